@@ -1,0 +1,24 @@
+export { setAlarm, sleep, unlessAborted } from './alarm.ts';
+export { formatDuration, parseDuration } from './duration.ts';
+export { BelayError, messageOf, systemCodeOf, type ErrorDetails, type Position } from './error.ts';
+export { errorCodes, type ErrorCode } from './error-codes.ts';
+export {
+  entriesOf,
+  exactInteger,
+  isJsonObject,
+  listAt,
+  numberAt,
+  objectAt,
+  sameJson,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from './json.ts';
+export { byCodePoint, goJson, parseJson, stringifyJson } from './json-text.ts';
+export { limits } from './limits.ts';
+export { didYouMean, nearestNames } from './nearest.ts';
+export { errorAt, formatPath, problemFrom, warningAt, type FieldPath, type Problem } from './problem.ts';
+export { checkShape, withoutNulls } from './shape.ts';
+export { readTextFile } from './text-file.ts';
+export { parseYaml, type YamlDocument } from './yaml.ts';

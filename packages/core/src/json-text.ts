@@ -1,0 +1,53 @@
+import { randomUUID } from 'node:crypto';
+import { entriesOf, exactInteger, isJsonObject, type Json } from './json.ts';
+
+// JSON.parse and JSON.stringify cannot see digits on Node 20, so long integers cross them as strings that
+// start with a mark which no input can know.
+const mark = randomUUID();
+const markedInteger = new RegExp(`"${mark}(-?\\d+)"`, 'g');
+const mayHoldLongInteger = /(?:^|[:,[\s])-?\d{16}/;
+const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+/** Beyond 20 digits nothing fits 64 bits, and Go reads a float too. */
+const longInteger = /^-?[1-9]\d{15,19}$/;
+
+/** `JSON.parse` that keeps 64-bit integers exact. */
+export function parseJson(text: string): Json {
+  const parse: (source: string, reviver?: (key: string, value: Json) => Json) => Json = JSON.parse;
+  if (!mayHoldLongInteger.test(text)) return parse(text);
+  const marked = text.replace(stringOrNumber, (token) =>
+    longInteger.test(token) ? `"${mark}${token}"` : token,
+  );
+  return parse(marked, (_key, value) =>
+    typeof value === 'string' && value.startsWith(mark)
+      ? exactInteger(BigInt(value.slice(mark.length)))
+      : value,
+  );
+}
+
+/** `JSON.stringify` that writes a `bigint` digit for digit. */
+export function stringifyJson(value: unknown, indent?: number): string {
+  const replacer = (_key: string, item: unknown): unknown =>
+    typeof item === 'bigint' ? `${mark}${item}` : item;
+  return JSON.stringify(value, replacer, indent).replace(markedInteger, '$1');
+}
+
+/** JSON byte for byte as Go writes it: compact, keys sorted, and `<`, `>` and `&` escaped. */
+export function goJson(value: Json): string {
+  if (Array.isArray(value)) return `[${value.map(goJson).join(',')}]`;
+  if (isJsonObject(value)) {
+    const entries = entriesOf(value).toSorted(([a], [b]) => byCodePoint(a, b));
+    return `{${entries.map(([key, item]) => `${goJson(key)}:${goJson(item)}`).join(',')}}`;
+  }
+  if (typeof value !== 'string') return String(value);
+  return JSON.stringify(value).replace(
+    /[<>&\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Go's order of strings, which differs from JavaScript's beyond the basic plane. */
+export function byCodePoint(a: string, b: string): number {
+  let index = 0;
+  while (index < a.length && a[index] === b[index]) index++;
+  return (a.codePointAt(index) ?? -1) - (b.codePointAt(index) ?? -1);
+}

@@ -1,0 +1,35 @@
+import { BelayError, type Position } from './error.ts';
+
+/** The way to a value inside a document. */
+export type FieldPath = readonly (string | number)[];
+
+/** One finding of a check that goes on after the first. */
+export interface Problem {
+  readonly severity: 'error' | 'warning';
+  readonly path: FieldPath;
+  /** What is wrong and what to do about it. */
+  readonly message: string;
+  /** For a field that holds a text of its own, such as a manifest: the place inside that text. */
+  readonly within?: Position | undefined;
+}
+
+export function errorAt(path: FieldPath, message: string): Problem {
+  return { severity: 'error', path, message };
+}
+
+export function warningAt(path: FieldPath, message: string): Problem {
+  return { severity: 'warning', path, message };
+}
+
+/** A parser's complaint about the field at `path`. Anything but a BelayError is thrown on. */
+export function problemFrom(path: FieldPath, thrown: unknown): Problem {
+  if (!(thrown instanceof BelayError)) throw thrown;
+  return { severity: 'error', path, message: thrown.message, within: thrown.position };
+}
+
+/** `spec.templates[0].name` */
+export function formatPath(path: FieldPath): string {
+  return path
+    .map((key, index) => (typeof key === 'number' ? `[${key}]` : index > 0 ? `.${key}` : key))
+    .join('');
+}

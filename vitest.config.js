@@ -1,0 +1,29 @@
+import { defineConfig } from 'vitest/config';
+
+const clusterTests = '**/*.cluster.test.ts';
+const exclude = ['**/node_modules/**', '**/dist/**', '.nx/**'];
+
+export default defineConfig({
+  ssr: { resolve: { conditions: ['@belay/source'] } },
+  test: {
+    // Time-outs only catch a hang: no test asserts a speed.
+    testTimeout: 90_000,
+    hookTimeout: 600_000,
+    maxWorkers: 3,
+    projects: [
+      {
+        extends: true,
+        test: { name: 'unit', include: ['**/*.test.ts'], exclude: [...exclude, clusterTests] },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'cluster',
+          include: [clusterTests],
+          exclude,
+          globalSetup: 'e2e/src/shared-cluster.fixture.ts',
+        },
+      },
+    ],
+  },
+});
