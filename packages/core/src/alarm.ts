@@ -21,15 +21,13 @@ export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void>
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (signal === undefined) return work;
   work.catch(() => {});
-  return abortable(signal, (resolve, reject) => {
-    work.then(resolve, reject);
-    return () => {};
-  });
+  return abortable(signal, (resolve, reject) => void work.then(resolve, reject));
 }
 
-async function abortable<T>(
+/** A promise that rejects with the signal's own reason. `start` may return a function that cancels it. */
+export async function abortable<T>(
   signal: AbortSignal | undefined,
-  start: (resolve: (value: T) => void, reject: (reason: unknown) => void) => () => void,
+  start: (resolve: (value: T) => void, reject: (reason: unknown) => void) => (() => void) | undefined,
 ): Promise<T> {
   signal?.throwIfAborted();
   let abort = (): void => {};
@@ -37,7 +35,7 @@ async function abortable<T>(
     return await new Promise<T>((resolve, reject) => {
       const cancel = start(resolve, reject);
       abort = () => {
-        cancel();
+        cancel?.();
         reject(signal?.reason);
       };
       signal?.addEventListener('abort', abort);
