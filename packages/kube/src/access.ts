@@ -1,0 +1,39 @@
+/** Where a cluster is and how to trust it. Holds nothing that grants a right. */
+export interface Endpoint {
+  readonly server: string;
+  /** PEM. Without it, the system's authorities are trusted. */
+  readonly ca?: string | undefined;
+  readonly insecure?: boolean | undefined;
+  /** The name to expect in the server's certificate, if not the one in `server`. */
+  readonly serverName?: string | undefined;
+  readonly proxy?: string | undefined;
+  readonly compress?: boolean | undefined;
+}
+
+/** What one request presents. */
+export interface Credential {
+  readonly authorization?: string | undefined;
+  readonly cert?: string | undefined;
+  readonly key?: string | undefined;
+  /** When to obtain it again, in epoch milliseconds. */
+  readonly renewAt?: number | undefined;
+}
+
+export interface Impersonation {
+  readonly user?: string | undefined;
+  readonly uid?: string | undefined;
+  readonly groups?: readonly string[] | undefined;
+  readonly extra?: Readonly<Record<string, readonly string[]>> | undefined;
+}
+
+/** All that a client needs to act as one identity in one cluster. */
+export interface Access {
+  readonly endpoint: Endpoint;
+  /** Called on first use, at `renewAt`, and after a 401; never twice at once. */
+  readonly obtainCredential: () => Promise<Credential>;
+  readonly impersonate?: Impersonation | undefined;
+  /** For objects that name none. */
+  readonly namespace: string;
+}
+
+export type Environment = Readonly<Record<string, string | undefined>>;

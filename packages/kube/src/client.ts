@@ -1,0 +1,189 @@
+import { Discovery, pathOf } from '@belay/api-paths';
+import { sleep, type BelayError, type Json, type JsonObject } from '@belay/core';
+import type { Access } from './access.ts';
+import { ApiError, hasStatus } from './api-error.ts';
+import { Connection, type ApiRequest, type CallOptions } from './connection.ts';
+import { follow, type FollowOptions } from './follow.ts';
+import { pages, type ListOptions, type Page } from './listing.ts';
+import { describeTarget, expectObject, type Collection, type Target } from './objects.ts';
+import { SharedWatch, type WatchTiming } from './shared-watch.ts';
+import { watch } from './watch.ts';
+
+export interface ClientOptions extends Partial<WatchTiming> {
+  /** Told of retries of discovery, which callers share and so none of them hears of. */
+  readonly onRetry?: ((error: BelayError) => void) | undefined;
+}
+
+export interface WriteOptions extends CallOptions {
+  readonly query?: ApiRequest['query'];
+  /** Try once, for a write that is not safe to repeat blindly. Wrap it in `retrying`. */
+  readonly once?: boolean | undefined;
+}
+
+const patchTypes = {
+  json: 'application/json-patch+json',
+  merge: 'application/merge-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+  apply: 'application/apply-patch+yaml',
+} as const;
+
+export type PatchType = keyof typeof patchTypes;
+
+/** One identity's view of one cluster. Objects are plain JSON, and pass through unchanged. */
+export class KubeClient {
+  /** For objects that name none. */
+  readonly namespace: string;
+  readonly discovery: Discovery;
+  readonly #connection: Connection;
+  readonly #timing: WatchTiming;
+  readonly #watches = new Map<string, SharedWatch>();
+
+  constructor(access: Access, { onRetry, ...timing }: ClientOptions = {}) {
+    this.namespace = access.namespace;
+    this.#connection = new Connection(access);
+    this.#timing = { watchSeconds: 30, pollInterval: 1000, linger: 2000, ...timing };
+    this.discovery = new Discovery((path, accept) =>
+      this.retrying(() => this.#discover(path, accept), { onRetry }),
+    );
+  }
+
+  /** Any request, under the retry policy. */
+  request(request: ApiRequest & Pick<WriteOptions, 'once'>): Promise<Json> {
+    const send = (): Promise<Json> => this.#connection.send(request);
+    return request.once ? send() : this.retrying(send, request);
+  }
+
+  /** Repeats `operation` under the retry policy. */
+  retrying<T>(operation: () => Promise<T>, options: CallOptions = {}): Promise<T> {
+    return this.#connection.retrying(operation, options);
+  }
+
+  /** The object; a missing one is an ApiError. */
+  get(target: Target, options: CallOptions = {}): Promise<JsonObject> {
+    return this.#call(target, options);
+  }
+
+  /** The object, or undefined when there is none. */
+  find(target: Target, options: CallOptions = {}): Promise<JsonObject | undefined> {
+    return this.get(target, options).catch(missing);
+  }
+
+  async list(collection: Collection, options: ListOptions = {}): Promise<Page> {
+    const list: JsonObject[][] = [];
+    let version: string | undefined;
+    try {
+      for await (const page of pages(this.#connection, collection, options)) {
+        list.push(page.items);
+        version = page.version;
+      }
+    } catch (error) {
+      if (hasStatus(error, 410) && list.length > 0) return this.list(collection, options);
+      throw this.#learnFrom(error);
+    }
+    return { items: list.flat(), version };
+  }
+
+  /** Repeated after a lost reply, it meets its own object as AlreadyExists: mark the object to know it. */
+  create(collection: Collection | Target, body: JsonObject, options: WriteOptions = {}): Promise<JsonObject> {
+    const { resource, namespace } = collection;
+    return this.#call(collection, {
+      ...options,
+      method: 'POST',
+      body,
+      path: pathOf(resource, { namespace }),
+    });
+  }
+
+  replace(target: Target, body: JsonObject, options: WriteOptions = {}): Promise<JsonObject> {
+    return this.#call(target, { ...options, method: 'PUT', body });
+  }
+
+  patch(target: Target, type: PatchType, body: Json, options: WriteOptions = {}): Promise<JsonObject> {
+    return this.#call(target, { ...options, method: 'PATCH', body, contentType: patchTypes[type] });
+  }
+
+  /** The server's reply (the object or a Status), or undefined when there was nothing to delete. */
+  delete(
+    target: Target,
+    deleteOptions: JsonObject = {},
+    options: WriteOptions = {},
+  ): Promise<JsonObject | undefined> {
+    return this.#call(target, { ...options, method: 'DELETE', body: deleteOptions }).catch(missing);
+  }
+
+  /**
+   * The states of an object after `from`; undefined when a read has found it gone. A state may come twice.
+   * Followers of a resource in a namespace share one watch, and poll only where watching is forbidden.
+   */
+  async *follow(target: Target, options: FollowOptions): AsyncGenerator<JsonObject | undefined, never> {
+    const read = (): Promise<JsonObject | undefined> => this.find(target, { ...options, patient: true });
+    return yield* follow({ watch: this.#sharedWatch(target), name: target.name, read }, options);
+  }
+
+  /** The objects that match, as soon as there is one. */
+  async awaitMatch(collection: Collection, options: ListOptions = {}): Promise<JsonObject[]> {
+    for (;;) {
+      const { items, version = '0' } = await this.list(collection, { ...options, patient: true });
+      if (items.length > 0) return items;
+      try {
+        const events = watch(this.#connection, collection, {
+          ...options,
+          version,
+          seconds: this.#timing.watchSeconds,
+        });
+        for await (const { type } of events) if (type !== 'BOOKMARK') break;
+      } catch {
+        // An error that matters comes back from the list.
+        await sleep(this.#timing.pollInterval, options.signal);
+      }
+    }
+  }
+
+  /** Ends every watch and connection, so that the process can exit. */
+  close(): void {
+    for (const shared of this.#watches.values()) shared.stop();
+    this.#connection.close();
+  }
+
+  async #call(about: Collection | Target, request: Partial<ApiRequest> & WriteOptions): Promise<JsonObject> {
+    const path = request.path ?? pathOf(about.resource, about);
+    try {
+      return expectObject(await this.request({ ...request, path, object: describeTarget(about) }), about);
+    } catch (error) {
+      throw this.#learnFrom(error);
+    }
+  }
+
+  #learnFrom(error: unknown): unknown {
+    if (error instanceof ApiError && error.pathUnknown) this.discovery.invalidate();
+    return error;
+  }
+
+  /** An answer about one group is that group's business: retrying it here would hold up all the others. */
+  async #discover(path: string, accept: string): Promise<{ status: number; body: Json }> {
+    try {
+      return { status: 200, body: await this.#connection.send({ path, accept }) };
+    } catch (error) {
+      const ofOneGroup = /^\/apis?\//.test(path);
+      if (ofOneGroup && hasStatus(error, 404, 500, 502, 503, 504) && error.retryAfter === undefined) {
+        return { status: error.status, body: null };
+      }
+      throw error;
+    }
+  }
+
+  #sharedWatch({ resource, namespace }: Collection): SharedWatch {
+    const key = pathOf(resource, { namespace });
+    const running = this.#watches.get(key);
+    if (running !== undefined) return running;
+    const shared = new SharedWatch(this.#connection, { resource, namespace }, this.#timing);
+    shared.stopped.addEventListener('abort', () => this.#watches.delete(key));
+    this.#watches.set(key, shared);
+    return shared;
+  }
+}
+
+function missing(error: unknown): undefined {
+  if (hasStatus(error, 404)) return undefined;
+  throw error;
+}

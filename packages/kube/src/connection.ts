@@ -1,0 +1,218 @@
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import { BelayError, parseJson, sleep, stringifyJson, type Json } from '@belay/core';
+import type { Access, Impersonation } from './access.ts';
+import { ApiError, connectionError } from './api-error.ts';
+import { CredentialCache } from './credentials.ts';
+import { isOutage, retryPause } from './retry-policy.ts';
+import { Transport } from './transport.ts';
+
+export interface CallOptions {
+  readonly signal?: AbortSignal | undefined;
+  /** Told of each failure that will be tried again. */
+  readonly onRetry?: ((error: BelayError) => void) | undefined;
+  /** Told of each warning that the server attaches to its answer. */
+  readonly onWarning?: ((warning: string) => void) | undefined;
+  /** Outlast server errors without limit, as lost connections always are. */
+  readonly patient?: boolean | undefined;
+}
+
+export interface ApiRequest extends CallOptions {
+  readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  readonly path: string;
+  readonly query?: Readonly<Record<string, string | undefined>> | undefined;
+  readonly body?: Json | undefined;
+  readonly contentType?: string | undefined;
+  readonly accept?: string | undefined;
+  /** What an error should call the thing asked for. */
+  readonly object?: string | undefined;
+  /** Milliseconds without a byte after which the connection counts as dead. */
+  readonly silence?: number | undefined;
+}
+
+/** The API server gives up on a request after 60 s, so a longer silence is a dead connection. */
+const defaultSilence = 65_000;
+
+/** Requests of one identity to one API server, under the one retry policy. */
+export class Connection {
+  readonly #server: string;
+  readonly #compress: boolean;
+  readonly #identity: OutgoingHttpHeaders;
+  readonly #transport: Transport;
+  readonly #credentials: CredentialCache;
+  readonly #closed = new AbortController();
+  #everAnswered = false;
+  #down = false;
+  #recoveredAt = -Infinity;
+
+  constructor({ endpoint, obtainCredential, impersonate }: Access) {
+    this.#server = endpoint.server;
+    this.#compress = endpoint.compress ?? true;
+    this.#identity = impersonationHeaders(impersonate ?? {});
+    this.#transport = new Transport(endpoint);
+    this.#credentials = new CredentialCache(obtainCredential);
+  }
+
+  /** Repeats `operation` for as long as the policy says. It must be safe to repeat. */
+  async retrying<T>(
+    operation: () => Promise<T>,
+    { signal, onRetry, patient = false }: CallOptions,
+  ): Promise<T> {
+    let spell = { outage: false, since: Infinity };
+    for (let failures = 1; ; failures++) {
+      try {
+        return await operation();
+      } catch (error) {
+        signal?.throwIfAborted();
+        this.#closed.signal.throwIfAborted();
+        // An outage does not use up the patience for the errors that follow it.
+        const now = Date.now();
+        if (failures === 1 || isOutage(error) !== spell.outage)
+          spell = { outage: isOutage(error), since: now };
+        const pause = retryPause(error, {
+          failures,
+          failingFor: now - spell.since,
+          everAnswered: this.#everAnswered,
+          sinceRecovery: now - this.#recoveredAt,
+          patient,
+          jitter: Math.random(),
+        });
+        if (pause === undefined) throw error;
+        onRetry?.(BelayError.from(error));
+        await sleep(pause, signal);
+      }
+    }
+  }
+
+  /** One try. A refusal is an ApiError. */
+  async send(request: ApiRequest): Promise<Json> {
+    return this.#read(request, await this.#open(request, false));
+  }
+
+  /** One try at a response that is a JSON value a line. Resolves when the server has accepted it. */
+  async stream(request: ApiRequest): Promise<AsyncIterable<Json>> {
+    return this.#lines(request, await this.#open(request, true));
+  }
+
+  close(): void {
+    this.#closed.abort(new BelayError('Interrupted', 'the client was closed'));
+    this.#transport.close();
+  }
+
+  async #open(request: ApiRequest, longLived: boolean, renewed = false): Promise<IncomingMessage> {
+    this.#closed.signal.throwIfAborted();
+    const { method = 'GET', signal, silence = defaultSilence } = request;
+    const credential = await this.#credentials.get(signal);
+    const body = request.body === undefined ? undefined : stringifyJson(request.body);
+    const headers: OutgoingHttpHeaders = {
+      ...this.#identity,
+      'user-agent': 'belay',
+      accept: request.accept ?? 'application/json',
+      ...(this.#compress && !longLived && { 'accept-encoding': 'gzip' }),
+      ...(credential.authorization !== undefined && { authorization: credential.authorization }),
+      ...(body !== undefined && {
+        'content-type': request.contentType ?? 'application/json',
+        'content-length': Buffer.byteLength(body),
+      }),
+    };
+    const path = request.path + queryString(request.query ?? {});
+    const response = await this.#transport
+      .open({ method, path, headers, body, credential, silence, longLived, signal })
+      .catch((error: unknown) => this.#lost(request, error));
+
+    if (this.#down) this.#recoveredAt = Date.now();
+    this.#down = false;
+    this.#everAnswered = true;
+    for (const warning of warningsIn(response)) request.onWarning?.(warning);
+    const status = response.statusCode ?? 0;
+    if (status >= 200 && status < 300) return response;
+
+    const refusal = await this.#read(request, response);
+    if (status === 401 && !renewed) {
+      this.#credentials.refused(credential);
+      return this.#open(request, longLived, true);
+    }
+    const retryAfter = Number(response.headers['retry-after']) * 1000 || undefined;
+    const secret = body !== undefined && /^\/api\/v1\/namespaces\/[^/]+\/secrets\b/.test(request.path);
+    throw new ApiError(status, refusal, { object: request.object, retryAfter, secret });
+  }
+
+  /** A body that is not JSON, such as a proxy's error page, comes back as its text. */
+  async #read(request: ApiRequest, response: IncomingMessage): Promise<Json> {
+    try {
+      const chunks: Buffer[] = [];
+      const source: AsyncIterable<Buffer> = response;
+      for await (const chunk of source) chunks.push(chunk);
+      const bytes = Buffer.concat(chunks);
+      const text = (
+        response.headers['content-encoding'] === 'gzip' ? await inflate(bytes) : bytes
+      ).toString();
+      return response.headers['content-type']?.includes('json') && text !== '' ? parseReply(text) : text;
+    } catch (error) {
+      return this.#lost(request, error);
+    }
+  }
+
+  async *#lines(request: ApiRequest, response: IncomingMessage): AsyncGenerator<Json> {
+    let unfinished = '';
+    try {
+      const source: AsyncIterable<string> = response.setEncoding('utf8');
+      for await (const chunk of source) {
+        const lines = chunk.split('\n');
+        lines[0] = unfinished + (lines[0] ?? '');
+        unfinished = lines.pop() ?? '';
+        for (const line of lines) if (line.trim() !== '') yield parseReply(line);
+      }
+    } catch (error) {
+      this.#lost(request, error);
+    }
+  }
+
+  #lost({ signal }: ApiRequest, cause: unknown): never {
+    signal?.throwIfAborted();
+    const error = connectionError(this.#server, cause);
+    if (isOutage(error)) this.#down = true;
+    throw error;
+  }
+}
+
+const inflate = promisify(gunzip);
+
+function parseReply(text: string): Json {
+  try {
+    return parseJson(text);
+  } catch {
+    // The parser's own message quotes the text, which may be a Secret.
+    throw new BelayError('UnexpectedReply', 'the server sent broken JSON', {
+      remedy: 'Check any proxy between here and the API server.',
+    });
+  }
+}
+
+function queryString(query: NonNullable<ApiRequest['query']>): string {
+  const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return given.length === 0 ? '' : `?${new URLSearchParams(given).toString()}`;
+}
+
+function warningsIn({ headers }: IncomingMessage): string[] {
+  const warnings = [...(headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)];
+  return warnings.map(([, text = '']) => Buffer.from(text.replace(/\\(.)/g, '$1'), 'latin1').toString());
+}
+
+function impersonationHeaders({ user, uid, groups = [], extra = {} }: Impersonation): OutgoingHttpHeaders {
+  const values: [string, readonly string[]][] = [
+    ['impersonate-user', user ? [user] : []],
+    ['impersonate-uid', uid ? [uid] : []],
+    ['impersonate-group', groups],
+    ...Object.entries(extra).map(([key, list]): [string, readonly string[]] => [
+      `impersonate-extra-${encodeURIComponent(key)}`,
+      list,
+    ]),
+  ];
+  // Node writes headers as Latin-1, and the server reads them as UTF-8.
+  const asBytes = (value: string): string => Buffer.from(value).toString('latin1');
+  return Object.fromEntries(
+    values.flatMap(([name, list]) => (list.length > 0 ? [[name, list.map(asBytes)]] : [])),
+  );
+}

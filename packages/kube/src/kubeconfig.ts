@@ -1,0 +1,142 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { BelayError, didYouMean, readTextFile } from '@belay/core';
+import type { Access, Endpoint, Environment } from './access.ts';
+import { credentialOf, pemOf } from './credentials.ts';
+import {
+  readKubeconfigFile,
+  type ClusterEntry,
+  type KubeconfigFile,
+  type UserEntry,
+} from './kubeconfig-file.ts';
+import { proxyFor } from './proxy.ts';
+
+export interface KubeconfigOptions {
+  /** One file, instead of `KUBECONFIG` and `~/.kube/config`. */
+  readonly kubeconfig?: string | undefined;
+  readonly context?: string | undefined;
+  readonly env?: Environment | undefined;
+  /** Where a pod finds its token. */
+  readonly serviceAccountFolder?: string | undefined;
+}
+
+interface Selection {
+  readonly cluster: ClusterEntry;
+  readonly user: UserEntry;
+  readonly namespace: string | undefined;
+}
+
+/** Finds cluster, identity and namespace as kubectl does, but never falls back to `localhost:8080`. */
+export async function loadAccess(options: KubeconfigOptions = {}): Promise<Access> {
+  const env = options.env ?? process.env;
+  const candidates = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  if (candidates.length === 0) candidates.push(join(env.HOME ?? homedir(), '.kube', 'config'));
+  const paths = options.kubeconfig ? [options.kubeconfig] : candidates.filter((path) => existsSync(path));
+  const files: KubeconfigFile[] = [];
+  for (const path of paths) files.push(await readKubeconfigFile(path));
+
+  const context = options.context || files.find((file) => file['current-context'])?.['current-context'];
+  const selection = context ? select(files, context) : await inCluster(env, options.serviceAccountFolder);
+  if (selection === undefined) throw noCluster(paths, candidates);
+
+  const { cluster, user } = selection;
+  const endpoint = await endpointOf(cluster, env);
+  // As kubectl does, keep credentials off a connection that anyone can read.
+  const sent = endpoint.server.startsWith('https:') ? user : {};
+  return {
+    endpoint,
+    obtainCredential: () => credentialOf(sent, { cluster, endpoint, env }),
+    impersonate: {
+      user: user.as,
+      uid: user['as-uid'],
+      groups: user['as-groups'],
+      extra: user['as-user-extra'],
+    },
+    namespace: selection.namespace || 'default',
+  };
+}
+
+/** The first file that has a name wins. */
+function select(files: readonly KubeconfigFile[], contextName: string): Selection {
+  const contexts = files.flatMap((file) => file.contexts);
+  const clusters = files.flatMap((file) => file.clusters);
+  const users = files.flatMap((file) => file.users);
+  const { context } = named('context', contextName, contexts);
+  return {
+    cluster: named('cluster', context.cluster ?? '', clusters).cluster,
+    user: context.user ? named('user', context.user, users).user : {},
+    namespace: context.namespace,
+  };
+}
+
+function named<T extends { name: string }>(role: string, name: string, entries: readonly T[]): T {
+  const entry = entries.find((candidate) => candidate.name === name);
+  if (entry !== undefined) return entry;
+  const names = entries.map((candidate) => candidate.name);
+  throw new BelayError('InvalidKubeconfig', `the kubeconfig has no ${role} '${name}'`, {
+    remedy: didYouMean(name, names) ?? `It has: ${names.join(', ') || 'none'}.`,
+  });
+}
+
+async function inCluster(
+  env: Environment,
+  folder = '/var/run/secrets/kubernetes.io/serviceaccount',
+): Promise<Selection | undefined> {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  const tokenFile = join(folder, 'token');
+  if (!host || !port || !existsSync(tokenFile)) return undefined;
+  const namespaceFile = join(folder, 'namespace');
+  return {
+    cluster: {
+      server: `https://${host.includes(':') ? `[${host}]` : host}:${port}`,
+      'certificate-authority': join(folder, 'ca.crt'),
+    },
+    user: { tokenFile },
+    namespace:
+      env.POD_NAMESPACE || (existsSync(namespaceFile) ? (await readTextFile(namespaceFile)).trim() : ''),
+  };
+}
+
+async function endpointOf(cluster: ClusterEntry, env: Environment): Promise<Endpoint> {
+  const ca = await pemOf(cluster['certificate-authority-data'], cluster['certificate-authority']);
+  const insecure = cluster['insecure-skip-tls-verify'];
+  if (ca !== undefined && insecure) {
+    throw new BelayError(
+      'InvalidKubeconfig',
+      'the cluster has both an authority and insecure-skip-tls-verify',
+      {
+        remedy: 'Remove one of the two from the kubeconfig.',
+      },
+    );
+  }
+  const written = cluster.server ?? '';
+  const server = written.includes('://')
+    ? written
+    : `${ca !== undefined || insecure ? 'https' : 'http'}://${written}`;
+  const url = URL.canParse(server) ? new URL(server) : undefined;
+  if (url === undefined || !/^https?:$/.test(url.protocol)) {
+    throw new BelayError('InvalidKubeconfig', "the cluster's server is not an HTTP or HTTPS address", {
+      remedy: 'Write it like https://cluster.example.com:6443.',
+    });
+  }
+  return {
+    server: url.origin + url.pathname.replace(/\/$/, ''),
+    ca,
+    insecure,
+    serverName: cluster['tls-server-name'] || undefined,
+    proxy: cluster['proxy-url'] || proxyFor(url, env),
+    compress: !cluster['disable-compression'],
+  };
+}
+
+function noCluster(read: readonly string[], candidates: readonly string[]): BelayError {
+  return read.length > 0
+    ? new BelayError('InvalidKubeconfig', 'no current context is set', {
+        object: read.join(', '),
+        remedy: 'Pass --context, or run: kubectl config use-context NAME',
+      })
+    : new BelayError('InvalidKubeconfig', `no kubeconfig was found at ${candidates.join(', ')}`, {
+        remedy: 'Pass --kubeconfig or set KUBECONFIG.',
+      });
+}

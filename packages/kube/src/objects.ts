@@ -1,0 +1,48 @@
+import type { ApiResource } from '@belay/api-paths';
+import { BelayError, isJsonObject, textAt, type Json, type JsonObject } from '@belay/core';
+
+/** The objects of one resource: in one namespace or, without one, in all. */
+export interface Collection {
+  readonly resource: ApiResource;
+  /** Ignored for a cluster-scoped resource. */
+  readonly namespace?: string | undefined;
+}
+
+/** One object, or one of its subresources. */
+export interface Target extends Collection {
+  readonly name: string;
+  readonly subresource?: string | undefined;
+}
+
+export interface Selectors {
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+}
+
+/** As messages name it: `ConfigMap default/settings`, `Namespace team-a`, `pods in default`. */
+export function describeTarget(target: Collection | Target): string {
+  const { resource } = target;
+  const namespace = resource.namespaced ? target.namespace : undefined;
+  if (!('name' in target))
+    return namespace === undefined ? resource.plural : `${resource.plural} in ${namespace}`;
+  return `${resource.kind} ${namespace === undefined ? '' : `${namespace}/`}${target.name}`;
+}
+
+export function versionOf(object: Json | undefined): string | undefined {
+  return textAt(object, 'metadata', 'resourceVersion') || undefined;
+}
+
+/** Negative when `a` is the older. Undefined when they cannot be ordered, as an extension server's may not. */
+export function compareVersions(a: string | undefined, b: string | undefined): number | undefined {
+  if (a === undefined || b === undefined || !/^[1-9]\d*$/.test(a) || !/^[1-9]\d*$/.test(b)) return undefined;
+  return a.length - b.length || Number(a > b) - Number(a < b);
+}
+
+/** A reply that has to be an object. */
+export function expectObject(reply: Json | undefined, about: Collection | Target): JsonObject {
+  if (isJsonObject(reply)) return reply;
+  throw new BelayError('UnexpectedReply', 'the server did not answer with an object', {
+    object: describeTarget(about),
+    remedy: 'Check any proxy between here and the API server.',
+  });
+}

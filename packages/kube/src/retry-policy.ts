@@ -1,0 +1,62 @@
+import { BelayError } from '@belay/core';
+import { ApiError } from './api-error.ts';
+
+/** What the policy needs to know besides the error. Times are milliseconds. */
+export interface RetryState {
+  /** Failures of this operation so far, the present one included. */
+  readonly failures: number;
+  /** How long this operation has been getting this class of failure. */
+  readonly failingFor: number;
+  /** Whether this client ever had an answer. If not, a wrong address is likelier than an outage. */
+  readonly everAnswered: boolean;
+  /** Since the server came back from an outage; Infinity when there was none. */
+  readonly sinceRecovery: number;
+  /** Outlast server errors too, as a wait should. */
+  readonly patient: boolean;
+  /** In [0, 1): spreads clients that failed together. */
+  readonly jitter: number;
+}
+
+export const patience = {
+  firstContact: 15_000,
+  serverError: 60_000,
+  /** A server that has just started refuses what it has not loaded yet: roles, tokens, CRDs. */
+  warmUp: 10_000,
+  /** A new namespace gets its service account and quota status a moment after it appears. */
+  admission: 10_000,
+} as const;
+
+const longestPause = 1000;
+const longestRetryAfter = 60_000;
+
+/** 500s that say the request itself is wrong. */
+const permanentServerError =
+  /failed to create typed (patch|live) object|request is too large|larger than max/;
+const admissionRace =
+  /error looking up service account|status unknown for quota|on resourcequotas|No API token found/;
+
+/** The one retry policy: how long to pause before trying again, or undefined to give up. */
+export function retryPause(error: unknown, state: RetryState): number | undefined {
+  if (state.failingFor >= patienceWith(error, state)) return undefined;
+  const backoff = Math.min(25 * 2 ** state.failures, longestPause) * (0.5 + state.jitter / 2);
+  const asked = error instanceof ApiError ? (error.retryAfter ?? 0) : 0;
+  return Math.max(backoff, Math.min(asked, longestRetryAfter));
+}
+
+function patienceWith(error: unknown, { everAnswered, sinceRecovery, patient }: RetryState): number {
+  if (isOutage(error)) return everAnswered ? Infinity : patience.firstContact;
+  if (!(error instanceof ApiError)) return 0;
+  if (error.status === 429) return Infinity;
+  if (error.status >= 500 && error.status !== 501) {
+    if (permanentServerError.test(error.reason)) return 0;
+    return patient ? Infinity : patience.serverError;
+  }
+  if (admissionRace.test(error.reason)) return patience.admission;
+  const notLoaded = error.status === 401 || error.status === 403 || error.pathUnknown;
+  return notLoaded && sinceRecovery < patience.warmUp ? patience.warmUp : 0;
+}
+
+/** No answer came, so the request may or may not have been carried out. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof BelayError && error.code === 'Unreachable';
+}

@@ -1,0 +1,163 @@
+import { sleep, textAt, type BelayError, type JsonObject } from '@belay/core';
+import { hasStatus } from './api-error.ts';
+import type { Connection } from './connection.ts';
+import { pages } from './listing.ts';
+import { compareVersions, versionOf, type Collection } from './objects.ts';
+import { watch } from './watch.ts';
+
+export type News =
+  | { readonly type: 'changed'; readonly object: JsonObject }
+  /** The watch cannot vouch for the object: it was deleted, or events were missed. Read it. */
+  | { readonly type: 'doubt' }
+  | { readonly type: 'trouble'; readonly error: BelayError }
+  /** The trouble is over, and nothing was missed. */
+  | { readonly type: 'calm' };
+
+export type Follower = (news: News) => void;
+
+export interface WatchTiming {
+  /** How long one watch connection lasts, and so how soon a dead one and lost rights are noticed. */
+  readonly watchSeconds: number;
+  /** Milliseconds between reads where watching is forbidden. */
+  readonly pollInterval: number;
+  /** Milliseconds that a watch outlives its last follower, for the next step to reuse. */
+  readonly linger: number;
+}
+
+/** Up to this many followers, reading each object costs less than listing all. */
+const fewFollowers = 20;
+/** Polls between tries to watch, once the server has refused it. */
+const pollsWhenRefused = 60;
+
+/** One watch of a collection for all who follow an object in it. It keeps no objects itself. */
+export class SharedWatch {
+  readonly #connection: Connection;
+  readonly #collection: Collection;
+  readonly #timing: WatchTiming;
+  readonly #followers = new Map<string, Set<Follower>>();
+  readonly #stop = new AbortController();
+  /** Every event up to this version has been passed on. Undefined while a new start is being found. */
+  #position: string | undefined;
+  #running = false;
+  #troubled = false;
+  #lingering: NodeJS.Timeout | undefined;
+
+  constructor(connection: Connection, collection: Collection, timing: WatchTiming) {
+    this.#connection = connection;
+    this.#collection = collection;
+    this.#timing = timing;
+  }
+
+  get stopped(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  /** Follows `name` from the version that the follower has seen. Returns the way to leave. */
+  join(name: string, seen: string | undefined, follower: Follower): () => void {
+    clearTimeout(this.#lingering);
+    const followers = this.#followers.get(name) ?? new Set();
+    this.#followers.set(name, followers.add(follower));
+    if (!this.#running) {
+      this.#running = true;
+      this.#position = seen;
+      void this.#run();
+    } else if (this.#position !== undefined && (compareVersions(this.#position, seen) ?? 1) > 0) {
+      follower({ type: 'doubt' });
+    }
+    return () => {
+      followers.delete(follower);
+      if (followers.size === 0) this.#followers.delete(name);
+      if (this.#followers.size === 0)
+        this.#lingering = setTimeout(() => this.stop(), this.#timing.linger).unref();
+    };
+  }
+
+  stop(): void {
+    clearTimeout(this.#lingering);
+    this.#stop.abort();
+  }
+
+  /** Never fails: an error that matters to a follower meets it again in its own read. */
+  async #run(): Promise<void> {
+    for (let lastFailure = -Infinity; !this.stopped.aborted; lastFailure = Date.now()) {
+      try {
+        await this.#relay(this.#position ?? (await this.#relist()));
+      } catch (error) {
+        this.#position = undefined;
+        const expiredOnce = hasStatus(error, 410) && Date.now() - lastFailure > this.#timing.pollInterval;
+        if (!expiredOnce) await this.#poll(hasStatus(error, 403, 405) ? pollsWhenRefused : 1);
+      }
+    }
+  }
+
+  async #relay(version: string): Promise<void> {
+    const options = {
+      ...this.#calling(),
+      version,
+      seconds: this.#timing.watchSeconds,
+      onOpen: () => this.#calm(),
+    };
+    for await (const { type, object } of watch(this.#connection, this.#collection, options)) {
+      this.#position = versionOf(object);
+      if (type === 'BOOKMARK') continue;
+      for (const follower of this.#followersOf(object)) {
+        follower(type === 'DELETED' ? { type: 'doubt' } : { type: 'changed', object });
+      }
+    }
+  }
+
+  async #relist(): Promise<string> {
+    const few = this.#followers.size <= fewFollowers;
+    const told = new Set<Follower>();
+    let version: string | undefined;
+    for await (const page of pages(this.#connection, this.#collection, {
+      ...this.#calling(),
+      pageSize: few ? 1 : undefined,
+    })) {
+      version = page.version;
+      for (const object of page.items) {
+        for (const follower of this.#followersOf(object)) {
+          told.add(follower);
+          follower({ type: 'changed', object });
+        }
+      }
+      if (few) break;
+    }
+    if (version === undefined) throw new Error('a list without a version cannot be watched');
+    this.#position = version;
+    this.#tellAll({ type: 'doubt' }, told);
+    return version;
+  }
+
+  async #poll(times: number): Promise<void> {
+    for (let done = 0; done < times && !this.stopped.aborted; done++) {
+      this.#tellAll({ type: 'doubt' });
+      await sleep(this.#timing.pollInterval, this.stopped).catch(() => {});
+    }
+  }
+
+  #calling(): { signal: AbortSignal; onRetry: (error: BelayError) => void } {
+    return {
+      signal: this.stopped,
+      onRetry: (error) => {
+        if (!this.#troubled) this.#tellAll({ type: 'trouble', error });
+        this.#troubled = true;
+      },
+    };
+  }
+
+  #calm(): void {
+    if (this.#troubled) this.#tellAll({ type: 'calm' });
+    this.#troubled = false;
+  }
+
+  #followersOf(object: JsonObject): Iterable<Follower> {
+    return this.#followers.get(textAt(object, 'metadata', 'name') ?? '') ?? [];
+  }
+
+  #tellAll(news: News, except?: ReadonlySet<Follower>): void {
+    for (const followers of this.#followers.values()) {
+      for (const follower of followers) if (!except?.has(follower)) follower(news);
+    }
+  }
+}

@@ -1,0 +1,66 @@
+import { pathOf } from '@belay/api-paths';
+import { numberAt, sleep, textAt, valueAt, type JsonObject } from '@belay/core';
+import { ApiError } from './api-error.ts';
+import type { CallOptions, Connection } from './connection.ts';
+import { describeTarget, expectObject, versionOf, type Collection, type Selectors } from './objects.ts';
+import { isOutage } from './retry-policy.ts';
+
+export interface WatchEvent {
+  /** `ADDED`, `MODIFIED`, `DELETED`, or `BOOKMARK`, whose object holds only a version. */
+  readonly type: string;
+  readonly object: JsonObject;
+}
+
+export interface WatchOptions extends CallOptions, Selectors {
+  /** Always given: on an old etcd, a watch without one times out. */
+  readonly version: string;
+  /** Seconds that the server keeps one connection open. Silence beyond that means a dead connection. */
+  readonly seconds: number;
+  /** Told each time that the server accepts the watch. */
+  readonly onOpen?: (() => void) | undefined;
+}
+
+/**
+ * Every event after a version, across reconnections and restarts of the server. It ends only by throwing,
+ * with 410 when the server no longer has the events: list again then.
+ */
+export async function* watch(
+  connection: Connection,
+  collection: Collection,
+  options: WatchOptions,
+): AsyncGenerator<WatchEvent, never> {
+  const { labelSelector, fieldSelector, seconds } = options;
+  let resourceVersion = options.version;
+  for (;;) {
+    const request = {
+      ...options,
+      path: pathOf(collection.resource, { namespace: collection.namespace }),
+      query: {
+        watch: 'true',
+        allowWatchBookmarks: 'true',
+        timeoutSeconds: String(seconds),
+        resourceVersion,
+        labelSelector,
+        fieldSelector,
+      },
+      silence: seconds * 1250,
+      object: describeTarget(collection),
+    };
+    const lines = await connection.retrying(() => connection.stream(request), options);
+    const openedAt = Date.now();
+    options.onOpen?.();
+    try {
+      for await (const line of lines) {
+        const type = textAt(line, 'type') ?? '';
+        const object = expectObject(valueAt(line, 'object'), collection);
+        if (type === 'ERROR') throw new ApiError(numberAt(object, 'code') ?? 500, object, request);
+        resourceVersion = versionOf(object) ?? resourceVersion;
+        yield { type, object };
+      }
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+    }
+    // A proxy that closes every watch at once must not be met with a busy loop.
+    if (Date.now() - openedAt < 1000) await sleep(250, options.signal);
+  }
+}
