@@ -1,0 +1,73 @@
+import { BelayError, valueAt, type JsonObject } from '@belay/core';
+import type { Finding, Subject } from '../clause.ts';
+import { checkBrackets, Mistake } from '../mistake.ts';
+import { holdsSecrets, unlessSecret } from '../secrecy.ts';
+import { brief, oneLine, showValue } from '../seen.ts';
+import { ask, Overrun } from '../worker-client.ts';
+import type { Operand, OperandOutcome } from '../worker-protocol.ts';
+
+export interface CelCondition {
+  readonly language: 'cel';
+  readonly expression: string;
+  readonly operands: readonly Operand[];
+}
+
+/** Checks the expression that starts at `start` in a condition's text. Rejects with a Mistake. */
+export async function parseCel(text: string, start: number): Promise<CelCondition> {
+  checkBrackets(text);
+  const expression = text.slice(start);
+  const checked = await ask({ task: 'checkCel', expression }).catch((thrown: unknown) => {
+    throw thrown instanceof Overrun ? new Mistake(start, thrown.message, 'Simplify it.') : thrown;
+  });
+  if ('problem' in checked) throw new Mistake(start + checked.offset, checked.problem, checked.fix);
+  return { language: 'cel', expression, operands: checked.operands };
+}
+
+export async function testCel({ expression, operands }: CelCondition, subject: Subject): Promise<Finding> {
+  const { object } = subject;
+  const name = `cel: ${oneLine(expression)}`;
+  const fault = (cause: string, remedy: string): BelayError =>
+    new BelayError('EvaluationFailed', `condition '${brief(name)}' failed: ${cause}`, { remedy });
+
+  const outcomes = await ask({ task: 'runCel', expression, ...subject }).catch((thrown: unknown) => {
+    throw thrown instanceof Overrun ? fault(thrown.message, 'Simplify the expression.') : thrown;
+  });
+  const clauses = operands.map((operand, index) => {
+    const outcome = outcomes[index] ?? { kind: 'false' };
+    return {
+      text: oneLine(operand.text),
+      holds: outcome.kind === 'true',
+      seen: show(operand, outcome, object),
+    };
+  });
+  if (clauses.every(({ holds }) => holds)) return { clauses, match: { name, clauses } };
+
+  // As in CEL, an operand that does not hold excuses the errors of the others: it may be their guard.
+  const causes = outcomes.flatMap((outcome) => causeOf(outcome, object) ?? []);
+  const [cause] = causes;
+  const excused = causes.length < clauses.filter(({ holds }) => !holds).length;
+  if (cause === undefined || excused) return { clauses };
+  return { clauses, fault: fault(cause, 'Check the expression against the object.') };
+}
+
+function causeOf(outcome: OperandOutcome, object: JsonObject): string | undefined {
+  if (outcome.kind === 'not-boolean') return `the result is of type ${outcome.detail}, not a boolean`;
+  return outcome.kind === 'error' ? unlessSecret(object, brief(outcome.detail)) : undefined;
+}
+
+function show({ paths }: Operand, outcome: OperandOutcome, object: JsonObject): string {
+  const found = paths.map(({ text, keys }) => ({ text, keys, value: valueAt(object, ...keys) }));
+  const values = found.map(({ text, keys, value }) => {
+    const shown = showValue(object, keys, value);
+    return found.length === 1 ? shown : `${text} = ${shown}`;
+  });
+  const seen = values.length === 0 ? 'no field' : brief(values.join(', '));
+  if (outcome.kind === 'stale') return `${seen} with a stale entry: ${outcome.detail}`;
+  if (outcome.kind === 'missing') {
+    if (found.some(({ value }) => value === undefined)) return seen;
+    // A computed key that was not found could itself be a secret.
+    return `${seen}; ${holdsSecrets(object) ? 'a field is missing' : brief(outcome.detail)}`;
+  }
+  const cause = causeOf(outcome, object);
+  return cause === undefined ? seen : `${seen}; ${cause}`;
+}

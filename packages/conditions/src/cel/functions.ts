@@ -1,0 +1,65 @@
+// One huge allocation can get past a worker's heap limit and abort the whole process, and doubling a string
+// twenty times is enough for that. So every function that builds something is metered.
+import {
+  celEnv,
+  celFunc,
+  celMethod,
+  isCelError,
+  isCelList,
+  type CelEnv,
+  type CelFunc,
+  type CelValue,
+} from '@bufbuild/cel';
+import { strings } from '@bufbuild/cel/ext';
+import { limits } from '../limits.ts';
+
+const bytesPerItem = 8;
+let allowance = limits.builtBytes;
+
+export function refillAllowance(): void {
+  allowance = limits.builtBytes;
+}
+
+function demand(bytes: number): void {
+  if (bytes <= allowance) return;
+  throw new Error(`it builds more than the limit of ${limits.builtBytes / 2 ** 20} MiB of values`);
+}
+
+function sizeOf(value: CelValue | undefined): number {
+  if (typeof value === 'string' || value instanceof Uint8Array) return value.length;
+  return isCelList(value) ? value.size * bytesPerItem : 0;
+}
+
+/** For the functions whose result can dwarf their arguments: about how large it will be. */
+function forecast(name: string, target: CelValue | undefined, [first]: CelValue[]): number {
+  if (name === 'split' && first === '') return sizeOf(target) * bytesPerItem;
+  const items = name === 'join' ? target : name === 'format' ? first : undefined;
+  if (!isCelList(items)) return 0;
+  const separator = name === 'join' ? sizeOf(first) : 0;
+  return [...items].reduce<number>((sum, item) => sum + sizeOf(item) + separator, 0);
+}
+
+function metered(func: CelFunc): CelFunc {
+  const call = (target: CelValue | undefined, args: CelValue[]): CelValue => {
+    demand(forecast(func.name, target, args));
+    const result = func.call(0, target, args) ?? null;
+    if (isCelError(result)) throw result;
+    demand(sizeOf(result));
+    // Adding lists copies nothing, and `map` does it once for every item.
+    if (!(func.name === '_+_' && isCelList(result))) allowance -= sizeOf(result);
+    return result;
+  };
+  if (func.target === undefined) {
+    return celFunc(func.name, func.arguments, func.result, (...args) => call(undefined, args));
+  }
+  return celMethod(func.name, func.target, func.arguments, func.result, function (...args) {
+    return call(this, args);
+  });
+}
+
+const builders = [...celEnv({ funcs: strings }).funcs].filter(({ result }) =>
+  ['string', 'bytes', 'list'].includes(result.name),
+);
+
+/** CEL's standard functions and the strings extension. */
+export const env: CelEnv = celEnv({ funcs: [...strings, ...builders.map(metered)] });

@@ -1,0 +1,27 @@
+import { parseCel, type CelCondition } from './cel/condition.ts';
+import type { Role } from './clause.ts';
+import { checkLength, refusal } from './mistake.ts';
+import { parseSelector } from './selector/parse.ts';
+import type { Selector } from './selector/syntax.ts';
+import { warningsAbout } from './selector/warnings.ts';
+
+export interface Condition {
+  readonly text: string;
+  /** Valid spellings that probably do not mean what their author thinks. */
+  readonly warnings: readonly string[];
+  /** For `judge`. */
+  readonly parsed: Selector | CelCondition;
+}
+
+/** Rejects with `InvalidCondition`, whose reason starts as Argo's and names the column and the fix. */
+export async function parseCondition(text: string, role: Role): Promise<Condition> {
+  try {
+    checkLength(text);
+    const prefix = /^\s*cel:/.exec(text)?.[0];
+    if (prefix !== undefined) return { text, warnings: [], parsed: await parseCel(text, prefix.length) };
+    const parsed = parseSelector(text, role);
+    return { text, warnings: warningsAbout(parsed, role), parsed };
+  } catch (thrown) {
+    throw refusal(thrown, 'InvalidCondition', `${role === 'success' ? 'success' : 'fail'} condition`, text);
+  }
+}

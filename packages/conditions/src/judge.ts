@@ -1,0 +1,78 @@
+import { valueAt, type JsonObject } from '@belay/core';
+import { testCel } from './cel/condition.ts';
+import type { ClauseResult, Finding, Subject } from './clause.ts';
+import type { Condition } from './condition.ts';
+import { staleness } from './generation.ts';
+import { testSelector } from './selector/match.ts';
+import { readyClause } from './selector/syntax.ts';
+
+export interface Verdict {
+  readonly state: 'met' | 'failed' | 'pending';
+  /** One line: the clauses that decided the state, each with the value that it saw. */
+  readonly reason: string;
+  readonly success: readonly ClauseResult[];
+  readonly failure: readonly ClauseResult[];
+}
+
+interface Criteria {
+  readonly success?: Condition | undefined;
+  readonly failure?: Condition | undefined;
+  /** The generation that the caller just wrote. Status about an older one decides nothing. */
+  readonly generation?: number | undefined;
+}
+
+/**
+ * Failure is tested first and wins. With no success condition, anything not failed is met.
+ * Rejects with `EvaluationFailed` when the verdict depends on CEL that has no answer.
+ */
+export async function judge(object: JsonObject, criteria: Criteria): Promise<Verdict> {
+  const subject = { object, generation: criteria.generation };
+  const failure = await test(criteria.failure, subject);
+  const success = await test(criteria.success, subject);
+  return {
+    ...decide(subject, success, failure),
+    success: success?.clauses ?? [],
+    failure: failure?.clauses ?? [],
+  };
+}
+
+async function test(condition: Condition | undefined, subject: Subject): Promise<Finding | undefined> {
+  if (condition === undefined) return undefined;
+  const { parsed } = condition;
+  return parsed.language === 'cel' ? testCel(parsed, subject) : testSelector(parsed, subject);
+}
+
+function decide(
+  { object, generation }: Subject,
+  success: Finding | undefined,
+  failure: Finding | undefined,
+): Pick<Verdict, 'state' | 'reason'> {
+  const stale = staleness(valueAt(object, 'status'), generation);
+  if (stale !== undefined && (success ?? failure) !== undefined) {
+    return { state: 'pending', reason: `the status is stale: ${stale}` };
+  }
+
+  if (failure?.fault !== undefined) throw failure.fault;
+  if (failure?.match !== undefined) {
+    const seen = failure.match.clauses.map((clause) => clause.seen).join(' and ');
+    return {
+      state: 'failed',
+      reason: `failure condition '${failure.match.name}' evaluated true (saw ${seen})`,
+    };
+  }
+
+  if (success?.fault !== undefined) throw success.fault;
+  if (success?.hopeless !== undefined) return { state: 'failed', reason: success.hopeless };
+  if (success === undefined || success.clauses.length === 0) {
+    return { state: 'met', reason: failure === undefined ? 'nothing to wait for' : 'no failure was seen' };
+  }
+  return success.match === undefined
+    ? { state: 'pending', reason: recount(success.clauses.filter(({ holds }) => !holds)) }
+    : { state: 'met', reason: recount(success.clauses) };
+}
+
+function recount(clauses: readonly ClauseResult[]): string {
+  return clauses
+    .map(({ text, seen }) => (text === readyClause ? `${text} (${seen})` : `${text} (saw ${seen})`))
+    .join(', ');
+}

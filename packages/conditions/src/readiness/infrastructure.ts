@@ -1,0 +1,41 @@
+import { listAt, textAt, valueAt, type JsonObject } from '@belay/core';
+import {
+  because,
+  conditionOf,
+  failed,
+  pending,
+  phaseOf,
+  ready,
+  type Readiness,
+  type Rule,
+} from './status.ts';
+
+/** The rule of a kind whose `status.phase` says it all. */
+export function byPhase(good: readonly string[], bad?: string): Rule {
+  return (object) => {
+    const phase = phaseOf(object);
+    const reason = because(`the phase is ${phase}`, valueAt(object, 'status'));
+    if (good.includes(phase)) return ready(reason);
+    return phase === bad ? failed(reason) : pending(reason);
+  };
+}
+
+export function service(object: JsonObject): Readiness {
+  return textAt(object, 'spec', 'type') === 'LoadBalancer'
+    ? loadBalancer(object)
+    : ready('the Service exists');
+}
+
+export function loadBalancer(object: JsonObject): Readiness {
+  return listAt(object, 'status', 'loadBalancer', 'ingress').length > 0
+    ? ready('the load balancer has an address')
+    : pending('the load balancer has no address yet');
+}
+
+export function definition(object: JsonObject): Readiness {
+  const refused = conditionOf(object, 'NamesAccepted', 'False');
+  if (refused !== undefined) return failed(because('the names of the definition were refused', refused));
+  return conditionOf(object, 'Established', 'True') === undefined
+    ? pending('the definition is not established yet')
+    : ready('the definition is established');
+}
