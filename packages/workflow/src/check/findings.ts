@@ -1,0 +1,88 @@
+import { didYouMean, errorAt, problemFrom, warningAt, type FieldPath, type Problem } from '@belay/core';
+import type { Support } from '../spec/support.ts';
+
+/** Collects the problems of one workflow, with the checks that many of its parts share. */
+export class Findings {
+  readonly problems: Problem[] = [];
+
+  error(path: FieldPath, message: string): void {
+    this.problems.push(errorAt(path, message));
+  }
+
+  warning(path: FieldPath, message: string): void {
+    this.problems.push(warningAt(path, message));
+  }
+
+  /** Suggestions cost a pass over all known names, so a flood of errors gets them only at first. */
+  suggest(typed: string, known: () => Iterable<string>): string {
+    const suggestion = this.problems.length < 100 ? didYouMean(typed, known()) : undefined;
+    return suggestion === undefined ? '' : `. ${suggestion}`;
+  }
+
+  /** Runs a reader for its complaint. */
+  attempt<T>(path: FieldPath, read: () => T): T | undefined {
+    try {
+      return read();
+    } catch (error) {
+      this.problems.push(problemFrom(path, error));
+      return undefined;
+    }
+  }
+
+  refuse(path: FieldPath, what: string): void {
+    this.error(path, `${what} is not supported by Belay. Remove it, or run this workflow with Argo.`);
+  }
+
+  /** Reports the fields that Belay knows but does not act on. Returns whether any is refused. */
+  support(path: FieldPath, object: object | undefined, { refused, idle }: Support): boolean {
+    const given = Object.entries(object ?? {}).flatMap(([name, value]) =>
+      isFiller(name, value) ? [] : [name],
+    );
+    for (const name of given) {
+      if (refused.includes(name)) this.refuse([...path, name], `'${name}'`);
+      if (idle.includes(name)) {
+        this.warning(
+          [...path, name],
+          `'${name}' has no effect: this run has no pods and no stored Workflow.`,
+        );
+      }
+    }
+    return given.some((name) => refused.includes(name));
+  }
+
+  /** Argo's rules for the names of templates, steps and tasks, or of parameters. */
+  names(named: readonly (readonly [FieldPath, string])[], kind: keyof typeof nameRules): void {
+    const { pattern, rule } = nameRules[kind];
+    const seen = new Set<string>();
+    for (const [path, name] of named) {
+      if (!pattern.test(name)) this.error([...path, 'name'], `'${name}' is not a valid name. ${rule}`);
+      if (seen.has(name))
+        this.error([...path, 'name'], `the name '${name}' is not unique. Rename one of them.`);
+      seen.add(name);
+    }
+  }
+}
+
+const nameRules = {
+  node: {
+    pattern: /^[a-zA-Z0-9][-a-zA-Z0-9]{0,127}$/,
+    rule: "Use at most 128 letters, digits and '-', starting with a letter or digit.",
+  },
+  parameter: { pattern: /^[-\w]+$/, rule: "Use letters, digits, '-' and '_'." },
+};
+
+/** Present with an empty value, these still mean something. */
+const meaningfulWhenEmpty = ['withItems', 'supplied'];
+
+/** Argo's CLI writes empty values for fields that were never set. */
+function isFiller(name: string, value: unknown): boolean {
+  if (value === undefined || value === false || value === '') return true;
+  return (
+    typeof value === 'object' && Object.keys(value ?? {}).length === 0 && !meaningfulWhenEmpty.includes(name)
+  );
+}
+
+/** Each item with its path. */
+export function indexed<T>(path: FieldPath, items: readonly T[] | undefined): [FieldPath, T][] {
+  return (items ?? []).map((item, index) => [[...path, index], item]);
+}

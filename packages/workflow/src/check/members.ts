@@ -1,0 +1,155 @@
+import type { FieldPath } from '@belay/core';
+import { termsOf } from '@belay/expressions';
+import type { Dag, Step, Task } from '../spec/schema.ts';
+import { support } from '../spec/support.ts';
+import { dependsOf, taskGraph, type Vertex } from '../spec/task-graph.ts';
+import { checkCall, checkExitHandler, type Checker } from './calls.ts';
+import { indexed } from './findings.ts';
+import { describeCycle, orderOrCycle } from './graph.ts';
+import { resultsOf, type Vocabulary } from './vocabulary.ts';
+
+interface Boundary<M extends Step> {
+  readonly prefix: 'steps' | 'tasks';
+  readonly members: readonly (readonly [FieldPath, M])[];
+  /** Whether `earlier` has always ended by the time that `later` starts. */
+  readonly precedes: (earlier: M, later: M) => boolean;
+  readonly vocabulary: Vocabulary;
+}
+
+/** Returns what the template's outputs may name. */
+export function checkSteps(
+  checker: Checker,
+  path: FieldPath,
+  groups: Step[][],
+  vocabulary: Vocabulary,
+): Vocabulary {
+  const groupOf = new Map(groups.flatMap((group, index) => group.map((step) => [step, index])));
+  return checkMembers(checker, {
+    prefix: 'steps',
+    members: groups.flatMap((group, index) => indexed([...path, index], group)),
+    precedes: (earlier, later) => (groupOf.get(earlier) ?? 0) < (groupOf.get(later) ?? 0),
+    vocabulary,
+  });
+}
+
+/** Returns what the template's outputs may name. */
+export function checkDag(checker: Checker, path: FieldPath, dag: Dag, vocabulary: Vocabulary): Vocabulary {
+  const { findings } = checker;
+  findings.support(path, dag, support.dag);
+  const members = indexed([...path, 'tasks'], dag.tasks);
+  if (members.length === 0) findings.error([...path, 'tasks'], 'must have at least one task');
+
+  let precedes = (_earlier: Task, _later: Task): boolean => true;
+  if (checkEdges(checker, members)) {
+    const { order, cycle } = orderOrCycle(taskGraph(dag.tasks), ({ before }) => before);
+    if (cycle === undefined) precedes = ancestry(order);
+    else {
+      const [{ task }] = cycle;
+      const at = [...path, 'tasks', dag.tasks.indexOf(task), task.depends ? 'depends' : 'dependencies'];
+      const loop = describeCycle(cycle.map((vertex) => vertex.task.name));
+      findings.error(at, `dependency cycle detected: ${loop}. Remove one of these dependencies.`);
+    }
+  }
+  return checkMembers(checker, { prefix: 'tasks', members, precedes, vocabulary });
+}
+
+/** Returns whether every `depends` could be parsed. */
+function checkEdges({ findings }: Checker, members: readonly (readonly [FieldPath, Task])[]): boolean {
+  const names = new Set(members.map(([, { name }]) => name));
+  const usesDepends = members.some(([, { depends }]) => depends);
+  let parsed = true;
+  for (const [path, task] of members) {
+    if (usesDepends && task.dependencies?.length) {
+      findings.error(
+        [...path, 'dependencies'],
+        "cannot use both 'depends' and 'dependencies' in one DAG. Use 'depends'.",
+      );
+    }
+    if (usesDepends && (task.continueOn?.failed || task.continueOn?.error)) {
+      findings.error(
+        [...path, 'continueOn'],
+        `cannot use 'continueOn' with 'depends'. Depend on ${task.name}.Failed.`,
+      );
+    }
+    const at = [...path, task.depends ? 'depends' : 'dependencies'];
+    const depends = findings.attempt(at, () => dependsOf(task));
+    parsed &&= depends !== undefined;
+    for (const { task: name, result } of depends ? termsOf(depends) : []) {
+      if (!names.has(name))
+        findings.error(at, `dependency '${name}' not defined${findings.suggest(name, () => names)}`);
+      if (result === 'AnySucceeded' || result === 'AllFailed') {
+        findings.error(at, `${name}.${result} needs a task with a loop. Use Succeeded or Failed.`);
+      }
+    }
+  }
+  return parsed;
+}
+
+/** A bit for each ancestor, worked out only if some task reaches past its direct dependencies. */
+function ancestry(order: readonly Vertex[]): (earlier: Task, later: Task) => boolean {
+  const index = new Map(order.map(({ task }, position) => [task, position]));
+  const direct = new Map(
+    order.map(({ task, before }) => [task, new Set(before.map((vertex) => vertex.task))]),
+  );
+  const bit = (task: Task): bigint => 1n << BigInt(index.get(task) ?? 0);
+  const ancestors = new Map<Task, bigint>();
+  return (earlier, later) => {
+    if (direct.get(later)?.has(earlier)) return true;
+    for (const { task, before } of ancestors.size === 0 ? order : []) {
+      const bits = before.reduce(
+        (sum, parent) => sum | bit(parent.task) | (ancestors.get(parent.task) ?? 0n),
+        0n,
+      );
+      ancestors.set(task, bits);
+    }
+    return ((ancestors.get(later) ?? 0n) & bit(earlier)) !== 0n;
+  };
+}
+
+function checkMembers<M extends Step>(checker: Checker, boundary: Boundary<M>): Vocabulary {
+  const { findings, templates } = checker;
+  const { prefix, members, precedes, vocabulary: outer } = boundary;
+  const byName = new Map(members.map(([, member]) => [member.name, member]));
+  const results = (member: M): string[] =>
+    resultsOf(templates.get(member.template ?? '')).map((field) => `${prefix}.${member.name}.${field}`);
+  const owner = (name: string): M | undefined => {
+    const member = byName.get(name.split('.', 2)[1] ?? '');
+    // A member whose template is missing has been reported already, and may have any output.
+    return member && (!templates.has(member.template ?? '') || results(member).includes(name))
+      ? member
+      : undefined;
+  };
+  const seeing = (visible: (member: M) => boolean): Vocabulary => ({
+    has(name) {
+      const member = outer.has(name) ? undefined : owner(name);
+      return member === undefined ? outer.has(name) : visible(member);
+    },
+    names: () => [...outer.names(), ...[...byName.values()].filter(visible).flatMap(results)],
+    explain(name) {
+      const remedy = prefix === 'steps' ? 'Move it to an earlier group.' : 'Add it to the dependencies.';
+      const member = owner(name);
+      return member && `'${member.name}' may not have ended by then. ${remedy}`;
+    },
+  });
+
+  findings.names(
+    members.map(([path, { name }]) => [path, name]),
+    'node',
+  );
+  for (const [path, member] of members) {
+    const before = (other: M): boolean => precedes(other, member);
+    if (!findings.support(path, member, support.step)) {
+      const { template, arguments: given } = member;
+      checkCall(checker, {
+        path: [...path, 'template'],
+        template,
+        arguments: given,
+        vocabulary: seeing(before),
+      });
+    }
+    checkExitHandler(checker, path, member, {
+      vocabulary: seeing((other) => other === member || before(other)),
+    });
+  }
+  return seeing(() => true);
+}

@@ -1,0 +1,89 @@
+import type { FieldPath } from '@belay/core';
+import { holdsExpression, isReserved, tagsIn } from '@belay/expressions';
+import { fixedGlobals } from '../spec/globals.ts';
+import type { Template, Workflow } from '../spec/schema.ts';
+import type { Findings } from './findings.ts';
+
+/** The variables that one place in a workflow may name. */
+export interface Vocabulary {
+  has(name: string): boolean;
+  /** Those worth suggesting. */
+  names(): Iterable<string>;
+  /** Why a name that it lacks is out of reach, when there is more to say than a suggestion. */
+  explain?(name: string): string | undefined;
+}
+
+export function extend(outer: Vocabulary, names: readonly string[]): Vocabulary {
+  const own = new Set(names);
+  return {
+    ...outer,
+    has: (name) => own.has(name) || outer.has(name),
+    names: () => [...own, ...outer.names()],
+  };
+}
+
+export function globalVocabulary(workflow: Workflow): Vocabulary {
+  const exported = (workflow.spec.templates ?? [])
+    .flatMap(({ outputs }) => outputs?.parameters ?? [])
+    .flatMap(({ globalName }) => globalName || []);
+  const names = new Set([
+    ...fixedGlobals(workflow).keys(),
+    ...['status', 'failures', 'duration'].map((name) => `workflow.${name}`),
+    ...exported.map((name) => `workflow.outputs.parameters.${name}`),
+  ]);
+  const anyExport = exported.some((name) => name.includes('{{'));
+  return {
+    has: (name) => names.has(name) || (anyExport && name.startsWith('workflow.outputs.parameters.')),
+    names: () => names,
+  };
+}
+
+/** What later steps can ask about one that runs this template. */
+export function resultsOf(template: Template | undefined): string[] {
+  const outputs = (template?.outputs?.parameters ?? []).map(({ name }) => `outputs.parameters.${name}`);
+  return ['id', 'status', 'startedAt', 'finishedAt', 'exitCode', ...outputs];
+}
+
+/** Whether substitution may still change a text, so that it can only be parsed just before it is used. */
+export function isPending(text: string): boolean {
+  return (
+    holdsExpression(text) ||
+    tagsIn(text).some((tag) => isReserved(tag) || /^(item$|retries$|lastRetry\.|node\.)/.test(tag))
+  );
+}
+
+export function checkTags(
+  findings: Findings,
+  path: FieldPath,
+  text: string | undefined,
+  vocabulary: Vocabulary,
+): void {
+  if (text === undefined) return;
+  const report = (needle: string, message: string): void => {
+    const lines = text.slice(0, Math.max(text.indexOf(needle), 0)).split('\n');
+    const within = { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
+    findings.problems.push({ severity: 'error', path, message, within });
+  };
+  if (holdsExpression(text))
+    report('{{=', "an expression tag, '{{= }}', is not supported by Belay. Use a plain tag.");
+  // A name that is itself made from a tag is known only when the workflow runs.
+  const unknown = [...new Set(tagsIn(text))].filter(
+    (tag) => isReserved(tag) && !tag.includes('{{') && !vocabulary.has(tag),
+  );
+  for (const tag of unknown.slice(0, 20)) {
+    const why = explainGenerally(tag) ?? vocabulary.explain?.(tag);
+    const hint = why ? `: ${why}` : findings.suggest(tag, () => vocabulary.names()) || remedyFor(tag);
+    report(tag, `failed to resolve {{${tag}}}${hint}`);
+  }
+}
+
+function explainGenerally(tag: string): string | undefined {
+  if (tag.startsWith('pod.')) return 'it is not supported by Belay, where a step has no pod.';
+  return tag.includes('.artifacts.') ? 'artifacts are not supported by Belay.' : undefined;
+}
+
+function remedyFor(tag: string): string {
+  if (tag.startsWith('workflow.parameters.'))
+    return '. Add it to spec.arguments.parameters, or pass it with -p.';
+  return tag.startsWith('inputs.parameters.') ? ". Add it to this template's inputs." : '';
+}

@@ -1,0 +1,52 @@
+import { BelayError, goJson } from '@belay/core';
+import type { Authored, Scope, Variables } from '@belay/expressions';
+import type { Parameter } from '../spec/schema.ts';
+import type { NodeStatus, ParameterValue } from '../status.ts';
+import type { Call, Run } from './call.ts';
+
+export function variablesFrom(entries: Iterable<readonly [string, string | Authored]>): Variables {
+  const values = new Map(entries);
+  return (name) => values.get(name);
+}
+
+/** What a template sees, and its inputs. Those already on its node stand, so a restart cannot change them. */
+export function enterTemplate(run: Run, call: Call): { scope: Scope; inputs: NodeStatus['inputs'] } {
+  const outer = run.globals.with((name) => (name === 'node.name' ? call.name : call.locals(name)));
+  const parameters = run.nodes.named(call.name)?.inputs?.parameters ?? resolveInputs(call, outer);
+  const inputs = variablesFrom(parameters.map(({ name, value }) => [`inputs.parameters.${name}`, value]));
+  const all = (): string => goJson(parameters.map(({ name, value }) => ({ name, value })));
+  return {
+    scope: outer.with((name) => (name === 'inputs.parameters' ? all() : inputs(name))),
+    inputs: parameters.length > 0 ? { parameters } : undefined,
+  };
+}
+
+/** An input takes the caller's argument, else its own value, else its default. */
+function resolveInputs(call: Call, outer: Scope): ParameterValue[] {
+  const declared = call.template.inputs?.parameters ?? [];
+  if (declared.length === 0) return [];
+  const caller = call.caller.with(call.locals);
+  const given = new Map(
+    call.arguments.map((argument) => [argument.name, argument.value ?? argument.default]),
+  );
+  const source = (input: Parameter): Authored => {
+    const argument = given.get(input.name);
+    const own = input.value ?? input.default;
+    if (argument !== undefined && !(own !== undefined && isMissingOutput(argument, caller))) {
+      return { authored: argument, scope: caller };
+    }
+    if (own !== undefined) return { authored: own };
+    throw new BelayError('InvalidWorkflow', `inputs.parameters.${input.name} was not supplied`);
+  };
+  const scope = outer.with(
+    variablesFrom(declared.map((input) => [`inputs.parameters.${input.name}`, source(input)])),
+  );
+  return declared.map(({ name }) => ({ name, value: scope.value(`inputs.parameters.${name}`) ?? '' }));
+}
+
+/** The argument is nothing but an output of a step that did not run. */
+function isMissingOutput(argument: string, caller: Scope): boolean {
+  const [, tag, step] = /^\{\{\s*(((?:steps|tasks)\.[^.]+)\.outputs\.[^\s{}]+)\s*\}\}$/.exec(argument) ?? [];
+  if (tag === undefined || caller.value(tag) !== undefined) return false;
+  return ['Skipped', 'Omitted'].includes(caller.value(`${step}.status`) ?? '');
+}

@@ -1,0 +1,68 @@
+import { goJson } from '@belay/core';
+import type { Hook, Workflow } from '../spec/schema.ts';
+import { exitHandlerOf } from '../spec/settings.ts';
+import { isFailure, type NodeStatus, type WorkflowPhase } from '../status.ts';
+import { templateNamed, type Call, type Run } from './call.ts';
+import { nodeHash } from './node-id.ts';
+import type { Region } from './region.ts';
+import type { Routine } from './scheduler.ts';
+
+export interface WorkflowOutcome {
+  readonly phase: WorkflowPhase;
+  readonly message?: string | undefined;
+}
+
+/** What the exit handler is told of the run before it. */
+export interface Hindsight {
+  readonly phase: WorkflowPhase;
+  readonly failures: string;
+}
+
+interface Lifecycle {
+  readonly workflow: Workflow;
+  readonly main: Region;
+  readonly onMainEnded: (hindsight: Hindsight) => void;
+}
+
+/** The entrypoint, then the exit handler. The handler's failure spoils a success; its success rescues nothing. */
+export function* lifecycle(run: Run, { workflow, main, onMainEnded }: Lifecycle): Routine<WorkflowOutcome> {
+  const { metadata, spec } = workflow;
+  const name = metadata.name ?? '';
+  function* root(call: Pick<Call, 'name' | 'region' | 'flag'>, hook: Hook): Routine<WorkflowOutcome> {
+    const node = yield* run.invoke({
+      ...call,
+      boundary: undefined,
+      after: () => [],
+      template: templateNamed(run, hook.template),
+      arguments: [...(spec.arguments?.parameters ?? []), ...(hook.arguments?.parameters ?? [])],
+      caller: run.globals,
+      locals: () => undefined,
+      slots: undefined,
+      depth: 0,
+    });
+    if (node === undefined) return { phase: 'Failed', message: call.region.halted };
+    return isFailure(node.phase) ? { phase: node.phase, message: node.message } : { phase: 'Succeeded' };
+  }
+
+  const outcome = yield* root({ name, region: main }, { template: spec.entrypoint });
+  const handler = exitHandlerOf(spec);
+  if (handler === undefined) return outcome;
+
+  const handlerName = `${name}.onExit`;
+  const failed = [...run.nodes.all()].filter(
+    (node) => isFailure(node.phase) && !node.name.startsWith(handlerName),
+  );
+  onMainEnded({ phase: outcome.phase, failures: describeFailures(name, failed) });
+  const handled = yield* root({ name: handlerName, region: run.handlers, flag: { hooked: true } }, handler);
+  return outcome.phase === 'Succeeded' ? handled : outcome;
+}
+
+/** `workflow.failures`: a JSON list inside a JSON string, with `null` for none. */
+function describeFailures(workflow: string, failed: readonly NodeStatus[]): string {
+  const failures = failed.map(({ name, displayName, message = '', templateName = '', phase, finishedAt }) => {
+    const prefix = [workflow, templateName].filter(Boolean).join('-').slice(0, 242);
+    const podName = name === workflow ? workflow : `${prefix}-${nodeHash(name)}`;
+    return { displayName, message, templateName, phase, podName, finishedAt };
+  });
+  return JSON.stringify(goJson(failures.length > 0 ? failures : null));
+}

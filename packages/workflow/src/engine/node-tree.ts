@@ -1,0 +1,166 @@
+import { timestamp } from '../spec/globals.ts';
+import { isFinished, type NodePhase, type NodeStatus, type Outputs } from '../status.ts';
+import { nodeHash } from './node-id.ts';
+
+/** Where a node goes in the tree. */
+export interface Place {
+  readonly name: string;
+  readonly boundary: NodeStatus | undefined;
+  /** The nodes that will list it as a child. Asked for only when the node is made. */
+  readonly after: () => readonly NodeStatus[];
+  readonly flag?: NodeStatus['nodeFlag'];
+}
+
+export type NewNode = Pick<NodeStatus, 'type' | 'templateName' | 'inputs'> & {
+  readonly displayName?: string | undefined;
+};
+
+export interface Outcome {
+  readonly phase: NodePhase;
+  readonly message?: string | undefined;
+  readonly outputs?: Outputs | undefined;
+  readonly outboundNodes?: string[] | undefined;
+}
+
+/** `status.nodes`, indexed by name. Every change to a node goes through here, so none can go unreported. */
+export class NodeTree {
+  readonly #workflow: string;
+  readonly #clock: { readonly now: number };
+  readonly #byId = new Map<string, NodeStatus>();
+  readonly #byName = new Map<string, NodeStatus>();
+  readonly #exactTimes = new Map<NodeStatus, { startedAt?: number; finishedAt?: number }>();
+  #changed = new Set<NodeStatus>();
+  #leaves = 0;
+  #leavesDone = 0;
+
+  constructor(workflow: string, stored: readonly NodeStatus[], clock: { readonly now: number }) {
+    this.#workflow = workflow;
+    this.#clock = clock;
+    for (const node of stored) this.#add(copyOf(node));
+  }
+
+  get size(): number {
+    return this.#byId.size;
+  }
+
+  /** `done/total` over the nodes that do work themselves. */
+  get progress(): string {
+    return `${this.#leavesDone}/${this.#leaves}`;
+  }
+
+  named(name: string): NodeStatus | undefined {
+    return this.#byName.get(name);
+  }
+
+  all(): IterableIterator<NodeStatus> {
+    return this.#byId.values();
+  }
+
+  /** The node at a place, which is made Running if it is not there yet. */
+  ensure(place: Place, { displayName, ...fields }: NewNode): NodeStatus {
+    const existing = this.named(place.name);
+    if (existing !== undefined) return existing;
+    const { name, boundary } = place;
+    const predecessors = place.after();
+    const node: NodeStatus = {
+      id: this.#idFor(name),
+      name,
+      displayName:
+        displayName ?? (boundary ? name.slice(boundary.name.length).replace(/^(\[\d+\])?\./, '') : name),
+      ...fields,
+      templateScope: `local/${this.#workflow}`,
+      boundaryID: boundary?.id,
+      nodeFlag: place.flag,
+      phase: 'Running',
+      startedAt: timestamp(this.#clock.now),
+      progress: isLeaf(fields) ? '0/1' : undefined,
+    };
+    this.#add(node);
+    this.#exactTimes.set(node, { startedAt: this.#clock.now });
+    for (const predecessor of predecessors) {
+      (predecessor.children ??= []).push(node.id);
+      this.#changed.add(predecessor);
+    }
+    this.#changed.add(node);
+    return node;
+  }
+
+  say(node: NodeStatus, message: string | undefined): void {
+    if (node.message === message) return;
+    node.message = message;
+    this.#changed.add(node);
+  }
+
+  finish(node: NodeStatus, { phase, message, outputs, outboundNodes }: Outcome): NodeStatus {
+    if (isFinished(node)) return node;
+    Object.assign(node, { phase, message, outputs, outboundNodes, finishedAt: timestamp(this.#clock.now) });
+    if (isLeaf(node) && phase === 'Succeeded') {
+      node.progress = '1/1';
+      this.#leavesDone++;
+    }
+    this.#exactTimes.set(node, { ...this.#exactTimes.get(node), finishedAt: this.#clock.now });
+    this.#changed.add(node);
+    return node;
+  }
+
+  timeOf(node: NodeStatus, moment: 'startedAt' | 'finishedAt'): number {
+    return this.#exactTimes.get(node)?.[moment] ?? storedTime(node[moment], this.#clock.now);
+  }
+
+  /** The nodes that list whatever follows `node`. */
+  ends(node: NodeStatus): NodeStatus[] {
+    if (node.type === 'Retry') return [this.#lookUp(node.children?.slice(-1))[0] ?? node];
+    const ends = this.#lookUp(node.outboundNodes).flatMap((outbound) => this.ends(outbound));
+    return ends.length > 0 ? ends : [node];
+  }
+
+  /** The node whose id, times and outputs stand for `node`: its last attempt, if it is a Retry. */
+  lastAttempt(node: NodeStatus): NodeStatus {
+    if (node.type !== 'Retry') return node;
+    return this.#lookUp(node.children).findLast(({ nodeFlag }) => nodeFlag?.retried) ?? node;
+  }
+
+  /** The nodes changed since the last call. They are the tree's own, and go on changing. */
+  takeChanged(): NodeStatus[] {
+    const changed = [...this.#changed];
+    this.#changed = new Set();
+    return changed;
+  }
+
+  snapshot(): Record<string, NodeStatus> {
+    return Object.fromEntries([...this.#byId].map(([id, node]) => [id, copyOf(node)]));
+  }
+
+  #add(node: NodeStatus): void {
+    this.#byId.set(node.id, node);
+    this.#byName.set(node.name, node);
+    if (!isLeaf(node)) return;
+    this.#leaves++;
+    if (node.phase === 'Succeeded') this.#leavesDone++;
+  }
+
+  #lookUp(ids: readonly string[] = []): NodeStatus[] {
+    return ids.flatMap((id) => this.#byId.get(id) ?? []);
+  }
+
+  /** Among thousands of names, two can share a 32-bit hash; the later one takes the next free number. */
+  #idFor(name: string): string {
+    if (name === this.#workflow) return name;
+    let hash = nodeHash(name);
+    while (this.#byId.has(`${this.#workflow}-${hash}`)) hash++;
+    return `${this.#workflow}-${hash}`;
+  }
+}
+
+/** A stored time has lost its fraction. Taking the end of its second means that no timer rings early. */
+export function storedTime(text: string | undefined, now: number): number {
+  return Math.min(Date.parse(text ?? '') + 999 || now, now);
+}
+
+function isLeaf({ type }: Pick<NodeStatus, 'type'>): boolean {
+  return type === 'Pod' || type === 'Suspend';
+}
+
+function copyOf(node: NodeStatus): NodeStatus {
+  return { ...node, children: node.children?.slice() };
+}

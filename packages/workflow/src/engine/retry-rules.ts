@@ -1,0 +1,58 @@
+import type { Scope } from '@belay/expressions';
+import type { RetryStrategy } from '../spec/schema.ts';
+import { readCount, readPause, readRetryPolicy, type RetryPolicy } from '../spec/settings.ts';
+import type { NodeStatus } from '../status.ts';
+
+/** A `retryStrategy` with its tags filled. Times are milliseconds. */
+export interface RetryRules {
+  readonly limit: number;
+  readonly policy: RetryPolicy;
+  readonly pause: number;
+  readonly factor: number;
+  readonly cap: number;
+  readonly maxDuration: number;
+}
+
+/**
+ * Argo spends seconds starting each attempt, and workflows without a backoff rely on that. A step here can
+ * fail in a millisecond, which would use up its limit at once, or hammer the API server if it has none.
+ */
+const unstatedBackoff = { pause: 100, factor: 2, cap: 5000 };
+
+export function retryRules({ limit, retryPolicy, backoff = {} }: RetryStrategy, scope: Scope): RetryRules {
+  const read = <T>(text: string | undefined, reader: (filled: string) => T): T | undefined =>
+    text ? reader(scope.fill(text)) : undefined;
+  const pause = read(backoff.duration, readPause);
+  return {
+    limit: read(limit, readCount) ?? Infinity,
+    policy: read(retryPolicy, readRetryPolicy) ?? 'OnFailure',
+    maxDuration: read(backoff.maxDuration, readPause) ?? Infinity,
+    ...(pause === undefined
+      ? unstatedBackoff
+      : {
+          pause,
+          factor: read(backoff.factor, readCount) || 1,
+          cap: read(backoff.cap, readPause) ?? Infinity,
+        }),
+  };
+}
+
+export function pauseAfter(attempts: number, { pause, factor, cap }: RetryRules): number {
+  return pause === 0 ? 0 : Math.min(pause * factor ** (attempts - 1), cap);
+}
+
+const transient =
+  /cannot reach the API server|is unavailable|etcdserver: |exceeded quota|on resourcequota|Error from server \((TooManyRequests|ServiceUnavailable|InternalError|ServerTimeout|Timeout|HTTP 5\d\d)\)/;
+
+export function policyRetries(policy: RetryPolicy, { phase, message = '' }: NodeStatus): boolean {
+  switch (policy) {
+    case 'Always':
+      return true;
+    case 'OnFailure':
+      return phase === 'Failed';
+    case 'OnError':
+      return phase === 'Error';
+    case 'OnTransientError':
+      return transient.test(message);
+  }
+}

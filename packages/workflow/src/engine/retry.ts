@@ -1,0 +1,80 @@
+import { formatDuration } from '@belay/core';
+import type { Variables } from '@belay/expressions';
+import type { RetryStrategy } from '../spec/schema.ts';
+import { isFailure, type NodeStatus } from '../status.ts';
+import { attempt } from './attempt.ts';
+import { errorOutcome, type Call, type Ended, type Run } from './call.ts';
+import { enterTemplate, variablesFrom } from './inputs.ts';
+import type { NewNode, Outcome } from './node-tree.ts';
+import { pauseAfter, policyRetries, retryRules, type RetryRules } from './retry-rules.ts';
+import type { Routine } from './scheduler.ts';
+
+const tooLong = 'Max duration limit exceeded';
+
+/** A Retry node, and under it the attempts `name(0)`, `name(1)` and so on. */
+export function* retry(run: Run, call: Call, strategy: RetryStrategy): Routine<Ended> {
+  const { nodes } = run;
+  let fields: NewNode = { type: 'Retry', templateName: call.template.name };
+  let rules: RetryRules;
+  try {
+    const { scope, inputs } = enterTemplate(run, call);
+    fields = { ...fields, inputs };
+    rules = retryRules(strategy, scope);
+  } catch (error) {
+    return nodes.finish(nodes.ensure(call, fields), errorOutcome(error));
+  }
+
+  // The Retry node appears with its first attempt, so it too waits for a slot.
+  const attemptCall = (number: number, previous?: NodeStatus): Call => {
+    const variables = retryVariables(run, number, previous);
+    return {
+      ...call,
+      name: `${call.name}(${number})`,
+      after: () => [nodes.ensure(call, fields)],
+      flag: { retried: true },
+      locals: (name) => variables(name) ?? call.locals(name),
+    };
+  };
+  const first = yield* attempt(run, attemptCall(0));
+  const node = nodes.named(call.name);
+  if (node === undefined) return undefined;
+  if (first === undefined) return nodes.finish(node, { phase: 'Failed', message: call.region.halted });
+
+  const deadline = nodes.timeOf(first, 'startedAt') + rules.maxDuration;
+  const outcome = yield* call.region.until(
+    { at: deadline, reason: tooLong },
+    function* (region): Routine<Outcome> {
+      for (let last = first, number = 1; ; number++) {
+        const { phase, outputs } = last;
+        const next = { ...attemptCall(number, last), region };
+        if (nodes.named(next.name) === undefined) {
+          if (!isFailure(phase)) return { phase, outputs };
+          if (region.halted !== undefined) return { phase, outputs, message: region.halted };
+          if (!policyRetries(rules.policy, last)) return { phase, outputs, message: last.message };
+          if (number > rules.limit) return { phase, outputs, message: 'No more retries left' };
+          const pause = pauseAfter(number, rules);
+          const due = nodes.timeOf(last, 'finishedAt') + pause;
+          if (due > deadline) return { phase, outputs, message: 'Backoff would exceed max duration limit' };
+          nodes.say(node, `Backoff for ${formatDuration(pause)}`);
+          yield* region.sleepUntil(due);
+          nodes.say(node, undefined);
+        }
+        const ended = yield* attempt(run, next);
+        if (ended === undefined) return { phase, outputs, message: region.halted };
+        last = ended;
+      }
+    },
+  );
+  return nodes.finish(node, outcome);
+}
+
+function retryVariables({ nodes }: Run, number: number, previous: NodeStatus | undefined): Variables {
+  const took = previous ? nodes.timeOf(previous, 'finishedAt') - nodes.timeOf(previous, 'startedAt') : 0;
+  return variablesFrom([
+    ['retries', String(number)],
+    ['lastRetry.exitCode', previous ? (previous.outputs?.exitCode ?? '-1') : '0'],
+    ['lastRetry.status', previous?.phase ?? ''],
+    ['lastRetry.message', previous?.message ?? ''],
+    ['lastRetry.duration', String(Math.floor(took / 1000))],
+  ]);
+}

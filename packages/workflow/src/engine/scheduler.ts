@@ -1,0 +1,112 @@
+import TinyQueue from 'tinyqueue';
+
+/** Work that can pause. It yields the way to be woken, and the scheduler hands that a function to call. */
+export type Routine<T> = Generator<(wake: () => void) => void, T, void>;
+
+/** First in, first out, at a cost that does not grow with its length. */
+export class Queue<T> {
+  #items: T[] = [];
+  #head = 0;
+
+  push(item: T): void {
+    this.#items.push(item);
+  }
+
+  shift(): T | undefined {
+    if (this.#head < this.#items.length) return this.#items[this.#head++];
+    this.#items = [];
+    this.#head = 0;
+    return undefined;
+  }
+}
+
+/** Messages for one routine. */
+export class Inbox<T extends object> {
+  readonly #messages = new Queue<T>();
+  #wake: (() => void) | undefined;
+
+  put(message: T): void {
+    this.#messages.push(message);
+    this.#wake?.();
+    this.#wake = undefined;
+  }
+
+  *take(): Routine<T> {
+    for (;;) {
+      const message = this.#messages.shift();
+      if (message !== undefined) return message;
+      yield (wake) => (this.#wake = wake);
+    }
+  }
+}
+
+interface Alarm {
+  readonly at: number;
+  readonly order: number;
+  ring: (() => void) | undefined;
+}
+
+/** Runs routines in a fixed order, on a clock that only `run` moves. The same inputs give the same run. */
+export class Scheduler {
+  readonly #ready = new Queue<() => void>();
+  readonly #last = new Queue<() => void>();
+  readonly #alarms = new TinyQueue<Alarm>([], (a, b) => a.at - b.at || a.order - b.order);
+  #alarmsSet = 0;
+  #now: number;
+
+  constructor(now: number) {
+    this.#now = now;
+  }
+
+  get now(): number {
+    return this.#now;
+  }
+
+  /** When `run` should next be called if nothing else happens. */
+  get nextAlarm(): number | undefined {
+    while (this.#alarms.length > 0 && this.#alarms.peek()?.ring === undefined) this.#alarms.pop();
+    return this.#alarms.peek()?.at;
+  }
+
+  spawn<T>(routine: Routine<T>, done: (result: T) => void): void {
+    const wake = (): void => this.#ready.push(resume);
+    const resume = (): void => {
+      const step = routine.next();
+      if (step.done) done(step.value);
+      else step.value(wake);
+    };
+    wake();
+  }
+
+  /** Runs the routines side by side, and returns their results in their own order. */
+  *all<T>(routines: readonly Routine<T>[]): Routine<T[]> {
+    const inbox = new Inbox<{ index: number; result: T }>();
+    routines.forEach((routine, index) => this.spawn(routine, (result) => inbox.put({ index, result })));
+    const results = Array.from<T>({ length: routines.length });
+    for (let open = routines.length; open > 0; open--) {
+      const { index, result } = yield* inbox.take();
+      results[index] = result;
+    }
+    return results;
+  }
+
+  /** Lets every other routine get as far as it can first. */
+  *afterOthers(): Routine<void> {
+    yield (wake) => this.#last.push(wake);
+  }
+
+  /** Rings at once if the time has come. Returns the way to cancel it. */
+  setAlarm(at: number, ring: () => void): () => void {
+    const alarm: Alarm = { at, order: this.#alarmsSet++, ring };
+    if (at <= this.#now) ring();
+    else if (at < Infinity) this.#alarms.push(alarm);
+    return () => (alarm.ring = undefined);
+  }
+
+  /** Moves the clock, never backwards, and runs until every routine is waiting. */
+  run(now: number): void {
+    this.#now = Math.max(this.#now, now);
+    while ((this.nextAlarm ?? Infinity) <= this.#now) this.#alarms.pop()?.ring?.();
+    for (let job; (job = this.#ready.shift() ?? this.#last.shift());) job();
+  }
+}
