@@ -20,7 +20,7 @@ const absence =
 export function checkCel(expression: string): Tasks['checkCel']['output'] {
   let parsed: Parsed;
   try {
-    parsed = parse(expression);
+    parsed = parseLines(expression);
   } catch (thrown) {
     return syntaxObjection(expression, thrown);
   }
@@ -53,9 +53,14 @@ export function runCel({ expression, object, generation }: Tasks['runCel']['inpu
   });
 }
 
+/** The library ends a comment only at a line break. */
+function parseLines(expression: string): Parsed {
+  return parse(`${expression}\n`);
+}
+
 function compile(expression: string): Program[] {
   const compiled =
-    programs.get(expression) ?? operandsOf(parse(expression).expr).map((expr) => plan(env, expr));
+    programs.get(expression) ?? operandsOf(parseLines(expression).expr).map((expr) => plan(env, expr));
   if (programs.size >= programsKept) programs.clear();
   programs.set(expression, compiled);
   return compiled;
@@ -91,7 +96,7 @@ const syntaxFixes: readonly (readonly [RegExp, string])[] = [
 
 function syntaxObjection(expression: string, thrown: unknown): Objection {
   const details = isJsonObject(thrown) ? thrown : undefined;
-  const offset = numberAt(details, 'location', 'start', 'offset') ?? 0;
+  const offset = Math.min(numberAt(details, 'location', 'start', 'offset') ?? 0, expression.length);
   const rest = expression.slice(offset).trimStart();
   const message = textAt(details, 'rawMessage') ?? messageOf(thrown);
   // The parser backs up to the last complete expression, and lists what it expected from there.

@@ -43,23 +43,24 @@ function metered(func: CelFunc): CelFunc {
   const call = (target: CelValue | undefined, args: CelValue[]): CelValue => {
     demand(forecast(func.name, target, args));
     const result = func.call(0, target, args) ?? null;
-    if (isCelError(result)) throw result;
+    // The name sets a bad index into a string apart from an item that a list does not have yet.
+    if (isCelError(result)) throw new Error(`${func.name}: ${result.message}`);
     demand(sizeOf(result));
     // Adding lists copies nothing, and `map` does it once for every item.
     if (!(func.name === '_+_' && isCelList(result))) allowance -= sizeOf(result);
     return result;
   };
   if (func.target === undefined) {
-    return celFunc(func.name, func.arguments, func.result, (...args) => call(undefined, args));
+    return celFunc(func.name, func.arguments, func.result, (...args: CelValue[]) => call(undefined, args));
   }
-  return celMethod(func.name, func.target, func.arguments, func.result, function (...args) {
+  return celMethod(func.name, func.target, func.arguments, func.result, function (...args: CelValue[]) {
     return call(this, args);
   });
 }
 
-const builders = [...celEnv({ funcs: strings }).funcs].filter(({ result }) =>
+const builders = [...celEnv().funcs].filter(({ result }) =>
   ['string', 'bytes', 'list'].includes(result.name),
 );
 
 /** CEL's standard functions and the strings extension. */
-export const env: CelEnv = celEnv({ funcs: [...strings, ...builders.map(metered)] });
+export const env: CelEnv = celEnv({ funcs: [...strings, ...builders].map(metered) });
