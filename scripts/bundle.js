@@ -1,4 +1,5 @@
 import { rm } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 /** Bundles into a clean `dist`. What the source imports on demand goes into chunks that load on demand. */
@@ -19,4 +20,10 @@ export async function bundle(options) {
     logLevel: 'warning',
     ...options,
   });
+}
+
+/** Bundles an app, with the worker for CEL and jq beside it, where `@belay/conditions` looks for it. */
+export function bundleApp(entryPoints) {
+  const worker = fileURLToPath(new URL('../packages/conditions/src/worker.ts', import.meta.url));
+  return bundle({ entryPoints: { ...entryPoints, 'conditions-worker': worker }, minify: true });
 }

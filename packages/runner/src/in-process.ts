@@ -1,0 +1,33 @@
+import type { KubeClient } from '@belay/kube';
+import { runResourceStep } from '@belay/resource-step';
+import type { Workflow } from '@belay/workflow';
+import type { Performer } from './run.ts';
+
+export interface InProcessOptions {
+  readonly client: KubeClient;
+  /** Whether the Workflow is an object in the cluster, and so can own others. */
+  readonly stored: boolean;
+  readonly onWarning: (node: string, warning: string) => void;
+  /** Told of each output that was read from a Secret, before anything can use it. */
+  readonly onSecret: (value: string) => void;
+}
+
+/** Carries out a workflow's steps in this process, with one client's rights. */
+export function inProcess({ metadata }: Workflow, options: InProcessOptions): Performer {
+  const { client, stored, onWarning, onSecret } = options;
+  const { name = '', uid = '', namespace = client.namespace } = metadata;
+  return async ({ node, mark, step }, supervision) => {
+    const { error, outputs, fromSecret } = await runResourceStep(step, {
+      ...supervision,
+      client,
+      namespace,
+      mark,
+      owner: { name, uid, stored },
+      onWarning: (warning) => onWarning(node, warning),
+    });
+    if (fromSecret) Object.values(outputs).forEach((value) => onSecret(value));
+    if (error === undefined) return { phase: 'Succeeded', outputs };
+    // Argo reports whatever goes wrong in a resource step as Failed, and `continueOn` relies on that.
+    return { phase: error.code === 'Internal' ? 'Error' : 'Failed', message: error.message, outputs };
+  };
+}
