@@ -1,0 +1,40 @@
+import { hasStatus, KubeClient, loadAccess } from '@belay/kube';
+import type { CommonOptions } from './options.ts';
+import type { Terminal } from './terminal.ts';
+
+export interface Cluster extends AsyncDisposable {
+  readonly client: KubeClient;
+}
+
+/** The user's cluster. Nothing is sent until a command needs it. */
+export async function connect({ kubeconfig, context }: CommonOptions, terminal: Terminal): Promise<Cluster> {
+  let said: string | undefined;
+  const client = new KubeClient(await loadAccess({ kubeconfig, context }), {
+    onRetry: ({ object, reason }) => {
+      if (reason !== said) terminal.warning(`${object ?? 'discovery'}: ${(said = reason)}; trying again`);
+    },
+  });
+  return { client, [Symbol.asyncDispose]: async () => client.close() };
+}
+
+/** A throwaway control plane that already has `namespace`, as the user's cluster would. */
+export async function connectToSandbox(
+  namespace: string | undefined,
+  signal: AbortSignal,
+  terminal: Terminal,
+): Promise<Cluster> {
+  const { startSandbox } = await import('@belay/sandbox');
+  const sandbox = await startSandbox({ signal, onProgress: (message) => terminal.note(message) });
+  const { client } = await connect({ kubeconfig: sandbox.kubeconfig }, terminal);
+  const stop = (): Promise<void> => {
+    client.close();
+    return sandbox.stop();
+  };
+  try {
+    const body = { metadata: { name: namespace ?? client.namespace } };
+    await client.request({ method: 'POST', path: '/api/v1/namespaces', body, signal });
+  } catch (error) {
+    if (!hasStatus(error, 409)) throw await stop().then(() => error);
+  }
+  return { client, [Symbol.asyncDispose]: stop };
+}

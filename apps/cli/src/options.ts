@@ -1,0 +1,40 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+
+/** What every command takes. */
+export interface CommonOptions {
+  readonly kubeconfig?: string | undefined;
+  readonly context?: string | undefined;
+  readonly namespace?: string | undefined;
+  readonly output?: 'json' | undefined;
+}
+
+export function withCommonOptions(command: Command): Command {
+  return command
+    .optionsGroup('Common options:')
+    .option('--kubeconfig <file>', 'the kubeconfig to use, instead of $KUBECONFIG or ~/.kube/config', filled)
+    .option('--context <name>', 'the kubeconfig context to use', filled)
+    .option('-n, --namespace <name>', "the namespace, instead of the context's", filled)
+    .addOption(
+      new Option('-o, --output <format>', 'print one JSON document on standard output').choices(['json']),
+    )
+    .helpOption('-h, --help', 'show this help');
+}
+
+export function strictOption(): Option {
+  return new Option('--strict <boolean>', 'whether a field unknown to Argo is an error, or only a warning')
+    .default(true)
+    .argParser((text) => {
+      if (text === 'true' || text === 'false') return text === 'true';
+      throw new InvalidArgumentError('Write --strict=true or --strict=false.');
+    });
+}
+
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** An unset shell variable must not quietly select the default cluster or namespace. */
+function filled(value: string): string {
+  if (value === '') throw new InvalidArgumentError('It is empty: give a value, or leave the option out.');
+  return value;
+}

@@ -1,0 +1,78 @@
+import { Command } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import type { LintOptions } from './commands/lint.ts';
+import type { RunOptions } from './commands/run.ts';
+import type { WaitOptions } from './commands/wait.ts';
+import type { ExitStatus } from './exit-status.ts';
+import { collect, strictOption, withCommonOptions, type CommonOptions } from './options.ts';
+import type { Terminal } from './terminal.ts';
+
+type Action<Options> = (operands: string[], options: Options, terminal: Terminal) => Promise<ExitStatus>;
+
+/** The commands and their options. Each one's code is loaded only when it runs, so that help is instant. */
+export function createProgram(): Command {
+  const program = new Command('belay')
+    .description('Makes changes to a Kubernetes cluster finish.')
+    .version(manifest.version, '--version', 'show the version')
+    .enablePositionalOptions()
+    .exitOverride()
+    .showHelpAfterError('Add --help to see the usage.');
+
+  define<RunOptions>(
+    program
+      .command('run')
+      .description('run an Argo Workflow from this machine; the cluster needs no controller and no CRD')
+      .argument('<file...>', 'YAML or JSON that holds one Workflow; - is standard input')
+      .option('-p, --parameter <name=value>', 'set a workflow parameter; may be repeated', collect)
+      .option('--entrypoint <template>', 'start at this template')
+      .option('--sandbox', 'run against a throwaway control plane on this machine')
+      .addOption(strictOption()),
+    ['belay run provision.yaml -p team=payments', 'belay run provision.yaml --sandbox -o json'],
+    async () => (await import('./commands/run.ts')).run,
+  );
+
+  define<WaitOptions>(
+    program
+      .command('wait')
+      .description('wait until an object meets a condition')
+      .argument('<type/name...>', 'the object, as kubectl names it')
+      .requiredOption('--for <condition>', 'succeed when this holds: a selector, ready() or cel: EXPRESSION')
+      .option('--fail-on <condition>', 'fail when this holds')
+      .option('--timeout <duration>', 'fail after this long, such as 90s or 5m (default: never)')
+      .option('--appear', 'if the object is not there yet, wait for it instead of failing'),
+    [
+      "belay wait deployment/web --for 'ready()' --timeout 5m",
+      "belay wait job/migrate --for 'status.succeeded > 0' --fail-on 'status.failed > 2'",
+    ],
+    async () => (await import('./commands/wait.ts')).wait,
+  );
+
+  define<LintOptions>(
+    program
+      .command('lint')
+      .description('check workflows without a cluster')
+      .argument('<file...>', 'YAML or JSON; - is standard input')
+      .addOption(strictOption()),
+    ['belay lint workflows/*.yaml'],
+    async () => (await import('./commands/lint.ts')).lint,
+  );
+
+  return withCommonOptions(program);
+}
+
+function define<Options extends CommonOptions>(
+  command: Command,
+  examples: readonly string[],
+  load: () => Promise<Action<Options>>,
+): void {
+  withCommonOptions(command)
+    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
+    .action(async () => {
+      const options = { ...command.parent?.opts(), ...command.opts<Options>() };
+      const { reportingErrors } = await import('./report-error.ts');
+      const action = await load();
+      process.exitCode = await reportingErrors(options, (terminal) =>
+        action(command.args, options, terminal),
+      );
+    });
+}

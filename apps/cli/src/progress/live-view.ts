@@ -1,0 +1,68 @@
+import { stripVTControlCharacters } from 'node:util';
+import { formatDuration } from '@belay/core';
+import type { NodePhase } from '@belay/workflow';
+import { createLogUpdate } from 'log-update';
+import type { Style, Terminal } from '../terminal.ts';
+import { outline, type Row } from './outline.ts';
+import { isLeaf, type StepTree, type View } from './step-tree.ts';
+
+const frameMilliseconds = 100;
+const spinner = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+/** The finished tree may scroll, but should not bury what came before it. */
+const tallestFinalTree = 200;
+
+const marks: Readonly<Partial<Record<NodePhase, readonly [string, Style]>>> = {
+  Succeeded: ['✔', 'green'],
+  Failed: ['✖', 'red'],
+  Error: ['✖', 'red'],
+  Skipped: ['○', 'dim'],
+  Omitted: ['○', 'dim'],
+};
+
+/** Redraws the tree of steps at the foot of the terminal, with what each wait is still waiting for. */
+export function liveView(tree: StepTree, terminal: Terminal): View {
+  const { stderr } = terminal;
+  const update = createLogUpdate(stderr, { showCursor: true });
+  const lines = (height: number): string[] => outline(tree.roots, height).map((row) => lineOf(row, terminal));
+  // What scrolls off the top cannot be erased, and a long message takes several rows.
+  const fitting = (): string[] => {
+    const [rows, columns] = [(stderr.rows || 24) - 2, stderr.columns || 80];
+    for (let height = rows; ; height--) {
+      const frame = lines(height);
+      const used = frame.reduce(
+        (sum, line) => sum + Math.ceil(stripVTControlCharacters(line).length / columns),
+        0,
+      );
+      if (used <= rows || height <= 1) return frame;
+    }
+  };
+  const timer = setInterval(() => update(fitting().join('\n')), frameMilliseconds);
+  terminal.eraseFooter = () => update.clear();
+  return {
+    show() {},
+    close() {
+      clearInterval(timer);
+      terminal.print(lines(tallestFinalTree));
+      terminal.eraseFooter = undefined;
+    },
+  };
+}
+
+function lineOf({ guide, item }: Row, terminal: Terminal): string {
+  const lead = terminal.paint(guide, 'dim');
+  if (!('node' in item)) return lead + terminal.paint(`… ${item.count} ${item.what}`, 'dim');
+  const { node, label, startedAt, finishedAt } = item;
+  const now = Date.now();
+  const [mark, style] = marks[node.phase] ?? [
+    spinner.charAt((now / frameMilliseconds) % spinner.length),
+    'cyan',
+  ];
+  const took = style === 'dim' ? undefined : formatDuration((finishedAt ?? now) - startedAt);
+  const message = isLeaf(item) || node.type === 'Retry' ? node.message : undefined;
+  const parts = [
+    `${terminal.paint(mark, style)} ${terminal.paint(label)}`,
+    took && terminal.paint(took, 'dim'),
+    message && terminal.paint(message, style),
+  ];
+  return lead + parts.filter(Boolean).join('  ');
+}

@@ -1,0 +1,29 @@
+import { formatDuration } from '@belay/core';
+import type { Terminal } from '../terminal.ts';
+import { isLeaf, type Step, type StepTree, type View } from './step-tree.ts';
+
+/** A line when a step ends, and one whenever what it is waiting for changes. */
+export function plainView(tree: StepTree, terminal: Terminal): View {
+  const said = new Map<Step, string>();
+  return {
+    show(changed) {
+      const lines = changed.flatMap((step) => {
+        const news = newsOf(step);
+        if (news === undefined || news === said.get(step)) return [];
+        said.set(step, news);
+        return terminal.paint(`${tree.pathOf(step.node.id)}: ${news}`);
+      });
+      terminal.print(lines);
+    },
+    close() {},
+  };
+}
+
+function newsOf(step: Step): string | undefined {
+  const { node, startedAt, finishedAt } = step;
+  if (finishedAt === undefined) return node.type === 'Suspend' ? 'suspended' : node.message;
+  if (!isLeaf(step)) return undefined;
+  const ran = node.phase !== 'Omitted' && node.phase !== 'Skipped';
+  const outcome = ran ? `${node.phase} after ${formatDuration(finishedAt - startedAt)}` : node.phase;
+  return node.message ? `${outcome}: ${node.message}` : outcome;
+}

@@ -1,0 +1,81 @@
+import type { WriteStream } from 'node:tty';
+import { styleText } from 'node:util';
+import { stringifyJson } from '@belay/core';
+
+export type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
+
+/** Hiding something shorter would garble every message, and so give the value away. */
+const shortestSecret = 4;
+
+/** Results go to standard output; everything else goes to standard error, where only `paint` can add escapes. */
+export class Terminal {
+  readonly stderr: WriteStream;
+  /** Whether standard error can be redrawn. */
+  readonly live: boolean;
+  /** Set while lines at the foot of the terminal are being redrawn: they make way for anything printed. */
+  eraseFooter: (() => void) | undefined;
+  readonly #stdout: NodeJS.WritableStream;
+  readonly #colour: boolean;
+  readonly #secrets = new Set<string>();
+
+  constructor(stdout: NodeJS.WritableStream, stderr: WriteStream, env: NodeJS.ProcessEnv) {
+    this.#stdout = stdout;
+    this.stderr = stderr;
+    this.live = stderr.isTTY && env.TERM !== 'dumb';
+    this.#colour = this.live && !env.NO_COLOR;
+  }
+
+  /** From now on this value is hidden wherever text for people would show it. */
+  keepSecret(value: string): void {
+    if (value !== '') this.#secrets.add(value);
+  }
+
+  conceal(text: string): string {
+    if (this.#secrets.has(text)) return '(hidden)';
+    let concealed = text;
+    for (const secret of this.#secrets) {
+      if (secret.length >= shortestSecret) concealed = concealed.replaceAll(secret, '(hidden)');
+    }
+    return concealed;
+  }
+
+  /** Text from a user or a cluster, made safe to show on one line. */
+  paint(text: string, style?: Style): string {
+    const safe = this.conceal(text)
+      .replace(/\s*\n\s*/g, ' ')
+      .replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, escape);
+    return style !== undefined && this.#colour ? styleText(style, safe, { validateStream: false }) : safe;
+  }
+
+  /** Lines that have been through `paint`. */
+  print(lines: readonly string[]): void {
+    if (lines.length === 0) return;
+    this.eraseFooter?.();
+    this.stderr.write(`${lines.join('\n')}\n`);
+  }
+
+  note(text: string): void {
+    this.print(text.split('\n').map((line) => this.paint(line)));
+  }
+
+  warning(text: string): void {
+    this.print([`${this.paint('warning:', 'yellow')} ${this.paint(text)}`]);
+  }
+
+  error(text: string): void {
+    this.print([`${this.paint('error:', 'red')} ${this.paint(text)}`]);
+  }
+
+  /** A command's result for people. */
+  result(lines: readonly string[]): void {
+    this.#stdout.write(lines.map((line) => `${this.paint(line)}\n`).join(''));
+  }
+
+  json(document: unknown): void {
+    this.#stdout.write(`${stringifyJson(document, 2)}\n`);
+  }
+}
+
+function escape(character: string): string {
+  return character === '\t' ? ' ' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}

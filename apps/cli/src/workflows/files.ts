@@ -1,0 +1,68 @@
+import {
+  BelayError,
+  errorAt,
+  isJsonObject,
+  listAt,
+  parseYaml,
+  readTextFile,
+  textAt,
+  type FieldPath,
+  type Json,
+  type JsonObject,
+  type Problem,
+} from '@belay/core';
+import { locate, unreadable, type Diagnostic } from './diagnostic.ts';
+
+/** One Kubernetes object as it is written in a file. */
+export interface Manifest {
+  readonly value: JsonObject;
+  /** Places a problem whose path starts at this object. */
+  readonly locate: (problem: Problem) => Diagnostic;
+}
+
+export interface ManifestFile {
+  readonly name: string;
+  readonly manifests: readonly Manifest[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** The objects in a file, with each `List` opened. Rejects only when there is no file to read. */
+export async function readManifests(path: string): Promise<ManifestFile> {
+  const name = path === '-' ? '<stdin>' : path;
+  const manifests: Manifest[] = [];
+  const diagnostics: Diagnostic[] = [];
+  try {
+    for (const document of parseYaml(await readTextFile(path))) {
+      for (const { key, position } of document.repeatedKeys) {
+        const message = `the key '${key}' is written twice. Remove one of them.`;
+        diagnostics.push({ file: name, ...position, severity: 'error', path: '', message });
+      }
+      for (const [base, value] of itemsOf(document.value, [])) {
+        const place = (problem: Problem): Diagnostic =>
+          locate(name, document, { ...problem, path: [...base, ...problem.path] });
+        if (isJsonObject(value)) manifests.push({ value, locate: place });
+        else
+          diagnostics.push(place(errorAt([], 'this is not a Kubernetes object. Start it with apiVersion.')));
+      }
+    }
+  } catch (error) {
+    if (!(error instanceof BelayError) || (error.code === 'UnreadableFile' && !error.position)) throw error;
+    diagnostics.push(unreadable(name, error));
+  }
+  if (manifests.length === 0 && diagnostics.length === 0) {
+    diagnostics.push(unreadable(name, new BelayError('InvalidWorkflow', 'the file holds no objects')));
+  }
+  return { name, manifests, diagnostics };
+}
+
+function itemsOf(value: Json, path: FieldPath): [FieldPath, Json][] {
+  if (!['List', 'WorkflowList'].includes(textAt(value, 'kind') ?? '')) return [[path, value]];
+  return listAt(value, 'items').flatMap((item, index) => itemsOf(item, [...path, 'items', index]));
+}
+
+/** An object of some other API, as against one of Argo's or one whose heading is missing or misspelt. */
+export function isForeign({ value }: Manifest): boolean {
+  const [apiVersion, kind] = [textAt(value, 'apiVersion'), textAt(value, 'kind')];
+  if (apiVersion === undefined || kind === undefined) return false;
+  return !/workflow/i.test(kind) && !textAt(value, 'spec', 'entrypoint');
+}

@@ -1,0 +1,79 @@
+import { randomInt, randomUUID } from 'node:crypto';
+import {
+  BelayError,
+  didYouMean,
+  isJsonObject,
+  listAt,
+  objectAt,
+  stringifyJson,
+  textAt,
+  type JsonObject,
+} from '@belay/core';
+import { timestamp, type Workflow } from '@belay/workflow';
+
+/** What the command line changes in a Workflow, as `argo submit` would. */
+export interface Overrides {
+  readonly parameters: ReadonlyMap<string, string>;
+  readonly entrypoint: string | undefined;
+}
+
+/** `name=value` pairs; the last value of a name stands. */
+export function readParameters(pairs: readonly string[]): Map<string, string> {
+  return new Map(
+    pairs.map((pair, index) => {
+      const [, name, value] = /^([-\w]+)=(.*)$/s.exec(pair) ?? [];
+      if (name !== undefined && value !== undefined) return [name, value];
+      // Not quoted, since it may be a password that lost its name.
+      throw new BelayError('Usage', `parameter number ${index + 1} is not of the form NAME=VALUE`, {
+        remedy: "Write it as -p name=value, with only letters, digits, '-' and '_' in the name.",
+      });
+    }),
+  );
+}
+
+/** Parameters keep their places, so that a problem's path still leads to the right line. */
+export function withOverrides(document: JsonObject, { parameters, entrypoint }: Overrides): JsonObject {
+  const spec = objectAt(document, 'spec');
+  if (spec === undefined) return document;
+  const started = entrypoint === undefined ? spec : { ...spec, entrypoint };
+  if (parameters.size === 0) return { ...document, spec: started };
+
+  const declared = declaredNames(document);
+  const replaced = listAt(spec, 'arguments', 'parameters').map((parameter) => {
+    const value = parameters.get(textAt(parameter, 'name') ?? '');
+    if (value === undefined || !isJsonObject(parameter)) return parameter;
+    const { valueFrom: _replaced, ...rest } = parameter;
+    return { ...rest, value };
+  });
+  const added = [...parameters].flatMap(([name, value]) => (declared.includes(name) ? [] : { name, value }));
+  const all = { ...objectAt(spec, 'arguments'), parameters: [...replaced, ...added] };
+  return { ...document, spec: { ...started, arguments: all } };
+}
+
+/** A warning for each given parameter that the document neither declares nor mentions. */
+export function unusedParameters(document: JsonObject, { parameters }: Overrides): string[] {
+  const declared = declaredNames(document);
+  const undeclared = [...parameters.keys()].filter((name) => !declared.includes(name));
+  const text = undeclared.length > 0 ? stringifyJson(document) : '';
+  return undeclared
+    .filter((name) => !new RegExp(`parameters\\.${name}(?![-\\w])`).test(text))
+    .map(
+      (name) => `the workflow has no parameter '${name}'. ${didYouMean(name, declared) ?? 'It is unused.'}`,
+    );
+}
+
+function declaredNames(document: JsonObject): string[] {
+  return listAt(document, 'spec', 'arguments', 'parameters').flatMap((item) => textAt(item, 'name') ?? []);
+}
+
+/** Kubernetes' alphabet for generated names, which cannot spell words. */
+const alphabet = 'bcdfghjklmnpqrstvwxz2456789';
+
+/** What the API server would have filled in. The uid is always new, so no run adopts another's objects. */
+export function admit(workflow: Workflow, namespace: string): Workflow {
+  const { metadata } = workflow;
+  const suffix = Array.from({ length: 5 }, () => alphabet[randomInt(alphabet.length)]).join('');
+  const name = metadata.name || `${metadata.generateName?.slice(0, 58)}${suffix}`;
+  const identity = { name, namespace, uid: randomUUID(), creationTimestamp: timestamp(Date.now()) };
+  return { ...workflow, metadata: { ...metadata, ...identity } };
+}
