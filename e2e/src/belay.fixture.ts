@@ -1,0 +1,91 @@
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+
+export const root = join(import.meta.dirname, '../..');
+export const launcher = join(root, 'apps/cli/bin/belay.js');
+
+export interface Launch {
+  readonly kubeconfig?: string;
+  readonly stdin?: string | Buffer;
+  readonly env?: Record<string, string | undefined>;
+  readonly cwd?: string;
+}
+
+/** Starts a program in a process group of its own, as a shell would, and with no cluster but the one given. */
+export function start(program: string, args: readonly string[], launch: Launch = {}) {
+  const env = {
+    ...process.env,
+    KUBECONFIG: launch.kubeconfig ?? '/nonexistent',
+    KUBERNETES_SERVICE_HOST: undefined,
+  };
+  const child = spawn(program, args, { cwd: launch.cwd, detached: true, env: { ...env, ...launch.env } });
+  const output = { stdout: '', stderr: '' };
+  child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
+  child.stdin.on('error', () => {}).end(launch.stdin);
+  const ended = once(child, 'close').then(() => ({
+    ...output,
+    status: child.exitCode,
+    json: () => JSON.parse(output.stdout),
+  }));
+  return {
+    child,
+    ended,
+    /** Signals the whole group, as a terminal does. */
+    signal: (signal: NodeJS.Signals) => process.kill(-Number(child.pid), signal),
+    /** Resolves once standard error matches. */
+    says: (pattern: RegExp) =>
+      new Promise<void>((resolve, reject) => {
+        const check = () => pattern.test(output.stderr) && resolve();
+        child.stderr.on('data', check);
+        check();
+        void ended.then(({ stderr }) => reject(new Error(`ended without saying ${pattern}:\n${stderr}`)));
+      }),
+  };
+}
+
+/** For a test that acts while Belay runs. */
+export function startBelay(args: readonly string[], launch: Launch = {}) {
+  const running = start(process.execPath, [launcher, ...args], launch);
+  onTestFinished(() => void running.child.kill('SIGKILL'));
+  return running;
+}
+
+export function belay(args: readonly string[], launch: Launch = {}) {
+  return start(process.execPath, [launcher, ...args], launch).ended;
+}
+
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'belay-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export function fileWith(content: string | Buffer, name = 'workflow.yaml') {
+  const path = join(scratchFolder(), name);
+  writeFileSync(path, content);
+  return path;
+}
+
+export function uniqueName(prefix: string) {
+  return `${prefix}-${randomBytes(4).toString('hex')}`;
+}
+
+/** A Workflow, as JSON, that starts at the first of these templates. */
+export function workflowOf(templates: readonly { name: string; [field: string]: unknown }[], spec = {}) {
+  return JSON.stringify({
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Workflow',
+    metadata: { generateName: 'test-' },
+    spec: { entrypoint: templates[0]?.name, templates, ...spec },
+  });
+}
+
+export function configMap(metadata: object, data: object = {}) {
+  return JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data });
+}

@@ -1,0 +1,35 @@
+// Prints each benchmark as a ratio of two things measured in this run, and exits 1 if one misses its target.
+// Arguments pick benchmarks by name.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { installPackages, startSandbox } from '@belay/sandbox';
+import { describe, meetsTarget, type Benchmark } from './measure.ts';
+import { againstKubectl, growth } from './workflows.ts';
+
+const benchmarks: Readonly<Record<string, Benchmark>> = { kubectl: againstKubectl, growth };
+
+const wanted = process.argv.slice(2);
+const unknown = wanted.find((name) => !Object.hasOwn(benchmarks, name));
+if (unknown !== undefined) {
+  process.stderr.write(`No benchmark '${unknown}'. Choose from: ${Object.keys(benchmarks).join(', ')}\n`);
+  process.exit(2);
+}
+
+const onProgress = (message: string): void => void process.stderr.write(`${message}\n`);
+const kubectl = join(await installPackages(['kubernetes-client=1.34.3'], { onProgress }), 'kubectl');
+process.stdout.write(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n`);
+for (const [name, benchmark] of Object.entries(benchmarks)) {
+  if (wanted.length > 0 && !wanted.includes(name)) continue;
+  const sandbox = await startSandbox();
+  const folder = await mkdtemp(join(tmpdir(), 'belay-bench-'));
+  try {
+    for await (const comparison of benchmark({ sandbox, kubectl, folder })) {
+      process.stdout.write(`${describe(comparison)}\n`);
+      if (!meetsTarget(comparison)) process.exitCode = 1;
+    }
+  } finally {
+    await sandbox.stop();
+    await rm(folder, { recursive: true });
+  }
+}

@@ -1,0 +1,45 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { errorCodes, limits } from '@belay/core';
+import { expect, test } from 'vitest';
+import { belay, root } from './belay.fixture.ts';
+
+const read = (path: string) => readFileSync(join(root, path), 'utf8');
+const pages = readdirSync(join(root, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
+const statuses = { work: '1', input: '2' };
+
+test('the table of errors is the catalogue', () => {
+  const rows = [...read('docs/errors.md').matchAll(/^\| `(\w+)` \| (\d) \|/gm)].map(([, code, status]) => [
+    code,
+    status,
+  ]);
+  expect(rows).toEqual(Object.entries(errorCodes).map(([code, turn]) => [code, statuses[turn]]));
+});
+
+test('the limits on files are stated', () => {
+  const page = read('docs/cli.md');
+  expect(page).toContain(`| ${limits.bytes / 2 ** 20} MiB |`);
+  expect(page).toContain(`| ${limits.depth} |`);
+  expect(page).toContain(
+    `${limits.aliasedValues.toLocaleString('en')} values or ${limits.aliasedCharacters / 2 ** 20} MiB`,
+  );
+});
+
+test.for(['run', 'wait', 'lint'])('every option of belay %s is in the manual', async (command) => {
+  const { stdout } = await belay([command, '--help']);
+  const options = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[-\w]+)/gm)].map(([, option = '']) => option);
+  expect(options).toContain('--kubeconfig');
+  expect(
+    options.filter((option) => option !== '--help' && !pages.some((page) => read(page).includes(option))),
+  ).toEqual([]);
+});
+
+test('the README lists every page, and no link is broken', () => {
+  expect(pages.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
+  const targets = ['README.md', ...pages].flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]+)[^)]*\)/g)].map(([, link = '']) =>
+      join(root, dirname(page), link),
+    ),
+  );
+  expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+});

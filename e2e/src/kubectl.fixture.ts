@@ -1,0 +1,14 @@
+import { inject } from 'vitest';
+import { start } from './belay.fixture.ts';
+
+/** The real kubectl: an independent witness of what is in a cluster. Rejects unless it exits 0. */
+export function kubectlFor(kubeconfig: string) {
+  return async (args: string | readonly string[], stdin?: string) => {
+    const words = typeof args === 'string' ? args.split(' ') : args;
+    const env = { KUBECACHEDIR: `${kubeconfig}.cache` };
+    const { status, stdout, stderr } = await start(inject('kubectl'), words, { kubeconfig, stdin, env })
+      .ended;
+    if (status !== 0) throw new Error(`kubectl ${words.join(' ')}: ${stderr}`);
+    return stdout;
+  };
+}
