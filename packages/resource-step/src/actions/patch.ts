@@ -1,0 +1,66 @@
+import { BelayError, stringifyJson, type JsonObject } from '@belay/core';
+import { hasStatus, type Target } from '@belay/kube';
+import { fateOf, isRepeatable, type Operation } from '../merge/json-patch.ts';
+import { uidOf, versionOf } from '../metadata.ts';
+import { calling, writing, type Session } from '../session.ts';
+import { readThenWrite } from './redo.ts';
+
+/** Keys that a merge patch would store as data instead of obeying. */
+const directive = /"\$(patch|retainKeys|(setElementOrder|deleteFromPrimitiveList)\/[^"]*)":/;
+
+/** With no strategy given, strategic; or merge where the kind does not take that, as no custom kind does. */
+export async function patch(
+  session: Session,
+  target: Target,
+  body: JsonObject,
+  strategy: 'strategic' | 'merge' | undefined,
+): Promise<JsonObject> {
+  const { client, flags } = session;
+  if (flags.dryRun === 'client') return client.get(target, calling(session, target));
+  const options = writing(session, target, 'kubectl-patch');
+  try {
+    return await client.patch(target, strategy ?? 'strategic', body, options);
+  } catch (error) {
+    if (strategy !== undefined || !hasStatus(error, 415) || directive.test(stringifyJson(body))) throw error;
+    return client.patch(target, 'merge', body, options);
+  }
+}
+
+/**
+ * A patch that cannot be repeated, such as an append, is tied to the version that was read, so the server
+ * takes it once at most. If the reply is lost, the object tells what became of it.
+ */
+export function jsonPatch(session: Session, target: Target, operations: Operation[]): Promise<JsonObject> {
+  const { client, flags } = session;
+  const read = (): Promise<JsonObject> => client.get(target, calling(session, target));
+  if (flags.dryRun === 'client') return read();
+  const options = writing(session, target, 'kubectl-patch');
+  if (isRepeatable(operations)) return client.patch(target, 'json', operations, options);
+
+  /** The state for which a try went unanswered. */
+  let unanswered: JsonObject | undefined;
+  return readThenWrite(read, async (live) => {
+    if (unanswered !== undefined) {
+      const fate = uidOf(live) === uidOf(unanswered) ? fateOf(operations, unanswered, live) : 'unknown';
+      if (fate === 'applied') return live;
+      if (fate === 'unknown') throw outcomeUnknown();
+      unanswered = undefined;
+    }
+    const guard = { op: 'replace', path: '/metadata/resourceVersion', value: versionOf(live) };
+    return client.patch(target, 'json', [guard, ...operations], {
+      ...options,
+      onRetry: (error) => {
+        options.onRetry?.(error);
+        if (!hasStatus(error, 429)) unanswered = live;
+      },
+    });
+  });
+}
+
+function outcomeUnknown(): BelayError {
+  return new BelayError(
+    'UnexpectedReply',
+    'the reply to a JSON patch was lost, and another writer has since changed the same fields',
+    { remedy: 'Look at the object to see whether the patch was applied; it was not sent again.' },
+  );
+}

@@ -1,0 +1,23 @@
+import type { JsonObject } from '@belay/core';
+import { hasStatus } from '@belay/kube';
+import { versionOf } from '../metadata.ts';
+
+/**
+ * A write that is worked out from a read, done over whenever another writer came between the two. A refusal
+ * stands once the object is seen not to have changed, so every round means that someone made progress.
+ */
+export async function readThenWrite<Live extends JsonObject | undefined>(
+  read: () => Promise<Live>,
+  write: (live: Live) => Promise<JsonObject>,
+): Promise<JsonObject> {
+  for (let live = await read(); ;) {
+    try {
+      return await write(live);
+    } catch (error) {
+      if (!hasStatus(error, 404, 409, 422)) throw error;
+      const fresh = await read();
+      if (versionOf(fresh) === versionOf(live)) throw error;
+      live = fresh;
+    }
+  }
+}

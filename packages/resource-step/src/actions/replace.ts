@@ -1,0 +1,32 @@
+import type { JsonObject } from '@belay/core';
+import type { Target } from '@belay/kube';
+import { find } from '../locate.ts';
+import { versionOf, withMetadata } from '../metadata.ts';
+import { calling, writing, type Session } from '../session.ts';
+import { create, isOurs } from './create.ts';
+import { remove } from './delete.ts';
+import { readThenWrite } from './redo.ts';
+
+export async function replace(session: Session, target: Target, manifest: JsonObject): Promise<JsonObject> {
+  const { client, flags } = session;
+  if (flags.dryRun === 'client') return manifest;
+  if (flags.force) return recreate(session, target, manifest);
+  const options = writing(session, target, 'kubectl-replace');
+  // A version in the manifest is the user's own guard against other writers, so its conflict stands.
+  if (versionOf(manifest) !== undefined) return client.replace(target, manifest, options);
+  return readThenWrite(
+    () => client.get(target, calling(session, target)),
+    (live) => client.replace(target, withMetadata(manifest, { resourceVersion: versionOf(live) }), options),
+  );
+}
+
+async function recreate(session: Session, target: Target, manifest: JsonObject): Promise<JsonObject> {
+  const live = await find(session, target);
+  if (live !== undefined) {
+    if (isOurs(session, live)) return live;
+    await remove(session, [{ target, object: live }]);
+  }
+  // An exported manifest has the old object's version, which the server refuses on a new one.
+  const body = withMetadata(manifest, { resourceVersion: undefined });
+  return create(session, target, body, writing(session, target, 'kubectl-replace'));
+}

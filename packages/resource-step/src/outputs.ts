@@ -1,0 +1,35 @@
+import type { Extractor } from '@belay/conditions';
+import { BelayError, type JsonObject } from '@belay/core';
+
+export interface Output {
+  readonly name: string;
+  readonly extractor: Extractor;
+  /** The value when `get --ignore-not-found` finds nothing, and only then. */
+  readonly fallback: string;
+}
+
+export function listOf(items: JsonObject[]): JsonObject {
+  return { apiVersion: 'v1', kind: 'List', metadata: { resourceVersion: '' }, items };
+}
+
+export function fallbacksOf(outputs: readonly Output[]): Record<string, string> {
+  return Object.fromEntries(outputs.map(({ name, fallback }) => [name, fallback]));
+}
+
+/** Every output that the one snapshot yields, and an error for each that it does not. */
+export async function extractOutputs(
+  outputs: readonly Output[],
+  snapshot: JsonObject,
+  subject: string,
+): Promise<{ values: Record<string, string>; errors: BelayError[] }> {
+  const values: [string, string][] = [];
+  const errors: BelayError[] = [];
+  for (const { name, extractor } of outputs) {
+    try {
+      values.push([name, await extractor.extract(snapshot)]);
+    } catch (thrown) {
+      errors.push(BelayError.from(thrown).about(`output '${name}' of ${subject}`));
+    }
+  }
+  return { values: Object.fromEntries(values), errors };
+}

@@ -1,0 +1,47 @@
+import { BelayError, problemFrom, warningAt, type FieldPath, type Position, type Problem } from '@belay/core';
+
+/** What is found wrong with one step. Reading goes on after a mistake, so that all are reported at once. */
+export class Review {
+  readonly problems: Problem[] = [];
+  /** The problems that stop the step, as the errors that it would fail with. */
+  readonly errors: BelayError[] = [];
+  /** Whether a text still holds tags, and so cannot be judged yet. */
+  readonly isPending: (text: string) => boolean;
+
+  constructor(isPending: (text: string) => boolean = () => false) {
+    this.isPending = isPending;
+  }
+
+  refuse(path: FieldPath, error: BelayError): undefined {
+    this.problems.push(problemFrom(path, error));
+    this.errors.push(error.position === undefined ? error : error.about(String(path[0])));
+    return undefined;
+  }
+
+  warn(path: FieldPath, message: string, within?: Position): void {
+    this.problems.push({ ...warningAt(path, message), within });
+  }
+
+  /** What `read` returns, or undefined when it has a complaint. */
+  attempt<T>(path: FieldPath, read: () => T): T | undefined {
+    try {
+      return read();
+    } catch (thrown) {
+      return this.refuse(path, BelayError.from(thrown));
+    }
+  }
+
+  /** The meaning of a text; undefined when it is absent, pending or wrong. */
+  async parse<T>(
+    path: FieldPath,
+    text: string | undefined,
+    parser: (text: string) => T | Promise<T>,
+  ): Promise<T | undefined> {
+    if (!text || this.isPending(text)) return undefined;
+    try {
+      return await parser(text);
+    } catch (thrown) {
+      return this.refuse(path, BelayError.from(thrown));
+    }
+  }
+}

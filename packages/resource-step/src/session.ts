@@ -1,0 +1,67 @@
+import {
+  describeTarget,
+  type ApiRequest,
+  type CallOptions,
+  type KubeClient,
+  type Target,
+  type WriteOptions,
+} from '@belay/kube';
+import type { Flags } from './plan/flag-table.ts';
+
+export interface StepOptions {
+  readonly client: KubeClient;
+  /** The workflow's. Objects that name no other go here. */
+  readonly namespace: string;
+  /** The same for every repeat of this attempt at this step, and for nothing else. */
+  readonly mark: string;
+  /** The workflow. `stored` is false when no object in the cluster stands for it. */
+  readonly owner: { readonly name: string; readonly uid: string; readonly stored: boolean };
+  readonly signal: AbortSignal;
+  /** One line about what the step is waiting for, whenever that changes. */
+  readonly onProgress: (message: string) => void;
+  readonly onWarning: (message: string) => void;
+}
+
+/** What every action of one step has to hand. */
+export interface Session extends StepOptions {
+  readonly flags: Flags;
+  readonly setOwnerReference: boolean;
+}
+
+/** Whoever is told how a request or a wait is going, and may stop it. */
+export interface Listener {
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((message: string) => void) | undefined;
+  readonly onWarning?: ((message: string) => void) | undefined;
+}
+
+/** Options that report a request's retries and the server's warnings under the object's name. */
+export function calling({ signal, onProgress, onWarning }: Listener, about: Target | string): CallOptions {
+  const name = typeof about === 'string' ? about : describeTarget(about);
+  return {
+    signal,
+    onRetry: (error) => onProgress?.(`${name}: retrying: ${error.reason}`),
+    onWarning: (warning) => onWarning?.(`${name}: ${warning}`),
+  };
+}
+
+/** Field managers are kubectl's, so that an object can pass between Argo, kubectl and Belay. */
+type Manager = 'kubectl' | `kubectl-${'create' | 'replace' | 'patch' | 'client-side-apply'}`;
+
+export function writing(
+  session: Session,
+  target: Target,
+  manager: Manager,
+  extra: ApiRequest['query'] = {},
+): WriteOptions {
+  const { fieldManager = manager, fieldValidation = 'Strict', dryRun } = session.flags;
+  return {
+    ...calling(session, target),
+    query: {
+      fieldManager,
+      fieldValidation: manager === 'kubectl-patch' ? undefined : fieldValidation,
+      dryRun: dryRun && 'All',
+      ...extra,
+    },
+  };
+}
