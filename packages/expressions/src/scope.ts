@@ -27,6 +27,11 @@ export class Scope {
     return new Scope((name) => variables(name) ?? this.#variables(name));
   }
 
+  /** A scope that turns to `variables` for the names that this one lacks. */
+  orElse(variables: Variables): Scope {
+    return new Scope((name) => this.#variables(name) ?? variables(name));
+  }
+
   value(name: string): string | undefined {
     const found = this.#filled.get(name) ?? this.#variables(name);
     if (typeof found !== 'object') return found;

@@ -12,38 +12,43 @@ export function isReserved(name: string): boolean {
 
 /**
  * Replaces each `{{name}}` that `lookup` knows, innermost first, and leaves the others as written.
- * A value is inserted as it is, and never searched for tags.
+ * A value is inserted as it is, and never searched for tags. It can complete a name only where the author
+ * began one of ours, as in `{{workflow.parameters.{{inputs.parameters.key}}}}`.
  */
 export function substitute(text: string, lookup: (name: string) => string | undefined): string {
   if (!text.includes('{{')) return text;
   /** The text before each tag that is still open. */
-  const outer: string[] = [];
+  const outer: { before: string; ours: boolean }[] = [];
   let current = '';
+  /** Whether the innermost open tag may be looked up. Undefined until another opens inside it. */
+  let ours: boolean | undefined;
   let read = 0;
   let inserted = 0;
   for (const { 0: brace, index } of text.matchAll(/\{\{(?!\{)|\}\}/g)) {
     current += text.slice(read, index);
     read = index + brace.length;
     if (brace === '{{') {
-      outer.push(current);
+      outer.push({ before: current, ours: ours ?? isReserved(current.trimStart()) });
       current = '';
+      ours = undefined;
       continue;
     }
-    const before = outer.pop();
-    if (before === undefined) {
+    const enclosing = outer.pop();
+    if (enclosing === undefined) {
       current += brace;
       continue;
     }
-    const value = current.length > longestName ? undefined : lookup(current.trim());
+    const value = ours === false || current.length > longestName ? undefined : lookup(current.trim());
     inserted += value?.length ?? 0;
     if (inserted > limits.bytes) {
       throw new BelayError('LimitExceeded', `tags expand past the limit of ${limits.bytes / 2 ** 20} MiB`, {
         remedy: 'Pass less data in parameters.',
       });
     }
-    current = before + (value ?? `{{${current}}}`);
+    current = enclosing.before + (value ?? `{{${current}}}`);
+    ours = enclosing.ours;
   }
-  return [...outer, current + text.slice(read)].join('{{');
+  return [...outer.map(({ before }) => before), current + text.slice(read)].join('{{');
 }
 
 /** The names of the tags in a text. A name that holds an inner tag keeps it, braces and all. */

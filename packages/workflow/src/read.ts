@@ -1,4 +1,13 @@
-import { checkShape, isJsonObject, valueAt, withoutNulls, type Json, type Problem } from '@belay/core';
+import {
+  checkShape,
+  errorAt,
+  isJsonObject,
+  textAt,
+  valueAt,
+  withoutNulls,
+  type Json,
+  type Problem,
+} from '@belay/core';
 import { checkWorkflow, type CheckOptions } from './check/workflow.ts';
 import { workflowSchema, type Workflow } from './spec/schema.ts';
 
@@ -15,6 +24,12 @@ export interface ReadResult {
 
 /** Checks a Workflow document completely, and reports every problem that it can in one pass. */
 export async function readWorkflow(document: Json, options: ReadOptions): Promise<ReadResult> {
+  const kind = textAt(document, 'kind');
+  if (kind !== undefined && kind !== 'Workflow') {
+    // Its fields are not a Workflow's, and calling each of them unknown would hide the cause.
+    const message = `the kind '${kind}' is not supported by Belay. Only a Workflow can be run.`;
+    return { workflow: undefined, problems: [errorAt(['kind'], message)] };
+  }
   const data = withoutNulls(document);
   const first = checkShape(workflowSchema, data);
   const problems: Problem[] = [];

@@ -1,6 +1,8 @@
 import type { FieldPath } from '@belay/core';
+import { Scope } from '@belay/expressions';
 import type { Hook, Parameter, Parameters, Step, Template, WorkflowSpec } from '../spec/schema.ts';
-import { support } from '../spec/support.ts';
+import { exitHandlerOf } from '../spec/settings.ts';
+import { givenFields, support } from '../spec/support.ts';
 import { indexed, type Findings } from './findings.ts';
 import { checkTags, isPending, type Vocabulary } from './vocabulary.ts';
 
@@ -8,6 +10,7 @@ import { checkTags, isPending, type Vocabulary } from './vocabulary.ts';
 export interface Checker {
   readonly findings: Findings;
   readonly templates: ReadonlyMap<string, Template>;
+  readonly workflowArguments: readonly Parameter[];
 }
 
 /** A place that names a template to run. */
@@ -45,7 +48,7 @@ export function checkCall({ findings, templates }: Checker, site: CallSite): voi
   }
   const declared = new Set(inputs.map((input) => input.name));
   for (const [argumentPath, argument] of given) {
-    if ((argument.value ?? argument.default) === undefined && !('valueFrom' in argument)) {
+    if ((argument.value ?? argument.default) === undefined && !givenFields(argument).includes('valueFrom')) {
       findings.error(argumentPath, `the argument '${argument.name}' has no value`);
     }
     if (declared.has(argument.name)) continue;
@@ -93,13 +96,36 @@ export function checkParameters(
   return parameters;
 }
 
+/** Values may name each other, but not in a circle. */
+export function checkParameterCycles(
+  findings: Findings,
+  root: 'workflow' | 'inputs',
+  parameters: readonly (readonly [FieldPath, Parameter])[],
+): void {
+  const tagOf = ({ name }: Parameter): string => `${root}.parameters.${name}`;
+  const texts = new Map(parameters.map(([, it]) => [tagOf(it), { authored: it.value ?? it.default ?? '' }]));
+  const scope = new Scope((name) => texts.get(name) ?? '');
+  for (const [path, parameter] of parameters) {
+    if (findings.attempt(path, () => scope.value(tagOf(parameter))) === undefined) return;
+  }
+}
+
 export function checkExitHandler(
   checker: Checker,
   path: FieldPath,
   owner: Step | WorkflowSpec,
-  context: Pick<CallSite, 'vocabulary' | 'inherited'>,
+  vocabulary: Vocabulary,
 ): void {
-  const { findings } = checker;
+  const { findings, templates, workflowArguments } = checker;
+  const handler = exitHandlerOf(owner, workflowArguments);
+  const context = { vocabulary, inherited: handler?.arguments };
+  const handled = templates.get(('name' in owner ? owner.template : owner.entrypoint) ?? '');
+  if (handler && handled?.dag?.tasks.some(({ name }) => name === 'onExit')) {
+    findings.error(
+      [...path, owner.onExit ? 'onExit' : 'hooks'],
+      `would share its node with the task 'onExit' of template '${handled.name}'. Rename that task.`,
+    );
+  }
   if (owner.onExit) {
     checkCall(checker, {
       ...context,

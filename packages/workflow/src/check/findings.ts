@@ -1,5 +1,5 @@
 import { didYouMean, errorAt, problemFrom, warningAt, type FieldPath, type Problem } from '@belay/core';
-import type { Support } from '../spec/support.ts';
+import { givenFields, type Support } from '../spec/support.ts';
 
 /** Collects the problems of one workflow, with the checks that many of its parts share. */
 export class Findings {
@@ -35,9 +35,7 @@ export class Findings {
 
   /** Reports the fields that Belay knows but does not act on. Returns whether any is refused. */
   support(path: FieldPath, object: object | undefined, { refused, idle }: Support): boolean {
-    const given = Object.entries(object ?? {}).flatMap(([name, value]) =>
-      isFiller(name, value) ? [] : [name],
-    );
+    const given = givenFields(object);
     for (const name of given) {
       if (refused.includes(name)) this.refuse([...path, name], `'${name}'`);
       if (idle.includes(name)) {
@@ -55,7 +53,8 @@ export class Findings {
     const { pattern, rule } = nameRules[kind];
     const seen = new Set<string>();
     for (const [path, name] of named) {
-      if (!pattern.test(name)) this.error([...path, 'name'], `'${name}' is not a valid name. ${rule}`);
+      if (name.includes('{{')) this.refuse([...path, 'name'], 'a name that holds a tag');
+      else if (!pattern.test(name)) this.error([...path, 'name'], `'${name}' is not a valid name. ${rule}`);
       if (seen.has(name))
         this.error([...path, 'name'], `the name '${name}' is not unique. Rename one of them.`);
       seen.add(name);
@@ -70,17 +69,6 @@ const nameRules = {
   },
   parameter: { pattern: /^[-\w]+$/, rule: "Use letters, digits, '-' and '_'." },
 };
-
-/** Present with an empty value, these still mean something. */
-const meaningfulWhenEmpty = ['withItems', 'supplied'];
-
-/** Argo's CLI writes empty values for fields that were never set. */
-function isFiller(name: string, value: unknown): boolean {
-  if (value === undefined || value === false || value === '') return true;
-  return (
-    typeof value === 'object' && Object.keys(value ?? {}).length === 0 && !meaningfulWhenEmpty.includes(name)
-  );
-}
 
 /** Each item with its path. */
 export function indexed<T>(path: FieldPath, items: readonly T[] | undefined): [FieldPath, T][] {

@@ -72,6 +72,11 @@ function checkEdges({ findings }: Checker, members: readonly (readonly [FieldPat
       );
     }
     const at = [...path, task.depends ? 'depends' : 'dependencies'];
+    if ([task.depends, ...(task.dependencies ?? [])].some((text) => text?.includes('{{'))) {
+      findings.refuse(at, 'a dependency that holds a tag');
+      parsed = false;
+      continue;
+    }
     const depends = findings.attempt(at, () => dependsOf(task));
     parsed &&= depends !== undefined;
     for (const { task: name, result } of depends ? termsOf(depends) : []) {
@@ -147,9 +152,12 @@ function checkMembers<M extends Step>(checker: Checker, boundary: Boundary<M>): 
         vocabulary: seeing(before),
       });
     }
-    checkExitHandler(checker, path, member, {
-      vocabulary: seeing((other) => other === member || before(other)),
-    });
+    checkExitHandler(
+      checker,
+      path,
+      member,
+      seeing((other) => other === member || before(other)),
+    );
   }
   return seeing(() => true);
 }

@@ -2,8 +2,8 @@ import { parseDuration, type FieldPath, type Problem } from '@belay/core';
 import { readOutputsOf, resourceStepOf, type ResourceStep } from '../spec/resource-step.ts';
 import type { RetryStrategy, Template } from '../spec/schema.ts';
 import { readCount, readPause, readRetryPolicy } from '../spec/settings.ts';
-import { support } from '../spec/support.ts';
-import { checkParameters, type Checker } from './calls.ts';
+import { givenFields, support } from '../spec/support.ts';
+import { checkParameterCycles, checkParameters, type Checker } from './calls.ts';
 import { indexed, type Findings } from './findings.ts';
 import { checkDag, checkSteps } from './members.ts';
 import { checkTags, extend, isPending, type Vocabulary } from './vocabulary.ts';
@@ -36,7 +36,8 @@ export function checkTemplate(
   if (bodies.length === 0 && !refused)
     findings.error(path, 'does nothing. Give it steps, dag, resource or suspend.');
 
-  checkParameters(findings, [...path, 'inputs'], template.inputs, vocabulary);
+  const declared = checkParameters(findings, [...path, 'inputs'], template.inputs, vocabulary);
+  checkParameterCycles(findings, 'inputs', declared);
   checkRetryStrategy(findings, [...path, 'retryStrategy'], template.retryStrategy, vocabulary);
   setting(['timeout'], template.timeout, parseDuration);
   setting(['activeDeadlineSeconds'], template.activeDeadlineSeconds, readCount);
@@ -141,7 +142,7 @@ export async function checkStep(
   validators: StepValidators,
 ): Promise<Problem[]> {
   const step = resourceStepOf(template, (text) => text);
-  if (step === undefined || (template.resource && 'manifestFrom' in template.resource)) return [];
+  if (step === undefined || givenFields(template.resource).includes('manifestFrom')) return [];
   const declared = template.outputs?.parameters ?? [];
   const positions = readOutputsOf(template).map((output) => declared.indexOf(output));
   return (await validators.resource(step, isPending)).map((problem) => {

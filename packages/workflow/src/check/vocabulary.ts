@@ -78,7 +78,8 @@ export function checkTags(
 }
 
 function explainGenerally(tag: string): string | undefined {
-  if (tag.startsWith('pod.')) return 'it is not supported by Belay, where a step has no pod.';
+  if (/^pod\.|^(steps|tasks)\.[^.]+\.(ip|hostNodeName|outputs\.result)$/.test(tag))
+    return 'it is not supported by Belay, where a step has no pod.';
   return tag.includes('.artifacts.') ? 'artifacts are not supported by Belay.' : undefined;
 }
 

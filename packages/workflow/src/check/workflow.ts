@@ -1,10 +1,8 @@
 import type { Problem } from '@belay/core';
-import { Scope } from '@belay/expressions';
-import { fixedGlobals } from '../spec/globals.ts';
 import type { Step, Template, Workflow } from '../spec/schema.ts';
 import { exitHandlerOf } from '../spec/settings.ts';
-import { support } from '../spec/support.ts';
-import { checkArguments, checkCall, checkExitHandler, type Checker } from './calls.ts';
+import { givenFields, support } from '../spec/support.ts';
+import { checkArguments, checkCall, checkExitHandler, checkParameterCycles, type Checker } from './calls.ts';
 import { Findings, indexed } from './findings.ts';
 import { describeCycle, orderOrCycle } from './graph.ts';
 import { checkRetryStrategy, checkStep, checkTemplate, type StepValidators } from './template.ts';
@@ -27,39 +25,39 @@ export async function checkWorkflow(
   const checker: Checker = {
     findings,
     templates: new Map(templates.map(([, template]) => [template.name, template])),
+    workflowArguments: spec.arguments?.parameters ?? [],
   };
   const vocabulary = globalVocabulary(workflow);
   // These texts are filled inside whichever template uses them.
   const anywhere: Vocabulary = {
     ...vocabulary,
-    has: (name) => !name.startsWith('workflow.') || vocabulary.has(name),
+    has: (name) => /^(inputs|steps|tasks)\./.test(name) || vocabulary.has(name),
   };
 
   checkName(findings, workflow);
   findings.support(['spec'], spec, support.spec);
-  if ('workflowTemplateRef' in spec) return findings.problems;
+  if (givenFields(spec).includes('workflowTemplateRef')) return findings.problems;
+  if (spec.parallelism === 0)
+    findings.error(['spec', 'parallelism'], 'is 0, so nothing would ever start. Remove it for no limit.');
 
-  for (const [path, { name, value, ...rest }] of checkArguments(
-    findings,
-    ['spec', 'arguments'],
-    spec.arguments,
-    anywhere,
-  )) {
-    if ((value ?? rest.default) !== undefined || 'valueFrom' in rest) continue;
+  const parameters = checkArguments(findings, ['spec', 'arguments'], spec.arguments, anywhere);
+  for (const [path, parameter] of parameters) {
+    const { name, value, default: fallback } = parameter;
+    if ((value ?? fallback) !== undefined || givenFields(parameter).includes('valueFrom')) continue;
     const message = `the parameter '${name}' has no value. Pass it with -p ${name}=VALUE.`;
     if (aboutToRun) findings.error(path, message);
     else findings.warning(path, message);
   }
-  checkParameterCycles(findings, workflow);
+  checkParameterCycles(findings, 'workflow', parameters);
   checkRetryStrategy(findings, ['spec', 'retryStrategy'], spec.retryStrategy, anywhere);
-  const context = { vocabulary, inherited: spec.arguments?.parameters };
   checkCall(checker, {
-    ...context,
     path: ['spec', 'entrypoint'],
     template: spec.entrypoint,
     arguments: undefined,
+    inherited: checker.workflowArguments,
+    vocabulary,
   });
-  checkExitHandler(checker, ['spec'], spec, context);
+  checkExitHandler(checker, ['spec'], spec, vocabulary);
 
   findings.names(
     templates.map(([path, { name }]) => [path, name]),
@@ -86,25 +84,16 @@ function checkName(findings: Findings, { metadata: { name, generateName } }: Wor
   }
 }
 
-function checkParameterCycles(findings: Findings, workflow: Workflow): void {
-  const globals = fixedGlobals(workflow);
-  const scope = new Scope((name) => globals.get(name) ?? '');
-  for (const [path, { name }] of indexed(
-    ['spec', 'arguments', 'parameters'],
-    workflow.spec.arguments?.parameters,
-  )) {
-    if (findings.attempt(path, () => scope.value(`workflow.parameters.${name}`)) === undefined) return;
-  }
-}
-
 /** A template may reach itself only if something on the way can decide against it. */
 function checkRecursion({ findings, templates }: Checker, all: readonly Template[]): void {
   const unconditional = ({ steps = [], dag }: Template): Template[] => {
     const members: (Step & { depends?: string | undefined })[] = [...steps.flat(), ...(dag?.tasks ?? [])];
-    if (members.some(({ depends = '' }) => /[.!]/.test(depends))) return [];
+    // Where one task tests a result, every task that depends on another may be omitted.
+    const branches = members.some(({ depends = '' }) => /[.!]/.test(depends));
     return members
-      .filter((member) => !('when' in member || 'withParam' in member || 'withItems' in member))
-      .flatMap((member) => [member.template, exitHandlerOf(member)?.template])
+      .filter((member) => !(branches && member.depends))
+      .filter((member) => !givenFields(member).some((field) => /^(when$|with)/.test(field)))
+      .flatMap((member) => [member.template, exitHandlerOf(member, [])?.template])
       .flatMap((name) => templates.get(name ?? '') ?? []);
   };
   const { cycle } = orderOrCycle(all, unconditional);

@@ -48,9 +48,8 @@ function* perform(run: Run, call: Call, type: NodeType): Routine<NodeStatus> {
       run.handlers.halt(`The workflow has more than the limit of ${mostNodes} nodes`);
     if (depth > deepest)
       throw new BelayError('LimitExceeded', `Maximum recursion depth of ${deepest} exceeded`);
-    const { scope, inputs } = enterTemplate(run, call);
-    const title = template.annotations?.['workflows.argoproj.io/display-name'];
-    const node = nodes.ensure(call, { type, templateName, inputs, displayName: title && scope.fill(title) });
+    const { scope, fields } = enterTemplate(run, call);
+    const node = nodes.ensure(call, { type, ...fields });
     const activation = { node, template, scope, region, depth };
     outcome = yield* region.until(deadlineOf(run, activation), (inner) =>
       body(run, { ...activation, region: inner }),

@@ -16,6 +16,8 @@ export interface Run {
   readonly templates: ReadonlyMap<string, Template>;
   /** For templates that have none of their own. */
   readonly retryStrategy: RetryStrategy | undefined;
+  /** `spec.arguments`. */
+  readonly arguments: readonly Parameter[];
   readonly globals: Scope;
   /** `status.outputs`, by global name. */
   readonly exported: Map<string, ParameterValue>;

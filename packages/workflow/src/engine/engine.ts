@@ -36,7 +36,7 @@ const attemptAnnotation = 'belay/attempt';
 /**
  * Decides what a valid workflow does next, with no I/O and no clock. It holds nothing that cannot be
  * rebuilt: a new Engine on the stored workflow carries on where the last one stopped. Nothing starts until
- * the first event, which may be a `tick`.
+ * the first event, which may be a `tick`. The workflow needs its `metadata.name` and `metadata.uid`.
  */
 export class Engine {
   readonly #run: Run;
@@ -62,6 +62,7 @@ export class Engine {
       outbox: new Outbox((node) => `${metadata.uid}/${node}/${this.#attempt}`),
       templates: new Map(spec.templates?.map((template) => [template.name, template])),
       retryStrategy: spec.retryStrategy,
+      arguments: spec.arguments?.parameters ?? [],
       globals: new Scope((name) => this.#global(name)),
       exported: new Map(stored.outputs?.parameters?.map((parameter) => [parameter.name, parameter])),
       podSlots: new Slots(scheduler, spec.parallelism),
@@ -75,7 +76,7 @@ export class Engine {
     }
     this.#run.handlers.onHalt((reason) => this.#main.halt(reason));
     if (spec.shutdown) this.#shutDown(spec.shutdown);
-    const at = this.#startedAt.exact + ((spec.activeDeadlineSeconds ?? 0) * 1000 || Infinity);
+    const at = this.#startedAt.exact + (spec.activeDeadlineSeconds ?? Infinity) * 1000;
     const whole = this.#main.until({ at, reason: deadlineExceeded }, (main) =>
       lifecycle(this.#run, { workflow, main, onMainEnded: (hindsight) => (this.#hindsight = hindsight) }),
     );

@@ -1,23 +1,38 @@
-import { BelayError, goJson } from '@belay/core';
+import { BelayError } from '@belay/core';
 import type { Authored, Scope, Variables } from '@belay/expressions';
+import { parametersJson } from '../spec/go-records.ts';
 import type { Parameter } from '../spec/schema.ts';
-import type { NodeStatus, ParameterValue } from '../status.ts';
+import type { ParameterValue } from '../status.ts';
 import type { Call, Run } from './call.ts';
+import type { NewNode } from './node-tree.ts';
 
 export function variablesFrom(entries: Iterable<readonly [string, string | Authored]>): Variables {
   const values = new Map(entries);
   return (name) => values.get(name);
 }
 
-/** What a template sees, and its inputs. Those already on its node stand, so a restart cannot change them. */
-export function enterTemplate(run: Run, call: Call): { scope: Scope; inputs: NodeStatus['inputs'] } {
-  const outer = run.globals.with((name) => (name === 'node.name' ? call.name : call.locals(name)));
+/**
+ * What a template sees, and what its node records of that. Inputs already on the node stand, so a restart
+ * cannot change them.
+ */
+export function enterTemplate(run: Run, call: Call): { scope: Scope; fields: Omit<NewNode, 'type'> } {
+  const { template } = call;
+  const outer = run.globals.with(
+    (name) => call.locals(name) ?? (name === 'node.name' ? call.name : undefined),
+  );
   const parameters = run.nodes.named(call.name)?.inputs?.parameters ?? resolveInputs(call, outer);
   const inputs = variablesFrom(parameters.map(({ name, value }) => [`inputs.parameters.${name}`, value]));
-  const all = (): string => goJson(parameters.map(({ name, value }) => ({ name, value })));
+  const all = (): string =>
+    parametersJson(parameters.map((input, index) => ({ ...template.inputs?.parameters?.[index], ...input })));
+  const scope = outer.with((name) => (name === 'inputs.parameters' ? all() : inputs(name)));
+  const title = template.annotations?.['workflows.argoproj.io/display-name'];
   return {
-    scope: outer.with((name) => (name === 'inputs.parameters' ? all() : inputs(name))),
-    inputs: parameters.length > 0 ? { parameters } : undefined,
+    scope,
+    fields: {
+      templateName: template.name,
+      inputs: parameters.length > 0 ? { parameters } : undefined,
+      displayName: title ? scope.fill(title) : undefined,
+    },
   };
 }
 
@@ -25,7 +40,8 @@ export function enterTemplate(run: Run, call: Call): { scope: Scope; inputs: Nod
 function resolveInputs(call: Call, outer: Scope): ParameterValue[] {
   const declared = call.template.inputs?.parameters ?? [];
   if (declared.length === 0) return [];
-  const caller = call.caller.with(call.locals);
+  // Where both templates have a variable, such as `retries`, an argument means that of the one it is written in.
+  const caller = call.caller.orElse(call.locals);
   const given = new Map(
     call.arguments.map((argument) => [argument.name, argument.value ?? argument.default]),
   );

@@ -1,6 +1,6 @@
-import { goJson } from '@belay/core';
-import type { Hook, Workflow } from '../spec/schema.ts';
-import { exitHandlerOf } from '../spec/settings.ts';
+import { goRecords } from '../spec/go-records.ts';
+import type { Workflow } from '../spec/schema.ts';
+import { exitHandlerOf, type Invocation } from '../spec/settings.ts';
 import { isFailure, type NodeStatus, type WorkflowPhase } from '../status.ts';
 import { templateNamed, type Call, type Run } from './call.ts';
 import { nodeHash } from './node-id.ts';
@@ -28,13 +28,16 @@ interface Lifecycle {
 export function* lifecycle(run: Run, { workflow, main, onMainEnded }: Lifecycle): Routine<WorkflowOutcome> {
   const { metadata, spec } = workflow;
   const name = metadata.name ?? '';
-  function* root(call: Pick<Call, 'name' | 'region' | 'flag'>, hook: Hook): Routine<WorkflowOutcome> {
+  function* root(
+    call: Pick<Call, 'name' | 'region' | 'flag'>,
+    invocation: Invocation,
+  ): Routine<WorkflowOutcome> {
     const node = yield* run.invoke({
       ...call,
       boundary: undefined,
       after: () => [],
-      template: templateNamed(run, hook.template),
-      arguments: [...(spec.arguments?.parameters ?? []), ...(hook.arguments?.parameters ?? [])],
+      template: templateNamed(run, invocation.template),
+      arguments: invocation.arguments,
       caller: run.globals,
       locals: () => undefined,
       slots: undefined,
@@ -44,14 +47,19 @@ export function* lifecycle(run: Run, { workflow, main, onMainEnded }: Lifecycle)
     return isFailure(node.phase) ? { phase: node.phase, message: node.message } : { phase: 'Succeeded' };
   }
 
-  const outcome = yield* root({ name, region: main }, { template: spec.entrypoint });
-  const handler = exitHandlerOf(spec);
+  const outcome = yield* root(
+    { name, region: main },
+    { template: spec.entrypoint, arguments: run.arguments },
+  );
+  const handler = exitHandlerOf(spec, run.arguments);
   if (handler === undefined) return outcome;
 
   const handlerName = `${name}.onExit`;
-  const failed = [...run.nodes.all()].filter(
-    (node) => isFailure(node.phase) && !node.name.startsWith(handlerName),
-  );
+  // After a restart, the handler's own nodes are there too, and the order in which nodes were made is lost.
+  const inHandler = (node: NodeStatus): boolean => /^\.onExit($|[.[(])/.test(node.name.slice(name.length));
+  const failed = [...run.nodes.all()]
+    .filter((node) => isFailure(node.phase) && !inHandler(node))
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1));
   onMainEnded({ phase: outcome.phase, failures: describeFailures(name, failed) });
   const handled = yield* root({ name: handlerName, region: run.handlers, flag: { hooked: true } }, handler);
   return outcome.phase === 'Succeeded' ? handled : outcome;
@@ -64,5 +72,5 @@ function describeFailures(workflow: string, failed: readonly NodeStatus[]): stri
     const podName = name === workflow ? workflow : `${prefix}-${nodeHash(name)}`;
     return { displayName, message, templateName, phase, podName, finishedAt };
   });
-  return JSON.stringify(goJson(failures.length > 0 ? failures : null));
+  return JSON.stringify(failures.length > 0 ? goRecords(failures) : 'null');
 }

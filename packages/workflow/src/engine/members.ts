@@ -2,7 +2,7 @@ import type { Authored, Scope } from '@belay/expressions';
 import type { Step } from '../spec/schema.ts';
 import { exitHandlerOf } from '../spec/settings.ts';
 import type { NodePhase, NodeStatus } from '../status.ts';
-import { templateNamed, type Activation, type Call, type Ended, type Run } from './call.ts';
+import { errorOutcome, templateNamed, type Activation, type Call, type Ended, type Run } from './call.ts';
 import type { Outcome, Place } from './node-tree.ts';
 import { outputParameters } from './outputs.ts';
 import type { Routine } from './scheduler.ts';
@@ -48,7 +48,7 @@ export class Members {
     if (node === undefined) return undefined;
     this.#ended.set(member.name, { member, node });
 
-    const handler = exitHandlerOf(member);
+    const handler = exitHandlerOf(member, run.arguments);
     if (handler !== undefined && node.type !== 'Skipped') {
       yield* run.invoke({
         ...call,
@@ -56,7 +56,7 @@ export class Members {
         after: () => [node],
         flag: { hooked: true },
         template: templateNamed(run, handler.template),
-        arguments: handler.arguments?.parameters ?? [],
+        arguments: handler.arguments,
         region: run.handlers,
       });
     }
@@ -78,8 +78,12 @@ export class Members {
     const { region, template } = this.#boundary;
     if (region.halted !== undefined) return { phase: 'Failed', message: region.halted, outboundNodes };
     if (failure !== undefined) return { ...failure, outboundNodes };
-    const parameters = outputParameters(template, this.#scope);
-    return { phase: 'Succeeded', outputs: parameters && { parameters }, outboundNodes };
+    try {
+      const parameters = outputParameters(template, this.#scope);
+      return { phase: 'Succeeded', outputs: parameters && { parameters }, outboundNodes };
+    } catch (error) {
+      return { ...errorOutcome(error), outboundNodes };
+    }
   }
 
   #variable(name: string): string | Authored | undefined {

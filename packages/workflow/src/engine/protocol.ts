@@ -17,7 +17,10 @@ export interface StepFinished {
   readonly outputs?: Readonly<Record<string, string>> | undefined;
 }
 
-/** What the world tells the engine. `tick` says only that time has passed. */
+/**
+ * What the world tells the engine. `tick` says only that time has passed. A `shutdown` outlasts a restart
+ * only if it is also stored as `spec.shutdown`.
+ */
 export type WorkflowEvent =
   | StepProgress
   | StepFinished

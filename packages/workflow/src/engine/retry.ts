@@ -14,14 +14,16 @@ const tooLong = 'Max duration limit exceeded';
 /** A Retry node, and under it the attempts `name(0)`, `name(1)` and so on. */
 export function* retry(run: Run, call: Call, strategy: RetryStrategy): Routine<Ended> {
   const { nodes } = run;
-  let fields: NewNode = { type: 'Retry', templateName: call.template.name };
+  let fields: NewNode;
   let rules: RetryRules;
   try {
-    const { scope, inputs } = enterTemplate(run, call);
-    fields = { ...fields, inputs };
-    rules = retryRules(strategy, scope);
+    const entered = enterTemplate(run, call);
+    fields = { type: 'Retry', ...entered.fields };
+    rules = retryRules(strategy, entered.scope);
   } catch (error) {
-    return nodes.finish(nodes.ensure(call, fields), errorOutcome(error));
+    // Not a Retry node: what follows one hangs under its last attempt, and there is none.
+    const unresolved = nodes.ensure(call, { type: 'Skipped', templateName: call.template.name });
+    return nodes.finish(unresolved, errorOutcome(error));
   }
 
   // The Retry node appears with its first attempt, so it too waits for a slot.
@@ -32,7 +34,7 @@ export function* retry(run: Run, call: Call, strategy: RetryStrategy): Routine<E
       name: `${call.name}(${number})`,
       after: () => [nodes.ensure(call, fields)],
       flag: { retried: true },
-      locals: (name) => variables(name) ?? call.locals(name),
+      locals: (name) => (name === 'node.name' ? call.name : (variables(name) ?? call.locals(name))),
     };
   };
   const first = yield* attempt(run, attemptCall(0));

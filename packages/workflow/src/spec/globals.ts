@@ -1,14 +1,12 @@
 import { goJson } from '@belay/core';
 import type { Authored } from '@belay/expressions';
+import { parametersJson } from './go-records.ts';
 import type { Workflow } from './schema.ts';
 
 /** The `workflow.*` variables that are settled before the workflow starts. */
 export function fixedGlobals({ metadata, spec }: Workflow): Map<string, string | Authored> {
   const { labels = {}, annotations = {} } = metadata;
-  const parameters = (spec.arguments?.parameters ?? []).map(({ name, value, default: fallback }) => ({
-    name,
-    value: value ?? fallback,
-  }));
+  const parameters = spec.arguments?.parameters ?? [];
   const globals: [string, string | Authored | undefined][] = [
     ['name', metadata.name ?? ''],
     ['namespace', metadata.namespace ?? ''],
@@ -22,8 +20,8 @@ export function fixedGlobals({ metadata, spec }: Workflow): Map<string, string |
     ...group('annotations', goJson(annotations), Object.entries(annotations)),
     ...group(
       'parameters',
-      goJson(parameters),
-      parameters.map(({ name, value }) => [name, { authored: value ?? '' }]),
+      parametersJson(parameters),
+      parameters.map(({ name, value, default: fallback }) => [name, { authored: value ?? fallback ?? '' }]),
     ),
   ];
   return new Map(

@@ -41,7 +41,7 @@ export function resourceStepOf(template: Template, fill: (text: string) => strin
         name,
         jsonPath: optional(valueFrom?.jsonPath),
         jqFilter: optional(valueFrom?.jqFilter),
-        default: optional(valueFrom?.default),
+        default: valueFrom?.default === undefined ? undefined : fill(valueFrom.default),
       })),
     }
   );

@@ -1,5 +1,5 @@
 import { BelayError, didYouMean, parseDuration } from '@belay/core';
-import type { Hook, Step, WorkflowSpec } from './schema.ts';
+import type { Hook, Parameter, Step, WorkflowSpec } from './schema.ts';
 
 // Readers of the settings that may hold tags. Validation runs them on those that hold none, and the engine
 // runs them after substitution.
@@ -26,7 +26,18 @@ export function readRetryPolicy(text: string): RetryPolicy {
   });
 }
 
-/** `hooks.exit`, or its older spelling `onExit`. */
-export function exitHandlerOf({ onExit, hooks }: Step | WorkflowSpec): Hook | undefined {
-  return onExit ? { template: onExit } : hooks?.exit;
+export interface Invocation {
+  readonly template: string | undefined;
+  readonly arguments: readonly Parameter[];
+}
+
+/** `hooks.exit`, or its older spelling `onExit`. One with no arguments of its own takes the workflow's. */
+export function exitHandlerOf(
+  { onExit, hooks }: Step | WorkflowSpec,
+  workflowArguments: readonly Parameter[],
+): Invocation | undefined {
+  const hook: Hook | undefined = onExit ? { template: onExit } : hooks?.exit;
+  if (hook === undefined) return undefined;
+  const own = hook.arguments?.parameters ?? [];
+  return { template: hook.template, arguments: own.length > 0 ? own : workflowArguments };
 }
