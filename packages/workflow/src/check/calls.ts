@@ -43,6 +43,7 @@ export function checkCall({ findings, templates }: Checker, site: CallSite): voi
   );
   for (const input of inputs) {
     if (supplied.has(input.name) || (input.value ?? input.default) !== undefined) continue;
+    if (givenFields(input).includes('valueFrom')) continue;
     const remedy = `Pass it in arguments, or give it a default in template '${name}'.`;
     findings.error(path, `inputs.parameters.${input.name} was not supplied. ${remedy}`);
   }

@@ -1,7 +1,7 @@
 import type { FieldPath } from '@belay/core';
 import { termsOf } from '@belay/expressions';
 import type { Dag, Step, Task } from '../spec/schema.ts';
-import { support } from '../spec/support.ts';
+import { givenFields, support } from '../spec/support.ts';
 import { dependsOf, taskGraph, type Vertex } from '../spec/task-graph.ts';
 import { checkCall, checkExitHandler, type Checker } from './calls.ts';
 import { indexed } from './findings.ts';
@@ -119,10 +119,10 @@ function checkMembers<M extends Step>(checker: Checker, boundary: Boundary<M>): 
     resultsOf(templates.get(member.template ?? '')).map((field) => `${prefix}.${member.name}.${field}`);
   const owner = (name: string): M | undefined => {
     const member = byName.get(name.split('.', 2)[1] ?? '');
-    // A member whose template is missing has been reported already, and may have any output.
-    return member && (!templates.has(member.template ?? '') || results(member).includes(name))
-      ? member
-      : undefined;
+    if (member === undefined || results(member).includes(name)) return member;
+    // A member that is refused, or whose template is missing, has been reported already and may have any output.
+    const refused = givenFields(member).some((field) => support.step.refused.some((it) => it === field));
+    return refused || !templates.has(member.template ?? '') ? member : undefined;
   };
   const seeing = (visible: (member: M) => boolean): Vocabulary => ({
     has(name) {

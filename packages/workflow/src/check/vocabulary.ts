@@ -1,4 +1,4 @@
-import type { FieldPath } from '@belay/core';
+import { nearestNames, type FieldPath } from '@belay/core';
 import { holdsExpression, isReserved, tagsIn } from '@belay/expressions';
 import { fixedGlobals } from '../spec/globals.ts';
 import type { Template, Workflow } from '../spec/schema.ts';
@@ -59,22 +59,41 @@ export function checkTags(
   vocabulary: Vocabulary,
 ): void {
   if (text === undefined) return;
-  const report = (needle: string, message: string): void => {
-    const lines = text.slice(0, Math.max(text.indexOf(needle), 0)).split('\n');
+  const report = (offset: number, message: string): void => {
+    const lines = text.slice(0, offset).split('\n');
     const within = { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
     findings.problems.push({ severity: 'error', path, message, within });
   };
   if (holdsExpression(text))
-    report('{{=', "an expression tag, '{{= }}', is not supported by Belay. Use a plain tag.");
+    report(text.indexOf('{{='), "an expression tag, '{{= }}', is not supported by Belay. Use a plain tag.");
   // A name that is itself made from a tag is known only when the workflow runs.
   const unknown = [...new Set(tagsIn(text))].filter(
     (tag) => isReserved(tag) && !tag.includes('{{') && !vocabulary.has(tag),
   );
   for (const tag of unknown.slice(0, 20)) {
     const why = explainGenerally(tag) ?? vocabulary.explain?.(tag);
-    const hint = why ? `: ${why}` : findings.suggest(tag, () => vocabulary.names()) || remedyFor(tag);
-    report(tag, `failed to resolve {{${tag}}}${hint}`);
+    const hint = why
+      ? `: ${why}`
+      : findings.suggest(tag, () => candidatesFor(tag, vocabulary)) || remedyFor(tag);
+    report(offsetOf(tag, text), `failed to resolve {{${tag}}}${hint}`);
   }
+}
+
+/** Where the name stands as a whole tag, rather than in plain text or at the start of a longer name. */
+function offsetOf(tag: string, text: string): number {
+  for (const { 0: opening, 1: name = '', index } of text.matchAll(/\{\{([^{}]*)\}\}/g)) {
+    if (name.trim() === tag) return index + opening.indexOf(tag);
+  }
+  return 0;
+}
+
+/** A long shared root makes any two names look alike, so only what follows it counts. */
+function candidatesFor(tag: string, vocabulary: Vocabulary): string[] {
+  const names = [...vocabulary.names()];
+  const root = tag.slice(0, tag.lastIndexOf('.') + 1);
+  const siblings = names.flatMap((name) => (name.startsWith(root) ? [name.slice(root.length)] : []));
+  if (siblings.length === 0) return names;
+  return nearestNames(tag.slice(root.length), siblings).map((sibling) => root + sibling);
 }
 
 function explainGenerally(tag: string): string | undefined {

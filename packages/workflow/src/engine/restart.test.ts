@@ -1,0 +1,75 @@
+import { expect, test } from 'vitest';
+import { begin, simulate } from './simulation.fixture.ts';
+
+test('a restart starts the running step again, with the same mark and the stored output', async () => {
+  const run = await begin(`
+    templates:
+      - name: main
+        steps:
+          - [{name: a, template: echo, arguments: {parameters: [{name: text, value: first}]}}]
+          - - name: b
+              template: echo
+              arguments: {parameters: [{name: text, value: '{{steps.a.outputs.parameters.text}} {{workflow.duration}}'}]}`);
+  run.until(1500).restart().finish();
+  expect(run.timeline).toEqual(['wf[0].a@0', 'wf[1].b@1', 'wf[1].b@1.5']);
+  expect(run.starts[1]?.mark).toBe(`uid-1/${run.node('wf[1].b').id}/1`);
+  expect(run.starts[2]).toEqual({ ...run.starts[1], at: 1500 });
+});
+
+test.each([
+  ['a suspend', 'templates: [{name: main, suspend: {duration: 60}}]'],
+  [
+    "the workflow's deadline",
+    '{activeDeadlineSeconds: 60, templates: [{name: main, suspend: {duration: 1h}}]}',
+  ],
+  ['a timeout', 'templates: [{name: main, timeout: 59s, resource: {action: get, manifest: hang}}]'],
+  ['a backoff', '{entrypoint: fail, retryStrategy: {limit: 1, backoff: {duration: 58}}}'],
+])('%s keeps counting, and ends less than a second late', async (_what, spec) => {
+  const run = (await begin(spec)).until(20_000).restart().until(40_000).restart().finish();
+  expect(run.now).toBe(60_999);
+});
+
+test('a step whose deadline passed while nothing ran is not started again', async () => {
+  const run = await begin('{entrypoint: hang, onExit: ok, activeDeadlineSeconds: 10}');
+  run.now = 60_000;
+  expect(run.restart().finish().timeline).toEqual(['wf@0', 'wf.onExit@60']);
+  expect(run.status).toMatchObject({ phase: 'Failed', message: 'Step exceeded its deadline' });
+});
+
+test('a finished workflow stays as it is', async () => {
+  const run = await simulate('{entrypoint: fail, onExit: ok}');
+  const before = run.engine.snapshot();
+  expect(run.until(60_000).restart().shutDown('Terminate').engine.snapshot()).toEqual(before);
+  expect(run.starts).toHaveLength(2);
+});
+
+test('a suspend that someone else marked Succeeded is over', async () => {
+  const run = await begin(`
+    templates:
+      - {name: main, steps: [[{name: nap, template: nap}], [{name: b, template: ok}]]}
+      - {name: nap, suspend: {duration: 1h}}`);
+  const nap = run.node('wf[0].nap');
+  run.restart((status) => ({
+    ...status,
+    nodes: { ...status.nodes, [nap.id]: { ...nap, phase: 'Succeeded' } },
+  }));
+  expect(run.finish().timeline).toEqual(['wf[1].b@0']);
+});
+
+test('after argo retry, only the dropped step runs, under a new mark', async () => {
+  const run = await simulate(
+    'templates: [{name: main, dag: {tasks: [{name: A, template: ok}, {name: B, template: ok, depends: A}]}}]',
+    ({ at }) => (at === 1000 ? { phase: 'Failed' } : undefined),
+  );
+  const [root, kept] = [run.node('wf'), run.node('wf.A')];
+  run.restart(() => ({
+    nodes: { wf: { ...root, phase: 'Running', finishedAt: undefined }, [kept.id]: { ...kept, children: [] } },
+  }));
+  expect(run.finish().tree).toEqual([
+    'wf DAG Succeeded -> wf.A',
+    'wf.A Pod Succeeded -> wf.B',
+    'wf.B Pod Succeeded',
+  ]);
+  expect(run.timeline).toEqual(['wf.A@0', 'wf.B@1', 'wf.B@2']);
+  expect(new Set(run.starts.map(({ mark }) => mark)).size).toBe(3);
+});
