@@ -59,6 +59,19 @@ export class Discovery {
     return [...resources.values()];
   }
 
+  /** Rejects when a resource has left its version for another, or when its group cannot say. */
+  async checkNotMoved(resource: ApiResource, { signal }: LookupOptions = {}): Promise<void> {
+    const offers = await unlessAborted(this.#catalogue.get(true), signal);
+    const ofGroup = offers.filter(({ group }) => group === resource.group);
+    const down = ofGroup.find(({ version, available }) => version === resource.version && !available);
+    if (down !== undefined) throw groupUnavailable(down);
+    const versions = ofGroup
+      .filter(({ resources }) => resources.some(({ plural }) => plural === resource.plural))
+      .map(({ version }) => version);
+    if (versions.length > 0 && !versions.includes(resource.version))
+      throw unknownKind(ofGroup, resource.apiVersion, resource.kind);
+  }
+
   /** Drops what is kept. Call it when a path from here turns out not to be served any more. */
   invalidate(): void {
     this.#versions.clear();

@@ -1,4 +1,5 @@
-export { abortable, setAlarm, sleep, unlessAborted } from './alarm.ts';
+export { abortable, onAbort, unlessAborted, type Signals } from './abort.ts';
+export { setAlarm, sleep } from './alarm.ts';
 export { formatDuration, parseDuration } from './duration.ts';
 export { BelayError, messageOf, systemCodeOf, type ErrorDetails, type Position } from './error.ts';
 export { errorCodes, type ErrorCode } from './error-codes.ts';

@@ -29,8 +29,8 @@ export interface Impersonation {
 /** All that a client needs to act as one identity in one cluster. */
 export interface Access {
   readonly endpoint: Endpoint;
-  /** Called on first use, at `renewAt`, and after a 401; never twice at once. */
-  readonly obtainCredential: () => Promise<Credential>;
+  /** Called on first use, at `renewAt`, and after a 401; never twice at once. `closed` says to give up. */
+  readonly obtainCredential: (closed?: AbortSignal) => Promise<Credential>;
   readonly impersonate?: Impersonation | undefined;
   /** For objects that name none. */
   readonly namespace: string;

@@ -11,10 +11,10 @@ export class ApiError extends BelayError {
   /** Milliseconds that the server asked us to stay away. */
   readonly retryAfter: number | undefined;
 
-  constructor(status: number, body: Json, { object, retryAfter, secret }: Circumstances = {}) {
+  constructor(status: number, body: Json, { object, retryAfter, censor }: Circumstances = {}) {
     const statusReason = textAt(body, 'reason') ?? '';
     const said = textAt(body, 'message') ?? (typeof body === 'string' ? body.trim().slice(0, 200) : '');
-    const message = secret ? withoutValues(status, said) : said;
+    const message = censor?.(said) ?? said;
     super('ApiRefused', `Error from server (${statusReason || `HTTP ${status}`}): ${message}`, {
       object,
       remedy: remedies[statusReason],
@@ -31,8 +31,8 @@ export class ApiError extends BelayError {
 interface Circumstances {
   readonly object?: string | undefined;
   readonly retryAfter?: number | undefined;
-  /** The request carried a Secret, which the server's message may quote. */
-  readonly secret?: boolean | undefined;
+  /** Takes out of the server's message what must not be shown. */
+  readonly censor?: ((message: string) => string) | undefined;
 }
 
 const remedies: Readonly<Record<string, string>> = {
@@ -44,17 +44,6 @@ const remedies: Readonly<Record<string, string>> = {
 
 export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
-}
-
-/** A refused body is echoed as a quoted value, as a map, or as a window of the bytes around a parse error. */
-function withoutValues(status: number, message: string): string {
-  if (status !== 400 && status !== 422 && status !== 500) return message;
-  return message
-    .replace(/(Invalid value|Unsupported value): (?:"(?:[^"\\]|\\.)*"|[^]*)/g, '$1: (hidden)')
-    .replace(
-      /(?:, error found in #|map\[|\{|&value\.)[^]*/,
-      ' (the rest is hidden, because it quotes a Secret)',
-    );
 }
 
 const untrusted = /CERT|^UNABLE_TO_|^ERR_TLS_|^ERR_SSL_|^ERR_OSSL_|^INVALID_(CA|PURPOSE)$|^EPROTO$/;

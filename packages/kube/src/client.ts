@@ -65,7 +65,7 @@ export class KubeClient {
 
   /** The object, or undefined when there is none. */
   find(target: Target, options: CallOptions = {}): Promise<JsonObject | undefined> {
-    return this.get(target, options).catch(missing);
+    return this.#unlessMissing(target, options, () => this.get(target, options));
   }
 
   async list(collection: Collection, options: ListOptions = {}): Promise<Page> {
@@ -108,7 +108,8 @@ export class KubeClient {
     deleteOptions: JsonObject = {},
     options: WriteOptions = {},
   ): Promise<JsonObject | undefined> {
-    return this.#call(target, { ...options, method: 'DELETE', body: deleteOptions }).catch(missing);
+    const request = { ...options, method: 'DELETE', body: deleteOptions } as const;
+    return this.#unlessMissing(target, options, () => this.#call(target, request));
   }
 
   /**
@@ -141,8 +142,8 @@ export class KubeClient {
 
   /** Ends every watch and connection, so that the process can exit. */
   close(): void {
-    for (const shared of this.#watches.values()) shared.stop();
     this.#connection.close();
+    for (const shared of this.#watches.values()) shared.stop();
   }
 
   async #call(about: Collection | Target, request: Partial<ApiRequest> & WriteOptions): Promise<JsonObject> {
@@ -151,6 +152,23 @@ export class KubeClient {
       return expectObject(await this.request({ ...request, path, object: describeTarget(about) }), about);
     } catch (error) {
       throw this.#learnFrom(error);
+    }
+  }
+
+  /** A 404 that names no object may come from a gateway or a retired version, while the object lives on. */
+  async #unlessMissing(
+    { resource }: Target,
+    { signal }: CallOptions,
+    call: () => Promise<JsonObject>,
+  ): Promise<JsonObject | undefined> {
+    for (let checked = false; ; checked = true) {
+      try {
+        return await call();
+      } catch (error) {
+        if (!hasStatus(error, 404)) throw error;
+        if (checked || !error.pathUnknown) return undefined;
+        await this.discovery.checkNotMoved(resource, { signal });
+      }
     }
   }
 
@@ -166,6 +184,8 @@ export class KubeClient {
     } catch (error) {
       const ofOneGroup = /^\/apis?\//.test(path);
       if (ofOneGroup && hasStatus(error, 404, 500, 502, 503, 504) && error.retryAfter === undefined) {
+        // When this fails too, the trouble is the whole server's, and is for the retry policy.
+        if (error.status !== 404) await this.#connection.send({ path: '/api' });
         return { status: error.status, body: null };
       }
       throw error;
@@ -181,9 +201,4 @@ export class KubeClient {
     this.#watches.set(key, shared);
     return shared;
   }
-}
-
-function missing(error: unknown): undefined {
-  if (hasStatus(error, 404)) return undefined;
-  throw error;
 }

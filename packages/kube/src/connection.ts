@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
@@ -6,6 +7,7 @@ import type { Access, Impersonation } from './access.ts';
 import { ApiError, connectionError } from './api-error.ts';
 import { CredentialCache } from './credentials.ts';
 import { isOutage, retryPause } from './retry-policy.ts';
+import { censorFor } from './secrecy.ts';
 import { Transport } from './transport.ts';
 
 export interface CallOptions {
@@ -50,8 +52,10 @@ export class Connection {
     this.#server = endpoint.server;
     this.#compress = endpoint.compress ?? true;
     this.#identity = impersonationHeaders(impersonate ?? {});
-    this.#transport = new Transport(endpoint);
-    this.#credentials = new CredentialCache(obtainCredential);
+    // Each connection through a proxy listens for itself.
+    setMaxListeners(0, this.#closed.signal);
+    this.#transport = new Transport(endpoint, this.#closed.signal);
+    this.#credentials = new CredentialCache(() => obtainCredential(this.#closed.signal));
   }
 
   /** Repeats `operation` for as long as the policy says. It must be safe to repeat. */
@@ -80,7 +84,7 @@ export class Connection {
         });
         if (pause === undefined) throw error;
         onRetry?.(BelayError.from(error));
-        await sleep(pause, signal);
+        await sleep(pause, [signal, this.#closed.signal]);
       }
     }
   }
@@ -97,14 +101,13 @@ export class Connection {
 
   close(): void {
     this.#closed.abort(new BelayError('Interrupted', 'the client was closed'));
-    this.#transport.close();
   }
 
   async #open(request: ApiRequest, longLived: boolean, renewed = false): Promise<IncomingMessage> {
     this.#closed.signal.throwIfAborted();
     const { method = 'GET', signal, silence = defaultSilence } = request;
-    const credential = await this.#credentials.get(signal);
-    const body = request.body === undefined ? undefined : stringifyJson(request.body);
+    const credential = await this.#credentials.get([signal, this.#closed.signal]);
+    const body = request.body === undefined ? undefined : Buffer.from(stringifyJson(request.body));
     const headers: OutgoingHttpHeaders = {
       ...this.#identity,
       'user-agent': 'belay',
@@ -113,7 +116,7 @@ export class Connection {
       ...(credential.authorization !== undefined && { authorization: credential.authorization }),
       ...(body !== undefined && {
         'content-type': request.contentType ?? 'application/json',
-        'content-length': Buffer.byteLength(body),
+        'content-length': body.length,
       }),
     };
     const path = request.path + queryString(request.query ?? {});
@@ -124,18 +127,22 @@ export class Connection {
     if (this.#down) this.#recoveredAt = Date.now();
     this.#down = false;
     this.#everAnswered = true;
-    for (const warning of warningsIn(response)) request.onWarning?.(warning);
+    const censor = censorFor(request.path, request.body);
+    for (const warning of warningsIn(response)) request.onWarning?.(censor(warning));
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
 
-    const refusal = await this.#read(request, response);
+    // The status is the answer, even when a gateway's body is not the JSON that it claims to be.
+    const refusal = await this.#read(request, response).catch((error: unknown) => {
+      if (error instanceof BelayError && error.code === 'UnexpectedReply') return '';
+      throw error;
+    });
     if (status === 401 && !renewed) {
       this.#credentials.refused(credential);
       return this.#open(request, longLived, true);
     }
-    const retryAfter = Number(response.headers['retry-after']) * 1000 || undefined;
-    const secret = body !== undefined && /^\/api\/v1\/namespaces\/[^/]+\/secrets\b/.test(request.path);
-    throw new ApiError(status, refusal, { object: request.object, retryAfter, secret });
+    const retryAfter = retryAfterIn(response);
+    throw new ApiError(status, refusal, { object: request.object, retryAfter, censor });
   }
 
   /** A body that is not JSON, such as a proxy's error page, comes back as its text. */
@@ -171,6 +178,7 @@ export class Connection {
 
   #lost({ signal }: ApiRequest, cause: unknown): never {
     signal?.throwIfAborted();
+    this.#closed.signal.throwIfAborted();
     const error = connectionError(this.#server, cause);
     if (isOutage(error)) this.#down = true;
     throw error;
@@ -193,6 +201,13 @@ function parseReply(text: string): Json {
 function queryString(query: NonNullable<ApiRequest['query']>): string {
   const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
   return given.length === 0 ? '' : `?${new URLSearchParams(given).toString()}`;
+}
+
+/** In milliseconds. The API server gives seconds, and a gateway may give a date. */
+function retryAfterIn({ headers }: IncomingMessage): number | undefined {
+  const text = headers['retry-after'] ?? '';
+  const pause = /^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
+  return pause > 0 ? pause : undefined;
 }
 
 function warningsIn({ headers }: IncomingMessage): string[] {

@@ -1,10 +1,11 @@
-import { BelayError, readTextFile, unlessAborted } from '@belay/core';
+import { BelayError, readTextFile, unlessAborted, type Signals } from '@belay/core';
 import type { Credential } from './access.ts';
 import { runExecPlugin, type PluginContext } from './exec-plugin.ts';
 import type { AuthProvider, UserEntry } from './kubeconfig-file.ts';
 
 /** Token and certificate files are rotated in place, so they are read again this often. */
 const rereadAfter = 60_000;
+const renewAgainAfter = 5000;
 
 /** What a kubeconfig's user presents now. A plugin runs only when nothing else is given, as in kubectl. */
 export async function credentialOf(user: UserEntry, context: PluginContext): Promise<Credential> {
@@ -30,11 +31,24 @@ export async function pemOf(
 }
 
 async function authorizationOf(user: UserEntry): Promise<string | undefined> {
-  const token = user.tokenFile ? await readTextFile(user.tokenFile) : user.token;
+  const token = await tokenOf(user);
   if (token) return `Bearer ${token.trim()}`;
   if (user.username)
     return `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
   return user['auth-provider'] && providerAuthorization(user['auth-provider']);
+}
+
+/** As in kubectl, the file comes first and a written token stands in for it. */
+async function tokenOf({ token, tokenFile }: UserEntry): Promise<string | undefined> {
+  if (!tokenFile) return token;
+  try {
+    const stored = (await readTextFile(tokenFile)).trim();
+    if (stored !== '') return stored;
+    throw new BelayError('CredentialsFailed', 'the token file is empty', { object: tokenFile });
+  } catch (error) {
+    if (token) return token;
+    throw error;
+  }
 }
 
 async function providerAuthorization({ name, config }: AuthProvider): Promise<string> {
@@ -56,12 +70,21 @@ export class CredentialCache {
     this.#obtain = obtain;
   }
 
-  async get(signal: AbortSignal | undefined): Promise<Credential> {
+  async get(signals: Signals): Promise<Credential> {
     if (this.#current !== undefined && Date.now() < (this.#current.renewAt ?? Infinity)) return this.#current;
-    this.#pending ??= this.#obtain()
-      .then((credential) => (this.#current = credential))
-      .finally(() => (this.#pending = undefined));
-    return unlessAborted(this.#pending, signal);
+    this.#pending ??= this.#renew().finally(() => (this.#pending = undefined));
+    return unlessAborted(this.#pending, signals);
+  }
+
+  /** A file may be caught halfway through its rotation, so the old credential serves until it is refused. */
+  async #renew(): Promise<Credential> {
+    try {
+      this.#current = await this.#obtain();
+    } catch (error) {
+      if (this.#current === undefined) throw error;
+      this.#current = { ...this.#current, renewAt: Date.now() + renewAgainAfter };
+    }
+    return this.#current;
   }
 
   /** Many requests may report the same refusal; only the first discards anything. */

@@ -11,6 +11,7 @@ export interface PluginContext {
   readonly cluster: ClusterEntry;
   readonly endpoint: Endpoint;
   readonly env: Environment;
+  readonly signal: AbortSignal | undefined;
 }
 
 const execCredential = z.object({
@@ -31,6 +32,7 @@ export async function runExecPlugin(plugin: ExecPlugin, context: PluginContext):
   const spec = { interactive, cluster: plugin.provideClusterInfo ? clusterInfo(context) : undefined };
   const child = spawn(plugin.command, plugin.args ?? [], {
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
+    signal: context.signal,
     env: {
       ...context.env,
       ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),

@@ -37,7 +37,8 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
   for (const path of paths) files.push(await readKubeconfigFile(path));
 
   const context = options.context || files.find((file) => file['current-context'])?.['current-context'];
-  const selection = context ? select(files, context) : await inCluster(env, options.serviceAccountFolder);
+  const pod = await inCluster(env, options.serviceAccountFolder);
+  const selection = context ? select(files, context) : pod;
   if (selection === undefined) throw noCluster(paths, candidates);
 
   const { cluster, user } = selection;
@@ -46,14 +47,15 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
   const sent = endpoint.server.startsWith('https:') ? user : {};
   return {
     endpoint,
-    obtainCredential: () => credentialOf(sent, { cluster, endpoint, env }),
+    obtainCredential: (signal) => credentialOf(sent, { cluster, endpoint, env, signal }),
     impersonate: {
       user: user.as,
       uid: user['as-uid'],
       groups: user['as-groups'],
       extra: user['as-user-extra'],
     },
-    namespace: selection.namespace || 'default',
+    // In a pod, kubectl falls back on the pod's namespace even when it has a kubeconfig.
+    namespace: selection.namespace || pod?.namespace || 'default',
   };
 }
 

@@ -24,6 +24,7 @@ function covers(entry: string, host: string, port: string): boolean {
   if (isIP(address) !== 0) return inRange(host, address, bits);
   const [, name = entry, onlyPort = port] = /^\[?(.*?)\]?:(\d+)$/.exec(entry) ?? [];
   if (name === '' || onlyPort !== port) return false;
+  if (isIP(host) !== 0) return inRange(host, name, undefined);
   const domain = name.replace(/^\*\./, '.');
   return domain.startsWith('.') ? host.endsWith(domain) : host === domain || host.endsWith(`.${domain}`);
 }

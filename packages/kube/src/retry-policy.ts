@@ -45,6 +45,9 @@ export function retryPause(error: unknown, state: RetryState): number | undefine
 
 function patienceWith(error: unknown, { everAnswered, sinceRecovery, patient }: RetryState): number {
   if (isOutage(error)) return everAnswered ? Infinity : patience.firstContact;
+  // A load balancer may show a certificate of its own while it has no server behind it.
+  if (error instanceof BelayError && error.code === 'UntrustedServer')
+    return everAnswered ? patience.serverError : 0;
   if (!(error instanceof ApiError)) return 0;
   if (error.status === 429) return Infinity;
   if (error.status >= 500 && error.status !== 501) {

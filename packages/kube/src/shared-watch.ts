@@ -75,6 +75,8 @@ export class SharedWatch {
   stop(): void {
     clearTimeout(this.#lingering);
     this.#stop.abort();
+    // Whoever still follows must not wait for news that cannot come.
+    this.#tellAll({ type: 'doubt' });
   }
 
   /** Never fails: an error that matters to a follower meets it again in its own read. */

@@ -1,17 +1,20 @@
-import http, { type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import https from 'node:https';
 import { isIP } from 'node:net';
-import { checkServerIdentity } from 'node:tls';
-import { BelayError, formatDuration } from '@belay/core';
+import { checkServerIdentity, type SecureContextOptions } from 'node:tls';
+import { BelayError, formatDuration, onAbort } from '@belay/core';
 import type { Credential, Endpoint } from './access.ts';
+import { agentFor } from './agent.ts';
 import { hostOf } from './proxy.ts';
+import { Slots } from './slots.ts';
 
 export interface Exchange {
   readonly method: string;
   /** With its query, escaped. */
   readonly path: string;
   readonly headers: OutgoingHttpHeaders;
-  readonly body: string | undefined;
+  /** Bytes, because Node writes the headers before a string in that string's encoding. */
+  readonly body: Buffer | undefined;
   readonly credential: Credential;
   /** Milliseconds without a byte after which the connection counts as dead. */
   readonly silence: number;
@@ -20,83 +23,112 @@ export interface Exchange {
   readonly signal: AbortSignal | undefined;
 }
 
-const requestConnections = 32;
+const requestsAtOnce = 32;
+/** For the connection, a proxy's tunnel and the TLS handshake together. */
 const connectTimeout = 10_000;
 
 /** Keep-alive connections to one server. It knows HTTP and TLS, and nothing of Kubernetes. */
 export class Transport {
   readonly #endpoint: Endpoint;
   readonly #url: URL;
-  #agents: Promise<[requests: http.Agent, watches: http.Agent]> | undefined;
+  readonly #closed: AbortSignal;
+  // An agent's own queue would hold an aborted request until its turn, and send the rest after a close.
+  readonly #slots = new Slots(requestsAtOnce);
+  #agent: Promise<http.Agent> | undefined;
 
-  constructor(endpoint: Endpoint) {
+  /** `closed` ends every exchange and connection. */
+  constructor(endpoint: Endpoint, closed: AbortSignal) {
     this.#endpoint = endpoint;
     this.#url = new URL(endpoint.server);
+    this.#closed = closed;
+    onAbort(closed, () => void this.#agent?.then(dropIdle, () => {}));
   }
 
   /** Resolves when the response's headers are in. The caller reads or destroys its body. */
   async open(exchange: Exchange): Promise<IncomingMessage> {
-    this.#agents ??= Promise.all([this.#agent(requestConnections), this.#agent(Infinity)]);
-    const [requests, watches] = await this.#agents;
-    const { method, headers, credential, signal } = exchange;
+    const agent = await (this.#agent ??= agentFor(this.#endpoint, this.#closed));
+    const signals = [exchange.signal, this.#closed];
+    const release = exchange.longLived ? () => {} : await this.#slots.take(signals);
+    try {
+      for (const signal of signals) signal?.throwIfAborted();
+      return await this.#complete(this.#request(agent, exchange).once('close', release), agent, exchange);
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  #request(agent: http.Agent, { method, path, headers, credential }: Exchange): ClientRequest {
     const { ca, insecure, serverName } = this.#endpoint;
+    const { protocol, port, pathname } = this.#url;
     const host = hostOf(this.#url);
     const name = serverName ?? host;
-    const request = (this.#url.protocol === 'https:' ? https : http).request({
-      agent: exchange.longLived ? watches : requests,
+    // Go trusts whatever the kubeconfig names, so a cluster's authority need not be a root.
+    const trust: SecureContextOptions = { ca, allowPartialTrustChain: ca !== undefined };
+    return (protocol === 'https:' ? https : http).request({
+      agent,
+      protocol,
       host,
-      port: this.#url.port,
-      path: this.#url.pathname.replace(/\/$/, '') + exchange.path,
+      port,
+      path: pathname.replace(/\/$/, '') + path,
       method,
       headers,
-      signal,
-      ca,
+      ...trust,
       cert: credential.cert,
       key: credential.key,
       rejectUnauthorized: !insecure,
       servername: isIP(name) === 0 ? name : '',
       checkServerIdentity: (_host, certificate) => checkServerIdentity(name, certificate),
     });
+  }
+
+  #complete(request: ClientRequest, agent: http.Agent, exchange: Exchange): Promise<IncomingMessage> {
     return new Promise((resolve, reject) => {
       let response: IncomingMessage | undefined;
-      const giveUp = (what: string): void => void (response ?? request).destroy(new Error(what));
-      request.on('error', reject);
-      request.on('response', (message) => resolve((response = message)));
-      request.setTimeout(exchange.silence, () => giveUp(`silent for ${formatDuration(exchange.silence)}`));
+      const fail = (error: Error): void => {
+        finish();
+        (response ?? request).destroy(error);
+        reject(error);
+      };
+      const leave = onAbort([exchange.signal, this.#closed], () => fail(new Error('aborted')));
+      const connecting = setTimeout(
+        () => fail(new Error(`no connection within ${formatDuration(connectTimeout)}`)),
+        connectTimeout,
+      );
+      const connected = (): void => clearTimeout(connecting);
+      const finish = (): void => {
+        connected();
+        leave();
+      };
+
       request.on('socket', (socket) => {
-        if (!socket.connecting) return;
-        const timer = setTimeout(
-          () => giveUp(`no connection within ${formatDuration(connectTimeout)}`),
-          connectTimeout,
-        );
-        socket.once('connect', () => clearTimeout(timer)).once('close', () => clearTimeout(timer));
+        if (this.#url.protocol === 'https:' && !request.reusedSocket) socket.once('secureConnect', connected);
+        else if (socket.connecting) socket.once('connect', connected);
+        else connected();
       });
-      request.end(exchange.body);
+      request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
+        if (statusCode !== 200) fail(tunnelRefused(statusCode));
+      });
+      request.setTimeout(exchange.silence, () => {
+        // Whatever cut this connection off without a word has probably done the same to the others.
+        dropIdle(agent);
+        fail(new Error(`silent for ${formatDuration(exchange.silence)}`));
+      });
+      request.on('response', (message) => resolve((response = message)));
+      request.on('error', reject).on('close', finish).end(exchange.body);
     });
   }
+}
 
-  close(): void {
-    void this.#agents?.then(
-      (agents) => agents.forEach((agent) => agent.destroy()),
-      () => {},
-    );
-  }
+function dropIdle({ freeSockets }: http.Agent): void {
+  for (const socket of Object.values(freeSockets).flat()) socket?.destroy();
+}
 
-  async #agent(maxSockets: number): Promise<http.Agent> {
-    const options = { keepAlive: true, maxSockets };
-    const { proxy } = this.#endpoint;
-    if (proxy === undefined) return new (this.#url.protocol === 'https:' ? https : http).Agent(options);
-    if (!URL.canParse(proxy) || !/^(https?|socks5h?):/.test(proxy)) {
-      throw new BelayError('InvalidKubeconfig', 'the proxy is not an http, https or socks5 address', {
-        remedy: 'Check proxy-url in the kubeconfig, and HTTPS_PROXY.',
-      });
-    }
-    if (proxy.startsWith('http'))
-      return new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, options);
-    // Go lets the proxy resolve names under either scheme.
-    return new (await import('socks-proxy-agent')).SocksProxyAgent(
-      proxy.replace(/^socks5:/, 'socks5h:'),
-      options,
-    );
-  }
+/** A proxy's answer is not the API server's: a 5xx from it is an outage, and anything else is final. */
+function tunnelRefused(status: number): Error {
+  const reason = `the proxy answered HTTP ${status}`;
+  if (status >= 500 || status === 429) return new Error(reason);
+  return new BelayError('InvalidKubeconfig', reason, {
+    remedy: 'Check proxy-url in the kubeconfig, or HTTPS_PROXY and NO_PROXY, and the password in it.',
+  });
 }

@@ -1,0 +1,24 @@
+import http from 'node:http';
+import https from 'node:https';
+import { BelayError } from '@belay/core';
+import type { Endpoint } from './access.ts';
+
+/** A pool of keep-alive connections to the endpoint: direct, or through its proxy. */
+export async function agentFor(endpoint: Endpoint, closed: AbortSignal): Promise<http.Agent> {
+  const { server, proxy, ca, insecure } = endpoint;
+  if (proxy === undefined) return new (server.startsWith('https:') ? https : http).Agent({ keepAlive: true });
+  if (!URL.canParse(proxy) || !/^(https?|socks5h?):/.test(proxy)) {
+    throw new BelayError('InvalidKubeconfig', 'the proxy is not an http, https or socks5 address', {
+      remedy: 'Check proxy-url in the kubeconfig, and HTTPS_PROXY.',
+    });
+  }
+  if (proxy.startsWith('http')) {
+    const { HttpsProxyAgent } = await import('https-proxy-agent');
+    // As in kubectl, an https proxy is trusted on the same terms as the cluster. The signal ends a tunnel
+    // that is still being asked for, which the pool does not know of yet.
+    return new HttpsProxyAgent(proxy, { keepAlive: true, ca, rejectUnauthorized: !insecure, signal: closed });
+  }
+  const { SocksProxyAgent } = await import('socks-proxy-agent');
+  // Go lets the proxy resolve names under either scheme.
+  return new SocksProxyAgent(proxy.replace(/^socks5:/, 'socks5h:'), { keepAlive: true });
+}

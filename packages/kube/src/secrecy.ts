@@ -1,0 +1,40 @@
+import { entriesOf, isJsonObject, valueAt, type Json } from '@belay/core';
+
+const secretsPath = /^\/api\/v1\/namespaces\/[^/]+\/secrets(?:\/|$)/;
+/** Hiding a shorter value wherever it occurs would only give it away. */
+const shortestHidden = 5;
+
+/** What to pass the server's words about a request through, so that they cannot quote a Secret in it. */
+export function censorFor(path: string, body: Json | undefined): (message: string) => string {
+  if (body === undefined || !secretsPath.test(path)) return (message) => message;
+  return (message) =>
+    valuesIn(body).reduce((text, value) => text.replaceAll(value, '(hidden)'), withoutEchoes(message));
+}
+
+/** A refused body is echoed as a quoted value, as a map, or as a window of the bytes around a parse error. */
+function withoutEchoes(message: string): string {
+  return message
+    .replace(/(Invalid value|Unsupported value): (?:"(?:[^"\\]|\\.)*"|[^]*)/g, '$1: (hidden)')
+    .replace(
+      /(?:, error found in #|map\[|\{|&value\.)[^]*/,
+      ' (the rest is hidden, because it quotes a Secret)',
+    );
+}
+
+/** Those of a Secret or a patch, encoded and not, longest first. An admission rule may quote any of them. */
+function valuesIn(body: Json): string[] {
+  const holders = Array.isArray(body)
+    ? body.map((operation) => valueAt(operation, 'value'))
+    : [valueAt(body, 'data'), valueAt(body, 'stringData')];
+  return holders
+    .flatMap(leavesOf)
+    .flatMap((text) => [text, Buffer.from(text, 'base64').toString(), Buffer.from(text).toString('base64')])
+    .filter((text) => text.length >= shortestHidden)
+    .toSorted((a, b) => b.length - a.length);
+}
+
+function leavesOf(value: Json | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap(leavesOf);
+  if (isJsonObject(value)) return entriesOf(value).flatMap(([, item]) => leavesOf(item));
+  return value === undefined || value === null ? [] : [String(value)];
+}
