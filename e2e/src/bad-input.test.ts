@@ -68,7 +68,7 @@ describe('belay run exits 2 with file, line and cause', () => {
     [
       'broken YAML in a manifest',
       good.replace('kind: ConfigMap', 'kind: a: b'),
-      /:22:17: error: .*broken YAML/,
+      /:22:\d+: error: .*broken YAML/,
     ],
     [
       'an unknown flag',

@@ -45,7 +45,10 @@ test("a step starts only after its own node and its predecessor's result are sto
 test('results that arrive during a save share the next one', async () => {
   let saves = 0;
   const wide = { steps: [Array.from({ length: 100 }, (_, index) => step(`s${index}`))] };
-  const save = () => new Promise<void>((resolve) => void setImmediate(resolve, void saves++));
+  const save = async () => {
+    saves++;
+    await new Promise(setImmediate);
+  };
   await new WorkflowRun(await workflowOf(wide), {
     store: { save },
     perform: async () => ({ phase: 'Succeeded' }),
