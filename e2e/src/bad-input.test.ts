@@ -107,7 +107,7 @@ describe('bad usage exits 2', () => {
     ['rnu', /Did you mean run/],
     ['run missing.yaml', /missing.yaml: no such file/],
     ['lint missing.yaml', /missing.yaml: no such file/],
-    ['run - -o yaml', /Allowed choices are json/],
+    ['run - -o yaml', /The only format is json/],
     ['run - --namespace=', /It is empty/],
     ['run - -p hunter2', /^error: parameter number 1 is not of the form NAME=VALUE/],
     ['run - --sandbox --context prod', /cannot be used with/],
@@ -141,7 +141,7 @@ describe('belay lint', () => {
 
   test('reports the problems of every file, and exits 1', async () => {
     const files = [fileWith('a: [b'), fileWith(good.replaceAll('template: make', 'template: no'))];
-    const result = await belay(['lint', ...files, '-o', 'json']);
+    const result = await belay(['lint', ...files, '-o=json']);
     expect([result.status, result.json().valid]).toEqual([1, false]);
     expect(result.json().problems.map(({ file, line }) => [file, line])).toEqual([
       [files[0], 1],

@@ -13,10 +13,10 @@ export function withCommonOptions(command: Command): Command {
     .optionsGroup('Common options:')
     .option('--kubeconfig <file>', 'the kubeconfig to use, instead of $KUBECONFIG or ~/.kube/config', filled)
     .option('--context <name>', 'the kubeconfig context to use', filled)
-    .option('-n, --namespace <name>', "the namespace, instead of the context's", filled)
-    .addOption(
-      new Option('-o, --output <format>', 'print one JSON document on standard output').choices(['json']),
+    .option('-n, --namespace <name>', "the namespace, instead of the context's", (value) =>
+      filled(afterShortFlag(value)),
     )
+    .option('-o, --output <format>', 'json: print one JSON document on standard output', readFormat)
     .helpOption('-h, --help', 'show this help');
 }
 
@@ -30,11 +30,21 @@ export function strictOption(): Option {
 }
 
 export function collect(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, value];
+  return [...earlier, afterShortFlag(value)];
 }
 
 /** An unset shell variable must not quietly select the default cluster or namespace. */
 function filled(value: string): string {
   if (value === '') throw new InvalidArgumentError('It is empty: give a value, or leave the option out.');
   return value;
+}
+
+function readFormat(value: string): 'json' {
+  if (afterShortFlag(value) === 'json') return 'json';
+  throw new InvalidArgumentError('The only format is json.');
+}
+
+/** kubectl and Helm take `-n=name`, which reaches us as `=name`. */
+function afterShortFlag(value: string): string {
+  return value.replace(/^=/, '');
 }

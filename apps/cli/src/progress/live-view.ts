@@ -23,7 +23,8 @@ const marks: Readonly<Partial<Record<NodePhase, readonly [string, Style]>>> = {
 export function liveView(tree: StepTree, terminal: Terminal): View {
   const { stderr } = terminal;
   const update = createLogUpdate(stderr, { showCursor: true });
-  const lines = (height: number): string[] => outline(tree.roots, height).map((row) => lineOf(row, terminal));
+  const lines = (height: number): string[] =>
+    outline(tree.roots, height).flatMap((row) => linesOf(row, terminal));
   // What scrolls off the top cannot be erased, and a long message takes several rows.
   const fitting = (): string[] => {
     const [rows, columns] = [(stderr.rows || 24) - 2, stderr.columns || 80];
@@ -48,21 +49,16 @@ export function liveView(tree: StepTree, terminal: Terminal): View {
   };
 }
 
-function lineOf({ guide, item }: Row, terminal: Terminal): string {
+function linesOf({ guide, item }: Row, terminal: Terminal): string[] {
   const lead = terminal.paint(guide, 'dim');
-  if (!('node' in item)) return lead + terminal.paint(`… ${item.count} ${item.what}`, 'dim');
+  if (!('node' in item)) return [lead + terminal.paint(`… ${item.count} ${item.what}`, 'dim')];
   const { node, label, startedAt, finishedAt } = item;
   const now = Date.now();
-  const [mark, style] = marks[node.phase] ?? [
-    spinner.charAt((now / frameMilliseconds) % spinner.length),
-    'cyan',
-  ];
-  const took = style === 'dim' ? undefined : formatDuration((finishedAt ?? now) - startedAt);
-  const message = isLeaf(item) || node.type === 'Retry' ? node.message : undefined;
-  const parts = [
-    `${terminal.paint(mark, style)} ${terminal.paint(label)}`,
-    took && terminal.paint(took, 'dim'),
-    message && terminal.paint(message, style),
-  ];
-  return lead + parts.filter(Boolean).join('  ');
+  const turn = spinner.charAt((now / frameMilliseconds) % spinner.length);
+  const [mark, style] = marks[node.phase] ?? [turn, 'cyan'];
+  const took = style === 'dim' ? '' : `  ${formatDuration((finishedAt ?? now) - startedAt)}`;
+  const heading = `${lead}${terminal.paint(mark, style)} ${terminal.paint(label)}${terminal.paint(took, 'dim')}`;
+  if (!node.message || !(isLeaf(item) || node.type === 'Retry')) return [heading];
+  const below = terminal.paint(guide.replace('├─', '│ ').replace('└─', '  '), 'dim');
+  return [heading, `${below}  ${terminal.paint(node.message, style)}`];
 }
