@@ -13,7 +13,7 @@ import { steps } from './steps.ts';
 /** Templates inside templates. */
 const deepest = 100;
 /** Recursion and unlimited retries can make nodes without end. */
-const mostNodes = 200_000;
+const mostNodes = 100_000;
 
 /**
  * Runs a template once. A node that is already there is taken up where it stands, which is all there is to

@@ -73,3 +73,16 @@ test('after argo retry, only the dropped step runs, under a new mark', async () 
   expect(run.timeline).toEqual(['wf.A@0', 'wf.B@1', 'wf.B@2']);
   expect(new Set(run.starts.map(({ mark }) => mark)).size).toBe(3);
 });
+
+test('an exit handler is told the same failures after a restart, and none of its own', async () => {
+  const run = await begin(`
+    onExit: report
+    templates:
+      - {name: main, steps: [[{name: b, template: fail}, {name: a, template: error}, {name: c, template: fail}]]}
+      - name: report
+        retryStrategy: {limit: 1, backoff: {duration: 0}}
+        resource: {action: create, manifest: 'fail {{workflow.failures}}'}`);
+  run.until(2500).restart().finish();
+  expect(run.timeline.slice(3)).toEqual(['wf.onExit(0)@1', 'wf.onExit(1)@2', 'wf.onExit(1)@2.5']);
+  expect(new Set(run.manifests.slice(3)).size).toBe(1);
+});
