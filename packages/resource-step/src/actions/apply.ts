@@ -1,10 +1,12 @@
 import { isJsonObject, textAt, withoutNulls, type JsonObject } from '@belay/core';
 import { describeTarget, type Target } from '@belay/kube';
 import { find } from '../locate.ts';
+import { handOver } from '../merge/hand-over.ts';
 import { lastAppliedOf, withLastApplied } from '../merge/last-applied.ts';
 import { fetchMergeRules } from '../merge/openapi.ts';
 import { plainRules } from '../merge/rules.ts';
 import { dependsOnRules, isEmpty, threeWayPatch } from '../merge/three-way.ts';
+import { versionOf } from '../metadata.ts';
 import { writing, type Session } from '../session.ts';
 import { create } from './create.ts';
 import { readThenWrite } from './redo.ts';
@@ -17,8 +19,19 @@ export async function apply(session: Session, target: Target, manifest: JsonObje
 }
 
 function onServer(session: Session, target: Target, manifest: JsonObject): Promise<JsonObject> {
-  const force = String(session.flags.forceConflicts ?? false);
-  return session.client.patch(target, 'apply', manifest, writing(session, target, 'kubectl', { force }));
+  const { client, flags } = session;
+  const { fieldManager = 'kubectl', forceConflicts = false } = flags;
+  const options = writing(session, target, 'kubectl', { force: String(forceConflicts) });
+  const send = (): Promise<JsonObject> => client.patch(target, 'apply', manifest, options);
+  if ((flags.dryRun ?? flags.subresource) !== undefined) return send();
+
+  return readThenWrite(send, async (applied) => {
+    const managedFields = handOver(applied, fieldManager);
+    if (managedFields === undefined) return applied;
+    const metadata = { managedFields, resourceVersion: versionOf(applied) };
+    await client.patch(target, 'merge', { metadata }, writing(session, target, 'kubectl'));
+    return send();
+  });
 }
 
 function onClient(session: Session, target: Target, manifest: JsonObject): Promise<JsonObject> {

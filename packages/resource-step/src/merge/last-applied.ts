@@ -1,12 +1,25 @@
-import { BelayError, goJson, isJsonObject, parseJson, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  entriesOf,
+  goJson,
+  isJsonObject,
+  objectAt,
+  parseJson,
+  type JsonObject,
+} from '@belay/core';
 import { createdBy } from '../mark.ts';
 import { annotationOf, withAnnotations } from '../metadata.ts';
 
-const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
+export const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** The manifest with a record of itself, byte for byte as kubectl writes it, so the two can take turns. */
 export function withLastApplied(manifest: JsonObject): JsonObject {
-  const bare = withAnnotations(manifest, { [lastApplied]: undefined, [createdBy]: undefined });
+  const given = entriesOf(objectAt(manifest, 'metadata', 'annotations') ?? {});
+  const bare = withAnnotations(manifest, {
+    ...Object.fromEntries(given.map(([key, value]) => [key, value ?? ''])),
+    [lastApplied]: undefined,
+    [createdBy]: undefined,
+  });
   return withAnnotations(bare, { [lastApplied]: `${goJson(bare)}\n` });
 }
 

@@ -80,7 +80,9 @@ function fieldPatch([key, wanted]: Entry, parent: Versions<JsonObject>, rules: M
 function setPatch(key: string, { last, wanted, live }: Versions<Json[]>): [string, Json[]][] {
   const added = wanted.filter((item) => !live.includes(item));
   const removed = last.filter((item) => !wanted.includes(item) && live.includes(item));
-  if (added.length + removed.length === 0 && keepsOrder(wanted, live)) return [];
+  // kubectl compares the wanted order with the live items sorted, and so never merely sorts a list.
+  const inOrder = keepsOrder(wanted, live) || sameJson(wanted.map(goJson), live.map(goJson).toSorted());
+  if (added.length + removed.length === 0 && inOrder) return [];
   return [
     [key, added],
     [`$deleteFromPrimitiveList/${key}`, removed],
