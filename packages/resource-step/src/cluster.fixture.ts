@@ -87,7 +87,7 @@ export async function workspace() {
     remove: async (name: string, type = 'cm') => admin.delete(await target(type, name)),
 
     /** A client that may do only this to ConfigMaps. */
-    async clientThatMay(...verbs: string[]) {
+    clientThatMay: async (...verbs: string[]) => {
       const user = unique('user');
       const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: user } };
       const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs }];

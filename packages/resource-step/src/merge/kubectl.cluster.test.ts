@@ -14,7 +14,7 @@ import { generatedHistories, writtenHistories, type History } from './histories.
 const custom = gooseKind();
 const cache = mkdtempSync(join(tmpdir(), 'belay-kubectl-'));
 afterAll(() => rmSync(cache, { recursive: true }));
-beforeAll(async () => void (await (await workspace()).put(custom.definition, custom.goose('first'))));
+beforeAll(async () => (await workspace()).put(custom.definition, custom.goose('first')));
 
 async function kubectlApply(namespace: string, items: JsonObject[], flags: string[]) {
   const common = ['--kubeconfig', inject('kubeconfig'), '--cache-dir', cache, '-n', namespace];

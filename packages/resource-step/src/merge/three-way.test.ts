@@ -62,7 +62,7 @@ test.each<[string, JsonObject, JsonObject, JsonObject, JsonObject]>([
     { ports: [udp, { port: 9 }, { $patch: 'replace' }] },
   ],
   ['takes inherited names for data', { constructor: 1 }, {}, { constructor: 1 }, { constructor: null }],
-])('%s', (_name, last, wanted, live, patch) => {
+])('%s', (_name, ...[last, wanted, live, patch]) => {
   expect(patchOf(last, wanted, live)).toEqual(patch);
 });
 

@@ -51,7 +51,7 @@ export function dependsOnRules(wanted: JsonObject, live: JsonObject, path = ''):
   return entriesOf(wanted).some(([key, value]) => {
     const present = valueAt(live, key);
     if (isJsonObject(value) && isJsonObject(present)) return dependsOnRules(value, present, `${path}/${key}`);
-    return typeof value === 'object' && present !== undefined && !sameJson(value, present);
+    return Array.isArray(value) ? !sameJson(value, present) : value === null && present !== undefined;
   });
 }
 

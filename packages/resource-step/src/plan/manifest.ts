@@ -57,6 +57,8 @@ export function documentsOf(
       return review.attempt(['manifest'], () => documentOf(value, action, flaw));
     }),
   );
+  if (documents.length === 0 && action !== 'delete')
+    return review.refuse(['manifest'], new BelayError('InvalidManifest', 'the manifest holds no objects'));
   return documents.every((document) => document !== undefined) ? documents : undefined;
 }
 
