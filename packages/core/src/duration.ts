@@ -11,21 +11,26 @@ const millisecondsPer: Readonly<Record<string, number>> = {
   h: 3_600_000,
 };
 
-const term = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/gy;
+const term = /(?:^\+)?(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/gy;
+/** What Go can hold: 2^63 nanoseconds. */
+const longest = 2 ** 63 / 1e6;
 
 /** Milliseconds in a Go duration such as `1h30m`. With `bareSeconds`, a whole number counts as seconds. */
 export function parseDuration(text: string, { bareSeconds = false } = {}): number {
-  if (text === '0' || (bareSeconds && /^\d+$/.test(text))) return Number(text) * 1000;
+  const spelled = text === '0' || (bareSeconds && /^\d+$/.test(text)) ? `${text}s` : text;
   let milliseconds = 0;
   let read = 0;
-  for (const [whole, amount, unit = ''] of text.matchAll(term)) {
+  for (const [whole, amount, unit = ''] of spelled.matchAll(term)) {
     milliseconds += Number(amount) * (millisecondsPer[unit] ?? 0);
     read += whole.length;
   }
-  if (read > 0 && read === text.length) return milliseconds;
-  throw new BelayError('InvalidDuration', `'${text}' is not a duration`, {
-    remedy: 'Write a number and a unit, such as 500ms, 30s, 5m or 1h30m.',
-  });
+  if (read === 0 || read < spelled.length) {
+    throw new BelayError('InvalidDuration', `'${text}' is not a duration`, {
+      remedy: 'Write a number and a unit, such as 500ms, 30s, 5m or 1h30m.',
+    });
+  }
+  if (milliseconds < longest) return milliseconds;
+  throw new BelayError('InvalidDuration', `'${text}' is longer than the limit of 292 years`);
 }
 
 /** For people: `12ms`, `1.5s`, `2m5s`, `1h3m`. */

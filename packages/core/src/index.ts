@@ -22,4 +22,4 @@ export { didYouMean, nearestNames } from './nearest.ts';
 export { errorAt, formatPath, problemFrom, warningAt, type FieldPath, type Problem } from './problem.ts';
 export { checkShape, withoutNulls } from './shape.ts';
 export { readTextFile } from './text-file.ts';
-export { parseYaml, type YamlDocument } from './yaml.ts';
+export { parseYaml, type YamlDocument } from './yaml/documents.ts';

@@ -6,7 +6,6 @@ import { entriesOf, exactInteger, isJsonObject, type Json } from './json.ts';
 const mark = randomUUID();
 const markedInteger = new RegExp(`"${mark}(-?\\d+)"`, 'g');
 const mayHoldLongInteger = /(?:^|[:,[\s])-?\d{16}/;
-const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 /** Beyond 20 digits nothing fits 64 bits, and Go reads a float too. */
 const longInteger = /^-?[1-9]\d{15,19}$/;
 
@@ -14,14 +13,32 @@ const longInteger = /^-?[1-9]\d{15,19}$/;
 export function parseJson(text: string): Json {
   const parse: (source: string, reviver?: (key: string, value: Json) => Json) => Json = JSON.parse;
   if (!mayHoldLongInteger.test(text)) return parse(text);
-  const marked = text.replace(stringOrNumber, (token) =>
-    longInteger.test(token) ? `"${mark}${token}"` : token,
-  );
-  return parse(marked, (_key, value) =>
+  return parse(withMarks(text), (_key, value) =>
     typeof value === 'string' && value.startsWith(mark)
       ? exactInteger(BigInt(value.slice(mark.length)))
       : value,
   );
+}
+
+function withMarks(text: string): string {
+  // A number before a colon stays as it is, or its mark would turn it into a valid key.
+  const quoteOrNumber = /"|-?\d[\d.eE+-]*(?:\s*:)?/g;
+  let marked = '';
+  let copied = 0;
+  for (let token; (token = quoteOrNumber.exec(text));) {
+    if (token[0] === '"') quoteOrNumber.lastIndex = endOfString(text, token.index);
+    if (!longInteger.test(token[0])) continue;
+    marked += `${text.slice(copied, token.index)}"${mark}${token[0]}"`;
+    copied = quoteOrNumber.lastIndex;
+  }
+  return marked + text.slice(copied);
+}
+
+/** By hand, because a pattern for a whole string overflows the stack on a long one. */
+function endOfString(text: string, start: number): number {
+  let offset = start + 1;
+  while (offset < text.length && text[offset] !== '"') offset += text[offset] === '\\' ? 2 : 1;
+  return offset + 1;
 }
 
 /** `JSON.stringify` that writes a `bigint` digit for digit. */

@@ -60,7 +60,10 @@ export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
       entries.every(([key, value]) => sameJson(value, valueAt(b, key)))
     );
   }
-  return a === b;
+  // A large float, such as 1e18, comes back from the server as an integer.
+  const mixed =
+    (typeof a === 'bigint' && typeof b === 'number') || (typeof a === 'number' && typeof b === 'bigint');
+  return mixed ? String(a) === String(b) : a === b;
 }
 
 /** An integer in its one representation: a number where that is exact. */

@@ -1,5 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { BelayError, messageOf, systemCodeOf } from './error.ts';
 import { limits } from './limits.ts';
 
@@ -30,8 +31,11 @@ export async function readBytes(path: string): Promise<Buffer> {
 
 /** The text of a file, or of standard input for `-`: UTF-8, or UTF-16 with a byte order mark. */
 export async function readTextFile(path: string): Promise<string> {
-  const text = legacyHookDecode(await readBytes(path));
-  const damage = text.search(/[\0\uFFFD]/);
+  const bytes = await readBytes(path);
+  const text = legacyHookDecode(bytes);
+  // The decoder marks damage with U+FFFD, which a sound file may hold too.
+  const sound = isUtf8(bytes) || getBOMEncoding(bytes)?.startsWith('utf-16');
+  const damage = text.search(sound ? /\0/ : /[\0\uFFFD]/);
   if (damage === -1) return text;
   const lines = text.slice(0, damage).split('\n');
   throw new BelayError('UnreadableFile', 'this is not UTF-8 text', {

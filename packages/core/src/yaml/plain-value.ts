@@ -1,4 +1,4 @@
-import { exactInteger, type Json } from './json.ts';
+import { exactInteger, type Json } from '../json.ts';
 
 const words = new Map<string, Json>([
   ...['', '~', 'null', 'Null', 'NULL'].map((word): [string, Json] => [word, null]),
@@ -17,10 +17,11 @@ const fraction = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i;
  * What an unquoted scalar means to kubectl: YAML 1.1 booleans and octals, but no dates and no base 60.
  * Infinities come back as NaN too, since JSON can hold neither.
  */
-export function plainScalar(text: string): Json {
+export function plainValue(text: string): Json {
   const word = words.get(text);
   if (word !== undefined) return word;
-  if (!/^[-+.\d]/.test(text)) return text;
+  // After a leading dot, an underscore counts for nothing only between two digits.
+  if (!/^[-+.\d]/.test(text) || (text.startsWith('.') && /\D_|_(?!\d)/.test(text))) return text;
 
   const digits = text.replaceAll('_', '');
   const [, sign, magnitude] = integer.exec(digits) ?? [];
