@@ -115,7 +115,6 @@ interface Probe {
 }
 
 async function untilServed({ kubeconfig, path, signal }: Probe, daemons: readonly Daemon[]): Promise<void> {
-  const crashed = Promise.race(daemons.map((daemon) => daemon.crashed));
   const deadline = Date.now() + startTimeout;
   for (;;) {
     let client: KubeClient | undefined;
@@ -125,7 +124,7 @@ async function untilServed({ kubeconfig, path, signal }: Probe, daemons: readonl
       await client.request({ path, once: true, silence: 5000, signal });
       return;
     } catch (cause) {
-      await Promise.race([sleep(100, signal), crashed]);
+      await Promise.race([sleep(100, signal), ...daemons.map((daemon) => daemon.crashed)]);
       if (Date.now() < deadline) continue;
       throw new BelayError('SandboxFailed', `the control plane did not get ready: ${messageOf(cause)}`, {
         cause,

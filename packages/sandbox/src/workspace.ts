@@ -13,6 +13,9 @@ while read -r line; do pids=$line; done
 rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }
 `;
 
+/** Holds a program back until the janitor knows of it, so that there is no moment at which it could be orphaned. */
+const gateScript = 'read -r go && exec "$0" "$@" </dev/null';
+
 export interface Daemon {
   /** Rejects, with the end of its log, when the program ends without being told to. */
   readonly crashed: Promise<never>;
@@ -43,10 +46,10 @@ export class Workspace {
     const logFile = join(this.folder, `${basename(program)}.log`);
     const log = openSync(logFile, 'a');
     // A clean environment: a proxy or an ETCD_ variable meant for something else must not reach it.
-    const child = spawn(program, args, {
+    const child = spawn('/bin/sh', ['-c', gateScript, program, ...args], {
       cwd: this.folder,
       env: { PATH: process.env.PATH, HOME: this.folder, ...env },
-      stdio: ['ignore', log, log],
+      stdio: ['pipe', log, log],
       detached: true,
     });
     closeSync(log);
@@ -65,7 +68,7 @@ export class Workspace {
     };
     daemon.crashed.catch(() => {});
     this.#daemons.set(child, daemon);
-    this.#briefJanitor();
+    this.#briefJanitor(() => child.stdin?.on('error', () => {}).end('\n'));
     return daemon;
   }
 
@@ -75,8 +78,8 @@ export class Workspace {
     await this.#swept;
   }
 
-  #briefJanitor(): void {
-    this.#janitor.write(`${[...this.#daemons.keys()].map(({ pid }) => pid).join(' ')}\n`);
+  #briefJanitor(then?: () => void): void {
+    this.#janitor.write(`${[...this.#daemons.keys()].map(({ pid }) => pid).join(' ')}\n`, then);
   }
 }
 
@@ -86,8 +89,7 @@ function ended(child: ChildProcess): Promise<void> {
 
 function crash(program: string, logFile: string): BelayError {
   const lastWords = readFileSync(logFile, 'utf8').trim().split('\n').slice(-5).join('\n');
-  return new BelayError('SandboxFailed', `it ended early, saying:\n${lastWords || 'nothing'}\n`, {
+  return new BelayError('SandboxFailed', `it ended early, saying:\n${lastWords || 'nothing'}`, {
     object: program,
-    remedy: 'Check that this program runs on this machine.',
   });
 }
