@@ -2,12 +2,13 @@ import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import http from 'node:http';
+import https from 'node:https';
 import net from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pipeline, type Duplex } from 'node:stream';
 import { inspect, promisify } from 'node:util';
 import { valueAt } from '@belay/core';
-import { expect, inject, test } from 'vitest';
+import { expect, inject, onTestFinished, test, vi } from 'vitest';
 import { loadAccess, type KubeClient } from './index.ts';
 import { clientOf, errorOf, folderWith, kubeconfigOf, listen, processWarnings } from './stand-in.fixture.ts';
 
@@ -121,6 +122,31 @@ test('close ends a request to a proxy that never answers, and its connection', a
   client.close();
   const [error] = await Promise.all([failure, once(socket, 'end')]);
   expect(error.code).toBe('Interrupted');
+});
+
+test('a proxy that never answers counts as an outage', async () => {
+  const { client, proxy } = await httpProxy(0);
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const failure = errorOf(client.request({ path: '/api', once: true }));
+  await once(proxy, 'connect');
+  vi.runOnlyPendingTimers();
+  expect(await failure).toMatchObject({
+    code: 'Unreachable',
+    reason: expect.stringContaining('no connection within'),
+  });
+});
+
+test("an HTTPS proxy is trusted through the cluster's authority", async () => {
+  const key = readFileSync(join(dirname(inject('kubeconfig')), 'certs/apiserver.key'));
+  const proxy = https.createServer({ cert: ca, key }).on('connect', (_request, socket) => {
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    tunnel(socket);
+  });
+  const { host, sockets } = await listen(proxy);
+  const { client } = await connect({ 'proxy-url': `https://${host}` });
+  expect(await whoIs(client)).toMatchObject({ username: 'admin' });
+  expect(sockets).toHaveLength(1);
 });
 
 test('a SOCKS proxy is used, and its connection is kept', async () => {
