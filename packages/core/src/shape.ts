@@ -43,7 +43,7 @@ function explain(issue: z.core.$ZodRawIssue): string {
   switch (issue.code) {
     case 'unrecognized_keys':
       // An issue forgets its schema, so its message carries the known keys to checkShape.
-      return issue.inst instanceof z.core.$ZodObject ? Object.keys(issue.inst._zod.def.shape).join(' ') : '';
+      return issue.inst instanceof z.ZodMiniObject ? Object.keys(issue.inst._zod.def.shape).join(' ') : '';
     case 'invalid_type':
       return issue.input === undefined ? 'is required' : wrongType(issue.expected, issue.input);
     case 'invalid_value':
