@@ -214,6 +214,25 @@ test('a value read from a Secret reaches the next step but never the terminal', 
   expect(await kubectl(`get configmap ${name} -o jsonpath={.data.copy}`)).toBe('hunter2hunter2');
 });
 
+test("a Secret's name is not a secret", async () => {
+  const name = uniqueName('secret');
+  await kubectl(`create secret generic ${name}`);
+  const outputs = {
+    parameters: [{ name: 'name', globalName: 'name', valueFrom: { jsonPath: '{.metadata.name}' } }],
+  };
+  const result = await run(
+    workflowOf([{ name: 'main', resource: { action: 'get', flags: ['secret', name] }, outputs }]),
+  );
+  expect(result.stdout).toBe(`name: ${name}\n`);
+});
+
+test('a warning that the check gave is not given again by the step', async () => {
+  const { stderr } = await run(
+    workflowOf([create('main', uniqueName('once'), { failureCondition: 'data.no' })]),
+  );
+  expect(stderr.match(/failureCondition alone/g)).toHaveLength(1);
+});
+
 describe('interrupting', () => {
   const stuck = (template: string, name: string) =>
     create(template, name, { successCondition: 'data.state == old' });

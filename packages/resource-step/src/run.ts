@@ -2,7 +2,7 @@ import { BelayError, messageOf } from '@belay/core';
 import { ApiError, describeTarget } from '@belay/kube';
 import { act } from './actions/act.ts';
 import type { Sighting } from './locate.ts';
-import { extractOutputs, fallbacksOf, listOf } from './outputs.ts';
+import { extractOutputs, fallbacksOf, listOf, secretsAmong } from './outputs.ts';
 import { planStep, type Plan } from './plan/plan.ts';
 import type { Session, StepOptions } from './session.ts';
 import type { ResourceStep } from './step.ts';
@@ -13,8 +13,8 @@ export interface StepResult {
   readonly error?: BelayError;
   /** From the one snapshot that ended the wait, whether in success or failure. */
   readonly outputs: Record<string, string>;
-  /** The outputs were read from a Secret, and should not be shown. */
-  readonly fromSecret: boolean;
+  /** The outputs that may hold a Secret's contents, and should not be shown. */
+  readonly secrets: readonly string[];
 }
 
 /** Checks the step, acts, waits, and reads the outputs. Never rejects. */
@@ -28,7 +28,7 @@ export async function runResourceStep(step: ResourceStep, options: StepOptions):
     const error = await wait(session, plan, sightings).catch((thrown: unknown) => explain(thrown, options));
     return await conclude(session, plan, sightings, error);
   } catch (thrown) {
-    return { error: explain(thrown, options), outputs: {}, fromSecret: false };
+    return { error: explain(thrown, options), outputs: {}, secrets: [] };
   }
 }
 
@@ -48,9 +48,8 @@ async function conclude(
 ): Promise<StepResult> {
   const objects = sightings.map(({ object }) => object).filter((object) => object !== undefined);
   if (outputs.length === 0 || (objects.length === 0 && failure !== undefined))
-    return { ...(failure && { error: failure }), outputs: {}, fromSecret: false };
-  if (objects.length === 0 && flags.ignoreNotFound)
-    return { outputs: fallbacksOf(outputs), fromSecret: false };
+    return { ...(failure && { error: failure }), outputs: {}, secrets: [] };
+  if (objects.length === 0 && flags.ignoreNotFound) return { outputs: fallbacksOf(outputs), secrets: [] };
 
   // The shape goes by what was asked for, not by how many were found.
   const selection = work.action === 'get' ? work.selection : undefined;
@@ -61,10 +60,7 @@ async function conclude(
 
   const [error, ...lesser] = failure === undefined ? errors : [failure, ...errors];
   for (const { message } of lesser) session.onWarning(message);
-  const fromSecret = sightings.some(
-    ({ target: { resource } }) => resource.group === '' && resource.kind === 'Secret',
-  );
-  return { ...(error && { error }), outputs: values, fromSecret };
+  return { ...(error && { error }), outputs: values, secrets: secretsAmong(values, objects) };
 }
 
 /** By the server's word for a refusal, where the client has no advice of its own. */

@@ -22,7 +22,7 @@ test('says what it sees until the condition holds', async () => {
     expect.stringMatching(`^ConfigMap ${namespace}/a: waiting for data.state.*saw.*${seen}`);
   expect(await done).toEqual({
     outputs: { state: 'done' },
-    fromSecret: false,
+    secrets: [],
     progress: [line('new'), line('busy')],
     warnings: [],
   });

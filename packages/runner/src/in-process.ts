@@ -17,7 +17,7 @@ export function inProcess({ metadata }: Workflow, options: InProcessOptions): Pe
   const { client, stored, onWarning, onSecret } = options;
   const { name = '', uid = '', namespace = client.namespace } = metadata;
   return async ({ node, mark, step }, supervision) => {
-    const { error, outputs, fromSecret } = await runResourceStep(step, {
+    const { error, outputs, secrets } = await runResourceStep(step, {
       ...supervision,
       client,
       namespace,
@@ -25,7 +25,7 @@ export function inProcess({ metadata }: Workflow, options: InProcessOptions): Pe
       owner: { name, uid, stored },
       onWarning: (warning) => onWarning(node, warning),
     });
-    if (fromSecret) Object.values(outputs).forEach((value) => onSecret(value));
+    secrets.forEach((value) => onSecret(value));
     if (error === undefined) return { phase: 'Succeeded', outputs };
     // Argo reports whatever goes wrong in a resource step as Failed, and `continueOn` relies on that.
     return { phase: error.code === 'Internal' ? 'Error' : 'Failed', message: error.message, outputs };

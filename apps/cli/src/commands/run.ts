@@ -1,6 +1,6 @@
 import { BelayError } from '@belay/core';
 import { inProcess, WorkflowRun } from '@belay/runner';
-import type { Progress, Workflow } from '@belay/workflow';
+import type { Progress } from '@belay/workflow';
 import { connect, connectToSandbox, type Cluster } from '../cluster.ts';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { listenForInterrupts, type Interrupts } from '../interrupts.ts';
@@ -9,7 +9,7 @@ import { StepTree } from '../progress/step-tree.ts';
 import { summaryOf } from '../progress/summary.ts';
 import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
-import { loadWorkflow } from '../workflows/load.ts';
+import { loadWorkflow, type Loaded } from '../workflows/load.ts';
 import { admit, readParameters } from '../workflows/submission.ts';
 
 export interface RunOptions extends CommonOptions {
@@ -39,7 +39,12 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     ? await connectToSandbox(namespace, interrupts.first, terminal)
     : await connect(options, terminal);
   const workflow = admit(loaded.workflow, namespace ?? cluster.client.namespace);
-  const { labels, annotations, status } = await execute(workflow, cluster, interrupts, terminal);
+  const { labels, annotations, status } = await execute(
+    { ...loaded, workflow },
+    cluster,
+    interrupts,
+    terminal,
+  );
 
   if (options.output === 'json') {
     const { metadata } = workflow;
@@ -56,7 +61,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
 }
 
 async function execute(
-  workflow: Workflow,
+  { workflow, warnings }: Loaded,
   { client }: Cluster,
   interrupts: Interrupts,
   terminal: Terminal,
@@ -66,7 +71,7 @@ async function execute(
   const tree = new StepTree(name);
   terminal.note(`Running workflow ${name} in namespace ${namespace}`);
   const view = await openView(tree, terminal);
-  const warned = new Set<string>();
+  const warned = new Set(warnings);
   const perform = inProcess(workflow, {
     client,
     stored: false,

@@ -15,6 +15,8 @@ export interface Loaded {
   readonly workflow: Workflow;
   /** As the user wrote it, with the overrides. */
   readonly document: JsonObject;
+  /** Already shown. */
+  readonly warnings: readonly string[];
 }
 
 /** The one Workflow in these files, ready to run. Shows every problem, and rejects if any is an error. */
@@ -36,7 +38,11 @@ export async function loadWorkflow(
   if (chosen !== undefined) {
     const document = withOverrides(chosen.value, options);
     const checked = await checkManifest({ ...chosen, value: document }, { ...options, aboutToRun: true });
-    loaded = checked.workflow && { workflow: checked.workflow, document };
+    loaded = checked.workflow && {
+      workflow: checked.workflow,
+      document,
+      warnings: checked.diagnostics.map(({ message }) => message),
+    };
     const remarks = loaded ? differences(loaded, options.namespace).map(chosen.locate) : [];
     checked.diagnostics.concat(remarks).forEach((diagnostic) => diagnostics.push(diagnostic));
     unusedParameters(chosen.value, options).forEach((warning) => terminal.warning(warning));
