@@ -295,11 +295,9 @@ test('fields for pods and stored Workflows only get a warning', async () => {
       ${template(`${body}, metadata: {labels: {a: b}}`)}`),
   );
   expect(workflow).toBeDefined();
-  expect(warnings.map((warning) => warning.split(':')[0]).toSorted()).toEqual([
-    'spec.podGC',
-    'spec.templates[0].metadata',
-    'spec.ttlStrategy',
-  ]);
+  expect(
+    warnings.map((warning) => warning.split(':')[0]).toSorted((a = '', b = '') => (a < b ? -1 : 1)),
+  ).toEqual(['spec.podGC', 'spec.templates[0].metadata', 'spec.ttlStrategy']);
 });
 
 test('an empty workflowTemplateRef turns no check off', async () => {
