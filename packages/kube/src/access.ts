@@ -32,6 +32,8 @@ export interface Access {
   /** Called on first use, at `renewAt`, and after a 401; never twice at once. `closed` says to give up. */
   readonly obtainCredential: (closed?: AbortSignal) => Promise<Credential>;
   readonly impersonate?: Impersonation | undefined;
+  /** The kubeconfig context that this came from, if any. */
+  readonly context?: string | undefined;
   /** For objects that name none. */
   readonly namespace: string;
 }

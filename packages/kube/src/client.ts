@@ -58,6 +58,11 @@ export class KubeClient {
     return this.#connection.retrying(operation, options);
   }
 
+  /** Now, by the server's clock, which is the one that stamps objects. */
+  serverTime(): number {
+    return this.#connection.serverTime();
+  }
+
   /** The object; a missing one is an ApiError. */
   get(target: Target, options: CallOptions = {}): Promise<JsonObject> {
     return this.#call(target, options);

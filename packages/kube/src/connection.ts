@@ -47,6 +47,7 @@ export class Connection {
   #everAnswered = false;
   #down = false;
   #recoveredAt = -Infinity;
+  #lastDate: { readonly header: string | undefined; readonly at: number } | undefined;
 
   constructor({ endpoint, obtainCredential, impersonate }: Access) {
     this.#server = endpoint.server;
@@ -89,6 +90,12 @@ export class Connection {
     }
   }
 
+  /** Now, by the server's clock as of its last answer, to the second. Before any answer, by our own. */
+  serverTime(): number {
+    const { header = '', at = 0 } = this.#lastDate ?? {};
+    return Date.parse(header) + performance.now() - at || Date.now();
+  }
+
   /** One try. A refusal is an ApiError. */
   async send(request: ApiRequest): Promise<Json> {
     return this.#read(request, await this.#open(request, false));
@@ -127,6 +134,7 @@ export class Connection {
     if (this.#down) this.#recoveredAt = Date.now();
     this.#down = false;
     this.#everAnswered = true;
+    this.#lastDate = { header: response.headers.date, at: performance.now() };
     const censor = censorFor(request.path, request.body);
     for (const warning of warningsIn(response)) request.onWarning?.(censor(warning));
     const status = response.statusCode ?? 0;

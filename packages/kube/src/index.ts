@@ -3,4 +3,5 @@ export { ApiError, hasStatus } from './api-error.ts';
 export { KubeClient, type ClientOptions, type PatchType, type WriteOptions } from './client.ts';
 export type { ApiRequest, CallOptions } from './connection.ts';
 export { loadAccess, type KubeconfigOptions } from './kubeconfig.ts';
+export type { Overrides } from './overrides.ts';
 export { describeTarget, type Collection, type Selectors, type Target } from './objects.ts';

@@ -10,6 +10,7 @@ import {
   type KubeconfigFile,
   type UserEntry,
 } from './kubeconfig-file.ts';
+import { overrideCluster, overrideUser, type Overrides } from './overrides.ts';
 import { proxyFor } from './proxy.ts';
 
 export interface KubeconfigOptions {
@@ -17,6 +18,7 @@ export interface KubeconfigOptions {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
   readonly env?: Environment | undefined;
+  readonly overrides?: Overrides | undefined;
   /** Where a pod finds its token. */
   readonly serviceAccountFolder?: string | undefined;
 }
@@ -38,10 +40,13 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
 
   const context = options.context || files.find((file) => file['current-context'])?.['current-context'];
   const pod = await inCluster(env, options.serviceAccountFolder);
-  const selection = context ? select(files, context) : pod;
+  const { overrides = {} } = options;
+  const bare = overrides.server ? { cluster: {}, user: {}, namespace: undefined } : undefined;
+  const selection = context ? select(files, context) : (bare ?? pod);
   if (selection === undefined) throw noCluster(paths, candidates);
 
-  const { cluster, user } = selection;
+  const cluster = overrideCluster(selection.cluster, overrides);
+  const user = overrideUser(selection.user, overrides);
   const endpoint = await endpointOf(cluster, env);
   // As kubectl does, keep credentials off a connection that anyone can read.
   const sent = endpoint.server.startsWith('https:') ? user : {};
@@ -54,6 +59,7 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
       groups: user['as-groups'],
       extra: user['as-user-extra'],
     },
+    context: context || undefined,
     // In a pod, kubectl falls back on the pod's namespace even when it has a kubeconfig.
     namespace: selection.namespace || pod?.namespace || 'default',
   };

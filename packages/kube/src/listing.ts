@@ -5,6 +5,8 @@ import { describeTarget, expectObject, versionOf, type Collection, type Selector
 
 export interface ListOptions extends CallOptions, Selectors {
   readonly pageSize?: number | undefined;
+  /** Ask for each object's `metadata` and nothing else. */
+  readonly metadataOnly?: boolean | undefined;
 }
 
 export interface Page {
@@ -12,6 +14,8 @@ export interface Page {
   readonly items: JsonObject[];
   readonly version: string | undefined;
 }
+
+const metadataList = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
 /** One consistent list, a page at a time. Throws 410 if it takes so long that the server forgets it. */
 export async function* pages(
@@ -27,6 +31,7 @@ export async function* pages(
       ...options,
       path: pathOf(collection.resource, { namespace: collection.namespace }),
       query: { labelSelector, fieldSelector, limit: String(pageSize), continue: next },
+      accept: options.metadataOnly ? metadataList : undefined,
       object: describeTarget(collection),
     };
     const page = expectObject(await connection.retrying(() => connection.send(request), options), collection);
