@@ -22,8 +22,12 @@ export async function bundle(options) {
   });
 }
 
-/** Bundles an app, with the worker for CEL and jq beside it, where `@belay/conditions` looks for it. */
+/** Bundles an app. The programs that its packages start by path go beside it, where they look for them. */
 export function bundleApp(entryPoints) {
-  const worker = fileURLToPath(new URL('../packages/conditions/src/worker.ts', import.meta.url));
-  return bundle({ entryPoints: { ...entryPoints, 'conditions-worker': worker }, minify: true });
+  const source = (path) => fileURLToPath(new URL(`../packages/${path}`, import.meta.url));
+  const programs = {
+    'conditions-worker': source('conditions/src/worker.ts'),
+    'helm-watchdog': source('helm-recovery/src/helm-watchdog.ts'),
+  };
+  return bundle({ entryPoints: { ...entryPoints, ...programs }, minify: true });
 }

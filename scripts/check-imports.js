@@ -11,9 +11,11 @@ const mayImport = {
   conditions: [],
   kube: ['api-paths'],
   'resource-step': ['api-paths', 'conditions', 'kube'],
+  'helm-recovery': ['conditions', 'kube'],
   expressions: ['conditions'],
   workflow: ['expressions', 'conditions'],
-  runner: ['api-paths', 'conditions', 'kube', 'resource-step', 'expressions', 'workflow'],
+  runner: ['api-paths', 'conditions', 'kube', 'resource-step', 'helm-recovery', 'expressions', 'workflow'],
+  'upgrade-plan': ['kube', 'helm-recovery', 'expressions', 'workflow', 'runner'],
   sandbox: ['kube'],
 };
 

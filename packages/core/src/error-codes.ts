@@ -1,6 +1,7 @@
 /**
  * Every error code, with whose turn it is: `input` means that the user must change what they gave us and
- * nothing was written; `work` means that the work itself failed.
+ * nothing was written; `work` means that the work itself failed; `other` means that someone else may be
+ * at work, and nothing was written.
  */
 export const errorCodes = {
   Usage: 'input',
@@ -16,6 +17,13 @@ export const errorCodes = {
   InvalidExpression: 'input',
   InvalidKubeconfig: 'input',
   UnknownKind: 'input',
+  HelmMissing: 'input',
+  UnsupportedDriver: 'input',
+  InvalidChart: 'input',
+  InvalidValues: 'input',
+  InvalidPlan: 'input',
+  NoSuchRelease: 'input',
+  Busy: 'other',
   GroupUnavailable: 'work',
   CredentialsFailed: 'work',
   Unreachable: 'work',
@@ -29,8 +37,13 @@ export const errorCodes = {
   TimedOut: 'work',
   Interrupted: 'work',
   UnresolvedTag: 'work',
+  ReleaseStuck: 'work',
+  RollbackRefused: 'work',
+  HelmFailed: 'work',
+  LeaseLost: 'work',
+  BackupFailed: 'work',
   SandboxFailed: 'work',
   Internal: 'work',
-} as const satisfies Record<string, 'input' | 'work'>;
+} as const satisfies Record<string, 'input' | 'other' | 'work'>;
 
 export type ErrorCode = keyof typeof errorCodes;

@@ -1,0 +1,27 @@
+import type { History } from '../records/history.ts';
+
+type Command = (...words: readonly string[]) => string;
+
+/** Command lines to show to people, each aimed at this release's cluster, namespace and driver. */
+export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubectl', Command> {
+  const { kubeconfig, context } = history.whereabouts ?? {};
+  const command =
+    (program: string, contextFlag: string): Command =>
+    (...words) => {
+      const place = [
+        ...(words.includes('-n') ? [] : ['-n', history.namespace]),
+        ...(kubeconfig ? ['--kubeconfig', kubeconfig] : []),
+        ...(context ? [contextFlag, context] : []),
+      ];
+      return [program, ...[...words, ...place].map(quoted)].join(' ');
+    };
+  return {
+    belay: command('belay', '--context'),
+    helm: command(history.driver === 'secret' ? 'helm' : 'HELM_DRIVER=configmap helm', '--kube-context'),
+    kubectl: command('kubectl', '--context'),
+  };
+}
+
+function quoted(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,169 @@
+import { textAt } from '@belay/core';
+import type { History } from '../records/history.ts';
+import { descriptionOf, labelOf, statusOf, type Revision } from '../records/revision.ts';
+import { commandsFor } from './commands.ts';
+import { knownCause } from './failure.ts';
+
+/** Something that is wrong, and the command that deals with it. */
+export interface Finding {
+  readonly reason: string;
+  readonly remedy: string;
+}
+
+const helmStatuses = [
+  'deployed',
+  'failed',
+  'pending-install',
+  'pending-upgrade',
+  'pending-rollback',
+  'uninstalling',
+  'uninstalled',
+  'superseded',
+] as const;
+
+export type ReleaseState = (typeof helmStatuses)[number] | 'absent' | 'undecodable' | 'unknown';
+
+export interface Diagnosis {
+  /** Of the newest revision, which is the only one that can block. */
+  readonly state: ReleaseState;
+  /** Whether Helm would refuse to upgrade it. */
+  readonly blocked: boolean;
+  readonly reason: string;
+  /** Undefined when the state needs none. */
+  readonly remedy: string | undefined;
+  /** The newest revision that is known to have worked. */
+  readonly lastGood: number | undefined;
+  /** What else is wrong, beside the state. */
+  readonly findings: readonly Finding[];
+}
+
+/** What a release's records say of it. Pure; it cannot tell whether a pending revision's writer is alive. */
+export function diagnose(history: History): Diagnosis {
+  const newest = history.revisions.at(-1);
+  const state = stateOf(newest);
+  const lastGood = lastGoodRevision(history)?.number;
+  return {
+    state,
+    blocked: !['absent', 'deployed', 'failed', 'uninstalled', 'superseded'].includes(state),
+    ...(newest
+      ? explain(history, newest, state, lastGood)
+      : { reason: 'it has no records', remedy: undefined }),
+    lastGood,
+    findings: oddities(history),
+  };
+}
+
+export function stateOf(newest: Revision | undefined): ReleaseState {
+  if (newest === undefined) return 'absent';
+  if (newest.body === undefined) return 'undecodable';
+  return helmStatuses.find((status) => status === statusOf(newest)) ?? 'unknown';
+}
+
+/**
+ * `superseded` does not mean that a revision worked: Helm also stamps it on failed and pending ones. And
+ * "Rollback to N" is written before the rollback starts, so it proves nothing.
+ */
+export function lastGoodRevision({ revisions }: History): Revision | undefined {
+  const has = (revision: Revision, status: string): boolean =>
+    (revision === revisions.at(-1) || labelOf(revision, 'status') === status) &&
+    statusOf(revision) === status;
+  const completed = /^(Install|Upgrade) complete$/;
+  return (
+    revisions.findLast((revision) => has(revision, 'deployed')) ??
+    revisions.findLast((revision) => has(revision, 'superseded') && completed.test(descriptionOf(revision)))
+  );
+}
+
+function explain(
+  history: History,
+  newest: Revision,
+  state: ReleaseState,
+  lastGood: number | undefined,
+): Pick<Diagnosis, 'reason' | 'remedy'> {
+  const { name, driver } = history;
+  const { belay, helm, kubectl } = commandsFor(history);
+  const revision = `revision ${newest.number}`;
+  const upgrade = belay('upgrade', name, 'CHART');
+  const orBack =
+    lastGood === undefined
+      ? ''
+      : `; or go back to revision ${lastGood}: ${belay('recover', name, '--rollback')}`;
+  switch (state) {
+    case 'pending-install':
+    case 'pending-upgrade':
+    case 'pending-rollback':
+      return {
+        reason: `the ${state.slice('pending-'.length)} that wrote ${revision} is still running or was cut off, and blocks every upgrade`,
+        remedy: `If it was cut off, unlock it and repeat the upgrade: ${belay('recover', name)}${orBack}`,
+      };
+    case 'failed': {
+      const cause = knownCause(descriptionOf(newest), history);
+      return {
+        reason: `${revision} failed${cause ? `: ${cause.reason}` : ''}; objects may be part old, part new`,
+        remedy: cause?.remedy ?? `Repeat the upgrade: ${upgrade}${orBack}`,
+      };
+    }
+    case 'uninstalling':
+      return {
+        reason: 'an uninstall is still running or was cut off, and only you know what was meant',
+        remedy: `To finish it, which deletes its volumes too: ${helm('uninstall', name, '--no-hooks')}; to keep the release: ${belay('recover', name, '--revive')}`,
+      };
+    case 'uninstalled':
+      return {
+        reason: 'it was uninstalled, and its history kept',
+        remedy: `To install it again: ${upgrade}`,
+      };
+    case 'superseded':
+      return {
+        reason: `${revision} is superseded, but the record that followed it is gone`,
+        remedy: `Repeat the upgrade: ${upgrade}`,
+      };
+    case 'undecodable':
+    case 'unknown': {
+      const record = textAt(newest.stored, 'metadata', 'name') ?? '';
+      const fault = state === 'unknown' ? 'has a status that Helm cannot act on' : 'cannot be decoded';
+      return {
+        reason: `the record of ${revision} ${fault}, so no upgrade can follow it`,
+        remedy: `Restore it from a backup, or set it aside: ${kubectl('get', driver, record, '-o', 'yaml')} > ${record}.yaml && ${kubectl('delete', driver, record)}`,
+      };
+    }
+    default:
+      return { reason: `${revision} is deployed`, remedy: undefined };
+  }
+}
+
+function oddities(history: History): Finding[] {
+  const { name, revisions, driver, twinned } = history;
+  const { belay, helm, kubectl } = commandsFor(history);
+  const newest = revisions.at(-1);
+  const status = statusOf(newest);
+  const deployed = revisions.filter((revision) => labelOf(revision, 'status') === 'deployed');
+  const findings: Finding[] = [];
+  if (twinned) {
+    const other = driver === 'secret' ? 'configmap' : 'secret';
+    findings.push({
+      reason: `it has a second history in ${other}s, from a Helm with another HELM_DRIVER`,
+      remedy: `Compare them, and delete the records that you do not want: ${kubectl('get', `${driver},${other}`, '-l', `owner=helm,name=${name}`)}`,
+    });
+  }
+  if (newest && status && status !== labelOf(newest, 'status')) {
+    findings.push({
+      reason: `the label of revision ${newest.number} disagrees with its body, which says ${status}`,
+      remedy: `Helm goes by the body. Mend the label: ${belay('recover', name)}`,
+    });
+  }
+  const [previous, latest] = deployed.slice(-2);
+  if (previous && latest && latest === newest && descriptionOf(latest).startsWith('Rollback')) {
+    findings.push({
+      reason: `revisions ${previous.number} and ${latest.number} are both deployed: a rollback overtook a running Helm, and the cluster may hold either`,
+      remedy: `Upgrade to what you want, or settle on one: ${helm('rollback', name, String(latest.number))}`,
+    });
+  }
+  if (newest && revisions[0]?.number !== 1 && lastGoodRevision(history) === undefined) {
+    findings.push({
+      reason: 'no revision that is known to have worked is left, so there is nothing safe to roll back to',
+      remedy: `Go forward: ${belay('upgrade', name, 'CHART')}`,
+    });
+  }
+  return findings;
+}

@@ -1,0 +1,62 @@
+import { formatDuration } from '@belay/core';
+import { createdAt, labelOf, lastWrittenAt, statusOf, type Revision } from '../records/revision.ts';
+
+/** Later revisions inherit a label, so its value names the one revision that it is true of. */
+const writerLabel = 'belay/writer';
+
+/** Stands in for the label where Helm takes none: in a rollback, and before Helm 3.13. */
+export interface Claim {
+  readonly revision: number;
+  /** Just before Helm started, by the server's clock. */
+  readonly at: number;
+}
+
+/** A record that appears later than this after a claim is taken for someone else's. */
+const claimLasts = 60_000;
+
+/** What one Belay knows of itself. */
+export interface Self {
+  readonly run: string;
+  /** Whether it holds the release's Lease, which proves that no other holder is at work. */
+  readonly leased: boolean;
+  readonly claim: Claim | undefined;
+}
+
+export function writerMark(revision: number, { run, leased }: Self): string {
+  return `${writerLabel}=v1.${revision}.${leased ? 'leased' : 'unleased'}.${run}`;
+}
+
+/** Whether the record's writer was this Belay's own Helm, or that of a Belay which has lost the Lease. */
+export function isOurs(revision: Revision, { run, leased, claim }: Self): boolean {
+  const [format, number, lease, writer] = labelOf(revision, writerLabel)?.split('.') ?? [];
+  if (format === 'v1' && Number(number) === revision.number) {
+    return writer === run || (leased && lease === 'leased');
+  }
+  if (claim?.revision !== revision.number) return false;
+  // Both times have lost their fractions.
+  const delay = createdAt(revision) - claim.at;
+  return delay > -2000 && delay < claimLasts;
+}
+
+export interface Signs {
+  readonly ours: boolean;
+  /** By the server's clock. */
+  readonly now: number;
+  readonly staleAfter: number;
+  /** The revision's hooks that have an active pod. */
+  readonly activeHooks: readonly string[];
+}
+
+/** Why an unfinished revision must be left alone for now; undefined when its writer counts as dead. */
+export function reasonToWait(
+  revision: Revision,
+  { ours, now, staleAfter, activeHooks }: Signs,
+): string | undefined {
+  if (staleAfter === 0) return undefined;
+  const state = `revision ${revision.number} is ${statusOf(revision)}`;
+  // A new attempt deletes and recreates hooks, and this one may be halfway through a migration.
+  if (activeHooks.length > 0) return `${state}, and its hook ${activeHooks.join(' and ')} is still running`;
+  if (ours || now - lastWrittenAt(revision) > staleAfter) return undefined;
+  const due = new Date(lastWrittenAt(revision) + staleAfter).toISOString().replace(/\.\d+/, '');
+  return `${state}, and the Helm that wrote it may still be running: it counts as dead after ${formatDuration(staleAfter)}, at ${due}`;
+}

@@ -1,0 +1,60 @@
+// A process of its own, which starts Helm on Belay's behalf so that no Helm outlives the Belay that answers
+// for it. It ends every Helm when Belay dies, and those that write when Belay stops giving signs of life.
+import { spawn, type ChildProcess } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { signalGroup } from './process-group.ts';
+import type { Order, Report, StartOrder } from './watchdog-protocol.ts';
+
+/** Shorter than a Lease lasts, so that a frozen Belay's Helm is gone before anyone can take over. */
+const longestSilence = 7000;
+/** Time for Helm to record that it was cancelled. */
+const grace = 2000;
+
+const [scratchFolder] = process.argv.slice(2);
+const running = new Map<number, { readonly child: ChildProcess; readonly writes: boolean }>();
+
+function report(message: Report): void {
+  // An error here means that Belay is gone, which `disconnect` deals with.
+  process.send?.(message, () => {});
+}
+
+function start({ id, args, env, stdin, writes }: StartOrder): void {
+  const child = spawn('helm', args, { env, detached: true });
+  const output = { stdout: '', stderr: '' };
+  let error: NodeJS.ErrnoException | undefined;
+  running.set(id, { child, writes });
+  if (child.pid !== undefined) report({ type: 'started', id, pid: child.pid });
+  child.stdin.on('error', () => {}).end(stdin);
+  child.stdout.setEncoding('utf8').on('data', (text: string) => (output.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => (output.stderr += text));
+  child.on('error', (cause) => (error = cause));
+  // A plugin that outlives a killed Helm would hold its pipes open.
+  child.on('exit', (_status, killedBy) => killedBy && signalGroup(child.pid, 'SIGKILL'));
+  child.on('close', (status) => {
+    running.delete(id);
+    report({ type: 'ended', id, status, ...output, startError: error?.code });
+  });
+}
+
+function stop(child: ChildProcess): void {
+  signalGroup(child.pid, 'SIGTERM');
+  const timer = setTimeout(() => signalGroup(child.pid, 'SIGKILL'), grace);
+  child.once('close', () => clearTimeout(timer));
+}
+
+const silence = setTimeout(() => {
+  for (const { child, writes } of running.values()) if (writes) signalGroup(child.pid, 'SIGKILL');
+}, longestSilence).unref();
+
+process.on('message', (order: Order) => {
+  silence.refresh();
+  if (order.type === 'start') start(order);
+  const child = order.type === 'stop' || order.type === 'kill' ? running.get(order.id)?.child : undefined;
+  if (child === undefined) return;
+  if (order.type === 'stop') stop(child);
+  else signalGroup(child.pid, 'SIGKILL');
+});
+process.on('disconnect', () => running.forEach(({ child }) => stop(child)));
+process.on('exit', () => scratchFolder && rmSync(scratchFolder, { recursive: true, force: true }));
+// A supervisor may signal every process at once. Belay hears it too, and decides.
+for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => {});

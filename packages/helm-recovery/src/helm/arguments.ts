@@ -1,0 +1,144 @@
+import { parseArgs } from 'node:util';
+import { BelayError, didYouMean, parseDuration } from '@belay/core';
+import type { ClusterOptions } from '../cluster.ts';
+import { flagRules, type FlagRule, type Use } from './flags.ts';
+
+export interface Flag {
+  readonly name: string;
+  /** `true` or `false` for a switch, unless it was given one of its own words. */
+  readonly value: string;
+}
+
+/** The words that a switch takes besides true and false. */
+const switchWords: Readonly<Record<string, readonly string[]>> = {
+  wait: ['watcher', 'legacy', 'hookOnly'],
+  'dry-run': ['client', 'server', 'none'],
+};
+
+const parserOptions = Object.fromEntries(
+  [...flagRules].map(([name, { takes, short }]) => [
+    name,
+    { type: takes === 'switch' ? ('boolean' as const) : ('string' as const), ...(short && { short }) },
+  ]),
+);
+
+/** Flags as Helm would read them, in order. */
+export class Flags {
+  readonly all: readonly Flag[];
+
+  constructor(all: readonly Flag[]) {
+    this.all = all;
+  }
+
+  /** The last one stands, as in Helm. */
+  value(name: string): string | undefined {
+    return this.all.findLast((flag) => flag.name === name)?.value;
+  }
+
+  isOn(name: string): boolean {
+    return !['false', 'none', 'hookOnly'].includes(this.value(name) ?? 'false');
+  }
+
+  for(...uses: readonly Use[]): Flag[] {
+    return this.all.filter(({ name }) => uses.some((use) => use === flagRules.get(name)?.use));
+  }
+}
+
+export function spell({ name, value }: Flag): string {
+  return `--${name}=${value}`;
+}
+
+/** Splits a command line of `helm upgrade`. No error quotes a value, which may be secret. */
+export function parseArguments(args: readonly string[]): { operands: string[]; flags: Flags } {
+  const { tokens } = parseArgs({ args: [...args], options: parserOptions, strict: false, tokens: true });
+  const operands: string[] = [];
+  const flags: Flag[] = [];
+  for (const token of tokens) {
+    if (token.kind === 'positional') operands.push(token.value);
+    if (token.kind !== 'option') continue;
+    const rule =
+      token.rawName === `--${token.name}` || token.name.length > 1 ? flagRules.get(token.name) : undefined;
+    if (rule === undefined) {
+      const remedy = didYouMean(
+        token.rawName,
+        [...flagRules.keys()].map((name) => `--${name}`),
+      );
+      throw new BelayError('Usage', `unknown flag ${token.rawName}`, {
+        remedy: remedy ?? 'Add --help to see the usage.',
+      });
+    }
+    const written =
+      token.inlineValue && !token.rawName.startsWith('--') ? token.value.replace(/^=/, '') : token.value;
+    flags.push({ name: token.name, value: readValue(token.name, rule, written) });
+  }
+  return { operands, flags: new Flags(flags) };
+}
+
+function readValue(name: string, { takes }: FlagRule, written: string | undefined): string {
+  const wrong = (remedy: string): BelayError =>
+    new BelayError('Usage', `--${name} has no valid value`, { remedy });
+  if (takes === 'switch') {
+    if (written === undefined || /^(1|t|T|true|True|TRUE)$/.test(written)) return 'true';
+    if (/^(0|f|F|false|False|FALSE)$/.test(written)) return 'false';
+    const words = switchWords[name] ?? [];
+    if (words.includes(written)) return written;
+    throw wrong(`Give it none, or one of: ${['true', 'false', ...words].join(', ')}.`);
+  }
+  if (written === undefined) throw wrong('Give it one.');
+  if (name === 'timeout') parseDuration(written);
+  if (name === 'history-max' && !/^\d+$/.test(written)) throw wrong('Give it a whole number.');
+  return written;
+}
+
+/** A command line of `helm upgrade`, sorted into what `HelmCluster.open` takes and what `prepareUpgrade` does. */
+export interface HelmCommandLine {
+  readonly operands: readonly string[];
+  readonly cluster: ClusterOptions;
+  readonly helmArgs: readonly string[];
+  readonly dryRun: boolean;
+}
+
+export function readHelmCommandLine(args: readonly string[]): HelmCommandLine {
+  const { operands, flags } = parseArguments(args);
+  const groups = flags.all.filter(({ name }) => name === 'kube-as-group').map(({ value }) => value);
+  const insecure = flags.value('kube-insecure-skip-tls-verify');
+  const cluster = {
+    kubeconfig: flags.value('kubeconfig'),
+    context: flags.value('kube-context'),
+    namespace: flags.value('namespace'),
+    server: flags.value('kube-apiserver'),
+    token: flags.value('kube-token'),
+    asUser: flags.value('kube-as-user'),
+    asGroups: groups.length > 0 ? groups : undefined,
+    caFile: flags.value('kube-ca-file'),
+    serverName: flags.value('kube-tls-server-name'),
+    insecure: insecure === undefined ? undefined : insecure === 'true',
+  };
+  const rest = flags.all.filter(({ name }) => flagRules.get(name)?.use !== 'cluster' && name !== 'dry-run');
+  return { operands, cluster, helmArgs: rest.map(spell), dryRun: flags.isOn('dry-run') };
+}
+
+/** The flags of one upgrade. Those that would part Helm from Belay's cluster, or change nothing, are refused. */
+export function readHelmArgs(args: readonly string[]): Flags {
+  const { operands, flags } = parseArguments(args);
+  if (operands.length > 0) {
+    throw new BelayError('Usage', "one of Helm's arguments is neither a flag nor a flag's value", {
+      remedy: 'Write each flag as --name=value.',
+    });
+  }
+  const misplaced = [
+    ...flags.for('cluster'),
+    ...flags.all.filter(({ name }) => name === 'dry-run' || name === 'output'),
+  ][0];
+  if (misplaced !== undefined) {
+    throw new BelayError('Usage', `--${misplaced.name} cannot be set for one release`, {
+      remedy: misplaced.name === 'namespace' ? "Use the field 'namespace'." : 'Give it to belay itself.',
+    });
+  }
+  if (flags.value('install') === 'false') {
+    throw new BelayError('Usage', '--install=false is not supported: a missing release is always installed', {
+      remedy: 'Check for it first with belay releases.',
+    });
+  }
+  return flags;
+}

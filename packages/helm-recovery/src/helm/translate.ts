@@ -1,0 +1,48 @@
+import { parseDuration } from '@belay/core';
+import { spell, type Flags } from './arguments.ts';
+import { flagRules, type Use } from './flags.ts';
+
+export function rollsBackOnFailure(flags: Flags): boolean {
+  return flags.isOn('atomic') || flags.isOn('rollback-on-failure');
+}
+
+export function waits(flags: Flags): boolean {
+  return flags.isOn('wait') || rollsBackOnFailure(flags);
+}
+
+/** Milliseconds for each hook and each wait. */
+export function timeoutOf(flags: Flags): number {
+  return parseDuration(flags.value('timeout') ?? '5m');
+}
+
+/** The flags of these uses that this major version has. */
+export function passed(flags: Flags, major: number, ...uses: readonly Use[]): string[] {
+  return flags
+    .for(...uses)
+    .filter(({ name }) => (flagRules.get(name)?.only ?? major) === major)
+    .map(spell);
+}
+
+/** How objects are written and awaited, in this major version's words. An upgrade and a rollback share them. */
+export function applyFlags(flags: Flags, major: number, lastApplyMethod: string | undefined): string[] {
+  const strategy = major === 4 && flags.value('wait') === 'legacy' ? '--wait=legacy' : '--wait';
+  const force = flags.isOn('force') || flags.isOn('force-replace');
+  const serverSide = flags.value('server-side') ?? 'auto';
+  // Client-side apply overwrites other writers anyway, and Helm would spend a revision on refusing the flag.
+  const clientSide = serverSide === 'false' || (serverSide === 'auto' && lastApplyMethod === 'csa');
+  return [
+    ...passed(flags, major, 'every', 'apply').filter(
+      (flag) => !(clientSide && flag.startsWith('--force-conflicts')),
+    ),
+    ...(waits(flags) ? [strategy] : []),
+    ...(force ? [major === 4 ? '--force-replace' : '--force'] : []),
+  ];
+}
+
+export function ignoredFlags(flags: Flags, major: number): string[] {
+  return [...new Set(flags.all.map(({ name }) => name))].flatMap((name) => {
+    const { ignored, only = major } = flagRules.get(name) ?? {};
+    const reason = ignored ?? (only === major ? undefined : `Helm ${major} does not have it`);
+    return reason === undefined || flags.value(name) === 'false' ? [] : `--${name} is ignored: ${reason}`;
+  });
+}

@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto';
+import { resolve } from 'node:path';
+import type { JsonObject } from '@belay/core';
+import type { HelmCluster } from '../cluster.ts';
+import { Flags, readHelmArgs, spell } from '../helm/arguments.ts';
+import { flagRules } from '../helm/flags.ts';
+import type { Helm } from '../helm/program.ts';
+import { withoutValues } from '../helm/secrecy.ts';
+import { ignoredFlags } from '../helm/translate.ts';
+import { releaseIn, type Release } from '../records/history.ts';
+import { filesOf, pinChart, type Credentials, type PinnedChart } from './chart.ts';
+import { PinnedValues } from './values.ts';
+
+export interface UpgradeRequest {
+  readonly name: string;
+  /** Default: the cluster's. */
+  readonly namespace?: string | undefined;
+  /** Anything that Helm takes: a folder, an archive, `repo/name`, a URL or `oci://`. */
+  readonly chart: string;
+  /** Paths or URLs. */
+  readonly valuesFiles?: readonly string[] | undefined;
+  /** Objects or YAML texts, which go over `valuesFiles` and under `helmArgs`. They never reach a command line. */
+  readonly values?: readonly (JsonObject | string)[] | undefined;
+  /** Flags of `helm upgrade`, for either major version. Those that choose the cluster go to `HelmCluster.open`. */
+  readonly helmArgs?: readonly string[] | undefined;
+  /** For `--repo` or an `oci://` chart. They never reach a command line. */
+  readonly credentials?: Credentials | undefined;
+  /** What relative paths start from. Default: the working folder. */
+  readonly folder?: string | undefined;
+}
+
+/** An upgrade with every input read and the chart's version pinned. It lasts until its cluster is closed. */
+export class PreparedUpgrade {
+  readonly release: Release;
+  /** Flags that will have no effect, and why. */
+  readonly warnings: readonly string[];
+  /** @internal */ readonly cluster: HelmCluster;
+  /** @internal */ readonly helm: Helm;
+  /** @internal */ readonly flags: Flags;
+  /** @internal */ readonly chart: PinnedChart;
+  /** @internal */ readonly values: PinnedValues;
+
+  /** @internal */
+  constructor(parts: Pick<PreparedUpgrade, 'release' | 'cluster' | 'helm' | 'flags' | 'chart' | 'values'>) {
+    ({ release: this.release, cluster: this.cluster, helm: this.helm } = parts);
+    ({ flags: this.flags, chart: this.chart, values: this.values } = parts);
+    this.warnings = ignoredFlags(this.flags, this.helm.version.major);
+  }
+
+  /** @internal Helm's words, without the values and with the inputs called as the user knows them. */
+  conceal(text: string): string {
+    const { name, namespace } = this.release;
+    const secrets = this.values.texts.filter((value) => value !== name && value !== namespace);
+    return withoutValues(
+      this.values.withSourceNames(text).replaceAll(this.chart.archive, this.chart.name),
+      secrets,
+    );
+  }
+
+  /** @internal Of all that decides what is rendered. Undefined where a post-renderer may change its mind. */
+  async digest(kubernetesVersion: string): Promise<string | undefined> {
+    if (this.flags.value('post-renderer')) return undefined;
+    const flags = this.flags.for('render', 'upgrade').map(spell);
+    const hash = createHash('sha256');
+    for (const part of [
+      kubernetesVersion,
+      ...flags,
+      ...this.values.contents,
+      ...[...(await filesOf(this.chart))].flat(),
+    ]) {
+      hash.update(`${Buffer.byteLength(part)}:`).update(part);
+    }
+    return hash.digest('hex').slice(0, 40);
+  }
+}
+
+/** Reads every input once. It sends nothing to the cluster, and rejects on any input that is missing. */
+export async function prepareUpgrade(
+  cluster: HelmCluster,
+  request: UpgradeRequest,
+  { signal }: { readonly signal?: AbortSignal | undefined } = {},
+): Promise<PreparedUpgrade> {
+  const { folder = process.cwd(), valuesFiles = [], values: inline = [] } = request;
+  const release = releaseIn(cluster, request.name, request.namespace);
+  const flags = startingFrom(folder, readHelmArgs(request.helmArgs ?? []));
+  const helm = await cluster.helm();
+  const bench = { helm, flags, folder, signal, scratch: await helm.scratch() };
+  const values = await PinnedValues.pin(bench, valuesFiles, inline);
+  const chart = await pinChart(bench, request.chart, request.credentials);
+  return new PreparedUpgrade({ release, cluster, helm, flags, chart, values });
+}
+
+function startingFrom(folder: string, flags: Flags): Flags {
+  return new Flags(
+    flags.all.map(({ name, value }) => {
+      const isPath =
+        name === 'post-renderer'
+          ? value.includes('/')
+          : flagRules.get(name)?.takes === 'path' && value !== '';
+      return { name, value: isPath ? resolve(folder, value) : value };
+    }),
+  );
+}

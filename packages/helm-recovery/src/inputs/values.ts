@@ -1,0 +1,166 @@
+import { mkdir, stat, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { BelayError, parseYaml, readBytes, stringifyJson, type JsonObject } from '@belay/core';
+import { finalError } from '../diagnosis/failure.ts';
+import { spell, type Flag } from '../helm/arguments.ts';
+import { censor, textsIn } from '../helm/secrecy.ts';
+import type { Workbench } from './workbench.ts';
+
+/** One input, read once and copied to a private file. */
+interface Copy {
+  readonly path: string;
+  /** As the user knows it. */
+  readonly name: string;
+  readonly bytes: Buffer;
+}
+
+/** An upgrade's values. Every attempt gets the same bytes, whatever has become of their sources. */
+export class PinnedValues {
+  readonly #bench: Workbench;
+  readonly #copies = new Map<string, Copy>();
+  readonly #flags: Flag[] = [];
+
+  private constructor(bench: Workbench) {
+    this.#bench = bench;
+  }
+
+  /** Later sources override earlier ones: `files`, then `inline`, then the flags. */
+  static async pin(
+    bench: Workbench,
+    files: readonly string[],
+    inline: readonly (JsonObject | string)[],
+  ): Promise<PinnedValues> {
+    const pinned = new PinnedValues(bench);
+    const add = (name: string, value: string): void => void pinned.#flags.push({ name, value });
+    for (const file of files) add('values', quoteField(await pinned.#read(file)));
+    for (const [index, values] of inline.entries()) {
+      const text = typeof values === 'string' ? values : stringifyJson(values);
+      add('values', quoteField(await pinned.#keep(`inline values ${index + 1}`, Buffer.from(text))));
+    }
+    for (const { name, value } of bench.flags.for('values')) {
+      if (name === 'values')
+        for (const file of fieldsOf(value)) add(name, quoteField(await pinned.#read(file)));
+      else if (name === 'set-file') add(name, await pinned.#setFile(value));
+      else add(name, value);
+    }
+    return pinned;
+  }
+
+  get args(): string[] {
+    return this.#flags.map(spell);
+  }
+
+  /** All that the values are, without the paths of the copies. */
+  get contents(): (string | Buffer)[] {
+    const flags = this.args.map((flag) => flag.replaceAll(this.#bench.scratch, ''));
+    return [...flags, ...[...this.#copies.values()].map(({ bytes }) => bytes)];
+  }
+
+  /** Each value, to keep it out of messages. */
+  get texts(): string[] {
+    const typed = this.#flags.flatMap(({ name, value }) => {
+      if (name === 'values' || name === 'set-file') return [];
+      const assigned = value.slice(value.indexOf('=') + 1);
+      return [
+        assigned,
+        ...value.split(/(?<!\\),/).map((part) => part.replace(/^[^=]*=\{?|\}$/g, '').replace(/\\(.)/g, '$1')),
+        ...textsOfYaml(assigned),
+      ];
+    });
+    const stored = [...this.#copies.values()].flatMap(({ bytes }) => [
+      bytes.toString(),
+      ...textsOfYaml(bytes.toString()),
+    ]);
+    return [...typed, ...stored];
+  }
+
+  /** A message of Helm's, with each copy called by its source's name. */
+  withSourceNames(message: string): string {
+    return [...this.#copies.values()].reduce((text, { path, name }) => text.replaceAll(path, name), message);
+  }
+
+  async #setFile(assignments: string): Promise<string> {
+    const pinned: string[] = [];
+    for (const assignment of assignments.split(/(?<!\\),(?![^{]*\})/).filter(Boolean)) {
+      const [, key, list, source] = /^((?:[^\\=]|\\.)+)=(?:\{(.*)\}|(.*))$/s.exec(assignment) ?? [];
+      if (key === undefined)
+        throw new BelayError('Usage', '--set-file needs KEY=PATH', { remedy: 'Add the path.' });
+      const paths: string[] = [];
+      for (const written of list?.split(/(?<!\\),/) ?? [source ?? '']) {
+        paths.push((await this.#read(written.replace(/\\(.)/g, '$1'))).replace(/[\\,]/g, '\\$&'));
+      }
+      pinned.push(`${key}=${list === undefined ? paths.join() : `{${paths.join()}}`}`);
+    }
+    return pinned.join();
+  }
+
+  async #read(source: string): Promise<string> {
+    const isUrl = /^[a-z][a-z\d+.-]*:\/\//i.test(source);
+    const name =
+      source.trim() === '-' ? 'standard input' : isUrl ? source.replace(/(?<=\/\/)[^/]*@|\?.*/g, '') : source;
+    const key = isUrl ? source : name;
+    return (
+      this.#copies.get(key)?.path ??
+      this.#keep(key, isUrl ? await this.#download(source, name) : await this.#load(source, name), name)
+    );
+  }
+
+  async #load(source: string, name: string): Promise<Buffer> {
+    const path = source.trim() === '-' ? '-' : resolve(this.#bench.folder, source);
+    const bytes = await readBytes(path);
+    if (bytes.length > 0 || (path !== '-' && !(await stat(path)).isFIFO())) return bytes;
+    throw new BelayError(
+      'InvalidValues',
+      'the pipe was empty, and Helm would report success with the old values',
+      {
+        object: name,
+        remedy: 'Check the command that feeds it. If no values are meant, send {}.',
+      },
+    );
+  }
+
+  /** Helm fetches it into a chart that prints it, so that its proxy settings and downloader plugins apply. */
+  async #download(url: string, name: string): Promise<Buffer> {
+    const { helm, scratch, signal } = this.#bench;
+    const chart = join(scratch, 'echo');
+    await mkdir(join(chart, 'templates'), { recursive: true });
+    await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: echo\nversion: 1.0.0\n');
+    await writeFile(join(chart, 'templates', 'echo.yaml'), 'content: "{{ b64enc .Values.content }}"\n');
+    const flag = `--set-file=content=${url.replace(/[\\,]/g, '\\$&')}`;
+    const { status, stdout, stderr } = await helm.run(['template', flag], [chart], { signal });
+    const content = /^content: "(.*)"$/m.exec(stdout)?.[1];
+    if (status === 0 && content !== undefined) return Buffer.from(content, 'base64');
+    const cause = finalError(stderr).replace('failed parsing --set-file data: ', '').replaceAll(url, name);
+    throw new BelayError('InvalidValues', `cannot fetch it: ${censor(cause, [new URL(url).search])}`, {
+      object: name,
+      remedy: 'Check the address.',
+    });
+  }
+
+  async #keep(key: string, bytes: Buffer, name = key): Promise<string> {
+    const path = join(this.#bench.scratch, `values-${this.#copies.size}.yaml`);
+    await writeFile(path, bytes, { mode: 0o600 });
+    this.#copies.set(key, { path, name, bytes });
+    return path;
+  }
+}
+
+/** `--values` takes one record of CSV. */
+function fieldsOf(record: string): string[] {
+  return [...record.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].map(
+    ([field, quoted]) => quoted?.replaceAll('""', '"') ?? field,
+  );
+}
+
+function quoteField(field: string): string {
+  return /[",]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field;
+}
+
+function textsOfYaml(text: string): string[] {
+  try {
+    return parseYaml(text).flatMap(({ value }) => textsIn(value));
+  } catch {
+    // Not YAML: hide whatever follows a key.
+    return text.split('\n').map((line) => line.replace(/^[^:]*:\s*/, '').trim());
+  }
+}

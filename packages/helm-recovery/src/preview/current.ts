@@ -1,0 +1,34 @@
+import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import type { History } from '../records/history.ts';
+import { labelOf, manifestOf, statusOf } from '../records/revision.ts';
+import { findLive, type Site } from '../survey/live.ts';
+import { workloadsIn } from '../survey/workloads.ts';
+import { kubernetesVersion, rehearse, rendersTheSame } from './render.ts';
+
+/** Later revisions inherit a label, so its value names the one revision that it is true of. */
+const inputsLabel = 'belay/inputs';
+
+/** The label that lets a later run know a revision by its inputs, where this Helm takes labels. */
+export async function inputsMark(
+  upgrade: PreparedUpgrade,
+  revision: number,
+  { calls }: Site,
+): Promise<string | undefined> {
+  const digest =
+    upgrade.helm.version.takesLabels && (await upgrade.digest(await kubernetesVersion(upgrade, calls)));
+  return digest ? `${inputsLabel}=v1.${revision}.${digest}` : undefined;
+}
+
+/**
+ * Whether an upgrade would change nothing. The same inputs count, even if the chart renders a new random
+ * password each time; so does the same rendering, whoever wrote the release. A missing workload does not.
+ */
+export async function isCurrent(upgrade: PreparedUpgrade, history: History, site: Site): Promise<boolean> {
+  const newest = history.revisions.at(-1);
+  if (newest === undefined || statusOf(newest) !== 'deployed') return false;
+  const same =
+    (await inputsMark(upgrade, newest.number, site)) === `${inputsLabel}=${labelOf(newest, inputsLabel)}` ||
+    rendersTheSame(newest.body, await rehearse(upgrade, history, site.calls));
+  const workloads = same ? workloadsIn(manifestOf(newest), { jobs: false }) : [];
+  return same && (await Promise.all(workloads.map((workload) => findLive(site, workload)))).every(Boolean);
+}

@@ -1,0 +1,62 @@
+import { objectAt, textAt, type JsonObject } from '@belay/core';
+import type { CallOptions } from '@belay/kube';
+import type { HelmCluster } from '../cluster.ts';
+import { fromEachDriver, historyOf, readHistory, recordsIn, type History } from './history.ts';
+import { revisionOf, statusOf, type Driver } from './revision.ts';
+
+/**
+ * Every release's history, in one namespace or in all. Superseded revisions are most of the bytes and say
+ * nothing about a deployed release, so there they come without their bodies.
+ */
+export async function listHistories(
+  cluster: HelmCluster,
+  namespace: string | undefined,
+  calls: CallOptions,
+): Promise<History[]> {
+  const found = await fromEachDriver(cluster, (driver) => outlines(cluster, driver, namespace, calls));
+  const byRelease = new Map<string, History>();
+  for (const history of found.flat()) {
+    const key = `${history.namespace} ${history.name}`;
+    const first = byRelease.get(key);
+    byRelease.set(key, first === undefined ? history : { ...first, twinned: true });
+  }
+  const histories = [...byRelease].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, history]) => history);
+  return Promise.all(
+    histories.map(async (history) =>
+      statusOf(history.revisions.at(-1)) === 'deployed' ? history : readHistory(cluster, history, calls),
+    ),
+  );
+}
+
+async function outlines(
+  cluster: HelmCluster,
+  driver: Driver,
+  namespace: string | undefined,
+  calls: CallOptions,
+): Promise<History[]> {
+  const { client } = cluster;
+  const records = await recordsIn(cluster, driver, namespace, calls);
+  // In this order, a record that is superseded between the two reads is seen twice rather than never.
+  const current = await client.list(records, { ...calls, labelSelector: 'owner=helm,status!=superseded' });
+  const old = await client.list(records, {
+    ...calls,
+    labelSelector: 'owner=helm,status=superseded',
+    metadataOnly: true,
+    pageSize: 5000,
+  });
+
+  const groups = new Map<string, Map<string, JsonObject>>();
+  for (const item of [...old.items, ...current.items]) {
+    const metadata = objectAt(item, 'metadata');
+    const key = `${textAt(metadata, 'namespace')}/${textAt(metadata, 'labels', 'name') ?? ''}`;
+    const group = groups.get(key) ?? new Map<string, JsonObject>();
+    groups.set(key, group.set(textAt(metadata, 'name') ?? '', { ...item, kind: records.resource.kind }));
+  }
+  return [...groups].flatMap(([key, group]) => {
+    const [inNamespace = '', name = ''] = key.split('/');
+    const revisions = [...group.values()].map(revisionOf).filter(({ number }) => number > 0);
+    return name && revisions.length > 0
+      ? historyOf(cluster, { name, namespace: inNamespace }, revisions)
+      : [];
+  });
+}

@@ -1,0 +1,68 @@
+import { BelayError, isJsonObject, listAt, parseYaml, textAt, type Json, type JsonObject } from '@belay/core';
+
+export interface Api {
+  readonly apiVersion: string;
+  readonly kind: string;
+}
+
+export function documentsIn(manifest: string): string[] {
+  return manifest.split(/^---(?:[ \t].*)?\r?\n/m);
+}
+
+/** The objects of a rendered manifest. Only the documents that hold a wanted kind are parsed. */
+export function objectsIn(manifest: string, wanted: (api: Api) => boolean = () => true): JsonObject[] {
+  return documentsIn(manifest)
+    .filter((document) => apisOfDocument(document).some(wanted))
+    .flatMap(parse)
+    .filter((object) => wanted(apiOf(object)));
+}
+
+/** Each kind in a manifest, once. */
+export function apisIn(manifest: string): Api[] {
+  const apis = documentsIn(manifest).flatMap(apisOfDocument);
+  return [...new Map(apis.map((api) => [describeApi(api), api])).values()];
+}
+
+/** Parsing a thousand releases would take minutes, and nearly every document says this on two plain lines. */
+export function apisOfDocument(document: string): Api[] {
+  const apiVersion = /^apiVersion: +["']?([\w./-]+)["']?\s*$/m.exec(document)?.[1];
+  const kind = /^kind: +["']?(\w+)["']?\s*$/m.exec(document)?.[1];
+  if (apiVersion && kind && !kind.endsWith('List')) return [{ apiVersion, kind }];
+  return /^\s*[^#\s]/m.test(document) ? parse(document).map(apiOf) : [];
+}
+
+function parse(document: string): JsonObject[] {
+  const open = (value: Json): JsonObject[] => {
+    if (!isJsonObject(value)) return [];
+    return Array.isArray(value.items) && apiOf(value).kind.endsWith('List')
+      ? listAt(value, 'items').flatMap(open)
+      : [value];
+  };
+  try {
+    return parseYaml(document).flatMap(({ value }) => open(value));
+  } catch (cause) {
+    const source = /^# Source: (.*)/m.exec(document)?.[1] ?? 'a template';
+    const reason = `cannot read what Helm rendered from ${source}: ${BelayError.from(cause).reason}`;
+    throw new BelayError('ReleaseStuck', reason, { remedy: 'Mend the template.', cause });
+  }
+}
+
+export function apiOf(object: JsonObject): Api {
+  return { apiVersion: textAt(object, 'apiVersion') ?? '', kind: textAt(object, 'kind') ?? '' };
+}
+
+export function groupOf({ apiVersion }: Api): string {
+  return /^(.*)\//.exec(apiVersion)?.[1] ?? '';
+}
+
+export function describeApi({ apiVersion, kind }: Api): string {
+  return `${kind} in ${apiVersion}`;
+}
+
+/** `Deployment.apps web`, with the namespace where it is not the release's. Equal for the same object. */
+export function identityOf(object: JsonObject, releaseNamespace: string): string {
+  const api = apiOf(object);
+  const namespace = textAt(object, 'metadata', 'namespace') || releaseNamespace;
+  const prefix = namespace === releaseNamespace ? '' : `${namespace}/`;
+  return `${[api.kind, groupOf(api)].filter(Boolean).join('.')} ${prefix}${textAt(object, 'metadata', 'name')}`;
+}

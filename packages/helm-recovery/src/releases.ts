@@ -1,0 +1,82 @@
+import { BelayError, textAt } from '@belay/core';
+import type { CallOptions } from '@belay/kube';
+import type { HelmCluster } from './cluster.ts';
+import { diagnose, type Diagnosis } from './diagnosis/diagnose.ts';
+import { readHistory, releaseIn, type History, type Release } from './records/history.ts';
+import { listHistories } from './records/listing.ts';
+import { lastWrittenAt, type Driver } from './records/revision.ts';
+import { removedApiFinder, removedApiFinding, revisionsInUse } from './survey/apis.ts';
+import { isInTheWay, leftoverFinding, liveHooks } from './survey/hooks.ts';
+
+/** A release and what is wrong with it. It holds no values, so it is safe to show. */
+export interface ReleaseReport extends Release, Diagnosis {
+  readonly driver: Driver;
+  readonly revision: number | undefined;
+  readonly chart: string | undefined;
+  readonly appVersion: string | undefined;
+  /** When its newest record was last written, by the server's clock. */
+  readonly updated: string | undefined;
+}
+
+export interface ListOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
+  readonly allNamespaces?: boolean | undefined;
+}
+
+/** The releases in the cluster's namespace, or in all, under either driver. Needs no `helm` program. */
+export async function listReleases(
+  cluster: HelmCluster,
+  options: ListOptions = {},
+): Promise<ReleaseReport[]> {
+  const histories = await listHistories(
+    cluster,
+    options.allNamespaces ? undefined : cluster.namespace,
+    options,
+  );
+  const reports = await Promise.all(histories.map(reporter(cluster, options)));
+  return reports.filter(({ state }) => state !== 'absent');
+}
+
+export async function inspectRelease(
+  cluster: HelmCluster,
+  { name, namespace }: { readonly name: string; readonly namespace?: string | undefined },
+  calls: Pick<CallOptions, 'signal' | 'onWarning'> = {},
+): Promise<ReleaseReport> {
+  return reporter(cluster, calls)(await readHistory(cluster, releaseIn(cluster, name, namespace), calls));
+}
+
+/** Adds to the diagnosis what only the cluster can tell. */
+export function reporter(
+  { client }: HelmCluster,
+  calls: CallOptions,
+): (history: History) => Promise<ReleaseReport> {
+  const findRemoved = removedApiFinder(client, calls);
+  return async (history) => {
+    const { name, namespace, driver } = history;
+    const newest = history.revisions.at(-1);
+    const diagnosis = diagnose(history);
+    const findings = [...diagnosis.findings];
+    try {
+      const removed = await findRemoved(revisionsInUse(history));
+      if (removed.length > 0) findings.push(removedApiFinding(removed, history));
+      const hooks =
+        newest && diagnosis.state !== 'deployed' ? await liveHooks({ client, namespace, calls }, newest) : [];
+      findings.push(...hooks.filter(isInTheWay).map((hook) => leftoverFinding(hook, history)));
+    } catch (error) {
+      // One unreadable manifest must not hide every other release.
+      if (!(error instanceof BelayError) || error.code !== 'ReleaseStuck') throw error;
+      findings.push({ reason: error.reason, remedy: error.remedy ?? '' });
+    }
+    const chart = (field: string): string | undefined => textAt(newest?.body, 'chart', 'metadata', field);
+    return {
+      name,
+      namespace,
+      driver,
+      revision: newest?.number,
+      chart: chart('name') && `${chart('name')}-${chart('version')}`,
+      appVersion: chart('appVersion'),
+      updated: newest && new Date(lastWrittenAt(newest)).toISOString().replace(/\.\d+/, ''),
+      ...diagnosis,
+      findings,
+    };
+  };
+}

@@ -1,0 +1,72 @@
+import { formatDuration, onAbort, setAlarm } from '@belay/core';
+import { manifestOf, type Revision } from '../records/revision.ts';
+import { onlyIn } from '../survey/live.ts';
+import { awaitReady, workloadsIn } from '../survey/workloads.ts';
+import type { Turn } from './turn.ts';
+
+/**
+ * Helm's own wait passes a DaemonSet that may have one pod down, even if that is its only pod. The timeout
+ * starts again after an outage, until the deadline.
+ */
+export async function awaitWorkloads(
+  turn: Turn,
+  revision: Revision,
+  { jobs, timeout }: { readonly jobs: boolean; readonly timeout: number },
+): Promise<void> {
+  const { cluster, release, patience, reins } = turn;
+  const workloads = workloadsIn(manifestOf(revision), { jobs });
+  let unready: readonly string[] = [];
+  const onUnready = (reasons: readonly string[]): void => {
+    unready = reasons;
+    patience.say(`waiting for ${reasons[0]}${reasons.length > 1 ? ` (and ${reasons.length - 1} more)` : ''}`);
+  };
+  for (;;) {
+    const stop = new AbortController();
+    const timedOut = Symbol('timed out');
+    const cancelAlarm = setAlarm(Date.now() + (timeout || Infinity), () => stop.abort(timedOut));
+    const leave = onAbort([reins.signal, reins.kill], (reason) => stop.abort(reason));
+    let outage = false;
+    const onRetry = (): void => {
+      outage = true;
+      patience.say('waiting for the API server: it is away');
+    };
+    try {
+      const calls = { signal: stop.signal, onRetry };
+      return await awaitReady(
+        { client: cluster.client, namespace: release.namespace, calls },
+        workloads,
+        onUnready,
+      );
+    } catch (error) {
+      if (error !== timedOut) throw error;
+    } finally {
+      cancelAlarm();
+      leave();
+    }
+    if (!outage || patience.exhausted) break;
+    await turn.untilServerReady();
+  }
+  const reason = `revision ${revision.number} is deployed, but not ready after ${formatDuration(timeout)}`;
+  throw turn.error(
+    'TimedOut',
+    [reason, ...unready.slice(0, 5)].join('; '),
+    'Look at those workloads, or allow a longer timeout.',
+  );
+}
+
+/** Helm compares only with the last deployed revision, so it never deletes what only a dead one made. */
+export async function warnOfOrphans(
+  turn: Turn,
+  unfinished: readonly Revision[],
+  final: Revision,
+): Promise<void> {
+  const orphans = new Set<string>();
+  for (const manifest of new Set(unfinished.map(manifestOf))) {
+    const found = await turn.survey((site) => onlyIn(site, [manifest, manifestOf(final)]));
+    for (const orphan of found) orphans.add(orphan);
+  }
+  if (orphans.size === 0) return;
+  turn.patience.warn(
+    `an earlier revision left objects that this one does not have, and Helm will not delete them: ${[...orphans].join(', ')}`,
+  );
+}

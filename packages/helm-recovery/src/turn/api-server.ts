@@ -1,0 +1,66 @@
+import { BelayError, sleep } from '@belay/core';
+import { hasStatus, type CallOptions, type KubeClient } from '@belay/kube';
+
+const probeInterval = 250;
+/** Behind a load balancer, or just after a start, one good answer says little. */
+const answersInARow = 3;
+
+/** Whether the API server is ready. Helm asks only `/version`, which answers well before that. */
+export class ApiServer {
+  readonly #client: KubeClient;
+
+  constructor(client: KubeClient) {
+    this.#client = client;
+  }
+
+  /** Waits for as long as it takes. Resolves to whether it had to. */
+  async untilReady({ signal, onRetry }: CallOptions): Promise<boolean> {
+    let wasAway = false;
+    let streak = 0;
+    const noteTrouble = (error: BelayError): void => {
+      [wasAway, streak] = [true, 0];
+      onRetry?.(error);
+    };
+    for (;;) {
+      try {
+        await this.#client.retrying(() => this.#probe(signal), {
+          signal,
+          onRetry: noteTrouble,
+          patient: true,
+        });
+      } catch (error) {
+        if (BelayError.from(error).code === 'Unreachable') continue;
+        if (!isOpaque(error)) throw error;
+      }
+      if (!wasAway || ++streak >= answersInARow) return wasAway;
+      await sleep(probeInterval, signal);
+    }
+  }
+
+  /** Resolves, once `work` is done, to its result and to whether the server was away meanwhile. */
+  async during<T>(work: Promise<T>): Promise<{ result: T; outage: boolean }> {
+    const done = new AbortController();
+    let outage = false;
+    const watch = async (): Promise<void> => {
+      while (!outage) {
+        await sleep(2 * probeInterval, done.signal);
+        outage = await this.#probe(done.signal).then(
+          () => false,
+          (error: unknown) => !done.signal.aborted && !isOpaque(error),
+        );
+      }
+    };
+    watch().catch(() => {});
+    const result = await work.finally(() => done.abort());
+    return { result, outage };
+  }
+
+  #probe(signal: AbortSignal | undefined): Promise<unknown> {
+    return this.#client.request({ path: '/readyz', once: true, silence: 5000, signal });
+  }
+}
+
+/** A gateway or a strict role may hide `/readyz`. An answer is then all that there is to go by. */
+function isOpaque(error: unknown): boolean {
+  return hasStatus(error, 403, 404);
+}

@@ -1,0 +1,179 @@
+import { BelayError, numberAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
+import { hasStatus, type CallOptions, type KubeClient, type Target, type WriteOptions } from '@belay/kube';
+import type { Claim } from '../diagnosis/writer.ts';
+import { describeRelease, type Release } from '../records/history.ts';
+
+const durationSeconds = 10;
+const renewInterval = 1000;
+const lookInterval = 250;
+const claimAnnotation = 'belay/claim';
+
+export interface Bid {
+  readonly client: KubeClient;
+  readonly release: Release;
+  readonly holder: string;
+  readonly calls: CallOptions;
+  /** Have the server check the write, and store nothing. */
+  readonly rehearsal: boolean;
+  /** Told, again and again, while someone else holds the Lease. It may throw to give up. */
+  readonly onHeld: (holder: string, alive: boolean) => void;
+}
+
+/** The Lease `belay-helm-RELEASE`, renewed until it is released. An outage does not lose it. */
+export class ReleaseLease {
+  readonly #bid: Bid;
+  readonly #target: Target;
+  readonly #lost = new AbortController();
+  readonly #released = new AbortController();
+  #object: JsonObject;
+  #claim: Claim | undefined;
+  #writing: Promise<unknown> = Promise.resolve();
+
+  /** Waits until the Lease is free, or its holder has been silent for a whole term in which it could speak. */
+  static async take(bid: Bid): Promise<ReleaseLease> {
+    const { client, release, holder } = bid;
+    const resource = await client.discovery.resolveKind('coordination.k8s.io/v1', 'Lease', bid.calls);
+    const target = { resource, namespace: release.namespace, name: `belay-helm-${release.name}` };
+    // Only our own pauses between answers count, so neither an outage nor a wrong clock shortens the term.
+    let silence = 0;
+    const calls: WriteOptions = {
+      ...bid.calls,
+      query: bid.rehearsal ? { dryRun: 'All' } : {},
+      onRetry(error) {
+        silence = 0;
+        bid.calls.onRetry?.(error);
+      },
+    };
+    for (let before: JsonObject | undefined, alive = false; ;) {
+      const found = await client.find(target, { signal: calls.signal, onRetry: calls.onRetry });
+      const other = textAt(found, 'spec', 'holderIdentity');
+      const renewed = before !== undefined && versionOf(before) !== versionOf(found);
+      if (renewed) silence = 0;
+      const timeLeft = expiryOf(found) - client.serverTime();
+      if (other && other !== holder && (silence < durationSeconds * 1000 || timeLeft > 0)) {
+        alive ||= renewed || timeLeft > 2 * durationSeconds * 1000;
+        bid.onHeld(other, alive);
+        await sleep(lookInterval, calls.signal);
+        silence += lookInterval;
+        before = found;
+        continue;
+      }
+      try {
+        const wanted = heldBy(bid, found ?? { metadata: { name: target.name } }, claimIn(found));
+        const taken = found
+          ? await client.replace(target, wanted, calls)
+          : await client.create(target, wanted, calls);
+        return new ReleaseLease(bid, target, taken);
+      } catch (error) {
+        if (!hasStatus(error, 409) && !(found && hasStatus(error, 404))) throw error;
+      }
+    }
+  }
+
+  private constructor(bid: Bid, target: Target, object: JsonObject) {
+    this.#bid = bid;
+    this.#target = target;
+    this.#object = object;
+    this.#claim = claimIn(object);
+    if (!bid.rehearsal) this.#keep().catch(() => {});
+  }
+
+  /** Aborts when someone else is seen to hold the Lease. */
+  get lost(): AbortSignal {
+    return this.#lost.signal;
+  }
+
+  /** Ours, or the one that a dead holder left. */
+  get claim(): Claim | undefined {
+    return this.#claim;
+  }
+
+  /** Stores the claim, and so also proves that the Lease is still ours. */
+  async stake(claim: Claim | undefined, calls: CallOptions): Promise<void> {
+    this.#claim = claim;
+    await this.#bid.client.retrying(() => this.#renew(calls.signal), calls);
+  }
+
+  /** One quick try, since an unreleased Lease runs out by itself. A claim that still matters stays in it. */
+  async release(claim: Claim | undefined): Promise<void> {
+    const { client } = this.#bid;
+    this.#released.abort();
+    await this.#writing;
+    if (this.lost.aborted || this.#bid.rehearsal) return;
+    const calls = { once: true, signal: AbortSignal.timeout(3000) };
+    const free = heldBy({ ...this.#bid, holder: '' }, this.#object, claim);
+    const vacate = (): Promise<unknown> => client.replace(this.#target, free, calls);
+    const preconditions = { resourceVersion: versionOf(this.#object) };
+    await (claim ? vacate() : client.delete(this.#target, { preconditions }, calls).catch(vacate)).catch(
+      () => {},
+    );
+  }
+
+  async #keep(): Promise<never> {
+    for (;;) {
+      await sleep(renewInterval, [this.#released.signal, this.lost]);
+      await this.#renew(AbortSignal.timeout(3000)).catch(() => {});
+    }
+  }
+
+  #renew(signal: AbortSignal | undefined): Promise<void> {
+    const renewal = this.#writing.then(() => this.#write({ once: true, signal }));
+    this.#writing = renewal.catch(() => {});
+    return renewal;
+  }
+
+  async #write(calls: WriteOptions): Promise<void> {
+    const { client, holder, release } = this.#bid;
+    for (let current = this.#object; ;) {
+      this.lost.throwIfAborted();
+      try {
+        this.#object = await client.replace(this.#target, heldBy(this.#bid, current, this.#claim), calls);
+        return;
+      } catch (error) {
+        if (!hasStatus(error, 409) && !(hasStatus(error, 404) && !error.pathUnknown)) throw error;
+      }
+      // A conflict may be our own renewal, whose reply was lost. If the Lease is gone, someone may have
+      // taken it, done their work and released it.
+      current = (await client.find(this.#target, calls)) ?? {};
+      const other = textAt(current, 'spec', 'holderIdentity');
+      if (other === holder) continue;
+      const reason = other ? `${other} took over its Lease` : 'its Lease was taken away';
+      const remedy = 'See who else is working on it, then run this again.';
+      this.#lost.abort(new BelayError('LeaseLost', reason, { object: describeRelease(release), remedy }));
+    }
+  }
+}
+
+function heldBy({ client, holder }: Bid, lease: JsonObject, claim: Claim | undefined): JsonObject {
+  const now = new Date(client.serverTime()).toISOString().replace('Z', '000Z');
+  const renewing = textAt(lease, 'spec', 'holderIdentity') === holder;
+  const annotations = {
+    ...objectAt(lease, 'metadata', 'annotations'),
+    [claimAnnotation]: claim && `v1 ${claim.revision} ${new Date(claim.at).toISOString()}`,
+  };
+  return {
+    ...lease,
+    metadata: { ...objectAt(lease, 'metadata'), annotations },
+    spec: {
+      holderIdentity: holder,
+      leaseDurationSeconds: durationSeconds,
+      acquireTime: renewing ? textAt(lease, 'spec', 'acquireTime') : now,
+      renewTime: now,
+    },
+  };
+}
+
+function claimIn(lease: JsonObject | undefined): Claim | undefined {
+  const [format, revision, at = ''] =
+    textAt(lease, 'metadata', 'annotations', claimAnnotation)?.split(' ') ?? [];
+  return format === 'v1' ? { revision: Number(revision), at: Date.parse(at) } : undefined;
+}
+
+function expiryOf(lease: JsonObject | undefined): number {
+  const renewedAt = Date.parse(textAt(lease, 'spec', 'renewTime') ?? '') || 0;
+  return renewedAt + (numberAt(lease, 'spec', 'leaseDurationSeconds') ?? 0) * 1000;
+}
+
+function versionOf(lease: JsonObject | undefined): string | undefined {
+  return textAt(lease, 'metadata', 'resourceVersion');
+}

@@ -1,0 +1,83 @@
+import { fork, type ChildProcess } from 'node:child_process';
+import { rm } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { signalGroup } from './process-group.ts';
+import type { Exit, Order, Report, StartOrder } from './watchdog-protocol.ts';
+
+export interface Reins {
+  /** Asks Helm to stop. */
+  readonly signal?: AbortSignal | undefined;
+  /** Ends Helm before it can write again. */
+  readonly kill?: AbortSignal | undefined;
+}
+
+/** Belay's end of the line to the watchdog. If the watchdog dies, its Helms are ended and a new one starts. */
+export class Watchdog {
+  readonly #scratchFolder: string;
+  readonly #running = new Map<number, { pid?: number; readonly end: (exit: Exit) => void }>();
+  readonly #pulse = setInterval(() => this.#send({ type: 'alive' }), 1000).unref();
+  #process: ChildProcess | undefined;
+  #nextId = 0;
+
+  /** The folder is removed when Belay closes this, or dies. */
+  constructor(scratchFolder: string) {
+    this.#scratchFolder = scratchFolder;
+  }
+
+  async run(order: Omit<StartOrder, 'type' | 'id'>, { signal, kill }: Reins): Promise<Exit> {
+    signal?.throwIfAborted();
+    kill?.throwIfAborted();
+    const id = this.#nextId++;
+    const onStop = (): void => this.#send({ type: 'stop', id });
+    const onKill = (): void => this.#send({ type: 'kill', id });
+    signal?.addEventListener('abort', onStop);
+    kill?.addEventListener('abort', onKill);
+    try {
+      return await new Promise<Exit>((end) => {
+        this.#running.set(id, { end });
+        this.#process ??= this.#start();
+        this.#send({ ...order, type: 'start', id });
+      });
+    } finally {
+      this.#running.delete(id);
+      signal?.removeEventListener('abort', onStop);
+      kill?.removeEventListener('abort', onKill);
+    }
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#pulse);
+    if (this.#process?.connected) this.#process.disconnect();
+    this.#process?.unref();
+    await rm(this.#scratchFolder, { recursive: true, force: true });
+  }
+
+  #start(): ChildProcess {
+    // In a session of its own, no signal meant for Belay's process group or terminal reaches it or Helm.
+    const script = fileURLToPath(new URL('../dist/helm-watchdog.js', import.meta.url));
+    const child = fork(script, [this.#scratchFolder], {
+      detached: true,
+      stdio: 'ignore',
+      execArgv: [],
+      env: {},
+    });
+    child.on('message', (report: Report) => {
+      const helm = this.#running.get(report.id);
+      if (report.type === 'ended') helm?.end(report);
+      else if (helm !== undefined) helm.pid = report.pid;
+    });
+    const lost = (): void => {
+      if (this.#process !== child) return;
+      this.#process = undefined;
+      for (const { pid, end } of this.#running.values()) {
+        signalGroup(pid, 'SIGKILL');
+        end({ status: null, stdout: '', stderr: "Helm's watchdog ended" });
+      }
+    };
+    return child.on('exit', lost).on('error', lost);
+  }
+
+  #send(order: Order): void {
+    this.#process?.send(order, () => {});
+  }
+}
