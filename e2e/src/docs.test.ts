@@ -6,7 +6,7 @@ import { belay, root } from './belay.fixture.ts';
 
 const read = (path: string) => readFileSync(join(root, path), 'utf8');
 const pages = readdirSync(join(root, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
-const statuses = { work: '1', input: '2' };
+const statuses = { work: '1', input: '2', other: '3' };
 
 test('the table of errors is the catalogue', () => {
   const rows = [...read('docs/errors.md').matchAll(/^\| `(\w+)` \| (\d) \|/gm)].map(([, code, status]) => [
@@ -25,14 +25,17 @@ test('the limits on files are stated', () => {
   );
 });
 
-test.for(['run', 'wait', 'lint'])('every option of belay %s is in the manual', async (command) => {
-  const { stdout } = await belay([command, '--help']);
-  const options = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[-\w]+)/gm)].map(([, option = '']) => option);
-  expect(options).toContain('--kubeconfig');
-  expect(
-    options.filter((option) => option !== '--help' && !pages.some((page) => read(page).includes(option))),
-  ).toEqual([]);
-});
+test.for(['run', 'wait', 'lint', 'releases', 'recover', 'upgrade'])(
+  'every option of belay %s is in the manual',
+  async (command) => {
+    const { stdout } = await belay([command, '--help']);
+    const options = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[-\w]+)/gm)].map(([, option = '']) => option);
+    expect(options).toContain('--kubeconfig');
+    expect(
+      options.filter((option) => option !== '--help' && !pages.some((page) => read(page).includes(option))),
+    ).toEqual([]);
+  },
+);
 
 test('the README lists every page, and no link is broken', () => {
   expect(pages.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);

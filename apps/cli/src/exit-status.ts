@@ -4,6 +4,8 @@ export const exitStatus = {
   failed: 1,
   /** Bad usage or input; nothing was changed. */
   badInput: 2,
+  /** Someone else may be working on it; nothing was changed. */
+  busy: 3,
 } as const;
 
 export type ExitStatus = (typeof exitStatus)[keyof typeof exitStatus];

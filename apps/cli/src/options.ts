@@ -5,10 +5,12 @@ export interface CommonOptions {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
   readonly namespace?: string | undefined;
-  readonly output?: 'json' | undefined;
+  readonly output?: 'json' | 'text' | undefined;
 }
 
+/** `--output` also takes Helm's words where the command stands in for Helm. */
 export function withCommonOptions(command: Command): Command {
+  const helmFormats = command.name() === 'upgrade' ? { table: 'text', yaml: 'json' } : {};
   return command
     .optionsGroup('Common options:')
     .option('--kubeconfig <file>', 'the kubeconfig to use, instead of $KUBECONFIG or ~/.kube/config', filled)
@@ -16,7 +18,9 @@ export function withCommonOptions(command: Command): Command {
     .option('-n, --namespace <name>', "the namespace, instead of the context's", (value) =>
       filled(afterShortFlag(value)),
     )
-    .option('-o, --output <format>', 'json: print one JSON document on standard output', readFormat)
+    .option('-o, --output <format>', 'json: print one JSON document on standard output', (value) =>
+      readFormat(value, helmFormats),
+    )
     .helpOption('-h, --help', 'show this help');
 }
 
@@ -39,8 +43,9 @@ function filled(value: string): string {
   return value;
 }
 
-function readFormat(value: string): 'json' {
-  if (afterShortFlag(value) === 'json') return 'json';
+function readFormat(value: string, synonyms: Readonly<Record<string, string | undefined>>): string {
+  const format = new Map(Object.entries({ ...synonyms, json: 'json' })).get(afterShortFlag(value));
+  if (format !== undefined) return format;
   throw new InvalidArgumentError('The only format is json.');
 }
 

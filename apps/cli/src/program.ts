@@ -3,11 +3,9 @@ import manifest from '../package.json' with { type: 'json' };
 import type { LintOptions } from './commands/lint.ts';
 import type { RunOptions } from './commands/run.ts';
 import type { WaitOptions } from './commands/wait.ts';
-import type { ExitStatus } from './exit-status.ts';
-import { collect, strictOption, withCommonOptions, type CommonOptions } from './options.ts';
-import type { Terminal } from './terminal.ts';
-
-type Action<Options> = (operands: string[], options: Options, terminal: Terminal) => Promise<ExitStatus>;
+import { define } from './define.ts';
+import { defineHelmCommands } from './helm/commands.ts';
+import { collect, strictOption, withCommonOptions } from './options.ts';
 
 /** The commands and their options. Each one's code is loaded only when it runs, so that help is instant. */
 export function createProgram(): Command {
@@ -57,22 +55,6 @@ export function createProgram(): Command {
     async () => (await import('./commands/lint.ts')).lint,
   );
 
+  defineHelmCommands(program);
   return withCommonOptions(program);
-}
-
-function define<Options extends CommonOptions>(
-  command: Command,
-  examples: readonly string[],
-  load: () => Promise<Action<Options>>,
-): void {
-  withCommonOptions(command)
-    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
-    .action(async () => {
-      const options = { ...command.parent?.opts(), ...command.opts<Options>() };
-      const { reportingErrors } = await import('./report-error.ts');
-      const action = await load();
-      process.exitCode = await reportingErrors(options, (terminal) =>
-        action(command.args, options, terminal),
-      );
-    });
 }

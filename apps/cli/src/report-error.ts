@@ -4,6 +4,8 @@ import type { CommonOptions } from './options.ts';
 import { Terminal } from './terminal.ts';
 import { InvalidFiles } from './workflows/diagnostic.ts';
 
+const statusByTurn = { input: exitStatus.badInput, other: exitStatus.busy, work: exitStatus.failed } as const;
+
 /** Runs a command, and turns whatever it throws into one message and an exit status. */
 export async function reportingErrors(
   { output }: CommonOptions,
@@ -21,6 +23,6 @@ export async function reportingErrors(
     if (output === 'json') {
       terminal.json({ error: { code, message: terminal.conceal(error.message), object, remedy, problems } });
     }
-    return errorCodes[code] === 'input' ? exitStatus.badInput : exitStatus.failed;
+    return statusByTurn[errorCodes[code]];
   }
 }

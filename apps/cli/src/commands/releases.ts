@@ -1,0 +1,43 @@
+import { listReleases, readHelmCommandLine } from '@belay/helm-recovery';
+import { exitStatus, type ExitStatus } from '../exit-status.ts';
+import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
+import { table, troubleOf } from '../helm/reports.ts';
+import type { CommonOptions } from '../options.ts';
+import type { Terminal } from '../terminal.ts';
+
+export interface ReleasesOptions extends CommonOptions {
+  readonly allNamespaces?: boolean | undefined;
+}
+
+export async function releases(
+  args: string[],
+  options: ReleasesOptions,
+  terminal: Terminal,
+): Promise<ExitStatus> {
+  const line = readHelmCommandLine(args);
+  expectOnlyClusterFlags(line, 0);
+  await using cluster = await openHelmCluster(options, line);
+  const { allNamespaces } = options;
+  const reports = await listReleases(cluster, {
+    allNamespaces,
+    onWarning: (warning) => terminal.warning(warning),
+  });
+
+  if (options.output === 'json') terminal.json({ releases: reports });
+  else if (reports.length === 0)
+    terminal.note(`No releases in ${allNamespaces ? 'any namespace' : cluster.namespace}.`);
+  else {
+    const rows = reports.map(({ namespace, name, revision, state, chart = '', updated = '' }) => [
+      namespace,
+      name,
+      String(revision),
+      state,
+      chart,
+      updated,
+    ]);
+    const trouble = reports.flatMap(troubleOf);
+    terminal.result(table([['NAMESPACE', 'NAME', 'REVISION', 'STATE', 'CHART', 'UPDATED'], ...rows]));
+    if (trouble.length > 0) terminal.result(['', ...trouble]);
+  }
+  return exitStatus.done;
+}

@@ -1,0 +1,97 @@
+import { BelayError, formatDuration } from '@belay/core';
+import {
+  prepareUpgrade,
+  previewUpgrade,
+  readHelmCommandLine,
+  upgradeRelease,
+  type UpgradeOptions as Policy,
+} from '@belay/helm-recovery';
+import { exitStatus, type ExitStatus } from '../exit-status.ts';
+import { openHelmCluster, optionalDuration } from '../helm/cluster.ts';
+import { diffOf, withoutDiffs } from '../helm/reports.ts';
+import { listenForInterrupts } from '../interrupts.ts';
+import type { CommonOptions } from '../options.ts';
+import type { Terminal } from '../terminal.ts';
+
+export interface UpgradeOptions extends CommonOptions {
+  readonly plan?: string | undefined;
+  readonly only?: readonly string[] | undefined;
+  readonly dryRun?: boolean | undefined;
+  readonly recovery?: string | undefined;
+  readonly attempts?: string | undefined;
+  readonly deadline?: string | undefined;
+  readonly staleAfter?: string | undefined;
+  readonly allowDataLoss?: boolean | undefined;
+}
+
+export async function upgrade(
+  args: string[],
+  options: UpgradeOptions,
+  terminal: Terminal,
+): Promise<ExitStatus> {
+  const line = readHelmCommandLine(args);
+  const policy = readPolicy(options);
+  const dryRun = options.dryRun === true || line.dryRun;
+  const [name, chart, ...extra] = line.operands;
+  if (name === undefined || chart === undefined || extra.length > 0 || options.only) {
+    throw usage('belay upgrade takes a release and a chart, or --plan', 'Add --help to see the usage.');
+  }
+
+  const startedAt = Date.now();
+  await using cluster = await openHelmCluster(options, line);
+  // Until Helm is started, a signal may simply end us: the watchdog removes the copies of the inputs.
+  const prepared = await prepareUpgrade(cluster, { name, chart, helmArgs: line.helmArgs });
+  const onWarning = (warning: string): void => terminal.warning(warning);
+  prepared.warnings.forEach(onWarning);
+  const subject = `${prepared.release.namespace}/${name}`;
+
+  if (dryRun) {
+    const { action, changes } = await previewUpgrade(prepared, { onWarning });
+    if (options.output === 'json')
+      terminal.json({ dryRun, ...prepared.release, action, changes: withoutDiffs(changes) });
+    else
+      terminal.result([
+        ...diffOf(changes),
+        `${subject}: would ${action}; objects that differ: ${changes.length}`,
+      ]);
+    return exitStatus.done;
+  }
+
+  using interrupts = listenForInterrupts();
+  const onProgress = (message: string): void => terminal.note(`${subject}: ${message}`);
+  const result = await upgradeRelease(prepared, {
+    ...policy,
+    signal: interrupts.first,
+    onProgress,
+    onWarning,
+  });
+  const took = formatDuration(Date.now() - startedAt);
+  if (options.output === 'json') terminal.json(result);
+  else
+    terminal.result([`${subject} is ${result.action}: revision ${result.revision} deployed after ${took}.`]);
+  return exitStatus.done;
+}
+
+function readPolicy({
+  recovery = 'forward',
+  attempts = '10',
+  deadline,
+  staleAfter,
+  allowDataLoss,
+}: UpgradeOptions): Policy {
+  if (recovery !== 'forward' && recovery !== 'rollback')
+    throw usage(`'${recovery}' is no way to recover`, 'Write forward or rollback.');
+  if (!/^[1-9]\d*$/.test(attempts))
+    throw usage(`'${attempts}' is not a number of attempts`, 'Write 1 or more.');
+  return {
+    recovery,
+    attempts: Number(attempts),
+    deadline: optionalDuration(deadline),
+    staleAfter: optionalDuration(staleAfter),
+    allowDataLoss,
+  };
+}
+
+function usage(reason: string, remedy: string): BelayError {
+  return new BelayError('Usage', reason, { remedy });
+}

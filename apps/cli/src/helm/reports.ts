@@ -1,0 +1,29 @@
+import type { Change, ReleaseReport } from '@belay/helm-recovery';
+
+/** Each thing that is wrong with a release, with its remedy below it. */
+export function troubleOf(report: ReleaseReport): string[] {
+  const { namespace, name, reason, remedy, findings } = report;
+  const all = remedy === undefined ? findings : [{ reason, remedy }, ...findings];
+  return all.flatMap((finding) => [`${namespace}/${name}: ${finding.reason}.`, `  ${finding.remedy}`]);
+}
+
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function diffOf(changes: readonly Change[]): string[] {
+  return changes.flatMap(({ object, action, diff }) => [`=== ${action} ${object}`, ...diff]);
+}
+
+/** For JSON, which pipelines keep: a diff holds values. */
+export function withoutDiffs(changes: readonly Change[]): Omit<Change, 'diff'>[] {
+  return changes.map(({ object, action }) => ({ object, action }));
+}
