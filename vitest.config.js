@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 const clusterTests = '**/*.cluster.test.ts';
+const systemTests = '**/*.system.test.ts';
 const exclude = ['**/node_modules/**', '**/dist/**', '.nx/**'];
 
 export default defineConfig({
@@ -13,7 +14,7 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'unit', include: ['**/*.test.ts'], exclude: [...exclude, clusterTests] },
+        test: { name: 'unit', include: ['**/*.test.ts'], exclude: [...exclude, clusterTests, systemTests] },
       },
       {
         extends: true,
@@ -22,6 +23,17 @@ export default defineConfig({
           include: [clusterTests],
           exclude,
           globalSetup: 'e2e/src/shared-cluster.fixture.ts',
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'system',
+          include: [systemTests],
+          exclude,
+          testTimeout: 600_000,
+          // Each file runs a cluster of its own, or more.
+          fileParallelism: false,
         },
       },
     ],

@@ -1,0 +1,38 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { systemCodeOf } from '@belay/core';
+
+export interface Descendant {
+  readonly pid: number;
+  readonly argv: readonly string[];
+}
+
+/** The live processes below one, parents first. Needs Linux's /proc. */
+export function descendantsOf(pid: number | undefined): Descendant[] {
+  if (pid === undefined) return [];
+  const threads = unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? [];
+  return threads
+    .flatMap((thread) => readProc(`${pid}/task/${thread}/children`).match(/\d+/g) ?? [])
+    .flatMap((child) => {
+      // One that has ended, and only waits for its parent, has no command line.
+      const argv = readProc(`${child}/cmdline`).split('\0').slice(0, -1);
+      return argv.length === 0 ? [] : [{ pid: Number(child), argv }, ...descendantsOf(Number(child))];
+    });
+}
+
+/** Sends SIGKILL, and tells whether the process was still there. */
+export function kill(pid: number): boolean {
+  return unlessGone(() => process.kill(pid, 'SIGKILL')) ?? false;
+}
+
+function readProc(path: string): string {
+  return unlessGone(() => readFileSync(`/proc/${path}`, 'utf8')) ?? '';
+}
+
+function unlessGone<T>(act: () => T): T | undefined {
+  try {
+    return act();
+  } catch (error) {
+    if (systemCodeOf(error) === 'ENOENT' || systemCodeOf(error) === 'ESRCH') return undefined;
+    throw error;
+  }
+}
