@@ -4,17 +4,21 @@ import type { Terminal } from './terminal.ts';
 
 export interface Cluster extends AsyncDisposable {
   readonly client: KubeClient;
+  /** What leads another program to the same cluster and identity. */
+  readonly kubeconfig: string | undefined;
+  readonly context: string | undefined;
 }
 
 /** The user's cluster. Nothing is sent until a command needs it. */
 export async function connect({ kubeconfig, context }: CommonOptions, terminal: Terminal): Promise<Cluster> {
   let said: string | undefined;
-  const client = new KubeClient(await loadAccess({ kubeconfig, context }), {
+  const access = await loadAccess({ kubeconfig, context });
+  const client = new KubeClient(access, {
     onRetry: ({ object, reason }) => {
       if (reason !== said) terminal.warning(`${object ?? 'discovery'}: ${(said = reason)}; trying again`);
     },
   });
-  return { client, [Symbol.asyncDispose]: async () => client.close() };
+  return { client, kubeconfig, context: access.context, [Symbol.asyncDispose]: async () => client.close() };
 }
 
 /** A throwaway control plane that already has `namespace`, as the user's cluster would. */
@@ -25,7 +29,8 @@ export async function connectToSandbox(
 ): Promise<Cluster> {
   const { startSandbox } = await import('@belay/sandbox');
   const sandbox = await startSandbox({ signal, onProgress: (message) => terminal.note(message) });
-  const { client } = await connect({ kubeconfig: sandbox.kubeconfig }, terminal);
+  const cluster = await connect({ kubeconfig: sandbox.kubeconfig }, terminal);
+  const { client } = cluster;
   const stop = (): Promise<void> => {
     client.close();
     return sandbox.stop();
@@ -36,5 +41,5 @@ export async function connectToSandbox(
   } catch (error) {
     if (!hasStatus(error, 409)) throw await stop().then(() => error);
   }
-  return { client, [Symbol.asyncDispose]: stop };
+  return { ...cluster, [Symbol.asyncDispose]: stop };
 }

@@ -48,7 +48,7 @@ export function createProgram(): Command {
   define<LintOptions>(
     program
       .command('lint')
-      .description('check workflows without a cluster')
+      .description('check workflows and plans without a cluster')
       .argument('<file...>', 'YAML or JSON; - is standard input')
       .addOption(strictOption()),
     ['belay lint workflows/*.yaml'],

@@ -12,6 +12,7 @@ type Environment = Readonly<Record<string, string | undefined>>;
 export interface Whereabouts {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
+  readonly server?: string | undefined;
 }
 
 /** What Helm's global flags set. Each goes before its `HELM_*` variable, and that before the kubeconfig. */
@@ -29,6 +30,8 @@ export class HelmCluster {
   readonly driver: Driver;
   readonly whereabouts: Whereabouts;
   readonly backupFolder: string;
+  /** @internal The context in use, whether it was named or is the current one. */
+  readonly context: string | undefined;
   /** @internal */
   readonly server: ApiServer;
   readonly #startHelm: () => Promise<Helm>;
@@ -41,12 +44,13 @@ export class HelmCluster {
   }
 
   private constructor(settings: ClusterOptions & { readonly env: Environment }, access: Access) {
-    const { env, kubeconfig, context } = settings;
+    const { env, kubeconfig, context, server } = settings;
     this.driver = driverOf(env.HELM_DRIVER);
     this.client = new KubeClient(access);
     this.server = new ApiServer(this.client);
     this.namespace = settings.namespace || access.namespace;
-    this.whereabouts = { kubeconfig, context };
+    this.whereabouts = { kubeconfig, context, server: server && access.endpoint.server };
+    this.context = access.context;
     const state = env.XDG_STATE_HOME || join(env.HOME ?? homedir(), '.local', 'state');
     this.backupFolder = env.BELAY_BACKUP_DIR || join(state, 'belay', 'backups');
     // The context is named even when it is the current one, which someone may change between attempts.
@@ -57,6 +61,11 @@ export class HelmCluster {
   /** @internal Started when first needed: reading and unlocking releases need no `helm` program. */
   helm(): Promise<Helm> {
     return (this.#helm ??= this.#startHelm());
+  }
+
+  /** Rejects unless there is a `helm` that Belay can drive. For finding out before other work begins. */
+  async expectHelm(): Promise<void> {
+    await this.helm();
   }
 
   /** Ends connections and any Helm, and removes every temporary file. */

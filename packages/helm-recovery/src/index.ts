@@ -1,10 +1,11 @@
 export { HelmCluster, type ClusterOptions } from './cluster.ts';
 export { diagnose, type Diagnosis, type Finding, type ReleaseState } from './diagnosis/diagnose.ts';
-export { readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
+export { readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
 export type { Change } from './preview/changes.ts';
-export { preflight, previewUpgrade, type Preflight, type Preview } from './preview/preview.ts';
-export { readHistory, type History, type Release } from './records/history.ts';
+export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
+export { previewUpgrade, type Preview } from './preview/preview.ts';
+export { isReleaseName, readHistory, type History, type Release } from './records/history.ts';
 export { revisionOf, type Revision } from './records/revision.ts';
 export { recoverRelease, type RecoverOptions, type Recovery } from './recover.ts';
 export { inspectRelease, listReleases, type ReleaseReport } from './releases.ts';

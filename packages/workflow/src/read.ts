@@ -2,6 +2,8 @@ import {
   checkShape,
   errorAt,
   isJsonObject,
+  listAt,
+  objectAt,
   textAt,
   valueAt,
   withoutNulls,
@@ -31,6 +33,7 @@ export async function readWorkflow(document: Json, options: ReadOptions): Promis
     return { workflow: undefined, problems: [errorAt(['kind'], message)] };
   }
   const data = withoutNulls(document);
+  restoreHelmValues(data, document);
   const first = checkShape(workflowSchema, data);
   const problems: Problem[] = [];
   for (const { unknownField, ...problem } of first.problems) {
@@ -41,4 +44,13 @@ export async function readWorkflow(document: Json, options: ReadOptions): Promis
   const workflow = first.value ?? checkShape(workflowSchema, data).value;
   const all = workflow === undefined ? problems : problems.concat(await checkWorkflow(workflow, options));
   return { workflow: all.some(({ severity }) => severity === 'error') ? undefined : workflow, problems: all };
+}
+
+/** To Helm a null is a value: it removes one of the chart's defaults. */
+function restoreHelmValues(data: Json, written: Json): void {
+  listAt(data, 'spec', 'templates').forEach((template, index) => {
+    const settings = objectAt(template, 'plugin', 'helm');
+    const values = objectAt(written, 'spec', 'templates', index, 'plugin', 'helm', 'values');
+    if (settings && values) settings.values = values;
+  });
 }

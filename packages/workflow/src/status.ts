@@ -1,7 +1,7 @@
 export type NodePhase = 'Pending' | 'Running' | 'Succeeded' | 'Skipped' | 'Failed' | 'Error' | 'Omitted';
 
 /** Only Argo's types: its CLI hides any other, and does not retry it. A resource step is a `Pod`. */
-export type NodeType = 'Pod' | 'Steps' | 'StepGroup' | 'DAG' | 'Retry' | 'Skipped' | 'Suspend';
+export type NodeType = 'Pod' | 'Plugin' | 'Steps' | 'StepGroup' | 'DAG' | 'Retry' | 'Skipped' | 'Suspend';
 
 export type WorkflowPhase = 'Running' | 'Succeeded' | 'Failed' | 'Error';
 

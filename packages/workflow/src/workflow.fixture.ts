@@ -43,7 +43,7 @@ export async function read(document: Json, options: Partial<ReadOptions> = {}) {
   const { workflow, problems } = await readWorkflow(document, {
     strict: true,
     aboutToRun: true,
-    validators: { resource: async () => [] },
+    validators: { resource: async () => [], helm: async () => [] },
     ...options,
   });
   const lines = (wanted: string) =>

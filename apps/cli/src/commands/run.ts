@@ -62,18 +62,22 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
 
 async function execute(
   { workflow, warnings }: Loaded,
-  { client }: Cluster,
+  cluster: Cluster,
   interrupts: Interrupts,
   terminal: Terminal,
 ): Promise<Progress> {
   const { name = '', namespace } = workflow.metadata;
+  await using helm = workflow.spec.templates?.some(({ plugin }) => plugin?.helm)
+    ? await (await import('../helm/for-steps.ts')).openHelmForSteps(cluster)
+    : undefined;
   const startedAt = Date.now();
   const tree = new StepTree(name);
   terminal.note(`Running workflow ${name} in namespace ${namespace}`);
   const view = await openView(tree, terminal);
   const warned = new Set(warnings);
   const perform = inProcess(workflow, {
-    client,
+    client: cluster.client,
+    helm,
     stored: false,
     onSecret: (value) => terminal.keepSecret(value),
     onWarning: (node, warning) => {

@@ -32,6 +32,10 @@ export async function upgrade(
   const line = readHelmCommandLine(args);
   const policy = readPolicy(options);
   const dryRun = options.dryRun === true || line.dryRun;
+  if (options.plan !== undefined) {
+    const { upgradePlan } = await import('../plans/upgrade.ts');
+    return upgradePlan(line, { ...options, plan: options.plan, dryRun, policy }, terminal);
+  }
   const [name, chart, ...extra] = line.operands;
   if (name === undefined || chart === undefined || extra.length > 0 || options.only) {
     throw usage('belay upgrade takes a release and a chart, or --plan', 'Add --help to see the usage.');

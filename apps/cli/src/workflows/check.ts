@@ -1,6 +1,6 @@
 import { validators } from '@belay/runner';
 import { readWorkflow, type ReadOptions, type Workflow } from '@belay/workflow';
-import type { Diagnostic } from './diagnostic.ts';
+import { inFileOrder, type Diagnostic } from './diagnostic.ts';
 import type { Manifest } from './files.ts';
 
 export interface Checked {
@@ -15,6 +15,5 @@ export async function checkManifest(
   options: Omit<ReadOptions, 'validators'>,
 ): Promise<Checked> {
   const { workflow, problems } = await readWorkflow(value, { ...options, validators });
-  const diagnostics = problems.map(locate).toSorted((a, b) => a.line - b.line || a.column - b.column);
-  return { workflow, diagnostics };
+  return { workflow, diagnostics: inFileOrder(problems.map(locate)) };
 }

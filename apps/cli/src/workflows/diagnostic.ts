@@ -16,8 +16,11 @@ export interface Diagnostic {
 export class InvalidFiles extends BelayError {
   readonly diagnostics: readonly Diagnostic[];
 
-  constructor(diagnostics: readonly Diagnostic[]) {
-    super('InvalidWorkflow', `found ${tally(diagnostics)}; nothing was changed`);
+  constructor(
+    diagnostics: readonly Diagnostic[],
+    code: 'InvalidWorkflow' | 'InvalidPlan' = 'InvalidWorkflow',
+  ) {
+    super(code, `found ${tally(diagnostics)}; nothing was changed`);
     this.diagnostics = diagnostics;
   }
 }
@@ -31,6 +34,10 @@ export function locate(file: string, document: YamlDocument, problem: Problem): 
 export function unreadable(file: string, { position, reason, remedy }: BelayError): Diagnostic {
   const message = remedy === undefined ? reason : `${reason}. ${remedy}`;
   return { file, line: 1, column: 1, ...position, severity: 'error', path: '', message };
+}
+
+export function inFileOrder(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  return diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column);
 }
 
 export function isError({ severity }: Diagnostic): boolean {

@@ -66,3 +66,8 @@ export function isForeign({ value }: Manifest): boolean {
   if (apiVersion === undefined || kind === undefined) return false;
   return !/workflow/i.test(kind) && !textAt(value, 'spec', 'entrypoint');
 }
+
+/** Meant as a plan, even if half of its heading is wrong. */
+export function isPlanManifest({ value }: Manifest): boolean {
+  return value.kind === 'UpgradePlan' || (textAt(value, 'apiVersion') ?? '').startsWith('belay/');
+}

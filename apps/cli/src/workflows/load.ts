@@ -54,6 +54,8 @@ export async function loadWorkflow(
 
 function surplus({ value, locate }: Manifest): Diagnostic {
   const kind = textAt(value, 'kind') ?? 'object with no kind';
+  if (kind === 'UpgradePlan')
+    return locate(errorAt(['kind'], 'this is a plan. Run it with belay upgrade --plan.'));
   const message =
     kind === 'Workflow'
       ? 'this is a second Workflow, and belay run takes one. Run each by itself.'

@@ -17,7 +17,9 @@ export function changesBetween(before: string, after: string, namespace: string)
   const index = (manifest: string): Map<string, JsonObject> =>
     new Map(objectsIn(manifest).map((object) => [identityOf(object, namespace), object]));
   const [old, wanted] = [index(before), index(after)];
-  const secrets = [...old.values(), ...wanted.values()].filter(isSecret).flatMap(contentsOfSecret);
+  const contents = [...old.values(), ...wanted.values()].filter(isSecret).flatMap(contentsOfSecret);
+  // Inside single quotes, YAML doubles them.
+  const secrets = contents.flatMap((text) => [text, text.replaceAll("'", "''")]);
   return [...new Set([...wanted.keys(), ...old.keys()])].flatMap((object) => {
     const [from, to] = [old.get(object), wanted.get(object)];
     if (sameJson(from, to)) return [];

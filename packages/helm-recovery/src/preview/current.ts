@@ -1,8 +1,9 @@
+import { BelayError, type JsonObject } from '@belay/core';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import type { History } from '../records/history.ts';
+import { objectsIn } from '../records/manifest.ts';
 import { labelOf, manifestOf, statusOf } from '../records/revision.ts';
 import { findLive, type Site } from '../survey/live.ts';
-import { workloadsIn } from '../survey/workloads.ts';
 import { kubernetesVersion, rehearse, rendersTheSame } from './render.ts';
 
 /** Later revisions inherit a label, so its value names the one revision that it is true of. */
@@ -21,7 +22,7 @@ export async function inputsMark(
 
 /**
  * Whether an upgrade would change nothing. The same inputs count, even if the chart renders a new random
- * password each time; so does the same rendering, whoever wrote the release. A missing workload does not.
+ * password each time; so does the same rendering, whoever wrote the release. Not if an object is gone.
  */
 export async function isCurrent(upgrade: PreparedUpgrade, history: History, site: Site): Promise<boolean> {
   const newest = history.revisions.at(-1);
@@ -29,6 +30,18 @@ export async function isCurrent(upgrade: PreparedUpgrade, history: History, site
   const same =
     (await inputsMark(upgrade, newest.number, site)) === `${inputsLabel}=${labelOf(newest, inputsLabel)}` ||
     rendersTheSame(newest.body, await rehearse(upgrade, history, site.calls));
-  const workloads = same ? workloadsIn(manifestOf(newest), { jobs: false }) : [];
-  return same && (await Promise.all(workloads.map((workload) => findLive(site, workload)))).every(Boolean);
+  if (!same) return false;
+  // A finished Job may have been collected.
+  const lasting = objectsIn(manifestOf(newest), ({ kind }) => kind !== 'Job');
+  return !(await Promise.all(lasting.map((object) => isGone(site, object)))).includes(true);
+}
+
+async function isGone(site: Site, object: JsonObject): Promise<boolean> {
+  try {
+    return (await findLive(site, object)) === undefined;
+  } catch (error) {
+    // Nothing can be learnt there, and no upgrade could write there either.
+    if (error instanceof BelayError && error.code === 'GroupUnavailable') return false;
+    throw error;
+  }
 }

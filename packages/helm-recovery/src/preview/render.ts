@@ -1,3 +1,5 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import {
   BelayError,
   isJsonObject,
@@ -5,16 +7,19 @@ import {
   objectAt,
   parseJson,
   sameJson,
+  stringifyJson,
   textAt,
   type Json,
   type JsonObject,
 } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
+import { lastGoodRevision } from '../diagnosis/diagnose.ts';
 import { classify, finalError } from '../diagnosis/failure.ts';
 import { censor, secretsOf } from '../helm/secrecy.ts';
 import { passed } from '../helm/translate.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { describeRelease, type History } from '../records/history.ts';
+import { statusOf, type Revision } from '../records/revision.ts';
 import type { Exit } from '../watchdog-protocol.ts';
 
 /** The flags that decide what an upgrade renders. */
@@ -41,21 +46,45 @@ export async function rehearse(
   return isJsonObject(record) ? record : undefined;
 }
 
-/** Renders with no look at the cluster, so `lookup` finds nothing and only built-in APIs seem to be there. */
-export async function renderOffline(
-  upgrade: PreparedUpgrade,
+/** `helm template`: `lookup` finds nothing, and only built-in APIs seem to be there. */
+export function renderOffline(
+  { helm, flags, values, release, chart }: PreparedUpgrade,
   more: readonly string[],
-  calls: CallOptions,
+  { signal }: CallOptions,
 ): Promise<Exit> {
-  const { helm, flags, values, release, chart } = upgrade;
-  const words = [
-    'template',
-    '--no-hooks',
-    `--namespace=${release.namespace}`,
-    `--kube-version=${await kubernetesVersion(upgrade, calls)}`,
-  ];
+  const words = ['template', '--no-hooks', `--namespace=${release.namespace}`];
   const inputs = [...more, ...values.args, ...passed(flags, helm.version.major, 'render')];
-  return helm.run([...words, ...inputs], [release.name, chart.archive], calls);
+  return helm.run([...words, ...inputs], [release.name, chart.archive], { signal });
+}
+
+/** Offline too, but for the cluster's version, and with the stored values where an upgrade would reuse them. */
+export async function renderAsUpgrade(
+  upgrade: PreparedUpgrade,
+  history: History,
+  calls: CallOptions,
+  more: readonly string[] = [],
+): Promise<Exit> {
+  const base = diffBaseOf(history);
+  const words = [...more, `--kube-version=${await kubernetesVersion(upgrade, calls)}`];
+  if (base) words.push('--is-upgrade');
+  if (base && mayReuseValues(upgrade)) {
+    const stored = join(await upgrade.helm.scratch(), 'stored.json');
+    await writeFile(stored, stringifyJson(objectAt(base.body, 'config') ?? {}), { mode: 0o600 });
+    words.push(`--values=${stored}`);
+  }
+  return renderOffline(upgrade, words, calls);
+}
+
+function mayReuseValues({ flags, values }: PreparedUpgrade): boolean {
+  const asked = flags.isOn('reuse-values') || flags.isOn('reset-then-reuse-values');
+  return (asked || values.args.length === 0) && !flags.isOn('reset-values');
+}
+
+/** The revision that Helm would start from. */
+export function diffBaseOf(history: History): Revision | undefined {
+  const [newest, good] = [history.revisions.at(-1), lastGoodRevision(history)];
+  if (statusOf(newest) === 'uninstalled') return undefined;
+  return statusOf(good) === 'deployed' ? good : newest;
 }
 
 export async function kubernetesVersion({ cluster }: PreparedUpgrade, calls: CallOptions): Promise<string> {
@@ -68,19 +97,13 @@ export function isInputError({ stderr }: Exit): boolean {
   );
 }
 
-export function renderError(upgrade: PreparedUpgrade, history: History, exit: Exit): BelayError {
-  const reason = censor(
-    upgrade.conceal(finalError(exit.stderr)),
-    secretsOf(history.revisions.slice(-1), history),
-  );
-  return new BelayError(
-    isInputError(exit) ? 'InvalidValues' : 'HelmFailed',
-    reason.replace(/\s*Use --debug[^]*/, ''),
-    {
-      object: describeRelease(history),
-      remedy: 'Mend the chart or its values.',
-    },
-  );
+export function renderError(upgrade: PreparedUpgrade, exit: Exit, history?: History): BelayError {
+  const stored = history ? secretsOf([diffBaseOf(history), history.revisions.at(-1)], history) : [];
+  const reason = censor(upgrade.conceal(finalError(exit.stderr)), stored);
+  return new BelayError('InvalidValues', reason.replace(/\s*Use --debug[^]*/, ''), {
+    object: describeRelease(upgrade.release),
+    remedy: 'Mend the chart or its values.',
+  });
 }
 
 /** Whether a deployed record is what an upgrade would write again. */

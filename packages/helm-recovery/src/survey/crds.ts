@@ -1,16 +1,28 @@
-import { BelayError, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  entriesOf,
+  isJsonObject,
+  listAt,
+  objectAt,
+  sameJson,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
 import { hasStatus, type CallOptions, type Target } from '@belay/kube';
-import { finalError } from '../diagnosis/failure.ts';
 import { filesOf } from '../inputs/chart.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { renderOffline } from '../preview/render.ts';
+import { renderAsUpgrade, renderError } from '../preview/render.ts';
+import { readHistory } from '../records/history.ts';
 import { objectsIn } from '../records/manifest.ts';
-import { targetOf } from './live.ts';
+import { targetOf, type Site } from './live.ts';
 
 export interface DifferingCrd {
   readonly target: Target;
   readonly wanted: JsonObject;
-  readonly exists: boolean;
+  /** `unknown` for a user who may not read it. */
+  readonly state: 'changed' | 'missing' | 'unknown';
 }
 
 const applying = { fieldManager: 'belay', force: 'true' };
@@ -22,22 +34,47 @@ export async function differingCrds(upgrade: PreparedUpgrade, calls: CallOptions
   const compare = async (wanted: JsonObject): Promise<DifferingCrd[]> => {
     const target = await targetOf(site, wanted);
     if (target === undefined) return [];
-    try {
-      const live = await client.find(target, calls);
-      // The server fills in the defaults, so that only a real difference shows.
-      const applied =
-        live &&
-        (await client.patch(target, 'apply', wanted, { ...calls, query: { ...applying, dryRun: 'All' } }));
-      return live && sameJson(objectAt(live, 'spec'), objectAt(applied, 'spec'))
-        ? []
-        : [{ target, wanted, exists: live !== undefined }];
-    } catch (error) {
-      if (!hasStatus(error, 403, 422)) throw error;
-      calls.onWarning?.(`the chart's CRD ${target.name} could not be applied: ${error.reason}`);
-      return [{ target, wanted, exists: true }];
-    }
+    const state = await stateOf(site, target, wanted);
+    return state === 'same' ? [] : [{ target, wanted, state }];
   };
   return (await Promise.all((await crdsOf(upgrade, calls)).map(compare))).flat();
+}
+
+async function stateOf(
+  { client, calls }: Site,
+  target: Target,
+  wanted: JsonObject,
+): Promise<DifferingCrd['state'] | 'same'> {
+  let live: JsonObject | undefined;
+  try {
+    live = await client.find(target, calls);
+    if (live === undefined) return 'missing';
+    // The server fills in the defaults, so that only a real difference shows.
+    const applied = await client.patch(target, 'apply', wanted, {
+      ...calls,
+      query: { ...applying, dryRun: 'All' },
+    });
+    return sameJson(objectAt(live, 'spec'), objectAt(applied, 'spec')) ? 'same' : 'changed';
+  } catch (error) {
+    if (!hasStatus(error, 403, 422)) throw error;
+    if (error.status === 403 && live) return holds(live.spec, wanted.spec) ? 'same' : 'changed';
+    const trouble = live ? 'could not be applied' : "cannot be compared with the cluster's";
+    calls.onWarning?.(`the chart's CRD ${target.name} ${trouble}: ${error.reason}`);
+    return live ? 'changed' : 'unknown';
+  }
+}
+
+/** For a user who may only read. It cannot tell a default from a field that the chart has dropped. */
+function holds(live: Json | undefined, wanted: Json | undefined): boolean {
+  if (isJsonObject(wanted))
+    return entriesOf(wanted).every(([key, value]) => holds(valueAt(live, key), value));
+  if (Array.isArray(wanted))
+    return (
+      listAt(live).length === wanted.length &&
+      wanted.every((item, index) => holds(valueAt(live, index), item))
+    );
+  // The server leaves out what is empty.
+  return live === undefined ? !wanted : sameJson(live, wanted);
 }
 
 export async function applyCrd(
@@ -57,20 +94,19 @@ async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Promise<Jso
     return own.flatMap(([, bytes]) => objectsIn(new TextDecoder().decode(bytes), isCrd));
   }
   // Only Helm knows which dependencies are enabled, and the CRDs of the others may be someone else's.
-  const [all, templated] = [
-    await renderOffline(upgrade, ['--include-crds'], calls),
-    await renderOffline(upgrade, [], calls),
-  ];
+  const history = await readHistory(upgrade.cluster, upgrade.release, calls);
+  const all = await renderAsUpgrade(upgrade, history, calls, ['--include-crds']);
   if (all.status !== 0) {
     throw new BelayError(
       'HelmFailed',
-      `cannot tell which CRDs the chart has: ${upgrade.conceal(finalError(all.stderr))}`,
+      `cannot tell which CRDs the chart has: ${renderError(upgrade, all, history).reason}`,
       {
         object: upgrade.chart.name,
         remedy: 'Add --skip-crds, and look after them yourself.',
       },
     );
   }
+  const templated = await renderAsUpgrade(upgrade, history, calls);
   const nameOf = (crd: JsonObject): string | undefined => textAt(crd, 'metadata', 'name');
   const helmsOwn = new Set(objectsIn(templated.stdout, isCrd).map(nameOf));
   return objectsIn(all.stdout, isCrd).filter((crd) => !helmsOwn.has(nameOf(crd)));

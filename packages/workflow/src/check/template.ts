@@ -1,4 +1,5 @@
 import { parseDuration, type FieldPath, type Problem } from '@belay/core';
+import { helmOutputs, helmStepOf, type HelmStep } from '../spec/helm-step.ts';
 import { readOutputsOf, resourceStepOf, type ResourceStep } from '../spec/resource-step.ts';
 import type { RetryStrategy, Template } from '../spec/schema.ts';
 import { readCount, readPause, readRetryPolicy } from '../spec/settings.ts';
@@ -6,14 +7,15 @@ import { givenFields, support } from '../spec/support.ts';
 import { checkParameterCycles, checkParameters, type Checker } from './calls.ts';
 import { indexed, type Findings } from './findings.ts';
 import { checkDag, checkSteps } from './members.ts';
+import { checkPlugin } from './plugin.ts';
 import { checkTags, extend, isPending, type Vocabulary } from './vocabulary.ts';
+
+type Validator<Step> = (step: Step, isPending: (text: string) => boolean) => Promise<readonly Problem[]>;
 
 /** The checks that belong to whoever carries a kind of step out. They skip texts that are pending. */
 export interface StepValidators {
-  readonly resource: (
-    step: ResourceStep,
-    isPending: (text: string) => boolean,
-  ) => Promise<readonly Problem[]>;
+  readonly resource: Validator<ResourceStep>;
+  readonly helm: Validator<HelmStep>;
 }
 
 export function checkTemplate(
@@ -28,13 +30,13 @@ export function checkTemplate(
   const setting = settingChecker(findings, path, vocabulary);
 
   const refused = findings.support(path, template, support.template);
-  const bodies = (['steps', 'dag', 'resource', 'suspend'] as const).filter(
+  const bodies = (['steps', 'dag', 'resource', 'plugin', 'suspend'] as const).filter(
     (kind) => template[kind] !== undefined,
   );
   if (bodies.length > 1)
     findings.error(path, `has ${bodies.join(' and ')}, but a template does one thing. Split it.`);
   if (bodies.length === 0 && !refused)
-    findings.error(path, 'does nothing. Give it steps, dag, resource or suspend.');
+    findings.error(path, 'does nothing. Give it steps, dag, resource, plugin or suspend.');
 
   const declared = checkParameters(findings, [...path, 'inputs'], template.inputs, vocabulary);
   checkParameterCycles(findings, 'inputs', declared);
@@ -62,6 +64,7 @@ export function checkTemplate(
     if (typeof value === 'string') setting(['resource', field], value);
   }
   template.resource?.flags?.forEach((flag, index) => setting(['resource', 'flags', index], flag));
+  if (template.plugin) checkPlugin(findings, [...path, 'plugin'], template.plugin, vocabulary);
 
   let forOutputs = vocabulary;
   if (template.steps) forOutputs = checkSteps(checker, [...path, 'steps'], template.steps, vocabulary);
@@ -96,7 +99,11 @@ function checkOutputs(findings: Findings, path: FieldPath, template: Template, v
     outputs.map(([at, { name }]) => [at, name]),
     'parameter',
   );
-  const fitting = template.resource ? ['jsonPath', 'jqFilter'] : template.suspend ? [] : ['parameter'];
+  const fitting = template.resource
+    ? ['jsonPath', 'jqFilter']
+    : template.steps || template.dag
+      ? ['parameter']
+      : [];
   for (const [at, output] of outputs) {
     const setting = settingChecker(findings, at, vocabulary);
     setting(['value'], output.value);
@@ -112,7 +119,12 @@ function checkOutputs(findings: Findings, path: FieldPath, template: Template, v
       output.value === undefined
         ? sources.length === 1 && fitting.includes(sources.join())
         : sources.length === 0;
-    if (!wellFormed) {
+    if (template.plugin && helmOutputs.includes(output.name)) {
+      if (output.value !== undefined || sources.length > 0)
+        findings.error(at, 'is set by the Helm step. Keep only its name, globalName and valueFrom.default.');
+    } else if (template.plugin && !wellFormed) {
+      findings.error(at, `needs a value: a Helm step gives only ${helmOutputs.join(' and ')}`);
+    } else if (!wellFormed) {
       findings.error(
         at,
         `needs exactly one of: ${['value', ...fitting.map((field) => `valueFrom.${field}`)].join(', ')}`,
@@ -141,6 +153,11 @@ export async function checkStep(
   template: Template,
   validators: StepValidators,
 ): Promise<Problem[]> {
+  const helmStep = helmStepOf(template, (text) => text);
+  if (helmStep !== undefined) {
+    const problems = await validators.helm(helmStep, isPending);
+    return problems.map((problem) => ({ ...problem, path: [...path, 'plugin', 'helm', ...problem.path] }));
+  }
   const step = resourceStepOf(template, (text) => text);
   if (step === undefined || givenFields(template.resource).includes('manifestFrom')) return [];
   const declared = template.outputs?.parameters ?? [];

@@ -1,6 +1,7 @@
 import { nearestNames, type FieldPath } from '@belay/core';
 import { holdsExpression, isReserved, tagsIn } from '@belay/expressions';
 import { fixedGlobals } from '../spec/globals.ts';
+import { outputsOf } from '../spec/helm-step.ts';
 import type { Template, Workflow } from '../spec/schema.ts';
 import type { Findings } from './findings.ts';
 
@@ -40,7 +41,7 @@ export function globalVocabulary(workflow: Workflow): Vocabulary {
 
 /** What later steps can ask about one that runs this template. */
 export function resultsOf(template: Template | undefined): string[] {
-  const outputs = (template?.outputs?.parameters ?? []).map(({ name }) => `outputs.parameters.${name}`);
+  const outputs = (template ? outputsOf(template) : []).map(({ name }) => `outputs.parameters.${name}`);
   return ['id', 'status', 'startedAt', 'finishedAt', 'exitCode', ...outputs];
 }
 

@@ -1,11 +1,12 @@
 import { BelayError } from '@belay/core';
+import { helmStepOf } from '../spec/helm-step.ts';
 import { resourceStepOf } from '../spec/resource-step.ts';
 import type { Template } from '../spec/schema.ts';
 import { isFinished, type NodeStatus, type NodeType } from '../status.ts';
 import { errorOutcome, type Activation, type Call, type Ended, type Run } from './call.ts';
 import { dag } from './dag.ts';
 import { enterTemplate } from './inputs.ts';
-import { deadlineOf, resource, suspend } from './leaves.ts';
+import { deadlineOf, suspend, work } from './leaves.ts';
 import type { Outcome } from './node-tree.ts';
 import type { Routine } from './scheduler.ts';
 import { steps } from './steps.ts';
@@ -25,9 +26,8 @@ export function* attempt(run: Run, call: Call): Routine<Ended> {
   if (existing === undefined && call.region.halted !== undefined) return undefined;
 
   const type = nodeTypeOf(call.template);
-  const slots = [type !== 'Suspend' && call.slots, type === 'Pod' && run.podSlots].flatMap(
-    (slot) => slot || [],
-  );
+  const acts = type === 'Pod' || type === 'Plugin';
+  const slots = [type !== 'Suspend' && call.slots, acts && run.podSlots].flatMap((slot) => slot || []);
   for (const slot of slots) {
     if (existing === undefined) yield* slot.acquire();
     else slot.retake();
@@ -67,6 +67,7 @@ function* perform(run: Run, call: Call, type: NodeType): Routine<NodeStatus> {
 function nodeTypeOf(template: Template): NodeType {
   if (template.steps) return 'Steps';
   if (template.dag) return 'DAG';
+  if (template.plugin) return 'Plugin';
   return template.suspend ? 'Suspend' : 'Pod';
 }
 
@@ -75,7 +76,8 @@ function body(run: Run, activation: Activation): Routine<Outcome> {
   if (template.steps) return steps(run, activation, template.steps);
   if (template.dag) return dag(run, activation, template.dag);
   if (template.suspend?.duration) return suspend(run, activation, template.suspend.duration);
-  const step = resourceStepOf(template, (text) => scope.fill(text));
-  if (step !== undefined) return resource(run, activation, step);
+  const fill = (text: string): string => scope.fill(text);
+  const step = resourceStepOf(template, fill) ?? helmStepOf(template, fill);
+  if (step !== undefined) return work(run, activation, step);
   throw new Error(`the template '${template.name}' passed validation but has no body`);
 }

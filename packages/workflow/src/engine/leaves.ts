@@ -1,9 +1,9 @@
 import { parseDuration } from '@belay/core';
-import type { ResourceStep } from '../spec/resource-step.ts';
 import { readCount, readPause } from '../spec/settings.ts';
 import type { Activation, Run } from './call.ts';
 import type { Outcome } from './node-tree.ts';
 import { outputParameters } from './outputs.ts';
+import type { Work } from './protocol.ts';
 import type { Deadline } from './region.ts';
 import type { Routine } from './scheduler.ts';
 
@@ -20,11 +20,7 @@ export function deadlineOf(run: Run, { node, template, scope }: Activation): Dea
 }
 
 /** A halted step is cancelled and then awaited, so that no exit handler races with it. */
-export function* resource(
-  run: Run,
-  { node, template, scope, region }: Activation,
-  step: ResourceStep,
-): Routine<Outcome> {
+export function* work(run: Run, { node, template, scope, region }: Activation, step: Work): Routine<Outcome> {
   const halted = (reason: string): string => (node.message ? `${reason}; ${node.message}` : reason);
   if (region.halted !== undefined) return { phase: 'Failed', message: halted(region.halted) };
 
@@ -33,6 +29,7 @@ export function* resource(
   let event = yield* news.take();
   for (; event.type === 'progress'; event = yield* news.take()) run.nodes.say(node, event.message);
   detach();
+  if (event.phase === 'Skipped') return { phase: event.phase, message: event.message };
 
   const succeeded = event.phase === 'Succeeded';
   // Argo's executor exits 64 whatever went wrong, and workflows compare `exitCode` with that.

@@ -158,7 +158,7 @@ export function storedTime(text: string | undefined, now: number): number {
 }
 
 function isLeaf({ type }: Pick<NodeStatus, 'type'>): boolean {
-  return type === 'Pod' || type === 'Suspend';
+  return type === 'Pod' || type === 'Plugin' || type === 'Suspend';
 }
 
 function copyOf(node: NodeStatus): NodeStatus {

@@ -1,5 +1,4 @@
-import type { ResourceStep } from '../spec/resource-step.ts';
-import type { Effect, StepFinished, StepProgress } from './protocol.ts';
+import type { Effect, StepFinished, StepProgress, Work } from './protocol.ts';
 import { Inbox } from './scheduler.ts';
 
 /** Collects the effects that routines ask for, and routes the answers back to them. */
@@ -12,7 +11,7 @@ export class Outbox {
     this.#markFor = markFor;
   }
 
-  start(node: string, step: ResourceStep): Inbox<StepProgress | StepFinished> {
+  start(node: string, step: Work): Inbox<StepProgress | StepFinished> {
     const inbox = new Inbox<StepProgress | StepFinished>();
     this.#started.set(node, inbox);
     this.#effects.push({ type: 'start', node, mark: this.#markFor(node), step });

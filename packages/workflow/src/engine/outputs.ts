@@ -1,5 +1,6 @@
 import { BelayError } from '@belay/core';
 import type { Scope } from '@belay/expressions';
+import { outputsOf } from '../spec/helm-step.ts';
 import type { Output, Template } from '../spec/schema.ts';
 import type { ParameterValue } from '../status.ts';
 
@@ -9,7 +10,7 @@ export function outputParameters(
   scope: Scope,
   read: Readonly<Record<string, string>> = {},
 ): ParameterValue[] | undefined {
-  const parameters = (template.outputs?.parameters ?? []).flatMap((output) => {
+  const parameters = outputsOf(template).flatMap((output) => {
     const value = Object.hasOwn(read, output.name) ? read[output.name] : valueOf(output, scope);
     const globalName = output.globalName ? scope.fill(output.globalName) : undefined;
     return value === undefined ? [] : [{ name: output.name, value, globalName }];

@@ -1,4 +1,8 @@
+import type { HelmStep } from '../spec/helm-step.ts';
 import type { ResourceStep } from '../spec/resource-step.ts';
+
+/** What a leaf asks of the world, with its tags filled. */
+export type Work = ResourceStep | HelmStep;
 
 export type Shutdown = 'Stop' | 'Terminate';
 
@@ -12,7 +16,8 @@ export interface StepProgress {
 export interface StepFinished {
   readonly type: 'finished';
   readonly node: string;
-  readonly phase: 'Succeeded' | 'Failed' | 'Error';
+  /** `Skipped` says that whoever was to carry it out chose not to begin. */
+  readonly phase: 'Succeeded' | 'Failed' | 'Error' | 'Skipped';
   readonly message?: string | undefined;
   readonly outputs?: Readonly<Record<string, string>> | undefined;
 }
@@ -34,6 +39,6 @@ export type Effect =
       readonly node: string;
       /** The same whenever this attempt is started again, and never the same for another. */
       readonly mark: string;
-      readonly step: ResourceStep;
+      readonly step: Work;
     }
   | { readonly type: 'cancel'; readonly node: string; readonly reason: string };

@@ -1,6 +1,7 @@
 import type { JsonObject } from '@belay/core';
 import {
   Engine,
+  type HelmStep,
   type NodeStatus,
   type ResourceStep,
   type Shutdown,
@@ -18,7 +19,7 @@ export interface Start {
   readonly name: string;
   readonly at: number;
   readonly mark: string;
-  readonly step: ResourceStep;
+  readonly step: Partial<ResourceStep & HelmStep>;
 }
 
 /** How a step ends, and after how long. `Infinity` means only when it is cancelled. */
@@ -34,7 +35,7 @@ const replies = new Map<string | undefined, Reply>([
 ]);
 
 /** A step takes a second and succeeds with its manifest as every output, unless its first word says otherwise. */
-function replyTo({ manifest = '', outputs }: ResourceStep): Reply {
+function replyTo({ manifest = '', outputs = [] }: Start['step']): Reply {
   const echoed = Object.fromEntries(outputs.map(({ name }) => [name, manifest]));
   return replies.get(manifest.split(' ')[0]) ?? { outputs: echoed };
 }

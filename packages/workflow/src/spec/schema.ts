@@ -1,3 +1,4 @@
+import { isJsonObject, type JsonObject } from '@belay/core';
 import * as z from 'zod/mini';
 import { support, type Support } from './support.ts';
 
@@ -86,6 +87,8 @@ const resource = fields(
   support.resource,
 );
 
+const plugin = z.looseObject({ helm: z.optional(z.custom<JsonObject>(isJsonObject, 'must be a map')) });
+
 const template = fields(
   {
     name: z.string(),
@@ -95,6 +98,7 @@ const template = fields(
     steps: z.optional(z.array(z.array(step, "must be a list of steps. Start each group with '- - name:'."))),
     dag: z.optional(dag),
     resource: z.optional(resource),
+    plugin: z.optional(plugin),
     suspend: z.optional(z.strictObject({ duration: z.optional(scalar) })),
     parallelism: count,
     retryStrategy: z.optional(retryStrategy),

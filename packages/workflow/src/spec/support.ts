@@ -60,7 +60,6 @@ export const support = {
       'initContainers',
       'memoize',
       'metrics',
-      'plugin',
       'podSpecPatch',
       'resourceClaims',
       'script',

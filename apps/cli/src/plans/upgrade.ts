@@ -1,0 +1,112 @@
+import { dirname, resolve } from 'node:path';
+import { BelayError } from '@belay/core';
+import type { HelmCommandLine } from '@belay/helm-recovery';
+import {
+  planWorkflow,
+  preparePlan,
+  previewPlan,
+  refusalOf,
+  remarksOn,
+  runPlan,
+  selectComponents,
+  verdictOf,
+  type Outcome,
+  type ReadyComponent,
+  type RunOptions,
+} from '@belay/upgrade-plan';
+import { exitStatus, type ExitStatus } from '../exit-status.ts';
+import { openHelmCluster } from '../helm/cluster.ts';
+import { listenForInterrupts } from '../interrupts.ts';
+import type { CommonOptions } from '../options.ts';
+import { StepTree } from '../progress/step-tree.ts';
+import { openView } from '../progress/view.ts';
+import type { Terminal } from '../terminal.ts';
+import { loadPlan } from './load.ts';
+import { forecastOf, recordOf, summaryOf } from './summary.ts';
+import { Warnings } from './warnings.ts';
+
+export interface PlanOptions extends CommonOptions {
+  readonly plan: string;
+  readonly only?: readonly string[] | undefined;
+  readonly dryRun: boolean;
+  readonly policy: RunOptions['policy'];
+}
+
+/** `belay upgrade --plan` */
+export async function upgradePlan(
+  line: HelmCommandLine,
+  options: PlanOptions,
+  terminal: Terminal,
+): Promise<ExitStatus> {
+  const { dryRun, only, policy } = options;
+  const startedAt = Date.now();
+  refuseReleaseArguments(line);
+  const { plan: whole, reject } = await loadPlan(options.plan, terminal);
+  const plan = only ? selectComponents(whole, only) : whole;
+  if (plan.idleSections.length > 0)
+    terminal.note(
+      `belay upgrade does not act on these sections of the plan: ${plan.idleSections.join(', ')}`,
+    );
+
+  await using cluster = await openHelmCluster(options, line);
+  const warnings = new Warnings(terminal);
+  let said: string | undefined;
+  // Until a component starts, a signal may simply end us: the watchdog removes the copies of the inputs.
+  const { ready, problems } = await preparePlan(cluster, plan, {
+    folder: dirname(resolve(options.plan)),
+    deadline: policy.deadline,
+    onProgress: (message) => message !== said && terminal.note((said = message)),
+    onWarning: warnings.about,
+  });
+  if (ready === undefined) throw reject(problems);
+  for (const { component, before } of ready) {
+    for (const { reason, remedy } of before.unavailableApis) warnings.general(`${reason}. ${remedy}`);
+    for (const remark of remarksOn(component, before)) warnings.about(component.name, remark);
+  }
+
+  const finish = (status: keyof typeof exitStatus, components: object[], text: string[]): ExitStatus => {
+    if (options.output === 'json') terminal.json({ status, dryRun, components, warnings: warnings.shown });
+    else terminal.result(text);
+    return exitStatus[status];
+  };
+  const refusal = refusalOf(ready);
+  if (refusal) terminal.error('a release is in a state that only you can resolve; nothing was changed');
+  else if (dryRun) {
+    const forecasts = await previewPlan(ready, warnings.about);
+    const status = forecasts.some(({ action }) => action === 'failed') ? 'failed' : 'done';
+    return finish(status, forecasts.map(recordOf), forecastOf(forecasts));
+  }
+  const outcomes = refusal ?? (await execute(ready, { policy, onWarning: warnings.about }, terminal));
+  return finish(verdictOf(outcomes), outcomes.map(recordOf), summaryOf(outcomes, Date.now() - startedAt));
+}
+
+async function execute(
+  ready: readonly ReadyComponent[],
+  options: Pick<RunOptions, 'policy' | 'onWarning'>,
+  terminal: Terminal,
+): Promise<Outcome[]> {
+  using interrupts = listenForInterrupts();
+  interrupts.first.addEventListener('abort', () =>
+    terminal.note('Stopping. Run the same command again to continue.'),
+  );
+  const tree = new StepTree(planWorkflow);
+  const view = await openView(tree, terminal);
+  return await runPlan(ready, {
+    ...options,
+    signal: interrupts.first,
+    store: { save: (changed) => view.show(tree.update(changed, Date.now())) },
+  }).finally(() => view.close());
+}
+
+function refuseReleaseArguments({ operands, helmArgs }: HelmCommandLine): void {
+  const flags = [...new Set(helmArgs.map((flag) => flag.replace(/=.*/s, '')))];
+  if (flags.length > 0) {
+    throw new BelayError('Usage', `${flags.join(', ')} cannot be used with --plan`, {
+      remedy: "Set it for each component, in its own field or in 'helmArgs'.",
+    });
+  }
+  if (operands.length > 0)
+    throw new BelayError('Usage', '--plan takes no release and no chart', {
+      remedy: 'Pick components with --only.',
+    });
+}

@@ -1,0 +1,221 @@
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { belay, startBelay } from './belay.fixture.ts';
+import { helmBench } from './plan.fixture.ts';
+
+/** Components are YAML fields, each with the bench's chart unless it names another. Belay starts elsewhere. */
+async function planBench(major?: 3 | 4) {
+  const bench = await helmBench(major);
+  const args = ['upgrade', '--plan', join(bench.folder, 'plan.yaml'), '-n', bench.namespace];
+  const plan = (...components: string[]) => {
+    const items = components.map(
+      (fields) => `  - {${fields}${/chart:/.test(fields) ? '' : ', chart: ./chart'}}\n`,
+    );
+    bench.write({ 'plan.yaml': `apiVersion: belay/v1\nkind: UpgradePlan\ncomponents:\n${items.join('')}` });
+  };
+  const upgrade = (...more: string[]) => belay([...args, ...more], bench.launch);
+  const actions = async (...more: string[]) => {
+    const result = await upgrade('-o', 'json', ...more);
+    expect(result.status, result.stderr).toBe(0);
+    return result.json().components.map(({ action }: { action: string }) => action);
+  };
+  return { ...bench, plan, upgrade, actions, begin: () => startBelay([...args, '-o', 'json'], bench.launch) };
+}
+
+test.for([3, 4] as const)(
+  'Helm %i: installs, skips what is current, previews and upgrades',
+  async (major) => {
+    const { plan, upgrade, actions, write, valuesOf, records, api } = await planBench(major);
+    const values = `{preset: null, id: 9007199254740992, text: '007', up: true, alert: '{{ $labels.x }} {{workflow.name}} {{= 1 }}'}`;
+    write({ 'values/db.yaml': 'password: swordfish\nsize: 1\n' });
+    plan('name: db, valuesFiles: [values/db.yaml]', `name: web.v2, values: ${values}`);
+    expect(await actions()).toEqual(['installed', 'installed']);
+    expect(await valuesOf('web.v2')).toEqual({
+      id: 2 ** 53,
+      text: '007',
+      up: true,
+      alert: '{{ $labels.x }} {{workflow.name}} {{= 1 }}',
+    });
+
+    // The first renders a new salt each time, and is current all the same.
+    await api('configmaps/web.v2', 'DELETE');
+    expect(await actions()).toEqual(['skipped', 'upgraded']);
+
+    write({ 'values/db.yaml': 'password: marlinspike\nsize: 2\n' });
+    const stored = await api('secrets');
+    const preview = await upgrade('--dry-run');
+    expect(preview.stdout).toContain('+  password: (hidden, new)');
+    expect(preview.stdout).toMatch(/^\+.*"size":2/m);
+    expect(preview.stdout).toMatch(/^db .* upgrade +2\nweb.v2 .* skip +0$/m);
+    expect(preview.stdout + preview.stderr).not.toMatch(/swordfish|marlinspike/);
+    expect((await api('secrets')).items).toEqual(stored.items);
+
+    const { stdout } = await upgrade('--only', 'db');
+    expect(stdout).toMatch(/^db +\S+ +upgraded +2 +1 +\S+\n1 of 1 done/m);
+    expect(await records()).toEqual([
+      'db.v1 superseded',
+      'db.v2 deployed',
+      'web.v2.v1 superseded',
+      'web.v2.v2 deployed',
+    ]);
+  },
+);
+
+test('a release that plain Helm installed is current if it renders the same; JSON holds no diff', async () => {
+  const { plan, upgrade, helm, namespace } = await planBench();
+  await helm('install', 'same', './chart', '--set=size=1');
+  plan('name: same, values: {size: 1}', 'name: fresh, values: {colour: vermilion}');
+  expect((await upgrade('--dry-run', '-o', 'json')).json()).toEqual({
+    status: 'done',
+    dryRun: true,
+    warnings: [],
+    components: [
+      { name: 'same', namespace, action: 'skip', changes: [] },
+      {
+        name: 'fresh',
+        namespace,
+        action: 'install',
+        changes: [{ object: 'ConfigMap fresh', action: 'add' }],
+      },
+    ],
+  });
+});
+
+test('after a failure nothing starts, and what is running goes on until it is ready', async () => {
+  const { plan, begin, makeReady, records } = await planBench();
+  plan(
+    'name: slow, values: {workload: true}',
+    'name: next',
+    'name: bad, needs: [], values: {refused: true}',
+    'name: after',
+  );
+  const running = begin();
+  await running.says(/^slow: waiting for Pod/m);
+  await running.says(/^bad: Failed/m);
+  await makeReady('slow');
+  const result = await running.ended;
+  expect(result.json().components).toMatchObject([
+    { name: 'slow', action: 'installed', revision: 1, attempts: 1 },
+    { name: 'next', action: 'not-started' },
+    { name: 'bad', action: 'failed', error: { code: 'HelmFailed' } },
+    { name: 'after', action: 'not-started' },
+  ]);
+  expect(result.status).toBe(1);
+  expect((await records()).filter((record) => !record.startsWith('bad'))).toEqual(['slow.v1 deployed']);
+});
+
+test('an interrupted plan gives its summary, and the next run continues it', async () => {
+  const { plan, begin, actions } = await planBench();
+  plan('name: slow, values: {workload: true}', 'name: next');
+  const running = begin();
+  await running.says(/waiting for Pod/);
+  running.signal('SIGINT');
+  const result = await running.ended;
+  expect(result.json()).toMatchObject({
+    status: 'failed',
+    components: [{ error: { code: 'Interrupted' } }, { action: 'not-started' }],
+  });
+  plan('name: slow, values: {workload: true}, wait: false', 'name: next');
+  expect(await actions()).toEqual(['skipped', 'installed']);
+});
+
+test('every bad input is reported at its line in one pass, and nothing is installed', async () => {
+  const { plan, upgrade, write, records } = await planBench();
+  write({ 'broken.yaml': 'password: "swordfish\n' });
+  plan(
+    'name: sound',
+    'name: lost, chart: ./nowhere, valuesFiles: [one.yaml, two.yaml]',
+    'name: broken, valuesFiles: [broken.yaml]',
+  );
+  const result = await upgrade('-o', 'json');
+  expect(result.json().error).toMatchObject({
+    code: 'InvalidPlan',
+    problems: [
+      { line: 5, path: 'components[1].chart' },
+      { line: 5, path: 'components[1].valuesFiles[0]' },
+      { line: 5, path: 'components[1].valuesFiles[1]' },
+      { line: 6, path: 'components[2].valuesFiles[0]' },
+    ],
+  });
+  expect(result.stdout + result.stderr).not.toContain('swordfish');
+  expect(result.status).toBe(2);
+  expect(await records()).toEqual([]);
+});
+
+test('a chart that cannot render stops the plan, unless an earlier component may mend that', async () => {
+  const { plan, upgrade, write, records } = await planBench();
+  plan('name: first', 'name: second, values: {strict: true}');
+  write({ 'chart/templates/check.yaml': '{{ if .Values.strict }}{{ fail "no host" }}{{ end }}' });
+  expect(await upgrade()).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/plan.yaml:5:5: error: .*no host/),
+  });
+  expect(await records()).toEqual([]);
+
+  const first = '(lookup "v1" "ConfigMap" .Release.Namespace "first")';
+  write({
+    'chart/templates/check.yaml': `{{ if and .Values.strict (not ${first}) }}{{ fail "no host" }}{{ end }}`,
+  });
+  expect(await upgrade()).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining('second: it does not render yet'),
+  });
+});
+
+test('a release that needs a person stops the plan before any change; a pending one is recovered', async () => {
+  const { plan, upgrade, actions, spoil, records } = await planBench();
+  plan('name: a', 'name: b, needs: []', 'name: c, needs: []');
+  await actions();
+  await spoil('a', { status: 'pending-install' });
+  await spoil('b', { status: 'uninstalling' });
+  await spoil('c', {
+    manifest: '---\napiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: c}\n',
+  });
+  const refused = await upgrade('--stale-after=0s');
+  expect(refused.status).toBe(1);
+  expect(refused.stderr).toContain('a: revision 1 is pending-install');
+  expect(refused.stdout).toMatch(
+    /^a .* not-started[^]*^b: an uninstall .*--revive\nc: .*policy\/v1beta1.*--migrate-apis/m,
+  );
+  expect(await records()).toEqual(['a.v1 pending-install', 'b.v1 uninstalling', 'c.v1 deployed']);
+
+  expect((await upgrade('--only=a', '--deadline=0s')).status).toBe(3);
+  expect(await actions('--only=a', '--stale-after=0s')).toEqual(['installed']);
+});
+
+test.for([
+  [3, 'chart/crds'],
+  [4, 'chart/charts/part/crds'],
+] as const)('Helm %i: CRDs in %s that differ are reported, and applied on request', async ([major, crds]) => {
+  const { plan, upgrade, write, api, namespace } = await planBench(major);
+  const name = `things.${namespace}.example.com`;
+  const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${name}`;
+  const define = (description: string) =>
+    write({
+      'chart/charts/part/Chart.yaml': 'apiVersion: v2\nname: part\nversion: 1.0.0\n',
+      [`${crds}/thing.yaml`]: `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: ${name}}
+spec:
+  group: ${namespace}.example.com
+  scope: Namespaced
+  names: {plural: things, kind: Thing}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, description: ${description}}}}]
+`,
+    });
+  const live = async () => (await api(path)).spec.versions[0].schema.openAPIV3Schema.description;
+  define('old');
+  plan('name: a');
+  expect((await upgrade()).status).toBe(0);
+  onTestFinished(() => api(path, 'DELETE'));
+  expect((await upgrade('--dry-run')).stderr).not.toContain('CRD');
+
+  define('new');
+  expect((await upgrade()).stderr).toContain(`differ from the cluster's: ${name}. Helm leaves them`);
+  expect(await live()).toBe('old');
+  plan('name: a, crds: apply');
+  expect((await upgrade('-o', 'json')).json().components).toMatchObject([
+    { action: 'skipped', changed: true },
+  ]);
+  expect(await live()).toBe('new');
+});

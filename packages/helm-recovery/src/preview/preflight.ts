@@ -1,0 +1,98 @@
+import { BelayError } from '@belay/core';
+import type { CallOptions } from '@belay/kube';
+import type { Finding } from '../diagnosis/diagnose.ts';
+import { filesOf } from '../inputs/chart.ts';
+import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import { describeRelease, readHistory, type History } from '../records/history.ts';
+import { isPending } from '../records/revision.ts';
+import { reporter, type ReleaseReport } from '../releases.ts';
+import { removedApiFinder, removedApiFinding, revisionsInUse, unavailableApis } from '../survey/apis.ts';
+import { differingCrds, type DifferingCrd } from '../survey/crds.ts';
+import { Patience } from '../turn/patience.ts';
+import type { TurnOptions } from '../turn/turn.ts';
+import { isInputError, rehearse, renderAsUpgrade, renderError, renderOffline } from './render.ts';
+
+export interface Preflight {
+  readonly release: ReleaseReport;
+  /** What only a person can resolve. An upgrade would fail on it. */
+  readonly blocker: Finding | undefined;
+  /** The CRDs in the chart's `crds/` that the cluster has in another form, and those that it lacks. */
+  readonly crds: { readonly changed: readonly string[]; readonly missing: readonly string[] };
+  readonly unavailableApis: readonly Finding[];
+}
+
+/** The upgrades that rendered with no cluster at all, which is not worth finding out twice. */
+const rendered = new WeakSet<PreparedUpgrade>();
+
+/** Rejects if the values or the templates do not parse. Sends nothing to the cluster. */
+export async function checkInputs(
+  upgrade: PreparedUpgrade,
+  calls: Pick<CallOptions, 'signal'> = {},
+): Promise<void> {
+  const rendering = await renderOffline(upgrade, [], calls);
+  if (rendering.status === 0) rendered.add(upgrade);
+  else if (isInputError(rendering)) throw renderError(upgrade, rendering);
+}
+
+/**
+ * What can be known before an upgrade. Waits out an outage until the deadline, and writes nothing. Rejects
+ * with `InvalidValues` if the chart cannot render, whatever else may happen to the cluster first.
+ */
+export function preflight(
+  upgrade: PreparedUpgrade,
+  options: Omit<TurnOptions, 'staleAfter'> = {},
+): Promise<Preflight> {
+  const { cluster, release } = upgrade;
+  const patience = new Patience(describeRelease(release), options.deadline ?? 30 * 60_000, options);
+  return patience.bound(options.signal, async (calls) => {
+    await cluster.server.untilReady(calls);
+    const history = await readHistory(cluster, release, calls);
+    const report = await reporter(cluster, calls)(history);
+    const blocker = await blockerOf(upgrade, history, report, calls);
+    if (blocker === undefined && !rendered.has(upgrade)) await checkRendering(upgrade, history, calls);
+    const crds = await differingCrds(upgrade, calls).catch((error: unknown) => {
+      if (!(error instanceof BelayError) || error.code !== 'HelmFailed') throw error;
+      calls.onWarning?.(error.reason);
+      return [];
+    });
+    const names = (wanted: DifferingCrd['state']): string[] =>
+      crds.filter(({ state }) => state === wanted).map(({ target }) => target.name);
+    return {
+      release: report,
+      blocker,
+      crds: { changed: names('changed'), missing: names('missing') },
+      unavailableApis: await unavailableApis(cluster.client, calls),
+    };
+  });
+}
+
+async function blockerOf(
+  { cluster }: PreparedUpgrade,
+  history: History,
+  { blocked, reason, remedy = '' }: ReleaseReport,
+  calls: CallOptions,
+): Promise<Finding | undefined> {
+  if (blocked && !isPending(history.revisions.at(-1))) return { reason, remedy };
+  const removed = await removedApiFinder(cluster.client, calls)(revisionsInUse(history));
+  return removed.length > 0 ? removedApiFinding(removed, history) : undefined;
+}
+
+async function checkRendering(upgrade: PreparedUpgrade, history: History, calls: CallOptions): Promise<void> {
+  const rendering = await renderAsUpgrade(upgrade, history, calls);
+  if (rendering.status === 0) return;
+  const error = renderError(upgrade, rendering, history);
+  if (isInputError(rendering) || !(await asksTheCluster(upgrade))) throw error;
+  if (await rehearse(upgrade, history, calls)) return;
+  calls.onWarning?.(
+    `it does not render yet, and will fail unless the cluster changes first: ${error.reason}`,
+  );
+}
+
+/** Whether what it renders may depend on the cluster. `tpl` makes templates of values too. */
+async function asksTheCluster({ chart, values, flags }: PreparedUpgrade): Promise<boolean> {
+  const files = await filesOf(chart);
+  const opaque = flags.value('post-renderer') || [...files.keys()].some((path) => path.endsWith('.tgz'));
+  const asks = (text: string | Uint8Array): boolean =>
+    /\b(lookup|Capabilities|kubeVersion)\b/.test(Buffer.from(text).toString());
+  return Boolean(opaque) || [...files.values(), ...values.contents].some(asks);
+}

@@ -1,0 +1,115 @@
+import { readFileSync } from 'node:fs';
+import { formatPath, parseYaml } from '@belay/core';
+import { expect, test } from 'vitest';
+import { readPlan, selectComponents, type Plan } from './plan.ts';
+import { planSchema } from './schema.ts';
+
+const readText = (text: string) => readPlan(parseYaml(text)[0]?.value ?? null);
+const read = (components: string, rest = '') =>
+  readText(`apiVersion: belay/v1\nkind: UpgradePlan\ncomponents: [${components}]\n${rest}`);
+
+/** `a b c<a d<` is four components: c needs a, and d needs nothing. */
+function sketch(words: string) {
+  const components = words.split(' ').map((word) => {
+    const [name, needs] = word.split('<');
+    return `{name: ${name}, chart: ./c${needs === undefined ? '' : `, needs: [${needs}]`}}`;
+  });
+  return read(components.join());
+}
+
+function valid({ plan, problems }: ReturnType<typeof read>): Plan {
+  if (plan === undefined) throw new Error(JSON.stringify(problems));
+  return plan;
+}
+
+const drawn = ({ components }: Plan) =>
+  components.map(({ name, needs }) => `${name}<${needs.join()}`).join(' ');
+const lines = ({ problems }: ReturnType<typeof read>) =>
+  problems.map(({ path, message }) => `${formatPath(path)}: ${message}`);
+
+test.each([
+  ['a b c', 'a< b<a c<b'],
+  ['a b c<a', 'a< b<a c<a'],
+  ['a b< c', 'a< b< c<b'],
+  ['a<c b c<', 'c< a<c b<a'],
+])('%s runs as %s', (written, order) => {
+  expect(drawn(valid(sketch(written)))).toBe(order);
+});
+
+test.each([
+  ['a b c', ['c', 'a'], 'a< c<a'],
+  ['a b c', ['b', 'b'], 'b<'],
+  ['a b<a c<a d<b,c', ['a', 'd'], 'a< d<a'],
+  ['a b<a c<a d<b,c', ['b', 'c'], 'b< c<'],
+  ['a<b b<c c<', ['a', 'c'], 'c< a<c'],
+])('of %s, only %j run as %s', (written, only, order) => {
+  expect(drawn(selectComponents(valid(sketch(written)), only))).toBe(order);
+});
+
+test('an unknown name cannot be selected', () => {
+  expect(() => selectComponents(valid(sketch('api web')), ['wep'])).toThrow(
+    "no component 'wep'. Did you mean 'web'?",
+  );
+});
+
+test.each([
+  ['api web<apo', "components[1].needs[0]: there is no component 'apo'. Did you mean 'api'?"],
+  ['a b a<', "components[2].name: 'a' is also the name of components[0]"],
+  ['a<a', 'components[0].needs: the needs form a cycle: a -> a. Remove one'],
+  ['a<b b', "a -> b -> a. Without needs, 'b' comes after the component above it"],
+  ['Web', "components[0].name: 'Web' is not a release name"],
+])('%s is refused', (written, message) => {
+  expect(lines(sketch(written))).toEqual([expect.stringContaining(message)]);
+});
+
+test.each([
+  ['version: 1.10', 'version: must be text, not a number. Put it in quotes.'],
+  ['valueFiles: [a]', "Did you mean 'valuesFiles'?"],
+  ['values: [a]', 'values: must be a map'],
+  ['wait: maybe', 'wait: must be true or false'],
+  ['crds: replace', 'crds: must be one of: create, apply'],
+  ['timeout: 5 minutes', "timeout: '5 minutes' is not a duration"],
+  ["namespace: '{{workflow.name}}'", "is not a namespace's name"],
+  ['helmArgs: [--forse]', 'helmArgs: unknown flag --forse'],
+  ['helmArgs: [--kube-context=other]', '--kube-context cannot be set for one release'],
+  ['helmArgs: [--dry-run]', '--dry-run cannot be set for one release'],
+  ["version: '1', helmArgs: [--version, '2']", "--version is also set by the field 'version'"],
+  ['valuesFrom: []', "unknown field 'valuesFrom'"],
+])('a component with %s is refused', (fields, message) => {
+  expect(lines(read(`{name: a, chart: ./c, ${fields}}`))).toEqual([expect.stringContaining(message)]);
+});
+
+test('a plan needs a component', () => {
+  expect(lines(read(''))).toEqual(['components: must not be empty']);
+});
+
+test('values keep their types, nulls and braces; any other null field is absent', () => {
+  const plan = valid(
+    read(
+      `{name: a, chart: ./c, needs: null, values: {gone: null, id: 9007199254740993, t: '{{= x }}', s: '1'}}`,
+    ),
+  );
+  expect(plan.components[0]?.values).toEqual({ gone: null, id: 9007199254740993n, t: '{{= x }}', s: '1' });
+});
+
+test('the sections about certificates are checked for shape, and named as idle', () => {
+  const sections = `
+authorities: [{name: ca, certFile: a, keyFile: b, trustedBy: [{kubeconfig: true}], signers: [{component: a, certValue: c}]}]
+certificates: [{name: leaf, authority: ca, encoding: base64, servedAt: ['service/a/b:443']}]
+hooks: {issue: [./copy]}`;
+  expect(valid(read('{name: a, chart: ./c}', sections)).idleSections).toEqual([
+    'authorities',
+    'certificates',
+    'hooks',
+  ]);
+  expect(lines(read('{name: a, chart: ./c}', 'hooks: {isue: [x]}'))).toEqual([
+    expect.stringContaining("Did you mean 'issue'?"),
+  ]);
+});
+
+test("the manual's example is valid, and it names every field of a component", () => {
+  const manual = readFileSync(new URL('../../../docs/plans.md', import.meta.url), 'utf8');
+  expect(readText(manual.split(/```(?:yaml)?/)[1] ?? '').problems).toEqual([]);
+  const fields = Object.keys(planSchema.shape.components.def.element.shape);
+  expect(fields.filter((field) => !manual.includes(`\`${field}\``))).toEqual([]);
+});

@@ -1,0 +1,31 @@
+import type { Preflight } from '@belay/helm-recovery';
+import type { PlanComponent } from './plan.ts';
+
+/** What a user should know of a component before it is upgraded, besides what blocks it. */
+export function remarksOn(
+  component: Pick<PlanComponent, 'crds'>,
+  { release, blocker, crds }: Preflight,
+): string[] {
+  const { state, revision, reason, findings } = release;
+  const remarks = findings
+    .filter((finding) => finding.reason !== blocker?.reason)
+    .map((finding) => `${finding.reason}. ${finding.remedy}`);
+  if (state.startsWith('pending-'))
+    remarks.push(
+      `revision ${revision} is ${state}. The upgrade unlocks it once its writer is known to be dead.`,
+    );
+  if (state === 'failed') remarks.push(`${reason}.`);
+
+  const applies = component.crds === 'apply';
+  const outcome = applies
+    ? 'They will be applied.'
+    : "Helm leaves them as they are; to upgrade them, set 'crds: apply'.";
+  if (crds.changed.length > 0)
+    remarks.push(
+      `CRDs in the chart's crds/ differ from the cluster's: ${crds.changed.join(', ')}. ${outcome}`,
+    );
+  // Helm creates them only for a new release.
+  if (crds.missing.length > 0 && state !== 'absent' && state !== 'uninstalled')
+    remarks.push(`CRDs in the chart's crds/ are not in the cluster: ${crds.missing.join(', ')}. ${outcome}`);
+  return remarks;
+}

@@ -1,0 +1,92 @@
+import { randomUUID } from 'node:crypto';
+import { BelayError, onAbort, textAt } from '@belay/core';
+import { upgradeRelease, type UpgradeOptions } from '@belay/helm-recovery';
+import { WorkflowRun, type Performer, type Store } from '@belay/runner';
+import { optionsOf, succeeded } from '@belay/runner/helm';
+import type { Workflow } from '@belay/workflow';
+import { hasChanged, refusalOf, type Outcome } from './outcome.ts';
+import type { PlanComponent } from './plan.ts';
+import type { ReadyComponent } from './prepare.ts';
+
+/** The name of the workflow that a plan runs as. */
+export const planWorkflow = 'plan';
+
+export interface RunOptions {
+  /** For each component by itself. */
+  readonly policy: Pick<
+    UpgradeOptions,
+    'recovery' | 'attempts' | 'deadline' | 'staleAfter' | 'allowDataLoss'
+  >;
+  /** Told of the workflow's nodes as they change. */
+  readonly store: Store;
+  /** Stops the running components, and leaves releases that the next run can continue. */
+  readonly signal?: AbortSignal | undefined;
+  readonly onWarning: (component: string, warning: string) => void;
+}
+
+/** After a failure nothing new starts, and what is running finishes. A blocked release stops all at the outset. */
+export async function runPlan(ready: readonly ReadyComponent[], options: RunOptions): Promise<Outcome[]> {
+  const refusal = refusalOf(ready);
+  if (refusal !== undefined) return refusal;
+  const byName = new Map(ready.map((item) => [item.component.name, item]));
+  const outcomes = new Map<ReadyComponent, Outcome>();
+  let failed: string | undefined;
+
+  const perform: Performer = async ({ step }, supervision) => {
+    const item = byName.get(('helm' in step && textAt(step.helm, 'name')) || '');
+    if (item === undefined) throw new Error('the plan started a step that is none of its components');
+    if (failed !== undefined) return { phase: 'Skipped', message: `not started, because ${failed} failed` };
+    const { component, upgrade } = item;
+    const startedAt = Date.now();
+    try {
+      const result = await upgradeRelease(upgrade, {
+        ...options.policy,
+        ...optionsOf(component),
+        ...supervision,
+        onWarning: (warning) => options.onWarning(component.name, warning),
+      });
+      outcomes.set(item, {
+        ...result,
+        milliseconds: Date.now() - startedAt,
+        changed: hasChanged(item, result),
+      });
+      return succeeded(result);
+    } catch (thrown) {
+      const error = BelayError.from(thrown);
+      failed ??= component.name;
+      outcomes.set(item, {
+        ...upgrade.release,
+        action: 'failed',
+        error,
+        milliseconds: Date.now() - startedAt,
+      });
+      return { phase: 'Failed', message: error.reason };
+    }
+  };
+
+  options.signal?.throwIfAborted();
+  const run = new WorkflowRun(workflowOf(ready.map(({ component }) => component)), {
+    perform,
+    store: options.store,
+  });
+  const leave = onAbort(options.signal, () => run.shutDown('Stop'));
+  await run.finished.finally(leave);
+  return ready.map((item) => outcomes.get(item) ?? { ...item.upgrade.release, action: 'not-started' });
+}
+
+/** A step holds only its component's name, so nothing else in the plan can be taken for a tag. */
+function workflowOf(components: readonly PlanComponent[]): Workflow {
+  const templateOf = (name: string): string => `upgrade-${name}`;
+  const tasks = components.map(({ name, needs }) => ({
+    name,
+    template: templateOf(name),
+    dependencies: [...needs],
+  }));
+  const steps = components.map(({ name }) => ({ name: templateOf(name), plugin: { helm: { name } } }));
+  return {
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Workflow',
+    metadata: { name: planWorkflow, uid: randomUUID() },
+    spec: { entrypoint: planWorkflow, templates: [{ name: planWorkflow, dag: { tasks } }, ...steps] },
+  };
+}
