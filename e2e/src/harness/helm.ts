@@ -1,7 +1,9 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
+import { sleep } from '@belay/core';
 import { installPackages } from '@belay/sandbox';
-import type { Environment } from './command.ts';
+import { isRunning, type Environment, type Running } from './command.ts';
+import { descendantsOf } from './process-tree.ts';
 
 export const helmMajors = [3, 4] as const;
 export type HelmMajor = (typeof helmMajors)[number];
@@ -31,4 +33,16 @@ export async function writeChart(folder: string, name: string, template: string)
   await writeFile(join(chart, 'Chart.yaml'), `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n`);
   await writeFile(join(chart, 'templates/objects.yaml'), template);
   return chart;
+}
+
+/** The id of the `helm upgrade` that Belay runs, as soon as there is one; undefined if Belay ends first. */
+export async function helmUpgradeUnder(
+  { child }: Running,
+  { besides }: { readonly besides?: number | undefined } = {},
+): Promise<number | undefined> {
+  for (; isRunning(child); await sleep(5)) {
+    const helm = descendantsOf(child.pid).find(({ argv }) => argv[0] === 'helm' && argv[1] === 'upgrade');
+    if (helm !== undefined && helm.pid !== besides) return helm.pid;
+  }
+  return undefined;
 }
