@@ -1,3 +1,3 @@
 import { bundle } from '../scripts/bundle.js';
 
-await bundle({ entryPoints: { bench: 'src/bench/main.ts' } });
+await bundle({ entryPoints: { bench: 'src/bench/main.ts', soak: 'src/soak/main.ts' } });

@@ -1,0 +1,30 @@
+import { createHash } from 'node:crypto';
+import { helmMajors, type HelmMajor } from '../harness/helm.ts';
+
+export const victims = ['helm', 'belay', 'api-server'] as const;
+
+export interface Fault {
+  readonly index: number;
+  /** Without Belay, killing `belay` means killing the command that was run: Helm. */
+  readonly victim: (typeof victims)[number];
+  readonly helm: HelmMajor;
+  /** How far into the upgrade, from 0 to 1. */
+  readonly moment: number;
+  /** Milliseconds before a killed API server is started again. */
+  readonly outage: number;
+}
+
+const longestOutage = 2000;
+
+/** Every victim meets every Helm in turn. The seed decides the moments, and a longer run begins with a shorter one. */
+export function planFaults(seed: string, count: number): Fault[] {
+  const pairs = helmMajors.flatMap((helm) => victims.map((victim) => ({ victim, helm })));
+  return Array.from({ length: Math.ceil(count / pairs.length) }, () => pairs)
+    .flat()
+    .slice(0, count)
+    .map((pair, index) => {
+      const bytes = createHash('sha256').update(`${seed}/${index}`).digest();
+      const [moment, outage] = [bytes.readUInt32BE(0) / 2 ** 32, bytes.readUInt32BE(4) / 2 ** 32];
+      return { ...pair, index, moment, outage: outage * longestOutage };
+    });
+}
