@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { belay, startBelay } from './belay.fixture.ts';
 import { helmBench } from './plan.fixture.ts';
+import { startRelay } from './relay.fixture.ts';
 
 /** Components are YAML fields, each with the bench's chart unless it names another. Belay starts elsewhere. */
 async function planBench(major?: 3 | 4) {
@@ -19,7 +20,13 @@ async function planBench(major?: 3 | 4) {
     expect(result.status, result.stderr).toBe(0);
     return result.json().components.map(({ action }: { action: string }) => action);
   };
-  return { ...bench, plan, upgrade, actions, begin: () => startBelay([...args, '-o', 'json'], bench.launch) };
+  return {
+    ...bench,
+    plan,
+    upgrade,
+    actions,
+    begin: (...more: string[]) => startBelay([...args, '-o', 'json', ...more], bench.launch),
+  };
 }
 
 test.for([3, 4] as const)(
@@ -100,6 +107,7 @@ test('after a failure nothing starts, and what is running goes on until it is re
     { name: 'bad', action: 'failed', error: { code: 'HelmFailed' } },
     { name: 'after', action: 'not-started' },
   ]);
+  expect(result.stderr.match(/^(next|after): .*not started, because bad failed$/gm)).toHaveLength(2);
   expect(result.status).toBe(1);
   expect((await records()).filter((record) => !record.startsWith('bad'))).toEqual(['slow.v1 deployed']);
 });
@@ -117,6 +125,25 @@ test('an interrupted plan gives its summary, and the next run continues it', asy
   });
   plan('name: slow, values: {workload: true}, wait: false', 'name: next');
   expect(await actions()).toEqual(['skipped', 'installed']);
+});
+
+test('the checks wait out an outage until the deadline, and warn of a missing namespace', async () => {
+  const { plan, begin, launch, namespace } = await planBench();
+  let away = true;
+  const relay = await startRelay(launch.kubeconfig, {
+    beforeRequest: async () => (away ? 'drop' : undefined),
+  });
+  plan(`name: a, namespace: ${namespace}-a`, `name: b, namespace: ${namespace}-b, createNamespace: true`);
+  const late = await begin('--kubeconfig', relay, '--deadline=0s').ended;
+  expect(late.json().error.code).toBe('TimedOut');
+
+  const running = begin('--kubeconfig', relay, '--dry-run');
+  await running.says(/waiting for the API server/);
+  away = false;
+  expect((await running.ended).json()).toMatchObject({
+    status: 'done',
+    warnings: [expect.stringContaining(`a: the namespace ${namespace}-a does not exist`)],
+  });
 });
 
 test('every bad input is reported at its line in one pass, and nothing is installed', async () => {
@@ -175,7 +202,7 @@ test('a release that needs a person stops the plan before any change; a pending 
   expect(refused.status).toBe(1);
   expect(refused.stderr).toContain('a: revision 1 is pending-install');
   expect(refused.stdout).toMatch(
-    /^a .* not-started[^]*^b: an uninstall .*--revive\nc: .*policy\/v1beta1.*--migrate-apis/m,
+    /^a .* not-started[^]*^b: an uninstall .*--revive.*\nc: .*policy\/v1beta1.*--migrate-apis/m,
   );
   expect(await records()).toEqual(['a.v1 pending-install', 'b.v1 uninstalling', 'c.v1 deployed']);
 

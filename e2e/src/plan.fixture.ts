@@ -92,7 +92,7 @@ export async function helmBench(major: 3 | 4 = 4) {
           labels?.owner === 'helm' ? `${labels.name}.v${labels.version} ${labels.status}` : [],
       ),
     /** Leaves a first revision as a dead Helm, or an older cluster, would have. */
-    async spoil(name: string, { status = 'deployed', manifest = '' }) {
+    spoil: async (name: string, { status = 'deployed', manifest = '' }) => {
       const { secret, body } = await recordOf(name, 1);
       const spoilt = { ...body, info: { ...body.info, status }, manifest: body.manifest + manifest };
       await api(`secrets/${secret.metadata.name}`, 'PATCH', {

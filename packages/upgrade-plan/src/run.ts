@@ -3,7 +3,7 @@ import { BelayError, onAbort, textAt } from '@belay/core';
 import { upgradeRelease, type UpgradeOptions } from '@belay/helm-recovery';
 import { WorkflowRun, type Performer, type Store } from '@belay/runner';
 import { optionsOf, succeeded } from '@belay/runner/helm';
-import type { Workflow } from '@belay/workflow';
+import type { NodeStatus, Workflow } from '@belay/workflow';
 import { hasChanged, refusalOf, type Outcome } from './outcome.ts';
 import type { PlanComponent } from './plan.ts';
 import type { ReadyComponent } from './prepare.ts';
@@ -31,11 +31,12 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
   const byName = new Map(ready.map((item) => [item.component.name, item]));
   const outcomes = new Map<ReadyComponent, Outcome>();
   let failed: string | undefined;
+  const notStarted = (): string => `not started, because ${failed} failed`;
 
   const perform: Performer = async ({ step }, supervision) => {
     const item = byName.get(('helm' in step && textAt(step.helm, 'name')) || '');
     if (item === undefined) throw new Error('the plan started a step that is none of its components');
-    if (failed !== undefined) return { phase: 'Skipped', message: `not started, because ${failed} failed` };
+    if (failed !== undefined) return { phase: 'Skipped', message: notStarted() };
     const { component, upgrade } = item;
     const startedAt = Date.now();
     try {
@@ -64,10 +65,15 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
     }
   };
 
+  // The engine's words for an omitted task are about `depends`, which no plan has.
+  const reworded = (node: NodeStatus): NodeStatus =>
+    node.phase === 'Omitted' ? { ...node, message: notStarted() } : node;
+  const store: Store = { save: (changed, snapshot) => options.store.save(changed.map(reworded), snapshot) };
+
   options.signal?.throwIfAborted();
   const run = new WorkflowRun(workflowOf(ready.map(({ component }) => component)), {
     perform,
-    store: options.store,
+    store,
   });
   const leave = onAbort(options.signal, () => run.shutDown('Stop'));
   await run.finished.finally(leave);

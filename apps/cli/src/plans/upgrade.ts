@@ -59,9 +59,9 @@ export async function upgradePlan(
     onWarning: warnings.about,
   });
   if (ready === undefined) throw reject(problems);
-  for (const { component, before } of ready) {
-    for (const { reason, remedy } of before.unavailableApis) warnings.general(`${reason}. ${remedy}`);
-    for (const remark of remarksOn(component, before)) warnings.about(component.name, remark);
+  for (const item of ready) {
+    for (const { reason, remedy } of item.before.unavailableApis) warnings.general(`${reason}. ${remedy}`);
+    for (const remark of remarksOn(item, ready)) warnings.about(item.component.name, remark);
   }
 
   const finish = (status: keyof typeof exitStatus, components: object[], text: string[]): ExitStatus => {

@@ -1,6 +1,6 @@
 import { BelayError } from '@belay/core';
-import type { CallOptions } from '@belay/kube';
-import type { Finding } from '../diagnosis/diagnose.ts';
+import { hasStatus, type CallOptions } from '@belay/kube';
+import { diagnose, type Finding } from '../diagnosis/diagnose.ts';
 import { filesOf } from '../inputs/chart.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
@@ -18,6 +18,8 @@ export interface Preflight {
   readonly blocker: Finding | undefined;
   /** The CRDs in the chart's `crds/` that the cluster has in another form, and those that it lacks. */
   readonly crds: { readonly changed: readonly string[]; readonly missing: readonly string[] };
+  /** False for a user who may not look. */
+  readonly lacksNamespace: boolean;
   readonly unavailableApis: readonly Finding[];
 }
 
@@ -48,7 +50,7 @@ export function preflight(
     await cluster.server.untilReady(calls);
     const history = await readHistory(cluster, release, calls);
     const report = await reporter(cluster, calls)(history);
-    const blocker = await blockerOf(upgrade, history, report, calls);
+    const blocker = await blockerOf(upgrade, history, calls);
     if (blocker === undefined && !rendered.has(upgrade)) await checkRendering(upgrade, history, calls);
     const crds = await differingCrds(upgrade, calls).catch((error: unknown) => {
       if (!(error instanceof BelayError) || error.code !== 'HelmFailed') throw error;
@@ -61,6 +63,7 @@ export function preflight(
       release: report,
       blocker,
       crds: { changed: names('changed'), missing: names('missing') },
+      lacksNamespace: history.revisions.length === 0 && (await lacksNamespace(upgrade, calls)),
       unavailableApis: await unavailableApis(cluster.client, calls),
     };
   });
@@ -69,12 +72,25 @@ export function preflight(
 async function blockerOf(
   { cluster }: PreparedUpgrade,
   history: History,
-  { blocked, reason, remedy = '' }: ReleaseReport,
   calls: CallOptions,
 ): Promise<Finding | undefined> {
+  const { blocked, reason, remedy = '' } = diagnose(history);
   if (blocked && !isPending(history.revisions.at(-1))) return { reason, remedy };
   const removed = await removedApiFinder(cluster.client, calls)(revisionsInUse(history));
   return removed.length > 0 ? removedApiFinding(removed, history) : undefined;
+}
+
+async function lacksNamespace(
+  { cluster: { client }, release }: PreparedUpgrade,
+  calls: CallOptions,
+): Promise<boolean> {
+  const resource = await client.discovery.resolveKind('v1', 'Namespace', calls);
+  try {
+    return (await client.find({ resource, name: release.namespace }, calls)) === undefined;
+  } catch (error) {
+    if (hasStatus(error, 403)) return false;
+    throw error;
+  }
 }
 
 async function checkRendering(upgrade: PreparedUpgrade, history: History, calls: CallOptions): Promise<void> {
