@@ -1,13 +1,21 @@
-// Prints each benchmark as a ratio of two things measured in this run, and exits 1 if one misses its target.
-// Arguments pick benchmarks by name.
+// Prints each benchmark as a ratio or a difference of two things measured in this run, and exits 1 if one
+// misses its target. Arguments pick benchmarks by name.
 import { mkdtemp, rm } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { installPackages, startSandbox } from '@belay/sandbox';
 import { describe, meetsTarget, type Benchmark } from './measure.ts';
+import { listing } from './releases.ts';
+import { healthyUpgrade, retry } from './upgrades.ts';
 import { againstKubectl, growth } from './workflows.ts';
 
-const benchmarks: Readonly<Record<string, Benchmark>> = { kubectl: againstKubectl, growth };
+const benchmarks: Readonly<Record<string, Benchmark>> = {
+  kubectl: againstKubectl,
+  growth,
+  upgrade: healthyUpgrade,
+  retry,
+  releases: listing,
+};
 
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !Object.hasOwn(benchmarks, name));

@@ -1,14 +1,22 @@
-import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { formatDuration } from '@belay/core';
 import type { Sandbox } from '@belay/sandbox';
+import {
+  outputOf,
+  startCommand,
+  type CommandLine,
+  type Environment,
+  type Running,
+} from '../harness/command.ts';
+import { helmEnvironment, type HelmMajor } from '../harness/helm.ts';
 
 export interface Bench {
   readonly sandbox: Sandbox;
   readonly kubectl: string;
   /** For files; removed afterwards. */
   readonly folder: string;
+  /** More variables for the programs that are measured. */
+  readonly env?: Environment | undefined;
 }
 
 export type Benchmark = (bench: Bench) => AsyncGenerator<Comparison>;
@@ -18,15 +26,21 @@ export interface Timing {
   readonly milliseconds: number;
 }
 
-/** The ratio of `first` to `second`, and the bound that it should keep. */
+/** A bound on the ratio of two times, or on the milliseconds by which the first exceeds the second. */
+export type Target =
+  | { readonly atLeast: number }
+  | { readonly atMost: number }
+  | { readonly atMostLonger: number };
+
 export interface Comparison {
   readonly title: string;
   readonly first: Timing;
   readonly second: Timing;
-  readonly target: { readonly atLeast: number } | { readonly atMost: number };
+  readonly target: Target;
 }
 
 export function meetsTarget({ first, second, target }: Comparison): boolean {
+  if ('atMostLonger' in target) return first.milliseconds - second.milliseconds <= target.atMostLonger;
   const ratio = first.milliseconds / second.milliseconds;
   return 'atLeast' in target ? ratio >= target.atLeast : ratio <= target.atMost;
 }
@@ -34,9 +48,14 @@ export function meetsTarget({ first, second, target }: Comparison): boolean {
 export function describe(comparison: Comparison): string {
   const { title, first, second, target } = comparison;
   const times = [first, second].map(({ label, milliseconds }) => `${label} ${formatDuration(milliseconds)}`);
-  const ratio = (first.milliseconds / second.milliseconds).toFixed(1);
+  const verdict = meetsTarget(comparison) ? 'met' : 'MISSED';
+  if ('atMostLonger' in target) {
+    const seconds = ((first.milliseconds - second.milliseconds) / 1000).toFixed(2);
+    return `${title}: ${times.join(' - ')} = ${seconds}s (at most ${target.atMostLonger / 1000}s: ${verdict})`;
+  }
+  const ratio = first.milliseconds / second.milliseconds;
   const bound = 'atLeast' in target ? `at least ${target.atLeast}` : `at most ${target.atMost}`;
-  return `${title}: ${times.join(' / ')} = ${ratio} (${bound}: ${meetsTarget(comparison) ? 'met' : 'MISSED'})`;
+  return `${title}: ${times.join(' / ')} = ${ratio.toFixed(ratio < 2 ? 2 : 1)} (${bound}: ${verdict})`;
 }
 
 /** Times each piece of work in turn, `rounds` times over, and gives each one's median. */
@@ -55,19 +74,28 @@ export async function medians(
   return times.map((series) => series.toSorted((a, b) => a - b)[Math.floor(rounds / 2)] ?? NaN);
 }
 
-/** Runs a whole process against the sandbox, and rejects unless it exits 0. */
-export async function exec(
-  { sandbox, folder }: Bench,
-  program: string,
-  args: readonly string[],
-): Promise<string> {
-  const env = { ...process.env, KUBECONFIG: sandbox.kubeconfig, KUBECACHEDIR: folder };
-  return (await promisify(execFile)(program, args, { env, maxBuffer: 2 ** 28 })).stdout;
+/** Starts a whole process against the sandbox. */
+export function start({ sandbox, folder, env }: Bench, command: CommandLine): Running {
+  return startCommand(command, { env: { KUBECACHEDIR: folder, ...env, KUBECONFIG: sandbox.kubeconfig } });
 }
 
-export function belay(bench: Bench, args: readonly string[]): Promise<string> {
-  return exec(bench, process.execPath, [
+/** Its output. Rejects unless it exits 0. */
+export function exec(bench: Bench, program: string, args: readonly string[]): Promise<string> {
+  return outputOf(start(bench, [program, ...args]));
+}
+
+export function startBelay(bench: Bench, args: readonly string[]): Running {
+  return start(bench, [
+    process.execPath,
     fileURLToPath(import.meta.resolve('@belay/cli/bin/belay.js')),
     ...args,
   ]);
+}
+
+export function belay(bench: Bench, args: readonly string[]): Promise<string> {
+  return outputOf(startBelay(bench, args));
+}
+
+export async function withHelm(bench: Bench, major: HelmMajor): Promise<Bench> {
+  return { ...bench, env: await helmEnvironment(major, bench.folder) };
 }

@@ -1,0 +1,87 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { objectAt, parseJson, stringifyJson, textAt, type JsonObject } from '@belay/core';
+import { KubeClient, loadAccess } from '@belay/kube';
+import { helmMajors } from '../harness/helm.ts';
+import { starterChart } from './chart.ts';
+import { belay, exec, medians, withHelm, type Bench, type Comparison } from './measure.ts';
+
+const namespaces = 20;
+const releases = 1000;
+const revisions = 10;
+/** The one release that Helm really installs. Its name appears nowhere else in its record. */
+const original = 'original-release';
+
+export async function* listing(plain: Bench): AsyncGenerator<Comparison> {
+  await fill(await withHelm(plain, 3));
+  for (const major of helmMajors) {
+    const bench = await withHelm(plain, major);
+    const [ours = NaN, theirs = NaN] = await medians(
+      3,
+      async () => expectEveryRelease(await belay(bench, ['releases', '-A'])),
+      async () => expectEveryRelease(await exec(bench, 'helm', ['list', '-A', '--max', '0'])),
+    );
+    yield {
+      title: `Listing 1,000 releases of ${revisions} revisions`,
+      first: { label: 'belay', milliseconds: ours },
+      second: { label: `Helm ${major}`, milliseconds: theirs },
+      target: { atMost: 1 },
+    };
+  }
+}
+
+function expectEveryRelease(table: string): void {
+  const rows = table.split('\n').filter((row) => new RegExp(`\\s${revisions}\\s.*deployed`).test(row));
+  if (rows.length !== releases) throw new Error(`${rows.length} releases were listed, not ${releases}`);
+}
+
+async function fill(bench: Bench): Promise<void> {
+  const client = new KubeClient(await loadAccess({ kubeconfig: bench.sandbox.kubeconfig }));
+  const post = (path: string, body: JsonObject): Promise<unknown> =>
+    client.request({ method: 'POST', path: `/api/v1/${path}`, body });
+  try {
+    await exec(bench, 'helm', ['install', original, await starterChart(bench)]);
+    const record = await client.request({
+      path: `/api/v1/namespaces/default/secrets/${recordName(original, 1)}`,
+    });
+    const body = gunzipSync(Buffer.from(atob(textAt(record, 'data', 'release') ?? ''), 'base64')).toString();
+    await exec(bench, 'helm', ['uninstall', original]);
+
+    const fillNamespace = async (_: unknown, team: number): Promise<void> => {
+      const namespace = `team-${team}`;
+      await post('namespaces', { metadata: { name: namespace } });
+      for (let index = team; index < releases; index += namespaces) {
+        for (let version = 1; version <= revisions; version++)
+          await post(
+            `namespaces/${namespace}/secrets`,
+            clone(body, { name: `app-${index}`, namespace, version }),
+          );
+      }
+    };
+    await Promise.all(Array.from({ length: namespaces }, fillNamespace));
+  } finally {
+    client.close();
+  }
+}
+
+/** The original's record, as a revision of another release. */
+function clone(text: string, identity: { name: string; namespace: string; version: number }): JsonObject {
+  const { name, version } = identity;
+  const body = parseJson(text.replaceAll(original, name));
+  const status = version === revisions ? 'deployed' : 'superseded';
+  const description = version === 1 ? 'Install complete' : 'Upgrade complete';
+  const info = { ...objectAt(body, 'info'), status, description };
+  const packed = gzipSync(stringifyJson({ ...objectAt(body), ...identity, info })).toString('base64');
+  const modifiedAt = String(Math.floor(Date.now() / 1000));
+  return {
+    type: 'helm.sh/release.v1',
+    metadata: {
+      name: recordName(name, version),
+      labels: { owner: 'helm', name, status, version: String(version), modifiedAt },
+    },
+    data: { release: btoa(packed) },
+  };
+}
+
+function recordName(release: string, version: number): string {
+  return `sh.helm.release.v1.${release}.v${version}`;
+}
