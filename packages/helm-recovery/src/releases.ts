@@ -53,11 +53,15 @@ export function reporter(
   return async (history) => {
     const { name, namespace, driver } = history;
     const newest = history.revisions.at(-1);
-    const diagnosis = diagnose(history);
+    let diagnosis = diagnose(history);
     const findings = [...diagnosis.findings];
     try {
       const removed = await findRemoved(revisionsInUse(history));
-      if (removed.length > 0) findings.push(removedApiFinding(removed, history));
+      if (removed.length > 0) {
+        const finding = removedApiFinding(removed, history);
+        if (diagnosis.blocked) findings.push(finding);
+        else diagnosis = { ...diagnosis, blocked: true, ...finding };
+      }
       const hooks =
         newest && diagnosis.state !== 'deployed' ? await liveHooks({ client, namespace, calls }, newest) : [];
       findings.push(...hooks.filter(isInTheWay).map((hook) => leftoverFinding(hook, history)));

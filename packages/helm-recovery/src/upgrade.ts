@@ -4,6 +4,7 @@ import { applyFlags, rollsBackOnFailure, timeoutOf, waits } from './helm/transla
 import type { PreparedUpgrade } from './inputs/prepare.ts';
 import { inputsMark, isCurrent } from './preview/current.ts';
 import { inputFlags } from './preview/render.ts';
+import { failedInHelm } from './records/edit.ts';
 import type { History, Release } from './records/history.ts';
 import { isPending, type Revision } from './records/revision.ts';
 import { applyMethodOf, attempt, pauseOrGiveUp, type Attempt } from './turn/attempt.ts';
@@ -135,7 +136,7 @@ class Upgrade {
   async #unlocked(): Promise<History> {
     const turn = this.#turn;
     for (let rolledBack = false; ;) {
-      const history = await awaitQuiet(turn);
+      const history = await awaitQuiet(turn, (last) => isPending(last) || failedInHelm(last));
       refuseIfBlocked(turn, history);
       const newest = history.revisions.at(-1);
       if (newest === undefined || !(isPending(newest) || stateOf(newest) === 'failed')) return history;
@@ -185,7 +186,7 @@ class Upgrade {
         ...(mark ? [`--labels=${mark}`] : []),
       ],
       operand: chart.archive,
-      conceal: (text) => upgrade.conceal(text),
+      conceal: (text, spared) => upgrade.conceal(text, spared),
     });
   }
 

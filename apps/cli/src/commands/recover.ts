@@ -55,13 +55,16 @@ export async function recover(
   else if (dryRun && actions.length > 0)
     terminal.result(actions.map((action) => `${subject}: would ${action}`));
   else {
-    const headline = actions.length > 0 ? 'is recovered' : 'needs no repair';
+    const done = actions.length > 0 ? 'is recovered' : 'needs no repair';
+    const headline = release.blocked ? 'still cannot be upgraded' : done;
     const state =
-      release.state === 'failed' ? 'is marked failed, which blocks nothing' : `is ${release.state}`;
+      release.state === 'failed' && !release.blocked
+        ? 'is marked failed, which blocks nothing'
+        : `is ${release.state}`;
     terminal.result([
       `${subject} ${headline}: revision ${release.revision} ${state}.`,
       ...troubleOf(release),
     ]);
   }
-  return exitStatus.done;
+  return release.blocked && !dryRun ? exitStatus.failed : exitStatus.done;
 }

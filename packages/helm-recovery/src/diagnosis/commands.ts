@@ -4,21 +4,22 @@ type Command = (...words: readonly string[]) => string;
 
 /** Command lines to show to people, each aimed at this release's cluster, namespace and driver. */
 export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubectl', Command> {
-  const { kubeconfig, context } = history.whereabouts ?? {};
+  const { kubeconfig, context, server } = history.whereabouts ?? {};
   const command =
-    (program: string, contextFlag: string): Command =>
+    (program: string, contextFlag: string, serverFlag = '--kube-apiserver'): Command =>
     (...words) => {
       const place = [
         ...(words.includes('-n') ? [] : ['-n', history.namespace]),
         ...(kubeconfig ? ['--kubeconfig', kubeconfig] : []),
         ...(context ? [contextFlag, context] : []),
+        ...(server ? [serverFlag, server] : []),
       ];
       return [program, ...[...words, ...place].map(quoted)].join(' ');
     };
   return {
     belay: command('belay', '--context'),
     helm: command(history.driver === 'secret' ? 'helm' : 'HELM_DRIVER=configmap helm', '--kube-context'),
-    kubectl: command('kubectl', '--context'),
+    kubectl: command('kubectl', '--context', '--server'),
   };
 }
 

@@ -29,6 +29,7 @@ const input = anyOf(
   'invalid argument ".*" for "-',
   'parse error at \\(',
   'found in Chart.yaml, but missing in charts',
+  'system reserved label name',
 );
 const permanent = anyOf(
   'is invalid:',

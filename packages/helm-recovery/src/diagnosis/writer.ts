@@ -28,6 +28,8 @@ export function writerMark(revision: number, { run, leased }: Self): string {
 
 /** Whether the record's writer was this Belay's own Helm, or that of a Belay which has lost the Lease. */
 export function isOurs(revision: Revision, { run, leased, claim }: Self): boolean {
+  // An uninstall rewrites a record, whoever made it, and Belay never starts one.
+  if (statusOf(revision) === 'uninstalling') return false;
   const [format, number, lease, writer] = labelOf(revision, writerLabel)?.split('.') ?? [];
   if (format === 'v1' && Number(number) === revision.number) {
     return writer === run || (leased && lease === 'leased');

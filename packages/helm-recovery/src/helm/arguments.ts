@@ -84,9 +84,13 @@ function readValue(name: string, { takes }: FlagRule, written: string | undefine
     if (words.includes(written)) return written;
     throw wrong(`Give it none, or one of: ${['true', 'false', ...words].join(', ')}.`);
   }
-  if (written === undefined) throw wrong('Give it one.');
+  if (written === undefined) throw wrong(`Give it one. If it starts with a dash, write --${name}=VALUE.`);
   if (name === 'timeout') parseDuration(written);
-  if (name === 'history-max' && !/^\d+$/.test(written)) throw wrong('Give it a whole number.');
+  if ((name === 'history-max' || name === 'burst-limit') && !/^\d+$/.test(written))
+    throw wrong('Give it a whole number.');
+  if (name === 'qps' && Number.isNaN(Number(written))) throw wrong('Give it a number.');
+  if (name === 'server-side' && !/^(true|false|auto)$/.test(written))
+    throw wrong('Write true, false or auto.');
   return written;
 }
 

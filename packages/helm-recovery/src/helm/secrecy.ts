@@ -1,6 +1,6 @@
-import { entriesOf, isJsonObject, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { entriesOf, isJsonObject, listAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
 import type { Release } from '../records/history.ts';
-import { objectsIn } from '../records/manifest.ts';
+import { objectsIn, type Api } from '../records/manifest.ts';
 import { manifestOf, type Revision } from '../records/revision.ts';
 
 const hidden = '(hidden)';
@@ -34,7 +34,7 @@ export function contentsOfSecret(secret: JsonObject): string[] {
 /** A text without these values, whether whole, line by line, escaped or in base64. */
 export function withoutValues(text: string, values: Iterable<string>): string {
   const spellings = [...new Set(values)].flatMap((value) =>
-    value.length < shortest || /^(true|false|null)$/.test(value)
+    value.length < shortest || /^(true|false|null|[Ss]ecrets?)$/.test(value)
       ? []
       : [
           value,
@@ -56,26 +56,57 @@ export function withoutValues(text: string, values: Iterable<string>): string {
   return result;
 }
 
+/** An address without the two parts that carry passwords and signed tokens. */
+export function withoutCredentials(address: string): string {
+  return address.includes('://') ? address.replace(/(?<=\/\/)[^/]*@|\?.*/g, '') : address;
+}
+
 /** Helm's error, fit for a log. It quotes whole objects, and a chart may make up secrets that no input holds. */
 export function censor(error: string, values: Iterable<string>): string {
-  const text = withoutValues(error, values)
+  const text = withoutValues(withoutQuotedObjects(error), values)
     .replace(/(:\/\/)[^/\s"@]*@/g, `$1${hidden}@`)
+    .replace(/(:\/\/[^\s"?]*\?)[^\s"]+/g, `$1${hidden}`)
     .replace(/(failed parsing --set\S* data)[^]*/, '$1')
-    .replace(/(?:map\[|\{\\*"|, error found in #|&value\.).*/g, ` ${hidden}`);
+    .replace(/(?:map\[(?!string\])|\{\\*"|, error found in #|&value\.).*/g, ` ${hidden}`);
   return /secret/i.test(text)
     ? text.replace(/(Invalid value|Unsupported value): "(?:[^"\\]|\\.)*"/g, `$1: ${hidden}`)
     : text;
+}
+
+/** A refused patch is quoted whole, and the reason comes after it. */
+export function withoutQuotedObjects(error: string): string {
+  return error.replace(/(?<=Invalid value: )"(?:\{|map\[)(?:[^"\\]|\\.)*"(?=: )/g, hidden);
 }
 
 /** The values and the Secrets that these records hold, but not the words that name the release. */
 export function secretsOf(
   revisions: readonly (Revision | undefined)[],
   { name, namespace }: Release,
+  spared: ReadonlySet<unknown> = new Set(),
 ): string[] {
   return revisions
     .flatMap((revision) => [
-      ...textsIn(objectAt(revision?.body, 'config')),
-      ...objectsIn(manifestOf(revision), ({ kind }) => kind === 'Secret').flatMap(contentsOfSecret),
+      ...textsIn(objectAt(revision?.body, 'config')).filter((text) => !spared.has(text)),
+      ...renderedIn(revision, ({ kind }) => kind === 'Secret').flatMap(contentsOfSecret),
     ])
     .filter((text) => text !== name && text !== namespace);
+}
+
+/** What these records' objects are called. Often they come from values, and no error makes sense without them. */
+export function namesIn(revisions: readonly (Revision | undefined)[]): Set<string | undefined> {
+  return new Set(
+    revisions
+      .flatMap((revision) => renderedIn(revision))
+      .flatMap((object) => [
+        textAt(object, 'apiVersion'),
+        textAt(object, 'kind'),
+        textAt(object, 'metadata', 'name'),
+        textAt(object, 'metadata', 'namespace'),
+      ]),
+  );
+}
+
+function renderedIn(revision: Revision | undefined, wanted?: (api: Api) => boolean): JsonObject[] {
+  const hooks = listAt(revision?.body, 'hooks').map((hook) => textAt(hook, 'manifest') ?? '');
+  return [manifestOf(revision), ...hooks].flatMap((manifest) => objectsIn(manifest, wanted));
 }

@@ -27,7 +27,9 @@ export function passed(flags: Flags, major: number, ...uses: readonly Use[]): st
 export function applyFlags(flags: Flags, major: number, lastApplyMethod: string | undefined): string[] {
   const strategy = major === 4 && flags.value('wait') === 'legacy' ? '--wait=legacy' : '--wait';
   const force = flags.isOn('force') || flags.isOn('force-replace');
-  const serverSide = flags.value('server-side') ?? 'auto';
+  // Helm 4 cannot replace objects while it applies server-side, which it does unless told otherwise.
+  const replacesInstead = force && major === 4 && flags.value('server-side') === undefined;
+  const serverSide = replacesInstead ? 'false' : (flags.value('server-side') ?? 'auto');
   // Client-side apply overwrites other writers anyway, and Helm would spend a revision on refusing the flag.
   const clientSide = serverSide === 'false' || (serverSide === 'auto' && lastApplyMethod === 'csa');
   return [
@@ -36,6 +38,7 @@ export function applyFlags(flags: Flags, major: number, lastApplyMethod: string 
     ),
     ...(waits(flags) ? [strategy] : []),
     ...(force ? [major === 4 ? '--force-replace' : '--force'] : []),
+    ...(replacesInstead ? ['--server-side=false'] : []),
   ];
 }
 

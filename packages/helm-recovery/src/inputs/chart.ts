@@ -6,7 +6,7 @@ import { BelayError, sleep, stringifyJson } from '@belay/core';
 import { parseTar } from 'nanotar';
 import { finalError, isTransient } from '../diagnosis/failure.ts';
 import { spell, type Flag } from '../helm/arguments.ts';
-import { censor } from '../helm/secrecy.ts';
+import { censor, withoutCredentials } from '../helm/secrecy.ts';
 import { passed } from '../helm/translate.ts';
 import type { Workbench } from './workbench.ts';
 
@@ -18,7 +18,7 @@ export interface Credentials {
 /** A chart as one archive, so that every attempt gets the same version and the same bytes. */
 export interface PinnedChart {
   readonly archive: string;
-  /** As the user wrote it, but for any password. */
+  /** As the user wrote it, but for any password or token. */
   readonly name: string;
   /** Flags that the upgrade itself still needs. */
   readonly args: readonly string[];
@@ -66,7 +66,7 @@ export async function pinChart(
     if (status !== 0) throw unloadable(chart, stderr.replaceAll(archive, chart));
   }
   const [file = ''] = (await readdir(destination)).filter((name) => !name.endsWith('.prov'));
-  return { archive: join(destination, file), name: withoutUserInfo(chart), args };
+  return { archive: join(destination, file), name: withoutCredentials(chart), args };
 }
 
 /** As in Helm, dependencies are updated only if some are missing. */
@@ -154,10 +154,6 @@ export async function filesOf({ archive }: PinnedChart): Promise<Map<string, Uin
   return new Map(files.toSorted(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-function withoutUserInfo(chart: string): string {
-  return chart.replace(/(?<=\/\/)[^/]*@/, '');
-}
-
 function refusal(chart: string, reason: string, remedy: string): BelayError {
-  return new BelayError('InvalidChart', reason, { object: withoutUserInfo(chart), remedy });
+  return new BelayError('InvalidChart', reason, { object: withoutCredentials(chart), remedy });
 }

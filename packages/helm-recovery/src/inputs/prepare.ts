@@ -47,10 +47,12 @@ export class PreparedUpgrade {
     this.warnings = ignoredFlags(this.flags, this.helm.version.major);
   }
 
-  /** @internal Helm's words, without the values and with the inputs called as the user knows them. */
-  conceal(text: string): string {
+  /** @internal Helm's words, without the values that are not spared, and with the inputs called as the user knows them. */
+  conceal(text: string, spared: ReadonlySet<unknown> = new Set()): string {
     const { name, namespace } = this.release;
-    const secrets = this.values.texts.filter((value) => value !== name && value !== namespace);
+    const secrets = this.values.texts.filter(
+      (value) => value !== name && value !== namespace && !spared.has(value),
+    );
     return withoutValues(
       this.values.withSourceNames(text).replaceAll(this.chart.archive, this.chart.name),
       secrets,

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { BelayError, parseYaml, readBytes, stringifyJson, type JsonObject } from '@belay/core';
 import { finalError } from '../diagnosis/failure.ts';
 import { spell, type Flag } from '../helm/arguments.ts';
-import { censor, textsIn } from '../helm/secrecy.ts';
+import { censor, textsIn, withoutCredentials } from '../helm/secrecy.ts';
 import type { Workbench } from './workbench.ts';
 
 /** One input, read once and copied to a private file. */
@@ -96,8 +96,7 @@ export class PinnedValues {
 
   async #read(source: string): Promise<string> {
     const isUrl = /^[a-z][a-z\d+.-]*:\/\//i.test(source);
-    const name =
-      source.trim() === '-' ? 'standard input' : isUrl ? source.replace(/(?<=\/\/)[^/]*@|\?.*/g, '') : source;
+    const name = source.trim() === '-' ? 'standard input' : withoutCredentials(source);
     const key = isUrl ? source : name;
     return (
       this.#copies.get(key)?.path ??
@@ -131,7 +130,7 @@ export class PinnedValues {
     const content = /^content: "(.*)"$/m.exec(stdout)?.[1];
     if (status === 0 && content !== undefined) return Buffer.from(content, 'base64');
     const cause = finalError(stderr).replace('failed parsing --set-file data: ', '').replaceAll(url, name);
-    throw new BelayError('InvalidValues', `cannot fetch it: ${censor(cause, [new URL(url).search])}`, {
+    throw new BelayError('InvalidValues', `cannot fetch it: ${censor(cause, [])}`, {
       object: name,
       remedy: 'Check the address.',
     });

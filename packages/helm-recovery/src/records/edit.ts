@@ -1,23 +1,30 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import { BelayError, messageOf, objectAt, stringifyJson, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, type CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { recordsIn, type History } from './history.ts';
-import { statusOf, withBody, type Revision } from './revision.ts';
+import { descriptionOf, statusOf, withBody, type Revision } from './revision.ts';
 
 export interface Edit {
   readonly revision: Revision;
   readonly body: JsonObject;
 }
 
+const markedByBelay = 'Marked failed by Belay';
+
 /** Unlocks a release and touches no object. */
 export function markedFailed(revision: Revision): Edit {
-  const description = `Marked failed by Belay: it was left ${statusOf(revision)}`;
+  const description = `${markedByBelay}: it was left ${statusOf(revision)}`;
   const info = { ...objectAt(revision.body, 'info'), status: 'failed', description };
   return { revision, body: { ...revision.body, info } };
+}
+
+/** Whether a Helm recorded this failure, rather than a Belay that had already looked at its hooks. */
+export function failedInHelm(revision: Revision): boolean {
+  return statusOf(revision) === 'failed' && !descriptionOf(revision).startsWith(markedByBelay);
 }
 
 /**
@@ -30,7 +37,7 @@ export async function editRecord(
   { revision, body }: Edit,
   calls: CallOptions,
 ): Promise<{ written: boolean; backup: string }> {
-  const backup = await backUp(cluster.backupFolder, history, revision);
+  const backup = await backUp(cluster, history, revision);
   const records = await recordsIn(cluster, history.driver, history.namespace, calls);
   const name = textAt(revision.stored, 'metadata', 'name') ?? '';
   try {
@@ -45,15 +52,21 @@ export async function editRecord(
 }
 
 /** A manifest that `kubectl replace` takes, readable by its owner alone and on disk before this returns. */
-async function backUp(folder: string, history: History, { number, stored }: Revision): Promise<string> {
+async function backUp(
+  { backupFolder: folder, context }: HelmCluster,
+  history: History,
+  { number, stored }: Revision,
+): Promise<string> {
   const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
   const name = [history.namespace, history.name, `v${number}`, time, randomBytes(3).toString('hex')].join(
     '_',
   );
-  const path = join(folder, `${name}.yaml`);
+  const path = resolve(folder, `${name}.yaml`);
   const identity = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
   const object = { ...stored, metadata: { ...objectAt(stored, 'metadata'), ...identity } };
-  const restore = commandsFor(history).kubectl('replace', '-f', `${name}.yaml`);
+  // By the time it is restored, another context may be the current one.
+  const whereabouts = { ...history.whereabouts, context };
+  const restore = commandsFor({ ...history, whereabouts }).kubectl('replace', '-f', path);
   const heading = `# Belay backup, format 1. It holds values and Secrets.\n# To restore: ${restore}\n---\n`;
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });

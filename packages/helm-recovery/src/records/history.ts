@@ -31,6 +31,11 @@ export function isReleaseName(name: string): boolean {
 }
 
 export function releaseIn(cluster: HelmCluster, name: string, namespace = cluster.namespace): Release {
+  if (!/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(namespace)) {
+    throw new BelayError('InvalidName', `'${namespace}' is not a namespace's name`, {
+      remedy: "Use at most 63 lower-case letters, digits and '-'.",
+    });
+  }
   if (isReleaseName(name)) return { name, namespace };
   throw new BelayError('InvalidName', `'${name}' is not a release name`, {
     remedy: "Use at most 53 lower-case letters, digits, '-' and '.'.",

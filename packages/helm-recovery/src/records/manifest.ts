@@ -55,6 +55,17 @@ export function groupOf({ apiVersion }: Api): string {
   return /^(.*)\//.exec(apiVersion)?.[1] ?? '';
 }
 
+/** Deleting one of these deletes what is in it. */
+export function holdsData(api: Api): boolean {
+  const kinds = [
+    '/PersistentVolumeClaim',
+    '/PersistentVolume',
+    '/Namespace',
+    'apiextensions.k8s.io/CustomResourceDefinition',
+  ];
+  return kinds.includes(`${groupOf(api)}/${api.kind}`);
+}
+
 export function describeApi({ apiVersion, kind }: Api): string {
   return `${kind} in ${apiVersion}`;
 }

@@ -4,31 +4,35 @@ import { hasStatus, type Target } from '@belay/kube';
 import { commandsFor } from '../diagnosis/commands.ts';
 import type { Finding } from '../diagnosis/diagnose.ts';
 import type { History } from '../records/history.ts';
-import { objectsIn } from '../records/manifest.ts';
+import { apiOf, holdsData, objectsIn, type Api } from '../records/manifest.ts';
 import { createdAt, type Revision } from '../records/revision.ts';
 import { targetOf, type Site } from './live.ts';
 
-/** A hook's Job or Pod that is in the cluster. It has no release labels: only the record leads to it. */
+/** A hook's object in the cluster. It has no release labels: only the record leads to it. */
 export interface LiveHook {
   readonly target: Target;
   readonly object: JsonObject;
   readonly deletePolicies: readonly Json[];
+  /** As Helm last saw it. */
+  readonly phase: string | undefined;
 }
 
+/** Those that may be running, and those that may be in the way. */
 export async function liveHooks(site: Site, revision: Revision): Promise<LiveHook[]> {
   const hooks = listAt(revision.body, 'hooks')
     .filter((hook) => listAt(hook, 'events').some((event) => event !== 'test'))
-    .flatMap((hook) =>
-      objectsIn(textAt(hook, 'manifest') ?? '', ({ kind }) => kind === 'Job' || kind === 'Pod').map(
-        async (declared): Promise<LiveHook[]> => {
-          const target = await targetOf(site, declared);
-          const object = target && (await site.client.find(target, site.calls));
-          return target && object
-            ? [{ target, object, deletePolicies: listAt(hook, 'delete_policies') }]
-            : [];
-        },
-      ),
-    );
+    .flatMap((hook) => {
+      const recorded = {
+        deletePolicies: listAt(hook, 'delete_policies'),
+        phase: textAt(hook, 'last_run', 'phase'),
+      };
+      const matters = ({ kind }: Api): boolean => kind === 'Job' || kind === 'Pod' || isInTheWay(recorded);
+      return objectsIn(textAt(hook, 'manifest') ?? '', matters).map(async (declared): Promise<LiveHook[]> => {
+        const target = await targetOf(site, declared);
+        const object = target && (await site.client.find(target, site.calls));
+        return target && object ? [{ target, object, ...recorded }] : [];
+      });
+    });
   const unlessForbidden = (error: unknown): LiveHook[] => {
     if (!hasStatus(error, 403)) throw error;
     site.calls.onWarning?.(`cannot tell whether a hook is still running: ${error.reason}`);
@@ -43,17 +47,29 @@ export function describeHook({ target }: LiveHook): string {
 
 export function isActive({ object }: LiveHook): boolean {
   if (object.kind === 'Job') return (numberAt(object, 'status', 'active') ?? 0) > 0;
-  return !['Succeeded', 'Failed'].includes(textAt(object, 'status', 'phase') ?? '');
+  return object.kind === 'Pod' && !['Succeeded', 'Failed'].includes(textAt(object, 'status', 'phase') ?? '');
+}
+
+/**
+ * Whether it is at work although its Helm has failed. One that Helm waited for in vain and that never
+ * started, say for a wrong image, must not hold up the upgrade that mends it.
+ */
+export function outlivedHelm(hook: LiveHook): boolean {
+  const { object, phase } = hook;
+  const started =
+    (numberAt(object, 'status', 'ready') ?? 0) > 0 || textAt(object, 'status', 'phase') === 'Running';
+  return isActive(hook) && (phase === 'Running' || started);
 }
 
 /** Helm replaces a hook before it runs it again, unless the chart lists policies and leaves that one out. */
-export function isInTheWay({ deletePolicies }: LiveHook): boolean {
+export function isInTheWay({ deletePolicies }: Pick<LiveHook, 'deletePolicies'>): boolean {
   return deletePolicies.length > 0 && !deletePolicies.includes('before-hook-creation');
 }
 
-/** Whether the revision's own Helm would have deleted it by the chart's policy, had it lived. */
+/** Whether the revision's own Helm would have deleted it by the chart's policy, had it lived. Data is spared. */
 export function isDueForDeletion(hook: LiveHook, revision: Revision): boolean {
   const { object, deletePolicies } = hook;
+  if (holdsData(apiOf(object))) return false;
   const madeAt = Date.parse(textAt(object, 'metadata', 'creationTimestamp') ?? '');
   const { state } = readiness(object);
   const policy = state === 'ready' ? 'hook-succeeded' : 'hook-failed';

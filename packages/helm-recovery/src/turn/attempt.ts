@@ -1,7 +1,7 @@
 import { textAt, type BelayError } from '@belay/core';
 import { classify, finalError, knownCause, type FailureClass } from '../diagnosis/failure.ts';
 import { isOurs, writerMark } from '../diagnosis/writer.ts';
-import { censor, secretsOf } from '../helm/secrecy.ts';
+import { censor, namesIn, secretsOf, withoutQuotedObjects } from '../helm/secrecy.ts';
 import type { History } from '../records/history.ts';
 import { isPending, statusOf, type Revision } from '../records/revision.ts';
 import { unavailableApis } from '../survey/apis.ts';
@@ -13,7 +13,7 @@ export interface HelmCommand {
   /** After the release's name. */
   readonly operand: string;
   /** Takes out of Helm's words what must not be shown. */
-  readonly conceal?: ((text: string) => string) | undefined;
+  readonly conceal?: ((text: string, spared: ReadonlySet<unknown>) => string) | undefined;
 }
 
 export type Attempt = { readonly history: History; readonly outage: boolean } & (
@@ -46,14 +46,19 @@ export async function attempt(turn: Turn, before: History, command: HelmCommand)
   if (!isPending(written)) await turn.stake(undefined);
   turn.changed = hadChanged || status === 0 || written !== undefined;
 
-  const conceal = (text: string): string =>
-    censor(command.conceal?.(text) ?? text, secretsOf([...before.revisions.slice(-1), written], release));
+  const records = [before.revisions.at(-1), written];
+  const conceal = (text: string, spared: ReadonlySet<unknown> = new Set()): string =>
+    censor(
+      command.conceal?.(withoutQuotedObjects(text), spared) ?? text,
+      secretsOf(records, release, spared),
+    );
   const revision = written ?? (status === 0 && newest && newest.number >= number ? newest : undefined);
   if (
     revision &&
     (statusOf(revision) === 'deployed' || (status === 0 && statusOf(revision) === 'superseded'))
   ) {
-    for (const warning of warningsIn(stderr)) turn.patience.warn(`Helm: ${conceal(warning)}`);
+    const warnings = warningsIn(stderr).join('\n');
+    if (warnings) for (const warning of conceal(warnings).split('\n')) turn.patience.warn(`Helm: ${warning}`);
     return { history, outage, revision };
   }
   if (status === 0) {
@@ -77,7 +82,7 @@ export async function attempt(turn: Turn, before: History, command: HelmCommand)
     history,
     outage,
     failure: classify({ stderr, killed, outage, leftPending, unavailableGroups }),
-    reason: killed ? 'Helm was killed' : brief(conceal(finalError(stderr))),
+    reason: killed ? 'Helm was killed' : brief(conceal(finalError(stderr), namesIn(records))),
     remedy: knownCause(finalError(stderr), history)?.remedy,
   };
 }

@@ -2,7 +2,7 @@ import { commandsFor } from '../diagnosis/commands.ts';
 import type { Flags } from '../helm/arguments.ts';
 import { applyFlags } from '../helm/translate.ts';
 import type { History } from '../records/history.ts';
-import { groupOf, type Api } from '../records/manifest.ts';
+import { holdsData } from '../records/manifest.ts';
 import { isPending, manifestOf, type Revision } from '../records/revision.ts';
 import { removedApiFinder, removedApiFinding } from '../survey/apis.ts';
 import { onlyIn } from '../survey/live.ts';
@@ -15,17 +15,6 @@ export interface RollbackOptions {
   readonly allowDataLoss?: boolean | undefined;
   /** How many times Helm may be run for one upgrade, and for one rollback. Default 10. */
   readonly attempts?: number | undefined;
-}
-
-/** Deleting one of these deletes what is in it. */
-function holdsData(api: Api): boolean {
-  const kinds = [
-    '/PersistentVolumeClaim',
-    '/PersistentVolume',
-    '/Namespace',
-    'apiextensions.k8s.io/CustomResourceDefinition',
-  ];
-  return kinds.includes(`${groupOf(api)}/${api.kind}`);
 }
 
 /** What a rollback would delete. Throws if it must not, or cannot, be done. */

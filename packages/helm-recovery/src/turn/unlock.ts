@@ -12,6 +12,7 @@ import {
   isInTheWay,
   leftoverFinding,
   liveHooks,
+  outlivedHelm,
 } from '../survey/hooks.ts';
 import type { Turn } from './turn.ts';
 
@@ -30,7 +31,8 @@ export async function awaitQuiet(
     const history = await turn.history();
     const newest = history.revisions.at(-1);
     if (newest === undefined || !isUnfinished(newest)) return history;
-    const ours = isOurs(newest, turn.self);
+    // A Helm that has recorded its failure is as dead as one of ours.
+    const ours = statusOf(newest) === 'failed' || isOurs(newest, turn.self);
     let reason = await obstacleTo(turn, newest, ours);
     if (reason === undefined) return history;
 
@@ -51,7 +53,9 @@ export async function awaitQuiet(
 async function obstacleTo(turn: Turn, revision: Revision, ours: boolean): Promise<string | undefined> {
   const { staleAfter, cluster } = turn;
   const hooks = staleAfter === 0 ? [] : await turn.survey((site) => liveHooks(site, revision));
-  const activeHooks = hooks.filter(isActive).map(describeHook);
+  const activeHooks = hooks
+    .filter(statusOf(revision) === 'failed' ? outlivedHelm : isActive)
+    .map(describeHook);
   return reasonToWait(revision, { ours, staleAfter, activeHooks, now: cluster.client.serverTime() });
 }
 
