@@ -1,0 +1,58 @@
+import { expect, test } from 'vitest';
+import { writeChart } from './chart.fixture.ts';
+import { expectExit, openSite } from './site.fixture.ts';
+
+const upgrade = 'upgrade web ./chart';
+
+test.concurrent.for<[string, RegExp, Record<string, string>?]>([
+  [upgrade, /no helm on PATH.*Install Helm/, { PATH: '/nonexistent' }],
+  [upgrade, /HELM_DRIVER is 'sql'.*secret or configmap/, { HELM_DRIVER: 'sql' }],
+  ['releases', /HELM_DRIVER is 'memory'/, { HELM_DRIVER: 'memory' }],
+  [upgrade, /no kubeconfig was found.*--kubeconfig/, { KUBECONFIG: '/nonexistent' }],
+  ['upgrade web', /takes a release and a chart/],
+  ['upgrade Web_1 ./chart', /not a release name/],
+  ['upgrade web ./absent', /absent: there is no chart at this path/],
+  ['upgrade web absent/shop', /cannot fetch the chart.*absent/],
+  ['upgrade web ./bin', /does not load.*Chart.yaml.*helm lint/],
+  ['upgrade web ./list.yaml', /list.yaml: the chart does not load/],
+  ['upgrade web ./needy', /missing in charts.*--dependency-update/],
+  ['upgrade web ./unparsable', /parse error at \(shop.templates.bad.yaml:1\)/],
+  [`${upgrade} -f absent.yaml`, /absent.yaml/],
+  [`${upgrade} -f chart`, /chart.*(folder|directory)/],
+  [`${upgrade} -f broken.yaml`, /failed to parse broken.yaml.*line \d/],
+  [`${upgrade} -f list.yaml`, /failed to parse list.yaml/],
+  [`${upgrade} -f -`, /standard input: the pipe was empty/],
+  [`${upgrade} -f http://[`, /cannot fetch it/],
+  [`${upgrade} --set-file text=absent.txt`, /absent.txt/],
+  [`${upgrade} --set hunter2`, /--set/],
+  [`${upgrade} --set-json a={hunter2`, /--set-json/],
+  [`${upgrade} --wiat`, /unknown flag --wiat.*--wait/],
+  [`${upgrade} --pasword=hunter2`, /unknown flag --pasword.*--password/],
+  [`${upgrade} --timeout soon`, /soon/],
+  [`${upgrade} --deadline soon`, /soon/],
+  [`${upgrade} --attempts 0`, /number of attempts/],
+  [`${upgrade} --recovery sideways`, /forward or rollback/],
+  [`${upgrade} --qps many`, /--qps/],
+  [`${upgrade} --labels name=x`, /reserved label/],
+  [`${upgrade} --server-side maybe`, /server-side/],
+  [`${upgrade} --post-renderer absent`, /absent/],
+  [`${upgrade} --kube-context absent`, /no context 'absent'/],
+  [`${upgrade} -n absent`, /namespace absent does not exist.*--create-namespace/],
+  [`${upgrade} -n Not/Valid --create-namespace`, /Not.Valid/],
+  ['recover web', /no such release.*belay releases -A/],
+  ['recover web --no-hooks', /Add --rollback/],
+  ['recover web --wait', /--wait has no meaning here/],
+  ['releases web', /expected no argument/],
+])('%s is refused with %s', async ([line, message, env], context) => {
+  const site = await openSite(context, 4);
+  site.file('broken.yaml', 'password: "hunter2\n');
+  site.file('list.yaml', '- hunter2\n');
+  writeChart(site.path('unparsable'), '1.0.0', { 'templates/bad.yaml': '{{ if }}' });
+  writeChart(site.path('needy'), '1.0.0\ndependencies: [{name: db, version: 1.0.0}]');
+
+  const { stdout, stderr } = await expectExit(2, site.belay(line.split(' '), { env: env ?? {} }));
+  expect(stderr.match(/^error: .*/gm)).toEqual([expect.stringMatching(message)]);
+  expect(stderr).not.toMatch(/hunter2|belay-helm-/);
+  expect(stdout).toBe('');
+  expect(await site.history()).toEqual([]);
+});
