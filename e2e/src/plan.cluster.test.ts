@@ -190,9 +190,9 @@ test('a chart that cannot render stops the plan, unless an earlier component may
 });
 
 test('a release that needs a person stops the plan before any change; a pending one is recovered', async () => {
-  const { plan, upgrade, actions, spoil, records } = await planBench();
+  const { plan, upgrade, actions, helm, spoil, records } = await planBench();
   plan('name: a', 'name: b, needs: []', 'name: c, needs: []');
-  await actions();
+  await Promise.all(['a', 'b', 'c'].map((name) => helm('install', name, './chart')));
   await spoil('a', { status: 'pending-install' });
   await spoil('b', { status: 'uninstalling' });
   await spoil('c', {
