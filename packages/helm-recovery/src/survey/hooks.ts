@@ -13,7 +13,7 @@ export interface LiveHook {
   readonly target: Target;
   readonly object: JsonObject;
   readonly deletePolicies: readonly Json[];
-  /** As Helm last saw it. */
+  /** As Helm last saw it. One that is cancelled while it waits records `Unknown`. */
   readonly phase: string | undefined;
 }
 
@@ -58,7 +58,7 @@ export function outlivedHelm(hook: LiveHook): boolean {
   const { object, phase } = hook;
   const started =
     (numberAt(object, 'status', 'ready') ?? 0) > 0 || textAt(object, 'status', 'phase') === 'Running';
-  return isActive(hook) && (phase === 'Running' || started);
+  return isActive(hook) && (phase === 'Running' || phase === 'Unknown' || started);
 }
 
 /** Helm replaces a hook before it runs it again, unless the chart lists policies and leaves that one out. */
