@@ -31,6 +31,7 @@ export default defineConfig({
           name: 'system',
           include: [systemTests],
           exclude,
+          globalSetup: 'e2e/src/shared-cluster.fixture.ts',
           testTimeout: 600_000,
           // Each file runs a cluster of its own, or more.
           fileParallelism: false,

@@ -6,7 +6,10 @@ import { createProgram } from './program.ts';
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 try {
-  await createProgram().parseAsync();
+  const args = process.argv.slice(2);
+  // Only Helm's own table knows that the -n in `--post-renderer-args -n` is a value.
+  const line = args.includes('upgrade') ? (await import('@belay/helm-recovery')).attachValues(args) : args;
+  await createProgram().parseAsync(line, { from: 'user' });
 } catch (error) {
   if (!(error instanceof CommanderError)) throw error;
   process.exitCode = error.exitCode === 0 ? exitStatus.done : exitStatus.badInput;

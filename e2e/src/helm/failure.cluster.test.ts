@@ -10,7 +10,13 @@ describe.concurrent.for(majors)('Helm %i', (major) => {
     await cutOff(site, ['upgrade', 'web', site.chart, ...first, '--set=message=dead', ...gateAt(2)]);
     const claims = await site.claims();
 
-    await expectExit(0, site.upgrade(...second, '--recovery=rollback', '--stale-after=0s'));
+    await expectExit(2, site.upgrade('--set', 'broken', '--recovery=rollback', '--stale-after=0s'));
+    expect(await site.history()).toEqual(['deployed', 'pending-upgrade']);
+
+    await expectExit(
+      0,
+      site.upgrade(...second, '--description', '-new', '--recovery=rollback', '--stale-after=0s'),
+    );
 
     expect(await site.history()).toEqual(['superseded', 'failed', 'superseded', 'deployed']);
     expect((await site.record(3)).body).toMatchObject({

@@ -1,6 +1,6 @@
 export { HelmCluster, type ClusterOptions } from './cluster.ts';
 export { diagnose, type Diagnosis, type Finding, type ReleaseState } from './diagnosis/diagnose.ts';
-export { readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
+export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';

@@ -3,6 +3,7 @@ import { lastGoodRevision, stateOf } from './diagnosis/diagnose.ts';
 import { applyFlags, rollsBackOnFailure, timeoutOf, waits } from './helm/translate.ts';
 import type { PreparedUpgrade } from './inputs/prepare.ts';
 import { inputsMark, isCurrent } from './preview/current.ts';
+import { checkInputs } from './preview/preflight.ts';
 import { inputFlags } from './preview/render.ts';
 import { failedInHelm } from './records/edit.ts';
 import type { History, Release } from './records/history.ts';
@@ -140,6 +141,8 @@ class Upgrade {
       refuseIfBlocked(turn, history);
       const newest = history.revisions.at(-1);
       if (newest === undefined || !(isPending(newest) || stateOf(newest) === 'failed')) return history;
+      // Helm would find a broken values file only after the release had been unlocked, or rolled back.
+      if (!turn.changed) await checkInputs(this.#upgrade, turn.reins);
       const cleared = this.#cleared.some(({ number }) => number === newest.number);
       this.#unfinished.set(newest.number, newest);
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Flags, readHelmArgs, readHelmCommandLine } from './arguments.ts';
+import { attachValues, Flags, readHelmArgs, readHelmCommandLine } from './arguments.ts';
 import { flagRules } from './flags.ts';
 import { applyFlags, ignoredFlags } from './translate.ts';
 
@@ -15,6 +15,13 @@ test.for([
     operands: ['web', 'chart'],
     helmArgs: flags.split(' '),
   });
+});
+
+test('a value that looks like a flag is attached to its own', () => {
+  const line = '--post-renderer-args -n --wait -n shop --description --plan -f - -- --set -o';
+  expect(attachValues(line.split(' ')).join(' ')).toBe(
+    '--post-renderer-args=-n --wait -n shop --description=--plan -f - -- --set -o',
+  );
 });
 
 test.for([
@@ -35,8 +42,8 @@ test.for([
   ['--atomic', '--wait', '--wait'],
   ['--rollback-on-failure --wait=legacy', '--wait', '--wait=legacy'],
   ['--wait=hookOnly', '', ''],
-  ['--force', '--force', '--force-replace'],
-  ['--force-replace', '--force', '--force-replace'],
+  ['--force', '--force', '--force-replace --server-side=false'],
+  ['--force-replace', '--force', '--force-replace --server-side=false'],
   ['--force-conflicts --cleanup-on-fail --debug', '', '--force-conflicts=true'],
   ['--force-conflicts --server-side=false', '', '--server-side=false'],
 ])('%s is translated', ([line = '', ...spelled]) => {

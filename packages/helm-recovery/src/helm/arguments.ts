@@ -84,7 +84,7 @@ function readValue(name: string, { takes }: FlagRule, written: string | undefine
     if (words.includes(written)) return written;
     throw wrong(`Give it none, or one of: ${['true', 'false', ...words].join(', ')}.`);
   }
-  if (written === undefined) throw wrong(`Give it one. If it starts with a dash, write --${name}=VALUE.`);
+  if (written === undefined) throw wrong('Give it one.');
   if (name === 'timeout') parseDuration(written);
   if ((name === 'history-max' || name === 'burst-limit') && !/^\d+$/.test(written))
     throw wrong('Give it a whole number.');
@@ -145,4 +145,18 @@ export function readHelmArgs(args: readonly string[]): Flags {
     });
   }
   return flags;
+}
+
+/** Writes `--flag value` as `--flag=value`, so that another parser which sees the line first leaves the value alone. */
+export function attachValues(args: readonly string[]): string[] {
+  const rest = args.toReversed();
+  const attached: string[] = [];
+  for (let word = rest.pop(); word !== undefined; word = rest.pop()) {
+    if (word === '--') return [...attached, word, ...rest.toReversed()];
+    const takes = word.startsWith('--') ? flagRules.get(word.slice(2))?.takes : undefined;
+    attached.push(
+      takes !== undefined && takes !== 'switch' && rest.length > 0 ? `${word}=${rest.pop()}` : word,
+    );
+  }
+  return attached;
 }

@@ -31,6 +31,7 @@ export async function checkInputs(
   upgrade: PreparedUpgrade,
   calls: Pick<CallOptions, 'signal'> = {},
 ): Promise<void> {
+  if (rendered.has(upgrade)) return;
   const rendering = await renderOffline(upgrade, [], calls);
   if (rendering.status === 0) rendered.add(upgrade);
   else if (isInputError(rendering)) throw renderError(upgrade, rendering);
@@ -45,7 +46,7 @@ export function preflight(
   options: Omit<TurnOptions, 'staleAfter'> = {},
 ): Promise<Preflight> {
   const { cluster, release } = upgrade;
-  const patience = new Patience(describeRelease(release), options.deadline ?? 30 * 60_000, options);
+  const patience = new Patience(describeRelease(release), options.deadline, options);
   return patience.bound(options.signal, async (calls) => {
     await cluster.server.untilReady(calls);
     const history = await readHistory(cluster, release, calls);

@@ -1,4 +1,13 @@
-import { BelayError, isJsonObject, listAt, parseYaml, textAt, type Json, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  isJsonObject,
+  listAt,
+  numberAt,
+  parseYaml,
+  textAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
 
 export interface Api {
   readonly apiVersion: string;
@@ -76,4 +85,26 @@ export function identityOf(object: JsonObject, releaseNamespace: string): string
   const namespace = textAt(object, 'metadata', 'namespace') || releaseNamespace;
   const prefix = namespace === releaseNamespace ? '' : `${namespace}/`;
   return `${[api.kind, groupOf(api)].filter(Boolean).join('.')} ${prefix}${textAt(object, 'metadata', 'name')}`;
+}
+
+/** The StatefulSets whose retention policy deletes claims when one manifest gives way to the other. */
+export function setsThatLoseClaims(from: string, to: string, namespace: string): string[] {
+  const sets = (manifest: string): Map<string, JsonObject> =>
+    new Map(
+      objectsIn(manifest, ({ kind }) => kind === 'StatefulSet').map((set) => [
+        identityOf(set, namespace),
+        set,
+      ]),
+    );
+  const deletes = (set: JsonObject, when: string): boolean =>
+    textAt(set, 'spec', 'persistentVolumeClaimRetentionPolicy', when) === 'Delete';
+  const replicas = (set: JsonObject): number => numberAt(set, 'spec', 'replicas') ?? 1;
+  const after = sets(to);
+  return [...sets(from)].flatMap(([identity, set]) => {
+    const next = after.get(identity);
+    const loses = next
+      ? deletes(next, 'whenScaled') && replicas(next) < replicas(set)
+      : deletes(set, 'whenDeleted');
+    return loses && listAt(set, 'spec', 'volumeClaimTemplates').length > 0 ? identity : [];
+  });
 }

@@ -8,6 +8,7 @@ export interface Listeners {
   readonly onWarning?: ((warning: string) => void) | undefined;
 }
 
+const defaultDeadline = 30 * 60_000;
 /** Requests that start near or after the deadline still get this long. */
 const grace = 10_000;
 
@@ -20,10 +21,10 @@ export class Patience {
   readonly #warned = new Set<string>();
   #said: string | undefined;
 
-  constructor(subject: string, deadline: number, listeners: Listeners) {
+  constructor(subject: string, deadline: number | undefined, listeners: Listeners) {
     this.#subject = subject;
-    this.#deadline = deadline;
-    this.#endsAt = Date.now() + deadline;
+    this.#deadline = deadline ?? defaultDeadline;
+    this.#endsAt = Date.now() + this.#deadline;
     this.#listeners = listeners;
   }
 

@@ -2,7 +2,7 @@ import { commandsFor } from '../diagnosis/commands.ts';
 import type { Flags } from '../helm/arguments.ts';
 import { applyFlags } from '../helm/translate.ts';
 import type { History } from '../records/history.ts';
-import { holdsData } from '../records/manifest.ts';
+import { holdsData, setsThatLoseClaims } from '../records/manifest.ts';
 import { isPending, manifestOf, type Revision } from '../records/revision.ts';
 import { removedApiFinder, removedApiFinding } from '../survey/apis.ts';
 import { onlyIn } from '../survey/live.ts';
@@ -33,7 +33,10 @@ export async function checkRollback(
   const manifests = [manifestOf(newest), manifestOf(target)] as const;
   const precious = options.allowDataLoss
     ? []
-    : await turn.survey((site) => onlyIn(site, manifests, holdsData));
+    : [
+        ...(await turn.survey((site) => onlyIn(site, manifests, holdsData))),
+        ...setsThatLoseClaims(...manifests, history.namespace).map((set) => `the claims of ${set}`),
+      ];
   if (precious.length > 0) {
     const forward = commandsFor(history).belay('upgrade', history.name, 'CHART');
     const remedy = `Go forward instead, with ${forward}; or add --allow-data-loss.`;

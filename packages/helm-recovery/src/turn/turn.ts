@@ -47,7 +47,7 @@ export class Turn {
   constructor(cluster: HelmCluster, release: Release, options: TurnOptions, manner: Manner) {
     this.cluster = cluster;
     this.release = release;
-    this.patience = new Patience(describeRelease(release), options.deadline ?? 30 * 60_000, options);
+    this.patience = new Patience(describeRelease(release), options.deadline, options);
     this.staleAfter = options.staleAfter ?? 15 * 60_000;
     this.#manner = manner;
     this.#signal = options.signal;
