@@ -8,7 +8,9 @@ export interface Fault {
   /** Without Belay, killing `belay` means killing the command that was run: Helm. */
   readonly victim: (typeof victims)[number];
   readonly helm: HelmMajor;
-  /** How far into the upgrade, from 0 to 1. */
+  /** The whole command, or only its part from Helm's first write on. */
+  readonly span: 'command' | 'writes';
+  /** How far into that span, from 0 to 1. */
   readonly moment: number;
   /** Milliseconds before a killed API server is started again. */
   readonly outage: number;
@@ -25,6 +27,8 @@ export function planFaults(seed: string, count: number): Fault[] {
     .map((pair, index) => {
       const bytes = createHash('sha256').update(`${seed}/${index}`).digest();
       const [moment, outage] = [bytes.readUInt32BE(0) / 2 ** 32, bytes.readUInt32BE(4) / 2 ** 32];
-      return { ...pair, index, moment, outage: outage * longestOutage };
+      // Most of a command passes before anything is written, when a fault can do little harm.
+      const span = bytes.readUInt8(8) % 4 === 0 ? 'command' : 'writes';
+      return { ...pair, index, span, moment, outage: outage * longestOutage };
     });
 }

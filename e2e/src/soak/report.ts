@@ -3,7 +3,7 @@ import { victims } from './faults.ts';
 import { tools, type Outcome } from './trial.ts';
 
 export function describeOutcome({ fault, tool, reran, problems }: Outcome): string {
-  const blow = `${fault.victim} killed at ${Math.floor(fault.moment * 100)}%`;
+  const blow = `${fault.victim} killed at ${Math.floor(fault.moment * 100)}% of the ${fault.span}`;
   const verdict =
     problems.length > 0 ? `WRONG: ${problems.join('; ')}` : reran ? 'right after a rerun' : 'right';
   return `Fault ${fault.index}, Helm ${fault.helm}, ${blow}, ${tool}: ${verdict}`;

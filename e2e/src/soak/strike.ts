@@ -13,7 +13,7 @@ export async function killCommand({ child, ended }: Running): Promise<boolean> {
   return child.signalCode === 'SIGKILL';
 }
 
-/** Kills Belay's `helm upgrade` this long after it has started. */
+/** Kills Belay's `helm upgrade` this long after finding it. */
 export async function killHelmUnder(belay: Running, delay: number): Promise<boolean> {
   const helm = await helmUpgradeUnder(belay);
   await sleep(delay);
@@ -30,7 +30,8 @@ export async function killApiServer(
 ): Promise<boolean> {
   if (!isRunning(child)) return false;
   await sandbox.killApiServer();
-  const landed = isRunning(child);
+  // The server's death can end the command before we hear of either.
+  const landed = child.exitCode !== 0;
   await sleep(outage);
   await sandbox.startApiServer();
   return landed;

@@ -2,6 +2,7 @@ import { listAt, parseJson, sleep, textAt } from '@belay/core';
 import type { KubeClient } from '@belay/kube';
 import type { Sandbox } from '@belay/sandbox';
 import {
+  isRunning,
   outputOf,
   startCommand,
   type CommandLine,
@@ -64,9 +65,9 @@ export class Trial {
       this.#claims = await claimUids(this.#ground.client, this.#release);
       this.#edition++;
       const upgrade = this.#start(this.#tool);
+      await this.#untilSpanBegins(upgrade);
       if (await this.#strike(upgrade, delay)) return upgrade;
-      // A command can outlive the server by so little that it seems to have been missed.
-      if ((await upgrade.ended).status !== 0) return upgrade;
+      await outputOf(upgrade);
     }
     throw new Error(`fault ${this.#fault.index} missed ${mostTries} upgrades in a row`);
   }
@@ -94,9 +95,23 @@ export class Trial {
     this.#edition++;
     // Belay's Helm lives as long as a plain one.
     const upgrade = this.#start(this.#fault.victim === 'helm' ? 'helm' : this.#tool);
+    await this.#untilSpanBegins(upgrade);
     const startedAt = performance.now();
     await outputOf(upgrade);
     return performance.now() - startedAt;
+  }
+
+  async #untilSpanBegins({ child }: Running): Promise<void> {
+    if (this.#fault.span === 'command') return;
+    const { client } = this.#ground;
+    // Until a fault lands, each edition is one revision.
+    const name = `sh.helm.release.v1.${this.#release}.v${this.#edition}`;
+    const record = {
+      resource: await client.discovery.resolveKind('v1', 'Secret'),
+      namespace: client.namespace,
+      name,
+    };
+    while (isRunning(child) && (await client.find(record)) === undefined) await sleep(10);
   }
 
   async #strike(upgrade: Running, delay: number): Promise<boolean> {
