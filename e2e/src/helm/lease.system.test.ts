@@ -79,7 +79,7 @@ describe.concurrent('a Belay that stops', () => {
     const upgrade = await upgradeHeldUp(site);
     await site.patch(leasePath, { spec: { holderIdentity: 'someone-else' } });
 
-    expect((await expectExit(1, upgrade.ended)).stderr).toContain('someone-else took over its Lease');
+    expect((await expectExit(1, upgrade.ended)).stderr).toContain('someone-else took over the Lease');
     expect(await isRunning(site.helmPid())).toBe(false);
     expect(await site.history()).toEqual(['deployed', 'pending-upgrade']);
     expect((await site.api(leasePath)).spec.holderIdentity).toBe('someone-else');

@@ -21,5 +21,6 @@ export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
 export { errorAt, formatPath, problemFrom, warningAt, type FieldPath, type Problem } from './problem.ts';
 export { checkShape, withoutNulls } from './shape.ts';
+export { Slots } from './slots.ts';
 export { readBytes, readTextFile } from './text-file.ts';
 export { parseYaml, type YamlDocument } from './yaml/documents.ts';

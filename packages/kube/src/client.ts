@@ -2,19 +2,23 @@ import { Discovery, pathOf } from '@belay/api-paths';
 import { sleep, type BelayError, type Json, type JsonObject } from '@belay/core';
 import type { Access } from './access.ts';
 import { ApiError, hasStatus } from './api-error.ts';
-import { Connection, type ApiRequest, type CallOptions } from './connection.ts';
+import { Connection, type ApiRequest, type CallOptions, type ConnectionOptions } from './connection.ts';
 import { follow, type FollowOptions } from './follow.ts';
 import { pages, type ListOptions, type Page } from './listing.ts';
-import { describeTarget, expectObject, type Collection, type Target } from './objects.ts';
+import { acceptMetadata, describeTarget, expectObject, type Collection, type Target } from './objects.ts';
+import { readLog, type LogOptions } from './log.ts';
+import { track, type Tracked } from './track.ts';
 import { SharedWatch, type WatchTiming } from './shared-watch.ts';
 import { watch } from './watch.ts';
 
-export interface ClientOptions extends Partial<WatchTiming> {
+export interface ClientOptions extends Partial<WatchTiming>, ConnectionOptions {
   /** Told of retries of discovery, which callers share and so none of them hears of. */
   readonly onRetry?: ((error: BelayError) => void) | undefined;
 }
 
 export interface WriteOptions extends CallOptions {
+  /** Ask for only the `metadata` of the reply. */
+  readonly metadataOnly?: boolean | undefined;
   readonly query?: ApiRequest['query'];
   /** Try once, for a write that is not safe to repeat blindly. Wrap it in `retrying`. */
   readonly once?: boolean | undefined;
@@ -38,9 +42,9 @@ export class KubeClient {
   readonly #timing: WatchTiming;
   readonly #watches = new Map<string, SharedWatch>();
 
-  constructor(access: Access, { onRetry, ...timing }: ClientOptions = {}) {
+  constructor(access: Access, { onRetry, rateLimit, knownReachable, ...timing }: ClientOptions = {}) {
     this.namespace = access.namespace;
-    this.#connection = new Connection(access);
+    this.#connection = new Connection(access, { rateLimit, knownReachable });
     this.#timing = { watchSeconds: 30, pollInterval: 1000, linger: 2000, ...timing };
     this.discovery = new Discovery((path, accept) =>
       this.retrying(() => this.#discover(path, accept), { onRetry }),
@@ -145,6 +149,17 @@ export class KubeClient {
     }
   }
 
+  /** What matches now, then every change to it, until the signal aborts or the server refuses. */
+  track(collection: Collection, options: ListOptions): AsyncGenerator<Tracked, never> {
+    const calls = { ...options, patient: true, seconds: this.#timing.watchSeconds };
+    return track(this.#connection, collection, calls, () => this.list(collection, calls));
+  }
+
+  /** A container's log, piece by piece. After an outage it goes on where it was. */
+  log(pod: Target, options: LogOptions): AsyncGenerator<string> {
+    return readLog(this.#connection, pod, options);
+  }
+
   /** Ends every watch and connection, so that the process can exit. */
   close(): void {
     this.#connection.close();
@@ -153,8 +168,12 @@ export class KubeClient {
 
   async #call(about: Collection | Target, request: Partial<ApiRequest> & WriteOptions): Promise<JsonObject> {
     const path = request.path ?? pathOf(about.resource, about);
+    const accept = request.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined;
     try {
-      return expectObject(await this.request({ ...request, path, object: describeTarget(about) }), about);
+      return expectObject(
+        await this.request({ ...request, path, accept, object: describeTarget(about) }),
+        about,
+      );
     } catch (error) {
       throw this.#learnFrom(error);
     }

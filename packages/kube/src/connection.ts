@@ -6,6 +6,7 @@ import { BelayError, parseJson, sleep, stringifyJson, type Json } from '@belay/c
 import type { Access, Impersonation } from './access.ts';
 import { ApiError, connectionError } from './api-error.ts';
 import { CredentialCache } from './credentials.ts';
+import type { RateLimit } from './rate-limit.ts';
 import { isOutage, retryPause } from './retry-policy.ts';
 import { censorFor } from './secrecy.ts';
 import { Transport } from './transport.ts';
@@ -33,6 +34,13 @@ export interface ApiRequest extends CallOptions {
   readonly silence?: number | undefined;
 }
 
+export interface ConnectionOptions {
+  /** May be shared by many clients. */
+  readonly rateLimit?: RateLimit | undefined;
+  /** Another client has had an answer from this address, so silence is an outage even at first contact. */
+  readonly knownReachable?: boolean | undefined;
+}
+
 /** The API server gives up on a request after 60 s, so a longer silence is a dead connection. */
 const defaultSilence = 65_000;
 
@@ -43,13 +51,16 @@ export class Connection {
   readonly #identity: OutgoingHttpHeaders;
   readonly #transport: Transport;
   readonly #credentials: CredentialCache;
+  readonly #rateLimit: RateLimit | undefined;
   readonly #closed = new AbortController();
-  #everAnswered = false;
+  #everAnswered: boolean;
   #down = false;
   #recoveredAt = -Infinity;
   #lastDate: { readonly header: string | undefined; readonly at: number } | undefined;
 
-  constructor({ endpoint, obtainCredential, impersonate }: Access) {
+  constructor({ endpoint, obtainCredential, impersonate }: Access, options: ConnectionOptions = {}) {
+    this.#rateLimit = options.rateLimit;
+    this.#everAnswered = options.knownReachable ?? false;
     this.#server = endpoint.server;
     this.#compress = endpoint.compress ?? true;
     this.#identity = impersonationHeaders(impersonate ?? {});
@@ -103,7 +114,12 @@ export class Connection {
 
   /** One try at a response that is a JSON value a line. Resolves when the server has accepted it. */
   async stream(request: ApiRequest): Promise<AsyncIterable<Json>> {
-    return this.#lines(request, await this.#open(request, true));
+    return jsonLines(await this.streamText(request));
+  }
+
+  /** One try at a response that is text, piece by piece. */
+  async streamText(request: ApiRequest): Promise<AsyncIterable<string>> {
+    return this.#pieces(request, await this.#open(request, true));
   }
 
   close(): void {
@@ -114,6 +130,7 @@ export class Connection {
     this.#closed.signal.throwIfAborted();
     const { method = 'GET', signal, silence = defaultSilence } = request;
     const credential = await this.#credentials.get([signal, this.#closed.signal]);
+    await this.#rateLimit?.admit([signal, this.#closed.signal]);
     const body = request.body === undefined ? undefined : Buffer.from(stringifyJson(request.body));
     const headers: OutgoingHttpHeaders = {
       ...this.#identity,
@@ -169,16 +186,10 @@ export class Connection {
     }
   }
 
-  async *#lines(request: ApiRequest, response: IncomingMessage): AsyncGenerator<Json> {
-    let unfinished = '';
+  async *#pieces(request: ApiRequest, response: IncomingMessage): AsyncGenerator<string> {
     try {
       const source: AsyncIterable<string> = response.setEncoding('utf8');
-      for await (const chunk of source) {
-        const lines = chunk.split('\n');
-        lines[0] = unfinished + (lines[0] ?? '');
-        unfinished = lines.pop() ?? '';
-        for (const line of lines) if (line.trim() !== '') yield parseReply(line);
-      }
+      yield* source;
     } catch (error) {
       this.#lost(request, error);
     }
@@ -194,6 +205,16 @@ export class Connection {
 }
 
 const inflate = promisify(gunzip);
+
+async function* jsonLines(pieces: AsyncIterable<string>): AsyncGenerator<Json> {
+  let unfinished = '';
+  for await (const piece of pieces) {
+    const lines = piece.split('\n');
+    lines[0] = unfinished + (lines[0] ?? '');
+    unfinished = lines.pop() ?? '';
+    for (const line of lines) if (line.trim() !== '') yield parseReply(line);
+  }
+}
 
 function parseReply(text: string): Json {
   try {

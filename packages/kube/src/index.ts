@@ -4,4 +4,14 @@ export { KubeClient, type ClientOptions, type PatchType, type WriteOptions } fro
 export type { ApiRequest, CallOptions } from './connection.ts';
 export { loadAccess, type KubeconfigOptions } from './kubeconfig.ts';
 export type { Overrides } from './overrides.ts';
-export { describeTarget, type Collection, type Selectors, type Target } from './objects.ts';
+export { Lease } from './lease.ts';
+export { RateLimit } from './rate-limit.ts';
+export { missingAccount, ServiceAccounts } from './service-accounts.ts';
+export {
+  compareVersions,
+  versionOf,
+  describeTarget,
+  type Collection,
+  type Selectors,
+  type Target,
+} from './objects.ts';

@@ -1,7 +1,14 @@
 import { pathOf } from '@belay/api-paths';
 import { listAt, textAt, type JsonObject } from '@belay/core';
 import type { CallOptions, Connection } from './connection.ts';
-import { describeTarget, expectObject, versionOf, type Collection, type Selectors } from './objects.ts';
+import {
+  acceptMetadata,
+  describeTarget,
+  expectObject,
+  versionOf,
+  type Collection,
+  type Selectors,
+} from './objects.ts';
 
 export interface ListOptions extends CallOptions, Selectors {
   readonly pageSize?: number | undefined;
@@ -14,8 +21,6 @@ export interface Page {
   readonly items: JsonObject[];
   readonly version: string | undefined;
 }
-
-const metadataList = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
 /** One consistent list, a page at a time. Throws 410 if it takes so long that the server forgets it. */
 export async function* pages(
@@ -31,7 +36,7 @@ export async function* pages(
       ...options,
       path: pathOf(collection.resource, { namespace: collection.namespace }),
       query: { labelSelector, fieldSelector, limit: String(pageSize), continue: next },
-      accept: options.metadataOnly ? metadataList : undefined,
+      accept: options.metadataOnly ? acceptMetadata('PartialObjectMetadataList') : undefined,
       object: describeTarget(collection),
     };
     const page = expectObject(await connection.retrying(() => connection.send(request), options), collection);

@@ -46,3 +46,8 @@ export function expectObject(reply: Json | undefined, about: Collection | Target
     remedy: 'Check any proxy between here and the API server.',
   });
 }
+
+/** A server that cannot leave the rest out sends it. */
+export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
+  return `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
+}

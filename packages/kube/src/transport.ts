@@ -2,11 +2,10 @@ import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeader
 import https from 'node:https';
 import { isIP } from 'node:net';
 import { checkServerIdentity, type SecureContextOptions } from 'node:tls';
-import { BelayError, formatDuration, onAbort } from '@belay/core';
+import { BelayError, formatDuration, onAbort, Slots } from '@belay/core';
 import type { Credential, Endpoint } from './access.ts';
 import { agentFor } from './agent.ts';
 import { hostOf } from './proxy.ts';
-import { Slots } from './slots.ts';
 
 export interface Exchange {
   readonly method: string;

@@ -2,7 +2,14 @@ import { pathOf } from '@belay/api-paths';
 import { numberAt, sleep, textAt, valueAt, type JsonObject } from '@belay/core';
 import { ApiError } from './api-error.ts';
 import type { CallOptions, Connection } from './connection.ts';
-import { describeTarget, expectObject, versionOf, type Collection, type Selectors } from './objects.ts';
+import {
+  acceptMetadata,
+  describeTarget,
+  expectObject,
+  versionOf,
+  type Collection,
+  type Selectors,
+} from './objects.ts';
 import { isOutage } from './retry-policy.ts';
 
 export interface WatchEvent {
@@ -16,6 +23,7 @@ export interface WatchOptions extends CallOptions, Selectors {
   readonly version: string;
   /** Seconds that the server keeps one connection open. Silence beyond that means a dead connection. */
   readonly seconds: number;
+  readonly metadataOnly?: boolean | undefined;
   /** Told each time that the server accepts the watch. */
   readonly onOpen?: (() => void) | undefined;
 }
@@ -43,6 +51,7 @@ export async function* watch(
         labelSelector,
         fieldSelector,
       },
+      accept: options.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined,
       silence: seconds * 1250,
       object: describeTarget(collection),
     };

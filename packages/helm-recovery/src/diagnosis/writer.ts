@@ -11,6 +11,15 @@ export interface Claim {
   readonly at: number;
 }
 
+export function spellClaim(claim: Claim | undefined): string | undefined {
+  return claim && `v1 ${claim.revision} ${new Date(claim.at).toISOString()}`;
+}
+
+export function readClaim(text: string | undefined): Claim | undefined {
+  const [format, revision, at = ''] = text?.split(' ') ?? [];
+  return format === 'v1' ? { revision: Number(revision), at: Date.parse(at) } : undefined;
+}
+
 /** A record that appears later than this after a claim is taken for someone else's. */
 const claimLasts = 60_000;
 

@@ -1,12 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { BelayError, sleep } from '@belay/core';
-import { hasStatus, type CallOptions } from '@belay/kube';
+import { hasStatus, Lease, type CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster.ts';
-import type { Claim, Self } from '../diagnosis/writer.ts';
+import { readClaim, spellClaim, type Claim, type Self } from '../diagnosis/writer.ts';
 import { describeRelease, readHistory, type History, type Release } from '../records/history.ts';
 import type { Site } from '../survey/live.ts';
-import { ReleaseLease } from './lease.ts';
 import { Patience, type Listeners } from './patience.ts';
 
 export interface TurnOptions extends Listeners {
@@ -41,7 +40,7 @@ export class Turn {
   readonly #run = randomBytes(4).toString('hex');
   readonly #manner: Manner;
   readonly #signal: AbortSignal | undefined;
-  #lease: ReleaseLease | undefined;
+  #lease: Lease | undefined;
   #claim: Claim | undefined;
 
   constructor(cluster: HelmCluster, release: Release, options: TurnOptions, manner: Manner) {
@@ -108,9 +107,17 @@ export class Turn {
     };
     try {
       this.#lease = await this.ask((calls) =>
-        ReleaseLease.take({ client: cluster.client, release, holder, calls, onHeld, rehearsal }),
+        Lease.take({
+          client: cluster.client,
+          namespace: release.namespace,
+          name: `belay-helm-${release.name}`,
+          holder,
+          calls,
+          onHeld,
+          rehearsal,
+        }),
       );
-      this.#claim = this.#lease.claim;
+      this.#claim = readClaim(this.#lease.claim);
     } catch (error) {
       if (hasStatus(error, 404) && !error.pathUnknown) {
         throw this.error(
@@ -130,13 +137,13 @@ export class Turn {
   async stake(revision: number | undefined): Promise<void> {
     if (revision === undefined && this.#claim === undefined) return;
     this.#claim = revision === undefined ? undefined : { revision, at: this.cluster.client.serverTime() };
-    await this.ask(async (calls) => this.#lease?.stake(this.#claim, calls));
+    await this.ask(async (calls) => this.#lease?.stake(spellClaim(this.#claim), calls));
   }
 
   async releaseLease(): Promise<void> {
     const lease = this.#lease;
     this.#lease = undefined;
-    await lease?.release(this.#claim);
+    await lease?.release(spellClaim(this.#claim));
   }
 
   [Symbol.asyncDispose](): Promise<void> {

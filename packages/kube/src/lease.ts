@@ -1,7 +1,8 @@
 import { BelayError, numberAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
-import { hasStatus, type CallOptions, type KubeClient, type Target, type WriteOptions } from '@belay/kube';
-import type { Claim } from '../diagnosis/writer.ts';
-import { describeRelease, type Release } from '../records/history.ts';
+import { hasStatus } from './api-error.ts';
+import type { KubeClient, WriteOptions } from './client.ts';
+import type { CallOptions } from './connection.ts';
+import { describeTarget, versionOf, type Target } from './objects.ts';
 
 const durationSeconds = 10;
 const renewInterval = 1000;
@@ -10,30 +11,34 @@ const claimAnnotation = 'belay/claim';
 
 export interface Bid {
   readonly client: KubeClient;
-  readonly release: Release;
+  readonly namespace: string;
+  readonly name: string;
   readonly holder: string;
   readonly calls: CallOptions;
   /** Have the server check the write, and store nothing. */
-  readonly rehearsal: boolean;
+  readonly rehearsal?: boolean | undefined;
+  /** Milliseconds without a renewal after which it counts as lost. Without this, an outage does not lose it. */
+  readonly fenceAfter?: number | undefined;
   /** Told, again and again, while someone else holds the Lease. It may throw to give up. */
   readonly onHeld: (holder: string, alive: boolean) => void;
 }
 
-/** The Lease `belay-helm-RELEASE`, renewed until it is released. An outage does not lose it. */
-export class ReleaseLease {
+/** A Lease that is renewed until it is released. A holder can leave a claim in it for the next one to read. */
+export class Lease {
   readonly #bid: Bid;
   readonly #target: Target;
   readonly #lost = new AbortController();
   readonly #released = new AbortController();
+  readonly #fence: NodeJS.Timeout | undefined;
   #object: JsonObject;
-  #claim: Claim | undefined;
+  #claim: string | undefined;
   #writing: Promise<unknown> = Promise.resolve();
 
   /** Waits until the Lease is free, or its holder has been silent for a whole term in which it could speak. */
-  static async take(bid: Bid): Promise<ReleaseLease> {
-    const { client, release, holder } = bid;
+  static async take(bid: Bid): Promise<Lease> {
+    const { client, namespace, name, holder } = bid;
     const resource = await client.discovery.resolveKind('coordination.k8s.io/v1', 'Lease', bid.calls);
-    const target = { resource, namespace: release.namespace, name: `belay-helm-${release.name}` };
+    const target = { resource, namespace, name };
     // Only our own pauses between answers count, so neither an outage nor a wrong clock shortens the term.
     let silence = 0;
     const calls: WriteOptions = {
@@ -63,7 +68,7 @@ export class ReleaseLease {
         const taken = found
           ? await client.replace(target, wanted, calls)
           : await client.create(target, wanted, calls);
-        return new ReleaseLease(bid, target, taken);
+        return new Lease(bid, target, taken);
       } catch (error) {
         if (!hasStatus(error, 409) && !(found && hasStatus(error, 404))) throw error;
       }
@@ -75,6 +80,8 @@ export class ReleaseLease {
     this.#target = target;
     this.#object = object;
     this.#claim = claimIn(object);
+    if (bid.fenceAfter)
+      this.#fence = setTimeout(() => this.#lose('it could not be renewed in time'), bid.fenceAfter).unref();
     if (!bid.rehearsal) this.#keep().catch(() => {});
   }
 
@@ -84,20 +91,21 @@ export class ReleaseLease {
   }
 
   /** Ours, or the one that a dead holder left. */
-  get claim(): Claim | undefined {
+  get claim(): string | undefined {
     return this.#claim;
   }
 
   /** Stores the claim, and so also proves that the Lease is still ours. */
-  async stake(claim: Claim | undefined, calls: CallOptions): Promise<void> {
+  async stake(claim: string | undefined, calls: CallOptions): Promise<void> {
     this.#claim = claim;
     await this.#bid.client.retrying(() => this.#renew(calls.signal), calls);
   }
 
   /** One quick try, since an unreleased Lease runs out by itself. A claim that still matters stays in it. */
-  async release(claim: Claim | undefined): Promise<void> {
+  async release(claim: string | undefined): Promise<void> {
     const { client } = this.#bid;
     this.#released.abort();
+    clearTimeout(this.#fence);
     await this.#writing;
     if (this.lost.aborted || this.#bid.rehearsal) return;
     const calls = { once: true, signal: AbortSignal.timeout(3000) };
@@ -109,10 +117,18 @@ export class ReleaseLease {
     );
   }
 
+  #lose(reason: string): void {
+    const remedy = 'See who else is at work, then run this again.';
+    this.#lost.abort(new BelayError('LeaseLost', reason, { object: describeTarget(this.#target), remedy }));
+  }
+
   async #keep(): Promise<never> {
     for (;;) {
       await sleep(renewInterval, [this.#released.signal, this.lost]);
-      await this.#renew(AbortSignal.timeout(3000)).catch(() => {});
+      await this.#renew(AbortSignal.timeout(3000)).then(
+        () => this.#fence?.refresh(),
+        () => {},
+      );
     }
   }
 
@@ -123,7 +139,7 @@ export class ReleaseLease {
   }
 
   async #write(calls: WriteOptions): Promise<void> {
-    const { client, holder, release } = this.#bid;
+    const { client, holder } = this.#bid;
     for (let current = this.#object; ;) {
       this.lost.throwIfAborted();
       try {
@@ -137,19 +153,18 @@ export class ReleaseLease {
       current = (await client.find(this.#target, calls)) ?? {};
       const other = textAt(current, 'spec', 'holderIdentity');
       if (other === holder) continue;
-      const reason = other ? `${other} took over its Lease` : 'its Lease was taken away';
-      const remedy = 'See who else is working on it, then run this again.';
-      this.#lost.abort(new BelayError('LeaseLost', reason, { object: describeRelease(release), remedy }));
+      const reason = other ? `${other} took over the Lease` : 'the Lease was taken away';
+      this.#lose(reason);
     }
   }
 }
 
-function heldBy({ client, holder }: Bid, lease: JsonObject, claim: Claim | undefined): JsonObject {
+function heldBy({ client, holder }: Bid, lease: JsonObject, claim: string | undefined): JsonObject {
   const now = new Date(client.serverTime()).toISOString().replace('Z', '000Z');
   const renewing = textAt(lease, 'spec', 'holderIdentity') === holder;
   const annotations = {
     ...objectAt(lease, 'metadata', 'annotations'),
-    [claimAnnotation]: claim && `v1 ${claim.revision} ${new Date(claim.at).toISOString()}`,
+    [claimAnnotation]: claim,
   };
   return {
     ...lease,
@@ -163,17 +178,11 @@ function heldBy({ client, holder }: Bid, lease: JsonObject, claim: Claim | undef
   };
 }
 
-function claimIn(lease: JsonObject | undefined): Claim | undefined {
-  const [format, revision, at = ''] =
-    textAt(lease, 'metadata', 'annotations', claimAnnotation)?.split(' ') ?? [];
-  return format === 'v1' ? { revision: Number(revision), at: Date.parse(at) } : undefined;
+function claimIn(lease: JsonObject | undefined): string | undefined {
+  return textAt(lease, 'metadata', 'annotations', claimAnnotation);
 }
 
 function expiryOf(lease: JsonObject | undefined): number {
   const renewedAt = Date.parse(textAt(lease, 'spec', 'renewTime') ?? '') || 0;
   return renewedAt + (numberAt(lease, 'spec', 'leaseDurationSeconds') ?? 0) * 1000;
-}
-
-function versionOf(lease: JsonObject | undefined): string | undefined {
-  return textAt(lease, 'metadata', 'resourceVersion');
 }

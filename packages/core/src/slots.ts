@@ -1,4 +1,4 @@
-import { abortable, type Signals } from '@belay/core';
+import { abortable, type Signals } from './abort.ts';
 
 /** Lets a fixed number of holders go ahead, in the order in which they asked. */
 export class Slots {
