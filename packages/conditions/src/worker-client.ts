@@ -1,5 +1,6 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { Worker } from 'node:worker_threads';
-import { BelayError, formatDuration, messageOf, systemCodeOf } from '@belay/core';
+import { BelayError, formatDuration, messageOf, Slots, systemCodeOf } from '@belay/core';
 import { limits } from './limits.ts';
 import type { Reply, Request, Task, Tasks } from './worker-protocol.ts';
 
@@ -9,13 +10,39 @@ export class Overrun extends Error {}
 /** Only catches a worker that will never start. */
 const startUpMilliseconds = 120_000;
 
-let current: Worker | undefined;
-let queue: Promise<unknown> = Promise.resolve();
+const mostWorkers = 4;
+const workers = new Slots(mostWorkers);
+const idle = new Set<Worker>();
 
-/** Runs a task in the one worker thread, after those asked before it. Rejects with Overrun past a limit. */
+/** Tasks that take their turns one after another, and so hold one worker at most. */
+interface Lane {
+  queue: Promise<unknown>;
+}
+
+const lanes = new AsyncLocalStorage<Lane>();
+const commonLane: Lane = { queue: Promise.resolve() };
+
+/** Gives the CEL and jq that `work` sets going a queue of its own, so that slow ones hold up no one else's. */
+export function inOwnLane<T>(work: () => T): T {
+  return lanes.run({ queue: Promise.resolve() }, work);
+}
+
+/** Runs a task in a worker thread, after those asked before it in its lane. Rejects with Overrun past a limit. */
 export function ask<T extends Task>(request: Request<T> & { task: T }): Promise<Tasks[T]['output']> {
-  const answer = queue.then(() => exchange<T>((current ??= start()), request));
-  queue = answer.catch(() => {});
+  const lane = lanes.getStore() ?? commonLane;
+  const answer = lane.queue.then(async () => {
+    const release = await workers.take(undefined);
+    const [worker = start()] = idle;
+    idle.delete(worker);
+    try {
+      const output = await exchange<T>(worker, request);
+      idle.add(worker);
+      return output;
+    } finally {
+      release();
+    }
+  });
+  lane.queue = answer.catch(() => {});
   return answer;
 }
 
@@ -33,7 +60,7 @@ function start(): Worker {
 }
 
 function retire(worker: Worker): void {
-  if (current === worker) current = undefined;
+  idle.delete(worker);
   void worker.terminate();
 }
 

@@ -1,5 +1,5 @@
 export { checkResourceStep } from './plan/plan.ts';
-export { runResourceStep, type StepResult } from './run.ts';
+export { runResourceStep, undoResourceStep, type StepResult } from './run.ts';
 export type { StepOptions } from './session.ts';
 export type { ResourceStep } from './step.ts';
 export { waitForObject, type WaitOptions } from './wait.ts';

@@ -1,6 +1,7 @@
 import { BelayError, messageOf } from '@belay/core';
 import { ApiError, describeTarget } from '@belay/kube';
 import { act } from './actions/act.ts';
+import { deleteCreated, resume } from './actions/resume.ts';
 import type { Sighting } from './locate.ts';
 import { extractOutputs, fallbacksOf, listOf, secretsAmong } from './outputs.ts';
 import { planStep, type Plan } from './plan/plan.ts';
@@ -20,16 +21,47 @@ export interface StepResult {
 /** Checks the step, acts, waits, and reads the outputs. Never rejects. */
 export async function runResourceStep(step: ResourceStep, options: StepOptions): Promise<StepResult> {
   try {
-    options.signal.throwIfAborted();
-    const plan = await planStep(step, options.onWarning);
-    const { flags, setOwnerReference } = plan;
-    const session = { ...options, flags, setOwnerReference, onProgress: withoutRepeats(options.onProgress) };
-    const sightings = await act(session, plan);
+    const { session, plan } = await open(step, options);
+    const sightings = await (options.acted ? resume : act)(session, plan);
+    if (plan.success !== undefined) options.onActed?.();
     const error = await wait(session, plan, sightings).catch((thrown: unknown) => explain(thrown, options));
     return await conclude(session, plan, sightings, error);
   } catch (thrown) {
     return { error: explain(thrown, options), outputs: {}, secrets: [] };
   }
+}
+
+/**
+ * Deletes the objects that a step created, in this attempt or an earlier one, and no others. It does not wait
+ * for them to go. Never rejects.
+ */
+export async function undoResourceStep(
+  step: ResourceStep,
+  marks: readonly string[],
+  options: StepOptions,
+): Promise<StepResult> {
+  try {
+    const { session, plan } = await open(step, { ...options, onWarning: () => {} });
+    for (const mark of marks) await deleteCreated({ ...session, mark }, plan);
+    return { outputs: {}, secrets: [] };
+  } catch (thrown) {
+    return { error: explain(thrown, options), outputs: {}, secrets: [] };
+  }
+}
+
+async function open(step: ResourceStep, options: StepOptions): Promise<{ session: Session; plan: Plan }> {
+  const { signal, onWarning, connect } = options;
+  signal.throwIfAborted();
+  const plan = await planStep(step, onWarning, connect !== undefined);
+  const { flags, setOwnerReference } = plan;
+  const session = { ...options, flags, setOwnerReference, onProgress: withoutRepeats(options.onProgress) };
+  if (connect === undefined || (flags.kubeconfig ?? flags.context) === undefined) return { session, plan };
+  // In another cluster, an owner reference to the workflow would get the object collected.
+  const client = await connect(flags);
+  return {
+    session: { ...session, client, namespace: client.namespace, owner: { ...options.owner, stored: false } },
+    plan,
+  };
 }
 
 async function wait(session: Session, plan: Plan, sightings: readonly Sighting[]): Promise<undefined> {

@@ -16,6 +16,12 @@ export interface StepOptions {
   readonly mark: string;
   /** The workflow. `stored` is false when no object in the cluster stands for it. */
   readonly owner: { readonly name: string; readonly uid: string; readonly stored: boolean };
+  /** An earlier run under this mark got as far as waiting. Its write is not repeated: the wait goes on. */
+  readonly acted?: boolean | undefined;
+  /** Told once the action is over and only a wait is left. */
+  readonly onActed?: (() => void) | undefined;
+  /** Honours `--kubeconfig` and `--context`, which are refused without it. The caller closes the client. */
+  readonly connect?: ((flags: Pick<Flags, 'kubeconfig' | 'context'>) => Promise<KubeClient>) | undefined;
   readonly signal: AbortSignal;
   /** One line about what the step is waiting for, whenever that changes. */
   readonly onProgress: (message: string) => void;

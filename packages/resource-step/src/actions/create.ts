@@ -47,7 +47,7 @@ export async function create(
 }
 
 /** Among thousands of objects with one prefix, five characters do collide. */
-const mostNames = 8;
+export const mostNames = 8;
 
 /** For `generateName`, which `prefixed.name` holds. `position` tells the documents of a manifest apart. */
 export async function createGenerated(

@@ -3,6 +3,8 @@ import { actions, type Action } from '../step.ts';
 
 /** What a step's `flags` ask for, in the API server's words where it has them. */
 export interface Flags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
   readonly namespace?: string;
   readonly allNamespaces?: boolean;
   readonly all?: boolean;
@@ -42,6 +44,8 @@ const removals = ['delete', 'replace'] as const;
 
 export const flagRules: ReadonlyMap<string, FlagRule> = new Map(
   Object.entries({
+    '--kubeconfig': text(actions, (kubeconfig) => ({ kubeconfig })),
+    '--context': text(actions, (context) => ({ context })),
     '--namespace': text(actions, (namespace) => ({ namespace: oneWord(namespace) })),
     '--all-namespaces': toggle(reads, (allNamespaces) => ({ allNamespaces })),
     '--all': toggle(['delete'], (all) => ({ all })),

@@ -32,7 +32,7 @@ export function readFlags(
   let complete = !items.some(review.isPending);
   for (const option of options) {
     const path = ['flags', option.index];
-    const meaning = review.attempt(path, () => meaningOf(option, action, review.isPending));
+    const meaning = review.attempt(path, () => meaningOf(option, action, review));
     const { warning, ...settings } = meaning ?? {};
     if (warning !== undefined) review.warn(path, `${option.name} has no effect: ${warning}.`);
     flags = { ...flags, ...settings };
@@ -73,9 +73,9 @@ function takesAsValue(name: string, next: string): boolean {
 function meaningOf(
   { name, value }: Option,
   action: Action | undefined,
-  isPending: (text: string) => boolean,
+  { isPending, inPod }: Review,
 ): Meaning {
-  const rule = flagRules.get(name);
+  const rule = inPod || (name !== '--kubeconfig' && name !== '--context') ? flagRules.get(name) : undefined;
   if (rule === undefined) {
     const nameIsPending = isPending(name.startsWith('--') ? name : name + (value ?? ''));
     if (nameIsPending) return {};

@@ -24,15 +24,20 @@ export interface Plan extends Criteria {
 export async function checkResourceStep(
   step: ResourceStep,
   isPending: (text: string) => boolean,
+  { inPod = false } = {},
 ): Promise<Problem[]> {
-  const review = new Review(isPending);
+  const review = new Review(isPending, inPod);
   await draft(step, review);
   return review.problems;
 }
 
 /** Rejects with the step's first mistake. */
-export async function planStep(step: ResourceStep, onWarning: (message: string) => void): Promise<Plan> {
-  const review = new Review();
+export async function planStep(
+  step: ResourceStep,
+  onWarning: (message: string) => void,
+  inPod = false,
+): Promise<Plan> {
+  const review = new Review(undefined, inPod);
   const plan = await draft(step, review);
   if (plan === undefined || review.errors.length > 0) throw BelayError.from(review.errors[0]);
   for (const { message } of review.problems) onWarning(message);

@@ -7,8 +7,11 @@ export class Review {
   readonly errors: BelayError[] = [];
   /** Whether a text still holds tags, and so cannot be judged yet. */
   readonly isPending: (text: string) => boolean;
+  /** Whether the step has, or can be given, a pod of its own. */
+  readonly inPod: boolean;
 
-  constructor(isPending: (text: string) => boolean = () => false) {
+  constructor(isPending: (text: string) => boolean = () => false, inPod = false) {
+    this.inPod = inPod;
     this.isPending = isPending;
   }
 
