@@ -23,6 +23,10 @@ export function createProgram(): Command {
       .argument('<file...>', 'YAML or JSON that holds one Workflow; - is standard input')
       .option('-p, --parameter <name=value>', 'set a workflow parameter; may be repeated', collect)
       .option('--entrypoint <template>', 'start at this template')
+      .option(
+        '--executor-image <image>',
+        "Belay's executor image, for steps whose result or output files are used",
+      )
       .option('--sandbox', 'run against a throwaway control plane on this machine')
       .addOption(strictOption()),
     ['belay run provision.yaml -p team=payments', 'belay run provision.yaml --sandbox -o json'],

@@ -1,42 +1,65 @@
 import type { HelmCluster } from '@belay/helm-recovery';
 import type { KubeClient } from '@belay/kube';
-import { runResourceStep } from '@belay/resource-step';
-import type { Workflow } from '@belay/workflow';
-import type { Performer } from './run.ts';
+import { runResourceStep, undoResourceStep, type StepOptions } from '@belay/resource-step';
+import type { HelmStep, ResourceStep, UndoStep } from '@belay/workflow';
+import type { StepResult, Supervision } from './run.ts';
 
 export interface InProcessOptions {
   readonly client: KubeClient;
-  /** The client's cluster and identity, for Helm. Only a workflow with a Helm step needs it. */
+  /** The client's cluster and identity, for Helm. Only a Helm step needs it. */
   readonly helm?: HelmCluster | undefined;
-  /** Whether the Workflow is an object in the cluster, and so can own others. */
-  readonly stored: boolean;
+  /** `stored` says whether the Workflow is an object in the cluster, and so can own others. */
+  readonly workflow: {
+    readonly name: string;
+    readonly namespace: string;
+    readonly uid: string;
+    readonly stored: boolean;
+  };
+  /** Honours a step's `--kubeconfig` and `--context`. Only for a process that has nothing but the step's own files. */
+  readonly connect?: StepOptions['connect'];
   readonly onWarning: (node: string, warning: string) => void;
   /** Told of each output that was read from a Secret, before anything can use it. */
   readonly onSecret: (value: string) => void;
 }
 
-/** Carries out a workflow's steps in this process, with one client's rights. */
-export function inProcess({ metadata }: Workflow, options: InProcessOptions): Performer {
-  const { client, helm, stored, onWarning, onSecret } = options;
-  const { name = '', uid = '', namespace = client.namespace } = metadata;
-  return async ({ node, mark, step }, supervision) => {
-    const warn = (warning: string): void => onWarning(node, warning);
-    if ('helm' in step) {
-      if (helm === undefined) throw new Error('a workflow with a Helm step was run without a HelmCluster');
-      const { runHelmStep } = await import('./helm/step.ts');
-      return runHelmStep(step, { ...supervision, cluster: helm, namespace, onWarning: warn });
-    }
-    const { error, outputs, secrets } = await runResourceStep(step, {
-      ...supervision,
-      client,
-      namespace,
-      mark,
-      owner: { name, uid, stored },
-      onWarning: warn,
-    });
-    secrets.forEach((value) => onSecret(value));
-    if (error === undefined) return { phase: 'Succeeded', outputs };
-    // Argo reports whatever goes wrong in a resource step as Failed, and `continueOn` relies on that.
-    return { phase: error.code === 'Internal' ? 'Error' : 'Failed', message: error.message, outputs };
+export interface Task {
+  readonly node: string;
+  readonly mark: string;
+  readonly step: ResourceStep | HelmStep | UndoStep;
+  /** Whether an earlier run under this mark got as far as waiting. */
+  readonly acted: boolean;
+}
+
+/** Carries out a step in this process, with one client's rights. */
+export async function runInProcess(
+  { node, mark, step, acted }: Task,
+  supervision: Supervision,
+  { client, helm, workflow, connect, onWarning, onSecret }: InProcessOptions,
+): Promise<StepResult> {
+  const { namespace } = workflow;
+  const warn = (warning: string): void => onWarning(node, warning);
+  if ('helm' in step) {
+    if (helm === undefined) throw new Error('a Helm step was run without a HelmCluster');
+    const { runHelmStep } = await import('./helm/step.ts');
+    supervision.onRunning();
+    return runHelmStep(step, { ...supervision, cluster: helm, namespace, onWarning: warn });
+  }
+  const options = {
+    ...supervision,
+    client,
+    namespace,
+    mark,
+    acted,
+    connect,
+    owner: workflow,
+    onActed: supervision.onRunning,
+    onWarning: warn,
   };
+  const { error, outputs, secrets } = await ('undo' in step
+    ? undoResourceStep(step.undo, step.marks, options)
+    : runResourceStep(step, options));
+  secrets.forEach((value) => onSecret(value));
+  if (error === undefined) return { phase: 'Succeeded', outputs };
+  // Argo reports whatever goes wrong in a resource step as Failed, and `continueOn` relies on that.
+  return { phase: error.code === 'Internal' ? 'Error' : 'Failed', message: error.message, outputs };
 }

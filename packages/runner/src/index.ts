@@ -1,3 +1,12 @@
-export { inProcess, type InProcessOptions } from './in-process.ts';
-export { WorkflowRun, type Performer, type RunOptions, type Store } from './run.ts';
-export { validators } from './validators.ts';
+export { asUser, type AsUserOptions } from './as-user.ts';
+export { runInProcess } from './in-process.ts';
+export {
+  WorkflowRun,
+  type Amendment,
+  type Performer,
+  type RunOptions,
+  type StepResult,
+  type Store,
+  type Supervision,
+} from './run.ts';
+export { podValidators, validators } from './validators.ts';

@@ -39,7 +39,7 @@ test("a step starts only after its own node and its predecessor's result are sto
     },
   });
   expect((await run.finished).status.phase).toBe('Succeeded');
-  expect(seen).toEqual([{ a: 'Running' }, { a: 'Succeeded', b: 'Running' }]);
+  expect(seen).toEqual([{ a: 'Pending' }, { a: 'Succeeded', b: 'Pending' }]);
 });
 
 test('results that arrive during a save share the next one', async () => {

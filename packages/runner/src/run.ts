@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { BelayError, setAlarm } from '@belay/core';
 import {
   Engine,
@@ -5,28 +6,49 @@ import {
   type NodeStatus,
   type Progress,
   type Shutdown,
+  type Start,
   type StepFinished,
+  type Transition,
   type Workflow,
   type WorkflowEvent,
   type WorkflowStatus,
 } from '@belay/workflow';
 
-export type Start = Extract<Effect, { type: 'start' }>;
+export type { Start };
 export type StepResult = Omit<StepFinished, 'type' | 'node'>;
 
 export interface Supervision {
-  /** Aborts when the step is no longer wanted. The step still has to return. */
+  /** Aborts when the step is no longer wanted, or the run is left. The step still has to return. */
   readonly signal: AbortSignal;
-  readonly onProgress: (message: string) => void;
+  /** Aborts when the run is left for another process to carry on. What the step set going must then stay. */
+  readonly detached: AbortSignal;
+  readonly onProgress: (message: string | undefined) => void;
+  /** The step is past what must not be done twice. Once that is stored, it is `resumed` as Running. */
+  readonly onRunning: (host?: string) => void;
 }
 
 /** Carries out one step. It may be given the same mark again after a crash, and must not act twice. */
 export type Performer = (start: Start, supervision: Supervision) => Promise<StepResult>;
 
+/** The workflow as another writer has changed it, together with all that this run knows. */
+export interface Amendment {
+  readonly workflow: Workflow;
+  readonly status: WorkflowStatus;
+}
+
 /** Where a run keeps its state. It is never called again before it has returned. */
 export interface Store {
-  /** The nodes are the engine's own, and hold still only until this returns. */
-  save(changed: readonly NodeStatus[], snapshot: () => Progress): Promise<void> | void;
+  /**
+   * The nodes are the engine's own, and hold still only until this returns. A store that finds the workflow
+   * changed stores nothing, and returns an amendment.
+   */
+  save(
+    changed: readonly NodeStatus[],
+    snapshot: () => Progress,
+    finished: boolean,
+  ): Promise<Amendment | void> | void;
+  /** Milliseconds for which mere progress may wait for company before it is saved. */
+  readonly progressDelay?: number;
 }
 
 export interface RunOptions {
@@ -36,19 +58,29 @@ export interface RunOptions {
   readonly stored?: WorkflowStatus | undefined;
 }
 
+/** Turns of the engine between two turns of the event loop, so that one workflow cannot hold up the others. */
+const effort = 500;
+
 /**
  * Drives one workflow to its end. Events that arrive together are stored together, and nothing is carried
  * out before the decision that asked for it has been stored.
  */
 export class WorkflowRun {
-  /** The final state. Rejects if the store does, after cancelling every step. */
+  /** The final state. Rejects if the store does, or the run is left. */
   readonly finished: Promise<Progress>;
-  readonly #engine: Engine;
   readonly #options: RunOptions;
-  readonly #running = new Map<string, AbortController>();
+  /** Steps that have been started, and whose end the engine has not heard of. */
+  readonly #started = new Map<string, AbortController>();
+  /** Those of them that would be done again if the run were left now. */
+  readonly #acting = new Set<string>();
+  readonly #detached = new AbortController();
+  #engine: Engine;
   #events: WorkflowEvent[] = [{ type: 'tick' }];
+  #due = true;
   #wake = (): void => {};
   #alarm: { readonly at: number; readonly cancel: () => void } | undefined;
+  #lull: NodeJS.Timeout | undefined;
+  #leaving = false;
 
   constructor(workflow: Workflow, options: RunOptions) {
     this.#engine = new Engine(workflow, options.stored ?? {}, Date.now());
@@ -61,41 +93,110 @@ export class WorkflowRun {
     this.#post({ type: 'shutdown', strategy });
   }
 
+  /** Has the store called soon, so that it can return an amendment. */
+  nudge(): void {
+    this.#post({ type: 'tick' });
+  }
+
+  /** Starts no more steps, and leaves the run once those in mid-action have had that stored. */
+  leave(): void {
+    this.#leaving = true;
+    this.nudge();
+  }
+
+  /** Leaves the run now. Its pods keep running, for whoever takes it up. */
+  detach(): void {
+    const reason = new BelayError('Interrupted', 'the run was left for another process to carry on');
+    this.#detached.abort(reason);
+    for (const step of this.#started.values()) step.abort(reason);
+    this.nudge();
+  }
+
   async #drive(): Promise<Progress> {
     try {
-      do {
-        if (this.#events.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
-        await this.#turn();
-      } while (!this.#engine.finished);
-      return this.#engine.snapshot();
+      for (;;) {
+        if (!this.#due) await new Promise<void>((resolve) => (this.#wake = resolve));
+        const isSaved = await this.#turn();
+        if (isSaved && this.#engine.finished) return this.#engine.snapshot();
+        if (this.#leaving && this.#acting.size === 0 && this.#events.length === 0) this.detach();
+      }
     } finally {
       this.#wakeAt(undefined);
-      for (const step of this.#running.values()) step.abort(new BelayError('Interrupted', 'the run ended'));
+      this.detach();
     }
   }
 
-  async #turn(): Promise<void> {
+  async #turn(): Promise<boolean> {
     const events = this.#events;
-    this.#events = [];
-    const transitions = events.map((event) => this.#engine.apply(event, Date.now()));
-    const changed = new Set(transitions.flatMap((transition) => transition.changed));
-    await this.#options.store.save([...changed], () => this.#engine.snapshot());
-    for (const effect of transitions.flatMap((transition) => transition.effects)) {
-      if (effect.type === 'start') void this.#start(effect);
-      else this.#running.get(effect.node)?.abort(new BelayError('Interrupted', effect.reason));
+    clearTimeout(this.#lull);
+    [this.#events, this.#due, this.#lull] = [[], false, undefined];
+    const transitions: Transition[] = [];
+    for (const event of events) {
+      if (event.type === 'finished') this.#started.delete(event.node);
+      for (let next = event; ; next = { type: 'tick' }) {
+        this.#detached.signal.throwIfAborted();
+        const transition = this.#engine.apply(next, Date.now(), effort);
+        transitions.push(transition);
+        if (transition.settled) break;
+        await nextTurn();
+      }
     }
+    const changed = new Set(transitions.flatMap((transition) => transition.changed));
+    const amendment = await this.#options.store.save(
+      [...changed],
+      () => this.#engine.snapshot(),
+      this.#engine.finished,
+    );
+    if (amendment) {
+      // The new engine asks again for whatever is still to be done, and only then can it hear of steps.
+      this.#engine = new Engine(amendment.workflow, amendment.status, Date.now());
+      [this.#events, this.#due] = [[{ type: 'tick' }, ...this.#events], true];
+      return false;
+    }
+    const ended = new Set(events.flatMap((event) => (event.type === 'finished' ? event.node : [])));
+    await this.#carryOut(
+      transitions.flatMap(({ effects }) => effects).filter(({ node }) => !ended.has(node)),
+    );
     this.#wakeAt(transitions.at(-1)?.wakeAt);
+    return true;
   }
 
-  async #start(start: Start): Promise<void> {
+  async #carryOut(effects: readonly Effect[]): Promise<void> {
+    const starts = effects
+      .filter((effect) => effect.type === 'start')
+      .filter(({ node }) => !this.#started.has(node) && !this.#leaving);
+    const steps = starts.map((start) => ({ start, control: new AbortController() }));
+    for (const { start, control } of steps) this.#started.set(start.node, control);
+    for (const effect of effects) {
+      if (effect.type === 'cancel')
+        this.#started.get(effect.node)?.abort(new BelayError('Interrupted', effect.reason));
+    }
+    for (const [index, { start, control }] of steps.entries()) {
+      // Reading a large manifest takes a while.
+      if (index > 0) await nextTurn();
+      this.#detached.signal.throwIfAborted();
+      void this.#perform(start, control.signal);
+    }
+  }
+
+  async #perform(start: Start, signal: AbortSignal): Promise<void> {
     const { node } = start;
-    const step = new AbortController();
-    this.#running.set(node, step);
-    const onProgress = (message: string): void => this.#post({ type: 'progress', node, message });
+    const news = (event: WorkflowEvent): void => {
+      if (!signal.aborted) this.#post(event, { soon: true });
+    };
+    if (start.resumed !== 'Running' && !('container' in start.step)) this.#acting.add(node);
     const result = await this.#options
-      .perform(start, { signal: step.signal, onProgress })
+      .perform(start, {
+        signal,
+        detached: this.#detached.signal,
+        onProgress: (message) => news({ type: 'progress', node, message }),
+        onRunning: (host) => {
+          this.#acting.delete(node);
+          news({ type: 'running', node, host });
+        },
+      })
       .catch((error: unknown): StepResult => ({ phase: 'Error', message: BelayError.from(error).message }));
-    this.#running.delete(node);
+    this.#acting.delete(node);
     this.#post({ ...result, type: 'finished', node });
   }
 
@@ -104,13 +205,19 @@ export class WorkflowRun {
     this.#alarm?.cancel();
     const ring = (): void => {
       this.#alarm = undefined;
-      this.#post({ type: 'tick' });
+      this.nudge();
     };
     this.#alarm = at === undefined ? undefined : { at, cancel: setAlarm(at, ring) };
   }
 
-  #post(event: WorkflowEvent): void {
+  #post(event: WorkflowEvent, { soon = false } = {}): void {
+    const { progressDelay = 0 } = this.#options.store;
     this.#events.push(event);
+    if (soon && progressDelay > 0 && !this.#leaving) {
+      this.#lull ??= setTimeout(() => this.nudge(), progressDelay).unref();
+      return;
+    }
+    this.#due = true;
     this.#wake();
   }
 }

@@ -7,3 +7,9 @@ export const validators: StepValidators = {
   helm: async ({ helm }, isPending) =>
     (await import('./helm/settings.ts')).readSettings(helm, isPending).problems,
 };
+
+/** Where a step can be given an executor pod, it may also name another cluster. */
+export const podValidators: StepValidators = {
+  ...validators,
+  resource: (step, isPending) => checkResourceStep(step, isPending, { inPod: true }),
+};

@@ -10,10 +10,11 @@ test("the manual's example is valid", async () => {
   expect((await read(yaml(between('```yaml', '```')))).problems).toEqual([]);
 });
 
-test.each([
-  ['refused', between('## Refused', 'These concern only')],
-  ['idle', between('These concern only', '## ')],
-] as const)('the manual names every %s field', (kind, section) => {
-  const fields = Object.values(support).flatMap((place): readonly string[] => place[kind]);
-  expect(fields.filter((field) => !section.includes(`\`${field}\``))).toEqual([]);
+test('the manual names every refused field', () => {
+  const section = between('## Refused', '## ');
+  expect(
+    Object.values(support)
+      .flat()
+      .filter((field) => !section.includes(`\`${field}\``)),
+  ).toEqual([]);
 });

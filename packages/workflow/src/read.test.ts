@@ -191,18 +191,14 @@ describe('one mistake gives one error, at its place', () => {
 
 describe('what does not work yet is refused by name', () => {
   test.each([
-    [template('container: {image: busybox}'), ".container: 'container'"],
-    [template('script: {image: busybox}'), ".script: 'script'"],
     [template('http: {url: x}'), ".http: 'http'"],
     [template('steps: [], failFast: true'), ".failFast: 'failFast'"],
-    [template('suspend: {}'), ".suspend: 'suspend' without a duration"],
     [template('dag: {target: A, tasks: [{name: A, template: ok}]}'), ".dag.target: 'target'"],
     [
       template('resource: {action: get, manifestFrom: {artifact: {name: a}}}'),
       ".resource.manifestFrom: 'manifestFrom'",
     ],
     [template(`${body}, inputs: {artifacts: [{name: a}]}`), ".inputs.artifacts: 'artifacts'"],
-    [output('valueFrom: {path: /tmp/a}'), ".outputs.parameters[0].valueFrom.path: 'path'"],
     [step('template: ok, when: a == b'), ".steps[0][0].when: 'when'"],
     [step('template: ok, when: false'), ".steps[0][0].when: 'when'"],
     [step('template: ok, withItems: []'), ".steps[0][0].withItems: 'withItems'"],
@@ -217,7 +213,6 @@ describe('what does not work yet is refused by name', () => {
     [spec('hooks: {running: {template: ok}}'), "spec.hooks.running: a hook other than 'exit'"],
     [spec('hooks: {exit: {template: ok, expression: false}}'), "spec.hooks.exit.expression: 'expression'"],
     [spec('retryStrategy: {expression: a}'), "spec.retryStrategy.expression: 'expression'"],
-    [spec('suspend: true'), "spec.suspend: 'suspend'"],
     [spec('synchronization: {mutex: {name: a}}'), "spec.synchronization: 'synchronization'"],
     ['workflowTemplateRef: {name: a}', "spec.workflowTemplateRef: 'workflowTemplateRef'"],
     [
@@ -235,16 +230,7 @@ describe('what does not work yet is refused by name', () => {
       ),
       ".dag.tasks[0].withItems: 'withItems'",
     ],
-    [
-      tasks('name: A, template: ok', `name: B, depends: A, ${echo('{{tasks.A.outputs.result}}')}`),
-      '{{tasks.A.outputs.result}}: it',
-    ],
     [manifest('{{= 1 + 1}}'), ".resource.manifest: an expression tag, '{{= }}',"],
-    [manifest('{{pod.name}}'), '.resource.manifest: failed to resolve {{pod.name}}: it'],
-    [
-      spec("arguments: {parameters: [{name: a, value: '{{pod.name}}'}]}"),
-      'failed to resolve {{pod.name}}: it',
-    ],
   ])('%s', async (text, error) => {
     expect(await onlyError(text)).toContain(`${error} is not supported by Belay`);
   });
@@ -286,18 +272,11 @@ test.each([
   expect(workflow).toBeDefined();
 });
 
-test('fields for pods and stored Workflows only get a warning', async () => {
-  const { workflow, warnings } = await read(
-    documentOf(`
-      serviceAccountName: deployer
-      ttlStrategy: {secondsAfterCompletion: 60}
-      podGC: {strategy: OnPodSuccess}
-      ${template(`${body}, metadata: {labels: {a: b}}`)}`),
+test('a pod field on a template that has no pod gets a warning', async () => {
+  const { warnings } = await read(
+    documentOf(template('suspend: {}, nodeSelector: {a: b}, sidecars: [{name: s}]')),
   );
-  expect(workflow).toBeDefined();
-  expect(
-    warnings.map((warning) => warning.split(':')[0]).toSorted((a = '', b = '') => (a < b ? -1 : 1)),
-  ).toEqual(['spec.podGC', 'spec.templates[0].metadata', 'spec.ttlStrategy']);
+  expect(warnings).toEqual([expect.stringContaining("spec.templates[0].sidecars: 'sidecars' has no effect")]);
 });
 
 test('an empty workflowTemplateRef turns no check off', async () => {

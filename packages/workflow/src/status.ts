@@ -5,18 +5,19 @@ export type NodeType = 'Pod' | 'Plugin' | 'Steps' | 'StepGroup' | 'DAG' | 'Retry
 
 export type WorkflowPhase = 'Running' | 'Succeeded' | 'Failed' | 'Error';
 
-export interface ParameterValue {
+export type ParameterValue = {
   readonly name: string;
   readonly value: string;
   readonly globalName?: string | undefined;
-}
+};
 
-export interface Outputs {
-  readonly parameters?: readonly ParameterValue[] | undefined;
+export type Outputs = {
+  readonly parameters?: ParameterValue[] | undefined;
   readonly exitCode?: string | undefined;
-}
+  readonly result?: string | undefined;
+};
 
-export interface NodeStatus {
+export type NodeStatus = {
   readonly id: string;
   readonly name: string;
   readonly displayName: string;
@@ -26,9 +27,12 @@ export interface NodeStatus {
   /** The enclosing Steps or DAG node. */
   readonly boundaryID?: string | undefined;
   readonly nodeFlag?: { readonly hooked?: boolean; readonly retried?: boolean } | undefined;
-  readonly inputs?: { readonly parameters: readonly ParameterValue[] } | undefined;
-  readonly startedAt: string;
+  readonly inputs?: { readonly parameters?: ParameterValue[] | undefined } | undefined;
+  /** Absent on a node that `argo resubmit --memoized` left to be run. */
+  startedAt?: string | undefined;
+  /** A step is Running once its pod has started, or its action is done and only a wait is left. */
   phase: NodePhase;
+  hostNodeName?: string | undefined;
   message?: string | undefined;
   finishedAt?: string | undefined;
   progress?: string | undefined;
@@ -37,19 +41,19 @@ export interface NodeStatus {
   children?: string[] | undefined;
   /** Of a finished Steps or DAG node: the nodes that it ended with. */
   outboundNodes?: string[] | undefined;
-}
+};
 
-export interface WorkflowStatus {
+export type WorkflowStatus = {
   /** Absent on a new workflow, and on one that `argo retry` has reset. */
   readonly phase?: WorkflowPhase | undefined;
   readonly message?: string | undefined;
   readonly startedAt?: string | undefined;
   readonly finishedAt?: string | undefined;
   readonly progress?: string | undefined;
-  readonly conditions?: readonly { readonly type: string; readonly status: string }[] | undefined;
+  readonly conditions?: { readonly type: string; readonly status: string }[] | undefined;
   readonly outputs?: Outputs | undefined;
   readonly nodes?: Readonly<Record<string, NodeStatus>> | undefined;
-}
+};
 
 export function isFinished({ phase }: NodeStatus): boolean {
   return phase !== 'Pending' && phase !== 'Running';

@@ -1,6 +1,6 @@
 import { BelayError } from '@belay/core';
-import { inProcess, WorkflowRun } from '@belay/runner';
-import type { Progress } from '@belay/workflow';
+import { asUser, WorkflowRun } from '@belay/runner';
+import { hasContainer, type Progress } from '@belay/workflow';
 import { connect, connectToSandbox, type Cluster } from '../cluster.ts';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { listenForInterrupts, type Interrupts } from '../interrupts.ts';
@@ -15,6 +15,7 @@ import { admit, readParameters } from '../workflows/submission.ts';
 export interface RunOptions extends CommonOptions {
   readonly parameter?: readonly string[] | undefined;
   readonly entrypoint?: string | undefined;
+  readonly executorImage?: string | undefined;
   readonly sandbox?: boolean | undefined;
   readonly strict: boolean;
 }
@@ -32,6 +33,15 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     { parameters, entrypoint, strict, namespace: options.namespace },
     terminal,
   );
+  if (options.sandbox && loaded.workflow.spec.templates?.some(hasContainer)) {
+    throw new BelayError(
+      'Usage',
+      'the sandbox has no node, so container and script steps would never start',
+      {
+        remedy: 'Run this workflow against a cluster.',
+      },
+    );
+  }
   const namespace = options.namespace ?? (loaded.workflow.metadata.namespace || undefined);
 
   using interrupts = listenForInterrupts();
@@ -40,7 +50,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     : await connect(options, terminal);
   const workflow = admit(loaded.workflow, namespace ?? cluster.client.namespace);
   const { labels, annotations, status } = await execute(
-    { ...loaded, workflow },
+    { ...loaded, workflow, executorImage: options.executorImage },
     cluster,
     interrupts,
     terminal,
@@ -61,7 +71,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
 }
 
 async function execute(
-  { workflow, warnings }: Loaded,
+  { workflow, warnings, executorImage }: Loaded & Pick<RunOptions, 'executorImage'>,
   cluster: Cluster,
   interrupts: Interrupts,
   terminal: Terminal,
@@ -75,10 +85,12 @@ async function execute(
   terminal.note(`Running workflow ${name} in namespace ${namespace}`);
   const view = await openView(tree, terminal);
   const warned = new Set(warnings);
-  const perform = inProcess(workflow, {
+  const perform = asUser(workflow, {
     client: cluster.client,
     helm,
-    stored: false,
+    pods: { executor: { image: executorImage }, images: new Map() },
+    onLog: (node, line) =>
+      terminal.print([`${terminal.paint(`${tree.pathOf(node)} |`, 'dim')} ${terminal.paint(line)}`]),
     onSecret: (value) => terminal.keepSecret(value),
     onWarning: (node, warning) => {
       if (!warned.has(warning)) terminal.warning(`${tree.pathOf(node)}: ${warning}`);

@@ -1,4 +1,4 @@
-import { validators } from '@belay/runner';
+import { podValidators, validators } from '@belay/runner';
 import { readWorkflow, type ReadOptions, type Workflow } from '@belay/workflow';
 import { inFileOrder, type Diagnostic } from './diagnostic.ts';
 import type { Manifest } from './files.ts';
@@ -14,6 +14,10 @@ export async function checkManifest(
   { value, locate }: Manifest,
   options: Omit<ReadOptions, 'validators'>,
 ): Promise<Checked> {
-  const { workflow, problems } = await readWorkflow(value, { ...options, validators });
+  const { workflow, problems } = await readWorkflow(value, {
+    ...options,
+    // A linter cannot know where it will run, and under the controller a step can have a pod.
+    validators: options.aboutToRun ? validators : podValidators,
+  });
   return { workflow, diagnostics: inFileOrder(problems.map(locate)) };
 }

@@ -1,8 +1,9 @@
-import { errorAt, objectAt, textAt, warningAt, type JsonObject, type Problem } from '@belay/core';
+import { errorAt, textAt, type JsonObject } from '@belay/core';
 import type { Workflow } from '@belay/workflow';
 import type { Terminal } from '../terminal.ts';
 import { checkManifest } from './check.ts';
 import { InvalidFiles, isError, showDiagnostics, type Diagnostic } from './diagnostic.ts';
+import { differences } from './differences.ts';
 import { isForeign, readManifests, type Manifest } from './files.ts';
 import { unusedParameters, withOverrides, type Overrides } from './submission.ts';
 
@@ -43,7 +44,9 @@ export async function loadWorkflow(
       document,
       warnings: checked.diagnostics.map(({ message }) => message),
     };
-    const remarks = loaded ? differences(loaded, options.namespace).map(chosen.locate) : [];
+    const remarks = loaded
+      ? differences(loaded.workflow, document, options.namespace).map(chosen.locate)
+      : [];
     checked.diagnostics.concat(remarks).forEach((diagnostic) => diagnostics.push(diagnostic));
     unusedParameters(chosen.value, options).forEach((warning) => terminal.warning(warning));
   }
@@ -61,24 +64,4 @@ function surplus({ value, locate }: Manifest): Diagnostic {
       ? 'this is a second Workflow, and belay run takes one. Run each by itself.'
       : `belay run takes one Workflow, and would do nothing with this ${kind}. Remove it, or apply it in a resource step.`;
   return locate(errorAt(['kind'], message));
-}
-
-/** Where a run from this machine departs from what the file says. */
-function differences({ workflow, document }: Loaded, namespace: string | undefined): Problem[] {
-  const { metadata, spec } = workflow;
-  const problems: Problem[] = [];
-  const template = spec.templates?.findIndex(({ serviceAccountName }) => serviceAccountName) ?? -1;
-  if (spec.serviceAccountName || template >= 0) {
-    const owner = spec.serviceAccountName ? ['spec'] : ['spec', 'templates', template];
-    problems.push(
-      warningAt([...owner, 'serviceAccountName'], 'is unused: steps run with your own credentials.'),
-    );
-  }
-  if (namespace !== undefined && metadata.namespace && metadata.namespace !== namespace) {
-    problems.push(warningAt(['metadata', 'namespace'], `is replaced by -n ${namespace}.`));
-  }
-  if (objectAt(document, 'status')?.phase) {
-    problems.push(warningAt(['status'], 'is ignored: the workflow starts from the beginning.'));
-  }
-  return problems;
 }

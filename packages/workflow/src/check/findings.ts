@@ -1,5 +1,5 @@
 import { didYouMean, errorAt, problemFrom, warningAt, type FieldPath, type Problem } from '@belay/core';
-import { givenFields, type Support } from '../spec/support.ts';
+import { givenFields } from '../spec/support.ts';
 
 /** Collects the problems of one workflow, with the checks that many of its parts share. */
 export class Findings {
@@ -33,19 +33,11 @@ export class Findings {
     this.error(path, `${what} is not supported by Belay. Remove it, or run this workflow with Argo.`);
   }
 
-  /** Reports the fields that Belay knows but does not act on. Returns whether any is refused. */
-  support(path: FieldPath, object: object | undefined, { refused, idle }: Support): boolean {
-    const given = givenFields(object);
-    for (const name of given) {
-      if (refused.includes(name)) this.refuse([...path, name], `'${name}'`);
-      if (idle.includes(name)) {
-        this.warning(
-          [...path, name],
-          `'${name}' has no effect: this run has no pods and no stored Workflow.`,
-        );
-      }
-    }
-    return given.some((name) => refused.includes(name));
+  /** Refuses the fields that Belay knows but does not act on. Returns whether there are any. */
+  support(path: FieldPath, object: object | undefined, refused: readonly string[]): boolean {
+    const found = givenFields(object).filter((name) => refused.includes(name));
+    for (const name of found) this.refuse([...path, name], `'${name}'`);
+    return found.length > 0;
   }
 
   /** Argo's rules for the names of templates, steps and tasks, or of parameters. */

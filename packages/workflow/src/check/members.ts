@@ -121,7 +121,7 @@ function checkMembers<M extends Step>(checker: Checker, boundary: Boundary<M>): 
     const member = byName.get(name.split('.', 2)[1] ?? '');
     if (member === undefined || results(member).includes(name)) return member;
     // A member that is refused, or whose template is missing, has been reported already and may have any output.
-    const refused = givenFields(member).some((field) => support.step.refused.some((it) => it === field));
+    const refused = givenFields(member).some((field) => support.step.some((it) => it === field));
     return refused || !templates.has(member.template ?? '') ? member : undefined;
   };
   const seeing = (visible: (member: M) => boolean): Vocabulary => ({

@@ -1,5 +1,6 @@
 import { parseDuration, type FieldPath, type Problem } from '@belay/core';
 import { helmOutputs, helmStepOf, type HelmStep } from '../spec/helm-step.ts';
+import { hasContainer } from '../spec/pod.ts';
 import { readOutputsOf, resourceStepOf, type ResourceStep } from '../spec/resource-step.ts';
 import type { RetryStrategy, Template } from '../spec/schema.ts';
 import { readCount, readPause, readRetryPolicy } from '../spec/settings.ts';
@@ -7,6 +8,7 @@ import { givenFields, support } from '../spec/support.ts';
 import { checkParameterCycles, checkParameters, type Checker } from './calls.ts';
 import { indexed, type Findings } from './findings.ts';
 import { checkDag, checkSteps } from './members.ts';
+import { checkPodFields, podVariablesOf } from './pod.ts';
 import { checkPlugin } from './plugin.ts';
 import { checkTags, extend, isPending, type Vocabulary } from './vocabulary.ts';
 
@@ -26,17 +28,23 @@ export function checkTemplate(
 ): void {
   const { findings } = checker;
   const inputs = (template.inputs?.parameters ?? []).map(({ name }) => `inputs.parameters.${name}`);
-  const vocabulary = extend(globals, [...inputs, 'inputs.parameters', 'steps.name', 'tasks.name']);
+  const vocabulary = extend(globals, [
+    ...inputs,
+    ...podVariablesOf(template),
+    'inputs.parameters',
+    'steps.name',
+    'tasks.name',
+  ]);
   const setting = settingChecker(findings, path, vocabulary);
 
   const refused = findings.support(path, template, support.template);
-  const bodies = (['steps', 'dag', 'resource', 'plugin', 'suspend'] as const).filter(
+  const bodies = (['steps', 'dag', 'container', 'script', 'resource', 'plugin', 'suspend'] as const).filter(
     (kind) => template[kind] !== undefined,
   );
   if (bodies.length > 1)
     findings.error(path, `has ${bodies.join(' and ')}, but a template does one thing. Split it.`);
   if (bodies.length === 0 && !refused)
-    findings.error(path, 'does nothing. Give it steps, dag, resource, plugin or suspend.');
+    findings.error(path, 'does nothing. Give it steps, dag, container, script, resource, plugin or suspend.');
 
   const declared = checkParameters(findings, [...path, 'inputs'], template.inputs, vocabulary);
   checkParameterCycles(findings, 'inputs', declared);
@@ -45,8 +53,7 @@ export function checkTemplate(
   setting(['activeDeadlineSeconds'], template.activeDeadlineSeconds, readCount);
   setting(['suspend', 'duration'], template.suspend?.duration, readPause);
   for (const [key, text] of Object.entries(template.annotations ?? {})) setting(['annotations', key], text);
-  if (template.suspend && !template.suspend.duration)
-    findings.refuse([...path, 'suspend'], "'suspend' without a duration");
+  checkPodFields(findings, path, template, vocabulary);
 
   const composite = template.steps !== undefined || template.dag !== undefined;
   for (const field of ['timeout', 'activeDeadlineSeconds'] as const) {
@@ -103,13 +110,15 @@ function checkOutputs(findings: Findings, path: FieldPath, template: Template, v
     ? ['jsonPath', 'jqFilter']
     : template.steps || template.dag
       ? ['parameter']
-      : [];
+      : hasContainer(template)
+        ? ['path']
+        : [];
   for (const [at, output] of outputs) {
     const setting = settingChecker(findings, at, vocabulary);
     setting(['value'], output.value);
     setting(['globalName'], output.globalName);
     if (findings.support([...at, 'valueFrom'], output.valueFrom, support.valueFrom)) continue;
-    const fields = (['parameter', 'jsonPath', 'jqFilter', 'default'] as const).filter(
+    const fields = (['parameter', 'jsonPath', 'jqFilter', 'path', 'default'] as const).filter(
       (field) => output.valueFrom?.[field],
     );
     for (const field of fields) setting(['valueFrom', field], output.valueFrom?.[field]);

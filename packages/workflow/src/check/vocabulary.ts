@@ -1,7 +1,8 @@
-import { nearestNames, type FieldPath } from '@belay/core';
+import { isJsonObject, nearestNames, type FieldPath } from '@belay/core';
 import { holdsExpression, isReserved, tagsIn } from '@belay/expressions';
 import { fixedGlobals } from '../spec/globals.ts';
 import { outputsOf } from '../spec/helm-step.ts';
+import { hasContainer } from '../spec/pod.ts';
 import type { Template, Workflow } from '../spec/schema.ts';
 import type { Findings } from './findings.ts';
 
@@ -42,7 +43,15 @@ export function globalVocabulary(workflow: Workflow): Vocabulary {
 /** What later steps can ask about one that runs this template. */
 export function resultsOf(template: Template | undefined): string[] {
   const outputs = (template ? outputsOf(template) : []).map(({ name }) => `outputs.parameters.${name}`);
-  return ['id', 'status', 'startedAt', 'finishedAt', 'exitCode', ...outputs];
+  return [
+    'id',
+    'status',
+    'startedAt',
+    'finishedAt',
+    'exitCode',
+    ...(template && hasContainer(template) ? ['outputs.result', 'hostNodeName'] : []),
+    ...outputs,
+  ];
 }
 
 /** Whether substitution may still change a text, so that it can only be parsed just before it is used. */
@@ -80,6 +89,22 @@ export function checkTags(
   }
 }
 
+/** The same for every text in a tree of settings. */
+export function checkAllTags(
+  findings: Findings,
+  path: FieldPath,
+  value: unknown,
+  vocabulary: Vocabulary,
+): void {
+  if (typeof value === 'string') checkTags(findings, path, value, vocabulary);
+  if (Array.isArray(value))
+    value.forEach((item, index) => checkAllTags(findings, [...path, index], item, vocabulary));
+  for (const [key, item] of isJsonObject(value) ? Object.entries(value) : []) {
+    if (isPending(key)) findings.error([...path, key], 'a tag is not filled in a key. Write the key out.');
+    checkAllTags(findings, [...path, key], item, vocabulary);
+  }
+}
+
 /** Where the name stands as a whole tag, rather than in plain text or at the start of a longer name. */
 function offsetOf(tag: string, text: string): number {
   for (const { 0: opening, 1: name = '', index } of text.matchAll(/\{\{([^{}]*)\}\}/g)) {
@@ -98,8 +123,8 @@ function candidatesFor(tag: string, vocabulary: Vocabulary): string[] {
 }
 
 function explainGenerally(tag: string): string | undefined {
-  if (/^pod\.|^(steps|tasks)\.[^.]+\.(ip|hostNodeName|outputs\.result)$/.test(tag))
-    return 'it is not supported by Belay, where a step has no pod.';
+  if (tag === 'pod.name') return 'only a template that can have a pod has it.';
+  if (/^(steps|tasks)\.[^.]+\.ip$/.test(tag)) return 'daemons are not supported by Belay.';
   return tag.includes('.artifacts.') ? 'artifacts are not supported by Belay.' : undefined;
 }
 

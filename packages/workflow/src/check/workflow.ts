@@ -5,6 +5,7 @@ import { givenFields, support } from '../spec/support.ts';
 import { checkArguments, checkCall, checkExitHandler, checkParameterCycles, type Checker } from './calls.ts';
 import { Findings, indexed } from './findings.ts';
 import { describeCycle, orderOrCycle } from './graph.ts';
+import { checkWorkflowPodFields } from './pod.ts';
 import { checkRetryStrategy, checkStep, checkTemplate, type StepValidators } from './template.ts';
 import { globalVocabulary, type Vocabulary } from './vocabulary.ts';
 
@@ -31,12 +32,13 @@ export async function checkWorkflow(
   // These texts are filled inside whichever template uses them.
   const anywhere: Vocabulary = {
     ...vocabulary,
-    has: (name) => /^(inputs|steps|tasks)\./.test(name) || vocabulary.has(name),
+    has: (name) => /^(inputs|steps|tasks|pod)\./.test(name) || vocabulary.has(name),
   };
 
   checkName(findings, workflow);
   findings.support(['spec'], spec, support.spec);
   if (givenFields(spec).includes('workflowTemplateRef')) return findings.problems;
+  checkWorkflowPodFields(findings, spec, anywhere);
   if (spec.parallelism === 0)
     findings.error(['spec', 'parallelism'], 'is 0, so nothing would ever start. Remove it for no limit.');
 

@@ -1,5 +1,6 @@
 import { BelayError } from '@belay/core';
 import { helmStepOf } from '../spec/helm-step.ts';
+import { containerStepOf } from '../spec/pod.ts';
 import { resourceStepOf } from '../spec/resource-step.ts';
 import type { Template } from '../spec/schema.ts';
 import { isFinished, type NodeStatus, type NodeType } from '../status.ts';
@@ -7,7 +8,7 @@ import { errorOutcome, type Activation, type Call, type Ended, type Run } from '
 import { dag } from './dag.ts';
 import { enterTemplate } from './inputs.ts';
 import { deadlineOf, suspend, work } from './leaves.ts';
-import type { Outcome } from './node-tree.ts';
+import { acts, type Outcome } from './node-tree.ts';
 import type { Routine } from './scheduler.ts';
 import { steps } from './steps.ts';
 
@@ -23,11 +24,15 @@ const mostNodes = 100_000;
 export function* attempt(run: Run, call: Call): Routine<Ended> {
   const existing = run.nodes.named(call.name);
   if (existing !== undefined && isFinished(existing)) return existing;
+  // Resuming changes the spec, and so makes a new engine.
+  if (existing === undefined && run.spec.suspend && !run.spec.shutdown)
+    yield* call.region.sleepUntil(Infinity);
   if (existing === undefined && call.region.halted !== undefined) return undefined;
 
   const type = nodeTypeOf(call.template);
-  const acts = type === 'Pod' || type === 'Plugin';
-  const slots = [type !== 'Suspend' && call.slots, acts && run.podSlots].flatMap((slot) => slot || []);
+  const slots = [type !== 'Suspend' && call.slots, acts({ type }) && run.podSlots].flatMap(
+    (slot) => slot || [],
+  );
   for (const slot of slots) {
     if (existing === undefined) yield* slot.acquire();
     else slot.retake();
@@ -49,10 +54,11 @@ function* perform(run: Run, call: Call, type: NodeType): Routine<NodeStatus> {
     if (depth > deepest)
       throw new BelayError('LimitExceeded', `Maximum recursion depth of ${deepest} exceeded`);
     const { scope, fields } = enterTemplate(run, call);
+    const resumed = nodes.named(call.name)?.phase;
     const node = nodes.ensure(call, { type, ...fields });
-    const activation = { node, template, scope, region, depth };
+    const activation = { node, template, scope, region, depth, resumed };
     outcome = yield* region.until(deadlineOf(run, activation), (inner) =>
-      body(run, { ...activation, region: inner }),
+      body(run, { ...activation, region: inner }, call),
     );
   } catch (error) {
     outcome = errorOutcome(error);
@@ -71,13 +77,16 @@ function nodeTypeOf(template: Template): NodeType {
   return template.suspend ? 'Suspend' : 'Pod';
 }
 
-function body(run: Run, activation: Activation): Routine<Outcome> {
+function body(run: Run, activation: Activation, { resultIsUsed = false }: Call): Routine<Outcome> {
   const { template, scope } = activation;
   if (template.steps) return steps(run, activation, template.steps);
   if (template.dag) return dag(run, activation, template.dag);
-  if (template.suspend?.duration) return suspend(run, activation, template.suspend.duration);
+  if (template.suspend) return suspend(run, activation, template.suspend.duration);
   const fill = (text: string): string => scope.fill(text);
-  const step = resourceStepOf(template, fill) ?? helmStepOf(template, fill);
+  const step =
+    resourceStepOf(template, fill) ??
+    helmStepOf(template, fill) ??
+    containerStepOf(template, fill, resultIsUsed);
   if (step !== undefined) return work(run, activation, step);
   throw new Error(`the template '${template.name}' passed validation but has no body`);
 }

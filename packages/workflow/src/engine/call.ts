@@ -1,7 +1,7 @@
 import { BelayError } from '@belay/core';
 import type { Scope, Variables } from '@belay/expressions';
-import type { Parameter, RetryStrategy, Template } from '../spec/schema.ts';
-import type { NodeStatus, ParameterValue } from '../status.ts';
+import type { Parameter, Template, WorkflowSpec } from '../spec/schema.ts';
+import type { NodePhase, NodeStatus, ParameterValue } from '../status.ts';
 import type { NodeTree, Outcome, Place } from './node-tree.ts';
 import type { Outbox } from './outbox.ts';
 import type { Region } from './region.ts';
@@ -14,8 +14,7 @@ export interface Run {
   readonly nodes: NodeTree;
   readonly outbox: Outbox;
   readonly templates: ReadonlyMap<string, Template>;
-  /** For templates that have none of their own. */
-  readonly retryStrategy: RetryStrategy | undefined;
+  readonly spec: WorkflowSpec;
   /** `spec.arguments`. */
   readonly arguments: readonly Parameter[];
   readonly globals: Scope;
@@ -42,6 +41,8 @@ export interface Call extends Place {
   readonly region: Region;
   /** The `parallelism` of the boundary. */
   readonly slots: Slots | undefined;
+  /** Whether the boundary's template mentions its `outputs.result`. */
+  readonly resultIsUsed?: boolean;
   readonly depth: number;
 }
 
@@ -52,6 +53,8 @@ export interface Activation {
   readonly scope: Scope;
   readonly region: Region;
   readonly depth: number;
+  /** The node's phase, if an earlier engine made it. */
+  readonly resumed: NodePhase | undefined;
 }
 
 export function templateNamed(run: Run, name: string | undefined): Template {

@@ -15,6 +15,8 @@ import { Scheduler, type Routine } from './scheduler.ts';
 import { Slots } from './slots.ts';
 
 export interface Transition {
+  /** False when the effort ran out. Send only ticks until it is true, and store nothing. */
+  readonly settled: boolean;
   /** The engine's own nodes: read them before the next event, or copy them. */
   readonly changed: readonly NodeStatus[];
   /** To carry out once the changes are stored. */
@@ -30,7 +32,6 @@ export interface Progress {
   readonly status: WorkflowStatus;
 }
 
-/** Counts the times that a workflow has started from an empty phase, so `argo retry` makes new marks. */
 const attemptAnnotation = 'belay/attempt';
 
 /**
@@ -41,9 +42,9 @@ const attemptAnnotation = 'belay/attempt';
 export class Engine {
   readonly #run: Run;
   readonly #main: Region;
-  readonly #attempt: string;
   readonly #startedAt: { readonly text: string; readonly exact: number };
   readonly #fixedGlobals: ReadonlyMap<string, string | Authored>;
+  #stopped = false;
   #hindsight: Hindsight | undefined;
   #end: (WorkflowOutcome & { readonly finishedAt: string | undefined }) | undefined;
 
@@ -51,7 +52,6 @@ export class Engine {
     const { metadata, spec } = workflow;
     const scheduler = new Scheduler(now);
     const attempts = Number(metadata.annotations?.[attemptAnnotation]) || 0;
-    this.#attempt = String(stored.phase ? attempts : attempts + 1);
     const resumed = stored.phase ? stored.startedAt : undefined;
     this.#startedAt = { text: resumed ?? timestamp(now), exact: storedTime(resumed, now) };
     this.#fixedGlobals = fixedGlobals(workflow);
@@ -59,9 +59,9 @@ export class Engine {
     this.#run = {
       scheduler,
       nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler),
-      outbox: new Outbox((node) => `${metadata.uid}/${node}/${this.#attempt}`),
+      outbox: new Outbox(metadata.uid ?? '', stored.phase ? attempts : attempts + 1),
       templates: new Map(spec.templates?.map((template) => [template.name, template])),
-      retryStrategy: spec.retryStrategy,
+      spec,
       arguments: spec.arguments?.parameters ?? [],
       globals: new Scope((name) => this.#global(name)),
       exported: new Map(stored.outputs?.parameters?.map((parameter) => [parameter.name, parameter])),
@@ -78,7 +78,12 @@ export class Engine {
     if (spec.shutdown) this.#shutDown(spec.shutdown);
     const at = this.#startedAt.exact + (spec.activeDeadlineSeconds ?? Infinity) * 1000;
     const whole = this.#main.until({ at, reason: deadlineExceeded }, (main) =>
-      lifecycle(this.#run, { workflow, main, onMainEnded: (hindsight) => (this.#hindsight = hindsight) }),
+      lifecycle(this.#run, {
+        workflow,
+        main,
+        isStopped: () => this.#stopped,
+        onMainEnded: (hindsight) => (this.#hindsight = hindsight),
+      }),
     );
     scheduler.spawn(whole, (outcome) => (this.#end = { ...outcome, finishedAt: timestamp(scheduler.now) }));
   }
@@ -87,25 +92,33 @@ export class Engine {
     return this.#end !== undefined;
   }
 
-  /** Costs as much as what changes, not as much as the workflow. */
-  apply(event: WorkflowEvent, now: number): Transition {
+  /** Costs as much as what changes, not as much as the workflow. `effort` bounds that, in turns of routines. */
+  apply(event: WorkflowEvent, now: number, effort = Infinity): Transition {
     const { scheduler, nodes, outbox } = this.#run;
     if (event.type === 'shutdown') this.#shutDown(event.strategy);
     else if (event.type !== 'tick') outbox.deliver(event);
-    scheduler.run(now);
-    return { changed: nodes.takeChanged(), effects: outbox.takeEffects(), wakeAt: scheduler.nextAlarm };
+    const settled = scheduler.run(now, effort);
+    return {
+      settled,
+      changed: nodes.takeChanged(),
+      effects: outbox.takeEffects(),
+      wakeAt: scheduler.nextAlarm,
+    };
   }
 
   /** A copy of the state, to merge into the Workflow object and store. */
   snapshot(): Progress {
-    const { nodes, exported } = this.#run;
+    const { nodes, exported, outbox } = this.#run;
     const phase = this.#end?.phase ?? 'Running';
     return {
       labels: {
         'workflows.argoproj.io/phase': phase,
         'workflows.argoproj.io/completed': String(this.finished),
       },
-      annotations: { 'workflows.argoproj.io/pod-name-format': 'v2', [attemptAnnotation]: this.#attempt },
+      annotations: {
+        'workflows.argoproj.io/pod-name-format': 'v2',
+        [attemptAnnotation]: String(outbox.attempt),
+      },
       status: {
         phase,
         message: this.#end?.message,
@@ -120,6 +133,7 @@ export class Engine {
   }
 
   #shutDown(strategy: Shutdown): void {
+    this.#stopped = true;
     (strategy === 'Stop' ? this.#main : this.#run.handlers).halt(`Stopped with strategy '${strategy}'`);
   }
 
@@ -136,6 +150,6 @@ export class Engine {
 function* invoke(run: Run, call: Call): Routine<Ended> {
   const existing = run.nodes.named(call.name);
   if (existing !== undefined && isFinished(existing)) return existing;
-  const strategy = call.template.retryStrategy ?? run.retryStrategy;
+  const strategy = call.template.retryStrategy ?? run.spec.retryStrategy;
   return yield* strategy === undefined ? attempt(run, call) : retry(run, call, strategy);
 }

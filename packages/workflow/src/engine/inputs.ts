@@ -6,6 +6,8 @@ import type { ParameterValue } from '../status.ts';
 import type { Call, Run } from './call.ts';
 import type { NewNode } from './node-tree.ts';
 
+type Entry = Pick<Call, 'name' | 'template' | 'arguments' | 'caller' | 'locals'>;
+
 export function variablesFrom(entries: Iterable<readonly [string, string | Authored]>): Variables {
   const values = new Map(entries);
   return (name) => values.get(name);
@@ -15,11 +17,17 @@ export function variablesFrom(entries: Iterable<readonly [string, string | Autho
  * What a template sees, and what its node records of that. Inputs already on the node stand, so a restart
  * cannot change them.
  */
-export function enterTemplate(run: Run, call: Call): { scope: Scope; fields: Omit<NewNode, 'type'> } {
+export function enterTemplate(run: Run, call: Entry): { scope: Scope; fields: Omit<NewNode, 'type'> } {
   const { template } = call;
-  const outer = run.globals.with(
-    (name) => call.locals(name) ?? (name === 'node.name' ? call.name : undefined),
-  );
+  const own: Variables = (name) => {
+    if (name === 'node.name') return call.name;
+    if (name === 'pod.name') return run.nodes.podName(call.name, template.name);
+    const path = template.outputs?.parameters?.find(
+      (output) => name === `outputs.parameters.${output.name}.path`,
+    )?.valueFrom?.path;
+    return path === undefined ? undefined : { authored: path };
+  };
+  const outer = run.globals.with((name) => call.locals(name) ?? own(name));
   const parameters = run.nodes.named(call.name)?.inputs?.parameters ?? resolveInputs(call, outer);
   const inputs = variablesFrom(parameters.map(({ name, value }) => [`inputs.parameters.${name}`, value]));
   const all = (): string =>
@@ -37,7 +45,7 @@ export function enterTemplate(run: Run, call: Call): { scope: Scope; fields: Omi
 }
 
 /** An input takes the caller's argument, else its own value, else its default. */
-function resolveInputs(call: Call, outer: Scope): ParameterValue[] {
+function resolveInputs(call: Entry, outer: Scope): ParameterValue[] {
   const declared = call.template.inputs?.parameters ?? [];
   if (declared.length === 0) return [];
   // Where both templates have a variable, such as `retries`, an argument means that of the one it is written in.

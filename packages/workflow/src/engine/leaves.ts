@@ -1,4 +1,5 @@
 import { parseDuration } from '@belay/core';
+import { hasContainer, podRequestOf } from '../spec/pod.ts';
 import { readCount, readPause } from '../spec/settings.ts';
 import type { Activation, Run } from './call.ts';
 import type { Outcome } from './node-tree.ts';
@@ -9,47 +10,63 @@ import type { Routine } from './scheduler.ts';
 
 export const deadlineExceeded = 'Step exceeded its deadline';
 
-/** The earlier of a template's `timeout` and `activeDeadlineSeconds`. */
+/** The earlier of a template's `timeout` and `activeDeadlineSeconds`. A container's pod keeps the second itself. */
 export function deadlineOf(run: Run, { node, template, scope }: Activation): Deadline {
   const { timeout, activeDeadlineSeconds: seconds } = template;
   const allowed = Math.min(
     timeout ? parseDuration(scope.fill(timeout)) : Infinity,
-    (seconds ? readCount(scope.fill(seconds)) * 1000 : 0) || Infinity,
+    (seconds && !hasContainer(template) ? readCount(scope.fill(seconds)) * 1000 : 0) || Infinity,
   );
   return { at: run.nodes.timeOf(node, 'startedAt') + allowed, reason: deadlineExceeded };
 }
 
 /** A halted step is cancelled and then awaited, so that no exit handler races with it. */
-export function* work(run: Run, { node, template, scope, region }: Activation, step: Work): Routine<Outcome> {
+export function* work(run: Run, activation: Activation, step: Work): Routine<Outcome> {
+  const { nodes, outbox } = run;
+  const { node, template, scope, region, resumed } = activation;
   const halted = (reason: string): string => (node.message ? `${reason}; ${node.message}` : reason);
-  if (region.halted !== undefined) return { phase: 'Failed', message: halted(region.halted) };
+  // One that an earlier engine started may have a pod to stop.
+  if (region.halted !== undefined && resumed === undefined)
+    return { phase: 'Failed', message: region.halted };
 
-  const news = run.outbox.start(node.id, step);
-  const detach = region.onHalt((reason) => run.outbox.cancel(node.id, reason));
+  const pod = podRequestOf(template, {
+    workflow: run.spec,
+    parent: run.templates.get(nodes.byId(node.boundaryID)?.templateName ?? ''),
+    name: nodes.podName(node.name, template.name),
+    fill: (text) => scope.fill(text),
+  });
+  const onExit = nodes.isInExitHandler(node);
+  const news = outbox.start({ node: node.id, nodeName: node.name, step, pod, onExit, resumed });
+  const detach = region.onHalt((reason) => outbox.cancel(node.id, reason));
   let event = yield* news.take();
-  for (; event.type === 'progress'; event = yield* news.take()) run.nodes.say(node, event.message);
+  for (; event.type !== 'finished'; event = yield* news.take()) {
+    if (event.type === 'progress') nodes.say(node, event.message);
+    else nodes.begin(node, event.host);
+  }
   detach();
-  if (event.phase === 'Skipped') return { phase: event.phase, message: event.message };
 
-  const succeeded = event.phase === 'Succeeded';
+  const { phase, message, result, host } = event;
+  if (phase === 'Skipped') return { phase, message };
+  const succeeded = phase === 'Succeeded';
   // Argo's executor exits 64 whatever went wrong, and workflows compare `exitCode` with that.
-  const outputs = {
-    parameters: outputParameters(template, scope, event.outputs),
-    exitCode: succeeded ? '0' : '64',
-  };
-  if (succeeded || region.halted === undefined)
-    return { phase: event.phase, message: event.message, outputs };
-  return { phase: 'Failed', message: halted(region.halted), outputs };
+  const exitCode = 'container' in step ? event.exitCode : succeeded ? '0' : '64';
+  const outputs = { parameters: outputParameters(template, scope, event.outputs), exitCode, result };
+  if (succeeded || region.halted === undefined) return { phase, message, outputs, host };
+  return { phase: 'Failed', message: halted(region.halted), outputs, host };
 }
 
+/** Without a duration, it ends only when someone else marks its node finished, as `argo resume` does. */
 export function* suspend(
   run: Run,
   { node, template, scope, region }: Activation,
-  duration: string,
+  duration: string | undefined,
 ): Routine<Outcome> {
-  const end = run.nodes.timeOf(node, 'startedAt') + readPause(scope.fill(duration));
-  yield* region.sleepUntil(end);
-  if (region.halted !== undefined) return { phase: 'Failed', message: region.halted };
+  const pause = duration ? readPause(scope.fill(duration)) : Infinity;
   const parameters = outputParameters(template, scope);
-  return { phase: 'Succeeded', outputs: parameters && { parameters } };
+  const outputs = parameters && { parameters };
+  run.nodes.promise(node, outputs);
+  yield* region.sleepUntil(run.nodes.timeOf(node, 'startedAt') + pause);
+  return region.halted === undefined
+    ? { phase: 'Succeeded', outputs }
+    : { phase: 'Failed', message: region.halted };
 }

@@ -3,7 +3,7 @@ import type { Workflow } from '../spec/schema.ts';
 import { exitHandlerOf, type Invocation } from '../spec/settings.ts';
 import { isFailure, type NodeStatus, type WorkflowPhase } from '../status.ts';
 import { templateNamed, type Call, type Run } from './call.ts';
-import { nodeHash } from './node-id.ts';
+import { undoSteps } from './on-stop.ts';
 import type { Region } from './region.ts';
 import type { Routine } from './scheduler.ts';
 
@@ -21,11 +21,15 @@ export interface Hindsight {
 interface Lifecycle {
   readonly workflow: Workflow;
   readonly main: Region;
+  readonly isStopped: () => boolean;
   readonly onMainEnded: (hindsight: Hindsight) => void;
 }
 
 /** The entrypoint, then the exit handler. The handler's failure spoils a success; its success rescues nothing. */
-export function* lifecycle(run: Run, { workflow, main, onMainEnded }: Lifecycle): Routine<WorkflowOutcome> {
+export function* lifecycle(
+  run: Run,
+  { workflow, main, isStopped, onMainEnded }: Lifecycle,
+): Routine<WorkflowOutcome> {
   const { metadata, spec } = workflow;
   const name = metadata.name ?? '';
   function* root(
@@ -51,25 +55,24 @@ export function* lifecycle(run: Run, { workflow, main, onMainEnded }: Lifecycle)
     { name, region: main },
     { template: spec.entrypoint, arguments: run.arguments },
   );
+  if (isStopped() && outcome.phase !== 'Succeeded') yield* undoSteps(run);
   const handler = exitHandlerOf(spec, run.arguments);
   if (handler === undefined) return outcome;
 
   const handlerName = `${name}.onExit`;
   // After a restart, the handler's own nodes are there too, and the order in which nodes were made is lost.
-  const inHandler = (node: NodeStatus): boolean => /^\.onExit($|[.[(])/.test(node.name.slice(name.length));
   const failed = [...run.nodes.all()]
-    .filter((node) => isFailure(node.phase) && !inHandler(node))
+    .filter((node) => isFailure(node.phase) && !run.nodes.isInExitHandler(node))
     .toSorted((a, b) => (a.name < b.name ? -1 : 1));
-  onMainEnded({ phase: outcome.phase, failures: describeFailures(name, failed) });
+  onMainEnded({ phase: outcome.phase, failures: describeFailures(run, failed) });
   const handled = yield* root({ name: handlerName, region: run.handlers, flag: { hooked: true } }, handler);
   return outcome.phase === 'Succeeded' ? handled : outcome;
 }
 
 /** `workflow.failures`: a JSON list inside a JSON string, with `null` for none. */
-function describeFailures(workflow: string, failed: readonly NodeStatus[]): string {
+function describeFailures({ nodes }: Run, failed: readonly NodeStatus[]): string {
   const failures = failed.map(({ name, displayName, message = '', templateName = '', phase, finishedAt }) => {
-    const prefix = [workflow, templateName].filter(Boolean).join('-').slice(0, 242);
-    const podName = name === workflow ? workflow : `${prefix}-${nodeHash(name)}`;
+    const podName = nodes.podName(name, templateName);
     return { displayName, message, templateName, phase, podName, finishedAt };
   });
   return JSON.stringify(failures.length > 0 ? goRecords(failures) : 'null');

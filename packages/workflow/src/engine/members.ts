@@ -1,5 +1,5 @@
 import type { Authored, Scope } from '@belay/expressions';
-import type { Step } from '../spec/schema.ts';
+import type { Step, Template } from '../spec/schema.ts';
 import { exitHandlerOf } from '../spec/settings.ts';
 import type { NodePhase, NodeStatus } from '../status.ts';
 import { errorOutcome, templateNamed, type Activation, type Call, type Ended, type Run } from './call.ts';
@@ -42,6 +42,7 @@ export class Members {
       locals: (name) => (name === `${this.#prefix}.name` ? member.name : undefined),
       region: this.#boundary.region,
       slots: this.#slots,
+      resultIsUsed: resultsUsedIn(this.#boundary.template).has(member.name),
       depth: this.#boundary.depth + 1,
     };
     const node = yield* run.invoke(call);
@@ -58,6 +59,7 @@ export class Members {
         template: templateNamed(run, handler.template),
         arguments: handler.arguments,
         region: run.handlers,
+        resultIsUsed: false,
       });
     }
     return node;
@@ -93,6 +95,8 @@ export class Members {
     const node = this.#run.nodes.lastAttempt(ended.node);
     if (field === 'status') return node.phase;
     if (field === 'exitCode') return node.outputs?.exitCode;
+    if (field === 'outputs.result') return node.outputs?.result;
+    if (field === 'hostNodeName') return node.hostNodeName;
     if (field === 'id' || field === 'startedAt' || field === 'finishedAt') return node[field];
 
     const isIt = (output: { name: string }): boolean => field === `outputs.parameters.${output.name}`;
@@ -106,4 +110,15 @@ export class Members {
 
 export function childFailed(child: NodeStatus): string {
   return `child '${child.id}' failed`;
+}
+
+const usedResults = new WeakMap<Template, ReadonlySet<string | undefined>>();
+
+/** The members whose `outputs.result` the template mentions. Only theirs is worth capturing. */
+function resultsUsedIn(template: Template): ReadonlySet<string | undefined> {
+  const mentions = (): Iterable<RegExpMatchArray> =>
+    JSON.stringify(template).matchAll(/(?:steps|tasks)\.([-\w]+)\.outputs\.result/g);
+  const names = usedResults.get(template) ?? new Set(Array.from(mentions(), ([, name]) => name));
+  usedResults.set(template, names);
+  return names;
 }

@@ -20,6 +20,7 @@ export interface Outcome {
   readonly message?: string | undefined;
   readonly outputs?: Outputs | undefined;
   readonly outboundNodes?: string[] | undefined;
+  readonly host?: string | undefined;
 }
 
 /** `status.nodes`, indexed by name. Every change to a node goes through here, so none can go unreported. */
@@ -56,10 +57,25 @@ export class NodeTree {
     return this.#byId.values();
   }
 
-  /** The node at a place, which is made Running if it is not there yet. */
+  byId(id: string | undefined): NodeStatus | undefined {
+    return this.#byId.get(id ?? '');
+  }
+
+  /** Argo's clients work this out for themselves, since it is not stored. */
+  podName(name: string, template: string | undefined): string {
+    if (name === this.#workflow) return name;
+    const hash = (this.named(name)?.id ?? this.#idFor(name)).slice(this.#workflow.length);
+    return [this.#workflow, template].filter(Boolean).join('-').slice(0, 242).toLowerCase() + hash;
+  }
+
+  isInExitHandler({ name }: NodeStatus): boolean {
+    return /^\.onExit($|[.[(])/.test(name.slice(this.#workflow.length));
+  }
+
+  /** The node at a place, which is made if it is not there yet. */
   ensure(place: Place, { displayName, ...fields }: NewNode): NodeStatus {
     const existing = this.named(place.name);
-    if (existing !== undefined) return existing;
+    if (existing !== undefined) return this.#revive(existing);
     const { name, boundary } = place;
     const predecessors = place.after();
     const node: NodeStatus = {
@@ -71,7 +87,7 @@ export class NodeTree {
       templateScope: `local/${this.#workflow}`,
       boundaryID: boundary?.id,
       nodeFlag: place.flag,
-      phase: 'Running',
+      phase: acts(fields) ? 'Pending' : 'Running',
       startedAt: timestamp(this.#clock.now),
       progress: isLeaf(fields) ? '0/1' : undefined,
     };
@@ -91,8 +107,22 @@ export class NodeTree {
     this.#changed.add(node);
   }
 
-  finish(node: NodeStatus, { phase, message, outputs, outboundNodes }: Outcome): NodeStatus {
+  begin(node: NodeStatus, host = node.hostNodeName): void {
+    if (node.phase === 'Running' && node.hostNodeName === host) return;
+    Object.assign(node, { phase: 'Running', hostNodeName: host });
+    this.#changed.add(node);
+  }
+
+  /** Puts outputs on a node that someone else may finish. */
+  promise(node: NodeStatus, outputs: Outputs | undefined): void {
+    if (outputs === undefined || node.outputs?.parameters !== undefined) return;
+    node.outputs = outputs;
+    this.#changed.add(node);
+  }
+
+  finish(node: NodeStatus, { phase, message, outputs, outboundNodes, host }: Outcome): NodeStatus {
     if (isFinished(node)) return node;
+    if (host !== undefined) node.hostNodeName = host;
     Object.assign(node, { phase, message, outputs, outboundNodes, finishedAt: timestamp(this.#clock.now) });
     if (isLeaf(node) && phase === 'Succeeded') {
       node.progress = '1/1';
@@ -131,6 +161,14 @@ export class NodeTree {
     return Object.fromEntries([...this.#byId].map(([id, node]) => [id, copyOf(node)]));
   }
 
+  /** `argo resubmit --memoized` leaves what is yet to run Pending, with no start. */
+  #revive(node: NodeStatus): NodeStatus {
+    if (node.phase !== 'Pending' || (acts(node) && node.startedAt !== undefined)) return node;
+    Object.assign(node, { phase: acts(node) ? 'Pending' : 'Running', startedAt: timestamp(this.#clock.now) });
+    this.#changed.add(node);
+    return node;
+  }
+
   #add(node: NodeStatus): void {
     this.#byId.set(node.id, node);
     this.#byName.set(node.name, node);
@@ -157,8 +195,13 @@ export function storedTime(text: string | undefined, now: number): number {
   return Math.min(Date.parse(text ?? '') + 999 || now, now);
 }
 
-function isLeaf({ type }: Pick<NodeStatus, 'type'>): boolean {
-  return type === 'Pod' || type === 'Plugin' || type === 'Suspend';
+/** Whether someone outside the engine carries it out. */
+export function acts({ type }: Pick<NodeStatus, 'type'>): boolean {
+  return type === 'Pod' || type === 'Plugin';
+}
+
+function isLeaf(node: Pick<NodeStatus, 'type'>): boolean {
+  return acts(node) || node.type === 'Suspend';
 }
 
 function copyOf(node: NodeStatus): NodeStatus {

@@ -1,20 +1,35 @@
-import type { Effect, StepFinished, StepProgress, Work } from './protocol.ts';
+import type { Effect, Start, StepNews } from './protocol.ts';
 import { Inbox } from './scheduler.ts';
 
 /** Collects the effects that routines ask for, and routes the answers back to them. */
 export class Outbox {
-  readonly #markFor: (node: string) => string;
-  readonly #started = new Map<string, Inbox<StepProgress | StepFinished>>();
+  /** Counts the times that the workflow has started from an empty phase, so `argo retry` makes new marks. */
+  readonly attempt: number;
+  readonly #uid: string;
+  readonly #started = new Map<string, Inbox<StepNews>>();
   #effects: Effect[] = [];
 
-  constructor(markFor: (node: string) => string) {
-    this.#markFor = markFor;
+  constructor(uid: string, attempt: number) {
+    this.#uid = uid;
+    this.attempt = attempt;
   }
 
-  start(node: string, step: Work): Inbox<StepProgress | StepFinished> {
-    const inbox = new Inbox<StepProgress | StepFinished>();
+  /** In this attempt at the workflow, and in each one before it. */
+  marksOf(node: string): string[] {
+    return Array.from({ length: Math.min(this.attempt, 100) }, (_, back) =>
+      this.#markOf(node, this.attempt - back),
+    );
+  }
+
+  #markOf(node: string, attempt: number): string {
+    return `${this.#uid}/${node}/${attempt}`;
+  }
+
+  start(order: Omit<Start, 'type' | 'mark'>): Inbox<StepNews> {
+    const { node } = order;
+    const inbox = new Inbox<StepNews>();
     this.#started.set(node, inbox);
-    this.#effects.push({ type: 'start', node, mark: this.#markFor(node), step });
+    this.#effects.push({ ...order, type: 'start', mark: this.#markOf(node, this.attempt) });
     return inbox;
   }
 
@@ -23,7 +38,7 @@ export class Outbox {
   }
 
   /** News of a step that is not running is late or repeated, and changes nothing. */
-  deliver(event: StepProgress | StepFinished): void {
+  deliver(event: StepNews): void {
     this.#started.get(event.node)?.put(event);
     if (event.type === 'finished') this.#started.delete(event.node);
   }

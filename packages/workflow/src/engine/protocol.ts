@@ -1,8 +1,16 @@
 import type { HelmStep } from '../spec/helm-step.ts';
+import type { ContainerStep, PodRequest } from '../spec/pod.ts';
 import type { ResourceStep } from '../spec/resource-step.ts';
+import type { NodePhase } from '../status.ts';
 
 /** What a leaf asks of the world, with its tags filled. */
-export type Work = ResourceStep | HelmStep;
+export type Work = ResourceStep | HelmStep | ContainerStep | UndoStep;
+
+/** Deletes what a resource step created under any of these marks. */
+export interface UndoStep {
+  readonly undo: ResourceStep;
+  readonly marks: string[];
+}
 
 export type Shutdown = 'Stop' | 'Terminate';
 
@@ -10,7 +18,14 @@ export interface StepProgress {
   readonly type: 'progress';
   readonly node: string;
   /** What the step is waiting for. */
-  readonly message: string;
+  readonly message: string | undefined;
+}
+
+/** The step is past what must not be done twice: its pod has started, or its action is done. */
+export interface StepRunning {
+  readonly type: 'running';
+  readonly node: string;
+  readonly host?: string | undefined;
 }
 
 export interface StepFinished {
@@ -20,25 +35,36 @@ export interface StepFinished {
   readonly phase: 'Succeeded' | 'Failed' | 'Error' | 'Skipped';
   readonly message?: string | undefined;
   readonly outputs?: Readonly<Record<string, string>> | undefined;
+  readonly result?: string | undefined;
+  readonly exitCode?: string | undefined;
+  /** The Kubernetes node that its pod ran on. */
+  readonly host?: string | undefined;
 }
+
+export type StepNews = StepProgress | StepRunning | StepFinished;
 
 /**
  * What the world tells the engine. `tick` says only that time has passed. A `shutdown` outlasts a restart
  * only if it is also stored as `spec.shutdown`.
  */
 export type WorkflowEvent =
-  | StepProgress
-  | StepFinished
+  | StepNews
   | { readonly type: 'shutdown'; readonly strategy: Shutdown }
   | { readonly type: 'tick' };
 
+export interface Start {
+  readonly type: 'start';
+  readonly node: string;
+  readonly nodeName: string;
+  /** The same whenever this attempt is started again, and never the same for another. */
+  readonly mark: string;
+  readonly step: Work;
+  readonly pod: PodRequest;
+  /** Whether it is part of the workflow's exit handler. */
+  readonly onExit: boolean;
+  /** How far it had got, if an earlier engine started it. */
+  readonly resumed: NodePhase | undefined;
+}
+
 /** What the engine asks of the world. Every `start`, even a cancelled one, is owed a `finished`. */
-export type Effect =
-  | {
-      readonly type: 'start';
-      readonly node: string;
-      /** The same whenever this attempt is started again, and never the same for another. */
-      readonly mark: string;
-      readonly step: Work;
-    }
-  | { readonly type: 'cancel'; readonly node: string; readonly reason: string };
+export type Effect = Start | { readonly type: 'cancel'; readonly node: string; readonly reason: string };

@@ -32,7 +32,7 @@ test.each([
 test('a step whose deadline passed while nothing ran is not started again', async () => {
   const run = await begin('{entrypoint: hang, onExit: ok, activeDeadlineSeconds: 10}');
   run.now = 60_000;
-  expect(run.restart().finish().timeline).toEqual(['wf@0', 'wf.onExit@60']);
+  expect(run.restart().finish().timeline).toEqual(['wf@0', 'wf.onExit@61']);
   expect(run.status).toMatchObject({ phase: 'Failed', message: 'Step exceeded its deadline' });
 });
 

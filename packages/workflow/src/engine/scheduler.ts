@@ -103,10 +103,15 @@ export class Scheduler {
     return () => (alarm.ring = undefined);
   }
 
-  /** Moves the clock, never backwards, and runs until every routine is waiting. */
-  run(now: number): void {
+  /** Moves the clock, never backwards, and runs until every routine is waiting or the turns are used up. */
+  run(now: number, turns = Infinity): boolean {
     this.#now = Math.max(this.#now, now);
     while ((this.nextAlarm ?? Infinity) <= this.#now) this.#alarms.pop()?.ring?.();
-    for (let job; (job = this.#ready.shift() ?? this.#last.shift());) job();
+    for (let turn = 0; turn < turns; turn++) {
+      const job = this.#ready.shift() ?? this.#last.shift();
+      if (job === undefined) return true;
+      job();
+    }
+    return false;
   }
 }

@@ -102,6 +102,8 @@ export class Simulation {
     const { changed, effects, wakeAt } = this.engine.apply(event, epoch + this.now);
     this.#wakeAt = wakeAt === undefined ? undefined : wakeAt - epoch;
     for (const node of changed) this.stored.set(node.id, { ...node, children: node.children?.slice() });
+    // A step that is taken up only to be stopped does nothing.
+    const stopped = new Set(effects.flatMap(({ type, node }) => (type === 'cancel' ? node : [])));
     for (const effect of effects) {
       const { node } = effect;
       const [name = ''] = this.namesOf([node]);
@@ -110,6 +112,7 @@ export class Simulation {
         this.#expect(node, { phase: 'Error', message: 'cancelled' });
         continue;
       }
+      if (stopped.has(node) && effect.resumed !== undefined) continue;
       const start = { name, at: this.now, mark: effect.mark, step: effect.step };
       this.starts.push(start);
       this.#expect(node, { ...replyTo(effect.step), ...this.#script(start) });

@@ -1,4 +1,5 @@
-import { entriesOf, isJsonObject, type Json, type JsonObject } from '@belay/core';
+import type { JsonObject } from '@belay/core';
+import { fillMap, type Fill } from './fill.ts';
 import type { Output, Template } from './schema.ts';
 
 /** What `plugin.helm` asks for. Its fields are the business of whoever carries it out. */
@@ -17,18 +18,6 @@ export function outputsOf({ outputs, plugin }: Template): Output[] {
   return [...declared, ...implied.map((name) => ({ name }))];
 }
 
-type Fill = (text: string) => string;
-
-/** `fill` is applied to each text by itself, so a value can never change the settings' structure. */
 export function helmStepOf({ plugin }: Template, fill: Fill): HelmStep | undefined {
   return plugin?.helm && { helm: fillMap(plugin.helm, fill) };
-}
-
-function fillMap(map: JsonObject, fill: Fill): JsonObject {
-  const fillValue = (value: Json): Json => {
-    if (typeof value === 'string') return fill(value);
-    if (Array.isArray(value)) return value.map(fillValue);
-    return isJsonObject(value) ? fillMap(value, fill) : value;
-  };
-  return Object.fromEntries(entriesOf(map).map(([key, value]) => [key, fillValue(value)]));
 }

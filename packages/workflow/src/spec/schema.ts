@@ -1,13 +1,14 @@
 import { isJsonObject, type JsonObject } from '@belay/core';
 import * as z from 'zod/mini';
-import { support, type Support } from './support.ts';
+import { container, podGC, script, templatePodFields, ttlStrategy, workflowPodFields } from './pod-schema.ts';
+import { support } from './support.ts';
 
 /** An object with the fields that Belay acts on, which also lets through those of Argo that it only knows. */
 function fields<Shape extends z.core.$ZodLooseShape>(
   shape: Shape,
-  { refused, idle }: Support,
+  others: readonly string[],
 ): z.ZodMiniObject<Shape> {
-  const known = Object.fromEntries([...refused, ...idle].map((name) => [name, z.optional(z.unknown())]));
+  const known = Object.fromEntries(others.map((name) => [name, z.optional(z.unknown())]));
   return z.strictObject({ ...known, ...shape });
 }
 
@@ -39,7 +40,7 @@ const parameter = fields(parameterFields, support.parameter);
 const parameters = fields({ parameters: z.optional(z.array(parameter)) }, support.parameters);
 
 const valueFrom = fields(
-  { parameter: text, jsonPath: text, jqFilter: text, default: z.optional(scalar) },
+  { parameter: text, jsonPath: text, jqFilter: text, path: text, default: z.optional(scalar) },
   support.valueFrom,
 );
 const output = z.strictObject({ ...parameterFields, valueFrom: z.optional(valueFrom) });
@@ -99,6 +100,9 @@ const template = fields(
     dag: z.optional(dag),
     resource: z.optional(resource),
     plugin: z.optional(plugin),
+    container: z.optional(container),
+    script: z.optional(script),
+    ...templatePodFields,
     suspend: z.optional(z.strictObject({ duration: z.optional(scalar) })),
     parallelism: count,
     retryStrategy: z.optional(retryStrategy),
@@ -121,6 +125,10 @@ const spec = fields(
     shutdown: z.optional(z.enum(['', 'Stop', 'Terminate'])),
     serviceAccountName: text,
     priority: z.optional(z.int()),
+    suspend: flag,
+    ttlStrategy: z.optional(ttlStrategy),
+    podGC: z.optional(podGC),
+    ...workflowPodFields,
   },
   support.spec,
 );
@@ -146,7 +154,7 @@ const metadata = fields(
     labels: textMap,
     annotations: textMap,
   },
-  { refused: [], idle: bookkeeping },
+  bookkeeping,
 );
 
 export const workflowSchema = z.strictObject({

@@ -1,5 +1,5 @@
 import { BelayError, didYouMean, parseDuration } from '@belay/core';
-import type { Hook, Parameter, Step, WorkflowSpec } from './schema.ts';
+import type { Hook, Parameter, Step, Template, WorkflowSpec } from './schema.ts';
 
 // Readers of the settings that may hold tags. Validation runs them on those that hold none, and the engine
 // runs them after substitution.
@@ -40,4 +40,11 @@ export function exitHandlerOf(
   if (hook === undefined) return undefined;
   const own = hook.arguments?.parameters ?? [];
   return { template: hook.template, arguments: own.length > 0 ? own : workflowArguments };
+}
+
+export const onStopAnnotation = 'belay/on-stop';
+
+/** A template has two places for annotations, and people use both. */
+export function onStopOf({ annotations, metadata }: Template): string | undefined {
+  return annotations?.[onStopAnnotation] ?? metadata?.annotations?.[onStopAnnotation];
 }

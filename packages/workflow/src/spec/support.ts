@@ -1,89 +1,41 @@
-/**
- * Argo's fields that Belay knows and does not act on. A `refused` one would change what the workflow does,
- * so it stops the run before anything starts. An `idle` one concerns only pods or a stored Workflow, and
- * gets a warning.
- */
-const podPlacement = [
-  'affinity',
-  'automountServiceAccountToken',
-  'executor',
-  'hostAliases',
-  'nodeSelector',
-  'podResources',
-  'schedulerName',
-  'securityContext',
-  'tolerations',
-] as const;
-
+/** Argo's fields that Belay knows and does not act on. Each stops the run before anything starts. */
 export const support = {
-  spec: {
-    refused: [
-      'artifactGC',
-      'artifactRepositoryRef',
-      'archiveLogs',
-      'executorPlugins',
-      'metrics',
-      'podSpecPatch',
-      'resourceClaims',
-      'suspend',
-      'synchronization',
-      'templateDefaults',
-      'volumeClaimGC',
-      'volumeClaimTemplates',
-      'volumes',
-      'workflowMetadata',
-      'workflowTemplateRef',
-    ],
-    idle: [
-      ...podPlacement,
-      'dnsConfig',
-      'dnsPolicy',
-      'hostNetwork',
-      'imagePullSecrets',
-      'podDisruptionBudget',
-      'podGC',
-      'podMetadata',
-      'podPriority',
-      'podPriorityClassName',
-      'ttlStrategy',
-    ],
-  },
-  template: {
-    refused: [
-      'archiveLocation',
-      'container',
-      'containerSet',
-      'daemon',
-      'data',
-      'failFast',
-      'http',
-      'initContainers',
-      'memoize',
-      'metrics',
-      'podSpecPatch',
-      'resourceClaims',
-      'script',
-      'sidecars',
-      'synchronization',
-      'volumes',
-    ],
-    idle: [...podPlacement, 'metadata', 'pendingTimeout', 'priority', 'priorityClassName'],
-  },
-  step: { refused: ['inline', 'templateRef', 'when', 'withItems', 'withParam', 'withSequence'], idle: [] },
-  dag: { refused: ['target'], idle: [] },
-  hook: { refused: ['expression', 'templateRef'], idle: [] },
-  resource: { refused: ['manifestFrom'], idle: [] },
-  retryStrategy: { refused: ['expression'], idle: ['affinity'] },
-  parameters: { refused: ['artifacts'], idle: [] },
-  outputs: { refused: ['artifacts', 'exitCode', 'result'], idle: [] },
-  parameter: { refused: ['valueFrom'], idle: [] },
-  valueFrom: { refused: ['configMapKeyRef', 'event', 'expression', 'path', 'supplied'], idle: [] },
+  spec: [
+    'artifactGC',
+    'artifactRepositoryRef',
+    'archiveLogs',
+    'executorPlugins',
+    'metrics',
+    'podDisruptionBudget',
+    'synchronization',
+    'templateDefaults',
+    'volumeClaimGC',
+    'volumeClaimTemplates',
+    'workflowMetadata',
+    'workflowTemplateRef',
+  ],
+  template: [
+    'archiveLocation',
+    'containerSet',
+    'daemon',
+    'data',
+    'failFast',
+    'http',
+    'memoize',
+    'metrics',
+    'pendingTimeout',
+    'synchronization',
+  ],
+  step: ['inline', 'templateRef', 'when', 'withItems', 'withParam', 'withSequence'],
+  dag: ['target'],
+  hook: ['expression', 'templateRef'],
+  resource: ['manifestFrom'],
+  retryStrategy: ['affinity', 'expression'],
+  parameters: ['artifacts'],
+  outputs: ['artifacts', 'exitCode', 'result'],
+  parameter: ['valueFrom'],
+  valueFrom: ['configMapKeyRef', 'event', 'expression', 'supplied'],
 } as const;
-
-export interface Support {
-  readonly refused: readonly string[];
-  readonly idle: readonly string[];
-}
 
 /** Only in these does `false` mean unset. Anywhere else it is a value, as in `when: false`. */
 const switches = ['archiveLogs', 'daemon', 'failFast', 'hostNetwork', 'suspend'];

@@ -1,0 +1,63 @@
+import { errorAt, objectAt, warningAt, type FieldPath, type JsonObject, type Problem } from '@belay/core';
+import { hasContainer, podFieldsIn, type Workflow } from '@belay/workflow';
+
+const nobodyResumes =
+  'would wait for ever: only a stored Workflow can be resumed. Run this under the controller.';
+
+/** Where a run from this machine departs from what the file says, or cannot do what it says. */
+export function differences(
+  { metadata, spec }: Workflow,
+  document: JsonObject,
+  namespace: string | undefined,
+): Problem[] {
+  const { templates = [] } = spec;
+  const problems: Problem[] = [];
+  const at = (index: number, ...path: FieldPath): FieldPath => ['spec', 'templates', index, ...path];
+  const noPod = (path: FieldPath): Problem =>
+    warningAt(path, 'has no effect: belay run carries out resource and Helm steps itself, with no pod.');
+
+  const withAccount = templates.findIndex(
+    ({ resource, plugin, serviceAccountName }) =>
+      (resource ?? plugin) && (serviceAccountName || spec.serviceAccountName),
+  );
+  if (withAccount >= 0) {
+    const path = spec.serviceAccountName
+      ? ['spec', 'serviceAccountName']
+      : at(withAccount, 'serviceAccountName');
+    problems.push(
+      warningAt(path, 'is unused for resource and Helm steps: they run with your own credentials.'),
+    );
+  }
+  if (!templates.some(hasContainer))
+    problems.push(...podFieldsIn(spec).map((field) => noPod(['spec', field])));
+  for (const field of ['ttlStrategy', 'podGC'] as const) {
+    if (spec[field])
+      problems.push(
+        warningAt(
+          ['spec', field],
+          'has no effect: this run stores no Workflow, and deletes each pod when its step ends.',
+        ),
+      );
+  }
+  if (spec.suspend) problems.push(errorAt(['spec', 'suspend'], nobodyResumes));
+  templates.forEach((template, index) => {
+    if (template.suspend && !template.suspend.duration)
+      problems.push(errorAt(at(index, 'suspend'), `has no duration, and ${nobodyResumes}`));
+    for (const field of (template.resource ?? template.plugin) ? podFieldsIn(template) : []) {
+      const isWork = field === 'sidecars' || field === 'initContainers';
+      problems.push(
+        isWork
+          ? errorAt(at(index, field), 'needs an executor pod. Run this under the controller.')
+          : noPod(at(index, field)),
+      );
+    }
+  });
+
+  if (namespace !== undefined && metadata.namespace && metadata.namespace !== namespace) {
+    problems.push(warningAt(['metadata', 'namespace'], `is replaced by -n ${namespace}.`));
+  }
+  if (objectAt(document, 'status')?.phase) {
+    problems.push(warningAt(['status'], 'is ignored: the workflow starts from the beginning.'));
+  }
+  return problems;
+}

@@ -1,0 +1,71 @@
+import { Slots, textAt } from '@belay/core';
+import type { ServiceAccounts } from '@belay/kube';
+import { runInProcess, type Task } from './in-process.ts';
+import { runContainerStep } from './pods/container-step.ts';
+import { runInExecutor } from './pods/executor-step.ts';
+import type { PodHost } from './pods/settings.ts';
+import { StepPod } from './pods/step-pod.ts';
+import type { Performer, Start, StepResult, Supervision } from './run.ts';
+
+export interface DelegatingOptions extends Omit<PodHost, 'stored'> {
+  /** Without them, every step gets a pod. */
+  readonly accounts: ServiceAccounts | undefined;
+  readonly onSecret: (value: string) => void;
+  /** Told of each step that has a pod, before that is made. */
+  readonly onPod: (node: string, pod: { readonly name: string; readonly executor: boolean }) => void;
+}
+
+/** Of one workflow. Past this, its steps queue here and not in front of other workflows' requests. */
+const actingAtOnce = 32;
+
+/** For a stored workflow: each step gets its service account's rights and never the client's, in a pod or here. */
+export function delegating(options: DelegatingOptions): Performer {
+  const { accounts, workflow, onPod } = options;
+  const host = { ...options, stored: true };
+  const { name = '', namespace = '', uid = '' } = workflow.metadata;
+  const slots = new Slots(actingAtOnce);
+
+  const inPod = async (start: Start, supervision: Supervision): Promise<StepResult> => {
+    const { step, node } = start;
+    const pod = await StepPod.of(host, start, supervision);
+    onPod(node, { name: pod.target.name, executor: !('container' in step) });
+    const run = { host, pod, start, supervision };
+    return pod.stoppedOnCancel(
+      'container' in step ? runContainerStep({ ...run, step }) : runInExecutor({ ...run, step }),
+    );
+  };
+
+  const here = async (
+    task: Task,
+    supervision: Supervision,
+    client: PodHost['client'],
+  ): Promise<StepResult> => {
+    const release = await slots.take(supervision.signal);
+    const waiting: Supervision = {
+      ...supervision,
+      onRunning() {
+        release();
+        supervision.onRunning();
+      },
+      onProgress(message) {
+        release();
+        supervision.onProgress(message);
+      },
+    };
+    const identity = { name, namespace, uid, stored: true };
+    return runInProcess(task, waiting, { ...options, client, workflow: identity }).finally(release);
+  };
+
+  return async (start, supervision) => {
+    const { step, pod, resumed } = start;
+    if ('container' in step || 'helm' in step || pod.needed || accounts === undefined)
+      return inPod(start, supervision);
+    const account = { namespace, name: textAt(pod.spec, 'serviceAccountName') || 'default' };
+    // Even a cancelled step has to find out where it runs, in case it has a pod to stop.
+    return accounts.as(account, supervision.detached, (client) =>
+      client
+        ? here({ ...start, step, acted: resumed === 'Running' }, supervision, client)
+        : inPod(start, supervision),
+    );
+  };
+}

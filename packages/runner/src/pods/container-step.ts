@@ -1,0 +1,108 @@
+import { BelayError, listAt, numberAt, setAlarm, textAt, type JsonObject } from '@belay/core';
+import type { ContainerStep } from '@belay/workflow';
+import type { Start, StepResult, Supervision } from '../run.ts';
+import { collectOutputs } from './container-outputs.ts';
+import { mainOf, podFor, withoutStrays } from './manifest.ts';
+import type { PodHost } from './settings.ts';
+import { stopPod, type StepPod } from './step-pod.ts';
+import { isLive, judgePod, type Ending } from './verdict.ts';
+import { commandOf, scriptPath, withScript, wrapped } from './wrapper.ts';
+
+export interface ContainerRun {
+  readonly host: PodHost;
+  readonly pod: StepPod;
+  readonly start: Start;
+  readonly step: ContainerStep;
+  readonly supervision: Supervision;
+  /** Told once `main` has a log to read. */
+  readonly onStarted?: (() => void) | undefined;
+}
+
+const pastDeadline: Ending = {
+  state: 'ended',
+  phase: 'Failed',
+  message: 'Step exceeded its deadline: Pod was active on the node longer than the specified deadline',
+};
+
+/** Runs a container or script template as a pod, or takes up the one that is running already. */
+export async function runContainerStep(run: ContainerRun): Promise<StepResult> {
+  const { host, pod, start } = run;
+  const first = start.resumed === 'Running' ? await pod.find() : await pod.create(manifestFor(run));
+  const { ending, last } = await awaitEnd(run, first);
+  // Sidecars, ours or injected, would keep the pod running for ever.
+  if (last !== undefined && ending.lost === undefined && isLive(last))
+    await stopPod(host.client, pod.target, last, pod.calls);
+  return { ...(await collectOutputs(run, ending, last)), host: textAt(last, 'spec', 'nodeName') };
+}
+
+/** A step that needs nothing from us is a plain pod. Only one whose result or files are used is wrapped. */
+export function manifestFor({
+  host,
+  start,
+  step,
+}: Pick<ContainerRun, 'host' | 'start' | 'step'>): JsonObject {
+  const { container, source, result, files } = step;
+  const settings = host.settings();
+  const main =
+    source === undefined ? container : { ...container, args: [...listAt(container, 'args'), scriptPath] };
+  const bare = podFor(host, start, main);
+  const pod = source === undefined ? bare : withScript(bare, source);
+  if (!result && files.length === 0) return withoutStrays(pod);
+
+  const command = commandOf(mainOf(pod), settings);
+  if (command !== undefined && settings.executor.image)
+    return withoutStrays(wrapped(pod, step, command, settings));
+  const [lack, remedy] =
+    command === undefined
+      ? ['its command is not known', "Give the step a command, or add its image to the 'images' setting."]
+      : ['no executor image is set', 'Pass --executor-image.'];
+  if (files[0] !== undefined) {
+    throw new BelayError(
+      'InvalidWorkflow',
+      `cannot read the file of output '${files[0].name}', because ${lack}`,
+      { remedy },
+    );
+  }
+  host.onWarning(
+    start.node,
+    `its result is its whole log, standard error included, because ${lack}. ${remedy}`,
+  );
+  return withoutStrays(pod);
+}
+
+async function awaitEnd(
+  run: ContainerRun,
+  first: JsonObject | undefined,
+): Promise<{ ending: Ending; last: JsonObject | undefined }> {
+  const { pod, supervision } = run;
+  const overdue = new AbortController();
+  let cancelAlarm: (() => void) | undefined;
+  let [last, started] = [first, false];
+  try {
+    const signal = AbortSignal.any([supervision.signal, overdue.signal]);
+    for await (const state of pod.states(first, { ...pod.calls, signal })) {
+      const verdict = judgePod((last = state));
+      if (!started && (verdict.state === 'running' || (verdict.state === 'ended' && verdict.exit))) {
+        started = true;
+        run.onStarted?.();
+      }
+      if (verdict.state === 'ended') return { ending: verdict, last };
+      if (verdict.state === 'running') supervision.onRunning(textAt(state, 'spec', 'nodeName'));
+      supervision.onProgress(verdict.message);
+      // The kubelet fails the pod only once its containers have gone, which may be half a minute later.
+      const deadline = deadlineOf(state) + Date.now() - run.host.client.serverTime();
+      if (deadline > 0) cancelAlarm ??= setAlarm(deadline, () => overdue.abort());
+    }
+  } catch (error) {
+    if (!overdue.signal.aborted) throw error;
+  } finally {
+    cancelAlarm?.();
+  }
+  return { ending: pastDeadline, last };
+}
+
+/** By the server's clock, and a second late because the start has lost its fraction. NaN when there is none. */
+function deadlineOf(pod: JsonObject | undefined): number {
+  const seconds = numberAt(pod, 'spec', 'activeDeadlineSeconds') ?? NaN;
+  return Date.parse(textAt(pod, 'status', 'startTime') ?? '') + (seconds + 1) * 1000;
+}

@@ -1,0 +1,164 @@
+import { BelayError, listAt, sleep, textAt, valueAt, type JsonObject } from '@belay/core';
+import type { Start, StepResult, Supervision } from '../run.ts';
+import { assignmentEnv, type Assignment } from './assignment.ts';
+import { executorContainer, marksFor, podFor, withoutStrays } from './manifest.ts';
+import { overlay } from './overlay.ts';
+import { markAnnotation, type PodHost } from './settings.ts';
+import { stopPod, type StepPod } from './step-pod.ts';
+import { isFinal, newsIn, newsInLastWords, taskResultOf, type News } from './task-result.ts';
+import { judgePod, type Ending } from './verdict.ts';
+
+export interface ExecutorRun {
+  readonly host: PodHost;
+  readonly pod: StepPod;
+  readonly start: Start;
+  readonly step: Assignment['step'];
+  readonly supervision: Supervision;
+}
+
+/** A pod that the kubelet turns away this often will not fare better next time. */
+const mostEvictions = 5;
+/** The executor's own status after SIGTERM. */
+const terminated = 143;
+
+/** Runs a resource or Helm step in an executor pod. A pod that is taken away is replaced, and its wait goes on. */
+export async function runInExecutor(run: ExecutorRun): Promise<StepResult> {
+  const { host, pod, start, supervision } = run;
+  const { client } = host;
+  const report = await taskResultOf(client, host.workflow.metadata.namespace, start.node);
+  let acted = start.resumed === 'Running';
+  const hear = (object: JsonObject | undefined): News | undefined => {
+    const news =
+      textAt(object, 'metadata', 'annotations', markAnnotation) === start.mark ? newsIn(object) : undefined;
+    acted ||= news?.phase === 'Running';
+    if (acted) supervision.onRunning();
+    if (news !== undefined && !isFinal(news)) supervision.onProgress(news.message);
+    return news;
+  };
+  const untilReported = async (from: JsonObject | undefined, signal: AbortSignal): Promise<StepResult> => {
+    for await (const object of client.follow(report, { ...pod.calls, signal, from })) {
+      const news = hear(object);
+      if (isFinal(news)) return news;
+    }
+    throw new Error('a report is followed without end');
+  };
+
+  for (let evictions = 0; ;) {
+    // The report outlives its pod, and may hold the end of a step whose pod is long gone.
+    const reported = await client.find(report, pod.calls);
+    const known = hear(reported);
+    if (isFinal(known)) return finish(run, known);
+
+    const current = await pod.create(manifestFor(run, acted));
+    const over = new AbortController();
+    const signal = AbortSignal.any([supervision.signal, over.signal]);
+    const outcome = await Promise.race([
+      untilReported(reported, signal),
+      untilEnded(run, current, signal),
+    ]).finally(() => over.abort());
+    if (!('state' in outcome)) return finish(run, outcome);
+
+    const news = [hear(await client.find(report, pod.calls)), newsInLastWords(outcome.exit?.said ?? '')].find(
+      isFinal,
+    );
+    if (news !== undefined) return finish(run, news);
+    const lost = outcome.lost ?? (outcome.exit?.code === terminated ? 'evicted' : undefined);
+    if (lost === undefined || (lost === 'evicted' && ++evictions > mostEvictions)) {
+      const cause =
+        [outcome.message, outcome.exit?.said.trim()].filter(Boolean).join(': ') || 'it said nothing';
+      return finish(run, {
+        phase: 'Error',
+        message: `the executor ended without a result: ${cause}. See the log of the pod ${start.pod.name}.`,
+      });
+    }
+    supervision.onProgress(`its executor pod was ${lost}, and is being replaced`);
+    await pod.remove(current);
+    await sleep(evictions * 1000, supervision.signal);
+  }
+}
+
+async function untilEnded(
+  { pod, supervision }: ExecutorRun,
+  from: JsonObject,
+  signal: AbortSignal,
+): Promise<Ending> {
+  let wasPending = false;
+  for await (const state of pod.states(from, { ...pod.calls, signal })) {
+    const verdict = judgePod(state);
+    if (verdict.state === 'ended') return verdict;
+    if (verdict.state === 'pending' || wasPending) supervision.onProgress(verdict.message);
+    wasPending = verdict.state === 'pending';
+  }
+  throw new Error('a pod is followed without end');
+}
+
+/** Sidecars, ours or injected, would keep the pod running for ever. */
+async function finish({ host, pod }: ExecutorRun, result: StepResult): Promise<StepResult> {
+  const last = await pod.find();
+  if (last && listAt(last, 'spec', 'containers').length > 1)
+    await stopPod(host.client, pod.target, last, pod.calls);
+  return { ...result, host: textAt(last, 'spec', 'nodeName') };
+}
+
+export function manifestFor(
+  { host, start, step }: Pick<ExecutorRun, 'host' | 'start' | 'step'>,
+  acted: boolean,
+): JsonObject {
+  const settings = host.settings();
+  if (!settings.executor.image) {
+    throw new BelayError('InvalidWorkflow', 'this step needs an executor pod, and no executor image is set', {
+      remedy: 'Start the controller with --executor-image.',
+    });
+  }
+  const { name = '', namespace = '', uid = '' } = host.workflow.metadata;
+  const { node, mark, pod: request } = start;
+  const env = assignmentEnv({
+    format: 1,
+    node,
+    mark,
+    acted,
+    step,
+    workflow: { name, namespace, uid },
+    metadata: marksFor(host),
+  });
+  const main = executorContainer(settings, {
+    env: [{ name: 'HOME', value: '/tmp' }, ...env],
+    volumeMounts: [{ name: 'belay-tmp', mountPath: '/tmp' }],
+    resources: { requests: { cpu: '50m', memory: '64Mi' } },
+  });
+  const volumes = [{ name: 'belay-tmp', emptyDir: {} }, ...request.volumes];
+  const pod = withoutStrays(podFor(host, { ...start, pod: { ...request, volumes } }, main));
+  return valueAt(pod, 'spec', 'automountServiceAccountToken') === false
+    ? withOwnToken(pod, request.executorAccount)
+    : pod;
+}
+
+/** The executor cannot work without a token, so it alone gets one: that of `executor.serviceAccountName`. */
+function withOwnToken(pod: JsonObject, account: string | undefined): JsonObject {
+  const sources = [
+    { serviceAccountToken: { path: 'token' } },
+    { configMap: { name: 'kube-root-ca.crt' } },
+    { downwardAPI: { items: [{ path: 'namespace', fieldRef: { fieldPath: 'metadata.namespace' } }] } },
+  ];
+  if (account === undefined) {
+    throw new BelayError(
+      'InvalidWorkflow',
+      'executor.serviceAccountName must not be empty if automountServiceAccountToken is false',
+      {
+        remedy: 'Name the account that the step should act as.',
+      },
+    );
+  }
+  const mount = {
+    name: 'belay-token',
+    mountPath: '/var/run/secrets/kubernetes.io/serviceaccount',
+    readOnly: true,
+  };
+  return overlay(pod, {
+    spec: {
+      serviceAccountName: account,
+      volumes: [{ name: mount.name, projected: { sources } }],
+      containers: [{ name: 'main', volumeMounts: [mount] }],
+    },
+  });
+}

@@ -1,0 +1,99 @@
+import { listAt, textAt, type Json, type JsonObject } from '@belay/core';
+import type { Start } from '../run.ts';
+import { overlay } from './overlay.ts';
+import { argo, instanceLabel, markAnnotation, type PodHost, type PodSettings } from './settings.ts';
+
+type Owner = Pick<PodHost, 'workflow' | 'stored'>;
+
+/** The pod of a step, around its `main` container, with `podSpecPatch` applied. Pure. */
+export function podFor(owner: Owner, start: Start, main: JsonObject): JsonObject {
+  const { pod, node, nodeName, mark, onExit } = start;
+  const mirrored = ({ mirrorVolumeMounts, ...container }: JsonObject): JsonObject =>
+    mirrorVolumeMounts ? overlay({ volumeMounts: listAt(main, 'volumeMounts') }, container) : container;
+  const plain = {
+    ...pod.spec,
+    restartPolicy: 'Never',
+    initContainers: pod.initContainers.map(mirrored),
+    containers: [{ ...main, name: 'main' }, ...pod.sidecars.map(mirrored)],
+  };
+  const spec = pod.patches.reduce(overlay, withVolumes(plain, pod.volumes));
+  const marks = marksFor(owner);
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      name: pod.name,
+      ownerReferences: marks.ownerReferences,
+      labels: {
+        ...pod.labels,
+        ...marks.labels,
+        [`${argo}/completed`]: 'false',
+        [`${argo}/on-exit`]: onExit ? 'true' : undefined,
+      },
+      annotations: {
+        'kubectl.kubernetes.io/default-container': 'main',
+        ...pod.annotations,
+        [`${argo}/node-id`]: node,
+        [`${argo}/node-name`]: nodeName,
+        [markAnnotation]: mark,
+      },
+    },
+    spec: withVolumes(spec, pod.volumes),
+  };
+}
+
+/** What ties an object to its workflow. */
+export function marksFor({ workflow: { metadata }, stored }: Owner): {
+  labels: JsonObject;
+  ownerReferences: Json[];
+} {
+  const { name, uid, labels } = metadata;
+  const owner = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow', name, uid, controller: true };
+  return {
+    labels: { [`${argo}/workflow`]: name, [instanceLabel]: stored ? labels?.[instanceLabel] : undefined },
+    ownerReferences: stored ? [owner] : [],
+  };
+}
+
+/**
+ * Patches written for Argo often size its `init` and `wait` containers. Where the pod has no such container,
+ * the patch would leave one without an image.
+ */
+export function withoutStrays(pod: JsonObject): JsonObject {
+  const isReal = (container: Json): boolean =>
+    textAt(container, 'image') !== undefined || !['init', 'wait'].includes(textAt(container, 'name') ?? '');
+  const real = (field: string): Json[] => [
+    { $patch: 'replace' },
+    ...listAt(pod, 'spec', field).filter(isReal),
+  ];
+  return overlay(pod, { spec: { containers: real('containers'), initContainers: real('initContainers') } });
+}
+
+export function mainOf(pod: JsonObject): Json | undefined {
+  return listAt(pod, 'spec', 'containers').find((container) => textAt(container, 'name') === 'main');
+}
+
+/** A container of the executor image, fit for the `restricted` Pod Security level. */
+export function executorContainer({ executor }: PodSettings, fields: JsonObject): JsonObject {
+  const securityContext = {
+    runAsNonRoot: true,
+    allowPrivilegeEscalation: false,
+    readOnlyRootFilesystem: true,
+    capabilities: { drop: ['ALL'] },
+    seccompProfile: { type: 'RuntimeDefault' },
+  };
+  return overlay({ securityContext, ...fields }, { ...executor });
+}
+
+/** As in Argo, a pod gets only the volumes that it mounts. */
+function withVolumes(spec: JsonObject, available: readonly JsonObject[]): JsonObject {
+  const containers = [...listAt(spec, 'initContainers'), ...listAt(spec, 'containers')];
+  const mounts = containers.flatMap((container) => [
+    ...listAt(container, 'volumeMounts'),
+    ...listAt(container, 'volumeDevices'),
+  ]);
+  const has = new Set(listAt(spec, 'volumes').map((volume) => textAt(volume, 'name')));
+  const wanted = new Set(mounts.map((mount) => textAt(mount, 'name')).filter((name) => !has.has(name)));
+  const added = [...wanted].flatMap((name) => available.filter((volume) => volume.name === name).slice(0, 1));
+  return { ...spec, volumes: [...listAt(spec, 'volumes'), ...added] };
+}

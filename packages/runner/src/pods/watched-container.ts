@@ -1,0 +1,57 @@
+import { BelayError, sleep } from '@belay/core';
+import type { KubeClient } from '@belay/kube';
+import type { StepResult } from '../run.ts';
+import { runContainerStep, type ContainerRun } from './container-step.ts';
+import { deletePod, StepPod } from './step-pod.ts';
+import { reportPrefix } from './wrapper-script.ts';
+
+/** Time for the last lines of a log to arrive. */
+const logGrace = 5000;
+/** A program may print without ever ending a line. */
+const longestLine = 16_384;
+
+/** Runs a container step while passing on its log, then deletes the pod, which nothing owns. */
+export async function runWatchedContainer(
+  run: Omit<ContainerRun, 'pod'>,
+  onLine: (line: string) => void,
+): Promise<StepResult> {
+  const { host, start, supervision } = run;
+  const pod = await StepPod.of(host, start, supervision);
+  const done = new AbortController();
+  const warn = (what: string) => (error: unknown) => {
+    if (!done.signal.aborted) host.onWarning(start.node, `${what}: ${BelayError.from(error).reason}`);
+  };
+  let streamed: Promise<void> = Promise.resolve();
+  const onStarted = (): void => {
+    streamed = streamLines(host.client, pod, done.signal, onLine).catch(warn('cannot read its log'));
+  };
+  try {
+    return await pod.stoppedOnCancel(runContainerStep({ ...run, pod, onStarted }));
+  } finally {
+    await Promise.race([
+      streamed,
+      sleep(supervision.signal.aborted ? 0 : logGrace, done.signal).catch(() => {}),
+    ]);
+    const calls = { signal: AbortSignal.timeout(10_000) };
+    await pod
+      .find(calls)
+      .then((found) => found && deletePod(host.client, pod.target, found, calls))
+      .catch(warn(`its pod ${pod.target.name} remains`));
+    done.abort();
+  }
+}
+
+async function streamLines(
+  client: KubeClient,
+  pod: StepPod,
+  signal: AbortSignal,
+  onLine: (line: string) => void,
+): Promise<void> {
+  let unfinished = '';
+  for await (const piece of client.log(pod.target, { container: 'main', follow: true, signal })) {
+    const lines = (unfinished + piece).split('\n');
+    unfinished = (lines.at(-1)?.length ?? 0) > longestLine ? '' : (lines.pop() ?? '');
+    for (const line of lines) if (!line.startsWith(reportPrefix)) onLine(line.replace(/\r$/, ''));
+  }
+  if (unfinished !== '') onLine(unfinished);
+}

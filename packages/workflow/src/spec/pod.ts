@@ -1,0 +1,161 @@
+import { BelayError, isJsonObject, listAt, parseYaml, textAt, type Json, type JsonObject } from '@belay/core';
+import { fillMap, type Fill } from './fill.ts';
+import { templatePodFields, workflowPodFields } from './pod-schema.ts';
+import type { Template, WorkflowSpec } from './schema.ts';
+import { readCount } from './settings.ts';
+import { givenFields } from './support.ts';
+
+/** What a container or script template asks for. */
+export interface ContainerStep {
+  readonly container: JsonObject;
+  readonly source: string | undefined;
+  /** Whether anything uses its standard output. */
+  readonly result: boolean;
+  readonly files: readonly {
+    readonly name: string;
+    readonly path: string;
+    readonly default: string | undefined;
+  }[];
+}
+
+/** The pod that a step has, or would have, around its own container. */
+export interface PodRequest {
+  readonly name: string;
+  readonly labels: JsonObject;
+  readonly annotations: JsonObject;
+  /** The fields of the pod's spec that are not about containers or volumes. */
+  readonly spec: JsonObject;
+  readonly initContainers: readonly JsonObject[];
+  readonly sidecars: readonly JsonObject[];
+  /** Those that it may mount, the template's own first. */
+  readonly volumes: readonly JsonObject[];
+  /** The workflow's `podSpecPatch`, then the template's. */
+  readonly patches: readonly JsonObject[];
+  readonly executorAccount: string | undefined;
+  /** Whether a resource step cannot do without it. */
+  readonly needed: boolean;
+}
+
+export function hasContainer({ container, script }: Template): boolean {
+  return (container ?? script) !== undefined;
+}
+
+/** The fields that are set and that mean something only to a pod. */
+export function podFieldsIn(owner: WorkflowSpec | Template): string[] {
+  const known = 'name' in owner ? templatePodFields : workflowPodFields;
+  return givenFields(owner).filter((field) => Object.hasOwn(known, field));
+}
+
+export function containerStepOf(template: Template, fill: Fill, result: boolean): ContainerStep | undefined {
+  if (!hasContainer(template)) return undefined;
+  const { source, ...container } = { source: undefined, ...template.container, ...template.script };
+  const files = (template.outputs?.parameters ?? []).flatMap(({ name, valueFrom }) =>
+    valueFrom?.path
+      ? { name, path: fill(valueFrom.path), default: valueFrom.default && fill(valueFrom.default) }
+      : [],
+  );
+  return {
+    container: fillMap(container, fill),
+    source: template.script && fill(source ?? ''),
+    result,
+    files,
+  };
+}
+
+interface Setting {
+  readonly workflow: WorkflowSpec;
+  /** The enclosing steps or DAG template, whose placement its steps inherit. */
+  readonly parent: Template | undefined;
+  readonly name: string;
+  readonly fill: Fill;
+}
+
+export function podRequestOf(template: Template, { workflow, parent, name, fill }: Setting): PodRequest {
+  const first = (field: keyof Template & keyof WorkflowSpec, between?: Template): Json | undefined =>
+    [template[field], between?.[field], workflow[field]].find((value) => givenFields({ value }).length > 0);
+  const { activeDeadlineSeconds: seconds, initContainers = [], sidecars = [] } = template;
+  const hostAliases = [...(workflow.hostAliases ?? []), ...(template.hostAliases ?? [])];
+  const spec = {
+    serviceAccountName: first('serviceAccountName'),
+    automountServiceAccountToken: first('automountServiceAccountToken'),
+    nodeSelector: first('nodeSelector', parent),
+    affinity: first('affinity', parent),
+    tolerations: first('tolerations', parent),
+    schedulerName: first('schedulerName'),
+    securityContext: first('securityContext'),
+    resources: first('podResources'),
+    resourceClaims: first('resourceClaims'),
+    priority: template.priority ?? workflow.podPriority,
+    priorityClassName: template.priorityClassName || workflow.podPriorityClassName,
+    hostAliases: hostAliases.length > 0 ? hostAliases : undefined,
+    hostNetwork: workflow.hostNetwork,
+    dnsPolicy: workflow.dnsPolicy,
+    dnsConfig: workflow.dnsConfig,
+    imagePullSecrets: workflow.imagePullSecrets,
+    activeDeadlineSeconds: (seconds && hasContainer(template) && readCount(fill(seconds))) || undefined,
+  };
+  const patches = [workflow.podSpecPatch, template.podSpecPatch].flatMap((patch) =>
+    patch ? fill(patch) : [],
+  );
+  const executorAccount = textAt(first('executor'), 'serviceAccountName');
+  const metadata = (part: 'labels' | 'annotations'): JsonObject =>
+    fillMap({ ...workflow.podMetadata?.[part], ...template.metadata?.[part] }, fill);
+  return {
+    name,
+    labels: metadata('labels'),
+    annotations: metadata('annotations'),
+    spec: fillMap(spec, fill),
+    initContainers: initContainers.map((container) => fillMap(container, fill)),
+    sidecars: sidecars.map((container) => fillMap(container, fill)),
+    volumes: volumesFor(template, workflow, patches, fill),
+    patches: patches.map(readPodSpecPatch),
+    executorAccount: executorAccount ? fill(executorAccount) : undefined,
+    needed: patches.length > 0 || spec.automountServiceAccountToken === false || needsPod(template),
+  };
+}
+
+export function readPodSpecPatch(text: string): JsonObject {
+  const [document, ...more] = parseYaml(text);
+  const patch = document?.value ?? {};
+  if (isJsonObject(patch) && more.length === 0) return patch;
+  throw new BelayError('InvalidWorkflow', 'podSpecPatch must be one map', {
+    remedy: 'Write the fields of a pod spec.',
+  });
+}
+
+/** A workflow's volume may hold tags that only the templates which mount it can fill. */
+function volumesFor(
+  template: Template,
+  workflow: WorkflowSpec,
+  patches: readonly string[],
+  fill: Fill,
+): JsonObject[] {
+  const containers = [
+    template.container,
+    template.script,
+    ...(template.initContainers ?? []),
+    ...(template.sidecars ?? []),
+  ];
+  const mounts = containers.flatMap((container) => [
+    ...listAt(container, 'volumeMounts'),
+    ...listAt(container, 'volumeDevices'),
+  ]);
+  const mounted = new Set(mounts.map((mount) => fill(textAt(mount, 'name') ?? '')));
+  const isUsed = (name = '{{'): boolean =>
+    name.includes('{{') || mounted.has(name) || patches.some((patch) => patch.includes(name));
+  const shared = (workflow.volumes ?? []).filter((volume) => isUsed(textAt(volume, 'name')));
+  return [...(template.volumes ?? []), ...shared].map((volume) => fillMap(volume, fill));
+}
+
+const verdicts = new WeakMap<Template, boolean>();
+
+function needsPod(template: Template): boolean {
+  const { volumes = [], sidecars = [], initContainers = [], resource, inputs, outputs } = template;
+  const verdict =
+    verdicts.get(template) ??
+    (volumes.length + sidecars.length + initContainers.length > 0 ||
+      /\{\{\s*pod\.name\s*\}\}/.test(JSON.stringify([resource, inputs, outputs])) ||
+      (resource?.flags ?? []).some((flag) => /^--(kubeconfig|context)(=|$)/.test(flag)));
+  verdicts.set(template, verdict);
+  return verdict;
+}
