@@ -1,0 +1,3 @@
+import { bundleApp } from '../../scripts/bundle.js';
+
+await bundleApp({ main: 'src/main.ts' });

@@ -1,0 +1,105 @@
+import { hostname } from 'node:os';
+import { BelayError, errorCodes, messageOf } from '@belay/core';
+import { KubeClient, loadAccess, RateLimit, ServiceAccounts } from '@belay/kube';
+import { Controller, defaultConfig, followConfig, type Config } from '@belay/reconciler';
+import Fastify, { LogController } from 'fastify';
+import { createMetrics } from './metrics.ts';
+import { instanceIdPattern, readOptions } from './options.ts';
+
+const options = readOptions();
+const stop = new AbortController();
+for (const signal of ['SIGTERM', 'SIGINT'])
+  process.once(signal, () => stop.abort(new BelayError('Interrupted', signal)));
+
+let controller: Controller | undefined;
+const rateLimit = new RateLimit(options.qps);
+const { registry, meters } = createMetrics(rateLimit, () => controller);
+const server = Fastify({
+  logController: new LogController({ disableRequestLogging: true }),
+  forceCloseConnections: true,
+  logger: {
+    level: options.logLevel,
+    stream: process.stderr,
+    base: null,
+    formatters: { level: (level) => ({ level }) },
+    timestamp: () => `,"time":"${new Date().toISOString()}"`,
+  },
+});
+const { log } = server;
+server.get('/healthz', () => 'ok\n');
+server.get('/readyz', (_request, reply) =>
+  controller?.isReady && !stop.signal.aborted ? 'ok\n' : reply.code(503).send('not ready\n'),
+);
+server.get('/metrics', async (_request, reply) =>
+  reply.type(registry.contentType).send(await registry.metrics()),
+);
+
+try {
+  await run();
+} catch (thrown) {
+  const error = BelayError.from(thrown);
+  if (!stop.signal.aborted) {
+    log.error({ code: error.code }, error.message);
+    process.exitCode = errorCodes[error.code] === 'input' ? 2 : 1;
+  }
+}
+await server.close();
+process.exit();
+
+async function run(): Promise<void> {
+  const access = await loadAccess(options);
+  const client = new KubeClient(access, { rateLimit });
+  await server.listen({ host: options.host, port: options.port }).catch((cause: unknown) => {
+    throw new BelayError('Usage', `cannot listen: ${messageOf(cause)}`, {
+      remedy: 'Choose another --port or --host.',
+    });
+  });
+
+  const [name, namespace = access.namespace] = options.configmap?.split('/').toReversed() ?? [];
+  const stored = name
+    ? await followConfig({ client, namespace, name, log, signal: stop.signal })
+    : () => defaultConfig;
+  const config = (): Config => {
+    const { executor } = stored();
+    const image = options.executorImage || executor.image;
+    return {
+      ...stored(),
+      executor: {
+        ...executor,
+        image,
+        imagePullPolicy: options.executorImagePullPolicy ?? executor.imagePullPolicy,
+      },
+    };
+  };
+  const instanceId = options.instanceId ?? (config().instanceID || undefined);
+  if (instanceId !== undefined && !instanceIdPattern.test(instanceId)) {
+    throw new BelayError('Usage', `the instanceID '${instanceId}' cannot be a label's value`, {
+      remedy: 'Mend the ConfigMap.',
+    });
+  }
+  const watched = options.namespace ?? (config().namespace || undefined);
+
+  controller = new Controller({
+    client,
+    accounts:
+      options.resourceSteps === 'auto'
+        ? new ServiceAccounts(client, access.endpoint, { rateLimit })
+        : undefined,
+    instanceId,
+    namespace: watched,
+    config,
+    log,
+    meters,
+    // A pod keeps its name and process id over a restart of its container, and so gets its Lease back at once.
+    election: options.leaderElection
+      ? {
+          client: new KubeClient(access),
+          namespace: options.leaderElectionNamespace ?? access.namespace,
+          identity: `${hostname()}/${process.pid}`,
+        }
+      : undefined,
+  });
+  log.info({ instanceId, namespace: watched, resourceSteps: options.resourceSteps }, 'starting');
+  await controller.run(stop.signal);
+  log.info({}, 'stopped');
+}

@@ -1,0 +1,91 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+
+export interface Options {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace?: string;
+  readonly instanceId?: string;
+  readonly configmap?: string;
+  readonly executorImage?: string;
+  readonly executorImagePullPolicy?: string;
+  readonly resourceSteps: 'auto' | 'pod';
+  readonly leaderElection: boolean;
+  readonly leaderElectionNamespace?: string;
+  readonly qps: number;
+  readonly host: string;
+  readonly port: number;
+  readonly logLevel: string;
+}
+
+/** Exits 2 on bad usage. */
+export function readOptions(): Options {
+  return new Command('belay-controller')
+    .description('Runs the Argo Workflows in a cluster.')
+    .version(manifest.version, '--version', 'show the version')
+    .option('--kubeconfig <file>', 'run outside the cluster, with this kubeconfig')
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option(
+      '-n, --namespace <name>',
+      'run only the workflows of this namespace (default: all)',
+      matching(/^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/, 'a namespace'),
+    )
+    .option(
+      '--instance-id <id>',
+      'run only workflows with this instance id (default: only those with none)',
+      matching(instanceIdPattern, "a label's value"),
+    )
+    .option('--configmap <[namespace/]name>', "Argo's controller ConfigMap, to take settings from")
+    .option('--executor-image <image>', 'the image of belay-executor, for steps that need it')
+    .addOption(
+      new Option('--executor-image-pull-policy <policy>', 'when to pull it').choices([
+        'Always',
+        'IfNotPresent',
+        'Never',
+      ]),
+    )
+    .addOption(
+      new Option('--resource-steps <where>', 'pod: give every resource step a pod')
+        .choices(['auto', 'pod'])
+        .default('auto'),
+    )
+    .option('--no-leader-election', 'lead from the start; only for a single replica')
+    .option(
+      '--leader-election-namespace <name>',
+      "where the Lease is (default: the controller's own namespace)",
+    )
+    .option(
+      '--qps <number>',
+      'requests a second to the API server, those of steps included',
+      (text) => Number(matching(/^(?!0*\.?0*$)\d*\.?\d+$/, 'a number above 0')(text)),
+      500,
+    )
+    .option('--host <address>', 'the address for /healthz, /readyz and /metrics', '127.0.0.1')
+    .option(
+      '--port <number>',
+      'their port; 0 picks a free one',
+      (text) => Number(matching(/^\d{1,5}$/, 'a port')(text)),
+      9090,
+    )
+    .addOption(
+      new Option('--log-level <level>', 'the least that is logged')
+        .choices(['info', 'warn', 'error'])
+        .default('info'),
+    )
+    .addHelpText(
+      'after',
+      '\nExamples:\n  belay-controller --kubeconfig ~/.kube/config --no-leader-election\n  belay-controller --instance-id belay --configmap argo/workflow-controller-configmap',
+    )
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+    .parse()
+    .opts<Options>();
+}
+
+export const instanceIdPattern = /^[a-z\d]([-\w.]{0,61}[a-z\d])?$/i;
+
+function matching(pattern: RegExp, what: string): (text: string) => string {
+  return (text) => {
+    if (pattern.test(text)) return text;
+    throw new InvalidArgumentError(`It must be ${what}.`);
+  };
+}

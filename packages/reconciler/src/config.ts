@@ -1,0 +1,145 @@
+import {
+  BelayError,
+  checkShape,
+  entriesOf,
+  formatPath,
+  isJsonObject,
+  objectAt,
+  parseYaml,
+  withoutNulls,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
+import { describeTarget, versionOf, type KubeClient } from '@belay/kube';
+import type { PodSettings } from '@belay/runner/pods';
+import * as z from 'zod/mini';
+import type { Log } from './context.ts';
+
+/** What Belay takes from Argo's controller ConfigMap. */
+export interface Config extends PodSettings {
+  readonly instanceID?: string | undefined;
+  readonly namespace?: string | undefined;
+  readonly workflowDefaults?: JsonObject | undefined;
+}
+
+export const defaultConfig: Config = { executor: {}, images: new Map() };
+
+const text = z.optional(z.string());
+const words = z.optional(z.array(z.string()));
+const map = z.custom<JsonObject>(isJsonObject, 'must be a map');
+const executor = {
+  image: text,
+  imagePullPolicy: text,
+  resources: z.optional(map),
+  securityContext: z.optional(map),
+  env: z.optional(z.array(map)),
+};
+const fields = {
+  instanceID: text,
+  namespace: text,
+  workflowDefaults: z.optional(map),
+  executor: z.optional(z.object(executor)),
+  images: z.optional(z.record(z.string(), z.object({ entrypoint: words, cmd: words }))),
+};
+
+/** Argo takes each setting as a key of its own, or all of them under `config`. Pure. */
+export function readConfig(data: JsonObject): { config: Config; warnings: string[] } {
+  const settings = settingsIn(data);
+  const { value, problems } = checkShape(z.object(fields), withoutNulls(settings));
+  if (value === undefined) {
+    const reason = problems.map(({ path, message }) => `${formatPath(path)} ${message}`).join('; ');
+    throw new BelayError('InvalidManifest', reason, { remedy: 'Mend the setting.' });
+  }
+  const ignored = [
+    ...Object.keys(settings).filter((key) => !Object.hasOwn(fields, key)),
+    ...Object.keys(objectAt(settings, 'executor') ?? {}).flatMap((key) =>
+      Object.hasOwn(executor, key) ? [] : `executor.${key}`,
+    ),
+  ];
+  const warnings = ignored.map((name) => `the setting '${name}' is not supported by Belay, and is ignored`);
+  const isArgos = /argoexec/.test(value.executor?.image ?? '');
+  if (isArgos) warnings.push("the setting 'executor.image' names Argo's executor, and is ignored");
+  const config = {
+    ...value,
+    executor: { ...value.executor, ...(isArgos && { image: undefined }) },
+    images: new Map(Object.entries(value.images ?? {})),
+  };
+  return { config, warnings };
+}
+
+function settingsIn(data: JsonObject): JsonObject {
+  const parse = (key: string, value: Json): Json => {
+    try {
+      return typeof value === 'string' ? (parseYaml(value)[0]?.value ?? null) : value;
+    } catch (error) {
+      const { reason, position, remedy } = BelayError.from(error);
+      throw new BelayError('InvalidYaml', `${key}, line ${position?.line ?? 1}: ${reason}`, { remedy });
+    }
+  };
+  const { config = '', ...keys } = data;
+  const whole = parse('config', config);
+  const own = entriesOf(keys).map(([key, value]): [string, Json] => {
+    // A name such as 123 is text here.
+    if (key === 'instanceID' || key === 'namespace')
+      return [key, typeof value === 'string' ? value.trim().replace(/^(["'])(.*)\1$/, '$2') : value];
+    return [key, Object.hasOwn(fields, key) ? parse(key, value) : value];
+  });
+  return { ...(isJsonObject(whole) ? whole : {}), ...Object.fromEntries(own) };
+}
+
+interface Source {
+  readonly client: KubeClient;
+  readonly namespace: string;
+  readonly name: string;
+  readonly log: Log;
+  readonly signal: AbortSignal;
+}
+
+/** Reads the ConfigMap, and resolves to a way to get its latest good content. Rejects if it is missing or broken. */
+export async function followConfig({ client, namespace, name, log, signal }: Source): Promise<() => Config> {
+  const target = {
+    resource: await client.discovery.resolveKind('v1', 'ConfigMap', { signal }),
+    namespace,
+    name,
+  };
+  const configMap = describeTarget(target);
+  const read = (object: JsonObject): Config => {
+    try {
+      const { config, warnings } = readConfig(objectAt(object, 'data') ?? {});
+      for (const warning of warnings) log.warn({ configMap }, warning);
+      return config;
+    } catch (error) {
+      throw BelayError.from(error).about(configMap);
+    }
+  };
+  const from = await client.find(target, { signal });
+  if (from === undefined)
+    throw new BelayError('Usage', 'it does not exist', {
+      object: configMap,
+      remedy: 'Create it, or leave --configmap out.',
+    });
+  const first = read(from);
+  let [current, version] = [first, versionOf(from)];
+
+  const follow = async (): Promise<void> => {
+    for await (const object of client.follow(target, { from, signal })) {
+      if (object === undefined || versionOf(object) === version) continue;
+      version = versionOf(object);
+      try {
+        current = read(object);
+        const moved = current.instanceID !== first.instanceID || current.namespace !== first.namespace;
+        log[moved ? 'warn' : 'info'](
+          { configMap },
+          moved ? 'instanceID and namespace take effect only after a restart' : 'settings read again',
+        );
+      } catch (error) {
+        log.error({ configMap }, `keeping the last good settings: ${BelayError.from(error).reason}`);
+      }
+    }
+  };
+  follow().catch((error: unknown) => {
+    if (!signal.aborted)
+      log.error({ configMap }, `changes will not be seen until a restart: ${BelayError.from(error).reason}`);
+  });
+  return () => current;
+}

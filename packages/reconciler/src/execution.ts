@@ -1,0 +1,198 @@
+import { inOwnLane } from '@belay/conditions';
+import { BelayError, objectAt, onAbort, type JsonObject } from '@belay/core';
+import { hasStatus, versionOf, type Target } from '@belay/kube';
+import { WorkflowRun } from '@belay/runner';
+import { argo, delegating, overlay } from '@belay/runner/pods';
+import {
+  isFailure,
+  isFinished,
+  timestamp,
+  type NodeStatus,
+  type Workflow,
+  type WorkflowStatus,
+} from '@belay/workflow';
+import { cleanUpLabel, labelFor } from './clean-up-rules.ts';
+import { tidyStep } from './clean-up.ts';
+import type { Context } from './context.ts';
+import { isOursToRun, ObjectStore, Superseded } from './object-store.ts';
+import { completedLabel, fitted, isTooLarge, open, statusOf, withDefaults } from './stored.ts';
+
+const tooLarge =
+  'the status is too large to store, even compressed. Split the workflow into child workflows, or pass less data in parameters and outputs.';
+/** Of one workflow: a flood of them helps no one. */
+const mostEvents = 20;
+
+/** One Workflow, from whatever is stored of it to its end. A restart and `argo retry` take the same path. */
+export class Execution {
+  readonly #context: Context;
+  readonly #target: Target;
+  /** Aborts when this controller stops leading. */
+  readonly #term: AbortSignal;
+  readonly #pods = new Map<string, { name: string; executor: boolean }>();
+  readonly #secrets = new Set<string>();
+  readonly #told = new Set<string>();
+  #running: { readonly run: WorkflowRun; readonly store: ObjectStore } | undefined;
+  #heard: string | undefined;
+  #leaving = false;
+
+  constructor(context: Context, target: Target, term: AbortSignal) {
+    this.#context = context;
+    this.#target = target;
+    this.#term = term;
+  }
+
+  /** Tells it of a version of its object, which may be the deleted one. */
+  hear(version: string | undefined): void {
+    this.#heard = version;
+    if (this.#running?.store.hear(version)) this.#running.run.nudge();
+  }
+
+  leave(): void {
+    this.#leaving = true;
+    this.#running?.run.leave();
+  }
+
+  /** Resolves, when there is no more to do, to the last version that it saw. */
+  async drive(): Promise<string | undefined> {
+    const { client, instanceId, config } = this.#context;
+    for (;;) {
+      const read = await client.find(this.#target, { signal: this.#term, patient: true });
+      if (read === undefined || !isOursToRun(read, instanceId) || this.#leaving) return versionOf(read);
+      const object = withDefaults(read, config().workflowDefaults);
+      try {
+        return await inOwnLane(() => this.#run(object));
+      } catch (thrown) {
+        if (this.#leaving || this.#term.aborted) return undefined;
+        if (thrown instanceof Superseded) continue;
+        const error = BelayError.from(thrown);
+        if (error.code === 'Internal')
+          this.#context.log.error({ ...this.#name, err: error.cause }, 'a workflow met a bug');
+        // Any other refusal is about the controller's own rights, and ending the workflow would be refused too.
+        else if (!isTooLarge(error) && !hasStatus(error, 400, 422)) throw error;
+        const latest = this.#running?.store.object ?? object;
+        await this.#abandon(latest, 'Error', isTooLarge(error) ? tooLarge : error.message);
+      } finally {
+        this.#running = undefined;
+      }
+    }
+  }
+
+  async #run(object: JsonObject): Promise<string | undefined> {
+    const context = this.#context;
+    const opened = await open(object);
+    if (opened.workflow === undefined) {
+      await this.#abandon(object, 'Failed', opened.fault);
+      throw new Superseded();
+    }
+    const { workflow, status } = opened;
+    let phase = status.phase;
+    const store = new ObjectStore(
+      context,
+      { ...opened, target: this.#target, object },
+      this.#term,
+      (changed, progress) => {
+        if (phase === undefined) this.#announce(object, { phase: 'Running' });
+        if (progress.status.phase !== 'Running') this.#announce(object, progress.status);
+        phase = progress.status.phase;
+        for (const node of changed) if (isFinished(node)) this.#afterStep(object, workflow, node);
+      },
+    );
+    const perform = delegating({
+      ...context,
+      workflow,
+      settings: context.config,
+      onPod: (node, pod) => this.#pods.set(node, pod),
+      onSecret: (value) => this.#secrets.add(value),
+      onWarning: (node, warning) => this.#warn(object, 'WorkflowNodeWarning', `${node}: ${warning}`),
+    });
+    store.hear(this.#heard);
+    if (this.#leaving) return undefined;
+    this.#term.throwIfAborted();
+    const run = new WorkflowRun(workflow, { perform, store, stored: status });
+    this.#running = { run, store };
+    await run.finished.finally(onAbort(this.#term, () => run.detach()));
+    return versionOf(store.object);
+  }
+
+  #afterStep(object: JsonObject, workflow: Workflow, node: NodeStatus): void {
+    const { id, name, type, phase, message = '' } = node;
+    if (isFailure(phase) && type !== 'StepGroup' && !message.startsWith("child '")) {
+      this.#warn(object, `WorkflowNode${phase}`, `${phase} node ${name}: ${message}`);
+    }
+    const pod = this.#pods.get(id);
+    this.#pods.delete(id);
+    if (pod === undefined) return;
+    tidyStep(this.#context, { workflow, node, pod }, { signal: this.#term }).catch((error: unknown) => {
+      if (!this.#term.aborted)
+        this.#context.log.warn(
+          { ...this.#name, pod: pod.name, cause: BelayError.from(error).reason },
+          'cannot tidy up a pod',
+        );
+    });
+  }
+
+  /** Ends a workflow that the engine cannot. The clean-up that it asks for stops any pods. Always read it again. */
+  async #abandon(object: JsonObject, phase: 'Failed' | 'Error', message: string): Promise<void> {
+    const { status: stored } = await statusOf(object);
+    const now = timestamp(Date.now());
+    const ended = Object.values(stored?.nodes ?? {}).map(
+      (node) => [node.id, isFinished(node) ? node : { ...node, phase, finishedAt: now }] as const,
+    );
+    const outcome = {
+      phase,
+      message,
+      startedAt: stored?.startedAt ?? now,
+      finishedAt: now,
+      conditions: [{ type: 'Completed', status: 'True' }],
+    };
+    const labels = {
+      [`${argo}/phase`]: phase,
+      [completedLabel]: 'true',
+      [cleanUpLabel]: labelFor(Date.now()),
+    };
+    const metadata = overlay(objectAt(object, 'metadata') ?? {}, { labels, managedFields: null });
+    const write = async (status: JsonObject): Promise<unknown> =>
+      this.#context.client.replace(this.#target, await fitted({ ...object, metadata, status }), {
+        signal: this.#term,
+        metadataOnly: true,
+      });
+    try {
+      await write({ ...stored, ...outcome, nodes: Object.fromEntries(ended) }).catch((error: unknown) => {
+        if (!isTooLarge(error) && !hasStatus(error, 400, 422)) throw error;
+        return write(outcome);
+      });
+      this.#announce(object, outcome);
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+    }
+  }
+
+  #announce(object: JsonObject, { phase = 'Running', message, startedAt = '' }: WorkflowStatus): void {
+    const { events, log, meters } = this.#context;
+    log.info({ ...this.#name, phase }, phase === 'Running' ? 'workflow started' : 'workflow finished');
+    if (phase !== 'Running')
+      meters.workflowFinished(phase, Math.max((Date.now() - Date.parse(startedAt)) / 1000, 0) || 0);
+    if (phase === 'Running') events.record(object, 'Normal', 'WorkflowRunning', 'Workflow Running');
+    else if (phase === 'Succeeded')
+      events.record(object, 'Normal', 'WorkflowSucceeded', 'Workflow completed');
+    else events.record(object, 'Warning', 'WorkflowFailed', this.#conceal(message ?? phase));
+  }
+
+  #warn(object: JsonObject, reason: string, message: string): void {
+    if (this.#told.size >= mostEvents || this.#told.has(message)) return;
+    this.#told.add(message);
+    this.#context.events.record(object, 'Warning', reason, this.#conceal(message));
+  }
+
+  /** More people can read Events than can read Workflows. */
+  #conceal(message: string): string {
+    return [...this.#secrets].reduce(
+      (text, secret) => (secret.length < 4 ? text : text.replaceAll(secret, '(hidden)')),
+      message,
+    );
+  }
+
+  get #name(): object {
+    return { namespace: this.#target.namespace, workflow: this.#target.name };
+  }
+}

@@ -1,0 +1,3 @@
+export { defaultConfig, followConfig, type Config } from './config.ts';
+export type { Log, Meters } from './context.ts';
+export { Controller, type ControllerOptions } from './controller.ts';

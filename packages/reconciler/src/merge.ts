@@ -1,0 +1,29 @@
+import { isFinished, type NodeStatus, type WorkflowStatus } from '@belay/workflow';
+
+/**
+ * Our status with what another writer may change in it: its running Suspend nodes, which `argo resume` and
+ * `argo node set` edit. Undefined when theirs knows better and ours must be dropped: they have ended it,
+ * reset it for a retry, or run steps of it themselves. Pure.
+ */
+export function mergeStatus(
+  ours: WorkflowStatus,
+  theirs: WorkflowStatus,
+  wasStarted: boolean,
+): WorkflowStatus | undefined {
+  const theirNodes = Object.values(theirs.nodes ?? {});
+  const isReset = theirs.phase === undefined && wasStarted && theirNodes.length > 0;
+  if (isReset || (theirs.phase !== undefined && theirs.phase !== 'Running')) return undefined;
+  const nodes: Record<string, NodeStatus> = { ...ours.nodes };
+  for (const their of theirNodes) {
+    const our = nodes[their.id];
+    if (our !== undefined && isFinished(our)) continue;
+    if (our?.type === 'Suspend')
+      nodes[our.id] = {
+        ...their,
+        children: our.children,
+        progress: their.phase === 'Succeeded' ? '1/1' : '0/1',
+      };
+    else if (our === undefined || isFinished(their)) return undefined;
+  }
+  return { ...ours, nodes };
+}

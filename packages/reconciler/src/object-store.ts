@@ -1,0 +1,171 @@
+import { numberAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { compareVersions, hasStatus, versionOf, type Target } from '@belay/kube';
+import type { Amendment, Store } from '@belay/runner';
+import { instanceLabel, overlay } from '@belay/runner/pods';
+import type { NodeStatus, Progress, Workflow } from '@belay/workflow';
+import { cleanUpLabel, firstCleanUp } from './clean-up-rules.ts';
+import type { Context } from './context.ts';
+import { mergeStatus } from './merge.ts';
+import { completedLabel, fitted, open, withDefaults } from './stored.ts';
+
+/** This run no longer speaks for the object. Read it again, and start from that if it is still ours. */
+export class Superseded extends Error {}
+
+export function isOursToRun(object: JsonObject, instanceId: string | undefined): boolean {
+  const label = (name: string): string | undefined => textAt(object, 'metadata', 'labels', name);
+  return label(instanceLabel) === instanceId && label(completedLabel) !== 'true';
+}
+
+/** Keeps a run in its Workflow object. Every write names the version that it builds on, so none is lost. */
+export class ObjectStore implements Store {
+  /** Grows with the cost of a write, so that a large workflow's progress does not keep the server busy. */
+  progressDelay = 200;
+  readonly #context: Context;
+  readonly #target: Target;
+  readonly #signal: AbortSignal;
+  readonly #onSaved: (changed: readonly NodeStatus[], progress: Progress) => void;
+  /** As last read or written. */
+  #object: JsonObject;
+  #workflow: Workflow;
+  #warnings: readonly string[];
+  /** The newest version that the watch has told of. */
+  #heard: string | undefined;
+  readonly #unsaved = new Map<string, NodeStatus>();
+  #isCurrent = false;
+
+  constructor(
+    context: Context,
+    opened: {
+      readonly target: Target;
+      readonly object: JsonObject;
+      readonly workflow: Workflow;
+      readonly warnings: readonly string[];
+    },
+    signal: AbortSignal,
+    onSaved: (changed: readonly NodeStatus[], progress: Progress) => void,
+  ) {
+    this.#context = context;
+    ({
+      target: this.#target,
+      object: this.#object,
+      workflow: this.#workflow,
+      warnings: this.#warnings,
+    } = opened);
+    this.#signal = signal;
+    this.#onSaved = onSaved;
+  }
+
+  get object(): JsonObject {
+    return this.#object;
+  }
+
+  /** Returns whether it may be another writer's doing. Our own write may be heard of before its reply comes. */
+  hear(version: string | undefined): boolean {
+    this.#heard = version;
+    return this.#isBehind;
+  }
+
+  async save(
+    changed: readonly NodeStatus[],
+    snapshot: () => Progress,
+    finished: boolean,
+  ): Promise<Amendment | undefined> {
+    for (const node of changed) this.#unsaved.set(node.id, node);
+    if (changed.length > 0 || finished) this.#isCurrent = false;
+    for (
+      let isBehind = this.#isBehind;
+      isBehind || !this.#isCurrent;
+      isBehind = !(await this.#write(snapshot()))
+    ) {
+      const amendment = isBehind ? await this.#catchUp(snapshot) : undefined;
+      if (amendment !== undefined || this.#isCurrent) return amendment;
+    }
+    return undefined;
+  }
+
+  get #isBehind(): boolean {
+    return (compareVersions(this.#heard, versionOf(this.#object)) ?? 0) > 0;
+  }
+
+  /** Resolves to false on a conflict. */
+  async #write(progress: Progress): Promise<boolean> {
+    const { client, meters } = this.#context;
+    const startedAt = performance.now();
+    const object = await fitted(withProgress(this.#object, progress, this.#workflow, this.#warnings));
+    try {
+      const reply = await client.replace(this.#target, object, {
+        signal: this.#signal,
+        patient: true,
+        metadataOnly: true,
+      });
+      this.#object = { ...object, metadata: objectAt(reply, 'metadata') };
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+      meters.statusConflict();
+      return false;
+    }
+    const took = performance.now() - startedAt;
+    meters.statusWritten(took / 1000);
+    this.progressDelay = Math.min(Math.max(200, 4 * took), 2000);
+    const saved = [...this.#unsaved.values()];
+    this.#unsaved.clear();
+    this.#isCurrent = true;
+    this.#onSaved(saved, progress);
+    return true;
+  }
+
+  async #catchUp(snapshot: () => Progress): Promise<Amendment | undefined> {
+    const { client, instanceId, config } = this.#context;
+    const read = await client.find(this.#target, { signal: this.#signal, patient: true });
+    const isSame = textAt(read, 'metadata', 'uid') === this.#workflow.metadata.uid;
+    if (read === undefined || !isSame || !isOursToRun(read, instanceId)) throw new Superseded();
+    const before = this.#object;
+    this.#heard = undefined;
+    // There is no status subresource, so the generation counts every change but those to metadata.
+    if (numberAt(read, 'metadata', 'generation') === numberAt(before, 'metadata', 'generation')) {
+      const metadata = objectAt(withDefaults(read, config().workflowDefaults), 'metadata');
+      this.#object = { ...before, metadata };
+      return undefined;
+    }
+
+    this.#object = withDefaults(read, config().workflowDefaults);
+    const theirs = await open(this.#object);
+    const ours = snapshot();
+    const status =
+      theirs.workflow &&
+      mergeStatus(ours.status, theirs.status, objectAt(before, 'status')?.phase !== undefined);
+    if (theirs.workflow === undefined || status === undefined) throw new Superseded();
+    const { metadata } = theirs.workflow;
+    this.#workflow = {
+      ...theirs.workflow,
+      metadata: { ...metadata, annotations: { ...metadata.annotations, ...ours.annotations } },
+    };
+    [this.#warnings, this.#isCurrent] = [theirs.warnings, false];
+    return { workflow: this.#workflow, status };
+  }
+}
+
+function withProgress(
+  object: JsonObject,
+  { labels, annotations, status }: Progress,
+  { spec }: Workflow,
+  warnings: readonly string[],
+): JsonObject {
+  const cleanUpAt = firstCleanUp(spec, status);
+  const marks = {
+    labels: { ...labels, [cleanUpLabel]: cleanUpAt ?? null },
+    annotations,
+    managedFields: null,
+  };
+  const warning = {
+    type: 'SpecWarning',
+    status: 'True',
+    message: warnings.slice(0, 20).join('; ').slice(0, 4000),
+  };
+  const conditions = [...(warnings.length > 0 ? [warning] : []), ...(status.conditions ?? [])];
+  return {
+    ...object,
+    metadata: overlay(objectAt(object, 'metadata') ?? {}, marks),
+    status: { ...objectAt(object, 'status'), compressedNodes: undefined, ...status, conditions },
+  };
+}

@@ -1,0 +1,106 @@
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import {
+  BelayError,
+  errorAt,
+  formatPath,
+  listAt,
+  objectAt,
+  parseJson,
+  stringifyJson,
+  textAt,
+  valueAt,
+  type JsonObject,
+  type Problem,
+} from '@belay/core';
+import { podValidators } from '@belay/runner';
+import { argo, overlay } from '@belay/runner/pods';
+import { readStatus, readWorkflow, type Workflow, type WorkflowStatus } from '@belay/workflow';
+
+export const completedLabel = `${argo}/completed`;
+
+/** etcd takes 1.5 MiB, and Argo's clients expect compression from here on. */
+const largestObject = 2 ** 20;
+const largestNodes = 256 * 2 ** 20;
+
+export type Opened =
+  | { readonly workflow: Workflow; readonly status: WorkflowStatus; readonly warnings: readonly string[] }
+  | { readonly workflow: undefined; readonly fault: string };
+
+/** The defaults go under a workflow once, when it starts, and are stored with it. */
+export function withDefaults(object: JsonObject, defaults: JsonObject | undefined): JsonObject {
+  if (
+    defaults === undefined ||
+    textAt(object, 'status', 'startedAt') ||
+    objectAt(object, 'spec') === undefined
+  )
+    return object;
+  const { labels, annotations } = objectAt(defaults, 'metadata') ?? {};
+  const own = objectAt(object, 'metadata');
+  const { templates, ...spec } = objectAt(object, 'spec') ?? {};
+  const merged = overlay(objectAt(defaults, 'spec') ?? {}, spec);
+  // A template is taken whole from one side: merging two would mix their bodies, and drop nulls in Helm values.
+  const names = new Set(listAt(templates).map((template) => textAt(template, 'name')));
+  const added = listAt(merged, 'templates').filter((template) => !names.has(textAt(template, 'name')));
+  return {
+    ...object,
+    metadata: {
+      ...own,
+      ...overlay({ labels, annotations }, { labels: own?.labels, annotations: own?.annotations }),
+    },
+    spec: { ...merged, templates: added.length > 0 ? [...listAt(templates), ...added] : templates },
+  };
+}
+
+/** Checks a stored Workflow from scratch, since kubectl checks nothing. */
+export async function open(object: JsonObject): Promise<Opened> {
+  const describe = (problems: readonly Problem[], root: readonly string[] = []): string[] =>
+    problems.map(({ path, message }) => [formatPath([...root, ...path]), message].filter(Boolean).join(': '));
+  const invalid = (faults: readonly string[]): Opened => {
+    const more = faults.length > 5 ? `; and ${faults.length - 5} more, which belay lint lists` : '';
+    return {
+      workflow: undefined,
+      fault: `invalid spec: ${faults.slice(0, 5).join('; ').slice(0, 4000)}${more}`,
+    };
+  };
+  const options = { strict: false, aboutToRun: true, validators: podValidators };
+  const { workflow, problems } = await readWorkflow({ ...object, status: undefined }, options);
+  if (workflow === undefined)
+    return invalid(describe(problems.filter(({ severity }) => severity === 'error')));
+  const stored = await statusOf(object);
+  return stored.status
+    ? { workflow, status: stored.status, warnings: describe(problems) }
+    : invalid(describe(stored.problems, ['status']));
+}
+
+export async function statusOf(object: JsonObject): Promise<ReturnType<typeof readStatus>> {
+  const compressed = textAt(object, 'status', 'compressedNodes');
+  if (!compressed) return readStatus(valueAt(object, 'status') ?? {});
+  try {
+    const bytes = await promisify(gunzip)(Buffer.from(compressed, 'base64'), {
+      maxOutputLength: largestNodes,
+    });
+    return readStatus({ ...objectAt(object, 'status'), nodes: parseJson(bytes.toString()) });
+  } catch {
+    return {
+      status: undefined,
+      problems: [errorAt(['compressedNodes'], 'is not JSON compressed with gzip')],
+    };
+  }
+}
+
+/** The object with its nodes compressed, if it would be too large otherwise. */
+export async function fitted(object: JsonObject): Promise<JsonObject> {
+  if (Buffer.byteLength(stringifyJson(object)) <= largestObject) return object;
+  const { nodes, ...status } = objectAt(object, 'status') ?? {};
+  if (nodes === undefined) return object;
+  const compressedNodes = (await promisify(gzip)(stringifyJson(nodes))).toString('base64');
+  return { ...object, status: { ...status, compressedNodes } };
+}
+
+export function isTooLarge(error: unknown): boolean {
+  return (
+    error instanceof BelayError &&
+    /RequestEntityTooLarge|request is too large|larger than max/.test(error.reason)
+  );
+}

@@ -1,0 +1,98 @@
+import { BelayError, setAlarm, sleep, textAt } from '@belay/core';
+import { compareVersions, hasStatus } from '@belay/kube';
+import { cleanUpLabel } from './clean-up-rules.ts';
+import { cleanUp } from './clean-up.ts';
+import type { Context } from './context.ts';
+import { Execution } from './execution.ts';
+import type { Entry, Roster } from './roster.ts';
+
+const longestPause = 30_000;
+
+/** One spell as leader: an Execution for each unfinished Workflow, and an alarm for each clean-up. */
+export class Term {
+  readonly #context: Context;
+  readonly #unfinished: Roster;
+  readonly #untidy: Roster;
+  readonly #ended = new AbortController();
+  readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
+  readonly #alarms = new Map<string, () => void>();
+  #leaving = false;
+
+  constructor(context: Context, unfinished: Roster, untidy: Roster) {
+    this.#context = context;
+    this.#unfinished = unfinished;
+    this.#untidy = untidy;
+    unfinished.onChange = (key, entry) => this.#hear(key, entry);
+    untidy.onChange = (key) => this.#schedule(key, 0);
+    for (const [key, entry] of unfinished.entries) this.#hear(key, entry);
+    for (const key of untidy.entries.keys()) this.#schedule(key, 0);
+  }
+
+  get running(): number {
+    return this.#executions.size;
+  }
+
+  /** Starts nothing more, and gives steps in mid-action this long to have that stored. */
+  async leave(grace: number): Promise<void> {
+    this.#leaving = true;
+    for (const { execution } of this.#executions.values()) execution.leave();
+    const all = Promise.all([...this.#executions.values()].map(({ done }) => done));
+    await Promise.race([all, sleep(grace, this.#ended.signal).catch(() => {})]);
+    this.end();
+  }
+
+  /** Stops every write now. Pods keep running, for the next leader. */
+  end(): void {
+    this.#leaving = true;
+    this.#ended.abort(new BelayError('Interrupted', 'this controller no longer leads'));
+    for (const cancel of this.#alarms.values()) cancel();
+  }
+
+  #hear(key: string, { target, version }: Entry): void {
+    const running = this.#executions.get(key);
+    if (running !== undefined) return running.execution.hear(version);
+    if (this.#leaving || !this.#unfinished.entries.has(key)) return;
+    const execution = new Execution(this.#context, target, this.#ended.signal);
+    this.#executions.set(key, { execution, done: this.#drive(key, execution) });
+  }
+
+  async #drive(key: string, execution: Execution): Promise<void> {
+    for (let failures = 0; !this.#leaving;) {
+      const before = this.#unfinished.entries.get(key)?.version;
+      try {
+        const last = (await execution.drive()) ?? before;
+        // It may have been retried, or made anew, while its last run was ending.
+        if (!((compareVersions(this.#unfinished.entries.get(key)?.version, last) ?? 0) > 0)) break;
+      } catch (error) {
+        await sleep(this.#pauseAfter(key, error, failures++), this.#ended.signal).catch(() => {});
+      }
+    }
+    this.#executions.delete(key);
+  }
+
+  #schedule(key: string, notBefore: number, failures = 0): void {
+    this.#alarms.get(key)?.();
+    this.#alarms.delete(key);
+    const entry = this.#untidy.entries.get(key);
+    if (entry === undefined || this.#leaving) return;
+    const due = Number(textAt(entry.labels, cleanUpLabel)) * 1000 || 0;
+    const ring = (): void => {
+      cleanUp(this.#context, entry.target, { signal: this.#ended.signal }).catch((error: unknown) => {
+        // After a conflict, the watch brings the newer version.
+        if (!hasStatus(error, 404, 409))
+          this.#schedule(key, Date.now() + this.#pauseAfter(key, error, failures), failures + 1);
+      });
+    };
+    this.#alarms.set(key, setAlarm(Math.max(due, notBefore), ring));
+  }
+
+  #pauseAfter(key: string, error: unknown, failures: number): number {
+    const [namespace, workflow] = key.split('/');
+    if (!this.#leaving)
+      this.#context.log.error(
+        { namespace, workflow, cause: BelayError.from(error).message },
+        'cannot update a workflow; trying again',
+      );
+    return Math.min(500 * 2 ** failures, longestPause);
+  }
+}
