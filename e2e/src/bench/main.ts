@@ -4,6 +4,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { installPackages, startSandbox } from '@belay/sandbox';
+import { controller } from './controller.ts';
 import { describe, meetsTarget, type Benchmark } from './measure.ts';
 import { listing } from './releases.ts';
 import { healthyUpgrade, retry } from './upgrades.ts';
@@ -15,6 +16,7 @@ const benchmarks: Readonly<Record<string, Benchmark>> = {
   upgrade: healthyUpgrade,
   retry,
   releases: listing,
+  controller,
 };
 
 const wanted = process.argv.slice(2);

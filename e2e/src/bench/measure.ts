@@ -19,7 +19,7 @@ export interface Bench {
   readonly env?: Environment | undefined;
 }
 
-export type Benchmark = (bench: Bench) => AsyncGenerator<Comparison>;
+export type Benchmark = (bench: Bench) => AsyncGenerator<Comparison | Count>;
 
 export interface Timing {
   readonly label: string;
@@ -39,16 +39,27 @@ export interface Comparison {
   readonly target: Target;
 }
 
-export function meetsTarget({ first, second, target }: Comparison): boolean {
+/** For what is counted rather than timed. */
+export interface Count {
+  readonly title: string;
+  readonly count: number;
+  readonly target: { readonly atMost: number };
+}
+
+export function meetsTarget(result: Comparison | Count): boolean {
+  if ('count' in result) return result.count <= result.target.atMost;
+  const { first, second, target } = result;
   if ('atMostLonger' in target) return first.milliseconds - second.milliseconds <= target.atMostLonger;
   const ratio = first.milliseconds / second.milliseconds;
   return 'atLeast' in target ? ratio >= target.atLeast : ratio <= target.atMost;
 }
 
-export function describe(comparison: Comparison): string {
+export function describe(comparison: Comparison | Count): string {
+  const verdict = meetsTarget(comparison) ? 'met' : 'MISSED';
+  if ('count' in comparison)
+    return `${comparison.title}: ${comparison.count.toFixed(2)} (at most ${comparison.target.atMost}: ${verdict})`;
   const { title, first, second, target } = comparison;
   const times = [first, second].map(({ label, milliseconds }) => `${label} ${formatDuration(milliseconds)}`);
-  const verdict = meetsTarget(comparison) ? 'met' : 'MISSED';
   if ('atMostLonger' in target) {
     const seconds = ((first.milliseconds - second.milliseconds) / 1000).toFixed(2);
     return `${title}: ${times.join(' - ')} = ${seconds}s (at most ${target.atMostLonger / 1000}s: ${verdict})`;

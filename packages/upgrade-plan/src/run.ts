@@ -68,7 +68,7 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
   // The engine's words for an omitted task are about `depends`, which no plan has.
   const reworded = (node: NodeStatus): NodeStatus =>
     node.phase === 'Omitted' ? { ...node, message: notStarted() } : node;
-  const store: Store = { save: (changed, snapshot) => options.store.save(changed.map(reworded), snapshot) };
+  const store: Store = { save: (changed, ...rest) => options.store.save(changed.map(reworded), ...rest) };
 
   options.signal?.throwIfAborted();
   const run = new WorkflowRun(workflowOf(ready.map(({ component }) => component)), {

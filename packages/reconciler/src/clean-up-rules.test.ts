@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { firstCleanUp, isGarbage } from './clean-up-rules.ts';
+
+const finishedAt = '1970-01-01T00:16:40Z';
+
+test.for([
+  [{}, 'Succeeded', undefined],
+  [{ ttlStrategy: { secondsAfterCompletion: 0 } }, 'Failed', '1000'],
+  [{ ttlStrategy: { secondsAfterCompletion: 60, secondsAfterSuccess: 5 } }, 'Succeeded', '1005'],
+  [{ ttlStrategy: { secondsAfterCompletion: 60, secondsAfterSuccess: 5 } }, 'Failed', '1060'],
+  [{ ttlStrategy: { secondsAfterFailure: 7 } }, 'Error', '1007'],
+  [{ ttlStrategy: { secondsAfterFailure: 7 } }, 'Succeeded', undefined],
+  [
+    { podGC: { strategy: 'OnWorkflowCompletion' }, ttlStrategy: { secondsAfterCompletion: 60 } },
+    'Failed',
+    '1005',
+  ],
+  [{ podGC: { strategy: 'OnPodSuccess', deleteDelayDuration: '2m' } }, 'Succeeded', '1120'],
+] as const)('%j, %s at second 1000, is first cleaned up at %s', ([spec, phase, at]) => {
+  expect(firstCleanUp(spec, { phase, finishedAt })).toBe(at);
+});
+
+test('nothing is cleaned up while a workflow runs', () => {
+  expect(firstCleanUp({ ttlStrategy: { secondsAfterCompletion: 0 } }, { phase: 'Running' })).toBeUndefined();
+});
+
+test.for([
+  // Whether it takes a good step's pod while running, then a bad step's after a failure and after a success.
+  ['', [false, false, false]],
+  ['OnPodCompletion', [true, true, true]],
+  ['OnPodSuccess', [true, false, false]],
+  ['OnWorkflowCompletion', [false, true, true]],
+  ['OnWorkflowSuccess', [false, false, true]],
+] as const)('podGC %j', ([strategy, taken]) => {
+  const moments = [
+    ['Succeeded', 'Running'],
+    ['Failed', 'Failed'],
+    ['Failed', 'Succeeded'],
+  ] as const;
+  expect(moments.map(([step, workflow]) => isGarbage({ podGC: { strategy } }, {}, step, workflow))).toEqual(
+    taken,
+  );
+});
+
+test.for<[object, boolean]>([
+  [{ matchLabels: { tier: 'web' } }, true],
+  [{ matchLabels: { tier: 'db' } }, false],
+  [{ matchExpressions: [{ key: 'tier', operator: 'In', values: ['web'] }] }, true],
+  [{ matchExpressions: [{ key: 'tier', operator: 'NotIn', values: ['web'] }] }, false],
+  [{ matchExpressions: [{ key: 'keep', operator: 'NotIn', values: ['true'] }] }, true],
+  [{ matchExpressions: [{ key: 'keep', operator: 'Exists' }] }, false],
+  [{ matchExpressions: [{ key: 'constructor', operator: 'DoesNotExist' }] }, true],
+])('the selector %j', ([labelSelector, taken]) => {
+  const spec = { podGC: { strategy: 'OnPodCompletion', labelSelector } } as const;
+  expect(isGarbage(spec, { metadata: { labels: { tier: 'web' } } }, 'Succeeded', 'Running')).toBe(taken);
+});

@@ -1,0 +1,89 @@
+import { expect, test } from 'vitest';
+import { readConfig } from './config.ts';
+import { withDefaults } from './stored.ts';
+
+const images = 'busybox: {cmd: [sh]}';
+
+test.for([
+  ['as keys', { instanceID: 'blue\n', images, executor: 'imagePullPolicy: Never' }],
+  [
+    'under config',
+    { config: `instanceID: blue\r\nimages: {${images}}\r\nexecutor: {imagePullPolicy: Never}\r\n` },
+  ],
+] as const)('settings %s', ([, data]) => {
+  expect(readConfig(data)).toEqual({
+    config: {
+      instanceID: 'blue',
+      images: new Map([['busybox', { cmd: ['sh'] }]]),
+      executor: { imagePullPolicy: 'Never' },
+    },
+    warnings: [],
+  });
+});
+
+test("what Belay does not read is named, and Argo's executor image is not used", () => {
+  const { config, warnings } = readConfig({
+    persistence: ': [',
+    executor: '{image: "argoproj/argoexec:v4", args: [a]}',
+  });
+  expect(config.executor.image).toBeUndefined();
+  expect(warnings.map((warning) => /'(.*?)'/.exec(warning)?.[1])).toEqual([
+    'persistence',
+    'executor.args',
+    'executor.image',
+  ]);
+});
+
+test.for([
+  [{ images: 'a: [' }, /images, line \d+: broken YAML/],
+  [{ images: 'a: {cmd: sh}' }, /images.a.cmd must be a list/],
+] as const)('%j is refused', ([data, message]) => {
+  expect(() => readConfig(data)).toThrow(message);
+});
+
+test('defaults go under a workflow that has not started, and no other', () => {
+  const defaults = {
+    metadata: { labels: { team: 'all', paid: 'yes' } },
+    spec: {
+      serviceAccountName: 'runner',
+      onExit: 'bye',
+      arguments: {
+        parameters: [
+          { name: 'a', value: '1' },
+          { name: 'b', value: '1' },
+        ],
+      },
+      templates: [
+        { name: 'bye', suspend: {} },
+        { name: 'main', suspend: {} },
+      ],
+    },
+  };
+  const own = {
+    metadata: { name: 'wf', labels: { team: 'blue' } },
+    spec: {
+      serviceAccountName: 'mine',
+      arguments: { parameters: [{ name: 'b', value: '2' }] },
+      templates: [{ name: 'main', steps: [] }],
+    },
+  };
+  expect(withDefaults(own, defaults)).toEqual({
+    metadata: { name: 'wf', labels: { team: 'blue', paid: 'yes' } },
+    spec: {
+      serviceAccountName: 'mine',
+      onExit: 'bye',
+      arguments: {
+        parameters: [
+          { name: 'a', value: '1' },
+          { name: 'b', value: '2' },
+        ],
+      },
+      templates: [
+        { name: 'main', steps: [] },
+        { name: 'bye', suspend: {} },
+      ],
+    },
+  });
+  const started = { ...own, status: { startedAt: '2030-01-01T00:00:00Z' } };
+  expect(withDefaults(started, defaults)).toEqual(started);
+});
