@@ -1,3 +1,5 @@
 import { bundle } from '../scripts/bundle.js';
 
-await bundle({ entryPoints: { bench: 'src/bench/main.ts', soak: 'src/soak/main.ts' } });
+await bundle({
+  entryPoints: { bench: 'src/bench/main.ts', images: 'src/images/main.ts', soak: 'src/soak/main.ts' },
+});
