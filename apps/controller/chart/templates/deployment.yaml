@@ -1,0 +1,89 @@
+{{- $controller := .Values.controller -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "belay.name" . }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "belay.labels" . | nindent 4 }}
+spec:
+  replicas: {{ int $controller.replicas }}
+  selector:
+    matchLabels: {{- include "belay.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "belay.labels" . | fromYaml) ($controller.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with $controller.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "belay.name" . }}
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: controller
+          image: {{ quote $controller.image }}
+          imagePullPolicy: {{ $controller.imagePullPolicy }}
+          args:
+            - {{ printf "--host=%s" $controller.host | quote }}
+            - --port={{ int $controller.port }}
+            - --qps={{ toJson $controller.qps }}
+            - --log-level={{ $controller.logLevel }}
+            - --resource-steps={{ .Values.resourceSteps }}
+            - --executor-image-pull-policy={{ .Values.executor.imagePullPolicy }}
+            {{- with .Values.executor.image }}
+            - {{ printf "--executor-image=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.instanceId }}
+            - --instance-id={{ . }}
+            {{- end }}
+            {{- with .Values.namespace }}
+            - --namespace={{ . }}
+            {{- end }}
+            {{- with include "belay.configMap" . }}
+            - {{ printf "--configmap=%s" . | quote }}
+            {{- end }}
+          {{- with $controller.env }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: http, containerPort: {{ int $controller.port }}}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          # Patient, because a standby takes over from a stuck leader well before this.
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          {{- with $controller.resources }}
+          resources: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- with get $controller $field }}
+      {{ $field }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        {{- with $controller.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "belay.selector" . | nindent 14 }}
+        {{- end }}

@@ -1,0 +1,58 @@
+{{- define "belay.rules.workflows" }}
+- apiGroups: [argoproj.io]
+  resources: [workflows]
+  verbs: [get, list, watch, update, patch, delete]
+- apiGroups: [argoproj.io]
+  resources: [workflowtaskresults]
+  verbs: [get, list, watch, delete]
+- apiGroups: ['']
+  resources: [pods]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: ['']
+  resources: [pods/log]
+  verbs: [get]
+- apiGroups: ['']
+  resources: [events]
+  verbs: [create]
+{{- end }}
+
+{{- define "belay.rules.tokens" }}
+- apiGroups: ['']
+  resources: [serviceaccounts/token]
+  verbs: [create]
+{{- end }}
+
+{{- define "belay.rules.own" }}
+# RBAC cannot limit a create by name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "belay.lease" . | quote }}]
+  verbs: [get, update, delete]
+{{- with include "belay.configMap" . }}
+- apiGroups: ['']
+  resources: [configmaps]
+  resourceNames: [{{ quote . }}]
+  verbs: [get, list, watch]
+{{- end }}
+{{- end -}}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "belay.name" . }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "belay.labels" . | nindent 4 }}
+{{- $watched := .Values.namespace | default "" }}
+{{- include "belay.grant" (dict "root" . "purpose" "own" "namespace" .Release.Namespace "rules" (include "belay.rules.own" .)) }}
+{{- include "belay.grant" (dict "root" . "purpose" "workflows" "namespace" $watched "rules" (include "belay.rules.workflows" .)) }}
+{{- if eq .Values.resourceSteps "auto" }}
+{{- range .Values.tokenNamespaces | default (list $watched) }}
+{{- if and $watched (ne . $watched) }}
+{{- fail (printf "tokenNamespaces lists %s, but only %s is watched: remove it" . $watched) }}
+{{- end }}
+{{- include "belay.grant" (dict "root" $ "purpose" "tokens" "namespace" . "rules" (include "belay.rules.tokens" $)) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,47 @@
+controller:
+  # A reference, with a tag or a digest.
+  image: localhost/belay-controller:dev
+  imagePullPolicy: IfNotPresent
+  imagePullSecrets: []
+  # One leads, and the others stand by.
+  replicas: 2
+  # Requests a second to the API server, those of steps included.
+  qps: 500
+  logLevel: info
+  # For /healthz, /readyz and /metrics, in plain HTTP. Use "::" where pods have only IPv6.
+  host: 0.0.0.0
+  port: 9090
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {cpu: '2', memory: 1Gi}
+  env: []
+  podLabels: {}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  # When empty, replicas prefer different nodes.
+  topologySpreadConstraints: []
+  priorityClassName: ''
+
+executor:
+  # Needed only once a step has an executor pod, or a result or output file that is used.
+  image: ''
+  imagePullPolicy: IfNotPresent
+
+# auto: the controller carries out a resource step itself, with a token of the step's service account.
+# pod: every resource step gets a pod, and the controller may request no token.
+resourceSteps: auto
+# Under auto, the only namespaces in which it may request tokens; elsewhere steps get pods. When empty,
+# every namespace that it watches.
+tokenNamespaces: []
+
+# Runs only workflows with this instance id. When empty, only those with none.
+instanceId: ''
+# Runs only this namespace's workflows, with Roles alone. When empty, all.
+namespace: ''
+
+# workflowDefaults, executor and images, as in Argo's controller ConfigMap.
+settings: {}
+# Or the name of such a ConfigMap in the release's namespace.
+existingConfigMap: ''
