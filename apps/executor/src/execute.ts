@@ -1,11 +1,11 @@
 import { KubeClient, loadAccess } from '@belay/kube';
-import { runInProcess, type StepResult } from '@belay/runner';
-import type { Assignment } from '@belay/runner/pods';
+import { runInProcess } from '@belay/runner';
+import type { Assignment, News } from '@belay/runner/pods';
 import { log } from './log.ts';
 import { Reporter } from './reporter.ts';
 
 /** Carries the step out as the pod's service account, and reports on it. An interrupted step reports no end. */
-export async function execute(assignment: Assignment, signal: AbortSignal): Promise<StepResult> {
+export async function execute(assignment: Assignment, signal: AbortSignal): Promise<News> {
   const { step, workflow } = assignment;
   // The step's own KUBECONFIG, if it has one, must not send the report elsewhere.
   const env = { ...process.env, KUBECONFIG: undefined };
@@ -31,6 +31,5 @@ export async function execute(assignment: Assignment, signal: AbortSignal): Prom
     onWarning: (_node, warning) => log(`warning: ${warning}`),
     onSecret: () => {},
   });
-  if (!signal.aborted || result.phase === 'Succeeded') await reporter.finish(result);
-  return result;
+  return reporter.finish(!signal.aborted || result.phase === 'Succeeded' ? result : undefined);
 }

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { BelayError, messageOf } from '@belay/core';
-import { lastWords, readAssignment } from '@belay/runner/pods';
+import { isFinal, lastWords, readAssignment, type News } from '@belay/runner/pods';
 import manifest from '../package.json' with { type: 'json' };
 import { execute } from './execute.ts';
 import { log } from './log.ts';
@@ -23,19 +23,19 @@ for (const signal of ['SIGTERM', 'SIGINT']) {
   process.on(signal, () => stop.abort(new BelayError('Interrupted', `interrupted by ${signal}`)));
 }
 
-const result = await Promise.resolve()
+const news = await Promise.resolve()
   .then(() => execute(readAssignment(process.env), stop.signal))
-  .catch((error: unknown) => ({ phase: 'Error', message: BelayError.from(error).message }) as const);
+  .catch((error: unknown): News => ({
+    phase: stop.signal.aborted ? 'Pending' : 'Error',
+    message: BelayError.from(error).message,
+  }));
 
-if (stop.signal.aborted && result.phase !== 'Succeeded') {
-  log('interrupted');
-  process.exit(terminated);
-}
-log([result.phase, result.message].filter(Boolean).join(': '));
+log(isFinal(news) ? [news.phase, news.message].filter(Boolean).join(': ') : 'interrupted');
 try {
   // The kubelet has made this file. Outside a pod there is none to write.
-  writeFileSync('/dev/termination-log', lastWords(result), { flag: 'r+' });
+  writeFileSync('/dev/termination-log', lastWords(news), { flag: 'r+' });
 } catch (error) {
   log(`no termination message was left: ${messageOf(error)}`);
 }
-process.exit(result.phase === 'Succeeded' ? 0 : failed);
+if (!isFinal(news)) process.exit(terminated);
+process.exit(news.phase === 'Succeeded' ? 0 : failed);

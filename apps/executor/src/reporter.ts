@@ -3,6 +3,7 @@ import { hasStatus, type KubeClient } from '@belay/kube';
 import type { StepResult } from '@belay/runner';
 import {
   fieldsOf,
+  isFinal,
   markAnnotation,
   argo,
   overlay,
@@ -14,6 +15,8 @@ import { log } from './log.ts';
 
 /** A wait that is over sooner than this costs no write. */
 const lull = 200;
+/** For the last report, after SIGTERM. */
+const grace = 5000;
 
 /**
  * Keeps the step's WorkflowTaskResult up to date, one write at a time, with only the rights that Argo asks
@@ -32,7 +35,9 @@ export class Reporter {
   constructor(client: KubeClient, assignment: Assignment, signal: AbortSignal) {
     this.#client = client;
     this.#assignment = assignment;
-    this.#signal = signal;
+    const overdue = new AbortController();
+    signal.addEventListener('abort', () => setTimeout(() => overdue.abort(signal.reason), grace).unref());
+    this.#signal = overdue.signal;
     this.#news = { phase: assignment.acted ? 'Running' : 'Pending' };
   }
 
@@ -44,10 +49,12 @@ export class Reporter {
     this.#tell({ phase: this.#news.phase === 'Running' ? 'Running' : 'Pending', message });
   }
 
-  finish(result: StepResult): Promise<void> {
+  /** With no result, the step was interrupted, and its successor has to know how far it got. */
+  async finish(result: StepResult | undefined): Promise<News> {
     this.#finished.abort();
-    this.#tell(result);
-    return this.#writing;
+    if (result !== undefined) this.#tell(result);
+    await this.#writing;
+    return this.#news;
   }
 
   #tell(news: News): void {
@@ -65,7 +72,7 @@ export class Reporter {
   async #write(news: News): Promise<void> {
     const { node, mark, metadata, workflow } = this.#assignment;
     const target = await taskResultOf(this.#client, workflow.namespace, node);
-    const labels = { [`${argo}/report-outputs-completed`]: String(this.#finished.signal.aborted) };
+    const labels = { [`${argo}/report-outputs-completed`]: String(isFinal(news)) };
     const own = overlay(metadata, { name: node, labels, annotations: { [markAnnotation]: mark } });
     const body: JsonObject = {
       apiVersion: target.resource.apiVersion,

@@ -1,11 +1,11 @@
-import { BelayError, listAt, numberAt, setAlarm, textAt, type JsonObject } from '@belay/core';
+import { BelayError, listAt, setAlarm, textAt, type JsonObject } from '@belay/core';
 import type { ContainerStep } from '@belay/workflow';
 import type { Start, StepResult, Supervision } from '../run.ts';
 import { collectOutputs } from './container-outputs.ts';
 import { mainOf, podFor, withoutStrays } from './manifest.ts';
 import type { PodHost } from './settings.ts';
-import { stopPod, type StepPod } from './step-pod.ts';
-import { isLive, judgePod, type Ending } from './verdict.ts';
+import type { StepPod } from './step-pod.ts';
+import { deadlineOf, isLive, judgePod, pastDeadline, type Ending } from './verdict.ts';
 import { commandOf, scriptPath, withScript, wrapped } from './wrapper.ts';
 
 export interface ContainerRun {
@@ -18,20 +18,12 @@ export interface ContainerRun {
   readonly onStarted?: (() => void) | undefined;
 }
 
-const pastDeadline: Ending = {
-  state: 'ended',
-  phase: 'Failed',
-  message: 'Step exceeded its deadline: Pod was active on the node longer than the specified deadline',
-};
-
 /** Runs a container or script template as a pod, or takes up the one that is running already. */
 export async function runContainerStep(run: ContainerRun): Promise<StepResult> {
-  const { host, pod, start } = run;
+  const { pod, start } = run;
   const first = start.resumed === 'Running' ? await pod.find() : await pod.create(manifestFor(run));
   const { ending, last } = await awaitEnd(run, first);
-  // Sidecars, ours or injected, would keep the pod running for ever.
-  if (last !== undefined && ending.lost === undefined && isLive(last))
-    await stopPod(host.client, pod.target, last, pod.calls);
+  if (last !== undefined && ending.lost === undefined && isLive(last)) await pod.endRest(last);
   return { ...(await collectOutputs(run, ending, last)), host: textAt(last, 'spec', 'nodeName') };
 }
 
@@ -90,7 +82,8 @@ async function awaitEnd(
       if (verdict.state === 'running') supervision.onRunning(textAt(state, 'spec', 'nodeName'));
       supervision.onProgress(verdict.message);
       // The kubelet fails the pod only once its containers have gone, which may be half a minute later.
-      const deadline = deadlineOf(state) + Date.now() - run.host.client.serverTime();
+      // A second's slack lets the news of a `main` that ended just in time arrive.
+      const deadline = deadlineOf(state) + 1000 + Date.now() - run.host.client.serverTime();
       if (deadline > 0) cancelAlarm ??= setAlarm(deadline, () => overdue.abort());
     }
   } catch (error) {
@@ -99,10 +92,4 @@ async function awaitEnd(
     cancelAlarm?.();
   }
   return { ending: pastDeadline, last };
-}
-
-/** By the server's clock, and a second late because the start has lost its fraction. NaN when there is none. */
-function deadlineOf(pod: JsonObject | undefined): number {
-  const seconds = numberAt(pod, 'spec', 'activeDeadlineSeconds') ?? NaN;
-  return Date.parse(textAt(pod, 'status', 'startTime') ?? '') + (seconds + 1) * 1000;
 }

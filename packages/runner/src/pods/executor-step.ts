@@ -1,12 +1,12 @@
 import { BelayError, listAt, sleep, textAt, valueAt, type JsonObject } from '@belay/core';
 import type { Start, StepResult, Supervision } from '../run.ts';
 import { assignmentEnv, type Assignment } from './assignment.ts';
-import { executorContainer, marksFor, podFor, withoutStrays } from './manifest.ts';
+import { executorContainer, mainOf, marksFor, nonRootIn, podFor, withoutStrays } from './manifest.ts';
 import { overlay } from './overlay.ts';
 import { markAnnotation, type PodHost } from './settings.ts';
-import { stopPod, type StepPod } from './step-pod.ts';
+import type { StepPod } from './step-pod.ts';
 import { isFinal, newsIn, newsInLastWords, taskResultOf, type News } from './task-result.ts';
-import { judgePod, type Ending } from './verdict.ts';
+import { judgePod, mainStatusOf, type Ending } from './verdict.ts';
 
 export interface ExecutorRun {
   readonly host: PodHost;
@@ -72,7 +72,11 @@ export async function runInExecutor(run: ExecutorRun): Promise<StepResult> {
       });
     }
     supervision.onProgress(`its executor pod was ${lost}, and is being replaced`);
-    await pod.remove(current);
+    // Without the right to report, its last words are all that tells how far it got.
+    const words = textAt(mainStatusOf(await pod.remove(current)), 'state', 'terminated', 'message');
+    const parting = newsInLastWords(words ?? outcome.exit?.said ?? '');
+    if (isFinal(parting)) return parting;
+    acted ||= parting?.phase === 'Running';
     await sleep(evictions * 1000, supervision.signal);
   }
 }
@@ -92,11 +96,9 @@ async function untilEnded(
   throw new Error('a pod is followed without end');
 }
 
-/** Sidecars, ours or injected, would keep the pod running for ever. */
-async function finish({ host, pod }: ExecutorRun, result: StepResult): Promise<StepResult> {
+async function finish({ pod }: ExecutorRun, result: StepResult): Promise<StepResult> {
   const last = await pod.find();
-  if (last && listAt(last, 'spec', 'containers').length > 1)
-    await stopPod(host.client, pod.target, last, pod.calls);
+  if (last && listAt(last, 'spec', 'containers').length > 1) await pod.endRest(last);
   return { ...result, host: textAt(last, 'spec', 'nodeName') };
 }
 
@@ -127,7 +129,8 @@ export function manifestFor(
     resources: { requests: { cpu: '50m', memory: '64Mi' } },
   });
   const volumes = [{ name: 'belay-tmp', emptyDir: {} }, ...request.volumes];
-  const pod = withoutStrays(podFor(host, { ...start, pod: { ...request, volumes } }, main));
+  const patched = withoutStrays(podFor(host, { ...start, pod: { ...request, volumes } }, main));
+  const pod = overlay(patched, { spec: { containers: [nonRootIn(patched, mainOf(patched) ?? main)] } });
   return valueAt(pod, 'spec', 'automountServiceAccountToken') === false
     ? withOwnToken(pod, request.executorAccount)
     : pod;

@@ -1,4 +1,4 @@
-import { listAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { isJsonObject, listAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 import type { Start } from '../run.ts';
 import { overlay } from './overlay.ts';
 import { argo, instanceLabel, markAnnotation, type PodHost, type PodSettings } from './settings.ts';
@@ -69,20 +69,31 @@ export function withoutStrays(pod: JsonObject): JsonObject {
   return overlay(pod, { spec: { containers: real('containers'), initContainers: real('initContainers') } });
 }
 
-export function mainOf(pod: JsonObject): Json | undefined {
-  return listAt(pod, 'spec', 'containers').find((container) => textAt(container, 'name') === 'main');
+export function mainOf(pod: JsonObject): JsonObject | undefined {
+  return listAt(pod, 'spec', 'containers')
+    .filter(isJsonObject)
+    .find((container) => textAt(container, 'name') === 'main');
 }
 
-/** A container of the executor image, fit for the `restricted` Pod Security level. */
+/** A container of the executor image. With `nonRootIn`, it is fit for the `restricted` Pod Security level. */
 export function executorContainer({ executor }: PodSettings, fields: JsonObject): JsonObject {
   const securityContext = {
-    runAsNonRoot: true,
     allowPrivilegeEscalation: false,
     readOnlyRootFilesystem: true,
     capabilities: { drop: ['ALL'] },
     seccompProfile: { type: 'RuntimeDefault' },
   };
-  return overlay({ securityContext, ...fields }, { ...executor });
+  // Merged with ours, a request could exceed its limit.
+  const resources = executor.resources ?? fields.resources;
+  return overlay({ securityContext, ...fields, resources }, { ...executor });
+}
+
+/** The kubelet never starts a container that must be non-root and is told to run as root. */
+export function nonRootIn(pod: JsonObject, container: JsonObject): JsonObject {
+  const user =
+    valueAt(container, 'securityContext', 'runAsUser') ??
+    valueAt(pod, 'spec', 'securityContext', 'runAsUser');
+  return user === 0 ? container : overlay({ securityContext: { runAsNonRoot: true } }, container);
 }
 
 /** As in Argo, a pod gets only the volumes that it mounts. */

@@ -1,4 +1,4 @@
-import { BelayError, formatDuration, listAt, sleep, textAt, type JsonObject } from '@belay/core';
+import { BelayError, formatDuration, listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
 import {
   describeTarget,
   hasStatus,
@@ -8,8 +8,8 @@ import {
   type Target,
 } from '@belay/kube';
 import type { Start, StepResult, Supervision } from '../run.ts';
-import { argo, markAnnotation, type PodHost } from './settings.ts';
-import { isLive, judgePod } from './verdict.ts';
+import { argo, mainEndedAnnotation, markAnnotation, type PodHost } from './settings.ts';
+import { isLive, judgePod, mainStatusOf } from './verdict.ts';
 
 /** A program that is its container's first process ignores SIGTERM unless it handles it, and gets 30 s. */
 const patienceWithStop = 5000;
@@ -56,10 +56,14 @@ export class StepPod {
   /** Creates it, or adopts the one that an earlier try made. A full quota is waited out. */
   async create(manifest: JsonObject): Promise<JsonObject> {
     const { client } = this.#host;
-    const { signal, onProgress } = this.#supervision;
+    const { signal, detached, onProgress } = this.#supervision;
     for (;;) {
+      signal.throwIfAborted();
       try {
-        return await client.create(this.target, manifest, { ...this.calls, patient: false });
+        // A request that was cut off could still make the pod, after the stop has looked for it.
+        const send = (): Promise<JsonObject> =>
+          client.create(this.target, manifest, { ...this.calls, signal: detached, once: true });
+        return await client.retrying(send, { ...this.calls, patient: false });
       } catch (error) {
         if (!hasStatus(error, 400, 403, 409, 422)) throw error;
         // Quota and admission answer before storage does, so any refusal may hide an earlier try's success.
@@ -86,21 +90,42 @@ export class StepPod {
     throw new Error('a pod is followed without end');
   }
 
-  /** Deletes it, and waits until its name is free. */
-  async remove(pod: JsonObject): Promise<void> {
+  /** Deletes it, and waits until its name is free. Returns the last that was seen of it. */
+  async remove(pod: JsonObject): Promise<JsonObject> {
     await deletePod(this.#host.client, this.target, pod, this.calls);
-    for await (const state of this.states(pod)) if (state === undefined) return;
+    let last = pod;
+    for await (const state of this.states(pod)) {
+      if (state === undefined) break;
+      last = state;
+    }
+    return last;
   }
 
-  /** Stops the pod if `work` ends because the step is no longer wanted, but not if the run is only left. */
+  /** Sidecars, ours or injected, would keep the pod running for ever. The step's result stands either way. */
+  async endRest(pod: JsonObject): Promise<void> {
+    const calls = { ...this.calls, signal: this.#supervision.detached };
+    await stopPod(this.#host.client, this.target, pod, calls).catch((error: unknown) =>
+      this.#leftRunning(error),
+    );
+  }
+
+  /** Stops the pod if `work` is cancelled or loses track of it, but not if the run is only left. */
   async stoppedOnCancel(work: Promise<StepResult>): Promise<StepResult> {
-    const { signal, detached } = this.#supervision;
     try {
       return await work;
     } catch (error) {
-      if (signal.aborted && !detached.aborted) await this.#stop();
+      if (!this.#supervision.detached.aborted)
+        await this.#stop().catch((cause: unknown) => this.#leftRunning(cause));
       throw error;
     }
+  }
+
+  #leftRunning(error: unknown): void {
+    this.#supervision.detached.throwIfAborted();
+    this.#host.onWarning(
+      this.#start.node,
+      `cannot stop its pod ${this.target.name}: ${BelayError.from(error).reason}`,
+    );
   }
 
   /** Waits a little, so that an exit handler does not race with it. */
@@ -163,10 +188,14 @@ export async function stopPod(
   pod: JsonObject,
   calls: CallOptions,
 ): Promise<void> {
-  if (textAt(pod, 'status', 'phase') !== 'Running') return deletePod(client, target, pod, calls);
-  await client
-    .patch(target, 'merge', { metadata: { uid: uidOf(pod) }, spec: { activeDeadlineSeconds: 1 } }, calls)
-    .catch(unlessGone);
+  // A pod is still Pending while a sidecar's image is pulled, whatever `main` has done.
+  const hasBegun = ['running', 'terminated'].some((state) => objectAt(mainStatusOf(pod), 'state', state));
+  if (!hasBegun && textAt(pod, 'status', 'phase') !== 'Running') return deletePod(client, target, pod, calls);
+  const verdict = judgePod(pod);
+  const annotations =
+    verdict.state === 'ended' && verdict.exit ? { [mainEndedAnnotation]: 'true' } : undefined;
+  const patch = { metadata: { uid: uidOf(pod), annotations }, spec: { activeDeadlineSeconds: 1 } };
+  await client.patch(target, 'merge', patch, calls).catch(unlessGone);
 }
 
 export async function deletePod(
@@ -179,7 +208,8 @@ export async function deletePod(
 }
 
 function unlessGone(error: unknown): void {
-  if (!hasStatus(error, 404, 409, 422)) throw error;
+  const isSuccessor = hasStatus(error, 422) && error.reason.includes('metadata.uid');
+  if (!isSuccessor && !hasStatus(error, 404, 409)) throw error;
 }
 
 function uidOf(pod: JsonObject | undefined): string | undefined {

@@ -44,7 +44,7 @@ export function isFinal(news: News | undefined): news is StepResult {
 }
 
 /** For the termination message, which serves when the step's account may not write a WorkflowTaskResult. */
-export function lastWords(result: StepResult): string {
+export function lastWords(result: News): string {
   const whole = stringifyJson(fieldsOf(result));
   if (Buffer.byteLength(whole) <= terminationRoom) return whole;
   const remedy = "Let the step's service account create and patch workflowtaskresults.";

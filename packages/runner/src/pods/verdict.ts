@@ -1,4 +1,5 @@
 import { listAt, numberAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { mainEndedAnnotation } from './settings.ts';
 
 export interface Ending {
   readonly state: 'ended';
@@ -17,12 +18,18 @@ export type PodVerdict =
 
 export const podDeleted: Ending = { state: 'ended', phase: 'Error', message: 'pod deleted', lost: 'deleted' };
 
+export const pastDeadline: Ending = {
+  state: 'ended',
+  phase: 'Failed',
+  message: 'Step exceeded its deadline: Pod was active on the node longer than the specified deadline',
+};
+
 /** A step ends when `main` does, a second or two before its pod says so, and whatever its sidecars are doing. */
 export function judgePod(pod: JsonObject | undefined): PodVerdict {
   if (pod === undefined) return podDeleted;
   const containers = listAt(pod, 'status', 'containerStatuses');
   const inits = listAt(pod, 'status', 'initContainerStatuses');
-  const main = containers.find((container) => textAt(container, 'name') === 'main');
+  const main = mainStatusOf(pod);
   const [phase, reason, message] = ['phase', 'reason', 'message'].map((field) =>
     textAt(pod, 'status', field),
   );
@@ -33,13 +40,13 @@ export function judgePod(pod: JsonObject | undefined): PodVerdict {
   // A program that is told to stop may exit 0, so only an end before the deletion counts.
   if (!Number.isNaN(deletedAt) && !(mainEndedAt < deletedAt)) return podDeleted;
 
-  const stoppedByUs =
-    reason === 'DeadlineExceeded' &&
-    codeOf(main) === 0 &&
-    numberAt(pod, 'spec', 'activeDeadlineSeconds') === 1;
-  if (phase === 'Failed' && reason !== undefined && !stoppedByUs) {
-    const lost = reason === 'DeadlineExceeded' ? undefined : 'evicted';
-    return { state: 'ended', phase: 'Failed', message: [reason, message].filter(Boolean).join(': '), lost };
+  // The same goes for the deadline, which the pod's phase may show only later.
+  const deadline = deadlineOf(pod);
+  const inTime = mainEndedAt < deadline || textAt(pod, 'metadata', 'annotations', mainEndedAnnotation);
+  if (!inTime && (reason === 'DeadlineExceeded' || mainEndedAt >= deadline)) return pastDeadline;
+  if (phase === 'Failed' && reason !== undefined && reason !== 'DeadlineExceeded') {
+    const cause = [reason, message].filter(Boolean).join(': ');
+    return { state: 'ended', phase: 'Failed', message: cause, lost: 'evicted' };
   }
 
   const brokenInit = phase === 'Failed' && !(mainEndedAt > 0) ? inits.find(codeOf) : undefined;
@@ -66,6 +73,16 @@ export function judgePod(pod: JsonObject | undefined): PodVerdict {
   if (phase === 'Succeeded' || phase === 'Failed') return { state: 'ended', phase, message };
   const running = phase === 'Running' || objectAt(main, 'state', 'running') !== undefined;
   return { state: running ? 'running' : 'pending', message: obstacleOf(pod, [...inits, ...containers]) };
+}
+
+/** By the server's clock. NaN when there is none. */
+export function deadlineOf(pod: JsonObject | undefined): number {
+  const seconds = numberAt(pod, 'spec', 'activeDeadlineSeconds') ?? NaN;
+  return Date.parse(textAt(pod, 'status', 'startTime') ?? '') + seconds * 1000;
+}
+
+export function mainStatusOf(pod: JsonObject | undefined): Json | undefined {
+  return listAt(pod, 'status', 'containerStatuses').find((container) => textAt(container, 'name') === 'main');
 }
 
 /** Whether any container may still be running, or has yet to. */

@@ -4,6 +4,9 @@ export const largestOutput = 256 * 1024;
 /** Starts the termination message and each log line of a report. */
 export const reportPrefix = 'belay-report-v1';
 
+/** Those that are passed on to the command. */
+const signals = 'HUP INT QUIT TERM USR1 USR2';
+
 /**
  * Runs a step's command under busybox's shell, and reports its result and output files. The report goes in
  * the termination message or, when that has no room, at the end of the log.
@@ -23,7 +26,6 @@ while [ $belay_index -lt $belay_count ]; do
 done
 
 belay_run() {
-  trap - INT QUIT
   # The shell would prefer its own applet to the image's program of the same name.
   belay_program=$1
   case $1 in */*) ;; *)
@@ -47,33 +49,49 @@ belay_run() {
   exec "$belay_box" env -- "$@"
 }
 
-exec 3<&0 4>&1
+# The command may signal its whole process group, which these helpers are in.
+belay_help() {
+  trap '' ${signals}
+  exec "$belay_box" "$@"
+}
+belay_await() {
+  while kill -0 $1 2>/dev/null; do wait $1; done
+}
+
+exec 3<&0 4>&1 5>&2
 if $belay_result; then
   "$belay_box" mkfifo "$belay_dir/out" "$belay_dir/copy"
-  "$belay_box" tail -c ${largestOutput + 1} <"$belay_dir/copy" >"$belay_dir/result" &
+  belay_help tail -c ${largestOutput + 1} <"$belay_dir/copy" >"$belay_dir/result" &
   belay_tail=$!
-  "$belay_box" tee "$belay_dir/copy" <"$belay_dir/out" &
+  belay_help tee "$belay_dir/copy" <"$belay_dir/out" &
   belay_tee=$!
   exec 4>"$belay_dir/out"
 fi
-belay_run "$@" <&3 >&4 3<&- 4>&- &
-belay_child=$!
+# What is started with & can never again take SIGINT or SIGQUIT, and a foreground command would hold up our
+# traps. A process substitution does neither. It tells the command's process id, and then its status.
+exec 6< <(
+  exec 2>/dev/null
+  trap : ${signals}
+  (
+    read -r belay_self belay_rest </proc/self/stat
+    echo $belay_self
+    belay_run "$@" <&3 >&4 2>&5 3<&- 4>&- 5>&-
+  )
+  echo $?
+)
 exec 4>&-
-for belay_signal in HUP INT QUIT TERM USR1 USR2; do
-  trap "belay_woken=1; kill -$belay_signal $belay_child 2>/dev/null" $belay_signal
+read -r belay_child <&6
+for belay_signal in ${signals}; do
+  trap "kill -$belay_signal $belay_child 2>/dev/null" $belay_signal
 done
-belay_woken=1
-while [ -n "$belay_woken" ]; do
-  belay_woken=
-  wait $belay_child 2>/dev/null
-  belay_status=$?
-  kill -0 $belay_child 2>/dev/null || belay_woken=
-done
+belay_help head -n 1 <&6 >"$belay_dir/status" &
+belay_await $!
+read -r belay_status <"$belay_dir/status" || belay_status=137
 
 if $belay_result; then
   # A process left in the background may hold standard output open for ever.
-  ("$belay_box" sleep 2; kill $belay_tee) >/dev/null 2>&1 &
-  while kill -0 $belay_tail 2>/dev/null; do wait $belay_tail; done
+  ("$belay_box" sleep 2; kill -KILL $belay_tee) >/dev/null 2>&1 &
+  belay_await $belay_tail 2>/dev/null
 fi
 
 belay_add() {

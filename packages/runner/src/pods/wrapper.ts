@@ -1,7 +1,7 @@
 import { gunzipSync } from 'node:zlib';
-import { listAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { isJsonObject, listAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 import type { ContainerStep } from '@belay/workflow';
-import { executorContainer, mainOf } from './manifest.ts';
+import { executorContainer, mainOf, nonRootIn } from './manifest.ts';
 import { overlay } from './overlay.ts';
 import type { PodSettings } from './settings.ts';
 import { largestOutput, reportPrefix, wrapperScript } from './wrapper-script.ts';
@@ -30,12 +30,12 @@ export function withScript(pod: JsonObject, source: string): JsonObject {
   });
 }
 
-/** What `main` would run, or undefined when only its image knows. */
+/** What `main` would run, or undefined when only its image knows. As in Argo, `args: []` drops the CMD. */
 export function commandOf(main: Json | undefined, { images }: PodSettings): Json[] | undefined {
   const [command, args] = [listAt(main, 'command'), listAt(main, 'args')];
   if (command.length > 0) return [...command, ...args];
   const known = images.get(textAt(main, 'image') ?? '');
-  const whole = known && [...(known.entrypoint ?? []), ...(args.length > 0 ? args : (known.cmd ?? []))];
+  const whole = known && [...(known.entrypoint ?? []), ...(valueAt(main, 'args') ? args : (known.cmd ?? []))];
   return whole?.length ? whole : undefined;
 }
 
@@ -48,13 +48,18 @@ export function wrapped(
 ): JsonObject {
   const mount = { name: 'belay-wrapper', mountPath: folder };
   const inits = listAt(pod, 'spec', 'initContainers');
-  const amounts = { cpu: '100m', memory: '32Mi' };
-  const init = executorContainer(settings, {
-    name: 'init',
+  // A patch may size `init`, but a container of the user's own may also have that name.
+  const namesake = inits.find((other) => textAt(other, 'name') === 'init');
+  const patch = isJsonObject(namesake) && namesake.image === undefined ? namesake : undefined;
+  const own = executorContainer(settings, {
+    name: namesake === patch ? 'init' : 'belay-init',
     command: [busyboxInImage, 'cp', busyboxInImage, folder],
     volumeMounts: [mount],
-    resources: { requests: { cpu: '10m', memory: '16Mi' }, limits: amounts },
+    resources: patch?.resources
+      ? undefined
+      : { requests: { cpu: '10m', memory: '16Mi' }, limits: { cpu: '100m', memory: '32Mi' } },
   });
+  const init = nonRootIn(pod, overlay(own, patch ?? {}));
   // The kubelet shares 12 KiB of termination messages among a pod's containers, and gives each 4 KiB at most.
   const containers = inits.length + listAt(pod, 'spec', 'containers').length + 2;
   const room = Math.min(4096, Math.floor(12_288 / containers)) - 64;
@@ -76,15 +81,7 @@ export function wrapped(
     args: [...command],
     volumeMounts: [mount],
   };
-  // A patch may size `init`, but a container of the user's own may also have that name.
-  const isTaken = inits.some(
-    (other) => textAt(other, 'name') === 'init' && textAt(other, 'image') !== undefined,
-  );
-  const { initContainers } = overlay(
-    { initContainers: [{ ...init, name: isTaken ? 'belay-init' : 'init' }] },
-    { initContainers: inits },
-  );
-  const ordered = [{ $patch: 'replace' }, ...listAt(initContainers)];
+  const ordered = [{ $patch: 'replace' }, init, ...inits.filter((other) => other !== patch)];
   return overlay(pod, {
     spec: { initContainers: ordered, containers: [main], volumes: [{ name: mount.name, emptyDir: {} }] },
   });

@@ -75,8 +75,10 @@ export function podRequestOf(template: Template, { workflow, parent, name, fill 
     [template[field], between?.[field], workflow[field]].find((value) => givenFields({ value }).length > 0);
   const { activeDeadlineSeconds: seconds, initContainers = [], sidecars = [] } = template;
   const hostAliases = [...(workflow.hostAliases ?? []), ...(template.hostAliases ?? [])];
+  const executorAccount = textAt(first('executor'), 'serviceAccountName');
   const spec = {
-    serviceAccountName: first('serviceAccountName'),
+    // In Argo it is the executor that carries out a resource step.
+    serviceAccountName: (!hasContainer(template) && executorAccount) || first('serviceAccountName'),
     automountServiceAccountToken: first('automountServiceAccountToken'),
     nodeSelector: first('nodeSelector', parent),
     affinity: first('affinity', parent),
@@ -97,7 +99,6 @@ export function podRequestOf(template: Template, { workflow, parent, name, fill 
   const patches = [workflow.podSpecPatch, template.podSpecPatch].flatMap((patch) =>
     patch ? fill(patch) : [],
   );
-  const executorAccount = textAt(first('executor'), 'serviceAccountName');
   const metadata = (part: 'labels' | 'annotations'): JsonObject =>
     fillMap({ ...workflow.podMetadata?.[part], ...template.metadata?.[part] }, fill);
   return {
