@@ -2,6 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 const clusterTests = '**/*.cluster.test.ts';
 const systemTests = '**/*.system.test.ts';
+const deployedTests = '**/*.deployed.test.ts';
 const exclude = ['**/node_modules/**', '**/dist/**', '.nx/**'];
 
 export default defineConfig({
@@ -14,7 +15,11 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'unit', include: ['**/*.test.ts'], exclude: [...exclude, clusterTests, systemTests] },
+        test: {
+          name: 'unit',
+          include: ['**/*.test.ts'],
+          exclude: [...exclude, clusterTests, systemTests, deployedTests],
+        },
       },
       {
         extends: true,
@@ -35,6 +40,16 @@ export default defineConfig({
           testTimeout: 600_000,
           // Each file runs a cluster of its own, or more.
           fileParallelism: false,
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'deployed',
+          include: [deployedTests],
+          exclude,
+          globalSetup: 'e2e/src/deployed/installation.fixture.ts',
+          testTimeout: 600_000,
         },
       },
     ],

@@ -3,7 +3,7 @@ import { installPackages } from '@belay/sandbox';
 import { outputOf, type CommandLine, type Launch, type Running } from '../harness/command.ts';
 import { ControlPlane } from './control-plane.ts';
 import { Enclosure } from './enclosure.ts';
-import { importImage, type Image } from './images.ts';
+import { importArchive, importImage, type Image } from './images.ts';
 import { joinNode } from './kubelet.ts';
 import { furnish } from './machine.ts';
 import { checkRequirements } from './requirements.ts';
@@ -16,12 +16,16 @@ export interface NodeCluster {
   readonly kubeconfig: string;
   /** Holds each server's log and the credentials, has the same path inside, and is removed on stop. */
   readonly folder: string;
+  /** Goes before a command, for another process to run it inside, with KUBECONFIG set. */
+  readonly entrance: CommandLine;
   /** Starts a command inside, with KUBECONFIG set. It sees the machine's files, but for /run, /var/lib and /var/log. */
   start(command: CommandLine, launch?: Launch): Running;
   /** The same, for the output of a command that has to succeed. */
   run(command: CommandLine, launch?: Launch): Promise<string>;
   kubectl(args: readonly string[], stdin?: string): Promise<string>;
   importImage(image: Image): Promise<void>;
+  /** Imports an OCI or Docker archive, under the name that it holds. */
+  importArchive(path: string): Promise<void>;
   /** Ends the API server with SIGKILL. etcd keeps the data, and pods keep running. */
   killApiServer(): Promise<void>;
   /** Starts it again, and waits until it is ready. */
@@ -55,10 +59,12 @@ export async function startNodeCluster(): Promise<NodeCluster> {
   return {
     kubeconfig,
     folder: enclosure.folder,
+    entrance: [...enclosure.entrance, `KUBECONFIG=${kubeconfig}`],
     start,
     run: (command, launch) => outputOf(start(command, launch)),
     kubectl: (args, stdin) => enclosure.run(controlPlane.kubectl(...args), { stdin }),
     importImage: (image) => importImage(enclosure, image),
+    importArchive: (path) => importArchive(enclosure, path),
     killApiServer: () => controlPlane.killApiServer(),
     startApiServer: () => controlPlane.startApiServer(),
     planApiServer: async (port) => ({

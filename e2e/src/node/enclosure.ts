@@ -92,6 +92,11 @@ export class Enclosure {
     this.#swept = once(this.#janitor, 'exit');
   }
 
+  /** Goes before a command, for another process to run it inside while this one lives. */
+  get entrance(): CommandLine {
+    return this.#inside(['env', '--unset=CONTAINERD_ADDRESS', 'NO_PROXY=*', 'no_proxy=*']);
+  }
+
   /** Starts a command inside, in this process's working folder. */
   start(command: CommandLine, launch?: Launch): Running {
     return startCommand(this.#inside(command), { ...launch, env: { ...insideEnvironment, ...launch?.env } });

@@ -47,8 +47,12 @@ export async function importImage(enclosure: Enclosure, { name, folder, config }
   await writeFile(join(layout, 'index.json'), stringifyJson({ schemaVersion: 2, manifests }));
   await writeFile(join(layout, 'oci-layout'), stringifyJson({ imageLayoutVersion: '1.0.0' }));
   await pack(layout);
-  await enclosure.run(['ctr', '--namespace=k8s.io', 'images', 'import', archive]);
+  await importArchive(enclosure, archive);
   await rm(scratch, { recursive: true });
+}
+
+export async function importArchive(enclosure: Enclosure, path: string): Promise<void> {
+  await enclosure.run(['ctr', '--namespace=k8s.io', 'images', 'import', path]);
 }
 
 export async function importBusybox(enclosure: Enclosure): Promise<void> {
