@@ -37,7 +37,9 @@ export class NodeTree {
   constructor(workflow: string, stored: readonly NodeStatus[], clock: { readonly now: number }) {
     this.#workflow = workflow;
     this.#clock = clock;
-    for (const node of stored) this.#add(copyOf(node));
+    // `argo resubmit --memoized` drops nodes that stay listed, and would be listed twice once made again.
+    const ids = new Set(stored.map(({ id }) => id));
+    for (const node of stored) this.#add({ ...node, children: node.children?.filter((id) => ids.has(id)) });
   }
 
   get size(): number {
@@ -164,7 +166,11 @@ export class NodeTree {
   /** `argo resubmit --memoized` leaves what is yet to run Pending, with no start. */
   #revive(node: NodeStatus): NodeStatus {
     if (node.phase !== 'Pending' || (acts(node) && node.startedAt !== undefined)) return node;
-    Object.assign(node, { phase: acts(node) ? 'Pending' : 'Running', startedAt: timestamp(this.#clock.now) });
+    Object.assign(node, {
+      phase: acts(node) ? 'Pending' : 'Running',
+      startedAt: timestamp(this.#clock.now),
+      finishedAt: undefined,
+    });
     this.#changed.add(node);
     return node;
   }

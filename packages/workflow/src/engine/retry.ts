@@ -37,6 +37,12 @@ export function* retry(run: Run, call: Call, strategy: RetryStrategy): Routine<E
       locals: (name) => (name === 'node.name' ? call.name : (variables(name) ?? call.locals(name))),
     };
   };
+  // `argo resubmit --memoized` makes every failed attempt Pending again, and only the last is to be run.
+  for (let number = 0; nodes.named(`${call.name}(${number + 1})`) !== undefined; number++) {
+    const earlier = nodes.named(`${call.name}(${number})`);
+    if (earlier !== undefined)
+      nodes.finish(earlier, { phase: 'Failed', message: 'superseded by a later attempt' });
+  }
   const first = yield* attempt(run, attemptCall(0));
   const node = nodes.named(call.name);
   if (node === undefined) return undefined;

@@ -1,11 +1,14 @@
 import type { JsonObject } from '@belay/core';
 import {
   Engine,
+  type ContainerStep,
   type HelmStep,
   type NodeStatus,
+  type PodRequest,
   type ResourceStep,
   type Shutdown,
   type StepFinished,
+  type UndoStep,
   type Workflow,
   type WorkflowEvent,
   type WorkflowStatus,
@@ -19,7 +22,8 @@ export interface Start {
   readonly name: string;
   readonly at: number;
   readonly mark: string;
-  readonly step: Partial<ResourceStep & HelmStep>;
+  readonly step: Partial<ResourceStep & HelmStep & ContainerStep & UndoStep>;
+  readonly pod: PodRequest;
 }
 
 /** How a step ends, and after how long. `Infinity` means only when it is cancelled. */
@@ -113,7 +117,7 @@ export class Simulation {
         continue;
       }
       if (stopped.has(node) && effect.resumed !== undefined) continue;
-      const start = { name, at: this.now, mark: effect.mark, step: effect.step };
+      const start = { name, at: this.now, mark: effect.mark, step: effect.step, pod: effect.pod };
       this.starts.push(start);
       this.#expect(node, { ...replyTo(effect.step), ...this.#script(start) });
     }
@@ -149,6 +153,12 @@ export class Simulation {
   shutDown(strategy: Shutdown): this {
     this.#workflow = { ...this.#workflow, spec: { ...this.#workflow.spec, shutdown: strategy } };
     return this.send({ type: 'shutdown', strategy });
+  }
+
+  /** Another writer changes the spec, which makes a new engine. */
+  amend(fields: Partial<Workflow['spec']>): this {
+    this.#workflow = { ...this.#workflow, spec: { ...this.#workflow.spec, ...fields } };
+    return this.restart();
   }
 
   /** The process dies with its steps. A new one reads the object as an API server returns it: keys sorted. */
