@@ -32,7 +32,7 @@ export function manifestFor({
   host,
   start,
   step,
-}: Pick<ContainerRun, 'host' | 'start' | 'step'>): JsonObject {
+}: Pick<ContainerRun, 'start' | 'step'> & { readonly host: Omit<PodHost, 'client'> }): JsonObject {
   const { container, source, result, files } = step;
   const settings = host.settings();
   const main =

@@ -103,7 +103,7 @@ async function finish({ pod }: ExecutorRun, result: StepResult): Promise<StepRes
 }
 
 export function manifestFor(
-  { host, start, step }: Pick<ExecutorRun, 'host' | 'start' | 'step'>,
+  { host, start, step }: Pick<ExecutorRun, 'start' | 'step'> & { readonly host: Omit<PodHost, 'client'> },
   acted: boolean,
 ): JsonObject {
   const settings = host.settings();

@@ -7,6 +7,8 @@ import { reportPrefix } from './wrapper-script.ts';
 
 /** Time for the last lines of a log to arrive. */
 const logGrace = 5000;
+/** Someone is waiting at a terminal, so a stop does not outlast an outage. */
+const stopGrace = 10_000;
 /** A program may print without ever ending a line. */
 const longestLine = 16_384;
 
@@ -16,7 +18,11 @@ export async function runWatchedContainer(
   onLine: (line: string) => void,
 ): Promise<StepResult> {
   const { host, start, supervision } = run;
-  const pod = await StepPod.of(host, start, supervision);
+  const givenUp = new AbortController();
+  const { signal } = supervision;
+  signal.addEventListener('abort', () => setTimeout(() => givenUp.abort(signal.reason), stopGrace).unref());
+  const detached = AbortSignal.any([supervision.detached, givenUp.signal]);
+  const pod = await StepPod.of(host, start, { ...supervision, detached });
   const done = new AbortController();
   const warn = (what: string) => (error: unknown) => {
     if (!done.signal.aborted) host.onWarning(start.node, `${what}: ${BelayError.from(error).reason}`);
@@ -28,10 +34,7 @@ export async function runWatchedContainer(
   try {
     return await pod.stoppedOnCancel(runContainerStep({ ...run, pod, onStarted }));
   } finally {
-    await Promise.race([
-      streamed,
-      sleep(supervision.signal.aborted ? 0 : logGrace, done.signal).catch(() => {}),
-    ]);
+    await Promise.race([streamed, sleep(signal.aborted ? 0 : logGrace, done.signal).catch(() => {})]);
     const calls = { signal: AbortSignal.timeout(10_000) };
     await pod
       .find(calls)
