@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { BelayError, errorCodes, messageOf } from '@belay/core';
-import { KubeClient, loadAccess, RateLimit, ServiceAccounts } from '@belay/kube';
+import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts } from '@belay/kube';
 import { Controller, defaultConfig, followConfig, type Config } from '@belay/reconciler';
 import Fastify, { LogController } from 'fastify';
 import { createMetrics } from './metrics.ts';
@@ -48,7 +48,8 @@ process.exit();
 
 async function run(): Promise<void> {
   const access = await loadAccess(options);
-  const client = new KubeClient(access, { rateLimit });
+  const shared = { rateLimit, outages: new Outages() };
+  const client = new KubeClient(access, shared);
   await server.listen({ host: options.host, port: options.port }).catch((cause: unknown) => {
     throw new BelayError('Usage', `cannot listen: ${messageOf(cause)}`, {
       remedy: 'Choose another --port or --host.',
@@ -82,9 +83,7 @@ async function run(): Promise<void> {
   controller = new Controller({
     client,
     accounts:
-      options.resourceSteps === 'auto'
-        ? new ServiceAccounts(client, access.endpoint, { rateLimit })
-        : undefined,
+      options.resourceSteps === 'auto' ? new ServiceAccounts(client, access.endpoint, shared) : undefined,
     instanceId,
     namespace: watched,
     config,

@@ -42,9 +42,12 @@ export class KubeClient {
   readonly #timing: WatchTiming;
   readonly #watches = new Map<string, SharedWatch>();
 
-  constructor(access: Access, { onRetry, rateLimit, knownReachable, ...timing }: ClientOptions = {}) {
+  constructor(
+    access: Access,
+    { onRetry, rateLimit, outages, knownReachable, ...timing }: ClientOptions = {},
+  ) {
     this.namespace = access.namespace;
-    this.#connection = new Connection(access, { rateLimit, knownReachable });
+    this.#connection = new Connection(access, { rateLimit, outages, knownReachable });
     this.#timing = { watchSeconds: 30, pollInterval: 1000, linger: 2000, ...timing };
     this.discovery = new Discovery((path, accept) =>
       this.retrying(() => this.#discover(path, accept), { onRetry }),

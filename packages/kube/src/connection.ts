@@ -6,6 +6,7 @@ import { BelayError, parseJson, sleep, stringifyJson, type Json } from '@belay/c
 import type { Access, Impersonation } from './access.ts';
 import { ApiError, connectionError } from './api-error.ts';
 import { CredentialCache } from './credentials.ts';
+import { Outages } from './outages.ts';
 import type { RateLimit } from './rate-limit.ts';
 import { isOutage, retryPause } from './retry-policy.ts';
 import { censorFor } from './secrecy.ts';
@@ -35,8 +36,9 @@ export interface ApiRequest extends CallOptions {
 }
 
 export interface ConnectionOptions {
-  /** May be shared by many clients. */
+  /** These two may be shared by many clients. */
   readonly rateLimit?: RateLimit | undefined;
+  readonly outages?: Outages | undefined;
   /** Another client has had an answer from this address, so silence is an outage even at first contact. */
   readonly knownReachable?: boolean | undefined;
 }
@@ -53,13 +55,13 @@ export class Connection {
   readonly #credentials: CredentialCache;
   readonly #rateLimit: RateLimit | undefined;
   readonly #closed = new AbortController();
+  readonly #outages: Outages;
   #everAnswered: boolean;
-  #down = false;
-  #recoveredAt = -Infinity;
   #lastDate: { readonly header: string | undefined; readonly at: number } | undefined;
 
   constructor({ endpoint, obtainCredential, impersonate }: Access, options: ConnectionOptions = {}) {
     this.#rateLimit = options.rateLimit;
+    this.#outages = options.outages ?? new Outages();
     this.#everAnswered = options.knownReachable ?? false;
     this.#server = endpoint.server;
     this.#compress = endpoint.compress ?? true;
@@ -90,7 +92,7 @@ export class Connection {
           failures,
           failingFor: now - spell.since,
           everAnswered: this.#everAnswered,
-          sinceRecovery: now - this.#recoveredAt,
+          sinceRecovery: this.#outages.sinceRecovery,
           patient,
           jitter: Math.random(),
         });
@@ -148,8 +150,7 @@ export class Connection {
       .open({ method, path, headers, body, credential, silence, longLived, signal })
       .catch((error: unknown) => this.#lost(request, error));
 
-    if (this.#down) this.#recoveredAt = Date.now();
-    this.#down = false;
+    this.#outages.noteAnswer();
     this.#everAnswered = true;
     this.#lastDate = { header: response.headers.date, at: performance.now() };
     const censor = censorFor(request.path, request.body);
@@ -199,7 +200,7 @@ export class Connection {
     signal?.throwIfAborted();
     this.#closed.signal.throwIfAborted();
     const error = connectionError(this.#server, cause);
-    if (isOutage(error)) this.#down = true;
+    if (isOutage(error)) this.#outages.noteSilence();
     throw error;
   }
 }
