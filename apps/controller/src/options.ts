@@ -35,7 +35,11 @@ export function readOptions(): Options {
       'run only workflows with this instance id (default: only those with none)',
       matching(instanceIdPattern, "a label's value"),
     )
-    .option('--configmap <[namespace/]name>', "Argo's controller ConfigMap, to take settings from")
+    .option(
+      '--configmap <[namespace/]name>',
+      "Argo's controller ConfigMap, to take settings from",
+      matching(/^([^/]+\/)?[^/]+$/, 'NAME or NAMESPACE/NAME'),
+    )
     .option('--executor-image <image>', 'the image of belay-executor, for steps that need it')
     .addOption(
       new Option('--executor-image-pull-policy <policy>', 'when to pull it').choices([

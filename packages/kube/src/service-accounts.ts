@@ -43,13 +43,13 @@ export class ServiceAccounts {
     work: (client: KubeClient | undefined) => Promise<T>,
   ): Promise<T> {
     const key = `${account.namespace}/${account.name}`;
-    const loan = this.#loans.get(key) ?? { client: this.#connect(account), users: 0 };
-    this.#loans.set(key, loan);
-    clearTimeout(loan.idle);
-    loan.users++;
     const forget = (): void => {
       if (this.#loans.get(key) === loan) this.#loans.delete(key);
     };
+    const loan: Loan = this.#loans.get(key) ?? { client: this.#connect(account, forget), users: 0 };
+    this.#loans.set(key, loan);
+    clearTimeout(loan.idle);
+    loan.users++;
     // A refusal is not remembered: the account or the right may be there for the next step.
     loan.client.then((client) => client ?? forget(), forget);
     try {
@@ -68,7 +68,8 @@ export class ServiceAccounts {
     this.#loans.clear();
   }
 
-  async #connect(account: Account): Promise<KubeClient | undefined> {
+  /** `onRefused` is told when a renewal fails, so that later steps do not start on a token that cannot last. */
+  async #connect(account: Account, onRefused: () => void): Promise<KubeClient | undefined> {
     // A plain HTTP address is a proxy such as kubectl's, which adds credentials of its own.
     if (!this.#endpoint.server.startsWith('https:')) return undefined;
     let first: Credential | undefined;
@@ -79,9 +80,14 @@ export class ServiceAccounts {
       throw error;
     }
     const obtainCredential = async (): Promise<Credential> => {
-      const credential = first ?? (await this.#token(account));
-      first = undefined;
-      return credential;
+      try {
+        return first ?? (await this.#token(account));
+      } catch (error) {
+        onRefused();
+        throw error;
+      } finally {
+        first = undefined;
+      }
     };
     const access = { endpoint: this.#endpoint, namespace: account.namespace, obtainCredential };
     return new KubeClient(access, { ...this.#options, knownReachable: true });

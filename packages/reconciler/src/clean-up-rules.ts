@@ -17,7 +17,8 @@ export function firstCleanUp(spec: Spec, status: Ending): string | undefined {
 }
 
 export function labelFor(at: number): string | undefined {
-  return Number.isFinite(at) ? String(Math.ceil(at / 1000)) : undefined;
+  // A label's value can have no sign, and so no exponent either.
+  return at < Number.MAX_SAFE_INTEGER ? String(Math.ceil(Math.max(at, 0) / 1000)) : undefined;
 }
 
 /** Infinity when it is to be kept. */

@@ -1,15 +1,25 @@
 import { listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, versionOf, type CallOptions, type Target } from '@belay/kube';
-import { argo, deletePod, isLive, stopPod, taskResultOf } from '@belay/runner/pods';
+import {
+  argo,
+  deletePod,
+  isLive,
+  markAnnotation,
+  stopPod,
+  taskResultOf,
+  type PodOfStep,
+} from '@belay/runner/pods';
 import { readLifetime, type NodeStatus, type Workflow } from '@belay/workflow';
 import { cleanUpLabel, expiryOf, isGarbage, labelFor, podDelay } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
 import { completedLabel, statusOf } from './stored.ts';
 
+const longestLabel = 63;
+
 interface EndedStep {
   readonly workflow: Workflow;
   readonly node: NodeStatus;
-  readonly pod: { readonly name: string; readonly executor: boolean };
+  readonly pod: PodOfStep;
 }
 
 /** For a step whose result is stored, so that its pod and report are no longer the only record of it. */
@@ -27,7 +37,8 @@ export async function tidyStep(
     name: pod.name,
   };
   const found = await client.find(target, calls);
-  if (found === undefined || !isOwnedBy(found, metadata.uid)) return;
+  // `argo retry` gives the name to a new pod.
+  if (found === undefined || textAt(found, 'metadata', 'annotations', markAnnotation) !== pod.mark) return;
   const done = { metadata: { uid: textAt(found, 'metadata', 'uid'), labels: { [completedLabel]: 'true' } } };
   await client.patch(target, 'merge', done, { ...calls, metadataOnly: true }).catch((error: unknown) => {
     if (!hasStatus(error, 404, 409, 422)) throw error;
@@ -60,7 +71,12 @@ export async function cleanUp(context: Context, target: Target, calls: CallOptio
     resource: await client.discovery.resolveKind('v1', 'Pod', calls),
     namespace: target.namespace,
   };
-  const { items } = await client.list(pods, { ...calls, labelSelector: `${argo}/workflow=${target.name}` });
+  // A name that is too long for a label is invalid, and so never had a pod.
+  const labelSelector = `${argo}/workflow=${target.name}`;
+  const { items } =
+    target.name.length > longestLabel ? { items: [] } : await client.list(pods, { ...calls, labelSelector });
+  // After a retry, the list may hold the new attempt's pods.
+  if (items.length > 0 && versionOf(await client.find(target, calls)) !== resourceVersion) return;
   const podsAt = Date.parse(status.finishedAt ?? '') + podDelay(spec);
   let next = expiry;
   for (const pod of items.filter((item) => isOwnedBy(item, textAt(object, 'metadata', 'uid')))) {

@@ -78,13 +78,15 @@ function settingsIn(data: JsonObject): JsonObject {
   };
   const { config = '', ...keys } = data;
   const whole = parse('config', config);
+  if (whole !== null && !isJsonObject(whole))
+    throw new BelayError('InvalidManifest', 'config must be a map', { remedy: 'Mend the setting.' });
   const own = entriesOf(keys).map(([key, value]): [string, Json] => {
     // A name such as 123 is text here.
     if (key === 'instanceID' || key === 'namespace')
       return [key, typeof value === 'string' ? value.trim().replace(/^(["'])(.*)\1$/, '$2') : value];
     return [key, Object.hasOwn(fields, key) ? parse(key, value) : value];
   });
-  return { ...(isJsonObject(whole) ? whole : {}), ...Object.fromEntries(own) };
+  return { ...whole, ...Object.fromEntries(own) };
 }
 
 interface Source {

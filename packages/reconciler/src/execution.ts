@@ -2,7 +2,7 @@ import { inOwnLane } from '@belay/conditions';
 import { BelayError, objectAt, onAbort, type JsonObject } from '@belay/core';
 import { hasStatus, versionOf, type Target } from '@belay/kube';
 import { WorkflowRun } from '@belay/runner';
-import { argo, delegating, overlay } from '@belay/runner/pods';
+import { argo, delegating, overlay, type PodOfStep } from '@belay/runner/pods';
 import {
   isFailure,
   isFinished,
@@ -28,7 +28,7 @@ export class Execution {
   readonly #target: Target;
   /** Aborts when this controller stops leading. */
   readonly #term: AbortSignal;
-  readonly #pods = new Map<string, { name: string; executor: boolean }>();
+  readonly #pods = new Map<string, PodOfStep>();
   readonly #secrets = new Set<string>();
   readonly #told = new Set<string>();
   #running: { readonly run: WorkflowRun; readonly store: ObjectStore } | undefined;

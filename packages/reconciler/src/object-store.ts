@@ -1,4 +1,4 @@
-import { numberAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { listAt, numberAt, objectAt, textAt, type JsonObject } from '@belay/core';
 import { compareVersions, hasStatus, versionOf, type Target } from '@belay/kube';
 import type { Amendment, Store } from '@belay/runner';
 import { instanceLabel, overlay } from '@belay/runner/pods';
@@ -13,7 +13,11 @@ export class Superseded extends Error {}
 
 export function isOursToRun(object: JsonObject, instanceId: string | undefined): boolean {
   const label = (name: string): string | undefined => textAt(object, 'metadata', 'labels', name);
-  return label(instanceLabel) === instanceId && label(completedLabel) !== 'true';
+  // Its pods are being deleted, and it goes with the last of them.
+  const isGoing =
+    textAt(object, 'metadata', 'deletionTimestamp') !== undefined &&
+    listAt(object, 'metadata', 'finalizers').includes('foregroundDeletion');
+  return label(instanceLabel) === instanceId && label(completedLabel) !== 'true' && !isGoing;
 }
 
 /** Keeps a run in its Workflow object. Every write names the version that it builds on, so none is lost. */
@@ -107,30 +111,43 @@ export class ObjectStore implements Store {
     const took = performance.now() - startedAt;
     meters.statusWritten(took / 1000);
     this.progressDelay = Math.min(Math.max(200, 4 * took), 2000);
+    this.#noteStored(progress);
+    return true;
+  }
+
+  #noteStored(progress: Progress): void {
     const saved = [...this.#unsaved.values()];
     this.#unsaved.clear();
     this.#isCurrent = true;
     this.#onSaved(saved, progress);
-    return true;
   }
 
   async #catchUp(snapshot: () => Progress): Promise<Amendment | undefined> {
     const { client, instanceId, config } = this.#context;
+    // Before the read, since what is heard while that is under way may be newer than its answer.
+    this.#heard = undefined;
     const read = await client.find(this.#target, { signal: this.#signal, patient: true });
     const isSame = textAt(read, 'metadata', 'uid') === this.#workflow.metadata.uid;
-    if (read === undefined || !isSame || !isOursToRun(read, instanceId)) throw new Superseded();
+    if (read === undefined || !isSame) throw new Superseded();
+    const ours = snapshot();
+    if (!isOursToRun(read, instanceId)) {
+      if (!hasEndOf(read, ours)) throw new Superseded();
+      // Our last write was carried out, and its reply lost.
+      this.#object = read;
+      this.#noteStored(ours);
+      return undefined;
+    }
     const before = this.#object;
-    this.#heard = undefined;
     // There is no status subresource, so the generation counts every change but those to metadata.
     if (numberAt(read, 'metadata', 'generation') === numberAt(before, 'metadata', 'generation')) {
       const metadata = objectAt(withDefaults(read, config().workflowDefaults), 'metadata');
       this.#object = { ...before, metadata };
+      if (!bearsMarks(this.#object, ours)) this.#isCurrent = false;
       return undefined;
     }
 
     this.#object = withDefaults(read, config().workflowDefaults);
     const theirs = await open(this.#object);
-    const ours = snapshot();
     const status =
       theirs.workflow &&
       mergeStatus(ours.status, theirs.status, objectAt(before, 'status')?.phase !== undefined);
@@ -143,6 +160,18 @@ export class ObjectStore implements Store {
     [this.#warnings, this.#isCurrent] = [theirs.warnings, false];
     return { workflow: this.#workflow, status };
   }
+}
+
+function hasEndOf(object: JsonObject, { status: { phase, finishedAt } }: Progress): boolean {
+  const stored = objectAt(object, 'status');
+  return finishedAt !== undefined && stored?.finishedAt === finishedAt && stored.phase === phase;
+}
+
+/** A restart needs the attempt's annotation to know what this run has made. */
+function bearsMarks(object: JsonObject, progress: Progress): boolean {
+  return (['labels', 'annotations'] as const).every((field) =>
+    Object.entries(progress[field]).every(([key, value]) => textAt(object, 'metadata', field, key) === value),
+  );
 }
 
 function withProgress(

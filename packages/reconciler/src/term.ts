@@ -1,4 +1,4 @@
-import { BelayError, setAlarm, sleep, textAt } from '@belay/core';
+import { BelayError, setAlarm, sleep, Slots, textAt } from '@belay/core';
 import { compareVersions, hasStatus } from '@belay/kube';
 import { cleanUpLabel } from './clean-up-rules.ts';
 import { cleanUp } from './clean-up.ts';
@@ -7,6 +7,8 @@ import { Execution } from './execution.ts';
 import type { Entry, Roster } from './roster.ts';
 
 const longestPause = 30_000;
+/** A backlog of clean-ups queues here, and not in front of running workflows' requests. */
+const cleanUpsAtOnce = 8;
 
 /** One spell as leader: an Execution for each unfinished Workflow, and an alarm for each clean-up. */
 export class Term {
@@ -16,6 +18,7 @@ export class Term {
   readonly #ended = new AbortController();
   readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
   readonly #alarms = new Map<string, () => void>();
+  readonly #cleaners = new Slots(cleanUpsAtOnce);
   #leaving = false;
 
   constructor(context: Context, unfinished: Roster, untidy: Roster) {
@@ -77,13 +80,19 @@ export class Term {
     if (entry === undefined || this.#leaving) return;
     const due = Number(textAt(entry.labels, cleanUpLabel)) * 1000 || 0;
     const ring = (): void => {
-      cleanUp(this.#context, entry.target, { signal: this.#ended.signal }).catch((error: unknown) => {
+      this.#cleanUp(entry).catch((error: unknown) => {
         // After a conflict, the watch brings the newer version.
         if (!hasStatus(error, 404, 409))
           this.#schedule(key, Date.now() + this.#pauseAfter(key, error, failures), failures + 1);
       });
     };
     this.#alarms.set(key, setAlarm(Math.max(due, notBefore), ring));
+  }
+
+  async #cleanUp({ target }: Entry): Promise<void> {
+    const { signal } = this.#ended;
+    const release = await this.#cleaners.take(signal);
+    await cleanUp(this.#context, target, { signal }).finally(release);
   }
 
   #pauseAfter(key: string, error: unknown, failures: number): number {

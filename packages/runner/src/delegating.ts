@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Slots, textAt } from '@belay/core';
 import type { ServiceAccounts } from '@belay/kube';
 import { runInProcess, type Task } from './in-process.ts';
@@ -7,16 +8,24 @@ import type { PodHost } from './pods/settings.ts';
 import { StepPod } from './pods/step-pod.ts';
 import type { Performer, Start, StepResult, Supervision } from './run.ts';
 
+export interface PodOfStep {
+  readonly name: string;
+  readonly mark: string;
+  readonly executor: boolean;
+}
+
 export interface DelegatingOptions extends Omit<PodHost, 'stored'> {
   /** Without them, every step gets a pod. */
   readonly accounts: ServiceAccounts | undefined;
   readonly onSecret: (value: string) => void;
   /** Told of each step that has a pod, before that is made. */
-  readonly onPod: (node: string, pod: { readonly name: string; readonly executor: boolean }) => void;
+  readonly onPod: (node: string, pod: PodOfStep) => void;
 }
 
 /** Of one workflow. Past this, its steps queue here and not in front of other workflows' requests. */
 const actingAtOnce = 32;
+/** A step that is silent for this long is waiting for something, and makes room. */
+const longestTurn = 10_000;
 
 /** For a stored workflow: each step gets its service account's rights and never the client's, in a pod or here. */
 export function delegating(options: DelegatingOptions): Performer {
@@ -28,44 +37,58 @@ export function delegating(options: DelegatingOptions): Performer {
   const inPod = async (start: Start, supervision: Supervision): Promise<StepResult> => {
     const { step, node } = start;
     const pod = await StepPod.of(host, start, supervision);
-    onPod(node, { name: pod.target.name, executor: !('container' in step) });
+    onPod(node, { name: pod.target.name, mark: start.mark, executor: !('container' in step) });
     const run = { host, pod, start, supervision };
     return pod.stoppedOnCancel(
       'container' in step ? runContainerStep({ ...run, step }) : runInExecutor({ ...run, step }),
     );
   };
 
+  let turn = Promise.resolve();
   const here = async (
     task: Task,
     supervision: Supervision,
     client: PodHost['client'],
   ): Promise<StepResult> => {
-    const release = await slots.take(supervision.signal);
+    // Reading a large manifest takes a while, so other workflows get a turn between any two.
+    await (turn = turn.then(() => nextTurn()));
+    supervision.signal.throwIfAborted();
+    const identity = { name, namespace, uid, stored: true };
+    return runInProcess(task, supervision, { ...options, client, workflow: identity });
+  };
+
+  const place: Performer = (start, supervision) => {
+    const { step, pod, resumed } = start;
+    if ('container' in step || 'helm' in step || pod.needed || accounts === undefined)
+      return inPod(start, supervision);
+    const account = { namespace, name: textAt(pod.spec, 'serviceAccountName') || 'default' };
+    return accounts.as(account, supervision.detached, (client) =>
+      client
+        ? here({ ...start, step, acted: resumed === 'Running' }, supervision, client)
+        : inPod(start, supervision),
+    );
+  };
+
+  return async (start, supervision) => {
+    // Even a cancelled step has to take its turn and find out where it runs, in case it has a pod to stop.
+    const release = await slots.take(supervision.detached);
+    const overdue = setTimeout(release, longestTurn).unref();
     const waiting: Supervision = {
       ...supervision,
-      onRunning() {
+      onRunning(where) {
         release();
-        supervision.onRunning();
+        supervision.onRunning(where);
       },
       onProgress(message) {
         release();
         supervision.onProgress(message);
       },
     };
-    const identity = { name, namespace, uid, stored: true };
-    return runInProcess(task, waiting, { ...options, client, workflow: identity }).finally(release);
-  };
-
-  return async (start, supervision) => {
-    const { step, pod, resumed } = start;
-    if ('container' in step || 'helm' in step || pod.needed || accounts === undefined)
-      return inPod(start, supervision);
-    const account = { namespace, name: textAt(pod.spec, 'serviceAccountName') || 'default' };
-    // Even a cancelled step has to find out where it runs, in case it has a pod to stop.
-    return accounts.as(account, supervision.detached, (client) =>
-      client
-        ? here({ ...start, step, acted: resumed === 'Running' }, supervision, client)
-        : inPod(start, supervision),
-    );
+    try {
+      return await place(start, waiting);
+    } finally {
+      clearTimeout(overdue);
+      release();
+    }
   };
 }
