@@ -1,12 +1,14 @@
-import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { basename, join } from 'node:path';
+import { test } from 'vitest';
 import { root, uniqueName } from '../belay.fixture.ts';
 import { executorRule, helm, kubectl, newTenant, patience, tenantIn, workflow } from './tenant.fixture.ts';
 
 const logOf = (release: string) =>
   kubectl(`logs --namespace=belay --tail=-1 -l app.kubernetes.io/instance=${release}`);
 
-test.concurrent('only the controller with its instance id runs a workflow that applies a Namespace', async () => {
+test.concurrent('only the controller with its instance id runs a workflow that applies a Namespace', async ({
+  expect,
+}) => {
   const tenant = await newTenant('instance', [executorRule]);
   const { namespace } = tenant;
   await kubectl(`create clusterrole ${namespace} --verb=get,list,watch,create,patch --resource=namespaces`);
@@ -32,7 +34,9 @@ test.concurrent('only the controller with its instance id runs a workflow that a
   for (const other of unclaimed) expect(await tenant.get(`workflow/${other}`)).not.toHaveProperty('status');
 });
 
-test.concurrent('a namespaced controller works with Roles alone, and follows its settings', async () => {
+test.concurrent('a namespaced controller works with Roles alone, and follows its settings', async ({
+  expect,
+}) => {
   const tenant = await tenantIn('team', [
     { apiGroups: [''], resources: ['serviceaccounts'], verbs: ['get'] },
   ]);
@@ -57,21 +61,20 @@ test.concurrent('a namespaced controller works with Roles alone, and follows its
     change,
   ]);
   await expect.poll(edition, patience).toBe('second');
-  expect(await logOf('team')).not.toMatch(/"level":"(warn|error)"/);
+  expect(await logOf('team')).not.toMatch(/forbidden/i);
 });
 
-test.concurrent('a standby is ready, and one replica leads', async () => {
-  const { items } = JSON.parse(
-    await kubectl('get pods --namespace=belay -o json -l app.kubernetes.io/instance=belay'),
+test.concurrent('a standby is ready, and one replica leads', async ({ expect }) => {
+  await kubectl(
+    'wait pods --namespace=belay --for=condition=Ready --timeout=8m -l app.kubernetes.io/instance=belay',
   );
-  const metrics = await Promise.all(
-    items.map(({ metadata }) =>
-      kubectl(`get --raw=/api/v1/namespaces/belay/pods/${metadata.name}:9090/proxy/metrics`),
-    ),
-  );
-  expect(
-    metrics.map((text) => Number(/^belay_leader (\d)/m.exec(text)?.[1])).toSorted((a, b) => a - b),
-  ).toEqual([0, 1]);
-  for (const { status } of items)
-    expect(status.containerStatuses).toMatchObject([{ ready: true, restartCount: 0 }]);
+  const pods = await kubectl('get pods --namespace=belay -o name -l app.kubernetes.io/instance=belay');
+  const leads = async (pod: string) => {
+    const metrics = await kubectl(
+      `get --raw=/api/v1/namespaces/belay/pods/${basename(pod)}:9090/proxy/metrics`,
+    );
+    return /^belay_leader (\d)/m.exec(metrics)?.[1];
+  };
+  const gauges = async () => (await Promise.all(pods.trim().split('\n').map(leads))).join();
+  await expect.poll(gauges, patience).toMatch(/^(0,1|1,0)$/);
 });

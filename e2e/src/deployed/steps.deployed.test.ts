@@ -1,6 +1,8 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { configMap, scratchFolder } from '../belay.fixture.ts';
+import { test } from 'vitest';
+import { configMap } from '../belay.fixture.ts';
 import { writeChart } from '../harness/helm.ts';
 import { busyboxImage } from '../node/cluster.ts';
 import {
@@ -36,7 +38,9 @@ const gate = (data = {}) => ({
 });
 const opening = 'patch configmap/gate --patch={"data":{"open":"yes"}}';
 
-test.concurrent("a resource step without a pod has its account's rights, not the controller's", async () => {
+test.concurrent("a resource step without a pod has its account's rights, not the controller's", async ({
+  expect,
+}) => {
   const tenant = await newTenant('rights', [configMaps]);
   const allowed = await tenant.submit(workflow([gate({ open: 'yes', note: 'hello' })]));
   const denied = await tenant.submit(
@@ -51,7 +55,9 @@ test.concurrent("a resource step without a pod has its account's rights, not the
   await expect.poll(() => tenant.kubectl('get events'), patience).toContain('WorkflowSucceeded');
 });
 
-test.concurrent("an executor reports under Argo's Role, ends on SIGTERM, and is replaced", async () => {
+test.concurrent("an executor reports under Argo's Role, ends on SIGTERM, and is replaced", async ({
+  expect,
+}) => {
   const tenant = await newTenant('executor', [executorRule, configMaps]);
   // Too long for a termination message, so only a WorkflowTaskResult can carry it.
   const note = 'n'.repeat(10_000);
@@ -71,14 +77,15 @@ test.concurrent("an executor reports under Argo's Role, ends on SIGTERM, and is 
   await expect.poll(async () => (await tenant.get('workflowtaskresults')).items, patience).toEqual([]);
 });
 
-test('a Helm step installs a release', async () => {
+test.concurrent('a Helm step installs a release', async ({ expect, onTestFinished }) => {
   const tenant = await newTenant('helm', [
     executorRule,
     configMaps,
     rule('', 'secrets', 'get list watch create update patch delete'),
     rule('coordination.k8s.io', 'leases', 'get create update delete'),
   ]);
-  const folder = scratchFolder();
+  const folder = await mkdtemp(join(tmpdir(), 'belay-test-'));
+  onTestFinished(() => rm(folder, { recursive: true }));
   const chart = await writeChart(
     folder,
     'web',
@@ -101,7 +108,7 @@ test('a Helm step installs a release', async () => {
   expect((await tenant.get('configmap/web')).data).toEqual({ colour: 'teal' });
 });
 
-test.concurrent("a script's result and file reach a container, with no rights at all", async () => {
+test.concurrent("a script's result and file reach a container, with no rights at all", async ({ expect }) => {
   const tenant = await newTenant('script');
   const words = '{{steps.write.outputs.result}} {{steps.write.outputs.parameters.file}}';
   const templates = [
@@ -142,7 +149,7 @@ test.concurrent("a script's result and file reach a container, with no rights at
   expect(await tenant.kubectl(`logs ${plain.metadata.name}`)).toBe('hello world\n');
 });
 
-test.concurrent('a parent waits for its child, and stopping it deletes the child', async () => {
+test.concurrent('a parent waits for its child, and stopping it deletes the child', async ({ expect }) => {
   const tenant = await newTenant('family', [
     rule('argoproj.io', 'workflows', 'get list watch create delete'),
   ]);
@@ -172,7 +179,7 @@ test.concurrent('a parent waits for its child, and stopping it deletes the child
   expect(await tenant.kubectl('get workflow/endless --ignore-not-found')).toBe('');
 });
 
-test.concurrent('podGC deletes pods, and ttlStrategy the workflow', async () => {
+test.concurrent('podGC deletes pods, and ttlStrategy the workflow', async ({ expect }) => {
   const tenant = await newTenant('clean-up');
   const nothing = { name: 'nothing', container: { ...busybox, command: ['true'] } };
   const podGC = { strategy: 'OnWorkflowSuccess', deleteDelayDuration: '1s' };
