@@ -38,6 +38,15 @@ export async function resume(session: Session, plan: Plan): Promise<Sighting[]> 
 /** Deletes what bears the session's mark, last first. */
 export async function deleteCreated(session: Session, { work }: Plan): Promise<void> {
   if (!('documents' in work) || work.action === 'patch') return;
+  if (session.flags.serverSide) {
+    throw new BelayError(
+      'InvalidWorkflow',
+      'a server-side apply does not mark what it creates, so nothing was deleted',
+      {
+        remedy: 'Delete the objects yourself, and drop --server-side from this step.',
+      },
+    );
+  }
   for (const [position, document] of [...work.documents.entries()].toReversed()) {
     await at(session, document, async (prefixed) => {
       const found = await findOurs(session, prefixed, document.generated ? position : undefined);

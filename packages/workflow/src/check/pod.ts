@@ -50,6 +50,8 @@ export function checkPodFields(
   if (onStop !== 'delete') findings.error(at, "must be 'delete'");
   else if (!/^(create|apply|replace)$|\{\{/.test(template.resource?.action ?? '')) {
     findings.error(at, 'is for a resource template that creates or applies. Move it there.');
+  } else if (template.resource?.flags?.some((flag) => /^--server-side(=true)?$/.test(flag))) {
+    findings.error(at, 'cannot tell what a server-side apply created. Drop --server-side.');
   }
 }
 

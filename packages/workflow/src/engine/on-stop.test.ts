@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { documentOf, read } from '../workflow.fixture.ts';
 import { begin, simulate, type Simulation } from './simulation.fixture.ts';
 
 const make = (text: string) => `template: make, arguments: {parameters: [{name: text, value: ${text}}]}`;
@@ -67,4 +68,15 @@ test('an undo that hangs is given up', async () => {
     phase: 'Failed',
     message: expect.stringContaining('took too long'),
   });
+});
+
+test.each([
+  ['keep', 'resource: {action: create, manifest: x}', "must be 'delete'"],
+  ['delete', 'container: {image: app}', 'is for a resource template'],
+  ['delete', 'resource: {action: apply, manifest: x, flags: [--server-side]}', 'Drop --server-side'],
+])('belay/on-stop: %s on {%s} is invalid', async (value, body, words) => {
+  const { errors } = await read(
+    documentOf(`templates: [{name: main, annotations: {belay/on-stop: ${value}}, ${body}}]`),
+  );
+  expect(errors).toEqual([expect.stringContaining(words)]);
 });
