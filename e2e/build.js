@@ -1,5 +1,10 @@
 import { bundle } from '../scripts/bundle.js';
 
 await bundle({
-  entryPoints: { bench: 'src/bench/main.ts', images: 'src/images/main.ts', soak: 'src/soak/main.ts' },
+  entryPoints: {
+    bench: 'src/bench/main.ts',
+    images: 'src/images/main.ts',
+    'pod-timer': 'src/pods/timer.ts',
+    soak: 'src/soak/main.ts',
+  },
 });

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { installPackages, startSandbox } from '@belay/sandbox';
 import { controller } from './controller.ts';
 import { describe, meetsTarget, type Benchmark } from './measure.ts';
+import { pods } from './pods.ts';
 import { listing } from './releases.ts';
 import { healthyUpgrade, retry } from './upgrades.ts';
 import { againstKubectl, growth } from './workflows.ts';
@@ -17,6 +18,7 @@ const benchmarks: Readonly<Record<string, Benchmark>> = {
   retry,
   releases: listing,
   controller,
+  pods,
 };
 
 const wanted = process.argv.slice(2);
