@@ -18,7 +18,7 @@ import { isOursToRun, ObjectStore, Superseded } from './object-store.ts';
 import { completedLabel, fitted, isTooLarge, open, statusOf, withDefaults } from './stored.ts';
 
 const tooLarge =
-  'the status is too large to store, even compressed. Split the workflow into child workflows, or pass less data in parameters and outputs.';
+  'the status is too large to store. Split the workflow into child workflows, or pass less data in parameters and outputs.';
 /** Of one workflow: a flood of them helps no one. */
 const mostEvents = 20;
 
@@ -64,17 +64,22 @@ export class Execution {
       } catch (thrown) {
         if (this.#leaving || this.#term.aborted) return undefined;
         if (thrown instanceof Superseded) continue;
-        const error = BelayError.from(thrown);
-        if (error.code === 'Internal')
-          this.#context.log.error({ ...this.#name, err: error.cause }, 'a workflow met a bug');
-        // Any other refusal is about the controller's own rights, and ending the workflow would be refused too.
-        else if (!isTooLarge(error) && !hasStatus(error, 400, 422)) throw error;
         const latest = this.#running?.store.object ?? object;
-        await this.#abandon(latest, 'Error', isTooLarge(error) ? tooLarge : error.message);
+        await this.#abandon(latest, 'Error', this.#explain(thrown));
       } finally {
         this.#running = undefined;
       }
     }
+  }
+
+  /** Why the workflow cannot go on. Throws when it can, once the controller's own rights are mended. */
+  #explain(thrown: unknown): string {
+    if (isTooLarge(thrown)) return tooLarge;
+    const error = BelayError.from(thrown);
+    if (error.code === 'Internal')
+      this.#context.log.error({ ...this.#name, err: error.cause }, 'a workflow met a bug');
+    else if (!hasStatus(error, 400, 422)) throw error;
+    return error.message;
   }
 
   async #run(object: JsonObject): Promise<string | undefined> {

@@ -2,11 +2,12 @@ import { listAt, numberAt, objectAt, textAt, type JsonObject } from '@belay/core
 import { compareVersions, hasStatus, versionOf, type Target } from '@belay/kube';
 import type { Amendment, Store } from '@belay/runner';
 import { instanceLabel, overlay } from '@belay/runner/pods';
-import type { NodeStatus, Progress, Workflow } from '@belay/workflow';
+import type { NodeStatus, Progress, Workflow, WorkflowStatus } from '@belay/workflow';
+import { Bulk } from './bulk.ts';
 import { cleanUpLabel, firstCleanUp } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
 import { mergeStatus } from './merge.ts';
-import { completedLabel, fitted, open, withDefaults } from './stored.ts';
+import { completedLabel, fitted, open, TooLarge, withDefaults } from './stored.ts';
 
 /** This run no longer speaks for the object. Read it again, and start from that if it is still ours. */
 export class Superseded extends Error {}
@@ -35,6 +36,7 @@ export class ObjectStore implements Store {
   /** The newest version that the watch has told of. */
   #heard: string | undefined;
   readonly #unsaved = new Map<string, NodeStatus>();
+  readonly #bulk = new Bulk();
   #isCurrent = false;
 
   constructor(
@@ -43,6 +45,7 @@ export class ObjectStore implements Store {
       readonly target: Target;
       readonly object: JsonObject;
       readonly workflow: Workflow;
+      readonly status: WorkflowStatus;
       readonly warnings: readonly string[];
     },
     signal: AbortSignal,
@@ -57,6 +60,7 @@ export class ObjectStore implements Store {
     } = opened);
     this.#signal = signal;
     this.#onSaved = onSaved;
+    this.#bulk.weigh(Object.values(opened.status.nodes ?? {}));
   }
 
   get object(): JsonObject {
@@ -67,6 +71,11 @@ export class ObjectStore implements Store {
   hear(version: string | undefined): boolean {
     this.#heard = version;
     return this.#isBehind;
+  }
+
+  foresee(changed: readonly NodeStatus[]): void {
+    this.#bulk.weigh(changed);
+    if (this.#bulk.isExcessive) throw new TooLarge();
   }
 
   async save(

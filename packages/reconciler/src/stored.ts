@@ -21,7 +21,7 @@ export const completedLabel = `${argo}/completed`;
 
 /** etcd takes 1.5 MiB, and Argo's clients expect compression from here on. */
 const largestObject = 2 ** 20;
-const largestNodes = 256 * 2 ** 20;
+const largestNodes = 128 * 2 ** 20;
 
 export type Opened =
   | { readonly workflow: Workflow; readonly status: WorkflowStatus; readonly warnings: readonly string[] }
@@ -98,7 +98,11 @@ export async function fitted(object: JsonObject): Promise<JsonObject> {
   return { ...object, status: { ...status, compressedNodes } };
 }
 
+/** The status has grown so that there is no point in offering it to the server. */
+export class TooLarge extends Error {}
+
 export function isTooLarge(error: unknown): boolean {
+  if (error instanceof TooLarge) return true;
   return (
     error instanceof BelayError &&
     /RequestEntityTooLarge|request is too large|larger than max/.test(error.reason)

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Slots, textAt } from '@belay/core';
+import { sleep, Slots, textAt } from '@belay/core';
 import type { ServiceAccounts } from '@belay/kube';
 import { runInProcess, type Task } from './in-process.ts';
 import { runContainerStep } from './pods/container-step.ts';
@@ -26,6 +26,7 @@ export interface DelegatingOptions extends Omit<PodHost, 'stored'> {
 const actingAtOnce = 32;
 /** A step that is silent for this long is waiting for something, and makes room. */
 const longestTurn = 10_000;
+const noticeableDelay = 25;
 
 /** For a stored workflow: each step gets its service account's rights and never the client's, in a pod or here. */
 export function delegating(options: DelegatingOptions): Performer {
@@ -50,8 +51,9 @@ export function delegating(options: DelegatingOptions): Performer {
     supervision: Supervision,
     client: PodHost['client'],
   ): Promise<StepResult> => {
-    // Reading a large manifest takes a while, so other workflows get a turn between any two.
-    await (turn = turn.then(() => nextTurn()));
+    const mine = turn;
+    turn = mine.then(giveWay);
+    await mine;
     supervision.signal.throwIfAborted();
     const identity = { name, namespace, uid, stored: true };
     return runInProcess(task, supervision, { ...options, client, workflow: identity });
@@ -91,4 +93,12 @@ export function delegating(options: DelegatingOptions): Performer {
       release();
     }
   };
+}
+
+/** Reading a large manifest holds up every workflow, so the others get as long again before the next is read. */
+async function giveWay(): Promise<void> {
+  const startedAt = performance.now();
+  await nextTurn();
+  const held = performance.now() - startedAt;
+  if (held > noticeableDelay) await sleep(held);
 }

@@ -47,6 +47,8 @@ export interface Store {
     snapshot: () => Progress,
     finished: boolean,
   ): Promise<Amendment | void> | void;
+  /** Shown nodes as they change, long before a large decision is saved. It may throw to end the run. */
+  foresee?(changed: readonly NodeStatus[]): void;
   /** Milliseconds for which mere progress may wait for company before it is saved. */
   readonly progressDelay?: number;
 }
@@ -136,6 +138,7 @@ export class WorkflowRun {
       for (let next = event; ; next = { type: 'tick' }) {
         this.#detached.signal.throwIfAborted();
         const transition = this.#engine.apply(next, Date.now(), effort);
+        this.#options.store.foresee?.(transition.changed);
         transitions.push(transition);
         if (transition.settled) break;
         await nextTurn();
