@@ -210,7 +210,7 @@ describe.concurrent('pods', () => {
       });
     });
 
-    test('is wrapped in an image with no shell, under the restricted level', async () => {
+    test('is wrapped in an image with no shell, as any user, on a read-only root', async () => {
       const securityContext = {
         runAsUser: 1234,
         runAsNonRoot: true,

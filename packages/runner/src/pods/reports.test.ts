@@ -44,15 +44,20 @@ test.each([
   ['a\n\n', undefined, 'a\n', undefined],
   ['', 'fallback', '', undefined],
   [undefined, '', '', undefined],
-  [undefined, undefined, undefined, 'no readable file at /f'],
+  [undefined, undefined, undefined, expect.stringContaining('no readable file at /f')],
   [`${'x'.repeat(largestOutput)}\n`, undefined, 'x'.repeat(largestOutput), undefined],
-  ['x'.repeat(largestOutput + 1), 'fallback', undefined, 'larger than the limit of 256 KiB'],
+  [
+    'x'.repeat(largestOutput + 1),
+    'fallback',
+    undefined,
+    expect.stringContaining('larger than the limit of 256 KiB'),
+  ],
 ])('an output file (%#)', (content, fallback, value, fault) => {
   const report = new Map(content === undefined ? [] : [['0', Buffer.from(content)]]);
   const files = [{ name: 'f', path: '/f', default: fallback }];
   expect(outputsIn(report, { container: {}, source: undefined, result: false, files })).toEqual({
     outputs: { f: value },
-    fault: fault && expect.stringContaining(fault),
+    fault,
   });
 });
 
