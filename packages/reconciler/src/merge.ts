@@ -27,3 +27,12 @@ export function mergeStatus(
   }
   return { ...ours, nodes };
 }
+
+/** Our status without the steps that we chose to start and could not store, and so have not started. Pure. */
+export function withoutNewSteps(ours: WorkflowStatus, stored: WorkflowStatus): WorkflowStatus {
+  const isNew = (id: string): boolean => ours.nodes?.[id]?.phase === 'Pending' && !stored.nodes?.[id];
+  const kept = Object.values(ours.nodes ?? {})
+    .filter(({ id }) => !isNew(id))
+    .map((node) => [node.id, { ...node, children: node.children?.filter((id) => !isNew(id)) }] as const);
+  return { ...ours, nodes: Object.fromEntries(kept) };
+}

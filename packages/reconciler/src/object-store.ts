@@ -6,7 +6,7 @@ import type { NodeStatus, Progress, Workflow, WorkflowStatus } from '@belay/work
 import { Bulk } from './bulk.ts';
 import { cleanUpLabel, firstCleanUp } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
-import { mergeStatus } from './merge.ts';
+import { mergeStatus, withoutNewSteps } from './merge.ts';
 import { completedLabel, fitted, open, TooLarge, withDefaults } from './stored.ts';
 
 /** This run no longer speaks for the object. Read it again, and start from that if it is still ours. */
@@ -157,10 +157,13 @@ export class ObjectStore implements Store {
 
     this.#object = withDefaults(read, config().workflowDefaults);
     const theirs = await open(this.#object);
-    const status =
-      theirs.workflow &&
-      mergeStatus(ours.status, theirs.status, objectAt(before, 'status')?.phase !== undefined);
-    if (theirs.workflow === undefined || status === undefined) throw new Superseded();
+    if (theirs.workflow === undefined) throw new Superseded();
+    const wasStarted = objectAt(before, 'status')?.phase !== undefined;
+    const merged = mergeStatus(ours.status, theirs.status, wasStarted);
+    if (merged === undefined) throw new Superseded();
+    // A suspension that was stored first goes first. Only a status that was kept can tell which steps are new.
+    const isHeld = theirs.workflow.spec.suspend && (theirs.status.phase !== undefined || !wasStarted);
+    const status = isHeld ? withoutNewSteps(merged, theirs.status) : merged;
     const { metadata } = theirs.workflow;
     this.#workflow = {
       ...theirs.workflow,
