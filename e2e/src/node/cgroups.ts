@@ -3,6 +3,8 @@ import { join, relative } from 'node:path';
 import type { CommandLine } from '../harness/command.ts';
 
 const mountPoint = '/sys/fs/cgroup';
+/** On a busy machine a cgroup gets the CPU time of one process, which starves a cluster. It gets that of so many. */
+const processesWorth = 20;
 
 /** Cgroups that only one cluster uses, so that its pods meet no others and can all be removed. */
 export interface Cgroups {
@@ -51,6 +53,7 @@ function version1(name: string): Cgroups {
         // A new cpuset is empty, and takes no process until it has both.
         for (const file of ['cpuset.cpus', 'cpuset.mems'].filter((one) => existsSync(join(parent, one))))
           writeFileSync(join(parent, name, file), readFileSync(join(parent, file)));
+        weigh(join(parent, name, 'cpu.shares'), 1024);
       }
     },
     delegate() {},
@@ -68,7 +71,10 @@ function version2(name: string): Cgroups {
       ['umount', '--lazy', mountPoint],
       ['mount', '--types=cgroup2', 'cgroup2', mountPoint],
     ],
-    create: () => void mkdirSync(home, { recursive: true }),
+    create() {
+      mkdirSync(home, { recursive: true });
+      weigh(join(root, 'cpu.weight'), 100);
+    },
     delegate() {
       for (const pid of linesOf(join(root, 'cgroup.procs'))) writeFileSync(join(home, 'cgroup.procs'), pid);
       const controllers = readFileSync(join(root, 'cgroup.controllers'), 'utf8');
@@ -81,6 +87,10 @@ function version2(name: string): Cgroups {
 export function within(cgroups: readonly string[], command: CommandLine): CommandLine {
   const script = 'until [ "$1" = -- ]; do echo $$ >"$1/cgroup.procs" || exit; shift; done; shift; exec "$@"';
   return ['sh', '-c', script, 'sh', ...cgroups, '--', ...command];
+}
+
+function weigh(setting: string, ofOneProcess: number): void {
+  if (existsSync(setting)) writeFileSync(setting, String(processesWorth * ofOneProcess));
 }
 
 function linesOf(path: string): string[] {
