@@ -32,9 +32,9 @@ describe.for(helmMajors)('Helm %i', (major) => {
 
   async function install(kind: string) {
     onTestFinished(async () => {
-      await kubectl('delete --raw /apis/networking.k8s.io/v1/namespaces/default/ingresses');
-      await kubectl(`delete ${kind} api-server --cascade=foreground`);
       await kubectl('delete secrets -l name=api-server');
+      await kubectl(`delete ${kind} api-server --cascade=foreground --ignore-not-found`);
+      await kubectl('delete --raw /apis/networking.k8s.io/v1/namespaces/default/ingresses');
     });
     await cluster.run(['helm', 'install', 'api-server', chart, `--set=kind=${kind},edition=old`], { env });
     await kubectl(`rollout status ${kind}/api-server --timeout=3m`);

@@ -45,11 +45,13 @@ function workflow(length: number): Promise<void> {
   );
 }
 
-/** Like the controller, it goes on when the container has ended, without waiting for the pod's phase. */
+/** Like the controller, it goes on when the container has ended and the pod is no longer Pending. */
 async function barePods(): Promise<void> {
   for (let index = 0; index < size; index++) {
     await createAndAwait('v1', 'Pod', { restartPolicy: 'Never', containers: [container] }, (pod) =>
-      textAt(listAt(pod, 'status', 'containerStatuses')[0], 'state', 'terminated', 'reason'),
+      textAt(pod, 'status', 'phase') === 'Pending'
+        ? undefined
+        : textAt(listAt(pod, 'status', 'containerStatuses')[0], 'state', 'terminated', 'reason'),
     );
   }
 }

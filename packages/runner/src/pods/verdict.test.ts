@@ -32,6 +32,7 @@ const failed = (message: string) => ({ state: 'ended', phase: 'Failed', message 
 const unscheduled = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no room' };
 
 test.each([
+  ['over, but with no log to show yet', pod('Pending', [exited('main', 0)]), { state: 'running' }],
   ['new', pod('Pending', []), { state: 'pending', message: undefined }],
   [
     'unscheduled',

@@ -56,6 +56,9 @@ export function judgePod(pod: JsonObject | undefined): PodVerdict {
   }
 
   const code = codeOf(main);
+  // A short program can end while its pod is still Pending, and `argo logs` passes over such a pod.
+  if (code !== undefined && phase === 'Pending' && !isLive(pod))
+    return { state: 'running', message: undefined };
   if (code !== undefined) {
     const exit = { code, said: textAt(main, 'state', 'terminated', 'message') ?? '' };
     if (code !== 0) return { state: 'ended', phase: 'Failed', message: describeExit(main), exit };
