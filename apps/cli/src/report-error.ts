@@ -21,7 +21,9 @@ export async function reportingErrors(
     terminal.error(error.message);
     if (code === 'Internal' && error.cause instanceof Error) terminal.note(error.cause.stack ?? '');
     if (output === 'json') {
-      terminal.json({ error: { code, message: terminal.conceal(error.message), object, remedy, problems } });
+      terminal.json({
+        error: { code, message: terminal.secrets.conceal(error.message), object, remedy, problems },
+      });
     }
     return statusByTurn[errorCodes[code]];
   }

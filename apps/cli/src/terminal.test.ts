@@ -24,8 +24,8 @@ test.for([
 
 test('a secret is hidden inside a message, and a short one only by itself', () => {
   const terminal = terminalOn(false);
-  terminal.keepSecret('hunter2');
-  terminal.keepSecret('a');
+  terminal.secrets.add('hunter2');
+  terminal.secrets.add('a');
   expect(['saw "hunter2" again', 'a'].map((text) => terminal.paint(text))).toEqual([
     'saw "(hidden)" again',
     '(hidden)',

@@ -1,11 +1,8 @@
 import type { WriteStream } from 'node:tty';
 import { styleText } from 'node:util';
-import { stringifyJson } from '@belay/core';
+import { Secrets, stringifyJson } from '@belay/core';
 
 export type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
-
-/** Hiding something shorter would garble every message, and so give the value away. */
-const shortestSecret = 4;
 
 /** Results go to standard output; everything else goes to standard error, where only `paint` can add escapes. */
 export class Terminal {
@@ -14,9 +11,10 @@ export class Terminal {
   readonly live: boolean;
   /** Set while lines at the foot of the terminal are being redrawn: they make way for anything printed. */
   eraseFooter: (() => void) | undefined;
+  /** Hidden wherever text for people would show them. */
+  readonly secrets = new Secrets();
   readonly #stdout: NodeJS.WritableStream;
   readonly #colour: boolean;
-  readonly #secrets = new Set<string>();
 
   constructor(stdout: NodeJS.WritableStream, stderr: WriteStream, env: NodeJS.ProcessEnv) {
     this.#stdout = stdout;
@@ -25,23 +23,10 @@ export class Terminal {
     this.#colour = this.live && !env.NO_COLOR;
   }
 
-  /** From now on this value is hidden wherever text for people would show it. */
-  keepSecret(value: string): void {
-    if (value !== '') this.#secrets.add(value);
-  }
-
-  conceal(text: string): string {
-    if (this.#secrets.has(text)) return '(hidden)';
-    let concealed = text;
-    for (const secret of this.#secrets) {
-      if (secret.length >= shortestSecret) concealed = concealed.replaceAll(secret, '(hidden)');
-    }
-    return concealed;
-  }
-
   /** Text from a user or a cluster, made safe to show on one line. */
   paint(text: string, style?: Style): string {
-    const safe = this.conceal(text)
+    const safe = this.secrets
+      .conceal(text)
       .replace(/\s*\n\s*/g, ' ')
       .replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, escape);
     return style !== undefined && this.#colour ? styleText(style, safe, { validateStream: false }) : safe;

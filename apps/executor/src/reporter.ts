@@ -1,10 +1,9 @@
 import { BelayError, sleep, type JsonObject } from '@belay/core';
-import { hasStatus, type KubeClient } from '@belay/kube';
+import { createdBy, hasStatus, type KubeClient } from '@belay/kube';
 import type { StepResult } from '@belay/runner';
 import {
   fieldsOf,
   isFinal,
-  markAnnotation,
   argo,
   overlay,
   taskResultOf,
@@ -73,7 +72,7 @@ export class Reporter {
     const { node, mark, metadata, workflow } = this.#assignment;
     const target = await taskResultOf(this.#client, workflow.namespace, node);
     const labels = { [`${argo}/report-outputs-completed`]: String(isFinal(news)) };
-    const own = overlay(metadata, { name: node, labels, annotations: { [markAnnotation]: mark } });
+    const own = overlay(metadata, { name: node, labels, annotations: { [createdBy]: mark } });
     const body: JsonObject = {
       apiVersion: target.resource.apiVersion,
       kind: target.resource.kind,

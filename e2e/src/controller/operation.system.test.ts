@@ -317,6 +317,25 @@ describe('a controller of its own', () => {
     expect(await neighbour.find('Workflow', 'outside')).not.toHaveProperty('status');
   });
 
+  test("keeps what an executor said before the kubelet reported its pod's start", async () => {
+    const { tenant, serve } = await apart();
+    serve(undefined, '--executor-image=example.invalid/executor', '--resource-steps=pod');
+    await tenant.submit('early', inTurn({ wait: gate('door') }));
+    const { metadata } = await tenant.podOf('early', 'wait');
+    const { id } = nodeOf(await tenant.when('early', (workflow) => nodeOf(workflow, 'wait')), 'wait');
+    const says = (message: string) => tenant.when('early', (now) => nodeOf(now, 'wait').message === message);
+    const report = { phase: 'Running', message: 'waiting for the door' };
+    await tenant.make('WorkflowTaskResult', id, report, { annotations: metadata.annotations });
+    await says(report.message);
+    const state = { waiting: { reason: 'ContainerCreating' } };
+    const main = { name: 'main', image: 'work', imageID: '', ready: false, restartCount: 0, state };
+    await tenant.patch('Pod', metadata.name, { status: { containerStatuses: [main] } }, 'status');
+    await says('ContainerCreating');
+    await tenant.report(metadata.name);
+    const after = await tenant.when('early', (now) => nodeOf(now, 'wait').message !== 'ContainerCreating');
+    expect(nodeOf(after, 'wait').message).toBe(report.message);
+  });
+
   test('is not ready, and says why, until it may watch workflows', async () => {
     const { tenant, serve } = await apart();
     await tenant.make('ServiceAccount', 'controller');

@@ -3,7 +3,7 @@ import { uniqueName } from '../belay.fixture.ts';
 import { outputOf, startCommand } from '../harness/command.ts';
 
 export const instanceLabel = 'workflows.argoproj.io/controller-instanceid';
-export const patience = { timeout: 480_000, interval: 500 };
+export const patience = { timeout: 240_000, interval: 500 };
 
 export function kubectl(args: string | readonly string[], stdin?: string) {
   const { entrance, kubectl: program } = inject('deployed');
@@ -59,7 +59,7 @@ export async function tenantIn(namespace: string, rules: readonly object[]) {
   const submit = async (manifest: object) =>
     (await run('create --validate=false -f - -o jsonpath={.metadata.name}', JSON.stringify(manifest))).trim();
   const ended = async (name: string) => {
-    await run(`wait workflow/${name} --for=condition=Completed --timeout=8m`);
+    await run(`wait workflow/${name} --for=condition=Completed --timeout=4m`);
     return get(`workflow/${name}`);
   };
   return {

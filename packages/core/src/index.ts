@@ -20,6 +20,7 @@ export { byCodePoint, goJson, parseJson, stringifyJson } from './json-text.ts';
 export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
 export { errorAt, formatPath, problemFrom, warningAt, type FieldPath, type Problem } from './problem.ts';
+export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';
 export { Slots } from './slots.ts';
 export { readBytes, readTextFile } from './text-file.ts';

@@ -65,7 +65,8 @@ export class HelmCluster {
 
   /** Rejects unless there is a `helm` that Belay can drive. For finding out before other work begins. */
   async expectHelm(): Promise<void> {
-    await this.helm();
+    const helm = await this.helm();
+    await helm.version;
   }
 
   /** Ends connections and any Helm, and removes every temporary file. */

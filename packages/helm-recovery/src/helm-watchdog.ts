@@ -1,7 +1,8 @@
 // A process of its own, which starts Helm on Belay's behalf so that no Helm outlives the Belay that answers
 // for it. It ends every Helm when Belay dies, and those that write when Belay stops giving signs of life.
-import { spawn, type ChildProcess } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { rmSync } from 'node:fs';
+import { spawnHelm } from './helm-process.ts';
 import { signalGroup } from './process-group.ts';
 import type { Order, Report, StartOrder } from './watchdog-protocol.ts';
 
@@ -18,22 +19,13 @@ function report(message: Report): void {
   process.send?.(message, () => {});
 }
 
-function start({ id, args, env, stdin, writes }: StartOrder): void {
-  const child = spawn('helm', args, { env, detached: true });
-  const output = { stdout: '', stderr: '' };
-  let error: NodeJS.ErrnoException | undefined;
+async function start(order: StartOrder): Promise<void> {
+  const { id, writes } = order;
+  const { child, ended } = spawnHelm(order);
   running.set(id, { child, writes });
   if (child.pid !== undefined) report({ type: 'started', id, pid: child.pid });
-  child.stdin.on('error', () => {}).end(stdin);
-  child.stdout.setEncoding('utf8').on('data', (text: string) => (output.stdout += text));
-  child.stderr.setEncoding('utf8').on('data', (text: string) => (output.stderr += text));
-  child.on('error', (cause) => (error = cause));
-  // A plugin that outlives a killed Helm would hold its pipes open.
-  child.on('exit', (_status, killedBy) => killedBy && signalGroup(child.pid, 'SIGKILL'));
-  child.on('close', (status) => {
-    running.delete(id);
-    report({ type: 'ended', id, status, ...output, startError: error?.code });
-  });
+  report({ type: 'ended', id, ...(await ended) });
+  running.delete(id);
 }
 
 function stop(child: ChildProcess): void {
@@ -48,7 +40,7 @@ const silence = setTimeout(() => {
 
 process.on('message', (order: Order) => {
   silence.refresh();
-  if (order.type === 'start') start(order);
+  if (order.type === 'start') void start(order);
   const child = order.type === 'stop' || order.type === 'kill' ? running.get(order.id)?.child : undefined;
   if (child === undefined) return;
   if (order.type === 'stop') stop(child);

@@ -167,7 +167,7 @@ class Upgrade {
   async #attempt(history: History): Promise<Attempt> {
     const turn = this.#turn;
     const upgrade = this.#upgrade;
-    const { flags, helm, chart } = upgrade;
+    const { flags, chart } = upgrade;
     const newest = history.revisions.at(-1);
     const number = (newest?.number ?? 0) + 1;
     this.#lastGood = stateOf(newest) === 'uninstalled' ? undefined : lastGoodRevision(history);
@@ -184,7 +184,7 @@ class Upgrade {
       flags: [
         '--install',
         ...inputFlags(upgrade),
-        ...applyFlags(flags, helm.version.major, applyMethodOf(newest)),
+        ...applyFlags(flags, upgrade.version.major, applyMethodOf(newest)),
         ...(historyMax === undefined ? [] : [`--history-max=${historyMax}`]),
         ...(mark ? [`--labels=${mark}`] : []),
       ],

@@ -22,6 +22,7 @@ export class Watchdog {
   /** The folder is removed when Belay closes this, or dies. */
   constructor(scratchFolder: string) {
     this.#scratchFolder = scratchFolder;
+    this.#process = this.#start();
   }
 
   async run(order: Omit<StartOrder, 'type' | 'id'>, { signal, kill }: Reins): Promise<Exit> {

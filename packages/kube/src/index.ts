@@ -5,6 +5,7 @@ export type { ApiRequest, CallOptions } from './connection.ts';
 export { loadAccess, type KubeconfigOptions } from './kubeconfig.ts';
 export type { Overrides } from './overrides.ts';
 export { Lease } from './lease.ts';
+export { createdBy, generatedName } from './mark.ts';
 export { Outages } from './outages.ts';
 export { RateLimit } from './rate-limit.ts';
 export { missingAccount, ServiceAccounts } from './service-accounts.ts';

@@ -1,14 +1,6 @@
 import { listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
-import { hasStatus, versionOf, type CallOptions, type Target } from '@belay/kube';
-import {
-  argo,
-  deletePod,
-  isLive,
-  markAnnotation,
-  stopPod,
-  taskResultOf,
-  type PodOfStep,
-} from '@belay/runner/pods';
+import { createdBy, hasStatus, versionOf, type CallOptions, type Target } from '@belay/kube';
+import { argo, deletePod, isLive, stopPod, taskResultOf, type PodOfStep } from '@belay/runner/pods';
 import { readLifetime, type NodeStatus, type Workflow } from '@belay/workflow';
 import { cleanUpLabel, expiryOf, isGarbage, labelFor, podDelay } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
@@ -38,7 +30,7 @@ export async function tidyStep(
   };
   const found = await client.find(target, calls);
   // `argo retry` gives the name to a new pod.
-  if (found === undefined || textAt(found, 'metadata', 'annotations', markAnnotation) !== pod.mark) return;
+  if (found === undefined || textAt(found, 'metadata', 'annotations', createdBy) !== pod.mark) return;
   const done = { metadata: { uid: textAt(found, 'metadata', 'uid'), labels: { [completedLabel]: 'true' } } };
   await client.patch(target, 'merge', done, { ...calls, metadataOnly: true }).catch((error: unknown) => {
     if (!hasStatus(error, 404, 409, 422)) throw error;

@@ -1,5 +1,5 @@
 import { inOwnLane } from '@belay/conditions';
-import { BelayError, objectAt, onAbort, type JsonObject } from '@belay/core';
+import { BelayError, objectAt, onAbort, Secrets, type JsonObject } from '@belay/core';
 import { hasStatus, versionOf, type Target } from '@belay/kube';
 import { WorkflowRun } from '@belay/runner';
 import { argo, delegating, overlay, type PodOfStep } from '@belay/runner/pods';
@@ -29,7 +29,8 @@ export class Execution {
   /** Aborts when this controller stops leading. */
   readonly #term: AbortSignal;
   readonly #pods = new Map<string, PodOfStep>();
-  readonly #secrets = new Set<string>();
+  /** More people can read Events than can read Workflows. */
+  readonly #secrets = new Secrets();
   readonly #told = new Set<string>();
   #running: { readonly run: WorkflowRun; readonly store: ObjectStore } | undefined;
   #heard: string | undefined;
@@ -180,21 +181,13 @@ export class Execution {
     if (phase === 'Running') events.record(object, 'Normal', 'WorkflowRunning', 'Workflow Running');
     else if (phase === 'Succeeded')
       events.record(object, 'Normal', 'WorkflowSucceeded', 'Workflow completed');
-    else events.record(object, 'Warning', 'WorkflowFailed', this.#conceal(message ?? phase));
+    else events.record(object, 'Warning', 'WorkflowFailed', this.#secrets.conceal(message ?? phase));
   }
 
   #warn(object: JsonObject, reason: string, message: string): void {
     if (this.#told.size >= mostEvents || this.#told.has(message)) return;
     this.#told.add(message);
-    this.#context.events.record(object, 'Warning', reason, this.#conceal(message));
-  }
-
-  /** More people can read Events than can read Workflows. */
-  #conceal(message: string): string {
-    return [...this.#secrets].reduce(
-      (text, secret) => (secret.length < 4 ? text : text.replaceAll(secret, '(hidden)')),
-      message,
-    );
+    this.#context.events.record(object, 'Warning', reason, this.#secrets.conceal(message));
   }
 
   get #name(): object {

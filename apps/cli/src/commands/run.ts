@@ -65,7 +65,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     terminal.json({ ...loaded.document, metadata: { ...metadata, ...marks }, status });
   } else if (status.phase === 'Succeeded') {
     const outputs = status.outputs?.parameters ?? [];
-    terminal.result(outputs.map(({ name, value }) => `${name}: ${terminal.conceal(value)}`));
+    terminal.result(outputs.map(({ name, value }) => `${name}: ${terminal.secrets.conceal(value)}`));
   }
   return status.phase === 'Succeeded' ? exitStatus.done : exitStatus.failed;
 }
@@ -91,7 +91,7 @@ async function execute(
     pods: { executor: { image: executorImage }, images: new Map() },
     onLog: (node, line) =>
       terminal.print([`${terminal.paint(`${tree.pathOf(node)} |`, 'dim')} ${terminal.paint(line)}`]),
-    onSecret: (value) => terminal.keepSecret(value),
+    onSecret: (value) => terminal.secrets.add(value),
     onWarning: (node, warning) => {
       if (!warned.has(warning)) terminal.warning(`${tree.pathOf(node)}: ${warning}`);
       warned.add(warning);

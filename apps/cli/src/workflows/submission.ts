@@ -1,4 +1,4 @@
-import { randomInt, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import {
   BelayError,
   didYouMean,
@@ -9,6 +9,7 @@ import {
   textAt,
   type JsonObject,
 } from '@belay/core';
+import { generatedName } from '@belay/kube';
 import { timestamp, type Workflow } from '@belay/workflow';
 
 /** What the command line changes in a Workflow, as `argo submit` would. */
@@ -66,14 +67,11 @@ function declaredNames(document: JsonObject): string[] {
   return listAt(document, 'spec', 'arguments', 'parameters').flatMap((item) => textAt(item, 'name') ?? []);
 }
 
-/** Kubernetes' alphabet for generated names, which cannot spell words. */
-const alphabet = 'bcdfghjklmnpqrstvwxz2456789';
-
 /** What the API server would have filled in. The uid is always new, so no run adopts another's objects. */
 export function admit(workflow: Workflow, namespace: string): Workflow {
   const { metadata } = workflow;
-  const suffix = Array.from({ length: 5 }, () => alphabet[randomInt(alphabet.length)]).join('');
-  const name = metadata.name || `${metadata.generateName?.slice(0, 58)}${suffix}`;
-  const identity = { name, namespace, uid: randomUUID(), creationTimestamp: timestamp(Date.now()) };
+  const uid = randomUUID();
+  const name = metadata.name || generatedName(metadata.generateName ?? '', uid);
+  const identity = { name, namespace, uid, creationTimestamp: timestamp(Date.now()) };
   return { ...workflow, metadata: { ...metadata, ...identity } };
 }

@@ -2,6 +2,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BelayError } from '@belay/core';
+import { spawnHelm } from '../helm-process.ts';
 import { Watchdog, type Reins } from '../watchdog-client.ts';
 import type { Exit } from '../watchdog-protocol.ts';
 
@@ -18,49 +19,41 @@ export interface HelmCall extends Reins {
   readonly stdin?: string | undefined;
   /** Whether it changes a release, and so must not run on without Belay. */
   readonly writes?: boolean | undefined;
+  /** Whether it only works on local files and ends by itself, and so need not wait for the watchdog to start. */
+  readonly local?: boolean | undefined;
 }
 
-/** The real `helm` program, always aimed at one cluster, and always under the watchdog. */
+/** The real `helm` program, aimed at one cluster. Whatever could reach that, or wait for anything, runs under the watchdog. */
 export class Helm {
-  readonly version: HelmVersion;
+  /** Rejects unless this is a Helm that Belay can drive. Asking takes a while, so other calls need not wait for it. */
+  readonly version: Promise<HelmVersion>;
   readonly #watchdog: Watchdog;
   readonly #folder: string;
   readonly #flags: readonly string[];
   readonly #env: Environment;
 
-  static async start(flags: readonly string[], userEnv: Environment): Promise<Helm> {
-    // With debugging on, Helm prints values and rendered Secrets.
-    const env = { ...userEnv, HELM_DEBUG: 'false', NO_COLOR: '1' };
-    const folder = await mkdtemp(join(tmpdir(), 'belay-helm-'));
-    const watchdog = new Watchdog(folder);
-    try {
-      const args = ['version', '--template={{.Version}}'];
-      const version = versionIn(await watchdog.run({ args, env, stdin: undefined, writes: false }, {}));
-      return new Helm(version, { watchdog, folder }, flags, env);
-    } catch (error) {
-      await watchdog.close();
-      throw error;
-    }
+  static async start(flags: readonly string[], env: Environment): Promise<Helm> {
+    return new Helm(await mkdtemp(join(tmpdir(), 'belay-helm-')), flags, env);
   }
 
-  private constructor(
-    version: HelmVersion,
-    home: { watchdog: Watchdog; folder: string },
-    flags: readonly string[],
-    env: Environment,
-  ) {
-    this.version = version;
-    this.#watchdog = home.watchdog;
-    this.#folder = home.folder;
+  private constructor(folder: string, flags: readonly string[], userEnv: Environment) {
+    // With debugging on, Helm prints values and rendered Secrets.
+    const env = { ...userEnv, HELM_DEBUG: 'false', NO_COLOR: '1' };
+    this.#watchdog = new Watchdog(folder);
+    this.#folder = folder;
     this.#flags = flags;
     this.#env = env;
+    const args = ['version', '--template={{.Version}}'];
+    this.version = spawnHelm({ args, env, stdin: undefined }).ended.then(versionIn);
+    this.version.catch(() => {});
   }
 
   /** The operands come after `--`, so that none can be taken for a flag. Rejects only if aborted. */
   async run(words: readonly string[], operands: readonly string[], call: HelmCall = {}): Promise<Exit> {
     const { stdin, writes = false } = call;
     const args = [...words, ...this.#flags, '--', ...operands];
-    const exit = await this.#watchdog.run({ args, env: { ...this.#env, ...call.env }, stdin, writes }, call);
+    const order = { args, env: { ...this.#env, ...call.env }, stdin, writes };
+    const exit = await (call.local ? spawnHelm(order).ended : this.#watchdog.run(order, call));
     call.kill?.throwIfAborted();
     call.signal?.throwIfAborted();
     return exit.startError ? { ...exit, stderr: `helm did not start: ${exit.startError}` } : exit;

@@ -38,7 +38,6 @@ export async function pinChart(
   const destination = join(scratch, 'chart');
   await mkdir(destination);
   const path = resolve(folder, chart.trim());
-  const common = [`--destination=${destination}`, ...passed(flags, helm.version.major, 'every')];
   const verifying = flags
     .for('fetch')
     .filter(({ name }) => name === 'verify' || name === 'keyring')
@@ -53,16 +52,16 @@ export async function pinChart(
         'Give a folder, an archive, REPO/NAME, a URL or oci://.',
       );
     }
-    await download(bench, { chart, credentials, common });
+    await download(bench, { chart, credentials, destination });
   } else if ((await stat(path)).isDirectory()) {
     if (flags.isOn('verify')) throw refusal(chart, 'a folder cannot be verified', 'Give the signed archive.');
-    await pack(bench, { chart, path, common });
+    await pack(bench, { chart, path, destination });
   } else {
     const archive = join(destination, basename(path));
     await copyFile(path, archive);
     if (existsSync(`${path}.prov`)) await copyFile(`${path}.prov`, `${archive}.prov`);
     args = verifying;
-    const { status, stderr } = await helm.run(['show', 'chart', ...args], [archive], { signal });
+    const { status, stderr } = await helm.run(['show', 'chart', ...args], [archive], { signal, local: true });
     if (status !== 0) throw unloadable(chart, stderr.replaceAll(archive, chart));
   }
   const [file = ''] = (await readdir(destination)).filter((name) => !name.endsWith('.prov'));
@@ -72,14 +71,19 @@ export async function pinChart(
 /** As in Helm, dependencies are updated only if some are missing. */
 async function pack(
   bench: Workbench,
-  { chart, path, common }: { chart: string; path: string; common: string[] },
+  { chart, path, destination }: { chart: string; path: string; destination: string },
 ): Promise<void> {
   const { helm, flags, signal } = bench;
-  let exit = await helm.run(['package', ...common], [path], { signal });
+  let exit = await helm.run(['package', `--destination=${destination}`], [path], { signal, local: true });
   if (exit.status !== 0 && flags.isOn('dependency-update')) {
+    const common = await fetchFlags(bench, destination);
     exit = await helm.run(['package', '--dependency-update', ...common], [path], { signal });
   }
   if (exit.status !== 0) throw unloadable(chart, exit.stderr);
+}
+
+async function fetchFlags({ helm, flags }: Workbench, destination: string): Promise<string[]> {
+  return [`--destination=${destination}`, ...passed(flags, (await helm.version).major, 'every')];
 }
 
 function unloadable(chart: string, stderr: string): BelayError {
@@ -90,10 +94,11 @@ function unloadable(chart: string, stderr: string): BelayError {
 interface Download {
   readonly chart: string;
   readonly credentials: Credentials | undefined;
-  readonly common: readonly string[];
+  readonly destination: string;
 }
 
-async function download(bench: Workbench, { chart, credentials, common }: Download): Promise<void> {
+async function download(bench: Workbench, { chart, credentials, destination }: Download): Promise<void> {
+  const common = await fetchFlags(bench, destination);
   const { helm, flags, scratch, signal } = bench;
   const [repo, password] = [flags.value('repo'), flags.value('password')];
   const login = credentials ?? (password ? { username: flags.value('username') ?? '', password } : undefined);

@@ -4,7 +4,7 @@ import type { JsonObject } from '@belay/core';
 import type { HelmCluster } from '../cluster.ts';
 import { Flags, readHelmArgs, spell } from '../helm/arguments.ts';
 import { flagRules } from '../helm/flags.ts';
-import type { Helm } from '../helm/program.ts';
+import type { Helm, HelmVersion } from '../helm/program.ts';
 import { withoutValues } from '../helm/secrecy.ts';
 import { ignoredFlags } from '../helm/translate.ts';
 import { releaseIn, type Release } from '../records/history.ts';
@@ -36,15 +36,18 @@ export class PreparedUpgrade {
   readonly warnings: readonly string[];
   /** @internal */ readonly cluster: HelmCluster;
   /** @internal */ readonly helm: Helm;
+  /** @internal */ readonly version: HelmVersion;
   /** @internal */ readonly flags: Flags;
   /** @internal */ readonly chart: PinnedChart;
   /** @internal */ readonly values: PinnedValues;
 
   /** @internal */
-  constructor(parts: Pick<PreparedUpgrade, 'release' | 'cluster' | 'helm' | 'flags' | 'chart' | 'values'>) {
-    ({ release: this.release, cluster: this.cluster, helm: this.helm } = parts);
+  constructor(
+    parts: Pick<PreparedUpgrade, 'release' | 'cluster' | 'helm' | 'version' | 'flags' | 'chart' | 'values'>,
+  ) {
+    ({ release: this.release, cluster: this.cluster, helm: this.helm, version: this.version } = parts);
     ({ flags: this.flags, chart: this.chart, values: this.values } = parts);
-    this.warnings = ignoredFlags(this.flags, this.helm.version.major);
+    this.warnings = ignoredFlags(this.flags, this.version.major);
   }
 
   /** @internal Helm's words, without the values that are not spared, and with the inputs called as the user knows them. */
@@ -87,9 +90,21 @@ export async function prepareUpgrade(
   const flags = startingFrom(folder, readHelmArgs(request.helmArgs ?? []));
   const helm = await cluster.helm();
   const bench = { helm, flags, folder, signal, scratch: await helm.scratch() };
-  const values = await PinnedValues.pin(bench, valuesFiles, inline);
-  const chart = await pinChart(bench, request.chart, request.credentials);
-  return new PreparedUpgrade({ release, cluster, helm, flags, chart, values });
+  const pin = async (): Promise<Pick<PreparedUpgrade, 'values' | 'chart'>> => ({
+    values: await PinnedValues.pin(bench, valuesFiles, inline),
+    chart: await pinChart(bench, request.chart, request.credentials),
+  });
+  const pinning = pin();
+  // A missing Helm is the cause of whatever else went wrong, so it is heard first.
+  pinning.catch(() => {});
+  return new PreparedUpgrade({
+    release,
+    cluster,
+    helm,
+    flags,
+    version: await helm.version,
+    ...(await pinning),
+  });
 }
 
 function startingFrom(folder: string, flags: Flags): Flags {

@@ -16,7 +16,7 @@ export async function inputsMark(
   { calls }: Site,
 ): Promise<string | undefined> {
   const digest =
-    upgrade.helm.version.takesLabels && (await upgrade.digest(await kubernetesVersion(upgrade, calls)));
+    upgrade.version.takesLabels && (await upgrade.digest(await kubernetesVersion(upgrade, calls)));
   return digest ? `${inputsLabel}=v1.${revision}.${digest}` : undefined;
 }
 

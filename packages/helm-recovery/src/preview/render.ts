@@ -23,8 +23,8 @@ import { statusOf, type Revision } from '../records/revision.ts';
 import type { Exit } from '../watchdog-protocol.ts';
 
 /** The flags that decide what an upgrade renders. */
-export function inputFlags({ flags, helm, values, chart }: PreparedUpgrade): string[] {
-  return [...values.args, ...chart.args, ...passed(flags, helm.version.major, 'render', 'upgrade')];
+export function inputFlags({ flags, version, values, chart }: PreparedUpgrade): string[] {
+  return [...values.args, ...chart.args, ...passed(flags, version.major, 'render', 'upgrade')];
 }
 
 /** The record that Helm would write. Undefined when Helm will not say, as for a locked release. */
@@ -34,10 +34,10 @@ export async function rehearse(
   { signal }: CallOptions,
 ): Promise<JsonObject | undefined> {
   const { helm, flags, release, chart } = upgrade;
-  const dryRun = helm.version.takesLabels ? '--dry-run=server' : '--dry-run';
+  const dryRun = upgrade.version.takesLabels ? '--dry-run=server' : '--dry-run';
   const words = ['upgrade', '--install', dryRun, '--output=json', `--namespace=${release.namespace}`];
   const { status, stdout } = await helm.run(
-    [...words, ...inputFlags(upgrade), ...passed(flags, helm.version.major, 'every')],
+    [...words, ...inputFlags(upgrade), ...passed(flags, upgrade.version.major, 'every')],
     [release.name, chart.archive],
     { signal, env: { HELM_DRIVER: history.driver } },
   );
@@ -48,12 +48,12 @@ export async function rehearse(
 
 /** `helm template`: `lookup` finds nothing, and only built-in APIs seem to be there. */
 export function renderOffline(
-  { helm, flags, values, release, chart }: PreparedUpgrade,
+  { helm, version, flags, values, release, chart }: PreparedUpgrade,
   more: readonly string[],
   { signal }: CallOptions,
 ): Promise<Exit> {
   const words = ['template', '--no-hooks', `--namespace=${release.namespace}`];
-  const inputs = [...more, ...values.args, ...passed(flags, helm.version.major, 'render')];
+  const inputs = [...more, ...values.args, ...passed(flags, version.major, 'render')];
   return helm.run([...words, ...inputs], [release.name, chart.archive], { signal });
 }
 

@@ -26,7 +26,8 @@ export async function attempt(turn: Turn, before: History, command: HelmCommand)
   const { cluster, release } = turn;
   const helm = await cluster.helm();
   const number = (before.revisions.at(-1)?.number ?? 0) + 1;
-  const labelled = command.verb === 'upgrade' && helm.version.takesLabels;
+  const { takesLabels } = await helm.version;
+  const labelled = command.verb === 'upgrade' && takesLabels;
   await turn.stake(labelled ? undefined : number);
   const mark = labelled ? [`--labels=${writerMark(number, turn.self)}`] : [];
   const words = [command.verb, ...command.flags, ...mark, `--namespace=${release.namespace}`];

@@ -56,7 +56,8 @@ export async function rollBack(
   flags: Flags,
   options: RollbackOptions,
 ): Promise<void> {
-  const { major } = (await turn.cluster.helm()).version;
+  const helm = await turn.cluster.helm();
+  const { major } = await helm.version;
   for (let number = 1; ;) {
     const history = await awaitQuiet(turn);
     refuseIfBlocked(turn, history);

@@ -1,7 +1,13 @@
 import type { JsonObject } from '@belay/core';
-import { ApiError, describeTarget, type Target, type WriteOptions } from '@belay/kube';
+import {
+  createdBy,
+  generatedName,
+  ApiError,
+  describeTarget,
+  type Target,
+  type WriteOptions,
+} from '@belay/kube';
 import { find } from '../locate.ts';
-import { createdBy, generatedName } from '../mark.ts';
 import { annotationOf, withAnnotations, withMetadata } from '../metadata.ts';
 import { writing, type Session } from '../session.ts';
 

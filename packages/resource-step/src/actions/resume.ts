@@ -1,7 +1,6 @@
 import { BelayError } from '@belay/core';
-import { describeTarget, hasStatus, type Target } from '@belay/kube';
+import { generatedName, describeTarget, hasStatus, type Target } from '@belay/kube';
 import { at, find, type Found, type Sighting } from '../locate.ts';
-import { generatedName } from '../mark.ts';
 import { uidOf } from '../metadata.ts';
 import type { Plan } from '../plan/plan.ts';
 import { calling, type Session } from '../session.ts';

@@ -1,7 +1,7 @@
 import { listAt, textAt } from '@belay/core';
+import { generatedName } from '@belay/kube';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { configMap, gooseKind, unique, workspace } from '../cluster.fixture.ts';
-import { generatedName } from '../mark.ts';
 import { relayed } from '../relay.fixture.ts';
 
 const { namespace, owner, run, succeed, put, find, edit, remove } = await workspace();

@@ -7,7 +7,7 @@ import {
   parseJson,
   type JsonObject,
 } from '@belay/core';
-import { createdBy } from '../mark.ts';
+import { createdBy } from '@belay/kube';
 import { annotationOf, withAnnotations } from '../metadata.ts';
 
 export const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';

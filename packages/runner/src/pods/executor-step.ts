@@ -1,9 +1,10 @@
 import { BelayError, listAt, sleep, textAt, valueAt, type JsonObject } from '@belay/core';
+import { createdBy } from '@belay/kube';
 import type { Start, StepResult, Supervision } from '../run.ts';
 import { assignmentEnv, type Assignment } from './assignment.ts';
 import { executorContainer, mainOf, marksFor, nonRootIn, podFor, withoutStrays } from './manifest.ts';
 import { overlay } from './overlay.ts';
-import { markAnnotation, type PodHost } from './settings.ts';
+import { type PodHost } from './settings.ts';
 import type { StepPod } from './step-pod.ts';
 import { isFinal, newsIn, newsInLastWords, taskResultOf, type News } from './task-result.ts';
 import { judgePod, mainStatusOf, type Ending } from './verdict.ts';
@@ -27,12 +28,13 @@ export async function runInExecutor(run: ExecutorRun): Promise<StepResult> {
   const { client } = host;
   const report = await taskResultOf(client, host.workflow.metadata.namespace, start.node);
   let acted = start.resumed === 'Running';
+  let said: string | undefined;
   const hear = (object: JsonObject | undefined): News | undefined => {
     const news =
-      textAt(object, 'metadata', 'annotations', markAnnotation) === start.mark ? newsIn(object) : undefined;
+      textAt(object, 'metadata', 'annotations', createdBy) === start.mark ? newsIn(object) : undefined;
     acted ||= news?.phase === 'Running';
     if (acted) supervision.onRunning();
-    if (news !== undefined && !isFinal(news)) supervision.onProgress(news.message);
+    if (news !== undefined && !isFinal(news)) supervision.onProgress((said = news.message));
     return news;
   };
   const untilReported = async (from: JsonObject | undefined, signal: AbortSignal): Promise<StepResult> => {
@@ -54,7 +56,7 @@ export async function runInExecutor(run: ExecutorRun): Promise<StepResult> {
     const signal = AbortSignal.any([supervision.signal, over.signal]);
     const outcome = await Promise.race([
       untilReported(reported, signal),
-      untilEnded(run, current, signal),
+      untilEnded(run, current, signal, () => said),
     ]).finally(() => over.abort());
     if (!('state' in outcome)) return finish(run, outcome);
 
@@ -81,16 +83,19 @@ export async function runInExecutor(run: ExecutorRun): Promise<StepResult> {
   }
 }
 
+/** The executor can report before the kubelet does, so a pod that turns out to run brings back what it `said`. */
 async function untilEnded(
   { pod, supervision }: ExecutorRun,
   from: JsonObject,
   signal: AbortSignal,
+  said: () => string | undefined,
 ): Promise<Ending> {
   let wasPending = false;
   for await (const state of pod.states(from, { ...pod.calls, signal })) {
     const verdict = judgePod(state);
     if (verdict.state === 'ended') return verdict;
-    if (verdict.state === 'pending' || wasPending) supervision.onProgress(verdict.message);
+    if (verdict.state === 'pending') supervision.onProgress(verdict.message);
+    else if (wasPending) supervision.onProgress(verdict.message ?? said());
     wasPending = verdict.state === 'pending';
   }
   throw new Error('a pod is followed without end');

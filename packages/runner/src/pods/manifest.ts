@@ -1,7 +1,8 @@
 import { isJsonObject, listAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
+import { createdBy } from '@belay/kube';
 import type { Start } from '../run.ts';
 import { overlay } from './overlay.ts';
-import { argo, instanceLabel, markAnnotation, type PodHost, type PodSettings } from './settings.ts';
+import { argo, instanceLabel, type PodHost, type PodSettings } from './settings.ts';
 
 type Owner = Pick<PodHost, 'workflow' | 'stored'>;
 
@@ -35,7 +36,7 @@ export function podFor(owner: Owner, start: Start, main: JsonObject): JsonObject
         ...pod.annotations,
         [`${argo}/node-id`]: node,
         [`${argo}/node-name`]: nodeName,
-        [markAnnotation]: mark,
+        [createdBy]: mark,
       },
     },
     spec: withVolumes(spec, pod.volumes),

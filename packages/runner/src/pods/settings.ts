@@ -32,7 +32,5 @@ export interface PodHost {
 
 export const argo = 'workflows.argoproj.io';
 export const instanceLabel = `${argo}/controller-instanceid`;
-/** As on the objects that a resource step creates. */
-export const markAnnotation = 'belay/created-by';
 /** On a pod whose deadline was set only to end its sidecars. */
 export const mainEndedAnnotation = 'belay/main-ended';

@@ -1,5 +1,6 @@
 import { BelayError, formatDuration, listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
 import {
+  createdBy,
   describeTarget,
   hasStatus,
   missingAccount,
@@ -8,7 +9,7 @@ import {
   type Target,
 } from '@belay/kube';
 import type { Start, StepResult, Supervision } from '../run.ts';
-import { argo, mainEndedAnnotation, markAnnotation, type PodHost } from './settings.ts';
+import { argo, mainEndedAnnotation, type PodHost } from './settings.ts';
 import { isLive, judgePod, mainStatusOf } from './verdict.ts';
 
 /** A program that is its container's first process ignores SIGTERM unless it handles it, and gets 30 s. */
@@ -146,7 +147,7 @@ export class StepPod {
   }
 
   #isOurs(pod: JsonObject): boolean {
-    return textAt(pod, 'metadata', 'annotations', markAnnotation) === this.#start.mark;
+    return textAt(pod, 'metadata', 'annotations', createdBy) === this.#start.mark;
   }
 
   /** `argo retry` reuses pod names, and so does a new workflow with the name of a deleted one. */
