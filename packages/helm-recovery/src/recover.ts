@@ -7,7 +7,6 @@ import { describeApi } from './records/manifest.ts';
 import { isPending, labelOf, manifestOf, statusOf, type Revision } from './records/revision.ts';
 import { reporter, type ReleaseReport } from './releases.ts';
 import { removedApiFinder, revisionsInUse } from './survey/apis.ts';
-import { findSuccessors, migrate } from './survey/migration.ts';
 import { checkRollback, rollBack, type RollbackOptions } from './turn/rollback.ts';
 import { Turn, type TurnOptions } from './turn/turn.ts';
 import { awaitQuiet, edit, leaveUnlocked, refuseIfBlocked, unlock } from './turn/unlock.ts';
@@ -137,6 +136,8 @@ async function repairsFor(
 }
 
 async function migrations(turn: Turn, history: History): Promise<Repair[]> {
+  // On demand, since no upgrade should wait for a YAML writer to load.
+  const { findSuccessors, migrate } = await import('./survey/migration.ts');
   const { client } = turn.cluster;
   const repairs: Repair[] = [];
   for (const revision of new Set([...revisionsInUse(history), lastGoodRevision(history)])) {

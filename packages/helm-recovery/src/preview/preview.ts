@@ -4,7 +4,7 @@ import { lastGoodRevision } from '../diagnosis/diagnose.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { readHistory, type History } from '../records/history.ts';
 import { manifestOf } from '../records/revision.ts';
-import { changesBetween, type Change } from './changes.ts';
+import type { Change } from './changes.ts';
 import { isCurrent } from './current.ts';
 import { diffBaseOf, rehearse, renderAsUpgrade, renderError } from './render.ts';
 
@@ -29,6 +29,8 @@ export async function previewUpgrade(
   if (options.skipIfCurrent && (await isCurrent(upgrade, history, site)))
     return { action: 'skip', changes: [] };
 
+  // On demand, since no upgrade should wait for a YAML writer to load.
+  const { changesBetween } = await import('./changes.ts');
   const base = diffBaseOf(history);
   const manifest =
     textAt(await rehearse(upgrade, history, calls), 'manifest') ??
