@@ -16,6 +16,7 @@ const mayImport = {
   workflow: ['expressions', 'conditions'],
   runner: ['api-paths', 'conditions', 'kube', 'resource-step', 'helm-recovery', 'expressions', 'workflow'],
   'upgrade-plan': ['kube', 'helm-recovery', 'expressions', 'workflow', 'runner'],
+  certificates: ['conditions', 'kube', 'helm-recovery', 'upgrade-plan'],
   reconciler: ['conditions', 'kube', 'workflow', 'runner'],
   sandbox: ['kube'],
 };

@@ -25,10 +25,10 @@ test('the limits on files are stated', () => {
   );
 });
 
-test.for(['run', 'wait', 'lint', 'releases', 'recover', 'upgrade'])(
+test.for(['run', 'wait', 'lint', 'releases', 'recover', 'upgrade', 'certs check', 'certs rotate'])(
   'every option of belay %s is in the manual',
   async (command) => {
-    const { stdout } = await belay([command, '--help']);
+    const { stdout } = await belay([...command.split(' '), '--help']);
     const options = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[-\w]+)/gm)].map(([, option = '']) => option);
     expect(options).toContain('--kubeconfig');
     expect(

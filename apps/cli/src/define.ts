@@ -14,7 +14,11 @@ export function define<Options extends CommonOptions>(
   withCommonOptions(command)
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
     .action(async () => {
-      const options = { ...command.parent?.opts(), ...command.opts<Options>() };
+      const options = {
+        ...command.parent?.parent?.opts(),
+        ...command.parent?.opts(),
+        ...command.opts<Options>(),
+      };
       const { reportingErrors } = await import('./report-error.ts');
       const action = await load();
       process.exitCode = await reportingErrors(options, (terminal) =>

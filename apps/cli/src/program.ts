@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { defineCertsCommands } from './certs/commands.ts';
 import type { LintOptions } from './commands/lint.ts';
 import type { RunOptions } from './commands/run.ts';
 import type { WaitOptions } from './commands/wait.ts';
@@ -60,5 +61,6 @@ export function createProgram(): Command {
   );
 
   defineHelmCommands(program);
+  defineCertsCommands(program);
   return withCommonOptions(program);
 }

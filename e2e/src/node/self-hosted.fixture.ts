@@ -8,9 +8,9 @@ const image = 'localhost/api-server:1';
 /** Helm writes Ingresses after workloads, so with this many it is still at it when the server goes. */
 export const routes = 200;
 
-/** An API server as a Helm chart, and a kubeconfig that reaches the cluster only through its pod. */
-export async function selfHostedChart(cluster: NodeCluster) {
-  const { command, kubeconfig } = await cluster.planApiServer(8443);
+/** An image of the API server, its flags, and a kubeconfig that reaches the cluster only through this port. */
+export async function importApiServer(cluster: NodeCluster, port: number) {
+  const { command, kubeconfig } = await cluster.planApiServer(port);
   const [program, ...flags] = command;
   const folder = join(cluster.folder, 'api-server-image');
   // The program needs no library, but names a loader.
@@ -19,7 +19,12 @@ export async function selfHostedChart(cluster: NodeCluster) {
   ))
     cpSync(file, join(folder, file), { dereference: true });
   await cluster.importImage({ name: image, folder, config: { Entrypoint: [program] } });
+  return { image, flags, kubeconfig };
+}
 
+/** An API server as a Helm chart. */
+export async function selfHostedChart(cluster: NodeCluster) {
+  const { flags, kubeconfig } = await importApiServer(cluster, 8443);
   const template = `
 apiVersion: apps/v1
 kind: {{ .Values.kind }}

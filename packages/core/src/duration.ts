@@ -9,14 +9,15 @@ const millisecondsPer: Readonly<Record<string, number>> = {
   s: 1000,
   m: 60_000,
   h: 3_600_000,
+  d: 86_400_000,
 };
 
-const term = /(?:^\+)?(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/gy;
+const term = /(?:^\+)?(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h|d)/gy;
 /** What Go can hold: 2^63 nanoseconds. */
 const longest = 2 ** 63 / 1e6;
 
-/** Milliseconds in a Go duration such as `1h30m`. With `bareSeconds`, a whole number counts as seconds. */
-export function parseDuration(text: string, { bareSeconds = false } = {}): number {
+/** Milliseconds in a Go duration such as `1h30m`. With `bareSeconds`, a whole number counts as seconds; with `days`, `30d` is one too. */
+export function parseDuration(text: string, { bareSeconds = false, days = false } = {}): number {
   const spelled = text === '0' || (bareSeconds && /^\d+$/.test(text)) ? `${text}s` : text;
   let milliseconds = 0;
   let read = 0;
@@ -24,9 +25,9 @@ export function parseDuration(text: string, { bareSeconds = false } = {}): numbe
     milliseconds += Number(amount) * (millisecondsPer[unit] ?? 0);
     read += whole.length;
   }
-  if (read === 0 || read < spelled.length) {
+  if (read === 0 || read < spelled.length || (!days && text.includes('d'))) {
     throw new BelayError('InvalidDuration', `'${text}' is not a duration`, {
-      remedy: 'Write a number and a unit, such as 500ms, 30s, 5m or 1h30m.',
+      remedy: `Write a number and a unit, such as ${days ? '12h or 30d' : '500ms, 30s, 5m or 1h30m'}.`,
     });
   }
   if (milliseconds < longest) return milliseconds;

@@ -23,6 +23,8 @@ export const errorCodes = {
   InvalidValues: 'input',
   InvalidPlan: 'input',
   NoSuchRelease: 'input',
+  InvalidCertificate: 'input',
+  RotationRefused: 'input',
   Busy: 'other',
   GroupUnavailable: 'work',
   CredentialsFailed: 'work',
@@ -42,6 +44,8 @@ export const errorCodes = {
   HelmFailed: 'work',
   LeaseLost: 'work',
   BackupFailed: 'work',
+  HookFailed: 'work',
+  RotationStalled: 'work',
   SandboxFailed: 'work',
   Internal: 'work',
 } as const satisfies Record<string, 'input' | 'other' | 'work'>;

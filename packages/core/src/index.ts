@@ -10,6 +10,7 @@ export {
   listAt,
   numberAt,
   objectAt,
+  pairsAt,
   sameJson,
   textAt,
   valueAt,

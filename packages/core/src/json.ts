@@ -43,6 +43,11 @@ export function listAt(root: Json | undefined, ...path: readonly (string | numbe
   return Array.isArray(value) ? value : [];
 }
 
+/** The map of texts at a path, such as labels, as `key=value`. */
+export function pairsAt(root: Json | undefined, ...path: readonly (string | number)[]): string[] {
+  return entriesOf(objectAt(root, ...path) ?? {}).map(([key, value]) => `${key}=${textAt(value) ?? ''}`);
+}
+
 /** The entries that have a value. */
 export function entriesOf(object: JsonObject): [string, Json][] {
   return Object.entries(object).filter((entry): entry is [string, Json] => entry[1] !== undefined);

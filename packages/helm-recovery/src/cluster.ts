@@ -30,10 +30,13 @@ export class HelmCluster {
   readonly driver: Driver;
   readonly whereabouts: Whereabouts;
   readonly backupFolder: string;
+  /** How `client` reaches the cluster. */
+  readonly access: Access;
   /** @internal The context in use, whether it was named or is the current one. */
   readonly context: string | undefined;
   /** @internal */
   readonly server: ApiServer;
+  readonly #settings: ClusterOptions & { readonly env: Environment };
   readonly #startHelm: () => Promise<Helm>;
   #helm: Promise<Helm> | undefined;
 
@@ -45,6 +48,8 @@ export class HelmCluster {
 
   private constructor(settings: ClusterOptions & { readonly env: Environment }, access: Access) {
     const { env, kubeconfig, context, server } = settings;
+    this.#settings = settings;
+    this.access = access;
     this.driver = driverOf(env.HELM_DRIVER);
     this.client = new KubeClient(access);
     this.server = new ApiServer(this.client);
@@ -56,6 +61,11 @@ export class HelmCluster {
     // The context is named even when it is the current one, which someone may change between attempts.
     const flags = helmFlags({ ...settings, context: access.context });
     this.#startHelm = () => Helm.start(flags, { ...env, HELM_KUBETOKEN: settings.token });
+  }
+
+  /** A second one, for a kubeconfig that is about to change: Helm reads that anew each time, and Belay does not. */
+  withAccess(access: Access): HelmCluster {
+    return new HelmCluster(this.#settings, access);
   }
 
   /** @internal Started when first needed: reading and unlocking releases need no `helm` program. */

@@ -31,6 +31,8 @@ export interface UpgradeOptions extends TurnOptions, RollbackOptions {
   readonly crds?: 'create' | 'apply' | undefined;
   /** Wait until the workloads, Jobs included, are ready, even without `--wait`. */
   readonly awaitReady?: boolean | undefined;
+  /** Never roll back, whatever the flags say. */
+  readonly forwardOnly?: boolean | undefined;
 }
 
 export interface UpgradeResult extends Release {
@@ -112,7 +114,7 @@ class Upgrade {
       await warnOfOrphans(this.#turn, [...this.#unfinished.values()], revision);
       return revision;
     } catch (error) {
-      throw rollsBackOnFailure(flags) && current === undefined
+      throw rollsBackOnFailure(flags) && !this.#options.forwardOnly && current === undefined
         ? await this.#undo(BelayError.from(error))
         : error;
     }

@@ -26,6 +26,12 @@ export interface Impersonation {
   readonly extra?: Readonly<Record<string, readonly string[]>> | undefined;
 }
 
+/** A named cluster or user in a kubeconfig. */
+export interface Entry {
+  readonly file: string;
+  readonly name: string;
+}
+
 /** All that a client needs to act as one identity in one cluster. */
 export interface Access {
   readonly endpoint: Endpoint;
@@ -34,6 +40,10 @@ export interface Access {
   readonly impersonate?: Impersonation | undefined;
   /** The kubeconfig context that this came from, if any. */
   readonly context?: string | undefined;
+  /** Where the kubeconfig holds the authority and the client certificate, if it is what supplies them. */
+  readonly origin?:
+    | { readonly authority?: Entry | undefined; readonly client?: Entry | undefined }
+    | undefined;
   /** For objects that name none. */
   readonly namespace: string;
 }

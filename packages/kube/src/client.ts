@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import { Discovery, pathOf } from '@belay/api-paths';
 import { sleep, type BelayError, type Json, type JsonObject } from '@belay/core';
 import type { Access } from './access.ts';
@@ -161,6 +162,13 @@ export class KubeClient {
   /** A container's log, piece by piece. After an outage it goes on where it was. */
   log(pod: Target, options: LogOptions): AsyncGenerator<string> {
     return readLog(this.#connection, pod, options);
+  }
+
+  /** One try at a TCP connection to a pod's port. The caller destroys it. */
+  async portForward(pod: Target, port: number, options: CallOptions = {}): Promise<Duplex> {
+    const { forwardPort } = await import('./port-forward.ts');
+    const path = `${pathOf(pod.resource, pod)}/portforward?ports=${port}`;
+    return forwardPort(await this.#connection.dialling(path, options), describeTarget(pod), options.signal);
   }
 
   /** Ends every watch and connection, so that the process can exit. */

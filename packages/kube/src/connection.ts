@@ -3,14 +3,14 @@ import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { BelayError, parseJson, sleep, stringifyJson, type Json } from '@belay/core';
-import type { Access, Impersonation } from './access.ts';
+import type { Access, Credential, Impersonation } from './access.ts';
 import { ApiError, connectionError } from './api-error.ts';
 import { CredentialCache } from './credentials.ts';
 import { Outages } from './outages.ts';
 import type { RateLimit } from './rate-limit.ts';
 import { isOutage, retryPause } from './retry-policy.ts';
 import { censorFor } from './secrecy.ts';
-import { Transport } from './transport.ts';
+import { Transport, type Dialling } from './transport.ts';
 
 export interface CallOptions {
   readonly signal?: AbortSignal | undefined;
@@ -124,6 +124,20 @@ export class Connection {
     return this.#pieces(request, await this.#open(request, true));
   }
 
+  /** What it takes to open a WebSocket as this identity. */
+  async dialling(path: string, { signal }: CallOptions): Promise<Dialling> {
+    const credential = await this.#credentials.get([signal, this.#closed.signal]);
+    return this.#transport.dialling({ path, credential, headers: this.#headersOf(credential) });
+  }
+
+  #headersOf({ authorization }: Credential): OutgoingHttpHeaders {
+    return {
+      ...this.#identity,
+      'user-agent': 'belay',
+      ...(authorization !== undefined && { authorization }),
+    };
+  }
+
   close(): void {
     this.#closed.abort(new BelayError('Interrupted', 'the client was closed'));
   }
@@ -135,11 +149,9 @@ export class Connection {
     await this.#rateLimit?.admit([signal, this.#closed.signal]);
     const body = request.body === undefined ? undefined : Buffer.from(stringifyJson(request.body));
     const headers: OutgoingHttpHeaders = {
-      ...this.#identity,
-      'user-agent': 'belay',
+      ...this.#headersOf(credential),
       accept: request.accept ?? 'application/json',
       ...(this.#compress && !longLived && { 'accept-encoding': 'gzip' }),
-      ...(credential.authorization !== undefined && { authorization: credential.authorization }),
       ...(body !== undefined && {
         'content-type': request.contentType ?? 'application/json',
         'content-length': body.length,

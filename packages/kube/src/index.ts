@@ -1,4 +1,4 @@
-export type { Access, Credential, Endpoint } from './access.ts';
+export type { Access, Credential, Endpoint, Entry } from './access.ts';
 export { ApiError, hasStatus } from './api-error.ts';
 export { KubeClient, type ClientOptions, type PatchType, type WriteOptions } from './client.ts';
 export type { ApiRequest, CallOptions } from './connection.ts';

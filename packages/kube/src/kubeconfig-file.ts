@@ -58,7 +58,7 @@ export type ClusterEntry = z.infer<typeof cluster>;
 export type UserEntry = z.infer<typeof user>;
 export type ExecPlugin = z.infer<typeof execPlugin>;
 export type AuthProvider = z.infer<typeof authProvider>;
-export type KubeconfigFile = z.infer<typeof kubeconfig>;
+export type KubeconfigFile = z.infer<typeof kubeconfig> & { readonly path: string };
 
 /** One kubeconfig file, with the paths in it made absolute. */
 export async function readKubeconfigFile(path: string): Promise<KubeconfigFile> {
@@ -83,7 +83,7 @@ function parseKubeconfig(path: string, source: string): KubeconfigFile {
   try {
     const [document] = parseYaml(source);
     const { value, problems } = checkShape(kubeconfig, withoutNulls(document?.value ?? {}));
-    if (value !== undefined) return value;
+    if (value !== undefined) return { ...value, path };
     const flaws = problems.map(
       (problem) => `${formatPath(problem.path) || 'a kubeconfig'} ${problem.message}`,
     );

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { BelayError, didYouMean, readTextFile } from '@belay/core';
-import type { Access, Endpoint, Environment } from './access.ts';
+import type { Access, Endpoint, Entry, Environment } from './access.ts';
 import { credentialOf, pemOf } from './credentials.ts';
 import {
   readKubeconfigFile,
@@ -27,6 +27,7 @@ interface Selection {
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
   readonly namespace: string | undefined;
+  readonly origin?: { readonly authority: Entry; readonly client: Entry | undefined };
 }
 
 /** Finds cluster, identity and namespace as kubectl does, but never falls back to `localhost:8080`. */
@@ -42,7 +43,7 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
   const pod = await inCluster(env, options.serviceAccountFolder);
   const { overrides = {} } = options;
   const bare = overrides.server ? { cluster: {}, user: {}, namespace: undefined } : undefined;
-  const selection = context ? select(files, context) : (bare ?? pod);
+  const selection: Selection | undefined = context ? select(files, context) : (bare ?? pod);
   if (selection === undefined) throw noCluster(paths, candidates);
 
   const cluster = overrideCluster(selection.cluster, overrides);
@@ -60,6 +61,11 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
       extra: user['as-user-extra'],
     },
     context: context || undefined,
+    origin: {
+      authority: endpoint.ca && !overrides.caFile ? selection.origin?.authority : undefined,
+      client:
+        user['client-certificate'] || user['client-certificate-data'] ? selection.origin?.client : undefined,
+    },
     // In a pod, kubectl falls back on the pod's namespace even when it has a kubeconfig.
     namespace: selection.namespace || pod?.namespace || 'default',
   };
@@ -68,13 +74,16 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
 /** The first file that has a name wins. */
 function select(files: readonly KubeconfigFile[], contextName: string): Selection {
   const contexts = files.flatMap((file) => file.contexts);
-  const clusters = files.flatMap((file) => file.clusters);
-  const users = files.flatMap((file) => file.users);
+  const clusters = files.flatMap((file) => file.clusters.map((entry) => ({ ...entry, file: file.path })));
+  const users = files.flatMap((file) => file.users.map((entry) => ({ ...entry, file: file.path })));
   const { context } = named('context', contextName, contexts);
+  const { cluster, ...authority } = named('cluster', context.cluster ?? '', clusters);
+  const account = context.user ? named('user', context.user, users) : undefined;
   return {
-    cluster: named('cluster', context.cluster ?? '', clusters).cluster,
-    user: context.user ? named('user', context.user, users).user : {},
+    cluster,
+    user: account?.user ?? {},
     namespace: context.namespace,
+    origin: { authority, client: account && { file: account.file, name: account.name } },
   };
 }
 

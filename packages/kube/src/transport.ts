@@ -22,6 +22,14 @@ export interface Exchange {
   readonly signal: AbortSignal | undefined;
 }
 
+/** For a library that makes its own request. */
+export interface Dialling {
+  readonly url: string;
+  readonly options: Omit<https.RequestOptions, 'checkServerIdentity' | 'agent'> & {
+    readonly agent: http.Agent;
+  };
+}
+
 const requestsAtOnce = 32;
 /** For the connection, a proxy's tunnel and the TLS handshake together. */
 const connectTimeout = 10_000;
@@ -57,28 +65,39 @@ export class Transport {
     }
   }
 
+  async dialling(exchange: Pick<Exchange, 'path' | 'headers' | 'credential'>): Promise<Dialling> {
+    const agent = await (this.#agent ??= agentFor(this.#endpoint, this.#closed));
+    const options = { ...this.#tls(exchange.credential), agent, headers: exchange.headers };
+    return { url: this.#endpoint.server + exchange.path, options };
+  }
+
   #request(agent: http.Agent, { method, path, headers, credential }: Exchange): ClientRequest {
-    const { ca, insecure, serverName } = this.#endpoint;
     const { protocol, port, pathname } = this.#url;
-    const host = hostOf(this.#url);
-    const name = serverName ?? host;
-    // Go trusts whatever the kubeconfig names, so a cluster's authority need not be a root.
-    const trust: SecureContextOptions = { ca, allowPartialTrustChain: ca !== undefined };
     return (protocol === 'https:' ? https : http).request({
       agent,
       protocol,
-      host,
+      host: hostOf(this.#url),
       port,
       path: pathname.replace(/\/$/, '') + path,
       method,
       headers,
+      ...this.#tls(credential),
+    });
+  }
+
+  #tls({ cert, key }: Credential): https.RequestOptions {
+    const { ca, insecure, serverName } = this.#endpoint;
+    const name = serverName ?? hostOf(this.#url);
+    // Go trusts whatever the kubeconfig names, so a cluster's authority need not be a root.
+    const trust: SecureContextOptions = { ca, allowPartialTrustChain: ca !== undefined };
+    return {
       ...trust,
-      cert: credential.cert,
-      key: credential.key,
+      cert,
+      key,
       rejectUnauthorized: !insecure,
       servername: isIP(name) === 0 ? name : '',
       checkServerIdentity: (_host, certificate) => checkServerIdentity(name, certificate),
-    });
+    };
   }
 
   #complete(request: ClientRequest, agent: http.Agent, exchange: Exchange): Promise<IncomingMessage> {

@@ -92,15 +92,32 @@ test('values keep their types, nulls and braces; any other null field is absent'
   expect(plan.components[0]?.values).toEqual({ gone: null, id: 9007199254740993n, t: '{{= x }}', s: '1' });
 });
 
-test('the sections about certificates are checked for shape, and named as idle', () => {
+test('the sections about certificates are checked', () => {
   const sections = `
 authorities: [{name: ca, certFile: a, keyFile: b, trustedBy: [{kubeconfig: true}], signers: [{component: a, certValue: c}]}]
-certificates: [{name: leaf, authority: ca, encoding: base64, servedAt: ['service/a/b:443']}]
+certificates: [{name: leaf, authority: ca, certFile: l, keyFile: k, usages: [serverAuth, client auth], servedAt: ['service/a/b:443', '[::1]:1']}]
 hooks: {issue: [./copy]}`;
-  expect(valid(read('{name: a, chart: ./c}', sections)).idleSections).toEqual([
-    'authorities',
-    'certificates',
-    'hooks',
+  expect(valid(read('{name: a, chart: ./c}', sections)).certificates[0]?.usages).toEqual([
+    'server auth',
+    'client auth',
+  ]);
+  const broken = `
+authorities: [{name: ca, certFile: a, keyFile: b, trustedBy: [{component: b, value: 'x[0]'}, {}], restart: [kube-proxy]}]
+certificates:
+  - {name: leaf, authority: cq, certFile: ./a, validity: 1y, servedAt: ['https://host']}
+  - {name: leaf, authority: ca, component: a, certValue: c}`;
+  expect(read('{name: a, chart: ./c}', broken).problems.map(({ path }) => path.join('.'))).toEqual([
+    'authorities.0.restart.0',
+    'authorities.0.trustedBy.0.component',
+    'authorities.0.trustedBy.0.value',
+    'authorities.0.trustedBy.1',
+    'certificates.0.certFile',
+    'certificates.0.validity',
+    'certificates.0.authority',
+    'certificates.0',
+    'certificates.0.servedAt.0',
+    'certificates.1.name',
+    'certificates.1.keyValue',
   ]);
   expect(lines(read('{name: a, chart: ./c}', 'hooks: {isue: [x]}'))).toEqual([
     expect.stringContaining("Did you mean 'issue'?"),
@@ -110,6 +127,6 @@ hooks: {issue: [./copy]}`;
 test("the manual's example is valid, and it names every field of a component", () => {
   const manual = readFileSync(new URL('../../../docs/plans.md', import.meta.url), 'utf8');
   expect(readText(manual.split(/```(?:yaml)?/)[1] ?? '').problems).toEqual([]);
-  const fields = Object.keys(planSchema.shape.components.def.element.shape);
+  const fields = Object.keys(planSchema.shape.components.def.innerType.def.element.shape);
   expect(fields.filter((field) => !manual.includes(`\`${field}\``))).toEqual([]);
 });

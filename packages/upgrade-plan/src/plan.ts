@@ -12,6 +12,8 @@ import {
 } from '@belay/core';
 import { checkComponent, type Component } from '@belay/runner/helm';
 import { describeCycle, orderOrCycle } from '@belay/workflow';
+import { checkPki } from './pki-check.ts';
+import type { Pki } from './pki-schema.ts';
 import { planSchema } from './schema.ts';
 
 export interface PlanComponent extends Component {
@@ -21,11 +23,9 @@ export interface PlanComponent extends Component {
   readonly index: number;
 }
 
-export interface Plan {
+export interface Plan extends Pki {
   /** Each after all that it needs, and otherwise as written. */
   readonly components: readonly PlanComponent[];
-  /** The sections that it has and that an upgrade does not act on. */
-  readonly idleSections: readonly string[];
 }
 
 export interface ReadPlan {
@@ -62,10 +62,12 @@ export function readPlan(document: Json): ReadPlan {
     const message = `the needs form a cycle: ${describeCycle(cycle.map(({ name }) => name))}. ${remedy}`;
     problems.push(errorAt(['components', cycle[0].index, 'needs'], message));
   }
-  const idleSections = (['authorities', 'certificates', 'hooks'] as const).filter(
-    (section) => value[section],
-  );
-  return { plan: problems.length > 0 ? undefined : { components: order, idleSections }, problems };
+  const { authorities, certificates, hooks } = value;
+  if (written.length === 0 && authorities.length === 0)
+    problems.push(errorAt(['components'], 'must not be empty'));
+  problems.push(...checkPki(value, [...byName.keys()]));
+  const plan = { components: order, authorities, certificates, hooks };
+  return { plan: problems.length > 0 ? undefined : plan, problems };
 }
 
 /** A field that is null is absent, but in `values` a null removes one of the chart's defaults. */

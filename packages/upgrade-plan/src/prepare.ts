@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { BelayError, errorAt, errorCodes, type Problem } from '@belay/core';
 import {
   checkInputs,
+  Patience,
   preflight,
   prepareUpgrade,
   type HelmCluster,
@@ -10,7 +11,9 @@ import {
 } from '@belay/helm-recovery';
 import { requestOf } from '@belay/runner/helm';
 import { fewAtATime } from './few-at-a-time.ts';
+import type { Overrides } from './ledger.ts';
 import type { Plan, PlanComponent } from './plan.ts';
+import { rotatedValues } from './rotated.ts';
 
 export interface PrepareOptions {
   /** What the plan's paths start from. */
@@ -24,7 +27,12 @@ export interface PrepareOptions {
 /** A component with its inputs read and its release looked at. It lasts until its cluster is closed. */
 export interface ReadyComponent {
   readonly component: PlanComponent;
+  /** With the certificates that a rotation has put in the release. */
   readonly upgrade: PreparedUpgrade;
+  /** As the plan alone has it. */
+  readonly written: PreparedUpgrade;
+  /** The values in which those two differ. They hold private keys. */
+  readonly kept: Overrides;
   readonly before: Preflight;
 }
 
@@ -35,12 +43,12 @@ export interface Preparation {
   readonly problems: readonly Problem[];
 }
 
-type Loaded = Omit<ReadyComponent, 'before'>;
+type Loaded = Pick<ReadyComponent, 'component' | 'written'>;
 
 /** Reads every input, and only if all are sound looks at the cluster. Writes nothing there. */
 export async function preparePlan(
   cluster: HelmCluster,
-  { components }: Plan,
+  { components, authorities }: Plan,
   options: PrepareOptions,
 ): Promise<Preparation> {
   await cluster.expectHelm();
@@ -56,7 +64,11 @@ export async function preparePlan(
     ),
   );
   if (loaded.problems.length > 0) return { ready: undefined, problems: loaded.problems };
-  const { sound, problems } = sift(await fewAtATime(loaded.sound, (item) => inspect(item, options)));
+  const { sound, problems } = sift(
+    await fewAtATime(loaded.sound, (item) =>
+      inspect(cluster, item, { ...options, rotates: authorities.length > 0 }),
+    ),
+  );
   return { ready: problems.length > 0 ? undefined : sound, problems };
 }
 
@@ -83,7 +95,7 @@ async function load(
         folder,
       });
       await checkInputs(upgrade);
-      return problems.length > 0 ? problems : { component, upgrade };
+      return problems.length > 0 ? problems : { component, written: upgrade };
     } catch (thrown) {
       const error = inputError(thrown);
       const culprit = files.findIndex((file, index) => index >= next && isAbout(error, file, folder));
@@ -101,14 +113,23 @@ function isAbout({ code, object, reason }: BelayError, file: string, folder: str
 }
 
 async function inspect(
-  { component, upgrade }: Loaded,
-  options: PrepareOptions,
+  cluster: HelmCluster,
+  { component, written }: Loaded,
+  options: PrepareOptions & { readonly rotates: boolean },
 ): Promise<ReadyComponent | Problem[]> {
   const { deadline, onProgress } = options;
   const onWarning = (warning: string): void => options.onWarning(component.name, warning);
-  upgrade.warnings.forEach(onWarning);
+  written.warnings.forEach(onWarning);
   try {
-    return { component, upgrade, before: await preflight(upgrade, { deadline, onProgress, onWarning }) };
+    const { kept, stored } = await new Patience(`release ${component.name}`, deadline, {
+      onProgress,
+      onWarning,
+    }).bound(undefined, (calls) =>
+      rotatedValues(cluster, written, { expected: options.rotates, calls: { ...calls, patient: true } }),
+    );
+    const upgrade = await written.overriding(kept, stored);
+    const before = await preflight(upgrade, { deadline, onProgress, onWarning });
+    return { component, upgrade, written, kept, before };
   } catch (thrown) {
     if (BelayError.from(thrown).code !== 'InvalidValues') throw thrown;
     return [errorAt(['components', component.index], inputError(thrown).message)];

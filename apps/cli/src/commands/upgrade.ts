@@ -1,27 +1,17 @@
 import { BelayError, formatDuration } from '@belay/core';
-import {
-  prepareUpgrade,
-  previewUpgrade,
-  readHelmCommandLine,
-  upgradeRelease,
-  type UpgradeOptions as Policy,
-} from '@belay/helm-recovery';
+import { prepareUpgrade, previewUpgrade, readHelmCommandLine, upgradeRelease } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { openHelmCluster, optionalDuration } from '../helm/cluster.ts';
+import { openHelmCluster } from '../helm/cluster.ts';
+import { readPolicy, type PolicyOptions } from '../helm/policy.ts';
 import { diffOf, withoutDiffs } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
 
-export interface UpgradeOptions extends CommonOptions {
+export interface UpgradeOptions extends CommonOptions, PolicyOptions {
   readonly plan?: string | undefined;
   readonly only?: readonly string[] | undefined;
   readonly dryRun?: boolean | undefined;
-  readonly recovery?: string | undefined;
-  readonly attempts?: string | undefined;
-  readonly deadline?: string | undefined;
-  readonly staleAfter?: string | undefined;
-  readonly allowDataLoss?: boolean | undefined;
 }
 
 export async function upgrade(
@@ -38,7 +28,9 @@ export async function upgrade(
   }
   const [name, chart, ...extra] = line.operands;
   if (name === undefined || chart === undefined || extra.length > 0 || options.only) {
-    throw usage('belay upgrade takes a release and a chart, or --plan', 'Add --help to see the usage.');
+    throw new BelayError('Usage', 'belay upgrade takes a release and a chart, or --plan', {
+      remedy: 'Add --help to see the usage.',
+    });
   }
 
   const startedAt = Date.now();
@@ -76,28 +68,4 @@ export async function upgrade(
   else
     terminal.result([`${subject} is ${result.action}: revision ${result.revision} deployed after ${took}.`]);
   return exitStatus.done;
-}
-
-function readPolicy({
-  recovery = 'forward',
-  attempts = '10',
-  deadline,
-  staleAfter,
-  allowDataLoss,
-}: UpgradeOptions): Policy {
-  if (recovery !== 'forward' && recovery !== 'rollback')
-    throw usage(`'${recovery}' is no way to recover`, 'Write forward or rollback.');
-  if (!/^[1-9]\d*$/.test(attempts))
-    throw usage(`'${attempts}' is not a number of attempts`, 'Write 1 or more.');
-  return {
-    recovery,
-    attempts: Number(attempts),
-    deadline: optionalDuration(deadline),
-    staleAfter: optionalDuration(staleAfter),
-    allowDataLoss,
-  };
-}
-
-function usage(reason: string, remedy: string): BelayError {
-  return new BelayError('Usage', reason, { remedy });
 }

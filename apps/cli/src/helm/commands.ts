@@ -5,7 +5,7 @@ import type { UpgradeOptions } from '../commands/upgrade.ts';
 import { define } from '../define.ts';
 import { collect } from '../options.ts';
 
-const staleAfter = [
+export const staleAfter = [
   '--stale-after <duration>',
   "when a pending revision of another Helm's counts as dead; 0s also skips the check for running hooks (default: 15m)",
 ] as const;

@@ -43,10 +43,6 @@ export async function upgradePlan(
   refuseReleaseArguments(line);
   const { plan: whole, reject } = await loadPlan(options.plan, terminal);
   const plan = only ? selectComponents(whole, only) : whole;
-  if (plan.idleSections.length > 0)
-    terminal.note(
-      `belay upgrade does not act on these sections of the plan: ${plan.idleSections.join(', ')}`,
-    );
 
   await using cluster = await openHelmCluster(options, line);
   const warnings = new Warnings(terminal);
@@ -61,6 +57,8 @@ export async function upgradePlan(
   if (ready === undefined) throw reject(problems);
   for (const item of ready) {
     for (const { reason, remedy } of item.before.unavailableApis) warnings.general(`${reason}. ${remedy}`);
+    if (item.kept.size > 0)
+      terminal.note(`${item.component.name}: keeping the rotated ${[...item.kept.keys()].join(', ')}`);
     for (const remark of remarksOn(item, ready)) warnings.about(item.component.name, remark);
   }
 

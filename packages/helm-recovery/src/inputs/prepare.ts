@@ -50,6 +50,27 @@ export class PreparedUpgrade {
     this.warnings = ignoredFlags(this.flags, this.version.major);
   }
 
+  /** If not, Helm keeps those of the deployed release. */
+  get givesValues(): boolean {
+    return this.values.args.length > 0 || this.flags.isOn('reset-values');
+  }
+
+  /** Its files, inline values and flags, as Helm merges them. */
+  givenValues(): Promise<JsonObject> {
+    return this.values.merged();
+  }
+
+  /** The same upgrade with these texts, by value path, over its own. `stored` are the deployed release's values. */
+  async overriding(
+    texts: ReadonlyMap<string, string>,
+    stored: JsonObject | undefined,
+  ): Promise<PreparedUpgrade> {
+    if (texts.size === 0) return this;
+    const values = await this.values.overriding(texts, this.givesValues ? undefined : stored);
+    const { release, cluster, helm, version, flags, chart } = this;
+    return new PreparedUpgrade({ release, cluster, helm, version, flags, chart, values });
+  }
+
   /** @internal Helm's words, without the values that are not spared, and with the inputs called as the user knows them. */
   conceal(text: string, spared: ReadonlySet<unknown> = new Set()): string {
     const { name, namespace } = this.release;

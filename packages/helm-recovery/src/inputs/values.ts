@@ -1,6 +1,15 @@
+import { createHash } from 'node:crypto';
 import { mkdir, stat, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { BelayError, parseYaml, readBytes, stringifyJson, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  isJsonObject,
+  parseJson,
+  parseYaml,
+  readBytes,
+  stringifyJson,
+  type JsonObject,
+} from '@belay/core';
 import { finalError } from '../diagnosis/failure.ts';
 import { spell, type Flag } from '../helm/arguments.ts';
 import { censor, textsIn, withoutCredentials } from '../helm/secrecy.ts';
@@ -44,6 +53,36 @@ export class PinnedValues {
       else add(name, value);
     }
     return pinned;
+  }
+
+  /** A copy with `base` over the files, and these texts, by value path, over all but `--set-literal`. */
+  async overriding(texts: ReadonlyMap<string, string>, base: JsonObject | undefined): Promise<PinnedValues> {
+    const copy = new PinnedValues(this.#bench);
+    for (const [key, kept] of this.#copies) copy.#copies.set(key, kept);
+    copy.#flags.push(...this.#flags);
+    // Named for the content, since copies made for other overrides share the folder.
+    const keep = (name: string, text: string): Promise<string> =>
+      copy.#keep(name, Buffer.from(text), name, createHash('sha256').update(text).digest('hex'));
+    if (base)
+      copy.#flags.push({
+        name: 'values',
+        value: quoteField(await keep('stored values', stringifyJson(base))),
+      });
+    for (const [path, text] of [...texts].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
+      const file = await keep(`the value ${path}`, text);
+      copy.#flags.push({ name: 'set-file', value: `${path}=${file.replace(/[\\,]/g, '\\$&')}` });
+    }
+    return copy;
+  }
+
+  /** All of them in one tree, as Helm itself merges them. */
+  async merged(): Promise<JsonObject> {
+    const { content, stderr } = await this.#echo('toJson .Values', this.args);
+    const values = content && parseJson(content.toString());
+    if (isJsonObject(values)) return values;
+    throw new BelayError('InvalidValues', censor(this.withSourceNames(finalError(stderr)), this.texts), {
+      remedy: 'Mend it; nothing was changed.',
+    });
   }
 
   get args(): string[] {
@@ -118,17 +157,26 @@ export class PinnedValues {
     );
   }
 
-  /** Helm fetches it into a chart that prints it, so that its proxy settings and downloader plugins apply. */
-  async #download(url: string, name: string): Promise<Buffer> {
-    const { helm, scratch, signal } = this.#bench;
-    const chart = join(scratch, 'echo');
-    await mkdir(join(chart, 'templates'), { recursive: true });
+  /** Has Helm print an expression, from a chart that holds nothing else. */
+  async #echo(
+    expression: string,
+    flags: readonly string[],
+  ): Promise<{ content: Buffer | undefined; stderr: string }> {
+    const { helm, signal } = this.#bench;
+    const chart = await helm.scratch();
+    await mkdir(join(chart, 'templates'));
     await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: echo\nversion: 1.0.0\n');
-    await writeFile(join(chart, 'templates', 'echo.yaml'), 'content: "{{ b64enc .Values.content }}"\n');
+    await writeFile(join(chart, 'templates', 'echo.yaml'), `content: "{{ ${expression} | b64enc }}"\n`);
+    const { status, stdout, stderr } = await helm.run(['template', ...flags], [chart], { signal });
+    const content = status === 0 ? /^content: "(.*)"$/m.exec(stdout)?.[1] : undefined;
+    return { content: content === undefined ? undefined : Buffer.from(content, 'base64'), stderr };
+  }
+
+  /** Helm fetches it, so that its proxy settings and downloader plugins apply. */
+  async #download(url: string, name: string): Promise<Buffer> {
     const flag = `--set-file=content=${url.replace(/[\\,]/g, '\\$&')}`;
-    const { status, stdout, stderr } = await helm.run(['template', flag], [chart], { signal });
-    const content = /^content: "(.*)"$/m.exec(stdout)?.[1];
-    if (status === 0 && content !== undefined) return Buffer.from(content, 'base64');
+    const { content, stderr } = await this.#echo('.Values.content', [flag]);
+    if (content !== undefined) return content;
     const cause = finalError(stderr).replace('failed parsing --set-file data: ', '').replaceAll(url, name);
     throw new BelayError('InvalidValues', `cannot fetch it: ${censor(cause, [])}`, {
       object: name,
@@ -136,8 +184,8 @@ export class PinnedValues {
     });
   }
 
-  async #keep(key: string, bytes: Buffer, name = key): Promise<string> {
-    const path = join(this.#bench.scratch, `values-${this.#copies.size}.yaml`);
+  async #keep(key: string, bytes: Buffer, name = key, id = String(this.#copies.size)): Promise<string> {
+    const path = join(this.#bench.scratch, `values-${id}.yaml`);
     await writeFile(path, bytes, { mode: 0o600 });
     this.#copies.set(key, { path, name, bytes });
     return path;

@@ -1,0 +1,64 @@
+import { checkCertificates, type Report } from '@belay/certificates';
+import { BelayError, parseDuration } from '@belay/core';
+import { readHelmCommandLine } from '@belay/helm-recovery';
+import { exitStatus, type ExitStatus } from '../exit-status.ts';
+import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
+import { table } from '../helm/reports.ts';
+import type { CommonOptions } from '../options.ts';
+import { loadPlan } from '../plans/load.ts';
+import { Warnings } from '../plans/warnings.ts';
+import type { Terminal } from '../terminal.ts';
+
+export interface CheckOptions extends CommonOptions {
+  readonly plan?: string | undefined;
+  readonly within: string;
+}
+
+export async function check(args: string[], options: CheckOptions, terminal: Terminal): Promise<ExitStatus> {
+  const line = readHelmCommandLine(args);
+  expectOnlyClusterFlags(line, 0);
+  const within = parseDuration(options.within, { days: true });
+  const source =
+    options.plan === undefined
+      ? undefined
+      : { ...(await loadPlan(options.plan, terminal)), planFile: options.plan };
+  if (source?.plan.authorities.length === 0) {
+    throw new BelayError('Usage', 'the plan lists no certificates', {
+      remedy: "Add 'authorities' and 'certificates' to it, or leave --plan out to check the cluster's.",
+    });
+  }
+  await using cluster = await openHelmCluster(options, line);
+  const warnings = new Warnings(terminal);
+  const onWarning = (warning: string): void => warnings.general(warning);
+  const certificates = await checkCertificates(cluster, {
+    source,
+    within,
+    namespace: options.namespace,
+    onWarning,
+  });
+
+  const trouble = certificates.flatMap(({ name, findings }) =>
+    findings.map(({ message }) => `${name}: ${message}.`),
+  );
+  const heading = ['EXPIRES', 'LEFT', 'CERTIFICATE', 'SUBJECT', 'MANAGED BY', 'STATE'];
+  if (options.output === 'json') terminal.json({ certificates, warnings: warnings.shown });
+  else
+    terminal.result([
+      ...table([heading, ...certificates.map(rowOf)]),
+      ...(trouble.length > 0 ? ['', ...new Set(trouble)] : []),
+    ]);
+  return trouble.length > 0 ? exitStatus.failed : exitStatus.done;
+}
+
+function rowOf({ notAfter, name, subject, managedBy = '-', findings }: Report): string[] {
+  const days = notAfter && Math.floor((Date.parse(notAfter) - Date.now()) / 86_400_000);
+  const state = [...new Set(findings.map(({ code }) => code))].join(',') || 'ok';
+  return [
+    notAfter?.slice(0, 10) ?? '-',
+    typeof days === 'number' && days >= 0 ? `${days}d` : '-',
+    name,
+    subject || '-',
+    managedBy,
+    state,
+  ];
+}

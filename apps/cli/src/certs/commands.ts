@@ -1,0 +1,49 @@
+import type { Command } from 'commander';
+import { define } from '../define.ts';
+import { staleAfter } from '../helm/commands.ts';
+import { collect, withCommonOptions } from '../options.ts';
+import type { CheckOptions } from './check.ts';
+import type { RotateOptions } from './rotate.ts';
+
+export function defineCertsCommands(program: Command): void {
+  const certs = withCommonOptions(
+    program.command('certs').description('check and rotate certificates'),
+  ).enablePositionalOptions();
+
+  define<CheckOptions>(
+    certs
+      .command('check')
+      .description("list a plan's certificates, or the cluster's, by expiry; exit 1 if one needs attention")
+      .option('--plan <file>', 'check the certificates of this plan')
+      .option('--within <duration>', 'flag what expires this soon', '30d')
+      .allowUnknownOption()
+      .allowExcessArguments(),
+    ['belay certs check --within 60d', 'belay certs check --plan control-plane.yaml'],
+    async () => (await import('./check.ts')).check,
+  );
+
+  define<RotateOptions>(
+    certs
+      .command('rotate')
+      .description("renew a plan's certificates, restart what uses them, and check what is served")
+      .requiredOption('--plan <file>', 'the plan that lists them')
+      .option('--only <name>', 'only this certificate; may be repeated', collect)
+      .option('--renew-ca <name>', 'reissue this authority with the same key, and renew its leaves')
+      .option('--ca <name>', 'replace this authority: trust both, then switch the leaves')
+      .option('--finish', 'end a replacement: stop trusting the old authority')
+      .option('--ignore-nodes', 'with --finish: go on although some kubelets may still hold old certificates')
+      .option('-y, --yes', 'do not ask')
+      .option('--dry-run', 'say what would be done, and change nothing')
+      .option('--attempts <count>', 'how many times Helm may be run for each upgrade (default: 10)')
+      .option('--deadline <duration>', 'stop waiting after this long (default: 30m)')
+      .option(...staleAfter)
+      .allowUnknownOption()
+      .allowExcessArguments(),
+    [
+      'belay certs rotate --plan control-plane.yaml',
+      'belay certs rotate --plan control-plane.yaml --renew-ca cluster --yes',
+      'belay certs rotate --plan control-plane.yaml --ca cluster --finish',
+    ],
+    async () => (await import('./rotate.ts')).rotate,
+  );
+}

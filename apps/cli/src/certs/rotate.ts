@@ -1,0 +1,109 @@
+import { createInterface } from 'node:readline';
+import { prepareRotation, type Request } from '@belay/certificates';
+import { BelayError } from '@belay/core';
+import { readHelmCommandLine } from '@belay/helm-recovery';
+import { exitStatus, type ExitStatus } from '../exit-status.ts';
+import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
+import { readPolicy, type PolicyOptions } from '../helm/policy.ts';
+import { table } from '../helm/reports.ts';
+import { listenForInterrupts } from '../interrupts.ts';
+import type { CommonOptions } from '../options.ts';
+import { loadPlan } from '../plans/load.ts';
+import { Warnings } from '../plans/warnings.ts';
+import type { Terminal } from '../terminal.ts';
+
+export interface RotateOptions extends CommonOptions, PolicyOptions {
+  readonly plan: string;
+  readonly only?: readonly string[] | undefined;
+  readonly renewCa?: string | undefined;
+  readonly ca?: string | undefined;
+  readonly finish?: boolean | undefined;
+  readonly ignoreNodes?: boolean | undefined;
+  readonly yes?: boolean | undefined;
+  readonly dryRun?: boolean | undefined;
+}
+
+export async function rotate(
+  args: string[],
+  options: RotateOptions,
+  terminal: Terminal,
+): Promise<ExitStatus> {
+  const line = readHelmCommandLine(args);
+  expectOnlyClusterFlags(line, 0);
+  const [request, policy] = [requestOf(options), readPolicy(options)];
+  const { plan, reject } = await loadPlan(options.plan, terminal);
+  await using cluster = await openHelmCluster(options, line);
+  const warnings = new Warnings(terminal);
+  await using rotation = await prepareRotation(cluster, plan, {
+    ...policy,
+    request,
+    reject,
+    planFile: options.plan,
+    onProgress: (message) => terminal.note(message),
+    onWarning: (warning) => warnings.general(warning),
+  });
+  const { phases, resumed } = rotation;
+  const { dryRun = false } = options;
+  const report = (result: object, text: readonly string[]): ExitStatus => {
+    if (options.output === 'json')
+      terminal.json({ dryRun, resumed, phases, ...result, warnings: warnings.shown });
+    else terminal.result(text);
+    return exitStatus.done;
+  };
+  const agenda = phases.flatMap(({ name, steps }) => [
+    `Phase ${name}:`,
+    ...steps.map((step) => `  - ${step}`),
+  ]);
+  if (resumed && phases.length > 0)
+    agenda.unshift('An earlier run began this. It continues with the same keys, and skips what is done.');
+  if (dryRun) return report({}, phases.length > 0 ? agenda : ['There is nothing to do.']);
+
+  if (phases.length > 0) terminal.note(agenda.join('\n'));
+  if (phases.length > 0 && !options.yes) await confirm(cluster.access.endpoint.server, terminal);
+  using interrupts = listenForInterrupts();
+  interrupts.first.addEventListener('abort', () =>
+    terminal.note('Stopping. Run the same command again to continue.'),
+  );
+  const result = await rotation.run(interrupts.first);
+  const rows = result.certificates.map(({ name, notAfter, fingerprint }) => [
+    name,
+    notAfter.slice(0, 10),
+    fingerprint,
+  ]);
+  return report(result, [
+    ...(rows.length > 0 ? table([['CERTIFICATE', 'EXPIRES', 'SHA-256'], ...rows]) : []),
+    result.next
+      ? `The old authority is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}`
+      : 'Done.',
+  ]);
+}
+
+function requestOf({ only, renewCa, ca, finish, ignoreNodes }: RotateOptions): Request {
+  const given = Object.entries({
+    '--only': only,
+    '--renew-ca': renewCa,
+    [ca ? '--ca' : '--finish']: ca ?? finish,
+  });
+  const flags = given.flatMap(([flag, value]) => (value === undefined ? [] : flag));
+  if (flags.length > 1)
+    throw new BelayError('Usage', `${flags.join(' and ')} cannot be used together`, { remedy: 'Give one.' });
+  if (ignoreNodes && !finish)
+    throw new BelayError('Usage', '--ignore-nodes has no meaning here', { remedy: 'Add --finish.' });
+  if (finish) return { kind: 'finish', authority: ca, ignoreNodes };
+  if (ca !== undefined) return { kind: 'replace', authority: ca };
+  return renewCa === undefined ? { kind: 'leaves', only } : { kind: 'renew', authority: renewCa };
+}
+
+/** No answer is no. */
+async function confirm(server: string, terminal: Terminal): Promise<void> {
+  terminal.stderr.write(terminal.paint(`Go ahead on ${server}? [y/N] `));
+  const lines = createInterface({ input: process.stdin });
+  const answer = await lines[Symbol.asyncIterator]()
+    .next()
+    .finally(() => lines.close());
+  if (!process.stdin.isTTY) terminal.note('');
+  if (!answer.done && /^y(es)?$/i.test(answer.value.trim())) return;
+  throw new BelayError('Usage', 'not confirmed; nothing was changed', {
+    remedy: 'Answer yes, or add --yes.',
+  });
+}

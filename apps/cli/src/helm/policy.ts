@@ -1,0 +1,36 @@
+import { BelayError } from '@belay/core';
+import type { UpgradeOptions as Policy } from '@belay/helm-recovery';
+import { optionalDuration } from './cluster.ts';
+
+/** The options that say how hard an upgrade tries. */
+export interface PolicyOptions {
+  readonly recovery?: string | undefined;
+  readonly attempts?: string | undefined;
+  readonly deadline?: string | undefined;
+  readonly staleAfter?: string | undefined;
+  readonly allowDataLoss?: boolean | undefined;
+}
+
+export function readPolicy({
+  recovery = 'forward',
+  attempts = '10',
+  deadline,
+  staleAfter,
+  allowDataLoss,
+}: PolicyOptions): Policy {
+  if (recovery !== 'forward' && recovery !== 'rollback')
+    throw usage(`'${recovery}' is no way to recover`, 'Write forward or rollback.');
+  if (!/^[1-9]\d*$/.test(attempts))
+    throw usage(`'${attempts}' is not a number of attempts`, 'Write 1 or more.');
+  return {
+    recovery,
+    attempts: Number(attempts),
+    deadline: optionalDuration(deadline),
+    staleAfter: optionalDuration(staleAfter),
+    allowDataLoss,
+  };
+}
+
+function usage(reason: string, remedy: string): BelayError {
+  return new BelayError('Usage', reason, { remedy });
+}

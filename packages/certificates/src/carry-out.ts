@@ -1,0 +1,213 @@
+import { resolve } from 'node:path';
+import { parseDuration, sleep } from '@belay/core';
+import { readAddress, type Plan, type ReadyComponent } from '@belay/upgrade-plan';
+import { trustedByAdmin, writeAuthority, writeClient } from './admin-config.ts';
+import { deliver, type Consignment } from './deliver.ts';
+import { dayOf, edited, expiryOf, isSame } from './facts.ts';
+import { replaceFile } from './files.ts';
+import { Holdings } from './holdings.ts';
+import { runHook } from './hooks.ts';
+import type { Journal, JournalFile } from './journal.ts';
+import { chainIn, spell } from './pem.ts';
+import { phaseOf, successionIn, type Phase, type Served } from './phase.ts';
+import { awaitRollout, describeWorkload, restart } from './restart.ts';
+import { componentsOf, digestsOf, findRestarts, rolledBy, type Restart } from './restarts.ts';
+import { look } from './served.ts';
+import type { Site } from './site.ts';
+import { accepts, awaitCaBundles, awaitRootBundles } from './trust.ts';
+
+/** All that a rotation has at hand once it is checked. */
+export interface Job {
+  readonly site: Site;
+  readonly plan: Plan;
+  readonly folder: string;
+  readonly file: JournalFile;
+  readonly ready: readonly ReadyComponent[];
+  readonly policy: Consignment['policy'];
+  /** Whether the kubeconfig is one of the authority's holders. */
+  readonly kubeconfigTrusts: boolean;
+}
+
+const usualTimeout = 5 * 60_000;
+/** Each API server reads a changed caBundle from a cache of its own, and says nothing when it has. */
+const cacheDelay = 2000;
+
+/** Verifiers first, and otherwise in the plan's order. */
+export function upgradeOrder(phase: Phase, ready: readonly ReadyComponent[]): ReadyComponent[] {
+  const verifiers = componentsOf({
+    ...phase,
+    deliveries: phase.deliveries.filter(({ role }) => role === 'verifier'),
+  });
+  const rank = ({ component }: ReadyComponent): number => Number(!verifiers.includes(component.name));
+  return ready
+    .filter(({ component }) => componentsOf(phase).includes(component.name))
+    .toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** One phase, from wherever an earlier run left it. Every step can be repeated. */
+export class PhaseRun {
+  readonly restarted: string[] = [];
+  readonly #job: Job;
+  readonly #phase: Phase;
+  #journal: Journal;
+  #holdings: Holdings;
+
+  static async of(job: Job, journal: Journal): Promise<PhaseRun> {
+    return new PhaseRun(job, journal, await holdingsOf(job));
+  }
+
+  private constructor(job: Job, journal: Journal, holdings: Holdings) {
+    this.#job = job;
+    this.#journal = journal;
+    this.#holdings = holdings;
+    this.#phase = phaseOf(journal.phase, journal, job.plan, holdings);
+  }
+
+  async run(): Promise<void> {
+    const { site, plan } = this.#job;
+    const phase = this.#phase;
+    const before = { ...digestsOf(componentsOf(phase), this.#holdings), ...this.#journal.before };
+    await this.#note({ before });
+    if (phase.name === 'finish') await this.#awaitServed();
+    await this.#updateKubeconfig();
+    await this.#writeFiles();
+    await this.#runHooks();
+    await this.#upgradeReleases(before);
+
+    const restarts = await findRestarts(site, phase, this.#holdings, before);
+    const succession = successionIn(this.#journal, plan);
+    await this.#restart(restarts.filter(({ stage }) => stage === 'verifier'));
+    if (succession && phase.trust) await awaitRootBundles(site, succession, phase.trust, this.#timeout());
+    await this.#restart(restarts.filter(({ stage }) => stage !== 'verifier'));
+    if (succession && phase.trust) {
+      const leaves = this.#journal.leaves.map(({ certificate }) => chainIn(certificate, 'the journal')[0]);
+      await awaitCaBundles(site, { succession, edit: phase.trust, leaves }, this.#timeout());
+    }
+    if (phase.name === 'trust') await sleep(cacheDelay, site.signal);
+    await this.#awaitServed();
+    await this.#verifyAdmin();
+  }
+
+  async #updateKubeconfig(): Promise<void> {
+    const { site, kubeconfigTrusts } = this.#job;
+    const { access } = site.cluster;
+    const { trust, admin } = this.#phase;
+    const { id, kind } = this.#journal;
+    if (trust && kubeconfigTrusts && access.origin?.authority) {
+      site.patience.say(`updating the authority in ${access.origin.authority.file}`);
+      await writeAuthority(access.origin.authority, spell(edited(trustedByAdmin(access), trust)), id);
+    }
+    if (admin && access.origin?.client) {
+      // One that the server does not take would lock the admin out.
+      if (kind === 'replace') await this.#awaitAccepted();
+      site.patience.say(`updating the client certificate in ${access.origin.client.file}`);
+      await writeClient(access.origin.client, admin, id);
+    }
+  }
+
+  async #writeFiles(): Promise<void> {
+    const { site, folder, file } = this.#job;
+    for (const { place, pem } of this.#phase.deliveries) {
+      if (!('file' in place) || this.#holdings.at(place) === pem) continue;
+      site.patience.say(`writing ${place.file}`);
+      const manner = {
+        secret: pem.includes('PRIVATE KEY'),
+        backup: file.backupOf(place.file, this.#journal),
+      };
+      await replaceFile(resolve(folder, place.file), pem, manner);
+    }
+  }
+
+  async #runHooks(): Promise<void> {
+    const { site, plan, folder } = this.#job;
+    for (const phase of this.#phase.hooks) {
+      if (this.#journal.hooksRun.includes(phase)) continue;
+      site.patience.say(`running the ${phase} hook`);
+      const hook = { phase, folder, command: plan.hooks[phase] ?? [] };
+      await runHook(hook, (line) => site.patience.say(`${phase} hook: ${line}`), site.signal);
+      await this.#note({ hooksRun: [...this.#journal.hooksRun, phase] });
+    }
+  }
+
+  /** It waits only for what Helm rolls: a pod that is down for an expired certificate needs its restart first. */
+  async #upgradeReleases(before: Record<string, string>): Promise<void> {
+    const { site, plan, policy, ready } = this.#job;
+    for (const item of upgradeOrder(this.#phase, ready)) {
+      await deliver(site, item, { plan, policy, phase: this.#phase, holdings: this.#holdings });
+      this.#holdings = await holdingsOf(this.#job);
+      for (const workload of rolledBy(item.component.name, this.#holdings, before))
+        await awaitRollout(site, workload, this.#timeout(item));
+    }
+  }
+
+  async #restart(restarts: readonly Restart[]): Promise<void> {
+    for (const { workload, rolled } of restarts) {
+      if (!rolled)
+        await restart(this.#job.site, workload, `${this.#journal.id}-${this.#phase.name}`, this.#timeout());
+      this.restarted.push(describeWorkload(workload));
+    }
+  }
+
+  async #awaitServed(): Promise<void> {
+    const { site, plan, ready } = this.#job;
+    const remedy =
+      "Have that server read the new certificate: list it under 'restart', or restart it in a hook.";
+    for (const served of this.#phase.served) {
+      const component = plan.certificates.find(({ name }) => name === served.name)?.component;
+      const milliseconds = this.#timeout(ready.find((item) => item.component.name === component));
+      await site.until(() => notYetServed(site, served), { milliseconds, remedy });
+      site.patience.say(`${served.address} serves the new certificate ${served.name}`);
+    }
+  }
+
+  async #verifyAdmin(): Promise<void> {
+    const { site } = this.#job;
+    const { admin } = this.#journal;
+    if (admin === undefined) return;
+    if (this.#phase.name !== 'finish') await this.#awaitAccepted();
+    else if (await sleep(cacheDelay, site.signal).then(() => accepts(site, admin.old)))
+      site.patience.warn(
+        'the API server still accepts the old client certificate: take the old authority out of its --client-ca-file',
+      );
+  }
+
+  #awaitAccepted(): Promise<void> {
+    const { site } = this.#job;
+    const { admin } = this.#journal;
+    const remedy = "Give its --client-ca-file the bundle, by 'trustedBy' or the trust hook.";
+    return site.until(
+      async () =>
+        !admin || (await accepts(site, admin.next))
+          ? undefined
+          : 'the API server does not accept the new client certificate',
+      { milliseconds: this.#timeout(), remedy },
+    );
+  }
+
+  /** The component's, or else the longest of any. */
+  #timeout(item?: ReadyComponent): number {
+    const timeouts = (item ? [item] : this.#job.ready).map(
+      ({ component: { timeout } }) => (timeout ? parseDuration(timeout) : 0) || usualTimeout,
+    );
+    return timeouts.length > 0 ? Math.max(...timeouts) : usualTimeout;
+  }
+
+  async #note(progress: Partial<Journal>): Promise<void> {
+    this.#journal = { ...this.#journal, ...progress };
+    await this.#job.file.save(this.#journal);
+  }
+}
+
+export function holdingsOf({ site, plan, folder }: Pick<Job, 'site' | 'plan' | 'folder'>): Promise<Holdings> {
+  return site.ask((calls) => Holdings.read({ plan, folder, cluster: site.cluster }, calls));
+}
+
+async function notYetServed(site: Site, { name, address, certificate }: Served): Promise<string | undefined> {
+  const target = readAddress(address);
+  for (const sighting of target ? await look(site, target) : []) {
+    if (sighting.certificate === undefined) return `${sighting.where}: ${sighting.trouble}`;
+    if (!isSame(sighting.certificate, certificate))
+      return `${sighting.where} does not serve the new certificate ${name}, but one that expires on ${dayOf(expiryOf(sighting.certificate))}`;
+  }
+  return undefined;
+}

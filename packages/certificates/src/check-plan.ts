@@ -1,0 +1,110 @@
+import type { X509Certificate } from 'node:crypto';
+import { readAddress, type AuthorityEntry, type Plan } from '@belay/upgrade-plan';
+import { holdingsOf } from './carry-out.ts';
+import { kubeconfigSpecimens } from './check-cluster.ts';
+import { isIssuedBy, isSameAuthority } from './facts.ts';
+import { byServed, type Finding, type Specimen } from './findings.ts';
+import type { Holdings } from './holdings.ts';
+import { managerOf } from './manager.ts';
+import { blocksIn, invalid, keyIn } from './pem.ts';
+import { describePlace, holdersOf, homesOf, signersOf, type Home, type Place } from './place.ts';
+import { look, type Sighting } from './served.ts';
+import type { Site } from './site.ts';
+import { heldIn, tlsSecrets } from './stores.ts';
+
+/** An authority's key is not needed, so the check can run where that must not be. */
+export async function planSpecimens(site: Site, plan: Plan, folder: string): Promise<Specimen[]> {
+  const holdings = await holdingsOf({ site, plan, folder });
+  const secrets = await tlsSecrets(site);
+  const specimen = (name: string, { certificate, key }: Home): Specimen => {
+    const copy = secrets.find(
+      ({ pem }) => blocksIn(pem)[0]?.body === firstBody(holdings, certificate) && pem !== '',
+    );
+    const manager = copy && managerOf(copy.object);
+    const own = 'file' in certificate ? 'plan (file)' : `plan (Helm release ${certificate.component})`;
+    return {
+      name,
+      managedBy: manager?.renews ? manager.name : own,
+      pem: () => textIn(holdings, certificate),
+      key: () => holdings.at(key),
+    };
+  };
+  const editionsOf = (name: string): X509Certificate[] => {
+    const file = plan.authorities.find((entry) => entry.name === name)?.certFile ?? '';
+    return heldIn({ name, object: {}, pem: holdings.at({ file }) ?? '' });
+  };
+
+  const specimens = plan.authorities.flatMap((entry): Specimen[] => {
+    const named = (place: Place): string => `${entry.name} in ${describePlace(place)}`;
+    const editions = editionsOf(entry.name);
+    return [
+      {
+        ...specimen(entry.name, { certificate: { file: entry.certFile } }),
+        isBundle: true,
+        judge: () => byOwnKey(entry, editions, holdings),
+      },
+      ...signersOf(entry).map((home) => specimen(named(home.certificate), home)),
+      ...holdersOf(entry).map((place) => ({
+        ...specimen(named(place), { certificate: place }),
+        isBundle: true,
+        judge: (): Finding[] => {
+          const held = heldIn({ name: '', object: {}, pem: textIn(holdings, place) });
+          const has = held.some((found) =>
+            editions.slice(0, 1).some((edition) => isSameAuthority(found, edition)),
+          );
+          return has
+            ? []
+            : [{ code: 'untrusted', message: `the bundle lacks the authority in ${entry.certFile}` }];
+        },
+      })),
+    ];
+  });
+  for (const entry of plan.certificates) {
+    const sightings: Sighting[] = [];
+    for (const address of (entry.servedAt ?? []).flatMap((text) => readAddress(text) ?? []))
+      sightings.push(...(await look(site, address)));
+    const judge = (leaf: X509Certificate): Finding[] => [
+      ...(editionsOf(entry.authority).some((edition) => isIssuedBy(leaf, edition))
+        ? []
+        : [{ code: 'untrusted', message: `the authority '${entry.authority}' did not issue it` } as const]),
+      ...byServed(leaf, sightings),
+    ];
+    homesOf(entry).forEach((home, index) => {
+      specimens.push({
+        ...specimen(index === 0 ? entry.name : `${entry.name} in ${describePlace(home.certificate)}`, home),
+        judge,
+      });
+    });
+  }
+  const isHolder = plan.authorities.some(({ trustedBy }) => trustedBy?.some(({ kubeconfig }) => kubeconfig));
+  return [...specimens, ...(isHolder ? await kubeconfigSpecimens(site) : [])];
+}
+
+function textIn(holdings: Holdings, place: Place): string {
+  const pem = holdings.at(place);
+  if (pem === undefined)
+    throw invalid(describePlace(place), `there is nothing in ${describePlace(place)}`, 'Check the plan.');
+  return pem;
+}
+
+/** Undefined also for a place that cannot be read, which its own row reports. */
+function firstBody(holdings: Holdings, place: Place): string | undefined {
+  try {
+    return blocksIn(holdings.at(place) ?? '')[0]?.body;
+  } catch {
+    return undefined;
+  }
+}
+
+function byOwnKey(
+  { keyFile }: AuthorityEntry,
+  editions: readonly X509Certificate[],
+  holdings: Holdings,
+): Finding[] {
+  const pem = holdings.at({ file: keyFile });
+  if (pem === undefined || pem.includes('ENCRYPTED')) return [];
+  const { key } = keyIn(pem, keyFile);
+  return editions.some((edition) => edition.checkPrivateKey(key))
+    ? []
+    : [{ code: 'key-mismatch', message: `the key in ${keyFile} does not match` }];
+}

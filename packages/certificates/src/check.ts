@@ -1,0 +1,30 @@
+import { dirname, resolve } from 'node:path';
+import { Patience, type HelmCluster } from '@belay/helm-recovery';
+import type { Plan } from '@belay/upgrade-plan';
+import { clusterSpecimens } from './check-cluster.ts';
+import { planSpecimens } from './check-plan.ts';
+import { byExpiry, reportsOn, type Report } from './findings.ts';
+import { Site } from './site.ts';
+
+export interface CheckOptions {
+  /** Without one, the cluster's certificates are checked. */
+  readonly source?: { readonly plan: Plan; readonly planFile: string } | undefined;
+  /** Without a plan: the one namespace whose Secrets count. */
+  readonly namespace?: string | undefined;
+  /** Milliseconds before its expiry from which a certificate is flagged. */
+  readonly within: number;
+  readonly onWarning: (warning: string) => void;
+}
+
+/** A check may run from cron, so it does not wait long for an API server that is away. */
+const deadline = 60_000;
+
+/** Every certificate, by expiry, with what is wrong with it. Writes nothing. */
+export async function checkCertificates(cluster: HelmCluster, options: CheckOptions): Promise<Report[]> {
+  const { source, namespace, within } = options;
+  const site = new Site(cluster, new Patience('the check', deadline, options));
+  const specimens = await (source
+    ? planSpecimens(site, source.plan, dirname(resolve(source.planFile)))
+    : clusterSpecimens(site, namespace));
+  return byExpiry(specimens.flatMap((specimen) => reportsOn(specimen, { now: Date.now(), within })));
+}

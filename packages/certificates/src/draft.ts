@@ -1,0 +1,139 @@
+// A rotation's journal, in memory: the stored one, with whatever material it still lacks.
+import { randomBytes } from 'node:crypto';
+import { BelayError, textAt } from '@belay/core';
+import type { Access } from '@belay/kube';
+import type { CertificateEntry, Plan } from '@belay/upgrade-plan';
+import { clientOfAdmin } from './admin-config.ts';
+import { readAuthority } from './authority.ts';
+import { isSameAuthority } from './facts.ts';
+import { refuseForeign, refuseProviders } from './foreign.ts';
+import type { Holdings } from './holdings.ts';
+import type { Journal } from './journal.ts';
+import {
+  checkSigners,
+  nextAdmin,
+  nextAuthority,
+  nextLeaf,
+  pairIn,
+  type Circumstances,
+  type Issuer,
+} from './material.ts';
+import { certificatesIn, chainIn, spell } from './pem.ts';
+import { describePlace, holdersOf, homesOf, signersOf } from './place.ts';
+import type { Request } from './request.ts';
+import { lookAtApiServer } from './served.ts';
+import type { Site } from './site.ts';
+
+export interface Desk extends Circumstances {
+  readonly plan: Plan;
+  readonly folder: string;
+}
+
+/** The part that needs no cluster, which may be out of reach until the kubeconfig has the new authority. */
+export async function beginJournal(request: Request, access: Access, desk: Desk): Promise<Journal> {
+  const { plan, folder, now } = desk;
+  const id = `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')}-${randomBytes(2).toString('hex')}`;
+  const journal: Journal = {
+    format: 1,
+    id,
+    kind: 'leaves',
+    leaves: [],
+    phase: 'issue',
+    hooksRun: [],
+    nodes: [],
+  };
+  const entry = plan.authorities.find(({ name }) => request.kind !== 'leaves' && name === request.authority);
+  if (entry === undefined || (request.kind !== 'renew' && request.kind !== 'replace')) return journal;
+
+  const { kind } = request;
+  const old = await readAuthority(entry, folder);
+  const next = await nextAuthority(entry, old, kind, now);
+  const issuer = { name: entry.name, old: old.certificate, next: pairIn(next, entry.name) };
+  const client = await clientOfAdmin(access);
+  const admin = client && (await nextAdmin(client, issuer, desk));
+  return {
+    ...journal,
+    kind,
+    phase: kind === 'replace' ? 'trust' : 'issue',
+    authority: { name: entry.name, old: spell([old.certificate]), next },
+    admin: admin && { old: client, next: admin },
+  };
+}
+
+/** Adds the leaves that it lacks. A certificate added to the plan since sends a replacement back to its start. */
+export async function withLeaves(
+  journal: Journal,
+  wanted: readonly CertificateEntry[],
+  site: Site,
+  desk: Desk & { holdings: Holdings },
+): Promise<Journal> {
+  const { plan, holdings } = desk;
+  const missing = wanted.filter(({ name }) => !journal.leaves.some((leaf) => leaf.name === name));
+  const changing = plan.authorities.filter(({ name }) => name === journal.authority?.name);
+  const places = [
+    ...missing.flatMap(homesOf).map(({ certificate }) => certificate),
+    ...changing.flatMap((entry) => [
+      ...holdersOf(entry),
+      ...signersOf(entry).map(({ certificate }) => certificate),
+    ]),
+  ];
+  if (places.length > 0) await refuseForeign(site, places, holdings);
+  const inUse = places.flatMap((place) =>
+    certificatesIn(holdings.at(place) ?? '', describePlace(place)).slice(0, 1),
+  );
+  const old = journal.authority ? chainIn(journal.authority.old, 'the journal') : [];
+  await refuseProviders(
+    site,
+    [...inUse.filter(({ ca }) => !ca), ...old],
+    (await lookAtApiServer(site))?.certificate,
+  );
+  for (const entry of changing) checkSigners(entry, await issuerOf(entry.name, journal, desk), holdings);
+
+  const leaves = [...journal.leaves];
+  for (const entry of missing)
+    leaves.push({
+      name: entry.name,
+      ...(await nextLeaf(entry, await issuerOf(entry.authority, journal, desk), holdings, desk)),
+    });
+  const restarts = missing.length > 0 && journal.leaves.length > 0;
+  return {
+    ...journal,
+    leaves,
+    ...(restarts && { phase: journal.kind === 'replace' ? 'trust' : 'issue', hooksRun: [] }),
+  };
+}
+
+/** A journal holds one cluster's keys. */
+export async function withCluster(journal: Journal, site: Site, path: string): Promise<Journal> {
+  const [system] = await site.listIfAllowed('Namespace', undefined, {
+    fieldSelector: 'metadata.name=kube-system',
+  });
+  const cluster = textAt(system, 'metadata', 'uid') ?? journal.cluster;
+  if (journal.cluster === undefined || journal.cluster === cluster) return { ...journal, cluster };
+  throw new BelayError('RotationRefused', 'this rotation was started on another cluster', {
+    object: path,
+    remedy: 'Choose that cluster with --context or --kubeconfig.',
+  });
+}
+
+async function issuerOf(name: string, { authority }: Journal, { plan, folder }: Desk): Promise<Issuer> {
+  const entry = plan.authorities.find((found) => found.name === name);
+  if (entry === undefined) throw new Error('a checked plan has every authority that it names');
+  const inFiles = await readAuthority(entry, folder);
+  if (authority?.name !== name) return { name, old: inFiles.certificate, next: inFiles };
+  const issuer = {
+    name,
+    old: chainIn(authority.old, 'the journal')[0],
+    next: pairIn(authority.next, 'the journal'),
+  };
+  if ([issuer.old, issuer.next.certificate].some((known) => isSameAuthority(known, inFiles.certificate)))
+    return issuer;
+  throw new BelayError(
+    'RotationRefused',
+    'it holds neither the authority that this rotation began with, nor the new one',
+    {
+      object: entry.certFile,
+      remedy: 'Put it back from .belay/backups.',
+    },
+  );
+}

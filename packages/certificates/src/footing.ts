@@ -1,0 +1,61 @@
+// How Belay itself keeps reaching the API server while what that serves and trusts is changing.
+import { BelayError } from '@belay/core';
+import type { Access } from '@belay/kube';
+import { trustedByAdmin, withClient } from './admin-config.ts';
+import type { Desk } from './draft.ts';
+import { dayOf, edited, expiryOf, isSameAuthority } from './facts.ts';
+import type { Journal } from './journal.ts';
+import { spell } from './pem.ts';
+import { successionIn } from './phase.ts';
+import { lookAtApiServer } from './served.ts';
+import type { Site } from './site.ts';
+
+/** A kubeconfig that has the authority is a holder, listed or not: left out, it would stop working. */
+export function footingFor(
+  access: Access,
+  journal: Journal,
+  { plan, onWarning }: Desk,
+): { access: Access; kubeconfigTrusts: boolean } {
+  const succession = successionIn(journal, plan);
+  if (succession === undefined) return { access, kubeconfigTrusts: false };
+  const { entry, old, next } = succession;
+  const isRenewal = journal.kind === 'renew';
+  // The same key vouches for the renewed one at once, even if the old one has expired.
+  const self = isRenewal && journal.admin ? withClient(access, journal.admin.next) : access;
+  const held = trustedByAdmin(access);
+  const isHeld = held.some((found) => isSameAuthority(found, old) || isSameAuthority(found, next));
+  if (!isHeld && !entry.trustedBy?.some(({ kubeconfig }) => kubeconfig))
+    return { access: self, kubeconfigTrusts: false };
+  if (access.origin?.authority !== undefined) {
+    const ca = spell(edited(held, { add: [next], drop: isRenewal ? old : undefined }));
+    return { access: { ...self, endpoint: { ...access.endpoint, ca } }, kubeconfigTrusts: true };
+  }
+  if (isHeld && !isRenewal) {
+    throw new BelayError(
+      'RotationRefused',
+      "the cluster's authority does not come from a kubeconfig that Belay could update",
+      {
+        remedy: 'Use a kubeconfig that holds it, without --kube-ca-file.',
+      },
+    );
+  }
+  onWarning(
+    `the kubeconfig is not updated, since its authority is not in use: put ${entry.certFile} in it afterwards`,
+  );
+  return { access: self, kubeconfigTrusts: false };
+}
+
+/** Helm has only one way past a serving certificate that has expired, and it is the user's to choose. */
+export async function expectTrusted(site: Site): Promise<void> {
+  const { endpoint } = site.cluster.access;
+  const certificate = endpoint.insecure ? undefined : (await lookAtApiServer(site))?.certificate;
+  if (certificate === undefined || expiryOf(certificate) > Date.now()) return;
+  throw new BelayError(
+    'RotationRefused',
+    `its certificate expired on ${dayOf(expiryOf(certificate))}, so Helm would not talk to it`,
+    {
+      object: endpoint.server,
+      remedy: `If ${certificate.fingerprint256} is its SHA-256 fingerprint and you trust the network, add --kube-insecure-skip-tls-verify.`,
+    },
+  );
+}

@@ -1,0 +1,108 @@
+// Evidence from the cluster that a change of trust has arrived.
+import type { X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
+import { BelayError } from '@belay/core';
+import { hasStatus, KubeClient } from '@belay/kube';
+import { withClient } from './admin-config.ts';
+import { isIssuedBy, isSame, isSameAuthority, type BundleEdit } from './facts.ts';
+import type { PemPair } from './journal.ts';
+import type { Succession } from './phase.ts';
+import type { Site } from './site.ts';
+import { caBundles, heldIn, rootBundles, tlsSecrets, type Store } from './stores.ts';
+
+/** Those that hold this authority, and not as the edit would leave it. */
+function behind(stores: readonly Store[], { old, next }: Succession, { drop }: BundleEdit): Store[] {
+  return stores.filter((store) => {
+    const held = heldIn(store);
+    const hasOld = held.some((found) => isSameAuthority(found, old) && !isSame(found, next));
+    return hasOld && (drop !== undefined || !held.some((found) => isSame(found, next)));
+  });
+}
+
+function some(stores: readonly Store[]): string {
+  const names = [...new Set(stores.map(({ name }) => name))];
+  return names.slice(0, 3).join(', ') + (names.length > 3 ? ` and ${names.length - 3} more` : '');
+}
+
+export async function podsTrust(site: Site, { old }: Succession): Promise<boolean> {
+  return (await rootBundles(site)).some((store) => heldIn(store).some((held) => isSameAuthority(held, old)));
+}
+
+export function awaitRootBundles(
+  site: Site,
+  succession: Succession,
+  edit: BundleEdit,
+  milliseconds: number,
+): Promise<void> {
+  const remedy =
+    "Give the controller manager's --root-ca-file the bundle, by 'trustedBy' or a hook, and have it restarted.";
+  return site.until(
+    async () => {
+      const stale = behind(await rootBundles(site), succession, edit);
+      return stale.length === 0 ? undefined : `the new bundle has not reached ${some(stale)}`;
+    },
+    { milliseconds, remedy },
+  );
+}
+
+/**
+ * The API server's own bundles. One that it checks a new leaf against has to have the new authority before
+ * that is served. Any other is only named, since the plan may rightly have nothing to do with it.
+ */
+export async function awaitCaBundles(
+  site: Site,
+  {
+    succession,
+    edit,
+    leaves,
+  }: { succession: Succession; edit: BundleEdit; leaves: readonly X509Certificate[] },
+  milliseconds: number,
+): Promise<void> {
+  const isAtRisk = ({ host = '' }: Store): boolean =>
+    edit.drop === undefined &&
+    leaves.some((leaf) => (isIP(host) ? leaf.checkIP(host) : host && leaf.checkHost(host)));
+  let stale: Store[] = [];
+  await site.until(
+    async () => {
+      stale = behind(await caBundles(site), succession, edit);
+      return stale.some(isAtRisk)
+        ? `${some(stale.filter(isAtRisk))} would reject the new certificate`
+        : undefined;
+    },
+    { milliseconds, remedy: "Add its caBundle to 'trustedBy', or have the trust hook set it." },
+  );
+  if (stale.length > 0)
+    site.patience.warn(`the old authority is still in ${some(stale)}, which the plan does not deliver to`);
+}
+
+export async function warnOfStrays(site: Site, { old }: Succession): Promise<void> {
+  const strays = (await tlsSecrets(site)).filter((store) =>
+    heldIn(store)
+      .slice(0, 1)
+      .some((leaf) => !leaf.ca && isIssuedBy(leaf, old)),
+  );
+  if (strays.length > 0)
+    site.patience.warn(
+      `the old authority issued the certificate in ${some(strays)}, which will no longer be trusted`,
+    );
+}
+
+/** Whether the API server takes a client certificate, over a connection of its own. Undefined if it did not say. */
+export async function accepts(site: Site, pair: PemPair): Promise<boolean | undefined> {
+  const access = withClient(
+    { ...site.cluster.access, impersonate: undefined, obtainCredential: async () => ({}) },
+    pair,
+  );
+  const client = new KubeClient(access);
+  try {
+    await client.request({ path: '/api', once: true, silence: 5000, signal: site.signal });
+    return true;
+  } catch (error) {
+    site.signal?.throwIfAborted();
+    // It may ask for certificates of known authorities only, and then take this client for an anonymous one.
+    if (hasStatus(error, 403)) return !error.reason.includes('system:anonymous');
+    return hasStatus(error, 401) || BelayError.from(error).code === 'UntrustedServer' ? false : undefined;
+  } finally {
+    client.close();
+  }
+}

@@ -1,0 +1,25 @@
+import { objectAt, type JsonObject } from '@belay/core';
+import { objectsIn } from './manifest.ts';
+import { manifestOf, type Revision } from './revision.ts';
+
+/** It holds values and Secrets, so never log it. */
+export interface Contents {
+  /** Those that the user gave. */
+  readonly values: JsonObject;
+  /** The chart's own. */
+  readonly defaults: JsonObject;
+  /** What was rendered, without hooks. */
+  objects(): JsonObject[];
+}
+
+/** Undefined for a record that cannot be decoded. */
+export function contentsOf(revision: Revision): Contents | undefined {
+  const { body } = revision;
+  return (
+    body && {
+      values: objectAt(body, 'config') ?? {},
+      defaults: objectAt(body, 'chart', 'values') ?? {},
+      objects: () => objectsIn(manifestOf(revision)),
+    }
+  );
+}

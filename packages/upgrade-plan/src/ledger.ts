@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import { textAt, type JsonObject } from '@belay/core';
+import * as z from 'zod/mini';
+import { keysOf } from './pki-notation.ts';
+
+/**
+ * What rotations have done to one release's values. It holds digests of certificates and nothing secret:
+ * the material itself is in the release's own records.
+ */
+export const ledgerSchema = z.array(
+  z.object({
+    /** A certificate's or bundle's value, then its key's if it has one. */
+    paths: z.array(z.string()),
+    current: z.string(),
+    replaced: z.array(z.string()),
+  }),
+);
+
+export type Ledger = z.infer<typeof ledgerSchema>;
+
+/** Texts by value path. */
+export type Overrides = ReadonlyMap<string, string>;
+
+export function valueIn(values: JsonObject | undefined, path: string): string | undefined {
+  return textAt(values, ...(keysOf(path) ?? [])) || undefined;
+}
+
+/** Line endings and indentation do not count. */
+function digestOf(text: string | undefined): string {
+  return createHash('sha256')
+    .update((text ?? '').replace(/\s/g, ''))
+    .digest('hex')
+    .slice(0, 32);
+}
+
+/** The ledger once `text` has gone to the first of `paths`, in place of what each of `before` has there. */
+export function withEntry(
+  ledger: Ledger,
+  paths: readonly string[],
+  text: string,
+  before: readonly JsonObject[],
+): Ledger {
+  const [path = ''] = paths;
+  const old = ledger.find((entry) => entry.paths[0] === path);
+  const current = digestOf(text);
+  const replaced = new Set([
+    ...(old ? [...old.replaced, old.current] : []),
+    ...before.map((values) => digestOf(valueIn(values, path))),
+  ]);
+  replaced.delete(current);
+  return [
+    ...ledger.filter((entry) => entry !== old),
+    { paths: [...paths], current, replaced: [...replaced] },
+  ];
+}
+
+/**
+ * The stored values that go over the plan's: those for which it gives nothing, or something that a rotation
+ * has replaced. Anything else in the plan was put there since, and stands. `stored` is newest first.
+ */
+export function keptValues(ledger: Ledger, given: JsonObject, stored: readonly JsonObject[]): Overrides {
+  const kept = new Map<string, string>();
+  for (const { paths, current, replaced } of ledger) {
+    const [path = ''] = paths;
+    const digestIn = (values: JsonObject | undefined): string => digestOf(valueIn(values, path));
+    const isStale = (values: JsonObject | undefined): boolean =>
+      valueIn(values, path) === undefined || replaced.includes(digestIn(values));
+    if (!isStale(given)) continue;
+    // Plain Helm may have put the old files back, or a rotation may have been cut off before its upgrade.
+    const source = (isStale(stored[0]) && stored.find((values) => digestIn(values) === current)) || stored[0];
+    for (const each of paths) {
+      const text = valueIn(source, each);
+      if (text !== undefined) kept.set(each, text);
+    }
+  }
+  return kept;
+}
