@@ -4,6 +4,7 @@ import type { Terminal } from './terminal.ts';
 
 export interface Cluster extends AsyncDisposable {
   readonly client: KubeClient;
+  readonly server: string;
   /** What leads another program to the same cluster and identity. */
   readonly kubeconfig: string | undefined;
   readonly context: string | undefined;
@@ -18,7 +19,13 @@ export async function connect({ kubeconfig, context }: CommonOptions, terminal: 
       if (reason !== said) terminal.warning(`${object ?? 'discovery'}: ${(said = reason)}; trying again`);
     },
   });
-  return { client, kubeconfig, context: access.context, [Symbol.asyncDispose]: async () => client.close() };
+  return {
+    client,
+    server: access.endpoint.server,
+    kubeconfig,
+    context: access.context,
+    [Symbol.asyncDispose]: async () => client.close(),
+  };
 }
 
 /** A throwaway control plane that already has `namespace`, as the user's cluster would. */

@@ -21,13 +21,17 @@ export function createProgram(): Command {
     program
       .command('run')
       .description('run an Argo Workflow from this machine; the cluster needs no controller and no CRD')
-      .argument('<file...>', 'YAML or JSON that holds one Workflow; - is standard input')
+      .argument(
+        '<file...>',
+        'YAML or JSON: one Workflow, and any templates and ConfigMaps that it reads; - is standard input',
+      )
       .option('-p, --parameter <name=value>', 'set a workflow parameter; may be repeated', collect)
       .option('--entrypoint <template>', 'start at this template')
       .option(
         '--executor-image <image>',
         "Belay's executor image, for steps whose result or output files are used",
       )
+      .option('--state <file>', 'save progress there, so that the same command continues after a crash')
       .option('--sandbox', 'run against a throwaway control plane on this machine')
       .addOption(strictOption()),
     ['belay run provision.yaml -p team=payments', 'belay run provision.yaml --sandbox -o json'],
@@ -53,10 +57,10 @@ export function createProgram(): Command {
   define<LintOptions>(
     program
       .command('lint')
-      .description('check workflows and plans without a cluster')
-      .argument('<file...>', 'YAML or JSON; - is standard input')
+      .description('check workflows, their templates and plans without a cluster')
+      .argument('<path...>', 'files of YAML or JSON, or folders of them; - is standard input')
       .addOption(strictOption()),
-    ['belay lint workflows/*.yaml'],
+    ['belay lint workflows/'],
     async () => (await import('./commands/lint.ts')).lint,
   );
 

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { BelayError, messageOf } from '@belay/core';
-import { isFinal, lastWords, readAssignment, type News } from '@belay/runner/pods';
+import { isFinal, lastWords, readAssignment, readStaging, type News } from '@belay/runner/pods';
 import manifest from '../package.json' with { type: 'json' };
 import { execute } from './execute.ts';
 import { log } from './log.ts';
@@ -11,9 +11,9 @@ const failed = 64;
 const terminated = 143;
 
 const [argument] = process.argv.slice(2);
-if (argument !== undefined) {
+if (argument !== undefined && argument !== 'stage') {
   const usage =
-    'Usage: belay-executor [--version]\n\nRuns one step of a workflow, in a pod that belay-controller makes.';
+    'Usage: belay-executor [stage | --version]\n\nRuns one step of a workflow, or stages its input artifacts, in a pod that belay-controller makes.';
   process.stdout.write(`${argument === '--version' ? manifest.version : usage}\n`);
   process.exit(['--version', '--help', '-h'].includes(argument) ? 0 : 2);
 }
@@ -23,8 +23,18 @@ for (const signal of ['SIGTERM', 'SIGINT']) {
   process.on(signal, () => stop.abort(new BelayError('Interrupted', `interrupted by ${signal}`)));
 }
 
+async function stageArtifacts(): Promise<News> {
+  const { stage } = await import('./stage.ts');
+  await stage(readStaging(process.env), stop.signal).catch((error: unknown) => {
+    throw error instanceof BelayError
+      ? error
+      : new BelayError('RequestFailed', `cannot put an artifact in its place: ${messageOf(error)}`);
+  });
+  return { phase: 'Succeeded' };
+}
+
 const news = await Promise.resolve()
-  .then(() => execute(readAssignment(process.env), stop.signal))
+  .then(() => (argument === 'stage' ? stageArtifacts() : execute(readAssignment(process.env), stop.signal)))
   .catch((error: unknown): News => ({
     phase: stop.signal.aborted ? 'Pending' : 'Error',
     message: BelayError.from(error).message,
@@ -33,7 +43,9 @@ const news = await Promise.resolve()
 log(isFinal(news) ? [news.phase, news.message].filter(Boolean).join(': ') : 'interrupted');
 try {
   // The kubelet has made this file. Outside a pod there is none to write.
-  writeFileSync('/dev/termination-log', lastWords(news), { flag: 'r+' });
+  writeFileSync('/dev/termination-log', argument === 'stage' ? (news.message ?? '') : lastWords(news), {
+    flag: 'r+',
+  });
 } catch (error) {
   log(`no termination message was left: ${messageOf(error)}`);
 }

@@ -1,15 +1,7 @@
-import { BelayError, sleep, type JsonObject } from '@belay/core';
+import { BelayError, overlay, sleep, type JsonObject } from '@belay/core';
 import { createdBy, hasStatus, type KubeClient } from '@belay/kube';
 import type { StepResult } from '@belay/runner';
-import {
-  fieldsOf,
-  isFinal,
-  argo,
-  overlay,
-  taskResultOf,
-  type Assignment,
-  type News,
-} from '@belay/runner/pods';
+import { fieldsOf, isFinal, argo, taskResultOf, type Assignment, type News } from '@belay/runner/pods';
 import { log } from './log.ts';
 
 /** A wait that is over sooner than this costs no write. */

@@ -39,6 +39,8 @@ export const errorCodes = {
   TimedOut: 'work',
   Interrupted: 'work',
   UnresolvedTag: 'work',
+  RequestFailed: 'work',
+  StateNotSaved: 'work',
   ReleaseStuck: 'work',
   RollbackRefused: 'work',
   HelmFailed: 'work',

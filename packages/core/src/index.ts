@@ -20,6 +20,7 @@ export {
 export { byCodePoint, goJson, parseJson, stringifyJson } from './json-text.ts';
 export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
+export { overlay } from './overlay.ts';
 export { errorAt, formatPath, problemFrom, warningAt, type FieldPath, type Problem } from './problem.ts';
 export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';

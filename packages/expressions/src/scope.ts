@@ -1,39 +1,68 @@
 import { BelayError } from '@belay/core';
+import { evaluateCondition, evaluateExpression, type ExpressionContext } from './expr/index.ts';
 import { isReserved, substitute } from './tags.ts';
+import { treeOf } from './variable-tree.ts';
 
 /** Text that the workflow's author wrote. Unlike a plain value, such as a step's output, its tags are filled. */
 export interface Authored {
   readonly authored: string;
   /** Where it was written, if not in the scope that uses it. */
   readonly scope?: Scope;
+  readonly strict?: boolean;
+  /** For one whose random values are to be the same wherever it is used. */
+  readonly seed?: string | undefined;
 }
 
-export type Variables = (name: string) => string | Authored | undefined;
+export interface Variables {
+  (name: string): string | Authored | undefined;
+  /** For an expression that takes a whole map. */
+  readonly names?: (() => Iterable<string>) | undefined;
+}
+
+export function variablesFrom(entries: Iterable<readonly [string, string | Authored]>): Variables {
+  const values = new Map(entries);
+  return Object.assign((name: string) => values.get(name), { names: () => values.keys() });
+}
+
+/** All that an expression can depend on besides variables. The same again gives the same results again. */
+export interface Moment {
+  readonly now: () => number;
+  readonly seed: string;
+}
 
 const deepestReference = 100;
 
 /** The variables that one place in a workflow can see. An authored text is filled once per scope. */
 export class Scope {
-  readonly #variables: Variables;
+  /** The first that has a name wins. */
+  readonly #layers: readonly Variables[];
+  readonly #moment: Moment;
   readonly #filled = new Map<string, string>();
   readonly #filling = new Set<string>();
+  #evaluations = 0;
 
-  constructor(variables: Variables) {
-    this.#variables = variables;
+  constructor(variables: Variables | readonly Variables[], moment: Moment = { now: () => 0, seed: '' }) {
+    this.#layers = [variables].flat();
+    this.#moment = moment;
   }
 
   /** A scope in which `variables` hide those of this one. */
-  with(variables: Variables): Scope {
-    return new Scope((name) => variables(name) ?? this.#variables(name));
+  with(variables: Variables, moment: Partial<Moment> = {}): Scope {
+    return new Scope([variables, ...this.#layers], { ...this.#moment, ...moment });
   }
 
-  /** A scope that turns to `variables` for the names that this one lacks. */
-  orElse(variables: Variables): Scope {
-    return new Scope((name) => this.#variables(name) ?? variables(name));
+  /** A scope that turns to `others` for the names that this one lacks. */
+  orElse(others: Variables): Scope {
+    return new Scope([...this.#layers, others], this.#moment);
+  }
+
+  names(): string[] {
+    return [...new Set(this.#layers.flatMap(({ names }) => [...(names?.() ?? [])]))];
   }
 
   value(name: string): string | undefined {
-    const found = this.#filled.get(name) ?? this.#variables(name);
+    let found: string | Authored | undefined = this.#filled.get(name);
+    for (const layer of this.#layers) found ??= layer(name);
     if (typeof found !== 'object') return found;
     if (this.#filling.has(name) || this.#filling.size >= deepestReference) {
       const reason = this.#filling.has(name)
@@ -45,7 +74,7 @@ export class Scope {
     }
     this.#filling.add(name);
     try {
-      const value = (found.scope ?? this).fill(found.authored);
+      const value = (found.scope ?? this).fill(found.authored, found);
       this.#filled.set(name, value);
       return value;
     } finally {
@@ -53,9 +82,13 @@ export class Scope {
     }
   }
 
-  /** `text` with its tags replaced. A reserved tag without a value is an error. */
-  fill(text: string): string {
-    return substitute(text, (name) => {
+  /**
+   * `text` with its tags replaced. A reserved tag without a value is an error. So, if `strict`, is an expression
+   * without one; otherwise that stays as written, since it may be meant for a workflow that this one creates.
+   */
+  fill(text: string, { strict = false, seed }: Pick<Authored, 'strict' | 'seed'> = {}): string {
+    let count = 0;
+    const lookUp = (name: string): string | undefined => {
       const value = this.value(name);
       if (value !== undefined || !isReserved(name)) return value;
       throw new BelayError('UnresolvedTag', `failed to resolve {{${name}}}`, {
@@ -63,6 +96,54 @@ export class Scope {
           ? 'Its step gave no such output; give the output a default.'
           : undefined,
       });
+    };
+    return substitute(text, lookUp, (source) => {
+      try {
+        return this.evaluate(source, seed && `${seed}/${count++}`);
+      } catch (error) {
+        if (strict || !isUnresolved(error)) throw error;
+        return undefined;
+      }
     });
   }
+
+  /** An expression's value as text. Nil is an `UnresolvedTag`. */
+  evaluate(source: string, seed?: string): string {
+    const value = about(source, () => evaluateExpression(source, this.#context(seed)));
+    if (value !== undefined) return value;
+    throw new BelayError('UnresolvedTag', 'it has no value', {
+      object: nameOf(source),
+      remedy: "Give it one with '??'.",
+    });
+  }
+
+  holds(condition: string): boolean {
+    return about(condition, () => evaluateCondition(condition, this.#context(undefined)));
+  }
+
+  #context(seed = `${this.#moment.seed}/${this.#evaluations++}`): ExpressionContext {
+    return { variables: treeOf(this), now: this.#moment.now(), seed };
+  }
+}
+
+export function isUnresolved(error: unknown): boolean {
+  return error instanceof BelayError && error.code === 'UnresolvedTag';
+}
+
+function about<T>(source: string, evaluate: () => T): T {
+  try {
+    return evaluate();
+  } catch (error) {
+    if (!(error instanceof BelayError) || error.object !== undefined) throw error;
+    throw new BelayError(error.code, error.reason, {
+      object: nameOf(source),
+      remedy: error.remedy,
+      cause: error,
+    });
+  }
+}
+
+function nameOf(source: string): string {
+  const line = source.trim().replace(/\s+/g, ' ');
+  return `expression '${line.length > 80 ? `${line.slice(0, 80)}…` : line}'`;
 }

@@ -17,7 +17,13 @@ export class Bulk {
   weigh(nodes: readonly NodeStatus[]): void {
     for (const { id, name, message, inputs, outputs } of nodes) {
       const parameters = [...(inputs?.parameters ?? []), ...(outputs?.parameters ?? [])];
-      const texts = [name, message, outputs?.result, ...parameters.map(({ value }) => value)];
+      const texts = [
+        name,
+        message,
+        outputs?.result,
+        ...parameters.map(({ value }) => value),
+        ...(inputs?.artifacts ?? []).map(({ raw }) => raw?.data),
+      ];
       const size = texts.reduce((sum, text) => sum + (text?.length ?? 0), 0);
       this.#characters += size - (this.#sizes.get(id) ?? 0);
       this.#sizes.set(id, size);

@@ -45,7 +45,9 @@ export async function cleanUp(context: Context, target: Target, calls: CallOptio
   const { client } = context;
   const object = await client.find(target, calls);
   if (object === undefined || textAt(object, 'metadata', 'labels', completedLabel) !== 'true') return;
-  const spec = readLifetime(objectAt(object, 'spec') ?? {});
+  const spec = readLifetime(
+    objectAt(object, 'status', 'storedWorkflowTemplateSpec') ?? objectAt(object, 'spec') ?? {},
+  );
   const { status = {} } = await statusOf(object);
   const expiry = expiryOf(spec, status);
   // `argo retry` may have brought it back to life since it was read.

@@ -1,11 +1,13 @@
 import { inOwnLane } from '@belay/conditions';
-import { BelayError, objectAt, onAbort, Secrets, type JsonObject } from '@belay/core';
+import { BelayError, objectAt, onAbort, overlay, Secrets, type JsonObject } from '@belay/core';
 import { hasStatus, versionOf, type Target } from '@belay/kube';
-import { WorkflowRun } from '@belay/runner';
-import { argo, delegating, overlay, type PodOfStep } from '@belay/runner/pods';
+import { attendant, podValidators, templatesIn, WorkflowRun, type LockTable } from '@belay/runner';
+import { argo, delegating, type PodOfStep } from '@belay/runner/pods';
 import {
+  holdingsIn,
   isFailure,
   isFinished,
+  readStatus,
   timestamp,
   type NodeStatus,
   type Workflow,
@@ -22,6 +24,13 @@ const tooLarge =
 /** Of one workflow: a flood of them helps no one. */
 const mostEvents = 20;
 
+/** What a term gives each of its executions. */
+export interface Office {
+  readonly signal: AbortSignal;
+  readonly locks: LockTable;
+  readonly onKnown: () => void;
+}
+
 /** One Workflow, from whatever is stored of it to its end. A restart and `argo retry` take the same path. */
 export class Execution {
   readonly #context: Context;
@@ -35,8 +44,13 @@ export class Execution {
   #running: { readonly run: WorkflowRun; readonly store: ObjectStore } | undefined;
   #heard: string | undefined;
   #leaving = false;
+  readonly #locks: LockTable;
+  /** Says that the lock table has heard all that this workflow held and waited for. */
+  readonly #onKnown: () => void;
 
-  constructor(context: Context, target: Target, term: AbortSignal) {
+  constructor(context: Context, target: Target, { signal: term, locks, onKnown }: Office) {
+    this.#locks = locks;
+    this.#onKnown = onKnown;
     this.#context = context;
     this.#target = target;
     this.#term = term;
@@ -58,7 +72,9 @@ export class Execution {
     const { client, instanceId, config } = this.#context;
     for (;;) {
       const read = await client.find(this.#target, { signal: this.#term, patient: true });
-      if (read === undefined || !isOursToRun(read, instanceId) || this.#leaving) return versionOf(read);
+      const isOurs = read !== undefined && isOursToRun(read, instanceId);
+      this.#restoreLocks(isOurs ? read : undefined);
+      if (!isOurs || this.#leaving) return versionOf(read);
       const object = withDefaults(read, config().workflowDefaults);
       try {
         return await inOwnLane(() => this.#run(object));
@@ -69,8 +85,19 @@ export class Execution {
         await this.#abandon(latest, 'Error', this.#explain(thrown));
       } finally {
         this.#running = undefined;
+        this.#onKnown();
       }
     }
+  }
+
+  #restoreLocks(object: JsonObject | undefined): void {
+    const { phase, synchronization } = objectAt(object, 'status') ?? {};
+    const { status } = readStatus({ phase, synchronization });
+    this.#locks.restore(
+      `${this.#target.namespace}/${this.#target.name}`,
+      holdingsIn(status?.phase ? status.synchronization : undefined),
+    );
+    if (status?.synchronization === undefined) this.#onKnown();
   }
 
   /** Why the workflow cannot go on. Throws when it can, once the controller's own rights are mended. */
@@ -85,7 +112,7 @@ export class Execution {
 
   async #run(object: JsonObject): Promise<string | undefined> {
     const context = this.#context;
-    const opened = await open(object);
+    const opened = await open(object, context, this.#term);
     if (opened.workflow === undefined) {
       await this.#abandon(object, 'Failed', opened.fault);
       throw new Superseded();
@@ -97,32 +124,47 @@ export class Execution {
       { ...opened, target: this.#target, object },
       this.#term,
       (changed, progress) => {
-        if (phase === undefined) this.#announce(object, { phase: 'Running' });
-        if (progress.status.phase !== 'Running') this.#announce(object, progress.status);
+        const hasBegun = progress.status.phase !== 'Pending';
+        if (hasBegun && (phase ?? 'Pending') === 'Pending') this.#announce(object, { phase: 'Running' });
+        if (progress.status.finishedAt) this.#announce(object, progress.status);
         phase = progress.status.phase;
         for (const node of changed) if (isFinished(node)) this.#afterStep(object, workflow, node);
       },
     );
+    const onWarning = (node: string, warning: string): void =>
+      this.#warn(object, 'WorkflowNodeWarning', `${node}: ${warning}`);
     const perform = delegating({
       ...context,
       workflow,
       settings: context.config,
       onPod: (node, pod) => this.#pods.set(node, pod),
       onSecret: (value) => this.#secrets.add(value),
-      onWarning: (node, warning) => this.#warn(object, 'WorkflowNodeWarning', `${node}: ${warning}`),
+      onWarning,
+    });
+    const find = templatesIn(context.client, this.#target.namespace, { signal: this.#term });
+    const errands = attendant({
+      client: context.client,
+      workflow,
+      stored: true,
+      locks: this.#locks,
+      find,
+      validators: podValidators,
+      onWarning,
     });
     store.hear(this.#heard);
     if (this.#leaving) return undefined;
     this.#term.throwIfAborted();
-    const run = new WorkflowRun(workflow, { perform, store, stored: status });
+    const run = new WorkflowRun(workflow, { perform, store, stored: status, attendant: errands });
+    void run.underWay.then(this.#onKnown);
     this.#running = { run, store };
     await run.finished.finally(onAbort(this.#term, () => run.detach()));
+    this.#restoreLocks(undefined);
     return versionOf(store.object);
   }
 
   #afterStep(object: JsonObject, workflow: Workflow, node: NodeStatus): void {
     const { id, name, type, phase, message = '' } = node;
-    if (isFailure(phase) && type !== 'StepGroup' && !message.startsWith("child '")) {
+    if (isFailure(phase) && !type.endsWith('Group') && !message.startsWith("child '")) {
       this.#warn(object, `WorkflowNode${phase}`, `${phase} node ${name}: ${message}`);
     }
     const pod = this.#pods.get(id);
@@ -149,6 +191,7 @@ export class Execution {
       message,
       startedAt: stored?.startedAt ?? now,
       finishedAt: now,
+      synchronization: undefined,
       conditions: [{ type: 'Completed', status: 'True' }],
     };
     const labels = {

@@ -12,20 +12,26 @@ export function mergeStatus(
 ): WorkflowStatus | undefined {
   const theirNodes = Object.values(theirs.nodes ?? {});
   const isReset = theirs.phase === undefined && wasStarted && theirNodes.length > 0;
-  if (isReset || (theirs.phase !== undefined && theirs.phase !== 'Running')) return undefined;
+  if (isReset || (theirs.phase !== undefined && theirs.phase !== 'Running' && theirs.phase !== 'Pending'))
+    return undefined;
   const nodes: Record<string, NodeStatus> = { ...ours.nodes };
+  const exported = new Map(ours.outputs?.parameters?.map((parameter) => [parameter.name, parameter]));
   for (const their of theirNodes) {
     const our = nodes[their.id];
     if (our !== undefined && isFinished(our)) continue;
-    if (our?.type === 'Suspend')
+    if (our?.type !== 'Suspend' && (our === undefined || isFinished(their))) return undefined;
+    if (our?.type === 'Suspend' && their.phase !== 'Pending') {
       nodes[our.id] = {
         ...their,
         children: our.children,
         progress: their.phase === 'Succeeded' ? '1/1' : '0/1',
       };
-    else if (our === undefined || isFinished(their)) return undefined;
+      for (const { globalName, value } of their.outputs?.parameters ?? [])
+        if (globalName && value !== undefined && isFinished(their))
+          exported.set(globalName, { name: globalName, value });
+    }
   }
-  return { ...ours, nodes };
+  return { ...ours, nodes, ...(exported.size > 0 && { outputs: { parameters: [...exported.values()] } }) };
 }
 
 /** Our status without the steps that we chose to start and could not store, and so have not started. Pure. */

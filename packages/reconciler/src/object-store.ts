@@ -1,7 +1,7 @@
-import { listAt, numberAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { listAt, numberAt, objectAt, overlay, textAt, type JsonObject } from '@belay/core';
 import { compareVersions, hasStatus, versionOf, type Target } from '@belay/kube';
 import type { Amendment, Store } from '@belay/runner';
-import { instanceLabel, overlay } from '@belay/runner/pods';
+import { instanceLabel } from '@belay/runner/pods';
 import type { NodeStatus, Progress, Workflow, WorkflowStatus } from '@belay/workflow';
 import { Bulk } from './bulk.ts';
 import { cleanUpLabel, firstCleanUp } from './clean-up-rules.ts';
@@ -81,10 +81,10 @@ export class ObjectStore implements Store {
   async save(
     changed: readonly NodeStatus[],
     snapshot: () => Progress,
-    finished: boolean,
+    revised: boolean,
   ): Promise<Amendment | undefined> {
     for (const node of changed) this.#unsaved.set(node.id, node);
-    if (changed.length > 0 || finished) this.#isCurrent = false;
+    if (changed.length > 0 || revised) this.#isCurrent = false;
     for (
       let isBehind = this.#isBehind;
       isBehind || !this.#isCurrent;
@@ -156,9 +156,9 @@ export class ObjectStore implements Store {
     }
 
     this.#object = withDefaults(read, config().workflowDefaults);
-    const theirs = await open(this.#object);
+    const theirs = await open(this.#object, this.#context, this.#signal);
     if (theirs.workflow === undefined) throw new Superseded();
-    const wasStarted = objectAt(before, 'status')?.phase !== undefined;
+    const wasStarted = ![undefined, 'Pending'].includes(textAt(before, 'status', 'phase'));
     const merged = mergeStatus(ours.status, theirs.status, wasStarted);
     if (merged === undefined) throw new Superseded();
     // A suspension that was stored first goes first. Only a status that was kept can tell which steps are new.

@@ -4,8 +4,8 @@ import {
   BelayError,
   errorAt,
   formatPath,
-  listAt,
   objectAt,
+  overlay,
   parseJson,
   stringifyJson,
   textAt,
@@ -13,9 +13,10 @@ import {
   type JsonObject,
   type Problem,
 } from '@belay/core';
-import { podValidators } from '@belay/runner';
-import { argo, overlay } from '@belay/runner/pods';
-import { readStatus, readWorkflow, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import { podValidators, templatesIn } from '@belay/runner';
+import { argo } from '@belay/runner/pods';
+import { readStatus, readWorkflow, specOver, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import type { Context } from './context.ts';
 
 export const completedLabel = `${argo}/completed`;
 
@@ -37,23 +38,24 @@ export function withDefaults(object: JsonObject, defaults: JsonObject | undefine
     return object;
   const { labels, annotations } = objectAt(defaults, 'metadata') ?? {};
   const own = objectAt(object, 'metadata');
-  const { templates, ...spec } = objectAt(object, 'spec') ?? {};
-  const merged = overlay(objectAt(defaults, 'spec') ?? {}, spec);
-  // A template is taken whole from one side: merging two would mix their bodies, and drop nulls in Helm values.
-  const names = new Set(listAt(templates).map((template) => textAt(template, 'name')));
-  const added = listAt(merged, 'templates').filter((template) => !names.has(textAt(template, 'name')));
+  const spec = objectAt(object, 'spec') ?? {};
   return {
     ...object,
     metadata: {
       ...own,
       ...overlay({ labels, annotations }, { labels: own?.labels, annotations: own?.annotations }),
     },
-    spec: { ...merged, templates: added.length > 0 ? [...listAt(templates), ...added] : templates },
+    // A WorkflowTemplate goes between the two, so there they are frozen with that.
+    spec: spec.workflowTemplateRef ? spec : specOver(objectAt(defaults, 'spec') ?? {}, spec),
   };
 }
 
 /** Checks a stored Workflow from scratch, since kubectl checks nothing. */
-export async function open(object: JsonObject): Promise<Opened> {
+export async function open(
+  object: JsonObject,
+  { client, config }: Context,
+  signal: AbortSignal,
+): Promise<Opened> {
   const describe = (problems: readonly Problem[], root: readonly string[] = []): string[] =>
     problems.map(({ path, message }) => [formatPath([...root, ...path]), message].filter(Boolean).join(': '));
   const invalid = (faults: readonly string[]): Opened => {
@@ -63,14 +65,21 @@ export async function open(object: JsonObject): Promise<Opened> {
       fault: `invalid spec: ${faults.slice(0, 5).join('; ').slice(0, 4000)}${more}`,
     };
   };
-  const options = { strict: false, aboutToRun: true, validators: podValidators };
-  const { workflow, problems } = await readWorkflow({ ...object, status: undefined }, options);
+  const { status, problems: damage } = await statusOf(object);
+  const { workflow, problems } = await readWorkflow(
+    { ...object, status: undefined },
+    {
+      strict: false,
+      aboutToRun: true,
+      validators: podValidators,
+      stored: status,
+      find: templatesIn(client, textAt(object, 'metadata', 'namespace'), { signal }),
+      defaults: objectAt(config().workflowDefaults, 'spec'),
+    },
+  );
   if (workflow === undefined)
     return invalid(describe(problems.filter(({ severity }) => severity === 'error')));
-  const stored = await statusOf(object);
-  return stored.status
-    ? { workflow, status: stored.status, warnings: describe(problems) }
-    : invalid(describe(stored.problems, ['status']));
+  return status ? { workflow, status, warnings: describe(problems) } : invalid(describe(damage, ['status']));
 }
 
 export async function statusOf(object: JsonObject): Promise<ReturnType<typeof readStatus>> {

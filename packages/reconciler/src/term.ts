@@ -1,5 +1,6 @@
 import { BelayError, setAlarm, sleep, Slots, textAt } from '@belay/core';
 import { compareVersions, hasStatus } from '@belay/kube';
+import { LockTable, semaphoresIn } from '@belay/runner';
 import { cleanUpLabel } from './clean-up-rules.ts';
 import { cleanUp } from './clean-up.ts';
 import type { Context } from './context.ts';
@@ -19,12 +20,16 @@ export class Term {
   readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
   readonly #alarms = new Map<string, () => void>();
   readonly #cleaners = new Slots(cleanUpsAtOnce);
+  readonly #locks: LockTable;
+  /** Until one of the first workflows has been read. All that were there at the start have an execution by then. */
+  #isRebuilding = true;
   #leaving = false;
 
   constructor(context: Context, unfinished: Roster, untidy: Roster) {
     this.#context = context;
     this.#unfinished = unfinished;
     this.#untidy = untidy;
+    this.#locks = new LockTable(semaphoresIn(context));
     unfinished.onChange = (key, entry) => this.#hear(key, entry);
     untidy.onChange = (key) => this.#schedule(key, 0);
     for (const [key, entry] of unfinished.entries) this.#hear(key, entry);
@@ -48,6 +53,7 @@ export class Term {
   end(): void {
     this.#leaving = true;
     this.#ended.abort(new BelayError('Interrupted', 'this controller no longer leads'));
+    this.#locks.close();
     for (const cancel of this.#alarms.values()) cancel();
   }
 
@@ -55,7 +61,16 @@ export class Term {
     const running = this.#executions.get(key);
     if (running !== undefined) return running.execution.hear(version);
     if (this.#leaving || !this.#unfinished.entries.has(key)) return;
-    const execution = new Execution(this.#context, target, this.#ended.signal);
+    const resume = this.#isRebuilding ? this.#locks.pause() : undefined;
+    const onKnown = (): void => {
+      this.#isRebuilding = false;
+      resume?.();
+    };
+    const execution = new Execution(this.#context, target, {
+      signal: this.#ended.signal,
+      locks: this.#locks,
+      onKnown,
+    });
     this.#executions.set(key, { execution, done: this.#drive(key, execution) });
   }
 

@@ -61,7 +61,7 @@ export function delegating(options: DelegatingOptions): Performer {
 
   const place: Performer = (start, supervision) => {
     const { step, pod, resumed } = start;
-    if ('container' in step || 'helm' in step || pod.needed || accounts === undefined)
+    if ('container' in step || usesNetwork(step) || pod.needed || accounts === undefined)
       return inPod(start, supervision);
     const account = { namespace, name: textAt(pod.spec, 'serviceAccountName') || 'default' };
     return accounts.as(account, supervision.detached, (client) =>
@@ -77,9 +77,9 @@ export function delegating(options: DelegatingOptions): Performer {
     const overdue = setTimeout(release, longestTurn).unref();
     const waiting: Supervision = {
       ...supervision,
-      onRunning(where) {
+      onRunning(where, ip) {
         release();
-        supervision.onRunning(where);
+        supervision.onRunning(where, ip);
       },
       onProgress(message) {
         release();
@@ -93,6 +93,11 @@ export function delegating(options: DelegatingOptions): Performer {
       release();
     }
   };
+}
+
+/** What reaches beyond the API server must do so from the step's own place in the network, not the controller's. */
+function usesNetwork(step: Task['step']): boolean {
+  return 'helm' in step || 'http' in step || ('undo' in step ? step.undo : step).manifestFrom !== undefined;
 }
 
 /** Reading a large manifest holds up every workflow, so the others get as long again before the next is read. */

@@ -1,7 +1,9 @@
+import { BelayError } from '@belay/core';
 import type { HelmCluster } from '@belay/helm-recovery';
 import type { KubeClient } from '@belay/kube';
 import { runResourceStep, undoResourceStep, type StepOptions } from '@belay/resource-step';
-import type { HelmStep, ResourceStep, UndoStep } from '@belay/workflow';
+import type { HelmStep, HttpStep, ResourceStep, UndoStep } from '@belay/workflow';
+import type { SecretReader } from './http/secrets.ts';
 import type { StepResult, Supervision } from './run.ts';
 
 export interface InProcessOptions {
@@ -25,7 +27,7 @@ export interface InProcessOptions {
 export interface Task {
   readonly node: string;
   readonly mark: string;
-  readonly step: ResourceStep | HelmStep | UndoStep;
+  readonly step: ResourceStep | HelmStep | HttpStep | UndoStep;
   /** Whether an earlier run under this mark got as far as waiting. */
   readonly acted: boolean;
 }
@@ -44,6 +46,24 @@ export async function runInProcess(
     supervision.onRunning();
     return runHelmStep(step, { ...supervision, cluster: helm, namespace, onWarning: warn });
   }
+  const { signal } = supervision;
+  const fetching = async (): Promise<[typeof import('./http/index.ts'), SecretReader]> => {
+    const http = await import('./http/index.ts');
+    return [http, http.secretsIn(client, namespace, { signal }, onSecret)];
+  };
+  if ('http' in step) {
+    const [{ runHttpStep }, readSecret] = await fetching();
+    return runHttpStep(step, readSecret, signal).catch(errorResult);
+  }
+  let resource = 'undo' in step ? step.undo : step;
+  try {
+    if (resource.manifestFrom) {
+      const [{ downloadText }, readSecret] = await fetching();
+      resource = { ...resource, manifest: await downloadText(resource.manifestFrom, { readSecret, signal }) };
+    }
+  } catch (error) {
+    return errorResult(error);
+  }
   const options = {
     ...supervision,
     client,
@@ -56,10 +76,14 @@ export async function runInProcess(
     onWarning: warn,
   };
   const { error, outputs, secrets } = await ('undo' in step
-    ? undoResourceStep(step.undo, step.marks, options)
-    : runResourceStep(step, options));
+    ? undoResourceStep(resource, step.marks, options)
+    : runResourceStep(resource, options));
   secrets.forEach((value) => onSecret(value));
   if (error === undefined) return { phase: 'Succeeded', outputs };
   // Argo reports whatever goes wrong in a resource step as Failed, and `continueOn` relies on that.
   return { phase: error.code === 'Internal' ? 'Error' : 'Failed', message: error.message, outputs };
+}
+
+function errorResult(error: unknown): StepResult {
+  return { phase: 'Error', message: BelayError.from(error).message };
 }

@@ -1,4 +1,7 @@
 export { asUser, type AsUserOptions } from './as-user.ts';
+export { attendant } from './attendant.ts';
+export { LockTable } from './locks.ts';
+export { semaphoresIn, templatesIn } from './sources.ts';
 export { runInProcess } from './in-process.ts';
 export {
   WorkflowRun,

@@ -13,6 +13,7 @@ import {
   type WorkflowEvent,
   type WorkflowStatus,
 } from '@belay/workflow';
+import { Errands, type Attendant } from './errands.ts';
 
 export type { Start };
 export type StepResult = Omit<StepFinished, 'type' | 'node'>;
@@ -23,8 +24,8 @@ export interface Supervision {
   /** Aborts when the run is left for another process to carry on. What the step set going must then stay. */
   readonly detached: AbortSignal;
   readonly onProgress: (message: string | undefined) => void;
-  /** The step is past what must not be done twice. Once that is stored, it is `resumed` as Running. */
-  readonly onRunning: (host?: string) => void;
+  /** The step is past what must not be done twice. Once that is stored, it is `resumed` as Running. A daemon gives its `ip` once it is ready. */
+  readonly onRunning: (host?: string, ip?: string) => void;
 }
 
 /** Carries out one step. It may be given the same mark again after a crash, and must not act twice. */
@@ -40,12 +41,12 @@ export interface Amendment {
 export interface Store {
   /**
    * The nodes are the engine's own, and hold still only until this returns. A store that finds the workflow
-   * changed stores nothing, and returns an amendment.
+   * changed stores nothing, and returns an amendment. `revised` says that more than nodes has changed.
    */
   save(
     changed: readonly NodeStatus[],
     snapshot: () => Progress,
-    finished: boolean,
+    revised: boolean,
   ): Promise<Amendment | void> | void;
   /** Shown nodes as they change, long before a large decision is saved. It may throw to end the run. */
   foresee?(changed: readonly NodeStatus[]): void;
@@ -56,6 +57,8 @@ export interface Store {
 export interface RunOptions {
   readonly perform: Performer;
   readonly store: Store;
+  /** Needed only by a workflow that reads ConfigMaps, takes locks or has claims. */
+  readonly attendant?: Attendant | undefined;
   /** What an earlier run of this workflow stored. */
   readonly stored?: WorkflowStatus | undefined;
 }
@@ -70,7 +73,11 @@ const effort = 500;
 export class WorkflowRun {
   /** The final state. Rejects if the store does, or the run is left. */
   readonly finished: Promise<Progress>;
+  /** Resolves once the first decision has been stored and acted on, or the run is over. */
+  readonly underWay: Promise<unknown>;
   readonly #options: RunOptions;
+  readonly #errands: Errands;
+  #onTurn = (): void => {};
   /** Steps that have been started, and whose end the engine has not heard of. */
   readonly #started = new Map<string, AbortController>();
   /** Those of them that would be done again if the run were left now. */
@@ -87,6 +94,10 @@ export class WorkflowRun {
   constructor(workflow: Workflow, options: RunOptions) {
     this.#engine = new Engine(workflow, options.stored ?? {}, Date.now());
     this.#options = options;
+    this.#errands = new Errands(options.attendant, (event) =>
+      this.#post(event, { soon: event.type === 'progress' }),
+    );
+    this.underWay = new Promise<void>((resolve) => (this.#onTurn = resolve));
     this.finished = this.#drive();
   }
 
@@ -110,6 +121,7 @@ export class WorkflowRun {
   detach(): void {
     const reason = new BelayError('Interrupted', 'the run was left for another process to carry on');
     this.#detached.abort(reason);
+    this.#errands.abandon();
     for (const step of this.#started.values()) step.abort(reason);
     this.nudge();
   }
@@ -119,10 +131,12 @@ export class WorkflowRun {
       for (;;) {
         if (!this.#due) await new Promise<void>((resolve) => (this.#wake = resolve));
         const isSaved = await this.#turn();
+        if (isSaved) this.#onTurn();
         if (isSaved && this.#engine.finished) return this.#engine.snapshot();
         if (this.#leaving && this.#acting.size === 0 && this.#events.length === 0) this.detach();
       }
     } finally {
+      this.#onTurn();
       this.#wakeAt(undefined);
       this.detach();
     }
@@ -148,10 +162,11 @@ export class WorkflowRun {
     const amendment = await this.#options.store.save(
       [...changed],
       () => this.#engine.snapshot(),
-      this.#engine.finished,
+      transitions.some(({ revised }) => revised),
     );
     if (amendment) {
       // The new engine asks again for whatever is still to be done, and only then can it hear of steps.
+      this.#errands.abandon();
       this.#engine = new Engine(amendment.workflow, amendment.status, Date.now());
       [this.#events, this.#due] = [[{ type: 'tick' }, ...this.#events], true];
       return false;
@@ -165,6 +180,8 @@ export class WorkflowRun {
   }
 
   async #carryOut(effects: readonly Effect[]): Promise<void> {
+    this.#detached.signal.throwIfAborted();
+    this.#errands.carryOut(effects);
     const starts = effects
       .filter((effect) => effect.type === 'start')
       .filter(({ node }) => !this.#started.has(node) && !this.#leaving);
@@ -185,7 +202,7 @@ export class WorkflowRun {
   async #perform(start: Start, signal: AbortSignal): Promise<void> {
     const { node } = start;
     const news = (event: WorkflowEvent): void => {
-      if (!signal.aborted) this.#post(event, { soon: true });
+      if (!signal.aborted) this.#post(event, { soon: !('ip' in event && event.ip) });
     };
     if (start.resumed !== 'Running' && !('container' in start.step)) this.#acting.add(node);
     const result = await this.#options
@@ -193,9 +210,9 @@ export class WorkflowRun {
         signal,
         detached: this.#detached.signal,
         onProgress: (message) => news({ type: 'progress', node, message }),
-        onRunning: (host) => {
+        onRunning: (host, ip) => {
           this.#acting.delete(node);
-          news({ type: 'running', node, host });
+          news({ type: 'running', node, host, ip });
         },
       })
       .catch((error: unknown): StepResult => ({ phase: 'Error', message: BelayError.from(error).message }));

@@ -1,56 +1,115 @@
 import {
-  checkShape,
   errorAt,
+  formatPath,
   isJsonObject,
   listAt,
   objectAt,
   textAt,
   valueAt,
-  withoutNulls,
+  warningAt,
   type Json,
+  type JsonObject,
   type Problem,
 } from '@belay/core';
 import { checkWorkflow, type CheckOptions } from './check/workflow.ts';
+import { fetchSource, isFault, link, type Finder } from './link.ts';
+import { shapeOf } from './shape.ts';
+import { withoutNullFields } from './spec/fields.ts';
+import { describeHome, homeOf, hooksOf, referencesIn, templatesInUse } from './spec/library.ts';
+import { specOver, withTemplateDefaults } from './spec/merge.ts';
 import { workflowSchema, type Workflow } from './spec/schema.ts';
+import type { WorkflowStatus } from './status.ts';
 
 export interface ReadOptions extends CheckOptions {
   /** Whether a field that Argo does not know either is an error, rather than a warning. */
   readonly strict: boolean;
+  /** Without it, no WorkflowTemplate is found. */
+  readonly find?: Finder | undefined;
+  /** What an earlier run stored. The templates frozen in it go before any that `find` has now. */
+  readonly stored?: WorkflowStatus | undefined;
+  /** A spec that goes under that of its WorkflowTemplate. */
+  readonly defaults?: JsonObject | undefined;
 }
 
 export interface ReadResult {
-  /** Undefined when any problem is an error. */
+  /** Undefined when any problem is an error, or when a linter lacks its WorkflowTemplate. */
   readonly workflow: Workflow | undefined;
   readonly problems: readonly Problem[];
 }
 
-/** Checks a Workflow document completely, and reports every problem that it can in one pass. */
+const findNothing: Finder = async () => undefined;
+const referencePath = ['spec', 'workflowTemplateRef'];
+
+/** Checks a Workflow document completely, with all that it refers to, and reports every problem in one pass. */
 export async function readWorkflow(document: Json, options: ReadOptions): Promise<ReadResult> {
   const kind = textAt(document, 'kind');
   if (kind !== undefined && kind !== 'Workflow') {
     // Its fields are not a Workflow's, and calling each of them unknown would hide the cause.
-    const message = `the kind '${kind}' is not supported by Belay. Only a Workflow can be run.`;
+    const message = `the kind '${kind}' is not a Workflow, and only that can be run.`;
     return { workflow: undefined, problems: [errorAt(['kind'], message)] };
   }
-  const data = withoutNulls(document);
-  restoreHelmValues(data, document);
-  const first = checkShape(workflowSchema, data);
-  const problems: Problem[] = [];
-  for (const { unknownField, ...problem } of first.problems) {
-    problems.push(unknownField && !options.strict ? { ...problem, severity: 'warning' } : problem);
-    const parent = valueAt(data, ...problem.path.slice(0, -1));
-    if (unknownField && isJsonObject(parent)) delete parent[String(problem.path.at(-1))];
+  const data = withoutNullFields(document);
+  const own = objectAt(data, 'spec');
+  const name = textAt(own, 'workflowTemplateRef', 'name');
+  if (!isJsonObject(data) || own === undefined || name === undefined) return readMerged(data, options);
+
+  const { value, problems: misshapen } = shapeOf(workflowSchema, data, options.strict);
+  if (value === undefined) return { workflow: undefined, problems: misshapen };
+  const source = { name, clusterScope: value.spec.workflowTemplateRef?.clusterScope };
+  const frozen = options.stored?.storedWorkflowTemplateSpec;
+  const found = frozen ? { spec: frozen } : await fetchSource(source, options.find ?? findNothing);
+  if (isFault(found)) {
+    const problem =
+      found.isAbsent && !options.aboutToRun
+        ? warningAt(referencePath, `${found.message}, so this was checked only for its shape.`)
+        : errorAt(referencePath, found.message);
+    return { workflow: undefined, problems: [...misshapen, problem] };
   }
-  const workflow = first.value ?? checkShape(workflowSchema, data).value;
-  const all = workflow === undefined ? problems : problems.concat(await checkWorkflow(workflow, options));
-  return { workflow: all.some(({ severity }) => severity === 'error') ? undefined : workflow, problems: all };
+  const theirs = objectAt(withoutNullFields(found), 'spec') ?? {};
+  const merged = frozen ? theirs : specOver(specOver(options.defaults ?? {}, theirs), own);
+  // `argo resume` and `argo stop` change only the Workflow's own spec.
+  const spec = {
+    ...merged,
+    suspend: own.suspend,
+    shutdown: own.shutdown,
+    workflowTemplateRef: own.workflowTemplateRef,
+  };
+  const { workflow, problems } = await readMerged({ ...data, spec }, options);
+  const placed = problems.map((problem): Problem => {
+    const [root, field = ''] = problem.path;
+    if (root !== 'spec' || (field !== 'arguments' && valueAt(own, field) !== undefined)) return problem;
+    const message = `with the ${describeHome(homeOf(source))}: ${formatPath(problem.path)}: ${problem.message}`;
+    return { severity: problem.severity, path: referencePath, message };
+  });
+  return { workflow: misshapen.some(isError) ? undefined : workflow, problems: [...misshapen, ...placed] };
 }
 
-/** To Helm a null is a value: it removes one of the chart's defaults. */
-function restoreHelmValues(data: Json, written: Json): void {
-  listAt(data, 'spec', 'templates').forEach((template, index) => {
-    const settings = objectAt(template, 'plugin', 'helm');
-    const values = objectAt(written, 'spec', 'templates', index, 'plugin', 'helm', 'values');
-    if (settings && values) settings.values = values;
+async function readMerged(data: Json, options: ReadOptions): Promise<ReadResult> {
+  const { strict, stored, find = findNothing } = options;
+  const spec = objectAt(data, 'spec');
+  const templateDefaults = objectAt(spec, 'templateDefaults');
+  if (templateDefaults && Array.isArray(spec?.templates))
+    spec.templates = listAt(spec, 'templates').map((template) =>
+      withTemplateDefaults(template, templateDefaults),
+    );
+  const { value, problems } = shapeOf(workflowSchema, data, strict);
+  if (value === undefined) return { workflow: undefined, problems };
+
+  const references = [
+    ...Object.values(hooksOf(value.spec)),
+    ...[...templatesInUse(value.spec)].flatMap(referencesIn),
+  ];
+  const { imported, faults } = await link(references, {
+    find,
+    templateDefaults,
+    strict,
+    known: stored?.storedTemplates,
   });
+  const workflow = Object.keys(imported).length > 0 ? { ...value, imported } : value;
+  const all = problems.concat(await checkWorkflow(workflow, faults, options));
+  return { workflow: all.some(isError) ? undefined : workflow, problems: all };
+}
+
+function isError({ severity }: Problem): boolean {
+  return severity === 'error';
 }

@@ -1,18 +1,43 @@
+import type { JsonObject } from '@belay/core';
+import type { Artifact, Template, TemplateRef } from './spec/schema.ts';
+
 export type NodePhase = 'Pending' | 'Running' | 'Succeeded' | 'Skipped' | 'Failed' | 'Error' | 'Omitted';
 
 /** Only Argo's types: its CLI hides any other, and does not retry it. A resource step is a `Pod`. */
-export type NodeType = 'Pod' | 'Plugin' | 'Steps' | 'StepGroup' | 'DAG' | 'Retry' | 'Skipped' | 'Suspend';
+export const nodeTypes = [
+  'Pod',
+  'Plugin',
+  'HTTP',
+  'Steps',
+  'StepGroup',
+  'DAG',
+  'TaskGroup',
+  'Retry',
+  'Skipped',
+  'Suspend',
+] as const;
+export type NodeType = (typeof nodeTypes)[number];
 
-export type WorkflowPhase = 'Running' | 'Succeeded' | 'Failed' | 'Error';
+/** Pending until it has its locks, its claims and its parameters. */
+export type WorkflowPhase = 'Pending' | 'Running' | 'Succeeded' | 'Failed' | 'Error';
 
 export type ParameterValue = {
   readonly name: string;
   readonly value: string;
+};
+
+export type OutputValue = {
+  readonly name: string;
+  /** Absent until someone has supplied it. */
+  readonly value?: string | undefined;
+  readonly valueFrom?:
+    | { readonly supplied?: JsonObject | undefined; readonly default?: string | undefined }
+    | undefined;
   readonly globalName?: string | undefined;
 };
 
 export type Outputs = {
-  readonly parameters?: ParameterValue[] | undefined;
+  readonly parameters?: OutputValue[] | undefined;
   readonly exitCode?: string | undefined;
   readonly result?: string | undefined;
 };
@@ -23,16 +48,25 @@ export type NodeStatus = {
   readonly displayName: string;
   readonly type: NodeType;
   readonly templateName?: string | undefined;
+  readonly templateRef?: TemplateRef | undefined;
+  /** Where its `templateName` is looked up. */
   readonly templateScope: string;
   /** The enclosing Steps or DAG node. */
   readonly boundaryID?: string | undefined;
   readonly nodeFlag?: { readonly hooked?: boolean; readonly retried?: boolean } | undefined;
-  readonly inputs?: { readonly parameters?: ParameterValue[] | undefined } | undefined;
+  readonly inputs?:
+    | { readonly parameters?: ParameterValue[] | undefined; readonly artifacts?: Artifact[] | undefined }
+    | undefined;
   /** Absent on a node that `argo resubmit --memoized` left to be run. */
   startedAt?: string | undefined;
   /** A step is Running once its pod has started, or its action is done and only a wait is left. */
   phase: NodePhase;
   hostNodeName?: string | undefined;
+  /** Of a daemon that got ready. */
+  podIP?: string | undefined;
+  daemoned?: boolean | undefined;
+  /** Present until it has its locks. */
+  synchronizationStatus?: { readonly waiting?: string | undefined } | undefined;
   message?: string | undefined;
   finishedAt?: string | undefined;
   progress?: string | undefined;
@@ -41,6 +75,13 @@ export type NodeStatus = {
   children?: string[] | undefined;
   /** Of a finished Steps or DAG node: the nodes that it ended with. */
   outboundNodes?: string[] | undefined;
+};
+
+type Holdings<T> = { readonly holding?: T[] | undefined; readonly waiting?: T[] | undefined } | undefined;
+
+export type SynchronizationStatus = {
+  readonly mutex?: Holdings<{ readonly mutex: string; readonly holder?: string | undefined }>;
+  readonly semaphore?: Holdings<{ readonly semaphore: string; readonly holders?: string[] | undefined }>;
 };
 
 export type WorkflowStatus = {
@@ -52,6 +93,12 @@ export type WorkflowStatus = {
   readonly progress?: string | undefined;
   readonly conditions?: { readonly type: string; readonly status: string }[] | undefined;
   readonly outputs?: Outputs | undefined;
+  readonly synchronization?: SynchronizationStatus | undefined;
+  readonly persistentVolumeClaims?: JsonObject[] | undefined;
+  /** Templates of other resources, as they were when first needed. */
+  readonly storedTemplates?: Readonly<Record<string, Template>> | undefined;
+  /** The whole spec, for a workflow with a `workflowTemplateRef`. */
+  readonly storedWorkflowTemplateSpec?: JsonObject | undefined;
   readonly nodes?: Readonly<Record<string, NodeStatus>> | undefined;
 };
 

@@ -7,42 +7,58 @@ import {
   type Problem,
 } from '@belay/core';
 import * as z from 'zod/mini';
+import { artifact } from './spec/data-schema.ts';
+import { flag, map, text, texts, withoutNullFields } from './spec/fields.ts';
 import { podGC, ttlStrategy } from './spec/pod-schema.ts';
-import type { WorkflowSpec } from './spec/schema.ts';
-import type { WorkflowStatus } from './status.ts';
+import { templateSchema, type WorkflowSpec } from './spec/schema.ts';
+import { nodeTypes, type WorkflowStatus } from './status.ts';
 
-const text = z.optional(z.string());
-const ids = z.optional(z.array(z.string()));
-const parameters = z.array(
-  z.looseObject({ name: z.string(), value: z._default(z.string(), ''), globalName: text }),
-);
+const inputs = z.looseObject({
+  parameters: z.optional(z.array(z.looseObject({ name: z.string(), value: z._default(z.string(), '') }))),
+  artifacts: z.optional(z.array(artifact)),
+});
+const valueFrom = z.object({ supplied: z.optional(map), default: text });
+const output = z.looseObject({
+  name: z.string(),
+  value: text,
+  valueFrom: z.optional(valueFrom),
+  globalName: text,
+});
 const outputs = z.optional(
-  z.looseObject({ parameters: z.optional(parameters), exitCode: text, result: text }),
+  z.looseObject({ parameters: z.optional(z.array(output)), exitCode: text, result: text }),
 );
+const holdings = <T>(
+  entry: z.ZodMiniType<T>,
+): z.ZodMiniOptional<z.ZodMiniType<{ holding?: T[] | undefined }>> =>
+  z.optional(z.object({ holding: z.optional(z.array(entry)) }));
 
 // Loose, so that what other writers put on a node is written back.
 const node = z.looseObject({
   id: z.string(),
   name: z.string(),
   displayName: z._default(z.string(), ''),
-  type: z.enum(['Pod', 'Plugin', 'Steps', 'StepGroup', 'DAG', 'Retry', 'Skipped', 'Suspend']),
+  type: z.enum(nodeTypes),
   phase: z._default(
     z.enum(['Pending', 'Running', 'Succeeded', 'Skipped', 'Failed', 'Error', 'Omitted']),
     'Pending',
   ),
   templateName: text,
+  templateRef: z.optional(z.object({ name: z.string(), template: z.string(), clusterScope: flag })),
   templateScope: z._default(z.string(), ''),
   boundaryID: text,
   nodeFlag: z.optional(z.object({ hooked: z.optional(z.boolean()), retried: z.optional(z.boolean()) })),
-  inputs: z.optional(z.looseObject({ parameters: z.optional(parameters) })),
+  inputs: z.optional(inputs),
   outputs,
   message: text,
   startedAt: text,
   finishedAt: text,
   progress: text,
   hostNodeName: text,
-  children: ids,
-  outboundNodes: ids,
+  podIP: text,
+  daemoned: flag,
+  synchronizationStatus: z.optional(z.object({ waiting: text })),
+  children: texts,
+  outboundNodes: texts,
 });
 
 const status = z.object({
@@ -51,6 +67,15 @@ const status = z.object({
   startedAt: text,
   finishedAt: text,
   outputs,
+  synchronization: z.optional(
+    z.object({
+      mutex: holdings(z.object({ mutex: z.string(), holder: text })),
+      semaphore: holdings(z.object({ semaphore: z.string(), holders: texts })),
+    }),
+  ),
+  persistentVolumeClaims: z.optional(z.array(map)),
+  storedTemplates: z.optional(z.record(z.string(), templateSchema)),
+  storedWorkflowTemplateSpec: z.optional(map),
   nodes: z.optional(z.record(z.string(), node)),
 });
 
@@ -59,9 +84,8 @@ export function readStatus(stored: Json): {
   status: WorkflowStatus | undefined;
   problems: readonly Problem[];
 } {
-  const { value, problems } = checkShape(status, withoutNulls(stored));
-  // Argo's controller says Pending of a workflow that it has not begun.
-  const phase = value?.phase === '' || value?.phase === 'Pending' ? undefined : value?.phase;
+  const { value, problems } = checkShape(status, withoutNullFields(stored));
+  const phase = value?.phase || undefined;
   return { status: value && { ...value, phase }, problems };
 }
 

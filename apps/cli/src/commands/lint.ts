@@ -1,8 +1,10 @@
-import { errorAt, textAt, warningAt } from '@belay/core';
+import { BelayError, errorAt, textAt, warningAt } from '@belay/core';
+import { podValidators } from '@belay/runner';
+import { lintDocument } from '@belay/workflow';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
-import { checkManifest } from '../workflows/check.ts';
+import { Companions } from '../workflows/companions.ts';
 import {
   counted,
   inFileOrder,
@@ -11,19 +13,39 @@ import {
   tally,
   type Diagnostic,
 } from '../workflows/diagnostic.ts';
-import { isForeign, isPlanManifest, readManifests, type Manifest } from '../workflows/files.ts';
+import {
+  filesIn,
+  isForeign,
+  isPlanManifest,
+  readManifests,
+  type Manifest,
+  type ManifestFile,
+} from '../workflows/files.ts';
 
 export interface LintOptions extends CommonOptions {
   readonly strict: boolean;
 }
 
 export async function lint(paths: string[], options: LintOptions, terminal: Terminal): Promise<ExitStatus> {
-  const files = [];
-  for (const path of new Set(paths)) files.push(await readManifests(path));
+  const files: ManifestFile[] = [];
+  for (const { path, isNamed } of await filesIn(paths)) {
+    const file = await readManifests(path);
+    // A folder also holds values files and charts' templates, which are nobody's mistake.
+    if (isNamed || file.mayBeOurs) files.push(file);
+  }
+  if (files.length === 0)
+    throw new BelayError('Usage', 'there is no workflow and no plan there', {
+      object: paths.join(', '),
+      remedy: 'Check the path.',
+    });
+  const companions = new Companions(files.flatMap(({ manifests }) => manifests));
   // A run that checks nothing must not pass.
   const isSkipped = (manifest: Manifest): boolean => isForeign(manifest) && !isPlanManifest(manifest);
   const skipped = files.some(({ manifests }) => !manifests.every(isSkipped)) ? warningAt : errorAt;
-  const check = async (manifest: Manifest): Promise<readonly Diagnostic[]> => {
+  const check = async (
+    manifest: Manifest,
+    neighbours: readonly Manifest[],
+  ): Promise<readonly Diagnostic[]> => {
     const { value, locate } = manifest;
     if (isPlanManifest(manifest)) {
       const { readPlan } = await import('@belay/upgrade-plan');
@@ -35,13 +57,19 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
           skipped(['kind'], `a ${textAt(value, 'kind')} is not a workflow or a plan, so it was not checked.`),
         ),
       ];
-    return (await checkManifest(manifest, { strict: options.strict, aboutToRun: false })).diagnostics;
+    // A linter cannot know where it will run, and under the controller a step can have a pod.
+    const problems = await lintDocument(value, {
+      strict: options.strict,
+      validators: podValidators,
+      find: companions.finder(undefined, neighbours),
+    });
+    return inFileOrder(problems.map(locate));
   };
 
   const found: (readonly Diagnostic[])[] = [];
   for (const { manifests, diagnostics } of files) {
     found.push(diagnostics);
-    for (const manifest of manifests) found.push(await check(manifest));
+    for (const manifest of manifests) found.push(await check(manifest, manifests));
   }
   const problems = found.flat();
   const valid = !problems.some(isError);

@@ -1,60 +1,89 @@
-import { BelayError } from '@belay/core';
-import { asUser, WorkflowRun } from '@belay/runner';
-import { hasContainer, type Progress } from '@belay/workflow';
+import { BelayError, textAt, type JsonObject } from '@belay/core';
+import { templatesIn } from '@belay/runner';
+import { hasContainer, templatesOf, type Finder, type Progress, type Workflow } from '@belay/workflow';
 import { connect, connectToSandbox, type Cluster } from '../cluster.ts';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { listenForInterrupts, type Interrupts } from '../interrupts.ts';
+import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
-import { StepTree } from '../progress/step-tree.ts';
-import { summaryOf } from '../progress/summary.ts';
-import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
-import { loadWorkflow, type Loaded } from '../workflows/load.ts';
-import { admit, readParameters } from '../workflows/submission.ts';
+import { execute } from '../workflows/execute.ts';
+import { loadWorkflow, readGiven } from '../workflows/load.ts';
+import type { Saved, StateFile } from '../workflows/state.ts';
+import { identityFor, readParameters } from '../workflows/submission.ts';
 
 export interface RunOptions extends CommonOptions {
   readonly parameter?: readonly string[] | undefined;
   readonly entrypoint?: string | undefined;
   readonly executorImage?: string | undefined;
   readonly sandbox?: boolean | undefined;
+  readonly state?: string | undefined;
   readonly strict: boolean;
 }
 
 export async function run(paths: string[], options: RunOptions, terminal: Terminal): Promise<ExitStatus> {
-  if (options.sandbox && (options.kubeconfig ?? options.context) !== undefined) {
-    throw new BelayError('Usage', '--sandbox cannot be used with --kubeconfig or --context', {
-      remedy: 'Choose one cluster.',
-    });
-  }
-  const { entrypoint, strict } = options;
-  const parameters = readParameters(options.parameter ?? []);
-  const loaded = await loadWorkflow(
-    paths,
-    { parameters, entrypoint, strict, namespace: options.namespace },
-    terminal,
-  );
-  if (options.sandbox && loaded.workflow.spec.templates?.some(hasContainer)) {
+  if (options.sandbox && (options.kubeconfig ?? options.context ?? options.state) !== undefined) {
     throw new BelayError(
       'Usage',
-      'the sandbox has no node, so container and script steps would never start',
+      `--sandbox cannot be used with ${options.state ? '--state' : '--kubeconfig or --context'}`,
       {
-        remedy: 'Run this workflow against a cluster.',
+        remedy: options.state ? 'A sandbox does not outlive its run.' : 'Choose one cluster.',
       },
     );
   }
-  const namespace = options.namespace ?? (loaded.workflow.metadata.namespace || undefined);
+  const overrides = { parameters: readParameters(options.parameter ?? []), entrypoint: options.entrypoint };
+  const given = await readGiven(paths, overrides, terminal);
+  const document = given.manifest.value;
+  const chosenNamespace = options.namespace ?? (textAt(document, 'metadata', 'namespace') || undefined);
+  const state = options.state === undefined ? undefined : await openState(options.state, document);
+
+  // Only a template that no file has makes it turn to the cluster before the workflow is checked.
+  let connecting: Promise<Cluster> | undefined;
+  const connected = (): Promise<Cluster> => (connecting ??= connect(options, terminal));
+  const inCluster: Finder = async (source) => {
+    const { client } = await connected();
+    return templatesIn(client, chosenNamespace ?? client.namespace, {})(source);
+  };
+  const find = given.companions.finder(options.sandbox ? undefined : inCluster);
+  const stored = state?.saved?.status;
+  const loaded = await loadWorkflow(
+    given,
+    { ...options, ...overrides, namespace: options.namespace, find, stored },
+    terminal,
+  ).catch(async (error: unknown) => {
+    (await connecting?.catch(() => undefined))?.client.close();
+    throw error;
+  });
+  if (options.sandbox && templatesOf(loaded.workflow).some(hasContainer)) {
+    throw new BelayError(
+      'Usage',
+      'the sandbox has no node, so container and script steps would never start',
+      { remedy: 'Run this workflow against a cluster.' },
+    );
+  }
 
   using interrupts = listenForInterrupts();
-  await using cluster = options.sandbox
-    ? await connectToSandbox(namespace, interrupts.first, terminal)
-    : await connect(options, terminal);
-  const workflow = admit(loaded.workflow, namespace ?? cluster.client.namespace);
-  const { labels, annotations, status } = await execute(
-    { ...loaded, workflow, executorImage: options.executorImage },
+  await using cluster = await (options.sandbox
+    ? connectToSandbox(chosenNamespace, interrupts.first, terminal)
+    : connected());
+  const namespace = chosenNamespace ?? cluster.client.namespace;
+  if (state?.saved) state.file.expectCluster(state.saved, cluster.server, namespace);
+  const identity = state?.saved?.identity ?? identityFor(loaded.workflow, namespace);
+  const workflow = resumed(loaded.workflow, identity, state?.saved);
+  const save =
+    state &&
+    ((progress: Progress, shutdown: Saved['shutdown']) =>
+      state.file.save({ digest: state.digest, server: cluster.server, identity, shutdown }, progress));
+  const execution = {
+    ...loaded,
+    workflow,
     cluster,
-    interrupts,
-    terminal,
-  );
+    find,
+    stored,
+    save,
+    companions: given.companions,
+    executorImage: options.executorImage,
+  };
+  const { labels, annotations, status } = await execute(execution, interrupts, terminal);
 
   if (options.output === 'json') {
     const { metadata } = workflow;
@@ -62,54 +91,29 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
       labels: { ...metadata.labels, ...labels },
       annotations: { ...metadata.annotations, ...annotations },
     };
-    terminal.json({ ...loaded.document, metadata: { ...metadata, ...marks }, status });
+    terminal.json({ ...document, metadata: { ...metadata, ...marks }, status });
   } else if (status.phase === 'Succeeded') {
     const outputs = status.outputs?.parameters ?? [];
-    terminal.result(outputs.map(({ name, value }) => `${name}: ${terminal.secrets.conceal(value)}`));
+    terminal.result(outputs.map(({ name, value = '' }) => `${name}: ${terminal.secrets.conceal(value)}`));
   }
   return status.phase === 'Succeeded' ? exitStatus.done : exitStatus.failed;
 }
 
-async function execute(
-  { workflow, warnings, executorImage }: Loaded & Pick<RunOptions, 'executorImage'>,
-  cluster: Cluster,
-  interrupts: Interrupts,
-  terminal: Terminal,
-): Promise<Progress> {
-  const { name = '', namespace } = workflow.metadata;
-  await using helm = workflow.spec.templates?.some(({ plugin }) => plugin?.helm)
-    ? await (await import('../helm/for-steps.ts')).openHelmForSteps(cluster)
-    : undefined;
-  const startedAt = Date.now();
-  const tree = new StepTree(name);
-  terminal.note(`Running workflow ${name} in namespace ${namespace}`);
-  const view = await openView(tree, terminal);
-  const warned = new Set(warnings);
-  const perform = asUser(workflow, {
-    client: cluster.client,
-    helm,
-    pods: { executor: { image: executorImage }, images: new Map() },
-    onLog: (node, line) =>
-      terminal.print([`${terminal.paint(`${tree.pathOf(node)} |`, 'dim')} ${terminal.paint(line)}`]),
-    onSecret: (value) => terminal.secrets.add(value),
-    onWarning: (node, warning) => {
-      if (!warned.has(warning)) terminal.warning(`${tree.pathOf(node)}: ${warning}`);
-      warned.add(warning);
-    },
-  });
+async function openState(
+  path: string,
+  document: JsonObject,
+): Promise<{ file: StateFile; digest: string; saved: Saved | undefined }> {
+  const states = await import('../workflows/state.ts');
+  const [file, digest] = [new states.StateFile(path), states.digestOf(document)];
+  return { file, digest, saved: await file.read(digest) };
+}
 
-  interrupts.first.throwIfAborted();
-  const running = new WorkflowRun(workflow, {
-    perform,
-    store: { save: (changed) => view.show(tree.update(changed, Date.now())) },
-  });
-  interrupts.first.addEventListener('abort', () => {
-    terminal.note('Stopping; exit handlers will run. Press Ctrl-C again to quit at once.');
-    running.shutDown('Stop');
-  });
-  interrupts.second.addEventListener('abort', () => running.shutDown('Terminate'));
-
-  const final = await running.finished.finally(() => view.close());
-  terminal.print(summaryOf({ tree, status: final.status, took: Date.now() - startedAt }, terminal));
-  return final;
+function resumed(workflow: Workflow, identity: Saved['identity'], saved: Saved | undefined): Workflow {
+  const { metadata, spec } = workflow;
+  const annotations = saved ? { ...metadata.annotations, ...saved.annotations } : metadata.annotations;
+  return {
+    ...workflow,
+    metadata: { ...metadata, ...identity, annotations },
+    spec: { ...spec, shutdown: saved?.shutdown ?? spec.shutdown },
+  };
 }

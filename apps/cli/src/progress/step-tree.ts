@@ -17,7 +17,7 @@ export interface View {
   close(): void;
 }
 
-/** Argo's nodes point at what runs next. This nests them by what contains what, and leaves out step groups. */
+/** Argo's nodes point at what runs next. This nests them by what contains what, and leaves out groups. */
 export class StepTree {
   readonly workflow: string;
   readonly roots: Step[] = [];
@@ -30,7 +30,7 @@ export class StepTree {
 
   /** Returns the steps of these nodes. */
   update(changed: readonly NodeStatus[], now: number): Step[] {
-    const nodes = changed.filter(({ type }) => type !== 'StepGroup');
+    const nodes = changed.filter(({ type }) => type !== 'StepGroup' && type !== 'TaskGroup');
     // A name extends its parent's, so parents go in first.
     const fresh = nodes.filter(({ id }) => !this.#byId.has(id));
     for (const node of fresh.toSorted((a, b) => depthOf(a) - depthOf(b))) this.#add(node, now);

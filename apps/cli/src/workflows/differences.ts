@@ -1,24 +1,33 @@
 import { errorAt, objectAt, warningAt, type FieldPath, type JsonObject, type Problem } from '@belay/core';
-import { hasContainer, podFieldsIn, type Workflow } from '@belay/workflow';
+import { hasContainer, podFieldsIn, templatesOf, type Workflow } from '@belay/workflow';
 
 const nobodyResumes =
   'would wait for ever: only a stored Workflow can be resumed. Run this under the controller.';
 
 /** Where a run from this machine departs from what the file says, or cannot do what it says. */
 export function differences(
-  { metadata, spec }: Workflow,
+  workflow: Workflow,
   document: JsonObject,
   namespace: string | undefined,
 ): Problem[] {
-  const { templates = [] } = spec;
+  const { metadata, spec } = workflow;
+  const templates = templatesOf(workflow);
   const problems: Problem[] = [];
-  const at = (index: number, ...path: FieldPath): FieldPath => ['spec', 'templates', index, ...path];
+  const at = (index: number, ...path: FieldPath): FieldPath => {
+    const own = spec.workflowTemplateRef
+      ? -1
+      : (spec.templates?.findIndex((template) => template === templates[index]) ?? -1);
+    // An inline template, or one of another resource, is known by its name alone.
+    return own >= 0
+      ? ['spec', 'templates', own, ...path]
+      : ['spec', `(template ${templates[index]?.name || 'inline'})`, ...path];
+  };
   const noPod = (path: FieldPath): Problem =>
     warningAt(path, 'has no effect: belay run carries out resource and Helm steps itself, with no pod.');
 
   const withAccount = templates.findIndex(
-    ({ resource, plugin, serviceAccountName }) =>
-      (resource ?? plugin) && (serviceAccountName || spec.serviceAccountName),
+    ({ resource, plugin, http, serviceAccountName }) =>
+      (resource ?? plugin ?? http) && (serviceAccountName || spec.serviceAccountName),
   );
   if (withAccount >= 0) {
     const path = spec.serviceAccountName
@@ -39,11 +48,27 @@ export function differences(
         ),
       );
   }
+  const locking = templates.findIndex(({ synchronization }) => synchronization);
+  if (spec.synchronization ?? locking >= 0) {
+    const path = spec.synchronization ? ['spec', 'synchronization'] : at(locking, 'synchronization');
+    problems.push(
+      warningAt(path, 'holds only within this run. To share locks among workflows, use the controller.'),
+    );
+  }
   if (spec.suspend) problems.push(errorAt(['spec', 'suspend'], nobodyResumes));
   templates.forEach((template, index) => {
     if (template.suspend && !template.suspend.duration)
       problems.push(errorAt(at(index, 'suspend'), `has no duration, and ${nobodyResumes}`));
-    for (const field of (template.resource ?? template.plugin) ? podFieldsIn(template) : []) {
+    const unstaged = template.inputs?.artifacts?.some(
+      ({ name, path }) => path && name !== template.resource?.manifestFrom?.artifact.name,
+    );
+    if (unstaged && (template.resource ?? template.plugin))
+      problems.push(
+        errorAt(at(index, 'inputs', 'artifacts'), 'needs an executor pod. Run this under the controller.'),
+      );
+    for (const field of (template.resource ?? template.plugin ?? template.http)
+      ? podFieldsIn(template)
+      : []) {
       const isWork = field === 'sidecars' || field === 'initContainers';
       problems.push(
         isWork

@@ -1,3 +1,5 @@
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
 import {
   BelayError,
   errorAt,
@@ -24,6 +26,32 @@ export interface ManifestFile {
   readonly name: string;
   readonly manifests: readonly Manifest[];
   readonly diagnostics: readonly Diagnostic[];
+  /** Whether it speaks of a workflow or a plan, even if it cannot be parsed. */
+  readonly mayBeOurs: boolean;
+}
+
+/** These files, and the YAML and JSON files anywhere under these folders, but for hidden ones and `node_modules`. */
+export async function filesIn(paths: readonly string[]): Promise<{ path: string; isNamed: boolean }[]> {
+  const under = async (folder: string): Promise<string[]> => {
+    const entries = (await readdir(folder, { withFileTypes: true })).filter(
+      ({ name }) => !name.startsWith('.') && name !== 'node_modules',
+    );
+    const found = entries.map(async (entry) =>
+      entry.isDirectory()
+        ? under(join(folder, entry.name))
+        : /\.(ya?ml|json)$/i.test(entry.name)
+          ? [join(folder, entry.name)]
+          : [],
+    );
+    return (await Promise.all(found)).flat().toSorted();
+  };
+  const files = new Map<string, boolean>();
+  for (const path of paths) {
+    const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
+    for (const file of isFolder ? await under(path) : [path])
+      files.set(file, !isFolder || files.get(file) === true);
+  }
+  return [...files].map(([path, isNamed]) => ({ path, isNamed }));
 }
 
 /** The objects in a file, with each `List` opened. Rejects only when there is no file to read. */
@@ -31,8 +59,11 @@ export async function readManifests(path: string): Promise<ManifestFile> {
   const name = path === '-' ? '<stdin>' : path;
   const manifests: Manifest[] = [];
   const diagnostics: Diagnostic[] = [];
+  let mayBeOurs = true;
   try {
-    for (const document of parseYaml(await readTextFile(path))) {
+    const text = await readTextFile(path);
+    mayBeOurs = /\bkind\W+(\w*Workflow(Template|List)?|UpgradePlan)\b/.test(text);
+    for (const document of parseYaml(text)) {
       for (const { key, position } of document.repeatedKeys) {
         const message = `the key '${key}' is written twice. Remove one of them.`;
         diagnostics.push({ file: name, ...position, severity: 'error', path: '', message });
@@ -52,7 +83,7 @@ export async function readManifests(path: string): Promise<ManifestFile> {
   if (manifests.length === 0 && diagnostics.length === 0) {
     diagnostics.push(unreadable(name, new BelayError('InvalidWorkflow', 'the file holds no objects')));
   }
-  return { name, manifests, diagnostics };
+  return { name, manifests, diagnostics, mayBeOurs };
 }
 
 function itemsOf(value: Json, path: FieldPath): [FieldPath, Json][] {
@@ -64,6 +95,7 @@ function itemsOf(value: Json, path: FieldPath): [FieldPath, Json][] {
 export function isForeign({ value }: Manifest): boolean {
   const [apiVersion, kind] = [textAt(value, 'apiVersion'), textAt(value, 'kind')];
   if (apiVersion === undefined || kind === undefined) return false;
+  if (/^Workflow(EventBinding|Task|Artifact)/.test(kind)) return true;
   return !/workflow/i.test(kind) && !textAt(value, 'spec', 'entrypoint');
 }
 

@@ -1,14 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import {
-  BelayError,
-  didYouMean,
-  isJsonObject,
-  listAt,
-  objectAt,
-  stringifyJson,
-  textAt,
-  type JsonObject,
-} from '@belay/core';
+import { BelayError, didYouMean, isJsonObject, listAt, objectAt, textAt, type JsonObject } from '@belay/core';
 import { generatedName } from '@belay/kube';
 import { timestamp, type Workflow } from '@belay/workflow';
 
@@ -51,13 +42,12 @@ export function withOverrides(document: JsonObject, { parameters, entrypoint }: 
   return { ...document, spec: { ...started, arguments: all } };
 }
 
-/** A warning for each given parameter that the document neither declares nor mentions. */
-export function unusedParameters(document: JsonObject, { parameters }: Overrides): string[] {
+/** A warning for each given parameter that the document does not declare, and the whole workflow's `text` never mentions. */
+export function unusedParameters(document: JsonObject, text: string, { parameters }: Overrides): string[] {
   const declared = declaredNames(document);
   const undeclared = [...parameters.keys()].filter((name) => !declared.includes(name));
-  const text = undeclared.length > 0 ? stringifyJson(document) : '';
   return undeclared
-    .filter((name) => !new RegExp(`parameters\\.${name}(?![-\\w])`).test(text))
+    .filter((name) => !new RegExp(`parameters(\\.|\\[\\W+)${name}(?![-\\w])`).test(text))
     .map(
       (name) => `the workflow has no parameter '${name}'. ${didYouMean(name, declared) ?? 'It is unused.'}`,
     );
@@ -68,10 +58,11 @@ function declaredNames(document: JsonObject): string[] {
 }
 
 /** What the API server would have filled in. The uid is always new, so no run adopts another's objects. */
-export function admit(workflow: Workflow, namespace: string): Workflow {
-  const { metadata } = workflow;
+export function identityFor(
+  { metadata }: Workflow,
+  namespace: string,
+): Record<'name' | 'namespace' | 'uid' | 'creationTimestamp', string> {
   const uid = randomUUID();
   const name = metadata.name || generatedName(metadata.generateName ?? '', uid);
-  const identity = { name, namespace, uid, creationTimestamp: timestamp(Date.now()) };
-  return { ...workflow, metadata: { ...metadata, ...identity } };
+  return { name, namespace, uid, creationTimestamp: timestamp(Date.now()) };
 }

@@ -1,19 +1,9 @@
+import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { BelayError, checkShape, isJsonObject, parseJson, stringifyJson, type JsonObject } from '@belay/core';
+import { artifactSchema, httpStepSchema, resourceStepSchema, type KeyRef } from '@belay/workflow';
 import * as z from 'zod/mini';
-import type { Task } from '../in-process.ts';
 
-const text = z.optional(z.string());
-const resourceFields = {
-  action: z.string(),
-  manifest: text,
-  flags: z.optional(z.array(z.string())),
-  mergeStrategy: text,
-  setOwnerReference: z.optional(z.boolean()),
-  successCondition: text,
-  failureCondition: text,
-  outputs: z.array(z.object({ name: z.string(), jsonPath: text, jqFilter: text, default: text })),
-};
 const map = z.custom<JsonObject>(isJsonObject);
 
 const assignmentSchema = z.object({
@@ -26,29 +16,60 @@ const assignmentSchema = z.object({
   /** Labels and owners for the WorkflowTaskResult. */
   metadata: map,
   step: z.union([
-    z.object(resourceFields),
-    z.object({ undo: z.object(resourceFields), marks: z.array(z.string()) }),
+    resourceStepSchema,
+    z.object({ undo: resourceStepSchema, marks: z.array(z.string()) }),
     z.object({ helm: map }),
+    httpStepSchema,
   ]),
 });
 
+const stagingSchema = z.object({
+  format: z.literal(1),
+  deliveries: z.array(z.object({ artifact: artifactSchema, to: z.string() })),
+});
+
 /** What the controller tells an executor. */
-export type Assignment = Omit<z.infer<typeof assignmentSchema>, 'step'> & Pick<Task, 'step'>;
+export type Assignment = z.infer<typeof assignmentSchema>;
+/** An input artifact, and where an init container is to put it. */
+export type Delivery = z.infer<typeof stagingSchema>['deliveries'][number];
+
+type Environment = Readonly<Record<string, string | undefined>>;
 
 const variable = 'BELAY_STEP_';
 /** Linux takes at most 128 KiB in one variable. */
 const pieceLength = 100_000;
 
-/** Base64, because the kubelet would expand `$(NAME)` in anything else. */
 export function assignmentEnv(assignment: Assignment): JsonObject[] {
-  const encoded = gzipSync(stringifyJson(assignment)).toString('base64');
+  return envOf(assignment);
+}
+
+export function readAssignment(env: Environment): Assignment {
+  return read(assignmentSchema, env);
+}
+
+export function stagingEnv(deliveries: readonly Delivery[]): JsonObject[] {
+  return envOf({ format: 1, deliveries });
+}
+
+export function readStaging(env: Environment): Delivery[] {
+  return read(stagingSchema, env).deliveries;
+}
+
+/** The kubelet puts the Secret's value there, so an init container needs no rights. */
+export function secretVariable({ name, key }: KeyRef): string {
+  return `BELAY_SECRET_${createHash('sha256').update(`${name}/${key}`).digest('hex').slice(0, 16)}`;
+}
+
+/** Base64, because the kubelet would expand `$(NAME)` in anything else. */
+function envOf(order: object): JsonObject[] {
+  const encoded = gzipSync(stringifyJson(order)).toString('base64');
   return Array.from({ length: Math.ceil(encoded.length / pieceLength) }, (_, index) => ({
     name: `${variable}${index}`,
     value: encoded.slice(index * pieceLength, (index + 1) * pieceLength),
   }));
 }
 
-export function readAssignment(env: Readonly<Record<string, string | undefined>>): Assignment {
+function read<T>(schema: z.ZodMiniType<T>, env: Environment): T {
   let encoded = '';
   for (let index = 0; env[`${variable}${index}`] !== undefined; index++)
     encoded += env[`${variable}${index}`];
@@ -57,10 +78,7 @@ export function readAssignment(env: Readonly<Record<string, string | undefined>>
       remedy: 'This program runs in pods that belay-controller makes.',
     });
   }
-  const { value } = checkShape(
-    assignmentSchema,
-    parseJson(gunzipSync(Buffer.from(encoded, 'base64')).toString()),
-  );
+  const { value } = checkShape(schema, parseJson(gunzipSync(Buffer.from(encoded, 'base64')).toString()));
   if (value !== undefined) return value;
   throw new BelayError('Usage', 'this executor cannot read its step', {
     remedy: "Use the executor image of the controller's version.",

@@ -2,10 +2,11 @@ import { BelayError, listAt, setAlarm, textAt, type JsonObject } from '@belay/co
 import type { ContainerStep } from '@belay/workflow';
 import type { Start, StepResult, Supervision } from '../run.ts';
 import { collectOutputs } from './container-outputs.ts';
+import { withInputArtifacts } from './input-artifacts.ts';
 import { mainOf, podFor, withoutStrays } from './manifest.ts';
 import type { PodHost } from './settings.ts';
 import type { StepPod } from './step-pod.ts';
-import { deadlineOf, isLive, judgePod, pastDeadline, type Ending } from './verdict.ts';
+import { addressOnceReady, deadlineOf, isLive, judgePod, pastDeadline, type Ending } from './verdict.ts';
 import { commandOf, scriptPath, withScript, wrapped } from './wrapper.ts';
 
 export interface ContainerRun {
@@ -37,7 +38,7 @@ export function manifestFor({
   const settings = host.settings();
   const main =
     source === undefined ? container : { ...container, args: [...listAt(container, 'args'), scriptPath] };
-  const bare = podFor(host, start, main);
+  const bare = withInputArtifacts(podFor(host, start, main), start.pod.artifacts, settings);
   const pod = source === undefined ? bare : withScript(bare, source);
   if (!result && files.length === 0) return withoutStrays(pod);
 
@@ -79,7 +80,11 @@ async function awaitEnd(
         run.onStarted?.();
       }
       if (verdict.state === 'ended') return { ending: verdict, last };
-      if (verdict.state === 'running') supervision.onRunning(textAt(state, 'spec', 'nodeName'));
+      if (verdict.state === 'running')
+        supervision.onRunning(
+          textAt(state, 'spec', 'nodeName'),
+          run.step.daemon ? addressOnceReady(state) : undefined,
+        );
       supervision.onProgress(verdict.message);
       // The kubelet fails the pod only once its containers have gone, which may be half a minute later.
       // A second's slack lets the news of a `main` that ended just in time arrive.

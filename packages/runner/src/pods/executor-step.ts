@@ -1,9 +1,9 @@
-import { BelayError, listAt, sleep, textAt, valueAt, type JsonObject } from '@belay/core';
+import { BelayError, listAt, overlay, sleep, textAt, valueAt, type JsonObject } from '@belay/core';
 import { createdBy } from '@belay/kube';
 import type { Start, StepResult, Supervision } from '../run.ts';
 import { assignmentEnv, type Assignment } from './assignment.ts';
+import { withInputArtifacts } from './input-artifacts.ts';
 import { executorContainer, mainOf, marksFor, nonRootIn, podFor, withoutStrays } from './manifest.ts';
-import { overlay } from './overlay.ts';
 import { type PodHost } from './settings.ts';
 import type { StepPod } from './step-pod.ts';
 import { isFinal, newsIn, newsInLastWords, taskResultOf, type News } from './task-result.ts';
@@ -22,7 +22,7 @@ const mostEvictions = 5;
 /** The executor's own status after SIGTERM. */
 const terminated = 143;
 
-/** Runs a resource or Helm step in an executor pod. A pod that is taken away is replaced, and its wait goes on. */
+/** Runs a resource, Helm or HTTP step in an executor pod. A pod that is taken away is replaced, and its wait goes on. */
 export async function runInExecutor(run: ExecutorRun): Promise<StepResult> {
   const { host, pod, start, supervision } = run;
   const { client } = host;
@@ -134,7 +134,11 @@ export function manifestFor(
     resources: { requests: { cpu: '50m', memory: '64Mi' } },
   });
   const volumes = [{ name: 'belay-tmp', emptyDir: {} }, ...request.volumes];
-  const patched = withoutStrays(podFor(host, { ...start, pod: { ...request, volumes } }, main));
+  const patched = withInputArtifacts(
+    withoutStrays(podFor(host, { ...start, pod: { ...request, volumes } }, main)),
+    request.artifacts,
+    settings,
+  );
   const pod = overlay(patched, { spec: { containers: [nonRootIn(patched, mainOf(patched) ?? main)] } });
   return valueAt(pod, 'spec', 'automountServiceAccountToken') === false
     ? withOwnToken(pod, request.executorAccount)

@@ -1,7 +1,6 @@
-import { isJsonObject, listAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
+import { isJsonObject, listAt, overlay, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 import { createdBy } from '@belay/kube';
 import type { Start } from '../run.ts';
-import { overlay } from './overlay.ts';
 import { argo, instanceLabel, type PodHost, type PodSettings } from './settings.ts';
 
 type Owner = Pick<PodHost, 'workflow' | 'stored'>;

@@ -22,10 +22,12 @@ export async function taskResultOf(
 /** The fields of a WorkflowTaskResult, as a merge patch that clears those of an earlier report. */
 export function fieldsOf(news: News): JsonObject {
   const outputs = 'outputs' in news ? Object.entries(news.outputs ?? {}) : [];
+  const result = 'result' in news ? news.result : undefined;
+  const parameters = outputs.length > 0 ? outputs.map(([name, value]) => ({ name, value })) : undefined;
   return {
     phase: news.phase,
     message: news.message ?? null,
-    outputs: outputs.length > 0 ? { parameters: outputs.map(([name, value]) => ({ name, value })) } : null,
+    outputs: (parameters ?? result) === undefined ? null : { parameters, result },
   };
 }
 
@@ -36,7 +38,14 @@ export function newsIn(fields: Json | undefined): News | undefined {
   const outputs = listAt(fields, 'outputs', 'parameters').map(
     (output) => [textAt(output, 'name') ?? '', textAt(output, 'value') ?? ''] as const,
   );
-  return phase && { phase, message: textAt(fields, 'message'), outputs: Object.fromEntries(outputs) };
+  return (
+    phase && {
+      phase,
+      message: textAt(fields, 'message'),
+      outputs: Object.fromEntries(outputs),
+      result: textAt(fields, 'outputs', 'result'),
+    }
+  );
 }
 
 export function isFinal(news: News | undefined): news is StepResult {

@@ -1,4 +1,4 @@
-import { listAt, numberAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { listAt, numberAt, objectAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 import { mainEndedAnnotation } from './settings.ts';
 
 export interface Ending {
@@ -51,7 +51,7 @@ export function judgePod(pod: JsonObject | undefined): PodVerdict {
 
   const brokenInit = phase === 'Failed' && !(mainEndedAt > 0) ? inits.find(codeOf) : undefined;
   if (brokenInit !== undefined) {
-    const ours = /^(belay-)?init$/.test(textAt(brokenInit, 'name') ?? '');
+    const ours = /^(init|belay-init|belay-inputs)$/.test(textAt(brokenInit, 'name') ?? '');
     return { state: 'ended', phase: ours ? 'Error' : 'Failed', message: withWords(brokenInit) };
   }
 
@@ -82,6 +82,14 @@ export function judgePod(pod: JsonObject | undefined): PodVerdict {
 export function deadlineOf(pod: JsonObject | undefined): number {
   const seconds = numberAt(pod, 'spec', 'activeDeadlineSeconds') ?? NaN;
   return Date.parse(textAt(pod, 'status', 'startTime') ?? '') + seconds * 1000;
+}
+
+/** The pod's IP, once every container is ready. */
+export function addressOnceReady(pod: JsonObject | undefined): string | undefined {
+  const containers = listAt(pod, 'status', 'containerStatuses');
+  return containers.length > 0 && containers.every((container) => valueAt(container, 'ready') === true)
+    ? textAt(pod, 'status', 'podIP')
+    : undefined;
 }
 
 export function mainStatusOf(pod: JsonObject | undefined): Json | undefined {

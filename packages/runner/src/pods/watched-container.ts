@@ -12,10 +12,11 @@ const stopGrace = 10_000;
 /** A program may print without ever ending a line. */
 const longestLine = 16_384;
 
-/** Runs a container step while passing on its log, then deletes the pod, which nothing owns. */
+/** Runs a container step while passing on its log. `dispose` is given the way to delete the pod, which nothing owns. */
 export async function runWatchedContainer(
   run: Omit<ContainerRun, 'pod'>,
   onLine: (line: string) => void,
+  dispose: (remove: () => Promise<void>) => Promise<void>,
 ): Promise<StepResult> {
   const { host, start, supervision } = run;
   const givenUp = new AbortController();
@@ -24,23 +25,26 @@ export async function runWatchedContainer(
   const detached = AbortSignal.any([supervision.detached, givenUp.signal]);
   const pod = await StepPod.of(host, start, { ...supervision, detached });
   const done = new AbortController();
-  const warn = (what: string) => (error: unknown) => {
-    if (!done.signal.aborted) host.onWarning(start.node, `${what}: ${BelayError.from(error).reason}`);
-  };
+  const warn = (what: string, error: unknown): void =>
+    host.onWarning(start.node, `${what}: ${BelayError.from(error).reason}`);
   let streamed: Promise<void> = Promise.resolve();
   const onStarted = (): void => {
-    streamed = streamLines(host.client, pod, done.signal, onLine).catch(warn('cannot read its log'));
+    streamed = streamLines(host.client, pod, done.signal, onLine).catch((error: unknown) => {
+      if (!done.signal.aborted) warn('cannot read its log', error);
+    });
   };
   try {
     return await pod.stoppedOnCancel(runContainerStep({ ...run, pod, onStarted }));
   } finally {
     await Promise.race([streamed, sleep(signal.aborted ? 0 : logGrace, done.signal).catch(() => {})]);
-    const calls = { signal: AbortSignal.timeout(10_000) };
-    await pod
-      .find(calls)
-      .then((found) => found && deletePod(host.client, pod.target, found, calls))
-      .catch(warn(`its pod ${pod.target.name} remains`));
     done.abort();
+    await dispose(async () => {
+      const calls = { signal: AbortSignal.timeout(10_000) };
+      await pod
+        .find(calls)
+        .then((found) => found && deletePod(host.client, pod.target, found, calls))
+        .catch((error: unknown) => warn(`its pod ${pod.target.name} remains`, error));
+    });
   }
 }
 

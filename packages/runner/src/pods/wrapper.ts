@@ -1,8 +1,7 @@
 import { gunzipSync } from 'node:zlib';
-import { isJsonObject, listAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
+import { isJsonObject, listAt, overlay, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 import type { ContainerStep } from '@belay/workflow';
 import { executorContainer, mainOf, nonRootIn } from './manifest.ts';
-import { overlay } from './overlay.ts';
 import type { PodSettings } from './settings.ts';
 import { largestOutput, reportPrefix, wrapperScript } from './wrapper-script.ts';
 

@@ -1,11 +1,13 @@
 import type { FieldPath } from '@belay/core';
 import { termsOf } from '@belay/expressions';
+import { loopsOf } from '../spec/loops.ts';
 import type { Dag, Step, Task } from '../spec/schema.ts';
-import { givenFields, support } from '../spec/support.ts';
 import { dependsOf, taskGraph, type Vertex } from '../spec/task-graph.ts';
-import { checkCall, checkExitHandler, type Checker } from './calls.ts';
+import { checkCall, checkHooks, type Checker } from './calls.ts';
 import { indexed } from './findings.ts';
 import { describeCycle, orderOrCycle } from './graph.ts';
+import { checkLoop, checkWhen } from './loops.ts';
+import { checkTags, isPending } from './tags.ts';
 import { resultsOf, type Vocabulary } from './vocabulary.ts';
 
 interface Boundary<M extends Step> {
@@ -35,7 +37,16 @@ export function checkSteps(
 /** Returns what the template's outputs may name. */
 export function checkDag(checker: Checker, path: FieldPath, dag: Dag, vocabulary: Vocabulary): Vocabulary {
   const { findings } = checker;
-  findings.support(path, dag, support.dag);
+  const { target = '' } = dag;
+  const names = dag.tasks.map(({ name }) => name);
+  checkTags(findings, [...path, 'target'], target, vocabulary);
+  for (const name of isPending(target) ? [] : target.split(/\s+/).filter(Boolean)) {
+    if (!names.includes(name))
+      findings.error(
+        [...path, 'target'],
+        `target '${name}' is not defined${findings.suggest(name, () => names)}`,
+      );
+  }
   const members = indexed([...path, 'tasks'], dag.tasks);
   if (members.length === 0) findings.error([...path, 'tasks'], 'must have at least one task');
 
@@ -56,6 +67,7 @@ export function checkDag(checker: Checker, path: FieldPath, dag: Dag, vocabulary
 /** Returns whether every `depends` could be parsed. */
 function checkEdges({ findings }: Checker, members: readonly (readonly [FieldPath, Task])[]): boolean {
   const names = new Set(members.map(([, { name }]) => name));
+  const loops = new Set(members.flatMap(([, task]) => (loopsOf(task).length > 0 ? task.name : [])));
   const usesDepends = members.some(([, { depends }]) => depends);
   let parsed = true;
   for (const [path, task] of members) {
@@ -82,7 +94,7 @@ function checkEdges({ findings }: Checker, members: readonly (readonly [FieldPat
     for (const { task: name, result } of depends ? termsOf(depends) : []) {
       if (!names.has(name))
         findings.error(at, `dependency '${name}' not defined${findings.suggest(name, () => names)}`);
-      if (result === 'AnySucceeded' || result === 'AllFailed') {
+      if ((result === 'AnySucceeded' || result === 'AllFailed') && !loops.has(name)) {
         findings.error(at, `${name}.${result} needs a task with a loop. Use Succeeded or Failed.`);
       }
     }
@@ -112,17 +124,18 @@ function ancestry(order: readonly Vertex[]): (earlier: Task, later: Task) => boo
 }
 
 function checkMembers<M extends Step>(checker: Checker, boundary: Boundary<M>): Vocabulary {
-  const { findings, templates } = checker;
+  const { findings, library, home } = checker;
   const { prefix, members, precedes, vocabulary: outer } = boundary;
   const byName = new Map(members.map(([, member]) => [member.name, member]));
   const results = (member: M): string[] =>
-    resultsOf(templates.get(member.template ?? '')).map((field) => `${prefix}.${member.name}.${field}`);
+    resultsOf(library.find(home, member)?.template, loopsOf(member).length > 0).map(
+      (field) => `${prefix}.${member.name}.${field}`,
+    );
   const owner = (name: string): M | undefined => {
     const member = byName.get(name.split('.', 2)[1] ?? '');
     if (member === undefined || results(member).includes(name)) return member;
-    // A member that is refused, or whose template is missing, has been reported already and may have any output.
-    const refused = givenFields(member).some((field) => support.step.some((it) => it === field));
-    return refused || !templates.has(member.template ?? '') ? member : undefined;
+    // A member whose template is missing, or known only at run time, may have any output.
+    return library.find(home, member) ? undefined : member;
   };
   const seeing = (visible: (member: M) => boolean): Vocabulary => ({
     has(name) {
@@ -143,21 +156,14 @@ function checkMembers<M extends Step>(checker: Checker, boundary: Boundary<M>): 
   );
   for (const [path, member] of members) {
     const before = (other: M): boolean => precedes(other, member);
-    if (!findings.support(path, member, support.step)) {
-      const { template, arguments: given } = member;
-      checkCall(checker, {
-        path: [...path, 'template'],
-        template,
-        arguments: given,
-        vocabulary: seeing(before),
-      });
-    }
-    checkExitHandler(
-      checker,
-      path,
-      member,
-      seeing((other) => other === member || before(other)),
-    );
+    const inLoop = checkLoop(findings, path, member, seeing(before));
+    const afterwards = seeing((other) => other === member || before(other));
+    checkWhen(findings, [...path, 'when'], member.when, inLoop);
+    checkCall(checker, { path, reference: member, vocabulary: inLoop });
+    checkHooks(checker, path, member, {
+      ...afterwards,
+      has: (name) => afterwards.has(name) || inLoop.has(name),
+    });
   }
   return seeing(() => true);
 }

@@ -1,7 +1,8 @@
 import type { FieldPath } from '@belay/core';
 import type { Template } from '../spec/schema.ts';
 import type { Findings } from './findings.ts';
-import { checkAllTags, type Vocabulary } from './vocabulary.ts';
+import { checkAllTags } from './tags.ts';
+import type { Vocabulary } from './vocabulary.ts';
 
 /** Checks which plugin a template names, and the tags in its settings. */
 export function checkPlugin(

@@ -3,13 +3,14 @@ import { hasContainer, podFieldsIn, readPodSpecPatch } from '../spec/pod.ts';
 import type { Template, WorkflowSpec } from '../spec/schema.ts';
 import { onStopAnnotation, onStopOf } from '../spec/settings.ts';
 import type { Findings } from './findings.ts';
-import { checkAllTags, isPending, type Vocabulary } from './vocabulary.ts';
+import { checkAllTags, isPending } from './tags.ts';
+import type { Vocabulary } from './vocabulary.ts';
 
 /** A steps or DAG template hands these down to its own steps. */
 const inherited = ['nodeSelector', 'affinity', 'tolerations'];
 
 function canHavePod(template: Template): boolean {
-  return hasContainer(template) || (template.resource ?? template.plugin) !== undefined;
+  return hasContainer(template) || (template.resource ?? template.plugin ?? template.http) !== undefined;
 }
 
 export function podVariablesOf(template: Template): string[] {
@@ -39,6 +40,20 @@ export function checkPodFields(
   if (hasContainer(template) && !template[body]?.image && !template.podSpecPatch) {
     findings.error([...path, body, 'image'], 'is required');
   }
+  if (template.daemon && !hasContainer(template))
+    findings.error([...path, 'daemon'], 'is only valid for a container or a script');
+  for (const [index, { path: target, from, name }] of (template.inputs?.artifacts ?? []).entries()) {
+    const at = [...path, 'inputs', 'artifacts', index];
+    if (from) findings.error([...at, 'from'], 'is only valid in arguments');
+    const isManifest = name === template.resource?.manifestFrom?.artifact.name;
+    if (!target && hasContainer(template)) findings.error([...at, 'path'], 'is required');
+    if (target && !isManifest && !isPending(target) && !/^\/./.test(target))
+      findings.error([...at, 'path'], 'must be an absolute path');
+  }
+  checkOnStop(findings, path, template);
+}
+
+function checkOnStop(findings: Findings, path: FieldPath, template: Template): void {
   const onStop = onStopOf(template);
   if (onStop === undefined) return;
   const at = [

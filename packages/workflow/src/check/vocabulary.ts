@@ -1,10 +1,8 @@
-import { isJsonObject, nearestNames, type FieldPath } from '@belay/core';
-import { holdsExpression, isReserved, tagsIn } from '@belay/expressions';
 import { fixedGlobals } from '../spec/globals.ts';
 import { outputsOf } from '../spec/helm-step.ts';
+import { referencesIn, templatesOf } from '../spec/library.ts';
 import { hasContainer } from '../spec/pod.ts';
 import type { Template, Workflow } from '../spec/schema.ts';
-import type { Findings } from './findings.ts';
 
 /** The variables that one place in a workflow may name. */
 export interface Vocabulary {
@@ -24,112 +22,55 @@ export function extend(outer: Vocabulary, names: readonly string[]): Vocabulary 
   };
 }
 
-export function globalVocabulary(workflow: Workflow): Vocabulary {
-  const exported = (workflow.spec.templates ?? [])
+interface Knowledge {
+  readonly aboutToRun: boolean;
+  readonly isTemplate?: boolean | undefined;
+  /** Whether every template that it names was found. */
+  readonly isComplete: boolean;
+}
+
+export function globalVocabulary(
+  workflow: Workflow,
+  { aboutToRun, isTemplate, isComplete }: Knowledge,
+): Vocabulary {
+  const templates = templatesOf(workflow);
+  const exported = templates
     .flatMap(({ outputs }) => outputs?.parameters ?? [])
     .flatMap(({ globalName }) => globalName || []);
+  const { labels, labelsFrom, annotations = {} } = workflow.spec.workflowMetadata ?? {};
   const names = new Set([
     ...fixedGlobals(workflow).keys(),
     ...['status', 'failures', 'duration'].map((name) => `workflow.${name}`),
     ...exported.map((name) => `workflow.outputs.parameters.${name}`),
+    ...Object.keys({ ...labels, ...labelsFrom }).map((key) => `workflow.labels.${key}`),
+    ...Object.keys(annotations).map((key) => `workflow.annotations.${key}`),
   ]);
-  const anyExport = exported.some((name) => name.includes('{{'));
+  const isDynamic = templates
+    .flatMap(referencesIn)
+    .some(({ templateRef }) => `${templateRef?.name}${templateRef?.template}`.includes('{{'));
+  const open = [
+    ...(isTemplate || !isComplete || isDynamic || exported.some((name) => name.includes('{{'))
+      ? ['outputs.parameters.']
+      : []),
+    // Whoever submits it may add these.
+    ...(aboutToRun ? [] : ['labels.', 'annotations.', 'scheduledTime', 'priority']),
+    ...(isTemplate ? ['parameters.'] : []),
+  ];
   return {
-    has: (name) => names.has(name) || (anyExport && name.startsWith('workflow.outputs.parameters.')),
+    has: (name) => names.has(name) || open.some((start) => name.startsWith(`workflow.${start}`)),
     names: () => names,
   };
 }
 
 /** What later steps can ask about one that runs this template. */
-export function resultsOf(template: Template | undefined): string[] {
+export function resultsOf(template: Template | undefined, isLoop: boolean): string[] {
   const outputs = (template ? outputsOf(template) : []).map(({ name }) => `outputs.parameters.${name}`);
+  const hasResult = template && (hasContainer(template) || template.http);
   return [
-    'id',
-    'status',
-    'startedAt',
-    'finishedAt',
-    'exitCode',
-    ...(template && hasContainer(template) ? ['outputs.result', 'hostNodeName'] : []),
+    ...['id', 'status', 'startedAt', 'finishedAt', 'exitCode'],
+    ...(hasResult ? ['outputs.result', 'hostNodeName'] : []),
+    ...(template?.daemon ? ['ip'] : []),
+    ...(isLoop ? ['outputs.parameters'] : []),
     ...outputs,
   ];
-}
-
-/** Whether substitution may still change a text, so that it can only be parsed just before it is used. */
-export function isPending(text: string): boolean {
-  return (
-    holdsExpression(text) ||
-    tagsIn(text).some((tag) => isReserved(tag) || /^(item$|retries$|lastRetry\.|node\.)/.test(tag))
-  );
-}
-
-export function checkTags(
-  findings: Findings,
-  path: FieldPath,
-  text: string | undefined,
-  vocabulary: Vocabulary,
-): void {
-  if (text === undefined) return;
-  const report = (offset: number, message: string): void => {
-    const lines = text.slice(0, offset).split('\n');
-    const within = { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
-    findings.problems.push({ severity: 'error', path, message, within });
-  };
-  if (holdsExpression(text))
-    report(text.indexOf('{{='), "an expression tag, '{{= }}', is not supported by Belay. Use a plain tag.");
-  // A name that is itself made from a tag is known only when the workflow runs.
-  const unknown = [...new Set(tagsIn(text))].filter(
-    (tag) => isReserved(tag) && !tag.includes('{{') && !vocabulary.has(tag),
-  );
-  for (const tag of unknown.slice(0, 20)) {
-    const why = explainGenerally(tag) ?? vocabulary.explain?.(tag);
-    const hint = why
-      ? `: ${why}`
-      : findings.suggest(tag, () => candidatesFor(tag, vocabulary)) || remedyFor(tag);
-    report(offsetOf(tag, text), `failed to resolve {{${tag}}}${hint}`);
-  }
-}
-
-/** The same for every text in a tree of settings. */
-export function checkAllTags(
-  findings: Findings,
-  path: FieldPath,
-  value: unknown,
-  vocabulary: Vocabulary,
-): void {
-  if (typeof value === 'string') checkTags(findings, path, value, vocabulary);
-  if (Array.isArray(value))
-    value.forEach((item, index) => checkAllTags(findings, [...path, index], item, vocabulary));
-  for (const [key, item] of isJsonObject(value) ? Object.entries(value) : []) {
-    if (isPending(key)) findings.error([...path, key], 'a tag is not filled in a key. Write the key out.');
-    checkAllTags(findings, [...path, key], item, vocabulary);
-  }
-}
-
-/** Where the name stands as a whole tag, rather than in plain text or at the start of a longer name. */
-function offsetOf(tag: string, text: string): number {
-  for (const { 0: opening, 1: name = '', index } of text.matchAll(/\{\{([^{}]*)\}\}/g)) {
-    if (name.trim() === tag) return index + opening.indexOf(tag);
-  }
-  return 0;
-}
-
-/** A long shared root makes any two names look alike, so only what follows it counts. */
-function candidatesFor(tag: string, vocabulary: Vocabulary): string[] {
-  const names = [...vocabulary.names()];
-  const root = tag.slice(0, tag.lastIndexOf('.') + 1);
-  const siblings = names.flatMap((name) => (name.startsWith(root) ? [name.slice(root.length)] : []));
-  if (siblings.length === 0) return names;
-  return nearestNames(tag.slice(root.length), siblings).map((sibling) => root + sibling);
-}
-
-function explainGenerally(tag: string): string | undefined {
-  if (tag === 'pod.name') return 'only a template that can have a pod has it.';
-  if (/^(steps|tasks)\.[^.]+\.ip$/.test(tag)) return 'daemons are not supported by Belay.';
-  return tag.includes('.artifacts.') ? 'artifacts are not supported by Belay.' : undefined;
-}
-
-function remedyFor(tag: string): string {
-  if (tag.startsWith('workflow.parameters.'))
-    return '. Add it to spec.arguments.parameters, or pass it with -p.';
-  return tag.startsWith('inputs.parameters.') ? ". Add it to this template's inputs." : '';
 }

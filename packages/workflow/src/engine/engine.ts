@@ -1,16 +1,19 @@
-import { Scope, type Authored } from '@belay/expressions';
-import { fixedGlobals, timestamp } from '../spec/globals.ts';
+import { timestamp } from '../spec/globals.ts';
+import { Library } from '../spec/library.ts';
+import { claimVolumes } from '../spec/pod.ts';
 import type { Workflow } from '../spec/schema.ts';
-import { isFinished, type NodeStatus, type WorkflowStatus } from '../status.ts';
-import { attempt } from './attempt.ts';
-import type { Call, Ended, Run } from './call.ts';
+import type { NodeStatus, WorkflowStatus } from '../status.ts';
+import { errorOutcome, type Run } from './call.ts';
+import { Globals } from './globals.ts';
+import { invoke } from './invoke.ts';
 import { deadlineExceeded } from './leaves.ts';
-import { lifecycle, type Hindsight, type WorkflowOutcome } from './lifecycle.ts';
+import { lifecycle, type WorkflowOutcome } from './lifecycle.ts';
+import { Locks } from './locks.ts';
 import { NodeTree, storedTime } from './node-tree.ts';
 import { Outbox } from './outbox.ts';
+import { dismantle, prepare } from './preparation.ts';
 import type { Effect, Shutdown, WorkflowEvent } from './protocol.ts';
 import { Region } from './region.ts';
-import { retry } from './retry.ts';
 import { Scheduler, type Routine } from './scheduler.ts';
 import { Slots } from './slots.ts';
 
@@ -19,6 +22,8 @@ export interface Transition {
   readonly settled: boolean;
   /** The engine's own nodes: read them before the next event, or copy them. */
   readonly changed: readonly NodeStatus[];
+  /** Whether the status has changed in more than its nodes. */
+  readonly revised: boolean;
   /** To carry out once the changes are stored. */
   readonly effects: readonly Effect[];
   /** When to send a `tick` if nothing else happens first. */
@@ -32,6 +37,7 @@ export interface Progress {
   readonly status: WorkflowStatus;
 }
 
+const argo = 'workflows.argoproj.io';
 const attemptAnnotation = 'belay/attempt';
 
 /**
@@ -42,50 +48,66 @@ const attemptAnnotation = 'belay/attempt';
 export class Engine {
   readonly #run: Run;
   readonly #main: Region;
-  readonly #startedAt: { readonly text: string; readonly exact: number };
-  readonly #fixedGlobals: ReadonlyMap<string, string | Authored>;
+  readonly #globals: Globals;
+  /** Undefined while it is Pending. */
+  #startedAt: { readonly text: string; readonly exact: number } | undefined;
+  #waiting: string | undefined;
+  #hasClaims: boolean;
   #stopped = false;
-  #hindsight: Hindsight | undefined;
+  #revised = false;
   #end: (WorkflowOutcome & { readonly finishedAt: string | undefined }) | undefined;
 
   constructor(workflow: Workflow, stored: WorkflowStatus, now: number) {
     const { metadata, spec } = workflow;
     const scheduler = new Scheduler(now);
     const attempts = Number(metadata.annotations?.[attemptAnnotation]) || 0;
-    const resumed = stored.phase ? stored.startedAt : undefined;
-    this.#startedAt = { text: resumed ?? timestamp(now), exact: storedTime(resumed, now) };
-    this.#fixedGlobals = fixedGlobals(workflow);
+    const hasStarted = stored.phase !== undefined && stored.phase !== 'Pending';
+    if (hasStarted)
+      this.#startedAt = {
+        text: stored.startedAt ?? timestamp(now),
+        exact: storedTime(stored.startedAt, now),
+      };
+    this.#hasClaims =
+      hasStarted && (stored.phase === 'Running' || stored.persistentVolumeClaims !== undefined);
     this.#main = new Region(scheduler);
+    const outbox = new Outbox(metadata.uid ?? '', hasStarted ? attempts : attempts + 1);
+    const exported = new Map(
+      stored.outputs?.parameters?.map(({ name, value = '' }) => [name, { name, value }]),
+    );
+    const clock = { now: () => scheduler.now, startedAt: () => this.#startedAt?.exact ?? scheduler.now };
+    this.#globals = new Globals(workflow, exported, clock);
     this.#run = {
       scheduler,
       nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler),
-      outbox: new Outbox(metadata.uid ?? '', stored.phase ? attempts : attempts + 1),
-      templates: new Map(spec.templates?.map((template) => [template.name, template])),
+      outbox,
+      locks: new Locks(
+        workflow,
+        stored.phase ? stored.synchronization : undefined,
+        outbox,
+        () => (this.#revised = true),
+      ),
+      library: new Library({ ...workflow, imported: { ...workflow.imported, ...stored.storedTemplates } }),
+      metadata,
       spec,
-      arguments: spec.arguments?.parameters ?? [],
-      globals: new Scope((name) => this.#global(name)),
-      exported: new Map(stored.outputs?.parameters?.map((parameter) => [parameter.name, parameter])),
+      globals: this.#globals.scope,
+      exported,
       podSlots: new Slots(scheduler, spec.parallelism),
       handlers: new Region(scheduler),
-      invoke: (call) => invoke(this.#run, call),
+      arguments: () => this.#globals.arguments,
+      invoke: (request) => invoke(this.#run, request),
     };
 
-    if (stored.phase && stored.phase !== 'Running') {
+    if (hasStarted && stored.phase !== 'Running') {
       this.#end = { phase: stored.phase, message: stored.message, finishedAt: stored.finishedAt };
       return;
     }
     this.#run.handlers.onHalt((reason) => this.#main.halt(reason));
     if (spec.shutdown) this.#shutDown(spec.shutdown);
-    const at = this.#startedAt.exact + (spec.activeDeadlineSeconds ?? Infinity) * 1000;
-    const whole = this.#main.until({ at, reason: deadlineExceeded }, (main) =>
-      lifecycle(this.#run, {
-        workflow,
-        main,
-        isStopped: () => this.#stopped,
-        onMainEnded: (hindsight) => (this.#hindsight = hindsight),
-      }),
-    );
-    scheduler.spawn(whole, (outcome) => (this.#end = { ...outcome, finishedAt: timestamp(scheduler.now) }));
+    scheduler.spawn(this.#whole(), (outcome) => {
+      this.#run.locks.release(undefined);
+      this.#begin();
+      this.#end = { ...outcome, finishedAt: timestamp(scheduler.now) };
+    });
   }
 
   get finished(): boolean {
@@ -98,9 +120,12 @@ export class Engine {
     if (event.type === 'shutdown') this.#shutDown(event.strategy);
     else if (event.type !== 'tick') outbox.deliver(event);
     const settled = scheduler.run(now, effort);
+    const revised = this.#revised || this.finished;
+    this.#revised = false;
     return {
       settled,
       changed: nodes.takeChanged(),
+      revised,
       effects: outbox.takeEffects(),
       wakeAt: scheduler.nextAlarm,
     };
@@ -108,48 +133,72 @@ export class Engine {
 
   /** A copy of the state, to merge into the Workflow object and store. */
   snapshot(): Progress {
-    const { nodes, exported, outbox } = this.#run;
-    const phase = this.#end?.phase ?? 'Running';
+    const { nodes, exported, outbox, locks, library, spec, metadata } = this.#run;
+    const { added } = this.#globals;
+    const phase = this.#end?.phase ?? (this.#startedAt ? 'Running' : 'Pending');
+    const { workflowTemplateRef: source } = spec;
+    const claims = this.#hasClaims
+      ? claimVolumes(metadata.name, spec, (text) => this.#run.globals.fill(text))
+      : [];
     return {
       labels: {
-        'workflows.argoproj.io/phase': phase,
-        'workflows.argoproj.io/completed': String(this.finished),
+        ...added.labels,
+        ...(source && {
+          [`${argo}/${source.clusterScope ? 'cluster-' : ''}workflow-template`]: source.name.slice(0, 63),
+        }),
+        [`${argo}/phase`]: phase,
+        [`${argo}/completed`]: String(this.finished),
       },
       annotations: {
-        'workflows.argoproj.io/pod-name-format': 'v2',
+        ...added.annotations,
+        [`${argo}/pod-name-format`]: 'v2',
         [attemptAnnotation]: String(outbox.attempt),
       },
       status: {
         phase,
-        message: this.#end?.message,
-        startedAt: this.#startedAt.text,
+        message: this.#end ? this.#end.message : this.#waiting,
+        startedAt: this.#startedAt?.text,
         finishedAt: this.#end?.finishedAt,
         progress: nodes.progress,
         conditions: this.finished ? [{ type: 'Completed', status: 'True' }] : undefined,
         outputs: exported.size > 0 ? { parameters: [...exported.values()] } : undefined,
+        synchronization: locks.snapshot(),
+        persistentVolumeClaims: claims.length > 0 ? claims : undefined,
+        storedTemplates: Object.keys(library.imported).length > 0 ? library.imported : undefined,
+        storedWorkflowTemplateSpec: source && spec,
         nodes: nodes.snapshot(),
       },
     };
+  }
+
+  *#whole(): Routine<WorkflowOutcome> {
+    const [run, globals] = [this.#run, this.#globals];
+    const onWaiting = (message: string | undefined): void =>
+      void ([this.#waiting, this.#revised] = [message, true]);
+    try {
+      yield* prepare(run, { globals, region: this.#main, isDone: this.#startedAt !== undefined, onWaiting });
+    } catch (error) {
+      const { phase, message } = errorOutcome(error);
+      return { phase: phase === 'Failed' ? phase : 'Error', message };
+    }
+    this.#hasClaims = true;
+    const at = this.#begin() + (run.spec.activeDeadlineSeconds ?? Infinity) * 1000;
+    const outcome = yield* this.#main.until({ at, reason: deadlineExceeded }, (main) =>
+      lifecycle(run, { globals, main, isStopped: () => this.#stopped }),
+    );
+    if (yield* dismantle(run, outcome.phase)) this.#hasClaims = false;
+    return outcome;
+  }
+
+  #begin(): number {
+    const { now } = this.#run.scheduler;
+    this.#revised ||= this.#startedAt === undefined;
+    this.#waiting = undefined;
+    return (this.#startedAt ??= { text: timestamp(now), exact: now }).exact;
   }
 
   #shutDown(strategy: Shutdown): void {
     this.#stopped = true;
     (strategy === 'Stop' ? this.#main : this.#run.handlers).halt(`Stopped with strategy '${strategy}'`);
   }
-
-  #global(name: string): string | Authored | undefined {
-    if (name === 'workflow.status') return this.#hindsight?.phase ?? 'Running';
-    if (name === 'workflow.failures') return this.#hindsight?.failures;
-    if (name === 'workflow.duration')
-      return ((this.#run.scheduler.now - this.#startedAt.exact) / 1000).toFixed(6);
-    const [, exported] = /^workflow\.outputs\.parameters\.(.*)$/.exec(name) ?? [];
-    return exported === undefined ? this.#fixedGlobals.get(name) : this.#run.exported.get(exported)?.value;
-  }
-}
-
-function* invoke(run: Run, call: Call): Routine<Ended> {
-  const existing = run.nodes.named(call.name);
-  if (existing !== undefined && isFinished(existing)) return existing;
-  const strategy = call.template.retryStrategy ?? run.spec.retryStrategy;
-  return yield* strategy === undefined ? attempt(run, call) : retry(run, call, strategy);
 }

@@ -1,71 +1,186 @@
 import { BelayError } from '@belay/core';
-import type { Authored, Scope, Variables } from '@belay/expressions';
+import { variablesFrom, type Authored, type Scope, type Variables } from '@belay/expressions';
+import { inputArtifacts } from '../spec/artifacts.ts';
 import { parametersJson } from '../spec/go-records.ts';
-import type { Parameter } from '../spec/schema.ts';
-import type { ParameterValue } from '../status.ts';
+import type { Parameter, Parameters } from '../spec/schema.ts';
+import type { NodeStatus, ParameterValue } from '../status.ts';
 import type { Call, Run } from './call.ts';
+import { ask, type Asking } from './errands.ts';
 import type { NewNode } from './node-tree.ts';
+import type { Routine } from './scheduler.ts';
 
-type Entry = Pick<Call, 'name' | 'template' | 'arguments' | 'caller' | 'locals'>;
+type Entry = Pick<Call, 'name' | 'template' | 'origin' | 'arguments' | 'caller' | 'locals' | 'boundary'>;
 
-export function variablesFrom(entries: Iterable<readonly [string, string | Authored]>): Variables {
-  const values = new Map(entries);
-  return (name) => values.get(name);
+/** Parameters whose values were read from outside, and so are never searched for tags. */
+const literal = new WeakSet<Parameter>();
+
+export function literally(parameter: Parameter, value: string): Parameter {
+  const resolved = { ...parameter, value, valueFrom: undefined };
+  literal.add(resolved);
+  return resolved;
 }
 
-/**
- * What a template sees, and what its node records of that. Inputs already on the node stand, so a restart
- * cannot change them.
- */
+export function sourceOf(
+  parameter: Parameter,
+  manner: Omit<Authored, 'authored'> = {},
+): string | Authored | undefined {
+  const text = parameter.value ?? parameter.default;
+  return text === undefined || literal.has(parameter) ? text : { authored: text, ...manner };
+}
+
+/** What a template sees, and what its node records of that. Inputs already on the node stand, so a restart cannot change them. */
 export function enterTemplate(run: Run, call: Entry): { scope: Scope; fields: Omit<NewNode, 'type'> } {
   const { template } = call;
-  const own: Variables = (name) => {
-    if (name === 'node.name') return call.name;
-    if (name === 'pod.name') return run.nodes.podName(call.name, template.name);
-    const path = template.outputs?.parameters?.find(
-      (output) => name === `outputs.parameters.${output.name}.path`,
-    )?.valueFrom?.path;
-    return path === undefined ? undefined : { authored: path };
-  };
-  const outer = run.globals.with((name) => call.locals(name) ?? own(name));
-  const parameters = run.nodes.named(call.name)?.inputs?.parameters ?? resolveInputs(call, outer);
+  const outer = outerScope(run, call);
+  const stored = run.nodes.named(call.name)?.inputs;
+  const caller = callerScope(run, call);
+  const parameters = stored?.parameters ?? resolveInputs(call, inputScope(call, outer, caller));
   const inputs = variablesFrom(parameters.map(({ name, value }) => [`inputs.parameters.${name}`, value]));
   const all = (): string =>
     parametersJson(parameters.map((input, index) => ({ ...template.inputs?.parameters?.[index], ...input })));
-  const scope = outer.with((name) => (name === 'inputs.parameters' ? all() : inputs(name)));
+  const scope = outer.with(
+    Object.assign((name: string) => (name === 'inputs.parameters' ? all() : inputs(name)), {
+      names: inputs.names,
+    }),
+  );
+  const artifacts =
+    stored?.artifacts ??
+    inputArtifacts(template, {
+      given: call.arguments.artifacts ?? [],
+      held: call.boundary?.inputs?.artifacts ?? [],
+      fillGiven: (text) => caller.fill(text),
+      fill: (text) => scope.with(() => undefined).fill(text),
+    });
   const title = template.annotations?.['workflows.argoproj.io/display-name'];
+  const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
   return {
     scope,
     fields: {
-      templateName: template.name,
-      inputs: parameters.length > 0 ? { parameters } : undefined,
+      ...call.origin,
+      inputs:
+        parameters.length + artifacts.length > 0
+          ? { parameters: unlessEmpty(parameters), artifacts: unlessEmpty(artifacts) }
+          : undefined,
       displayName: title ? scope.fill(title) : undefined,
     },
   };
 }
 
-/** An input takes the caller's argument, else its own value, else its default. */
-function resolveInputs(call: Entry, outer: Scope): ParameterValue[] {
-  const declared = call.template.inputs?.parameters ?? [];
-  if (declared.length === 0) return [];
-  // Where both templates have a variable, such as `retries`, an argument means that of the one it is written in.
-  const caller = call.caller.orElse(call.locals);
-  const given = new Map(
-    call.arguments.map((argument) => [argument.name, argument.value ?? argument.default]),
-  );
-  const source = (input: Parameter): Authored => {
+/** The call's arguments, with the value of each input that comes from a ConfigMap. */
+export function* withConfigMaps(run: Run, call: Entry & Pick<Call, 'region'>): Routine<Parameters> {
+  const given = new Map(call.arguments.parameters?.map((argument) => [argument.name, argument]));
+  for (const input of call.template.inputs?.parameters ?? []) {
     const argument = given.get(input.name);
-    const own = input.value ?? input.default;
-    if (argument !== undefined && !(own !== undefined && isMissingOutput(argument, caller))) {
-      return { authored: argument, scope: caller };
-    }
-    if (own !== undefined) return { authored: own };
-    throw new BelayError('InvalidWorkflow', `inputs.parameters.${input.name} was not supplied`);
-  };
-  const scope = outer.with(
-    variablesFrom(declared.map((input) => [`inputs.parameters.${input.name}`, source(input)])),
+    const source = argument ?? input;
+    if (source.valueFrom?.configMapKeyRef === undefined || argument?.value !== undefined) continue;
+    const sofar = { ...call, arguments: { parameters: [...given.values()] } };
+    const caller = callerScope(run, call);
+    const scope = argument ? caller : inputScope(sofar, outerScope(run, call), caller);
+    given.set(
+      input.name,
+      yield* fromConfigMap(run, source, scope, {
+        id: `input ${input.name} ${call.name}`,
+        region: call.region,
+      }),
+    );
+  }
+  return { ...call.arguments, parameters: [...given.values()] };
+}
+
+/** The call's arguments, with those of a ConfigMap as an earlier node recorded them. */
+export function withStored(
+  { template, arguments: given }: Entry,
+  earlier: NodeStatus | undefined,
+): Parameters {
+  const byName = new Map(given.parameters?.map((argument) => [argument.name, argument]));
+  for (const { name, value } of earlier?.inputs?.parameters ?? []) {
+    const source = byName.get(name) ?? template.inputs?.parameters?.find((input) => input.name === name);
+    if (source?.valueFrom?.configMapKeyRef) byName.set(name, literally(source, value));
+  }
+  return { ...given, parameters: [...byName.values()] };
+}
+
+/** A key or a ConfigMap that is missing gives the default, if there is one. */
+export function* fromConfigMap(
+  { outbox }: Run,
+  parameter: Parameter,
+  scope: Scope,
+  asking: Asking,
+): Routine<Parameter> {
+  const { configMapKeyRef: reference, default: fallback = parameter.default } = parameter.valueFrom ?? {};
+  const [name = '', key = ''] = [reference?.name, reference?.key].map((text) =>
+    scope.fill(text ?? '', { strict: true }),
   );
-  return declared.map(({ name }) => ({ name, value: scope.value(`inputs.parameters.${name}`) ?? '' }));
+  const { value } = yield* ask(outbox, { configMapKey: { name, key } }, asking);
+  const chosen =
+    value ??
+    (fallback === undefined ? undefined : scope.fill(fallback)) ??
+    (reference?.optional ? '' : undefined);
+  if (chosen !== undefined) return literally(parameter, chosen);
+  throw new BelayError(
+    'InvalidWorkflow',
+    `the parameter '${parameter.name}' needs the key '${key}' of the ConfigMap '${name}', which is not there`,
+    {
+      remedy: 'Create it, or give valueFrom a default.',
+    },
+  );
+}
+
+function ownVariables(run: Run, { name: node, template }: Entry): Variables {
+  const paths = variablesFrom([
+    ...(template.outputs?.parameters ?? []).flatMap(({ name, valueFrom }) =>
+      valueFrom?.path ? [[`outputs.parameters.${name}.path`, { authored: valueFrom.path }] as const] : [],
+    ),
+    ...(template.inputs?.artifacts ?? []).flatMap(({ name, path }) =>
+      path
+        ? ['', '.path'].map((suffix) => [`inputs.artifacts.${name}${suffix}`, { authored: path }] as const)
+        : [],
+    ),
+  ]);
+  return (name) =>
+    name === 'node.name' ? node : name === 'pod.name' ? run.nodes.podName(node, template.name) : paths(name);
+}
+
+/** An inline template is part of its caller's text, and so also sees what that sees. */
+function outerScope(run: Run, call: Entry): Scope {
+  const { nodes, outbox } = run;
+  const now = (): number =>
+    Date.parse(nodes.named(call.name)?.startedAt ?? '') || Math.floor(run.scheduler.now / 1000) * 1000;
+  const base = call.template.name === '' ? call.caller : run.globals;
+  return base.with(ownVariables(run, call)).with(call.locals, { now, seed: outbox.seedOf(call.name) });
+}
+
+/** Where both templates have a variable, such as `retries`, an argument means that of the one it is written in. */
+function callerScope(run: Run, call: Entry): Scope {
+  return call.caller.orElse(call.locals).orElse(ownVariables(run, call));
+}
+
+/** An input takes the caller's argument, else its own value, else its default. */
+function inputScope({ template, arguments: { parameters = [] } }: Entry, outer: Scope, caller: Scope): Scope {
+  const given = new Map(parameters.map((argument) => [argument.name, argument]));
+  const declared = new Map(
+    template.inputs?.parameters?.map((input) => [`inputs.parameters.${input.name}`, input]),
+  );
+  const source = (name: string): string | Authored | undefined => {
+    const input = declared.get(name);
+    if (input === undefined) return undefined;
+    const [argument, own] = [given.get(input.name), sourceOf(input)];
+    const passed = argument && sourceOf(argument, { scope: caller, strict: true });
+    const chosen =
+      own !== undefined && typeof passed === 'object' && isMissingOutput(passed.authored, caller)
+        ? own
+        : (passed ?? own);
+    if (chosen !== undefined) return chosen;
+    throw new BelayError('InvalidWorkflow', `${name} was not supplied`);
+  };
+  return outer.with(Object.assign(source, { names: () => declared.keys() }));
+}
+
+function resolveInputs({ template }: Entry, scope: Scope): ParameterValue[] {
+  return (template.inputs?.parameters ?? []).map(({ name }) => ({
+    name,
+    value: scope.value(`inputs.parameters.${name}`) ?? '',
+  }));
 }
 
 /** The argument is nothing but an output of a step that did not run. */

@@ -1,9 +1,10 @@
 import { parseDuration } from '@belay/core';
-import { hasContainer, podRequestOf } from '../spec/pod.ts';
+import { claimVolumes, hasContainer, podRequestOf } from '../spec/pod.ts';
 import { readCount, readPause } from '../spec/settings.ts';
 import type { Activation, Run } from './call.ts';
+import { boundaryEnded } from './daemons.ts';
 import type { Outcome } from './node-tree.ts';
-import { outputParameters } from './outputs.ts';
+import { outputParameters, withDefaults } from './outputs.ts';
 import type { Work } from './protocol.ts';
 import type { Deadline } from './region.ts';
 import type { Routine } from './scheduler.ts';
@@ -23,36 +24,56 @@ export function deadlineOf(run: Run, { node, template, scope }: Activation): Dea
 /** A halted step is cancelled and then awaited, so that no exit handler races with it. */
 export function* work(run: Run, activation: Activation, step: Work): Routine<Outcome> {
   const { nodes, outbox } = run;
-  const { node, template, scope, region, resumed } = activation;
-  const halted = (reason: string): string => (node.message ? `${reason}; ${node.message}` : reason);
+  const { node, template, scope, region, resumed, parent, avoid = [] } = activation;
+  const halted = (why: string): string => (node.message ? `${why}; ${node.message}` : why);
   // One that an earlier engine started may have a pod to stop.
   if (region.halted !== undefined && resumed === undefined)
     return { phase: 'Failed', message: region.halted };
 
+  const fill = (text: string): string => scope.fill(text);
   const pod = podRequestOf(template, {
     workflow: run.spec,
-    parent: run.templates.get(nodes.byId(node.boundaryID)?.templateName ?? ''),
+    parent,
     name: nodes.podName(node.name, template.name),
-    fill: (text) => scope.fill(text),
+    fill,
+    artifacts: node.inputs?.artifacts ?? [],
+    claims: claimVolumes(run.metadata.name, run.spec, fill),
+    avoid,
   });
+  const pending = template.pendingTimeout ? parseDuration(fill(template.pendingTimeout)) : Infinity;
   const onExit = nodes.isInExitHandler(node);
   const news = outbox.start({ node: node.id, nodeName: node.name, step, pod, onExit, resumed });
-  const detach = region.onHalt((reason) => outbox.cancel(node.id, reason));
+  let reason: string | undefined;
+  const cancel = (why: string): void => {
+    if (reason === undefined) outbox.cancel(node.id, (reason = why));
+  };
+  const detach = region.onHalt(cancel);
+  const cancelAlarm = run.scheduler.setAlarm(nodes.timeOf(node, 'startedAt') + pending, () => {
+    if (node.phase === 'Pending') cancel('Step exceeded its pendingTimeout');
+  });
   let event = yield* news.take();
   for (; event.type !== 'finished'; event = yield* news.take()) {
     if (event.type === 'progress') nodes.say(node, event.message);
-    else nodes.begin(node, event.host);
+    if (event.type !== 'running') continue;
+    nodes.begin(node, event.host);
+    if (event.ip === undefined) continue;
+    nodes.ready(node, event.ip);
+    activation.onReady?.();
   }
   detach();
+  cancelAlarm();
 
   const { phase, message, result, host } = event;
   if (phase === 'Skipped') return { phase, message };
+  if (reason === boundaryEnded) return { phase: 'Succeeded', host };
+  if (template.daemon && phase === 'Succeeded')
+    return { phase: 'Failed', message: 'the daemon ended by itself', host };
   const succeeded = phase === 'Succeeded';
   // Argo's executor exits 64 whatever went wrong, and workflows compare `exitCode` with that.
-  const exitCode = 'container' in step ? event.exitCode : succeeded ? '0' : '64';
+  const exitCode = 'container' in step || 'http' in step ? event.exitCode : succeeded ? '0' : '64';
   const outputs = { parameters: outputParameters(template, scope, event.outputs), exitCode, result };
-  if (succeeded || region.halted === undefined) return { phase, message, outputs, host };
-  return { phase: 'Failed', message: halted(region.halted), outputs, host };
+  if (succeeded || reason === undefined) return { phase, message, outputs, host };
+  return { phase: 'Failed', message: halted(reason), outputs, host };
 }
 
 /** Without a duration, it ends only when someone else marks its node finished, as `argo resume` does. */
@@ -63,10 +84,9 @@ export function* suspend(
 ): Routine<Outcome> {
   const pause = duration ? readPause(scope.fill(duration)) : Infinity;
   const parameters = outputParameters(template, scope);
-  const outputs = parameters && { parameters };
-  run.nodes.promise(node, outputs);
+  run.nodes.promise(node, parameters && { parameters });
   yield* region.sleepUntil(run.nodes.timeOf(node, 'startedAt') + pause);
   return region.halted === undefined
-    ? { phase: 'Succeeded', outputs }
+    ? { phase: 'Succeeded', outputs: withDefaults(node.outputs) }
     : { phase: 'Failed', message: region.halted };
 }

@@ -1,17 +1,27 @@
-import type { Authored, Scope } from '@belay/expressions';
-import type { Step, Template } from '../spec/schema.ts';
-import { exitHandlerOf } from '../spec/settings.ts';
-import type { NodePhase, NodeStatus } from '../status.ts';
-import { errorOutcome, templateNamed, type Activation, type Call, type Ended, type Run } from './call.ts';
-import type { Outcome, Place } from './node-tree.ts';
+import { evaluateWhen, variablesFrom, type Scope } from '@belay/expressions';
+import { hooksOf } from '../spec/library.ts';
+import { itemsOf, itemSuffix, itemVariables, loopsOf } from '../spec/loops.ts';
+import type { Step } from '../spec/schema.ts';
+import { isFailure, isFinished, type NodePhase, type NodeStatus } from '../status.ts';
+import { errorOutcome, type Activation, type Ended, type Run, type Setting } from './call.ts';
+import { Daemons } from './daemons.ts';
+import { Hooks } from './hooks.ts';
+import { originOf, type Outcome, type Place } from './node-tree.ts';
 import { outputParameters } from './outputs.ts';
+import { resultsUsedIn, resultVariables, type Ending } from './results.ts';
 import type { Routine } from './scheduler.ts';
 import { Slots } from './slots.ts';
+
+const failedFast = 'template has failed or errored children and failFast enabled';
 
 export function continuesOn({ continueOn }: Step, phase: NodePhase): boolean {
   return (
     (phase === 'Failed' && continueOn?.failed === true) || (phase === 'Error' && continueOn?.error === true)
   );
+}
+
+export function childFailed(child: NodeStatus): string {
+  return `child '${child.id}' failed`;
 }
 
 /** The steps or tasks of one Steps or DAG node: runs them, and lets later ones see how they ended. */
@@ -20,105 +30,189 @@ export class Members {
   readonly #boundary: Activation;
   readonly #prefix: 'steps' | 'tasks';
   readonly #slots: Slots;
+  readonly #daemons: Daemons;
   readonly #scope: Scope;
-  readonly #ended = new Map<string, { member: Step; node: NodeStatus }>();
+  readonly #endings = new Map<string, Ending>();
+  #hasFailure = false;
 
   constructor(run: Run, boundary: Activation, prefix: 'steps' | 'tasks') {
     this.#run = run;
     this.#boundary = boundary;
     this.#prefix = prefix;
     this.#slots = new Slots(run.scheduler, boundary.template.parallelism);
-    this.#scope = boundary.scope.with((name) => this.#variable(name));
+    this.#daemons = new Daemons(run);
+    const results = resultVariables(run, { prefix, home: boundary.home }, this.#endings);
+    this.#scope = boundary.scope.with(results, { now: () => run.scheduler.now });
   }
 
-  /** Runs a member and then its exit handler, which delays what follows but changes no result. */
-  *run(member: Step, place: Place): Routine<Ended> {
-    const run = this.#run;
-    const call: Call = {
-      ...place,
-      template: templateNamed(run, member.template),
-      arguments: member.arguments?.parameters ?? [],
-      caller: this.#scope,
-      locals: (name) => (name === `${this.#prefix}.name` ? member.name : undefined),
-      region: this.#boundary.region,
-      slots: this.#slots,
-      resultIsUsed: resultsUsedIn(this.#boundary.template).has(member.name),
-      depth: this.#boundary.depth + 1,
-    };
-    const node = yield* run.invoke(call);
-    if (node === undefined) return undefined;
-    this.#ended.set(member.name, { member, node });
+  /** Why nothing more may start, if that is so. */
+  get barred(): string | undefined {
+    return (
+      this.#boundary.region.halted ??
+      (this.#hasFailure && this.#boundary.template.failFast ? failedFast : undefined)
+    );
+  }
 
-    const handler = exitHandlerOf(member, run.arguments);
-    if (handler !== undefined && node.type !== 'Skipped') {
-      yield* run.invoke({
-        ...call,
-        name: `${node.name}.onExit`,
-        after: () => [node],
-        flag: { hooked: true },
-        template: templateNamed(run, handler.template),
-        arguments: handler.arguments,
-        region: run.handlers,
-        resultIsUsed: false,
-      });
+  /** Runs a member, or each item of its loop. Undefined if none of it was allowed to start. */
+  *run(member: Step, place: Place): Routine<Ending | undefined> {
+    const { nodes, scheduler, outbox } = this.#run;
+    const scope = this.#scope.with(() => undefined, { seed: outbox.seedOf(`call ${place.name}`) });
+    if (loopsOf(member).length === 0) {
+      const node = yield* this.#runOne(member, place, scope);
+      return node && this.#note(member, node);
     }
-    return node;
+    const existing = nodes.named(place.name);
+    if (existing?.type === 'Skipped' && existing.phase !== 'Skipped') return this.#note(member, existing);
+    let items;
+    try {
+      items = itemsOf(member, (text) => scope.fill(text, { strict: true }));
+    } catch (error) {
+      // What `when` rules out may have no list to go through.
+      const outcome = this.#whenOf(member, scope);
+      return this.#note(
+        member,
+        this.#pass(member, place, outcome?.phase === 'Skipped' ? outcome : errorOutcome(error)),
+      );
+    }
+    if (items.length === 0)
+      return this.#note(
+        member,
+        this.#pass(member, place, { phase: 'Skipped', message: 'Skipped, empty params' }),
+        [],
+      );
+
+    const group =
+      this.#prefix === 'tasks' ? nodes.ensure(place, { type: 'TaskGroup', ...originOf(member) }) : undefined;
+    const ended = yield* scheduler.all(
+      items.map((item, index) => {
+        const name = place.name + itemSuffix(item, index);
+        const itemScope = scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) });
+        return this.#runOne(
+          member,
+          { ...place, name, after: group ? () => [group] : place.after },
+          itemScope,
+        );
+      }),
+    );
+    const started = ended.filter((node) => node !== undefined);
+    const failure = started.map((node) => this.standing(node)).findLast(isFailure);
+    const phase = failure ?? (started.length < items.length ? 'Failed' : 'Succeeded');
+    if (group)
+      nodes.finish(group, { phase, message: failure || phase === 'Succeeded' ? undefined : this.barred });
+    return this.#note(member, group, started, phase);
   }
 
-  omit(member: Step, place: Place): NodeStatus {
-    const { nodes } = this.#run;
-    const node = nodes.ensure(place, { type: 'Skipped', templateName: member.template });
-    this.#ended.set(member.name, { member, node });
-    return nodes.finish(node, { phase: 'Omitted', message: 'omitted: depends condition not met' });
+  omit(member: Step, place: Place): Ending {
+    return this.#note(
+      member,
+      this.#pass(member, place, { phase: 'Omitted', message: 'omitted: depends condition not met' }),
+    );
   }
 
-  /** How the boundary ends, given the nodes that it ended with and the failure, if any, that counts. */
-  outcome(last: readonly NodeStatus[], failure: Outcome | undefined): Outcome {
+  /** A daemon that got ready has done its part, whatever has become of it since. */
+  standing(node: NodeStatus): NodePhase {
+    return this.#run.nodes.wasReady(node) ? 'Running' : node.phase;
+  }
+
+  /** Stops the daemons. Gives how the boundary ends, from the nodes that it ended with and the failure that counts. */
+  *close(last: readonly NodeStatus[], failure: Outcome | undefined): Routine<Outcome> {
+    yield* this.#daemons.stop();
     const outboundNodes = [...new Set(last.flatMap((node) => this.#run.nodes.ends(node)))].map(
       ({ id }) => id,
     );
-    const { region, template } = this.#boundary;
-    if (region.halted !== undefined) return { phase: 'Failed', message: region.halted, outboundNodes };
+    if (this.barred !== undefined) return { phase: 'Failed', message: this.barred, outboundNodes };
     if (failure !== undefined) return { ...failure, outboundNodes };
     try {
-      const parameters = outputParameters(template, this.#scope);
+      const parameters = outputParameters(this.#boundary.template, this.#scope);
       return { phase: 'Succeeded', outputs: parameters && { parameters }, outboundNodes };
     } catch (error) {
       return { ...errorOutcome(error), outboundNodes };
     }
   }
 
-  #variable(name: string): string | Authored | undefined {
-    const [, prefix, memberName = '', field = ''] = /^([^.]*)\.([^.]*)\.(.*)$/.exec(name) ?? [];
-    const ended = prefix === this.#prefix ? this.#ended.get(memberName) : undefined;
-    if (ended === undefined) return undefined;
-    const node = this.#run.nodes.lastAttempt(ended.node);
-    if (field === 'status') return node.phase;
-    if (field === 'exitCode') return node.outputs?.exitCode;
-    if (field === 'outputs.result') return node.outputs?.result;
-    if (field === 'hostNodeName') return node.hostNodeName;
-    if (field === 'id' || field === 'startedAt' || field === 'finishedAt') return node[field];
-
-    const isIt = (output: { name: string }): boolean => field === `outputs.parameters.${output.name}`;
-    const value = node.outputs?.parameters?.find(isIt)?.value;
-    if (value !== undefined || node.phase === 'Succeeded') return value;
-    const fallback = templateNamed(this.#run, ended.member.template).outputs?.parameters?.find(isIt)
-      ?.valueFrom?.default;
-    return fallback === undefined ? undefined : { authored: fallback, scope: this.#run.globals };
+  /** Its hooks delay what follows, and change no result. */
+  *#runOne(member: Step, place: Place, caller: Scope): Routine<Ended> {
+    const run = this.#run;
+    const { template, region, depth } = this.#boundary;
+    if (run.nodes.named(place.name) === undefined) {
+      // After a restart, the failures that are there already have to be seen first.
+      if (template.failFast) yield* run.scheduler.afterOthers();
+      if (this.barred !== undefined) return undefined;
+      const outcome = this.#whenOf(member, caller);
+      if (outcome !== undefined) return this.#pass(member, place, outcome);
+    }
+    const setting: Setting = {
+      ...place,
+      caller,
+      parent: template,
+      locals: variablesFrom([[`${this.#prefix}.name`, member.name]]),
+      region,
+      slots: this.#slots,
+      daemons: this.#daemons,
+      isBarred: () => this.barred !== undefined,
+      resultIsUsed: resultsUsedIn(template).has(member.name),
+      depth: depth + 1,
+    };
+    const hooks = new Hooks(run, setting, hooksOf(member));
+    const seeing = (node: NodeStatus, phase: NodePhase): Scope =>
+      caller.with(
+        resultVariables(
+          run,
+          { prefix: this.#prefix, home: place.home },
+          new Map([[member.name, { member, node, phase }]]),
+        ),
+      );
+    const begun = (node: NodeStatus): void => {
+      if (node.type !== 'Skipped')
+        hooks.fire(
+          node,
+          seeing(isFinished(node) ? { ...node, outputs: undefined, children: [] } : node, 'Running'),
+          false,
+        );
+    };
+    const stopWaiting = hooks.areWaiting ? run.nodes.whenMade(place.name, begun) : undefined;
+    const node = yield* run.invoke({ ...setting, reference: member });
+    stopWaiting?.();
+    if (node === undefined) return undefined;
+    this.#hasFailure ||= isFailure(this.standing(node));
+    if (node.type === 'Skipped') return node;
+    function* afterwards(ended: NodeStatus): Routine<void> {
+      hooks.fire(ended, seeing(ended, ended.phase), true);
+      yield* hooks.settle();
+      yield* hooks.exit(seeing(ended, ended.phase), [ended]);
+    }
+    if (isFinished(node) && !run.nodes.wasReady(node)) yield* afterwards(node);
+    else this.#daemons.afterwards(afterwards(node));
+    return node;
   }
-}
 
-export function childFailed(child: NodeStatus): string {
-  return `child '${child.id}' failed`;
-}
+  /** Undefined if it is to run. */
+  #whenOf({ when }: Step, scope: Scope): Outcome | undefined {
+    try {
+      const text = when ? scope.fill(when, { strict: true }) : '';
+      return evaluateWhen(text)
+        ? undefined
+        : { phase: 'Skipped', message: `when '${text.trim()}' evaluated false` };
+    } catch (error) {
+      return errorOutcome(error);
+    }
+  }
 
-const usedResults = new WeakMap<Template, ReadonlySet<string | undefined>>();
+  /** A node for what did not run. */
+  #pass(member: Step, place: Place, outcome: Outcome): NodeStatus {
+    const { nodes } = this.#run;
+    return nodes.finish(nodes.ensure(place, { type: 'Skipped', ...originOf(member) }), outcome);
+  }
 
-/** The members whose `outputs.result` the template mentions. Only theirs is worth capturing. */
-function resultsUsedIn(template: Template): ReadonlySet<string | undefined> {
-  const mentions = (): Iterable<RegExpMatchArray> =>
-    JSON.stringify(template).matchAll(/(?:steps|tasks)\.([-\w]+)\.outputs\.result/g);
-  const names = usedResults.get(template) ?? new Set(Array.from(mentions(), ([, name]) => name));
-  usedResults.set(template, names);
-  return names;
+  #note(
+    member: Step,
+    node: NodeStatus | undefined,
+    items?: readonly NodeStatus[],
+    phase = node && this.standing(node),
+  ): Ending {
+    const ending = { member, node, items, phase: phase ?? 'Succeeded' };
+    this.#hasFailure ||= isFailure(ending.phase);
+    this.#endings.set(member.name, ending);
+    return ending;
+  }
 }

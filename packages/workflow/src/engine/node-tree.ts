@@ -1,4 +1,5 @@
 import { timestamp } from '../spec/globals.ts';
+import type { Reference } from '../spec/library.ts';
 import { isFinished, type NodePhase, type NodeStatus, type Outputs } from '../status.ts';
 import { nodeHash } from './node-id.ts';
 
@@ -6,14 +7,24 @@ import { nodeHash } from './node-id.ts';
 export interface Place {
   readonly name: string;
   readonly boundary: NodeStatus | undefined;
+  /** Where the template that holds it looks names up. */
+  readonly home: string;
   /** The nodes that will list it as a child. Asked for only when the node is made. */
   readonly after: () => readonly NodeStatus[];
   readonly flag?: NodeStatus['nodeFlag'];
 }
 
-export type NewNode = Pick<NodeStatus, 'type' | 'templateName' | 'inputs'> & {
-  readonly displayName?: string | undefined;
-};
+/** How a node names its template. An inline one has no name. */
+export type Origin = Pick<NodeStatus, 'templateName' | 'templateRef'>;
+
+export function originOf({ template, templateRef }: Reference): Origin {
+  return templateRef ? { templateRef } : { templateName: template };
+}
+
+export type NewNode = Origin &
+  Pick<NodeStatus, 'type' | 'inputs'> & {
+    readonly displayName?: string | undefined;
+  };
 
 export interface Outcome {
   readonly phase: NodePhase;
@@ -30,6 +41,7 @@ export class NodeTree {
   readonly #byId = new Map<string, NodeStatus>();
   readonly #byName = new Map<string, NodeStatus>();
   readonly #exactTimes = new Map<NodeStatus, { startedAt?: number; finishedAt?: number }>();
+  readonly #awaited = new Map<string, (node: NodeStatus) => void>();
   #changed = new Set<NodeStatus>();
   #leaves = 0;
   #leavesDone = 0;
@@ -86,7 +98,7 @@ export class NodeTree {
       displayName:
         displayName ?? (boundary ? name.slice(boundary.name.length).replace(/^(\[\d+\])?\./, '') : name),
       ...fields,
-      templateScope: `local/${this.#workflow}`,
+      templateScope: place.home,
       boundaryID: boundary?.id,
       nodeFlag: place.flag,
       phase: acts(fields) ? 'Pending' : 'Running',
@@ -100,19 +112,62 @@ export class NodeTree {
       this.#changed.add(predecessor);
     }
     this.#changed.add(node);
+    this.#awaited.get(name)?.(node);
     return node;
   }
 
+  /** Calls `listener` once there is a node of this name. Returns the way to stop waiting. */
+  whenMade(name: string, listener: (node: NodeStatus) => void): () => void {
+    const existing = this.named(name);
+    if (existing === undefined) this.#awaited.set(name, listener);
+    else listener(existing);
+    return () => this.#awaited.delete(name);
+  }
+
+  /** The Steps and DAG nodes that enclose it, innermost first. */
+  around(node: NodeStatus): NodeStatus[] {
+    const boundary = this.byId(node.boundaryID);
+    return boundary ? [boundary, ...this.around(boundary)] : [];
+  }
+
+  /** Keeps it Pending while it waits for a lock. */
+  holdBack(node: NodeStatus, lock: string): void {
+    this.#update(node, { phase: 'Pending', synchronizationStatus: { waiting: lock } });
+  }
+
+  /** Its time starts now. */
+  admit(node: NodeStatus): void {
+    const startedAt = this.#clock.now;
+    this.#exactTimes.set(node, { startedAt });
+    const phase = acts(node) ? 'Pending' : 'Running';
+    this.#update(node, {
+      phase,
+      startedAt: timestamp(startedAt),
+      message: undefined,
+      synchronizationStatus: undefined,
+    });
+  }
+
+  ready(node: NodeStatus, podIP: string): void {
+    if (node.podIP !== podIP) this.#update(node, { podIP, daemoned: true });
+  }
+
+  /** Whether it, or any attempt at it, is a daemon that got ready. */
+  wasReady(node: NodeStatus): boolean {
+    const attempts =
+      node.type === 'Retry'
+        ? this.#lookUp(node.children).filter(({ nodeFlag }) => nodeFlag?.retried)
+        : [node];
+    return attempts.some(({ podIP }) => podIP !== undefined);
+  }
+
   say(node: NodeStatus, message: string | undefined): void {
-    if (node.message === message) return;
-    node.message = message;
-    this.#changed.add(node);
+    if (node.message !== message) this.#update(node, { message });
   }
 
   begin(node: NodeStatus, host = node.hostNodeName): void {
-    if (node.phase === 'Running' && node.hostNodeName === host) return;
-    Object.assign(node, { phase: 'Running', hostNodeName: host });
-    this.#changed.add(node);
+    if (node.phase !== 'Running' || node.hostNodeName !== host)
+      this.#update(node, { phase: 'Running', hostNodeName: host });
   }
 
   /** Puts outputs on a node that someone else may finish. */
@@ -125,6 +180,8 @@ export class NodeTree {
   finish(node: NodeStatus, { phase, message, outputs, outboundNodes, host }: Outcome): NodeStatus {
     if (isFinished(node)) return node;
     if (host !== undefined) node.hostNodeName = host;
+    delete node.daemoned;
+    delete node.synchronizationStatus;
     Object.assign(node, { phase, message, outputs, outboundNodes, finishedAt: timestamp(this.#clock.now) });
     if (isLeaf(node) && phase === 'Succeeded') {
       node.progress = '1/1';
@@ -141,8 +198,13 @@ export class NodeTree {
 
   /** The nodes that list whatever follows `node`. */
   ends(node: NodeStatus): NodeStatus[] {
-    if (node.type === 'Retry') return [this.#lookUp(node.children?.slice(-1))[0] ?? node];
-    const ends = this.#lookUp(node.outboundNodes).flatMap((outbound) => this.ends(outbound));
+    const next = (): NodeStatus[] =>
+      this.#lookUp(node.children).filter(({ name }) => !name.startsWith(`${node.name}.hooks.`));
+    if (node.type === 'Retry') return [next().at(-1) ?? node];
+    const items = (): NodeStatus[] => next().filter(({ name }) => name.startsWith(`${node.name}(`));
+    const ends = (node.type === 'TaskGroup' ? items() : this.#lookUp(node.outboundNodes)).flatMap((end) =>
+      this.ends(end),
+    );
     return ends.length > 0 ? ends : [node];
   }
 
@@ -165,7 +227,12 @@ export class NodeTree {
 
   /** `argo resubmit --memoized` leaves what is yet to run Pending, with no start. */
   #revive(node: NodeStatus): NodeStatus {
-    if (node.phase !== 'Pending' || (acts(node) && node.startedAt !== undefined)) return node;
+    if (
+      node.phase !== 'Pending' ||
+      node.synchronizationStatus ||
+      (acts(node) && node.startedAt !== undefined)
+    )
+      return node;
     Object.assign(node, {
       phase: acts(node) ? 'Pending' : 'Running',
       startedAt: timestamp(this.#clock.now),
@@ -173,6 +240,10 @@ export class NodeTree {
     });
     this.#changed.add(node);
     return node;
+  }
+
+  #update(node: NodeStatus, fields: Partial<NodeStatus>): void {
+    this.#changed.add(Object.assign(node, fields));
   }
 
   #add(node: NodeStatus): void {
@@ -203,7 +274,7 @@ export function storedTime(text: string | undefined, now: number): number {
 
 /** Whether someone outside the engine carries it out. */
 export function acts({ type }: Pick<NodeStatus, 'type'>): boolean {
-  return type === 'Pod' || type === 'Plugin';
+  return type === 'Pod' || type === 'Plugin' || type === 'HTTP';
 }
 
 function isLeaf(node: Pick<NodeStatus, 'type'>): boolean {

@@ -1,4 +1,4 @@
-import type { Effect, Start, StepNews } from './protocol.ts';
+import type { Effect, Errand, Start, StepNews } from './protocol.ts';
 import { Inbox } from './scheduler.ts';
 
 /** Collects the effects that routines ask for, and routes the answers back to them. */
@@ -21,6 +21,11 @@ export class Outbox {
     );
   }
 
+  /** For random values that are the same after a restart, and new after `argo retry`. */
+  seedOf(name: string): string {
+    return this.#markOf(name, this.attempt);
+  }
+
   #markOf(node: string, attempt: number): string {
     return `${this.#uid}/${node}/${attempt}`;
   }
@@ -31,6 +36,19 @@ export class Outbox {
     this.#started.set(node, inbox);
     this.#effects.push({ ...order, type: 'start', mark: this.#markOf(node, this.attempt) });
     return inbox;
+  }
+
+  ask(id: string, errand: Errand): Inbox<StepNews> {
+    const inbox = new Inbox<StepNews>();
+    this.#started.set(id, inbox);
+    this.#effects.push({ type: 'ask', node: id, errand });
+    return inbox;
+  }
+
+  /** Ends an errand. */
+  dismiss(id: string): void {
+    this.cancel(id, 'it is no longer needed');
+    this.#started.delete(id);
   }
 
   cancel(node: string, reason: string): void {

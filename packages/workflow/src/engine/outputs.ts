@@ -1,30 +1,54 @@
 import { BelayError } from '@belay/core';
-import type { Scope } from '@belay/expressions';
+import { isUnresolved, type Scope } from '@belay/expressions';
 import { outputsOf } from '../spec/helm-step.ts';
 import type { Output, Template } from '../spec/schema.ts';
-import type { ParameterValue } from '../status.ts';
+import type { Outputs, OutputValue } from '../status.ts';
 
-/** A template's output parameters. `read` holds those that its step took from an object. */
+/** A template's output parameters. `read` holds those that its step took from an object or a file. */
 export function outputParameters(
   template: Template,
   scope: Scope,
   read: Readonly<Record<string, string>> = {},
-): ParameterValue[] | undefined {
-  const parameters = outputsOf(template).flatMap((output) => {
-    const value = Object.hasOwn(read, output.name) ? read[output.name] : valueOf(output, scope);
+): OutputValue[] | undefined {
+  const parameters = outputsOf(template).flatMap((output): OutputValue | [] => {
+    const { name, valueFrom } = output;
     const globalName = output.globalName ? scope.fill(output.globalName) : undefined;
-    return value === undefined ? [] : [{ name: output.name, value, globalName }];
+    if (valueFrom?.supplied) {
+      // As in Argo, an input of the same name is what the person is offered.
+      const fallback =
+        valueFrom.default === undefined
+          ? scope.value(`inputs.parameters.${name}`)
+          : scope.fill(valueFrom.default);
+      return { name, valueFrom: { supplied: {}, default: fallback }, globalName };
+    }
+    const value = Object.hasOwn(read, name) ? read[name] : valueOf(output, scope);
+    return value === undefined ? [] : { name, value, globalName };
   });
   return parameters.length > 0 ? parameters : undefined;
 }
 
-function valueOf({ value, valueFrom }: Output, scope: Scope): string | undefined {
-  if (!valueFrom?.parameter) return value === undefined ? undefined : scope.fill(value);
+/** For a suspend step whose time is up: what nobody has supplied takes its default. */
+export function withDefaults(outputs: Outputs | undefined): Outputs | undefined {
+  const parameters = outputs?.parameters?.map(
+    ({ name, valueFrom, value = valueFrom?.default, globalName }) => {
+      if (value !== undefined) return { name, value, globalName };
+      throw new BelayError('InvalidWorkflow', `the output '${name}' was not supplied in time`, {
+        remedy: 'Give its valueFrom a default.',
+      });
+    },
+  );
+  return parameters && { parameters };
+}
+
+function valueOf(
+  { value, valueFrom: { parameter, expression, default: fallback } = {} }: Output,
+  scope: Scope,
+): string | undefined {
   try {
-    return scope.fill(valueFrom.parameter);
+    if (expression) return scope.evaluate(scope.fill(expression));
+    return parameter ? scope.fill(parameter, { strict: true }) : value && scope.fill(value);
   } catch (error) {
-    const missing = error instanceof BelayError && error.code === 'UnresolvedTag';
-    if (!missing || valueFrom.default === undefined) throw error;
-    return scope.fill(valueFrom.default);
+    if (!isUnresolved(error) || fallback === undefined) throw error;
+    return scope.fill(fallback);
   }
 }

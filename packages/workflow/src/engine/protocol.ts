@@ -1,10 +1,14 @@
+import type { JsonObject } from '@belay/core';
 import type { HelmStep } from '../spec/helm-step.ts';
+import type { HttpStep } from '../spec/http-step.ts';
+import type { Lock } from '../spec/locks.ts';
 import type { ContainerStep, PodRequest } from '../spec/pod.ts';
 import type { ResourceStep } from '../spec/resource-step.ts';
+import type { Template, TemplateRef } from '../spec/schema.ts';
 import type { NodePhase } from '../status.ts';
 
 /** What a leaf asks of the world, with its tags filled. */
-export type Work = ResourceStep | HelmStep | ContainerStep | UndoStep;
+export type Work = ResourceStep | HelmStep | HttpStep | ContainerStep | UndoStep;
 
 /** Deletes what a resource step created under any of these marks. */
 export interface UndoStep {
@@ -26,6 +30,8 @@ export interface StepRunning {
   readonly type: 'running';
   readonly node: string;
   readonly host?: string | undefined;
+  /** Given once a daemon is ready. */
+  readonly ip?: string | undefined;
 }
 
 export interface StepFinished {
@@ -41,7 +47,37 @@ export interface StepFinished {
   readonly host?: string | undefined;
 }
 
-export type StepNews = StepProgress | StepRunning | StepFinished;
+/** All its locks at once, held until the errand is cancelled. */
+export interface LockRequest {
+  readonly holder: string;
+  readonly locks: readonly Lock[];
+  /** It had them before a restart, so it is not to wait. */
+  readonly held: boolean;
+  /** The workflow's priority and its time of creation decide who goes first. */
+  readonly priority: number;
+  readonly since: string;
+}
+
+/** What the engine needs from the world besides steps. Each can be repeated. */
+export type Errand =
+  | { readonly configMapKey: { readonly name: string; readonly key: string } }
+  | { readonly templateRef: TemplateRef }
+  | { readonly lock: LockRequest }
+  /** Objects that belong to the workflow, such as its volume claims. */
+  | { readonly create: readonly JsonObject[] }
+  | { readonly remove: readonly JsonObject[] };
+
+export interface Answer {
+  readonly type: 'answer';
+  /** The errand's id. */
+  readonly node: string;
+  readonly error?: string | undefined;
+  /** Absent for a key that is not there. */
+  readonly value?: string | undefined;
+  readonly templates?: Readonly<Record<string, Template>> | undefined;
+}
+
+export type StepNews = StepProgress | StepRunning | StepFinished | Answer;
 
 /**
  * What the world tells the engine. `tick` says only that time has passed. A `shutdown` outlasts a restart
@@ -66,5 +102,8 @@ export interface Start {
   readonly resumed: NodePhase | undefined;
 }
 
-/** What the engine asks of the world. Every `start`, even a cancelled one, is owed a `finished`. */
-export type Effect = Start | { readonly type: 'cancel'; readonly node: string; readonly reason: string };
+/** What the engine asks of the world. Every `start`, even a cancelled one, is owed a `finished`. Every `ask` ends with a `cancel`. */
+export type Effect =
+  | Start
+  | { readonly type: 'ask'; readonly node: string; readonly errand: Errand }
+  | { readonly type: 'cancel'; readonly node: string; readonly reason: string };

@@ -19,13 +19,16 @@ export interface RetryRules {
  */
 const unstatedBackoff = { pause: 100, factor: 2, cap: 5000 };
 
-export function retryRules({ limit, retryPolicy, backoff = {} }: RetryStrategy, scope: Scope): RetryRules {
+export function retryRules(
+  { limit, retryPolicy, expression, backoff = {} }: RetryStrategy,
+  scope: Scope,
+): RetryRules {
   const read = <T>(text: string | undefined, reader: (filled: string) => T): T | undefined =>
     text ? reader(scope.fill(text)) : undefined;
   const pause = read(backoff.duration, readPause);
   return {
     limit: read(limit, readCount) ?? Infinity,
-    policy: read(retryPolicy, readRetryPolicy) ?? 'OnFailure',
+    policy: read(retryPolicy, readRetryPolicy) ?? (expression ? 'Always' : 'OnFailure'),
     maxDuration: read(backoff.maxDuration, readPause) ?? Infinity,
     ...(pause === undefined
       ? unstatedBackoff

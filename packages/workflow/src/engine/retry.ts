@@ -1,10 +1,10 @@
 import { formatDuration } from '@belay/core';
-import type { Variables } from '@belay/expressions';
+import { variablesFrom, type Scope, type Variables } from '@belay/expressions';
 import type { RetryStrategy } from '../spec/schema.ts';
 import { isFailure, type NodeStatus } from '../status.ts';
 import { attempt } from './attempt.ts';
 import { errorOutcome, type Call, type Ended, type Run } from './call.ts';
-import { enterTemplate, variablesFrom } from './inputs.ts';
+import { enterTemplate, withStored } from './inputs.ts';
 import type { NewNode, Outcome } from './node-tree.ts';
 import { pauseAfter, policyRetries, retryRules, type RetryRules } from './retry-rules.ts';
 import type { Routine } from './scheduler.ts';
@@ -16,21 +16,29 @@ export function* retry(run: Run, call: Call, strategy: RetryStrategy): Routine<E
   const { nodes } = run;
   let fields: NewNode;
   let rules: RetryRules;
+  let scope: Scope;
   try {
     const entered = enterTemplate(run, call);
     fields = { type: 'Retry', ...entered.fields };
-    rules = retryRules(strategy, entered.scope);
+    scope = entered.scope;
+    rules = retryRules(strategy, scope);
   } catch (error) {
     // Not a Retry node: what follows one hangs under its last attempt, and there is none.
-    const unresolved = nodes.ensure(call, { type: 'Skipped', templateName: call.template.name });
+    const unresolved = nodes.ensure(call, { type: 'Skipped', ...call.origin });
     return nodes.finish(unresolved, errorOutcome(error));
   }
 
+  const avoid: string[] = [];
   // The Retry node appears with its first attempt, so it too waits for a slot.
   const attemptCall = (number: number, previous?: NodeStatus): Call => {
     const variables = retryVariables(run, number, previous);
+    if (previous?.hostNodeName && strategy.affinity?.nodeAntiAffinity) avoid.push(previous.hostNodeName);
     return {
       ...call,
+      avoid: [...new Set(avoid)],
+      isBarred: number === 0 ? call.isBarred : undefined,
+      // What came from a ConfigMap is on the Retry node, and is not read again after a restart.
+      arguments: withStored(call, nodes.named(call.name)),
       name: `${call.name}(${number})`,
       after: () => [nodes.ensure(call, fields)],
       flag: { retried: true },
@@ -60,6 +68,10 @@ export function* retry(run: Run, call: Call, strategy: RetryStrategy): Routine<E
           if (region.halted !== undefined) return { phase, outputs, message: region.halted };
           if (!policyRetries(rules.policy, last)) return { phase, outputs, message: last.message };
           if (number > rules.limit) return { phase, outputs, message: 'No more retries left' };
+          const refusal =
+            strategy.expression &&
+            refusalBy(strategy.expression, scope.with(retryVariables(run, number - 1, last)));
+          if (refusal) return { phase, outputs, ...refusal };
           const pause = pauseAfter(number, rules);
           const due = nodes.timeOf(last, 'finishedAt') + pause;
           if (due > deadline) return { phase, outputs, message: 'Backoff would exceed max duration limit' };
@@ -74,6 +86,16 @@ export function* retry(run: Run, call: Call, strategy: RetryStrategy): Routine<E
     },
   );
   return nodes.finish(node, outcome);
+}
+
+function refusalBy(expression: string, scope: Scope): Partial<Outcome> | undefined {
+  try {
+    return scope.holds(scope.fill(expression))
+      ? undefined
+      : { message: 'retryStrategy.expression evaluated to false' };
+  } catch (error) {
+    return errorOutcome(error);
+  }
 }
 
 function retryVariables({ nodes }: Run, number: number, previous: NodeStatus | undefined): Variables {

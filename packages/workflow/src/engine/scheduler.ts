@@ -51,6 +51,7 @@ export class Scheduler {
   readonly #ready = new Queue<() => void>();
   readonly #last = new Queue<() => void>();
   readonly #alarms = new TinyQueue<Alarm>([], (a, b) => a.at - b.at || a.order - b.order);
+  readonly #idlers = new Set<() => void>();
   #alarmsSet = 0;
   #now: number;
 
@@ -95,6 +96,12 @@ export class Scheduler {
     yield (wake) => this.#last.push(wake);
   }
 
+  /** Calls `listener` whenever every routine has got as far as it can. Returns the way to stop. */
+  whenIdle(listener: () => void): () => void {
+    this.#idlers.add(listener);
+    return () => this.#idlers.delete(listener);
+  }
+
   /** Rings at once if the time has come. Returns the way to cancel it. */
   setAlarm(at: number, ring: () => void): () => void {
     const alarm: Alarm = { at, order: this.#alarmsSet++, ring };
@@ -108,10 +115,15 @@ export class Scheduler {
     this.#now = Math.max(this.#now, now);
     while ((this.nextAlarm ?? Infinity) <= this.#now) this.#alarms.pop()?.ring?.();
     for (let turn = 0; turn < turns; turn++) {
-      const job = this.#ready.shift() ?? this.#last.shift();
+      const job = this.#ready.shift() ?? this.#last.shift() ?? this.#afterIdlers();
       if (job === undefined) return true;
       job();
     }
     return false;
+  }
+
+  #afterIdlers(): (() => void) | undefined {
+    for (const listener of this.#idlers) listener();
+    return this.#ready.shift();
   }
 }

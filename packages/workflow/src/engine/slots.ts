@@ -30,3 +30,21 @@ export class Slots {
     else next();
   }
 }
+
+/** The slots that one node has. */
+export class Seats {
+  #held: Slots[] = [];
+
+  /** One that is not new is running already. */
+  *take(slots: Slots | undefined, isNew: boolean): Routine<void> {
+    if (slots === undefined) return;
+    if (isNew) yield* slots.acquire();
+    else slots.retake();
+    this.#held.push(slots);
+  }
+
+  leave(): void {
+    for (const slots of this.#held) slots.release();
+    this.#held = [];
+  }
+}

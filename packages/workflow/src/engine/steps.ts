@@ -3,6 +3,7 @@ import { isFailure, type NodeStatus } from '../status.ts';
 import type { Activation, Run } from './call.ts';
 import { childFailed, continuesOn, Members } from './members.ts';
 import type { Outcome } from './node-tree.ts';
+import type { Ending } from './results.ts';
 import type { Routine } from './scheduler.ts';
 
 /** Groups run one after another, each waiting for all its steps. After a failure, later groups get no nodes. */
@@ -12,34 +13,40 @@ export function* steps(
   groups: readonly (readonly Step[])[],
 ): Routine<Outcome> {
   const { nodes, scheduler } = run;
-  const { node: boundary, region } = activation;
+  const { node: boundary, home } = activation;
   const members = new Members(run, activation, 'steps');
+  const nodesOf = ({ node, items = [] }: Ending): readonly NodeStatus[] => (node ? [node] : items);
   let last: NodeStatus[] = [];
 
   for (const [index, group] of groups.entries()) {
     const name = `${boundary.name}[${index}]`;
-    if (region.halted !== undefined && nodes.named(name) === undefined) break;
+    if (members.barred !== undefined && nodes.named(name) === undefined) break;
     const after = (): NodeStatus[] => (index === 0 ? [boundary] : last.flatMap((node) => nodes.ends(node)));
-    const groupNode = nodes.ensure({ name, boundary, after }, { type: 'StepGroup' });
+    const groupNode = nodes.ensure({ name, boundary, home, after }, { type: 'StepGroup' });
 
+    const place = { boundary, home, after: () => [groupNode] };
     const ended = yield* scheduler.all(
-      group.map((step) =>
-        members.run(step, { name: `${name}.${step.name}`, boundary, after: () => [groupNode] }),
-      ),
+      group.map((step) => members.run(step, { ...place, name: `${name}.${step.name}` })),
     );
-    const started = ended.filter((node) => node !== undefined);
+    const endings = ended.filter((ending) => ending !== undefined);
+    const started = endings.flatMap(nodesOf);
     last = started.length > 0 ? started : [groupNode];
 
-    const culprit = group
-      .map((step, position) => ({ step, node: ended[position] }))
-      .find(({ step, node }) => node && isFailure(node.phase) && !continuesOn(step, node.phase))?.node;
-    if (culprit === undefined && started.length === group.length) {
+    const [culprit] = endings.flatMap((ending) =>
+      nodesOf(ending).filter(
+        (node) => isFailure(members.standing(node)) && !continuesOn(ending.member, node.phase),
+      ),
+    );
+    const isCutShort =
+      endings.length < group.length ||
+      (members.barred !== undefined && endings.some(({ phase }) => isFailure(phase)));
+    if (culprit === undefined && !isCutShort) {
       nodes.finish(groupNode, { phase: 'Succeeded' });
       continue;
     }
-    const failure: Outcome = { phase: 'Failed', message: culprit ? childFailed(culprit) : region.halted };
+    const failure: Outcome = { phase: 'Failed', message: culprit ? childFailed(culprit) : members.barred };
     nodes.finish(groupNode, failure);
-    return members.outcome(last, failure);
+    return yield* members.close(last, failure);
   }
-  return members.outcome(last, undefined);
+  return yield* members.close(last, undefined);
 }

@@ -4,7 +4,10 @@ import { parametersJson } from './go-records.ts';
 import type { Workflow } from './schema.ts';
 
 /** The `workflow.*` variables that are settled before the workflow starts. */
-export function fixedGlobals({ metadata, spec }: Workflow): Map<string, string | Authored> {
+export function fixedGlobals({
+  metadata,
+  spec,
+}: Pick<Workflow, 'metadata' | 'spec'>): Map<string, string | Authored> {
   const { labels = {}, annotations = {} } = metadata;
   const parameters = spec.arguments?.parameters ?? [];
   const globals: [string, string | Authored | undefined][] = [

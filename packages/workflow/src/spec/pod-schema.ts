@@ -1,14 +1,10 @@
-import { isJsonObject, type Json, type JsonObject } from '@belay/core';
+import type { Json } from '@belay/core';
 import * as z from 'zod/mini';
+import { flag, map, text, textMap, texts } from './fields.ts';
 
 // Below the names of a container's fields, it is for the API server to say what a pod may hold.
-const map = z.custom<JsonObject>(isJsonObject, 'must be a map');
 const maps = z.optional(z.array(map));
 const anyMap = z.optional(map);
-const text = z.optional(z.string());
-const texts = z.optional(z.array(z.string()));
-const flag = z.optional(z.boolean());
-const textMap = z.optional(z.record(z.string(), z.string()));
 const json = z.optional(z.custom<Json>());
 
 const containerFields = {

@@ -1,7 +1,17 @@
-import { BelayError, isJsonObject, listAt, parseYaml, textAt, type Json, type JsonObject } from '@belay/core';
-import { fillMap, type Fill } from './fill.ts';
+import {
+  BelayError,
+  isJsonObject,
+  listAt,
+  objectAt,
+  overlay,
+  parseYaml,
+  textAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
+import { fillKeys, fillMap, type Fill } from './fill.ts';
 import { templatePodFields, workflowPodFields } from './pod-schema.ts';
-import type { Template, WorkflowSpec } from './schema.ts';
+import type { Artifact, Template, WorkflowSpec } from './schema.ts';
 import { readCount } from './settings.ts';
 import { givenFields } from './support.ts';
 
@@ -11,6 +21,8 @@ export interface ContainerStep {
   readonly source: string | undefined;
   /** Whether anything uses its standard output. */
   readonly result: boolean;
+  /** Whether others go on once it is ready. */
+  readonly daemon?: boolean | undefined;
   readonly files: readonly {
     readonly name: string;
     readonly path: string;
@@ -31,6 +43,8 @@ export interface PodRequest {
   readonly volumes: readonly JsonObject[];
   /** The workflow's `podSpecPatch`, then the template's. */
   readonly patches: readonly JsonObject[];
+  /** To be at their paths before it starts. */
+  readonly artifacts: readonly Artifact[];
   readonly executorAccount: string | undefined;
   /** Whether a resource step cannot do without it. */
   readonly needed: boolean;
@@ -57,8 +71,9 @@ export function containerStepOf(template: Template, fill: Fill, result: boolean)
   return {
     container: fillMap(container, fill),
     source: template.script && fill(source ?? ''),
-    result,
-    files,
+    result: result && !template.daemon,
+    files: template.daemon ? [] : files,
+    ...(template.daemon && { daemon: true }),
   };
 }
 
@@ -68,20 +83,43 @@ interface Setting {
   readonly parent: Template | undefined;
   readonly name: string;
   readonly fill: Fill;
+  /** Its inputs. */
+  readonly artifacts: readonly Artifact[];
+  /** Volumes of `volumeClaimTemplates`. */
+  readonly claims: readonly JsonObject[];
+  /** Kubernetes nodes to keep off. */
+  readonly avoid: readonly string[];
 }
 
-export function podRequestOf(template: Template, { workflow, parent, name, fill }: Setting): PodRequest {
+export function claimName(workflow = '', template = ''): string {
+  return `${workflow}-${template}`;
+}
+
+/** A volume for each of `volumeClaimTemplates`. */
+export function claimVolumes(workflow: string | undefined, spec: WorkflowSpec, fill: Fill): JsonObject[] {
+  return (spec.volumeClaimTemplates ?? []).map((template) => {
+    const name = fill(textAt(template, 'metadata', 'name') ?? '');
+    return { name, persistentVolumeClaim: { claimName: claimName(workflow, name) } };
+  });
+}
+
+export function podRequestOf(template: Template, setting: Setting): PodRequest {
+  const { workflow, parent, name, fill, claims } = setting;
+  const artifacts = setting.artifacts.filter(
+    (input) => input.path && input.name !== template.resource?.manifestFrom?.artifact.name,
+  );
   const first = (field: keyof Template & keyof WorkflowSpec, between?: Template): Json | undefined =>
     [template[field], between?.[field], workflow[field]].find((value) => givenFields({ value }).length > 0);
   const { activeDeadlineSeconds: seconds, initContainers = [], sidecars = [] } = template;
   const hostAliases = [...(workflow.hostAliases ?? []), ...(template.hostAliases ?? [])];
   const executorAccount = textAt(first('executor'), 'serviceAccountName');
+  const nodeSelector = objectAt(first('nodeSelector', parent));
   const spec = {
     // In Argo it is the executor that carries out a resource step.
     serviceAccountName: (!hasContainer(template) && executorAccount) || first('serviceAccountName'),
     automountServiceAccountToken: first('automountServiceAccountToken'),
-    nodeSelector: first('nodeSelector', parent),
-    affinity: first('affinity', parent),
+    nodeSelector: nodeSelector && fillKeys(nodeSelector, fill),
+    affinity: keepingOff(first('affinity', parent), setting.avoid),
     tolerations: first('tolerations', parent),
     schedulerName: first('schedulerName'),
     securityContext: first('securityContext'),
@@ -100,7 +138,7 @@ export function podRequestOf(template: Template, { workflow, parent, name, fill 
     patch ? fill(patch) : [],
   );
   const metadata = (part: 'labels' | 'annotations'): JsonObject =>
-    fillMap({ ...workflow.podMetadata?.[part], ...template.metadata?.[part] }, fill);
+    fillKeys(fillMap({ ...workflow.podMetadata?.[part], ...template.metadata?.[part] }, fill), fill);
   return {
     name,
     labels: metadata('labels'),
@@ -108,11 +146,27 @@ export function podRequestOf(template: Template, { workflow, parent, name, fill 
     spec: fillMap(spec, fill),
     initContainers: initContainers.map((container) => fillMap(container, fill)),
     sidecars: sidecars.map((container) => fillMap(container, fill)),
-    volumes: volumesFor(template, workflow, patches, fill),
+    volumes: [...volumesFor(template, workflow, patches, fill), ...claims],
+    artifacts,
     patches: patches.map(readPodSpecPatch),
     executorAccount: executorAccount ? fill(executorAccount) : undefined,
-    needed: patches.length > 0 || spec.automountServiceAccountToken === false || needsPod(template),
+    needed:
+      patches.length + artifacts.length > 0 ||
+      spec.automountServiceAccountToken === false ||
+      needsPod(template),
   };
+}
+
+function keepingOff(affinity: Json | undefined, hosts: readonly string[]): Json | undefined {
+  if (hosts.length === 0) return affinity;
+  const required = 'requiredDuringSchedulingIgnoredDuringExecution';
+  const terms = listAt(affinity, 'nodeAffinity', required, 'nodeSelectorTerms').filter(isJsonObject);
+  const notThose = hosts.map((host) => ({ key: 'metadata.name', operator: 'NotIn', values: [host] }));
+  const nodeSelectorTerms = (terms.length > 0 ? terms : [{}]).map((term) => ({
+    ...term,
+    matchFields: [...listAt(term, 'matchFields'), ...notThose],
+  }));
+  return overlay(objectAt(affinity) ?? {}, { nodeAffinity: { [required]: { nodeSelectorTerms } } });
 }
 
 export function readPodSpecPatch(text: string): JsonObject {
@@ -155,7 +209,7 @@ function needsPod(template: Template): boolean {
   const verdict =
     verdicts.get(template) ??
     (volumes.length + sidecars.length + initContainers.length > 0 ||
-      /\{\{\s*pod\.name\s*\}\}/.test(JSON.stringify([resource, inputs, outputs])) ||
+      /\{\{(\s*|=[^}]*\b)pod\.name\b/.test(JSON.stringify([resource, inputs, outputs])) ||
       (resource?.flags ?? []).some((flag) => /^--(kubeconfig|context)(=|$)/.test(flag)));
   verdicts.set(template, verdict);
   return verdict;

@@ -1,131 +1,162 @@
-import { isJsonObject, type JsonObject } from '@belay/core';
+import type { Json } from '@belay/core';
 import * as z from 'zod/mini';
+import { artifact, outputs, parameters } from './data-schema.ts';
+import { count, fields, flag, keyRef, map, scalar, text, textMap, texts } from './fields.ts';
 import { container, podGC, script, templatePodFields, ttlStrategy, workflowPodFields } from './pod-schema.ts';
 import { support } from './support.ts';
 
-/** An object with the fields that Belay acts on, which also lets through those of Argo that it only knows. */
-function fields<Shape extends z.core.$ZodLooseShape>(
-  shape: Shape,
-  others: readonly string[],
-): z.ZodMiniObject<Shape> {
-  const known = Object.fromEntries(others.map((name) => [name, z.optional(z.unknown())]));
-  return z.strictObject({ ...known, ...shape });
-}
+export type { Artifact, Output, Parameter, Parameters } from './data-schema.ts';
 
-const text = z.optional(z.string());
-const flag = z.optional(z.boolean());
-const texts = z.optional(z.array(z.string()));
-const textMap = z.optional(z.record(z.string(), z.string()));
-const count = z.optional(z.int().check(z.minimum(0)));
-
-/** Text that may be written as a bare number or boolean. */
-const scalar = z.pipe(
-  z.union(
-    [z.string(), z.number(), z.bigint(), z.boolean()],
-    'must be text, a number or a boolean. Put it in quotes.',
-  ),
-  z.transform(String),
-);
-
-const parameterFields = {
-  name: z.string(),
-  value: z.optional(scalar),
-  default: z.optional(scalar),
-  enum: z.optional(z.array(scalar)),
-  description: z.optional(scalar),
-  globalName: text,
-};
-
-const parameter = fields(parameterFields, support.parameter);
-const parameters = fields({ parameters: z.optional(z.array(parameter)) }, support.parameters);
-
-const valueFrom = fields(
-  { parameter: text, jsonPath: text, jqFilter: text, path: text, default: z.optional(scalar) },
-  support.valueFrom,
-);
-const output = z.strictObject({ ...parameterFields, valueFrom: z.optional(valueFrom) });
-
-const hook = fields({ template: text, arguments: z.optional(parameters) }, support.hook);
-const exitHandling = { onExit: text, hooks: z.optional(z.record(z.string(), hook)) };
-
-const stepFields = {
-  name: z.string(),
+const templateRef = z.strictObject({ name: z.string(), template: z.string(), clusterScope: flag });
+const callFields = {
   template: text,
+  templateRef: z.optional(templateRef),
   arguments: z.optional(parameters),
-  continueOn: z.optional(z.strictObject({ failed: flag, error: flag })),
-  ...exitHandling,
 };
-const step = fields(stepFields, support.step);
-const task = fields({ ...stepFields, depends: text, dependencies: texts }, support.step);
-const dag = fields({ tasks: z.array(task), failFast: flag }, support.dag);
 
-const retryStrategy = fields(
-  {
-    limit: z.optional(scalar),
-    retryPolicy: text,
-    backoff: z.optional(
+export const hook = z.strictObject({ ...callFields, expression: z.optional(scalar) });
+const hookFields = { onExit: text, hooks: z.optional(z.record(z.string(), hook)) };
+
+const sequence = z.strictObject({
+  count: z.optional(scalar),
+  start: z.optional(scalar),
+  end: z.optional(scalar),
+  format: text,
+});
+
+const plainStep = z.strictObject({
+  name: z.string(),
+  ...callFields,
+  when: z.optional(scalar),
+  withItems: z.optional(z.array(z.custom<Json>())),
+  withParam: text,
+  withSequence: z.optional(sequence),
+  continueOn: z.optional(z.strictObject({ failed: flag, error: flag })),
+  ...hookFields,
+});
+export const step = z.extend(plainStep, {
+  inline: z.optional(z.lazy((): z.ZodMiniType<Template> => templateSchema)),
+});
+export const task = z.extend(step, { depends: text, dependencies: texts });
+export const dag = z.strictObject({ tasks: z.array(task), target: text, failFast: flag });
+
+export const retryStrategy = z.strictObject({
+  limit: z.optional(scalar),
+  retryPolicy: text,
+  expression: z.optional(scalar),
+  affinity: z.optional(z.strictObject({ nodeAntiAffinity: z.optional(z.strictObject({})) })),
+  backoff: z.optional(
+    z.strictObject({
+      duration: z.optional(scalar),
+      factor: z.optional(scalar),
+      cap: z.optional(scalar),
+      maxDuration: z.optional(scalar),
+    }),
+  ),
+});
+
+export const resource = z.strictObject({
+  action: z.string(),
+  manifest: text,
+  manifestFrom: z.optional(
+    z.strictObject({ artifact: z.extend(artifact, { name: z._default(z.string(), '') }) }),
+  ),
+  flags: texts,
+  mergeStrategy: text,
+  setOwnerReference: flag,
+  successCondition: text,
+  failureCondition: text,
+});
+
+export const http = z.strictObject({
+  url: z.string(),
+  method: text,
+  headers: z.optional(
+    z.array(
       z.strictObject({
-        duration: z.optional(scalar),
-        factor: z.optional(scalar),
-        cap: z.optional(scalar),
-        maxDuration: z.optional(scalar),
+        name: z.string(),
+        value: z.optional(scalar),
+        valueFrom: z.optional(z.strictObject({ secretKeyRef: keyRef })),
       }),
     ),
-  },
-  support.retryStrategy,
-);
+  ),
+  body: text,
+  bodyFrom: z.optional(z.strictObject({ bytes: text })),
+  timeoutSeconds: count,
+  successCondition: text,
+  insecureSkipVerify: flag,
+});
 
-const resource = fields(
+export const mutex = fields({ name: z.string(), namespace: text }, support.lock);
+export const semaphore = fields({ configMapKeyRef: z.optional(keyRef), namespace: text }, support.lock);
+export const synchronization = z.strictObject({
+  mutex: z.optional(mutex),
+  mutexes: z.optional(z.array(mutex)),
+  semaphore: z.optional(semaphore),
+  semaphores: z.optional(z.array(semaphore)),
+});
+
+const plainTemplate = fields(
   {
-    action: z.string(),
-    manifest: text,
-    flags: texts,
-    mergeStrategy: text,
-    setOwnerReference: flag,
-    successCondition: text,
-    failureCondition: text,
-  },
-  support.resource,
-);
-
-const plugin = z.looseObject({ helm: z.optional(z.custom<JsonObject>(isJsonObject, 'must be a map')) });
-
-const template = fields(
-  {
-    name: z.string(),
+    /** Empty for an inline one. */
+    name: z._default(z.string(), ''),
     annotations: textMap,
     inputs: z.optional(parameters),
-    outputs: z.optional(fields({ parameters: z.optional(z.array(output)) }, support.outputs)),
-    steps: z.optional(z.array(z.array(step, "must be a list of steps. Start each group with '- - name:'."))),
-    dag: z.optional(dag),
+    outputs: z.optional(outputs),
     resource: z.optional(resource),
-    plugin: z.optional(plugin),
+    plugin: z.optional(z.looseObject({ helm: z.optional(map) })),
     container: z.optional(container),
     script: z.optional(script),
-    ...templatePodFields,
+    http: z.optional(http),
     suspend: z.optional(z.strictObject({ duration: z.optional(scalar) })),
+    ...templatePodFields,
+    daemon: flag,
     parallelism: count,
+    failFast: flag,
+    synchronization: z.optional(synchronization),
     retryStrategy: z.optional(retryStrategy),
     activeDeadlineSeconds: z.optional(scalar),
     timeout: z.optional(scalar),
+    pendingTimeout: z.optional(scalar),
     serviceAccountName: text,
   },
   support.template,
 );
 
-const spec = fields(
+export const template = z.extend(plainTemplate, {
+  steps: z.optional(z.array(z.array(step, "must be a list of steps. Start each group with '- - name:'."))),
+  dag: z.optional(dag),
+});
+export const templateSchema: z.ZodMiniType<Template> = template;
+
+export const spec = fields(
   {
     entrypoint: text,
-    templates: z.optional(z.array(template)),
+    templates: z.optional(z.array(templateSchema)),
+    templateDefaults: z.optional(map),
+    workflowTemplateRef: z.optional(z.strictObject({ name: z.string(), clusterScope: flag })),
     arguments: z.optional(parameters),
-    ...exitHandling,
+    ...hookFields,
     parallelism: count,
+    synchronization: z.optional(synchronization),
     retryStrategy: z.optional(retryStrategy),
     activeDeadlineSeconds: count,
     shutdown: z.optional(z.enum(['', 'Stop', 'Terminate'])),
     serviceAccountName: text,
     priority: z.optional(z.int()),
     suspend: flag,
+    workflowMetadata: z.optional(
+      z.strictObject({
+        labels: textMap,
+        annotations: textMap,
+        labelsFrom: z.optional(z.record(z.string(), z.strictObject({ expression: z.string() }))),
+      }),
+    ),
+    volumeClaimTemplates: z.optional(z.array(map)),
+    volumeClaimGC: z.optional(
+      z.strictObject({ strategy: z.optional(z.enum(['', 'OnWorkflowCompletion', 'OnWorkflowSuccess'])) }),
+    ),
+    podDisruptionBudget: z.optional(map),
     ttlStrategy: z.optional(ttlStrategy),
     podGC: z.optional(podGC),
     ...workflowPodFields,
@@ -144,7 +175,7 @@ const bookkeeping = [
   'deletionGracePeriodSeconds',
 ];
 
-const metadata = fields(
+export const metadata = fields(
   {
     name: text,
     generateName: text,
@@ -165,14 +196,20 @@ export const workflowSchema = z.strictObject({
   status: z.optional(z.unknown()),
 });
 
-export type Workflow = z.infer<typeof workflowSchema>;
+/** With its WorkflowTemplate and its `templateDefaults` merged in. */
+export type Workflow = z.infer<typeof workflowSchema> & {
+  /** The templates that it takes from others, by their keys in `status.storedTemplates`. */
+  readonly imported?: Readonly<Record<string, Template>> | undefined;
+};
 export type WorkflowSpec = z.infer<typeof spec>;
-export type Template = z.infer<typeof template>;
-export type Dag = z.infer<typeof dag>;
-export type Step = z.infer<typeof step>;
-export type Task = z.infer<typeof task>;
+export type Template = z.infer<typeof plainTemplate> & {
+  steps?: Step[][] | undefined;
+  dag?: Dag | undefined;
+};
+export type Step = z.infer<typeof plainStep> & { inline?: Template | undefined };
+export type Task = Step & { depends?: string | undefined; dependencies?: string[] | undefined };
+export type Dag = { tasks: Task[]; target?: string | undefined; failFast?: boolean | undefined };
 export type Hook = z.infer<typeof hook>;
-export type Parameter = z.infer<typeof parameter>;
-export type Parameters = z.infer<typeof parameters>;
-export type Output = z.infer<typeof output>;
+export type TemplateRef = z.infer<typeof templateRef>;
 export type RetryStrategy = z.infer<typeof retryStrategy>;
+export type Synchronization = z.infer<typeof synchronization>;

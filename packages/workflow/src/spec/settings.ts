@@ -1,5 +1,5 @@
 import { BelayError, didYouMean, parseDuration } from '@belay/core';
-import type { Hook, Parameter, Step, Template, WorkflowSpec } from './schema.ts';
+import type { Template } from './schema.ts';
 
 // Readers of the settings that may hold tags. Validation runs them on those that hold none, and the engine
 // runs them after substitution.
@@ -7,6 +7,11 @@ import type { Hook, Parameter, Step, Template, WorkflowSpec } from './schema.ts'
 export function readCount(text: string): number {
   if (/^\d{1,9}$/.test(text)) return Number(text);
   throw new BelayError('InvalidWorkflow', `'${text}' is not a whole number`);
+}
+
+export function readInteger(text: string): number {
+  if (/^[-+]?\d{1,15}$/.test(text.trim())) return Number(text);
+  throw new BelayError('InvalidWorkflow', `'${text.slice(0, 80)}' is not a whole number`);
 }
 
 /** Milliseconds in a Go duration or in bare seconds. */
@@ -24,22 +29,6 @@ export function readRetryPolicy(text: string): RetryPolicy {
   throw new BelayError('InvalidWorkflow', `'${text}' is not a valid RetryPolicy`, {
     remedy: didYouMean(text, retryPolicies) ?? `Use one of: ${retryPolicies.join(', ')}.`,
   });
-}
-
-export interface Invocation {
-  readonly template: string | undefined;
-  readonly arguments: readonly Parameter[];
-}
-
-/** `hooks.exit`, or its older spelling `onExit`. One with no arguments of its own takes the workflow's. */
-export function exitHandlerOf(
-  { onExit, hooks }: Step | WorkflowSpec,
-  workflowArguments: readonly Parameter[],
-): Invocation | undefined {
-  const hook: Hook | undefined = onExit ? { template: onExit } : hooks?.exit;
-  if (hook === undefined) return undefined;
-  const own = hook.arguments?.parameters ?? [];
-  return { template: hook.template, arguments: own.length > 0 ? own : workflowArguments };
 }
 
 export const onStopAnnotation = 'belay/on-stop';

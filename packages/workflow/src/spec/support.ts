@@ -1,46 +1,46 @@
 /** Argo's fields that Belay knows and does not act on. Each stops the run before anything starts. */
 export const support = {
-  spec: [
-    'artifactGC',
-    'artifactRepositoryRef',
+  spec: ['archiveLogs', 'artifactGC', 'artifactRepositoryRef', 'executorPlugins', 'metrics'],
+  template: ['archiveLocation', 'containerSet', 'data', 'memoize', 'metrics'],
+  lock: ['database'],
+  /** An input's or an argument's `valueFrom`. */
+  source: ['event', 'expression', 'jqFilter', 'jsonPath', 'parameter', 'path'],
+  artifact: [
     'archiveLogs',
-    'executorPlugins',
-    'metrics',
-    'podDisruptionBudget',
-    'synchronization',
-    'templateDefaults',
-    'volumeClaimGC',
-    'volumeClaimTemplates',
-    'workflowMetadata',
-    'workflowTemplateRef',
+    'artifactGC',
+    'artifactory',
+    'azure',
+    'deleted',
+    'fromExpression',
+    'gcs',
+    'git',
+    'globalName',
+    'hdfs',
+    'oss',
+    'plugin',
+    's3',
+    'subPath',
   ],
-  template: [
-    'archiveLocation',
-    'containerSet',
-    'daemon',
-    'data',
-    'failFast',
-    'http',
-    'memoize',
-    'metrics',
-    'pendingTimeout',
-    'synchronization',
-  ],
-  step: ['inline', 'templateRef', 'when', 'withItems', 'withParam', 'withSequence'],
-  dag: ['target'],
-  hook: ['expression', 'templateRef'],
-  resource: ['manifestFrom'],
-  retryStrategy: ['affinity', 'expression'],
-  parameters: ['artifacts'],
+  download: ['saveStreamViaFile'],
+  auth: ['clientCert', 'oauth2'],
+  archive: ['zip'],
   outputs: ['artifacts', 'exitCode', 'result'],
-  parameter: ['valueFrom'],
-  valueFrom: ['configMapKeyRef', 'event', 'expression', 'supplied'],
+  /** An output's. */
+  valueFrom: ['configMapKeyRef', 'event'],
 } as const;
 
 /** Only in these does `false` mean unset. Anywhere else it is a value, as in `when: false`. */
-const switches = ['archiveLogs', 'daemon', 'failFast', 'hostNetwork', 'suspend'];
+const switches = [
+  'archiveLogs',
+  'daemon',
+  'deleted',
+  'failFast',
+  'hostNetwork',
+  'saveStreamViaFile',
+  'suspend',
+];
 /** Present with an empty value, these still mean something. */
-const meaningfulWhenEmpty = ['supplied', 'withItems', 'withSequence'];
+const meaningfulWhenEmpty = ['supplied', 'suspend', 'withItems', 'withSequence', 'zip'];
 
 /** The fields that are set, without the empty values that Argo's CLI writes for those that never were. */
 export function givenFields(object: object | undefined): string[] {

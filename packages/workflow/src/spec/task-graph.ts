@@ -29,3 +29,11 @@ export function taskGraph(tasks: readonly Task[]): Vertex[] {
   }
   return vertices;
 }
+
+/** These tasks and all that they depend on, in the order written. */
+export function towards(tasks: readonly Task[], targets: readonly string[]): Task[] {
+  const graph = taskGraph(tasks);
+  const needed = new Set(graph.filter(({ task }) => targets.includes(task.name)));
+  for (const { before } of needed) for (const vertex of before) needed.add(vertex);
+  return graph.filter((vertex) => needed.has(vertex)).map(({ task }) => task);
+}

@@ -1,4 +1,4 @@
-import { entriesOf, isJsonObject, sameJson, valueAt, type Json, type JsonObject } from '@belay/core';
+import { entriesOf, isJsonObject, sameJson, valueAt, type Json, type JsonObject } from './json.ts';
 
 /** The lists of pods and workflows whose items are merged one by one, and the field that tells them apart. */
 const mergeKeys = new Map(

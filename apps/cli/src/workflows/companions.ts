@@ -1,0 +1,65 @@
+import { errorAt, textAt, warningAt, type JsonObject } from '@belay/core';
+import { templateKinds, type Finder } from '@belay/workflow';
+import type { Diagnostic } from './diagnostic.ts';
+import type { Manifest } from './files.ts';
+
+const keyOf = (kind: string | undefined, name: string | undefined): string => `${kind} ${name}`;
+
+export function isCompanion({ value }: Manifest): boolean {
+  return [...templateKinds, 'ConfigMap'].some((kind) => kind === value.kind);
+}
+
+/** The templates and ConfigMaps among the given files. They are read in place of the cluster's, and never applied. */
+export class Companions {
+  readonly #all: readonly Manifest[];
+  readonly #byKey = new Map<string, Manifest>();
+
+  constructor(manifests: readonly Manifest[]) {
+    this.#all = manifests.filter(isCompanion);
+    for (const manifest of this.#all.toReversed())
+      this.#byKey.set(keyOf(textAt(manifest.value, 'kind'), nameOf(manifest)), manifest);
+  }
+
+  get configMaps(): Map<string, JsonObject> {
+    return new Map(
+      this.#all.flatMap((manifest) =>
+        manifest.value.kind === 'ConfigMap' ? [[nameOf(manifest) ?? '', manifest.value]] : [],
+      ),
+    );
+  }
+
+  /** Of two with one name, the one in `preferred` goes first. */
+  finder(otherwise?: Finder, preferred: readonly Manifest[] = []): Finder {
+    return async (source) => {
+      const kind = source.clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate';
+      const own = preferred.find(
+        (manifest) => manifest.value.kind === kind && nameOf(manifest) === source.name,
+      );
+      return (own ?? this.#byKey.get(keyOf(kind, source.name)))?.value ?? otherwise?.(source);
+    };
+  }
+
+  /** For a run: one that has a namesake, and a ConfigMap that `text` never mentions. */
+  review(text: string): Diagnostic[] {
+    return this.#all.flatMap((manifest) => {
+      const [kind, name = ''] = [textAt(manifest.value, 'kind'), nameOf(manifest)];
+      if (this.#byKey.get(keyOf(kind, name)) !== manifest)
+        return manifest.locate(
+          errorAt(['metadata', 'name'], `the ${kind} '${name}' is given twice. Remove one.`),
+        );
+      const isIdle = kind === 'ConfigMap' && !text.includes('configMapKeyRef');
+      return isIdle
+        ? manifest.locate(
+            warningAt(
+              ['kind'],
+              'a ConfigMap is only read for parameters and semaphores, and is not applied. To create it, use a resource step.',
+            ),
+          )
+        : [];
+    });
+  }
+}
+
+function nameOf({ value }: Manifest): string | undefined {
+  return textAt(value, 'metadata', 'name');
+}

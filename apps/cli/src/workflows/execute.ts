@@ -1,0 +1,93 @@
+import { asUser, attendant, LockTable, semaphoresIn, validators, WorkflowRun } from '@belay/runner';
+import { templatesOf, type Finder, type Progress, type Shutdown, type WorkflowStatus } from '@belay/workflow';
+import type { Cluster } from '../cluster.ts';
+import type { Interrupts } from '../interrupts.ts';
+import { StepTree } from '../progress/step-tree.ts';
+import { summaryOf } from '../progress/summary.ts';
+import { openView } from '../progress/view.ts';
+import type { Terminal } from '../terminal.ts';
+import type { Companions } from './companions.ts';
+import type { Loaded } from './load.ts';
+
+export interface Execution extends Loaded {
+  readonly cluster: Cluster;
+  readonly companions: Companions;
+  readonly find: Finder;
+  readonly executorImage: string | undefined;
+  /** What an earlier run saved. */
+  readonly stored: WorkflowStatus | undefined;
+  readonly save: ((progress: Progress, shutdown: Shutdown | undefined) => Promise<void>) | undefined;
+}
+
+/** Runs a workflow from this machine, and shows its progress. */
+export async function execute(
+  execution: Execution,
+  interrupts: Interrupts,
+  terminal: Terminal,
+): Promise<Progress> {
+  const { workflow, cluster, stored, save } = execution;
+  const { name = '', namespace } = workflow.metadata;
+  const { client } = cluster;
+  await using helm = templatesOf(workflow).some(({ plugin }) => plugin?.helm)
+    ? await (await import('../helm/for-steps.ts')).openHelmForSteps(cluster)
+    : undefined;
+  const startedAt = Date.now();
+  const tree = new StepTree(name);
+  tree.update(Object.values(stored?.nodes ?? {}), startedAt);
+  const verb =
+    stored === undefined ? 'Running' : stored.finishedAt ? 'Nothing is left to do for' : 'Continuing';
+  terminal.note(`${verb} workflow ${name} in namespace ${namespace}`);
+  const view = await openView(tree, terminal);
+  const warned = new Set(execution.warnings);
+  const onWarning = (node: string, warning: string): void => {
+    if (!warned.has(warning)) terminal.warning(`${tree.pathOf(node)}: ${warning}`);
+    warned.add(warning);
+  };
+  const perform = asUser(workflow, {
+    client,
+    helm,
+    pods: { executor: { image: execution.executorImage }, images: new Map() },
+    keepsPods: save !== undefined,
+    onLog: (node, line) =>
+      terminal.print([`${terminal.paint(`${tree.pathOf(node)} |`, 'dim')} ${terminal.paint(line)}`]),
+    onSecret: (value) => terminal.secrets.add(value),
+    onWarning,
+  });
+  const configMaps = { client, given: execution.companions.configMaps };
+  const locks = new LockTable(semaphoresIn(configMaps));
+
+  interrupts.first.throwIfAborted();
+  let shutdown = workflow.spec.shutdown || undefined;
+  const running = new WorkflowRun(workflow, {
+    perform,
+    stored,
+    attendant: attendant({
+      ...configMaps,
+      workflow,
+      stored: false,
+      locks,
+      find: execution.find,
+      validators,
+      onWarning,
+    }),
+    store: {
+      async save(changed, snapshot, revised) {
+        if (changed.length > 0 || revised) await save?.(snapshot(), shutdown);
+        view.show(tree.update(changed, Date.now()));
+        if (save) await perform.tidy(changed);
+      },
+    },
+  });
+  interrupts.first.addEventListener('abort', () => {
+    terminal.note('Stopping; exit handlers will run. Press Ctrl-C again to quit at once.');
+    running.shutDown((shutdown = 'Stop'));
+  });
+  interrupts.second.addEventListener('abort', () => running.shutDown((shutdown = 'Terminate')));
+
+  const final = await running.finished.finally(() => {
+    view.close();
+    locks.close();
+  });
+  terminal.print(summaryOf({ tree, status: final.status, took: Date.now() - startedAt }, terminal));
+  return final;
+}

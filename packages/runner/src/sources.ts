@@ -1,0 +1,77 @@
+// Where a workflow's templates, parameters and semaphores come from.
+import { BelayError, textAt, type JsonObject } from '@belay/core';
+import type { CallOptions, KubeClient } from '@belay/kube';
+import type { Finder } from '@belay/workflow';
+import type { LimitWatch } from './locks.ts';
+
+/** A cluster without the CRD has none. */
+export function templatesIn(client: KubeClient, namespace: string | undefined, calls: CallOptions): Finder {
+  return async ({ name, clusterScope }) => {
+    const kind = clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate';
+    try {
+      const resource = await client.discovery.resolveKind('argoproj.io/v1alpha1', kind, {
+        ...calls,
+        patience: 0,
+      });
+      return await client.find({ resource, namespace, name }, { ...calls, patient: true });
+    } catch (error) {
+      if (BelayError.from(error).code === 'UnknownKind') return undefined;
+      throw error;
+    }
+  };
+}
+
+export interface ConfigMaps {
+  readonly client: KubeClient;
+  /** Those that a user gave as files, by name. They go before the cluster's. */
+  readonly given?: ReadonlyMap<string, JsonObject> | undefined;
+}
+
+const typeLabel = 'workflows.argoproj.io/configmap-type';
+
+/** Without the label, anyone who may submit a workflow could read any ConfigMap with the controller's rights. */
+export async function parameterIn(
+  { client, given }: ConfigMaps,
+  { namespace, name, key }: { namespace: string | undefined; name: string; key: string },
+  calls: CallOptions,
+): Promise<string | undefined> {
+  const found =
+    given?.get(name) ??
+    (await client.find(
+      { resource: await client.discovery.resolveKind('v1', 'ConfigMap', calls), namespace, name },
+      calls,
+    ));
+  if (found === undefined || textAt(found, 'metadata', 'labels', typeLabel) === 'Parameter')
+    return textAt(found, 'data', key);
+  throw new BelayError('InvalidWorkflow', 'it is not marked as holding parameters', {
+    object: `ConfigMap ${namespace}/${name}`,
+    remedy: `Give it the label ${typeLabel}: Parameter.`,
+  });
+}
+
+export function semaphoresIn({ client, given }: ConfigMaps): LimitWatch {
+  return async ({ namespace, name, key }, onSize, signal) => {
+    const report = (configMap: JsonObject | undefined): void => {
+      const text = textAt(configMap, 'data', key)?.trim() ?? '';
+      if (/^\d{1,9}$/.test(text)) return onSize(Number(text));
+      throw new BelayError(
+        'InvalidWorkflow',
+        configMap ? `its key '${key}' is not a whole number` : 'it does not exist',
+        {
+          object: `ConfigMap ${namespace}/${name}`,
+          remedy: "Put the semaphore's size there.",
+        },
+      );
+    };
+    if (given?.has(name)) return report(given.get(name));
+    const calls = { signal, patient: true };
+    const target = {
+      resource: await client.discovery.resolveKind('v1', 'ConfigMap', calls),
+      namespace,
+      name,
+    };
+    const from = await client.find(target, calls);
+    report(from);
+    for await (const configMap of client.follow(target, { ...calls, from })) report(configMap);
+  };
+}

@@ -1,0 +1,121 @@
+// What later steps can see of earlier ones.
+import { goJson, isJsonObject, parseJson, type Json } from '@belay/core';
+import type { Authored, Variables } from '@belay/expressions';
+import { outputsOf } from '../spec/helm-step.ts';
+import type { Step, Template } from '../spec/schema.ts';
+import type { NodePhase, NodeStatus } from '../status.ts';
+import type { Run } from './call.ts';
+
+/** How a step or task ended. */
+export interface Ending {
+  readonly member: Step;
+  /** Undefined for a loop in steps, which has no node of its own. */
+  readonly node: NodeStatus | undefined;
+  /** Of a loop, in order. */
+  readonly items?: readonly NodeStatus[] | undefined;
+  /** A daemon that got ready counts as Running, whatever has become of it since. */
+  readonly phase: NodePhase;
+}
+
+const fields = [
+  'id',
+  'status',
+  'exitCode',
+  'ip',
+  'startedAt',
+  'finishedAt',
+  'hostNodeName',
+  'outputs.result',
+];
+
+/** `steps.NAME.*` or `tasks.NAME.*` */
+export function resultVariables(
+  run: Run,
+  { prefix, home }: { prefix: string; home: string },
+  endings: ReadonlyMap<string, Ending>,
+): Variables {
+  const templateOf = ({ member, node }: Ending): Template | undefined => {
+    const named = {
+      template: node?.templateName ?? member.template,
+      templateRef: node?.templateRef ?? member.templateRef,
+    };
+    return run.library.find(home, { ...named, inline: member.inline })?.template;
+  };
+  const aggregates = new Map<string, string | undefined>();
+  const lookUp = (name: string): string | Authored | undefined => {
+    const [, root, member = '', field = ''] = /^([^.]*)\.([^.]*)\.(.*)$/.exec(name) ?? [];
+    const ending = root === prefix ? endings.get(member) : undefined;
+    if (ending === undefined) return undefined;
+    if (field === 'status') return ending.phase;
+    if (ending.items && field.startsWith('outputs.')) {
+      if (!aggregates.has(name)) aggregates.set(name, aggregate(ending.items, field));
+      return aggregates.get(name);
+    }
+    return ending.node && fieldOf(run, run.nodes.lastAttempt(ending.node), field, templateOf(ending));
+  };
+  const names = (): string[] =>
+    [...endings].flatMap(([member, ending]) => {
+      const template = templateOf(ending);
+      const outputs = (template ? outputsOf(template) : []).map(({ name }) => `outputs.parameters.${name}`);
+      return [...fields, ...outputs].map((field) => `${prefix}.${member}.${field}`);
+    });
+  return Object.assign(lookUp, { names });
+}
+
+function fieldOf(
+  run: Run,
+  node: NodeStatus,
+  field: string,
+  template: Template | undefined,
+): string | Authored | undefined {
+  if (field === 'exitCode') return node.outputs?.exitCode;
+  if (field === 'outputs.result') return node.outputs?.result;
+  if (field === 'ip') return node.podIP;
+  if (field === 'id' || field === 'startedAt' || field === 'finishedAt' || field === 'hostNodeName')
+    return node[field];
+  const isIt = (output: { name: string }): boolean => field === `outputs.parameters.${output.name}`;
+  const value = node.outputs?.parameters?.find(isIt)?.value;
+  if (value !== undefined || (node.phase === 'Succeeded' && node.type !== 'Suspend')) return value;
+  const fallback = template?.outputs?.parameters?.find(isIt)?.valueFrom?.default;
+  return fallback === undefined ? undefined : { authored: fallback, scope: run.globals };
+}
+
+/** A JSON list over the items that succeeded. `argo resubmit --memoized` leaves those Skipped, with their outputs. */
+function aggregate(items: readonly NodeStatus[], field: string): string | undefined {
+  const outputs = items.flatMap(
+    ({ phase, outputs: own }) => ((phase === 'Succeeded' || phase === 'Skipped') && own) || [],
+  );
+  if (field === 'outputs.result')
+    return goJson(outputs.flatMap(({ result }) => (result === undefined ? [] : [parsed(result) ?? result])));
+  const lists = outputs.flatMap(({ parameters }) => (parameters ? [parameters] : []));
+  if (field === 'outputs.parameters')
+    return goJson(
+      lists.map((parameters) => Object.fromEntries(parameters.map(({ name, value }) => [name, value]))),
+    );
+  const values = lists
+    .flat()
+    .flatMap(({ name, value }) => (field === `outputs.parameters.${name}` ? (value ?? []) : []));
+  const documents = values.map(parsed).filter((value) => Array.isArray(value) || isJsonObject(value));
+  return goJson(documents.length === values.length ? documents : values);
+}
+
+function parsed(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+const usedResults = new WeakMap<Template, ReadonlySet<string | undefined>>();
+const resultMention =
+  /(?:steps|tasks)\??(?:\.([-\w]+)|\.?\[\\?['"`]([-\w]+)\\?['"`]\])\W{1,4}outputs\W{1,5}result/g;
+
+/** The members whose `outputs.result` the template mentions. Only theirs is worth capturing. */
+export function resultsUsedIn(template: Template): ReadonlySet<string | undefined> {
+  const mentions = (): Iterable<RegExpMatchArray> => JSON.stringify(template).matchAll(resultMention);
+  const names =
+    usedResults.get(template) ?? new Set(Array.from(mentions(), ([, plain, quoted]) => plain ?? quoted));
+  usedResults.set(template, names);
+  return names;
+}

@@ -1,0 +1,103 @@
+import { BelayError, byCodePoint, entriesOf, goJson, isJsonObject, parseJson, type Json } from '@belay/core';
+import { variablesFrom, type Variables } from '@belay/expressions';
+import { fillValue, type Fill } from './fill.ts';
+import type { Step } from './schema.ts';
+import { readInteger } from './settings.ts';
+
+export const loopFields = ['withItems', 'withParam', 'withSequence'] as const;
+export const mostItems = 100_000;
+
+export function loopsOf(step: Step): (typeof loopFields)[number][] {
+  return loopFields.filter((field) => step[field] !== undefined && step[field] !== '');
+}
+
+export function itemsOf({ withItems, withParam, withSequence }: Step, fill: Fill): Json[] {
+  if (withParam) return readItems(fill(withParam));
+  if (withSequence === undefined) return (withItems ?? []).map((item) => fillValue(item, fill));
+  const read = (text: string | undefined): number | undefined => (text ? readInteger(fill(text)) : undefined);
+  const [first = 0, last, count = 0] = [
+    read(withSequence.start),
+    read(withSequence.end),
+    read(withSequence.count),
+  ];
+  if (count < 0) throw new BelayError('InvalidWorkflow', 'withSequence.count is negative');
+  const length = checkLength(last === undefined ? count : Math.abs(last - first) + 1);
+  const format = readFormat(fill(withSequence.format || '%d'));
+  return Array.from({ length }, (_, index) =>
+    format(first + (last !== undefined && last < first ? -index : index)),
+  );
+}
+
+/** The text is not quoted in the message, since it may be long or secret. */
+export function readItems(text: string): Json[] {
+  let items: Json | undefined;
+  try {
+    items = parseJson(text) ?? [];
+  } catch {
+    // Reported below.
+  }
+  if (Array.isArray(items)) return checkLength(items.length) > 0 ? items : [];
+  throw new BelayError('InvalidWorkflow', 'withParam value could not be parsed as a JSON list', {
+    remedy: 'Have it be one, such as ["a", "b"], with nothing else around it.',
+  });
+}
+
+function checkLength(length: number): number {
+  if (length <= mostItems) return length;
+  throw new BelayError('LimitExceeded', `the loop has more than the limit of ${mostItems} items`, {
+    remedy: 'Give each step a batch.',
+  });
+}
+
+const radixes: Readonly<Record<string, number>> = { d: 10, v: 10, x: 16, X: 16, o: 8, b: 2 };
+
+/** Go's `printf` for one integer. */
+export function readFormat(format: string): (value: number) => string {
+  const [, before = '', flags = '', width = '', digits = '', verb, after = ''] =
+    /^((?:[^%]|%%)*)%([-+0 #]*)(\d{0,3})(?:\.(\d{1,3}))?([dvxXobc])((?:[^%]|%%)*)$/.exec(format) ?? [];
+  if (verb === undefined)
+    throw new BelayError('InvalidWorkflow', `'${format}' is not a format for one number`, {
+      remedy: 'Write it like user-%02d.',
+    });
+  return (value) => {
+    const sign = value < 0 ? '-' : flags.includes('+') ? '+' : flags.includes(' ') ? ' ' : '';
+    const prefix = sign + (flags.includes('#') ? ({ x: '0x', X: '0X', o: '0', b: '0b' }[verb] ?? '') : '');
+    const zeros =
+      Number(digits) || (flags.includes('0') && !flags.includes('-') ? Number(width) - sign.length : 0);
+    const figure = Math.abs(value).toString(radixes[verb]).padStart(zeros, '0');
+    const word =
+      verb === 'c'
+        ? String.fromCodePoint(value >= 0 && value <= 0x10ffff ? value : 0xfffd)
+        : prefix + (verb === 'X' ? figure.toUpperCase() : figure);
+    const padded = flags.includes('-') ? word.padEnd(Number(width)) : word.padStart(Number(width));
+    return before.replaceAll('%%', '%') + padded + after.replaceAll('%%', '%');
+  };
+}
+
+function textOf(value: Json): string {
+  return typeof value === 'string' ? value : goJson(value);
+}
+
+/** `(2:value)`, which follows the step's name. */
+export function itemSuffix(item: Json, index: number): string {
+  const label = isJsonObject(item)
+    ? entriesOf(item)
+        .map(([key, value]) => `${key}:${textOf(value)}`)
+        .toSorted(byCodePoint)
+        .join(',')
+    : Array.isArray(item)
+      ? `[${item.map(textOf).join(' ')}]`
+      : textOf(item);
+  return `(${index}:${label.replace(/[()]/g, '')})`;
+}
+
+/** `item.`, with no key, says that the item is a map. */
+export function itemVariables(item: Json): Variables {
+  const members = isJsonObject(item)
+    ? entriesOf(item).map(([key, value]) => [`item.${key}`, textOf(value)] as const)
+    : [];
+  const variables = variablesFrom([['item', textOf(item)], ...members]);
+  return Object.assign((name: string) => (name === 'item.' && isJsonObject(item) ? '' : variables(name)), {
+    names: variables.names,
+  });
+}
