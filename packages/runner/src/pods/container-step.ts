@@ -3,6 +3,7 @@ import type { ContainerStep } from '@belay/workflow';
 import type { Start, StepResult, Supervision } from '../run.ts';
 import { collectOutputs } from './container-outputs.ts';
 import { mainOf, podFor, withoutStrays } from './manifest.ts';
+import { commandFromRegistry, type Finding } from './registry/index.ts';
 import type { PodHost } from './settings.ts';
 import type { StepPod } from './step-pod.ts';
 import { deadlineOf, isLive, judgePod, pastDeadline, type Ending } from './verdict.ts';
@@ -21,18 +22,33 @@ export interface ContainerRun {
 /** Runs a container or script template as a pod, or takes up the one that is running already. */
 export async function runContainerStep(run: ContainerRun): Promise<StepResult> {
   const { pod, start } = run;
-  const first = start.resumed === 'Running' ? await pod.find() : await pod.create(manifestFor(run));
+  const first = start.resumed === 'Running' ? await pod.find() : await createPod(run);
   const { ending, last } = await awaitEnd(run, first);
   if (last !== undefined && ending.lost === undefined && isLive(last)) await pod.endRest(last);
   return { ...(await collectOutputs(run, ending, last)), host: textAt(last, 'spec', 'nodeName') };
 }
 
+/** The registry is asked only when the command is all that the wrapper lacks. */
+async function createPod(run: ContainerRun): Promise<JsonObject> {
+  const { host, pod, start, step } = run;
+  const settings = host.settings();
+  const draft =
+    (step.result || step.files.length > 0) && settings.executor.image && podFor(host, start, step.container);
+  if (!draft || commandOf(mainOf(draft), settings) !== undefined) return pod.create(manifestFor(run));
+  // One that was made before a restart does not depend on the registry again.
+  const made = start.resumed && (await pod.find());
+  if (made) return made;
+  const source = { client: host.client, namespace: pod.target.namespace, pod: draft, calls: pod.calls };
+  return pod.create(
+    manifestFor(run, await commandFromRegistry(textAt(mainOf(draft), 'image') ?? '', source)),
+  );
+}
+
 /** A step that needs nothing from us is a plain pod. Only one whose result or files are used is wrapped. */
-export function manifestFor({
-  host,
-  start,
-  step,
-}: Pick<ContainerRun, 'start' | 'step'> & { readonly host: Omit<PodHost, 'client'> }): JsonObject {
+export function manifestFor(
+  { host, start, step }: Pick<ContainerRun, 'start' | 'step'> & { readonly host: Omit<PodHost, 'client'> },
+  found?: Finding,
+): JsonObject {
   const { container, source, result, files } = step;
   const settings = host.settings();
   const main =
@@ -41,13 +57,15 @@ export function manifestFor({
   const pod = source === undefined ? bare : withScript(bare, source);
   if (!result && files.length === 0) return withoutStrays(pod);
 
-  const command = commandOf(mainOf(pod), settings);
+  const command = commandOf(mainOf(pod), settings, found?.command);
   if (command !== undefined && settings.executor.image)
     return withoutStrays(wrapped(pod, step, command, settings));
-  const [lack, remedy] =
-    command === undefined
-      ? ['its command is not known', "Give the step a command, or add its image to the 'images' setting."]
-      : ['no executor image is set', 'Pass --executor-image.'];
+  const [lack, remedy] = settings.executor.image
+    ? [
+        `its command is not known (${found?.failure ?? 'its image has none'})`,
+        "Give the step a command, or add its image to the 'images' setting.",
+      ]
+    : ['no executor image is set', 'Pass --executor-image.'];
   if (files[0] !== undefined) {
     throw new BelayError(
       'InvalidWorkflow',

@@ -3,7 +3,7 @@ import { isJsonObject, listAt, textAt, valueAt, type Json, type JsonObject } fro
 import type { ContainerStep } from '@belay/workflow';
 import { executorContainer, mainOf, nonRootIn } from './manifest.ts';
 import { overlay } from './overlay.ts';
-import type { PodSettings } from './settings.ts';
+import type { ImageCommand, PodSettings } from './settings.ts';
 import { largestOutput, reportPrefix, wrapperScript } from './wrapper-script.ts';
 
 /** A static program in the executor image, which therefore runs in any other image too. */
@@ -31,10 +31,18 @@ export function withScript(pod: JsonObject, source: string): JsonObject {
 }
 
 /** What `main` would run, or undefined when only its image knows. As in Argo, `args: []` drops the CMD. */
-export function commandOf(main: Json | undefined, { images }: PodSettings): Json[] | undefined {
+export function commandOf(
+  main: Json | undefined,
+  { images }: PodSettings,
+  built?: ImageCommand,
+): Json[] | undefined {
   const [command, args] = [listAt(main, 'command'), listAt(main, 'args')];
   if (command.length > 0) return [...command, ...args];
-  const known = images.get(textAt(main, 'image') ?? '');
+  // The kubelet expands $(NAME) in a pod's words, but not in an image's.
+  const [entrypoint, cmd] = [built?.entrypoint, built?.cmd].map((words) =>
+    words?.map((word) => word.replaceAll('$', '$$$$')),
+  );
+  const known = images.get(textAt(main, 'image') ?? '') ?? (built && { entrypoint, cmd });
   const whole = known && [...(known.entrypoint ?? []), ...(valueAt(main, 'args') ? args : (known.cmd ?? []))];
   return whole?.length ? whole : undefined;
 }
