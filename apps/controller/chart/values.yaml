@@ -36,6 +36,13 @@ resourceSteps: auto
 # every namespace that it watches.
 tokenNamespaces: []
 
+# The pull Secrets that the controller may read, to ask a private registry for the command of a step's image.
+pullSecrets:
+  # Secrets of these names, in every namespace that it watches.
+  names: []
+  # Or every Secret there, of any type.
+  readAll: false
+
 # Runs only workflows with this instance id. When empty, only those with none.
 instanceId: ''
 # Runs only this namespace's workflows, with Roles alone. When empty, all.

@@ -28,7 +28,30 @@ describe.for(helmMajors)('with Helm %i', (major) => {
     expect(roles.map(({ value }) => textAt(value, 'metadata', 'namespace') ?? 'everywhere')).toEqual(scopes);
   });
 
+  const rulesFor = async (values: string, resource: string) =>
+    parseYaml(await render(values))
+      .flatMap(({ value }) => listAt(value, 'rules'))
+      .filter((rule) => listAt(rule, 'resources').includes(resource));
+
   test.for([
+    { values: 'pullSecrets.readAll=false', rules: [] },
+    { values: 'pullSecrets.names={a,b}', rules: [{ resourceNames: ['a', 'b'] }] },
+    { values: 'pullSecrets.readAll=true', rules: [{}] },
+  ])('$values allows reading the Secrets $rules', async ({ values, rules }) => {
+    expect(await rulesFor(values, 'secrets')).toEqual(
+      rules.map((rule) => ({ apiGroups: [''], resources: ['secrets'], verbs: ['get'], ...rule })),
+    );
+    expect(await rulesFor(values, 'serviceaccounts')).toHaveLength(rules.length);
+  });
+
+  test('only a controller of all namespaces may read ClusterWorkflowTemplates', async () => {
+    expect(await rulesFor('instanceId=a', 'clusterworkflowtemplates')).toHaveLength(1);
+    expect(await rulesFor('namespace=a', 'clusterworkflowtemplates')).toEqual([]);
+    expect(await rulesFor('namespace=a', 'workflowtemplates')).toHaveLength(1);
+  });
+
+  test.for([
+    { values: 'pullSecrets.readAll=true,pullSecrets.names={a}', names: 'both set' },
     { values: 'resourceSteps=never', names: 'resourceSteps' },
     { values: 'instanceID=typo', names: 'instanceID' },
     { values: 'settings.namespace=a', names: 'namespace' },

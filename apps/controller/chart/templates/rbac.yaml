@@ -1,7 +1,17 @@
 {{- define "belay.rules.workflows" }}
 - apiGroups: [argoproj.io]
   resources: [workflows]
-  verbs: [get, list, watch, update, patch, delete]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [argoproj.io]
+  resources: [cronworkflows]
+  verbs: [get, list, watch, patch]
+# Where admission checks owner references, this allows one that blocks its owner's deletion.
+- apiGroups: [argoproj.io]
+  resources: [cronworkflows/finalizers]
+  verbs: [update]
+- apiGroups: [argoproj.io]
+  resources: [workflowtemplates{{ if not .Values.namespace }}, clusterworkflowtemplates{{ end }}]
+  verbs: [get, list, watch]
 - apiGroups: [argoproj.io]
   resources: [workflowtaskresults]
   verbs: [get, list, watch, delete]
@@ -14,6 +24,28 @@
 - apiGroups: ['']
   resources: [events]
   verbs: [create]
+- apiGroups: ['']
+  resources: [configmaps]
+  verbs: [get, list, watch]
+- apiGroups: ['']
+  resources: [persistentvolumeclaims]
+  verbs: [get, create, delete]
+{{- with .Values.pullSecrets }}
+{{- if and .readAll .names }}
+{{- fail "pullSecrets.readAll and pullSecrets.names are both set: keep one" }}
+{{- end }}
+{{- if or .readAll .names }}
+- apiGroups: ['']
+  resources: [serviceaccounts]
+  verbs: [get]
+- apiGroups: ['']
+  resources: [secrets]
+  {{- with .names }}
+  resourceNames: {{ toJson . }}
+  {{- end }}
+  verbs: [get]
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{- define "belay.rules.tokens" }}
