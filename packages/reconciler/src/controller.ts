@@ -1,8 +1,10 @@
 import { abortable, BelayError, onAbort, sleep } from '@belay/core';
 import { Lease, type KubeClient } from '@belay/kube';
 import { instanceLabel } from '@belay/runner/pods';
+import { cronStageLabel } from '@belay/workflow';
 import { cleanUpLabel } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
+import { CronWatch } from './cron/watch.ts';
 import { Events } from './events.ts';
 import { Roster } from './roster.ts';
 import { completedLabel } from './stored.ts';
@@ -59,22 +61,33 @@ export class Controller {
     if (resource === undefined) return;
     const context = { ...this.#options, workflows: { resource, namespace }, events: new Events(client, log) };
     const ours = instanceId === undefined ? `!${instanceLabel}` : `${instanceLabel}=${instanceId}`;
+    const onRefusal = ({ message }: BelayError): number => {
+      log.error({ cause: message }, 'cannot watch workflows; check the RBAC of the controller');
+      return pauseAfterRefusal;
+    };
+    const keep = (roster: Roster, ...terms: string[]): Promise<void> =>
+      roster.keep({ client, collection: context.workflows, labelSelector: terms.join(), signal, onRefusal });
+    const cron = new CronWatch(context);
     const watches = Promise.all([
-      this.#unfinished.keep(context, `${ours},${completedLabel}!=true`, signal),
-      this.#untidy.keep(context, `${ours},${completedLabel}=true,${cleanUpLabel}`, signal),
+      // A CronWorkflow's run starts only once it is recorded there, and expires only once it is counted.
+      keep(this.#unfinished, ours, `${completedLabel}!=true`, `${cronStageLabel}!=held`),
+      keep(this.#untidy, ours, `${completedLabel}=true`, cleanUpLabel, `!${cronStageLabel}`),
+      cron.keep(ours, signal),
     ]);
-    while (!signal.aborted) await this.#lead(context, signal);
+    while (!signal.aborted) await this.#lead(context, cron, signal);
     await watches;
   }
 
-  async #lead(context: Context, signal: AbortSignal): Promise<void> {
+  async #lead(context: Context, cron: CronWatch, signal: AbortSignal): Promise<void> {
     const { election, log } = this.#options;
     const lease =
       election && (await this.#persist('take the Lease', signal, () => this.#elect(election, signal)));
     if (signal.aborted) return lease?.release(undefined);
     log.info({}, 'leading');
     const term = (this.#term = new Term(context, this.#unfinished, this.#untidy));
+    const stopScheduling = cron.lead();
     await abortable([signal, lease?.lost], () => undefined).catch(() => {});
+    stopScheduling();
     const stopListening = onAbort(lease?.lost, () => term.end());
     if (lease?.lost.aborted)
       log.warn({ cause: BelayError.from(lease.lost.reason).reason }, 'no longer leading');

@@ -1,6 +1,5 @@
 import { BelayError, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
-import { versionOf, type Target } from '@belay/kube';
-import type { Context } from './context.ts';
+import { versionOf, type Collection, type KubeClient, type Target } from '@belay/kube';
 
 export interface Entry {
   readonly target: Target;
@@ -8,40 +7,45 @@ export interface Entry {
   readonly labels: JsonObject;
 }
 
-const pauseAfterRefusal = 2000;
+export interface Watch {
+  readonly client: KubeClient;
+  readonly collection: Collection;
+  readonly labelSelector: string;
+  readonly signal: AbortSignal;
+  /** Returns how long to pause before asking again. */
+  readonly onRefusal: (error: BelayError) => number;
+}
 
-/** The Workflows that match a selector, by namespace and name. It keeps only their versions and labels. */
+/** The objects that match a selector, by namespace and name. It keeps only their versions and labels. */
 export class Roster {
   readonly entries = new Map<string, Entry>();
   /** Whether it has been listed, and has not been refused since. */
   isCurrent = false;
   /** `entry` is as last seen, for one that has gone too. */
   onChange: (key: string, entry: Entry) => void = () => {};
+  #onListed = (): void => {};
+  /** Resolves once it has been listed for the first time. */
+  readonly listed = new Promise<void>((resolve) => (this.#onListed = resolve));
 
   /** Never ends before the signal aborts. */
-  async keep({ client, workflows, log }: Context, labelSelector: string, signal: AbortSignal): Promise<void> {
+  async keep({ client, collection, labelSelector, signal, onRefusal }: Watch): Promise<void> {
     const entryOf = (object: JsonObject): [string, Entry] => {
       const [namespace, name = ''] = ['namespace', 'name'].map((field) => textAt(object, 'metadata', field));
       const labels = objectAt(object, 'metadata', 'labels') ?? {};
       return [
         `${namespace}/${name}`,
-        { target: { resource: workflows.resource, namespace, name }, version: versionOf(object), labels },
+        { target: { resource: collection.resource, namespace, name }, version: versionOf(object), labels },
       ];
     };
     while (!signal.aborted) {
       try {
-        for await (const news of client.track(workflows, { labelSelector, metadataOnly: true, signal })) {
+        for await (const news of client.track(collection, { labelSelector, metadataOnly: true, signal })) {
           if (news.type === 'listed') this.#replace(new Map(news.objects.map(entryOf)));
           else this.#set(...entryOf(news.object), news.type === 'changed');
         }
       } catch (error) {
         this.isCurrent = false;
-        if (!signal.aborted)
-          log.error(
-            { cause: BelayError.from(error).message },
-            'cannot watch workflows; check the RBAC of the controller',
-          );
-        await sleep(pauseAfterRefusal, signal).catch(() => {});
+        if (!signal.aborted) await sleep(onRefusal(BelayError.from(error)), signal).catch(() => {});
       }
     }
   }
@@ -52,6 +56,7 @@ export class Roster {
       if (!listed.has(key)) this.#set(key, { ...entry, version: '9'.repeat(20) }, false);
     for (const [key, entry] of listed) this.#set(key, entry, true);
     this.isCurrent = true;
+    this.#onListed();
   }
 
   #set(key: string, entry: Entry, isPresent: boolean): void {

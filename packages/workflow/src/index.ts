@@ -10,3 +10,6 @@ export type { Workflow } from './spec/schema.ts';
 export { isFailure, isFinished, type NodePhase, type NodeStatus, type WorkflowStatus } from './status.ts';
 export { hasContainer, podFieldsIn, type ContainerStep, type PodRequest } from './spec/pod.ts';
 export { readLifetime, readStatus } from './stored-status.ts';
+export { planCron, type CronPlan, type Restaging } from './cron/plan.ts';
+export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
+export { checkCronSpec, cronSchema } from './cron/spec.ts';

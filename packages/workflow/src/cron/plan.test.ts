@@ -1,0 +1,172 @@
+import { describe, expect, test } from 'vitest';
+import { argo, at, nameAt, siteWith } from './site.fixture.ts';
+
+test("a run has Argo's name and marks, and waits until it is recorded", () => {
+  const labels = { [`${argo}/controller-instanceid`]: 'i', [`${argo}/creator`]: 'me', private: 'yes' };
+  const workflowMetadata = { labels: { a: 'b' }, annotations: { c: 'd' }, finalizers: ['e/f'] };
+  const site = siteWith({ workflowMetadata, workflowSpec: { values: { removed: null } } }, { labels });
+  const { submit, wakeAt } = site.plan('01:00');
+  expect(wakeAt).toBe(at('02:00'));
+  expect(submit?.workflow).toEqual({
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Workflow',
+    metadata: {
+      name: 'job-1893459600',
+      namespace: 'apps',
+      labels: {
+        ...labels,
+        private: undefined,
+        a: 'b',
+        [`${argo}/cron-workflow`]: 'job',
+        'belay/cron-run': 'held',
+      },
+      annotations: { c: 'd', [`${argo}/scheduled-time`]: '2030-01-01T01:00:00Z' },
+      finalizers: ['e/f'],
+      ownerReferences: [expect.objectContaining({ kind: 'CronWorkflow', uid: 'cron', controller: true })],
+    },
+    spec: { values: { removed: null } },
+  });
+});
+
+describe('each time runs once', () => {
+  test('after a crash between making the run and recording it, however long ago', () => {
+    const site = siteWith();
+    site.step('01:00');
+    expect(site.plan('01:00:05').submit).toBeUndefined();
+    expect(site.plan('01:50')).toMatchObject({
+      patch: { status: { lastScheduledTime: '2030-01-01T01:00:00Z', active: [{ name: nameAt('01:00') }] } },
+      restage: [{ stage: 'uncounted' }],
+    });
+  });
+
+  test('when its run has been deleted', () => {
+    const site = siteWith({ startingDeadlineSeconds: 600 });
+    site.look('01:00');
+    site.runs.clear();
+    expect(site.look('01:00:05')).toBe(false);
+    expect(site.cron().status).toMatchObject({ active: [], succeeded: 0, failed: 0 });
+  });
+
+  test("when the new leader's clock is behind", () => {
+    const site = siteWith();
+    site.step('01:00');
+    site.look('00:59:58');
+    site.runs.clear();
+    expect(site.look('01:00')).toBe(false);
+  });
+
+  test('when a replace has dropped the status', () => {
+    const site = siteWith();
+    site.look('01:00');
+    site.runs.clear();
+    site.edit({ status: null, metadata: { annotations: null } });
+    expect([site.look('01:00:05'), site.look('02:00')]).toEqual([false, true]);
+  });
+});
+
+test.each([
+  [undefined, '02:00:29', '02:00'],
+  [undefined, '02:00:31', undefined],
+  [0, '02:10', undefined],
+  [5, '02:00:06', undefined],
+  [900, '02:14', '02:00'],
+  [900, '02:16', undefined],
+  [10 ** 12, '09:30', '09:00'],
+])('with a deadline of %s, a controller that is back at %s runs %s', (startingDeadlineSeconds, now, time) => {
+  const site = siteWith({ startingDeadlineSeconds });
+  site.look('01:00');
+  expect([site.step(now), site.step(now)]).toEqual([time && nameAt(time), undefined]);
+});
+
+test('nothing runs for a time before the CronWorkflow, or before its schedule', () => {
+  const site = siteWith({ startingDeadlineSeconds: 86_400 });
+  expect([site.look('00:31'), site.look('01:00')]).toEqual([false, true]);
+  site.edit({ spec: { schedules: ['10 * * * *'] } });
+  expect(['01:10:05', '01:10:06', '02:10'].map(site.look)).toEqual([false, false, true]);
+  expect(site.cron().metadata.annotations[`cron${argo}/last-used-schedule`]).toBe('10 * * * *');
+});
+
+test.each([
+  ['Allow', [undefined, undefined]],
+  ['Forbid', [undefined]],
+  ['Replace', ['Terminate', undefined]],
+])('%s leaves runs with the shutdowns %j', (concurrencyPolicy, shutdowns) => {
+  const site = siteWith({ concurrencyPolicy });
+  ['01:00', '02:00'].forEach(site.look);
+  expect([...site.runs.values()].map((run) => Object(run).spec.shutdown)).toEqual(shutdowns);
+});
+
+describe.each([
+  [undefined, false],
+  [60, true],
+])('with a deadline of %s, whether a skipped time comes back is %s', (startingDeadlineSeconds, comesBack) => {
+  test('once Forbid allows it', () => {
+    const site = siteWith({ concurrencyPolicy: 'Forbid', startingDeadlineSeconds });
+    ['01:00', '02:00'].forEach(site.look);
+    site.finish(nameAt('01:00'));
+    expect(site.look('02:00:10')).toBe(comesBack);
+  });
+
+  test('on resuming', () => {
+    const site = siteWith({ startingDeadlineSeconds });
+    site.look('01:00');
+    site.edit({ spec: { suspend: true } });
+    expect([site.look('01:30'), site.plan('02:00')]).toMatchObject([
+      false,
+      { submit: undefined, wakeAt: Infinity },
+    ]);
+    site.edit({ spec: { suspend: false } });
+    expect([site.look('02:00:10'), site.look('03:00')]).toEqual([comesBack, true]);
+  });
+});
+
+test.each([
+  [{}, ['01:00', '03:00', '04:00', '05:00', '07:00']],
+  [{ successfulJobsHistoryLimit: 1, failedJobsHistoryLimit: 0 }, ['01:00', '07:00']],
+  [{ successfulJobsHistoryLimit: 0, failedJobsHistoryLimit: -1 }, ['05:00', '07:00']],
+])('history with %j keeps %j, by when they ended, and counts each run once', (limits, kept) => {
+  const site = siteWith(limits);
+  const phases = ['Succeeded', 'Succeeded', 'Succeeded', 'Succeeded', 'Failed', 'Error', undefined];
+  phases.forEach((_, index) => site.look(`0${index + 1}:00`));
+  const ends = ['07:09', '07:01', '07:02', '07:03', '07:05', '07:04'];
+  ends.forEach((end, index) => site.finish(nameAt(`0${index + 1}:00`), phases[index], end));
+  ['07:10', '07:11'].forEach(site.look);
+  expect([...site.runs.keys()]).toEqual(kept.map(nameAt));
+  expect(site.cron().status).toMatchObject({ succeeded: 4, failed: 2, active: [{ name: nameAt('07:00') }] });
+  expect(site.plan('07:12')).toMatchObject({ patch: undefined, restage: [], surplus: [] });
+});
+
+test("another owner's run is let go, and is neither counted nor deleted", () => {
+  const site = siteWith({ concurrencyPolicy: 'Forbid' });
+  site.change('old', {
+    metadata: { name: 'old', labels: { 'belay/cron-run': 'held' }, ownerReferences: [{ uid: 'gone' }] },
+  });
+  expect(site.plan('01:00')).toMatchObject({
+    restage: [{ stage: null }],
+    submit: {},
+    patch: { status: { active: [] } },
+  });
+});
+
+test.each([
+  [{ schedules: ['never'] }, {}, 'SpecError', 'spec.schedules[0]: a schedule has five fields', false],
+  [{}, { name: 'n'.repeat(53) }, 'SpecError', 'metadata.name: must not be longer than 52', false],
+  [{ colour: 'red' }, {}, 'SpecWarning', "spec.colour: unknown field 'colour'", true],
+])('%j %j is a %s', (...[spec, metadata, type, message, runs]) => {
+  const site = siteWith(spec, metadata);
+  expect(site.look('01:00')).toBe(runs);
+  expect(site.cron().status.conditions).toEqual([
+    { type, status: 'True', message: expect.stringContaining(message) },
+  ]);
+});
+
+test('a refusal stays in the status until a run is made', () => {
+  const site = siteWith();
+  site.step('01:00', 'over quota');
+  site.look('01:30');
+  expect(site.cron().status.conditions).toEqual([
+    { type: 'SubmissionError', status: 'True', message: 'over quota' },
+  ]);
+  site.look('02:00');
+  expect(site.cron().status.conditions).toEqual([]);
+});

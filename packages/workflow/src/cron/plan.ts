@@ -1,0 +1,164 @@
+import {
+  BelayError,
+  errorAt,
+  formatPath,
+  objectAt,
+  sameJson,
+  textAt,
+  valueAt,
+  type JsonObject,
+  type Problem,
+} from '@belay/core';
+import {
+  agendaOf,
+  cursorAnnotation,
+  describeCursor,
+  describeSchedules,
+  lastUsedAnnotation,
+  type Clock,
+} from './due.ts';
+import { shouldRun, shouldStop } from './guards.ts';
+import { ledgerOf, statusOf, storedComplaint, type Ledger } from './ledger.ts';
+import { surplusRuns, workflowFor, type CronRun } from './runs.ts';
+import { readCronSpec, type CronSpec } from './spec.ts';
+
+export interface CronSnapshot extends Clock {
+  readonly cron: JsonObject;
+  /** Those with its name in their label, whoever owns them. */
+  readonly runs: readonly CronRun[];
+  /** Why the run that the last plan asked for could not be made. */
+  readonly refusal?: string | undefined;
+}
+
+/** A new value for a run's stage label, or null to remove it. */
+export interface Restaging {
+  readonly run: CronRun;
+  readonly stage: 'uncounted' | null;
+}
+
+/** What to do now, in the order of the fields. No step may be taken unless those before it succeeded. */
+export interface CronPlan {
+  /** A merge patch for the CronWorkflow. Undefined when it is up to date. */
+  readonly patch: JsonObject | undefined;
+  readonly restage: readonly Restaging[];
+  /** After this, plan again. */
+  readonly submit: { readonly terminate: readonly CronRun[]; readonly workflow: JsonObject } | undefined;
+  readonly surplus: readonly CronRun[];
+  /** Infinity when only a change can bring more to do. */
+  readonly wakeAt: number;
+}
+
+interface Decision extends Pick<CronPlan, 'submit' | 'wakeAt'> {
+  readonly isStopped: boolean;
+  readonly cursor: string | undefined;
+  /** Why an expression could not be evaluated. */
+  readonly fault?: Problem | undefined;
+}
+
+const stoppedLabel = 'cronworkflows.argoproj.io/completed';
+/** With a hyphen and ten digits, a run's name has to fit in a label. */
+const longestName = 52;
+
+export function planCron(snapshot: CronSnapshot): CronPlan {
+  const { cron, now } = snapshot;
+  const runs = snapshot.runs.filter(({ owners }) => owners.includes(textAt(cron, 'metadata', 'uid') ?? ''));
+  const ledger = ledgerOf(cron, runs, now);
+  const { spec, problems } = readSpecOf(cron);
+  const { isStopped, cursor, fault, submit, wakeAt } = decide(snapshot, spec, ledger);
+  const hasNewRun = runs.some(({ stage }) => stage === 'held');
+  const status = statusOf(cron, ledger, isStopped, {
+    SpecError: describe(problems, 'error'),
+    SpecWarning: describe(problems, 'warning'),
+    SubmissionError:
+      snapshot.refusal ??
+      describe(fault ? [fault] : [], 'error') ??
+      (hasNewRun ? undefined : storedComplaint(cron, 'SubmissionError')),
+  });
+  const annotations = {
+    [cursorAnnotation]: cursor,
+    ...(spec && hasNewRun && { [lastUsedAnnotation]: describeSchedules(spec) }),
+  };
+  return {
+    patch: patchFor(cron, {
+      status,
+      annotations,
+      labels: { [stoppedLabel]: isStopped ? 'true' : undefined },
+    }),
+    restage: snapshot.runs.flatMap((run): Restaging[] => {
+      const stage = run.outcome === undefined && runs.includes(run) ? 'uncounted' : null;
+      return run.stage === undefined || run.stage === stage ? [] : [{ run, stage }];
+    }),
+    submit,
+    surplus: spec ? surplusRuns(spec, runs) : [],
+    wakeAt,
+  };
+}
+
+function readSpecOf(cron: JsonObject): ReturnType<typeof readCronSpec> {
+  const { spec, problems } = readCronSpec(valueAt(cron, 'spec') ?? {}, false);
+  const placed = problems.map((problem) => ({ ...problem, path: ['spec', ...problem.path] }));
+  if ((textAt(cron, 'metadata', 'name') ?? '').length <= longestName) return { spec, problems: placed };
+  const tooLong = errorAt(['metadata', 'name'], `must not be longer than ${longestName} characters`);
+  return { spec: undefined, problems: [tooLong, ...placed] };
+}
+
+function decide(snapshot: CronSnapshot, spec: CronSpec | undefined, ledger: Ledger): Decision {
+  const { cron, now } = snapshot;
+  const wasStopped = textAt(cron, 'status', 'phase') === 'Stopped';
+  const idle = { isStopped: wasStopped, cursor: undefined, submit: undefined, wakeAt: Infinity };
+  if (spec === undefined || wasStopped || textAt(cron, 'metadata', 'deletionTimestamp')) return idle;
+  const facts = { cron, ledger, now };
+  const { stopStrategy: { expression } = {}, when, concurrencyPolicy } = spec;
+  const stop = expression
+    ? judge(['stopStrategy', 'expression'], () => shouldStop(expression, facts))
+    : false;
+  if (stop === true || spec.suspend) return { ...idle, isStopped: stop === true };
+
+  const { due, next, cursor } = agendaOf(cron, spec, ledger.lastScheduled, snapshot);
+  const waiting = { ...idle, cursor: describeCursor(spec, cursor), wakeAt: next };
+  if (due === undefined) return waiting;
+  const skipping = { ...waiting, cursor: describeCursor(spec, Math.max(cursor, due)) };
+  if (stop !== false) return { ...skipping, fault: stop };
+  const wanted = when ? judge(['when'], () => shouldRun(when, facts)) : true;
+  if (wanted !== true) return { ...skipping, fault: wanted || undefined };
+  if (concurrencyPolicy === 'Forbid' && ledger.active.length > 0) return skipping;
+  const terminate = concurrencyPolicy === 'Replace' ? ledger.active : [];
+  return { ...waiting, submit: { terminate, workflow: workflowFor(cron, spec, due) } };
+}
+
+function judge(path: readonly string[], evaluate: () => boolean): boolean | Problem {
+  try {
+    return evaluate();
+  } catch (thrown) {
+    return errorAt(['spec', ...path], BelayError.from(thrown).message);
+  }
+}
+
+function describe(problems: readonly Problem[], wanted: Problem['severity']): string | undefined {
+  const lines = problems
+    .filter(({ severity }) => severity === wanted)
+    .map(({ path, message }) => `${formatPath(path)}: ${message}`);
+  return lines.join('; ') || undefined;
+}
+
+/** It names the version that it was planned on, so that no run is counted twice. */
+function patchFor(
+  cron: JsonObject,
+  wanted: Record<'status' | 'labels' | 'annotations', JsonObject>,
+): JsonObject | undefined {
+  const metadata = objectAt(cron, 'metadata');
+  const status = changes(objectAt(cron, 'status'), wanted.status);
+  const labels = changes(objectAt(metadata, 'labels'), wanted.labels);
+  const annotations = changes(objectAt(metadata, 'annotations'), wanted.annotations);
+  if (!status && !labels && !annotations) return undefined;
+  return { metadata: { resourceVersion: metadata?.resourceVersion, labels, annotations }, status };
+}
+
+function changes(stored: JsonObject | undefined, wanted: JsonObject): JsonObject | undefined {
+  const changed = Object.entries(wanted).filter(
+    ([key, value]) => !sameJson(stored?.[key] ?? undefined, value),
+  );
+  return changed.length > 0
+    ? Object.fromEntries(changed.map(([key, value]) => [key, value ?? null]))
+    : undefined;
+}

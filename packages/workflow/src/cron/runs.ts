@@ -1,0 +1,92 @@
+import { listAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { timestamp } from '../spec/globals.ts';
+import type { CronSpec } from './spec.ts';
+
+const argo = 'workflows.argoproj.io';
+export const cronLabel = `${argo}/cron-workflow`;
+
+/**
+ * On a run whose CronWorkflow has not caught up with it. While it is `held` the run does not start, and while
+ * it is `uncounted` no `ttlStrategy` deletes it. So the run itself is the record until the status is.
+ */
+export const cronStageLabel = 'belay/cron-run';
+
+const inheritedLabels = ['controller-instanceid', 'creator', 'creator-email', 'creator-preferred-username'];
+
+/** A Workflow with a CronWorkflow's label. */
+export interface CronRun {
+  readonly name: string;
+  readonly uid: string;
+  readonly version: string | undefined;
+  readonly owners: readonly string[];
+  readonly stage: string | undefined;
+  readonly outcome: 'succeeded' | 'failed' | undefined;
+  /** When it ended or, where only its metadata was read, when it was made. */
+  readonly lastActiveAt: number;
+}
+
+export function readCronRun(workflow: JsonObject): CronRun {
+  const metadata = objectAt(workflow, 'metadata');
+  const label = (key: string): string | undefined => textAt(metadata, 'labels', key);
+  const ending = label(`${argo}/phase`) === 'Succeeded' ? 'succeeded' : 'failed';
+  return {
+    name: textAt(metadata, 'name') ?? '',
+    uid: textAt(metadata, 'uid') ?? '',
+    version: textAt(metadata, 'resourceVersion'),
+    owners: listAt(metadata, 'ownerReferences').flatMap((owner) => textAt(owner, 'uid') ?? []),
+    stage: label(cronStageLabel),
+    outcome: label(`${argo}/completed`) === 'true' ? ending : undefined,
+    lastActiveAt:
+      Date.parse(textAt(workflow, 'status', 'finishedAt') ?? textAt(metadata, 'creationTimestamp') ?? '') ||
+      0,
+  };
+}
+
+/** The time that a run is named for. Undefined for one that was submitted by hand. */
+export function timeOf(run: CronRun, cronName: string): number | undefined {
+  const suffix = run.name.startsWith(cronName) ? run.name.slice(cronName.length) : '';
+  return /^-\d{10}$/.test(suffix) ? Number(suffix.slice(1)) * 1000 : undefined;
+}
+
+/** The Workflow for one scheduled time. */
+export function workflowFor(cron: JsonObject, { workflowMetadata = {} }: CronSpec, time: number): JsonObject {
+  const [name, namespace, uid] = ['name', 'namespace', 'uid'].map((field) => textAt(cron, 'metadata', field));
+  const inherited = inheritedLabels.map(
+    (key) => [`${argo}/${key}`, textAt(cron, 'metadata', 'labels', `${argo}/${key}`)] as const,
+  );
+  const apiVersion = 'argoproj.io/v1alpha1';
+  return {
+    apiVersion,
+    kind: 'Workflow',
+    metadata: {
+      name: `${name}-${time / 1000}`,
+      namespace,
+      labels: {
+        ...Object.fromEntries(inherited),
+        ...workflowMetadata.labels,
+        [cronLabel]: name,
+        [cronStageLabel]: 'held',
+      },
+      annotations: { [`${argo}/scheduled-time`]: timestamp(time), ...workflowMetadata.annotations },
+      finalizers: workflowMetadata.finalizers,
+      ownerReferences: [
+        { apiVersion, kind: 'CronWorkflow', name, uid, controller: true, blockOwnerDeletion: true },
+      ],
+    },
+    // As it was written: a null in a Helm step's values means something.
+    spec: objectAt(cron, 'spec', 'workflowSpec'),
+  };
+}
+
+/** The finished runs beyond the history limits. As in Argo, a negative limit means the default. */
+export function surplusRuns(spec: CronSpec, runs: readonly CronRun[]): CronRun[] {
+  const beyond = (outcome: CronRun['outcome'], limit: number | undefined, usual: number): CronRun[] =>
+    runs
+      .filter((run) => run.outcome === outcome)
+      .sort((a, b) => b.lastActiveAt - a.lastActiveAt || (a.name < b.name ? 1 : -1))
+      .slice(limit !== undefined && limit >= 0 ? limit : usual);
+  return [
+    ...beyond('succeeded', spec.successfulJobsHistoryLimit, 3),
+    ...beyond('failed', spec.failedJobsHistoryLimit, 1),
+  ];
+}

@@ -1,0 +1,116 @@
+import {
+  checkShape,
+  errorAt,
+  isJsonObject,
+  problemFrom,
+  valueAt,
+  warningAt,
+  withoutNulls,
+  type FieldPath,
+  type Json,
+  type Problem,
+} from '@belay/core';
+import * as z from 'zod/mini';
+import { checkStop, checkWhen } from './guards.ts';
+import { parseSchedule } from './schedule.ts';
+import { checkZone } from './zone.ts';
+
+const text = z.optional(z.string());
+const texts = z.optional(z.array(z.string()));
+const textMap = z.optional(z.record(z.string(), z.string()));
+const anything = z.optional(z.unknown());
+const mostSchedules = 100;
+
+/** Argo's type allows these in `workflowMetadata`, and its controller does not read them. */
+const unusedMetadata = {
+  name: anything,
+  generateName: anything,
+  namespace: anything,
+  ownerReferences: anything,
+  creationTimestamp: anything,
+};
+
+/** A CronWorkflow's `spec`, of Argo 3 or 4. Its `workflowSpec` is for the Workflow's schema to judge. */
+export const cronSchema = z.strictObject({
+  workflowSpec: z.record(z.string(), z.unknown()),
+  workflowMetadata: z.optional(
+    z.strictObject({ labels: textMap, annotations: textMap, finalizers: texts, ...unusedMetadata }),
+  ),
+  schedule: text,
+  schedules: texts,
+  timezone: text,
+  suspend: z.optional(z.boolean()),
+  concurrencyPolicy: z.optional(
+    z.enum(['Allow', 'Forbid', 'Replace', ''], 'must be Allow, Forbid or Replace'),
+  ),
+  startingDeadlineSeconds: z.optional(z.int().check(z.minimum(0))),
+  successfulJobsHistoryLimit: z.optional(z.int()),
+  failedJobsHistoryLimit: z.optional(z.int()),
+  when: text,
+  stopStrategy: z.optional(z.strictObject({ expression: text })),
+});
+
+export type CronSpec = z.infer<typeof cronSchema>;
+
+export interface ReadSpec {
+  /** Undefined when any problem is an error. */
+  readonly spec: CronSpec | undefined;
+  readonly problems: Problem[];
+}
+
+/** Every problem of a `spec` outside its `workflowSpec`, those of shape included. Paths start inside `spec`. */
+export function checkCronSpec(spec: Json, { strict = true } = {}): Problem[] {
+  return readCronSpec(spec, strict).problems;
+}
+
+/** Unless `strict`, a field that Argo does not know either is only a warning. */
+export function readCronSpec(written: Json, strict: boolean): ReadSpec {
+  const data = withoutNulls(written);
+  const first = checkShape(cronSchema, data);
+  const problems = first.problems.map(({ unknownField, ...problem }): Problem => {
+    const parent = valueAt(data, ...problem.path.slice(0, -1));
+    if (unknownField && isJsonObject(parent)) delete parent[String(problem.path.at(-1))];
+    return unknownField && !strict ? { ...problem, severity: 'warning' } : problem;
+  });
+  const spec = first.value ?? checkShape(cronSchema, data).value;
+  if (spec !== undefined) problems.push(...checkTimes(spec), ...checkRest(spec));
+  return { spec: problems.some(({ severity }) => severity === 'error') ? undefined : spec, problems };
+}
+
+export function schedulesOf({ schedule, schedules = [] }: CronSpec): string[] {
+  return schedule ? [schedule] : schedules;
+}
+
+function checkTimes({ schedule, schedules = [], timezone }: CronSpec): Problem[] {
+  if (schedule && schedules.length > 0)
+    return [errorAt(['schedule'], 'cannot be used with schedules. Move it into that list.')];
+  if (!schedule && schedules.length === 0) return [errorAt(['schedules'], 'needs at least one schedule')];
+  if (schedules.length > mostSchedules)
+    return [errorAt(['schedules'], `has more than the limit of ${mostSchedules}. Split the CronWorkflow.`)];
+  const ofZone = timezone ? attempt(['timezone'], () => checkZone(timezone)) : [];
+  const zone = ofZone.length > 0 ? undefined : timezone;
+  const ofSchedules = schedule
+    ? attempt(['schedule'], () => parseSchedule(schedule, zone))
+    : schedules.flatMap((each, index) => attempt(['schedules', index], () => parseSchedule(each, zone)));
+  return [...ofZone, ...ofSchedules];
+}
+
+function checkRest({ when, stopStrategy, workflowMetadata = {} }: CronSpec): Problem[] {
+  const stop = stopStrategy?.expression;
+  return [
+    ...(when ? attempt(['when'], () => checkWhen(when)) : []),
+    ...(stop ? attempt(['stopStrategy', 'expression'], () => checkStop(stop)) : []),
+    ...Object.keys(workflowMetadata)
+      .filter((key) => key in unusedMetadata)
+      .map((key) => warningAt(['workflowMetadata', key], 'has no effect, as in Argo. Remove it.')),
+  ];
+}
+
+function attempt(path: FieldPath, check: () => unknown): Problem[] {
+  try {
+    check();
+    return [];
+  } catch (thrown) {
+    return [problemFrom(path, thrown)];
+  }
+}
