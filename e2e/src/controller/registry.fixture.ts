@@ -27,19 +27,24 @@ type Format = keyof typeof mediaTypes;
 /** Debian's `docker-registry` on loopback, for the one user `reader`. Its repository is `app`. */
 export async function startRegistry() {
   const folder = mkdtempSync(join(tmpdir(), 'belay-registry-'));
-  const settings = {
-    version: '0.1',
-    storage: { inmemory: {} },
-    http: { addr: '127.0.0.1:0' },
-    auth: { htpasswd: { realm: 'test', path: join(folder, 'htpasswd') } },
+  const servers: ReturnType<typeof start>[] = [];
+  writeFileSync(join(folder, 'htpasswd'), htpasswd);
+  const serve = async (tls?: object) => {
+    const settings = {
+      version: '0.1',
+      storage: { filesystem: { rootdirectory: 'images' } },
+      http: { addr: '127.0.0.1:0', tls },
+      auth: { htpasswd: { realm: 'test', path: 'htpasswd' } },
+    };
+    writeFileSync(join(folder, `${servers.length}.yml`), JSON.stringify(settings));
+    const server = start('docker-registry', ['serve', `${servers.length}.yml`], { cwd: folder });
+    servers.push(server);
+    let log = '';
+    server.child.stderr.on('data', (text) => (log += text));
+    await server.says(/listening on [\d.:]+[",]/);
+    return String(/listening on ([\d.:]+)/.exec(log)?.[1]);
   };
-  writeFileSync(settings.auth.htpasswd.path, htpasswd);
-  writeFileSync(join(folder, 'config.yml'), JSON.stringify(settings));
-  const { child, says, ended } = start('docker-registry', ['serve', join(folder, 'config.yml')]);
-  let log = '';
-  child.stderr.on('data', (text) => (log += text));
-  await says(/listening on [\d.:]+"/);
-  const host = String(/listening on ([\d.:]+)/.exec(log)?.[1]);
+  const host = await serve();
 
   const send = async (method: string, url: string, body?: string, type = 'application/octet-stream') => {
     const headers = { authorization: `Basic ${btoa(`reader:${password}`)}`, 'content-type': type };
@@ -71,9 +76,16 @@ export async function startRegistry() {
       }
       await putManifest(tag, mediaTypes[format].index, { manifests });
     },
+    /** The same images at another port, with a certificate that is its own authority. */
+    async serveTls() {
+      const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert';
+      const subject = '-subj /CN=registry -addext subjectAltName=IP:127.0.0.1';
+      await start('openssl', `${request} ${subject}`.split(' '), { cwd: folder }).ended;
+      return { host: await serve({ certificate: 'cert', key: 'key' }), authority: join(folder, 'cert') };
+    },
     async stop() {
-      child.kill('SIGKILL');
-      await ended;
+      for (const { child } of servers) child.kill('SIGKILL');
+      await Promise.all(servers.map(({ ended }) => ended));
       rmSync(folder, { recursive: true });
     },
   };

@@ -1,5 +1,5 @@
 // There is no kubelet here: what a step would run is read from its pod.
-import { beforeAll, expect, inject, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, inject, onTestFinished, test, vi } from 'vitest';
 import { startController } from './controller.fixture.ts';
 import { password, startRegistry, type Registry } from './registry.fixture.ts';
 import { inTurn } from './specs.fixture.ts';
@@ -8,6 +8,7 @@ import { connect, nodeOf, tenantOf, unique, until, type Cluster, type Tenant } f
 const flags = ['--no-leader-election', '--executor-image=localhost/executor:1'];
 let cluster: Cluster;
 let registry: Registry;
+let trustedHost: string;
 
 beforeAll(async () => {
   registry = await startRegistry();
@@ -16,7 +17,11 @@ beforeAll(async () => {
 
 beforeAll(async () => {
   cluster = await connect(inject('kubeconfig'), unique('registry'));
+  const { host, authority } = await registry.serveTls();
+  trustedHost = host;
+  vi.stubEnv('NODE_EXTRA_CA_CERTS', authority);
   const controller = startController(cluster.kubeconfig, `--instance-id=${cluster.instanceId}`, ...flags);
+  vi.unstubAllEnvs();
   await registry.push('plain', 'docker', { Entrypoint: ['/app'], Cmd: ['serve'] });
   return async () => {
     cluster.client.close();
@@ -26,9 +31,9 @@ beforeAll(async () => {
 
 const imagePullSecrets = [{ name: 'pull' }];
 
-async function tenantWith(secret = password, home = cluster) {
+async function tenantWith(secret = password, home = cluster, host = registry.host) {
   const tenant = await tenantOf(home);
-  const auths = { [registry.host]: { username: 'reader', password: secret } };
+  const auths = { [host]: { username: 'reader', password: secret } };
   const stringData = { '.dockerconfigjson': JSON.stringify({ auths }) };
   await tenant.make('Secret', 'pull', { type: 'kubernetes.io/dockerconfigjson', stringData });
   await until(() => tenant.find('ServiceAccount', 'default'));
@@ -84,6 +89,13 @@ test("a service account's dockercfg is tried after a Secret that is refused", as
     '/app',
     'serve',
   ]);
+});
+
+test('HTTPS works with an authority that is trusted, and is not given up for one that is not', async () => {
+  const from = async (host: string) =>
+    commandOf(await tenantWith(password, cluster, host), { image: `${host}/app:plain` });
+  expect(await from(trustedHost)).toEqual(['/app', 'serve']);
+  expect(await from((await registry.serveTls()).host)).toContain('SELF_SIGNED_CERT');
 });
 
 test('what one login was told is told to no one else', async () => {
