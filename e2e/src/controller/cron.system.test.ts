@@ -1,5 +1,6 @@
 import { installPackages } from '@belay/sandbox';
 import { beforeAll, describe, expect, inject, test, type TestContext } from 'vitest';
+import { startRelay } from '../relay.fixture.ts';
 import { startController } from './controller.fixture.ts';
 import { create, inTurn, pause } from './specs.fixture.ts';
 import {
@@ -19,16 +20,7 @@ beforeAll(async () => {
   await installPackages(['argo-cli=4.0.4']);
   cluster = await connect(inject('kubeconfig'), unique('cron'));
   await cluster.client.discovery.resolveKind('argoproj.io/v1alpha1', 'CronWorkflow');
-  const shared = startController(
-    cluster.kubeconfig,
-    `--instance-id=${cluster.instanceId}`,
-    '--no-leader-election',
-  );
-  await shared.says(/leading/);
-  return async () => {
-    cluster.client.close();
-    await shared.retire();
-  };
+  return () => cluster.client.close();
 });
 
 /** Each run leaves a ConfigMap of its own, so one that ran twice under one name would show. */
@@ -80,7 +72,35 @@ async function apart({ onTestFinished }: TestContext) {
   return { instanceId, tenant, serve };
 }
 
+test('without its CRD, Workflows run and the controller is ready; with it, cron starts', async (context) => {
+  const { instanceId, tenant, serve } = await apart(context);
+  await cluster.kubectl('delete crd cronworkflows.argoproj.io');
+  const { client } = cluster;
+  await until(
+    async () =>
+      !JSON.stringify(await client.request({ path: '/apis/argoproj.io/v1alpha1' })).includes('cron'),
+  );
+  const controller = serve(cluster.kubeconfig, '--no-leader-election');
+  await controller.says(/CronWorkflows will not run/);
+  expect((await tenant.run('plain', traced())).status.phase).toBe('Succeeded');
+  expect((await controller.ask('/readyz')).status).toBe(200);
+  (await connect(cluster.kubeconfig, undefined)).client.close();
+  await schedule(tenant, { suspend: true, workflowSpec: traced() }, instanceId);
+  await statusWhen(tenant, ({ phase }) => phase === 'Active');
+  await controller.retire();
+});
+
 describe.concurrent('a CronWorkflow', () => {
+  beforeAll(async () => {
+    const shared = startController(
+      cluster.kubeconfig,
+      `--instance-id=${cluster.instanceId}`,
+      '--no-leader-election',
+    );
+    await shared.says(/leading/);
+    return () => shared.retire();
+  });
+
   test('runs each time once, through a crash and a change of leader, though a TTL deletes the runs', async (context) => {
     const { instanceId, tenant, serve } = await apart(context);
     const elected = () => serve(cluster.kubeconfig, `--leader-election-namespace=${tenant.namespace}`);
@@ -145,6 +165,17 @@ describe.concurrent('a CronWorkflow', () => {
     expect(await tenant.names('CronWorkflow')).toEqual([]);
   });
 
+  test('keeps a run from starting while it is held, and from expiring while it is uncounted', async () => {
+    const tenant = await tenantOf(cluster);
+    const fleeting = traced({ ttlStrategy: { secondsAfterCompletion: 0 } });
+    await tenant.submit('held', fleeting, { labels: { 'belay/cron-run': 'held' } });
+    await tenant.run('uncounted', fleeting, { labels: { 'belay/cron-run': 'uncounted' } });
+    await tenant.submit('later', fleeting);
+    await until(async () => !(await tenant.find('Workflow', 'later')));
+    const phases = (await tenant.list('Workflow')).map(({ status }) => status?.phase);
+    expect(phases).toEqual([undefined, 'Succeeded']);
+  });
+
   test('skips under Forbid, terminates under Replace, and lets go of its runs when it moves to another instance', async () => {
     const tenant = await tenantOf(cluster);
     await schedule(tenant, {
@@ -202,4 +233,26 @@ test('cron waits for the rights that it needs, while Workflows run and the contr
   await tenant.grant('controller', ['get', 'list', 'watch', 'patch'], ['cronworkflows']);
   await statusWhen(tenant, ({ succeeded }) => succeeded > 0);
   await controller.retire();
+});
+
+test('a run that a controller made just before it died is started by the next, once', async (context) => {
+  const { instanceId, tenant, serve } = await apart(context);
+  const relayed = await startRelay(cluster.kubeconfig, {
+    beforeReply: async ({ method, url }) =>
+      method === 'POST' && url?.includes('/workflows') ? first.stop().then(() => 'drop') : undefined,
+  });
+  const first = serve(relayed, '--no-leader-election');
+  await schedule(
+    tenant,
+    { workflowSpec: traced({ ttlStrategy: { secondsAfterCompletion: 0 } }) },
+    instanceId,
+  );
+  await first.ended;
+  const [name = ''] = await tenant.names('Workflow');
+  await tenant.patch('CronWorkflow', 'job', { spec: { suspend: true } });
+  const second = serve(cluster.kubeconfig, '--no-leader-election');
+  const { lastScheduledTime } = await statusWhen(tenant, ({ succeeded }) => succeeded === 1);
+  expect(name).toBe(`job-${Date.parse(lastScheduledTime) / 1000}`);
+  expect(await tracesIn(tenant)).toEqual([Date.parse(lastScheduledTime) / 1000]);
+  await second.retire();
 });
