@@ -29,3 +29,6 @@ export { resourceStepSchema, type ResourceStep } from './spec/resource-step.ts';
 export type { Artifact, Template, Workflow } from './spec/schema.ts';
 export { isFailure, isFinished, type NodePhase, type NodeStatus, type WorkflowStatus } from './status.ts';
 export { readLifetime, readStatus } from './stored-status.ts';
+export { planCron, type CronPlan, type Restaging } from './cron/plan.ts';
+export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
+export { checkCronSpec, cronSchema } from './cron/spec.ts';
