@@ -39,6 +39,56 @@ const podEnds = (name: string) =>
 const stop = (name: string) => kubectl(`patch workflow/${name} --type=merge -p {"spec":{"shutdown":"Stop"}}`);
 
 describe.concurrent('pods', () => {
+  test('a daemon serves an http step and input artifacts, and ends with its template', async () => {
+    const site =
+      'mkdir -p /tmp/site/kit; cd /tmp/site; echo served > word; echo packed > kit/a; tar czf kit.tgz kit; exec httpd -f -p 8080';
+    const url = (path: string) => `http://{{steps.server.ip}}:8080/${path}`;
+    const artifacts = [
+      {
+        name: 'script',
+        path: '/bin/greet',
+        mode: 0o755,
+        raw: { data: '#!/bin/sh\necho {{steps.ask.outputs.result}}' },
+      },
+      { name: 'kit', path: '/opt/kit', http: { url: url('kit.tgz') } },
+      { name: 'word', path: '/work/in/word', http: { url: url('word') } },
+      { name: 'spare', path: '/spare', optional: true, http: { url: url('absent') } },
+    ];
+    const inputs = {
+      artifacts: artifacts.map(({ name, path, mode, optional }) => ({ name, path, mode, optional })),
+    };
+    const reader = sh('greet; cat /opt/kit/a /work/in/word', {
+      volumeMounts: [{ name: 'work', mountPath: '/work' }],
+    });
+    const steps = [
+      [
+        {
+          name: 'server',
+          inline: {
+            daemon: true,
+            container: sh(site, { readinessProbe: { periodSeconds: 1, tcpSocket: { port: 8080 } } }),
+          },
+        },
+      ],
+      [{ name: 'ask', inline: { http: { url: url('word') } } }],
+      [
+        {
+          name: 'read',
+          arguments: { artifacts },
+          inline: { inputs, container: reader, volumes: [{ name: 'work', emptyDir: {} }] },
+        },
+      ],
+    ];
+    const outputs = { parameters: [{ name: 'all', valueFrom: { expression: 'steps.read.outputs.result' } }] };
+    expect(await run('daemon', { steps, outputs })).toMatchObject({
+      phase: 'Succeeded',
+      values: { all: 'served\npacked\nserved' },
+    });
+    await eventually(async () =>
+      expect((await podsOf('daemon')).map(({ status }) => status.phase)).not.toContain('Running'),
+    );
+  });
+
   describe('an executor pod', () => {
     const configMap = (name: string, data = {}) => ({
       apiVersion: 'v1',

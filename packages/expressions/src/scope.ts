@@ -1,5 +1,5 @@
 import { BelayError } from '@belay/core';
-import { evaluateCondition, evaluateExpression, type ExpressionContext } from './expr/index.ts';
+import { evaluateCondition, evaluateExpression, type ExpressionContext } from './expr/expression.ts';
 import { isReserved, substitute } from './tags.ts';
 import { treeOf } from './variable-tree.ts';
 

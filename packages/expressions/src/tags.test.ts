@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { holdsExpression, isReserved, substitute, tagsIn } from './index.ts';
+import { expressionsIn, isReserved, substitute, tagsIn } from './index.ts';
 
 const values = new Map([
   ['a', '1'],
@@ -80,11 +80,11 @@ test('only names under our roots are reserved', () => {
   expect(names.filter(isReserved)).toEqual(['workflow.name', 'item.x', 'pod.name']);
 });
 
-test('an expression starts with {{= and is closed', () => {
-  expect(['{{=1}}', 'a {{= b }} c', '{{ =x}}', '}} {{= x'].map(holdsExpression)).toEqual([
-    true,
-    true,
-    false,
-    false,
+test('an expression starts with {{= and ends at its own closing braces', () => {
+  const sources = (text: string) => expressionsIn(text).map(({ source }) => source);
+  expect(['{{=a}} {{= {"k": {"n": "}}"}} }}', '{{ =a}}', '{{=a'].map(sources)).toEqual([
+    ['a', ' {"k": {"n": "}}"}} '],
+    [],
+    [],
   ]);
 });

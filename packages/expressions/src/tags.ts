@@ -1,5 +1,5 @@
 import { BelayError, limits } from '@belay/core';
-import { endOfExpression } from './expr/index.ts';
+import { endOfExpression } from './expr/tokens.ts';
 
 /** A tag under one of these roots is meant for us, so it must resolve. Any other, such as Helm's, is text. */
 const reserved = /^(item|steps|tasks|inputs|outputs|pod|workflow)\./;
@@ -42,7 +42,7 @@ export function substitute(text: string, lookup: Replacer, evaluate: Replacer = 
     current += text.slice(read, index);
     read = index + brace.length;
     const opensExpression = brace === '{{' && text[read] === '=' && read < lastClose;
-    const length = opensExpression ? endOfExpression(text.slice(read + 1, read + longestExpression), 0) : -1;
+    const length = opensExpression ? endOfExpression(text.slice(read + 1, read + longestExpression)) : -1;
     if (length >= 0) {
       const source = text.slice(read + 1, read + 1 + length);
       current += counted(evaluate(source, read + 1)) ?? `{{=${source}}}`;

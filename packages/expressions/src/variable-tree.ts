@@ -1,4 +1,4 @@
-import { LazyMap, type Input } from './expr/index.ts';
+import { LazyMap, type Input } from './expr/values.ts';
 
 interface Flat {
   value(name: string): string | undefined;

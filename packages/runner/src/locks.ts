@@ -143,13 +143,13 @@ export class LockTable {
   #grant(): void {
     this.#isDue = false;
     if (this.#pauses > 0 && this.#waiters.length > 0) return;
-    /** Those passed over so far, for whom a place is kept. */
-    const ahead = new Map<string, LockRequest[]>();
+    /** How many have been passed over so far, for whom a place is kept. */
+    const ahead = new Map<string, number>();
     this.#waiters = this.#waiters.filter((waiter) => {
       const { holder, locks } = waiter.request;
-      const full = locks.find(
-        (lock) => this.#room(lock) <= this.#rivals(ahead.get(lock.id) ?? [], holder, this.#room(lock)),
-      );
+      // Those ahead may be waiting for this very workflow, so one that holds a lock already goes past them.
+      const isHolding = this.#held.has(workflowOf(holder));
+      const full = locks.find((lock) => this.#room(lock) <= (isHolding ? 0 : (ahead.get(lock.id) ?? 0)));
       if (full === undefined) {
         this.#hold(
           holder,
@@ -158,7 +158,7 @@ export class LockTable {
         waiter.onGranted();
         return false;
       }
-      for (const { id } of locks) (ahead.get(id) ?? ahead.set(id, []).get(id))?.push(waiter.request);
+      for (const { id } of locks) ahead.set(id, (ahead.get(id) ?? 0) + 1);
       const message = `Waiting for ${full.id} lock`;
       if (waiter.said !== message) waiter.onWaiting((waiter.said = message));
       return true;
@@ -168,14 +168,5 @@ export class LockTable {
 
   #room({ id, limit }: Lock): number {
     return (limit ? (this.#sizes.get(id)?.size ?? 0) : 1) - (this.#holders.get(id)?.size ?? 0);
-  }
-
-  /** One that is itself waiting for this holder's workflow keeps no place, or the two would wait for each other. */
-  #rivals(ahead: readonly LockRequest[], holder: string, room: number): number {
-    if (room <= 0) return 0;
-    const own = new Set([...(this.#held.get(workflowOf(holder))?.values() ?? [])].flat());
-    return own.size === 0
-      ? ahead.length
-      : ahead.filter(({ locks }) => !locks.some((lock) => own.has(lock.id) && this.#room(lock) <= 0)).length;
   }
 }

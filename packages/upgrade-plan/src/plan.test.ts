@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { formatPath, parseYaml } from '@belay/core';
 import { expect, test } from 'vitest';
+import * as z from 'zod/mini';
 import { readPlan, selectComponents, type Plan } from './plan.ts';
 import { planSchema } from './schema.ts';
 
@@ -129,4 +130,9 @@ test("the manual's example is valid, and it names every field of a component", (
   expect(readText(manual.split(/```(?:yaml)?/)[1] ?? '').problems).toEqual([]);
   const fields = Object.keys(planSchema.shape.components.def.innerType.def.element.shape);
   expect(fields.filter((field) => !manual.includes(`\`${field}\``))).toEqual([]);
+});
+
+test('the published JSON Schema is that of the code', async () => {
+  const schema = z.toJSONSchema(planSchema, { target: 'draft-7', io: 'input', unrepresentable: 'any' });
+  await expect(`${JSON.stringify({ title: "Belay's upgrade plan", ...schema }, null, 1)}\n`).toMatchFileSnapshot('../../../docs/schemas/plan.json');
 });

@@ -8,7 +8,7 @@ import {
   type Problem,
 } from '@belay/core';
 import * as z from 'zod/mini';
-import { checkCronSpec } from './cron/index.ts';
+import { checkCronSpec } from './cron/spec.ts';
 import { readWorkflow, type ReadOptions } from './read.ts';
 import { shapeOf } from './shape.ts';
 import { map, withoutNullFields } from './spec/fields.ts';

@@ -1,20 +1,44 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import * as z from 'zod/mini';
+import { cronSchema } from './cron/spec.ts';
+import { spec, workflowSchema } from './spec/schema.ts';
 import { support } from './spec/support.ts';
 import { read, yaml } from './workflow.fixture.ts';
 
-const manual = readFileSync(new URL('../../../docs/workflows.md', import.meta.url), 'utf8');
-const between = (start: string, end: string) => manual.split(start)[1]?.split(end)[0] ?? '';
+const page = (name: string) => readFileSync(new URL(`../../../docs/${name}`, import.meta.url), 'utf8');
 
 test("the manual's example is valid", async () => {
-  expect((await read(yaml(between('```yaml', '```')))).problems).toEqual([]);
+  expect((await read(yaml(page('workflows.md').split(/```(?:yaml)?/)[1] ?? ''))).problems).toEqual([]);
 });
 
-test('the manual names every refused field', () => {
-  const section = between('## Refused', '## ');
-  expect(
-    Object.values(support)
-      .flat()
-      .filter((field) => !section.includes(`\`${field}\``)),
-  ).toEqual([]);
+/** The fields of each object in a schema, under the first path that leads to an object with just those. */
+function objectsIn(schema: unknown, path: string, found = new Map<string, string[]>()) {
+  const { type, shape, innerType, element, valueType, out } = Object(Object(schema).def);
+  const inner = innerType ?? element ?? valueType ?? (type === 'pipe' ? out : undefined);
+  if (inner) return objectsIn(inner, path, found);
+  const fields = Object.keys(shape ?? {}).toSorted();
+  if (fields.length === 0 || [...found.values()].some((known) => known.join() === fields.join())) return found;
+  found.set(path, fields);
+  for (const field of Object.keys(shape)) objectsIn(shape[field], `${path}.${field}`.replace(/^spec\.templates\b/, 'template'), found);
+  return found;
+}
+
+test('the page of fields has each field of the schema once, and refuses just those that Belay does', () => {
+  const rows = [...page('fields.md').matchAll(/^\| `([\w.]+)` \|(.*)\|(.*)\|(.*)\|$/gm)].map(([, path, ...cells]) => ({
+    path,
+    cells: cells.map((cell) => [...cell.matchAll(/`(\w+)`/g)].map(([, field]) => field)),
+  }));
+  const objects = objectsIn(cronSchema, 'CronWorkflow.spec', objectsIn(spec, 'spec'));
+  expect(Object.fromEntries(rows.map(({ path, cells }) => [path, cells.flat().toSorted()]))).toEqual(Object.fromEntries(objects));
+  const refused = new Set(rows.map(({ cells }) => cells[2]?.toSorted().join()).filter(Boolean));
+  expect(refused).toEqual(new Set(Object.values(support).map((fields) => fields.toSorted().join())));
+});
+
+test('the published JSON Schema is that of the code', async () => {
+  const kinds = z.enum(['Workflow', 'WorkflowTemplate', 'ClusterWorkflowTemplate']);
+  const cron = z.extend(workflowSchema, { kind: z.literal('CronWorkflow'), spec: z.extend(cronSchema, { workflowSpec: spec }) });
+  const document = z.union([z.extend(workflowSchema, { kind: kinds }), cron]);
+  const schema = z.toJSONSchema(document, { target: 'draft-7', io: 'input', unrepresentable: 'any', reused: 'ref' });
+  await expect(`${JSON.stringify({ title: 'Workflows, as Belay reads them', ...schema }, null, 1)}\n`).toMatchFileSnapshot('../../../docs/schemas/workflow.json');
 });

@@ -165,7 +165,28 @@ describe('one mistake gives one error, at its place', () => {
     [template(`${body}, timeout: 30`), ".timeout: '30' is not a duration"],
     [template(`${body}, activeDeadlineSeconds: 1m`), ".activeDeadlineSeconds: '1m' is not a whole number"],
     [template('steps: [], timeout: 1m'), '.timeout: is only valid for leaf templates'],
-    [template(`${body}, parallelism: 2`), '.parallelism: is only valid for steps and dag'],
+    [template('http: {url: x}'), '.http.url: must start with http'],
+    [
+      template('dag: {target: B, tasks: [{name: A, template: ok}]}'),
+      ".dag.target: target 'B' is not defined",
+    ],
+    [template('resource: {action: get, manifestFrom: {artifact: {name: a}}}'), "has no input artifact 'a'"],
+    [template(`${body}, inputs: {artifacts: [{name: a}]}`), 'inputs.artifacts.a was not supplied'],
+    [template(`${body}, daemon: true`), '.daemon: is only valid for a container'],
+    [step('template: ok, inline: {suspend: {}}'), 'only one of template, templateRef and inline'],
+    [step('template: ok, when: a b == c'), '.steps[0][0].when: '],
+    [step('template: ok, withItems: [1], withParam: "[]"'), 'a step has one loop'],
+    [step('template: ok, withParam: a'), '.withParam: withParam value could not be parsed as a JSON list'],
+    [step('template: ok, withSequence: {count: 1, format: "%s"}'), "'%s' is not a format for one number"],
+    [step('template: ok, withSequence: {count: 999999999}'), 'more than the limit of 100000 items'],
+    [
+      step(`withItems: [{key: 1}], ${echo('{{item.kye}}')}`),
+      "failed to resolve {{item.kye}}. Did you mean 'item.key'?",
+    ],
+    [spec('hooks: {running: {template: ok}}'), 'spec.hooks.running.expression: is required'],
+    [spec('synchronization: {semaphores: [{}]}'), 'semaphores[0].configMapKeyRef: is required'],
+    [manifest('{{= 1 + }}'), '.resource.manifest: '],
+    [manifest('{{=sprig.uper("a")}}'), 'upper'],
     [template('suspend: {duration: 1d}'), ".suspend.duration: '1d' is not a duration"],
     [
       spec('retryStrategy: {retryPolicy: OnFailed}'),
@@ -189,48 +210,19 @@ describe('one mistake gives one error, at its place', () => {
   });
 });
 
-describe('what does not work yet is refused by name', () => {
+describe('what Belay does not do is refused by name', () => {
   test.each([
-    [template('http: {url: x}'), ".http: 'http'"],
-    [template('steps: [], failFast: true'), ".failFast: 'failFast'"],
-    [template('dag: {target: A, tasks: [{name: A, template: ok}]}'), ".dag.target: 'target'"],
-    [
-      template('resource: {action: get, manifestFrom: {artifact: {name: a}}}'),
-      ".resource.manifestFrom: 'manifestFrom'",
-    ],
-    [template(`${body}, inputs: {artifacts: [{name: a}]}`), ".inputs.artifacts: 'artifacts'"],
-    [step('template: ok, when: a == b'), ".steps[0][0].when: 'when'"],
-    [step('template: ok, when: false'), ".steps[0][0].when: 'when'"],
-    [step('template: ok, withItems: []'), ".steps[0][0].withItems: 'withItems'"],
-    [step('template: ok, withSequence: {}'), ".steps[0][0].withSequence: 'withSequence'"],
-    [step('templateRef: {name: a, template: b}'), ".steps[0][0].templateRef: 'templateRef'"],
-    [step("template: '{{workflow.name}}'"), '.steps[0][0].template: a template name that holds a tag'],
+    [template('containerSet: {containers: []}'), ".containerSet: 'containerSet'"],
+    [template(`${body}, memoize: {key: k}`), ".memoize: 'memoize'"],
+    [template(`${body}, inputs: {artifacts: [{name: a, s3: {key: k}}]}`), ".inputs.artifacts[0].s3: 's3'"],
+    [template(`${body}, outputs: {artifacts: [{name: a}]}`), ".outputs.artifacts: 'artifacts'"],
     [tasks("name: 'a-{{workflow.name}}', template: ok"), '.dag.tasks[0].name: a name that holds a tag'],
     [
       tasks("name: A, template: ok, depends: '{{workflow.name}}'"),
       '.dag.tasks[0].depends: a dependency that holds a tag',
     ],
-    [spec('hooks: {running: {template: ok}}'), "spec.hooks.running: a hook other than 'exit'"],
-    [spec('hooks: {exit: {template: ok, expression: false}}'), "spec.hooks.exit.expression: 'expression'"],
-    [spec('retryStrategy: {expression: a}'), "spec.retryStrategy.expression: 'expression'"],
-    [spec('synchronization: {mutex: {name: a}}'), "spec.synchronization: 'synchronization'"],
-    ['workflowTemplateRef: {name: a}', "spec.workflowTemplateRef: 'workflowTemplateRef'"],
-    [
-      spec('arguments: {parameters: [{name: a, valueFrom: {configMapKeyRef: {name: b, key: c}}}]}'),
-      "spec.arguments.parameters[0].valueFrom: 'valueFrom'",
-    ],
-    [
-      template(`${body}, inputs: {parameters: [{name: a, valueFrom: {configMapKeyRef: {name: b}}}]}`),
-      ".inputs.parameters[0].valueFrom: 'valueFrom'",
-    ],
-    [
-      tasks(
-        'name: A, template: ok, withItems: [1]',
-        `name: B, depends: A, ${echo('{{tasks.A.outputs.parameters}}')}`,
-      ),
-      ".dag.tasks[0].withItems: 'withItems'",
-    ],
-    [manifest('{{= 1 + 1}}'), ".resource.manifest: an expression tag, '{{= }}',"],
+    [spec('synchronization: {mutexes: [{name: a, database: true}]}'), "mutexes[0].database: 'database'"],
+    [spec('arguments: {parameters: [{name: a, valueFrom: {event: payload.a}}]}'), "valueFrom.event: 'event'"],
   ])('%s', async (text, error) => {
     expect(await onlyError(text)).toContain(`${error} is not supported by Belay`);
   });
@@ -239,7 +231,7 @@ describe('what does not work yet is refused by name', () => {
     const { errors } = await read(
       yaml('{apiVersion: argoproj.io/v1alpha1, kind: CronWorkflow, spec: {schedules: []}}'),
     );
-    expect(errors).toEqual([expect.stringContaining("kind: the kind 'CronWorkflow' is not supported")]);
+    expect(errors).toEqual([expect.stringContaining("kind: the kind 'CronWorkflow' is not a Workflow")]);
   });
 });
 
@@ -277,12 +269,6 @@ test('a pod field on a template that has no pod gets a warning', async () => {
     documentOf(template('suspend: {}, nodeSelector: {a: b}, sidecars: [{name: s}]')),
   );
   expect(warnings).toEqual([expect.stringContaining("spec.templates[0].sidecars: 'sidecars' has no effect")]);
-});
-
-test('an empty workflowTemplateRef turns no check off', async () => {
-  expect(await onlyError('{entrypoint: gone, workflowTemplateRef: {}}')).toContain(
-    "template 'gone' undefined",
-  );
 });
 
 test('an unknown field hides no other problem, and is only a warning when not strict', async () => {
@@ -323,7 +309,7 @@ test('a bad tag is placed inside its text', async () => {
 
 test("a step's own validator is told what is pending, and its problems are placed in the template", async () => {
   const text = template(`
-    resource: {action: apply, manifest: '{{workflow.name}}', successCondition: '{{ .Values }}', manifestFrom: {}},
+    resource: {action: apply, manifest: '{{workflow.name}}', successCondition: '{{ .Values }}'},
     outputs: {parameters: [{name: fixed, value: a}, {name: read, valueFrom: {jqFilter: .a}}]}`);
   const { errors } = await read(documentOf(text), {
     validators: {

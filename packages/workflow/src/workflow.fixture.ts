@@ -53,8 +53,11 @@ export async function read(document: Json, options: Partial<ReadOptions> = {}) {
   return { workflow, problems, errors: lines('error'), warnings: lines('warning') };
 }
 
-export async function validWorkflow(spec: string | JsonObject): Promise<Workflow> {
-  const { workflow, errors } = await read(documentOf(spec));
+export async function validWorkflow(
+  spec: string | JsonObject,
+  options: Partial<ReadOptions> = {},
+): Promise<Workflow> {
+  const { workflow, errors } = await read(documentOf(spec), options);
   if (workflow === undefined) throw new Error(errors.join('\n'));
   return workflow;
 }

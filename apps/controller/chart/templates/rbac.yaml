@@ -29,6 +29,9 @@
   verbs: [get, list, watch]
 - apiGroups: ['']
   resources: [persistentvolumeclaims]
+  verbs: [get, create, patch, delete]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
   verbs: [get, create, delete]
 {{- with .Values.pullSecrets }}
 {{- if and .readAll .names }}

@@ -45,7 +45,7 @@ function staged(pod: JsonObject, artifacts: readonly Artifact[], settings: PodSe
   const secrets = artifacts
     .flatMap(({ http }) => Object.values(http?.auth?.basicAuth ?? {}))
     .filter((reference) => reference !== undefined);
-  const mirrored = [...new Set(artifacts.flatMap(({ path }) => around(path) ?? []))].map((mount) =>
+  const mirrored = [...new Set(artifacts.map(({ path }) => around(path)).filter(isJsonObject))].map((mount) =>
     overlay(mount, { mountPath: posix.join(mirror, textAt(mount, 'mountPath') ?? ''), readOnly: null }),
   );
   const init = executorContainer(settings, {

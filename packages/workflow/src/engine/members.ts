@@ -99,7 +99,7 @@ export class Members {
     const phase = failure ?? (started.length < items.length ? 'Failed' : 'Succeeded');
     if (group)
       nodes.finish(group, { phase, message: failure || phase === 'Succeeded' ? undefined : this.barred });
-    return this.#note(member, group, started, phase);
+    return { ...this.#note(member, group, started, phase), isPartial: started.length < items.length };
   }
 
   omit(member: Step, place: Place): Ending {

@@ -19,6 +19,10 @@ function brokenRules({ spec }: Workflow, run: Simulation): string[] {
     spec.templates?.find(({ name }) => name === node?.templateName);
 
   if (run.running.size > (spec.parallelism ?? Infinity)) broken.push('too many steps at once');
+  const locks = [...run.running.keys()].flatMap(
+    (id) => templateOf(run.stored.get(id))?.synchronization?.mutexes ?? [],
+  );
+  if (new Set(locks.map(({ name }) => name)).size < locks.length) broken.push('a mutex is held twice');
   for (const node of open) {
     const boundary = run.stored.get(node.boundaryID ?? '');
     if (boundary === undefined) continue;
@@ -29,11 +33,18 @@ function brokenRules({ spec }: Workflow, run: Simulation): string[] {
     const { parallelism = Infinity, dag, steps } = templateOf(boundary) ?? {};
     if (siblings.length > parallelism) broken.push(`too many children of ${boundary.name}`);
 
-    const task = dag?.tasks.find(({ name }) => name === node.displayName);
+    const task = dag?.tasks.find(({ name }) => name === node.displayName.replace(/\(.*/, ''));
     const needed = task ? termsOf(dependsOf(task)).map((term) => `${boundary.name}.${term.task}`) : [];
     const group = Number(/^\[(\d+)\]$/.exec(node.displayName)?.[1] ?? 0);
     if (group > 0)
-      needed.push(...(steps?.[group - 1] ?? []).map(({ name }) => `${boundary.name}[${group - 1}].${name}`));
+      needed.push(
+        ...(steps?.[group - 1] ?? []).flatMap(({ name, withItems }) =>
+          (withItems?.length
+            ? withItems.map((item, index) => `(${index}:${JSON.stringify(item).slice(1, -1)})`)
+            : ['']
+          ).map((suffix) => `${boundary.name}[${group - 1}].${name}${suffix}`),
+        ),
+      );
     for (const name of needed) {
       const [earlier, handler] = [byName.get(name), byName.get(`${name}.onExit`)];
       if (!earlier || !isFinished(earlier) || (handler && !isFinished(handler)))
@@ -66,7 +77,7 @@ function runChecked(
     if (JSON.stringify(node) !== JSON.stringify(run.stored.get(node.id)))
       broken.push(`${node.name} changed unreported`);
   }
-  expect(broken).toEqual([]);
+  expect([...broken, ...run.open]).toEqual([]);
   return run;
 }
 

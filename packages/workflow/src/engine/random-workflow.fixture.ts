@@ -23,7 +23,10 @@ const leaf = fc.oneof(
     arbitrary: fc.record({
       resource: fc.constant({ action: 'create', manifest: 'ok {{inputs.parameters.in}}' }),
       outputs: fc.constant({ parameters: [{ name: 'out', valueFrom: { jsonPath: '{.out}' } }] }),
-      timeout: fc.constant('60s'),
+      timeout: fc.constant('6000s'),
+      synchronization: sometimes(
+        fc.record({ mutexes: fc.subarray([{ name: 'a' }, { name: 'b' }], { minLength: 1 }) }),
+      ),
       retryStrategy,
     }),
   },
@@ -35,6 +38,21 @@ const member = (callable: string[]) =>
     template: fc.constantFrom(...callable),
     onExit: sometimes(fc.constantFrom(...callable)),
     continueOn: sometimes(fc.record({ failed: fc.boolean(), error: fc.boolean() })),
+    more: fc.record({
+      when: sometimes(
+        fc.constantFrom('true', 'false', '{{item}} == b', "'{{inputs.parameters.in}}' == first"),
+      ),
+      withItems: sometimes(fc.subarray(['a', 'b'])),
+      hooks: fc.oneof(
+        { weight: 7, arbitrary: fc.constant(undefined) },
+        {
+          weight: 1,
+          arbitrary: fc.record({
+            ping: fc.record({ template: fc.constant('ok'), expression: fc.constantFrom('true', 'false') }),
+          }),
+        },
+      ),
+    }),
     needs: fc.array(fc.tuple(fc.nat(9), fc.constantFrom('', '', '.Failed', '.Errored', '.Omitted')), {
       maxLength: 2,
     }),
@@ -52,7 +70,8 @@ const steps = (callable: string[]) =>
   fc.array(fc.array(member(callable), { maxLength: 3 }), { minLength: 1, maxLength: 3 }).map((groups) => ({
     steps: groups.map((group, index) => {
       const previous = groups[index - 1]?.[0];
-      return group.map(({ template, onExit, continueOn }, position) => ({
+      return group.map(({ template, onExit, continueOn, more }, position) => ({
+        ...more,
         name: `s${index}-${position}`,
         template,
         onExit,
@@ -67,7 +86,7 @@ const dag = (callable: string[]) =>
     .tuple(fc.array(member(callable), { minLength: 1, maxLength: 5 }), fc.boolean())
     .map(([members, enhanced]) => ({
       dag: {
-        tasks: members.map(({ template, onExit, continueOn, needs, operator }, index) => {
+        tasks: members.map(({ template, onExit, continueOn, needs, operator, more }, index) => {
           const needed = index === 0 ? [] : needs.map(([pick, result]) => ({ task: pick % index, result }));
           const edges = enhanced
             ? { depends: needed.map(({ task, result }) => `t${task}${result}`).join(operator) }
@@ -77,7 +96,7 @@ const dag = (callable: string[]) =>
             first && `tasks.t${first.task}`,
             first && members[first.task]?.template,
           );
-          return { name: `t${index}`, template, onExit, arguments: given, ...edges };
+          return { name: `t${index}`, template, onExit, arguments: given, ...edges, ...more };
         }),
       },
     }));

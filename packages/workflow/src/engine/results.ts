@@ -13,6 +13,8 @@ export interface Ending {
   readonly node: NodeStatus | undefined;
   /** Of a loop, in order. */
   readonly items?: readonly NodeStatus[] | undefined;
+  /** Whether some of its items were not allowed to start. */
+  readonly isPartial?: boolean | undefined;
   /** A daemon that got ready counts as Running, whatever has become of it since. */
   readonly phase: NodePhase;
 }

@@ -2,7 +2,9 @@ import type { JsonObject } from '@belay/core';
 import {
   Engine,
   type ContainerStep,
+  type Errand,
   type HelmStep,
+  type HttpStep,
   type NodeStatus,
   type PodRequest,
   type ResourceStep,
@@ -22,12 +24,15 @@ export interface Start {
   readonly name: string;
   readonly at: number;
   readonly mark: string;
-  readonly step: Partial<ResourceStep & HelmStep & ContainerStep & UndoStep>;
+  readonly step: Partial<ResourceStep & HelmStep & HttpStep & ContainerStep & UndoStep>;
   readonly pod: PodRequest;
 }
 
-/** How a step ends, and after how long. `Infinity` means only when it is cancelled. */
-export type Reply = Partial<Omit<StepFinished, 'type' | 'node'>> & { readonly takes?: number };
+/** How a step ends, and after how long; and when a daemon is ready. `Infinity` means only when it is cancelled. */
+export type Reply = Partial<Omit<StepFinished, 'type' | 'node'>> & {
+  readonly takes?: number;
+  readonly readyAfter?: number;
+};
 
 /** What it leaves out is decided by the step's manifest. */
 export type Script = (start: Start) => Reply | undefined;
@@ -51,6 +56,15 @@ export class Simulation {
   /** What a store would hold if it were told only of the changes. */
   readonly stored = new Map<string, NodeStatus>();
   readonly running = new Map<string, { at: number; event: StepFinished }>();
+  /** Every errand so far, and the ids of those that are open. */
+  readonly errands: Errand[] = [];
+  readonly open = new Set<string>();
+  /** Keys of ConfigMaps, as `name/key`. */
+  readonly configMaps = new Map<string, string>();
+  /** Holders of locks. Each lock has room for one, and goes to whoever asked first. */
+  readonly holders = new Map<string, string>();
+  #queue: { id: string; locks: string[] }[] = [];
+  #due: { at: number; event: WorkflowEvent }[] = [];
   now = 0;
   engine: Engine;
   #workflow: Workflow;
@@ -110,6 +124,10 @@ export class Simulation {
     const stopped = new Set(effects.flatMap(({ type, node }) => (type === 'cancel' ? node : [])));
     for (const effect of effects) {
       const { node } = effect;
+      if (effect.type === 'ask' || this.open.has(node)) {
+        this.#attend(node, effect.type === 'ask' ? effect.errand : undefined);
+        continue;
+      }
       const [name = ''] = this.namesOf([node]);
       if (effect.type === 'cancel') {
         this.cancels.push({ name, at: this.now, reason: effect.reason });
@@ -121,7 +139,38 @@ export class Simulation {
       this.starts.push(start);
       this.#expect(node, { ...replyTo(effect.step), ...this.#script(start) });
     }
+    this.grantLocks();
     return this;
+  }
+
+  grantLocks(): this {
+    this.#queue = this.#queue.filter(({ id, locks }) => {
+      if (locks.some((lock) => this.holders.has(lock))) return true;
+      for (const lock of locks) this.holders.set(lock, id);
+      this.#due.push({ at: this.now, event: { type: 'answer', node: id } });
+      return false;
+    });
+    return this;
+  }
+
+  /** Without an errand, it has ended. */
+  #attend(id: string, errand: Errand | undefined): void {
+    if (errand === undefined) {
+      this.open.delete(id);
+      this.#queue = this.#queue.filter((waiter) => waiter.id !== id);
+      for (const [lock, holder] of this.holders) if (holder === id) this.holders.delete(lock);
+      return;
+    }
+    this.open.add(id);
+    this.errands.push(errand);
+    const locks = 'lock' in errand ? errand.lock.locks.map((lock) => lock.id) : [];
+    const value =
+      'configMapKey' in errand
+        ? this.configMaps.get(`${errand.configMapKey.name}/${errand.configMapKey.key}`)
+        : undefined;
+    if (!('lock' in errand)) this.#due.push({ at: this.now, event: { type: 'answer', node: id, value } });
+    else if (errand.lock.held) for (const lock of locks) this.holders.set(lock, id);
+    else this.#queue.push({ id, locks });
   }
 
   /** Delivers the next event that is due by `limit`. Returns whether there was one. */
@@ -130,9 +179,10 @@ export class Simulation {
       at: this.#wakeAt ?? Infinity,
       event: { type: 'tick' },
     };
-    for (const due of this.running.values()) if (due.at < first.at) first = due;
+    for (const due of [...this.#due, ...this.running.values()]) if (due.at < first.at) first = due;
     if (first.at > limit) return false;
     this.now = first.at;
+    this.#due = this.#due.filter((due) => due !== first);
     if (first.event.type === 'finished') this.running.delete(first.event.node);
     this.send(first.event);
     return true;
@@ -175,11 +225,16 @@ export class Simulation {
       },
     };
     this.running.clear();
+    this.open.clear();
+    [this.#due, this.#queue] = [[], []];
+    for (const [lock, holder] of this.holders) if (holder.startsWith('lock ')) this.holders.delete(lock);
     this.engine = new Engine(this.#workflow, edit(status), epoch + this.now);
     return this.send({ type: 'tick' });
   }
 
-  #expect(node: string, { takes = 1000, phase = 'Succeeded', ...rest }: Reply): void {
+  #expect(node: string, { takes = 1000, phase = 'Succeeded', readyAfter, ...rest }: Reply): void {
+    if (readyAfter !== undefined)
+      this.#due.push({ at: this.now + readyAfter, event: { type: 'running', node, ip: '10.0.0.7' } });
     this.running.set(node, { at: this.now + takes, event: { type: 'finished', node, phase, ...rest } });
   }
 }

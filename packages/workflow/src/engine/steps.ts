@@ -37,9 +37,7 @@ export function* steps(
         (node) => isFailure(members.standing(node)) && !continuesOn(ending.member, node.phase),
       ),
     );
-    const isCutShort =
-      endings.length < group.length ||
-      (members.barred !== undefined && endings.some(({ phase }) => isFailure(phase)));
+    const isCutShort = ended.some((ending) => ending === undefined || ending.isPartial);
     if (culprit === undefined && !isCutShort) {
       nodes.finish(groupNode, { phase: 'Succeeded' });
       continue;

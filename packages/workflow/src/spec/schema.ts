@@ -104,7 +104,7 @@ const plainTemplate = fields(
     inputs: z.optional(parameters),
     outputs: z.optional(outputs),
     resource: z.optional(resource),
-    plugin: z.optional(z.looseObject({ helm: z.optional(map) })),
+    plugin: z.optional(z.catchall(z.object({ helm: z.optional(map) }), z.optional(z.custom<Json>()))),
     container: z.optional(container),
     script: z.optional(script),
     http: z.optional(http),

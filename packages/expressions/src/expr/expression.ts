@@ -1,0 +1,53 @@
+import { sha256 } from '@noble/hashes/sha2.js';
+import { Budget } from '../budget.ts';
+import { evaluate } from './interpreter.ts';
+import { functions } from './library/functions.ts';
+import { asBoolean } from './operators.ts';
+import { parse } from './parser.ts';
+import { toJson } from './print.ts';
+import { variablesOf, type VariableUse } from './syntax.ts';
+import { Table, type LazyMap, type Value } from './values.ts';
+import { Instant } from '../time/instant.ts';
+
+/** All that an expression can depend on. */
+export interface ExpressionContext {
+  readonly variables: LazyMap;
+  readonly now: number;
+  /** Decides the random values. */
+  readonly seed: string;
+}
+
+const dialect = { functions, locals: [] };
+
+/** The result as a tag inserts it: a string bare, anything else as JSON. Undefined for nil. */
+export function evaluateExpression(source: string, context: ExpressionContext): string | undefined {
+  const budget = new Budget();
+  const value = valueOf(source, context, budget);
+  if (value === null || typeof value === 'string') return value ?? undefined;
+  const json = toJson(value, budget);
+  return value instanceof Instant ? json.slice(1, -1) : json;
+}
+
+export function evaluateCondition(source: string, context: ExpressionContext): boolean {
+  return asBoolean(valueOf(source, context, new Budget()));
+}
+
+/** The variables that it names. Throws `InvalidExpression` for what can be seen to be wrong without their values. */
+export function inspectExpression(source: string): VariableUse[] {
+  return variablesOf(parse(source, dialect));
+}
+
+function valueOf(source: string, { variables, now, seed }: ExpressionContext, budget: Budget): Value {
+  let drawn = 0;
+  const random = (): number => {
+    budget.spend(10);
+    const { buffer } = sha256(new TextEncoder().encode(`${seed}/${drawn++}`));
+    return Number(new DataView(buffer).getBigUint64(0) >> 11n) / 2 ** 53;
+  };
+  const frame = {
+    surroundings: { budget, now, random },
+    variables: Table.over(variables),
+    local: () => null,
+  };
+  return evaluate(parse(source, dialect), frame);
+}

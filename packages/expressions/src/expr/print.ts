@@ -1,0 +1,71 @@
+import { goJson } from '@belay/core';
+import type { Budget } from '../budget.ts';
+import { failure } from '../faults.ts';
+import { Duration, Instant, Zone } from '../time/instant.ts';
+import { formatTime, rfc3339 } from '../time/layout.ts';
+import { Table, type Value } from './values.ts';
+
+/** As Go's `json.Marshal` writes it. `indent` is that of one level. */
+export function toJson(root: Value, budget: Budget, indent = ''): string {
+  const write = (value: Value, depth: number): string => {
+    const inner = budget.descend(depth);
+    const enclose = (open: string, items: readonly string[], close: string): string => {
+      const [between, last] =
+        indent && items.length > 0 ? [`\n${indent.repeat(inner)}`, `\n${indent.repeat(depth)}`] : ['', ''];
+      return open + between + joined(items, `,${between}`, budget) + last + close;
+    };
+    if (Array.isArray(value))
+      return enclose(
+        '[',
+        value.map((item) => write(item, inner)),
+        ']',
+      );
+    if (!(value instanceof Table)) return scalarJson(value, budget);
+    const pairs = value
+      .entries(budget)
+      .map(([key, item]) => `${scalarJson(key, budget)}:${indent && ' '}${write(item, inner)}`);
+    return enclose('{', pairs, '}');
+  };
+  return write(root, 0);
+}
+
+function scalarJson(value: Exclude<Value, Table | Value[]>, budget: Budget): string {
+  if (value instanceof Instant) return goJson(formatTime(value, rfc3339));
+  if (value instanceof Duration) return String(value.nanoseconds);
+  if (value instanceof Zone) return goJson(value.name);
+  if (typeof value === 'number' && !Number.isFinite(value))
+    throw failure(`${floatText(value)} cannot be written as JSON`);
+  if (typeof value === 'string') budget.spendOnText(value.length);
+  return goJson(value);
+}
+
+/** As Go's `%v` writes it. */
+export function toText(value: Value, budget: Budget, depth = 0): string {
+  const inner = budget.descend(depth);
+  if (value === null) return '<nil>';
+  if (Array.isArray(value))
+    return `[${joined(
+      value.map((item) => toText(item, budget, inner)),
+      ' ',
+      budget,
+    )}]`;
+  if (value instanceof Table) {
+    const pairs = value.entries(budget).map(([key, item]) => `${key}:${toText(item, budget, inner)}`);
+    return `map[${joined(pairs, ' ', budget)}]`;
+  }
+  if (value instanceof Instant) return formatTime(value, '2006-01-02 15:04:05.999999999 -0700 MST');
+  if (value instanceof Zone) return value.name;
+  return typeof value === 'number' ? floatText(value) : String(value);
+}
+
+export function floatText(value: number): string {
+  if (!Number.isFinite(value)) return Number.isNaN(value) ? 'NaN' : value > 0 ? '+Inf' : '-Inf';
+  const isPlain = value === 0 || (Math.abs(value) >= 1e-4 && Math.abs(value) < 1e21);
+  return isPlain ? String(value) : value.toExponential().replace(/e([+-])(\d)$/, 'e$10$2');
+}
+
+/** Pays for the text before making it. */
+export function joined(texts: readonly string[], separator: string, budget: Budget): string {
+  budget.spendOnText(texts.reduce((length, text) => length + text.length + separator.length, 0));
+  return texts.join(separator);
+}
