@@ -170,3 +170,15 @@ test('a refusal stays in the status until a run is made', () => {
   site.look('02:00');
   expect(site.cron().status.conditions).toEqual([]);
 });
+
+test('one that is Stopped makes no runs, and still counts those that it made', () => {
+  const site = siteWith();
+  site.look('01:00');
+  site.edit({ status: { phase: 'Stopped' } });
+  site.finish(nameAt('01:00'));
+  expect(site.look('02:00')).toBe(false);
+  expect(site.cron()).toMatchObject({
+    metadata: { labels: { [`cron${argo}/completed`]: 'true' } },
+    status: { phase: 'Stopped', succeeded: 1 },
+  });
+});
