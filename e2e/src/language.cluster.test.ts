@@ -84,7 +84,7 @@ test('http steps and manifests from a URL', async () => {
     });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const base = `http://127.0.0.1:${Object(server.address()).port}`;
   await kubectl(`create secret generic ${name} --from-literal=token=hunter22`);
   const secret = { name, key: 'token' };

@@ -45,7 +45,7 @@ async function unpacked(file: string, folder: string): Promise<string> {
       preserveOwner: false,
       chmod: true,
       processUmask: 0,
-      onReadEntry: () => void entries++,
+      onReadEntry: () => entries++,
     });
   } catch (error) {
     if (entries > 0) throw error;

@@ -16,7 +16,9 @@ async function siteOf({ onTestFinished }: TestContext) {
       '-n',
       tenant.namespace,
     );
-    onTestFinished(async () => void (await controller.stop()));
+    onTestFinished(async () => {
+      await controller.stop();
+    });
     return controller;
   };
   return { tenant, serve };
@@ -81,7 +83,7 @@ describe.concurrent('under the controller', () => {
           nodesOf(workflow)
             .filter(({ type }) => type === 'Suspend')
             .map(({ phase }) => phase[0])
-            .toSorted()
+            .toSorted((a, b) => a.localeCompare(b))
             .join('') === wanted,
       );
     await standing('PPPR');

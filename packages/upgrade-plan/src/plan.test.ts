@@ -134,5 +134,7 @@ test("the manual's example is valid, and it names every field of a component", (
 
 test('the published JSON Schema is that of the code', async () => {
   const schema = z.toJSONSchema(planSchema, { target: 'draft-7', io: 'input', unrepresentable: 'any' });
-  await expect(`${JSON.stringify({ title: "Belay's upgrade plan", ...schema }, null, 1)}\n`).toMatchFileSnapshot('../../../docs/schemas/plan.json');
+  await expect(
+    `${JSON.stringify({ title: "Belay's upgrade plan", ...schema }, null, 1)}\n`,
+  ).toMatchFileSnapshot('../../../docs/schemas/plan.json');
 });

@@ -49,14 +49,10 @@ export async function runHttpStep(
       message: `the response is larger than the limit of ${largestOutput / 1024} KiB for a result. Ask for less.`,
     };
   const result = fits ? text : undefined;
-  const exchanged = new Map([
+  const variables = LazyMap.of([
     ['request', { method, url, body: http.body ?? '', headers: inGoStyle(headers) }],
     ['response', { statusCode: status, body: text, headers: inGoStyle(Object.entries(response.headers)) }],
   ]);
-  const variables = new LazyMap(
-    (key) => exchanged.get(key),
-    () => exchanged.keys(),
-  );
   const isGood = successCondition
     ? evaluateCondition(successCondition, { variables, now: Date.now(), seed: url })
     : status >= 200 && status < 300;

@@ -67,7 +67,11 @@ export function resultsOf(template: Template | undefined, isLoop: boolean): stri
   const outputs = (template ? outputsOf(template) : []).map(({ name }) => `outputs.parameters.${name}`);
   const hasResult = template && (hasContainer(template) || template.http);
   return [
-    ...['id', 'status', 'startedAt', 'finishedAt', 'exitCode'],
+    'id',
+    'status',
+    'startedAt',
+    'finishedAt',
+    'exitCode',
     ...(hasResult ? ['outputs.result', 'hostNodeName'] : []),
     ...(template?.daemon ? ['ip'] : []),
     ...(isLoop ? ['outputs.parameters'] : []),

@@ -1,4 +1,16 @@
-import { BelayError, type JsonObject } from '@belay/core';
+import { entriesOf, goJson, objectAt, textAt, type JsonObject } from '@belay/core';
+import {
+  evaluateCondition,
+  evaluateExpression,
+  evaluateWhen,
+  expressionsIn,
+  inspectExpression,
+  Instant,
+  LazyMap,
+  substitute,
+  type ExpressionContext,
+  type Input,
+} from '@belay/expressions';
 import type { Ledger } from './ledger.ts';
 
 /** What the `cronworkflow.*` variables and `now()` are made of. */
@@ -8,15 +20,45 @@ export interface Facts {
   readonly now: number;
 }
 
-type Check = (text: string) => void;
-type Guard = (text: string, facts: Facts) => boolean;
-
-/** `when` and `stopStrategy` need Argo's expression languages. Ignoring either would make runs that were not wanted. */
-function refuse(): never {
-  throw new BelayError('InvalidWorkflow', 'is not supported by Belay', { remedy: 'Remove it.' });
+export function checkWhen(text: string): void {
+  for (const { source } of expressionsIn(text)) inspectExpression(source);
+  if (!text.includes('{{')) evaluateWhen(text);
 }
 
-export const checkWhen: Check = refuse;
-export const checkStop: Check = refuse;
-export const shouldRun: Guard = refuse;
-export const shouldStop: Guard = refuse;
+export function checkStop(expression: string): void {
+  inspectExpression(expression);
+}
+
+export function shouldRun(when: string, facts: Facts): boolean {
+  const context = contextOf(facts);
+  const lookUp = (name: string): string | undefined => {
+    const [, field, key] = /^cronworkflow\.(\w+)(?:\.(.+))?$/.exec(name) ?? [];
+    const keys = [field, key].flatMap((part) => (part === undefined ? [] : `[${JSON.stringify(part)}]`));
+    return field === undefined ? undefined : evaluateExpression(`cronworkflow${keys.join('')}`, context);
+  };
+  return evaluateWhen(substitute(when, lookUp, (source) => evaluateExpression(source, context)));
+}
+
+export function shouldStop(expression: string, facts: Facts): boolean {
+  return evaluateCondition(expression, contextOf(facts));
+}
+
+function contextOf({ cron, ledger, now }: Facts): ExpressionContext {
+  const withJson = (field: string): JsonObject => {
+    const texts = objectAt(cron, 'metadata', field) ?? {};
+    return Object.fromEntries([...entriesOf(texts), ['json', goJson(texts)]]);
+  };
+  const cronworkflow = LazyMap.of(
+    Object.entries<Input>({
+      name: textAt(cron, 'metadata', 'name') ?? '',
+      namespace: textAt(cron, 'metadata', 'namespace') ?? '',
+      labels: withJson('labels'),
+      annotations: withJson('annotations'),
+      succeeded: ledger.succeeded,
+      failed: ledger.failed,
+      lastScheduledTime: ledger.lastScheduled === undefined ? null : new Instant(ledger.lastScheduled),
+    }),
+  );
+  const seed = `${textAt(cron, 'metadata', 'uid')}/${now}`;
+  return { variables: LazyMap.of([['cronworkflow', cronworkflow]]), now, seed };
+}

@@ -182,3 +182,27 @@ test('one that is Stopped makes no runs, and still counts those that it made', (
     status: { phase: 'Stopped', succeeded: 1 },
   });
 });
+
+test('when skips the times for which it is false', () => {
+  const since = '(now() - cronworkflow.lastScheduledTime).Seconds() > 5400';
+  const site = siteWith({
+    when: `{{cronworkflow.name}} == job && {{= cronworkflow.lastScheduledTime == nil || ${since} }}`,
+  });
+  expect(['01:00', '02:00', '03:00'].map((time) => site.look(time))).toEqual([true, false, true]);
+});
+
+test('a when that fails skips the time, and says why', () => {
+  const site = siteWith({ when: '{{= cronworkflow.name > 1 }}' });
+  expect(site.look('01:00')).toBe(false);
+  expect(site.cron().status.conditions).toMatchObject([
+    { type: 'SubmissionError', message: expect.stringContaining('string > int') },
+  ]);
+});
+
+test('stopStrategy stops it once the counts say so', () => {
+  const site = siteWith({ stopStrategy: { expression: 'cronworkflow.succeeded >= 1' } });
+  expect(site.look('01:00')).toBe(true);
+  site.finish(nameAt('01:00'));
+  expect(site.look('02:00')).toBe(false);
+  expect(site.cron().status).toMatchObject({ phase: 'Stopped', succeeded: 1 });
+});

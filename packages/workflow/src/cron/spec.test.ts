@@ -33,11 +33,8 @@ test.each([
   ['schedule: "TZ=UTC @daily", timezone: UTC', 'and so does timezone'],
   ['schedule: "@daily", concurrencyPolicy: forbid', 'must be Allow, Forbid or Replace'],
   ['schedule: "@daily", startingDeadlineSeconds: -1', 'must be at least 0'],
-  ['schedule: "@daily", when: "true"', 'error when: is not supported'],
-  [
-    'schedule: "@daily", stopStrategy: {expression: "true"}',
-    'error stopStrategy.expression: is not supported',
-  ],
+  ['schedule: "@daily", when: "{{= nwo() }}"', "error when: unknown function 'nwo'"],
+  ['schedule: "@daily", stopStrategy: {expression: "1 +"}', 'error stopStrategy.expression: unexpected end'],
   ['schedule: "@daily", timeZone: UTC', "error timeZone: unknown field 'timeZone'"],
   ['schedule: "@daily", workflowMetadata: {name: a}', 'warning workflowMetadata.name: has no effect'],
 ])('objects to %s', (fields, problem) => {

@@ -59,7 +59,7 @@ test.for([
 });
 
 test('a reference that holds a tag is fetched when its step comes', async () => {
-  const workflow = await validWorkflow(calling('ok', '{{=\"li\" + \"b\"}}'));
+  const workflow = await validWorkflow(calling('ok', '{{="li" + "b"}}'));
   const run = new Simulation(workflow).send({ type: 'tick' });
   expect(run.errands).toEqual([{ templateRef: { name: 'lib', template: 'ok' } }]);
   const templates = await importTemplate(workflow, { name: 'lib', template: 'ok' }, { find, validators });
