@@ -92,7 +92,7 @@ async function prepare(
     'workflows.argoproj.io/completed=true',
     `-o=jsonpath=${line}`,
   ]).child;
-  const [events, seen] = [new EventEmitter(), new Map<string, string>()];
+  const [events, seen] = [new EventEmitter().setMaxListeners(atOnce), new Map<string, string>()];
   if (stdout === null) throw new Error('a command has a standard output');
   createInterface({ input: stdout }).on('line', (text) => {
     const [name = '', ...outcome] = text.split(' ');

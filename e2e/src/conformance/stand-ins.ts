@@ -1,7 +1,7 @@
 // No registry can be reached from the node, so the images that workflows name are replaced by local ones.
 import { cp, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { entriesOf, isJsonObject, type Json } from '@belay/core';
 import type { NodeCluster } from '../node/cluster.ts';
 
@@ -44,7 +44,8 @@ export async function importStandIns(cluster: NodeCluster): Promise<void> {
     const library = (
       await cluster.run([python, '-c', 'import os; print(os.path.dirname(os.__file__))'])
     ).trim();
-    await cluster.run(['cp', '--archive', '--parents', library, folder]);
+    await mkdir(join(folder, dirname(library)), { recursive: true });
+    await cluster.run(['cp', '--archive', library, join(folder, library)]);
   }
   await copy('/etc/os-release');
   for (const [link, target] of Object.entries({ python: 'python3', env: '/bin/env' }))

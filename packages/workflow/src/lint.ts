@@ -55,7 +55,7 @@ export async function lintDocument(document: Json, options: LintOptions): Promis
     ...(name.length > longestCronName
       ? [errorAt(['metadata', 'name'], `must be at most ${longestCronName} characters`)]
       : []),
-    ...checkCronSpec(heading.value.spec).map((problem) => moved(problem, ['spec', ...problem.path])),
+    ...checkCronSpec(heading.value.spec, options).map((problem) => moved(problem, ['spec', ...problem.path])),
     ...own.map((problem) =>
       problem.path[0] === 'spec'
         ? moved(problem, ['spec', 'workflowSpec', ...problem.path.slice(1)])
