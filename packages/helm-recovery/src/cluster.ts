@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { BelayError } from '@belay/core';
-import { KubeClient, loadAccess, type Access, type Overrides } from '@belay/kube';
+import { KubeClient, loadAccess, type Access, type CallOptions, type Overrides } from '@belay/kube';
 import { Helm } from './helm/program.ts';
 import type { Driver } from './records/revision.ts';
 import { ApiServer } from './turn/api-server.ts';
@@ -46,6 +46,11 @@ export class HelmCluster {
     return new HelmCluster(settings, await loadAccess({ ...settings, overrides: settings }));
   }
 
+  /** For reading releases as someone else: it takes nothing from this machine's kubeconfig or environment. */
+  static over(access: Access): HelmCluster {
+    return new HelmCluster({ env: { HOME: '' } }, access);
+  }
+
   private constructor(settings: ClusterOptions & { readonly env: Environment }, access: Access) {
     const { env, kubeconfig, context, server } = settings;
     this.#settings = settings;
@@ -77,6 +82,11 @@ export class HelmCluster {
   async expectHelm(): Promise<void> {
     const helm = await this.helm();
     await helm.version;
+  }
+
+  /** Waits for as long as it takes, even for a server that has never answered. */
+  async untilReady(calls: CallOptions): Promise<void> {
+    await this.server.untilReady(calls);
   }
 
   /** Ends connections and any Helm, and removes every temporary file. */

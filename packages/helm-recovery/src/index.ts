@@ -9,6 +9,6 @@ export { isReleaseName, readHistory, type History, type Release } from './record
 export { contentsOf, type Contents } from './records/contents.ts';
 export { revisionOf, type Revision } from './records/revision.ts';
 export { recoverRelease, type RecoverOptions, type Recovery } from './recover.ts';
-export { inspectRelease, listReleases, type ReleaseReport } from './releases.ts';
+export { inspectRelease, listReleases, releaseWithHistory, type ReleaseReport } from './releases.ts';
 export { Patience } from './turn/patience.ts';
 export { upgradeRelease, type UpgradeOptions, type UpgradeResult } from './upgrade.ts';

@@ -1,10 +1,10 @@
 import { BelayError, textAt } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import type { HelmCluster } from './cluster.ts';
-import { diagnose, type Diagnosis } from './diagnosis/diagnose.ts';
+import { diagnose, stateOf, type ReleaseState, type Diagnosis } from './diagnosis/diagnose.ts';
 import { readHistory, releaseIn, type History, type Release } from './records/history.ts';
 import { listHistories } from './records/listing.ts';
-import { lastWrittenAt, type Driver } from './records/revision.ts';
+import { lastWrittenAt, type Revision, type Driver } from './records/revision.ts';
 import { removedApiFinder, removedApiFinding, revisionsInUse } from './survey/apis.ts';
 import { isInTheWay, leftoverFinding, liveHooks } from './survey/hooks.ts';
 
@@ -20,6 +20,8 @@ export interface ReleaseReport extends Release, Diagnosis {
 
 export interface ListOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
   readonly allNamespaces?: boolean | undefined;
+  /** Instead of the cluster's. */
+  readonly namespace?: string | undefined;
 }
 
 /** The releases in the cluster's namespace, or in all, under either driver. Needs no `helm` program. */
@@ -29,7 +31,7 @@ export async function listReleases(
 ): Promise<ReleaseReport[]> {
   const histories = await listHistories(
     cluster,
-    options.allNamespaces ? undefined : cluster.namespace,
+    options.allNamespaces ? undefined : (options.namespace ?? cluster.namespace),
     options,
   );
   const reports = await Promise.all(histories.map(reporter(cluster, options)));
@@ -42,6 +44,39 @@ export async function inspectRelease(
   calls: Pick<CallOptions, 'signal' | 'onWarning'> = {},
 ): Promise<ReleaseReport> {
   return reporter(cluster, calls)(await readHistory(cluster, releaseIn(cluster, name, namespace), calls));
+}
+
+/** One revision, without its values, its manifest or Helm's description, which may quote either. */
+export interface RevisionSummary {
+  readonly revision: number;
+  readonly state: ReleaseState;
+  readonly chart: string | undefined;
+  readonly appVersion: string | undefined;
+  readonly updated: string;
+}
+
+/** A release's report with its revisions, newest first. */
+export async function releaseWithHistory(
+  cluster: HelmCluster,
+  { name, namespace }: Release,
+  calls: Pick<CallOptions, 'signal' | 'onWarning'> = {},
+): Promise<ReleaseReport & { readonly history: RevisionSummary[] }> {
+  const history = await readHistory(cluster, releaseIn(cluster, name, namespace), calls);
+  const summaries = history.revisions.map((revision) => ({
+    ...summaryOf(revision),
+    state: stateOf(revision),
+  }));
+  return { ...(await reporter(cluster, calls)(history)), history: summaries.toReversed() };
+}
+
+function summaryOf(revision: Revision): Omit<RevisionSummary, 'state'> {
+  const chart = (field: string): string | undefined => textAt(revision.body, 'chart', 'metadata', field);
+  return {
+    revision: revision.number,
+    chart: chart('name') && `${chart('name')}-${chart('version')}`,
+    appVersion: chart('appVersion'),
+    updated: new Date(lastWrittenAt(revision)).toISOString().replace(/\.\d+/, ''),
+  };
 }
 
 /** Adds to the diagnosis what only the cluster can tell. */
@@ -70,15 +105,13 @@ export function reporter(
       if (!(error instanceof BelayError) || error.code !== 'ReleaseStuck') throw error;
       findings.push({ reason: error.reason, remedy: error.remedy ?? '' });
     }
-    const chart = (field: string): string | undefined => textAt(newest?.body, 'chart', 'metadata', field);
     return {
       name,
       namespace,
       driver,
-      revision: newest?.number,
-      chart: chart('name') && `${chart('name')}-${chart('version')}`,
-      appVersion: chart('appVersion'),
-      updated: newest && new Date(lastWrittenAt(newest)).toISOString().replace(/\.\d+/, ''),
+      ...(newest
+        ? summaryOf(newest)
+        : { revision: undefined, chart: undefined, appVersion: undefined, updated: undefined }),
       ...diagnosis,
       findings,
     };

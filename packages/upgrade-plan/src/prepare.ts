@@ -124,9 +124,13 @@ async function inspect(
     const { kept, stored } = await new Patience(`release ${component.name}`, deadline, {
       onProgress,
       onWarning,
-    }).bound(undefined, (calls) =>
-      rotatedValues(cluster, written, { expected: options.rotates, calls: { ...calls, patient: true } }),
-    );
+    }).bound(undefined, async (calls) => {
+      await cluster.untilReady(calls);
+      return rotatedValues(cluster, written, {
+        expected: options.rotates,
+        calls: { ...calls, patient: true },
+      });
+    });
     const upgrade = await written.overriding(kept, stored);
     const before = await preflight(upgrade, { deadline, onProgress, onWarning });
     return { component, upgrade, written, kept, before };
