@@ -10,7 +10,7 @@ import { acceptMetadata, describeTarget, expectObject, type Collection, type Tar
 import { readLog, type LogOptions } from './log.ts';
 import { track, type Tracked } from './track.ts';
 import { SharedWatch, type WatchTiming } from './shared-watch.ts';
-import { watch } from './watch.ts';
+import { watch, type WatchEvent, type WatchOptions } from './watch.ts';
 
 export interface ClientOptions extends Partial<WatchTiming>, ConnectionOptions {
   /** Told of retries of discovery, which callers share and so none of them hears of. */
@@ -94,6 +94,16 @@ export class KubeClient {
       throw this.#learnFrom(error);
     }
     return { items: list.flat(), version };
+  }
+
+  /** One consistent list, for a caller that does not keep all of it. Throws 410 if that takes minutes. */
+  pages(collection: Collection, options: ListOptions = {}): AsyncGenerator<Page> {
+    return pages(this.#connection, collection, options);
+  }
+
+  /** Every event after a version. Throws 410 once the server no longer has them. */
+  watch(collection: Collection, options: Omit<WatchOptions, 'seconds'>): AsyncGenerator<WatchEvent, never> {
+    return watch(this.#connection, collection, { ...options, seconds: this.#timing.watchSeconds });
   }
 
   /** Repeated after a lost reply, it meets its own object as AlreadyExists: mark the object to know it. */

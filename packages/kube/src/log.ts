@@ -1,5 +1,5 @@
 import { pathOf } from '@belay/api-paths';
-import type { CallOptions, Connection } from './connection.ts';
+import type { ApiRequest, CallOptions, Connection } from './connection.ts';
 import { describeTarget, type Target } from './objects.ts';
 import { isOutage } from './retry-policy.ts';
 
@@ -8,6 +8,8 @@ export interface LogOptions extends CallOptions {
   /** Go on until the container ends. */
   readonly follow?: boolean | undefined;
   readonly tailLines?: number | undefined;
+  /** Any other of Kubernetes' options, such as `timestamps`. */
+  readonly query?: ApiRequest['query'];
 }
 
 export async function* readLog(
@@ -19,7 +21,7 @@ export async function* readLog(
   const request = {
     ...options,
     path: pathOf(pod.resource, { ...pod, subresource: 'log' }),
-    query: { container, follow: String(follow), tailLines: tailLines?.toString() },
+    query: { ...options.query, container, follow: String(follow), tailLines: tailLines?.toString() },
     accept: '*/*',
     object: describeTarget(pod),
     // A container may have nothing to say for hours.

@@ -1,10 +1,11 @@
 import { listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
 import { createdBy, hasStatus, versionOf, type CallOptions, type Target } from '@belay/kube';
+import { statusOf } from '@belay/runner';
 import { argo, deletePod, isLive, stopPod, taskResultOf, type PodOfStep } from '@belay/runner/pods';
 import { readLifetime, type NodeStatus, type Workflow } from '@belay/workflow';
 import { cleanUpLabel, expiryOf, isGarbage, labelFor, podDelay } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
-import { completedLabel, statusOf } from './stored.ts';
+import { completedLabel } from './stored.ts';
 
 const longestLabel = 63;
 

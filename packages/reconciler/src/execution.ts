@@ -1,7 +1,15 @@
 import { inOwnLane } from '@belay/conditions';
 import { BelayError, objectAt, onAbort, overlay, Secrets, type JsonObject } from '@belay/core';
 import { hasStatus, versionOf, type Target } from '@belay/kube';
-import { attendant, podValidators, templatesIn, WorkflowRun, type LockTable } from '@belay/runner';
+import {
+  fitted,
+  statusOf,
+  attendant,
+  podValidators,
+  templatesIn,
+  WorkflowRun,
+  type LockTable,
+} from '@belay/runner';
 import { argo, delegating, type PodOfStep } from '@belay/runner/pods';
 import {
   holdingsIn,
@@ -17,7 +25,7 @@ import { cleanUpLabel, labelFor } from './clean-up-rules.ts';
 import { tidyStep } from './clean-up.ts';
 import type { Context } from './context.ts';
 import { isOursToRun, ObjectStore, Superseded } from './object-store.ts';
-import { completedLabel, fitted, isTooLarge, open, statusOf, withDefaults } from './stored.ts';
+import { completedLabel, isTooLarge, open, withDefaults } from './stored.ts';
 
 const tooLarge =
   'the status is too large to store. Split the workflow into child workflows, or pass less data in parameters and outputs.';

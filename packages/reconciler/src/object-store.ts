@@ -1,13 +1,13 @@
 import { listAt, numberAt, objectAt, overlay, textAt, type JsonObject } from '@belay/core';
 import { compareVersions, hasStatus, versionOf, type Target } from '@belay/kube';
-import type { Amendment, Store } from '@belay/runner';
+import { fitted, type Amendment, type Store } from '@belay/runner';
 import { instanceLabel } from '@belay/runner/pods';
 import type { NodeStatus, Progress, Workflow, WorkflowStatus } from '@belay/workflow';
 import { Bulk } from './bulk.ts';
 import { cleanUpLabel, firstCleanUp } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
 import { mergeStatus, withoutNewSteps } from './merge.ts';
-import { completedLabel, fitted, open, TooLarge, withDefaults } from './stored.ts';
+import { completedLabel, open, TooLarge, withDefaults } from './stored.ts';
 
 /** This run no longer speaks for the object. Read it again, and start from that if it is still ours. */
 export class Superseded extends Error {}

@@ -1,28 +1,18 @@
-import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
 import {
   BelayError,
-  errorAt,
   formatPath,
   objectAt,
   overlay,
-  parseJson,
-  stringifyJson,
   textAt,
-  valueAt,
   type JsonObject,
   type Problem,
 } from '@belay/core';
-import { podValidators, templatesIn } from '@belay/runner';
+import { podValidators, statusOf, templatesIn } from '@belay/runner';
 import { argo } from '@belay/runner/pods';
-import { readStatus, readWorkflow, specOver, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import { readWorkflow, specOver, type Workflow, type WorkflowStatus } from '@belay/workflow';
 import type { Context } from './context.ts';
 
 export const completedLabel = `${argo}/completed`;
-
-/** etcd takes 1.5 MiB, and Argo's clients expect compression from here on. */
-const largestObject = 2 ** 20;
-const largestNodes = 128 * 2 ** 20;
 
 export type Opened =
   | { readonly workflow: Workflow; readonly status: WorkflowStatus; readonly warnings: readonly string[] }
@@ -80,31 +70,6 @@ export async function open(
   if (workflow === undefined)
     return invalid(describe(problems.filter(({ severity }) => severity === 'error')));
   return status ? { workflow, status, warnings: describe(problems) } : invalid(describe(damage, ['status']));
-}
-
-export async function statusOf(object: JsonObject): Promise<ReturnType<typeof readStatus>> {
-  const compressed = textAt(object, 'status', 'compressedNodes');
-  if (!compressed) return readStatus(valueAt(object, 'status') ?? {});
-  try {
-    const bytes = await promisify(gunzip)(Buffer.from(compressed, 'base64'), {
-      maxOutputLength: largestNodes,
-    });
-    return readStatus({ ...objectAt(object, 'status'), nodes: parseJson(bytes.toString()) });
-  } catch {
-    return {
-      status: undefined,
-      problems: [errorAt(['compressedNodes'], 'is not JSON compressed with gzip')],
-    };
-  }
-}
-
-/** The object with its nodes compressed, if it would be too large otherwise. */
-export async function fitted(object: JsonObject): Promise<JsonObject> {
-  if (Buffer.byteLength(stringifyJson(object)) <= largestObject) return object;
-  const { nodes, ...status } = objectAt(object, 'status') ?? {};
-  if (nodes === undefined) return object;
-  const compressedNodes = (await promisify(gzip)(stringifyJson(nodes))).toString('base64');
-  return { ...object, status: { ...status, compressedNodes } };
 }
 
 /** The status has grown so that there is no point in offering it to the server. */

@@ -49,7 +49,10 @@ export async function undoResourceStep(
   }
 }
 
-async function open(step: ResourceStep, options: StepOptions): Promise<{ session: Session; plan: Plan }> {
+export async function open(
+  step: ResourceStep,
+  options: StepOptions,
+): Promise<{ session: Session; plan: Plan }> {
   const { signal, onWarning, connect } = options;
   signal.throwIfAborted();
   const plan = await planStep(step, onWarning, connect !== undefined);

@@ -1,5 +1,6 @@
 export { asUser, type AsUserOptions } from './as-user.ts';
 export { attendant } from './attendant.ts';
+export { expanded, fitted, statusOf } from './compressed-nodes.ts';
 export { LockTable } from './locks.ts';
 export { semaphoresIn, templatesIn } from './sources.ts';
 export { runInProcess } from './in-process.ts';

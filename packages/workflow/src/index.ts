@@ -32,3 +32,6 @@ export { readLifetime, readStatus } from './stored-status.ts';
 export { planCron, type CronPlan, type Restaging } from './cron/plan.ts';
 export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
 export { checkCronSpec, cronSchema } from './cron/spec.ts';
+export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';
+export { retried, type RetryOptions } from './edits/retry.ts';
+export { resumed, suspended, withSuspendNodesSet } from './edits/suspend.ts';

@@ -1,0 +1,172 @@
+import { objectAt, textAt, type JsonObject } from '@belay/core';
+import { timestamp } from '../spec/globals.ts';
+import { isFailure, type NodeStatus } from '../status.ts';
+import { nodeSelector } from './node-selector.ts';
+import { withParameters } from './parameters.ts';
+import { amended, argo, byId, nodesIn, refusal } from './stored.ts';
+
+export interface RetryOptions {
+  /** Whether the nodes that `nodeFieldSelector` names run again even though they succeeded. */
+  readonly restartSuccessful?: boolean | undefined;
+  readonly nodeFieldSelector?: string | undefined;
+  /** Each as `name=value`. */
+  readonly parameters?: readonly string[] | undefined;
+}
+
+/** The workflow, set to run again from where it failed, and the nodes that it lost. Their pods must go first. */
+export function retried(
+  workflow: JsonObject,
+  options: RetryOptions,
+  now: number,
+): { workflow: JsonObject; dropped: NodeStatus[] } {
+  const { restartSuccessful, nodeFieldSelector, parameters = [] } = options;
+  const phase = textAt(workflow, 'status', 'phase');
+  if (nodeFieldSelector && !restartSuccessful)
+    throw refusal('nodeFieldSelector has no effect without restartSuccessful');
+  if (phase === 'Succeeded' && !nodeFieldSelector)
+    throw refusal('To retry a succeeded workflow, set the options restartSuccessful and nodeFieldSelector');
+  if (phase !== 'Succeeded' && phase !== 'Failed' && phase !== 'Error')
+    throw refusal(`Cannot retry a workflow in phase ${phase || 'Pending'}`);
+  const nodes = nodesIn(workflow);
+  const chosen = nodeFieldSelector ? nodes.filter(nodeSelector(nodeFieldSelector)) : [];
+  if (nodeFieldSelector && chosen.length === 0) throw refusal(`no node matches ${nodeFieldSelector}`);
+
+  const { kept, dropped } = rewound(nodes, chosen);
+  const lifted = amended(withParameters(workflow, parameters), {
+    metadata: { labels: { ...objectAt(workflow, 'metadata', 'labels'), [`${argo}/completed`]: undefined } },
+    spec: { shutdown: undefined },
+    status: {
+      phase: undefined,
+      message: undefined,
+      startedAt: timestamp(now),
+      finishedAt: undefined,
+      conditions: [{ type: 'Completed', status: 'False' }],
+      persistentVolumeClaims: undefined,
+      nodes: byId(kept),
+    },
+  });
+  return { workflow: lifted, dropped };
+}
+
+/**
+ * Drops each failed step, and each chosen one, with all that follows it, and reopens what encloses them. A failure
+ * that was tolerated stays: one that a later step succeeded after, or one in an attempt that another replaced.
+ */
+export function rewound(
+  nodes: readonly NodeStatus[],
+  chosen: readonly NodeStatus[],
+): { kept: NodeStatus[]; dropped: NodeStatus[] } {
+  const tree = new Tree(nodes);
+  const tolerated = reach(
+    nodes.filter((node) => node.phase === 'Succeeded' && !tree.isHandler(node)),
+    (node) => tree.before(node),
+  );
+  const failed = nodes.filter((node) =>
+    [node, ...tree.around(node)].every((each) => tree.hasFailedLast(each)),
+  );
+  const steps = failed.filter((node) => !tree.isGroup(node) && !tolerated.has(node));
+  // A step's retries start over with it.
+  const lost = reach([...steps.filter((node) => !node.nodeFlag?.retried), ...chosen], (node) =>
+    tree.after(node),
+  );
+  const holders = new Set(
+    [...lost].flatMap((node) => tree.around(node)).filter((node) => tree.isGroup(node)),
+  );
+  const reopened = new Set([...holders, ...failed.filter((node) => tree.isGroup(node))]);
+
+  const isStale = (node: NodeStatus): boolean => {
+    if (lost.has(node) || tree.around(node).some((outer) => lost.has(outer))) return true;
+    // The workflow's exit handler runs again, and so do the handlers of what has more to do.
+    const owners = [node, ...tree.around(node)].flatMap((each) =>
+      each.nodeFlag?.hooked ? tree.around(each).slice(-1) : [],
+    );
+    if (owners.some((owner) => holders.has(owner)) || tree.isOfWorkflowHandler(node)) return true;
+    return (
+      node.phase === 'Omitted' &&
+      tree.around(node).some((outer) => outer.id === node.boundaryID && reopened.has(outer))
+    );
+  };
+  const dropped = nodes.filter(isStale);
+  const gone = new Set(dropped.map(({ id }) => id));
+  const open = {
+    phase: 'Running',
+    message: undefined,
+    finishedAt: undefined,
+    outputs: undefined,
+    outboundNodes: undefined,
+  } as const;
+  const kept = nodes
+    .filter(({ id }) => !gone.has(id))
+    .map((node) => ({
+      ...node,
+      children: node.children?.filter((id) => !gone.has(id)),
+      ...(reopened.has(node) && open),
+    }));
+  return { kept, dropped };
+}
+
+function reach(
+  from: readonly NodeStatus[],
+  next: (node: NodeStatus) => readonly NodeStatus[],
+): Set<NodeStatus> {
+  const found = new Set(from);
+  for (const node of found) for (const other of next(node)) found.add(other);
+  return found;
+}
+
+class Tree {
+  readonly #byId: ReadonlyMap<string, NodeStatus>;
+  readonly #before = new Map<NodeStatus, NodeStatus[]>();
+  readonly #around: ReadonlyMap<NodeStatus, NodeStatus[]>;
+  readonly #root: string | undefined;
+
+  constructor(nodes: readonly NodeStatus[]) {
+    this.#byId = new Map(nodes.map((node) => [node.id, node]));
+    this.#root = nodes.find(({ id, name }) => id === name)?.name;
+    const byName = new Map(nodes.map((node) => [node.name, node]));
+    const enclosing = ({ name }: NodeStatus): NodeStatus[] =>
+      [...name.matchAll(/[.[(]/g)].flatMap(({ index }) => byName.get(name.slice(0, index)) ?? []);
+    this.#around = new Map(nodes.map((node) => [node, enclosing(node)]));
+    for (const node of nodes) this.#before.set(node, []);
+    for (const node of nodes) for (const child of this.after(node)) this.#before.get(child)?.push(node);
+  }
+
+  after({ children = [] }: NodeStatus): NodeStatus[] {
+    return children.flatMap((id) => this.#byId.get(id) ?? []);
+  }
+
+  before(node: NodeStatus): NodeStatus[] {
+    return this.#before.get(node) ?? [];
+  }
+
+  /** Those whose names its own extends, outermost first. */
+  around(node: NodeStatus): NodeStatus[] {
+    return this.#around.get(node) ?? [];
+  }
+
+  /** Whether it holds steps, and so can be continued rather than run again. */
+  isGroup(node: NodeStatus): boolean {
+    if (node.type === 'Retry')
+      return this.after(node).some(
+        ({ type, nodeFlag }) => nodeFlag?.retried && (type === 'Steps' || type === 'DAG'),
+      );
+    return ['Steps', 'DAG', 'StepGroup', 'TaskGroup'].includes(node.type);
+  }
+
+  isHandler(node: NodeStatus): boolean {
+    return [node, ...this.around(node)].some(({ nodeFlag }) => nodeFlag?.hooked);
+  }
+
+  isOfWorkflowHandler({ name }: NodeStatus): boolean {
+    return /^\.(onExit($|[.[(])|hooks\.)/.test(name.slice(this.#root?.length));
+  }
+
+  /** Whether it failed, and no other attempt came after it. */
+  hasFailedLast(node: NodeStatus): boolean {
+    if (!isFailure(node.phase)) return false;
+    const attempts = node.nodeFlag?.retried
+      ? this.before(node).flatMap((wrapper) => this.after(wrapper))
+      : [];
+    return (attempts.findLast(({ nodeFlag }) => nodeFlag?.retried) ?? node) === node;
+  }
+}

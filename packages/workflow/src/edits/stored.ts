@@ -1,0 +1,42 @@
+// What Argo's clients do to a stored Workflow. Each edit takes the object with its nodes unpacked, and makes a new one.
+import { BelayError, formatPath, objectAt, valueAt, type JsonObject } from '@belay/core';
+import type { NodeStatus } from '../status.ts';
+import { readStatus } from '../stored-status.ts';
+
+export const argo = 'workflows.argoproj.io';
+
+export function refusal(reason: string, remedy?: string): BelayError {
+  return new BelayError('Usage', reason, { remedy });
+}
+
+export function nodesIn(workflow: JsonObject): NodeStatus[] {
+  const { status, problems } = readStatus(valueAt(workflow, 'status') ?? {});
+  if (status !== undefined) return Object.values(status.nodes ?? {});
+  const faults = problems
+    .slice(0, 3)
+    .map(({ path, message }) => `${formatPath(['status', ...path])}: ${message}`);
+  throw new BelayError('InvalidWorkflow', `its status cannot be read: ${faults.join('; ')}`);
+}
+
+export function byId(nodes: readonly NodeStatus[]): JsonObject {
+  return Object.fromEntries(nodes.map((node) => [node.id, node]));
+}
+
+/** Sets fields of `metadata`, `spec` or `status`. One that is undefined is removed. */
+export function amended(
+  workflow: JsonObject,
+  changes: Partial<Record<'metadata' | 'spec' | 'status', JsonObject>>,
+): JsonObject {
+  const parts = Object.entries(changes).map(([part, fields]): [string, JsonObject] => [
+    part,
+    { ...objectAt(workflow, part), ...fields },
+  ]);
+  return { ...workflow, ...Object.fromEntries(parts) };
+}
+
+/** Splits `name=value`. */
+export function pairOf(text: string, what: string): [string, string] {
+  const at = text.indexOf('=');
+  if (at > 0) return [text.slice(0, at), text.slice(at + 1)];
+  throw refusal(`expected ${what} of the form NAME=VALUE`);
+}

@@ -1,0 +1,128 @@
+import { entriesOf, listAt, objectAt, textAt, valueAt, type JsonObject } from '@belay/core';
+import { cronStageLabel, workflowFor } from '../cron/runs.ts';
+import { readCronSpec } from '../cron/spec.ts';
+import { nodeHash } from '../engine/node-id.ts';
+import type { NodeStatus } from '../status.ts';
+import { withParameters } from './parameters.ts';
+import { rewound } from './retry.ts';
+import { amended, argo, byId, nodesIn, pairOf, refusal } from './stored.ts';
+
+export interface SubmitOptions {
+  readonly name?: string | undefined;
+  readonly generateName?: string | undefined;
+  readonly entryPoint?: string | undefined;
+  readonly parameters?: readonly string[] | undefined;
+  readonly serviceAccount?: string | undefined;
+  readonly podPriorityClassName?: string | undefined;
+  readonly priority?: number | undefined;
+  /** As `a=1,b=2`. */
+  readonly labels?: string | undefined;
+  readonly annotations?: string | undefined;
+  readonly ownerReference?: JsonObject | undefined;
+}
+
+const type = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow' };
+
+/** What describes one run, and must not pass to another. */
+const ofOneRun =
+  /^(workflows\.argoproj\.io\/(creator.*|actor.*|action|phase|completed|workflow-archiving-status)|belay\/(attempt|clean-up-at|cron-run)|kubectl\.kubernetes\.io\/last-applied-configuration)$/;
+
+/** A new Workflow from a WorkflowTemplate, a ClusterWorkflowTemplate or a CronWorkflow. */
+export function submitted(source: JsonObject, now: number): JsonObject {
+  const name = textAt(source, 'metadata', 'name');
+  const generateName = `${name}-`;
+  if (source.kind === 'CronWorkflow') {
+    const { spec, problems } = readCronSpec(valueAt(source, 'spec') ?? {}, false);
+    if (spec === undefined) throw refusal(`the CronWorkflow is invalid: ${problems[0]?.message}`);
+    const run = workflowFor(source, spec, now);
+    const labels = { ...objectAt(run, 'metadata', 'labels'), [cronStageLabel]: undefined };
+    return amended(run, { metadata: { name: undefined, generateName, labels } });
+  }
+  const clusterScope = source.kind === 'ClusterWorkflowTemplate' || undefined;
+  const labels = { [`${argo}/${clusterScope ? 'cluster-' : ''}workflow-template`]: name };
+  return {
+    ...type,
+    metadata: { generateName, labels },
+    spec: { workflowTemplateRef: { name, clusterScope } },
+  };
+}
+
+export function withOptions(workflow: JsonObject, options: SubmitOptions): JsonObject {
+  const { name, generateName, priority, podPriorityClassName, ownerReference } = options;
+  const marks = (field: 'labels' | 'annotations'): JsonObject => ({
+    ...objectAt(workflow, 'metadata', field),
+    ...Object.fromEntries(options[field] ? options[field].split(',').map((text) => pairOf(text, field)) : []),
+  });
+  const given = (fields: JsonObject): JsonObject =>
+    Object.fromEntries(entriesOf(fields).filter(([, value]) => value !== ''));
+  const ownerReferences = ownerReference && [
+    ...listAt(workflow, 'metadata', 'ownerReferences'),
+    ownerReference,
+  ];
+  return amended(withParameters(workflow, options.parameters ?? []), {
+    metadata: given({
+      name,
+      generateName,
+      ownerReferences,
+      labels: marks('labels'),
+      annotations: marks('annotations'),
+    }),
+    spec: given({
+      entrypoint: options.entryPoint,
+      serviceAccountName: options.serviceAccount,
+      priority,
+      podPriorityClassName,
+    }),
+  });
+}
+
+/** A copy to run anew. Given a `suffix` for its name, it starts with the results of the steps that succeeded. */
+export function resubmitted(workflow: JsonObject, suffix?: string): JsonObject {
+  const oldName = textAt(workflow, 'metadata', 'name') ?? '';
+  const generateName = textAt(workflow, 'metadata', 'generateName') || `${oldName}-`;
+  const inherited = (field: string): JsonObject =>
+    Object.fromEntries(
+      entriesOf(objectAt(workflow, 'metadata', field) ?? {}).filter(([key]) => !ofOneRun.test(key)),
+    );
+  const metadata = {
+    generateName,
+    labels: { ...inherited('labels'), [`${argo}/resubmitted-from-workflow`]: oldName },
+    annotations: inherited('annotations'),
+    ownerReferences: valueAt(workflow, 'metadata', 'ownerReferences'),
+  };
+  const copy = { ...type, metadata, spec: { ...objectAt(workflow, 'spec'), shutdown: undefined } };
+  if (suffix === undefined) return copy;
+  const { phase, storedTemplates, storedWorkflowTemplateSpec, outputs } = objectAt(workflow, 'status') ?? {};
+  if (phase !== 'Failed' && phase !== 'Error')
+    throw refusal('workflow must be Failed/Error to resubmit in memoized mode');
+  const name = generateName.slice(0, 63 - suffix.length) + suffix;
+  const nodes = byId(renamed(rewound(nodesIn(workflow), []).kept, oldName, name));
+  return amended(copy, {
+    metadata: { name },
+    status: { nodes, storedTemplates, storedWorkflowTemplateSpec, outputs },
+  });
+}
+
+function renamed(nodes: readonly NodeStatus[], from: string, to: string): NodeStatus[] {
+  const nameOf = (name: string): string => to + name.slice(from.length);
+  const taken = new Set<number>();
+  const newId = (name: string): string => {
+    let hash = nodeHash(name);
+    while (taken.has(hash)) hash++;
+    taken.add(hash);
+    return name === to ? to : `${to}-${hash}`;
+  };
+  const ids = new Map(nodes.map(({ id, name }) => [id, newId(nameOf(name))]));
+  const all = (old: readonly string[] | undefined): string[] | undefined =>
+    old?.flatMap((id) => ids.get(id) ?? []);
+  return nodes.map((node) => ({
+    ...node,
+    id: ids.get(node.id) ?? node.id,
+    name: nameOf(node.name),
+    displayName: node.displayName === node.name ? nameOf(node.name) : node.displayName,
+    templateScope: node.templateScope === `local/${from}` ? `local/${to}` : node.templateScope,
+    boundaryID: ids.get(node.boundaryID ?? ''),
+    children: all(node.children),
+    outboundNodes: all(node.outboundNodes),
+  }));
+}

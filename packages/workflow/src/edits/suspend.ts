@@ -1,0 +1,80 @@
+import { listAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { timestamp } from '../spec/globals.ts';
+import type { NodeStatus, OutputValue } from '../status.ts';
+import { nodeSelector } from './node-selector.ts';
+import { amended, byId, nodesIn, refusal } from './stored.ts';
+
+export interface NodeChange {
+  readonly phase?: 'Succeeded' | 'Failed' | 'Error' | undefined;
+  readonly message?: string | undefined;
+  readonly outputs?: Readonly<Record<string, string>> | undefined;
+}
+
+export function suspended(workflow: JsonObject): JsonObject {
+  if (textAt(workflow, 'status', 'finishedAt')) throw refusal('cannot suspend completed workflows');
+  return amended(workflow, { spec: { suspend: true } });
+}
+
+/** Lifts `spec.suspend`, and ends every Suspend node that is waiting. */
+export function resumed(workflow: JsonObject, message: string | undefined, now: number): JsonObject {
+  const lifted = amended(workflow, { spec: { suspend: undefined } });
+  return nodesIn(workflow).some(isWaiting)
+    ? withSuspendNodesSet(lifted, '', { phase: 'Succeeded', message }, now)
+    : lifted;
+}
+
+/** Changes the waiting Suspend nodes that match. */
+export function withSuspendNodesSet(
+  workflow: JsonObject,
+  selector: string,
+  change: NodeChange,
+  now: number,
+): JsonObject {
+  const chosen = nodesIn(workflow).filter(isWaiting).filter(nodeSelector(selector));
+  if (chosen.length === 0)
+    throw refusal(
+      `no suspend nodes matching nodeFieldSelector: ${selector}`,
+      'Only a step that is waiting can be set.',
+    );
+  const changed = chosen.map((node) => withChange(node, change, now));
+  const exported = new Map(
+    listAt(workflow, 'status', 'outputs', 'parameters').map((output) => [textAt(output, 'name'), output]),
+  );
+  for (const { globalName: name, value } of changed.flatMap(({ outputs }) => outputs?.parameters ?? []))
+    if (name && value !== undefined) exported.set(name, { name, value });
+  const outputs =
+    exported.size > 0
+      ? { ...objectAt(workflow, 'status', 'outputs'), parameters: [...exported.values()] }
+      : undefined;
+  return amended(workflow, {
+    status: { nodes: { ...objectAt(workflow, 'status', 'nodes'), ...byId(changed) }, outputs },
+  });
+}
+
+function isWaiting({ type, phase }: NodeStatus): boolean {
+  return type === 'Suspend' && phase === 'Running';
+}
+
+function withChange(node: NodeStatus, { phase, message, outputs = {} }: NodeChange, now: number): NodeStatus {
+  const given = new Map(Object.entries(outputs));
+  const parameters = node.outputs?.parameters?.map((output): OutputValue => {
+    const { name, valueFrom } = output;
+    if (valueFrom?.supplied === undefined) return output;
+    const value = given.get(name) ?? (phase === 'Succeeded' ? valueFrom.default : undefined);
+    given.delete(name);
+    if (value !== undefined) return { ...output, value, valueFrom: undefined };
+    if (phase !== 'Succeeded') return output;
+    throw refusal(
+      `raw output parameter '${name}' has not been set and does not have a default value`,
+      'Set it first.',
+    );
+  });
+  for (const name of given.keys())
+    throw refusal(`node is not expecting output parameter '${name}', or it is set already`);
+  return {
+    ...node,
+    ...(parameters && { outputs: { ...node.outputs, parameters } }),
+    ...(message && { message }),
+    ...(phase && { phase, finishedAt: timestamp(now) }),
+  };
+}
