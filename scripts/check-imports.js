@@ -18,6 +18,7 @@ const mayImport = {
   'upgrade-plan': ['kube', 'helm-recovery', 'expressions', 'workflow', 'runner'],
   certificates: ['conditions', 'kube', 'helm-recovery', 'upgrade-plan'],
   reconciler: ['conditions', 'kube', 'workflow', 'runner'],
+  server: ['conditions', 'kube', 'resource-step', 'helm-recovery', 'workflow', 'runner'],
   sandbox: ['kube'],
 };
 
@@ -49,7 +50,7 @@ function* objections(folder) {
   if (project.isPackage && !(project.name in mayImport))
     yield `${folder}: has no row in the table of imports`;
   for (const entry of readdirSync(join(folder, 'src'), { recursive: true })) {
-    if (!entry.endsWith('.ts') || /\.(test|fixture)\.ts$/.test(entry)) continue;
+    if (!/\.tsx?$/.test(entry) || /\.(test|fixture)\.ts$/.test(entry)) continue;
     const file = join(folder, 'src', entry);
     for (const { fileName } of ts.preProcessFile(readFileSync(file, 'utf8')).importedFiles) {
       const reason = objection(project, file, fileName);

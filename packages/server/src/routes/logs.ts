@@ -1,0 +1,173 @@
+import { byCodePoint, messageOf, Slots, textAt, type JsonObject } from '@belay/core';
+import { hasStatus, type Collection, type Target } from '@belay/kube';
+import { RE2JS } from 're2js';
+import * as z from 'zod/mini';
+import { Refusal } from '../refusals.ts';
+import { streamRoute, type Context, type Route } from '../route.ts';
+import type { EventStream } from '../stream.ts';
+import { placeOf } from '../workflows/order.ts';
+import { allOf, argo, workflowOf } from '../workflows/store.ts';
+import { queryCount, queryFlag, text } from './shapes.ts';
+
+const input = z.object({
+  /** Or the id of its node. */
+  podName: text,
+  grep: z.optional(z.string().check(z.maxLength(1000))),
+  selector: text,
+  'logOptions.container': text,
+  'logOptions.follow': queryFlag,
+  'logOptions.tailLines': queryCount,
+  'logOptions.previous': text,
+  'logOptions.timestamps': text,
+  'logOptions.limitBytes': text,
+  'logOptions.sinceSeconds': text,
+  'logOptions.sinceTime': text,
+  'logOptions.sinceTime.seconds': z.optional(z.string().check(z.regex(/^\d{1,11}$/))),
+});
+type Query = z.output<typeof input>;
+
+const description = {
+  method: 'GET',
+  input,
+  output: z.object({ content: z.string(), podName: z.string() }),
+} as const;
+
+export const logRoutes: readonly Route[] = [
+  streamRoute(
+    {
+      ...description,
+      path: '/api/v1/workflows/{namespace}/{name}/log',
+      operationId: 'WorkflowLogs',
+      summary: "Streams the logs of a workflow's pods",
+    },
+    logs,
+  ),
+  streamRoute(
+    {
+      ...description,
+      path: '/api/v1/workflows/{namespace}/{name}/{podName}/log',
+      operationId: 'PodLogs',
+      summary: "Streams one pod's log",
+    },
+    logs,
+  ),
+];
+
+const longestLine = 64 * 1024;
+const followedAtOnce = 50;
+
+async function logs(context: Context, query: Query, events: EventStream): Promise<void> {
+  const { client, signal } = context;
+  const { target, object } = await workflowOf(context);
+  const pods = await allOf(context, 'Pod', 'v1');
+  const labelSelector = [`${argo}/workflow=${target.name}`, query.selector].filter(Boolean).join(',');
+  const follows = query['logOptions.follow'] === true && !textAt(object, 'status', 'finishedAt');
+  const relay = relayFor(context, { pods, query, events });
+  const slots = new Slots(follows ? followedAtOnce : 1);
+  const relayed = new Map<string | undefined, Promise<void>>();
+  const failure = new AbortController();
+  const offer = (candidates: readonly JsonObject[]): void => {
+    const isWanted = (pod: JsonObject): boolean =>
+      textAt(pod, 'status', 'phase') !== 'Pending' &&
+      (!query.podName ||
+        [placeOf(pod).name, textAt(pod, 'metadata', 'annotations', `${argo}/node-id`)].includes(
+          query.podName,
+        ));
+    for (const pod of candidates
+      .filter(isWanted)
+      .toSorted((a, b) => byCodePoint(placeOf(a).created, placeOf(b).created))) {
+      const uid = textAt(pod, 'metadata', 'uid');
+      if (relayed.has(uid)) continue;
+      const work = slots
+        .take([signal, failure.signal])
+        .then((release) => relay(placeOf(pod).name).finally(release));
+      relayed.set(
+        uid,
+        work.catch((error: unknown) => failure.abort(error)),
+      );
+    }
+  };
+
+  if (follows) {
+    // A log may stay silent for long, so the right to read it is tried before the answer begins.
+    await client
+      .log({ ...pods, name: target.name }, { signal, container: 'main', tailLines: 0 })
+      .next()
+      .catch((error: unknown) => {
+        if (!hasStatus(error, 400, 404)) throw error;
+      });
+    events.open();
+    const ended = new AbortController();
+    const until = { signal: AbortSignal.any([signal, failure.signal, ended.signal]) };
+    const arrivals = async (): Promise<void> => {
+      for await (const event of client.track(pods, { ...until, labelSelector })) {
+        offer(event.type === 'listed' ? event.objects : [event.object]);
+      }
+    };
+    await Promise.race([arrivals(), endOf(context, { target, object }, until.signal)]).finally(() =>
+      ended.abort(),
+    );
+  }
+  offer((await client.list(pods, { signal, labelSelector })).items);
+  await Promise.all(relayed.values());
+  failure.signal.throwIfAborted();
+}
+
+async function endOf(
+  { client }: Context,
+  { target, object: from }: { target: Target; object: JsonObject },
+  signal: AbortSignal,
+): Promise<void> {
+  for await (const state of client.follow(target, { signal, from }))
+    if (state === undefined || textAt(state, 'status', 'finishedAt')) return;
+}
+
+function relayFor(
+  { client, signal }: Context,
+  { pods, query, events }: { pods: Collection; query: Query; events: EventStream },
+): (podName: string) => Promise<void> {
+  const pattern = patternOf(query.grep);
+  const since = query['logOptions.sinceTime.seconds'];
+  const options = {
+    signal,
+    container: query['logOptions.container'] || 'main',
+    follow: query['logOptions.follow'],
+    tailLines: query['logOptions.tailLines'],
+    query: {
+      previous: query['logOptions.previous'],
+      timestamps: query['logOptions.timestamps'],
+      limitBytes: query['logOptions.limitBytes'],
+      sinceSeconds: query['logOptions.sinceSeconds'],
+      sinceTime:
+        since === undefined ? query['logOptions.sinceTime'] : new Date(Number(since) * 1000).toISOString(),
+    },
+  };
+  return async (podName) => {
+    try {
+      for await (const content of linesOf(client.log({ ...pods, name: podName }, options)))
+        if (pattern?.matcher(content).find() ?? true) await events.send({ content, podName });
+    } catch (error) {
+      // Among many pods, one may be gone by now, or have no such container.
+      if (!hasStatus(error, 404) && (query.podName || !hasStatus(error, 400))) throw error;
+    }
+  };
+}
+
+function patternOf(grep: string | undefined): RE2JS | undefined {
+  try {
+    return grep ? RE2JS.compile(grep) : undefined;
+  } catch (error) {
+    throw new Refusal(400, `grep: ${messageOf(error)}`);
+  }
+}
+
+/** A line past the limit comes in pieces, so that a log without line breaks does not pile up here. */
+async function* linesOf(pieces: AsyncIterable<string>): AsyncGenerator<string> {
+  let rest = '';
+  for await (const piece of pieces) {
+    const lines = (rest + piece).split('\n');
+    rest = (lines.at(-1)?.length ?? 0) > longestLine ? '' : (lines.pop() ?? '');
+    yield* lines;
+  }
+  if (rest !== '') yield rest;
+}

@@ -1,0 +1,121 @@
+import { BelayError, objectAt, textAt, type JsonObject } from '@belay/core';
+import { observeResourceStep, type Outlook } from '@belay/resource-step';
+import { statusOf, templatesIn } from '@belay/runner';
+import { Engine, readWorkflow, type Start } from '@belay/workflow';
+import { setImmediate as giveWay } from 'node:timers/promises';
+import * as z from 'zod/mini';
+import { streamRoute, type Context, type Route } from '../route.ts';
+import { workflowOf } from '../workflows/store.ts';
+import { text } from './shapes.ts';
+
+const mostNodes = 10;
+
+const clauses = z.array(z.object({ text: z.string(), holds: z.boolean(), seen: z.string() }));
+const verdict = z.object({
+  state: z.enum(['met', 'failed', 'pending']),
+  reason: z.string(),
+  success: clauses,
+  failure: clauses,
+});
+const output = z.object({
+  node: z.string(),
+  successCondition: text,
+  failureCondition: text,
+  objects: z.array(z.object({ object: z.string(), verdict: z.optional(verdict) })),
+  total: z.int(),
+  /** Why its objects cannot be shown, such as that the caller may not read them. */
+  problem: text,
+});
+const nodes = z.pipe(
+  z.pipe(
+    z.string(),
+    z.transform((ids) => [...new Set(ids.split(','))]),
+  ),
+  z.array(z.string()).check(z.maxLength(mostNodes)),
+);
+
+export const waitRoutes: readonly Route[] = [
+  streamRoute(
+    {
+      method: 'GET',
+      path: '/belay/v1/workflows/{namespace}/{name}/waits',
+      operationId: 'WatchWaits',
+      summary: `Streams how each clause stands for the waiting resource steps among up to ${mostNodes} node ids, joined by commas`,
+      input: z.object({ nodes }),
+      output,
+    },
+    async (context, query, events) => {
+      const { client, namespace = '', signal } = context;
+      const { target, object } = await workflowOf(context);
+      const starts = await stepsInProgress(context, object);
+      const owner = { name: target.name, uid: textAt(object, 'metadata', 'uid') ?? '', stored: true };
+      events.open();
+      const observing = query.nodes.map(async (node) => {
+        const { step, mark = '' } = starts.get(node) ?? {};
+        if (step === undefined || !('action' in step) || !step.successCondition) return;
+        const { successCondition, failureCondition } = step;
+        const tell = latestOnly((news: Outlook & { problem?: string }) =>
+          events.send({ node, successCondition, failureCondition, ...news }),
+        );
+        const cannot = (problem: string): void => tell({ objects: [], total: 0, problem });
+        if (step.manifestFrom) return cannot('its manifest is fetched from elsewhere');
+        await observeResourceStep(step, { client, namespace, mark, owner, signal }, tell).catch(
+          (error: unknown) => {
+            signal.throwIfAborted();
+            const { object: about, reason } = BelayError.from(error);
+            cannot([about, reason].filter(Boolean).join(': '));
+          },
+        );
+      });
+      await Promise.all(observing);
+    },
+  ),
+];
+
+/** A new engine on the stored workflow asks for each of them again, with its tags filled. Nothing is carried out. */
+async function stepsInProgress(
+  { client, namespace, signal }: Context,
+  object: JsonObject,
+): Promise<Map<string, Start>> {
+  const starts = new Map<string, Start>();
+  const { status } = await statusOf(object);
+  // What is running goes on while the workflow is suspended.
+  const spec = { ...objectAt(object, 'spec'), suspend: undefined };
+  const { workflow } = await readWorkflow(
+    { ...object, spec, status: undefined },
+    {
+      strict: false,
+      aboutToRun: true,
+      validators: { resource: async () => [], helm: async () => [] },
+      stored: status,
+      find: templatesIn(client, namespace, { signal }),
+    },
+  );
+  if (workflow === undefined || status?.phase !== 'Running') return starts;
+  const engine = new Engine(workflow, status, Date.now());
+  // A workflow that would grow without end is the controller's to refuse.
+  for (let round = 0, settled = false; !settled && round < 200; round++) {
+    const transition = engine.apply({ type: 'tick' }, Date.now(), 2000);
+    for (const effect of transition.effects)
+      if (effect.type === 'start' && effect.resumed === 'Running') starts.set(effect.node, effect);
+    settled = transition.settled;
+    await giveWay(undefined, { signal });
+  }
+  return starts;
+}
+
+/** While the client is slow, it is owed only the newest. */
+function latestOnly<T>(send: (value: T) => Promise<void>): (value: T) => void {
+  let owed: T[] = [];
+  let isSending = false;
+  const drain = async (): Promise<void> => {
+    isSending = true;
+    for (let value; (value = owed.pop());) await send(value);
+    isSending = false;
+  };
+  return (value) => {
+    owed = [value];
+    // It fails only when the client has gone.
+    if (!isSending) drain().catch(() => {});
+  };
+}

@@ -1,0 +1,77 @@
+// Workflows and their kin, read and written as the caller.
+import { textAt, type JsonObject } from '@belay/core';
+import { hasStatus, type Collection, type Target } from '@belay/kube';
+import { expanded, fitted } from '@belay/runner';
+import { Refusal } from '../refusals.ts';
+import type { Context } from '../route.ts';
+import { newestFirst, placeOf } from './order.ts';
+
+export const argo = 'workflows.argoproj.io';
+export const instanceLabel = `${argo}/controller-instanceid`;
+
+const mostConflicts = 30;
+
+export async function allOf(
+  { client, namespace, signal }: Context,
+  kind: string,
+  apiVersion = 'argoproj.io/v1alpha1',
+): Promise<Collection> {
+  return {
+    resource: await client.discovery.resolveKind(apiVersion, kind, { signal, patience: 0 }),
+    namespace,
+  };
+}
+
+/** A label selector that also keeps to the server's instance id. */
+export function ofThisInstance({ site }: Context, selector?: string): string {
+  return [selector, site.instanceId ? `${instanceLabel}=${site.instanceId}` : `!${instanceLabel}`]
+    .filter(Boolean)
+    .join(',');
+}
+
+export function expectThisInstance({ site }: Context, object: JsonObject): void {
+  if (textAt(object, 'metadata', 'labels', instanceLabel) === site.instanceId) return;
+  const reason = `'${textAt(object, 'metadata', 'name')}' is not managed by the current Argo Server`;
+  throw new Refusal(
+    400,
+    reason,
+    `This one serves ${site.instanceId ? `the instance id ${site.instanceId}` : 'those without an instance id'}.`,
+  );
+}
+
+/** The workflow that the path names, as it is stored. `@latest` is the newest. */
+export async function workflowOf(
+  context: Context,
+): Promise<{ readonly target: Target; readonly object: JsonObject }> {
+  const target = { ...(await allOf(context, 'Workflow')), name: await nameOf(context) };
+  const object = await context.client.get(target, { signal: context.signal });
+  expectThisInstance(context, object);
+  return { target, object };
+}
+
+export async function nameOf(context: Context): Promise<string> {
+  if (context.name !== '@latest') return context.name;
+  const options = { signal: context.signal, labelSelector: ofThisInstance(context), metadataOnly: true };
+  const { items } = await context.client.list(await allOf(context, 'Workflow'), options);
+  const [latest] = items.map(placeOf).toSorted(newestFirst);
+  if (latest === undefined) throw new Refusal(404, 'no workflows found');
+  return latest.name;
+}
+
+/** Writes an edit on the version that it was made from, and makes it again if the controller got there first. */
+export async function edit(
+  context: Context,
+  change: (workflow: JsonObject) => JsonObject | Promise<JsonObject>,
+): Promise<JsonObject> {
+  for (let conflicts = 0; ; conflicts++) {
+    const { target, object } = await workflowOf(context);
+    const changed = await fitted(await change(await expanded(object)));
+    try {
+      return await expanded(
+        await context.client.replace(target, changed, { signal: context.signal, once: true }),
+      );
+    } catch (error) {
+      if (!hasStatus(error, 409) || conflicts === mostConflicts) throw error;
+    }
+  }
+}
