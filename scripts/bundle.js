@@ -1,6 +1,8 @@
 import { rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { build as buildPage } from 'vite';
 
 /** Bundles into a clean `dist`. What the source imports on demand goes into chunks that load on demand. */
 export async function bundle(options) {
@@ -30,4 +32,10 @@ export function bundleApp(entryPoints) {
     'helm-watchdog': source('helm-recovery/src/helm-watchdog.ts'),
   };
   return bundle({ entryPoints: { ...entryPoints, ...programs }, minify: true });
+}
+
+/** Puts the page beside an app's bundle. */
+export function bundleDashboard() {
+  const root = fileURLToPath(new URL('../apps/dashboard', import.meta.url));
+  return buildPage({ root, build: { outDir: resolve('dist/dashboard'), emptyOutDir: true } });
 }

@@ -1,3 +1,4 @@
-import { bundleApp } from '../../scripts/bundle.js';
+import { bundleApp, bundleDashboard } from '../../scripts/bundle.js';
 
 await bundleApp({ main: 'src/main.ts' });
+await bundleDashboard();

@@ -37,6 +37,11 @@ export function collect(value: string, earlier: readonly string[] = []): string[
   return [...earlier, afterShortFlag(value)];
 }
 
+export function port(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) < 2 ** 16) return Number(text);
+  throw new InvalidArgumentError('It must be a port.');
+}
+
 /** An unset shell variable must not quietly select the default cluster or namespace. */
 function filled(value: string): string {
   if (value === '') throw new InvalidArgumentError('It is empty: give a value, or leave the option out.');

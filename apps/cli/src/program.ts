@@ -1,12 +1,13 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { defineCertsCommands } from './certs/commands.ts';
+import type { DashboardOptions } from './commands/dashboard.ts';
 import type { LintOptions } from './commands/lint.ts';
 import type { RunOptions } from './commands/run.ts';
 import type { WaitOptions } from './commands/wait.ts';
 import { define } from './define.ts';
 import { defineHelmCommands } from './helm/commands.ts';
-import { collect, strictOption, withCommonOptions } from './options.ts';
+import { collect, port, strictOption, withCommonOptions } from './options.ts';
 
 /** The commands and their options. Each one's code is loaded only when it runs, so that help is instant. */
 export function createProgram(): Command {
@@ -66,5 +67,15 @@ export function createProgram(): Command {
 
   defineHelmCommands(program);
   defineCertsCommands(program);
+
+  define<DashboardOptions>(
+    program
+      .command('dashboard')
+      .description('serve the dashboard and the API on this machine, with your kubeconfig')
+      .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', port)
+      .option('--instance-id <id>', 'show the workflows with this instance id (default: those with none)'),
+    ['belay dashboard', 'belay dashboard -n payments --port 2746'],
+    async () => (await import('./commands/dashboard.ts')).dashboard,
+  );
   return withCommonOptions(program);
 }

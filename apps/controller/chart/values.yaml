@@ -8,7 +8,7 @@ controller:
   # Requests a second to the API server, those of steps included.
   qps: 500
   logLevel: info
-  # For /healthz, /readyz and /metrics, in plain HTTP. Use "::" where pods have only IPv6.
+  # For the API, the dashboard, /healthz, /readyz and /metrics. Use "::" where pods have only IPv6.
   host: 0.0.0.0
   port: 9090
   resources:
@@ -23,6 +23,16 @@ controller:
   # When empty, replicas prefer different nodes.
   topologySpreadConstraints: []
   priorityClassName: ''
+
+# The API and the dashboard get a Service only with one of the first two. Without, they answer only through
+# kubectl port-forward.
+server:
+  # A Secret of type kubernetes.io/tls. The whole port then speaks HTTPS, /metrics included.
+  tlsSecret: ''
+  # Takes callers' tokens in plain HTTP, for use behind a proxy or mesh that has TLS.
+  insecure: false
+  serviceType: ClusterIP
+  servicePort: 2746
 
 executor:
   # Needed only once a step has an executor pod, or a result or output file that is used.

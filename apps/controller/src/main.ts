@@ -1,10 +1,15 @@
 import { hostname } from 'node:os';
-import { BelayError, errorCodes, messageOf } from '@belay/core';
-import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts } from '@belay/kube';
+import { fileURLToPath } from 'node:url';
+import { BelayError, errorCodes, messageOf, objectAt } from '@belay/core';
+import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts, type Endpoint } from '@belay/kube';
 import { Controller, defaultConfig, followConfig, type Config } from '@belay/reconciler';
-import Fastify, { LogController } from 'fastify';
+import { bearerTokens, createServer, type Scope } from '@belay/server';
+import type { FastifyInstance } from 'fastify';
+import { pino } from 'pino';
+import manifest from '../package.json' with { type: 'json' };
 import { createMetrics } from './metrics.ts';
 import { instanceIdPattern, readOptions } from './options.ts';
+import { readKeyPair, renewKeyPair } from './tls.ts';
 
 const options = readOptions();
 const stop = new AbortController();
@@ -14,25 +19,17 @@ for (const signal of ['SIGTERM', 'SIGINT'])
 let controller: Controller | undefined;
 const rateLimit = new RateLimit(options.qps);
 const { registry, meters } = createMetrics(rateLimit, () => controller);
-const server = Fastify({
-  logController: new LogController({ disableRequestLogging: true }),
-  forceCloseConnections: true,
-  logger: {
+const log = pino(
+  {
     level: options.logLevel,
-    stream: process.stderr,
     base: null,
     formatters: { level: (level) => ({ level }) },
-    timestamp: () => `,"time":"${new Date().toISOString()}"`,
+    timestamp: pino.stdTimeFunctions.isoTime,
   },
-});
-const { log } = server;
-server.get('/healthz', () => 'ok\n');
-server.get('/readyz', (_request, reply) =>
-  controller?.isReady && !stop.signal.aborted ? 'ok\n' : reply.code(503).send('not ready\n'),
+  process.stderr,
 );
-server.get('/metrics', async (_request, reply) =>
-  reply.type(registry.contentType).send(await registry.metrics()),
-);
+let server: FastifyInstance | undefined;
+let scope: (() => Scope) | undefined;
 
 try {
   await run();
@@ -43,18 +40,14 @@ try {
     process.exitCode = errorCodes[error.code] === 'input' ? 2 : 1;
   }
 }
-await server.close();
+await server?.close();
 process.exit();
 
 async function run(): Promise<void> {
   const access = await loadAccess(options);
   const shared = { rateLimit, outages: new Outages() };
   const client = new KubeClient(access, shared);
-  await server.listen({ host: options.host, port: options.port }).catch((cause: unknown) => {
-    throw new BelayError('Usage', `cannot listen: ${messageOf(cause)}`, {
-      remedy: 'Choose another --port or --host.',
-    });
-  });
+  server = await serve(access.endpoint);
 
   const [name, namespace = access.namespace] = options.configmap?.split('/').toReversed() ?? [];
   const stored = name
@@ -79,6 +72,11 @@ async function run(): Promise<void> {
     });
   }
   const watched = options.namespace ?? (config().namespace || undefined);
+  scope = () => ({
+    instanceId,
+    namespace: watched,
+    defaultSpec: objectAt(config().workflowDefaults, 'spec'),
+  });
 
   controller = new Controller({
     client,
@@ -101,4 +99,35 @@ async function run(): Promise<void> {
   log.info({ instanceId, namespace: watched, resourceSteps: options.resourceSteps }, 'starting');
   await controller.run(stop.signal);
   log.info({}, 'stopped');
+}
+
+async function serve(endpoint: Endpoint): Promise<FastifyInstance> {
+  const { tlsCert: cert, tlsKey: key, insecure } = options;
+  const files = cert !== undefined && key !== undefined ? { cert, key } : undefined;
+  const site = await createServer({
+    version: manifest.version,
+    scope: () => scope?.(),
+    gate: bearerTokens(endpoint, { insecure }),
+    page: fileURLToPath(new URL('dashboard', import.meta.url)),
+    tls: files && (await readKeyPair(files)),
+    log,
+  });
+  if (files) renewKeyPair(site.server, files, log);
+  site.get('/healthz', () => 'ok\n');
+  site.get('/readyz', (_request, reply) =>
+    controller?.isReady && !stop.signal.aborted ? 'ok\n' : reply.code(503).send('not ready\n'),
+  );
+  site.get('/metrics', async (_request, reply) =>
+    reply.type(registry.contentType).send(await registry.metrics()),
+  );
+  const listenTextResolver = (address: string): string =>
+    `listening at ${files ? address.replace(/^http:/, 'https:') : address}`;
+  await site
+    .listen({ host: options.host, port: options.port, listenTextResolver })
+    .catch((cause: unknown) => {
+      throw new BelayError('Usage', `cannot listen: ${messageOf(cause)}`, {
+        remedy: 'Choose another --port or --host.',
+      });
+    });
+  return site;
 }

@@ -15,12 +15,15 @@ export interface Options {
   readonly qps: number;
   readonly host: string;
   readonly port: number;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly insecure?: boolean;
   readonly logLevel: string;
 }
 
 /** Exits 2 on bad usage. */
 export function readOptions(): Options {
-  return new Command('belay-controller')
+  const command = new Command('belay-controller')
     .description('Runs the Argo Workflows in a cluster.')
     .version(manifest.version, '--version', 'show the version')
     .option('--kubeconfig <file>', 'run outside the cluster, with this kubeconfig')
@@ -64,12 +67,23 @@ export function readOptions(): Options {
       (text) => Number(matching(/^(?!0*\.?0*$)\d*\.?\d+$/, 'a number above 0')(text)),
       500,
     )
-    .option('--host <address>', 'the address for /healthz, /readyz and /metrics', '127.0.0.1')
+    .option(
+      '--host <address>',
+      'the address for the API, the dashboard, /healthz, /readyz and /metrics',
+      '127.0.0.1',
+    )
     .option(
       '--port <number>',
       'their port; 0 picks a free one',
       (text) => Number(matching(/^\d{1,5}$/, 'a port')(text)),
       9090,
+    )
+    .option('--tls-cert <file>', 'serve HTTPS with this certificate, read again when it changes')
+    .option('--tls-key <file>', 'its key')
+    .addOption(
+      new Option('--insecure', 'serve the API and the dashboard in plain HTTP beyond loopback').conflicts(
+        'tlsCert',
+      ),
     )
     .addOption(
       new Option('--log-level <level>', 'the least that is logged')
@@ -81,8 +95,11 @@ export function readOptions(): Options {
       '\nExamples:\n  belay-controller --kubeconfig ~/.kube/config --no-leader-election\n  belay-controller --instance-id belay --configmap argo/workflow-controller-configmap',
     )
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
-    .parse()
-    .opts<Options>();
+    .parse();
+  const options = command.opts<Options>();
+  if ((options.tlsCert === undefined) !== (options.tlsKey === undefined))
+    command.error('error: give both --tls-cert and --tls-key');
+  return options;
 }
 
 export const instanceIdPattern = /^[a-z\d]([-\w.]{0,61}[a-z\d])?$/i;

@@ -1,4 +1,5 @@
 {{- $controller := .Values.controller -}}
+{{- $scheme := empty .Values.server.tlsSecret | ternary "HTTP" "HTTPS" -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -44,23 +45,32 @@ spec:
             {{- with include "belay.configMap" . }}
             - {{ printf "--configmap=%s" . | quote }}
             {{- end }}
+            {{- if .Values.server.insecure }}
+            - --insecure
+            {{- end }}
+          {{- if .Values.server.tlsSecret }}
+            - --tls-cert=/etc/belay/tls/tls.crt
+            - --tls-key=/etc/belay/tls/tls.key
+          volumeMounts:
+            - {name: tls, mountPath: /etc/belay/tls, readOnly: true}
+          {{- end }}
           {{- with $controller.env }}
           env: {{- toYaml . | nindent 12 }}
           {{- end }}
           ports:
             - {name: http, containerPort: {{ int $controller.port }}}
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 1
             timeoutSeconds: 5
             failureThreshold: 120
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 2
             timeoutSeconds: 5
           # Patient, because a standby takes over from a stuck leader well before this.
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 6
@@ -72,6 +82,11 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+      {{- with .Values.server.tlsSecret }}
+      volumes:
+        - name: tls
+          secret: {secretName: {{ quote . }}}
+      {{- end }}
       {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $controller $field }}
       {{ $field }}: {{ toJson . }}

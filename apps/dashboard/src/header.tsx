@@ -1,0 +1,51 @@
+import type { VNode } from 'preact';
+import { linkTo, sections, type Address } from './address.ts';
+import { session } from './api/session.ts';
+import { onSubmit } from './parts/forms.tsx';
+import { ThemeSwitch } from './theme.tsx';
+
+export function Header({ address, user }: { address: Address; user: string | undefined }): VNode {
+  const { section, namespace } = address;
+  return (
+    <header class="top">
+      <a class="brand" href="#/">
+        <img src="icon.svg" alt="" width="24" height="24" />
+        Belay
+      </a>
+      <nav aria-label="Sections">
+        {sections.map((each) => (
+          <a
+            key={each}
+            href={linkTo({ section: each, namespace })}
+            aria-current={each === section ? 'page' : undefined}
+          >
+            {each}
+          </a>
+        ))}
+      </nav>
+      <form
+        onSubmit={onSubmit((field) =>
+          location.assign(linkTo({ section, namespace: field('namespace').trim() })),
+        )}
+      >
+        <label>
+          Namespace{' '}
+          <input
+            key={namespace}
+            name="namespace"
+            defaultValue={namespace}
+            placeholder="all"
+            spellcheck={false}
+          />
+        </label>
+      </form>
+      <span class="user" title={user}>
+        {user?.replace(/^system:serviceaccount:/, '')}
+      </span>
+      <ThemeSwitch />
+      <button class="quiet" onClick={() => session.end()}>
+        Sign out
+      </button>
+    </header>
+  );
+}

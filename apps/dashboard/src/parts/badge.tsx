@@ -1,0 +1,33 @@
+import type { VNode } from 'preact';
+
+export type Tone = 'good' | 'bad' | 'busy' | 'warn' | 'idle';
+
+const tones = new Map<string, Tone>([
+  ['Succeeded', 'good'],
+  ['Failed', 'bad'],
+  ['Error', 'bad'],
+  ['Running', 'busy'],
+  ['Pending', 'warn'],
+  ['Suspended', 'warn'],
+  ['deployed', 'good'],
+  ['failed', 'bad'],
+]);
+
+/** Of a phase, or of a Helm revision's state. */
+export function toneOf(state: string): Tone {
+  return tones.get(state) ?? (/^(pending|uninstalling)/.test(state) ? 'warn' : 'idle');
+}
+
+/** Each tone has a shape as well as a colour. */
+export function Mark({ tone, label }: { tone: Tone; label?: string }): VNode {
+  return <span class={`mark ${tone}`} role={label ? 'img' : undefined} aria-label={label} />;
+}
+
+export function Badge({ state, tone = toneOf(state) }: { state: string; tone?: Tone | undefined }): VNode {
+  return (
+    <span class={`badge ${tone}`}>
+      <Mark tone={tone} />
+      {state}
+    </span>
+  );
+}

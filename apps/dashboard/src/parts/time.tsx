@@ -1,0 +1,35 @@
+import type { VNode } from 'preact';
+import { useEvent } from '../api/live.ts';
+import { spanOf } from './span.ts';
+
+const clock = new EventTarget();
+setInterval(() => clock.dispatchEvent(new Event('tick')), 1000);
+
+interface Timed {
+  readonly startedAt?: string | null | undefined;
+  readonly finishedAt?: string | null | undefined;
+}
+
+function Since({ time, units }: { time: string; units?: 1 | 2 }): VNode {
+  useEvent(clock, 'tick', Date.now);
+  return <>{spanOf(Date.now() - Date.parse(time), units)}</>;
+}
+
+/** It counts up until the thing has finished. */
+export function Elapsed({ of: { startedAt, finishedAt } }: { of: Timed }): VNode | undefined {
+  if (!startedAt) return undefined;
+  return finishedAt ? (
+    <>{spanOf(Date.parse(finishedAt) - Date.parse(startedAt))}</>
+  ) : (
+    <Since time={startedAt} />
+  );
+}
+
+export function Ago({ time }: { time: string | null | undefined }): VNode | undefined {
+  if (!time) return undefined;
+  return (
+    <time dateTime={time} title={new Date(time).toLocaleString()}>
+      <Since time={time} units={1} /> ago
+    </time>
+  );
+}

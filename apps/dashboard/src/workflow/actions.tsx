@@ -1,0 +1,72 @@
+import type { VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { linkTo } from '../address.ts';
+import { useAction } from '../api/live.ts';
+import type { Workflow } from '../api/shapes.ts';
+import { Notice } from '../parts/notices.tsx';
+import { act } from './source.ts';
+
+const consequences = {
+  Suspend: 'Steps that have begun go on. No other begins until it is resumed.',
+  Resume: 'It goes on, and every suspend step that is waiting is approved.',
+  Stop: 'Steps that have begun are ended. Its exit handlers run.',
+  Terminate: 'Steps that have begun are ended. Its exit handlers do not run.',
+  Retry: 'Failed steps run again, and their pods and logs are deleted. Steps that succeeded are kept.',
+  Resubmit: 'A new workflow runs every step again.',
+};
+type Verb = keyof typeof consequences;
+
+function verbsFor({ spec, status }: Workflow): Verb[] {
+  if (status.finishedAt) return status.phase === 'Succeeded' ? ['Resubmit'] : ['Retry', 'Resubmit'];
+  return spec.shutdown ? ['Terminate'] : [spec.suspend ? 'Resume' : 'Suspend', 'Stop', 'Terminate'];
+}
+
+export function Actions({ workflow }: { workflow: Workflow }): VNode {
+  const [asked, setAsked] = useState<Verb>();
+  return (
+    <div class="buttons">
+      {verbsFor(workflow).map((verb) => (
+        <button key={verb} onClick={() => setAsked(verb)}>
+          {verb}
+        </button>
+      ))}
+      {asked && <Confirmation workflow={workflow} verb={asked} onClose={() => setAsked(undefined)} />}
+    </div>
+  );
+}
+
+function Confirmation({
+  workflow,
+  verb,
+  onClose,
+}: {
+  workflow: Workflow;
+  verb: Verb;
+  onClose: () => void;
+}): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useEffect(() => dialog.current?.showModal(), []);
+  const { isBusy, failure, run } = useAction();
+  const confirm = async (): Promise<void> => {
+    const { namespace, name } = (await act(workflow.metadata, verb.toLowerCase())).metadata;
+    dialog.current?.close();
+    if (verb === 'Resubmit') location.assign(linkTo({ section: 'workflows', namespace, name }));
+  };
+  return (
+    <dialog ref={dialog} class="card" aria-labelledby="question" onClose={onClose}>
+      <div class="fields">
+        <h2 id="question">
+          {verb} {workflow.metadata.name}?
+        </h2>
+        <p>{consequences[verb]}</p>
+        {failure && <Notice tone="bad">{failure.message}</Notice>}
+        <div class="buttons">
+          <button onClick={() => dialog.current?.close()}>Cancel</button>
+          <button class="primary" disabled={isBusy} onClick={() => run(confirm)}>
+            {verb}
+          </button>
+        </div>
+      </div>
+    </dialog>
+  );
+}

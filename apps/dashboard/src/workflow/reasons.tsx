@@ -1,0 +1,68 @@
+import type { ComponentChildren, VNode } from 'preact';
+import type { Step, Wait, Workflow } from '../api/shapes.ts';
+import { Mark, type Tone } from '../parts/badge.tsx';
+import { Elapsed } from '../parts/time.tsx';
+import { Approval } from './approval.tsx';
+import { Conditions } from './conditions.tsx';
+import { labelOf, needsApproval } from './steps.ts';
+
+interface CardProps {
+  readonly step: Step;
+  readonly onSelect: (id: string) => void;
+}
+
+function Card({
+  step,
+  onSelect,
+  tone,
+  children,
+}: CardProps & { tone: Tone; children: ComponentChildren }): VNode {
+  return (
+    <article class={`card reason ${tone}`} aria-label={labelOf(step)}>
+      <header>
+        <Mark tone={tone} />
+        <button class="link" onClick={() => onSelect(step.id)}>
+          {labelOf(step)}
+        </button>
+        <span class="muted">
+          {step.finishedAt ? 'after' : 'for'} <Elapsed of={step} />
+        </span>
+      </header>
+      {children}
+    </article>
+  );
+}
+
+export function FailureCard(props: CardProps): VNode {
+  return (
+    <Card {...props} tone="bad">
+      <p class="message">{props.step.message ?? 'It left no message.'}</p>
+    </Card>
+  );
+}
+
+export function WaitCard({
+  workflow,
+  wait,
+  ...props
+}: CardProps & { workflow: Workflow; wait: Wait | undefined }): VNode {
+  const { step } = props;
+  if (needsApproval(step)) {
+    return (
+      <Card {...props} tone="warn">
+        <Approval workflow={workflow} step={step} />
+      </Card>
+    );
+  }
+  const lock = step.synchronizationStatus?.waiting;
+  return (
+    <Card {...props} tone="busy">
+      {wait && wait.objects.length > 0 ? (
+        <Conditions wait={wait} />
+      ) : (
+        <p class="message">{step.message ?? (lock ? `It waits for the lock ${lock}.` : 'It is at work.')}</p>
+      )}
+      {wait?.problem && <p class="muted">Its clauses cannot be shown: {wait.problem}</p>}
+    </Card>
+  );
+}
