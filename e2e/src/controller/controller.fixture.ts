@@ -11,14 +11,16 @@ export function startController(kubeconfig: string, ...flags: string[]) {
   let log = '';
   child.stderr.on('data', (text) => (log += text));
   const listening = says(/listening at/).catch(() => {});
+  const address = () => listening.then(() => String(/https?:\/\/[\d.:]+/.exec(log)?.[0]));
   const ask = async (path: string) => {
-    await listening;
-    const response = await fetch(`${/http:\/\/[\d.:]+/.exec(log)?.[0]}${path}`);
+    const response = await fetch(`${await address()}${path}`);
     return { status: response.status, text: await response.text() };
   };
   return {
     says,
+    address,
     ask,
+    log: () => log,
     ended,
     metric: async (name: string) =>
       Number(new RegExp(`^${name} (.*)$`, 'm').exec((await ask('/metrics')).text)?.[1]),

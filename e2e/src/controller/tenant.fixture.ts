@@ -14,6 +14,7 @@ const groups: Record<string, string> = {
   Workflow: 'argoproj.io/v1alpha1',
   CronWorkflow: 'argoproj.io/v1alpha1',
   WorkflowTaskResult: 'argoproj.io/v1alpha1',
+  ClusterWorkflowTemplate: 'argoproj.io/v1alpha1',
   WorkflowTemplate: 'argoproj.io/v1alpha1',
   Role: 'rbac.authorization.k8s.io/v1',
   RoleBinding: 'rbac.authorization.k8s.io/v1',

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { installPackages } from '@belay/sandbox';
 import { outputOf, type CommandLine, type Launch, type Running } from '../harness/command.ts';
-import { ControlPlane } from './control-plane.ts';
+import { bridge } from './bridge.ts';
+import { ControlPlane, port } from './control-plane.ts';
 import { Enclosure } from './enclosure.ts';
 import { importArchive, importImage, type Image } from './images.ts';
 import { joinNode } from './kubelet.ts';
-import { furnish } from './machine.ts';
+import { furnish, network } from './machine.ts';
 import { checkRequirements } from './requirements.ts';
 import { startRuntime } from './runtime.ts';
 
@@ -30,6 +31,8 @@ export interface NodeCluster {
   killApiServer(): Promise<void>;
   /** Starts it again, and waits until it is ready. */
   startApiServer(): Promise<void>;
+  /** A kubeconfig for programs outside, through a relay on loopback. */
+  bridge(): Promise<string>;
   /** What it takes to run one more API server on the node's network. The command reads files in `folder`. */
   planApiServer(port: number): Promise<{ readonly command: CommandLine; readonly kubeconfig: string }>;
   /** Ends every process and removes every file. This also happens when this process ends, however it does. */
@@ -67,9 +70,11 @@ export async function startNodeCluster(): Promise<NodeCluster> {
     importArchive: (path) => importArchive(enclosure, path),
     killApiServer: () => controlPlane.killApiServer(),
     startApiServer: () => controlPlane.startApiServer(),
-    planApiServer: async (port) => ({
-      command: [join(servers, 'kube-apiserver'), ...controlPlane.apiServerFlags(port)],
-      kubeconfig: await controlPlane.kubeconfigFor(port),
+    bridge: async () =>
+      controlPlane.kubeconfigFor(await bridge(enclosure, network.nodeAddress, port), 'localhost'),
+    planApiServer: async (other) => ({
+      command: [join(servers, 'kube-apiserver'), ...controlPlane.apiServerFlags(other)],
+      kubeconfig: await controlPlane.kubeconfigFor(other),
     }),
     stop: () => enclosure.close(),
   };

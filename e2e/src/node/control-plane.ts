@@ -7,7 +7,7 @@ import type { Daemon, Enclosure } from './enclosure.ts';
 import { network } from './machine.ts';
 
 const etcdUrl = 'http://127.0.0.1:2379';
-const port = 6443;
+export const port = 6443;
 
 export interface Programs {
   /** The folder that holds etcd and Kubernetes' servers. */
@@ -101,9 +101,9 @@ export class ControlPlane {
     ];
   }
 
-  async kubeconfigFor(securePort: number): Promise<string> {
+  async kubeconfigFor(securePort: number, host: string = network.nodeAddress): Promise<string> {
     const path = join(this.#enclosure.folder, `kubeconfig-${securePort}`);
-    const server = `https://${network.nodeAddress}:${securePort}`;
+    const server = `https://${host}:${securePort}`;
     const kubeconfig = {
       apiVersion: 'v1',
       kind: 'Config',
