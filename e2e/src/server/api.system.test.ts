@@ -15,8 +15,7 @@ import { address, call, cluster, controller, document, node, openSite } from './
 const idle = inTurn({ wait: pause });
 
 /** The first result of a stream of JSON lines. */
-async function firstOf(path: string, token: string) {
-  const response = await fetch(address + path, { headers: { authorization: `Bearer ${token}` } });
+async function firstIn(response: Response) {
   let text = '';
   for await (const piece of response.body?.pipeThrough(new TextDecoderStream()) ?? [])
     if ((text += piece).includes('\n')) break;
@@ -78,11 +77,13 @@ describe.concurrent('Kubernetes decides who may do what', () => {
       }),
     );
     const { id } = nodeOf(await site.reaches('it', 'wait'), 'wait');
-    const path = `/belay/v1/workflows/${site.namespace}/it/waits?nodes=${id}`;
-    expect((await firstOf(path, site.token)).objects[0].verdict.success).toEqual([
+    const url = `${address}/belay/v1/workflows/${site.namespace}/it/waits?nodes=${id}`;
+    const seenBy = async (token: string) =>
+      firstIn(await fetch(url, { headers: { authorization: `Bearer ${token}` } }));
+    expect((await seenBy(site.token)).objects[0].verdict.success).toEqual([
       { text: 'data.word == other', holds: false, seen: 'a hidden value' },
     ]);
-    expect(await firstOf(path, await site.account(['get'], ['workflows']))).toMatchObject({
+    expect(await seenBy(await site.account(['get'], ['workflows']))).toMatchObject({
       objects: [],
       problem: expect.stringContaining('forbidden'),
     });
@@ -123,7 +124,7 @@ test('what is wrong with a request is said', async () => {
     ['POST /api/v1/workflows/{ns}', ' '.repeat(4 * 2 ** 20 + 1), 413, 'limit of 4194304 bytes'],
     ['/api/v1/workflows/{ns}?listOptions.limit=many', undefined, 400, 'whole number'],
     ['/api/v1/workflows/{ns}?listOptions.continue=7', undefined, 400, 'listOptions.continue'],
-    ['/api/v1/workflows/{ns}?listOptions.labelSelector=(', undefined, 400, 'parse'],
+    ['/api/v1/workflows/{ns}?listOptions.labelSelector=(', undefined, 400, "found '('"],
     ['/api/v1/workflows/{ns}/absent', undefined, 404, 'not found'],
     ['/api/v1/workflows/{ns}/..%2Fsecrets', undefined, 400, '../secrets'],
     ['/belay/v1/releases/{ns}/absent', undefined, 404, 'no such release'],
@@ -242,14 +243,18 @@ test('belay dashboard serves only whoever has its secret, and no other site', as
   expect((await running.ended).status).toBe(0);
 });
 
-test('a stream ends when the API server goes, and requests wait for its return', async () => {
+test('requests and streams outlast an outage, but for a stream that asks to end', async () => {
   const site = await openSite();
-  const stream = await fetch(`${address}/api/v1/workflow-events/${site.namespace}`, {
-    headers: { authorization: `Bearer ${site.token}` },
-  });
+  const open = (query: string) =>
+    fetch(`${address}/api/v1/workflow-events/${site.namespace}${query}`, {
+      headers: { authorization: `Bearer ${site.token}` },
+    });
+  const [lasting, ending] = await Promise.all([open(''), open('?endOnOutage=true')]);
   await node.killApiServer();
   const listing = site.call('/api/v1/workflows/{ns}');
-  expect(JSON.parse(await stream.text()).error.http_code).toBe(503);
+  expect(JSON.parse(await ending.text()).error.http_code).toBe(503);
   await node.startApiServer();
-  expect([200, 403]).toContain((await listing).status);
+  await site.submit('after', idle);
+  expect((await firstIn(lasting)).object.metadata.name).toBe('after');
+  expect([200, 504]).toContain((await listing).status);
 });

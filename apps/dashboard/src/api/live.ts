@@ -42,9 +42,9 @@ async function follow<T>(
       return;
     } catch (thrown) {
       const failure = Failure.from(thrown);
-      // The API server ends every watch now and then, and that is no news.
+      // A proxy cuts long connections now and then, and that is no news.
       const hadLasted = Date.now() - began > 60_000;
-      if (!hadLasted || !failure.willPass) tell({ failure });
+      if (!hadLasted || !failure.willPass || failure.status === 503) tell({ failure });
       if (!failure.willPass) return;
       if (hadLasted) failures = 0;
     } finally {

@@ -77,9 +77,15 @@ function Finding({
       <Facts
         facts={[
           ['Diagnosis', reason],
-          ['Remedy', remedy],
+          ['Remedy', remedy && withCommands(remedy)],
         ]}
       />
     </article>
   );
+}
+
+/** A remedy gives each command after a colon. One click selects the whole of it. */
+function withCommands(remedy: string): VNode {
+  const parts = remedy.split(/(?<=: )((?:belay|helm|kubectl) [^;]+);? ?/);
+  return <>{parts.map((part, index) => (index % 2 === 1 ? <code class="command">{part}</code> : part))}</>;
 }

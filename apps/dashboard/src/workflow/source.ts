@@ -16,7 +16,10 @@ export async function* statesOf(
   workflow: WorkflowName,
   signal: AbortSignal,
 ): AsyncGenerator<shapes.Workflow> {
-  const search = searchOf({ 'listOptions.fieldSelector': `metadata.name=${workflow.name}` });
+  const search = searchOf({
+    'listOptions.fieldSelector': `metadata.name=${workflow.name}`,
+    endOnOutage: 'true',
+  });
   try {
     for await (const events of watch(
       path`api/v1/workflow-events/${workflow.namespace}` + search,

@@ -53,7 +53,7 @@ export function WorkflowList({ address }: { address: Address }): VNode {
             name="labels"
             defaultValue={labels}
             aria-label="Labels"
-            placeholder="Labels: team=a,env!=dev"
+            placeholder="Labels: team=a"
           />
           <button>Filter</button>
         </form>

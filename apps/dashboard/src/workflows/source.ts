@@ -46,7 +46,10 @@ export async function* pagesOf(
     yield page;
 
     const watching = new AbortController();
-    const since = search('result.object.', { 'listOptions.resourceVersion': metadata.resourceVersion });
+    const since = search('result.object.', {
+      'listOptions.resourceVersion': metadata.resourceVersion,
+      endOnOutage: 'true',
+    });
     const url = path`api/v1/workflow-events/${namespace}` + since;
     try {
       for await (const events of watch(

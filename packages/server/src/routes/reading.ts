@@ -6,7 +6,7 @@ import type { EventStream } from '../stream.ts';
 import { Fields } from '../workflows/fields.ts';
 import { list } from '../workflows/listing.ts';
 import { allOf, nameOf, ofThisInstance, workflowOf } from '../workflows/store.ts';
-import { listOf, paging, queryTime, selectors, text, workflow } from './shapes.ts';
+import { listOf, paging, queryFlag, queryTime, selectors, text, workflow } from './shapes.ts';
 
 const nameTests = {
   Exact: (name: string, given: string) => name === given,
@@ -24,7 +24,13 @@ const listQuery = z.object({
   finishedBefore: queryTime,
 });
 
-const watchQuery = z.object({ ...selectors, 'listOptions.resourceVersion': text, fields: text });
+const watchQuery = z.object({
+  ...selectors,
+  'listOptions.resourceVersion': text,
+  fields: text,
+  /** For a client that would rather know. Otherwise the stream outlasts an outage, and `argo wait` with it. */
+  endOnOutage: queryFlag,
+});
 
 export const readingRoutes: readonly Route[] = [
   route(
@@ -109,6 +115,9 @@ async function watch(
     ...options,
     version: version ?? '0',
     onOpen: () => events.open(),
+    onRetry: (error) => {
+      if (query.endOnOutage) throw error;
+    },
   })) {
     if (type !== 'BOOKMARK') await events.send({ type, object: await fields.of(object) });
   }

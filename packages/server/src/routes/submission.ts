@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { formatPath, objectAt, textAt, type JsonObject } from '@belay/core';
+import { hasStatus } from '@belay/kube';
 import { expanded, fitted, podValidators, statusOf, templatesIn } from '@belay/runner';
 import { readWorkflow, resubmitted, specOver, submitted, withOptions } from '@belay/workflow';
 import * as z from 'zod/mini';
@@ -148,17 +149,25 @@ async function check(
 ): Promise<void> {
   const [own, defaults] = [objectAt(document, 'spec'), site.defaultSpec];
   const spec = own && defaults && !own.workflowTemplateRef ? specOver(defaults, own) : own;
+  const find = templatesIn(client, namespace, { signal });
+  let forbidden: unknown;
   const { problems } = await readWorkflow(
     { ...document, spec, status: undefined },
     {
       strict: purpose === 'lint',
       aboutToRun: purpose === 'run',
       validators: podValidators,
-      find: templatesIn(client, namespace, { signal }),
+      find: (source) =>
+        find(source).catch((error: unknown) => {
+          if (hasStatus(error, 401, 403)) forbidden ??= error;
+          throw error;
+        }),
       stored: (await statusOf(document)).status,
       defaults,
     },
   );
+  // A template that the caller may not read is no fault of the workflow's.
+  if (forbidden) throw forbidden;
   const errors = problems.filter(({ severity }) => severity === 'error');
   const shown = errors
     .slice(0, 20)
