@@ -25,7 +25,7 @@ test('the limits on files are stated', () => {
   );
 });
 
-test.for(['run', 'wait', 'lint', 'releases', 'recover', 'upgrade', 'certs check', 'certs rotate'])(
+test.for(['run', 'wait', 'lint', 'releases', 'recover', 'upgrade', 'certs check', 'certs rotate', 'dashboard'])(
   'every option of belay %s is in the manual',
   async (command) => {
     const { stdout } = await belay([...command.split(' '), '--help']);

@@ -51,6 +51,18 @@ describe.for(helmMajors)('with Helm %i', (major) => {
   });
 
   test.for([
+    { values: 'server.insecure=false', services: 0, flags: [] },
+    { values: 'server.insecure=true', services: 1, flags: ['--insecure'] },
+    { values: 'server.tlsSecret=tls', services: 1, flags: ['--tls-cert', '--tls-key', 'HTTPS'] },
+  ])('$values gives the API $services Service', async ({ values, services, flags }) => {
+    const text = await render(values);
+    expect(parseYaml(text).filter(({ value }) => textAt(value, 'kind') === 'Service')).toHaveLength(services);
+    expect([...new Set(text.match(/--insecure|--tls-\w+|HTTPS/g))]).toEqual(flags);
+  });
+
+  test.for([
+    { values: 'server.insecure=true,server.tlsSecret=tls', names: 'both set' },
+    { values: 'server.serviceType=LoadBalancer', names: 'would expose' },
     { values: 'pullSecrets.readAll=true,pullSecrets.names={a}', names: 'both set' },
     { values: 'resourceSteps=never', names: 'resourceSteps' },
     { values: 'instanceID=typo', names: 'instanceID' },
