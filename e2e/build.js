@@ -1,11 +1,12 @@
 import { bundle } from '../scripts/bundle.js';
 
 await bundle({
+  external: ['playwright-core'],
   entryPoints: {
     bench: 'src/bench/main.ts',
     conformance: 'src/conformance/main.ts',
+    endurance: 'src/endurance/main.ts',
     images: 'src/images/main.ts',
-    'pod-timer': 'src/pods/timer.ts',
     soak: 'src/soak/main.ts',
   },
 });

@@ -5,11 +5,13 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { installPackages, startSandbox } from '@belay/sandbox';
 import { controller } from './controller.ts';
+import { dashboard } from './dashboard.ts';
 import { describe, meetsTarget, type Benchmark } from './measure.ts';
-import { pods } from './pods.ts';
+import { againstArgo, pods } from './pods.ts';
 import { listing } from './releases.ts';
+import { amongFinished, burst, fanOut, waitsOfFew, waitsOfMany } from './scale.ts';
 import { healthyUpgrade, retry } from './upgrades.ts';
-import { againstKubectl, growth } from './workflows.ts';
+import { againstKubectl, growth, help } from './workflows.ts';
 
 const benchmarks: Readonly<Record<string, Benchmark>> = {
   kubectl: againstKubectl,
@@ -19,6 +21,14 @@ const benchmarks: Readonly<Record<string, Benchmark>> = {
   releases: listing,
   controller,
   pods,
+  argo: againstArgo,
+  burst,
+  waits: waitsOfMany,
+  'wide-waits': waitsOfFew,
+  'fan-out': fanOut,
+  finished: amongFinished,
+  help,
+  dashboard,
 };
 
 const wanted = process.argv.slice(2);

@@ -19,18 +19,18 @@ export interface Bench {
   readonly env?: Environment | undefined;
 }
 
-export type Benchmark = (bench: Bench) => AsyncGenerator<Comparison | Count>;
+export type Benchmark = (bench: Bench) => AsyncGenerator<Result>;
+export type Result = Comparison | Count;
 
 export interface Timing {
   readonly label: string;
   readonly milliseconds: number;
 }
 
+type Bound = { readonly atLeast: number } | { readonly atMost: number };
+
 /** A bound on the ratio of two times, or on the milliseconds by which the first exceeds the second. */
-export type Target =
-  | { readonly atLeast: number }
-  | { readonly atMost: number }
-  | { readonly atMostLonger: number };
+export type Target = Bound | { readonly atMostLonger: number };
 
 export interface Comparison {
   readonly title: string;
@@ -43,30 +43,46 @@ export interface Comparison {
 export interface Count {
   readonly title: string;
   readonly count: number;
-  readonly target: { readonly atMost: number };
+  readonly target: Bound;
 }
 
-export function meetsTarget(result: Comparison | Count): boolean {
-  if ('count' in result) return result.count <= result.target.atMost;
+export function ratio(title: string, [first, second]: readonly [number, number], target: Bound): Count {
+  return { title: `${title}, ${first.toFixed(0)} / ${second.toFixed(0)}`, count: first / second, target };
+}
+
+function isWithin(value: number, bound: Bound): boolean {
+  return 'atLeast' in bound ? value >= bound.atLeast : value <= bound.atMost;
+}
+
+function inWords(bound: Bound): string {
+  return 'atLeast' in bound ? `at least ${bound.atLeast}` : `at most ${bound.atMost}`;
+}
+
+export function meetsTarget(result: Result): boolean {
+  if ('count' in result) return isWithin(result.count, result.target);
   const { first, second, target } = result;
   if ('atMostLonger' in target) return first.milliseconds - second.milliseconds <= target.atMostLonger;
-  const ratio = first.milliseconds / second.milliseconds;
-  return 'atLeast' in target ? ratio >= target.atLeast : ratio <= target.atMost;
+  return isWithin(first.milliseconds / second.milliseconds, target);
 }
 
-export function describe(comparison: Comparison | Count): string {
+export function describe(comparison: Result): string {
   const verdict = meetsTarget(comparison) ? 'met' : 'MISSED';
   if ('count' in comparison)
-    return `${comparison.title}: ${comparison.count.toFixed(2)} (at most ${comparison.target.atMost}: ${verdict})`;
+    return `${comparison.title}: ${comparison.count.toFixed(2)} (${inWords(comparison.target)}: ${verdict})`;
   const { title, first, second, target } = comparison;
   const times = [first, second].map(({ label, milliseconds }) => `${label} ${formatDuration(milliseconds)}`);
   if ('atMostLonger' in target) {
     const seconds = ((first.milliseconds - second.milliseconds) / 1000).toFixed(2);
     return `${title}: ${times.join(' - ')} = ${seconds}s (at most ${target.atMostLonger / 1000}s: ${verdict})`;
   }
-  const ratio = first.milliseconds / second.milliseconds;
-  const bound = 'atLeast' in target ? `at least ${target.atLeast}` : `at most ${target.atMost}`;
-  return `${title}: ${times.join(' / ')} = ${ratio.toFixed(ratio < 2 ? 2 : 1)} (${bound}: ${verdict})`;
+  const quotient = first.milliseconds / second.milliseconds;
+  return `${title}: ${times.join(' / ')} = ${quotient.toFixed(quotient < 2 ? 2 : 1)} (${inWords(target)}: ${verdict})`;
+}
+
+export async function timeOf(work: () => Promise<unknown>): Promise<number> {
+  const startedAt = performance.now();
+  await work();
+  return performance.now() - startedAt;
 }
 
 /** Times each piece of work in turn, `rounds` times over, and gives each one's median. */
@@ -76,11 +92,7 @@ export async function medians(
 ): Promise<number[]> {
   const times = works.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
-    for (const [index, work] of works.entries()) {
-      const startedAt = performance.now();
-      await work();
-      times[index]?.push(performance.now() - startedAt);
-    }
+    for (const [index, work] of works.entries()) times[index]?.push(await timeOf(work));
   }
   return times.map((series) => series.toSorted((a, b) => a - b)[Math.floor(rounds / 2)] ?? NaN);
 }
