@@ -5,7 +5,9 @@ import { expect, test } from 'vitest';
 import { belay, root } from './belay.fixture.ts';
 
 const read = (path: string) => readFileSync(join(root, path), 'utf8');
-const pages = readdirSync(join(root, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
+const pages = readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' }).flatMap((name) =>
+  name.endsWith('.md') ? `docs/${name}` : [],
+);
 const statuses = { work: '1', input: '2', other: '3' };
 
 test('the table of errors is the catalogue', () => {
@@ -25,17 +27,25 @@ test('the limits on files are stated', () => {
   );
 });
 
-test.for(['run', 'wait', 'lint', 'releases', 'recover', 'upgrade', 'certs check', 'certs rotate', 'dashboard'])(
-  'every option of belay %s is in the manual',
-  async (command) => {
-    const { stdout } = await belay([...command.split(' '), '--help']);
-    const options = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[-\w]+)/gm)].map(([, option = '']) => option);
-    expect(options).toContain('--kubeconfig');
-    expect(
-      options.filter((option) => option !== '--help' && !pages.some((page) => read(page).includes(option))),
-    ).toEqual([]);
-  },
-);
+test.for([
+  'run',
+  'wait',
+  'lint',
+  'releases',
+  'recover',
+  'upgrade',
+  'certs check',
+  'certs rotate',
+  'dashboard',
+])('every option of belay %s is in the manual', async (command) => {
+  const { stdout } = await belay([...command.split(' '), '--help']);
+  const options = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[-\w]+)/gm)].map(([, option = '']) => option);
+  expect(options).toContain('--kubeconfig');
+  expect(stdout).toMatch(new RegExp(`Examples:\\n.*belay ${command}`));
+  expect(
+    options.filter((option) => option !== '--help' && !pages.some((page) => read(page).includes(option))),
+  ).toEqual([]);
+});
 
 test('the README lists every page, and no link is broken', () => {
   expect(pages.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
@@ -45,4 +55,20 @@ test('the README lists every page, and no link is broken', () => {
     ),
   );
   expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+});
+
+test('every link to a section finds its heading', () => {
+  const anchorsOf = (page: string) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title = '']) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\(([\w./-]*)#([^)]+)\)/g)]
+      .filter(([, file, anchor = '']) => !anchorsOf(file ? join(dirname(page), file) : page).includes(anchor))
+      .map(([link]) => `${page} ${link}`),
+  );
+  expect(broken).toEqual([]);
 });

@@ -4,10 +4,23 @@ import { addressIn, linkTo, sections } from './address.ts';
 
 test('any names come back from their link unchanged', () => {
   const text = fc.string({ minLength: 1, unit: 'grapheme' }).filter((each) => !/^\.\.?$/.test(each));
-  const address = fc.record({ section: fc.constantFrom(...sections), namespace: text, name: text, query: fc.record({ step: text }) });
-  fc.assert(fc.property(address, (given) => { expect(addressIn(linkTo(given))).toEqual(given); }), { seed: 1 });
+  const address = fc.record({
+    section: fc.constantFrom(...sections),
+    namespace: text,
+    name: text,
+    query: fc.record({ step: text }),
+  });
+  fc.assert(
+    fc.property(address, (given) => {
+      expect(addressIn(linkTo(given))).toEqual(given);
+    }),
+    { seed: 1 },
+  );
 });
 
-test.for(['', '#/secrets/a', '#/workflows/%zz', '#/workflows/../a', '#/workflows/a/%2E%2E'])("'%s' names no view", (fragment) => {
-  expect(addressIn(fragment)).toBeUndefined();
-});
+test.for(['', '#/secrets/a', '#/workflows/%zz', '#/workflows/../a', '#/workflows/a/%2E%2E'])(
+  "'%s' names no view",
+  (fragment) => {
+    expect(addressIn(fragment)).toBeUndefined();
+  },
+);

@@ -3,7 +3,11 @@ import { instanceLabel, type Stage } from '../harness/stage.ts';
 import { configMap, workflow } from './specs.ts';
 
 /** A client with no engine: the creates of a chain like `model`, each with one update that adds the same nodes. */
-export async function bareChain({ client, workflows, configMaps }: Stage, name: string, model: JsonObject): Promise<void> {
+export async function bareChain(
+  { client, workflows, configMaps }: Stage,
+  name: string,
+  model: JsonObject,
+): Promise<void> {
   const nodes = Object.entries(objectAt(model, 'status', 'nodes') ?? {});
   const size = (nodes.length - 1) / 2;
   let object = await client.create(workflows, workflow(name, { size, labels: { [instanceLabel]: 'bare' } }));

@@ -21,17 +21,34 @@ export async function* dashboard({ sandbox }: Bench): AsyncGenerator<Result> {
     await page.evaluate('new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)))');
   };
 
-  await stage.client.create(stage.workflows, workflow('wide', { size: 1000, atOnce: true, step: creating('waiting') }));
+  await stage.client.create(
+    stage.workflows,
+    workflow('wide', { size: 1000, atOnce: true, step: creating('waiting') }),
+  );
   const draw = (): Promise<void> => open('/wide', "document.querySelectorAll('.step.busy').length > 1000");
   await draw();
   await sleep(3000);
   const [drawn = NaN] = await medians(5, draw);
-  yield { title: 'Milliseconds to load the page and draw 1,000 steps', count: drawn, target: { atMost: 2000 } };
-  yield { title: 'The longest wait for a frame as they end, in milliseconds', count: await longestFrame(stage, page), target: { atMost: 200 } };
+  yield {
+    title: 'Milliseconds to load the page and draw 1,000 steps',
+    count: drawn,
+    target: { atMost: 2000 },
+  };
+  yield {
+    title: 'The longest wait for a frame as they end, in milliseconds',
+    count: await longestFrame(stage, page),
+    target: { atMost: 200 },
+  };
 
   await inBulk(4999, (index) => stage.client.create(stage.workflows, finishedWorkflow(`old-${index}`)));
-  const [listed = NaN] = await medians(5, () => open('', "document.body.innerText.includes('50 shown, 4,950 older')"));
-  yield { title: 'Milliseconds to load the first page of 5,000 workflows', count: listed, target: { atMost: 2000 } };
+  const [listed = NaN] = await medians(5, () =>
+    open('', "document.body.innerText.includes('50 shown, 4,950 older')"),
+  );
+  yield {
+    title: 'Milliseconds to load the first page of 5,000 workflows',
+    count: listed,
+    target: { atMost: 2000 },
+  };
   const turned = await timeOf(async () => {
     await page.getByRole('link', { name: 'Older' }).click();
     await page.getByText('4,900 older').waitFor();
@@ -50,6 +67,9 @@ async function longestFrame({ client, configMaps }: Stage, page: Page): Promise<
     return longest;
   })()`);
   for (let index = 0; index < 1000; index++)
-    await Promise.all([client.patch({ ...configMaps, name: `wide-${index}` }, 'merge', { data: { state: 'ready' } }), sleep(20)]);
+    await Promise.all([
+      client.patch({ ...configMaps, name: `wide-${index}` }, 'merge', { data: { state: 'ready' } }),
+      sleep(20),
+    ]);
   return Number(await longest);
 }

@@ -98,7 +98,7 @@ export async function medians(
 }
 
 /** Starts a whole process against the sandbox. */
-export function start({ sandbox, folder, env }: Bench, command: CommandLine): Running {
+function start({ sandbox, folder, env }: Bench, command: CommandLine): Running {
   return startCommand(command, { env: { KUBECACHEDIR: folder, ...env, KUBECONFIG: sandbox.kubeconfig } });
 }
 

@@ -9,8 +9,11 @@ const container = { name: 'main', image: busyboxImage, command: ['true'] };
 const resources: Shape = { size: 20 };
 const containers: Shape = { size: 10, step: { container } };
 
-async function* onNode(measure: (stage: Stage, cluster: NodeCluster) => AsyncGenerator<Result>): AsyncGenerator<Result> {
-  if (process.getuid?.() !== 0) return void process.stdout.write('LEFT OUT: a cluster with a node needs root.\n');
+async function* onNode(
+  measure: (stage: Stage, cluster: NodeCluster) => AsyncGenerator<Result>,
+): AsyncGenerator<Result> {
+  if (process.getuid?.() !== 0)
+    return void process.stdout.write('LEFT OUT: a cluster with a node needs root.\n');
   const cluster = await startNodeCluster();
   try {
     using stage = await openStage(await cluster.bridge());
@@ -27,7 +30,11 @@ const run = (stage: Stage, shape: Shape): Promise<void> => runToEnd(stage, workf
 
 export function pods(): AsyncGenerator<Result> {
   return onNode(async function* (stage) {
-    const [ours = NaN, bare = NaN] = await medians(3, () => run(stage, containers), () => barePods(stage));
+    const [ours = NaN, bare = NaN] = await medians(
+      3,
+      () => run(stage, containers),
+      () => barePods(stage),
+    );
     yield {
       title: '10 sequential container steps',
       first: { label: 'controller', milliseconds: ours },
@@ -47,13 +54,18 @@ async function barePods({ client }: Stage): Promise<void> {
     const name = `bare-${made++}`;
     const spec = { restartPolicy: 'Never', containers: [container] };
     const from = await client.create(collection, { apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec });
-    for await (const pod of client.follow({ ...collection, name }, { from, signal: AbortSignal.timeout(600_000) })) if (hasEnded(pod)) break;
+    for await (const pod of client.follow(
+      { ...collection, name },
+      { from, signal: AbortSignal.timeout(600_000) },
+    ))
+      if (hasEnded(pod)) break;
   }
 }
 
 export async function* againstArgo(): AsyncGenerator<Result> {
   const folder = argoFolder;
-  if (folder === undefined) return void process.stdout.write('LEFT OUT: beside Argo, since ARGO_FOLDER is not set.\n');
+  if (folder === undefined)
+    return void process.stdout.write('LEFT OUT: beside Argo, since ARGO_FOLDER is not set.\n');
   yield* onNode(async function* (stage, cluster) {
     await installArgo(cluster, folder);
     const labels = { [instanceLabel]: 'argo' };
@@ -65,7 +77,10 @@ export async function* againstArgo(): AsyncGenerator<Result> {
     ];
     for (const isTuned of [true, false]) {
       const argo = await startArgo(cluster, folder, { isTuned, settings: { instanceID: 'argo' } });
-      await Promise.race([run(stage, { size: 1, labels }), argo.ended.then(({ stderr }) => Promise.reject(new Error(stderr)))]);
+      await Promise.race([
+        run(stage, { size: 1, labels }),
+        argo.ended.then(({ stderr }) => Promise.reject(new Error(stderr))),
+      ]);
       for (const { title, shape, ours, atLeast } of works) {
         const milliseconds = await timeOf(() => run(stage, { ...shape, labels }));
         const first = { label: isTuned ? 'tuned Argo' : 'Argo with its defaults', milliseconds };

@@ -12,10 +12,17 @@ import { creating, finishedWorkflow, workflow } from './specs.ts';
 /** Resolves to how many succeeded, once `count` workflows have ended. */
 async function successesAmong({ client, workflows }: Stage, count: number): Promise<number> {
   const phases = new Map<string | undefined, string | undefined>();
-  const options = { labelSelector: `${completed}=true`, metadataOnly: true, signal: AbortSignal.timeout(900_000) };
+  const options = {
+    labelSelector: `${completed}=true`,
+    metadataOnly: true,
+    signal: AbortSignal.timeout(900_000),
+  };
   for await (const news of client.track(workflows, options)) {
     for (const object of news.type === 'listed' ? news.objects : [news.object])
-      phases.set(textAt(object, 'metadata', 'name'), textAt(object, 'metadata', 'labels', 'workflows.argoproj.io/phase'));
+      phases.set(
+        textAt(object, 'metadata', 'name'),
+        textAt(object, 'metadata', 'labels', 'workflows.argoproj.io/phase'),
+      );
     if (phases.size >= count) break;
   }
   return [...phases.values()].filter((phase) => phase === 'Succeeded').length;
@@ -38,13 +45,21 @@ export async function* burst({ sandbox }: Bench): AsyncGenerator<Result> {
   const bare = await rateOf(() => inBulk(count, (index) => bareChain(stage, `bare-${index}`, model)));
   let succeeded = 0;
   const ours = await rateOf(async () => {
-    const submitting = inBulk(count, (index) => client.create(workflows, workflow(`burst-${index}`, { size: 3 })));
+    const submitting = inBulk(count, (index) =>
+      client.create(workflows, workflow(`burst-${index}`, { size: 3 })),
+    );
     [succeeded] = await Promise.all([successesAmong(stage, count), submitting]);
   });
   const { items } = await client.list(configMaps, { metadataOnly: true });
   const made = items.filter((item) => textAt(item, 'metadata', 'name')?.startsWith('burst-')).length;
-  yield ratio('Writes a second of 1,000 three-step workflows at once, against bare requests', [ours, bare], { atLeast: 0.5 });
-  yield { title: 'Those that failed, and objects too many or too few', count: count - succeeded + Math.abs(3 * count - made), target: { atMost: 0 } };
+  yield ratio('Writes a second of 1,000 three-step workflows at once, against bare requests', [ours, bare], {
+    atLeast: 0.5,
+  });
+  yield {
+    title: 'Those that failed, and objects too many or too few',
+    count: count - succeeded + Math.abs(3 * count - made),
+    target: { atMost: 0 },
+  };
 }
 
 export const waitsOfMany = (bench: Bench): AsyncGenerator<Result> => waits(bench, 5000, 1);
@@ -57,21 +72,38 @@ async function* waits({ sandbox }: Bench, count: number, size: number): AsyncGen
   const watches = await configMapWatches(client);
   const shape = { size, atOnce: true, step: creating('waiting') };
   await inBulk(count, (index) => client.create(workflows, workflow(`wait-${index}`, shape)));
-  for (let [before, now] = [-1, 0]; now !== before; [before, now] = [now, await writesSoFar(client)]) await sleep(5000);
+  for (let [before, now] = [-1, 0]; now !== before; [before, now] = [now, await writesSoFar(client)])
+    await sleep(5000);
 
   const reads = await readsSoFar(client);
   await sleep(40_000);
   const title = `With ${count} × ${size} waits`;
-  yield { title: `${title}, reads in 40 s`, count: (await readsSoFar(client)) - reads, target: { atMost: 0 } };
-  yield { title: `${title}, watches`, count: (await configMapWatches(client)) - watches, target: { atMost: 1 } };
+  yield {
+    title: `${title}, reads in 40 s`,
+    count: (await readsSoFar(client)) - reads,
+    target: { atMost: 0 },
+  };
+  yield {
+    title: `${title}, watches`,
+    count: (await configMapWatches(client)) - watches,
+    target: { atMost: 1 },
+  };
   yield { title: `${title}, MB now`, count: megabytesOf(controller.child.pid).now, target: { atMost: 300 } };
-  yield { title: `${title}, MB at the peak`, count: megabytesOf(controller.child.pid).peak, target: { atMost: 300 } };
+  yield {
+    title: `${title}, MB at the peak`,
+    count: megabytesOf(controller.child.pid).peak,
+    target: { atMost: 300 },
+  };
 
   await inBulk(count * size, (index) => {
     const name = `wait-${Math.floor(index / size)}-${index % size}`;
     return client.patch({ ...configMaps, name }, 'merge', { data: { state: 'ready' } });
   });
-  yield { title: `${title}, workflows that then failed`, count: count - (await successesAmong(stage, count)), target: { atMost: 0 } };
+  yield {
+    title: `${title}, workflows that then failed`,
+    count: count - (await successesAmong(stage, count)),
+    target: { atMost: 0 },
+  };
 }
 
 export async function* fanOut(bench: Bench): AsyncGenerator<Result> {
@@ -88,12 +120,15 @@ export async function* fanOut(bench: Bench): AsyncGenerator<Result> {
     const running = startBelay(bench, ['run', file]);
     const time = timeOf(() => outputOf(running));
     let peak = 0;
-    for (; isRunning(running.child); await sleep(20)) peak = Math.max(peak, megabytesOf(running.child.pid).peak);
+    for (; isRunning(running.child); await sleep(20))
+      peak = Math.max(peak, megabytesOf(running.child.pid).peak);
     return [await time, peak];
   };
   for (const [place, run] of Object.entries({ 'the controller': inController, 'belay run': inCli })) {
     const [small, large] = [await run(500), await run(5000)];
-    yield ratio(`Milliseconds of a fan-out of 5,000 against 500, in ${place}`, [large[0], small[0]], { atMost: 12 });
+    yield ratio(`Milliseconds of a fan-out of 5,000 against 500, in ${place}`, [large[0], small[0]], {
+      atMost: 12,
+    });
     yield ratio(`Peak MB of the same`, [large[1], small[1]], { atMost: 12 });
   }
 }
@@ -110,6 +145,10 @@ export async function* amongFinished({ sandbox }: Bench): AsyncGenerator<Result>
   await inBulk(10_000, (index) => stage.client.create(stage.workflows, finishedWorkflow(`old-${index}`)));
   const after = await measure();
   // The margin is the noise between two runs.
-  yield ratio('Milliseconds of 20 steps among 10,000 finished workflows, against none', [after[0], before[0]], { atMost: 1.2 });
+  yield ratio(
+    'Milliseconds of 20 steps among 10,000 finished workflows, against none',
+    [after[0], before[0]],
+    { atMost: 1.2 },
+  );
   yield ratio("The controller's peak MB in the same", [after[1], before[1]], { atMost: 1.2 });
 }

@@ -4,7 +4,9 @@ import type { KubeClient } from '@belay/kube';
 async function sumOf(client: KubeClient, series: RegExp): Promise<number> {
   const metrics = await client.request({ path: '/metrics', accept: 'text/plain' });
   const lines = typeof metrics === 'string' ? metrics.split('\n') : [];
-  return lines.filter((line) => series.test(line)).reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+  return lines
+    .filter((line) => series.test(line))
+    .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }
 
 /** Of every kind that a workflow may cause. */

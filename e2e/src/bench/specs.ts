@@ -18,7 +18,10 @@ export interface Shape {
   readonly labels?: JsonObject;
 }
 
-export function workflow(name: string, { size, atOnce, step = creating('ready'), labels }: Shape): JsonObject {
+export function workflow(
+  name: string,
+  { size, atOnce, step = creating('ready'), labels }: Shape,
+): JsonObject {
   const calls = Array.from({ length: size }, (_, index) => ({
     name: `s${index}`,
     template: 'step',
@@ -28,12 +31,20 @@ export function workflow(name: string, { size, atOnce, step = creating('ready'),
     { name: 'main', steps: atOnce ? [calls] : calls.map((call) => [call]) },
     { name: 'step', inputs: { parameters: [{ name: 'index' }] }, ...step },
   ];
-  return { apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow', metadata: { name, labels }, spec: { entrypoint: 'main', templates } };
+  return {
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Workflow',
+    metadata: { name, labels },
+    spec: { entrypoint: 'main', templates },
+  };
 }
 
 /** As a controller leaves one. */
 export function finishedWorkflow(name: string): JsonObject {
   const labels = { 'workflows.argoproj.io/completed': 'true', 'workflows.argoproj.io/phase': 'Succeeded' };
   const times = { startedAt: '2024-03-05T15:00:00Z', finishedAt: '2024-03-05T15:00:09Z' };
-  return { ...workflow(name, { size: 3, labels }), status: { phase: 'Succeeded', progress: '3/3', ...times } };
+  return {
+    ...workflow(name, { size: 3, labels }),
+    status: { phase: 'Succeeded', progress: '3/3', ...times },
+  };
 }

@@ -90,7 +90,11 @@ export async function* growth(bench: Bench): AsyncGenerator<Comparison> {
 export async function* help(bench: Bench): AsyncGenerator<Comparison> {
   const empty = join(bench.folder, 'empty.js');
   await writeFile(empty, '');
-  const [ours = NaN, bare = NaN] = await medians(41, () => belay(bench, ['--help']), () => exec(bench, process.execPath, [empty]));
+  const [ours = NaN, bare = NaN] = await medians(
+    41,
+    () => belay(bench, ['--help']),
+    () => exec(bench, process.execPath, [empty]),
+  );
   yield {
     title: 'Start-up',
     first: { label: 'belay --help', milliseconds: ours },

@@ -12,7 +12,6 @@ const keyCommands = {
   'EC in PKCS#8': 'genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-384',
   Ed25519: 'genpkey -algorithm ED25519',
 };
-export const keyKinds = Object.keys(keyCommands);
 
 export const first = (pem: string) => new X509Certificate(pem);
 export const fingerprints = (pem: string) =>

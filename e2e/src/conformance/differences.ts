@@ -14,7 +14,10 @@ function factsOf(workflow: JsonObject | undefined): Map<string, string> {
   const outputsOf = (name: string, outputs: Json | undefined): [string, Json | undefined][] => [
     [`${name} result`, valueAt(outputs, 'result')],
     [`${name} exit code`, valueAt(outputs, 'exitCode')],
-    ...listAt(outputs, 'parameters').map((each): [string, Json | undefined] => [`${name} output ${textAt(each, 'name')}`, valueAt(each, 'value')]),
+    ...listAt(outputs, 'parameters').map((each): [string, Json | undefined] => [
+      `${name} output ${textAt(each, 'name')}`,
+      valueAt(each, 'value'),
+    ]),
   ];
   const facts: [string, Json | undefined][] = [
     ['phase', valueAt(workflow, 'status', 'phase')],
@@ -22,9 +25,14 @@ function factsOf(workflow: JsonObject | undefined): Map<string, string> {
   ];
   for (const node of Object.values(objectAt(workflow, 'status', 'nodes') ?? {})) {
     const name = textAt(node, 'name') ?? '';
-    facts.push([name, `${textAt(node, 'type')} ${textAt(node, 'phase')}`], ...outputsOf(name, valueAt(node, 'outputs')));
+    facts.push(
+      [name, `${textAt(node, 'type')} ${textAt(node, 'phase')}`],
+      ...outputsOf(name, valueAt(node, 'outputs')),
+    );
   }
   return new Map(
-    facts.flatMap(([key, value]) => (value === undefined ? [] : [[key.replaceAll(own, 'WF'), stringifyJson(value).replaceAll(own, 'WF')]])),
+    facts.flatMap(([key, value]) =>
+      value === undefined ? [] : [[key.replaceAll(own, 'WF'), stringifyJson(value).replaceAll(own, 'WF')]],
+    ),
   );
 }

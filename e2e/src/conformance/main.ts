@@ -25,9 +25,14 @@ const lint = await startCommand([process.execPath, belay, 'lint', folder]).ended
 process.stdout.write((lint.status === 0 ? '' : lint.stderr) + lint.stdout);
 
 const ours = await runSuite(suite);
-const wrong = [...ours].filter(([{ expected }, workflow]) => textAt(workflow, 'status', 'phase') !== expected);
-for (const [{ name, expected }, workflow] of wrong) say(`WRONG ${name}: expected ${expected}, got ${outcomeOf(workflow)}`);
-say(`${ours.size - wrong.length} of ${ours.size} ended as expected, in ${formatDuration(Date.now() - startedAt)}`);
+const wrong = [...ours].filter(
+  ([{ expected }, workflow]) => textAt(workflow, 'status', 'phase') !== expected,
+);
+for (const [{ name, expected }, workflow] of wrong)
+  say(`WRONG ${name}: expected ${expected}, got ${outcomeOf(workflow)}`);
+say(
+  `${ours.size - wrong.length} of ${ours.size} ended as expected, in ${formatDuration(Date.now() - startedAt)}`,
+);
 process.exitCode = wrong.length === 0 && ours.size > 0 && lint.status === 0 ? 0 : 1;
 
 if (argoFolder !== undefined) {

@@ -12,7 +12,10 @@ const atOnce = 12;
 const patience = 300_000;
 
 /** Each case's finished Workflow, or undefined if it did not end in time. Argo runs them if its folder is given. */
-export async function runSuite(suite: Suite, argoFolder?: string): Promise<Map<Case, JsonObject | undefined>> {
+export async function runSuite(
+  suite: Suite,
+  argoFolder?: string,
+): Promise<Map<Case, JsonObject | undefined>> {
   const cluster = await startNodeCluster();
   const client = new KubeClient(await loadAccess({ kubeconfig: await cluster.bridge() }));
   try {
@@ -30,14 +33,25 @@ export async function runSuite(suite: Suite, argoFolder?: string): Promise<Map<C
   }
 }
 
-async function prepare(cluster: NodeCluster, setup: readonly Json[], argoFolder: string | undefined): Promise<void> {
+async function prepare(
+  cluster: NodeCluster,
+  setup: readonly Json[],
+  argoFolder: string | undefined,
+): Promise<void> {
   const executor = argoFolder === undefined ? importExecutor(cluster) : installArgo(cluster, argoFolder);
   await Promise.all([importStandIns(cluster), executor, installCrds(cluster)]);
-  await cluster.kubectl('create clusterrolebinding steps --clusterrole=cluster-admin --group=system:serviceaccounts'.split(' '));
+  await cluster.kubectl(
+    'create clusterrolebinding steps --clusterrole=cluster-admin --group=system:serviceaccounts'.split(' '),
+  );
   await cluster.kubectl(['wait', 'serviceaccount/default', '--for=create']);
   if (setup.length > 0) await send(cluster, 'create', setup);
   if (argoFolder === undefined) {
-    await cluster.kubectl(['create', 'configmap', 'settings', `--from-literal=images=${stringifyJson(commands)}`]);
+    await cluster.kubectl([
+      'create',
+      'configmap',
+      'settings',
+      `--from-literal=images=${stringifyJson(commands)}`,
+    ]);
     startController(cluster, [`--executor-image=${executorImage}`, '--configmap=default/settings']);
   } else await startArgo(cluster, argoFolder, { isTuned: true, settings: { images: commands } });
 }
@@ -45,7 +59,10 @@ async function prepare(cluster: NodeCluster, setup: readonly Json[], argoFolder:
 /** Resolves to the name of the one object, if there is one. */
 function send(cluster: NodeCluster, verb: 'create' | 'apply', documents: readonly Json[]): Promise<string> {
   const list = { apiVersion: 'v1', kind: 'List', items: documents.map((document) => withStandIns(document)) };
-  return cluster.kubectl([verb, '--validate=false', '-f', '-', '-o', 'jsonpath={.metadata.name}'], stringifyJson(list));
+  return cluster.kubectl(
+    [verb, '--validate=false', '-f', '-', '-o', 'jsonpath={.metadata.name}'],
+    stringifyJson(list),
+  );
 }
 
 async function submit(cluster: NodeCluster, { documents }: Case): Promise<string> {
@@ -60,7 +77,10 @@ async function watchEndings(client: KubeClient): Promise<(name: string) => Promi
   const resource = await client.discovery.resolveKind('argoproj.io/v1alpha1', 'Workflow');
   const [events, ended] = [new EventEmitter().setMaxListeners(atOnce), new Map<string, JsonObject>()];
   const collect = async (): Promise<void> => {
-    for await (const news of client.track({ resource, namespace: undefined }, { labelSelector: `${completed}=true` }))
+    for await (const news of client.track(
+      { resource, namespace: undefined },
+      { labelSelector: `${completed}=true` },
+    ))
       for (const object of news.type === 'listed' ? news.objects : [news.object]) {
         const name = textAt(object, 'metadata', 'name') ?? '';
         ended.set(name, object);

@@ -20,7 +20,8 @@ setMaxListeners(0);
 const sandbox = await startSandbox();
 using stage = await openStage(sandbox.kubeconfig);
 using wire = await layWire(sandbox.kubeconfig);
-const launch = (): Promise<Controller> => launchController(wire.kubeconfig, ['--leader-election-namespace=default']);
+const launch = (): Promise<Controller> =>
+  launchController(wire.kubeconfig, ['--leader-election-namespace=default']);
 const replicas = [await launch(), await launch()];
 const startedAt = Date.now();
 const progress = (): number => (Date.now() - startedAt) / (minutes * 60_000);
@@ -58,7 +59,9 @@ await Promise.all([
   repeat(1000, () => memory.push({ at: progress(), megabytes: megabytesOf(replicas[0]?.child.pid).now })),
 ]);
 await Promise.all(jobs);
-for (const replica of replicas) if (!isRunning(replica.child)) problems.push(`a controller died:\n${(await replica.ended).stderr.slice(-2000)}`);
+for (const replica of replicas)
+  if (!isRunning(replica.child))
+    problems.push(`a controller died:\n${(await replica.ended).stderr.slice(-2000)}`);
 await Promise.all(replicas.map(end));
 await sandbox.stop();
 
@@ -69,5 +72,7 @@ const medianIn = (from: number): number => {
 const [early, middle, late] = [medianIn(0.4), medianIn(0.6), medianIn(0.8)];
 for (const problem of problems) say(problem);
 say(`${jobs.length} workflows and ${struck} faults in ${minutes} minutes: ${problems.length} problems`);
-say(`The spared replica's median MB in the last three fifths: ${[early, middle, late].map(Math.round).join(', ')}`);
+say(
+  `The spared replica's median MB in the last three fifths: ${[early, middle, late].map(Math.round).join(', ')}`,
+);
 process.exitCode = problems.length === 0 && late / early <= mostGrowth ? 0 : 1;

@@ -17,7 +17,9 @@ export async function layWire(original: string): Promise<Wire> {
   const sockets = new Set<Socket>();
   const server = createServer({ noDelay: true }, (socket) => {
     sockets.add(socket);
-    pipeline(socket, connect({ host: hostname, port: Number(port), noDelay: true }), socket, () => sockets.delete(socket));
+    pipeline(socket, connect({ host: hostname, port: Number(port), noDelay: true }), socket, () =>
+      sockets.delete(socket),
+    );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const address = server.address();

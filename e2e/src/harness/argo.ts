@@ -6,7 +6,9 @@ import type { NodeCluster } from '../node/cluster.ts';
 import type { Running } from './command.ts';
 
 /** Holds static builds of `workflow-controller` and `argoexec`. */
-export const argoFolder = process.env.ARGO_FOLDER ? resolve(process.env.INIT_CWD ?? '', process.env.ARGO_FOLDER) : undefined;
+export const argoFolder = process.env.ARGO_FOLDER
+  ? resolve(process.env.INIT_CWD ?? '', process.env.ARGO_FOLDER)
+  : undefined;
 
 const image = 'localhost/argoexec:1';
 
@@ -43,7 +45,12 @@ export async function startArgo(
   const data = { config: stringifyJson({ ...settings, executor }) };
   const configMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argo' }, data };
   await cluster.kubectl(['apply', '-f', '-'], stringifyJson(configMap));
-  const flags = ['--configmap=argo', `--executor-image=${image}`, '--loglevel=warn', ...(isTuned ? ['--qps=500', '--burst=500'] : [])];
+  const flags = [
+    '--configmap=argo',
+    `--executor-image=${image}`,
+    '--loglevel=warn',
+    ...(isTuned ? ['--qps=500', '--burst=500'] : []),
+  ];
   const env = { LEADER_ELECTION_DISABLE: 'true', DEFAULT_REQUEUE_TIME: isTuned ? '1s' : undefined };
   return cluster.start([join(folder, 'workflow-controller'), ...flags], { env });
 }

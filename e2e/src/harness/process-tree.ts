@@ -40,6 +40,7 @@ function unlessGone<T>(act: () => T): T | undefined {
 /** Resident memory, now and at its most. Both are 0 for a process that has ended. */
 export function megabytesOf(pid: number | undefined): { now: number; peak: number } {
   const status = readProc(`${pid}/status`);
-  const field = (name: string): number => (Number(new RegExp(`${name}:\\s+(\\d+) kB`).exec(status)?.[1] ?? 0) * 1024) / 1e6;
+  const field = (name: string): number =>
+    (Number(new RegExp(`${name}:\\s+(\\d+) kB`).exec(status)?.[1] ?? 0) * 1024) / 1e6;
   return { now: field('VmRSS'), peak: field('VmHWM') };
 }

@@ -7,7 +7,8 @@ import { outputOf, startCommand, type Running } from './command.ts';
 export const completed = 'workflows.argoproj.io/completed';
 export const instanceLabel = 'workflows.argoproj.io/controller-instanceid';
 
-const inController = (path: string): string => fileURLToPath(import.meta.resolve(`@belay/controller/${path}`));
+const inController = (path: string): string =>
+  fileURLToPath(import.meta.resolve(`@belay/controller/${path}`));
 
 /** A cluster with the CRDs, whose `default` account may do anything in the namespace `default`. */
 export interface Stage extends Disposable {
@@ -46,9 +47,14 @@ export interface Controller extends Running, AsyncDisposable {
 }
 
 /** The built controller, once it listens. */
-export async function launchController(kubeconfig: string, flags = ['--no-leader-election']): Promise<Controller> {
+export async function launchController(
+  kubeconfig: string,
+  flags = ['--no-leader-election'],
+): Promise<Controller> {
   const launcher = inController('bin/belay-controller.js');
-  const running = startCommand([process.execPath, launcher, '--port=0', ...flags], { env: { KUBECONFIG: kubeconfig } });
+  const running = startCommand([process.execPath, launcher, '--port=0', ...flags], {
+    env: { KUBECONFIG: kubeconfig },
+  });
   const address = await new Promise<string>((resolve, reject) => {
     running.child.stderr?.on('data', (text: string) => {
       const found = /listening at (http:[/\d.:]+)/.exec(text)?.[1];
@@ -70,7 +76,9 @@ export async function runToEnd({ client, workflows }: Stage, workflow: JsonObjec
   const selectors = { labelSelector: `${completed}=true`, fieldSelector: `metadata.name=${name}` };
   const [ended] = await client.awaitMatch(workflows, { ...selectors, metadataOnly: true });
   if (textAt(ended, 'metadata', 'labels', 'workflows.argoproj.io/phase') === 'Succeeded') return;
-  throw new Error(`${name}: ${textAt(await client.get({ ...workflows, name: name ?? '' }), 'status', 'message')}`);
+  throw new Error(
+    `${name}: ${textAt(await client.get({ ...workflows, name: name ?? '' }), 'status', 'message')}`,
+  );
 }
 
 /** Does `work` for each index below `count`, 32 at a time. */

@@ -46,7 +46,7 @@ describe.concurrent('Kubernetes decides who may do what', () => {
     for (const request of requests) {
       const results = [];
       for (const as of ['', 'not-a-token', nobody])
-        results.push(await site.call(request, { as, body: /^P/.test(request) ? body : undefined }));
+        results.push(await site.call(request, { as, body: request.startsWith('P') ? body : undefined }));
       answers[request] = results.map(({ status, json }) => `${status}/${json().code}`).join(' ');
     }
     const isForAnyone = (request: string) => /v1\/(version|info|userinfo)/.test(request);

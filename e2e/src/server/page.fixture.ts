@@ -29,7 +29,7 @@ export async function openTab(origin = address) {
   });
   return {
     page,
-    async signIn(token: string, fragment = '') {
+    signIn: async (token: string, fragment = '') => {
       await page.goto(`${origin}/${fragment}`);
       await page.getByLabel(/token|Secret/).fill(token);
       await page.keyboard.press('Enter');
@@ -37,7 +37,7 @@ export async function openTab(origin = address) {
     press: (name: string, within: Pick<Locator, 'getByRole'> = page) =>
       within.getByRole('button', { name, exact: true }).click(),
     /** Saves a picture, if `SCREENSHOTS` names a folder. */
-    async shoot(name: string) {
+    shoot: async (name: string) => {
       if (process.env.SCREENSHOTS)
         await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
     },

@@ -8,5 +8,5 @@ export {
   type ExpressionContext,
 } from './expr/expression.ts';
 export { LazyMap, type Input } from './expr/values.ts';
-export { Instant } from './time/instant.ts';
+export { Instant, Zone } from './time/instant.ts';
 export { evaluateWhen } from './when/when.ts';

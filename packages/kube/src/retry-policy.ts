@@ -17,7 +17,7 @@ export interface RetryState {
   readonly jitter: number;
 }
 
-export const patience = {
+const patience = {
   firstContact: 15_000,
   serverError: 60_000,
   /** A server that has just started refuses what it has not loaded yet: roles, tokens, CRDs. */

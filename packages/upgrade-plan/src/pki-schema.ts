@@ -6,7 +6,7 @@ const texts = z.optional(z.array(name));
 const encoding = z.optional(z.literal('base64'));
 const command = z.optional(z.array(z.string()).check(z.minLength(1)));
 
-export const usageNames = ['server auth', 'client auth', 'digital signature', 'key encipherment'] as const;
+const usageNames = ['server auth', 'client auth', 'digital signature', 'key encipherment'] as const;
 
 /** Kubernetes writes `server auth`, and OpenSSL `serverAuth`. */
 const usage = z.pipe(

@@ -10,7 +10,7 @@ import { describeTarget, hasStatus, type CallOptions, type KubeClient, type Targ
 import { keptValues, ledgerSchema, type Ledger, type Overrides } from './ledger.ts';
 
 /** The values of each of a release's revisions, newest first. */
-export async function storedValues(
+async function storedValues(
   cluster: HelmCluster,
   release: Release,
   calls: CallOptions,

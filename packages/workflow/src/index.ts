@@ -15,7 +15,7 @@ export type {
 } from './engine/protocol.ts';
 export { importTemplate } from './import.ts';
 export type { Finder, TemplateSource } from './link.ts';
-export { lintDocument, lintedKinds, templateKinds } from './lint.ts';
+export { lintDocument, templateKinds } from './lint.ts';
 export { readWorkflow, type ReadOptions, type ReadResult } from './read.ts';
 export { artifact as artifactSchema } from './spec/data-schema.ts';
 export { timestamp } from './spec/globals.ts';
@@ -31,7 +31,6 @@ export { isFailure, isFinished, type NodePhase, type NodeStatus, type WorkflowSt
 export { readLifetime, readStatus } from './stored-status.ts';
 export { planCron, type CronPlan, type Restaging } from './cron/plan.ts';
 export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
-export { checkCronSpec, cronSchema } from './cron/spec.ts';
 export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';
 export { retried, type RetryOptions } from './edits/retry.ts';
 export { resumed, suspended, withSuspendNodesSet } from './edits/suspend.ts';

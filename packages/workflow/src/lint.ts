@@ -15,7 +15,7 @@ import { map, withoutNullFields } from './spec/fields.ts';
 import { workflowSchema } from './spec/schema.ts';
 
 export const templateKinds = ['WorkflowTemplate', 'ClusterWorkflowTemplate'] as const;
-export const lintedKinds: readonly string[] = ['Workflow', ...templateKinds, 'CronWorkflow'];
+const lintedKinds: readonly string[] = ['Workflow', ...templateKinds, 'CronWorkflow'];
 
 export type LintOptions = Pick<ReadOptions, 'strict' | 'find' | 'validators'>;
 

@@ -15,10 +15,16 @@ test('every step is on the canvas, below those that it follows, and covers no ot
       const all = [...places.values()];
       const yOf = (id: string) => places.get(id)?.y ?? Infinity;
       expect(places.size).toBe(vertices.length);
-      expect(vertices.filter(({ id, children }) => children.some((child) => yOf(child) <= yOf(id)))).toEqual([]);
+      expect(vertices.filter(({ id, children }) => children.some((child) => yOf(child) <= yOf(id)))).toEqual(
+        [],
+      );
       for (const { x, y } of all) {
         expect(x >= 0 && x + stepSize.width <= width && y + stepSize.height <= height).toBe(true);
-        expect(all.filter((other) => Math.abs(other.x - x) < stepSize.width && Math.abs(other.y - y) < stepSize.height)).toHaveLength(1);
+        expect(
+          all.filter(
+            (other) => Math.abs(other.x - x) < stepSize.width && Math.abs(other.y - y) < stepSize.height,
+          ),
+        ).toHaveLength(1);
       }
     }),
     { seed: 1 },

@@ -39,7 +39,7 @@ export function operandsOf(expr: Expr): Expr[] {
   return isAnd ? exprKind.value.args.flatMap(operandsOf) : [expr];
 }
 
-export function constantOf(expr: Expr | undefined): string | number | undefined {
+function constantOf(expr: Expr | undefined): string | number | undefined {
   if (expr?.exprKind.case !== 'constExpr') return undefined;
   const { constantKind } = expr.exprKind.value;
   if (constantKind.case === 'int64Value') return Number(constantKind.value);

@@ -1,5 +1,8 @@
 import { excerpt, failure } from '../faults.ts';
 
+/** Making one takes a hundred times as long as using it. There are only some 600 zones. */
+const formats = new Map<string, Intl.DateTimeFormat>();
+
 export class Zone {
   static readonly utc: Zone = new Zone('UTC', 0);
   readonly name: string;
@@ -14,8 +17,12 @@ export class Zone {
   /** Local time is UTC, so that no result depends on the machine. */
   static named(name: string): Zone {
     if (['', 'UTC', 'Local'].includes(name)) return Zone.utc;
+    const key = name.toLowerCase();
     try {
-      return new Zone(name, new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' }));
+      const format =
+        formats.get(key) ?? new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' });
+      formats.set(key, format);
+      return new Zone(name, format);
     } catch {
       throw failure(`unknown time zone ${excerpt(name)}`, 'Write a name such as Europe/Zurich.');
     }

@@ -49,7 +49,7 @@ export function spell({ name, value }: Flag): string {
 }
 
 /** Splits a command line of `helm upgrade`. No error quotes a value, which may be secret. */
-export function parseArguments(args: readonly string[]): { operands: string[]; flags: Flags } {
+function parseArguments(args: readonly string[]): { operands: string[]; flags: Flags } {
   const { tokens } = parseArgs({ args: [...args], options: parserOptions, strict: false, tokens: true });
   const operands: string[] = [];
   const flags: Flag[] = [];

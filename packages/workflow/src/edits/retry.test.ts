@@ -20,15 +20,42 @@ const [a, b, c] = ['{name: a, template: ok}', '{name: b, template: fail}', '{nam
 test.for([
   ['the failed step and what follows', main(`steps: [[${a}], [${b}], [${c}]]`), ['wf[1].b', 'wf[2].c']],
   ['no sibling that succeeded', main(`steps: [[${a}, ${b}], [${c}]]`), ['wf[0].b', 'wf[1].c']],
-  ['tasks that were omitted', main(`dag: {tasks: [${a}, ${b}, {name: c, template: ok, depends: a && b}]}`), ['wf.b', 'wf.c']],
-  ['no failure that was tolerated', main(`steps: [[{name: t, template: fail, continueOn: {failed: true}}], [${a}], [${b}]]`), ['wf[2].b']],
-  ['only the items that failed', main(`steps: [[{name: e, template: echo, withItems: [ok, fail], arguments: {parameters: [{name: text, value: '{{item}}'}]}}]]`), ['wf[0].e(1:fail)']],
-  ['a step from its first attempt', main('steps: [[{name: r, template: twice}]]', ', {name: twice, retryStrategy: {limit: 1}, resource: {action: create, manifest: fail}}'), ['wf[0].r(0)']],
-  ['the inside of a nested template', main(`steps: [[{name: nest, template: inner}], [${c}]]`, `, {name: inner, steps: [[${a}], [${b}]]}`), ['wf[0].nest[1].b', 'wf[1].c']],
+  [
+    'tasks that were omitted',
+    main(`dag: {tasks: [${a}, ${b}, {name: c, template: ok, depends: a && b}]}`),
+    ['wf.b', 'wf.c'],
+  ],
+  [
+    'no failure that was tolerated',
+    main(`steps: [[{name: t, template: fail, continueOn: {failed: true}}], [${a}], [${b}]]`),
+    ['wf[2].b'],
+  ],
+  [
+    'only the items that failed',
+    main(
+      `steps: [[{name: e, template: echo, withItems: [ok, fail], arguments: {parameters: [{name: text, value: '{{item}}'}]}}]]`,
+    ),
+    ['wf[0].e(1:fail)'],
+  ],
+  [
+    'a step from its first attempt',
+    main(
+      'steps: [[{name: r, template: twice}]]',
+      ', {name: twice, retryStrategy: {limit: 1}, resource: {action: create, manifest: fail}}',
+    ),
+    ['wf[0].r(0)'],
+  ],
+  [
+    'the inside of a nested template',
+    main(`steps: [[{name: nest, template: inner}], [${c}]]`, `, {name: inner, steps: [[${a}], [${b}]]}`),
+    ['wf[0].nest[1].b', 'wf[1].c'],
+  ],
   ['the exit handler', `{onExit: ok, templates: [{name: main, steps: [[${b}]]}]}`, ['wf[0].b', 'wf.onExit']],
 ] as const)('a retry runs %s', async ([, spec, names]) => {
   let isMended = false;
-  const run = await simulate(spec, () => (isMended ? { phase: 'Succeeded', outputs: { text: '' } } : undefined));
+  const run = await simulate(spec, () =>
+    isMended ? { phase: 'Succeeded', outputs: { text: '' } } : undefined,
+  );
   isMended = true;
   expect([retry(run), run.status.phase]).toEqual([names, 'Succeeded']);
 });

@@ -13,10 +13,7 @@ export function hasContent({ raw, http }: Artifact): boolean {
 }
 
 /** Where an artifact's content is, with its tags filled. */
-export function contentOf(
-  { raw, http, archive }: Artifact,
-  fill: Fill,
-): Pick<Artifact, 'raw' | 'http' | 'archive'> {
+function contentOf({ raw, http, archive }: Artifact, fill: Fill): Pick<Artifact, 'raw' | 'http' | 'archive'> {
   const { usernameSecret, passwordSecret } = http?.auth?.basicAuth ?? {};
   const basicAuth = {
     usernameSecret: fillKeyRef(usernameSecret, fill),

@@ -5,7 +5,7 @@ import type { Step } from './schema.ts';
 import { readInteger } from './settings.ts';
 
 export const loopFields = ['withItems', 'withParam', 'withSequence'] as const;
-export const mostItems = 100_000;
+const mostItems = 100_000;
 
 export function loopsOf(step: Step): (typeof loopFields)[number][] {
   return loopFields.filter((field) => step[field] !== undefined && step[field] !== '');

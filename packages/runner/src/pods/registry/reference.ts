@@ -9,7 +9,7 @@ export interface Reference {
   readonly version: string;
 }
 
-export const dockerHub = 'index.docker.io';
+const dockerHub = 'index.docker.io';
 export const digestPattern = /^(?:sha256:[\da-f]{64}|sha512:[\da-f]{128})$/;
 
 const hubNames = new Set(['docker.io', dockerHub, 'registry-1.docker.io']);
