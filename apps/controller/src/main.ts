@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 import { BelayError, errorCodes, messageOf, objectAt } from '@belay/core';
 import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts, type Endpoint } from '@belay/kube';
 import { Controller, defaultConfig, followConfig, type Config } from '@belay/reconciler';
@@ -10,6 +11,9 @@ import manifest from '../package.json' with { type: 'json' };
 import { createMetrics } from './metrics.ts';
 import { instanceIdPattern, readOptions } from './options.ts';
 import { readKeyPair, renewKeyPair } from './tls.ts';
+
+// Left alone, V8 lets the heap grow to four times what is in use before it collects.
+setFlagsFromString('--heap-growing-percent=20');
 
 const options = readOptions();
 const stop = new AbortController();

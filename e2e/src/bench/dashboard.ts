@@ -1,5 +1,5 @@
 import { sleep } from '@belay/core';
-import type { Page } from 'playwright-core';
+import type { Locator, Page } from 'playwright-core';
 import { inBulk, launchController, openStage, type Stage } from '../harness/stage.ts';
 import { openBrowser } from '../server/browser.ts';
 import { medians, timeOf, type Bench, type Result } from './measure.ts';
@@ -14,10 +14,10 @@ export async function* dashboard({ sandbox }: Bench): AsyncGenerator<Result> {
   await page.getByLabel('token').fill(await stage.kubectl('create token default'));
   await page.keyboard.press('Enter');
   await page.getByText('No workflows').waitFor();
-  const open = async (view: string, isDrawn: string): Promise<void> => {
+  const open = async (view: string, drawn: Locator): Promise<void> => {
     await page.goto('about:blank');
     await page.goto(`${controller.address}/#/workflows/default${view}`);
-    await page.waitForFunction(isDrawn);
+    await drawn.waitFor({ state: 'attached' });
     await page.evaluate('new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)))');
   };
 
@@ -25,7 +25,7 @@ export async function* dashboard({ sandbox }: Bench): AsyncGenerator<Result> {
     stage.workflows,
     workflow('wide', { size: 1000, atOnce: true, step: creating('waiting') }),
   );
-  const draw = (): Promise<void> => open('/wide', "document.querySelectorAll('.step.busy').length > 1000");
+  const draw = (): Promise<void> => open('/wide', page.locator('.step.busy').nth(1000));
   await draw();
   await sleep(3000);
   const [drawn = NaN] = await medians(5, draw);
@@ -41,9 +41,7 @@ export async function* dashboard({ sandbox }: Bench): AsyncGenerator<Result> {
   };
 
   await inBulk(4999, (index) => stage.client.create(stage.workflows, finishedWorkflow(`old-${index}`)));
-  const [listed = NaN] = await medians(5, () =>
-    open('', "document.body.innerText.includes('50 shown, 4,950 older')"),
-  );
+  const [listed = NaN] = await medians(5, () => open('', page.getByText('4,950 older')));
   yield {
     title: 'Milliseconds to load the first page of 5,000 workflows',
     count: listed,

@@ -4,6 +4,7 @@ import { checkLength, refusal } from './mistake.ts';
 import { parseSelector } from './selector/parse.ts';
 import type { Selector } from './selector/syntax.ts';
 import { warningsAbout } from './selector/warnings.ts';
+import type { Lane } from './worker-client.ts';
 
 export interface Condition {
   readonly text: string;
@@ -14,11 +15,12 @@ export interface Condition {
 }
 
 /** Rejects with `InvalidCondition`, whose reason starts as Argo's and names the column and the fix. */
-export async function parseCondition(text: string, role: Role): Promise<Condition> {
+export async function parseCondition(text: string, role: Role, lane?: Lane): Promise<Condition> {
   try {
     checkLength(text);
     const prefix = /^\s*cel:/.exec(text)?.[0];
-    if (prefix !== undefined) return { text, warnings: [], parsed: await parseCel(text, prefix.length) };
+    if (prefix !== undefined)
+      return { text, warnings: [], parsed: await parseCel(text, prefix.length, lane) };
     const parsed = parseSelector(text, role);
     return { text, warnings: warningsAbout(parsed, role), parsed };
   } catch (thrown) {

@@ -6,4 +6,4 @@ export { parseJsonPath } from './jsonpath/extractor.ts';
 export { judge, type Verdict } from './judge.ts';
 export { readiness } from './readiness/readiness.ts';
 export type { Readiness } from './readiness/status.ts';
-export { inOwnLane } from './worker-client.ts';
+export { Lane } from './worker-client.ts';

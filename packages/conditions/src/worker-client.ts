@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { Worker } from 'node:worker_threads';
 import { BelayError, formatDuration, messageOf, Slots, systemCodeOf } from '@belay/core';
 import { limits } from './limits.ts';
@@ -14,22 +13,18 @@ const mostWorkers = 4;
 const workers = new Slots(mostWorkers);
 const idle = new Set<Worker>();
 
-/** Tasks that take their turns one after another, and so hold one worker at most. */
-interface Lane {
-  queue: Promise<unknown>;
+/** CEL and jq that share a lane take turns, and so hold one worker at most: slow ones hold up no other lane. */
+export class Lane {
+  queue: Promise<unknown> = Promise.resolve();
 }
 
-const lanes = new AsyncLocalStorage<Lane>();
-const commonLane: Lane = { queue: Promise.resolve() };
-
-/** Gives the CEL and jq that `work` sets going a queue of its own, so that slow ones hold up no one else's. */
-export function inOwnLane<T>(work: () => T): T {
-  return lanes.run({ queue: Promise.resolve() }, work);
-}
+const commonLane = new Lane();
 
 /** Runs a task in a worker thread, after those asked before it in its lane. Rejects with Overrun past a limit. */
-export function ask<T extends Task>(request: Request<T> & { task: T }): Promise<Tasks[T]['output']> {
-  const lane = lanes.getStore() ?? commonLane;
+export function ask<T extends Task>(
+  request: Request<T> & { task: T },
+  lane = commonLane,
+): Promise<Tasks[T]['output']> {
   const answer = lane.queue.then(async () => {
     const release = await workers.take(undefined);
     const [worker = start()] = idle;

@@ -37,8 +37,9 @@ export class Scope {
   /** The first that has a name wins. */
   readonly #layers: readonly Variables[];
   readonly #moment: Moment;
-  readonly #filled = new Map<string, string>();
-  readonly #filling = new Set<string>();
+  /** Made at first need: every running node has scopes, and few of them fill an authored text. */
+  #filled: Map<string, string> | undefined;
+  #filling: Set<string> | undefined;
   #evaluations = 0;
 
   constructor(variables: Variables | readonly Variables[], moment: Moment = { now: () => 0, seed: '' }) {
@@ -61,9 +62,10 @@ export class Scope {
   }
 
   value(name: string): string | undefined {
-    let found: string | Authored | undefined = this.#filled.get(name);
+    let found: string | Authored | undefined = this.#filled?.get(name);
     for (const layer of this.#layers) found ??= layer(name);
     if (typeof found !== 'object') return found;
+    this.#filling ??= new Set();
     if (this.#filling.has(name) || this.#filling.size >= deepestReference) {
       const reason = this.#filling.has(name)
         ? 'refers to itself'
@@ -75,7 +77,7 @@ export class Scope {
     this.#filling.add(name);
     try {
       const value = (found.scope ?? this).fill(found.authored, found);
-      this.#filled.set(name, value);
+      (this.#filled ??= new Map()).set(name, value);
       return value;
     } finally {
       this.#filling.delete(name);

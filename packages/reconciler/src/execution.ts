@@ -1,4 +1,3 @@
-import { inOwnLane } from '@belay/conditions';
 import { BelayError, objectAt, onAbort, overlay, Secrets, type JsonObject } from '@belay/core';
 import { hasStatus, versionOf, type Target } from '@belay/kube';
 import {
@@ -85,7 +84,7 @@ export class Execution {
       if (!isOurs || this.#leaving) return versionOf(read);
       const object = withDefaults(read, config().workflowDefaults);
       try {
-        return await inOwnLane(() => this.#run(object));
+        return await this.#run(object);
       } catch (thrown) {
         if (this.#leaving || this.#term.aborted) return undefined;
         if (thrown instanceof Superseded) continue;

@@ -1,3 +1,4 @@
+export { Lane } from '@belay/conditions';
 export { observeResourceStep, type Observation, type Outlook } from './observe.ts';
 export { checkResourceStep } from './plan/plan.ts';
 export { runResourceStep, undoResourceStep, type StepResult } from './run.ts';

@@ -30,7 +30,7 @@ const mostObserved = 20;
  */
 export async function observeResourceStep(
   step: ResourceStep,
-  options: Pick<StepOptions, 'client' | 'namespace' | 'mark' | 'owner' | 'signal'>,
+  options: Pick<StepOptions, 'client' | 'namespace' | 'mark' | 'owner' | 'lane' | 'signal'>,
   report: (outlook: Outlook) => void,
 ): Promise<void> {
   const { session, plan } = await open(step, { ...options, onProgress: () => {}, onWarning: () => {} });

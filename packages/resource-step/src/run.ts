@@ -55,7 +55,7 @@ export async function open(
 ): Promise<{ session: Session; plan: Plan }> {
   const { signal, onWarning, connect } = options;
   signal.throwIfAborted();
-  const plan = await planStep(step, onWarning, connect !== undefined);
+  const plan = await planStep(step, onWarning, connect !== undefined, options.lane);
   const { flags, setOwnerReference } = plan;
   const session = { ...options, flags, setOwnerReference, onProgress: withoutRepeats(options.onProgress) };
   if (connect === undefined || (flags.kubeconfig ?? flags.context) === undefined) return { session, plan };

@@ -1,3 +1,4 @@
+import type { Lane } from '@belay/conditions';
 import {
   describeTarget,
   type ApiRequest,
@@ -22,6 +23,8 @@ export interface StepOptions {
   readonly onActed?: (() => void) | undefined;
   /** Honours `--kubeconfig` and `--context`, which are refused without it. The caller closes the client. */
   readonly connect?: ((flags: Pick<Flags, 'kubeconfig' | 'context'>) => Promise<KubeClient>) | undefined;
+  /** For its CEL and jq. Give each workflow its own. */
+  readonly lane?: Lane | undefined;
   readonly signal: AbortSignal;
   /** One line about what the step is waiting for, whenever that changes. */
   readonly onProgress: (message: string) => void;

@@ -43,6 +43,9 @@ export async function waitForAll(
   sightings: readonly Sighting[],
   terms: Terms & { readonly signal: AbortSignal },
 ): Promise<void> {
+  // Thousands may wait at once, and most of them for one object.
+  const [only] = sightings;
+  if (only !== undefined && sightings.length === 1) return void (await settle(client, only, terms));
   const awaited = new Map<Sighting, string>();
   await scoped(terms.signal, ({ signal }) => {
     const report = (): void => {

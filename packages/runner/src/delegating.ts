@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sleep, Slots, textAt } from '@belay/core';
 import type { ServiceAccounts } from '@belay/kube';
+import { Lane } from '@belay/resource-step';
 import { runInProcess, type Task } from './in-process.ts';
 import { runContainerStep } from './pods/container-step.ts';
 import { runInExecutor } from './pods/executor-step.ts';
@@ -34,6 +35,7 @@ export function delegating(options: DelegatingOptions): Performer {
   const host = { ...options, stored: true };
   const { name = '', namespace = '', uid = '' } = workflow.metadata;
   const slots = new Slots(actingAtOnce);
+  const lane = new Lane();
 
   const inPod = async (start: Start, supervision: Supervision): Promise<StepResult> => {
     const { step, node } = start;
@@ -56,7 +58,7 @@ export function delegating(options: DelegatingOptions): Performer {
     await mine;
     supervision.signal.throwIfAborted();
     const identity = { name, namespace, uid, stored: true };
-    return runInProcess(task, supervision, { ...options, client, workflow: identity });
+    return runInProcess(task, supervision, { ...options, client, lane, workflow: identity });
   };
 
   const place: Performer = (start, supervision) => {

@@ -19,6 +19,7 @@ export interface InProcessOptions {
   };
   /** Honours a step's `--kubeconfig` and `--context`. Only for a process that has nothing but the step's own files. */
   readonly connect?: StepOptions['connect'];
+  readonly lane?: StepOptions['lane'];
   readonly onWarning: (node: string, warning: string) => void;
   /** Told of each output that was read from a Secret, before anything can use it. */
   readonly onSecret: (value: string) => void;
@@ -36,7 +37,7 @@ export interface Task {
 export async function runInProcess(
   { node, mark, step, acted }: Task,
   supervision: Supervision,
-  { client, helm, workflow, connect, onWarning, onSecret }: InProcessOptions,
+  { client, helm, workflow, connect, lane, onWarning, onSecret }: InProcessOptions,
 ): Promise<StepResult> {
   const { namespace } = workflow;
   const warn = (warning: string): void => onWarning(node, warning);
@@ -71,6 +72,7 @@ export async function runInProcess(
     mark,
     acted,
     connect,
+    lane,
     owner: workflow,
     onActed: supervision.onRunning,
     onWarning: warn,

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { inOwnLane } from '@belay/conditions';
 import { BelayError, messageOf, parseJson, stringifyJson, type Json } from '@belay/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Gate } from './gates.ts';
@@ -58,11 +57,9 @@ export class Dispatcher {
     try {
       if ('stream' in route) {
         const events = new EventStream(reply, over.signal, accepted);
-        return await this.#stream(context, events, () =>
-          inOwnLane(() => route.stream(context, input, events)),
-        );
+        return await this.#stream(context, events, () => route.stream(context, input, events));
       }
-      const answer = await inOwnLane(() => route.answer(context, input));
+      const answer = await route.answer(context, input);
       accepted();
       await reply.type('application/json').send(stringifyJson(answer));
     } finally {

@@ -3,33 +3,37 @@ import type { Finding, Subject } from '../clause.ts';
 import { checkBrackets, Mistake } from '../mistake.ts';
 import { holdsSecrets, unlessSecret } from '../secrecy.ts';
 import { brief, oneLine, showValue } from '../seen.ts';
-import { ask, Overrun } from '../worker-client.ts';
+import { ask, Overrun, type Lane } from '../worker-client.ts';
 import type { Operand, OperandOutcome } from '../worker-protocol.ts';
 
 export interface CelCondition {
   readonly language: 'cel';
   readonly expression: string;
   readonly operands: readonly Operand[];
+  readonly lane: Lane | undefined;
 }
 
 /** Checks the expression that starts at `start` in a condition's text. Rejects with a Mistake. */
-export async function parseCel(text: string, start: number): Promise<CelCondition> {
+export async function parseCel(text: string, start: number, lane?: Lane): Promise<CelCondition> {
   checkBrackets(text);
   const expression = text.slice(start);
-  const checked = await ask({ task: 'checkCel', expression }).catch((thrown: unknown) => {
+  const checked = await ask({ task: 'checkCel', expression }, lane).catch((thrown: unknown) => {
     throw thrown instanceof Overrun ? new Mistake(start, thrown.message, 'Simplify it.') : thrown;
   });
   if ('problem' in checked) throw new Mistake(start + checked.offset, checked.problem, checked.fix);
-  return { language: 'cel', expression, operands: checked.operands };
+  return { language: 'cel', expression, operands: checked.operands, lane };
 }
 
-export async function testCel({ expression, operands }: CelCondition, subject: Subject): Promise<Finding> {
+export async function testCel(
+  { expression, operands, lane }: CelCondition,
+  subject: Subject,
+): Promise<Finding> {
   const { object } = subject;
   const name = `cel: ${oneLine(expression)}`;
   const fault = (cause: string, remedy: string): BelayError =>
     new BelayError('EvaluationFailed', `condition '${brief(name)}' failed: ${cause}`, { remedy });
 
-  const outcomes = await ask({ task: 'runCel', expression, ...subject }).catch((thrown: unknown) => {
+  const outcomes = await ask({ task: 'runCel', expression, ...subject }, lane).catch((thrown: unknown) => {
     throw thrown instanceof Overrun ? fault(thrown.message, 'Simplify the expression.') : thrown;
   });
   const clauses = operands.map((operand, index) => {

@@ -3,24 +3,24 @@ import type { Extractor } from '../extractor.ts';
 import { checkBrackets, checkLength, Mistake, refusal } from '../mistake.ts';
 import { unlessSecret } from '../secrecy.ts';
 import { brief } from '../seen.ts';
-import { ask, Overrun } from '../worker-client.ts';
+import { ask, Overrun, type Lane } from '../worker-client.ts';
 
 /** Compiles a jq filter without running it. Rejects with `InvalidExpression`. */
-export async function parseJq(filter: string): Promise<Extractor> {
+export async function parseJq(filter: string, lane?: Lane): Promise<Extractor> {
   try {
     checkLength(filter);
     checkBrackets(filter);
-    const objection = await ask({ task: 'checkJq', filter });
+    const objection = await ask({ task: 'checkJq', filter }, lane);
     if (objection !== undefined) throw new Mistake(objection.offset, objection.problem, objection.fix);
   } catch (thrown) {
     const mistake = thrown instanceof Overrun ? new Mistake(0, thrown.message, 'Simplify it.') : thrown;
     throw refusal(mistake, 'InvalidExpression', 'jqFilter', filter);
   }
-  return { extract: (object) => extract(filter, object) };
+  return { extract: (object) => extract(filter, object, lane) };
 }
 
-async function extract(filter: string, object: JsonObject): Promise<string> {
-  const outcome = await ask({ task: 'runJq', filter, object }).catch((thrown: unknown) => {
+async function extract(filter: string, object: JsonObject, lane: Lane | undefined): Promise<string> {
+  const outcome = await ask({ task: 'runJq', filter, object }, lane).catch((thrown: unknown) => {
     if (thrown instanceof Overrun) return { overrun: thrown.message };
     throw thrown;
   });

@@ -1,4 +1,4 @@
-import { parseCondition, parseJq, parseJsonPath, type Condition } from '@belay/conditions';
+import { Lane, parseCondition, parseJq, parseJsonPath, type Condition } from '@belay/conditions';
 import { BelayError, didYouMean, type FieldPath, type Problem } from '@belay/core';
 import type { Output } from '../outputs.ts';
 import { actions, mergeStrategies, type Action, type MergeStrategy, type ResourceStep } from '../step.ts';
@@ -26,7 +26,7 @@ export async function checkResourceStep(
   isPending: (text: string) => boolean,
   { inPod = false } = {},
 ): Promise<Problem[]> {
-  const review = new Review(isPending, inPod);
+  const review = new Review(isPending, inPod, new Lane());
   await draft(step, review);
   return review.problems;
 }
@@ -36,8 +36,9 @@ export async function planStep(
   step: ResourceStep,
   onWarning: (message: string) => void,
   inPod = false,
+  lane?: Lane,
 ): Promise<Plan> {
-  const review = new Review(undefined, inPod);
+  const review = new Review(undefined, inPod, lane);
   const plan = await draft(step, review);
   if (plan === undefined || review.errors.length > 0) throw BelayError.from(review.errors[0]);
   for (const { message } of review.problems) onWarning(message);
@@ -120,7 +121,9 @@ async function readCondition(
   review: Review,
 ): Promise<Condition | undefined> {
   const field = `${role}Condition` as const;
-  const condition = await review.parse([field], step[field], (text) => parseCondition(text, role));
+  const condition = await review.parse([field], step[field], (text) =>
+    parseCondition(text, role, review.lane),
+  );
   for (const warning of condition?.warnings ?? []) review.warn([field], warning);
   return condition;
 }
@@ -133,7 +136,9 @@ async function readOutputs(step: ResourceStep, review: Review): Promise<Output[]
       review.refuse(['outputs', index], new BelayError('InvalidExpression', reason));
     }
     const byPath = await review.parse(['outputs', index, 'jsonPath'], jsonPath, parseJsonPath);
-    const byFilter = await review.parse(['outputs', index, 'jqFilter'], jqFilter, parseJq);
+    const byFilter = await review.parse(['outputs', index, 'jqFilter'], jqFilter, (text) =>
+      parseJq(text, review.lane),
+    );
     const extractor = byPath ?? byFilter;
     if (extractor !== undefined) outputs.push({ name, extractor, fallback });
   }

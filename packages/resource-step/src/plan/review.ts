@@ -1,3 +1,4 @@
+import type { Lane } from '@belay/conditions';
 import { BelayError, problemFrom, warningAt, type FieldPath, type Position, type Problem } from '@belay/core';
 
 /** What is found wrong with one step. Reading goes on after a mistake, so that all are reported at once. */
@@ -9,8 +10,10 @@ export class Review {
   readonly isPending: (text: string) => boolean;
   /** Whether the step has, or can be given, a pod of its own. */
   readonly inPod: boolean;
+  readonly lane: Lane | undefined;
 
-  constructor(isPending: (text: string) => boolean = () => false, inPod = false) {
+  constructor(isPending: (text: string) => boolean = () => false, inPod = false, lane?: Lane) {
+    this.lane = lane;
     this.inPod = inPod;
     this.isPending = isPending;
   }

@@ -1,5 +1,5 @@
 import { BelayError, objectAt, textAt, type JsonObject } from '@belay/core';
-import { observeResourceStep, type Outlook } from '@belay/resource-step';
+import { Lane, observeResourceStep, type Outlook } from '@belay/resource-step';
 import { statusOf, templatesIn } from '@belay/runner';
 import { Engine, readWorkflow, type Start } from '@belay/workflow';
 import { setImmediate as giveWay } from 'node:timers/promises';
@@ -49,6 +49,7 @@ export const waitRoutes: readonly Route[] = [
       const { target, object } = await workflowOf(context);
       const starts = await stepsInProgress(context, object);
       const owner = { name: target.name, uid: textAt(object, 'metadata', 'uid') ?? '', stored: true };
+      const lane = new Lane();
       events.open();
       const observing = query.nodes.map(async (node) => {
         const { step, mark = '' } = starts.get(node) ?? {};
@@ -59,7 +60,7 @@ export const waitRoutes: readonly Route[] = [
         );
         const cannot = (problem: string): void => tell({ objects: [], total: 0, problem });
         if (step.manifestFrom) return cannot('its manifest is fetched from elsewhere');
-        await observeResourceStep(step, { client, namespace, mark, owner, signal }, tell).catch(
+        await observeResourceStep(step, { client, namespace, mark, owner, lane, signal }, tell).catch(
           (error: unknown) => {
             signal.throwIfAborted();
             const { object: about, reason } = BelayError.from(error);
