@@ -51,6 +51,11 @@ export async function startArgo(
     '--loglevel=warn',
     ...(isTuned ? ['--qps=500', '--burst=500'] : []),
   ];
-  const env = { LEADER_ELECTION_DISABLE: 'true', DEFAULT_REQUEUE_TIME: isTuned ? '1s' : undefined };
+  const env = {
+    LEADER_ELECTION_DISABLE: 'true',
+    // This etcd is too old for streamed lists, and Argo's watches would fail one after another.
+    KUBE_FEATURE_WatchListClient: 'false',
+    DEFAULT_REQUEUE_TIME: isTuned ? '1s' : undefined,
+  };
   return cluster.start([join(folder, 'workflow-controller'), ...flags], { env });
 }

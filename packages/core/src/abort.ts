@@ -43,7 +43,8 @@ export function unlessAborted<T>(work: Promise<T>, signals: Signals): Promise<T>
 }
 
 function listOf(signals: Signals): AbortSignal[] {
-  return [signals].flat().filter((signal) => signal !== undefined);
+  if (signals === undefined) return [];
+  return 'aborted' in signals ? [signals] : signals.filter((signal) => signal !== undefined);
 }
 
 function join(signal: AbortSignal, listener: () => void): () => void {

@@ -43,9 +43,14 @@ function endOfString(text: string, start: number): number {
 
 /** `JSON.stringify` that writes a `bigint` digit for digit. */
 export function stringifyJson(value: unknown, indent?: number): string {
-  const replacer = (_key: string, item: unknown): unknown =>
-    typeof item === 'bigint' ? `${mark}${item}` : item;
-  return JSON.stringify(value, replacer, indent).replace(markedInteger, '$1');
+  try {
+    // Several times as fast as with a replacer, and it throws at a bigint.
+    return JSON.stringify(value, undefined, indent);
+  } catch {
+    const replacer = (_key: string, item: unknown): unknown =>
+      typeof item === 'bigint' ? `${mark}${item}` : item;
+    return JSON.stringify(value, replacer, indent).replace(markedInteger, '$1');
+  }
 }
 
 /** JSON byte for byte as Go writes it: compact, keys sorted, and `<`, `>` and `&` escaped. */

@@ -19,8 +19,11 @@ export interface Variables {
   readonly names?: (() => Iterable<string>) | undefined;
 }
 
+const noVariables: Variables = () => undefined;
+
 export function variablesFrom(entries: Iterable<readonly [string, string | Authored]>): Variables {
   const values = new Map(entries);
+  if (values.size === 0) return noVariables;
   return Object.assign((name: string) => values.get(name), { names: () => values.keys() });
 }
 
@@ -43,13 +46,13 @@ export class Scope {
   #evaluations = 0;
 
   constructor(variables: Variables | readonly Variables[], moment: Moment = { now: () => 0, seed: '' }) {
-    this.#layers = [variables].flat();
+    this.#layers = typeof variables === 'function' ? [variables] : variables;
     this.#moment = moment;
   }
 
   /** A scope in which `variables` hide those of this one. */
   with(variables: Variables, moment: Partial<Moment> = {}): Scope {
-    return new Scope([variables, ...this.#layers], { ...this.#moment, ...moment });
+    return new Scope([variables].concat(this.#layers), { ...this.#moment, ...moment });
   }
 
   /** A scope that turns to `others` for the names that this one lacks. */

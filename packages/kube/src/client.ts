@@ -139,9 +139,9 @@ export class KubeClient {
    * The states of an object after `from`; undefined when a read has found it gone. A state may come twice.
    * Followers of a resource in a namespace share one watch, and poll only where watching is forbidden.
    */
-  async *follow(target: Target, options: FollowOptions): AsyncGenerator<JsonObject | undefined, never> {
+  follow(target: Target, options: FollowOptions): AsyncGenerator<JsonObject | undefined, never> {
     const read = (): Promise<JsonObject | undefined> => this.find(target, { ...options, patient: true });
-    return yield* follow({ watch: this.#sharedWatch(target), name: target.name, read }, options);
+    return follow({ watch: () => this.#sharedWatch(target), name: target.name, read }, options);
   }
 
   /** The objects that match, as soon as there is one. */

@@ -9,7 +9,7 @@ export interface FollowOptions extends CallOptions {
 }
 
 interface Sources {
-  readonly watch: SharedWatch;
+  readonly watch: () => SharedWatch;
   readonly name: string;
   readonly read: () => Promise<JsonObject | undefined>;
 }
@@ -24,7 +24,7 @@ export async function* follow(
 ): AsyncGenerator<JsonObject | undefined, never> {
   const queue: News[] = [];
   let wake = (): void => {};
-  const leave = watch.join(name, versionOf(from), (news) => {
+  const leave = watch().join(name, versionOf(from), (news) => {
     if (news.type !== 'doubt' || queue.at(-1)?.type !== 'doubt') queue.push(news);
     wake();
   });

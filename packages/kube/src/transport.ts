@@ -85,13 +85,13 @@ export class Transport {
     });
   }
 
-  #tls({ cert, key }: Credential): https.RequestOptions {
+  #tls({ cert, key }: Credential): https.RequestOptions & SecureContextOptions {
     const { ca, insecure, serverName } = this.#endpoint;
     const name = serverName ?? hostOf(this.#url);
-    // Go trusts whatever the kubeconfig names, so a cluster's authority need not be a root.
-    const trust: SecureContextOptions = { ca, allowPartialTrustChain: ca !== undefined };
     return {
-      ...trust,
+      ca,
+      // Go trusts whatever the kubeconfig names, so a cluster's authority need not be a root.
+      allowPartialTrustChain: ca !== undefined,
       cert,
       key,
       rejectUnauthorized: !insecure,

@@ -24,7 +24,10 @@ export async function runResourceStep(step: ResourceStep, options: StepOptions):
     const { session, plan } = await open(step, options);
     const sightings = await (options.acted ? resume : act)(session, plan);
     if (plan.success !== undefined) options.onActed?.();
-    const error = await wait(session, plan, sightings).catch((thrown: unknown) => explain(thrown, options));
+    const error = await wait(session, plan, sightings).then(
+      () => undefined,
+      (thrown: unknown) => explain(thrown, options),
+    );
     return await conclude(session, plan, sightings, error);
   } catch (thrown) {
     return { error: explain(thrown, options), outputs: {}, secrets: [] };
@@ -57,7 +60,7 @@ export async function open(
   signal.throwIfAborted();
   const plan = await planStep(step, onWarning, connect !== undefined, options.lane);
   const { flags, setOwnerReference } = plan;
-  const session = { ...options, flags, setOwnerReference, onProgress: withoutRepeats(options.onProgress) };
+  const session = { flags, setOwnerReference, ...options, onProgress: withoutRepeats(options.onProgress) };
   if (connect === undefined || (flags.kubeconfig ?? flags.context) === undefined) return { session, plan };
   // In another cluster, an owner reference to the workflow would get the object collected.
   const client = await connect(flags);
@@ -67,12 +70,13 @@ export async function open(
   };
 }
 
-async function wait(session: Session, plan: Plan, sightings: readonly Sighting[]): Promise<undefined> {
+async function wait(session: Session, plan: Plan, sightings: readonly Sighting[]): Promise<unknown> {
   const { work, flags, success, failure } = plan;
-  if ((success ?? failure) === undefined) return;
+  if ((success ?? failure) === undefined) return undefined;
   const changesSpec = work.action !== 'get' && flags.subresource !== 'status';
   const origin = flags.dryRun !== undefined ? 'rehearsed' : changesSpec ? 'written' : 'read';
-  await waitForAll(session.client, sightings, { ...session, success, failure, origin });
+  const { client, signal, onProgress, onWarning } = session;
+  return waitForAll(client, sightings, { signal, onProgress, onWarning, success, failure, origin });
 }
 
 async function conclude(

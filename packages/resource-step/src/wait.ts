@@ -38,16 +38,16 @@ export async function waitForObject(
 }
 
 /** Waits until each object has met the success condition, or any fails. The sightings are kept up to date. */
-export async function waitForAll(
+export function waitForAll(
   client: KubeClient,
   sightings: readonly Sighting[],
   terms: Terms & { readonly signal: AbortSignal },
-): Promise<void> {
+): Promise<unknown> {
   // Thousands may wait at once, and most of them for one object.
   const [only] = sightings;
-  if (only !== undefined && sightings.length === 1) return void (await settle(client, only, terms));
+  if (only !== undefined && sightings.length === 1) return settle(client, only, terms);
   const awaited = new Map<Sighting, string>();
-  await scoped(terms.signal, ({ signal }) => {
+  return scoped(terms.signal, ({ signal }) => {
     const report = (): void => {
       if (awaited.size > 0 && !signal.aborted) terms.onProgress?.(summarise(awaited));
     };
@@ -77,13 +77,14 @@ async function settle(client: KubeClient, sighting: Sighting, terms: Terms): Pro
   const name = describeTarget(target);
   const generation = origin === 'written' && success ? numberAt(from, 'metadata', 'generation') : undefined;
 
-  for await (const state of statesOf(client, sighting, terms)) {
+  /** The state, if it ends the wait. */
+  const weigh = async (state: JsonObject | undefined): Promise<JsonObject | undefined> => {
     const known = sighting.object;
     if (known !== undefined && (state === undefined || uidOf(state) !== uidOf(known))) throw deleted(name);
     sighting.object = state;
     if (state === undefined) {
       onProgress?.(`${name}: waiting for it to appear`);
-      continue;
+      return undefined;
     }
     const verdict = await judge(state, { success, failure, generation }).catch((thrown: unknown) => {
       throw BelayError.from(thrown).about(name);
@@ -94,25 +95,21 @@ async function settle(client: KubeClient, sighting: Sighting, terms: Terms): Pro
     if (origin === 'rehearsed')
       throw failed(name, `a dry run can never meet ${verdict.reason}`, 'Remove the condition or --dry-run.');
     onProgress?.(`${name}: waiting for ${verdict.reason}`);
+    return undefined;
+  };
+
+  // The state in hand comes first, so an object that is ready at once costs no request.
+  const ready = await weigh(from);
+  if (ready !== undefined) return ready;
+  const options = { from, patient: true, ...calling(terms, target) };
+  // A watch shows whole objects, even to those who asked for a subresource such as scale.
+  const isView = target.subresource !== undefined && target.subresource !== 'status';
+  for await (const state of client.follow(target, options)) {
+    const isWhole = isView && textAt(state, 'kind') === target.resource.kind;
+    const met = await weigh(isWhole ? await client.find(target, options) : state);
+    if (met !== undefined) return met;
   }
   throw BelayError.from('the states of an object came to an end');
-}
-
-/** The state in hand comes first, so an object that is ready at once costs no request. */
-async function* statesOf(
-  client: KubeClient,
-  { target, object: from }: Sighting,
-  listener: Listener,
-): AsyncGenerator<JsonObject | undefined> {
-  yield from;
-  const options = { ...calling(listener, target), patient: true };
-  for await (const state of client.follow(target, { ...options, from })) {
-    // A watch shows whole objects, even to those who asked for a subresource such as scale.
-    const isView = target.subresource !== undefined && target.subresource !== 'status';
-    yield isView && textAt(state, 'kind') === target.resource.kind
-      ? await client.find(target, options)
-      : state;
-  }
 }
 
 function failed(object: string, reason: string, remedy: string): BelayError {

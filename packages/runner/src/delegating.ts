@@ -31,10 +31,11 @@ const noticeableDelay = 25;
 
 /** For a stored workflow: each step gets its service account's rights and never the client's, in a pod or here. */
 export function delegating(options: DelegatingOptions): Performer {
-  const { accounts, workflow, onPod } = options;
+  const { accounts, workflow, onPod, onWarning, onSecret } = options;
   const host = { ...options, stored: true };
   const { name = '', namespace = '', uid = '' } = workflow.metadata;
   const slots = new Slots(actingAtOnce);
+  const identity = { name, namespace, uid, stored: true };
   const lane = new Lane();
 
   const inPod = async (start: Start, supervision: Supervision): Promise<StepResult> => {
@@ -57,8 +58,7 @@ export function delegating(options: DelegatingOptions): Performer {
     turn = mine.then(giveWay);
     await mine;
     supervision.signal.throwIfAborted();
-    const identity = { name, namespace, uid, stored: true };
-    return runInProcess(task, supervision, { ...options, client, lane, workflow: identity });
+    return runInProcess(task, supervision, { client, lane, workflow: identity, onWarning, onSecret });
   };
 
   const place: Performer = (start, supervision) => {
@@ -68,7 +68,11 @@ export function delegating(options: DelegatingOptions): Performer {
     const account = { namespace, name: textAt(pod.spec, 'serviceAccountName') || 'default' };
     return accounts.as(account, supervision.detached, (client) =>
       client
-        ? here({ ...start, step, acted: resumed === 'Running' }, supervision, client)
+        ? here(
+            { node: start.node, mark: start.mark, step, acted: resumed === 'Running' },
+            supervision,
+            client,
+          )
         : inPod(start, supervision),
     );
   };
@@ -78,7 +82,8 @@ export function delegating(options: DelegatingOptions): Performer {
     const release = await slots.take(supervision.detached);
     const overdue = setTimeout(release, longestTurn).unref();
     const waiting: Supervision = {
-      ...supervision,
+      signal: supervision.signal,
+      detached: supervision.detached,
       onRunning(where, ip) {
         release();
         supervision.onRunning(where, ip);

@@ -66,7 +66,8 @@ export async function runInProcess(
     return errorResult(error);
   }
   const options = {
-    ...supervision,
+    signal,
+    onProgress: supervision.onProgress,
     client,
     namespace,
     mark,
