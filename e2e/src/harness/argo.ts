@@ -53,8 +53,6 @@ export async function startArgo(
   ];
   const env = {
     LEADER_ELECTION_DISABLE: 'true',
-    // This etcd is too old for streamed lists, and Argo's watches would fail one after another.
-    KUBE_FEATURE_WatchListClient: 'false',
     DEFAULT_REQUEUE_TIME: isTuned ? '1s' : undefined,
   };
   return cluster.start([join(folder, 'workflow-controller'), ...flags], { env });

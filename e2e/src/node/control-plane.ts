@@ -93,6 +93,8 @@ export class ControlPlane {
       `--token-auth-file=${tokens}`,
       '--authorization-mode=RBAC',
       '--allow-privileged',
+      // With it, this etcd fails every watch that names no version, as Argo's do.
+      '--feature-gates=WatchList=false',
       '--kubelet-preferred-address-types=InternalIP',
       `--service-cluster-ip-range=${network.services}`,
       `--service-account-key-file=${signingKey}`,

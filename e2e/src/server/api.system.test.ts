@@ -30,6 +30,21 @@ describe.concurrent('Kubernetes decides who may do what', () => {
     const nobody = await site.account();
     const body = {
       workflow: JSON.parse(document('new', { workflowTemplateRef: { name: 'it' } })),
+      template: {
+        metadata: { name: 'new' },
+        spec: {
+          templates: [
+            {
+              name: 'main',
+              steps: [[{ name: 'a', templateRef: { name: 'it', template: 'wait', clusterScope: true } }]],
+            },
+          ],
+        },
+      },
+      cronWorkflow: {
+        metadata: { name: 'new' },
+        spec: { schedules: ['@daily'], workflowSpec: { workflowTemplateRef: { name: 'it' } } },
+      },
       resourceKind: 'WorkflowTemplate',
       resourceName: 'it',
       nodeFieldSelector: 'id=it',

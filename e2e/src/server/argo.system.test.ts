@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { create, gate, inTurn, pause } from '../controller/specs.fixture.ts';
 import { nodeOf } from '../controller/tenant.fixture.ts';
@@ -101,6 +104,39 @@ describe.concurrent("Argo's CLI, through the server", () => {
     expect(await site.names('ConfigMap')).toEqual(['chosen', 'usual']);
     expect((await site.argo('cluster-template list')).stderr).toContain('forbidden');
     expect((await site.argo('version')).stdout).toContain('+belay');
+  });
+
+  test('creates, changes and deletes templates and cron workflows', async ({ expect, onTestFinished }) => {
+    const site = await openSite();
+    const folder = mkdtempSync(join(tmpdir(), 'belay-test-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const template = (spec: object) => ({ stdin: document('kept', spec, 'WorkflowTemplate') });
+    const file = (spec: object, kind: string) => {
+      writeFileSync(join(folder, kind), document('kept', spec, kind));
+      return join(folder, kind);
+    };
+    const idle = inTurn({ wait: pause });
+    expect((await site.argo('template lint -', template({ ...idle, entrypoint: 'mian' }))).stdout).toContain(
+      'mian',
+    );
+    expect(await site.argo(`template create ${file(idle, 'WorkflowTemplate')}`)).toMatchObject(fine);
+    expect(
+      await site.argo(`template update ${file({ ...idle, parallelism: 3 }, 'WorkflowTemplate')}`),
+    ).toMatchObject(fine);
+    expect((await site.find('WorkflowTemplate', 'kept')).spec.parallelism).toBe(3);
+
+    const cron = (schedule: string) =>
+      file(
+        { schedules: [schedule], workflowSpec: { workflowTemplateRef: { name: 'kept' } } },
+        'CronWorkflow',
+      );
+    expect((await site.argo(`cron create ${cron('yearly')}`)).stderr).toContain('schedules');
+    expect(await site.argo(`cron create ${cron('0 0 1 1 *')}`)).toMatchObject(fine);
+    expect(await site.argo('cron suspend kept')).toMatchObject(fine);
+    expect((await site.find('CronWorkflow', 'kept')).spec.suspend).toBe(true);
+    for (const kind of ['cron', 'template'])
+      expect(await site.argo(`${kind} delete kept`)).toMatchObject(fine);
+    expect([await site.names('CronWorkflow'), await site.names('WorkflowTemplate')]).toEqual([[], []]);
   });
 
   test('lints, and creates nothing that is wrong', async ({ expect }) => {

@@ -171,7 +171,7 @@ test('a message that holds HTML is shown as text, and the keyboard reaches every
     { failureCondition: 'data.state != open' },
   );
   await site.run('fails', inTurn({ first: create('first'), check, bye: create('bye') }, { onExit: 'bye' }));
-  await signIn(site.token, `#/workflows/${site.namespace}/fails`);
+  await signIn(site.token, `workflows/${site.namespace}/fails?tab=workflow`);
   await expectText(page.getByLabel('Why it failed'), markup);
   await page.getByRole('button', { name: 'fails: Failed' }).focus();
   for (const name of ['first', 'check', 'fails.onExit']) {

@@ -1,5 +1,6 @@
 import {
   checkShape,
+  entriesOf,
   formatPath,
   isJsonObject,
   objectAt,
@@ -83,12 +84,14 @@ export function hasBody({ method }: Pick<Route, 'method'>): boolean {
 
 export const nothing = z.object({});
 
-/** Go's clients write null for what is unset. A null within a workflow may mean something, and stays. */
+const documentKeys = new Set(['workflow', 'template', 'cronWorkflow']);
+
+/** Go's clients write null for what is unset. A null within a document may mean something, and stays. */
 export function checked<T>(schema: z.ZodMiniType<T>, input: Json): T {
-  const { workflow, ...rest } = objectAt(input) ?? {};
+  const documents = entriesOf(objectAt(input) ?? {}).filter(([key, value]) => value && documentKeys.has(key));
   const { value, problems } = checkShape(
     schema,
-    isJsonObject(input) ? { ...objectAt(withoutNulls(rest)), ...(workflow && { workflow }) } : input,
+    isJsonObject(input) ? { ...objectAt(withoutNulls(input)), ...Object.fromEntries(documents) } : input,
   );
   if (value !== undefined) return value;
   throw new Refusal(

@@ -116,6 +116,10 @@ async function addRoutes(
       throw new Refusal(401, 'this server takes no codes', 'Sign in with a Kubernetes token.');
     return { token: gate.redeem(textAt(jsonOf(body), 'code') ?? '') };
   });
-  if (page !== undefined)
-    await server.register(staticFiles, { root: page, wildcard: false, cacheControl: false });
+  if (page === undefined) return;
+  // Where Argo's page has a workflow, and so where its clients' links lead.
+  server.get<Exchange>('/workflows/:namespace/:name', ({ params: { namespace = '', name = '' } }, reply) =>
+    reply.redirect(`../../#/workflows/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`),
+  );
+  await server.register(staticFiles, { root: page, wildcard: false, cacheControl: false });
 }

@@ -95,6 +95,7 @@ async function send(url: string, accept: string, { method, body, signal }: Call)
   const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal }).catch(unheard);
   if (response.ok) return response;
   const said = refusal.safeParse(await response.json().catch(() => undefined)).data;
+  signal?.throwIfAborted();
   const failure = new Failure(response.status, said?.message ?? `The server answered ${response.status}.`);
   if (response.status === 401) session.end(failure.message);
   throw failure;

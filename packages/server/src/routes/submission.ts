@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { formatPath, objectAt, textAt, type JsonObject } from '@belay/core';
-import { hasStatus } from '@belay/kube';
-import { expanded, fitted, podValidators, statusOf, templatesIn } from '@belay/runner';
-import { readWorkflow, resubmitted, specOver, submitted, withOptions } from '@belay/workflow';
+import type { JsonObject } from '@belay/core';
+import { expanded, fitted } from '@belay/runner';
+import { resubmitted, submitted, withOptions } from '@belay/workflow';
 import * as z from 'zod/mini';
 import { Refusal } from '../refusals.ts';
 import { route, type Context, type Route } from '../route.ts';
-import { allOf, argo, instanceLabel, workflowOf } from '../workflows/store.ts';
+import { checkWorkflow, marked } from '../workflows/admission.ts';
+import { allOf, workflowOf } from '../workflows/store.ts';
 import { anObject, flag, text, texts, workflow } from './shapes.ts';
 
 const sourceKinds = [
@@ -59,7 +59,7 @@ export const submissionRoutes: readonly Route[] = [
     },
     async (context, body) => {
       const document = await marked(context, body.workflow);
-      await check(context, document, 'lint');
+      await checkWorkflow(context, document, 'lint');
       return document;
     },
   ),
@@ -110,71 +110,10 @@ export const submissionRoutes: readonly Route[] = [
 
 async function create(context: Context, given: JsonObject, isRehearsal = false): Promise<JsonObject> {
   const document = await marked(context, given);
-  await check(context, document, 'run');
+  await checkWorkflow(context, document, 'run');
   // Only once: with a generateName, a repeat after a lost reply would run the workflow twice.
   const options = { signal: context.signal, once: true, query: { dryRun: isRehearsal ? 'All' : undefined } };
   return expanded(
     await context.client.create(await allOf(context, 'Workflow'), await fitted(document), options),
   );
-}
-
-/** With its type, its namespace, the instance id, and who made it. */
-async function marked({ namespace, site, caller, signal }: Context, given: JsonObject): Promise<JsonObject> {
-  const own = textAt(given, 'metadata', 'namespace') || namespace;
-  if (own === undefined || own !== namespace)
-    throw new Refusal(400, 'the namespace in the path must be that of the workflow');
-  const creator = (await caller.username(signal))
-    ?.replace(/[^-\w.]/g, '-')
-    .slice(-63)
-    .replace(/^[-_.]+|[-_.]+$/g, '');
-  const labels = {
-    ...objectAt(given, 'metadata', 'labels'),
-    [instanceLabel]: site.instanceId,
-    [`${argo}/creator`]: creator,
-  };
-  const metadata = { ...objectAt(given, 'metadata'), namespace, labels };
-  return {
-    ...given,
-    apiVersion: given.apiVersion || 'argoproj.io/v1alpha1',
-    kind: given.kind || 'Workflow',
-    metadata,
-  };
-}
-
-/** As the controller will, but with the caller's rights. */
-async function check(
-  { client, namespace, site, signal }: Context,
-  document: JsonObject,
-  purpose: 'run' | 'lint',
-): Promise<void> {
-  const [own, defaults] = [objectAt(document, 'spec'), site.defaultSpec];
-  const spec = own && defaults && !own.workflowTemplateRef ? specOver(defaults, own) : own;
-  const find = templatesIn(client, namespace, { signal });
-  let forbidden: unknown;
-  const { problems } = await readWorkflow(
-    { ...document, spec, status: undefined },
-    {
-      strict: purpose === 'lint',
-      aboutToRun: purpose === 'run',
-      validators: podValidators,
-      find: (source) =>
-        find(source).catch((error: unknown) => {
-          if (hasStatus(error, 401, 403)) forbidden ??= error;
-          throw error;
-        }),
-      stored: (await statusOf(document)).status,
-      defaults,
-    },
-  );
-  // A template that the caller may not read is no fault of the workflow's.
-  if (forbidden) throw forbidden;
-  const errors = problems.filter(({ severity }) => severity === 'error');
-  const shown = errors
-    .slice(0, 20)
-    .map(({ path, message }) => [formatPath(path), message].filter(Boolean).join(': '));
-  if (errors.length > 0)
-    throw new Refusal(
-      400,
-      shown.join('\n') + (errors.length > shown.length ? `\nand ${errors.length - shown.length} more` : ''),
-    );
 }
