@@ -1,5 +1,7 @@
 import { createPrivateKey } from 'node:crypto';
+import { once } from 'node:events';
 import { cpSync, existsSync, rmSync, statSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { fingerprints, first } from './pki.fixture.ts';
@@ -81,6 +83,18 @@ describe.concurrent('belay certs rotate', () => {
     site.plan({ component: { valuesFiles: [] } });
     await site.succeed(`${rotate} --yes`);
     expect(await site.live()).toMatchObject({ colour: 'green', crt: expect.not.stringContaining(tls.crt) });
+  });
+
+  test('waits until its deadline for an API server that is away from the start', async (context) => {
+    const site = await certSite(context);
+    await site.authority('ca');
+    site.plan();
+    const away = createServer((socket) => socket.destroy());
+    await once(away.listen(0, '127.0.0.1'), 'listening');
+    context.onTestFinished(() => void away.close());
+    const server = `--kube-apiserver=https://127.0.0.1:${Object(away.address()).port}`;
+    const { stderr } = await site.belay(`${rotate} --yes --deadline=20s ${server}`);
+    context.expect(stderr).toContain('was not ready by the deadline');
   });
 
   test('renews an expired authority in one pass, with files and hooks', async (context) => {

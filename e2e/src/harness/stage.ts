@@ -3,6 +3,7 @@ import { Slots, textAt, type JsonObject } from '@belay/core';
 import { KubeClient, loadAccess, type Collection } from '@belay/kube';
 import { installPackages } from '@belay/sandbox';
 import { outputOf, startCommand, type Running } from './command.ts';
+import { descendantsOf, kill } from './process-tree.ts';
 
 export const completed = 'workflows.argoproj.io/completed';
 export const instanceLabel = 'workflows.argoproj.io/controller-instanceid';
@@ -65,7 +66,9 @@ export async function launchController(
   return { ...running, address, [Symbol.asyncDispose]: () => end(running) };
 }
 
+/** What runs inside a node cluster is a child of the program that entered it, which passes no signal on. */
 export async function end({ child, ended }: Running): Promise<void> {
+  for (const { pid } of descendantsOf(child.pid)) kill(pid);
   child.kill();
   await ended;
 }

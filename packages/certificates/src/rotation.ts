@@ -76,6 +76,8 @@ export async function prepareRotation(
     const patience = (): Patience => new Patience('the rotation', deadline, options);
     const site = new Site(cluster, patience());
     await expectTrusted(site);
+    // The run that was cut off may have just restarted it.
+    await site.ask((calls) => cluster.untilReady(calls));
     const holdings = await holdingsOf({ ...desk, site });
     const journal = await withLeaves(await withCluster(begun, site, file.path), wanted, site, {
       ...desk,
