@@ -19,7 +19,9 @@ async function firstIn(response: Response) {
   let text = '';
   for await (const piece of response.body?.pipeThrough(new TextDecoderStream()) ?? [])
     if ((text += piece).includes('\n')) break;
-  return JSON.parse(text.split('\n')[0] ?? '').result;
+  const { result, error } = JSON.parse(text.split('\n')[0] ?? '');
+  expect(error).toBeUndefined();
+  return result;
 }
 
 describe.concurrent('Kubernetes decides who may do what', () => {
@@ -265,6 +267,8 @@ test('requests and streams outlast an outage, but for a stream that asks to end'
       headers: { authorization: `Bearer ${site.token}` },
     });
   const [lasting, ending] = await Promise.all([open(''), open('?endOnOutage=true')]);
+  // So that the server comes back at a later version than the streams have seen.
+  await site.make('ConfigMap', 'later');
   await node.killApiServer();
   const listing = site.call('/api/v1/workflows/{ns}');
   expect(JSON.parse(await ending.text()).error.http_code).toBe(503);

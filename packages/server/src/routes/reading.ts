@@ -1,4 +1,5 @@
-import { textAt } from '@belay/core';
+import { objectAt, textAt, type JsonObject } from '@belay/core';
+import { hasStatus } from '@belay/kube';
 import * as z from 'zod/mini';
 import { Refusal } from '../refusals.ts';
 import { route, streamRoute, type Context, type Route } from '../route.ts';
@@ -102,25 +103,52 @@ async function watch(
     fieldSelector: withName(rest, name && (await nameOf({ ...context, name }))),
   };
   const fields = new Fields(query.fields, 'result.object.');
-  let version = query['listOptions.resourceVersion'];
-  if (!version || version === '0') {
+  /** By uid, enough of each to tell of its deletion if that event is missed. */
+  const known = new Map<string | undefined, JsonObject>();
+  const tell = async (type: string, object: JsonObject): Promise<void> => {
+    const { uid, name: own, namespace } = objectAt(object, 'metadata') ?? {};
+    if (type === 'DELETED') known.delete(uidOf(object));
+    else known.set(uidOf(object), { metadata: { uid, name: own, namespace } });
+    await events.send({ type, object: await fields.of(object) });
+  };
+  const catchUp = async (): Promise<string> => {
+    const missing = new Map(known);
+    let version: string | undefined;
     for await (const page of client.pages(collection, options)) {
-      // `argo wait` would wait for ever on a name that is mistyped.
-      if (name !== undefined && page.items.length === 0) await workflowOf({ ...context, name });
-      for (const object of page.items) await events.send({ type: 'ADDED', object: await fields.of(object) });
+      for (const object of page.items)
+        await tell(missing.delete(uidOf(object)) ? 'MODIFIED' : 'ADDED', object);
       version = page.version;
     }
+    for (const object of missing.values()) await tell('DELETED', object);
+    // `argo wait` would wait for ever on a name that is mistyped.
+    if (name !== undefined && known.size === 0) await workflowOf({ ...context, name });
+    return version ?? '0';
+  };
+  const onRetry = (error: unknown): void => {
+    if (query.endOnOutage) throw error;
+  };
+
+  const asked = query['listOptions.resourceVersion'];
+  const given = asked && asked !== '0' ? asked : undefined;
+  for (;;) {
+    const version = given ?? (await catchUp());
+    try {
+      for await (const { type, object } of client.watch(collection, {
+        ...options,
+        version,
+        onRetry,
+        onOpen: () => events.open(),
+      }))
+        if (type !== 'BOOKMARK') await tell(type, object);
+    } catch (error) {
+      // A server that restarts forgets its events. A client that made its own list has to make it again.
+      if (!hasStatus(error, 410) || given !== undefined) throw error;
+    }
   }
-  for await (const { type, object } of client.watch(collection, {
-    ...options,
-    version: version ?? '0',
-    onOpen: () => events.open(),
-    onRetry: (error) => {
-      if (query.endOnOutage) throw error;
-    },
-  })) {
-    if (type !== 'BOOKMARK') await events.send({ type, object: await fields.of(object) });
-  }
+}
+
+function uidOf(object: JsonObject): string | undefined {
+  return textAt(object, 'metadata', 'uid');
 }
 
 /** Takes the name out of a field selector, and what is only a hint to Argo's archive. */
