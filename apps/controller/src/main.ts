@@ -13,7 +13,7 @@ import { instanceIdPattern, readOptions } from './options.ts';
 import { readKeyPair, renewKeyPair } from './tls.ts';
 
 // Left alone, V8 lets the heap grow to four times what is in use before it collects.
-setFlagsFromString('--heap-growing-percent=10');
+setFlagsFromString('--heap-growing-percent=15');
 
 const options = readOptions();
 const stop = new AbortController();

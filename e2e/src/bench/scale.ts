@@ -143,6 +143,8 @@ export async function* amongFinished({ sandbox }: Bench): AsyncGenerator<Result>
   };
   const before = await measure();
   await inBulk(10_000, (index) => stage.client.create(stage.workflows, finishedWorkflow(`old-${index}`)));
+  // The control plane has to digest them first.
+  await sleep(20_000);
   const after = await measure();
   // The margin is the noise between two runs.
   yield ratio(

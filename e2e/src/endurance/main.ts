@@ -70,7 +70,10 @@ const medianIn = (from: number): number => {
   return samples.toSorted((a, b) => a - b)[Math.floor(samples.length / 2)] ?? NaN;
 };
 const [early, middle, late] = [medianIn(0.4), medianIn(0.6), medianIn(0.8)];
-for (const problem of problems) say(problem);
+for (const problem of problems.slice(0, 20)) say(problem);
+if (problems.length > 0)
+  for (const line of (await replicas[0]?.ended)?.stderr.split('\n') ?? [])
+    if (!line.includes('"workflow":')) say(line);
 say(`${jobs.length} workflows and ${struck} faults in ${minutes} minutes: ${problems.length} problems`);
 say(
   `The spared replica's median MB in the last three fifths: ${[early, middle, late].map(Math.round).join(', ')}`,

@@ -41,6 +41,8 @@ export class Lease {
     const target = { resource, namespace, name };
     // Only our own pauses between answers count, so neither an outage nor a wrong clock shortens the term.
     let silence = 0;
+    // But a fenced holder stops by itself, outage or not, so there all time counts, and no trouble puts off a takeover.
+    let changedAt = Infinity;
     const calls: WriteOptions = {
       ...bid.calls,
       query: bid.rehearsal ? { dryRun: 'All' } : {},
@@ -54,6 +56,8 @@ export class Lease {
       const other = textAt(found, 'spec', 'holderIdentity');
       const renewed = before !== undefined && versionOf(before) !== versionOf(found);
       if (renewed) silence = 0;
+      if (renewed || before === undefined) changedAt = performance.now();
+      if (bid.fenceAfter) silence = performance.now() - changedAt;
       const timeLeft = expiryOf(found) - client.serverTime();
       if (other && other !== holder && (silence < durationSeconds * 1000 || timeLeft > 0)) {
         alive ||= renewed || timeLeft > 2 * durationSeconds * 1000;
