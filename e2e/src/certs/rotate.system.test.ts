@@ -86,6 +86,7 @@ describe.concurrent('belay certs rotate', () => {
   });
 
   test('waits until its deadline for an API server that is away from the start', async (context) => {
+    const { expect } = context;
     const site = await certSite(context);
     await site.authority('ca');
     site.plan();
@@ -94,7 +95,7 @@ describe.concurrent('belay certs rotate', () => {
     context.onTestFinished(() => void away.close());
     const server = `--kube-apiserver=https://127.0.0.1:${Object(away.address()).port}`;
     const { stderr } = await site.belay(`${rotate} --yes --deadline=20s ${server}`);
-    context.expect(stderr).toContain('was not ready by the deadline');
+    expect(stderr).toContain('was not ready by the deadline');
   });
 
   test('renews an expired authority in one pass, with files and hooks', async (context) => {
