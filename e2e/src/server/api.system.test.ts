@@ -139,6 +139,7 @@ test('what is wrong with a request is said', async () => {
     ['POST /api/v1/workflows/{ns}', {}, 400, 'workflow'],
     ['POST /api/v1/workflows/{ns}', { workflow: { metadata: { namespace: 'other' } } }, 400, 'namespace'],
     ['POST /api/v1/workflows/{ns}', ' '.repeat(4 * 2 ** 20 + 1), 413, 'limit of 4194304 bytes'],
+    ['POST /api/v1/workflows/{ns}', ' '.repeat(32 * 2 ** 20), 413, 'limit of 4194304 bytes'],
     ['/api/v1/workflows/{ns}?listOptions.limit=many', undefined, 400, 'whole number'],
     ['/api/v1/workflows/{ns}?listOptions.continue=7', undefined, 400, 'listOptions.continue'],
     ['/api/v1/workflows/{ns}?listOptions.labelSelector=(', undefined, 400, "found '('"],

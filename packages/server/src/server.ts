@@ -80,6 +80,8 @@ async function addRoutes(
     const { status, body } = failureOf(
       isTooLarge ? new Refusal(413, `the body is larger than the limit of ${limits.bodyBytes} bytes`) : error,
     );
+    // Closing on a client that is still sending would lose it the answer. The rest is discarded, until the time-out.
+    reply.removeHeader('connection');
     if (status === 500) request.log.error({ route: request.routeOptions.url }, body.message);
     return reply.code(status).send(body);
   });
