@@ -94,7 +94,11 @@ export async function medians(
   for (let round = 0; round < rounds; round++) {
     for (const [index, work] of works.entries()) times[index]?.push(await timeOf(work));
   }
-  return times.map((series) => series.toSorted((a, b) => a - b)[Math.floor(rounds / 2)] ?? NaN);
+  return times.map(medianOf);
+}
+
+export function medianOf(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
 }
 
 /** Starts a whole process against the sandbox. */

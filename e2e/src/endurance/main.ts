@@ -2,6 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { sleep } from '@belay/core';
 import { startSandbox } from '@belay/sandbox';
+import { medianOf } from '../bench/measure.ts';
 import { isRunning } from '../harness/command.ts';
 import { megabytesOf } from '../harness/process-tree.ts';
 import { end, launchController, openStage, type Controller } from '../harness/stage.ts';
@@ -67,7 +68,7 @@ await sandbox.stop();
 
 const medianIn = (from: number): number => {
   const samples = memory.filter(({ at }) => at >= from && at < from + 0.2).map(({ megabytes }) => megabytes);
-  return samples.toSorted((a, b) => a - b)[Math.floor(samples.length / 2)] ?? NaN;
+  return medianOf(samples);
 };
 const [early, middle, late] = [medianIn(0.4), medianIn(0.6), medianIn(0.8)];
 for (const problem of problems.slice(0, 20)) say(problem);

@@ -8,8 +8,9 @@ import { descendantsOf, kill } from './process-tree.ts';
 export const completed = 'workflows.argoproj.io/completed';
 export const instanceLabel = 'workflows.argoproj.io/controller-instanceid';
 
-const inController = (path: string): string =>
-  fileURLToPath(import.meta.resolve(`@belay/controller/${path}`));
+export function pathIn(app: string, path: string): string {
+  return fileURLToPath(import.meta.resolve(`@belay/${app}/${path}`));
+}
 
 /** A cluster with the CRDs, whose `default` account may do anything in the namespace `default`. */
 export interface Stage extends Disposable {
@@ -24,7 +25,7 @@ export async function openStage(kubeconfig: string): Promise<Stage> {
   const program = `${await installPackages(['kubernetes-client=1.34.3'])}/kubectl`;
   const kubectl = (line: string, ...more: string[]): Promise<string> =>
     outputOf(startCommand([program, ...line.split(' '), ...more], { env: { KUBECONFIG: kubeconfig } }));
-  await kubectl('apply -f', inController('chart/crds'));
+  await kubectl('apply -f', pathIn('controller', 'chart/crds'));
   await kubectl('wait crd --all --for=condition=Established --timeout=5m');
   await kubectl('create rolebinding steps --clusterrole=cluster-admin --serviceaccount=default:default');
   await kubectl('wait serviceaccount/default --for=create --timeout=5m');
@@ -52,7 +53,7 @@ export async function launchController(
   kubeconfig: string,
   flags = ['--no-leader-election'],
 ): Promise<Controller> {
-  const launcher = inController('bin/belay-controller.js');
+  const launcher = pathIn('controller', 'bin/belay-controller.js');
   const running = startCommand([process.execPath, launcher, '--port=0', ...flags], {
     env: { KUBECONFIG: kubeconfig },
   });

@@ -1,14 +1,11 @@
 import { cp } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import type { Running } from '../harness/command.ts';
+import { pathIn } from '../harness/stage.ts';
 import type { NodeCluster } from '../node/cluster.ts';
 import { pathOf } from '../node/requirements.ts';
 
 export const executorImage = 'localhost/executor:1';
-
-const pathIn = (app: string, path: string): string =>
-  fileURLToPath(import.meta.resolve(`@belay/${app}/${path}`));
 
 export async function installCrds(cluster: NodeCluster): Promise<void> {
   await cluster.kubectl(['apply', '-f', pathIn('controller', 'chart/crds')]);

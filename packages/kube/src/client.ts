@@ -150,11 +150,7 @@ export class KubeClient {
       const { items, version = '0' } = await this.list(collection, { ...options, patient: true });
       if (items.length > 0) return items;
       try {
-        const events = watch(this.#connection, collection, {
-          ...options,
-          version,
-          seconds: this.#timing.watchSeconds,
-        });
+        const events = this.watch(collection, { ...options, version });
         for await (const { type } of events) if (type !== 'BOOKMARK') break;
       } catch {
         // An error that matters comes back from the list.

@@ -14,6 +14,7 @@ export { missingAccount, ServiceAccounts } from './service-accounts.ts';
 export {
   compareVersions,
   versionOf,
+  uidOf,
   describeTarget,
   type Collection,
   type Selectors,

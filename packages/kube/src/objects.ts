@@ -51,3 +51,7 @@ export function expectObject(reply: Json | undefined, about: Collection | Target
 export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
   return `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 }
+
+export function uidOf(object: JsonObject | undefined): string | undefined {
+  return textAt(object, 'metadata', 'uid');
+}

@@ -1,9 +1,5 @@
 import { objectAt, textAt, type JsonObject } from '@belay/core';
 
-export function uidOf(object: JsonObject | undefined): string | undefined {
-  return textAt(object, 'metadata', 'uid');
-}
-
 export function versionOf(object: JsonObject | undefined): string | undefined {
   return textAt(object, 'metadata', 'resourceVersion') || undefined;
 }

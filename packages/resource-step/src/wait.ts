@@ -1,8 +1,7 @@
 import { judge, type Condition } from '@belay/conditions';
 import { BelayError, numberAt, textAt, type JsonObject } from '@belay/core';
-import { describeTarget, type KubeClient, type Target } from '@belay/kube';
+import { describeTarget, uidOf, type KubeClient, type Target } from '@belay/kube';
 import type { Sighting } from './locate.ts';
-import { uidOf } from './metadata.ts';
 import { scoped } from './scoped.ts';
 import { calling, type Listener } from './session.ts';
 

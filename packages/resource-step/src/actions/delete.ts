@@ -1,7 +1,6 @@
 import { BelayError, formatDuration, listAt, setAlarm, textAt, type JsonObject } from '@belay/core';
-import { describeTarget, hasStatus, type Target } from '@belay/kube';
+import { describeTarget, hasStatus, uidOf, type Target } from '@belay/kube';
 import { at, find, search, type Sighting } from '../locate.ts';
-import { uidOf } from '../metadata.ts';
 import type { Flags } from '../plan/flag-table.ts';
 import type { Selection } from '../plan/selection.ts';
 import { scoped } from '../scoped.ts';

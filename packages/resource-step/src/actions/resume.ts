@@ -1,7 +1,6 @@
 import { BelayError } from '@belay/core';
-import { generatedName, describeTarget, hasStatus, type Target } from '@belay/kube';
+import { generatedName, describeTarget, hasStatus, uidOf, type Target } from '@belay/kube';
 import { at, find, type Found, type Sighting } from '../locate.ts';
-import { uidOf } from '../metadata.ts';
 import type { Plan } from '../plan/plan.ts';
 import { calling, type Session } from '../session.ts';
 import { act } from './act.ts';

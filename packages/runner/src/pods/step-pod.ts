@@ -4,6 +4,7 @@ import {
   describeTarget,
   hasStatus,
   missingAccount,
+  uidOf,
   type CallOptions,
   type KubeClient,
   type Target,
@@ -211,8 +212,4 @@ export async function deletePod(
 function unlessGone(error: unknown): void {
   const isSuccessor = hasStatus(error, 422) && error.reason.includes('metadata.uid');
   if (!isSuccessor && !hasStatus(error, 404, 409)) throw error;
-}
-
-function uidOf(pod: JsonObject | undefined): string | undefined {
-  return textAt(pod, 'metadata', 'uid');
 }

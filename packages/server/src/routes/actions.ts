@@ -9,10 +9,12 @@ import {
   type Shutdown,
 } from '@belay/workflow';
 import * as z from 'zod/mini';
+import { argo } from '@belay/runner/pods';
+import { uidOf } from '@belay/kube';
 import { jsonOf } from '../dispatch.ts';
 import { Refusal } from '../refusals.ts';
 import { checked, nothing, route, type Context, type Route } from '../route.ts';
-import { allOf, argo, edit, workflowOf } from '../workflows/store.ts';
+import { allOf, edit, workflowOf } from '../workflows/store.ts';
 import { flag, queryFlag, text, texts, workflow } from './shapes.ts';
 
 function action<Input>(
@@ -104,7 +106,7 @@ export const actionRoutes: readonly Route[] = [
     async (context, query) => {
       const { client, signal } = context;
       const { target, object } = await workflowOf(context);
-      const uid = textAt(object, 'metadata', 'uid');
+      const uid = uidOf(object);
       const dryRun = query['deleteOptions.dryRun'] ? ['All'] : undefined;
       if (query.force && !dryRun)
         await client.patch(target, 'merge', { metadata: { uid, finalizers: null } }, { signal });
@@ -127,7 +129,7 @@ async function shutDown(context: Context, shutdown: Shutdown): Promise<JsonObjec
   const { target, object } = await workflowOf(context);
   if (textAt(object, 'status', 'finishedAt'))
     throw new Refusal(400, `cannot shutdown a completed workflow: workflow: "${target.name}"`);
-  const patch = { metadata: { uid: textAt(object, 'metadata', 'uid') }, spec: { shutdown } };
+  const patch = { metadata: { uid: uidOf(object) }, spec: { shutdown } };
   return expanded(await context.client.patch(target, 'merge', patch, { signal: context.signal }));
 }
 
@@ -142,7 +144,7 @@ async function deletePods(context: Context, object: JsonObject, nodes: readonly 
   const labelSelector = `${argo}/workflow=${textAt(object, 'metadata', 'name')}`;
   for (const pod of (await client.list(pods, { signal, labelSelector, metadataOnly: true })).items) {
     if (!ids.has(textAt(pod, 'metadata', 'annotations', `${argo}/node-id`) ?? '')) continue;
-    const preconditions = { uid: textAt(pod, 'metadata', 'uid') };
+    const preconditions = { uid: uidOf(pod) };
     await client.delete(
       { ...pods, name: textAt(pod, 'metadata', 'name') ?? '' },
       { preconditions },

@@ -1,12 +1,13 @@
 import { byCodePoint, messageOf, Slots, textAt, type JsonObject } from '@belay/core';
-import { hasStatus, type Collection, type Target } from '@belay/kube';
+import { hasStatus, uidOf, type Collection, type Target } from '@belay/kube';
 import { RE2JS } from 're2js';
 import * as z from 'zod/mini';
+import { argo } from '@belay/runner/pods';
 import { Refusal } from '../refusals.ts';
 import { streamRoute, type Context, type Route } from '../route.ts';
 import type { EventStream } from '../stream.ts';
 import { placeOf } from '../workflows/order.ts';
-import { allOf, argo, workflowOf } from '../workflows/store.ts';
+import { allOf, workflowOf } from '../workflows/store.ts';
 import { queryCount, queryFlag, text } from './shapes.ts';
 
 const input = z.object({
@@ -76,7 +77,7 @@ async function logs(context: Context, query: Query, events: EventStream): Promis
     for (const pod of candidates
       .filter(isWanted)
       .toSorted((a, b) => byCodePoint(placeOf(a).created, placeOf(b).created))) {
-      const uid = textAt(pod, 'metadata', 'uid');
+      const uid = uidOf(pod);
       if (relayed.has(uid)) continue;
       const work = slots
         .take([signal, failure.signal])

@@ -1,5 +1,5 @@
-import { objectAt, textAt, type JsonObject } from '@belay/core';
-import { hasStatus } from '@belay/kube';
+import { objectAt, type JsonObject } from '@belay/core';
+import { hasStatus, uidOf } from '@belay/kube';
 import * as z from 'zod/mini';
 import { Refusal } from '../refusals.ts';
 import { route, streamRoute, type Context, type Route } from '../route.ts';
@@ -71,8 +71,7 @@ export const readingRoutes: readonly Route[] = [
     },
     async (context, { fields, uid }) => {
       const { object } = await workflowOf(context);
-      if (uid && uid !== textAt(object, 'metadata', 'uid'))
-        throw new Refusal(404, 'the workflow of that name has another uid');
+      if (uid && uid !== uidOf(object)) throw new Refusal(404, 'the workflow of that name has another uid');
       return new Fields(fields).of(object);
     },
   ),
@@ -145,10 +144,6 @@ async function watch(
       if (!hasStatus(error, 410) || given !== undefined) throw error;
     }
   }
-}
-
-function uidOf(object: JsonObject): string | undefined {
-  return textAt(object, 'metadata', 'uid');
 }
 
 /** Takes the name out of a field selector, and what is only a hint to Argo's archive. */

@@ -1,11 +1,11 @@
 import { textAt, type JsonObject } from '@belay/core';
-import type { Target } from '@belay/kube';
+import { uidOf } from '@belay/kube';
 import * as z from 'zod/mini';
 import { nothing, route, type Context, type Route } from '../route.ts';
 import { checkTemplate, marked } from '../workflows/admission.ts';
 import { Fields } from '../workflows/fields.ts';
 import { list } from '../workflows/listing.ts';
-import { allOf, expectThisInstance, ofThisInstance } from '../workflows/store.ts';
+import { allOf, existing, ofThisInstance } from '../workflows/store.ts';
 import { anObject, listOf, paging, selectors, text, texts } from './shapes.ts';
 
 const paths = {
@@ -27,24 +27,13 @@ export const templateRoutes: readonly Route[] = [
         output: anObject,
       },
       async (context) => {
-        const { target, uid } = await existing(context, 'CronWorkflow');
-        const patch = { metadata: { uid }, spec: { suspend: verb === 'Suspend' } };
+        const { target, object } = await existing(context, 'CronWorkflow');
+        const patch = { metadata: { uid: uidOf(object) }, spec: { suspend: verb === 'Suspend' } };
         return context.client.patch(target, 'merge', patch, { signal: context.signal });
       },
     ),
   ),
 ];
-
-/** A template serves every controller, so only a CronWorkflow has to have the instance id. */
-async function existing(
-  context: Context,
-  kind: string,
-): Promise<{ target: Target; object: JsonObject; uid: string | undefined }> {
-  const target = { ...(await allOf(context, kind)), name: context.name };
-  const object = await context.client.get(target, { signal: context.signal });
-  if (kind === 'CronWorkflow') expectThisInstance(context, object);
-  return { target, object, uid: textAt(object, 'metadata', 'uid') };
-}
 
 function reading(kind: string, path: string): Route[] {
   const isRun = kind === 'CronWorkflow';
@@ -140,7 +129,7 @@ function writing(kind: string, path: string): Route[] {
         const given = await admit(context, body);
         // Argo's CLI leaves the name out of the path.
         const name = context.name || (textAt(given, 'metadata', 'name') ?? '');
-        const { target, object } = await existing({ ...context, name }, kind);
+        const { target, object } = await existing(context, kind, name);
         // A CronWorkflow's status is what keeps it from firing twice.
         const document = { ...given, status: object.status };
         return context.client.replace(target, document, { signal: context.signal, once: true });
@@ -156,12 +145,12 @@ function writing(kind: string, path: string): Route[] {
         output: nothing,
       },
       async (context, query) => {
-        const { target, uid } = await existing(context, kind);
+        const { target, object } = await existing(context, kind);
         const dryRun = query['deleteOptions.dryRun'] ? ['All'] : undefined;
         const propagationPolicy = query['deleteOptions.propagationPolicy'] || undefined;
         await context.client.delete(
           target,
-          { preconditions: { uid }, dryRun, propagationPolicy },
+          { preconditions: { uid: uidOf(object) }, dryRun, propagationPolicy },
           { signal: context.signal },
         );
         return {};

@@ -3,9 +3,9 @@ import { formatPath, objectAt, textAt, type JsonObject, type Problem } from '@be
 import { hasStatus } from '@belay/kube';
 import { podValidators, statusOf, templatesIn } from '@belay/runner';
 import { lintDocument, readWorkflow, specOver, type Finder } from '@belay/workflow';
+import { argo, instanceLabel } from '@belay/runner/pods';
 import { Refusal } from '../refusals.ts';
 import type { Context } from '../route.ts';
-import { argo, instanceLabel } from './store.ts';
 
 /** With its type, its namespace, the instance id, and who made it. */
 export async function marked(

@@ -2,12 +2,10 @@
 import { textAt, type JsonObject } from '@belay/core';
 import { hasStatus, type Collection, type Target } from '@belay/kube';
 import { expanded, fitted } from '@belay/runner';
+import { instanceLabel } from '@belay/runner/pods';
 import { Refusal } from '../refusals.ts';
 import type { Context } from '../route.ts';
 import { newestFirst, placeOf } from './order.ts';
-
-export const argo = 'workflows.argoproj.io';
-export const instanceLabel = `${argo}/controller-instanceid`;
 
 const mostConflicts = 30;
 
@@ -29,7 +27,7 @@ export function ofThisInstance({ site }: Context, selector?: string): string {
     .join(',');
 }
 
-export function expectThisInstance({ site }: Context, object: JsonObject): void {
+function expectThisInstance({ site }: Context, object: JsonObject): void {
   if (textAt(object, 'metadata', 'labels', instanceLabel) === site.instanceId) return;
   const reason = `'${textAt(object, 'metadata', 'name')}' is not managed by the current Argo Server`;
   throw new Refusal(
@@ -39,14 +37,22 @@ export function expectThisInstance({ site }: Context, object: JsonObject): void 
   );
 }
 
-/** The workflow that the path names, as it is stored. `@latest` is the newest. */
-export async function workflowOf(
-  context: Context,
-): Promise<{ readonly target: Target; readonly object: JsonObject }> {
-  const target = { ...(await allOf(context, 'Workflow')), name: await nameOf(context) };
+interface Found {
+  readonly target: Target;
+  readonly object: JsonObject;
+}
+
+/** A template serves every controller, so only what is run has to have the instance id. */
+export async function existing(context: Context, kind: string, name = context.name): Promise<Found> {
+  const target = { ...(await allOf(context, kind)), name };
   const object = await context.client.get(target, { signal: context.signal });
-  expectThisInstance(context, object);
+  if (!kind.endsWith('Template')) expectThisInstance(context, object);
   return { target, object };
+}
+
+/** The workflow that the path names, as it is stored. `@latest` is the newest. */
+export async function workflowOf(context: Context): Promise<Found> {
+  return existing(context, 'Workflow', await nameOf(context));
 }
 
 export async function nameOf(context: Context): Promise<string> {
