@@ -1,6 +1,6 @@
 import { evaluateWhen, variablesFrom, type Scope } from '@belay/expressions';
 import { hooksOf } from '../spec/library.ts';
-import { itemsOf, itemSuffix, itemVariables, loopsOf } from '../spec/loops.ts';
+import { itemsOf, itemVariables, loopsOf } from '../spec/loops.ts';
 import type { Step } from '../spec/schema.ts';
 import { isFailure, isFinished, type NodePhase, type NodeStatus } from '../status.ts';
 import { errorOutcome, type Activation, type Ended, type Run, type Setting } from './call.ts';
@@ -9,10 +9,12 @@ import { Hooks } from './hooks.ts';
 import { originOf, type Outcome, type Place } from './node-tree.ts';
 import { outputParameters } from './outputs.ts';
 import { resultsUsedIn, resultVariables, type Ending } from './results.ts';
+import { roundsOf } from './rounds.ts';
 import type { Routine } from './scheduler.ts';
 import { Slots } from './slots.ts';
 
 const failedFast = 'template has failed or errored children and failFast enabled';
+const noItems: Outcome = { phase: 'Skipped', message: 'Skipped, empty params' };
 
 export function continuesOn({ continueOn }: Step, phase: NodePhase): boolean {
   return (
@@ -55,17 +57,24 @@ export class Members {
 
   /** Runs a member, or each item of its loop. Undefined if none of it was allowed to start. */
   *run(member: Step, place: Place): Routine<Ending | undefined> {
-    const { nodes, scheduler, outbox } = this.#run;
+    const { outbox } = this.#run;
     const scope = this.#scope.with(() => undefined, { seed: outbox.seedOf(`call ${place.name}`) });
-    if (loopsOf(member).length === 0) {
-      const node = yield* this.#runOne(member, place, scope);
-      return node && this.#note(member, node);
-    }
+    if (loopsOf(member).length > 0) return yield* this.#loop(member, place, scope);
+    const node = yield* this.#runOne(member, place, scope);
+    return node && this.#note(member, node);
+  }
+
+  *#loop(member: Step, place: Place, scope: Scope): Routine<Ending> {
+    const { nodes, scheduler, outbox } = this.#run;
     const existing = nodes.named(place.name);
-    if (existing?.type === 'Skipped' && existing.phase !== 'Skipped') return this.#note(member, existing);
-    let items;
+    if (existing?.type === 'Skipped')
+      return this.#note(member, existing, existing.message === noItems.message ? [] : undefined);
+    let rounds;
     try {
-      items = itemsOf(member, (text) => scope.fill(text, { strict: true }));
+      const parent = this.#prefix === 'tasks' ? existing : place.after()[0];
+      rounds = roundsOf(nodes, { name: place.name, parent }, () =>
+        itemsOf(member, (text) => scope.fill(text, { strict: true })),
+      );
     } catch (error) {
       // What `when` rules out may have no list to go through.
       const outcome = this.#whenOf(member, scope);
@@ -74,32 +83,26 @@ export class Members {
         this.#pass(member, place, outcome?.phase === 'Skipped' ? outcome : errorOutcome(error)),
       );
     }
-    if (items.length === 0)
-      return this.#note(
-        member,
-        this.#pass(member, place, { phase: 'Skipped', message: 'Skipped, empty params' }),
-        [],
-      );
+    if (rounds.length === 0) return this.#note(member, this.#pass(member, place, noItems), []);
 
     const group =
       this.#prefix === 'tasks' ? nodes.ensure(place, { type: 'TaskGroup', ...originOf(member) }) : undefined;
+    const after = group ? (): NodeStatus[] => [group] : place.after;
     const ended = yield* scheduler.all(
-      items.map((item, index) => {
-        const name = place.name + itemSuffix(item, index);
-        const itemScope = scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) });
-        return this.#runOne(
+      rounds.map(({ name, item }) =>
+        this.#runOne(
           member,
-          { ...place, name, after: group ? () => [group] : place.after },
-          itemScope,
-        );
-      }),
+          { ...place, name, after },
+          scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) }),
+        ),
+      ),
     );
     const started = ended.filter((node) => node !== undefined);
     const failure = started.map((node) => this.standing(node)).findLast(isFailure);
-    const phase = failure ?? (started.length < items.length ? 'Failed' : 'Succeeded');
+    const phase = failure ?? (started.length < rounds.length ? 'Failed' : 'Succeeded');
     if (group)
       nodes.finish(group, { phase, message: failure || phase === 'Succeeded' ? undefined : this.barred });
-    return { ...this.#note(member, group, started, phase), isPartial: started.length < items.length };
+    return { ...this.#note(member, group, started, phase), isPartial: started.length < rounds.length };
   }
 
   omit(member: Step, place: Place): Ending {

@@ -86,3 +86,47 @@ test('an exit handler is told the same failures after a restart, and none of its
   expect(run.timeline.slice(3)).toEqual(['wf.onExit(0)@1', 'wf.onExit(1)@2', 'wf.onExit(1)@2.5']);
   expect(new Set(run.manifests.slice(3)).size).toBe(1);
 });
+
+const exporting = (name: string, text: string) => ({
+  name,
+  template: 'export',
+  arguments: { parameters: [{ name: 'text', value: text }] },
+});
+
+/** The loop goes through a global output, which a later step changes. */
+function loopOverGlobal(kind: string, before: string, after: string) {
+  const members = [
+    exporting('first', before),
+    { name: 'loop', template: 'ok', withParam: '{{workflow.outputs.parameters.list}}' },
+    exporting('second', after),
+    { name: 'last', template: 'ok' },
+  ];
+  const tasks = members.map((member, index) => ({ ...member, depends: members[index - 1]?.name }));
+  const main = kind === 'dag' ? { dag: { tasks } } : { steps: members.map((member) => [member]) };
+  const exporter = {
+    name: 'export',
+    inputs: { parameters: [{ name: 'text' }] },
+    resource: { action: 'create', manifest: '{{inputs.parameters.text}}' },
+    outputs: { parameters: [{ name: 'text', globalName: 'list', valueFrom: { jsonPath: '{.text}' } }] },
+  };
+  return { templates: [{ name: 'main', ...main }, exporter] };
+}
+
+test.each(
+  ['steps', 'dag'].flatMap((kind) => [
+    [kind, '["a","b"]', '["c","d"]'],
+    [kind, '["a"]', '["a","b"]'],
+    [kind, '["a","b"]', '[]'],
+    [kind, '["a","b"]', 'no list'],
+    [kind, '[]', '["a"]'],
+  ]),
+)(
+  'in %s, a loop over %s that has ended stays so when its list has become %s',
+  async (kind, before, after) => {
+    const spec = loopOverGlobal(kind, before, after);
+    const undisturbed = await simulate(spec);
+    const run = (await begin(spec)).until(undisturbed.now - 500).restart();
+    expect(run.finish().tree.toSorted()).toEqual(undisturbed.tree.toSorted());
+    expect(run.starts).toHaveLength(undisturbed.starts.length + 1);
+  },
+);

@@ -4,7 +4,7 @@ import { fillValue, type Fill } from './fill.ts';
 import type { Step } from './schema.ts';
 import { readInteger } from './settings.ts';
 
-export const loopFields = ['withItems', 'withParam', 'withSequence'] as const;
+const loopFields = ['withItems', 'withParam', 'withSequence'] as const;
 const mostItems = 100_000;
 
 export function loopsOf(step: Step): (typeof loopFields)[number][] {
