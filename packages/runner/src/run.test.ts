@@ -1,22 +1,7 @@
-import { readWorkflow } from '@belay/workflow';
 import { afterEach, expect, test, vi } from 'vitest';
 import { WorkflowRun, type Performer } from './run.ts';
+import { step, workflowOf } from './workflow.fixture.ts';
 
-async function workflowOf(main: object, spec = {}) {
-  const leaf = { name: 'leaf', resource: { action: 'get', flags: ['namespace', 'default'] } };
-  const document = {
-    apiVersion: 'argoproj.io/v1alpha1',
-    kind: 'Workflow',
-    metadata: { name: 'wf', uid: 'uid' },
-    spec: { entrypoint: 'main', templates: [{ name: 'main', ...main }, leaf], ...spec },
-  };
-  const options = { strict: true, aboutToRun: true, validators: { resource: async () => [] } };
-  const { workflow, problems } = await readWorkflow(document, options);
-  if (workflow === undefined) throw new Error(JSON.stringify(problems));
-  return workflow;
-}
-
-const step = (name: string) => ({ name, template: 'leaf' });
 const nowhere = { save() {} };
 const untilCancelled: Performer = (_start, { signal }) =>
   new Promise((resolve) => signal.addEventListener('abort', () => resolve({ phase: 'Failed' })));
@@ -89,4 +74,23 @@ test('a performer that throws makes its node an Error', async () => {
     phase: 'Error',
     message: expect.stringContaining('oops'),
   });
+});
+
+test('a run that has rested through a long wait starts no step twice', async () => {
+  const workflow = await workflowOf({ steps: [[step('a')], [step('b')]] });
+  vi.useFakeTimers({ now: 0 });
+  const started: string[] = [];
+  const run = new WorkflowRun(workflow, {
+    store: nowhere,
+    perform({ nodeName }) {
+      started.push(nodeName);
+      return new Promise((resolve) => setTimeout(() => resolve({ phase: 'Succeeded' }), 3_600_000));
+    },
+  });
+  await vi.runAllTimersAsync();
+  expect((await run.finished).status).toMatchObject({
+    phase: 'Succeeded',
+    finishedAt: '1970-01-01T02:00:00Z',
+  });
+  expect(started).toEqual(['wf[0].a', 'wf[1].b']);
 });

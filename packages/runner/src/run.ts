@@ -1,19 +1,19 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { BelayError, setAlarm } from '@belay/core';
-import {
-  Engine,
-  type Effect,
-  type NodeStatus,
-  type Progress,
-  type Shutdown,
-  type Start,
-  type StepFinished,
-  type Transition,
-  type Workflow,
-  type WorkflowEvent,
-  type WorkflowStatus,
+import type {
+  Effect,
+  NodeStatus,
+  Progress,
+  Shutdown,
+  Start,
+  StepFinished,
+  Transition,
+  Workflow,
+  WorkflowEvent,
+  WorkflowStatus,
 } from '@belay/workflow';
 import { Errands, type Attendant } from './errands.ts';
+import { RestingEngine } from './resting-engine.ts';
 
 export type { Start };
 export type StepResult = Omit<StepFinished, 'type' | 'node'>;
@@ -63,8 +63,8 @@ export interface RunOptions {
   readonly stored?: WorkflowStatus | undefined;
 }
 
-/** Turns of the engine between two turns of the event loop, so that one workflow cannot hold up the others. */
-const effort = 500;
+/** A run that has heard nothing for this long is waiting, and may be one of thousands. */
+const restAfter = 3000;
 
 /**
  * Drives one workflow to its end. Events that arrive together are stored together, and nothing is carried
@@ -83,7 +83,7 @@ export class WorkflowRun {
   /** Those of them that would be done again if the run were left now. */
   readonly #acting = new Set<string>();
   readonly #detached = new AbortController();
-  #engine: Engine;
+  #engine: RestingEngine;
   #events: WorkflowEvent[] = [{ type: 'tick' }];
   #due = true;
   #wake = (): void => {};
@@ -92,7 +92,7 @@ export class WorkflowRun {
   #leaving = false;
 
   constructor(workflow: Workflow, options: RunOptions) {
-    this.#engine = new Engine(workflow, options.stored ?? {}, Date.now());
+    this.#engine = new RestingEngine(workflow, options.stored ?? {});
     this.#options = options;
     this.#errands = new Errands(options.attendant, (event) =>
       this.#post(event, { soon: event.type === 'progress' }),
@@ -129,7 +129,7 @@ export class WorkflowRun {
   async #drive(): Promise<Progress> {
     try {
       for (;;) {
-        if (!this.#due) await new Promise<void>((resolve) => (this.#wake = resolve));
+        if (!this.#due) await this.#idle();
         const isSaved = await this.#turn();
         if (isSaved) this.#onTurn();
         if (isSaved && this.#engine.finished) return this.#engine.snapshot();
@@ -142,6 +142,13 @@ export class WorkflowRun {
     }
   }
 
+  #idle(): Promise<void> {
+    const drowse = setTimeout(() => this.#engine.rest(), restAfter).unref();
+    return new Promise((resolve) => {
+      this.#wake = (): void => resolve(clearTimeout(drowse));
+    });
+  }
+
   async #turn(): Promise<boolean> {
     const events = this.#events;
     clearTimeout(this.#lull);
@@ -149,13 +156,11 @@ export class WorkflowRun {
     const transitions: Transition[] = [];
     for (const event of events) {
       if (event.type === 'finished') this.#started.delete(event.node);
-      for (let next = event; ; next = { type: 'tick' }) {
+      this.#detached.signal.throwIfAborted();
+      for await (const transition of this.#engine.apply(event)) {
         this.#detached.signal.throwIfAborted();
-        const transition = this.#engine.apply(next, Date.now(), effort);
         this.#options.store.foresee?.(transition.changed);
         transitions.push(transition);
-        if (transition.settled) break;
-        await nextTurn();
       }
     }
     const changed = new Set(transitions.flatMap((transition) => transition.changed));
@@ -167,7 +172,7 @@ export class WorkflowRun {
     if (amendment) {
       // The new engine asks again for whatever is still to be done, and only then can it hear of steps.
       this.#errands.abandon();
-      this.#engine = new Engine(amendment.workflow, amendment.status, Date.now());
+      this.#engine = new RestingEngine(amendment.workflow, amendment.status);
       [this.#events, this.#due] = [[{ type: 'tick' }, ...this.#events], true];
       return false;
     }

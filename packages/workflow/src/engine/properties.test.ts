@@ -136,6 +136,19 @@ test('restarts at any events change nothing but times', async () => {
   );
 });
 
+test('an engine that is told the same events at the same times goes on exactly as the first would', async () => {
+  await fc.assert(
+    fc.asyncProperty(randomSpec, randomScript, fc.nat(25), async (spec, script, at) => {
+      const workflow = await validWorkflow(spec);
+      const run = new Simulation(workflow, script);
+      runChecked(workflow, run, (event) => event === at && run.replay());
+      const { status, starts, cancels, errands } = new Simulation(workflow, script).finish();
+      expect([run.status, run.starts, run.cancels, run.errands]).toEqual([status, starts, cancels, errands]);
+    }),
+    settings,
+  );
+});
+
 test('after a shutdown at any event, only the exit handlers of a Stop start, restart or not', async () => {
   const shutdown = fc.record({
     strategy: fc.constantFrom('Stop', 'Terminate'),

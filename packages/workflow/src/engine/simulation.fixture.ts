@@ -65,6 +65,8 @@ export class Simulation {
   readonly holders = new Map<string, string>();
   #queue: { id: string; locks: string[] }[] = [];
   #due: { at: number; event: WorkflowEvent }[] = [];
+  /** What the engine has been told, and when. */
+  readonly #history: [WorkflowEvent, number][] = [];
   now = 0;
   engine: Engine;
   #workflow: Workflow;
@@ -117,6 +119,7 @@ export class Simulation {
   }
 
   send(event: WorkflowEvent): this {
+    this.#history.push([event, epoch + this.now]);
     const { changed, effects, wakeAt } = this.engine.apply(event, epoch + this.now);
     this.#wakeAt = wakeAt === undefined ? undefined : wakeAt - epoch;
     for (const node of changed) this.stored.set(node.id, { ...node, children: node.children?.slice() });
@@ -203,6 +206,13 @@ export class Simulation {
   shutDown(strategy: Shutdown): this {
     this.#workflow = { ...this.#workflow, spec: { ...this.#workflow.spec, shutdown: strategy } };
     return this.send({ type: 'shutdown', strategy });
+  }
+
+  /** Swaps the engine for a new one that is told all that the first was. Not after a restart or a shutdown. */
+  replay(): this {
+    this.engine = new Engine(this.#workflow, {}, epoch);
+    for (const [event, at] of this.#history) this.engine.apply(event, at);
+    return this;
   }
 
   /** Another writer changes the spec, which makes a new engine. */
