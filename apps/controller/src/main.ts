@@ -1,16 +1,14 @@
 import { hostname } from 'node:os';
-import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
-import { BelayError, errorCodes, messageOf, objectAt } from '@belay/core';
-import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts, type Endpoint } from '@belay/kube';
+import { BelayError, errorCodes, objectAt } from '@belay/core';
+import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts } from '@belay/kube';
 import { Controller, defaultConfig, followConfig, type Config } from '@belay/reconciler';
-import { bearerTokens, createServer, type Scope } from '@belay/server';
+import type { Scope } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import { pino } from 'pino';
-import manifest from '../package.json' with { type: 'json' };
 import { createMetrics } from './metrics.ts';
 import { instanceIdPattern, readOptions } from './options.ts';
-import { readKeyPair, renewKeyPair } from './tls.ts';
+import { serve } from './serve.ts';
 
 // Left alone, V8 lets the heap grow to four times what is in use before it collects.
 setFlagsFromString('--heap-growing-percent=15');
@@ -51,7 +49,13 @@ async function run(): Promise<void> {
   const access = await loadAccess(options);
   const shared = { rateLimit, outages: new Outages() };
   const client = new KubeClient(access, shared);
-  server = await serve(access.endpoint);
+  server = await serve(options, {
+    endpoint: access.endpoint,
+    log,
+    registry,
+    scope: () => scope?.(),
+    isReady: () => controller?.isReady === true && !stop.signal.aborted,
+  });
 
   const [name, namespace = access.namespace] = options.configmap?.split('/').toReversed() ?? [];
   const stored = name
@@ -103,35 +107,4 @@ async function run(): Promise<void> {
   log.info({ instanceId, namespace: watched, resourceSteps: options.resourceSteps }, 'starting');
   await controller.run(stop.signal);
   log.info({}, 'stopped');
-}
-
-async function serve(endpoint: Endpoint): Promise<FastifyInstance> {
-  const { tlsCert: cert, tlsKey: key, insecure } = options;
-  const files = cert !== undefined && key !== undefined ? { cert, key } : undefined;
-  const site = await createServer({
-    version: manifest.version,
-    scope: () => scope?.(),
-    gate: bearerTokens(endpoint, { insecure }),
-    page: fileURLToPath(new URL('dashboard', import.meta.url)),
-    tls: files && (await readKeyPair(files)),
-    log,
-  });
-  if (files) renewKeyPair(site.server, files, log);
-  site.get('/healthz', () => 'ok\n');
-  site.get('/readyz', (_request, reply) =>
-    controller?.isReady && !stop.signal.aborted ? 'ok\n' : reply.code(503).send('not ready\n'),
-  );
-  site.get('/metrics', async (_request, reply) =>
-    reply.type(registry.contentType).send(await registry.metrics()),
-  );
-  const listenTextResolver = (address: string): string =>
-    `listening at ${files ? address.replace(/^http:/, 'https:') : address}`;
-  await site
-    .listen({ host: options.host, port: options.port, listenTextResolver })
-    .catch((cause: unknown) => {
-      throw new BelayError('Usage', `cannot listen: ${messageOf(cause)}`, {
-        remedy: 'Choose another --port or --host.',
-      });
-    });
-  return site;
 }

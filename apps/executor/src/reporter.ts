@@ -1,7 +1,8 @@
 import { BelayError, overlay, sleep, type JsonObject } from '@belay/core';
 import { createdBy, hasStatus, type KubeClient } from '@belay/kube';
 import type { StepResult } from '@belay/runner';
-import { fieldsOf, isFinal, argo, taskResultOf, type Assignment, type News } from '@belay/runner/pods';
+import { fieldsOf, isFinal, taskResultOf, type Assignment, type News } from '@belay/runner/pods';
+import { argo } from '@belay/workflow';
 import { log } from './log.ts';
 
 /** A wait that is over sooner than this costs no write. */

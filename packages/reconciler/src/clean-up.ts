@@ -1,13 +1,18 @@
 import { listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
-import { createdBy, hasStatus, versionOf, type CallOptions, type Target } from '@belay/kube';
+import { createdBy, hasStatus, uidOf, versionOf, type CallOptions, type Target } from '@belay/kube';
 import { statusOf } from '@belay/runner';
-import { argo, deletePod, isLive, stopPod, taskResultOf, type PodOfStep } from '@belay/runner/pods';
-import { readLifetime, type NodeStatus, type Workflow } from '@belay/workflow';
+import { deletePod, isLive, stopPod, taskResultOf, type PodOfStep } from '@belay/runner/pods';
+import {
+  completedLabel,
+  longestLabel,
+  nodeIdAnnotation,
+  readLifetime,
+  workflowLabel,
+  type NodeStatus,
+  type Workflow,
+} from '@belay/workflow';
 import { cleanUpLabel, expiryOf, isGarbage, labelFor, podDelay } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
-import { completedLabel } from './stored.ts';
-
-const longestLabel = 63;
 
 interface EndedStep {
   readonly workflow: Workflow;
@@ -32,7 +37,7 @@ export async function tidyStep(
   const found = await client.find(target, calls);
   // `argo retry` gives the name to a new pod.
   if (found === undefined || textAt(found, 'metadata', 'annotations', createdBy) !== pod.mark) return;
-  const done = { metadata: { uid: textAt(found, 'metadata', 'uid'), labels: { [completedLabel]: 'true' } } };
+  const done = { metadata: { uid: uidOf(found), labels: { [completedLabel]: 'true' } } };
   await client.patch(target, 'merge', done, { ...calls, metadataOnly: true }).catch((error: unknown) => {
     if (!hasStatus(error, 404, 409, 422)) throw error;
   });
@@ -67,16 +72,16 @@ export async function cleanUp(context: Context, target: Target, calls: CallOptio
     namespace: target.namespace,
   };
   // A name that is too long for a label is invalid, and so never had a pod.
-  const labelSelector = `${argo}/workflow=${target.name}`;
+  const labelSelector = `${workflowLabel}=${target.name}`;
   const { items } =
     target.name.length > longestLabel ? { items: [] } : await client.list(pods, { ...calls, labelSelector });
   // After a retry, the list may hold the new attempt's pods.
   if (items.length > 0 && versionOf(await client.find(target, calls)) !== resourceVersion) return;
   const podsAt = Date.parse(status.finishedAt ?? '') + podDelay(spec);
   let next = expiry;
-  for (const pod of items.filter((item) => isOwnedBy(item, textAt(object, 'metadata', 'uid')))) {
+  for (const pod of items.filter((item) => isOwnedBy(item, uidOf(object)))) {
     const podTarget = { ...pods, name: textAt(pod, 'metadata', 'name') ?? '' };
-    const step = status.nodes?.[textAt(pod, 'metadata', 'annotations', `${argo}/node-id`) ?? ''];
+    const step = status.nodes?.[textAt(pod, 'metadata', 'annotations', nodeIdAnnotation) ?? ''];
     const garbage = isGarbage(spec, pod, step?.phase, status.phase);
     if (garbage && podsAt <= Date.now()) await deletePod(client, podTarget, pod, calls);
     else if (isLive(pod)) await stopPod(client, podTarget, pod, calls);

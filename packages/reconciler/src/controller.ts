@@ -1,13 +1,11 @@
 import { abortable, BelayError, onAbort, sleep } from '@belay/core';
 import { Lease, type KubeClient } from '@belay/kube';
-import { instanceLabel } from '@belay/runner/pods';
-import { cronStageLabel } from '@belay/workflow';
+import { argoVersion, completedLabel, cronStageLabel, instanceSelector } from '@belay/workflow';
 import { cleanUpLabel } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
 import { CronWatch } from './cron/watch.ts';
 import { Events } from './events.ts';
 import { Roster } from './roster.ts';
-import { completedLabel } from './stored.ts';
 import { Term } from './term.ts';
 
 export interface ControllerOptions extends Pick<
@@ -56,11 +54,11 @@ export class Controller {
   async run(signal: AbortSignal): Promise<void> {
     const { client, log, instanceId, namespace } = this.#options;
     const resource = await this.#persist('find the Workflow CRD', signal, () =>
-      client.discovery.resolveKind('argoproj.io/v1alpha1', 'Workflow', { signal }),
+      client.discovery.resolveKind(argoVersion, 'Workflow', { signal }),
     );
     if (resource === undefined) return;
     const context = { ...this.#options, workflows: { resource, namespace }, events: new Events(client, log) };
-    const ours = instanceId === undefined ? `!${instanceLabel}` : `${instanceLabel}=${instanceId}`;
+    const ours = instanceSelector(instanceId);
     const onRefusal = ({ message }: BelayError): number => {
       log.error({ cause: message }, 'cannot watch workflows; check the RBAC of the controller');
       return pauseAfterRefusal;

@@ -1,11 +1,18 @@
 import { randomBytes } from 'node:crypto';
-import { BelayError, Slots, textAt, type JsonObject } from '@belay/core';
+import { BelayError, Slots, type JsonObject } from '@belay/core';
 import type { KubeClient } from '@belay/kube';
-import { timestamp } from '@belay/workflow';
+import { argoVersion, timestamp } from '@belay/workflow';
 import type { Log } from './context.ts';
 
 /** Events are a courtesy: past this many unsent, they are dropped rather than hold up work. */
 const longestQueue = 2000;
+
+/** The Workflow that an Event is about. */
+export interface Subject {
+  readonly name: string;
+  readonly namespace: string | undefined;
+  readonly uid: string | undefined;
+}
 
 /** Kubernetes Events about Workflows, sent in the background. */
 export class Events {
@@ -20,15 +27,17 @@ export class Events {
     this.#log = log;
   }
 
-  record(workflow: JsonObject, type: 'Normal' | 'Warning', reason: string, message: string): void {
+  record(
+    { name, namespace, uid }: Subject,
+    type: 'Normal' | 'Warning',
+    reason: string,
+    message: string,
+  ): void {
     if (this.#queued >= longestQueue) return this.#complain('too many are waiting to be sent');
-    const [name, namespace, uid] = ['name', 'namespace', 'uid'].map((field) =>
-      textAt(workflow, 'metadata', field),
-    );
     const now = timestamp(Date.now());
     const event = {
       metadata: { name: `${name}.${randomBytes(8).toString('hex')}` },
-      involvedObject: { apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow', name, namespace, uid },
+      involvedObject: { apiVersion: argoVersion, kind: 'Workflow', name, namespace, uid },
       type,
       reason,
       message: message.slice(0, 1000),

@@ -1,35 +1,17 @@
-import { BelayError, objectAt, onAbort, overlay, Secrets, type JsonObject } from '@belay/core';
-import { hasStatus, versionOf, type Target } from '@belay/kube';
-import {
-  fitted,
-  statusOf,
-  attendant,
-  podValidators,
-  templatesIn,
-  WorkflowRun,
-  type LockTable,
-} from '@belay/runner';
-import { argo, delegating, type PodOfStep } from '@belay/runner/pods';
-import {
-  holdingsIn,
-  isFailure,
-  isFinished,
-  readStatus,
-  timestamp,
-  type NodeStatus,
-  type Workflow,
-  type WorkflowStatus,
-} from '@belay/workflow';
-import { cleanUpLabel, labelFor } from './clean-up-rules.ts';
+import { BelayError, objectAt, onAbort, Secrets, type JsonObject } from '@belay/core';
+import { hasStatus, uidOf, versionOf, type Target } from '@belay/kube';
+import { attendant, podValidators, templatesIn, WorkflowRun, type LockTable } from '@belay/runner';
+import { delegating, type PodOfStep } from '@belay/runner/pods';
+import { holdingsIn, isFinished, readStatus, type NodeStatus, type Workflow } from '@belay/workflow';
+import { abandon, type Abandonment } from './abandon.ts';
 import { tidyStep } from './clean-up.ts';
 import type { Context } from './context.ts';
+import { Herald } from './herald.ts';
 import { isOursToRun, ObjectStore, Superseded } from './object-store.ts';
-import { completedLabel, isTooLarge, open, withDefaults } from './stored.ts';
+import { isTooLarge, open, readStored, withDefaults } from './stored.ts';
 
 const tooLarge =
   'the status is too large to store. Split the workflow into child workflows, or pass less data in parameters and outputs.';
-/** Of one workflow: a flood of them helps no one. */
-const mostEvents = 20;
 
 /** What a term gives each of its executions. */
 export interface Office {
@@ -45,9 +27,7 @@ export class Execution {
   /** Aborts when this controller stops leading. */
   readonly #term: AbortSignal;
   readonly #pods = new Map<string, PodOfStep>();
-  /** More people can read Events than can read Workflows. */
   readonly #secrets = new Secrets();
-  readonly #told = new Set<string>();
   #running: { readonly run: WorkflowRun; readonly store: ObjectStore } | undefined;
   #heard: string | undefined;
   #leaving = false;
@@ -78,18 +58,20 @@ export class Execution {
   async drive(): Promise<string | undefined> {
     const { client, instanceId, config } = this.#context;
     for (;;) {
-      const read = await client.find(this.#target, { signal: this.#term, patient: true });
+      const read = await readStored(client, this.#target, this.#term);
       const isOurs = read !== undefined && isOursToRun(read, instanceId);
       this.#restoreLocks(isOurs ? read : undefined);
       if (!isOurs || this.#leaving) return versionOf(read);
       const object = withDefaults(read, config().workflowDefaults);
+      const { name, namespace } = this.#target;
+      const herald = new Herald(this.#context, { name, namespace, uid: uidOf(read) }, this.#secrets);
       try {
-        return await this.#run(object);
+        return await this.#run(object, herald);
       } catch (thrown) {
         if (this.#leaving || this.#term.aborted) return undefined;
         if (thrown instanceof Superseded) continue;
         const latest = this.#running?.store.object ?? object;
-        await this.#abandon(latest, 'Error', this.#explain(thrown));
+        await this.#abandon({ object: latest, phase: 'Error', message: this.#explain(thrown) }, herald);
       } finally {
         this.#running = undefined;
         this.#onKnown();
@@ -117,31 +99,35 @@ export class Execution {
     return error.message;
   }
 
-  async #run(object: JsonObject): Promise<string | undefined> {
+  async #run(object: JsonObject, herald: Herald): Promise<string | undefined> {
     const context = this.#context;
     const opened = await open(object, context, this.#term);
     if (opened.workflow === undefined) {
-      await this.#abandon(object, 'Failed', opened.fault);
+      await this.#abandon({ object, phase: 'Failed', message: opened.fault }, herald);
       throw new Superseded();
     }
-    const { workflow, status } = opened;
+    const { workflow, status, warnings } = opened;
     let phase = status.phase;
     const store = new ObjectStore(
       context,
-      { ...opened, target: this.#target, object },
+      { target: this.#target, object, workflow, status, warnings },
       this.#term,
       (changed, progress) => {
         const hasBegun = progress.status.phase !== 'Pending';
-        if (hasBegun && (phase ?? 'Pending') === 'Pending') this.#announce(object, { phase: 'Running' });
-        if (progress.status.finishedAt) this.#announce(object, progress.status);
+        if (hasBegun && (phase ?? 'Pending') === 'Pending') herald.started();
+        if (progress.status.finishedAt) herald.ended(progress.status);
         phase = progress.status.phase;
-        for (const node of changed) if (isFinished(node)) this.#afterStep(object, workflow, node);
+        for (const node of changed.filter(isFinished)) {
+          herald.nodeEnded(node);
+          this.#tidyAfter(workflow, node);
+        }
       },
     );
     const onWarning = (node: string, warning: string): void =>
-      this.#warn(object, 'WorkflowNodeWarning', `${node}: ${warning}`);
+      herald.warn('WorkflowNodeWarning', `${node}: ${warning}`);
     const perform = delegating({
-      ...context,
+      client: context.client,
+      accounts: context.accounts,
       workflow,
       settings: context.config,
       onPod: (node, pod) => this.#pods.set(node, pod),
@@ -169,13 +155,9 @@ export class Execution {
     return versionOf(store.object);
   }
 
-  #afterStep(object: JsonObject, workflow: Workflow, node: NodeStatus): void {
-    const { id, name, type, phase, message = '' } = node;
-    if (isFailure(phase) && !type.endsWith('Group') && !message.startsWith("child '")) {
-      this.#warn(object, `WorkflowNode${phase}`, `${phase} node ${name}: ${message}`);
-    }
-    const pod = this.#pods.get(id);
-    this.#pods.delete(id);
+  #tidyAfter(workflow: Workflow, node: NodeStatus): void {
+    const pod = this.#pods.get(node.id);
+    this.#pods.delete(node.id);
     if (pod === undefined) return;
     tidyStep(this.#context, { workflow, node, pod }, { signal: this.#term }).catch((error: unknown) => {
       if (!this.#term.aborted)
@@ -186,58 +168,10 @@ export class Execution {
     });
   }
 
-  /** Ends a workflow that the engine cannot. The clean-up that it asks for stops any pods. Always read it again. */
-  async #abandon(object: JsonObject, phase: 'Failed' | 'Error', message: string): Promise<void> {
-    const { status: stored } = await statusOf(object);
-    const now = timestamp(Date.now());
-    const ended = Object.values(stored?.nodes ?? {}).map(
-      (node) => [node.id, isFinished(node) ? node : { ...node, phase, finishedAt: now }] as const,
-    );
-    const outcome = {
-      phase,
-      message,
-      startedAt: stored?.startedAt ?? now,
-      finishedAt: now,
-      synchronization: undefined,
-      conditions: [{ type: 'Completed', status: 'True' }],
-    };
-    const labels = {
-      [`${argo}/phase`]: phase,
-      [completedLabel]: 'true',
-      [cleanUpLabel]: labelFor(Date.now()),
-    };
-    const metadata = overlay(objectAt(object, 'metadata') ?? {}, { labels, managedFields: null });
-    const write = async (status: JsonObject): Promise<unknown> =>
-      this.#context.client.replace(this.#target, await fitted({ ...object, metadata, status }), {
-        signal: this.#term,
-        metadataOnly: true,
-      });
-    try {
-      await write({ ...stored, ...outcome, nodes: Object.fromEntries(ended) }).catch((error: unknown) => {
-        if (!isTooLarge(error) && !hasStatus(error, 400, 422)) throw error;
-        return write(outcome);
-      });
-      this.#announce(object, outcome);
-    } catch (error) {
-      if (!hasStatus(error, 404, 409)) throw error;
-    }
-  }
-
-  #announce(object: JsonObject, { phase = 'Running', message, startedAt = '' }: WorkflowStatus): void {
-    const { events, log, meters } = this.#context;
-    log.info({ ...this.#name, phase }, phase === 'Running' ? 'workflow started' : 'workflow finished');
-    if (phase !== 'Running')
-      meters.workflowFinished(phase, Math.max((Date.now() - Date.parse(startedAt)) / 1000, 0) || 0);
-    if (phase === 'Running') events.record(object, 'Normal', 'WorkflowRunning', 'Workflow Running');
-    else if (phase === 'Succeeded')
-      events.record(object, 'Normal', 'WorkflowSucceeded', 'Workflow completed');
-    else events.record(object, 'Warning', 'WorkflowFailed', this.#secrets.conceal(message ?? phase));
-  }
-
-  #warn(object: JsonObject, reason: string, message: string): void {
-    if (this.#told.size >= mostEvents || this.#told.has(message)) return;
-    this.#told.add(message);
-    this.#context.events.record(object, 'Warning', reason, this.#secrets.conceal(message));
+  /** Always read it again afterwards. */
+  async #abandon(abandonment: Abandonment, herald: Herald): Promise<void> {
+    const end = await abandon(this.#context.client, this.#target, abandonment, this.#term);
+    if (end !== undefined) herald.ended(end);
   }
 
   get #name(): object {

@@ -1,13 +1,19 @@
 import { listAt, numberAt, objectAt, overlay, textAt, type JsonObject } from '@belay/core';
-import { compareVersions, hasStatus, versionOf, type Target } from '@belay/kube';
+import { compareVersions, hasStatus, uidOf, versionOf, type Target } from '@belay/kube';
 import { fitted, type Amendment, type Store } from '@belay/runner';
-import { instanceLabel } from '@belay/runner/pods';
-import type { NodeStatus, Progress, Workflow, WorkflowStatus } from '@belay/workflow';
+import {
+  completedLabel,
+  instanceLabel,
+  type NodeStatus,
+  type Progress,
+  type Workflow,
+  type WorkflowStatus,
+} from '@belay/workflow';
 import { Bulk } from './bulk.ts';
 import { cleanUpLabel, firstCleanUp } from './clean-up-rules.ts';
 import type { Context } from './context.ts';
 import { mergeStatus, withoutNewSteps } from './merge.ts';
-import { completedLabel, open, TooLarge, withDefaults } from './stored.ts';
+import { metadataOf, open, readStored, TooLarge, withDefaults } from './stored.ts';
 
 /** This run no longer speaks for the object. Read it again, and start from that if it is still ours. */
 export class Superseded extends Error {}
@@ -111,7 +117,7 @@ export class ObjectStore implements Store {
         patient: true,
         metadataOnly: true,
       });
-      this.#object = { ...object, metadata: objectAt(reply, 'metadata') };
+      this.#object = { ...object, metadata: metadataOf(reply) };
     } catch (error) {
       if (!hasStatus(error, 404, 409)) throw error;
       meters.statusConflict();
@@ -135,8 +141,8 @@ export class ObjectStore implements Store {
     const { client, instanceId, config } = this.#context;
     // Before the read, since what is heard while that is under way may be newer than its answer.
     this.#heard = undefined;
-    const read = await client.find(this.#target, { signal: this.#signal, patient: true });
-    const isSame = textAt(read, 'metadata', 'uid') === this.#workflow.metadata.uid;
+    const read = await readStored(client, this.#target, this.#signal);
+    const isSame = uidOf(read) === this.#workflow.metadata.uid;
     if (read === undefined || !isSame) throw new Superseded();
     const ours = snapshot();
     if (!isOursToRun(read, instanceId)) {
@@ -196,7 +202,6 @@ function withProgress(
   const marks = {
     labels: { ...labels, [cleanUpLabel]: cleanUpAt ?? null },
     annotations,
-    managedFields: null,
   };
   const warning = {
     type: 'SpecWarning',

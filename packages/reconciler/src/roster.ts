@@ -16,6 +16,9 @@ export interface Watch {
   readonly onRefusal: (error: BelayError) => number;
 }
 
+/** For an object that went unseen: its last version is not known, but is later than any that was seen. */
+const lastVersion = '9'.repeat(20);
+
 /** The objects that match a selector, by namespace and name. It keeps only their versions and labels. */
 export class Roster {
   readonly entries = new Map<string, Entry>();
@@ -51,9 +54,8 @@ export class Roster {
   }
 
   #replace(listed: ReadonlyMap<string, Entry>): void {
-    // The version at which one went is not known, but is later than any that was seen.
     for (const [key, entry] of this.entries)
-      if (!listed.has(key)) this.#set(key, { ...entry, version: '9'.repeat(20) }, false);
+      if (!listed.has(key)) this.#set(key, { ...entry, version: lastVersion }, false);
     for (const [key, entry] of listed) this.#set(key, entry, true);
     this.isCurrent = true;
     this.#onListed();

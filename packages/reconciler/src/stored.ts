@@ -7,16 +7,29 @@ import {
   type JsonObject,
   type Problem,
 } from '@belay/core';
+import type { KubeClient, Target } from '@belay/kube';
 import { podValidators, statusOf, templatesIn } from '@belay/runner';
-import { argo } from '@belay/runner/pods';
 import { readWorkflow, specOver, type Workflow, type WorkflowStatus } from '@belay/workflow';
 import type { Context } from './context.ts';
-
-export const completedLabel = `${argo}/completed`;
 
 export type Opened =
   | { readonly workflow: Workflow; readonly status: WorkflowStatus; readonly warnings: readonly string[] }
   | { readonly workflow: undefined; readonly fault: string };
+
+/** Its `managedFields` are the larger part of a small Workflow, and a write that leaves them out keeps them. */
+export function metadataOf(object: JsonObject): JsonObject {
+  const { managedFields: _, ...metadata } = objectAt(object, 'metadata') ?? {};
+  return metadata;
+}
+
+export async function readStored(
+  client: KubeClient,
+  target: Target,
+  signal: AbortSignal,
+): Promise<JsonObject | undefined> {
+  const object = await client.find(target, { signal, patient: true });
+  return object && { ...object, metadata: metadataOf(object) };
+}
 
 /** The defaults go under a workflow once, when it starts, and are stored with it. */
 export function withDefaults(object: JsonObject, defaults: JsonObject | undefined): JsonObject {

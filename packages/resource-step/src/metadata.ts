@@ -1,9 +1,5 @@
 import { objectAt, textAt, type JsonObject } from '@belay/core';
 
-export function versionOf(object: JsonObject | undefined): string | undefined {
-  return textAt(object, 'metadata', 'resourceVersion') || undefined;
-}
-
 export function annotationOf(object: JsonObject | undefined, key: string): string | undefined {
   return textAt(object, 'metadata', 'annotations', key);
 }

@@ -115,7 +115,7 @@ function failed(object: string, reason: string, remedy: string): BelayError {
   return new BelayError('ConditionFailed', reason, { object, remedy });
 }
 
-function deleted(object: string): BelayError {
+export function deleted(object: string): BelayError {
   return new BelayError(
     'ObjectDeleted',
     'The resource has been deleted while its status was still being checked',

@@ -4,6 +4,7 @@ import {
   createdBy,
   describeTarget,
   hasStatus,
+  uidOf,
   type CallOptions,
   type KubeClient,
   type Target,
@@ -54,11 +55,7 @@ export async function removeBelonging(owner: Owner, manifest: JsonObject, calls:
   const target = await targetOf(owner, manifest, calls);
   const existing = await client.find(target, calls);
   if (existing === undefined || !isOwn(owner, existing)) return;
-  const left = await client.delete(
-    target,
-    { preconditions: { uid: textAt(existing, 'metadata', 'uid') } },
-    calls,
-  );
+  const left = await client.delete(target, { preconditions: { uid: uidOf(existing) } }, calls);
   await unprotect(client, target, left, calls);
 }
 

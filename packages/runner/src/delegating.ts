@@ -32,7 +32,6 @@ const noticeableDelay = 25;
 /** For a stored workflow: each step gets its service account's rights and never the client's, in a pod or here. */
 export function delegating(options: DelegatingOptions): Performer {
   const { accounts, workflow, onPod, onWarning, onSecret } = options;
-  const host = { ...options, stored: true };
   const { name = '', namespace = '', uid = '' } = workflow.metadata;
   const slots = new Slots(actingAtOnce);
   const identity = { name, namespace, uid, stored: true };
@@ -40,6 +39,7 @@ export function delegating(options: DelegatingOptions): Performer {
 
   const inPod = async (start: Start, supervision: Supervision): Promise<StepResult> => {
     const { step, node } = start;
+    const host = { ...options, stored: true };
     const pod = await StepPod.of(host, start, supervision);
     onPod(node, { name: pod.target.name, mark: start.mark, executor: !('container' in step) });
     const run = { host, pod, start, supervision };
@@ -61,7 +61,7 @@ export function delegating(options: DelegatingOptions): Performer {
     return runInProcess(task, supervision, { client, lane, workflow: identity, onWarning, onSecret });
   };
 
-  const place: Performer = (start, supervision) => {
+  const place: Performer = async (start, supervision) => {
     const { step, pod, resumed } = start;
     if ('container' in step || usesNetwork(step) || pod.needed || accounts === undefined)
       return inPod(start, supervision);
@@ -79,8 +79,7 @@ export function delegating(options: DelegatingOptions): Performer {
 
   return async (start, supervision) => {
     // Even a cancelled step has to take its turn and find out where it runs, in case it has a pod to stop.
-    const release = await slots.take(supervision.detached);
-    const overdue = setTimeout(release, longestTurn).unref();
+    const release = atLatest(longestTurn, await slots.take(supervision.detached));
     const waiting: Supervision = {
       signal: supervision.signal,
       detached: supervision.detached,
@@ -93,13 +92,20 @@ export function delegating(options: DelegatingOptions): Performer {
         supervision.onProgress(message);
       },
     };
-    try {
-      return await place(start, waiting);
-    } finally {
-      clearTimeout(overdue);
-      release();
-    }
+    return place(start, waiting).finally(release);
   };
+}
+
+/** The way to call `release` now, which is otherwise done after the delay. */
+function atLatest(delay: number, release: () => void): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  const now = (): void => {
+    clearTimeout(timer);
+    timer = undefined;
+    release();
+  };
+  timer = setTimeout(now, delay).unref();
+  return now;
 }
 
 /** What reaches beyond the API server must do so from the step's own place in the network, not the controller's. */

@@ -1,7 +1,7 @@
 // Where a workflow's templates, parameters and semaphores come from.
 import { BelayError, textAt, type JsonObject } from '@belay/core';
 import type { CallOptions, KubeClient } from '@belay/kube';
-import type { Finder } from '@belay/workflow';
+import { argo, argoVersion, type Finder } from '@belay/workflow';
 import type { LimitWatch } from './locks.ts';
 
 /** A cluster without the CRD has none. */
@@ -9,7 +9,7 @@ export function templatesIn(client: KubeClient, namespace: string | undefined, c
   return async ({ name, clusterScope }) => {
     const kind = clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate';
     try {
-      const resource = await client.discovery.resolveKind('argoproj.io/v1alpha1', kind, {
+      const resource = await client.discovery.resolveKind(argoVersion, kind, {
         ...calls,
         patience: 0,
       });
@@ -27,7 +27,7 @@ export interface ConfigMaps {
   readonly given?: ReadonlyMap<string, JsonObject> | undefined;
 }
 
-const typeLabel = 'workflows.argoproj.io/configmap-type';
+const typeLabel = `${argo}/configmap-type`;
 
 /** Without the label, anyone who may submit a workflow could read any ConfigMap with the controller's rights. */
 export async function parameterIn(

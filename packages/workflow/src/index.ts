@@ -16,6 +16,17 @@ export type {
 export { importTemplate } from './import.ts';
 export type { Finder, TemplateSource } from './link.ts';
 export { lintDocument, templateKinds } from './lint.ts';
+export {
+  argo,
+  argoVersion,
+  completedLabel,
+  instanceLabel,
+  instanceSelector,
+  longestLabel,
+  nodeIdAnnotation,
+  phaseLabel,
+  workflowLabel,
+} from './names.ts';
 export { readWorkflow, type ReadOptions, type ReadResult } from './read.ts';
 export { artifact as artifactSchema } from './spec/data-schema.ts';
 export { timestamp } from './spec/globals.ts';

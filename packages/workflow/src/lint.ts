@@ -9,6 +9,7 @@ import {
 } from '@belay/core';
 import * as z from 'zod/mini';
 import { checkCronSpec } from './cron/spec.ts';
+import { longestCronName } from './names.ts';
 import { readWorkflow, type ReadOptions } from './read.ts';
 import { shapeOf } from './shape.ts';
 import { map, withoutNullFields } from './spec/fields.ts';
@@ -18,9 +19,6 @@ export const templateKinds = ['WorkflowTemplate', 'ClusterWorkflowTemplate'] as 
 const lintedKinds: readonly string[] = ['Workflow', ...templateKinds, 'CronWorkflow'];
 
 export type LintOptions = Pick<ReadOptions, 'strict' | 'find' | 'validators'>;
-
-/** A cron's runs are named after it, with the time added. */
-const longestCronName = 52;
 
 /** Every problem of a Workflow, either kind of template, or a CronWorkflow, as far as can be told before it runs. */
 export async function lintDocument(document: Json, options: LintOptions): Promise<readonly Problem[]> {

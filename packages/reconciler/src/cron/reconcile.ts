@@ -1,9 +1,11 @@
 import { BelayError, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, versionOf, type CallOptions, type Target } from '@belay/kube';
-import { instanceLabel } from '@belay/runner/pods';
 import {
   cronLabel,
   cronStageLabel,
+  instanceLabel,
+  instanceSelector,
+  longestLabel,
   planCron,
   readCronRun,
   type CronPlan,
@@ -22,8 +24,6 @@ export interface Outcome {
   /** Why a run that is due could not be made. */
   readonly refusal?: string | undefined;
 }
-
-const longestLabel = 63;
 
 /** One look at one CronWorkflow. It decides on fresh reads, never on a watch, and may be cut off anywhere. */
 export class Reconciliation {
@@ -104,7 +104,7 @@ export class Reconciliation {
   /** Runs that outlive their CronWorkflow must not wait for it. */
   async #letGo(): Promise<Outcome> {
     const { instanceId } = this.#context;
-    const ours = instanceId === undefined ? `!${instanceLabel}` : `${instanceLabel}=${instanceId}`;
+    const ours = instanceSelector(instanceId);
     const runs = await this.#runs({ metadataOnly: true }, ours, cronStageLabel);
     await this.#restage(runs.map((run) => ({ run, stage: null })));
     return { wakeAt: Infinity, version: this.#version };

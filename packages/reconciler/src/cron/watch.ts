@@ -1,7 +1,6 @@
 import { BelayError, sleep, textAt, unlessAborted } from '@belay/core';
 import type { Collection } from '@belay/kube';
-import { cronLabel, cronStageLabel } from '@belay/workflow';
-import { completedLabel } from '../stored.ts';
+import { argoVersion, completedLabel, cronLabel, cronStageLabel } from '@belay/workflow';
 import { Roster, type Entry } from '../roster.ts';
 import type { CronContext } from './reconcile.ts';
 import { Scheduler } from './scheduler.ts';
@@ -68,7 +67,7 @@ export class CronWatch {
     const { client, workflows } = this.#context;
     while (!signal.aborted) {
       try {
-        const resource = await client.discovery.resolveKind('argoproj.io/v1alpha1', 'CronWorkflow', {
+        const resource = await client.discovery.resolveKind(argoVersion, 'CronWorkflow', {
           signal,
           patience: 0,
         });

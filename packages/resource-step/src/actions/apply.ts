@@ -1,12 +1,11 @@
 import { isJsonObject, textAt, withoutNulls, type JsonObject } from '@belay/core';
-import { describeTarget, type Target } from '@belay/kube';
+import { describeTarget, versionOf, type Target } from '@belay/kube';
 import { find } from '../locate.ts';
 import { handOver } from '../merge/hand-over.ts';
 import { lastAppliedOf, withLastApplied } from '../merge/last-applied.ts';
 import { fetchMergeRules } from '../merge/openapi.ts';
 import { plainRules } from '../merge/rules.ts';
 import { dependsOnRules, isEmpty, threeWayPatch } from '../merge/three-way.ts';
-import { versionOf } from '../metadata.ts';
 import { writing, type Session } from '../session.ts';
 import { create } from './create.ts';
 import { readThenWrite } from './redo.ts';

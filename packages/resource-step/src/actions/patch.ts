@@ -1,7 +1,6 @@
 import { BelayError, stringifyJson, type JsonObject } from '@belay/core';
-import { hasStatus, uidOf, type Target } from '@belay/kube';
+import { hasStatus, uidOf, versionOf, type Target } from '@belay/kube';
 import { fateOf, isRepeatable, type Operation } from '../merge/json-patch.ts';
-import { versionOf } from '../metadata.ts';
 import { calling, writing, type Session } from '../session.ts';
 import { readThenWrite } from './redo.ts';
 

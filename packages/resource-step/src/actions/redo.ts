@@ -1,6 +1,5 @@
 import type { JsonObject } from '@belay/core';
-import { hasStatus } from '@belay/kube';
-import { versionOf } from '../metadata.ts';
+import { hasStatus, versionOf } from '@belay/kube';
 
 /**
  * A write that is worked out from a read, done over whenever another writer came between the two. A refusal

@@ -1,7 +1,7 @@
 import type { JsonObject } from '@belay/core';
-import type { Target } from '@belay/kube';
+import { versionOf, type Target } from '@belay/kube';
 import { find } from '../locate.ts';
-import { versionOf, withMetadata } from '../metadata.ts';
+import { withMetadata } from '../metadata.ts';
 import { calling, writing, type Session } from '../session.ts';
 import { create, isOurs } from './create.ts';
 import { remove } from './delete.ts';

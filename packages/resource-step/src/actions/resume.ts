@@ -3,6 +3,7 @@ import { generatedName, describeTarget, hasStatus, uidOf, type Target } from '@b
 import { at, find, type Found, type Sighting } from '../locate.ts';
 import type { Plan } from '../plan/plan.ts';
 import { calling, type Session } from '../session.ts';
+import { deleted } from '../wait.ts';
 import { act } from './act.ts';
 import { isOurs, mostNames } from './create.ts';
 
@@ -19,14 +20,7 @@ export async function resume(session: Session, plan: Plan): Promise<Sighting[]> 
           ? await findOurs(session, target, generated ? position : undefined)
           : await sight(session, target);
       if (sighting !== undefined) return sighting;
-      throw new BelayError(
-        'ObjectDeleted',
-        'The resource has been deleted while its status was still being checked',
-        {
-          object: describeTarget(target),
-          remedy: 'Find what deleted it.',
-        },
-      );
+      throw deleted(describeTarget(target));
     });
     sightings.push(found);
   }

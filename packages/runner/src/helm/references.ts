@@ -11,6 +11,8 @@ import {
 } from '@belay/core';
 import type { UpgradeRequest } from '@belay/helm-recovery';
 import type { CallOptions, KubeClient } from '@belay/kube';
+import { loginOf } from '../pods/registry/logins.ts';
+import { canonicalRegistry } from '../pods/registry/reference.ts';
 import type { ValuesSource } from './settings.ts';
 
 /** Where a step's Secrets and ConfigMaps are: always the Workflow's namespace. */
@@ -75,15 +77,13 @@ function loginFor(host: string, config: string): Credentials | undefined {
     return undefined;
   }
   const [, login] = entriesOf(logins).find(([server]) => hostOf(server) === host) ?? [];
-  const pair = /^([^:]*):(.*)$/s.exec(decode(textAt(login, 'auth') ?? ''));
-  const username = pair?.[1] ?? textAt(login, 'username');
-  const password = pair?.[2] ?? textAt(login, 'password');
-  return username === undefined || password === undefined ? undefined : { username, password };
+  const { username, password } = loginOf(login ?? {});
+  return username || password ? { username, password } : undefined;
 }
 
 function hostOf(address: string): string {
   const [host = ''] = address.replace(/^\w+:\/\/([^/]*@)?/, '').split('/');
-  return host.replace(/^(index|registry-1)\.(?=docker\.io$)/, '');
+  return canonicalRegistry(host);
 }
 
 async function read(

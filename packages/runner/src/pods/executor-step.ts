@@ -3,7 +3,15 @@ import { createdBy } from '@belay/kube';
 import type { Start, StepResult, Supervision } from '../run.ts';
 import { assignmentEnv, type Assignment } from './assignment.ts';
 import { withInputArtifacts } from './input-artifacts.ts';
-import { executorContainer, mainOf, marksFor, nonRootIn, podFor, withoutStrays } from './manifest.ts';
+import {
+  executorContainer,
+  executorResources,
+  mainOf,
+  marksFor,
+  nonRootIn,
+  podFor,
+  withoutStrays,
+} from './manifest.ts';
 import { type PodHost } from './settings.ts';
 import type { StepPod } from './step-pod.ts';
 import { isFinal, newsIn, newsInLastWords, taskResultOf, type News } from './task-result.ts';
@@ -131,7 +139,7 @@ export function manifestFor(
   const main = executorContainer(settings, {
     env: [{ name: 'HOME', value: '/tmp' }, ...env],
     volumeMounts: [{ name: 'belay-tmp', mountPath: '/tmp' }],
-    resources: { requests: { cpu: '50m', memory: '64Mi' } },
+    resources: executorResources,
   });
   const volumes = [{ name: 'belay-tmp', emptyDir: {} }, ...request.volumes];
   const patched = withInputArtifacts(

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { BelayError, isJsonObject, listAt, overlay, textAt, type JsonObject } from '@belay/core';
 import type { Artifact } from '@belay/workflow';
 import { secretVariable, stagingEnv, type Delivery } from './assignment.ts';
-import { executorContainer, mainOf, nonRootIn } from './manifest.ts';
+import { executorContainer, executorResources, mainOf, nonRootIn } from './manifest.ts';
 import type { PodSettings } from './settings.ts';
 
 const volume = 'belay-inputs';
@@ -56,7 +56,7 @@ function staged(pod: JsonObject, artifacts: readonly Artifact[], settings: PodSe
       ...secrets.map((secretKeyRef) => ({ name: secretVariable(secretKeyRef), valueFrom: { secretKeyRef } })),
     ],
     volumeMounts: [{ name: volume, mountPath: stagingFolder }, ...mirrored],
-    resources: { requests: { cpu: '50m', memory: '64Mi' } },
+    resources: executorResources,
   });
   const own = artifacts
     .filter(({ path }) => !around(path))

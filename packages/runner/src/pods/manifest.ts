@@ -1,7 +1,15 @@
 import { isJsonObject, listAt, overlay, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 import { createdBy } from '@belay/kube';
+import {
+  argo,
+  argoVersion,
+  completedLabel,
+  instanceLabel,
+  nodeIdAnnotation,
+  workflowLabel,
+} from '@belay/workflow';
 import type { Start } from '../run.ts';
-import { argo, instanceLabel, type PodHost, type PodSettings } from './settings.ts';
+import type { PodHost, PodSettings } from './settings.ts';
 
 type Owner = Pick<PodHost, 'workflow' | 'stored'>;
 
@@ -27,13 +35,13 @@ export function podFor(owner: Owner, start: Start, main: JsonObject): JsonObject
       labels: {
         ...pod.labels,
         ...marks.labels,
-        [`${argo}/completed`]: 'false',
+        [completedLabel]: 'false',
         [`${argo}/on-exit`]: onExit ? 'true' : undefined,
       },
       annotations: {
         'kubectl.kubernetes.io/default-container': 'main',
         ...pod.annotations,
-        [`${argo}/node-id`]: node,
+        [nodeIdAnnotation]: node,
         [`${argo}/node-name`]: nodeName,
         [createdBy]: mark,
       },
@@ -48,9 +56,9 @@ export function marksFor({ workflow: { metadata }, stored }: Owner): {
   ownerReferences: Json[];
 } {
   const { name, uid, labels } = metadata;
-  const owner = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow', name, uid, controller: true };
+  const owner = { apiVersion: argoVersion, kind: 'Workflow', name, uid, controller: true };
   return {
-    labels: { [`${argo}/workflow`]: name, [instanceLabel]: stored ? labels?.[instanceLabel] : undefined },
+    labels: { [workflowLabel]: name, [instanceLabel]: stored ? labels?.[instanceLabel] : undefined },
     ownerReferences: stored ? [owner] : [],
   };
 }
@@ -74,6 +82,9 @@ export function mainOf(pod: JsonObject): JsonObject | undefined {
     .filter(isJsonObject)
     .find((container) => textAt(container, 'name') === 'main');
 }
+
+/** For a container that runs the executor itself. */
+export const executorResources = { requests: { cpu: '50m', memory: '64Mi' } };
 
 /** A container of the executor image. With `nonRootIn`, it is fit for the `restricted` Pod Security level. */
 export function executorContainer({ executor }: PodSettings, fields: JsonObject): JsonObject {

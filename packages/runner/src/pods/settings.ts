@@ -30,7 +30,5 @@ export interface PodHost {
   readonly onWarning: (node: string, warning: string) => void;
 }
 
-export const argo = 'workflows.argoproj.io';
-export const instanceLabel = `${argo}/controller-instanceid`;
 /** On a pod whose deadline was set only to end its sidecars. */
 export const mainEndedAnnotation = 'belay/main-ended';

@@ -9,8 +9,9 @@ import {
   type KubeClient,
   type Target,
 } from '@belay/kube';
+import { workflowLabel } from '@belay/workflow';
 import type { Start, StepResult, Supervision } from '../run.ts';
-import { argo, mainEndedAnnotation, type PodHost } from './settings.ts';
+import { mainEndedAnnotation, type PodHost } from './settings.ts';
 import { isLive, judgePod, mainStatusOf } from './verdict.ts';
 
 /** A program that is its container's first process ignores SIGTERM unless it handles it, and gets 30 s. */
@@ -155,7 +156,7 @@ export class StepPod {
   async #displace(pod: JsonObject): Promise<void> {
     const { name } = this.#host.workflow.metadata;
     const owners = listAt(pod, 'metadata', 'ownerReferences');
-    const isNamesake = textAt(pod, 'metadata', 'labels', `${argo}/workflow`) === name;
+    const isNamesake = textAt(pod, 'metadata', 'labels', workflowLabel) === name;
     const isOver = !isLive(pod) || textAt(pod, 'metadata', 'deletionTimestamp') !== undefined;
     // Only one stored Workflow can have the name, so its owner is an earlier attempt's, or gone.
     const isOrphan = this.#host.stored && owners.length > 0;

@@ -1,5 +1,6 @@
 import { listAt, parseJson, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import type { KubeClient, Target } from '@belay/kube';
+import { argoVersion } from '@belay/workflow';
 import type { StepResult } from '../run.ts';
 
 /** What an executor says of its step: that it is waiting, or how it ended. */
@@ -15,7 +16,7 @@ export async function taskResultOf(
   namespace: string | undefined,
   node: string,
 ): Promise<Target> {
-  const resource = await client.discovery.resolveKind('argoproj.io/v1alpha1', 'WorkflowTaskResult');
+  const resource = await client.discovery.resolveKind(argoVersion, 'WorkflowTaskResult');
   return { resource, namespace, name: node };
 }
 

@@ -1,15 +1,16 @@
 import { textAt, type JsonObject } from '@belay/core';
 import { expanded } from '@belay/runner';
 import {
+  nodeIdAnnotation,
   resumed,
   retried,
   suspended,
   withSuspendNodesSet,
+  workflowLabel,
   type NodeStatus,
   type Shutdown,
 } from '@belay/workflow';
 import * as z from 'zod/mini';
-import { argo } from '@belay/runner/pods';
 import { uidOf } from '@belay/kube';
 import { jsonOf } from '../dispatch.ts';
 import { Refusal } from '../refusals.ts';
@@ -141,9 +142,9 @@ async function deletePods(context: Context, object: JsonObject, nodes: readonly 
   );
   if (ids.size === 0) return;
   const pods = await allOf(context, 'Pod', 'v1');
-  const labelSelector = `${argo}/workflow=${textAt(object, 'metadata', 'name')}`;
+  const labelSelector = `${workflowLabel}=${textAt(object, 'metadata', 'name')}`;
   for (const pod of (await client.list(pods, { signal, labelSelector, metadataOnly: true })).items) {
-    if (!ids.has(textAt(pod, 'metadata', 'annotations', `${argo}/node-id`) ?? '')) continue;
+    if (!ids.has(textAt(pod, 'metadata', 'annotations', nodeIdAnnotation) ?? '')) continue;
     const preconditions = { uid: uidOf(pod) };
     await client.delete(
       { ...pods, name: textAt(pod, 'metadata', 'name') ?? '' },

@@ -1,8 +1,8 @@
 import { byCodePoint, messageOf, Slots, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, uidOf, type Collection, type Target } from '@belay/kube';
+import { nodeIdAnnotation, workflowLabel } from '@belay/workflow';
 import { RE2JS } from 're2js';
 import * as z from 'zod/mini';
-import { argo } from '@belay/runner/pods';
 import { Refusal } from '../refusals.ts';
 import { streamRoute, type Context, type Route } from '../route.ts';
 import type { EventStream } from '../stream.ts';
@@ -61,7 +61,7 @@ async function logs(context: Context, query: Query, events: EventStream): Promis
   const { client, signal } = context;
   const { target, object } = await workflowOf(context);
   const pods = await allOf(context, 'Pod', 'v1');
-  const labelSelector = [`${argo}/workflow=${target.name}`, query.selector].filter(Boolean).join(',');
+  const labelSelector = [`${workflowLabel}=${target.name}`, query.selector].filter(Boolean).join(',');
   const follows = query['logOptions.follow'] === true && !textAt(object, 'status', 'finishedAt');
   const relay = relayFor(context, { pods, query, events });
   const slots = new Slots(follows ? followedAtOnce : 1);
@@ -71,7 +71,7 @@ async function logs(context: Context, query: Query, events: EventStream): Promis
     const isWanted = (pod: JsonObject): boolean =>
       textAt(pod, 'status', 'phase') !== 'Pending' &&
       (!query.podName ||
-        [placeOf(pod).name, textAt(pod, 'metadata', 'annotations', `${argo}/node-id`)].includes(
+        [placeOf(pod).name, textAt(pod, 'metadata', 'annotations', nodeIdAnnotation)].includes(
           query.podName,
         ));
     for (const pod of candidates

@@ -2,8 +2,15 @@
 import { formatPath, objectAt, textAt, type JsonObject, type Problem } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import { podValidators, statusOf, templatesIn } from '@belay/runner';
-import { lintDocument, readWorkflow, specOver, type Finder } from '@belay/workflow';
-import { argo, instanceLabel } from '@belay/runner/pods';
+import {
+  argo,
+  argoVersion,
+  instanceLabel,
+  lintDocument,
+  readWorkflow,
+  specOver,
+  type Finder,
+} from '@belay/workflow';
 import { Refusal } from '../refusals.ts';
 import type { Context } from '../route.ts';
 
@@ -27,7 +34,7 @@ export async function marked(
     [`${argo}/creator`]: creator,
   };
   const metadata = { ...objectAt(given, 'metadata'), namespace, labels };
-  return { ...given, apiVersion: given.apiVersion || 'argoproj.io/v1alpha1', kind, metadata };
+  return { ...given, apiVersion: given.apiVersion || argoVersion, kind, metadata };
 }
 
 /** As the controller will, but with the caller's rights. */

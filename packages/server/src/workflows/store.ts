@@ -2,7 +2,7 @@
 import { textAt, type JsonObject } from '@belay/core';
 import { hasStatus, type Collection, type Target } from '@belay/kube';
 import { expanded, fitted } from '@belay/runner';
-import { instanceLabel } from '@belay/runner/pods';
+import { argoVersion, instanceLabel } from '@belay/workflow';
 import { Refusal } from '../refusals.ts';
 import type { Context } from '../route.ts';
 import { newestFirst, placeOf } from './order.ts';
@@ -12,7 +12,7 @@ const mostConflicts = 30;
 export async function allOf(
   { client, namespace, signal }: Context,
   kind: string,
-  apiVersion = 'argoproj.io/v1alpha1',
+  apiVersion = argoVersion,
 ): Promise<Collection> {
   return {
     resource: await client.discovery.resolveKind(apiVersion, kind, { signal, patience: 0 }),

@@ -1,4 +1,5 @@
 import { listAt, numberAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { argoVersion } from '../names.ts';
 import { timestamp } from '../spec/globals.ts';
 import { timeOf, type CronRun } from './runs.ts';
 
@@ -48,7 +49,7 @@ export function statusOf(
   const namespace = textAt(cron, 'metadata', 'namespace');
   return {
     active: active.map(({ name, uid }) => ({
-      apiVersion: 'argoproj.io/v1alpha1',
+      apiVersion: argoVersion,
       kind: 'Workflow',
       namespace,
       name,

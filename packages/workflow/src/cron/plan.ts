@@ -9,6 +9,7 @@ import {
   type JsonObject,
   type Problem,
 } from '@belay/core';
+import { longestCronName } from '../names.ts';
 import {
   agendaOf,
   cursorAnnotation,
@@ -56,8 +57,6 @@ interface Decision extends Pick<CronPlan, 'submit' | 'wakeAt'> {
 }
 
 const stoppedLabel = 'cronworkflows.argoproj.io/completed';
-/** With a hyphen and ten digits, a run's name has to fit in a label. */
-const longestName = 52;
 
 export function planCron(snapshot: CronSnapshot): CronPlan {
   const { cron, now } = snapshot;
@@ -97,8 +96,8 @@ export function planCron(snapshot: CronSnapshot): CronPlan {
 function readSpecOf(cron: JsonObject): ReturnType<typeof readCronSpec> {
   const { spec, problems } = readCronSpec(valueAt(cron, 'spec') ?? {}, false);
   const placed = problems.map((problem) => ({ ...problem, path: ['spec', ...problem.path] }));
-  if ((textAt(cron, 'metadata', 'name') ?? '').length <= longestName) return { spec, problems: placed };
-  const tooLong = errorAt(['metadata', 'name'], `must not be longer than ${longestName} characters`);
+  if ((textAt(cron, 'metadata', 'name') ?? '').length <= longestCronName) return { spec, problems: placed };
+  const tooLong = errorAt(['metadata', 'name'], `must not be longer than ${longestCronName} characters`);
   return { spec: undefined, problems: [tooLong, ...placed] };
 }
 

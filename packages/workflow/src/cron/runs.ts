@@ -1,8 +1,8 @@
 import { listAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { argo, argoVersion, completedLabel, phaseLabel } from '../names.ts';
 import { timestamp } from '../spec/globals.ts';
 import type { CronSpec } from './spec.ts';
 
-const argo = 'workflows.argoproj.io';
 export const cronLabel = `${argo}/cron-workflow`;
 
 /**
@@ -28,14 +28,14 @@ export interface CronRun {
 export function readCronRun(workflow: JsonObject): CronRun {
   const metadata = objectAt(workflow, 'metadata');
   const label = (key: string): string | undefined => textAt(metadata, 'labels', key);
-  const ending = label(`${argo}/phase`) === 'Succeeded' ? 'succeeded' : 'failed';
+  const ending = label(phaseLabel) === 'Succeeded' ? 'succeeded' : 'failed';
   return {
     name: textAt(metadata, 'name') ?? '',
     uid: textAt(metadata, 'uid') ?? '',
     version: textAt(metadata, 'resourceVersion'),
     owners: listAt(metadata, 'ownerReferences').flatMap((owner) => textAt(owner, 'uid') ?? []),
     stage: label(cronStageLabel),
-    outcome: label(`${argo}/completed`) === 'true' ? ending : undefined,
+    outcome: label(completedLabel) === 'true' ? ending : undefined,
     lastActiveAt:
       Date.parse(textAt(workflow, 'status', 'finishedAt') ?? textAt(metadata, 'creationTimestamp') ?? '') ||
       0,
@@ -54,9 +54,8 @@ export function workflowFor(cron: JsonObject, { workflowMetadata = {} }: CronSpe
   const inherited = inheritedLabels.map(
     (key) => [`${argo}/${key}`, textAt(cron, 'metadata', 'labels', `${argo}/${key}`)] as const,
   );
-  const apiVersion = 'argoproj.io/v1alpha1';
   return {
-    apiVersion,
+    apiVersion: argoVersion,
     kind: 'Workflow',
     metadata: {
       name: `${name}-${time / 1000}`,
@@ -70,7 +69,14 @@ export function workflowFor(cron: JsonObject, { workflowMetadata = {} }: CronSpe
       annotations: { [`${argo}/scheduled-time`]: timestamp(time), ...workflowMetadata.annotations },
       finalizers: workflowMetadata.finalizers,
       ownerReferences: [
-        { apiVersion, kind: 'CronWorkflow', name, uid, controller: true, blockOwnerDeletion: true },
+        {
+          apiVersion: argoVersion,
+          kind: 'CronWorkflow',
+          name,
+          uid,
+          controller: true,
+          blockOwnerDeletion: true,
+        },
       ],
     },
     // As it was written: a null in a Helm step's values means something.

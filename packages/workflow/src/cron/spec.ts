@@ -1,9 +1,6 @@
 import {
-  checkShape,
   errorAt,
-  isJsonObject,
   problemFrom,
-  valueAt,
   warningAt,
   withoutNulls,
   type FieldPath,
@@ -11,13 +8,12 @@ import {
   type Problem,
 } from '@belay/core';
 import * as z from 'zod/mini';
+import { shapeOf } from '../shape.ts';
+import { text, textMap, texts } from '../spec/fields.ts';
 import { checkStop, checkWhen } from './guards.ts';
 import { parseSchedule } from './schedule.ts';
 import { checkZone } from './zone.ts';
 
-const text = z.optional(z.string());
-const texts = z.optional(z.array(z.string()));
-const textMap = z.optional(z.record(z.string(), z.string()));
 const anything = z.optional(z.unknown());
 const mostSchedules = 100;
 
@@ -65,14 +61,7 @@ export function checkCronSpec(spec: Json, { strict = true } = {}): Problem[] {
 
 /** Unless `strict`, a field that Argo does not know either is only a warning. */
 export function readCronSpec(written: Json, strict: boolean): ReadSpec {
-  const data = withoutNulls(written);
-  const first = checkShape(cronSchema, data);
-  const problems = first.problems.map(({ unknownField, ...problem }): Problem => {
-    const parent = valueAt(data, ...problem.path.slice(0, -1));
-    if (unknownField && isJsonObject(parent)) delete parent[String(problem.path.at(-1))];
-    return unknownField && !strict ? { ...problem, severity: 'warning' } : problem;
-  });
-  const spec = first.value ?? checkShape(cronSchema, data).value;
+  const { value: spec, problems } = shapeOf(cronSchema, withoutNulls(written), strict);
   if (spec !== undefined) problems.push(...checkTimes(spec), ...checkRest(spec));
   return { spec: problems.some(({ severity }) => severity === 'error') ? undefined : spec, problems };
 }

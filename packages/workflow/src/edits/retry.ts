@@ -1,9 +1,10 @@
 import { objectAt, textAt, type JsonObject } from '@belay/core';
+import { completedLabel } from '../names.ts';
 import { timestamp } from '../spec/globals.ts';
 import { isFailure, type NodeStatus } from '../status.ts';
 import { nodeSelector } from './node-selector.ts';
 import { withParameters } from './parameters.ts';
-import { amended, argo, byId, nodesIn, refusal } from './stored.ts';
+import { amended, byId, nodesIn, refusal } from './stored.ts';
 
 export interface RetryOptions {
   /** Whether the nodes that `nodeFieldSelector` names run again even though they succeeded. */
@@ -33,7 +34,7 @@ export function retried(
 
   const { kept, dropped } = rewound(nodes, chosen);
   const lifted = amended(withParameters(workflow, parameters), {
-    metadata: { labels: { ...objectAt(workflow, 'metadata', 'labels'), [`${argo}/completed`]: undefined } },
+    metadata: { labels: { ...objectAt(workflow, 'metadata', 'labels'), [completedLabel]: undefined } },
     spec: { shutdown: undefined },
     status: {
       phase: undefined,

@@ -3,8 +3,6 @@ import { BelayError, formatPath, objectAt, valueAt, type JsonObject } from '@bel
 import type { NodeStatus } from '../status.ts';
 import { readStatus } from '../stored-status.ts';
 
-export const argo = 'workflows.argoproj.io';
-
 export function refusal(reason: string, remedy?: string): BelayError {
   return new BelayError('Usage', reason, { remedy });
 }

@@ -2,10 +2,11 @@ import { entriesOf, listAt, objectAt, textAt, valueAt, type JsonObject } from '@
 import { cronStageLabel, workflowFor } from '../cron/runs.ts';
 import { readCronSpec } from '../cron/spec.ts';
 import { nodeHash } from '../engine/node-id.ts';
+import { argo, argoVersion } from '../names.ts';
 import type { NodeStatus } from '../status.ts';
 import { withParameters } from './parameters.ts';
 import { rewound } from './retry.ts';
-import { amended, argo, byId, nodesIn, pairOf, refusal } from './stored.ts';
+import { amended, byId, nodesIn, pairOf, refusal } from './stored.ts';
 
 export interface SubmitOptions {
   readonly name?: string | undefined;
@@ -21,7 +22,7 @@ export interface SubmitOptions {
   readonly ownerReference?: JsonObject | undefined;
 }
 
-const type = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow' };
+const type = { apiVersion: argoVersion, kind: 'Workflow' };
 
 /** What describes one run, and must not pass to another. */
 const ofOneRun =

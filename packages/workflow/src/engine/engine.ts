@@ -1,3 +1,4 @@
+import { argo, completedLabel, longestLabel, phaseLabel } from '../names.ts';
 import { timestamp } from '../spec/globals.ts';
 import { Library } from '../spec/library.ts';
 import { claimVolumes } from '../spec/pod.ts';
@@ -37,7 +38,6 @@ export interface Progress {
   readonly status: WorkflowStatus;
 }
 
-const argo = 'workflows.argoproj.io';
 const attemptAnnotation = 'belay/attempt';
 
 /**
@@ -144,10 +144,13 @@ export class Engine {
       labels: {
         ...added.labels,
         ...(source && {
-          [`${argo}/${source.clusterScope ? 'cluster-' : ''}workflow-template`]: source.name.slice(0, 63),
+          [`${argo}/${source.clusterScope ? 'cluster-' : ''}workflow-template`]: source.name.slice(
+            0,
+            longestLabel,
+          ),
         }),
-        [`${argo}/phase`]: phase,
-        [`${argo}/completed`]: String(this.finished),
+        [phaseLabel]: phase,
+        [completedLabel]: String(this.finished),
       },
       annotations: {
         ...added.annotations,

@@ -1,5 +1,6 @@
 import { BelayError } from '@belay/core';
 import { variablesFrom, type Authored, type Scope, type Variables } from '@belay/expressions';
+import { argo } from '../names.ts';
 import { inputArtifacts } from '../spec/artifacts.ts';
 import { parametersJson } from '../spec/go-records.ts';
 import type { Parameter, Parameters } from '../spec/schema.ts';
@@ -51,7 +52,7 @@ export function enterTemplate(run: Run, call: Entry): { scope: Scope; fields: Om
       fillGiven: (text) => caller.fill(text),
       fill: (text) => scope.with(() => undefined).fill(text),
     });
-  const title = template.annotations?.['workflows.argoproj.io/display-name'];
+  const title = template.annotations?.[`${argo}/display-name`];
   const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
   return {
     scope,

@@ -1,5 +1,6 @@
 // What comes before a workflow's first node, and is undone after its last.
 import { objectAt, textAt, type JsonObject } from '@belay/core';
+import { workflowLabel } from '../names.ts';
 import { fillMap } from '../spec/fill.ts';
 import { locksOf } from '../spec/locks.ts';
 import { claimName } from '../spec/pod.ts';
@@ -77,7 +78,7 @@ function claimsOf({ spec, metadata, globals }: Run): JsonObject[] {
 function budgetOf({ spec: { podDisruptionBudget: budget }, metadata: { name }, globals }: Run): JsonObject[] {
   if (budget === undefined) return [];
   const spec = {
-    selector: { matchLabels: { 'workflows.argoproj.io/workflow': name } },
+    selector: { matchLabels: { [workflowLabel]: name } },
     ...fillMap(budget, (text) => globals.fill(text)),
   };
   return [{ apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name }, spec }];

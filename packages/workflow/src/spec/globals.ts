@@ -1,5 +1,6 @@
 import { goJson } from '@belay/core';
 import type { Authored } from '@belay/expressions';
+import { argo } from '../names.ts';
 import { parametersJson } from './go-records.ts';
 import type { Workflow } from './schema.ts';
 
@@ -17,7 +18,7 @@ export function fixedGlobals({
     ['serviceAccountName', spec.serviceAccountName ?? ''],
     ['mainEntrypoint', spec.entrypoint],
     ['priority', spec.priority?.toString()],
-    ['scheduledTime', annotations['workflows.argoproj.io/scheduled-time']],
+    ['scheduledTime', annotations[`${argo}/scheduled-time`]],
     ...creationTimes(new Date(metadata.creationTimestamp ?? 0)),
     ...group('labels', goJson(labels), Object.entries(labels)),
     ...group('annotations', goJson(annotations), Object.entries(annotations)),

@@ -1,5 +1,6 @@
 import type { Json } from '@belay/core';
 import * as z from 'zod/mini';
+import { argoVersion } from '../names.ts';
 import { artifact, outputs, parameters } from './data-schema.ts';
 import { count, fields, flag, keyRef, map, scalar, text, textMap, texts } from './fields.ts';
 import { container, podGC, script, templatePodFields, ttlStrategy, workflowPodFields } from './pod-schema.ts';
@@ -189,7 +190,7 @@ export const metadata = fields(
 );
 
 export const workflowSchema = z.strictObject({
-  apiVersion: z.literal('argoproj.io/v1alpha1'),
+  apiVersion: z.literal(argoVersion),
   kind: z.literal('Workflow'),
   metadata,
   spec,

@@ -75,7 +75,7 @@ function coversLabel(pattern: string, label: string): boolean {
   return label.startsWith(head) && label.slice(at).endsWith(tail);
 }
 
-function loginOf(entry: Json): Login {
+export function loginOf(entry: Json): Login {
   const [username = '', ...password] = decoded(textAt(entry, 'auth')).split(':');
   const hasPair = password.length > 0;
   return {
