@@ -21,9 +21,23 @@ export async function parseCondition(text: string, role: Role, lane?: Lane): Pro
     const prefix = /^\s*cel:/.exec(text)?.[0];
     if (prefix !== undefined)
       return { text, warnings: [], parsed: await parseCel(text, prefix.length, lane) };
-    const parsed = parseSelector(text, role);
-    return { text, warnings: warningsAbout(parsed, role), parsed };
+    return selectorCondition(text, role);
   } catch (thrown) {
     throw refusal(thrown, 'InvalidCondition', `${role === 'success' ? 'success' : 'fail'} condition`, text);
   }
+}
+
+/** The steps of a fan-out mostly wait for the same text, so they share what it was parsed to. */
+const selectors = new Map<string, Condition>();
+const selectorsKept = 64;
+
+function selectorCondition(text: string, role: Role): Condition {
+  const key = `${role} ${text}`;
+  const known = selectors.get(key);
+  if (known !== undefined) return known;
+  const parsed = parseSelector(text, role);
+  const condition = { text, warnings: warningsAbout(parsed, role), parsed };
+  if (selectors.size >= selectorsKept) selectors.clear();
+  selectors.set(key, condition);
+  return condition;
 }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { parseCondition } from './index.ts';
 import { verdictOf } from './verdict.fixture.ts';
 
 const run = { status: { phase: 'Failed', failed: 4, note: 'no\nluck' } };
@@ -137,4 +138,11 @@ describe('a stale list entry', () => {
   ])('does not hinder %s', async (success) => {
     expect((await verdictOf(object, { success, generation: 2 })).state).toBe('met');
   });
+});
+
+test('a selector is parsed once for each role', async () => {
+  const success = await parseCondition('a, b', 'success');
+  expect(await parseCondition('a, b', 'success')).toBe(success);
+  expect((await verdictOf({ a: 1 }, { success: 'a, b' })).state).toBe('pending');
+  expect((await verdictOf({ a: 1 }, { failure: 'a, b' })).state).toBe('failed');
 });

@@ -29,11 +29,8 @@ export async function judge(object: JsonObject, criteria: Criteria): Promise<Ver
   const subject = { object, generation: criteria.generation };
   const failure = await test(criteria.failure, subject);
   const success = await test(criteria.success, subject);
-  return {
-    ...decide(subject, success, failure),
-    success: success?.clauses ?? [],
-    failure: failure?.clauses ?? [],
-  };
+  const { state, reason } = decide(subject, success, failure);
+  return { state, reason, success: success?.clauses ?? [], failure: failure?.clauses ?? [] };
 }
 
 async function test(condition: Condition | undefined, subject: Subject): Promise<Finding | undefined> {

@@ -15,7 +15,7 @@ const idle = new Set<Worker>();
 
 /** CEL and jq that share a lane take turns, and so hold one worker at most: slow ones hold up no other lane. */
 export class Lane {
-  queue: Promise<unknown> = Promise.resolve();
+  queue: Promise<void> = Promise.resolve();
 }
 
 const commonLane = new Lane();
@@ -37,9 +37,12 @@ export function ask<T extends Task>(
       release();
     }
   });
-  lane.queue = answer.catch(() => {});
+  // A lane lasts as long as its workflow, and must not keep the last answer for that long.
+  lane.queue = answer.then(ignore, ignore);
   return answer;
 }
+
+function ignore(): void {}
 
 function start(): Worker {
   const worker = new Worker(new URL('../dist/conditions-worker.js', import.meta.url), {

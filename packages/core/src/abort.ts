@@ -1,18 +1,20 @@
 /** One signal, or several of which any one aborts. */
 export type Signals = AbortSignal | undefined | readonly (AbortSignal | undefined)[];
 
-interface Audience {
-  readonly listeners: Set<() => void>;
-  readonly tell: () => void;
-}
+type Listener = (reason: unknown) => void;
 
 // Thousands may wait on one signal. An EventTarget warns past ten listeners, and searches them all to add one.
-const audiences = new WeakMap<AbortSignal, Audience>();
+const audiences = new WeakMap<AbortSignal, Set<Listener>>();
 
-/** Calls `listener` with the reason of a signal that aborts from now on. Returns the way to stop listening. */
-export function onAbort(signals: Signals, listener: (reason: unknown) => void): () => void {
-  const leaves = listOf(signals).map((signal) => join(signal, () => listener(signal.reason)));
-  return () => leaves.forEach((leave) => leave());
+/**
+ * Calls `listener` with the reason of a signal that aborts from now on. Returns the way to stop listening.
+ * As on an EventTarget, a function that is added twice listens once.
+ */
+export function onAbort(signals: Signals, listener: Listener): () => void {
+  for (const signal of listOf(signals)) join(signal, listener);
+  return () => {
+    for (const signal of listOf(signals)) part(signal, listener);
+  };
 }
 
 /** A promise that rejects with the signal's own reason. `start` may return a function that cancels it. */
@@ -47,20 +49,19 @@ function listOf(signals: Signals): AbortSignal[] {
   return 'aborted' in signals ? [signals] : signals.filter((signal) => signal !== undefined);
 }
 
-function join(signal: AbortSignal, listener: () => void): () => void {
-  const { listeners, tell } = audiences.get(signal) ?? gather(signal);
-  listeners.add(listener);
-  return () => {
-    if (!listeners.delete(listener) || listeners.size > 0) return;
-    signal.removeEventListener('abort', tell);
-    audiences.delete(signal);
-  };
+function join(signal: AbortSignal, listener: Listener): void {
+  const audience = audiences.get(signal) ?? new Set();
+  if (audience.size === 0) signal.addEventListener('abort', tell);
+  audiences.set(signal, audience.add(listener));
 }
 
-function gather(signal: AbortSignal): Audience {
-  const listeners = new Set<() => void>();
-  const audience = { listeners, tell: () => listeners.forEach((listener) => listener()) };
-  signal.addEventListener('abort', audience.tell);
-  audiences.set(signal, audience);
-  return audience;
+function part(signal: AbortSignal, listener: Listener): void {
+  const audience = audiences.get(signal);
+  if (!audience?.delete(listener) || audience.size > 0) return;
+  signal.removeEventListener('abort', tell);
+  audiences.delete(signal);
+}
+
+function tell(this: AbortSignal): void {
+  for (const listener of audiences.get(this) ?? []) listener(this.reason);
 }

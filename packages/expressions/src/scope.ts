@@ -57,7 +57,7 @@ export class Scope {
 
   /** A scope that turns to `others` for the names that this one lacks. */
   orElse(others: Variables): Scope {
-    return new Scope([...this.#layers, others], this.#moment);
+    return new Scope(this.#layers.concat(others), this.#moment);
   }
 
   names(): string[] {

@@ -4,7 +4,7 @@ import { sleep, type BelayError, type Json, type JsonObject } from '@belay/core'
 import type { Access } from './access.ts';
 import { ApiError, hasStatus } from './api-error.ts';
 import { Connection, type ApiRequest, type CallOptions, type ConnectionOptions } from './connection.ts';
-import { follow, type FollowOptions } from './follow.ts';
+import { follow, type FollowOptions, type Sources } from './follow.ts';
 import { pages, type ListOptions, type Page } from './listing.ts';
 import { acceptMetadata, describeTarget, expectObject, type Collection, type Target } from './objects.ts';
 import { readLog, type LogOptions } from './log.ts';
@@ -42,6 +42,10 @@ export class KubeClient {
   readonly #connection: Connection;
   readonly #timing: WatchTiming;
   readonly #watches = new Map<string, SharedWatch>();
+  readonly #sources: Sources = {
+    watchOf: (target) => this.#sharedWatch(target),
+    read: (target, options) => this.find(target, { ...options, patient: true }),
+  };
 
   constructor(
     access: Access,
@@ -140,8 +144,7 @@ export class KubeClient {
    * Followers of a resource in a namespace share one watch, and poll only where watching is forbidden.
    */
   follow(target: Target, options: FollowOptions): AsyncGenerator<JsonObject | undefined, never> {
-    const read = (): Promise<JsonObject | undefined> => this.find(target, { ...options, patient: true });
-    return follow({ watch: () => this.#sharedWatch(target), name: target.name, read }, options);
+    return follow(this.#sources, target, options);
   }
 
   /** The objects that match, as soon as there is one. */

@@ -1,17 +1,17 @@
-import { abortable, type JsonObject } from '@belay/core';
+import { onAbort, type JsonObject } from '@belay/core';
 import type { CallOptions } from './connection.ts';
-import { compareVersions, versionOf } from './objects.ts';
-import type { News, SharedWatch } from './shared-watch.ts';
+import { compareVersions, versionOf, type Target } from './objects.ts';
+import type { Follower, News, SharedWatch } from './shared-watch.ts';
 
 export interface FollowOptions extends CallOptions {
   /** The object as the caller's own write or read left it; undefined when it was not there. */
   readonly from: JsonObject | undefined;
 }
 
-interface Sources {
-  readonly watch: () => SharedWatch;
-  readonly name: string;
-  readonly read: () => Promise<JsonObject | undefined>;
+/** One for all the followers of a client. */
+export interface Sources {
+  readonly watchOf: (target: Target) => SharedWatch;
+  readonly read: (target: Target, options: CallOptions) => Promise<JsonObject | undefined>;
 }
 
 /**
@@ -19,34 +19,57 @@ interface Sources {
  * gone. A state is repeated when the watch can vouch for it again after trouble, and at each poll.
  */
 export async function* follow(
-  { watch, name, read }: Sources,
-  { from, signal, onRetry }: FollowOptions,
+  sources: Sources,
+  target: Target,
+  options: FollowOptions,
 ): AsyncGenerator<JsonObject | undefined, never> {
-  const queue: News[] = [];
-  let wake = (): void => {};
-  const leave = watch().join(name, versionOf(from), (news) => {
-    if (news.type !== 'doubt' || queue.at(-1)?.type !== 'doubt') queue.push(news);
-    wake();
-  });
+  const inbox = new Inbox(options.from);
+  const watch = sources.watchOf(target);
+  watch.join(target.name, inbox);
+  const stopListening = onAbort(options.signal, () => inbox.hear({ type: 'doubt' }));
   try {
-    for (let latest = from; ;) {
-      signal?.throwIfAborted();
-      const news = queue.shift();
-      if (news === undefined) {
-        await abortable<void>(signal, (resolve) => void (wake = resolve));
-      } else if (news.type === 'trouble') {
-        onRetry?.(news.error);
-      } else if (news.type === 'calm') {
-        yield latest;
-      } else {
-        // An event that cannot be placed in time may be of an earlier object of the same name.
-        const order =
-          news.type === 'changed' ? compareVersions(versionOf(news.object), versionOf(latest)) : undefined;
-        if (order === undefined) yield (latest = await read());
-        else if (order > 0 && news.type === 'changed') yield (latest = news.object);
-      }
+    for (;;) {
+      options.signal?.throwIfAborted();
+      const news = inbox.take();
+      if (news === undefined) await inbox.arrival();
+      else if (news.type === 'trouble') options.onRetry?.(news.error);
+      else if (news.type === 'calm') yield inbox.latest;
+      else yield (inbox.latest = news.type === 'changed' ? news.object : await sources.read(target, options));
     }
   } finally {
-    leave();
+    stopListening();
+    watch.leave(target.name, inbox);
+  }
+}
+
+/** The news of one object that has not been acted on. Thousands wait at once, so it holds no closures. */
+class Inbox implements Follower {
+  latest: JsonObject | undefined;
+  readonly #queue: News[] = [];
+  #wake: (() => void) | undefined;
+
+  constructor(from: JsonObject | undefined) {
+    this.latest = from;
+  }
+
+  hear(news: News): void {
+    if (news.type !== 'doubt' || this.#queue.at(-1)?.type !== 'doubt') this.#queue.push(news);
+    this.#wake?.();
+  }
+
+  arrival(): Promise<void> {
+    return new Promise((resolve) => void (this.#wake = resolve));
+  }
+
+  /** The next news, passing over changes that are no later than `latest`. */
+  take(): News | undefined {
+    for (;;) {
+      const news = this.#queue.shift();
+      if (news?.type !== 'changed') return news;
+      const order = compareVersions(versionOf(news.object), versionOf(this.latest));
+      // An event that cannot be placed in time may be of an earlier object of the same name.
+      if (order === undefined) return { type: 'doubt' };
+      if (order > 0) return news;
+    }
   }
 }

@@ -15,6 +15,8 @@ export interface Account {
 
 interface Loan {
   readonly client: Promise<KubeClient | undefined>;
+  /** Makes later steps start a new loan. */
+  readonly forget: () => void;
   users: number;
   idle?: NodeJS.Timeout;
 }
@@ -42,30 +44,36 @@ export class ServiceAccounts {
     signal: AbortSignal,
     work: (client: KubeClient | undefined) => Promise<T>,
   ): Promise<T> {
-    const key = `${account.namespace}/${account.name}`;
-    const forget = (): void => {
-      if (this.#loans.get(key) === loan) this.#loans.delete(key);
-    };
-    const loan: Loan = this.#loans.get(key) ?? { client: this.#connect(account, forget), users: 0 };
-    this.#loans.set(key, loan);
-    clearTimeout(loan.idle);
-    loan.users++;
-    // A refusal is not remembered: the account or the right may be there for the next step.
-    loan.client.then((client) => client ?? forget(), forget);
+    const loan = this.#borrow(account);
     try {
       return await work(await unlessAborted(loan.client, signal));
     } finally {
-      const end = (): void => {
-        forget();
-        closeLoan(loan);
-      };
-      if (--loan.users === 0) loan.idle = setTimeout(end, idleMilliseconds).unref();
+      giveBack(loan);
     }
   }
 
   close(): void {
     this.#loans.forEach(closeLoan);
     this.#loans.clear();
+  }
+
+  #borrow(account: Account): Loan {
+    const key = `${account.namespace}/${account.name}`;
+    const loan = this.#loans.get(key) ?? this.#lend(key, account);
+    clearTimeout(loan.idle);
+    loan.users++;
+    return loan;
+  }
+
+  #lend(key: string, account: Account): Loan {
+    const forget = (): void => {
+      if (this.#loans.get(key) === loan) this.#loans.delete(key);
+    };
+    const loan: Loan = { client: this.#connect(account, forget), forget, users: 0 };
+    this.#loans.set(key, loan);
+    // A refusal is not remembered: the account or the right may be there for the next step.
+    loan.client.then((client) => client ?? forget(), forget);
+    return loan;
   }
 
   /** `onRefused` is told when a renewal fails, so that later steps do not start on a token that cannot last. */
@@ -121,6 +129,14 @@ export function missingAccount({ namespace, name }: Account): BelayError {
     object: `ServiceAccount ${namespace}/${name}`,
     remedy: `Create it (kubectl create serviceaccount ${name} -n ${namespace}), or change serviceAccountName.`,
   });
+}
+
+function giveBack(loan: Loan): void {
+  const end = (): void => {
+    loan.forget();
+    closeLoan(loan);
+  };
+  if (--loan.users === 0) loan.idle = setTimeout(end, idleMilliseconds).unref();
 }
 
 function closeLoan({ client }: Loan): void {

@@ -13,7 +13,11 @@ export type News =
   /** The trouble is over, and nothing was missed. */
   | { readonly type: 'calm' };
 
-export type Follower = (news: News) => void;
+export interface Follower {
+  /** The last state that it has seen. */
+  readonly latest: JsonObject | undefined;
+  hear(news: News): void;
+}
 
 export interface WatchTiming {
   /** How long one watch connection lasts, and so how soon a dead one and lost rights are noticed. */
@@ -52,8 +56,9 @@ export class SharedWatch {
     return this.#stop.signal;
   }
 
-  /** Follows `name` from the version that the follower has seen. Returns the way to leave. */
-  join(name: string, seen: string | undefined, follower: Follower): () => void {
+  /** Follows `name` from the version that the follower has seen. */
+  join(name: string, follower: Follower): void {
+    const seen = versionOf(follower.latest);
     clearTimeout(this.#lingering);
     const followers = this.#followers.get(name) ?? new Set();
     this.#followers.set(name, followers.add(follower));
@@ -62,14 +67,16 @@ export class SharedWatch {
       this.#position = seen;
       void this.#run();
     } else if (this.#position !== undefined && (compareVersions(this.#position, seen) ?? 1) > 0) {
-      follower({ type: 'doubt' });
+      follower.hear({ type: 'doubt' });
     }
-    return () => {
-      followers.delete(follower);
-      if (followers.size === 0) this.#followers.delete(name);
-      if (this.#followers.size === 0)
-        this.#lingering = setTimeout(() => this.stop(), this.#timing.linger).unref();
-    };
+  }
+
+  leave(name: string, follower: Follower): void {
+    const followers = this.#followers.get(name);
+    followers?.delete(follower);
+    if (followers?.size === 0) this.#followers.delete(name);
+    if (this.#followers.size === 0)
+      this.#lingering = setTimeout(() => this.stop(), this.#timing.linger).unref();
   }
 
   stop(): void {
@@ -103,7 +110,7 @@ export class SharedWatch {
       this.#position = versionOf(object);
       if (type === 'BOOKMARK') continue;
       for (const follower of this.#followersOf(object)) {
-        follower(type === 'DELETED' ? { type: 'doubt' } : { type: 'changed', object });
+        follower.hear(type === 'DELETED' ? { type: 'doubt' } : { type: 'changed', object });
       }
     }
   }
@@ -120,7 +127,7 @@ export class SharedWatch {
       for (const object of page.items) {
         for (const follower of this.#followersOf(object)) {
           told.add(follower);
-          follower({ type: 'changed', object });
+          follower.hear({ type: 'changed', object });
         }
       }
       if (few) break;
@@ -159,7 +166,7 @@ export class SharedWatch {
 
   #tellAll(news: News, except?: ReadonlySet<Follower>): void {
     for (const followers of this.#followers.values()) {
-      for (const follower of followers) if (!except?.has(follower)) follower(news);
+      for (const follower of followers) if (!except?.has(follower)) follower.hear(news);
     }
   }
 }

@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { expect, test } from 'vitest';
 import { configMaps, errorOf, json, reset, standIn, type Answer } from './stand-in.fixture.ts';
 
@@ -118,4 +119,13 @@ test('close ends a follower', async () => {
   const next = states.next();
   client.close();
   expect((await errorOf(next)).code).toBe('Interrupted');
+});
+
+test('an abort ends an idle follower with its reason, and leaves no listener', async () => {
+  const { client } = await scripted([]);
+  const stop = new AbortController();
+  const next = client.follow(target, { from: at('10'), signal: stop.signal }).next();
+  stop.abort('why');
+  await expect(next).rejects.toBe('why');
+  expect(getEventListeners(stop.signal, 'abort')).toEqual([]);
 });
