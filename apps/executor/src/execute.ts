@@ -25,7 +25,7 @@ export async function execute(assignment: Assignment, signal: AbortSignal): Prom
   };
   const result = await runInProcess(assignment, supervision, {
     client,
-    helm,
+    helm: helm && (async () => helm),
     workflow: { ...workflow, stored: true },
     connect: async (flags) => new KubeClient(await loadAccess(flags)),
     onWarning: (_node, warning) => log(`warning: ${warning}`),

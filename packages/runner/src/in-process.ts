@@ -8,8 +8,8 @@ import type { StepResult, Supervision } from './run.ts';
 
 export interface InProcessOptions {
   readonly client: KubeClient;
-  /** The client's cluster and identity, for Helm. Only a Helm step needs it. */
-  readonly helm?: HelmCluster | undefined;
+  /** The client's cluster and identity, for Helm. Only a Helm step asks for it. */
+  readonly helm?: (() => Promise<HelmCluster>) | undefined;
   /** `stored` says whether the Workflow is an object in the cluster, and so can own others. */
   readonly workflow: {
     readonly name: string;
@@ -45,7 +45,7 @@ export async function runInProcess(
     if (helm === undefined) throw new Error('a Helm step was run without a HelmCluster');
     const { runHelmStep } = await import('./helm/step.ts');
     supervision.onRunning();
-    return runHelmStep(step, { ...supervision, cluster: helm, namespace, onWarning: warn });
+    return runHelmStep(step, { ...supervision, cluster: await helm(), namespace, onWarning: warn });
   }
   const { signal } = supervision;
   const fetching = async (): Promise<[typeof import('./http/index.ts'), SecretReader]> => {

@@ -45,7 +45,7 @@ export async function execute(
   };
   const perform = asUser(workflow, {
     client,
-    helm,
+    helm: helm && (async () => helm),
     pods: { executor: { image: execution.executorImage }, images: new Map() },
     keepsPods: save !== undefined,
     onLog: (node, line) =>
