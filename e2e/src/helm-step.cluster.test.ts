@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { belay, startBelay, workflowOf } from './belay.fixture.ts';
+import { calledByTag } from './late-template.fixture.ts';
 import { helmBench } from './plan.fixture.ts';
 
 const step = (settings: object, name = 'deploy') => ({
@@ -201,4 +202,16 @@ test('a Secret opens a chart repository, and a pull Secret a registry', async ()
     ]),
   );
   expect(await records(), stderr).toEqual(['one.v1 deployed', 'two.v1 deployed']);
+});
+
+test('a step that is reached only through a reference with a tag gets Helm too', async () => {
+  const { run, records, folder } = await stepBench();
+  const files = calledByTag(step({}));
+  expect(await run(files, { PATH: folder })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('there is no helm on PATH'),
+  });
+  const { stdout, stderr } = await run(files);
+  expect(stdout, stderr).toBe('revision: 1\nstatus: deployed\n');
+  expect(await records()).toEqual(['web.v1 deployed']);
 });

@@ -1,6 +1,7 @@
 import { asUser, attendant, LockTable, semaphoresIn, validators, WorkflowRun } from '@belay/runner';
 import { templatesOf, type Finder, type Progress, type Shutdown, type WorkflowStatus } from '@belay/workflow';
 import type { Cluster } from '../cluster.ts';
+import { helmForSteps } from '../helm/for-steps.ts';
 import type { Interrupts } from '../interrupts.ts';
 import { StepTree } from '../progress/step-tree.ts';
 import { summaryOf } from '../progress/summary.ts';
@@ -28,9 +29,8 @@ export async function execute(
   const { workflow, cluster, stored, save } = execution;
   const { name = '', namespace } = workflow.metadata;
   const { client } = cluster;
-  await using helm = templatesOf(workflow).some(({ plugin }) => plugin?.helm)
-    ? await (await import('../helm/for-steps.ts')).openHelmForSteps(cluster)
-    : undefined;
+  await using helm = helmForSteps(cluster);
+  if (templatesOf(workflow).some(({ plugin }) => plugin?.helm)) await helm.open();
   const startedAt = Date.now();
   const tree = new StepTree(name);
   tree.update(Object.values(stored?.nodes ?? {}), startedAt);
@@ -45,7 +45,7 @@ export async function execute(
   };
   const perform = asUser(workflow, {
     client,
-    helm: helm && (async () => helm),
+    helm: helm.open,
     pods: { executor: { image: execution.executorImage }, images: new Map() },
     keepsPods: save !== undefined,
     onLog: (node, line) =>
