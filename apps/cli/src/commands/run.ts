@@ -1,11 +1,12 @@
 import { BelayError, textAt, type JsonObject } from '@belay/core';
 import { templatesIn } from '@belay/runner';
-import { hasContainer, templatesOf, type Finder, type Progress, type Workflow } from '@belay/workflow';
+import type { Finder, Progress, Workflow } from '@belay/workflow';
 import { connect, connectToSandbox, type Cluster } from '../cluster.ts';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
+import { expectNoContainers } from '../workflows/differences.ts';
 import { execute } from '../workflows/execute.ts';
 import { loadWorkflow, readGiven } from '../workflows/load.ts';
 import type { Saved, StateFile } from '../workflows/state.ts';
@@ -53,13 +54,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     (await connecting?.catch(() => undefined))?.client.close();
     throw error;
   });
-  if (options.sandbox && templatesOf(loaded.workflow).some(hasContainer)) {
-    throw new BelayError(
-      'Usage',
-      'the sandbox has no node, so container and script steps would never start',
-      { remedy: 'Run this workflow against a cluster.' },
-    );
-  }
+  if (options.sandbox) expectNoContainers(loaded.workflow);
 
   using interrupts = listenForInterrupts();
   await using cluster = await (options.sandbox
@@ -78,6 +73,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     workflow,
     cluster,
     find,
+    sandbox: options.sandbox ?? false,
     stored,
     save,
     companions: given.companions,

@@ -1,4 +1,12 @@
-import { errorAt, objectAt, warningAt, type FieldPath, type JsonObject, type Problem } from '@belay/core';
+import {
+  BelayError,
+  errorAt,
+  objectAt,
+  warningAt,
+  type FieldPath,
+  type JsonObject,
+  type Problem,
+} from '@belay/core';
 import { hasContainer, podFieldsIn, templatesOf, type Workflow } from '@belay/workflow';
 
 const nobodyResumes =
@@ -85,4 +93,12 @@ export function differences(
     problems.push(warningAt(['status'], 'is ignored: the workflow starts from the beginning.'));
   }
   return problems;
+}
+
+/** For a run on the sandbox. */
+export function expectNoContainers(workflow: Workflow): void {
+  if (!templatesOf(workflow).some(hasContainer)) return;
+  throw new BelayError('Usage', 'the sandbox has no node, so container and script steps would never start', {
+    remedy: 'Run this workflow against a cluster.',
+  });
 }

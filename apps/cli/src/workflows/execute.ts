@@ -8,12 +8,14 @@ import { summaryOf } from '../progress/summary.ts';
 import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
 import type { Companions } from './companions.ts';
+import { reviewingLateTemplates } from './late-templates.ts';
 import type { Loaded } from './load.ts';
 
 export interface Execution extends Loaded {
   readonly cluster: Cluster;
   readonly companions: Companions;
   readonly find: Finder;
+  readonly sandbox: boolean;
   readonly executorImage: string | undefined;
   /** What an earlier run saved. */
   readonly stored: WorkflowStatus | undefined;
@@ -26,7 +28,7 @@ export async function execute(
   interrupts: Interrupts,
   terminal: Terminal,
 ): Promise<Progress> {
-  const { workflow, cluster, stored, save } = execution;
+  const { workflow, cluster, find, sandbox, stored, save } = execution;
   const { name = '', namespace } = workflow.metadata;
   const { client } = cluster;
   await using helm = helmForSteps(cluster);
@@ -39,10 +41,12 @@ export async function execute(
   terminal.note(`${verb} workflow ${name} in namespace ${namespace}`);
   const view = await openView(tree, terminal);
   const warned = new Set(execution.warnings);
-  const onWarning = (node: string, warning: string): void => {
-    if (!warned.has(warning)) terminal.warning(`${tree.pathOf(node)}: ${warning}`);
+  const warnOnce = (warning: string, line = warning): void => {
+    if (!warned.has(warning)) terminal.warning(line);
     warned.add(warning);
   };
+  const onWarning = (node: string, warning: string): void =>
+    warnOnce(warning, `${tree.pathOf(node)}: ${warning}`);
   const perform = asUser(workflow, {
     client,
     helm: helm.open,
@@ -55,21 +59,14 @@ export async function execute(
   });
   const configMaps = { client, given: execution.companions.configMaps };
   const locks = new LockTable(semaphoresIn(configMaps));
+  const errands = attendant({ ...configMaps, workflow, stored: false, locks, find, validators, onWarning });
 
   interrupts.first.throwIfAborted();
   let shutdown = workflow.spec.shutdown || undefined;
   const running = new WorkflowRun(workflow, {
     perform,
     stored,
-    attendant: attendant({
-      ...configMaps,
-      workflow,
-      stored: false,
-      locks,
-      find: execution.find,
-      validators,
-      onWarning,
-    }),
+    attendant: reviewingLateTemplates(errands, { workflow, sandbox, onWarning: warnOnce }),
     store: {
       async save(changed, snapshot, revised) {
         if (changed.length > 0 || revised) await save?.(snapshot(), shutdown);
