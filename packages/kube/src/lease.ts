@@ -62,6 +62,7 @@ export class Lease {
       if (other && other !== holder && (silence < durationSeconds * 1000 || timeLeft > 0)) {
         alive ||= renewed || timeLeft > 2 * durationSeconds * 1000;
         bid.onHeld(other, alive);
+        if (!bid.fenceAfter && silence > 2 * renewInterval) await untilWritable(bid, target, calls);
         await sleep(lookInterval, calls.signal);
         silence += lookInterval;
         before = found;
@@ -161,6 +162,17 @@ export class Lease {
       this.#lose(reason);
     }
   }
+}
+
+/**
+ * Reads may work while writes do not, and then a live holder is silent too. Creating the Lease that is already
+ * there goes all the way to the store, and changes nothing.
+ */
+async function untilWritable(bid: Bid, target: Target, calls: WriteOptions): Promise<void> {
+  const free = heldBy({ ...bid, holder: '' }, { metadata: { name: target.name } }, undefined);
+  await bid.client.create(target, free, calls).catch((error: unknown) => {
+    if (!hasStatus(error, 403, 409)) throw error;
+  });
 }
 
 function heldBy({ client, holder }: Bid, lease: JsonObject, claim: string | undefined): JsonObject {
