@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { writeChart } from './chart.fixture.ts';
 import { expectExit, openSite } from './site.fixture.ts';
@@ -9,12 +10,14 @@ test.concurrent.for<[string, RegExp, Record<string, string>?]>([
   [upgrade, /HELM_DRIVER is 'sql'.*secret or configmap/, { HELM_DRIVER: 'sql' }],
   ['releases', /HELM_DRIVER is 'memory'/, { HELM_DRIVER: 'memory' }],
   [upgrade, /no kubeconfig was found.*--kubeconfig/, { KUBECONFIG: '/nonexistent' }],
+  [upgrade, /nonexistent: cannot make a temporary folder.*Set TMPDIR/, { TMPDIR: '/nonexistent' }],
   ['upgrade web', /takes a release and a chart/],
   ['upgrade Web_1 ./chart', /not a release name/],
   ['upgrade web ./absent', /absent: there is no chart at this path/],
   ['upgrade web absent/shop', /cannot fetch the chart.*absent/],
   ['upgrade web ./bin', /does not load.*Chart.yaml.*helm lint/],
   ['upgrade web ./list.yaml', /list.yaml: the chart does not load/],
+  ['upgrade web ./signed.tgz', /signed.tgz.prov: cannot copy it/],
   ['upgrade web ./needy', /missing in charts.*--dependency-update/],
   ['upgrade web ./unparsable', /parse error at \(shop.templates.bad.yaml:1\)/],
   [`${upgrade} -f absent.yaml`, /absent.yaml/],
@@ -47,6 +50,8 @@ test.concurrent.for<[string, RegExp, Record<string, string>?]>([
   const site = await openSite(context, 4);
   site.file('broken.yaml', 'password: "hunter2\n');
   site.file('list.yaml', '- hunter2\n');
+  site.file('signed.tgz', '');
+  mkdirSync(site.path('signed.tgz.prov'));
   writeChart(site.path('unparsable'), '1.0.0', { 'templates/bad.yaml': '{{ if }}' });
   writeChart(site.path('needy'), '1.0.0\ndependencies: [{name: db, version: 1.0.0}]');
 

@@ -7,6 +7,7 @@ import {
   listAt,
   parseYaml,
   readTextFile,
+  systemCodeOf,
   textAt,
   type FieldPath,
   type Json,
@@ -33,9 +34,14 @@ export interface ManifestFile {
 /** These files, and the YAML and JSON files anywhere under these folders, but for hidden ones and `node_modules`. */
 export async function filesIn(paths: readonly string[]): Promise<{ path: string; isNamed: boolean }[]> {
   const under = async (folder: string): Promise<string[]> => {
-    const entries = (await readdir(folder, { withFileTypes: true })).filter(
-      ({ name }) => !name.startsWith('.') && name !== 'node_modules',
-    );
+    const all = await readdir(folder, { withFileTypes: true }).catch((cause: unknown) => {
+      throw new BelayError('UnreadableFile', `cannot list this folder (${systemCodeOf(cause)})`, {
+        object: folder,
+        remedy: 'Make it readable, or give paths that leave it out.',
+        cause,
+      });
+    });
+    const entries = all.filter(({ name }) => !name.startsWith('.') && name !== 'node_modules');
     const found = entries.map(async (entry) =>
       entry.isDirectory()
         ? under(join(folder, entry.name))

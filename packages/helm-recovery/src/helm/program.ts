@@ -1,7 +1,7 @@
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { BelayError } from '@belay/core';
+import { BelayError, systemCodeOf } from '@belay/core';
 import { spawnHelm } from '../helm-process.ts';
 import { Watchdog, type Reins } from '../watchdog-client.ts';
 import type { Exit } from '../watchdog-protocol.ts';
@@ -33,7 +33,14 @@ export class Helm {
   readonly #env: Environment;
 
   static async start(flags: readonly string[], env: Environment): Promise<Helm> {
-    return new Helm(await mkdtemp(join(tmpdir(), 'belay-helm-')), flags, env);
+    const folder = await mkdtemp(join(tmpdir(), 'belay-helm-')).catch((cause: unknown) => {
+      throw new BelayError('Usage', `cannot make a temporary folder there (${systemCodeOf(cause)})`, {
+        object: tmpdir(),
+        remedy: 'Set TMPDIR to a folder that you can write to.',
+        cause,
+      });
+    });
+    return new Helm(folder, flags, env);
   }
 
   private constructor(folder: string, flags: readonly string[], userEnv: Environment) {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { copyFile, mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { BelayError, sleep, stringifyJson } from '@belay/core';
+import { BelayError, sleep, stringifyJson, systemCodeOf } from '@belay/core';
 import { parseTar } from 'nanotar';
 import { finalError, isTransient } from '../diagnosis/failure.ts';
 import { spell, type Flag } from '../helm/arguments.ts';
@@ -58,8 +58,15 @@ export async function pinChart(
     await pack(bench, { chart, path, destination });
   } else {
     const archive = join(destination, basename(path));
-    await copyFile(path, archive);
-    if (existsSync(`${path}.prov`)) await copyFile(`${path}.prov`, `${archive}.prov`);
+    for (const suffix of existsSync(`${path}.prov`) ? ['', '.prov'] : ['']) {
+      await copyFile(path + suffix, archive + suffix).catch((cause: unknown) => {
+        throw refusal(
+          chart + suffix,
+          `cannot copy it (${systemCodeOf(cause)})`,
+          'Check that it is a file that you can read, and that TMPDIR has room.',
+        );
+      });
+    }
     args = verifying;
     const { status, stderr } = await helm.run(['show', 'chart', ...args], [archive], { signal, local: true });
     if (status !== 0) throw unloadable(chart, stderr.replaceAll(archive, chart));
