@@ -3,10 +3,10 @@ import { BelayError, parseDuration } from '@belay/core';
 import { readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
-import { table } from '../helm/reports.ts';
 import type { CommonOptions } from '../options.ts';
 import { loadPlan } from '../plans/load.ts';
 import { Warnings } from '../plans/warnings.ts';
+import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 
 export interface CheckOptions extends CommonOptions {

@@ -5,11 +5,11 @@ import { readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
 import { readPolicy, type PolicyOptions } from '../helm/policy.ts';
-import { table } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import { loadPlan } from '../plans/load.ts';
 import { Warnings } from '../plans/warnings.ts';
+import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 
 export interface RotateOptions extends CommonOptions, PolicyOptions {

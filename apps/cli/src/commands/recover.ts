@@ -1,7 +1,8 @@
 import { BelayError } from '@belay/core';
 import { readHelmCommandLine, recoverRelease } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { expectOnlyClusterFlags, openHelmCluster, optionalDuration } from '../helm/cluster.ts';
+import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
+import { optionalDuration } from '../helm/policy.ts';
 import { troubleOf } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';

@@ -1,8 +1,9 @@
 import { listReleases, readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
-import { table, troubleOf } from '../helm/reports.ts';
+import { troubleOf } from '../helm/reports.ts';
 import type { CommonOptions } from '../options.ts';
+import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 
 export interface ReleasesOptions extends CommonOptions {

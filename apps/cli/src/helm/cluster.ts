@@ -1,4 +1,4 @@
-import { BelayError, parseDuration } from '@belay/core';
+import { BelayError } from '@belay/core';
 import { HelmCluster, type HelmCommandLine } from '@belay/helm-recovery';
 import type { CommonOptions } from '../options.ts';
 
@@ -29,8 +29,4 @@ export function expectOnlyClusterFlags(
       ? `expected ${operandCount || 'no'} argument, and got ${operands.length}`
       : `${flag} has no meaning here`;
   throw new BelayError('Usage', reason, { remedy: 'Add --help to see the usage.' });
-}
-
-export function optionalDuration(text: string | undefined): number | undefined {
-  return text === undefined ? undefined : parseDuration(text);
 }

@@ -1,6 +1,5 @@
-import { BelayError } from '@belay/core';
+import { BelayError, parseDuration } from '@belay/core';
 import type { UpgradeOptions as Policy } from '@belay/helm-recovery';
-import { optionalDuration } from './cluster.ts';
 
 /** The options that say how hard an upgrade tries. */
 export interface PolicyOptions {
@@ -29,6 +28,10 @@ export function readPolicy({
     staleAfter: optionalDuration(staleAfter),
     allowDataLoss,
   };
+}
+
+export function optionalDuration(text: string | undefined): number | undefined {
+  return text === undefined ? undefined : parseDuration(text);
 }
 
 function usage(reason: string, remedy: string): BelayError {

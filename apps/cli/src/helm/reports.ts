@@ -7,18 +7,6 @@ export function troubleOf(report: ReleaseReport): string[] {
   return all.flatMap((finding) => [`${namespace}/${name}: ${finding.reason}.`, `  ${finding.remedy}`]);
 }
 
-export function table(rows: readonly (readonly string[])[]): string[] {
-  const widths = (rows[0] ?? []).map((_, column) =>
-    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
-  );
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join('  ')
-      .trimEnd(),
-  );
-}
-
 export function diffOf(changes: readonly Change[]): string[] {
   return changes.flatMap(({ object, action, diff }) => [`=== ${action} ${object}`, ...diff]);
 }

@@ -1,6 +1,7 @@
 import { formatDuration, type BelayError } from '@belay/core';
 import type { Forecast, Outcome } from '@belay/upgrade-plan';
-import { diffOf, table, withoutDiffs } from '../helm/reports.ts';
+import { diffOf, withoutDiffs } from '../helm/reports.ts';
+import { table } from '../table.ts';
 
 type Entry = Outcome | Forecast;
 
