@@ -5,7 +5,13 @@ export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inp
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { previewUpgrade, type Preview } from './preview/preview.ts';
-export { isReleaseName, readHistory, type History, type Release } from './records/history.ts';
+export {
+  describeRelease,
+  isReleaseName,
+  readHistory,
+  type History,
+  type Release,
+} from './records/history.ts';
 export { contentsOf, type Contents } from './records/contents.ts';
 export { revisionOf, type Revision } from './records/revision.ts';
 export { recoverRelease, type RecoverOptions, type Recovery } from './recover.ts';

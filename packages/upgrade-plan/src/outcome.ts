@@ -1,5 +1,5 @@
 import { BelayError } from '@belay/core';
-import type { Release, UpgradeResult } from '@belay/helm-recovery';
+import { describeRelease, type Release, type UpgradeResult } from '@belay/helm-recovery';
 import type { ReadyComponent } from './prepare.ts';
 
 /** What came of one component. It holds no values, so it is safe to show. */
@@ -23,7 +23,7 @@ export function refusalOf(ready: readonly ReadyComponent[]): Outcome[] | undefin
   if (!ready.some(({ before }) => before.blocker)) return undefined;
   return ready.map(({ upgrade: { release }, before: { blocker } }) => {
     if (blocker === undefined) return { ...release, action: 'not-started' };
-    const details = { object: `release ${release.namespace}/${release.name}`, remedy: blocker.remedy };
+    const details = { object: describeRelease(release), remedy: blocker.remedy };
     return { ...release, action: 'failed', error: new BelayError('ReleaseStuck', blocker.reason, details) };
   });
 }

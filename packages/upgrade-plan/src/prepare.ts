@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { BelayError, errorAt, errorCodes, type Problem } from '@belay/core';
 import {
   checkInputs,
+  describeRelease,
   Patience,
   preflight,
   prepareUpgrade,
@@ -121,7 +122,7 @@ async function inspect(
   const onWarning = (warning: string): void => options.onWarning(component.name, warning);
   written.warnings.forEach(onWarning);
   try {
-    const { kept, stored } = await new Patience(`release ${component.name}`, deadline, {
+    const { kept, stored } = await new Patience(describeRelease(written.release), deadline, {
       onProgress,
       onWarning,
     }).bound(undefined, async (calls) => {
