@@ -1,9 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import { BelayError, messageOf, parseJson, stringifyJson, type Json } from '@belay/core';
+import { BelayError, stringifyJson } from '@belay/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Gate } from './gates.ts';
+import { limits } from './limits.ts';
 import { failureOf, Refusal } from './refusals.ts';
-import { hasBody, type Context, type Route, type Site } from './route.ts';
+import { hasBody, jsonOf, type Context, type Route, type Site } from './route.ts';
 import { EventStream } from './stream.ts';
 
 export interface Exchange {
@@ -30,16 +31,7 @@ export class Dispatcher {
     const over = new AbortController();
     setMaxListeners(0, over.signal);
     const site = this.#site();
-    const { milliseconds } = site.limits;
-    const late = new BelayError(
-      'TimedOut',
-      `the API server has not answered within ${milliseconds / 1000}s`,
-      {
-        remedy:
-          route.method === 'GET' ? 'Try again.' : 'It may have made the change: look before you try again.',
-      },
-    );
-    const deadline = setTimeout(() => over.abort(late), milliseconds);
+    const deadline = setTimeout(() => over.abort(lateness(route)), limits.milliseconds);
     reply.raw.once('close', () => over.abort(new Refusal(499, 'the client has gone')));
     const context = {
       site,
@@ -69,12 +61,8 @@ export class Dispatcher {
     }
   }
 
-  async #stream(
-    { site, caller, signal }: Context,
-    events: EventStream,
-    run: () => Promise<void>,
-  ): Promise<void> {
-    const { streams, streamsOfOneCaller } = site.limits;
+  async #stream({ caller, signal }: Context, events: EventStream, run: () => Promise<void>): Promise<void> {
+    const { streams, streamsOfOneCaller } = limits;
     if (caller.streams >= streamsOfOneCaller || this.#streams >= streams) {
       const reason =
         caller.streams >= streamsOfOneCaller ? `you have ${streamsOfOneCaller}` : `the server has ${streams}`;
@@ -95,10 +83,8 @@ export class Dispatcher {
   }
 }
 
-export function jsonOf(body: string | undefined): Json {
-  try {
-    return body ? parseJson(body) : {};
-  } catch (error) {
-    throw new Refusal(400, `the body is not JSON: ${messageOf(error)}`);
-  }
+function lateness({ method }: Route): BelayError {
+  return new BelayError('TimedOut', `the API server has not answered within ${limits.milliseconds / 1000}s`, {
+    remedy: method === 'GET' ? 'Try again.' : 'It may have made the change: look before you try again.',
+  });
 }

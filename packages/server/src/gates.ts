@@ -4,6 +4,7 @@ import type { IncomingMessage } from 'node:http';
 import { TLSSocket } from 'node:tls';
 import type { Access, Endpoint } from '@belay/kube';
 import { Caller } from './caller.ts';
+import { limits } from './limits.ts';
 import { Refusal } from './refusals.ts';
 
 export interface Gate {
@@ -33,15 +34,10 @@ function digestOf(text: string | undefined): Buffer {
 export interface TokenOptions {
   /** Whether tokens may cross a network in plain HTTP. */
   readonly insecure?: boolean | undefined;
-  /** Whose connections are kept. */
-  readonly mostCallers?: number | undefined;
 }
 
 /** Each request is made with its own bearer token. Of ours it takes only the server's address, authority and proxy. */
-export function bearerTokens(
-  endpoint: Endpoint,
-  { insecure = false, mostCallers = 500 }: TokenOptions = {},
-): Gate {
+export function bearerTokens(endpoint: Endpoint, { insecure = false }: TokenOptions = {}): Gate {
   /** By the token's digest, from the one that was used longest ago. */
   const callers = new Map<string, { readonly caller: Caller; readonly usedAt: number }>();
   const keyOf = (token: string | undefined): string => digestOf(token).toString('hex');
@@ -80,11 +76,11 @@ export function bearerTokens(
       const key = keyOf(token);
       let caller = callers.get(key)?.caller;
       callers.delete(key);
-      if (callers.size >= mostCallers) closeIdle(() => callers.size >= mostCallers);
-      if (caller === undefined && callers.size >= mostCallers)
+      if (callers.size >= limits.callers) closeIdle(() => callers.size >= limits.callers);
+      if (caller === undefined && callers.size >= limits.callers)
         throw new Refusal(
           429,
-          `${mostCallers} callers are being served, which is the limit`,
+          `${limits.callers} callers are being served, which is the limit`,
           'Try again later.',
         );
       caller ??= new Caller({

@@ -1,20 +1,14 @@
-export interface Limits {
-  readonly bodyBytes: number;
-  /** For each caller in 10 seconds. Those whose token is not yet known to be good count by address. */
-  readonly requests: number;
-  readonly streamsOfOneCaller: number;
-  readonly streams: number;
-  /** Of a list, as JSON. */
-  readonly listBytes: number;
-  /** How long a request waits for the API server. */
-  readonly milliseconds: number;
-}
-
-export const defaultLimits: Limits = {
+/** What docs/api.md promises. */
+export const limits = {
   bodyBytes: 4 * 2 ** 20,
+  /** For each caller in 10 seconds. Those whose token is not yet known to be good count by address. */
   requests: 1000,
+  /** Whose connections are kept. */
+  callers: 500,
   streamsOfOneCaller: 100,
   streams: 1000,
+  /** Of a list, as JSON. */
   listBytes: 64 * 2 ** 20,
+  /** How long a request waits for the API server. */
   milliseconds: 30_000,
-};
+} as const;

@@ -3,7 +3,9 @@ import {
   entriesOf,
   formatPath,
   isJsonObject,
+  messageOf,
   objectAt,
+  parseJson,
   withoutNulls,
   type Json,
   type JsonObject,
@@ -11,7 +13,6 @@ import {
 import type { KubeClient } from '@belay/kube';
 import * as z from 'zod/mini';
 import type { Caller } from './caller.ts';
-import type { Limits } from './limits.ts';
 import { Refusal } from './refusals.ts';
 import type { EventStream } from './stream.ts';
 
@@ -28,7 +29,6 @@ export interface Scope {
 /** What is the same for every caller. */
 export interface Site extends Scope {
   readonly version: string;
-  readonly limits: Limits;
 }
 
 export interface Context {
@@ -80,6 +80,14 @@ export function streamRoute<Input>(
 
 export function hasBody({ method }: Pick<Route, 'method'>): boolean {
   return method === 'POST' || method === 'PUT';
+}
+
+export function jsonOf(text: string | undefined): Json {
+  try {
+    return text ? parseJson(text) : {};
+  } catch (error) {
+    throw new Refusal(400, `the body is not JSON: ${messageOf(error)}`);
+  }
 }
 
 export const nothing = z.object({});

@@ -5,12 +5,12 @@ import rateLimit from '@fastify/rate-limit';
 import staticFiles from '@fastify/static';
 import { textAt } from '@belay/core';
 import Fastify, { errorCodes, LogController, type FastifyBaseLogger, type FastifyInstance } from 'fastify';
-import { Dispatcher, jsonOf, type Exchange } from './dispatch.ts';
+import { Dispatcher, type Exchange } from './dispatch.ts';
 import type { Gate } from './gates.ts';
-import { defaultLimits, type Limits } from './limits.ts';
+import { limits } from './limits.ts';
 import { openApiOf } from './openapi.ts';
 import { failureOf, Refusal } from './refusals.ts';
-import type { Scope, Site } from './route.ts';
+import { jsonOf, type Scope, type Site } from './route.ts';
 import { routes } from './routes/all.ts';
 
 export interface ServerOptions {
@@ -21,7 +21,6 @@ export interface ServerOptions {
   /** The folder of the built dashboard. */
   readonly page?: string | undefined;
   readonly tls?: SecureContextOptions | undefined;
-  readonly limits?: Partial<Limits> | undefined;
   readonly log?: FastifyBaseLogger | undefined;
 }
 
@@ -41,7 +40,6 @@ const headers = {
  */
 export async function createServer(options: ServerOptions): Promise<FastifyInstance> {
   const { gate, tls, log } = options;
-  const limits = { ...defaultLimits, ...options.limits };
   const server = Fastify<Server>({
     serverFactory: (handler: RequestListener) =>
       tls ? createHttpsServer(tls, handler) : createHttpServer(handler),
@@ -54,19 +52,18 @@ export async function createServer(options: ServerOptions): Promise<FastifyInsta
   });
   server.server.requestTimeout = limits.milliseconds;
   server.addHook('onClose', async () => gate.close());
-  await server.register((guarded) => addRoutes(guarded, options, limits));
+  await server.register((guarded) => addRoutes(guarded, options));
   return server;
 }
 
 async function addRoutes(
   server: FastifyInstance,
   { gate, page, version, scope }: ServerOptions,
-  limits: Limits,
 ): Promise<void> {
   const site = (): Site => {
     const known = scope();
     if (known === undefined) throw new Refusal(503, 'the server is starting', 'Try again.');
-    return { ...known, version, limits };
+    return { ...known, version };
   };
   server.addHook('onRequest', async (request, reply) => {
     reply.headers(headers);

@@ -12,9 +12,8 @@ import {
 } from '@belay/workflow';
 import * as z from 'zod/mini';
 import { uidOf } from '@belay/kube';
-import { jsonOf } from '../dispatch.ts';
 import { Refusal } from '../refusals.ts';
-import { checked, nothing, route, type Context, type Route } from '../route.ts';
+import { checked, jsonOf, nothing, route, type Context, type Route } from '../route.ts';
 import { allOf, edit, workflowOf } from '../workflows/store.ts';
 import { flag, queryFlag, text, texts, workflow } from './shapes.ts';
 

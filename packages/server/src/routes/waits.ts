@@ -1,4 +1,5 @@
-import { BelayError, objectAt, textAt, type JsonObject } from '@belay/core';
+import { BelayError, objectAt, type JsonObject } from '@belay/core';
+import { uidOf } from '@belay/kube';
 import { Lane, observeResourceStep, type Outlook } from '@belay/resource-step';
 import { statusOf, templatesIn } from '@belay/runner';
 import { Engine, readWorkflow, type Start } from '@belay/workflow';
@@ -48,7 +49,7 @@ export const waitRoutes: readonly Route[] = [
       const { client, namespace = '', signal } = context;
       const { target, object } = await workflowOf(context);
       const starts = await stepsInProgress(context, object);
-      const owner = { name: target.name, uid: textAt(object, 'metadata', 'uid') ?? '', stored: true };
+      const owner = { name: target.name, uid: uidOf(object) ?? '', stored: true };
       const lane = new Lane();
       events.open();
       const observing = query.nodes.map(async (node) => {

@@ -1,5 +1,6 @@
 import { Slots, stringifyJson, textAt, type JsonObject } from '@belay/core';
 import type { Collection, Selectors } from '@belay/kube';
+import { limits } from '../limits.ts';
 import { Refusal } from '../refusals.ts';
 import type { Context } from '../route.ts';
 import type { Fields } from './fields.ts';
@@ -10,7 +11,7 @@ export interface Listing extends Selectors {
   readonly fields: Fields;
   readonly limit?: number | undefined;
   readonly after?: string | undefined;
-  readonly matches?: ((place: Place) => boolean) | undefined;
+  readonly matches: (place: Place) => boolean;
   readonly finishedBefore?: number | undefined;
 }
 
@@ -20,15 +21,8 @@ const readsAtOnce = 10;
 
 /** A page, newest first. Kubernetes lists by name, so this has to see the metadata of all that match. */
 export async function list(context: Context, listing: Listing): Promise<JsonObject> {
-  const { client, signal, site } = context;
-  const {
-    collection,
-    labelSelector,
-    fieldSelector,
-    limit = 0,
-    matches = () => true,
-    finishedBefore,
-  } = listing;
+  const { client, signal } = context;
+  const { collection, labelSelector, fieldSelector, limit = 0, matches, finishedBefore } = listing;
   const metadataOnly = limit > 0 && limit <= smallPage && finishedBefore === undefined;
   const start = listing.after ? placeIn(listing.after) : undefined;
   const isWanted = (object: JsonObject, place: Place): boolean =>
@@ -37,10 +31,10 @@ export async function list(context: Context, listing: Listing): Promise<JsonObje
     (finishedBefore === undefined ||
       Date.parse(textAt(object, 'status', 'finishedAt') ?? '') < finishedBefore);
   const expectRoom = (bytes: number): void => {
-    if (bytes <= site.limits.listBytes) return;
+    if (bytes <= limits.listBytes) return;
     throw new Refusal(
       413,
-      `the list is larger than the limit of ${site.limits.listBytes} bytes`,
+      `the list is larger than the limit of ${limits.listBytes} bytes`,
       'Ask for fewer with listOptions.limit, or for less with fields.',
     );
   };
