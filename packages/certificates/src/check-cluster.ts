@@ -4,9 +4,10 @@ import { hasStatus } from '@belay/kube';
 import { isSame, isSameIdentity } from './facts.ts';
 import { byServed, type Finding, type Specimen } from './findings.ts';
 import { managerOf, providerOf } from './manager.ts';
+import { soundIn } from './pem.ts';
 import { look, lookAtApiServer, type Sighting } from './served.ts';
 import type { Site } from './site.ts';
-import { caBundles, heldIn, tlsSecrets, type Store } from './stores.ts';
+import { caBundles, tlsSecrets, type Store } from './stores.ts';
 
 export async function kubeconfigSpecimens({ cluster: { access } }: Site): Promise<Specimen[]> {
   const { ca } = access.endpoint;
@@ -47,7 +48,7 @@ export async function clusterSpecimens(site: Site, namespace: string | undefined
   const bundles = await caBundles(site);
   const specimens: Specimen[] = [];
   for (const store of secrets) {
-    const [leaf] = heldIn(store);
+    const [leaf] = soundIn(store.pem);
     const sightings = leaf
       ? [...(apiServer ? [apiServer] : []), ...(await lookBehind(site, store, leaf))]
       : [];
@@ -63,7 +64,7 @@ export async function clusterSpecimens(site: Site, namespace: string | undefined
     });
   }
   const source = secrets.find((store) =>
-    heldIn(store).some((held) => apiServer?.certificate && isSame(held, apiServer.certificate)),
+    soundIn(store.pem).some((held) => apiServer?.certificate && isSame(held, apiServer.certificate)),
   );
   const isKubeadm =
     (await site.listIfAllowed('ConfigMap', 'kube-system', { fieldSelector: 'metadata.name=kubeadm-config' }))

@@ -6,11 +6,11 @@ import { isIssuedBy, isSameAuthority } from './facts.ts';
 import { byServed, type Finding, type Specimen } from './findings.ts';
 import type { Holdings } from './holdings.ts';
 import { managerOf } from './manager.ts';
-import { blocksIn, invalid, keyIn } from './pem.ts';
+import { blocksIn, invalid, keyIn, soundIn } from './pem.ts';
 import { describePlace, holdersOf, homesOf, signersOf, type Home, type Place } from './place.ts';
 import { look, type Sighting } from './served.ts';
 import type { Site } from './site.ts';
-import { heldIn, tlsSecrets } from './stores.ts';
+import { tlsSecrets } from './stores.ts';
 
 /** An authority's key is not needed, so the check can run where that must not be. */
 export async function planSpecimens(site: Site, plan: Plan, folder: string): Promise<Specimen[]> {
@@ -31,7 +31,7 @@ export async function planSpecimens(site: Site, plan: Plan, folder: string): Pro
   };
   const editionsOf = (name: string): X509Certificate[] => {
     const file = plan.authorities.find((entry) => entry.name === name)?.certFile ?? '';
-    return heldIn({ name, object: {}, pem: holdings.at({ file }) ?? '' });
+    return soundIn(holdings.at({ file }));
   };
 
   const specimens = plan.authorities.flatMap((entry): Specimen[] => {
@@ -48,7 +48,7 @@ export async function planSpecimens(site: Site, plan: Plan, folder: string): Pro
         ...specimen(named(place), { certificate: place }),
         isBundle: true,
         judge: (): Finding[] => {
-          const held = heldIn({ name: '', object: {}, pem: textIn(holdings, place) });
+          const held = soundIn(textIn(holdings, place));
           const has = held.some((found) =>
             editions.slice(0, 1).some((edition) => isSameAuthority(found, edition)),
           );

@@ -1,12 +1,9 @@
-import type { X509Certificate } from 'node:crypto';
 import { textAt } from '@belay/core';
 import { isIssuedBy, isSameAuthority } from './facts.ts';
 import type { Journal } from './journal.ts';
+import { soundIn } from './pem.ts';
 import type { Succession } from './phase.ts';
 import type { Site } from './site.ts';
-import { heldIn } from './stores.ts';
-
-const within = (pem = ''): X509Certificate[] => heldIn({ pem, name: '', object: {} });
 
 /** Whether kubelets may hold certificates of the old authority. */
 export async function vouchesForClients(
@@ -18,7 +15,7 @@ export async function vouchesForClients(
   const published = await site.listIfAllowed('ConfigMap', 'kube-system', {
     fieldSelector: 'metadata.name=extension-apiserver-authentication',
   });
-  return within(textAt(published[0], 'data', 'client-ca-file')).some((held) => isSameAuthority(held, old));
+  return soundIn(textAt(published[0], 'data', 'client-ca-file')).some((held) => isSameAuthority(held, old));
 }
 
 /** The nodes that have been given a client certificate of the new authority, by a request or by the plan. */
@@ -29,7 +26,7 @@ export async function renewedNodes(site: Site, { next }: Succession, journal: Jo
       .filter((request) => textAt(request, 'spec', 'signerName') !== 'kubernetes.io/kubelet-serving')
       .map((request) => Buffer.from(textAt(request, 'status', 'certificate') ?? '', 'base64').toString()),
     ...journal.leaves.map(({ certificate }) => certificate),
-  ].flatMap((pem) => within(pem).slice(0, 1));
+  ].flatMap((pem) => soundIn(pem).slice(0, 1));
   const names = issued.flatMap(
     (leaf) => (isIssuedBy(leaf, next) && /^CN=system:node:(.+)$/m.exec(leaf.subject)?.[1]) || [],
   );

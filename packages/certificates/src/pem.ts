@@ -33,6 +33,15 @@ export function certificatesIn(text: string, object: string): X509Certificate[] 
   throw invalid(object, 'it holds a damaged certificate', 'Restore it from a copy.');
 }
 
+/** None for a damaged text, which vouches for nobody. */
+export function soundIn(text = ''): X509Certificate[] {
+  try {
+    return certificatesIn(text, '');
+  } catch {
+    return [];
+  }
+}
+
 /** The first, and the rest of its chain. */
 export function chainIn(text: string, object: string): [X509Certificate, ...X509Certificate[]] {
   const [first, ...rest] = certificatesIn(text, object);

@@ -1,7 +1,5 @@
 // The objects in which a cluster keeps certificates.
-import type { X509Certificate } from 'node:crypto';
 import { listAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
-import { certificatesIn } from './pem.ts';
 import type { Site } from './site.ts';
 
 export interface Store {
@@ -13,15 +11,6 @@ export interface Store {
   readonly key?: string | undefined;
   /** Of a bundle: the server that the API server checks against it. */
   readonly host?: string | undefined;
-}
-
-/** None for a damaged one, which vouches for nobody. */
-export function heldIn({ pem, name }: Store): X509Certificate[] {
-  try {
-    return certificatesIn(pem, name);
-  } catch {
-    return [];
-  }
 }
 
 export async function tlsSecrets(site: Site, namespace?: string): Promise<Store[]> {

@@ -6,14 +6,15 @@ import { hasStatus, KubeClient } from '@belay/kube';
 import { withClient } from './admin-config.ts';
 import { isIssuedBy, isSame, isSameAuthority, type BundleEdit } from './facts.ts';
 import type { PemPair } from './journal.ts';
+import { soundIn } from './pem.ts';
 import type { Succession } from './phase.ts';
 import type { Site } from './site.ts';
-import { caBundles, heldIn, rootBundles, tlsSecrets, type Store } from './stores.ts';
+import { caBundles, rootBundles, tlsSecrets, type Store } from './stores.ts';
 
 /** Those that hold this authority, and not as the edit would leave it. */
 function behind(stores: readonly Store[], { old, next }: Succession, { drop }: BundleEdit): Store[] {
   return stores.filter((store) => {
-    const held = heldIn(store);
+    const held = soundIn(store.pem);
     const hasOld = held.some((found) => isSameAuthority(found, old) && !isSame(found, next));
     return hasOld && (drop !== undefined || !held.some((found) => isSame(found, next)));
   });
@@ -25,7 +26,9 @@ function some(stores: readonly Store[]): string {
 }
 
 export async function podsTrust(site: Site, { old }: Succession): Promise<boolean> {
-  return (await rootBundles(site)).some((store) => heldIn(store).some((held) => isSameAuthority(held, old)));
+  return (await rootBundles(site)).some((store) =>
+    soundIn(store.pem).some((held) => isSameAuthority(held, old)),
+  );
 }
 
 export function awaitRootBundles(
@@ -77,7 +80,7 @@ export async function awaitCaBundles(
 
 export async function warnOfStrays(site: Site, { old }: Succession): Promise<void> {
   const strays = (await tlsSecrets(site)).filter((store) =>
-    heldIn(store)
+    soundIn(store.pem)
       .slice(0, 1)
       .some((leaf) => !leaf.ca && isIssuedBy(leaf, old)),
   );
