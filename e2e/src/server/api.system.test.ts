@@ -132,6 +132,19 @@ test('pages neither miss nor repeat a workflow as others come and go', async () 
   expect(seen.toSorted()).toEqual(names.toSorted());
 });
 
+test('a dry run of an update changes no template', async () => {
+  const site = await openSite();
+  const template = JSON.parse(document('kept', idle, 'WorkflowTemplate'));
+  const made = (await site.call('POST /api/v1/workflow-templates/{ns}', { body: { template } })).json();
+  const body = {
+    template: { ...made, spec: { ...idle, parallelism: 3 } },
+    createOptions: { dryRun: ['All'] },
+  };
+  const answer = await site.call('PUT /api/v1/workflow-templates/{ns}/kept', { body });
+  expect(answer.json().spec.parallelism).toBe(3);
+  expect((await site.find('WorkflowTemplate', 'kept')).spec.parallelism).toBeUndefined();
+});
+
 test('what is wrong with a request is said', async () => {
   const site = await openSite();
   const cases: [string, unknown, number, string][] = [

@@ -1,5 +1,5 @@
 import { textAt, type JsonObject } from '@belay/core';
-import { uidOf } from '@belay/kube';
+import { uidOf, type WriteOptions } from '@belay/kube';
 import * as z from 'zod/mini';
 import { nothing, route, type Context, type Route } from '../route.ts';
 import { checkTemplate, marked } from '../workflows/admission.ts';
@@ -87,6 +87,11 @@ function writing(kind: string, path: string): Route[] {
     await checkTemplate(context, document, strict);
     return document;
   };
+  const optionsOf = ({ signal }: Context, body: Body): WriteOptions => ({
+    signal,
+    once: true,
+    query: { dryRun: body.createOptions?.dryRun?.length ? 'All' : undefined },
+  });
   const [one, shapes] = [`${path}/{name}`, { input, output: anObject }];
   return [
     route<Body>(
@@ -108,13 +113,8 @@ function writing(kind: string, path: string): Route[] {
         ...shapes,
       },
       async (context, body) => {
-        const query = { dryRun: body.createOptions?.dryRun?.length ? 'All' : undefined };
         const document = await admit(context, body);
-        return context.client.create(await allOf(context, kind), document, {
-          signal: context.signal,
-          once: true,
-          query,
-        });
+        return context.client.create(await allOf(context, kind), document, optionsOf(context, body));
       },
     ),
     route<Body>(
@@ -132,7 +132,7 @@ function writing(kind: string, path: string): Route[] {
         const { target, object } = await existing(context, kind, name);
         // A CronWorkflow's status is what keeps it from firing twice.
         const document = { ...given, status: object.status };
-        return context.client.replace(target, document, { signal: context.signal, once: true });
+        return context.client.replace(target, document, optionsOf(context, body));
       },
     ),
     route(
