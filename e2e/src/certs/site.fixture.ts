@@ -53,7 +53,7 @@ export async function certSite({ onTestFinished }: TestContext, major: HelmMajor
   const namespace = uniqueName('certs');
   const kubeconfig = inject('kubeconfig');
   const launch = { kubeconfig, cwd: folder, env: await helmEnvironment(major, folder) };
-  const kubectl = (line: string) => kubectlFor(kubeconfig)(`-n ${namespace} ${line}`);
+  const kubectl = (line: string, stdin?: string) => kubectlFor(kubeconfig)(`-n ${namespace} ${line}`, stdin);
   const get = async (what: string) => JSON.parse(await kubectl(`get ${what} -o json`));
   const begin = (line: string, more: Launch = {}) => {
     const running = start(process.execPath, [launcher, ...line.split(' ')], { ...launch, ...more });

@@ -141,9 +141,11 @@ export class PhaseRun {
   }
 
   async #restart(restarts: readonly Restart[]): Promise<void> {
+    const { id, phase, leaves } = this.#journal;
+    // A leaf that joins the plan midway needs a restart that the others have had already.
+    const mark = phase === 'issue' ? `${id}-${phase}-${leaves.length}` : `${id}-${phase}`;
     for (const { workload, rolled } of restarts) {
-      if (!rolled)
-        await restart(this.#job.site, workload, `${this.#journal.id}-${this.#phase.name}`, this.#timeout());
+      if (!rolled) await restart(this.#job.site, workload, mark, this.#timeout());
       this.restarted.push(describeWorkload(workload));
     }
   }

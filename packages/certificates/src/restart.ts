@@ -1,10 +1,10 @@
 import { readiness } from '@belay/conditions';
 import { BelayError, formatDuration, listAt, numberAt, textAt, valueAt, type JsonObject } from '@belay/core';
-import { describeTarget, type Target } from '@belay/kube';
+import { describeTarget, hasStatus, uidOf, type Target } from '@belay/kube';
 import type { WorkloadName } from '@belay/upgrade-plan';
 import { stalled, type Site } from './site.ts';
 
-/** On a pod template. Its value names the rotation and the phase, so a rerun restarts nothing twice. */
+/** On a pod template. Its value names what the pods were restarted for, so a rerun restarts nothing twice. */
 const annotation = 'belay/certificates';
 
 export function describeWorkload({ kind, namespace, name }: WorkloadName): string {
@@ -27,6 +27,12 @@ export function checkRestartable(name: WorkloadName, workload: JsonObject | unde
     throw new BelayError('RotationRefused', 'it is paused, so it would not restart', {
       object,
       remedy: 'Resume it.',
+    });
+  const partition = numberAt(workload, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
+  if (partition > 0)
+    throw new BelayError('RotationRefused', `its partition of ${partition} would keep pods from restarting`, {
+      object,
+      remedy: 'Finish its staged update, and set the partition to 0.',
     });
 }
 
@@ -75,30 +81,44 @@ export async function awaitRollout(site: Site, name: WorkloadName, timeout: numb
 /** Deletes one old pod, once those that replaced the others are ready. Resolves to what is still amiss. */
 async function replaceNextPod(site: Site, target: Target, mark: string): Promise<string | undefined> {
   const workload = await site.find(target.resource.kind, target.namespace, target.name);
-  const uid = textAt(workload, 'metadata', 'uid');
+  if (workload === undefined) throw stalled(`${describeTarget(target)}: it was deleted`, 'Put it back.');
   const pods = (await site.list('Pod', target.namespace)).filter((pod) =>
-    listAt(pod, 'metadata', 'ownerReferences').some((owner) => textAt(owner, 'uid') === uid),
+    listAt(pod, 'metadata', 'ownerReferences').some((owner) => textAt(owner, 'uid') === uidOf(workload)),
   );
   const isOld = (pod: JsonObject): boolean => textAt(pod, 'metadata', 'annotations', annotation) !== mark;
+  const isReady = (pod: JsonObject): boolean => readiness(pod).state === 'ready';
   const wanted =
     numberAt(workload, 'status', 'desiredNumberScheduled') ?? numberAt(workload, 'spec', 'replicas') ?? 0;
   const isSettled =
     numberAt(workload, 'status', 'observedGeneration') === numberAt(workload, 'metadata', 'generation') &&
     pods.length >= wanted &&
-    pods.every(
-      (pod) =>
-        !textAt(pod, 'metadata', 'deletionTimestamp') && (isOld(pod) || readiness(pod).state === 'ready'),
+    pods.every((pod) => !textAt(pod, 'metadata', 'deletionTimestamp') && (isOld(pod) || isReady(pod)));
+  // One that is down goes first, or two would be down at once. A StatefulSet may bring them back only in order.
+  const old = pods
+    .filter(isOld)
+    .toSorted(
+      (a, b) =>
+        Number(isReady(a)) - Number(isReady(b)) ||
+        nameOf(a).localeCompare(nameOf(b), 'en', { numeric: true }),
     );
-  const next = pods.find(isOld);
+  const [next] = old;
   if (isSettled && next === undefined) return undefined;
-  if (isSettled) {
-    const pod = {
-      ...(await site.all('Pod', target.namespace)),
-      name: textAt(next, 'metadata', 'name') ?? '',
-    };
+  if (isSettled && next !== undefined) await deletePod(site, next);
+  return `${describeTarget(target)} has ${pods.length - old.length} of ${wanted} pods replaced`;
+}
+
+async function deletePod(site: Site, pod: JsonObject): Promise<void> {
+  const target = { ...(await site.all('Pod', textAt(pod, 'metadata', 'namespace'))), name: nameOf(pod) };
+  try {
     await site.ask((calls) =>
-      site.cluster.client.delete(pod, { preconditions: { uid: textAt(next, 'metadata', 'uid') } }, calls),
+      site.cluster.client.delete(target, { preconditions: { uid: uidOf(pod) } }, calls),
     );
+  } catch (error) {
+    // Its successor has the name already, as when the first reply was lost.
+    if (!hasStatus(error, 409)) throw error;
   }
-  return `${describeTarget(target)} has ${pods.filter((pod) => !isOld(pod)).length} of ${wanted} pods replaced`;
+}
+
+function nameOf(pod: JsonObject): string {
+  return textAt(pod, 'metadata', 'name') ?? '';
 }
