@@ -1,11 +1,12 @@
 // How Belay itself keeps reaching the API server while what that serves and trusts is changing.
+import type { X509Certificate } from 'node:crypto';
 import { BelayError } from '@belay/core';
-import type { Access } from '@belay/kube';
+import type { Access, Endpoint } from '@belay/kube';
 import { trustedByAdmin, withClient } from './admin-config.ts';
 import type { Desk } from './draft.ts';
-import { dayOf, edited, expiryOf, isSameAuthority } from './facts.ts';
+import { dayOf, edited, expiryOf, isIssuedBy, isSameAuthority } from './facts.ts';
 import type { Journal } from './journal.ts';
-import { spell } from './pem.ts';
+import { soundIn, spell } from './pem.ts';
 import { successionIn } from './phase.ts';
 import { lookAtApiServer } from './served.ts';
 import type { Site } from './site.ts';
@@ -49,7 +50,8 @@ export function footingFor(
 export async function expectTrusted(site: Site): Promise<void> {
   const { endpoint } = site.cluster.access;
   const certificate = endpoint.insecure ? undefined : (await lookAtApiServer(site))?.certificate;
-  if (certificate === undefined || expiryOf(certificate) > Date.now()) return;
+  if (certificate === undefined) return;
+  if (expiryOf(certificate) > Date.now()) return expectVouchedFor(certificate, endpoint);
   throw new BelayError(
     'RotationRefused',
     `its certificate expired on ${dayOf(expiryOf(certificate))}, so Helm would not talk to it`,
@@ -58,4 +60,16 @@ export async function expectTrusted(site: Site): Promise<void> {
       remedy: `If ${certificate.fingerprint256} is its SHA-256 fingerprint and you trust the network, add --kube-insecure-skip-tls-verify.`,
     },
   );
+}
+
+/** Only a renewal gets past an authority that has expired, since it is trusted before the server changes. */
+function expectVouchedFor(served: X509Certificate, { ca, server }: Endpoint): void {
+  const expiries = soundIn(ca)
+    .filter((authority) => isIssuedBy(served, authority))
+    .map(expiryOf);
+  if (expiries.length === 0 || expiries.some((expiry) => expiry > Date.now())) return;
+  throw new BelayError('RotationRefused', `its authority expired on ${dayOf(Math.max(...expiries))}`, {
+    object: server,
+    remedy: 'Renew that first, with --renew-ca NAME.',
+  });
 }

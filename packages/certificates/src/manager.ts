@@ -38,14 +38,16 @@ export function managerOf(object: JsonObject): Manager | undefined {
   return name === undefined ? undefined : { name, renews: false };
 }
 
-const providers: readonly (readonly [RegExp, string])[] = [
-  [/\.eks\.amazonaws\.com|-eks-/, 'Amazon EKS'],
-  [/\.gke\.goog|-gke\./, 'Google GKE'],
-  [/\.azmk8s\.io/, 'Azure AKS'],
-  [/\.k8s\.ondigitalocean\.com/, 'DigitalOcean'],
+const providers: readonly { name: string; domain: string; build?: string }[] = [
+  { name: 'Amazon EKS', domain: '.eks.amazonaws.com', build: '-eks-' },
+  { name: 'Google GKE', domain: '.gke.goog', build: '-gke.' },
+  { name: 'Azure AKS', domain: '.azmk8s.io' },
+  { name: 'DigitalOcean', domain: '.k8s.ondigitalocean.com' },
 ];
 
 /** Who runs the control plane, by its address and version. */
 export function providerOf(server: string, gitVersion = ''): string | undefined {
-  return providers.find(([pattern]) => pattern.test(`${server} ${gitVersion}`))?.[1];
+  return providers.find(
+    ({ domain, build }) => server.includes(domain) || (build && gitVersion.includes(build)),
+  )?.name;
 }

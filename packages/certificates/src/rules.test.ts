@@ -58,7 +58,8 @@ test('a managed control plane is known by its address or version', () => {
     providerOf('https://a.hcp.westus.azmk8s.io'),
     providerOf('https://10.0.0.1', 'v1.33.2-gke.100'),
     providerOf('https://10.0.0.1', 'v1.34.3'),
-  ]).toEqual(['Azure AKS', 'Google GKE', undefined]);
+    providerOf('https://after-eks-api.example.com', 'v1.34.3'),
+  ]).toEqual(['Azure AKS', 'Google GKE', undefined, undefined]);
 });
 
 test.for([
