@@ -1,10 +1,9 @@
-import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { startCommand } from './harness/command.ts';
 
 export const root = join(import.meta.dirname, '../..');
 export const launcher = join(root, 'apps/cli/bin/belay.js');
@@ -19,33 +18,19 @@ export interface Launch {
 /** Starts a program in a process group of its own, as a shell would, and with no cluster but the one given. */
 export function start(program: string, args: readonly string[], launch: Launch = {}) {
   const env = {
-    ...process.env,
     KUBECONFIG: launch.kubeconfig ?? '/nonexistent',
     KUBERNETES_SERVICE_HOST: undefined,
   };
-  const child = spawn(program, args, { cwd: launch.cwd, detached: true, env: { ...env, ...launch.env } });
-  const output = { stdout: '', stderr: '' };
-  child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
-  child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
-  child.stdin.on('error', () => {}).end(launch.stdin);
-  const ended = once(child, 'close').then(() => ({
-    ...output,
-    status: child.exitCode,
-    json: () => JSON.parse(output.stdout),
-  }));
+  const running = startCommand([program, ...args], {
+    ...launch,
+    detached: true,
+    env: { ...env, ...launch.env },
+  });
   return {
-    child,
-    ended,
+    ...running,
+    ended: running.ended.then((exit) => ({ ...exit, json: () => JSON.parse(exit.stdout) })),
     /** Signals the whole group, as a terminal does. */
-    signal: (signal: NodeJS.Signals) => process.kill(-Number(child.pid), signal),
-    /** Resolves once standard error matches. */
-    says: (pattern: RegExp) =>
-      new Promise<void>((resolve, reject) => {
-        const check = () => pattern.test(output.stderr) && resolve();
-        child.stderr.on('data', check);
-        check();
-        void ended.then(({ stderr }) => reject(new Error(`ended without saying ${pattern}:\n${stderr}`)));
-      }),
+    signal: (signal: NodeJS.Signals) => process.kill(-Number(running.child.pid), signal),
   };
 }
 

@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { delimiter, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { KubeClient, loadAccess } from '@belay/kube';
 import { inject, onTestFinished } from 'vitest';
 import { scratchFolder, start, uniqueName } from './belay.fixture.ts';
+import { helmEnvironment } from './harness/helm.ts';
 
 /** Keeps its values in a ConfigMap; `password` adds a Secret, and `workload` a Pod that waits for a node. */
 const chart = {
@@ -41,11 +42,7 @@ export async function helmBench(major: 3 | 4 = 4) {
   const kubeconfig = inject('kubeconfig');
   const client = new KubeClient(await loadAccess({ kubeconfig }));
   onTestFinished(() => client.close());
-  const homes = ['BELAY_BACKUP_DIR', 'HELM_CACHE_HOME', 'HELM_CONFIG_HOME', 'HELM_DATA_HOME'];
-  const env = {
-    ...Object.fromEntries(homes.map((name) => [name, join(folder, name)])),
-    PATH: inject('helm')[major] + delimiter + process.env.PATH,
-  };
+  const env = await helmEnvironment(major, folder);
   const write = (files: Record<string, string>) => {
     for (const [path, text] of Object.entries(files)) {
       mkdirSync(dirname(join(folder, path)), { recursive: true });

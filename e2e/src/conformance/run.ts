@@ -2,9 +2,10 @@ import { EventEmitter, once } from 'node:events';
 import { Slots, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import { KubeClient, loadAccess } from '@belay/kube';
 import { installArgo, startArgo } from '../harness/argo.ts';
+import { launchController } from '../harness/controller.ts';
 import { completed } from '../harness/stage.ts';
 import { startNodeCluster, type NodeCluster } from '../node/cluster.ts';
-import { executorImage, importExecutor, installCrds, startController } from '../pods/stage.ts';
+import { executorImage, importExecutor, installCrds } from '../pods/stage.ts';
 import { commands, importStandIns, withStandIns } from './stand-ins.ts';
 import type { Case, Suite } from './suite.ts';
 
@@ -52,7 +53,12 @@ async function prepare(
       'settings',
       `--from-literal=images=${stringifyJson(commands)}`,
     ]);
-    startController(cluster, [`--executor-image=${executorImage}`, '--configmap=default/settings']);
+    const flags = [
+      '--no-leader-election',
+      `--executor-image=${executorImage}`,
+      '--configmap=default/settings',
+    ];
+    await launchController(cluster.kubeconfig, flags, cluster.start);
   } else await startArgo(cluster, argoFolder, { isTuned: true, settings: { images: commands } });
 }
 

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startSandbox, type Sandbox } from '@belay/sandbox';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { startController } from './controller.fixture.ts';
+import { launchController } from '../harness/controller.ts';
 import { act, configMap, create, gate, inTurn, pod } from './specs.fixture.ts';
 import {
   argo,
@@ -37,8 +37,8 @@ beforeAll(async () => {
   };
 });
 
-function launch(kubeconfig: string, ...flags: string[]) {
-  const controller = startController(kubeconfig, ...flags);
+async function launch(kubeconfig: string, ...flags: string[]) {
+  const controller = await launchController(kubeconfig, flags);
   onTestFinished(async () => {
     await controller.stop();
   });
@@ -48,7 +48,7 @@ function launch(kubeconfig: string, ...flags: string[]) {
 test("a step does not get the rights of the controller's client certificate", async () => {
   const user = { 'client-certificate': join(keys, 'cert'), 'client-key': join(keys, 'key') };
   const tenant = await tenantOf(cluster);
-  launch(kubeconfigWith(sandbox.kubeconfig, user), '--no-leader-election', '-n', tenant.namespace);
+  await launch(kubeconfigWith(sandbox.kubeconfig, user), '--no-leader-election', '-n', tenant.namespace);
   await tenant.make('Secret', 'private');
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'private' } };
   const workflow = await tenant.run(
@@ -105,15 +105,15 @@ test(`200 workflows finish right through kills, new leaders and an outage (seed 
   };
 
   for (let kills = 0; kills < 6; kills++) {
-    const alone = launch(sandbox.kubeconfig, '--no-leader-election');
+    const alone = await launch(sandbox.kubeconfig, '--no-leader-election');
     await midWave();
     await alone.stop();
   }
 
-  let leader = launch(sandbox.kubeconfig);
+  let leader = await launch(sandbox.kubeconfig);
   await leader.says(/"leading"/);
   for (const signal of ['SIGTERM', 'SIGKILL', 'SIGTERM'] as const) {
-    const standby = launch(sandbox.kubeconfig);
+    const standby = await launch(sandbox.kubeconfig);
     await standby.says(/"standing by"/);
     await until(async () => (await standby.ask('/readyz')).status === 200);
     expect([await standby.metric('belay_leader'), await standby.metric('belay_workflows_running')]).toEqual([
@@ -125,7 +125,7 @@ test(`200 workflows finish right through kills, new leaders and an outage (seed 
     leader = standby;
   }
 
-  await launch(sandbox.kubeconfig).says(/"standing by"/);
+  await (await launch(sandbox.kubeconfig)).says(/"standing by"/);
   await midWave();
   await sandbox.killApiServer();
   await sandbox.startApiServer();

@@ -1,24 +1,20 @@
 import { beforeAll, expect, inject, test } from 'vitest';
-import { startController, type Controller } from './controller.fixture.ts';
+import { uniqueName } from '../belay.fixture.ts';
+import { launchController, type Controller } from '../harness/controller.ts';
+import { instanceLabel } from '../harness/stage.ts';
 import { act, configMap, create, fanOut, gate, inTurn, pause, pod } from './specs.fixture.ts';
-import {
-  argo,
-  connect,
-  instanceLabel,
-  nodeOf,
-  tenantOf,
-  unique,
-  until,
-  type Cluster,
-} from './tenant.fixture.ts';
+import { argo, connect, nodeOf, tenantOf, until, type Cluster } from './tenant.fixture.ts';
 
-const instanceId = unique('core');
+const instanceId = uniqueName('core');
 let cluster: Cluster;
 let controller: Controller;
 
 beforeAll(async () => {
   cluster = await connect(inject('kubeconfig'), instanceId);
-  controller = startController(cluster.kubeconfig, `--instance-id=${instanceId}`, '--no-leader-election');
+  controller = await launchController(cluster.kubeconfig, [
+    `--instance-id=${instanceId}`,
+    '--no-leader-election',
+  ]);
   return async () => {
     cluster.client.close();
     await controller.retire();
@@ -55,7 +51,7 @@ test.concurrent('runs resource steps and pods, and tells of it in labels, Events
 
 test.concurrent('only the controller with its instance id runs a workflow', async () => {
   const tenant = await tenantOf(cluster);
-  const made = unique('made');
+  const made = uniqueName('made');
   await tenant.make('ServiceAccount', 'maker');
   await tenant.kubectl(
     `create clusterrolebinding ${made} --clusterrole=cluster-admin --serviceaccount=${tenant.namespace}:maker`,

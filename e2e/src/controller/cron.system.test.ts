@@ -1,24 +1,17 @@
-import { installPackages } from '@belay/sandbox';
 import { beforeAll, describe, expect, inject, test, type TestContext } from 'vitest';
+import { uniqueName } from '../belay.fixture.ts';
+import { launchController } from '../harness/controller.ts';
+import { installed } from '../harness/programs.ts';
+import { instanceLabel } from '../harness/stage.ts';
 import { startRelay } from '../relay.fixture.ts';
-import { startController } from './controller.fixture.ts';
 import { create, inTurn, pause } from './specs.fixture.ts';
-import {
-  argo,
-  connect,
-  instanceLabel,
-  tenantOf,
-  unique,
-  until,
-  type Cluster,
-  type Tenant,
-} from './tenant.fixture.ts';
+import { argo, connect, tenantOf, until, type Cluster, type Tenant } from './tenant.fixture.ts';
 
 let cluster: Cluster;
 
 beforeAll(async () => {
-  await installPackages(['argo-cli=4.0.4']);
-  cluster = await connect(inject('kubeconfig'), unique('cron'));
+  await installed('argo');
+  cluster = await connect(inject('kubeconfig'), uniqueName('cron'));
   await cluster.client.discovery.resolveKind('argoproj.io/v1alpha1', 'CronWorkflow');
   return () => cluster.client.close();
 });
@@ -49,23 +42,16 @@ async function quiet(tenant: Tenant) {
   return statusWhen(tenant, ({ active }) => active.length === 0);
 }
 
-async function cli(tenant: Tenant, line: string, stdin?: string) {
-  const { status, stdout, stderr } = await tenant.argo(line, stdin);
-  if (status !== 0) throw new Error(`argo ${line}: ${stderr}`);
-  return stdout;
-}
-
 /** A namespace with controllers of its own. */
 async function apart({ onTestFinished }: TestContext) {
-  const instanceId = unique('apart');
+  const instanceId = uniqueName('apart');
   const tenant = await tenantOf({ ...cluster, instanceId });
-  const serve = (kubeconfig: string, flag: string) => {
-    const controller = startController(
-      kubeconfig,
+  const serve = async (kubeconfig: string, flag: string) => {
+    const controller = await launchController(kubeconfig, [
       `--instance-id=${instanceId}`,
       `--namespace=${tenant.namespace}`,
       flag,
-    );
+    ]);
     onTestFinished(() => void controller.stop());
     return controller;
   };
@@ -80,7 +66,7 @@ test('without its CRD, Workflows run and the controller is ready; with it, cron 
     async () =>
       !JSON.stringify(await client.request({ path: '/apis/argoproj.io/v1alpha1' })).includes('cron'),
   );
-  const controller = serve(cluster.kubeconfig, '--no-leader-election');
+  const controller = await serve(cluster.kubeconfig, '--no-leader-election');
   await controller.says(/CronWorkflows will not run/);
   expect((await tenant.run('plain', traced())).status.phase).toBe('Succeeded');
   expect((await controller.ask('/readyz')).status).toBe(200);
@@ -92,11 +78,10 @@ test('without its CRD, Workflows run and the controller is ready; with it, cron 
 
 describe.concurrent('a CronWorkflow', () => {
   beforeAll(async () => {
-    const shared = startController(
-      cluster.kubeconfig,
+    const shared = await launchController(cluster.kubeconfig, [
       `--instance-id=${cluster.instanceId}`,
       '--no-leader-election',
-    );
+    ]);
     await shared.says(/leading/);
     return () => shared.retire();
   });
@@ -108,14 +93,14 @@ describe.concurrent('a CronWorkflow', () => {
       const before = (await tracesIn(tenant)).length;
       await until(async () => (await tracesIn(tenant)).length >= before + 2);
     };
-    const first = serve(cluster.kubeconfig, '--no-leader-election');
+    const first = await serve(cluster.kubeconfig, '--no-leader-election');
     const workflowSpec = traced({ ttlStrategy: { secondsAfterCompletion: 0 } });
     await schedule(tenant, { startingDeadlineSeconds: 600, workflowSpec }, instanceId);
     await twoMore();
     await first.stop();
-    const second = elected();
+    const second = await elected();
     await second.says(/leading/);
-    const third = elected();
+    const third = await elected();
     await Promise.all([third.says(/standing by/), twoMore()]);
     await second.retire();
     await twoMore();
@@ -145,9 +130,9 @@ describe.concurrent('a CronWorkflow', () => {
       metadata: { name: 'job' },
       spec,
     };
-    await cli(tenant, 'cron create -', JSON.stringify(manifest));
+    await tenant.cli('cron create -', JSON.stringify(manifest));
     await statusWhen(tenant, ({ succeeded }) => succeeded >= 2);
-    await cli(tenant, 'cron suspend job');
+    await tenant.cli('cron suspend job');
     const { lastScheduledTime, succeeded } = await quiet(tenant);
     await until(async () => (await tenant.names('Workflow')).length === 1);
     const [{ metadata }] = await tenant.list('Workflow');
@@ -157,11 +142,11 @@ describe.concurrent('a CronWorkflow', () => {
       annotations: { [`${argo}/scheduled-time`]: lastScheduledTime },
       ownerReferences: [{ kind: 'CronWorkflow', name: 'job', controller: true }],
     });
-    expect(await cli(tenant, 'cron list')).toMatch(/job .*@every 2s +Asia\/Tokyo +true/);
-    expect(await cli(tenant, 'cron get job')).toContain('LastScheduledTime:');
-    await cli(tenant, 'cron resume job');
+    expect(await tenant.cli('cron list')).toMatch(/job .*@every 2s +Asia\/Tokyo +true/);
+    expect(await tenant.cli('cron get job')).toContain('LastScheduledTime:');
+    await tenant.cli('cron resume job');
     await statusWhen(tenant, (status) => status.succeeded > succeeded);
-    await cli(tenant, 'cron delete job');
+    await tenant.cli('cron delete job');
     expect(await tenant.names('CronWorkflow')).toEqual([]);
   });
 
@@ -224,7 +209,7 @@ test('cron waits for the rights that it needs, while Workflows run and the contr
   const { instanceId, tenant, serve } = await apart(context);
   await tenant.make('ServiceAccount', 'controller');
   await tenant.grant('controller', ['*'], ['workflows']);
-  const controller = serve(await tenant.kubeconfigOf('controller'), '--no-leader-election');
+  const controller = await serve(await tenant.kubeconfigOf('controller'), '--no-leader-election');
   const workflowSpec = inTurn({ pause: { suspend: { duration: '0' } } });
   await schedule(tenant, { workflowSpec }, instanceId);
   await controller.says(/CronWorkflows will not run/);
@@ -241,7 +226,7 @@ test('a run that a controller made just before it died is started by the next, o
     beforeReply: async ({ method, url }) =>
       method === 'POST' && url?.includes('/workflows') ? first.stop().then(() => 'drop') : undefined,
   });
-  const first = serve(relayed, '--no-leader-election');
+  const first = await serve(relayed, '--no-leader-election');
   await schedule(
     tenant,
     { workflowSpec: traced({ ttlStrategy: { secondsAfterCompletion: 0 } }) },
@@ -250,7 +235,7 @@ test('a run that a controller made just before it died is started by the next, o
   await first.ended;
   const [name = ''] = await tenant.names('Workflow');
   await tenant.patch('CronWorkflow', 'job', { spec: { suspend: true } });
-  const second = serve(cluster.kubeconfig, '--no-leader-election');
+  const second = await serve(cluster.kubeconfig, '--no-leader-election');
   const { lastScheduledTime } = await statusWhen(tenant, ({ succeeded }) => succeeded === 1);
   expect(name).toBe(`job-${Date.parse(lastScheduledTime) / 1000}`);
   expect(await tracesIn(tenant)).toEqual([Date.parse(lastScheduledTime) / 1000]);

@@ -1,32 +1,35 @@
 import { randomBytes } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { sleep } from '@belay/core';
-import { installPackages } from '@belay/sandbox';
 import { beforeAll, describe, expect, inject, onTestFinished, test } from 'vitest';
+import { uniqueName } from '../belay.fixture.ts';
+import { launchController, type Controller } from '../harness/controller.ts';
+import { installed } from '../harness/programs.ts';
+import { instanceLabel } from '../harness/stage.ts';
 import { startRelay } from '../relay.fixture.ts';
-import { startController, type Controller } from './controller.fixture.ts';
 import { act, configMap, create, fanOut, gate, inTurn, pause, pod } from './specs.fixture.ts';
 import {
   argo,
   connect,
-  instanceLabel,
   nodeOf,
   nodesOf,
   tenantOf,
-  unique,
   until,
   type Cluster,
   type Tenant,
 } from './tenant.fixture.ts';
 
-const instanceId = unique('shared');
+const instanceId = uniqueName('shared');
 let cluster: Cluster;
 let shared: Controller;
 
 beforeAll(async () => {
-  await installPackages(['argo-cli=4.0.4']);
+  await installed('argo');
   cluster = await connect(inject('kubeconfig'), instanceId);
-  shared = startController(cluster.kubeconfig, `--instance-id=${instanceId}`, '--no-leader-election');
+  shared = await launchController(cluster.kubeconfig, [
+    `--instance-id=${instanceId}`,
+    '--no-leader-election',
+  ]);
   return async () => {
     cluster.client.close();
     await shared.retire();
@@ -37,24 +40,17 @@ const manifestOf = (name: string, spec: object, labels = {}) =>
   JSON.stringify({ apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow', metadata: { name, labels }, spec });
 const phaseOf = async (tenant: Tenant, name: string) => (await tenant.ended(name)).status.phase;
 
-/** The CLI's standard output. Rejects unless it exits 0. */
-async function cli(tenant: Tenant, line: string, stdin?: string) {
-  const { status, stdout, stderr } = await tenant.argo(line, stdin);
-  if (status !== 0) throw new Error(`argo ${line}: ${stderr}`);
-  return stdout;
-}
-
 describe.concurrent("Argo's CLI", () => {
   test('submit, wait, get, list, resubmit and delete', async () => {
     const tenant = await tenantOf(cluster);
-    await cli(tenant, 'submit -', manifestOf('plain', inTurn({ first: create('a-'), second: create('b-') })));
-    expect(await cli(tenant, 'wait plain')).toContain('plain Succeeded');
-    expect(await cli(tenant, 'get plain --no-color')).toMatch(/Progress: +2\/2.*✔ first.*✔ second/s);
-    expect(await cli(tenant, 'list')).toMatch(/plain +Succeeded/);
-    const copy = (await cli(tenant, 'resubmit plain -o name')).trim();
+    await tenant.cli('submit -', manifestOf('plain', inTurn({ first: create('a-'), second: create('b-') })));
+    expect(await tenant.cli('wait plain')).toContain('plain Succeeded');
+    expect(await tenant.cli('get plain --no-color')).toMatch(/Progress: +2\/2.*✔ first.*✔ second/s);
+    expect(await tenant.cli('list')).toMatch(/plain +Succeeded/);
+    const copy = (await tenant.cli('resubmit plain -o name')).trim();
     expect(await phaseOf(tenant, copy)).toBe('Succeeded');
     expect(await tenant.names('ConfigMap')).toHaveLength(4);
-    await cli(tenant, 'delete plain');
+    await tenant.cli('delete plain');
     expect(await tenant.names('Workflow')).toEqual([copy]);
   });
 
@@ -66,14 +62,14 @@ describe.concurrent("Argo's CLI", () => {
       inTurn({ wait: gate('door'), make: create('a-'), pause, last: create('b-') }),
     );
     await tenant.reaches('held', 'wait');
-    await cli(tenant, 'suspend held');
+    await tenant.cli('suspend held');
     await tenant.when('held', (workflow) => workflow.spec.suspend);
     await tenant.setGate('door', 'open');
     const held = await tenant.when('held', (workflow) => nodeOf(workflow, 'wait').phase === 'Succeeded');
     expect([held.status.phase, nodeOf(held, 'make')]).toEqual(['Running', undefined]);
-    await cli(tenant, 'resume held');
+    await tenant.cli('resume held');
     await tenant.reaches('held', 'pause');
-    await cli(tenant, 'resume held');
+    await tenant.cli('resume held');
     expect((await tenant.ended('held')).status).toMatchObject({ phase: 'Succeeded', progress: '4/4' });
     expect(await tenant.names('ConfigMap')).toHaveLength(3);
   });
@@ -88,7 +84,7 @@ describe.concurrent("Argo's CLI", () => {
     spec.templates.push({ name: 'farewell', ...act('apply', configMap('farewell')) });
     await tenant.submit('long', spec);
     await tenant.reaches('long', 'wait');
-    await cli(tenant, `${command} long`);
+    await tenant.cli(`${command} long`);
     expect((await tenant.argo('wait long')).status).toBe(1);
     expect((await tenant.ended('long')).status).toMatchObject({
       phase: 'Failed',
@@ -96,7 +92,7 @@ describe.concurrent("Argo's CLI", () => {
     });
     expect(await tenant.names('ConfigMap')).toEqual(left);
     await tenant.setGate('door', 'open');
-    await cli(tenant, 'retry long');
+    await tenant.cli('retry long');
     expect(await phaseOf(tenant, 'long')).toBe('Succeeded');
   });
 
@@ -106,7 +102,7 @@ describe.concurrent("Argo's CLI", () => {
     const first = await tenant.podOf('flaky', 'work');
     await tenant.report(first.metadata.name, 1);
     expect(await phaseOf(tenant, 'flaky')).toBe('Failed');
-    await cli(tenant, 'retry flaky');
+    await tenant.cli('retry flaky');
     const second = await tenant.podOf('flaky', 'work');
     expect(second.metadata.uid).not.toBe(first.metadata.uid);
     await tenant.report(second.metadata.name, 0);
@@ -125,7 +121,7 @@ describe.concurrent("Argo's CLI", () => {
         inTurn({ make: create('a-'), wait: { ...gate('door'), retryStrategy }, last: create('b-') }),
       );
       await tenant.setGate('door', 'open');
-      const copy = (await cli(tenant, 'resubmit once --memoized -o name')).trim();
+      const copy = (await tenant.cli('resubmit once --memoized -o name')).trim();
       const workflow = await tenant.ended(copy);
       expect([workflow.status.phase, nodeOf(workflow, 'make').phase]).toEqual(['Succeeded', 'Skipped']);
       expect(nodesOf(workflow).filter(({ phase }) => ['Pending', 'Running'].includes(phase))).toEqual([]);
@@ -138,9 +134,9 @@ describe.concurrent("Argo's CLI", () => {
     await tenant.submit('big', fanOut(30, pause, 'x'.repeat(50_000)));
     const { status } = await tenant.when('big', () => true);
     expect([status.nodes, typeof status.compressedNodes]).toEqual([undefined, 'string']);
-    await cli(tenant, 'resume big');
+    await tenant.cli('resume big');
     expect(await phaseOf(tenant, 'big')).toBe('Succeeded');
-    expect(await cli(tenant, 'get big --no-color')).toContain('✔ s29');
+    expect(await tenant.cli('get big --no-color')).toContain('✔ s29');
   });
 });
 
@@ -283,10 +279,10 @@ describe("one tenant does not stall another's workflow", () => {
 describe('a controller of its own', () => {
   /** A tenant that the shared controller does not serve. */
   async function apart() {
-    const id = unique('apart');
+    const id = uniqueName('apart');
     const tenant = await tenantOf({ ...cluster, instanceId: id });
-    const launch = (kubeconfig = cluster.kubeconfig, ...flags: string[]) => {
-      const controller = startController(kubeconfig, '--no-leader-election', ...flags);
+    const launch = async (kubeconfig = cluster.kubeconfig, ...flags: string[]) => {
+      const controller = await launchController(kubeconfig, ['--no-leader-election', ...flags]);
       onTestFinished(async () => {
         await controller.stop();
       });
@@ -307,7 +303,7 @@ describe('a controller of its own', () => {
       ['*'],
       ['workflows', 'workflowtaskresults', 'pods', 'events', 'configmaps'],
     );
-    serve(await tenant.kubeconfigOf('controller'), '--executor-image=example.invalid/executor');
+    await serve(await tenant.kubeconfigOf('controller'), '--executor-image=example.invalid/executor');
     await tenant.submit('inside', inTurn({ make: create('made') }));
     expect((await tenant.podOf('inside', 'make')).spec).toMatchObject({
       serviceAccountName: 'default',
@@ -319,7 +315,7 @@ describe('a controller of its own', () => {
 
   test("keeps what an executor said before the kubelet reported its pod's start", async () => {
     const { tenant, serve } = await apart();
-    serve(undefined, '--executor-image=example.invalid/executor', '--resource-steps=pod');
+    await serve(undefined, '--executor-image=example.invalid/executor', '--resource-steps=pod');
     await tenant.submit('early', inTurn({ wait: gate('door') }));
     const { metadata } = await tenant.podOf('early', 'wait');
     const { id } = nodeOf(await tenant.when('early', (workflow) => nodeOf(workflow, 'wait')), 'wait');
@@ -339,7 +335,7 @@ describe('a controller of its own', () => {
   test('is not ready, and says why, until it may watch workflows', async () => {
     const { tenant, serve } = await apart();
     await tenant.make('ServiceAccount', 'controller');
-    const controller = serve(await tenant.kubeconfigOf('controller'));
+    const controller = await serve(await tenant.kubeconfigOf('controller'));
     await controller.says(/cannot watch workflows/);
     expect([(await controller.ask('/healthz')).status, (await controller.ask('/readyz')).status]).toEqual([
       200, 503,
@@ -350,7 +346,7 @@ describe('a controller of its own', () => {
 
   test('carries out ttlStrategy and podGC, also across a restart', async () => {
     const { tenant, serve } = await apart();
-    const first = serve();
+    const first = await serve();
     const podGC = (strategy: string, deleteDelayDuration: string) => ({
       podGC: { strategy, deleteDelayDuration },
     });
@@ -368,7 +364,7 @@ describe('a controller of its own', () => {
       }),
     );
     await first.stop();
-    serve();
+    await serve();
     await until(async () => (await tenant.list('Workflow', 'belay/clean-up-at')).length === 0);
     expect(await tenant.names('Workflow')).toEqual(['delayed', 'kept', 'prompt']);
     const pods = await tenant.list('Pod', `${argo}/workflow!=expiring`);
@@ -380,7 +376,7 @@ describe('a controller of its own', () => {
     const defaults = (team: string) => `{metadata: {labels: {team: ${team}}}, spec: {parallelism: 7}}`;
     const data = { instanceID: id, workflowDefaults: defaults('red'), persistence: '{}' };
     await tenant.make('ConfigMap', 'settings', { data });
-    const controller = launch(undefined, `--configmap=${tenant.namespace}/settings`);
+    const controller = await launch(undefined, `--configmap=${tenant.namespace}/settings`);
     await controller.says(/the setting 'persistence' is not supported/);
     const spec = inTurn({ make: create('made-') });
     expect(await tenant.run('first', spec)).toMatchObject({
@@ -393,7 +389,7 @@ describe('a controller of its own', () => {
     await controller.says(/keeping the last good settings/);
     expect((await tenant.run('second', spec)).metadata.labels.team).toBe('blue');
     for (const name of [`${tenant.namespace}/settings`, 'absent', 'a/b/c'])
-      expect((await launch(undefined, `--configmap=${name}`).ended).status).toBe(2);
+      expect((await (await launch(undefined, `--configmap=${name}`)).ended).status).toBe(2);
   });
 
   test('sees a change that is made while it is reading the one before', async () => {
@@ -407,7 +403,7 @@ describe('a controller of its own', () => {
       await sleep(300);
       return undefined;
     };
-    serve(await startRelay(cluster.kubeconfig, { beforeReply }));
+    await serve(await startRelay(cluster.kubeconfig, { beforeReply }));
     await tenant.submit('raced', inTurn({ pause }));
     await tenant.reaches('raced', 'pause');
     isArmed = true;
@@ -424,7 +420,7 @@ describe('a controller of its own', () => {
       await tenant.patch('Workflow', 'held', { spec: { suspend: true } });
       return undefined;
     };
-    serve(await startRelay(cluster.kubeconfig, { beforeRequest }));
+    await serve(await startRelay(cluster.kubeconfig, { beforeRequest }));
     await tenant.submit('held', inTurn({ first: pod, second: pod }));
     const first = await tenant.podOf('held', 'first');
     isArmed = true;
@@ -444,7 +440,7 @@ describe('a controller of its own', () => {
     // Every second one is the repeat of a write that has been carried out.
     const beforeReply = async ({ method }: IncomingMessage) =>
       method === 'PUT' && writes++ % 2 === 0 ? ('drop' as const) : undefined;
-    const controller = serve(await startRelay(cluster.kubeconfig, { beforeReply }));
+    const controller = await serve(await startRelay(cluster.kubeconfig, { beforeReply }));
     await tenant.submit('deaf', inTurn({ first: pod, second: pod }));
     for (const step of ['first', 'second'])
       await tenant.report((await tenant.podOf('deaf', step)).metadata.name, 0);
@@ -460,11 +456,11 @@ describe('a controller of its own', () => {
     const beforeRequest = async ({ url = '' }: IncomingMessage) => {
       if (!isArmed || !url.includes('/pods?') || !url.includes('labelSelector')) return undefined;
       isArmed = false;
-      await cli(tenant, 'retry again');
+      await tenant.cli('retry again');
       retried = (await tenant.podOf('again', 'work')).metadata.name;
       return undefined;
     };
-    serve(await startRelay(cluster.kubeconfig, { beforeRequest }));
+    await serve(await startRelay(cluster.kubeconfig, { beforeRequest }));
     const podGC = { strategy: 'OnWorkflowCompletion', deleteDelayDuration: '0s' };
     await tenant.submit('again', inTurn({ work: pod }, { podGC }));
     await tenant.report((await tenant.podOf('again', 'work')).metadata.name, 1);

@@ -39,10 +39,8 @@ export async function startRegistry() {
     writeFileSync(join(folder, `${servers.length}.yml`), JSON.stringify(settings));
     const server = start('docker-registry', ['serve', `${servers.length}.yml`], { cwd: folder });
     servers.push(server);
-    let log = '';
-    server.child.stderr.on('data', (text) => (log += text));
-    await server.says(/listening on [\d.:]+[",]/);
-    return String(/listening on ([\d.:]+)/.exec(log)?.[1]);
+    const [, address = ''] = await server.says(/listening on ([\d.:]+)[",]/);
+    return address;
   };
   const host = await serve();
 

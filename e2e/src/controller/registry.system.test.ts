@@ -1,9 +1,10 @@
 // There is no kubelet here: what a step would run is read from its pod.
 import { beforeAll, expect, inject, onTestFinished, test, vi } from 'vitest';
-import { startController } from './controller.fixture.ts';
+import { uniqueName } from '../belay.fixture.ts';
+import { launchController } from '../harness/controller.ts';
 import { password, startRegistry, type Registry } from './registry.fixture.ts';
 import { inTurn } from './specs.fixture.ts';
-import { connect, nodeOf, tenantOf, unique, until, type Cluster, type Tenant } from './tenant.fixture.ts';
+import { connect, nodeOf, tenantOf, until, type Cluster, type Tenant } from './tenant.fixture.ts';
 
 const flags = ['--no-leader-election', '--executor-image=localhost/executor:1'];
 let cluster: Cluster;
@@ -16,11 +17,14 @@ beforeAll(async () => {
 });
 
 beforeAll(async () => {
-  cluster = await connect(inject('kubeconfig'), unique('registry'));
+  cluster = await connect(inject('kubeconfig'), uniqueName('registry'));
   const { host, authority } = await registry.serveTls();
   trustedHost = host;
   vi.stubEnv('NODE_EXTRA_CA_CERTS', authority);
-  const controller = startController(cluster.kubeconfig, `--instance-id=${cluster.instanceId}`, ...flags);
+  const controller = await launchController(cluster.kubeconfig, [
+    `--instance-id=${cluster.instanceId}`,
+    ...flags,
+  ]);
   vi.unstubAllEnvs();
   await registry.push('plain', 'docker', { Entrypoint: ['/app'], Cmd: ['serve'] });
   return async () => {
@@ -42,7 +46,7 @@ async function tenantWith(secret = password, home = cluster, host = registry.hos
 
 /** The words that the wrapper is given, or the message of the step when it gets no pod. */
 async function commandOf(tenant: Tenant, container: object, spec: object = { imagePullSecrets }) {
-  const name = unique('wf');
+  const name = uniqueName('wf');
   const outputs = { parameters: [{ name: 'out', valueFrom: { path: '/out' } }] };
   await tenant.submit(
     name,
@@ -128,12 +132,12 @@ test('a failure names its cause', async () => {
 });
 
 test('without the right to read Secrets, a result falls back to the log, with a warning', async () => {
-  const instanceId = unique('limited');
+  const instanceId = uniqueName('limited');
   const tenant = await tenantWith(password, { ...cluster, instanceId });
   await tenant.make('ServiceAccount', 'controller');
   await tenant.grant('controller', ['*'], ['workflows', 'pods', 'events', 'serviceaccounts']);
   const scope = [`--instance-id=${instanceId}`, `--namespace=${tenant.namespace}`];
-  const controller = startController(await tenant.kubeconfigOf('controller'), ...scope, ...flags);
+  const controller = await launchController(await tenant.kubeconfigOf('controller'), [...scope, ...flags]);
   onTestFinished(() => void controller.stop());
   const steps = inTurn(
     { work: { container: { image: `${registry.host}/app:plain` } } },

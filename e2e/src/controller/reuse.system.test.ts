@@ -1,21 +1,21 @@
 import { describe, inject, test, type TestContext } from 'vitest';
-import { startController } from './controller.fixture.ts';
+import { uniqueName } from '../belay.fixture.ts';
+import { launchController } from '../harness/controller.ts';
 import { act, configMap, gate, inTurn, pause } from './specs.fixture.ts';
-import { connect, nodeOf, nodesOf, tenantOf, unique, until } from './tenant.fixture.ts';
+import { connect, nodeOf, nodesOf, tenantOf, until } from './tenant.fixture.ts';
 
 async function siteOf({ onTestFinished }: TestContext) {
-  const id = unique('reuse');
+  const id = uniqueName('reuse');
   const cluster = await connect(inject('kubeconfig'), id);
   onTestFinished(() => cluster.client.close());
   const tenant = await tenantOf(cluster);
-  const serve = () => {
-    const controller = startController(
-      cluster.kubeconfig,
+  const serve = async () => {
+    const controller = await launchController(cluster.kubeconfig, [
       '--no-leader-election',
       `--instance-id=${id}`,
       '-n',
       tenant.namespace,
-    );
+    ]);
     onTestFinished(async () => {
       await controller.stop();
     });
@@ -30,7 +30,7 @@ describe.concurrent('under the controller', () => {
     const { tenant, serve } = await siteOf(context);
     const phases = async () =>
       (await tenant.list('Workflow')).map(({ metadata, status }) => `${metadata.name} ${status.phase}`);
-    const first = serve();
+    const first = await serve();
     for (const [name, priority] of [
       ['z-holder', 0],
       ['a-older', 0],
@@ -52,7 +52,7 @@ describe.concurrent('under the controller', () => {
       `Waiting for ${tenant.namespace}/Mutex/m lock`,
     );
     await first.stop();
-    await serve().says(/leading/);
+    await (await serve()).says(/leading/);
 
     await tenant.argo('resume z-holder');
     await tenant.reaches('c-urgent', 'pause');
@@ -71,7 +71,7 @@ describe.concurrent('under the controller', () => {
   test('steps share a semaphore, which follows its ConfigMap and is released by `argo resume`', async (context) => {
     const { expect } = context;
     const { tenant, serve } = await siteOf(context);
-    serve();
+    await serve();
     await tenant.make('ConfigMap', 'sizes', { data: { pool: '1' } });
     const synchronization = { semaphores: [{ configMapKeyRef: { name: 'sizes', key: 'pool' } }] };
     const steps = [[{ name: 's', inline: { ...pause, synchronization }, withSequence: { count: 4 } }]];
@@ -98,7 +98,7 @@ describe.concurrent('under the controller', () => {
   test('a workflow from a template keeps its copy, takes supplied outputs, and can be retried', async (context) => {
     const { expect } = context;
     const { tenant, serve } = await siteOf(context);
-    const first = serve();
+    const first = await serve();
     const ask = {
       ...pause,
       outputs: { parameters: [{ name: 'word', globalName: 'word', valueFrom: { supplied: {} } }] },
@@ -123,7 +123,7 @@ describe.concurrent('under the controller', () => {
     await tenant.reaches('copy', 'ask');
     await tenant.remove('WorkflowTemplate', 'base');
     await first.stop();
-    serve();
+    await serve();
     await tenant.argo('node set copy --output-parameter word=hello --node-field-selector displayName=ask');
     await tenant.argo('resume copy');
     expect(nodeOf(await tenant.ended('copy'), 'wait').phase).toBe('Failed');

@@ -1,14 +1,13 @@
-import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sleep } from '@belay/core';
 import { KubeClient, loadAccess } from '@belay/kube';
-import { installPackages } from '@belay/sandbox';
-import { fileWith, root, start } from '../belay.fixture.ts';
+import { fileWith, root, start, uniqueName } from '../belay.fixture.ts';
+import { installed } from '../harness/programs.ts';
+import { instanceLabel } from '../harness/stage.ts';
 import { kubectlFor } from '../kubectl.fixture.ts';
 
 export const argo = 'workflows.argoproj.io';
-export const instanceLabel = `${argo}/controller-instanceid`;
 
 const groups: Record<string, string> = {
   Workflow: 'argoproj.io/v1alpha1',
@@ -20,8 +19,6 @@ const groups: Record<string, string> = {
   RoleBinding: 'rbac.authorization.k8s.io/v1',
   Lease: 'coordination.k8s.io/v1',
 };
-
-export const unique = (prefix: string) => `${prefix}-${randomBytes(4).toString('hex')}`;
 
 /** Resolves to the first answer that is truthy. Only the test's own time-out ends the wait. */
 export async function until<T>(ask: () => Promise<T> | T) {
@@ -52,7 +49,7 @@ export async function connect(kubeconfig: string, instanceId: string | undefined
 
 /** A new namespace, whose `default` account may do anything with ConfigMaps and Workflows in it. */
 export async function tenantOf({ kubeconfig, kubectl, client, instanceId }: Cluster) {
-  const namespace = unique('tenant');
+  const namespace = uniqueName('tenant');
   const all = async (kind: string) => ({
     resource: await client.discovery.resolveKind(groups[kind] ?? 'v1', kind),
     namespace,
@@ -89,7 +86,7 @@ export async function tenantOf({ kubeconfig, kubectl, client, instanceId }: Clus
 
   /** Resolves once the API server acts on it. */
   const grant = async (account: string, verbs: string[], resources: string[], home = namespace) => {
-    const name = unique('role');
+    const name = uniqueName('role');
     await make('Role', name, { rules: [{ apiGroups: ['', 'argoproj.io'], resources, verbs }] });
     const subjects = [{ kind: 'ServiceAccount', name: account, namespace: home }];
     await make('RoleBinding', name, { roleRef: { kind: 'Role', name }, subjects });
@@ -101,6 +98,12 @@ export async function tenantOf({ kubeconfig, kubectl, client, instanceId }: Clus
     await until(
       async () => Object(await client.request({ method: 'POST', path, body: { spec } })).status.allowed,
     );
+  };
+
+  const runArgo = async (line: string, stdin?: string) => {
+    const flags = ['-n', namespace, ...(instanceId ? ['--instanceid', instanceId] : [])];
+    const env = { ARGO_SERVER: undefined };
+    return start(await installed('argo'), [...line.split(' '), ...flags], { kubeconfig, stdin, env }).ended;
   };
 
   await make('Namespace', namespace);
@@ -136,11 +139,12 @@ export async function tenantOf({ kubeconfig, kubectl, client, instanceId }: Clus
     report: (name: string, exitCode?: number) =>
       patch('Pod', name, { status: podStatus(exitCode) }, 'status'),
     kubectl: (line: string, stdin?: string) => kubectl(`-n ${namespace} ${line}`, stdin),
-    async argo(line: string, stdin?: string) {
-      const program = join(await installPackages(['argo-cli=4.0.4']), 'argo');
-      const flags = ['-n', namespace, ...(instanceId ? ['--instanceid', instanceId] : [])];
-      const env = { ARGO_SERVER: undefined };
-      return start(program, [...line.split(' '), ...flags], { kubeconfig, stdin, env }).ended;
+    argo: runArgo,
+    /** The standard output of Argo's CLI. Rejects unless it exits 0. */
+    async cli(line: string, stdin?: string) {
+      const { status, stdout, stderr } = await runArgo(line, stdin);
+      if (status !== 0) throw new Error(`argo ${line}: ${stderr}`);
+      return stdout;
     },
     /** The path of a kubeconfig for one of its accounts. */
     async kubeconfigOf(account: string) {

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { objectAt, parseYaml } from '@belay/core';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { root } from '../belay.fixture.ts';
-import { instanceLabel, kubectl, messagesOf, newTenant, nodesOf, outputsOf } from './tenant.fixture.ts';
+import { instanceLabel } from '../harness/stage.ts';
+import { kubectl, messagesOf, newTenant, nodesOf, outputsOf } from './tenant.fixture.ts';
 
 const folder = join(root, 'e2e/cases');
 

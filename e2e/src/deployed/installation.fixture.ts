@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { installPackages } from '@belay/sandbox';
 import type { TestProject } from 'vitest/node';
 import type { CommandLine, Environment } from '../harness/command.ts';
 import { helmEnvironment } from '../harness/helm.ts';
+import { installed } from '../harness/programs.ts';
 import { apps, archiveOf, imageOf } from '../images/build.ts';
 import { startNodeCluster, type NodeCluster } from '../node/cluster.ts';
 
@@ -42,7 +42,7 @@ export default async function setup(project: TestProject) {
   try {
     const helm = { 3: await helmEnvironment(3, cluster.folder), 4: await helmEnvironment(4, cluster.folder) };
     await install(cluster, helm);
-    const kubectl = join(await installPackages(['kubernetes-client=1.34.3']), 'kubectl');
+    const kubectl = await installed('kubectl');
     const cache = `--cache-dir=${join(cluster.folder, 'kubectl-cache')}`;
     project.provide('deployed', { entrance: cluster.entrance, kubectl: [kubectl, cache], helm });
   } catch (error) {

@@ -1,8 +1,8 @@
 import { expect, inject } from 'vitest';
 import { uniqueName } from '../belay.fixture.ts';
 import { outputOf, startCommand } from '../harness/command.ts';
+import { instanceLabel } from '../harness/stage.ts';
 
-export const instanceLabel = 'workflows.argoproj.io/controller-instanceid';
 export const patience = { timeout: 240_000, interval: 500 };
 
 export function kubectl(args: string | readonly string[], stdin?: string) {

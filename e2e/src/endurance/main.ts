@@ -4,8 +4,9 @@ import { sleep } from '@belay/core';
 import { startSandbox } from '@belay/sandbox';
 import { medianOf } from '../bench/measure.ts';
 import { isRunning } from '../harness/command.ts';
+import { launchController, type Controller } from '../harness/controller.ts';
 import { megabytesOf } from '../harness/process-tree.ts';
-import { end, launchController, openStage, type Controller } from '../harness/stage.ts';
+import { openStage } from '../harness/stage.ts';
 import { runJob } from './job.ts';
 import { layWire } from './wire.ts';
 
@@ -63,7 +64,7 @@ await Promise.all(jobs);
 for (const replica of replicas)
   if (!isRunning(replica.child))
     problems.push(`a controller died:\n${(await replica.ended).stderr.slice(-2000)}`);
-await Promise.all(replicas.map(end));
+await Promise.all(replicas.map((replica) => replica.stop()));
 await sandbox.stop();
 
 const medianIn = (from: number): number => {

@@ -1,4 +1,4 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import { spawn, type ChildProcess, type ChildProcessWithoutNullStreams } from 'node:child_process';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -8,7 +8,10 @@ export type CommandLine = readonly [program: string, ...args: string[]];
 export interface Launch {
   /** Over this process's own. */
   readonly env?: Environment | undefined;
-  readonly stdin?: string | undefined;
+  readonly stdin?: string | Buffer | undefined;
+  readonly cwd?: string | undefined;
+  /** In a process group of its own. */
+  readonly detached?: boolean;
 }
 
 export interface Exit {
@@ -19,12 +22,19 @@ export interface Exit {
 }
 
 export interface Running {
-  readonly child: ChildProcess;
+  readonly child: ChildProcessWithoutNullStreams;
   readonly ended: Promise<Exit>;
+  /** Its standard error so far. */
+  readonly log: () => string;
+  /** Resolves once its standard error matches. Rejects if it ends first. */
+  readonly says: (pattern: RegExp) => Promise<RegExpExecArray>;
 }
 
-export function startCommand([program, ...args]: CommandLine, { env, stdin }: Launch = {}): Running {
-  const child = spawn(program, args, { env: { ...process.env, ...env } });
+export function startCommand(
+  [program, ...args]: CommandLine,
+  { env, stdin, ...options }: Launch = {},
+): Running {
+  const child = spawn(program, args, { ...options, env: { ...process.env, ...env } });
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text: string) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text: string) => (output.stderr += text));
@@ -32,7 +42,19 @@ export function startCommand([program, ...args]: CommandLine, { env, stdin }: La
   const ended = new Promise<Exit>((resolve, reject) => {
     child.once('error', reject).once('close', (status) => resolve({ status, ...output }));
   });
-  return { child, ended };
+  const says: Running['says'] = (pattern) =>
+    new Promise((resolve, reject) => {
+      const check = (): void => {
+        const match = pattern.exec(output.stderr);
+        if (match === null) return;
+        child.stderr.off('data', check);
+        resolve(match);
+      };
+      child.stderr.on('data', check);
+      check();
+      ended.then(({ stderr }) => reject(new Error(`ended without saying ${pattern}:\n${stderr}`)), reject);
+    });
+  return { child, ended, says, log: () => output.stderr };
 }
 
 export function isRunning(child: ChildProcess): boolean {
@@ -44,4 +66,10 @@ export async function outputOf({ child, ended }: Running): Promise<string> {
   const { status, stdout, stderr } = await ended;
   if (status === 0) return stdout;
   throw new Error(`${child.spawnargs.join(' ')} ended with ${status ?? child.signalCode}:\n${stderr}`);
+}
+
+/** Like `Promise.all`, but nothing is still running when it rejects. */
+export async function allEnded<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
 }

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { systemCodeOf } from '@belay/core';
+import { isRunning, type Running } from './command.ts';
 
 export interface Descendant {
   readonly pid: number;
@@ -19,9 +20,16 @@ export function descendantsOf(pid: number | undefined): Descendant[] {
     });
 }
 
-/** Sends SIGKILL, and tells whether the process was still there. */
-export function kill(pid: number): boolean {
-  return unlessGone(() => process.kill(pid, 'SIGKILL')) ?? false;
+/** Tells whether the process was still there. */
+export function kill(pid: number, signal: NodeJS.Signals = 'SIGKILL'): boolean {
+  return unlessGone(() => process.kill(pid, signal)) ?? false;
+}
+
+/** What runs inside a node cluster is a child of the program that entered it, which passes no signal on. */
+export function signalProgram({ child }: Running, signal: NodeJS.Signals): void {
+  const [inside] = isRunning(child) ? descendantsOf(child.pid) : [];
+  if (inside === undefined) child.kill(signal);
+  else kill(inside.pid, signal);
 }
 
 function readProc(path: string): string {

@@ -1,9 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import { Slots, textAt, type JsonObject } from '@belay/core';
 import { KubeClient, loadAccess, type Collection } from '@belay/kube';
-import { installPackages } from '@belay/sandbox';
 import { outputOf, startCommand, type Running } from './command.ts';
-import { descendantsOf, kill } from './process-tree.ts';
+import { signalProgram } from './process-tree.ts';
+import { installed } from './programs.ts';
+
+export { launchController } from './controller.ts';
 
 export const completed = 'workflows.argoproj.io/completed';
 export const instanceLabel = 'workflows.argoproj.io/controller-instanceid';
@@ -22,7 +24,7 @@ export interface Stage extends Disposable {
 }
 
 export async function openStage(kubeconfig: string): Promise<Stage> {
-  const program = `${await installPackages(['kubernetes-client=1.34.3'])}/kubectl`;
+  const program = await installed('kubectl');
   const kubectl = (line: string, ...more: string[]): Promise<string> =>
     outputOf(startCommand([program, ...line.split(' '), ...more], { env: { KUBECONFIG: kubeconfig } }));
   await kubectl('apply -f', pathIn('controller', 'chart/crds'));
@@ -44,34 +46,10 @@ export async function openStage(kubeconfig: string): Promise<Stage> {
   };
 }
 
-export interface Controller extends Running, AsyncDisposable {
-  readonly address: string;
-}
-
-/** The built controller, once it listens. */
-export async function launchController(
-  kubeconfig: string,
-  flags = ['--no-leader-election'],
-): Promise<Controller> {
-  const launcher = pathIn('controller', 'bin/belay-controller.js');
-  const running = startCommand([process.execPath, launcher, '--port=0', ...flags], {
-    env: { KUBECONFIG: kubeconfig },
-  });
-  const address = await new Promise<string>((resolve, reject) => {
-    running.child.stderr?.on('data', (text: string) => {
-      const found = /listening at (http:[/\d.:]+)/.exec(text)?.[1];
-      if (found !== undefined) resolve(found);
-    });
-    running.ended.then(({ stderr }) => reject(new Error(`the controller ended:\n${stderr}`)), reject);
-  });
-  return { ...running, address, [Symbol.asyncDispose]: () => end(running) };
-}
-
-/** What runs inside a node cluster is a child of the program that entered it, which passes no signal on. */
-export async function end({ child, ended }: Running): Promise<void> {
-  for (const { pid } of descendantsOf(child.pid)) kill(pid);
-  child.kill();
-  await ended;
+/** Kills it, and resolves once it has ended. */
+export async function end(running: Running): Promise<void> {
+  signalProgram(running, 'SIGKILL');
+  await running.ended;
 }
 
 /** Rejects unless it succeeds. It watches only for the end, so that watching costs the controller's writes nothing. */

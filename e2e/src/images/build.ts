@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { outputOf, startCommand } from '../harness/command.ts';
+import { allEnded, outputOf, startCommand } from '../harness/command.ts';
 import { pathOf } from '../node/requirements.ts';
 import { layOutNode, layOutTools } from './bases.ts';
 
@@ -58,10 +58,4 @@ export async function buildImages(root: string): Promise<void> {
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
-}
-
-/** Unlike `Promise.all` alone, leaves nothing writing to the store after a failure. */
-async function allEnded<T>(work: readonly Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(work);
-  return Promise.all(work);
 }

@@ -16,7 +16,7 @@ createServer((socket) => require('node:stream').pipeline(socket, connect({ host,
 export async function bridge(enclosure: Enclosure, host: string, port: number): Promise<number> {
   const file = join(enclosure.folder, `bridge-${port}.sock`);
   const { child, ended } = enclosure.start([process.execPath, '-e', farEnd, file, host, String(port)]);
-  await Promise.race([ended, child.stdout && once(child.stdout, 'data')]);
+  await Promise.race([ended, once(child.stdout, 'data')]);
   const nearEnd = createServer({ noDelay: true }, (socket) =>
     pipeline(socket, connect(file), socket, () => {}),
   );

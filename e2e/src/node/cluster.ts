@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { installPackages } from '@belay/sandbox';
 import { outputOf, type CommandLine, type Launch, type Running } from '../harness/command.ts';
+import { installed } from '../harness/programs.ts';
 import { bridge } from './bridge.ts';
 import { ControlPlane, port } from './control-plane.ts';
 import { Enclosure } from './enclosure.ts';
@@ -20,7 +21,7 @@ export interface NodeCluster {
   /** Goes before a command, for another process to run it inside, with KUBECONFIG set. */
   readonly entrance: CommandLine;
   /** Starts a command inside, with KUBECONFIG set. It sees the machine's files, but for /run, /var/lib and /var/log. */
-  start(command: CommandLine, launch?: Launch): Running;
+  readonly start: (command: CommandLine, launch?: Launch) => Running;
   /** The same, for the output of a command that has to succeed. */
   run(command: CommandLine, launch?: Launch): Promise<string>;
   kubectl(args: readonly string[], stdin?: string): Promise<string>;
@@ -43,7 +44,7 @@ export interface NodeCluster {
 export async function startNodeCluster(): Promise<NodeCluster> {
   checkRequirements();
   const servers = await installPackages(['kubernetes-server=1.34.3', 'etcd=3.4.16']);
-  const kubectl = join(await installPackages(['kubernetes-client=1.34.3']), 'kubectl');
+  const kubectl = await installed('kubectl');
   const enclosure = await Enclosure.open();
   const controlPlane = new ControlPlane(enclosure, { servers, kubectl });
   try {

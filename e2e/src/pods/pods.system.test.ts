@@ -1,7 +1,8 @@
-import { join } from 'node:path';
-import { installPackages } from '@belay/sandbox';
 import { describe, expect, test, vi } from 'vitest';
 import { launcher } from '../belay.fixture.ts';
+import { signalProgram } from '../harness/process-tree.ts';
+import { installed } from '../harness/programs.ts';
+import { instanceLabel } from '../harness/stage.ts';
 import { busyboxImage } from '../node/cluster.ts';
 import {
   bareImage,
@@ -20,7 +21,6 @@ import {
   podsOf,
   run,
   sh,
-  signal,
   stepOf,
   workflow,
 } from './site.fixture.ts';
@@ -28,7 +28,7 @@ import { executorImage } from './stage.ts';
 
 vi.setConfig({ maxConcurrency: 12 });
 
-const argo = join(await installPackages(['argo-cli=4.0.4']), 'argo');
+const argo = await installed('argo');
 const result = true;
 const stepSays = (name: string, words: string) =>
   eventually(async () => expect((await stepOf(name)).message).toContain(words));
@@ -421,16 +421,15 @@ describe.concurrent('pods', () => {
     });
 
     test('is taken up by the successor of a killed controller', async () => {
-      const killed = controller('--instance-id=mortal');
-      const labels = { 'workflows.argoproj.io/controller-instanceid': 'mortal' };
+      const killed = await controller('--instance-id=mortal');
+      const labels = { [instanceLabel]: 'mortal' };
       const container = sh('echo begun; until [ -f /tmp/go ]; do sleep 0.5; done; echo done; sleep 1');
       await create(workflow('adopted', { container }, { result, labels }));
       await logSays('adopted', 'begun');
       const [{ metadata }] = await podsOf('adopted');
-      signal(killed, 'SIGKILL');
-      await killed.ended;
+      await killed.stop();
       await kubectl(`exec ${metadata.name} -c main -- touch /tmp/go`);
-      controller('--instance-id=mortal');
+      await controller('--instance-id=mortal');
       expect(await ended('adopted')).toMatchObject({ phase: 'Succeeded', result: 'begun\ndone' });
       expect(await podsOf('adopted')).toMatchObject([{ metadata: { uid: metadata.uid } }]);
     });
@@ -464,10 +463,8 @@ describe.concurrent('pods', () => {
 
     test('shows the log as it comes, and leaves no pod after Ctrl-C', async () => {
       const running = belay(workflow('interrupted', { container: patient }));
-      let said = '';
-      running.child.stderr?.on('data', (text) => (said += text));
-      await eventually(async () => expect(said).toContain('it | begun'));
-      signal(running, 'SIGINT');
+      await running.says(/it \| begun/);
+      signalProgram(running, 'SIGINT');
       const { status, stdout } = await running.ended;
       expect([status, JSON.parse(stdout).status.phase]).toEqual([1, 'Failed']);
       await leavesNoPod('interrupted');

@@ -3,13 +3,12 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { installPackages } from '@belay/sandbox';
 import { afterAll, expect, vi } from 'vitest';
-import { descendantsOf } from '../harness/process-tree.ts';
-import type { Running } from '../harness/command.ts';
+import { launchController } from '../harness/controller.ts';
+import { installed } from '../harness/programs.ts';
 import { busyboxImage, startNodeCluster } from '../node/cluster.ts';
 import { pathOf } from '../node/requirements.ts';
-import { executorImage, importExecutor, installCrds, startController } from './stage.ts';
+import { executorImage, importExecutor, installCrds } from './stage.ts';
 
 export const cluster = await startNodeCluster();
 afterAll(() => cluster.stop());
@@ -17,11 +16,7 @@ afterAll(() => cluster.stop());
 export const kubectl = (line: string, stdin?: string) => cluster.kubectl(line.split(' '), stdin);
 // One proxy serves every look at the cluster, because a kubectl for each would take most of the machine.
 const socketPath = join(cluster.folder, 'api.sock');
-cluster.start([
-  join(await installPackages(['kubernetes-client=1.34.3']), 'kubectl'),
-  'proxy',
-  `--unix-socket=${socketPath}`,
-]);
+cluster.start([await installed('kubectl'), 'proxy', `--unix-socket=${socketPath}`]);
 
 async function api(path: string, body?: object) {
   const group = path.startsWith('workflows') ? 'apis/argoproj.io/v1alpha1' : 'api/v1';
@@ -93,13 +88,12 @@ await Promise.all([
 ]);
 
 export const controller = (...args: string[]) =>
-  startController(cluster, [`--executor-image=${executorImage}`, '--configmap=default/settings', ...args]);
-controller();
-
-/** What `start` gives is the process that entered the cluster, and the command is its child. */
-export function signal({ child }: Running, name: NodeJS.Signals) {
-  process.kill(Number(descendantsOf(child.pid)[0]?.pid), name);
-}
+  launchController(
+    cluster.kubeconfig,
+    ['--no-leader-election', `--executor-image=${executorImage}`, '--configmap=default/settings', ...args],
+    cluster.start,
+  );
+await controller();
 
 export const sh = (script: string, fields = {}) => ({
   image: busyboxImage,

@@ -1,6 +1,5 @@
 import { cp } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Running } from '../harness/command.ts';
 import { pathIn } from '../harness/stage.ts';
 import type { NodeCluster } from '../node/cluster.ts';
 import { pathOf } from '../node/requirements.ts';
@@ -10,12 +9,6 @@ export const executorImage = 'localhost/executor:1';
 export async function installCrds(cluster: NodeCluster): Promise<void> {
   await cluster.kubectl(['apply', '-f', pathIn('controller', 'chart/crds')]);
   await cluster.kubectl(['wait', 'crd', '--all', '--for=condition=Established', '--timeout=5m']);
-}
-
-/** As a process beside the node, with every right. */
-export function startController(cluster: NodeCluster, args: readonly string[] = []): Running {
-  const launcher = pathIn('controller', 'bin/belay-controller.js');
-  return cluster.start([process.execPath, launcher, '--no-leader-election', '--port=0', ...args]);
 }
 
 /** The built executor on this Node, without Helm. It takes seconds, where the real Dockerfile takes far longer. */

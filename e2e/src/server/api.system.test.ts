@@ -7,9 +7,10 @@ import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { scratchFolder, startBelay } from '../belay.fixture.ts';
-import { startController } from '../controller/controller.fixture.ts';
 import { act, gate, inTurn, pause } from '../controller/specs.fixture.ts';
-import { instanceLabel, nodeOf, until } from '../controller/tenant.fixture.ts';
+import { nodeOf, until } from '../controller/tenant.fixture.ts';
+import { launchController } from '../harness/controller.ts';
+import { instanceLabel } from '../harness/stage.ts';
 import { address, call, cluster, controller, document, node, openSite } from './site.fixture.ts';
 
 const idle = inTurn({ wait: pause });
@@ -195,24 +196,21 @@ test('one caller has a limit of streams and of requests, which is not felt by an
 });
 
 test('beyond loopback, it takes tokens in plain HTTP only if told to', async () => {
-  const launcher = join(import.meta.dirname, '../../../apps/controller/bin/belay-controller.js');
   // Inside the node's own network namespace.
   const host = new URL(JSON.parse(readFileSync(node.kubeconfig, 'utf8')).clusters[0].cluster.server).hostname;
   const statusOf = (url: string) =>
     node
       .start([process.execPath, '-e', 'fetch(process.argv[1]).then((r) => console.log(r.status))', url])
       .ended.then(({ stdout }) => stdout.trim());
-  const statuses = [[], ['--insecure']].map(async (flags, index) => {
-    node.start([
-      process.execPath,
-      launcher,
-      '--instance-id=unused',
-      `--host=${host}`,
-      `--port=900${index}`,
-      ...flags,
-    ]);
-    await until(async () => (await statusOf(`http://${host}:900${index}/readyz`)) === '200');
-    return Promise.all(['/', '/api/v1/version'].map((path) => statusOf(`http://${host}:900${index}${path}`)));
+  const statuses = [[], ['--insecure']].map(async (flags) => {
+    const inside = await launchController(
+      node.kubeconfig,
+      ['--instance-id=unused', `--host=${host}`, ...flags],
+      node.start,
+    );
+    onTestFinished(() => inside.retire());
+    await until(async () => (await statusOf(`${inside.address}/readyz`)) === '200');
+    return Promise.all(['/', '/api/v1/version'].map((path) => statusOf(inside.address + path)));
   });
   expect(await Promise.all(statuses)).toEqual([
     ['403', '403'],
@@ -229,14 +227,13 @@ test('it serves TLS, and a renewed certificate without a restart', async () => {
       { stdio: 'pipe' },
     );
   issue('first');
-  const secure = startController(
-    cluster.kubeconfig,
+  const secure = await launchController(cluster.kubeconfig, [
     '--instance-id=unused',
     `--tls-cert=${cert}`,
     `--tls-key=${key}`,
-  );
+  ]);
   onTestFinished(() => secure.retire());
-  const { protocol, port } = new URL(await secure.address());
+  const { protocol, port } = new URL(secure.address);
   const served = async () => {
     const socket = connect({ host: '127.0.0.1', port: Number(port), rejectUnauthorized: false });
     await once(socket, 'secureConnect');

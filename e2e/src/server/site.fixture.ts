@@ -1,16 +1,15 @@
-import { join } from 'node:path';
 import { textAt } from '@belay/core';
-import { installPackages } from '@belay/sandbox';
 import { afterAll } from 'vitest';
-import { start } from '../belay.fixture.ts';
-import { startController } from '../controller/controller.fixture.ts';
-import { connect, tenantOf, unique, until } from '../controller/tenant.fixture.ts';
+import { start, uniqueName } from '../belay.fixture.ts';
+import { connect, tenantOf, until } from '../controller/tenant.fixture.ts';
+import { launchController } from '../harness/controller.ts';
+import { installed } from '../harness/programs.ts';
 import { busyboxImage, startNodeCluster } from '../node/cluster.ts';
 
 export const node = await startNodeCluster();
 export const cluster = await connect(await node.bridge(), undefined);
-export const controller = startController(cluster.kubeconfig, '--no-leader-election');
-export const address = await controller.address();
+export const controller = await launchController(cluster.kubeconfig);
+export const { address } = controller;
 await until(async () => (await controller.ask('/readyz')).status === 200);
 afterAll(async () => {
   cluster.client.close();
@@ -26,7 +25,7 @@ export async function openSite() {
   const tenant = await tenantOf(cluster);
   const { namespace } = tenant;
   const account = async (verbs: string[] = [], resources: string[] = []) => {
-    const name = unique('user');
+    const name = uniqueName('user');
     await tenant.make('ServiceAccount', name);
     if (verbs.length > 0) await tenant.grant(name, verbs, resources);
     const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
@@ -34,7 +33,7 @@ export async function openSite() {
   };
   const token = await account(['*'], ['*']);
   const startArgo = async (line: string, { stdin = '', as = token } = {}) => {
-    const program = join(await installPackages(['argo-cli=4.0.4']), 'argo');
+    const program = await installed('argo');
     const env = {
       ARGO_SERVER: new URL(address).host,
       ARGO_HTTP1: 'true',

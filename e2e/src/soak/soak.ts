@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { KubeClient, loadAccess } from '@belay/kube';
 import { startSandbox } from '@belay/sandbox';
+import { allEnded } from '../harness/command.ts';
 import { helmEnvironment, writeChart } from '../harness/helm.ts';
 import { template } from './chart.ts';
 import type { Fault } from './faults.ts';
@@ -20,7 +21,7 @@ export async function soak(faults: readonly Fault[], options: SoakOptions): Prom
   const lanes = [true, false].map((outages) =>
     faults.filter(({ victim }) => (victim === 'api-server') === outages),
   );
-  const outcomes = await settled(
+  const outcomes = await allEnded(
     lanes.filter((lane) => lane.length > 0).map((lane) => runLane(lane, options)),
   );
   return outcomes.flat().toSorted((a, b) => a.fault.index - b.fault.index);
@@ -44,17 +45,11 @@ async function runLane(faults: readonly Fault[], { launcher, onOutcome }: SoakOp
         if (fault.victim !== 'belay' || tool !== 'belay') await reported;
       }
     }
-    return await settled(outcomes);
+    return await allEnded(outcomes);
   } finally {
     await Promise.allSettled(outcomes);
     client.close();
     await sandbox.stop();
     await rm(folder, { recursive: true, force: true });
   }
-}
-
-/** Like Promise.all, but nothing is still running when it rejects. */
-async function settled<T>(work: readonly Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(work);
-  return Promise.all(work);
 }

@@ -1,0 +1,12 @@
+import { join } from 'node:path';
+import { installPackages } from '@belay/sandbox';
+
+const packages = {
+  argo: 'argo-cli=4.0.4',
+  kubectl: 'kubernetes-client=1.34.3',
+} as const;
+
+/** The path of a program from conda-forge, which is installed on first use. */
+export async function installed(program: keyof typeof packages): Promise<string> {
+  return join(await installPackages([packages[program]]), program);
+}
