@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, type TestContext } from 'vitest';
 import { startCommand } from './harness/command.ts';
 
 export const root = join(import.meta.dirname, '../..');
@@ -45,9 +45,10 @@ export function belay(args: readonly string[], launch: Launch = {}) {
   return start(process.execPath, [launcher, ...args], launch).ended;
 }
 
-export function scratchFolder() {
+/** Removed when the test ends. A concurrent test has to give its context. */
+export function scratchFolder(context: Pick<TestContext, 'onTestFinished'> = { onTestFinished }) {
   const folder = mkdtempSync(join(tmpdir(), 'belay-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  context.onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 

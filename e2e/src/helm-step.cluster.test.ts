@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { belay, startBelay, workflowOf } from './belay.fixture.ts';
+import { listenOnLoopback } from './harness/loopback.ts';
 import { calledByTag } from './late-template.fixture.ts';
 import { helmBench } from './plan.fixture.ts';
 
@@ -170,11 +170,9 @@ test('a Secret opens a chart repository, and a pull Secret a registry', async ()
           'docker-content-digest': digest(body),
         })
         .end(body);
-  }).listen(0, '127.0.0.1');
+  });
   onTestFinished(() => void server.close());
-  await once(server, 'listening');
-  const address = server.address();
-  const host = `127.0.0.1:${typeof address === 'object' && address?.port}`;
+  const host = `127.0.0.1:${await listenOnLoopback(server)}`;
 
   await secret('basic', { username: 'ada', password: 'sword:fish' });
   await secret('pull', {

@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { onTestFinished } from 'vitest';
 import { fileWith } from './belay.fixture.ts';
+import { listenOnLoopback } from './harness/loopback.ts';
 
 /** Return 'drop' to close the client's connection with no answer. */
 type Hook = (request: IncomingMessage) => Promise<'drop' | undefined>;
@@ -35,9 +36,8 @@ export async function startRelay(kubeconfig: string, hooks: { beforeRequest?: Ho
         reply.pipe(response);
       });
   });
-  await once(relay.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(relay);
   onTestFinished(() => relay.close().closeAllConnections());
-  const { port } = Object(relay.address());
   const config = {
     'current-context': 'relay',
     clusters: [{ name: 'relay', cluster: { server: `http://127.0.0.1:${port}` } }],

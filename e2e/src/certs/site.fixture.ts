@@ -1,11 +1,8 @@
-import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { createServer } from 'node:tls';
 import { inject, type TestContext } from 'vitest';
-import { launcher, start, uniqueName, type Launch } from '../belay.fixture.ts';
+import { launcher, scratchFolder, start, uniqueName, type Launch } from '../belay.fixture.ts';
 import { helmEnvironment, writeChart, type HelmMajor } from '../harness/helm.ts';
+import { listenOnLoopback } from '../harness/loopback.ts';
 import { kubectlFor } from '../kubectl.fixture.ts';
 import { pkiIn } from './pki.fixture.ts';
 
@@ -47,8 +44,7 @@ ${workload('bystander', '')}
 
 /** A folder with a plan for one release, `app`, in a namespace of its own. */
 export async function certSite({ onTestFinished }: TestContext, major: HelmMajor = 4) {
-  const folder = mkdtempSync(join(tmpdir(), 'belay-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  const folder = scratchFolder({ onTestFinished });
   const pki = pkiIn(folder);
   const namespace = uniqueName('certs');
   const kubeconfig = inject('kubeconfig');
@@ -144,10 +140,10 @@ export async function certSite({ onTestFinished }: TestContext, major: HelmMajor
       const server = createServer({ cert: pair.crt, key: pair.key }, (socket) =>
         socket.on('error', () => {}),
       );
-      await once(server.listen(0, '127.0.0.1'), 'listening');
+      const port = await listenOnLoopback(server);
       onTestFinished(() => void server.close());
       return {
-        address: `127.0.0.1:${Object(server.address()).port}`,
+        address: `127.0.0.1:${port}`,
         present: ({ crt, key }: typeof pair) => server.setSecureContext({ cert: crt, key }),
       };
     },

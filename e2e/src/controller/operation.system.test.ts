@@ -388,8 +388,9 @@ describe('a controller of its own', () => {
     await tenant.patch('ConfigMap', 'settings', { data: { workflowDefaults: '[' } });
     await controller.says(/keeping the last good settings/);
     expect((await tenant.run('second', spec)).metadata.labels.team).toBe('blue');
-    for (const name of [`${tenant.namespace}/settings`, 'absent', 'a/b/c'])
+    for (const name of [`${tenant.namespace}/settings`, 'absent'])
       expect((await (await launch(undefined, `--configmap=${name}`)).ended).status).toBe(2);
+    await expect(launch(undefined, '--configmap=a/b/c')).rejects.toThrow('ended with 2');
   });
 
   test('sees a change that is made while it is reading the one before', async () => {

@@ -1,8 +1,6 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'vitest';
-import { configMap } from '../belay.fixture.ts';
+import { configMap, scratchFolder } from '../belay.fixture.ts';
 import { writeChart } from '../harness/helm.ts';
 import { busyboxImage } from '../node/cluster.ts';
 import {
@@ -84,8 +82,7 @@ test.concurrent('a Helm step installs a release', async ({ expect, onTestFinishe
     rule('', 'secrets', 'get list watch create update patch delete'),
     rule('coordination.k8s.io', 'leases', 'get create update delete'),
   ]);
-  const folder = await mkdtemp(join(tmpdir(), 'belay-test-'));
-  onTestFinished(() => rm(folder, { recursive: true }));
+  const folder = scratchFolder({ onTestFinished });
   const chart = await writeChart(
     folder,
     'web',

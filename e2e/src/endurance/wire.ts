@@ -1,7 +1,7 @@
-import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { connect, createServer, type Socket } from 'node:net';
 import { pipeline } from 'node:stream';
+import { listenOnLoopback } from '../harness/loopback.ts';
 
 export interface Wire extends Disposable {
   /** Leads through the wire. */
@@ -21,11 +21,9 @@ export async function layWire(original: string): Promise<Wire> {
       sockets.delete(socket),
     );
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const address = server.address();
-  if (typeof address !== 'object' || address === null) throw new Error('the wire has no port');
+  const near = await listenOnLoopback(server);
   const kubeconfig = `${original}.wire`;
-  await writeFile(kubeconfig, text.replace(host, `${hostname}:${address.port}`), { mode: 0o600 });
+  await writeFile(kubeconfig, text.replace(host, `${hostname}:${near}`), { mode: 0o600 });
   return {
     kubeconfig,
     cut: () => sockets.forEach((socket) => socket.resetAndDestroy()),

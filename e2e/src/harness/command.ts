@@ -52,7 +52,11 @@ export function startCommand(
       };
       child.stderr.on('data', check);
       check();
-      ended.then(({ stderr }) => reject(new Error(`ended without saying ${pattern}:\n${stderr}`)), reject);
+      ended.then(
+        ({ status, stderr }) =>
+          reject(new Error(`ended with ${status} before it said ${pattern}:\n${stderr}`)),
+        reject,
+      );
     });
   return { child, ended, says, log: () => output.stderr };
 }
@@ -72,4 +76,9 @@ export async function outputOf({ child, ended }: Running): Promise<string> {
 export async function allEnded<T>(work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);
+}
+
+/** Stops at the first command that fails, also inside a pipe, and shows each one on standard error. */
+export function bash(script: string): CommandLine {
+  return ['bash', '-euxo', 'pipefail', '-c', script];
 }

@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { helmMajors } from '../harness/helm.ts';
 import { gateAt, invalidService, withObjects } from './chart.fixture.ts';
-import { expectExit, majors, openSite } from './site.fixture.ts';
+import { expectExit, openSite } from './site.fixture.ts';
 import { cutOff, first, getStuck, second } from './stuck.fixture.ts';
 
-describe.concurrent.for(majors)('Helm %i', (major) => {
+describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test('--recovery rollback turns a dead upgrade into a rollback and then an upgrade', async (context) => {
     const site = await openSite(context, major);
     await site.deploy(...first);

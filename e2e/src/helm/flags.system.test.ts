@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { helmMajors } from '../harness/helm.ts';
 import { withObjects, writeChart } from './chart.fixture.ts';
 import { serveRepository } from './repository.fixture.ts';
-import { expectExit, majors, openSite } from './site.fixture.ts';
+import { expectExit, openSite } from './site.fixture.ts';
 
-describe.concurrent.for(majors)('Helm %i', (major) => {
+describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test('takes the flags of both versions, and says which it ignores', async (context) => {
     const site = await openSite(context, major);
     const flags =

@@ -1,11 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import { describe, expect, test } from 'vitest';
+import { helmMajors } from '../harness/helm.ts';
 import { gateAt, writeChart } from './chart.fixture.ts';
 import { serveRepository } from './repository.fixture.ts';
-import { expectExit, majors, openSite } from './site.fixture.ts';
+import { expectExit, openSite } from './site.fixture.ts';
 import { kubeconfigWith, startDecoy } from './whereabouts.fixture.ts';
 
-describe.concurrent.for(majors)('Helm %i', (major) => {
+describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test('values that can be read only once survive an interruption, as does the chart', async (context) => {
     const site = await openSite(context, major);
     const { url, requests } = await serveRepository(context, site);
@@ -54,7 +55,7 @@ describe.concurrent.for(majors)('Helm %i', (major) => {
   });
 });
 
-test.concurrent.for(majors)(
+test.concurrent.for(helmMajors)(
   'with --kube-context, Helm %i and Belay ask no other cluster',
   async (major, context) => {
     const site = await openSite(context, major);

@@ -1,8 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { helmMajors } from '../harness/helm.ts';
 import { gateAt } from './chart.fixture.ts';
 import { grant } from './rights.fixture.ts';
-import { eventually, expectExit, isRunning, leasePath, majors, openSite, type Site } from './site.fixture.ts';
+import { eventually, expectExit, isRunning, leasePath, openSite, type Site } from './site.fixture.ts';
 import { cutOff, first, second } from './stuck.fixture.ts';
 
 async function upgradeHeldUp(site: Site) {
@@ -15,7 +16,7 @@ async function upgradeHeldUp(site: Site) {
 const untilEnded = (pid: number) => eventually(async () => expect(await isRunning(pid)).toBe(false));
 
 describe.concurrent('a Belay that stops', () => {
-  test.for(majors)(
+  test.for(helmMajors)(
     'killed, it takes Helm %i and its files along, and a rerun finishes',
     async (major, context) => {
       const site = await openSite(context, major);
@@ -133,7 +134,7 @@ describe.concurrent('rights', () => {
     }
   });
 
-  test.for(majors)('without those to an object, Helm %i is run once', async (major, context) => {
+  test.for(helmMajors)('without those to an object, Helm %i is run once', async (major, context) => {
     const site = await openSite(context, major);
     const user = await grant(site, ['secrets', 'configmaps', 'leases']);
 

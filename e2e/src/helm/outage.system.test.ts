@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startSandbox, type Sandbox } from '@belay/sandbox';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { helmMajors } from '../harness/helm.ts';
 import { gateAt, withObjects } from './chart.fixture.ts';
-import { eventually, expectExit, isRunning, leasePath, majors, openSite } from './site.fixture.ts';
+import { eventually, expectExit, isRunning, leasePath, openSite } from './site.fixture.ts';
 import { first, second } from './stuck.fixture.ts';
 
 let sandbox: Sandbox;
@@ -11,7 +12,7 @@ afterAll(() => sandbox.stop());
 
 test('an outage longer than the Lease ends no Helm, and lets no contender in', async (context) => {
   const runs = await Promise.all(
-    majors.map(async (major) => {
+    helmMajors.map(async (major) => {
       const site = await openSite(context, major, sandbox);
       const holder = site.startUpgrade(...first, ...gateAt(1));
       await site.atGate();
@@ -42,7 +43,7 @@ test('an outage longer than the Lease ends no Helm, and lets no contender in', a
 });
 
 test('a Helm that gives up in an outage is followed by one more, however long it lasts', async (context) => {
-  const sites = await Promise.all(majors.map((major) => openSite(context, major, sandbox)));
+  const sites = await Promise.all(helmMajors.map((major) => openSite(context, major, sandbox)));
   await Promise.all(sites.map((site) => site.deploy(...first)));
   const latecomer = await openSite(context, 3, sandbox);
   const flags = [...second, ...gateAt(2), '--attempts=2', '-o', 'json'];
@@ -64,7 +65,7 @@ test('a Helm that gives up in an outage is followed by one more, however long it
   expect(await Promise.all(sites.map((site) => site.claims()))).toEqual(claims);
 });
 
-test.for(majors)('Helm %i upgrades beside an unavailable APIService', async (major, context) => {
+test.for(helmMajors)('Helm %i upgrades beside an unavailable APIService', async (major, context) => {
   const site = await openSite(context, major, sandbox);
   await site.deploy();
   const group = `helm${major}.belay.test`;

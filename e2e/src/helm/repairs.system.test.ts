@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { helmMajors } from '../harness/helm.ts';
 import { gateAt, invalidService, withObjects } from './chart.fixture.ts';
-import { expectExit, majors, openSite } from './site.fixture.ts';
+import { expectExit, openSite } from './site.fixture.ts';
 import { cutOff, first, getStuck, second } from './stuck.fixture.ts';
 
 const budget = {
@@ -10,7 +11,7 @@ const budget = {
   spec: { minAvailable: 1 },
 };
 
-describe.concurrent.for(majors)('Helm %i', (major) => {
+describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test.for([
     ['pending-install', 'configmap'],
     ['pending-upgrade', 'secret'],

@@ -1,16 +1,14 @@
-import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { basename, join } from 'node:path';
 import type { TestContext } from 'vitest';
+import { listenOnLoopback } from '../harness/loopback.ts';
 import { writeChart } from './chart.fixture.ts';
 import type { Site } from './site.fixture.ts';
 
-/** Serves the site's folder `served` on loopback, as a chart repository. `login` is `user:password`. */
-export async function serveRepository({ onTestFinished }: TestContext, site: Site, login?: string) {
-  const folder = site.path('served');
-  mkdirSync(folder);
+/** Serves a folder's files on loopback. `login` is `user:password`. */
+export async function serveFolder({ onTestFinished }: TestContext, folder: string, login?: string) {
   const requests: string[] = [];
   const server = createServer(({ url = '', headers }, response) => {
     const name = basename(url.replace(/\?.*/, ''));
@@ -21,11 +19,17 @@ export async function serveRepository({ onTestFinished }: TestContext, site: Sit
       () => response.writeHead(404).end(),
     );
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(server);
   onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${port}`, requests };
+}
+
+/** Serves the site's folder `served` as a chart repository. */
+export async function serveRepository(context: TestContext, site: Site, login?: string) {
+  const folder = site.path('served');
+  mkdirSync(folder);
   return {
-    url: `http://127.0.0.1:${Object(server.address()).port}`,
-    requests,
+    ...(await serveFolder(context, folder, login)),
     publish: async (version: string) => {
       await site.helm('package', writeChart(site.path(version), version), '--destination', folder);
       await site.helm('repo', 'index', folder);

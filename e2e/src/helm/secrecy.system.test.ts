@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { helmMajors } from '../harness/helm.ts';
 import { writeChart } from './chart.fixture.ts';
 import { serveRepository } from './repository.fixture.ts';
-import { expectExit, majors, openSite } from './site.fixture.ts';
+import { expectExit, openSite } from './site.fixture.ts';
 
 const password = 'Tr0ub4dor"<&>horse';
 /** Parts that survive escaping, and the same in base64. */
@@ -34,7 +35,7 @@ const faults = {
   ],
 } as const;
 
-describe.concurrent.for(majors)('Helm %i', (major) => {
+describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test.for(Object.entries(faults))('no secret is shown when %s', async ([, [template, useful]], context) => {
     const site = await openSite(context, major);
     await site.deploy(`--set-json=objects=[{"apiVersion":"v1","kind":"Secret","metadata":{"name":"login"}}]`);

@@ -5,10 +5,9 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { KubeClient, loadAccess, type ApiRequest } from '@belay/kube';
 import { expect, inject, vi, type TestContext } from 'vitest';
 import { launcher, start, uniqueName, type Launch } from '../belay.fixture.ts';
+import type { HelmMajor } from '../harness/helm.ts';
 import { writeChart } from './chart.fixture.ts';
 
-export type Major = 3 | 4;
-export const majors = [3, 4] as const;
 export type Site = Awaited<ReturnType<typeof openSite>>;
 
 export function eventually<T>(check: () => T | Promise<T>) {
@@ -28,7 +27,7 @@ export async function expectExit<T extends { status: number | null; stdout: stri
 /** A namespace of its own for the release `web`, with one Helm and its own home. Safe in concurrent tests. */
 export async function openSite(
   { onTestFinished }: TestContext,
-  major: Major,
+  major: HelmMajor,
   { kubeconfig = inject('kubeconfig'), driver = 'secret' } = {},
 ) {
   // Without one, the client would fall back on the developer's own cluster.

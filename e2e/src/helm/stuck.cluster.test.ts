@@ -1,11 +1,12 @@
 import { readFileSync, statSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
 import { describe, expect, inject, test } from 'vitest';
+import { helmMajors } from '../harness/helm.ts';
 import { gateAt } from './chart.fixture.ts';
-import { expectExit, leasePath, majors, openSite } from './site.fixture.ts';
+import { expectExit, leasePath, openSite } from './site.fixture.ts';
 import { cutOff, first, getStuck, second } from './stuck.fixture.ts';
 
-describe.concurrent.for(majors)('Helm %i', (major) => {
+describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test.for([
     ['pending-install', 'secret'],
     ['failed-install', 'secret'],
@@ -80,7 +81,7 @@ describe.concurrent.for(majors)('Helm %i', (major) => {
 });
 
 describe.concurrent('another writer', () => {
-  test.for(majors)(
+  test.for(helmMajors)(
     'a live Helm %i is left alone, and upgrade goes on when it ends',
     async (major, context) => {
       const site = await openSite(context, major);
@@ -126,7 +127,7 @@ describe.concurrent('another writer', () => {
     await expectExit(0, site.upgrade());
   });
 
-  test.for(majors)(
+  test.for(helmMajors)(
     'a hook that outlives a cancelled Helm %i is not replaced halfway',
     async (major, context) => {
       const site = await openSite(context, major);

@@ -1,7 +1,7 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { inject, type TestContext } from 'vitest';
+import { listenOnLoopback } from '../harness/loopback.ts';
 import type { Site } from './site.fixture.ts';
 
 /** How to reach the shared cluster. */
@@ -18,9 +18,9 @@ export async function startDecoy({ onTestFinished }: TestContext) {
     decoy.connections++;
     socket.destroy();
   });
-  await once(listener.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnLoopback(listener);
   onTestFinished(() => void listener.close());
-  return Object.assign(decoy, { server: `https://127.0.0.1:${Object(listener.address()).port}` });
+  return Object.assign(decoy, { server: `https://127.0.0.1:${port}` });
 }
 
 interface Entry {

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
+import { listenOnLoopback } from '../harness/loopback.ts';
 import type { Enclosure } from './enclosure.ts';
 
 /** Runs inside. A socket file is the one way across network namespaces. */
@@ -20,9 +21,7 @@ export async function bridge(enclosure: Enclosure, host: string, port: number): 
   const nearEnd = createServer({ noDelay: true }, (socket) =>
     pipeline(socket, connect(file), socket, () => {}),
   );
-  await once(nearEnd.listen(0, '127.0.0.1'), 'listening');
+  const near = await listenOnLoopback(nearEnd);
   void ended.then(() => nearEnd.close());
-  const address = nearEnd.address();
-  if (typeof address !== 'object' || address === null) throw new Error('the bridge has no port');
-  return address.port;
+  return near;
 }

@@ -1,7 +1,7 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
+import { scratchFolder } from '../belay.fixture.ts';
 import { create, gate, inTurn, pause } from '../controller/specs.fixture.ts';
 import { nodeOf } from '../controller/tenant.fixture.ts';
 import { document, openSite, sh } from './site.fixture.ts';
@@ -108,8 +108,7 @@ describe.concurrent("Argo's CLI, through the server", () => {
 
   test('creates, changes and deletes templates and cron workflows', async ({ expect, onTestFinished }) => {
     const site = await openSite();
-    const folder = mkdtempSync(join(tmpdir(), 'belay-test-'));
-    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const folder = scratchFolder({ onTestFinished });
     const template = (spec: object) => ({ stdin: document('kept', spec, 'WorkflowTemplate') });
     const file = (spec: object, kind: string) => {
       writeFileSync(join(folder, kind), document('kept', spec, kind));
