@@ -1,13 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCodes, limits } from '@belay/core';
 import { expect, test } from 'vitest';
 import { belay, root } from './belay.fixture.ts';
+import { example, pages, read } from './examples/page.fixture.ts';
 
-const read = (path: string) => readFileSync(join(root, path), 'utf8');
-const pages = readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' }).flatMap((name) =>
-  name.endsWith('.md') ? `docs/${name}` : [],
-);
 const statuses = { work: '1', input: '2', other: '3' };
 
 test('the table of errors is the catalogue', () => {
@@ -25,6 +22,13 @@ test('the limits on files are stated', () => {
   expect(page).toContain(
     `${limits.aliasedValues.toLocaleString('en')} values or ${limits.aliasedCharacters / 2 ** 20} MiB`,
   );
+});
+
+test('the line for an editor leads to the schema of workflows', () => {
+  const [, path = ''] =
+    /\$schema=PATH\/TO\/(.*)/.exec(example('docs/fields.md', 'yaml-language-server')) ?? [];
+  expect(JSON.parse(read(path)).$schema).toContain('json-schema.org');
+  expect(read(path)).toContain('"entrypoint"');
 });
 
 test.for([

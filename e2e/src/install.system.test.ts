@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { installPackages } from '@belay/sandbox';
 import { expect, inject, test } from 'vitest';
 import { root, scratchFolder } from './belay.fixture.ts';
-import { codeIn, shell } from './guides.fixture.ts';
+import { codeIn } from './examples/page.fixture.ts';
+import { shell } from './examples/shell.fixture.ts';
 import { helmEnvironment } from './harness/helm.ts';
 
 const { version, devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import type { CommandLine, Environment } from '../harness/command.ts';
+import { example } from '../examples/page.fixture.ts';
+import { bash, type CommandLine, type Environment } from '../harness/command.ts';
 import { helmEnvironment } from '../harness/helm.ts';
 import { installed } from '../harness/programs.ts';
 import { apps, archiveOf, imageOf } from '../images/build.ts';
@@ -18,12 +19,32 @@ declare module 'vitest' {
 }
 
 const root = join(import.meta.dirname, '../../..');
-const images = { 'controller.image': imageOf('controller'), 'executor.image': imageOf('executor') };
-const single = { ...images, 'controller.replicas': 1 };
+const single = {
+  'controller.image': imageOf('controller'),
+  'executor.image': imageOf('executor'),
+  'controller.replicas': 1,
+};
 
-/** Three controllers side by side, all in the namespace `belay`. */
+/**
+ * Stands in for the manual's first commands, since the node reaches no registry. `npm run images:local` has built
+ * each Dockerfile by now, so `docker build` picks that image, and `docker push` gives it its name on the node.
+ */
+const withoutRegistry = `
+declare -A built
+npm() { :; }
+docker() {
+  case $* in
+    "build -f "*" -t "*" .") test -f "$3"; built[$5]=localhost/belay-$(basename "$(dirname "$3")"):dev ;;
+    "push "*) ctr --namespace=k8s.io images tag "\${built[$2]}" "$2" ;;
+    *) false ;;
+  esac
+}`;
+
+/** Busybox stands in for the images that the manual's examples name. */
+const standIns = ['docker.io/library/busybox:1', 'example.com/migrate:1'];
+
+/** Beside the manual's release `belay`, and in its namespace. */
 const releases = [
-  { name: 'belay', major: 4, values: images },
   { name: 'pods', major: 3, values: { ...single, instanceId: 'pods', resourceSteps: 'pod' } },
   {
     name: 'team',
@@ -55,8 +76,17 @@ export default async function setup(project: TestProject) {
 async function install(cluster: NodeCluster, helm: Record<3 | 4, Environment>) {
   const kubectl = (line: string) => cluster.kubectl(line.split(' '));
   await Promise.all(apps.map((app) => cluster.importArchive(archiveOf(root, app))));
-  for (const name of ['belay', 'team']) await kubectl(`create namespace ${name}`);
-  await kubectl('label namespace belay team pod-security.kubernetes.io/enforce=restricted');
+  for (const name of standIns)
+    await cluster.importImage({ name, folder: join(cluster.folder, 'busybox'), config: { Cmd: ['true'] } });
+  const manual = `cd "$CLONE"
+${withoutRegistry}
+${example('docs/install.md', 'helm install')}`;
+  await cluster.run(bash(manual), { env: { ...helm[4], CLONE: root } });
+  await kubectl('create namespace team');
+  // It warns of pods that are there already and do not pass.
+  await kubectl(
+    'label namespace belay team pod-security.kubernetes.io/enforce=restricted --warnings-as-errors',
+  );
   for (const { name, major, values } of releases) {
     const flags = Object.entries(values).map(([key, value]) => `--set=${key}=${value}`);
     const chart = join(root, 'apps/controller/chart');

@@ -1,5 +1,6 @@
 import { expect, inject } from 'vitest';
 import { uniqueName } from '../belay.fixture.ts';
+import { example, fieldsOf } from '../examples/page.fixture.ts';
 import { outputOf, startCommand } from '../harness/command.ts';
 import { instanceLabel } from '../harness/stage.ts';
 
@@ -23,7 +24,7 @@ export const rule = (group: string, resource: string, verbs: string) => ({
 });
 
 /** All that Argo documents for its executor. */
-export const executorRule = rule('argoproj.io', 'workflowtaskresults', 'create patch');
+export const [executorRule] = fieldsOf(example('docs/controller.md', 'rules:')).rules;
 
 /** A new namespace at the `restricted` Pod Security level. */
 export async function newTenant(prefix: string, rules: readonly object[] = []) {
@@ -69,7 +70,7 @@ export async function tenantIn(namespace: string, rules: readonly object[]) {
     submit,
     ended,
     /** The finished Workflow, which has to have succeeded. */
-    async succeeded(name: string) {
+    succeeded: async (name: string) => {
       const finished = await ended(name);
       expect(finished.status.phase, messagesOf(finished)).toBe('Succeeded');
       return finished;

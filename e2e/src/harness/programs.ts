@@ -3,6 +3,7 @@ import { installPackages } from '@belay/sandbox';
 
 const packages = {
   argo: 'argo-cli=4.0.4',
+  jq: 'jq=1.8.2',
   kubectl: 'kubernetes-client=1.34.3',
 } as const;
 
