@@ -11,10 +11,23 @@ export class Secrets {
 
   conceal(text: string): string {
     if (this.#values.has(text)) return '(hidden)';
-    let concealed = text;
-    for (const value of this.#values) {
-      if (value.length >= shortest) concealed = concealed.replaceAll(value, '(hidden)');
+    // Every value is looked for in the text as it came: hiding one first would leave the rest of a longer one.
+    const spans = [...this.#values]
+      .flatMap((value) => (value.length >= shortest ? spansOf(value, text) : []))
+      .toSorted((a, b) => a.start - b.start);
+    let concealed = '';
+    let read = 0;
+    for (const { start, end } of spans) {
+      if (start >= read) concealed += `${text.slice(read, start)}(hidden)`;
+      read = Math.max(read, end);
     }
-    return concealed;
+    return concealed + text.slice(read);
   }
+}
+
+function spansOf(value: string, text: string): { start: number; end: number }[] {
+  const spans = [];
+  for (let start = text.indexOf(value); start !== -1; start = text.indexOf(value, start + value.length))
+    spans.push({ start, end: start + value.length });
+  return spans;
 }

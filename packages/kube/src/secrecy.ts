@@ -1,4 +1,4 @@
-import { entriesOf, isJsonObject, valueAt, type Json } from '@belay/core';
+import { entriesOf, isJsonObject, Secrets, valueAt, type Json } from '@belay/core';
 
 const secretsPath = /^\/api\/v1\/namespaces\/[^/]+\/secrets(?:\/|$)/;
 /** Hiding a shorter value wherever it occurs would only give it away. */
@@ -7,8 +7,11 @@ const shortestHidden = 5;
 /** What to pass the server's words about a request through, so that they cannot quote a Secret in it. */
 export function censorFor(path: string, body: Json | undefined): (message: string) => string {
   if (body === undefined || !secretsPath.test(path)) return (message) => message;
-  return (message) =>
-    valuesIn(body).reduce((text, value) => text.replaceAll(value, '(hidden)'), withoutEchoes(message));
+  return (message) => {
+    const secrets = new Secrets();
+    for (const value of valuesIn(body)) secrets.add(value);
+    return secrets.conceal(withoutEchoes(message));
+  };
 }
 
 /** A refused body is echoed as a quoted value, as a map, or as a window of the bytes around a parse error. */
@@ -21,7 +24,7 @@ function withoutEchoes(message: string): string {
     );
 }
 
-/** Those of a Secret or a patch, encoded and not, longest first. An admission rule may quote any of them. */
+/** Those of a Secret or a patch, encoded and not. An admission rule may quote any of them. */
 function valuesIn(body: Json): string[] {
   const holders = Array.isArray(body)
     ? body.map((operation) => valueAt(operation, 'value'))
@@ -29,8 +32,7 @@ function valuesIn(body: Json): string[] {
   return holders
     .flatMap(leavesOf)
     .flatMap((text) => [text, Buffer.from(text, 'base64').toString(), Buffer.from(text).toString('base64')])
-    .filter((text) => text.length >= shortestHidden)
-    .toSorted((a, b) => b.length - a.length);
+    .filter((text) => text.length >= shortestHidden);
 }
 
 function leavesOf(value: Json | undefined): string[] {
