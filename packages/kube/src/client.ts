@@ -168,7 +168,7 @@ export class KubeClient {
     return track(this.#connection, collection, calls, () => this.list(collection, calls));
   }
 
-  /** A container's log, piece by piece. After an outage it goes on where it was. */
+  /** A container's log, piece by piece. After an outage it goes on where it was, or throws if it cannot. */
   log(pod: Target, options: LogOptions): AsyncGenerator<string> {
     return readLog(this.#connection, pod, options);
   }

@@ -1,4 +1,5 @@
 import { pathOf } from '@belay/api-paths';
+import { BelayError, sleep } from '@belay/core';
 import type { ApiRequest, CallOptions, Connection } from './connection.ts';
 import { describeTarget, type Target } from './objects.ts';
 import { isOutage } from './retry-policy.ts';
@@ -12,6 +13,13 @@ export interface LogOptions extends CallOptions {
   readonly query?: ApiRequest['query'];
 }
 
+/** Characters by which a log is known again. */
+const openingLength = 4096;
+
+/**
+ * After an outage it reads from the start again, and passes over what it has had. That would lose lines if
+ * the start has moved, as that of a tail or of a rotated file does, so then it throws.
+ */
 export async function* readLog(
   connection: Connection,
   pod: Target,
@@ -27,18 +35,28 @@ export async function* readLog(
     // A container may have nothing to say for hours.
     silence: follow ? 0 : undefined,
   };
+  let opening = '';
   for (let passedOn = 0; ;) {
+    const pieces = await connection.retrying(() => connection.streamText(request), options);
     let read = 0;
     try {
-      for await (const piece of await connection.retrying(() => connection.streamText(request), options)) {
+      for await (const piece of pieces) {
+        if (!piece.startsWith(opening.slice(read, read + piece.length))) break;
         const fresh = piece.slice(Math.max(passedOn - read, 0));
+        opening += fresh.slice(0, openingLength - opening.length);
         read += piece.length;
         passedOn += fresh.length;
         if (fresh !== '') yield fresh;
       }
-      return;
     } catch (error) {
-      if (read === 0 || !isOutage(error)) throw error;
+      if (!isOutage(error)) throw error;
+      await sleep(250, options.signal);
+      continue;
     }
+    if (read === passedOn) return;
+    throw new BelayError('Unreachable', 'the log was cut off, and no longer starts where it did', {
+      object: request.object,
+      remedy: 'Read it again.',
+    });
   }
 }
