@@ -59,11 +59,13 @@ function credentialIn(plugin: ExecPlugin, output: string): Credential {
   if (!status || !(status.token || (status.clientCertificateData && status.clientKeyData))) {
     throw failed(plugin, 'printed neither a token nor a certificate with its key');
   }
+  const renewAt = status.expirationTimestamp ? Date.parse(status.expirationTimestamp) : undefined;
+  if (Number.isNaN(renewAt)) throw failed(plugin, 'printed an expirationTimestamp that is not a time');
   return {
     authorization: status.token ? `Bearer ${status.token}` : undefined,
     cert: status.clientCertificateData || undefined,
     key: status.clientKeyData || undefined,
-    renewAt: status.expirationTimestamp ? Date.parse(status.expirationTimestamp) : undefined,
+    renewAt,
   };
 }
 

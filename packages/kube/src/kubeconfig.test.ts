@@ -154,6 +154,7 @@ test.each([
   [{ exec: plugin }, 'exit 3', 'ended with status 3'],
   [{ exec: plugin }, 'echo hunter2', 'did not print JSON'],
   [{ exec: plugin }, `echo '{"token":"hunter2"}'`, 'neither a token nor a certificate'],
+  [{ exec: plugin }, `echo '{"status":{"token":"hunter2","expirationTimestamp":"soon"}}'`, 'is not a time'],
   [{ exec: { ...plugin, command: 'no-such-plugin', installHint: 'Get it.' } }, '', 'was not found. Get it.'],
   [{ exec: { ...plugin, interactiveMode: 'Always' } }, '', 'needs a terminal'],
   [{ 'client-certificate-data': base64('C') }, '', 'no key'],
