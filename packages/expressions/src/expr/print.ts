@@ -58,6 +58,7 @@ export function toText(value: Value, budget: Budget, depth = 0): string {
   return typeof value === 'number' ? floatText(value) : String(value);
 }
 
+/** Go turns to an exponent at a million, which would garble an id from JSON. This waits until 1e21. */
 export function floatText(value: number): string {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? 'NaN' : value > 0 ? '+Inf' : '-Inf';
   const isPlain = value === 0 || (Math.abs(value) >= 1e-4 && Math.abs(value) < 1e21);
