@@ -1,4 +1,4 @@
-import { BelayError, type Position } from '@belay/core';
+import { BelayError, positionAt } from '@belay/core';
 import { limits } from './limits.ts';
 import { brief } from './seen.ts';
 
@@ -23,18 +23,13 @@ export function refusal(
   text: string,
 ): BelayError {
   if (!(thrown instanceof Mistake)) return BelayError.from(thrown);
-  const position = positionOf(text, thrown.offset);
+  const position = positionAt(text, thrown.offset);
   const place = `${position.line > 1 ? `line ${position.line}, ` : ''}column ${position.column}`;
   const shown = text.length > limits.characters ? brief(text) : text;
   const fix = thrown.fix === undefined ? '' : `. ${thrown.fix}`;
   return new BelayError(code, `${what} '${shown}' failed to parse: ${place}: ${thrown.message}${fix}`, {
     position,
   });
-}
-
-function positionOf(text: string, offset: number): Position {
-  const lines = text.slice(0, offset).split('\n');
-  return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
 }
 
 export function checkLength(text: string): void {

@@ -6,6 +6,11 @@ export interface Position {
   readonly column: number;
 }
 
+export function positionAt(text: string, offset: number): Position {
+  const lines = text.slice(0, offset).split('\n');
+  return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
+}
+
 export interface ErrorDetails {
   /** What it happened to, as a user would name it: `ConfigMap default/settings`, or a file. */
   readonly object?: string | undefined;

@@ -1,11 +1,17 @@
 export { abortable, onAbort, unlessAborted, type Signals } from './abort.ts';
 export { setAlarm, sleep } from './alarm.ts';
 export { formatDuration, parseDuration } from './duration.ts';
-export { BelayError, messageOf, systemCodeOf, type ErrorDetails, type Position } from './error.ts';
+export {
+  BelayError,
+  messageOf,
+  positionAt,
+  systemCodeOf,
+  type ErrorDetails,
+  type Position,
+} from './error.ts';
 export { errorCodes, type ErrorCode } from './error-codes.ts';
 export {
   entriesOf,
-  exactInteger,
   isJsonObject,
   listAt,
   numberAt,

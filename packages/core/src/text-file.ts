@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { BelayError, messageOf, systemCodeOf } from './error.ts';
+import { BelayError, messageOf, positionAt, systemCodeOf } from './error.ts';
 import { limits } from './limits.ts';
 
 const reasons: Readonly<Record<string, string>> = {
@@ -37,10 +37,9 @@ export async function readTextFile(path: string): Promise<string> {
   const sound = isUtf8(bytes) || getBOMEncoding(bytes)?.startsWith('utf-16');
   const damage = text.search(sound ? /\0/ : /[\0\uFFFD]/);
   if (damage === -1) return text;
-  const lines = text.slice(0, damage).split('\n');
   throw new BelayError('UnreadableFile', 'this is not UTF-8 text', {
     object: path,
-    position: { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 },
+    position: positionAt(text, damage),
     remedy: 'Save the file as UTF-8.',
   });
 }
