@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { exactInteger, goJson, parseJson, sameJson, stringifyJson, valueAt, type Json } from './index.ts';
+import { goJson, parseJson, sameJson, stringifyJson, valueAt, type Json } from './index.ts';
+import { exactInteger } from './json.ts';
 
 const integers = fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n);
 const strings = fc.oneof(
