@@ -7,6 +7,7 @@ import { abandon, type Abandonment } from './abandon.ts';
 import { tidyStep } from './clean-up.ts';
 import type { Context } from './context.ts';
 import { Herald } from './herald.ts';
+import type { Intake } from './intake.ts';
 import { isOursToRun, ObjectStore, Superseded } from './object-store.ts';
 import { isTooLarge, open, readStored, withDefaults } from './stored.ts';
 
@@ -17,6 +18,7 @@ const tooLarge =
 export interface Office {
   readonly signal: AbortSignal;
   readonly locks: LockTable;
+  readonly intake: Intake;
   readonly onKnown: () => void;
 }
 
@@ -32,11 +34,14 @@ export class Execution {
   #heard: string | undefined;
   #leaving = false;
   readonly #locks: LockTable;
+  readonly #intake: Intake;
+  #givePlaceUp: (() => void) | undefined;
   /** Says that the lock table has heard all that this workflow held and waited for. */
   readonly #onKnown: () => void;
 
-  constructor(context: Context, target: Target, { signal: term, locks, onKnown }: Office) {
+  constructor(context: Context, target: Target, { signal: term, locks, intake, onKnown }: Office) {
     this.#locks = locks;
+    this.#intake = intake;
     this.#onKnown = onKnown;
     this.#context = context;
     this.#target = target;
@@ -56,6 +61,20 @@ export class Execution {
 
   /** Resolves, when there is no more to do, to the last version that it saw. */
   async drive(): Promise<string | undefined> {
+    this.#givePlaceUp = await this.#intake.admit(this.#term);
+    try {
+      return this.#leaving ? undefined : await this.#driveAdmitted();
+    } finally {
+      this.#makeRoom();
+    }
+  }
+
+  #makeRoom(): void {
+    this.#givePlaceUp?.();
+    this.#givePlaceUp = undefined;
+  }
+
+  async #driveAdmitted(): Promise<string | undefined> {
     const { client, instanceId, config } = this.#context;
     for (;;) {
       const read = await readStored(client, this.#target, this.#term);
@@ -147,7 +166,13 @@ export class Execution {
     store.hear(this.#heard);
     if (this.#leaving) return undefined;
     this.#term.throwIfAborted();
-    const run = new WorkflowRun(workflow, { perform, store, stored: status, attendant: errands });
+    const run = new WorkflowRun(workflow, {
+      perform,
+      store,
+      stored: status,
+      attendant: errands,
+      onWaiting: () => this.#makeRoom(),
+    });
     void run.underWay.then(this.#onKnown);
     this.#running = { run, store };
     await run.finished.finally(onAbort(this.#term, () => run.detach()));

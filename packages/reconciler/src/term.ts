@@ -5,6 +5,7 @@ import { cleanUpLabel } from './clean-up-rules.ts';
 import { cleanUp } from './clean-up.ts';
 import type { Context } from './context.ts';
 import { Execution } from './execution.ts';
+import { Intake } from './intake.ts';
 import type { Entry, Roster } from './roster.ts';
 
 const longestPause = 30_000;
@@ -20,6 +21,7 @@ export class Term {
   readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
   readonly #alarms = new Map<string, () => void>();
   readonly #cleaners = new Slots(cleanUpsAtOnce);
+  readonly #intake = new Intake();
   readonly #locks: LockTable;
   /** Until one of the first workflows has been read. All that were there at the start have an execution by then. */
   #isRebuilding = true;
@@ -69,6 +71,7 @@ export class Term {
     const execution = new Execution(this.#context, target, {
       signal: this.#ended.signal,
       locks: this.#locks,
+      intake: this.#intake,
       onKnown,
     });
     this.#executions.set(key, { execution, done: this.#drive(key, execution) });

@@ -61,6 +61,8 @@ export interface RunOptions {
   readonly attendant?: Attendant | undefined;
   /** What an earlier run of this workflow stored. */
   readonly stored?: WorkflowStatus | undefined;
+  /** Called whenever the run has nothing left to do but wait. */
+  readonly onWaiting?: () => void;
 }
 
 /** A run that has heard nothing for this long is waiting, and may be one of thousands. */
@@ -143,6 +145,7 @@ export class WorkflowRun {
   }
 
   #idle(): Promise<void> {
+    if (this.#acting.size === 0) this.#options.onWaiting?.();
     const drowse = setTimeout(() => this.#engine.rest(), restAfter).unref();
     return new Promise((resolve) => {
       this.#wake = (): void => resolve(clearTimeout(drowse));
