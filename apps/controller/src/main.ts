@@ -12,6 +12,8 @@ import { serve } from './serve.ts';
 
 // Left alone, V8 lets the heap grow to four times what is in use before it collects.
 setFlagsFromString('--heap-growing-percent=15');
+// And it doubles the young generation whenever objects survive, as those of every wait do.
+setFlagsFromString('--semi-space-growth-factor=1');
 
 const options = readOptions();
 const stop = new AbortController();

@@ -88,10 +88,9 @@ async function* waits({ sandbox }: Bench, count: number, size: number): AsyncGen
     count: (await configMapWatches(client)) - watches,
     target: { atMost: 1 },
   };
-  yield { title: `${title}, MB now`, count: megabytesOf(controller.child.pid).now, target: { atMost: 300 } };
   yield {
-    title: `${title}, MB at the peak`,
-    count: megabytesOf(controller.child.pid).peak,
+    title: `${title}, MB while they wait`,
+    count: megabytesOf(controller.child.pid).now,
     target: { atMost: 300 },
   };
 
@@ -103,6 +102,11 @@ async function* waits({ sandbox }: Bench, count: number, size: number): AsyncGen
     title: `${title}, workflows that then failed`,
     count: count - (await successesAmong(stage, count)),
     target: { atMost: 0 },
+  };
+  yield {
+    title: `${title}, MB at the peak, from their start to their end`,
+    count: megabytesOf(controller.child.pid).peak,
+    target: { atMost: 300 },
   };
 }
 

@@ -1,13 +1,19 @@
 import { BelayError, objectAt, onAbort, Secrets, type JsonObject } from '@belay/core';
 import { hasStatus, uidOf, versionOf, type Target } from '@belay/kube';
-import { attendant, podValidators, templatesIn, WorkflowRun, type LockTable } from '@belay/runner';
+import {
+  attendant,
+  podValidators,
+  templatesIn,
+  WorkflowRun,
+  type LockTable,
+  type Place,
+} from '@belay/runner';
 import { delegating, type PodOfStep } from '@belay/runner/pods';
 import { holdingsIn, isFinished, readStatus, type NodeStatus, type Workflow } from '@belay/workflow';
 import { abandon, type Abandonment } from './abandon.ts';
 import { tidyStep } from './clean-up.ts';
 import type { Context } from './context.ts';
 import { Herald } from './herald.ts';
-import type { Intake } from './intake.ts';
 import { isOursToRun, ObjectStore, Superseded } from './object-store.ts';
 import { isTooLarge, open, readStored, withDefaults } from './stored.ts';
 
@@ -18,7 +24,7 @@ const tooLarge =
 export interface Office {
   readonly signal: AbortSignal;
   readonly locks: LockTable;
-  readonly intake: Intake;
+  readonly place: Place;
   readonly onKnown: () => void;
 }
 
@@ -34,14 +40,13 @@ export class Execution {
   #heard: string | undefined;
   #leaving = false;
   readonly #locks: LockTable;
-  readonly #intake: Intake;
-  #givePlaceUp: (() => void) | undefined;
+  readonly #place: Place;
   /** Says that the lock table has heard all that this workflow held and waited for. */
   readonly #onKnown: () => void;
 
-  constructor(context: Context, target: Target, { signal: term, locks, intake, onKnown }: Office) {
+  constructor(context: Context, target: Target, { signal: term, locks, place, onKnown }: Office) {
     this.#locks = locks;
-    this.#intake = intake;
+    this.#place = place;
     this.#onKnown = onKnown;
     this.#context = context;
     this.#target = target;
@@ -61,22 +66,10 @@ export class Execution {
 
   /** Resolves, when there is no more to do, to the last version that it saw. */
   async drive(): Promise<string | undefined> {
-    this.#givePlaceUp = await this.#intake.admit(this.#term);
-    try {
-      return this.#leaving ? undefined : await this.#driveAdmitted();
-    } finally {
-      this.#makeRoom();
-    }
-  }
-
-  #makeRoom(): void {
-    this.#givePlaceUp?.();
-    this.#givePlaceUp = undefined;
-  }
-
-  async #driveAdmitted(): Promise<string | undefined> {
     const { client, instanceId, config } = this.#context;
     for (;;) {
+      await this.#place.take();
+      if (this.#leaving) return undefined;
       const read = await readStored(client, this.#target, this.#term);
       const isOurs = read !== undefined && isOursToRun(read, instanceId);
       this.#restoreLocks(isOurs ? read : undefined);
@@ -171,7 +164,7 @@ export class Execution {
       store,
       stored: status,
       attendant: errands,
-      onWaiting: () => this.#makeRoom(),
+      place: this.#place,
     });
     void run.underWay.then(this.#onKnown);
     this.#running = { run, store };

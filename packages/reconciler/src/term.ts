@@ -5,7 +5,7 @@ import { cleanUpLabel } from './clean-up-rules.ts';
 import { cleanUp } from './clean-up.ts';
 import type { Context } from './context.ts';
 import { Execution } from './execution.ts';
-import { Intake } from './intake.ts';
+import { IntakePlace, workflowsAtOnce } from './intake-place.ts';
 import type { Entry, Roster } from './roster.ts';
 
 const longestPause = 30_000;
@@ -21,7 +21,7 @@ export class Term {
   readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
   readonly #alarms = new Map<string, () => void>();
   readonly #cleaners = new Slots(cleanUpsAtOnce);
-  readonly #intake = new Intake();
+  readonly #intake = new Slots(workflowsAtOnce);
   readonly #locks: LockTable;
   /** Until one of the first workflows has been read. All that were there at the start have an execution by then. */
   #isRebuilding = true;
@@ -68,16 +68,17 @@ export class Term {
       this.#isRebuilding = false;
       resume?.();
     };
+    const place = new IntakePlace(this.#intake, this.#ended.signal);
     const execution = new Execution(this.#context, target, {
       signal: this.#ended.signal,
       locks: this.#locks,
-      intake: this.#intake,
+      place,
       onKnown,
     });
-    this.#executions.set(key, { execution, done: this.#drive(key, execution) });
+    this.#executions.set(key, { execution, done: this.#drive(key, execution, place) });
   }
 
-  async #drive(key: string, execution: Execution): Promise<void> {
+  async #drive(key: string, execution: Execution, place: IntakePlace): Promise<void> {
     for (let failures = 0; !this.#leaving;) {
       const before = this.#unfinished.entries.get(key)?.version;
       try {
@@ -85,9 +86,11 @@ export class Term {
         // It may have been retried, or made anew, while its last run was ending.
         if (!((compareVersions(this.#unfinished.entries.get(key)?.version, last) ?? 0) > 0)) break;
       } catch (error) {
+        place.giveUp();
         await sleep(this.#pauseAfter(key, error, failures++), this.#ended.signal).catch(() => {});
       }
     }
+    place.giveUp();
     this.#executions.delete(key);
   }
 

@@ -8,6 +8,7 @@ export {
   WorkflowRun,
   type Amendment,
   type Performer,
+  type Place,
   type RunOptions,
   type StepResult,
   type Store,

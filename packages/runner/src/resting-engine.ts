@@ -52,6 +52,10 @@ export class RestingEngine {
     return this.#awake.snapshot();
   }
 
+  get isResting(): boolean {
+    return this.#engine === undefined && this.#history?.length !== 0;
+  }
+
   /** Not while an `apply` is under way. */
   rest(): void {
     if (this.#history !== undefined) this.#engine = undefined;

@@ -94,3 +94,30 @@ test('a run that has rested through a long wait starts no step twice', async () 
   });
   expect(started).toEqual(['wf[0].a', 'wf[1].b']);
 });
+
+test('a run gives its place up to wait, and goes on from a rest only when it has one again', async () => {
+  const workflow = await workflowOf({ steps: [[step('a')], [step('b')]] });
+  vi.useFakeTimers({ now: 0 });
+  const told: string[] = [];
+  let admit: (() => void) | undefined;
+  const run = new WorkflowRun(workflow, {
+    store: nowhere,
+    place: {
+      take: () => new Promise((resolve) => (admit = resolve)),
+      giveUp: () => void told.push('gave up'),
+    },
+    async perform({ nodeName }, { onRunning }) {
+      told.push(nodeName);
+      onRunning();
+      if (nodeName === 'wf[0].a') await new Promise((resolve) => setTimeout(resolve, 3_600_000));
+      return { phase: 'Succeeded' };
+    },
+  });
+  await vi.runAllTimersAsync();
+  expect(told).toEqual(['wf[0].a', 'gave up']);
+
+  admit?.();
+  await vi.runAllTimersAsync();
+  expect((await run.finished).status.phase).toBe('Succeeded');
+  expect(told).toContain('wf[1].b');
+});

@@ -54,6 +54,12 @@ export interface Store {
   readonly progressDelay?: number;
 }
 
+/** Lets a process with many runs limit how many are at work. A run gives it up to wait, and takes it to wake from rest. */
+export interface Place {
+  take(): Promise<void>;
+  giveUp(): void;
+}
+
 export interface RunOptions {
   readonly perform: Performer;
   readonly store: Store;
@@ -61,8 +67,7 @@ export interface RunOptions {
   readonly attendant?: Attendant | undefined;
   /** What an earlier run of this workflow stored. */
   readonly stored?: WorkflowStatus | undefined;
-  /** Called whenever the run has nothing left to do but wait. */
-  readonly onWaiting?: () => void;
+  readonly place?: Place;
 }
 
 /** A run that has heard nothing for this long is waiting, and may be one of thousands. */
@@ -132,6 +137,7 @@ export class WorkflowRun {
     try {
       for (;;) {
         if (!this.#due) await this.#idle();
+        if (this.#engine.isResting) await this.#options.place?.take();
         const isSaved = await this.#turn();
         if (isSaved) this.#onTurn();
         if (isSaved && this.#engine.finished) return this.#engine.snapshot();
@@ -145,7 +151,7 @@ export class WorkflowRun {
   }
 
   #idle(): Promise<void> {
-    if (this.#acting.size === 0) this.#options.onWaiting?.();
+    if (this.#acting.size === 0) this.#options.place?.giveUp();
     const drowse = setTimeout(() => this.#engine.rest(), restAfter).unref();
     return new Promise((resolve) => {
       this.#wake = (): void => resolve(clearTimeout(drowse));
