@@ -19,6 +19,8 @@ export default defineConfig({
           name: 'unit',
           include: ['**/*.test.ts'],
           exclude: [...exclude, clusterTests, systemTests, deployedTests],
+          // Loading the packages afresh for each file costs as much as the tests. None of these mocks a module.
+          isolate: false,
         },
       },
       {
@@ -38,8 +40,6 @@ export default defineConfig({
           exclude,
           globalSetup: 'e2e/src/shared-cluster.fixture.ts',
           testTimeout: 600_000,
-          // Each file runs a cluster of its own, or more.
-          fileParallelism: false,
         },
       },
       {
