@@ -1,5 +1,6 @@
 import { sleep, textAt } from '@belay/core';
-import { launchController, openStage, runToEnd, type Stage } from '../harness/stage.ts';
+import { launchController } from '../harness/controller.ts';
+import { openStage, runToEnd, type Stage } from '../harness/stage.ts';
 import { bareChain } from './bare.ts';
 import { medians, type Bench, type Comparison, type Result } from './measure.ts';
 import { writesSoFar } from './server-metrics.ts';

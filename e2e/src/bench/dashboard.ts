@@ -1,6 +1,7 @@
 import { sleep } from '@belay/core';
 import type { Locator, Page } from 'playwright-core';
-import { inBulk, launchController, openStage, type Stage } from '../harness/stage.ts';
+import { launchController } from '../harness/controller.ts';
+import { inBulk, openStage, type Stage } from '../harness/stage.ts';
 import { openBrowser } from '../server/browser.ts';
 import { medians, timeOf, type Bench, type Result } from './measure.ts';
 import { creating, finishedWorkflow, workflow } from './specs.ts';

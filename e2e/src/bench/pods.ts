@@ -1,6 +1,7 @@
 import { listAt, textAt, type JsonObject } from '@belay/core';
 import { argoFolder, installArgo, startArgo } from '../harness/argo.ts';
-import { end, instanceLabel, launchController, openStage, runToEnd, type Stage } from '../harness/stage.ts';
+import { launchController } from '../harness/controller.ts';
+import { end, instanceLabel, openStage, runToEnd, type Stage } from '../harness/stage.ts';
 import { busyboxImage, startNodeCluster, type NodeCluster } from '../node/cluster.ts';
 import { medians, timeOf, type Result } from './measure.ts';
 import { workflow, type Shape } from './specs.ts';

@@ -1,6 +1,7 @@
 // There is no kubelet here: what a step would run is read from its pod.
-import { beforeAll, expect, inject, onTestFinished, test, vi } from 'vitest';
+import { beforeAll, expect, inject, onTestFinished, test } from 'vitest';
 import { uniqueName } from '../belay.fixture.ts';
+import { startCommand } from '../harness/command.ts';
 import { launchController } from '../harness/controller.ts';
 import { password, startRegistry, type Registry } from './registry.fixture.ts';
 import { inTurn } from './specs.fixture.ts';
@@ -20,12 +21,11 @@ beforeAll(async () => {
   cluster = await connect(inject('kubeconfig'), uniqueName('registry'));
   const { host, authority } = await registry.serveTls();
   trustedHost = host;
-  vi.stubEnv('NODE_EXTRA_CA_CERTS', authority);
-  const controller = await launchController(cluster.kubeconfig, [
-    `--instance-id=${cluster.instanceId}`,
-    ...flags,
-  ]);
-  vi.unstubAllEnvs();
+  const controller = await launchController(
+    cluster.kubeconfig,
+    [`--instance-id=${cluster.instanceId}`, ...flags],
+    (line, launch) => startCommand(line, { env: { ...launch?.env, NODE_EXTRA_CA_CERTS: authority } }),
+  );
   await registry.push('plain', 'docker', { Entrypoint: ['/app'], Cmd: ['serve'] });
   return async () => {
     cluster.client.close();

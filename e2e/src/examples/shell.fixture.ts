@@ -14,6 +14,8 @@ function startShell(script: string, launch: Launch) {
     npm_config_workspace: undefined,
     npm_config_prefer_offline: 'true',
     npm_config_audit: 'false',
+    // Its registry may need them.
+    NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS,
     ...launch.env,
   };
   const [program, ...args] = bash(script);

@@ -34,7 +34,9 @@ export function startCommand(
   [program, ...args]: CommandLine,
   { env, stdin, ...options }: Launch = {},
 ): Running {
-  const child = spawn(program, args, { ...options, env: { ...process.env, ...env } });
+  // Node parses a machine's extra authorities at every start. That can triple it, and flatter a ratio to it.
+  const inherited = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+  const child = spawn(program, args, { ...options, env: { ...inherited, ...env } });
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text: string) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text: string) => (output.stderr += text));

@@ -5,8 +5,6 @@ import { outputOf, startCommand, type Running } from './command.ts';
 import { signalProgram } from './process-tree.ts';
 import { installed } from './programs.ts';
 
-export { launchController } from './controller.ts';
-
 export const completed = 'workflows.argoproj.io/completed';
 export const instanceLabel = 'workflows.argoproj.io/controller-instanceid';
 
