@@ -7,7 +7,7 @@ import { launchController } from '../harness/controller.ts';
 import { completed, inBulk, openStage, runToEnd, type Stage } from '../harness/stage.ts';
 import { bareChain } from './bare.ts';
 import { medians, ratio, startBelay, timeOf, type Bench, type Result } from './measure.ts';
-import { configMapWatches, readsSoFar, writesSoFar } from './server-metrics.ts';
+import { configMapWatches, readsSoFar, workflowLists, writesSoFar } from './server-metrics.ts';
 import { creating, finishedWorkflow, workflow } from './specs.ts';
 
 /** Resolves to how many succeeded, once `count` workflows have ended. */
@@ -68,8 +68,10 @@ export const waitsOfFew = (bench: Bench): AsyncGenerator<Result> => waits(bench,
 
 async function* waits({ sandbox }: Bench, count: number, size: number): AsyncGenerator<Result> {
   using stage = await openStage(sandbox.kubeconfig);
-  await using controller = await launchController(stage.kubeconfig);
   const { client, workflows, configMaps } = stage;
+  // The control plane lists a new kind once, within half a minute. That must not count as a read of Belay's.
+  while ((await workflowLists(client)) === 0) await sleep(1000);
+  await using controller = await launchController(stage.kubeconfig);
   const watches = await configMapWatches(client);
   const shape = { size, atOnce: true, step: creating('waiting') };
   await inBulk(count, (index) => client.create(workflows, workflow(`wait-${index}`, shape)));

@@ -21,6 +21,10 @@ export function readsSoFar(client: KubeClient): Promise<number> {
   return sumOf(client, /^apiserver_request_total\{.*resource="(configmaps|workflows)".*verb="(GET|LIST)"/);
 }
 
+export function workflowLists(client: KubeClient): Promise<number> {
+  return sumOf(client, /^apiserver_request_total\{.*resource="workflows".*verb="LIST"/);
+}
+
 export function configMapWatches(client: KubeClient): Promise<number> {
   return sumOf(client, /^apiserver_longrunning_requests\{.*resource="configmaps".*verb="WATCH"/);
 }
