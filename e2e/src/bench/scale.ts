@@ -6,7 +6,7 @@ import { megabytesOf } from '../harness/process-tree.ts';
 import { launchController } from '../harness/controller.ts';
 import { completed, inBulk, openStage, runToEnd, type Stage } from '../harness/stage.ts';
 import { bareChain } from './bare.ts';
-import { medians, ratio, startBelay, timeOf, type Bench, type Result } from './measure.ts';
+import { medianOf, medians, ratio, startBelay, timeOf, type Bench, type Result } from './measure.ts';
 import { configMapWatches, readsSoFar, workflowLists, writesSoFar } from './server-metrics.ts';
 import { creating, finishedWorkflow, workflow } from './specs.ts';
 
@@ -30,7 +30,7 @@ async function successesAmong({ client, workflows }: Stage, count: number): Prom
 }
 
 export async function* burst({ sandbox }: Bench): AsyncGenerator<Result> {
-  const count = 1000;
+  const [count, rounds] = [1000, 5];
   using stage = await openStage(sandbox.kubeconfig);
   await using _controller = await launchController(stage.kubeconfig);
   const { client, workflows, configMaps } = stage;
@@ -43,22 +43,33 @@ export async function* burst({ sandbox }: Bench): AsyncGenerator<Result> {
     return (((await writesSoFar(client)) - before) * 1000) / milliseconds;
   };
 
-  const bare = await rateOf(() => inBulk(count, (index) => bareChain(stage, `bare-${index}`, model)));
+  const ours: number[] = [];
+  const bare: number[] = [];
   let succeeded = 0;
-  const ours = await rateOf(async () => {
-    const submitting = inBulk(count, (index) =>
-      client.create(workflows, workflow(`burst-${index}`, { size: 3 })),
+  for (let round = 1; round <= rounds; round++) {
+    bare.push(
+      await rateOf(() => inBulk(count, (index) => bareChain(stage, `bare-${round}-${index}`, model))),
     );
-    [succeeded] = await Promise.all([successesAmong(stage, count), submitting]);
-  });
+    const submit = (index: number): Promise<unknown> =>
+      client.create(workflows, workflow(`burst-${round}-${index}`, { size: 3 }));
+    ours.push(
+      await rateOf(async () => {
+        [succeeded] = await Promise.all([successesAmong(stage, round * count), inBulk(count, submit)]);
+      }),
+    );
+  }
   const { items } = await client.list(configMaps, { metadataOnly: true });
   const made = items.filter((item) => textAt(item, 'metadata', 'name')?.startsWith('burst-')).length;
-  yield ratio('Writes a second of 1,000 three-step workflows at once, against bare requests', [ours, bare], {
-    atLeast: 0.5,
-  });
+  yield ratio(
+    'Writes a second of 1,000 three-step workflows at once, against bare requests',
+    [medianOf(ours), medianOf(bare)],
+    {
+      atLeast: 0.5,
+    },
+  );
   yield {
     title: 'Those that failed, and objects too many or too few',
-    count: count - succeeded + Math.abs(3 * count - made),
+    count: rounds * count - succeeded + Math.abs(3 * rounds * count - made),
     target: { atMost: 0 },
   };
 }
