@@ -28,6 +28,12 @@ interface Call {
   readonly signal?: AbortSignal;
 }
 
+interface Hearing {
+  readonly signal: AbortSignal;
+  /** For results that each replace the one before: of those that arrive together, only the last is read. */
+  readonly onlyLatest?: boolean;
+}
+
 /** Three of the server's keep-alives. */
 const longestSilence = 45_000;
 
@@ -51,20 +57,19 @@ export async function ask<T>(url: string, shape: z.ZodMiniType<T>, call: Call = 
 export async function* listen<T>(
   url: string,
   shape: z.ZodMiniType<T>,
-  signal: AbortSignal,
+  { signal, onlyLatest }: Hearing,
 ): AsyncGenerator<T[]> {
   const { body } = await send(url, 'text/event-stream', { signal });
   const reader = (body ?? unheard()).pipeThrough(new TextDecoderStream()).getReader();
   const event = z.object({ result: shape });
-  const arrived: T[] = [];
-  const parser = createParser({
-    onEvent: ({ data }) => {
-      const message: unknown = JSON.parse(data);
-      const { error } = lateRefusal.safeParse(message).data ?? {};
-      if (error) throw new Failure(error.http_code, error.message);
-      arrived.push(event.parse(message).result);
-    },
-  });
+  const resultOf = (data: string): T => {
+    const message: unknown = JSON.parse(data);
+    const { error } = lateRefusal.safeParse(message).data ?? {};
+    if (error) throw new Failure(error.http_code, error.message);
+    return event.parse(message).result;
+  };
+  const arrived: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => arrived.push(data) });
   // The first batch is empty, and tells that the stream is open.
   yield [];
   for (;;) {
@@ -75,17 +80,14 @@ export async function* listen<T>(
       .finally(() => clearTimeout(timer));
     if (done) return;
     parser.feed(value);
-    if (arrived.length > 0) yield arrived.splice(0);
+    const batch = arrived.splice(0);
+    if (batch.length > 0) yield (onlyLatest ? batch.slice(-1) : batch).map(resultOf);
   }
 }
 
 /** For a stream that has no end of its own. */
-export async function* watch<T>(
-  url: string,
-  shape: z.ZodMiniType<T>,
-  signal: AbortSignal,
-): AsyncGenerator<T[]> {
-  yield* listen(url, shape, signal);
+export async function* watch<T>(url: string, shape: z.ZodMiniType<T>, hearing: Hearing): AsyncGenerator<T[]> {
+  yield* listen(url, shape, hearing);
   throw new Failure(0, 'The server closed the connection.');
 }
 

@@ -20,13 +20,9 @@ export async function* statesOf(
     'listOptions.fieldSelector': `metadata.name=${workflow.name}`,
     endOnOutage: 'true',
   });
+  const url = path`api/v1/workflow-events/${workflow.namespace}` + search;
   try {
-    for await (const events of watch(
-      path`api/v1/workflow-events/${workflow.namespace}` + search,
-      shapes.workflowEvent,
-      signal,
-    )) {
-      const last = events.at(-1);
+    for await (const [last] of watch(url, shapes.workflowEvent, { signal, onlyLatest: true })) {
       if (last?.type === 'DELETED') throw new Failure(404, 'This workflow has been deleted.');
       if (last) yield last.object;
     }
@@ -48,7 +44,7 @@ export async function* waitsOf(
   await pause(200);
   const waits = new Map<string, shapes.Wait>();
   const url = path`belay/v1/workflows/${namespace}/${name}/waits` + searchOf({ nodes: ids.join(',') });
-  for await (const news of listen(url, shapes.wait, signal)) {
+  for await (const news of listen(url, shapes.wait, { signal })) {
     for (const wait of news) waits.set(wait.node, wait);
     yield [...waits.values()];
   }
@@ -66,7 +62,7 @@ export async function* logOf(
     'logOptions.tailLines': String(mostLogLines),
   });
   let lines: string[] = [];
-  for await (const news of listen(`${pathOf(workflow)}/log${search}`, shapes.logLine, signal))
+  for await (const news of listen(`${pathOf(workflow)}/log${search}`, shapes.logLine, { signal }))
     yield (lines = [...lines, ...news.map(({ content }) => content)].slice(-mostLogLines));
 }
 

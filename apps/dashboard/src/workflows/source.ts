@@ -52,11 +52,8 @@ export async function* pagesOf(
     });
     const url = path`api/v1/workflow-events/${namespace}` + since;
     try {
-      for await (const events of watch(
-        url,
-        shapes.workflowEvent,
-        AbortSignal.any([signal, watching.signal]),
-      )) {
+      const hearing = { signal: AbortSignal.any([signal, watching.signal]) };
+      for await (const events of watch(url, shapes.workflowEvent, hearing)) {
         page = events.filter(({ object }) => object.metadata.name.includes(name)).reduce(withEvent, page);
         if (needsListing(page)) break;
         yield page;
