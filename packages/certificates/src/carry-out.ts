@@ -38,9 +38,9 @@ export function upgradeOrder(phase: Phase, ready: readonly ReadyComponent[]): Re
     ...phase,
     deliveries: phase.deliveries.filter(({ role }) => role === 'verifier'),
   });
-  const rank = ({ component }: ReadyComponent): number => Number(!verifiers.includes(component.name));
+  const rank = ({ component }: ReadyComponent): number => Number(!verifiers.includes(component.id));
   return ready
-    .filter(({ component }) => componentsOf(phase).includes(component.name))
+    .filter(({ component }) => componentsOf(phase).includes(component.id))
     .toSorted((a, b) => rank(a) - rank(b));
 }
 
@@ -135,7 +135,7 @@ export class PhaseRun {
     for (const item of upgradeOrder(this.#phase, ready)) {
       await deliver(site, item, { plan, policy, phase: this.#phase, holdings: this.#holdings });
       this.#holdings = await holdingsOf(this.#job);
-      for (const workload of rolledBy(item.component.name, this.#holdings, before))
+      for (const workload of rolledBy(item.component.id, this.#holdings, before))
         await awaitRollout(site, workload, this.#timeout(item));
     }
   }
@@ -156,7 +156,7 @@ export class PhaseRun {
       "Have that server read the new certificate: list it under 'restart', or restart it in a hook.";
     for (const served of this.#phase.served) {
       const component = plan.certificates.find(({ name }) => name === served.name)?.component;
-      const milliseconds = this.#timeout(ready.find((item) => item.component.name === component));
+      const milliseconds = this.#timeout(ready.find((item) => item.component.id === component));
       await site.until(() => notYetServed(site, served), { milliseconds, remedy });
       site.patience.say(`${served.address} serves the new certificate ${served.name}`);
     }

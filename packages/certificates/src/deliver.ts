@@ -31,8 +31,8 @@ export async function deliver(
   const { component, written } = item;
   const { client } = site.cluster;
   const isHere = (place: Place | undefined): place is ChartValue =>
-    place !== undefined && 'component' in place && place.component === component.name;
-  const stored = holdings.release(component.name).values;
+    place !== undefined && 'component' in place && place.component === component.id;
+  const stored = holdings.release(component.id).values;
   const given = written.givesValues ? await written.givenValues() : {};
   // What was rotated under an entry that the plan no longer has is kept too.
   const texts = new Map(item.kept);
@@ -56,7 +56,7 @@ export async function deliver(
     // An older revision holds the old trust, and the old keys.
     forwardOnly: true,
     signal: site.signal,
-    onProgress: (message) => site.patience.say(`${component.name}: ${message}`),
-    onWarning: (warning) => site.patience.warn(`${component.name}: ${warning}`),
+    onProgress: (message) => site.patience.say(`${component.id}: ${message}`),
+    onWarning: (warning) => site.patience.warn(`${component.id}: ${warning}`),
   });
 }

@@ -47,7 +47,7 @@ export async function forecast(
     phase.deliveries.flatMap(({ place }) => ('file' in place ? `write ${place.file}` : [])),
     phase.hooks.map((hook) => `run the ${hook} hook: ${plan.hooks[hook]?.[0]}`),
     upgradeOrder(phase, ready).map(
-      ({ component }) => `upgrade ${component.name} with ${valuesOf(component.name)}`,
+      ({ component }) => `upgrade ${component.id} with ${valuesOf(component.id)}`,
     ),
     restarting(true),
     succession &&
@@ -79,7 +79,7 @@ export async function warnOfOtherChanges({ site, ready }: Job): Promise<void> {
       .map(({ object }) => object)
       .join(', ');
     site.patience.warn(
-      `${component.name}: the plan also differs from the release in ${objects}. To see how: belay upgrade --plan FILE --dry-run`,
+      `${component.id}: the plan also differs from the release in ${objects}. To see how: belay upgrade --plan FILE --dry-run`,
     );
   }
 }

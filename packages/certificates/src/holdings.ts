@@ -42,11 +42,11 @@ export class Holdings {
       if (existsSync(path)) files.set(file, await readTextFile(path));
     }
     const releases = new Map<string, Installed>();
-    for (const { name, namespace = cluster.namespace } of plan.components) {
-      if (!places.some((place) => 'component' in place && place.component === name)) continue;
+    for (const { id, name, namespace = cluster.namespace } of plan.components) {
+      if (!places.some((place) => 'component' in place && place.component === id)) continue;
       const newest = (await readHistory(cluster, { name, namespace }, calls)).revisions.at(-1);
       const contents = newest && contentsOf(newest);
-      if (contents !== undefined) releases.set(name, { ...contents, name, namespace });
+      if (contents !== undefined) releases.set(id, { ...contents, name, namespace });
     }
     return new Holdings(files, releases);
   }

@@ -4,7 +4,13 @@ import { dirname, resolve } from 'node:path';
 import { BelayError, errorCodes, sameJson, type Problem } from '@belay/core';
 import { Patience, type HelmCluster } from '@belay/helm-recovery';
 import { hasStatus, Lease } from '@belay/kube';
-import { preparePlan, refusalOf, type Plan, type ReadyComponent } from '@belay/upgrade-plan';
+import {
+  duplicateReleases,
+  preparePlan,
+  refusalOf,
+  type Plan,
+  type ReadyComponent,
+} from '@belay/upgrade-plan';
 import { holdingsOf, PhaseRun, type Job } from './carry-out.ts';
 import { beginJournal, withCluster, withLeaves } from './draft.ts';
 import { expiryOf } from './facts.ts';
@@ -55,6 +61,8 @@ export async function prepareRotation(
   options: RotationOptions,
 ): Promise<Rotation> {
   const { planFile, deadline, attempts, staleAfter, onWarning } = options;
+  const duplicates = duplicateReleases(plan.components, given.namespace);
+  if (duplicates.length > 0) throw options.reject(duplicates);
   const file = new JournalFile(planFile);
   const stored = await file.read();
   const request =
@@ -115,7 +123,7 @@ async function readyComponents(
   names: readonly string[],
   options: RotationOptions & { readonly folder: string },
 ): Promise<readonly ReadyComponent[]> {
-  const components = plan.components.filter(({ name }) => names.includes(name));
+  const components = plan.components.filter(({ id }) => names.includes(id));
   if (components.length === 0) return [];
   const onWarning = (component: string, warning: string): void =>
     options.onWarning(`${component}: ${warning}`);

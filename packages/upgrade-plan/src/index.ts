@@ -1,5 +1,6 @@
 export { refusalOf, verdictOf, type Outcome } from './outcome.ts';
 export { readPlan, selectComponents, type Plan, type PlanComponent } from './plan.ts';
+export { duplicateReleases, idOf } from './plan-references.ts';
 export { preparePlan, type PrepareOptions, type ReadyComponent } from './prepare.ts';
 export { previewPlan, type Forecast } from './preview.ts';
 export { remarksOn } from './remarks.ts';

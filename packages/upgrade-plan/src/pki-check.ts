@@ -3,8 +3,8 @@ import { keysOf, readAddress, readWorkloadName } from './pki-notation.ts';
 import type { AuthorityEntry, CertificateEntry, Pki } from './pki-schema.ts';
 
 /** What is wrong with a plan's authorities and certificates, as far as the file alone can tell. */
-export function checkPki(pki: Pki, components: readonly string[]): Problem[] {
-  const check = new PkiCheck(pki, components);
+export function checkPki(pki: Pki): Problem[] {
+  const check = new PkiCheck(pki);
   pki.authorities.forEach((entry, index) => check.authority(entry, ['authorities', index]));
   pki.certificates.forEach((entry, index) => check.certificate(entry, ['certificates', index]));
   return check.problems;
@@ -13,13 +13,11 @@ export function checkPki(pki: Pki, components: readonly string[]): Problem[] {
 class PkiCheck {
   readonly problems: Problem[] = [];
   readonly #authorities: readonly string[];
-  readonly #components: readonly string[];
   /** Who has each name, value and file. */
   readonly #owners = new Map<string, string>();
 
-  constructor({ authorities }: Pki, components: readonly string[]) {
+  constructor({ authorities }: Pki) {
     this.#authorities = authorities.map(({ name }) => name);
-    this.#components = components;
   }
 
   authority(entry: AuthorityEntry, path: FieldPath): void {
@@ -41,7 +39,7 @@ class PkiCheck {
     const { name, authority, component, certValue, keyValue, certFile, keyFile } = entry;
     const owner = `the certificate '${name}'`;
     this.#common(entry, path, owner);
-    this.#known([...path, 'authority'], 'authority', authority, this.#authorities);
+    this.#knownAuthority([...path, 'authority'], authority);
     if (component ?? certValue ?? keyValue) this.#values(path, component, { certValue, keyValue }, owner);
     else if (!certFile && !keyFile)
       this.#fail(path, 'needs component, certValue and keyValue, or certFile and keyFile');
@@ -91,7 +89,6 @@ class PkiCheck {
     owner?: string,
   ): void {
     if (component === undefined) this.#fail([...path, 'component'], 'is required');
-    else this.#known([...path, 'component'], 'component', component, this.#components);
     for (const [field, value] of Object.entries(values)) {
       if (value === undefined) this.#fail([...path, field], 'is required');
       else if (keysOf(value) === undefined)
@@ -109,10 +106,11 @@ class PkiCheck {
     this.#owners.set(place, first);
   }
 
-  #known(path: FieldPath, noun: string, name: string, names: readonly string[]): void {
+  #knownAuthority(path: FieldPath, name: string): void {
+    const names = this.#authorities;
     if (names.includes(name)) return;
     const hint = didYouMean(name, names) ?? `The plan has: ${names.join(', ') || 'none'}.`;
-    this.#fail(path, `there is no ${noun} '${name}'. ${hint}`);
+    this.#fail(path, `there is no authority '${name}'. ${hint}`);
   }
 
   #fail(path: FieldPath, message: string): void {

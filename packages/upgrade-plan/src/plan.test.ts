@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { formatPath, parseYaml } from '@belay/core';
 import { expect, test } from 'vitest';
 import * as z from 'zod/mini';
+import { duplicateReleases } from './plan-references.ts';
 import { readPlan, selectComponents, type Plan } from './plan.ts';
 import { planSchema } from './schema.ts';
 
@@ -9,11 +10,11 @@ const readText = (text: string) => readPlan(parseYaml(text)[0]?.value ?? null);
 const read = (components: string, rest = '') =>
   readText(`apiVersion: belay/v1\nkind: UpgradePlan\ncomponents: [${components}]\n${rest}`);
 
-/** `a b c<a d<` is four components: c needs a, and d needs nothing. */
+/** `a b c<a d<` is four components: c needs a, and d needs nothing. `x/a` is a in the namespace x. */
 function sketch(words: string) {
   const components = words.split(' ').map((word) => {
-    const [name, needs] = word.split('<');
-    return `{name: ${name}, chart: ./c${needs === undefined ? '' : `, needs: [${needs}]`}}`;
+    const [id = '', needs] = word.split('<');
+    return `{${id.replace(/^(\w+)\/|^/, (_, namespace) => `namespace: ${namespace ?? null}, name: `)}, chart: ./c${needs === undefined ? '' : `, needs: [${needs}]`}}`;
   });
   return read(components.join());
 }
@@ -23,8 +24,7 @@ function valid({ plan, problems }: ReturnType<typeof read>): Plan {
   return plan;
 }
 
-const drawn = ({ components }: Plan) =>
-  components.map(({ name, needs }) => `${name}<${needs.join()}`).join(' ');
+const drawn = ({ components }: Plan) => components.map(({ id, needs }) => `${id}<${needs.join()}`).join(' ');
 const lines = ({ problems }: ReturnType<typeof read>) =>
   problems.map(({ path, message }) => `${formatPath(path)}: ${message}`);
 
@@ -33,6 +33,9 @@ test.each([
   ['a b c<a', 'a< b<a c<a'],
   ['a b< c', 'a< b< c<b'],
   ['a<c b c<', 'c< a<c b<a'],
+  ['x/a w/a b<x/a', 'x/a< w/a<x/a b<x/a'],
+  ['a w/a b', 'a< w/a<a b<w/a'],
+  ['x/a b<x/a c<a', 'a< b<a c<a'],
 ])('%s runs as %s', (written, order) => {
   expect(drawn(valid(sketch(written)))).toBe(order);
 });
@@ -43,6 +46,7 @@ test.each([
   ['a b<a c<a d<b,c', ['a', 'd'], 'a< d<a'],
   ['a b<a c<a d<b,c', ['b', 'c'], 'b< c<'],
   ['a<b b<c c<', ['a', 'c'], 'c< a<c'],
+  ['x/a w/a z/b', ['x/a', 'z/b'], 'x/a< b<x/a'],
 ])('of %s, only %j run as %s', (written, only, order) => {
   expect(drawn(selectComponents(valid(sketch(written)), only))).toBe(order);
 });
@@ -53,7 +57,38 @@ test('an unknown name cannot be selected', () => {
   );
 });
 
+test('a name that two components share cannot be selected', () => {
+  expect(() => selectComponents(valid(sketch('x/a w/a')), ['a'])).toThrow(
+    "more than one component 'a'. Write x/a or w/a.",
+  );
+});
+
 test.each([
+  ['x', []],
+  ['w', [expect.stringMatching(/components\[0\], in the same namespace, since the default namespace is w/)]],
+])('with the default namespace %s, a and w/a have the problems %j', (namespace, messages) => {
+  const problems = duplicateReleases(valid(sketch('a w/a')).components, namespace);
+  expect(problems.map(({ message }) => message)).toEqual(messages);
+});
+
+test('certificates refer to components as needs do', () => {
+  const components = ['x, name: a', 'w, name: a', 'w, name: b'].map((id) => `{namespace: ${id}, chart: ./c}`);
+  const withLeaves = (...references: string[]) =>
+    read(
+      components.join(),
+      `authorities: [{name: ca, certFile: a, keyFile: b}]\ncertificates: [${references.map((component, index) => `{name: n${index}, authority: ca, component: ${component}, certValue: c, keyValue: k}`).join()}]`,
+    );
+  const { certificates } = valid(withLeaves('x/a', 'w/a', 'w/b'));
+  expect(certificates.map(({ component }) => component)).toEqual(['x/a', 'w/a', 'b']);
+  expect(lines(withLeaves('a'))).toEqual([expect.stringContaining('Write x/a or w/a')]);
+  expect(lines(withLeaves('b', 'w/b'))[0]).toContain("the certificate 'n0' is kept there too");
+});
+
+test.each([
+  ['x/a w/a b<a', "components[2].needs[0]: there is more than one component 'a'. Write x/a or w/a."],
+  ['a w/a b<a', 'Write w/a, or give components[0] a namespace'],
+  ['a b<x/a', "no component 'x/a'. To write it so, give components[0] that namespace"],
+  ['x/a w/a x/a<', "components[2].name: 'a' is also the name of components[0]"],
   ['api web<apo', "components[1].needs[0]: there is no component 'apo'. Did you mean 'api'?"],
   ['a b a<', "components[2].name: 'a' is also the name of components[0]"],
   ['a<a', 'components[0].needs: the needs form a cycle: a -> a. Remove one'],
@@ -108,8 +143,8 @@ certificates:
   - {name: leaf, authority: cq, certFile: ./a, validity: 1y, servedAt: ['https://host']}
   - {name: leaf, authority: ca, component: a, certValue: c}`;
   expect(read('{name: a, chart: ./c}', broken).problems.map(({ path }) => path.join('.'))).toEqual([
-    'authorities.0.restart.0',
     'authorities.0.trustedBy.0.component',
+    'authorities.0.restart.0',
     'authorities.0.trustedBy.0.value',
     'authorities.0.trustedBy.1',
     'certificates.0.certFile',

@@ -1,12 +1,12 @@
 import {
   BelayError,
   checkShape,
-  didYouMean,
   errorAt,
   isJsonObject,
   listAt,
   objectAt,
   withoutNulls,
+  type FieldPath,
   type Json,
   type Problem,
 } from '@belay/core';
@@ -14,9 +14,12 @@ import { checkComponent, type Component } from '@belay/runner/helm';
 import { describeCycle, orderOrCycle } from '@belay/workflow';
 import { checkPki } from './pki-check.ts';
 import type { Pki } from './pki-schema.ts';
+import { duplicateReleases, findComponent, idOf } from './plan-references.ts';
 import { planSchema } from './schema.ts';
 
 export interface PlanComponent extends Component {
+  /** Unique in the plan: its name, or `NAMESPACE/NAME` where two share that. A read plan refers to it so. */
+  readonly id: string;
   /** The components that must be done first, whether written or implied. */
   readonly needs: readonly string[];
   /** Its place among the file's `components`. */
@@ -39,34 +42,43 @@ export function readPlan(document: Json): ReadPlan {
   const { value, problems: misshapen } = checkShape(planSchema, withoutNullFields(document));
   if (value === undefined) return { plan: undefined, problems: misshapen };
 
-  const written = value.components.map((component, index, all) => ({
+  const named = value.components.map((component, index, all) => ({
     ...component,
     index,
-    needs: component.needs ?? all.slice(Math.max(index - 1, 0), index).map(({ name }) => name),
+    id: idOf(component, all),
   }));
-  const byName = new Map(written.toReversed().map((component) => [component.name, component]));
-  const problems: Problem[] = written.flatMap((component) =>
-    [...checkComponent(component), ...checkNames(component, byName)].map((problem) => ({
-      ...problem,
-      path: ['components', component.index, ...problem.path],
-    })),
-  );
-  const { order, cycle } = orderOrCycle(written, ({ needs }) =>
-    needs.flatMap((name) => byName.get(name) ?? []),
-  );
+  const problems = duplicateReleases(named);
+  const resolve = (reference: string, path: FieldPath): string => {
+    const found = findComponent(reference, named);
+    if (found.id === undefined) problems.push(errorAt(path, `there is ${found.reason}. ${found.remedy}`));
+    return found.id ?? reference;
+  };
+  const written = named.map((component) => {
+    const { index, needs } = component;
+    const at = ['components', index];
+    problems.push(...checkComponent(component).map((found) => ({ ...found, path: [...at, ...found.path] })));
+    return {
+      ...component,
+      needs:
+        needs?.map((need, position) => resolve(need, [...at, 'needs', position])) ??
+        named.slice(Math.max(index - 1, 0), index).map(({ id }) => id),
+    };
+  });
+  const byId = new Map(written.toReversed().map((component) => [component.id, component]));
+  const { order, cycle } = orderOrCycle(written, ({ needs }) => needs.flatMap((id) => byId.get(id) ?? []));
   if (cycle !== undefined) {
     const [implied] = cycle.filter(({ index }) => value.components[index]?.needs === undefined);
     const remedy = implied
-      ? `Without needs, '${implied.name}' comes after the component above it; give it 'needs: []'.`
+      ? `Without needs, '${implied.id}' comes after the component above it; give it 'needs: []'.`
       : 'Remove one of the needs.';
-    const message = `the needs form a cycle: ${describeCycle(cycle.map(({ name }) => name))}. ${remedy}`;
+    const message = `the needs form a cycle: ${describeCycle(cycle.map(({ id }) => id))}. ${remedy}`;
     problems.push(errorAt(['components', cycle[0].index, 'needs'], message));
   }
-  const { authorities, certificates, hooks } = value;
-  if (written.length === 0 && authorities.length === 0)
+  const pki = withComponentIds(value, resolve);
+  if (written.length === 0 && pki.authorities.length === 0)
     problems.push(errorAt(['components'], 'must not be empty'));
-  problems.push(...checkPki(value, [...byName.keys()]));
-  const plan = { components: order, authorities, certificates, hooks };
+  problems.push(...checkPki(pki));
+  const plan = { components: order, ...pki };
   return { plan: problems.length > 0 ? undefined : plan, problems };
 }
 
@@ -80,40 +92,42 @@ function withoutNullFields(document: Json): Json {
   return data;
 }
 
-function checkNames(
-  { name, needs, index }: PlanComponent,
-  byName: ReadonlyMap<string, PlanComponent>,
-): Problem[] {
-  const problems = needs.flatMap((need, position) =>
-    byName.has(need)
-      ? []
-      : errorAt(['needs', position], `there is no component '${need}'. ${suggest(need, byName)}`),
-  );
-  const first = byName.get(name)?.index;
-  if (first === index) return problems;
-  return [
-    errorAt(['name'], `'${name}' is also the name of components[${first}]. Rename or remove one.`),
-    ...problems,
-  ];
-}
-
-function suggest(typed: string, byName: ReadonlyMap<string, unknown>): string {
-  return didYouMean(typed, byName.keys()) ?? `The plan has: ${[...byName.keys()].join(', ')}.`;
+/** The same sections with each `component` as `resolve` gives it. */
+function withComponentIds(
+  { authorities, certificates, hooks }: Pki,
+  resolve: (reference: string, path: FieldPath) => string,
+): Pki {
+  const resolved = <T extends { component?: string | undefined }>(entries: T[], ...path: FieldPath): T[] =>
+    entries.map((entry, index) =>
+      entry.component === undefined
+        ? entry
+        : { ...entry, component: resolve(entry.component, [...path, index, 'component']) },
+    );
+  return {
+    authorities: authorities.map((entry, index) => ({
+      ...entry,
+      trustedBy: entry.trustedBy && resolved(entry.trustedBy, 'authorities', index, 'trustedBy'),
+      signers: entry.signers && resolved(entry.signers, 'authorities', index, 'signers'),
+    })),
+    certificates: resolved(certificates, 'certificates'),
+    hooks,
+  };
 }
 
 /** Only these components. One that came after another by way of those left out still does. */
-export function selectComponents(plan: Plan, names: readonly string[]): Plan {
+export function selectComponents(plan: Plan, references: readonly string[]): Plan {
+  const ids = references.map((reference) => {
+    const found = findComponent(reference, plan.components);
+    if (found.id !== undefined) return found.id;
+    throw new BelayError('Usage', `the plan has ${found.reason}`, { remedy: found.remedy });
+  });
   /** For each component, the nearest chosen ones at or before it. */
   const nearest = new Map<string, readonly string[]>();
   const components = plan.components.flatMap((component) => {
     const needs = [...new Set(component.needs.flatMap((need) => nearest.get(need) ?? []))];
-    const chosen = names.includes(component.name);
-    nearest.set(component.name, chosen ? [component.name] : needs);
+    const chosen = ids.includes(component.id);
+    nearest.set(component.id, chosen ? [component.id] : needs);
     return chosen ? { ...component, needs } : [];
   });
-  const unknown = names.find((name) => !nearest.has(name));
-  if (unknown === undefined) return { ...plan, components };
-  throw new BelayError('Usage', `the plan has no component '${unknown}'`, {
-    remedy: suggest(unknown, nearest),
-  });
+  return { ...plan, components };
 }

@@ -13,6 +13,7 @@ import {
 import { requestOf } from '@belay/runner/helm';
 import { fewAtATime } from './few-at-a-time.ts';
 import type { Overrides } from './ledger.ts';
+import { duplicateReleases } from './plan-references.ts';
 import type { Plan, PlanComponent } from './plan.ts';
 import { rotatedValues } from './rotated.ts';
 
@@ -52,6 +53,8 @@ export async function preparePlan(
   { components, authorities }: Plan,
   options: PrepareOptions,
 ): Promise<Preparation> {
+  const duplicates = duplicateReleases(components, cluster.namespace);
+  if (duplicates.length > 0) return { ready: undefined, problems: duplicates };
   await cluster.expectHelm();
   // This flag makes Helm write into the chart's folder, which components may share.
   const writes = components.some(({ helmArgs = [] }) =>
@@ -119,7 +122,7 @@ async function inspect(
   options: PrepareOptions & { readonly rotates: boolean },
 ): Promise<ReadyComponent | Problem[]> {
   const { deadline, onProgress } = options;
-  const onWarning = (warning: string): void => options.onWarning(component.name, warning);
+  const onWarning = (warning: string): void => options.onWarning(component.id, warning);
   written.warnings.forEach(onWarning);
   try {
     const { kept, stored } = await new Patience(describeRelease(written.release), deadline, {

@@ -13,7 +13,7 @@ export function previewPlan(
   return fewAtATime(ready, async ({ component, upgrade }): Promise<Forecast> => {
     const options = {
       skipIfCurrent: true,
-      onWarning: (warning: string) => onWarning(component.name, warning),
+      onWarning: (warning: string) => onWarning(component.id, warning),
     };
     try {
       return { ...upgrade.release, ...(await previewUpgrade(upgrade, options)) };

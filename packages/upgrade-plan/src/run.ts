@@ -28,13 +28,13 @@ export interface RunOptions {
 export async function runPlan(ready: readonly ReadyComponent[], options: RunOptions): Promise<Outcome[]> {
   const refusal = refusalOf(ready);
   if (refusal !== undefined) return refusal;
-  const byName = new Map(ready.map((item) => [item.component.name, item]));
+  const byId = new Map(ready.map((item) => [item.component.id, item]));
   const outcomes = new Map<ReadyComponent, Outcome>();
   let failed: string | undefined;
   const notStarted = (): string => `not started, because ${failed} failed`;
 
   const perform: Performer = async ({ step }, supervision) => {
-    const item = byName.get(('helm' in step && textAt(step.helm, 'name')) || '');
+    const item = byId.get(('helm' in step && textAt(step.helm, 'name')) || '');
     if (item === undefined) throw new Error('the plan started a step that is none of its components');
     if (failed !== undefined) return { phase: 'Skipped', message: notStarted() };
     const { component, upgrade } = item;
@@ -44,7 +44,7 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
         ...options.policy,
         ...optionsOf(component),
         ...supervision,
-        onWarning: (warning) => options.onWarning(component.name, warning),
+        onWarning: (warning) => options.onWarning(component.id, warning),
       });
       outcomes.set(item, {
         ...result,
@@ -54,7 +54,7 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
       return succeeded(result);
     } catch (thrown) {
       const error = BelayError.from(thrown);
-      failed ??= component.name;
+      failed ??= component.id;
       outcomes.set(item, {
         ...upgrade.release,
         action: 'failed',
@@ -80,15 +80,15 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
   return ready.map((item) => outcomes.get(item) ?? { ...item.upgrade.release, action: 'not-started' });
 }
 
-/** A step holds only its component's name, so nothing else in the plan can be taken for a tag. */
+/** A step holds only its component's id, so nothing else in the plan can be taken for a tag. */
 function workflowOf(components: readonly PlanComponent[]): Workflow {
-  const templateOf = (name: string): string => `upgrade-${name}`;
-  const tasks = components.map(({ name, needs }) => ({
-    name,
-    template: templateOf(name),
+  const templateOf = (id: string): string => `upgrade-${id}`;
+  const tasks = components.map(({ id, needs }) => ({
+    name: id,
+    template: templateOf(id),
     dependencies: [...needs],
   }));
-  const steps = components.map(({ name }) => ({ name: templateOf(name), plugin: { helm: { name } } }));
+  const steps = components.map(({ id }) => ({ name: templateOf(id), plugin: { helm: { name: id } } }));
   return {
     apiVersion: 'argoproj.io/v1alpha1',
     kind: 'Workflow',

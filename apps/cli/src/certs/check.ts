@@ -1,6 +1,7 @@
 import { checkCertificates, type Report } from '@belay/certificates';
 import { BelayError, parseDuration } from '@belay/core';
 import { readHelmCommandLine } from '@belay/helm-recovery';
+import { duplicateReleases } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
 import type { CommonOptions } from '../options.ts';
@@ -28,6 +29,8 @@ export async function check(args: string[], options: CheckOptions, terminal: Ter
     });
   }
   await using cluster = await openHelmCluster(options, line);
+  const duplicates = duplicateReleases(source?.plan.components ?? [], cluster.namespace);
+  if (source && duplicates.length > 0) throw source.reject(duplicates);
   const warnings = new Warnings(terminal);
   const onWarning = (warning: string): void => warnings.general(warning);
   const certificates = await checkCertificates(cluster, {

@@ -1,6 +1,6 @@
 import { formatDuration, type BelayError } from '@belay/core';
 import { describeRelease } from '@belay/helm-recovery';
-import type { Forecast, Outcome } from '@belay/upgrade-plan';
+import { idOf, type Forecast, type Outcome } from '@belay/upgrade-plan';
 import { diffOf, withoutDiffs } from '../helm/reports.ts';
 import { table } from '../table.ts';
 
@@ -46,9 +46,8 @@ export function forecastOf(forecasts: readonly Forecast[]): string[] {
 function causesOf(entries: readonly Entry[]): string[] {
   return entries.flatMap((entry) => {
     if (!('error' in entry)) return [];
-    const { error, name } = entry;
     // An error about the release itself need not name it twice.
-    return `${name}: ${error.message.replace(`${describeRelease(entry)}: `, '')}`;
+    return `${idOf(entry, entries)}: ${entry.error.message.replace(`${describeRelease(entry)}: `, '')}`;
   });
 }
 

@@ -58,8 +58,8 @@ export async function upgradePlan(
   for (const item of ready) {
     for (const { reason, remedy } of item.before.unavailableApis) warnings.general(`${reason}. ${remedy}`);
     if (item.kept.size > 0)
-      terminal.note(`${item.component.name}: keeping the rotated ${[...item.kept.keys()].join(', ')}`);
-    for (const remark of remarksOn(item, ready)) warnings.about(item.component.name, remark);
+      terminal.note(`${item.component.id}: keeping the rotated ${[...item.kept.keys()].join(', ')}`);
+    for (const remark of remarksOn(item, ready)) warnings.about(item.component.id, remark);
   }
 
   const finish = (status: keyof typeof exitStatus, components: object[], text: string[]): ExitStatus => {

@@ -1,0 +1,64 @@
+// How a plan refers to its components: by NAME, or by NAMESPACE/NAME.
+import { didYouMean, errorAt, type Problem } from '@belay/core';
+
+interface Named {
+  readonly name: string;
+  readonly namespace?: string | undefined;
+}
+
+interface Identified extends Named {
+  readonly id: string;
+  readonly index: number;
+}
+
+export type Lookup =
+  | { readonly id: string }
+  | { readonly id?: undefined; readonly reason: string; readonly remedy: string };
+
+/** Its name, with its namespace in front where another component has that name too. */
+export function idOf(component: Named, all: readonly Named[]): string {
+  const isShared = all.some((other) => other !== component && other.name === component.name);
+  return isShared ? fullName(component) : component.name;
+}
+
+export function findComponent(reference: string, components: readonly Identified[]): Lookup {
+  const matches = components.filter((found) => found.name === reference || fullName(found) === reference);
+  const [id, ...others] = new Set(matches.map((found) => found.id));
+  if (id === undefined)
+    return { reason: `no component '${reference}'`, remedy: suggest(reference, components) };
+  if (others.length === 0) return { id };
+  const choices = matches.flatMap((found) => (found.namespace ? fullName(found) : []));
+  const unplaced = matches.find(({ namespace }) => namespace === undefined);
+  return {
+    reason: `more than one component '${reference}'`,
+    remedy: `Write ${choices.join(' or ')}${unplaced ? `, or give components[${unplaced.index}] a namespace and write that` : ''}.`,
+  };
+}
+
+/** Components that are one release. Without `defaultNamespace`, as far as the file alone can tell. */
+export function duplicateReleases(components: readonly Identified[], defaultNamespace?: string): Problem[] {
+  const releaseOf = ({ name, namespace = defaultNamespace }: Named): string => fullName({ name, namespace });
+  return components.flatMap((component) => {
+    const first = components.find(
+      (other) => other.index < component.index && releaseOf(other) === releaseOf(component),
+    );
+    if (first === undefined) return [];
+    const cause =
+      first.namespace === component.namespace ? '' : `, since the default namespace is ${defaultNamespace}`;
+    return errorAt(
+      ['components', component.index, 'name'],
+      `'${component.name}' is also the name of components[${first.index}], in the same namespace${cause}. Remove one, or give it another name or namespace.`,
+    );
+  });
+}
+
+function fullName({ name, namespace }: Named): string {
+  return namespace === undefined ? name : `${namespace}/${name}`;
+}
+
+function suggest(reference: string, components: readonly Identified[]): string {
+  const unplaced = components.find(({ name, namespace }) => !namespace && reference.endsWith(`/${name}`));
+  if (unplaced) return `To write it so, give components[${unplaced.index}] that namespace.`;
+  const ids = [...new Set(components.map(({ id }) => id))];
+  return didYouMean(reference, ids) ?? `The plan has: ${ids.join(', ') || 'none'}.`;
+}
