@@ -3,11 +3,22 @@ export interface Endpoint {
   readonly server: string;
   /** PEM. Without it, the system's authorities are trusted. */
   readonly ca?: string | undefined;
+  /** Where the environment says that the system's authorities are. */
+  readonly store?: StoreVariables | undefined;
   readonly insecure?: boolean | undefined;
   /** The name to expect in the server's certificate, if not the one in `server`. */
   readonly serverName?: string | undefined;
   readonly proxy?: string | undefined;
   readonly compress?: boolean | undefined;
+}
+
+export interface StoreVariables {
+  /** `SSL_CERT_FILE` */
+  readonly file?: string | undefined;
+  /** `SSL_CERT_DIR` */
+  readonly folders?: string | undefined;
+  /** `NODE_EXTRA_CA_CERTS` */
+  readonly extraFile?: string | undefined;
 }
 
 /** What one request presents. */

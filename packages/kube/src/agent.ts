@@ -2,10 +2,17 @@ import http from 'node:http';
 import https from 'node:https';
 import { BelayError } from '@belay/core';
 import type { Endpoint } from './access.ts';
+import type { Trust } from './trust.ts';
 
-/** A pool of keep-alive connections to the endpoint: direct, or through its proxy. */
-export async function agentFor(endpoint: Endpoint, closed: AbortSignal): Promise<http.Agent> {
-  const { server, proxy, ca, insecure } = endpoint;
+/**
+ * A pool of keep-alive connections to the endpoint: direct, or through its proxy.
+ * An https proxy is checked by `trust`, or else against Node's own authorities.
+ */
+export async function agentFor(
+  { server, proxy }: Pick<Endpoint, 'server' | 'proxy'>,
+  closed: AbortSignal,
+  trust?: Trust,
+): Promise<http.Agent> {
   if (proxy === undefined) return new (server.startsWith('https:') ? https : http).Agent({ keepAlive: true });
   if (!URL.canParse(proxy) || !/^(https?|socks5h?):/.test(proxy)) {
     throw new BelayError('InvalidKubeconfig', 'the proxy is not an http, https or socks5 address', {
@@ -16,7 +23,8 @@ export async function agentFor(endpoint: Endpoint, closed: AbortSignal): Promise
     const { HttpsProxyAgent } = await import('https-proxy-agent');
     // As in kubectl, an https proxy is trusted on the same terms as the cluster. The signal ends a tunnel
     // that is still being asked for, which the pool does not know of yet.
-    return new HttpsProxyAgent(proxy, { keepAlive: true, ca, rejectUnauthorized: !insecure, signal: closed });
+    const tls = proxy.startsWith('https:') ? trust?.() : undefined;
+    return new HttpsProxyAgent(proxy, { ...tls, keepAlive: true, signal: closed });
   }
   const { SocksProxyAgent } = await import('socks-proxy-agent');
   // Go lets the proxy resolve names under either scheme.

@@ -140,6 +140,10 @@ async function endpointOf(cluster: ClusterEntry, env: Environment): Promise<Endp
   return {
     server: url.origin + url.pathname.replace(/\/$/, ''),
     ca,
+    store:
+      ca === undefined
+        ? { file: env.SSL_CERT_FILE, folders: env.SSL_CERT_DIR, extraFile: env.NODE_EXTRA_CA_CERTS }
+        : undefined,
     insecure,
     serverName: cluster['tls-server-name'] || undefined,
     proxy: cluster['proxy-url'] || proxyFor(url, env),

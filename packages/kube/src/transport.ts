@@ -1,11 +1,12 @@
 import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import https from 'node:https';
 import { isIP } from 'node:net';
-import { checkServerIdentity, type SecureContextOptions } from 'node:tls';
+import { checkServerIdentity } from 'node:tls';
 import { BelayError, formatDuration, onAbort, Slots } from '@belay/core';
 import type { Credential, Endpoint } from './access.ts';
 import { agentFor } from './agent.ts';
 import { hostOf } from './proxy.ts';
+import { trustFor, type Trust, type TrustOptions } from './trust.ts';
 
 export interface Exchange {
   readonly method: string;
@@ -30,6 +31,11 @@ export interface Dialling {
   };
 }
 
+interface Pool {
+  readonly agent: http.Agent;
+  readonly trust: Trust;
+}
+
 const requestsAtOnce = 32;
 /** For the connection, a proxy's tunnel and the TLS handshake together. */
 const connectTimeout = 10_000;
@@ -41,24 +47,31 @@ export class Transport {
   readonly #closed: AbortSignal;
   // An agent's own queue would hold an aborted request until its turn, and send the rest after a close.
   readonly #slots = new Slots(requestsAtOnce);
-  #agent: Promise<http.Agent> | undefined;
+  #pool: Promise<Pool> | undefined;
 
   /** `closed` ends every exchange and connection. */
   constructor(endpoint: Endpoint, closed: AbortSignal) {
     this.#endpoint = endpoint;
     this.#url = new URL(endpoint.server);
     this.#closed = closed;
-    onAbort(closed, () => void this.#agent?.then(dropIdle, () => {}));
+    onAbort(
+      closed,
+      () =>
+        void this.#pool?.then(
+          ({ agent }) => dropIdle(agent),
+          () => {},
+        ),
+    );
   }
 
   /** Resolves when the response's headers are in. The caller reads or destroys its body. */
   async open(exchange: Exchange): Promise<IncomingMessage> {
-    const agent = await (this.#agent ??= agentFor(this.#endpoint, this.#closed));
+    const pool = await (this.#pool ??= this.#openPool());
     const signals = [exchange.signal, this.#closed];
     const release = exchange.longLived ? () => {} : await this.#slots.take(signals);
     try {
       for (const signal of signals) signal?.throwIfAborted();
-      return await this.#complete(this.#request(agent, exchange).once('close', release), agent, exchange);
+      return await this.#complete(this.#request(pool, exchange).once('close', release), pool.agent, exchange);
     } catch (error) {
       release();
       throw error;
@@ -66,12 +79,17 @@ export class Transport {
   }
 
   async dialling(exchange: Pick<Exchange, 'path' | 'headers' | 'credential'>): Promise<Dialling> {
-    const agent = await (this.#agent ??= agentFor(this.#endpoint, this.#closed));
-    const options = { ...this.#tls(exchange.credential), agent, headers: exchange.headers };
+    const { agent, trust } = await (this.#pool ??= this.#openPool());
+    const options = { ...this.#tls(trust, exchange.credential), agent, headers: exchange.headers };
     return { url: this.#endpoint.server + exchange.path, options };
   }
 
-  #request(agent: http.Agent, { method, path, headers, credential }: Exchange): ClientRequest {
+  async #openPool(): Promise<Pool> {
+    const trust = await trustFor(this.#endpoint);
+    return { trust, agent: await agentFor(this.#endpoint, this.#closed, trust) };
+  }
+
+  #request({ agent, trust }: Pool, { method, path, headers, credential }: Exchange): ClientRequest {
     const { protocol, port, pathname } = this.#url;
     return (protocol === 'https:' ? https : http).request({
       agent,
@@ -81,20 +99,14 @@ export class Transport {
       path: pathname.replace(/\/$/, '') + path,
       method,
       headers,
-      ...this.#tls(credential),
+      ...this.#tls(trust, credential),
     });
   }
 
-  #tls({ cert, key }: Credential): https.RequestOptions & SecureContextOptions {
-    const { ca, insecure, serverName } = this.#endpoint;
-    const name = serverName ?? hostOf(this.#url);
+  #tls(trust: Trust, credential: Credential): https.RequestOptions & TrustOptions {
+    const name = this.#endpoint.serverName ?? hostOf(this.#url);
     return {
-      ca,
-      // Go trusts whatever the kubeconfig names, so a cluster's authority need not be a root.
-      allowPartialTrustChain: ca !== undefined,
-      cert,
-      key,
-      rejectUnauthorized: !insecure,
+      ...trust(credential),
       servername: isIP(name) === 0 ? name : '',
       checkServerIdentity: (_host, certificate) => checkServerIdentity(name, certificate),
     };
