@@ -2,9 +2,11 @@ export { HelmCluster, type ClusterOptions } from './cluster.ts';
 export { diagnose, type Diagnosis, type Finding, type ReleaseState } from './diagnosis/diagnose.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
+export { keysOf, valueIn } from './inputs/value-path.ts';
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
-export { previewUpgrade, type Preview } from './preview/preview.ts';
+export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';
+export { renderUpgrade } from './preview/render.ts';
 export {
   describeRelease,
   isReleaseName,
@@ -16,5 +18,8 @@ export { contentsOf, type Contents } from './records/contents.ts';
 export { revisionOf, type Revision } from './records/revision.ts';
 export { recoverRelease, type RecoverOptions, type Recovery } from './recover.ts';
 export { inspectRelease, listReleases, releaseWithHistory, type ReleaseReport } from './releases.ts';
+export { withRotatedValues } from './rotation/keep.ts';
+export { withEntry, type Overrides } from './rotation/ledger.ts';
+export { readLedger, writeLedger } from './rotation/ledger-store.ts';
 export { Patience } from './turn/patience.ts';
 export { upgradeRelease, type UpgradeOptions, type UpgradeResult } from './upgrade.ts';

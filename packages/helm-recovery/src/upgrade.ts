@@ -8,6 +8,7 @@ import { inputFlags } from './preview/render.ts';
 import { failedInHelm } from './records/edit.ts';
 import type { History, Release } from './records/history.ts';
 import { isPending, type Revision } from './records/revision.ts';
+import { withRotatedValues } from './rotation/keep.ts';
 import { applyMethodOf, attempt, pauseOrGiveUp, type Attempt } from './turn/attempt.ts';
 import { awaitWorkloads, warnOfOrphans } from './turn/aftermath.ts';
 import { applyCrds, createNamespace, warnOfSurroundings } from './turn/groundwork.ts';
@@ -62,7 +63,7 @@ export async function upgradeRelease(
 
 class Upgrade {
   readonly #turn: Turn;
-  readonly #upgrade: PreparedUpgrade;
+  #upgrade: PreparedUpgrade;
   readonly #options: UpgradeOptions;
   readonly #cleared: Revision[] = [];
   /** Revisions that may have left objects which the final one does not have. */
@@ -84,6 +85,10 @@ class Upgrade {
     if (flags.isOn('create-namespace')) await createNamespace(turn);
     const history = await this.#unlocked();
     await warnOfSurroundings(turn, history);
+    const rotated = await turn.ask((calls) => withRotatedValues(this.#upgrade, calls, history));
+    if (rotated.kept.size > 0)
+      turn.patience.say(`keeping the rotated ${[...rotated.kept.keys()].join(', ')}`);
+    this.#upgrade = rotated.upgrade;
     if (this.#options.crds === 'apply') await applyCrds(turn, this.#upgrade);
 
     const newest = history.revisions.at(-1);
@@ -128,6 +133,7 @@ class Upgrade {
         if (outcome.outage && this.#lastGood) this.#unfinished.set(this.#lastGood.number, this.#lastGood);
         return outcome.revision;
       }
+      if (!this.#turn.changed) await checkInputs(this.#upgrade, this.#turn.reins);
       await pauseOrGiveUp(this.#turn, outcome, {
         number: this.#attempts,
         most: this.#options.attempts ?? 10,
@@ -190,7 +196,7 @@ class Upgrade {
         ...(historyMax === undefined ? [] : [`--history-max=${historyMax}`]),
         ...(mark ? [`--labels=${mark}`] : []),
       ],
-      operand: chart.archive,
+      operand: chart.path,
       conceal: (text, spared) => upgrade.conceal(text, spared),
     });
   }

@@ -5,7 +5,6 @@ export { preparePlan, type PrepareOptions, type ReadyComponent } from './prepare
 export { previewPlan, type Forecast } from './preview.ts';
 export { remarksOn } from './remarks.ts';
 export { planWorkflow, runPlan, type RunOptions } from './run.ts';
-export { valueIn, withEntry, type Overrides } from './ledger.ts';
 export { readAddress, readWorkloadName, type Address, type WorkloadName } from './pki-notation.ts';
 export type { AuthorityEntry, CertificateEntry } from './pki-schema.ts';
-export { readLedger, writeLedger } from './rotated.ts';
+export { readLedger, valueIn, withEntry, writeLedger, type Overrides } from '@belay/helm-recovery';

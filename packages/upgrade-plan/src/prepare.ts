@@ -6,16 +6,16 @@ import {
   Patience,
   preflight,
   prepareUpgrade,
+  withRotatedValues,
   type HelmCluster,
+  type Overrides,
   type Preflight,
   type PreparedUpgrade,
 } from '@belay/helm-recovery';
 import { requestOf } from '@belay/runner/helm';
 import { fewAtATime } from './few-at-a-time.ts';
-import type { Overrides } from './ledger.ts';
 import { duplicateReleases } from './plan-references.ts';
 import type { Plan, PlanComponent } from './plan.ts';
-import { rotatedValues } from './rotated.ts';
 
 export interface PrepareOptions {
   /** What the plan's paths start from. */
@@ -50,7 +50,7 @@ type Loaded = Pick<ReadyComponent, 'component' | 'written'>;
 /** Reads every input, and only if all are sound looks at the cluster. Writes nothing there. */
 export async function preparePlan(
   cluster: HelmCluster,
-  { components, authorities }: Plan,
+  { components }: Plan,
   options: PrepareOptions,
 ): Promise<Preparation> {
   const duplicates = duplicateReleases(components, cluster.namespace);
@@ -68,11 +68,7 @@ export async function preparePlan(
     ),
   );
   if (loaded.problems.length > 0) return { ready: undefined, problems: loaded.problems };
-  const { sound, problems } = sift(
-    await fewAtATime(loaded.sound, (item) =>
-      inspect(cluster, item, { ...options, rotates: authorities.length > 0 }),
-    ),
-  );
+  const { sound, problems } = sift(await fewAtATime(loaded.sound, (item) => inspect(cluster, item, options)));
   return { ready: problems.length > 0 ? undefined : sound, problems };
 }
 
@@ -119,23 +115,19 @@ function isAbout({ code, object, reason }: BelayError, file: string, folder: str
 async function inspect(
   cluster: HelmCluster,
   { component, written }: Loaded,
-  options: PrepareOptions & { readonly rotates: boolean },
+  options: PrepareOptions,
 ): Promise<ReadyComponent | Problem[]> {
   const { deadline, onProgress } = options;
   const onWarning = (warning: string): void => options.onWarning(component.id, warning);
   written.warnings.forEach(onWarning);
   try {
-    const { kept, stored } = await new Patience(describeRelease(written.release), deadline, {
+    const { kept, upgrade } = await new Patience(describeRelease(written.release), deadline, {
       onProgress,
       onWarning,
     }).bound(undefined, async (calls) => {
       await cluster.untilReady(calls);
-      return rotatedValues(cluster, written, {
-        expected: options.rotates,
-        calls: { ...calls, patient: true },
-      });
+      return withRotatedValues(written, { ...calls, patient: true });
     });
-    const upgrade = await written.overriding(kept, stored);
     const before = await preflight(upgrade, { deadline, onProgress, onWarning });
     return { component, upgrade, written, kept, before };
   } catch (thrown) {

@@ -1,8 +1,8 @@
 /**
  * Which of Belay's calls to Helm a flag belongs to. `cluster` flags choose the cluster and the identity;
- * `own` flags are carried out by Belay, or ignored.
+ * `reuse` flags say what becomes of the release's values; `own` flags are carried out by Belay, or ignored.
  */
-export type Use = 'cluster' | 'every' | 'fetch' | 'values' | 'render' | 'upgrade' | 'apply' | 'own';
+export type Use = 'cluster' | 'every' | 'fetch' | 'values' | 'reuse' | 'render' | 'upgrade' | 'apply' | 'own';
 
 export interface FlagRule {
   /** A switch takes a value only after `=`. */
@@ -77,9 +77,9 @@ export const flagRules: ReadonlyMap<string, FlagRule> = new Map(
     repo: value('fetch'),
     'repository-cache': path('every'),
     'repository-config': path('every'),
-    'reset-then-reuse-values': toggle('upgrade'),
-    'reset-values': toggle('upgrade'),
-    'reuse-values': toggle('upgrade'),
+    'reset-then-reuse-values': toggle('reuse'),
+    'reset-values': toggle('reuse'),
+    'reuse-values': toggle('reuse'),
     'rollback-on-failure': toggle('own', { translated }),
     'server-side': value('apply', { only: 4 }),
     set: value('values'),

@@ -19,8 +19,6 @@ export interface HelmCall extends Reins {
   readonly stdin?: string | undefined;
   /** Whether it changes a release, and so must not run on without Belay. */
   readonly writes?: boolean | undefined;
-  /** Whether it only works on local files and ends by itself, and so need not wait for the watchdog to start. */
-  readonly local?: boolean | undefined;
 }
 
 /** The real `helm` program, aimed at one cluster. Whatever could reach that, or wait for anything, runs under the watchdog. */
@@ -60,7 +58,7 @@ export class Helm {
     const { stdin, writes = false } = call;
     const args = [...words, ...this.#flags, '--', ...operands];
     const order = { args, env: { ...this.#env, ...call.env }, stdin, writes };
-    const exit = await (call.local ? spawnHelm(order).ended : this.#watchdog.run(order, call));
+    const exit = await this.#watchdog.run(order, call);
     call.kill?.throwIfAborted();
     call.signal?.throwIfAborted();
     return exit.startError ? { ...exit, stderr: `helm did not start: ${exit.startError}` } : exit;

@@ -8,7 +8,8 @@ import type { Helm, HelmVersion } from '../helm/program.ts';
 import { withoutValues } from '../helm/secrecy.ts';
 import { ignoredFlags } from '../helm/translate.ts';
 import { releaseIn, type Release } from '../records/history.ts';
-import { filesOf, pinChart, type Credentials, type PinnedChart } from './chart.ts';
+import { pinChart, type PinnedChart } from './chart.ts';
+import type { Credentials } from './download.ts';
 import { PinnedValues } from './values.ts';
 
 export interface UpgradeRequest {
@@ -29,6 +30,8 @@ export interface UpgradeRequest {
   readonly folder?: string | undefined;
 }
 
+type Parts = Pick<PreparedUpgrade, 'release' | 'cluster' | 'helm' | 'version' | 'flags' | 'chart' | 'values'>;
+
 /** An upgrade with every input read and the chart's version pinned. It lasts until its cluster is closed. */
 export class PreparedUpgrade {
   readonly release: Release;
@@ -42,9 +45,7 @@ export class PreparedUpgrade {
   /** @internal */ readonly values: PinnedValues;
 
   /** @internal */
-  constructor(
-    parts: Pick<PreparedUpgrade, 'release' | 'cluster' | 'helm' | 'version' | 'flags' | 'chart' | 'values'>,
-  ) {
+  constructor(parts: Parts) {
     ({ release: this.release, cluster: this.cluster, helm: this.helm, version: this.version } = parts);
     ({ flags: this.flags, chart: this.chart, values: this.values } = parts);
     this.warnings = ignoredFlags(this.flags, this.version.major);
@@ -60,15 +61,34 @@ export class PreparedUpgrade {
     return this.values.merged();
   }
 
+  /** @internal Whether `helm upgrade` would start from the values of the release. It does when none are given. */
+  async reusesValues(): Promise<boolean> {
+    const { flags, values } = this;
+    if (flags.isOn('reset-values')) return false;
+    if (flags.isOn('reuse-values') || flags.isOn('reset-then-reuse-values')) return true;
+    return values.args.length === 0 || Object.keys(await values.merged()).length === 0;
+  }
+
   /** The same upgrade with these texts, by value path, over its own. `stored` are the deployed release's values. */
   async overriding(
     texts: ReadonlyMap<string, string>,
     stored: JsonObject | undefined,
   ): Promise<PreparedUpgrade> {
     if (texts.size === 0) return this;
-    const values = await this.values.overriding(texts, this.givesValues ? undefined : stored);
-    const { release, cluster, helm, version, flags, chart } = this;
-    return new PreparedUpgrade({ release, cluster, helm, version, flags, chart, values });
+    const base = stored && (await this.reusesValues()) ? stored : undefined;
+    return this.#with({ values: await this.values.overriding(texts, base) });
+  }
+
+  /** The same chart and flags, with exactly these values. */
+  async withValues(values: JsonObject): Promise<PreparedUpgrade> {
+    const others = this.flags.all.filter(({ name }) => flagRules.get(name)?.use !== 'reuse');
+    const flags = new Flags([...others, { name: 'reset-values', value: 'true' }]);
+    return this.#with({ flags, values: await this.values.replacedBy(values) });
+  }
+
+  #with(parts: Partial<Parts>): PreparedUpgrade {
+    const { release, cluster, helm, version, flags, chart, values } = this;
+    return new PreparedUpgrade({ release, cluster, helm, version, flags, chart, values, ...parts });
   }
 
   /** @internal Helm's words, without the values that are not spared, and with the inputs called as the user knows them. */
@@ -78,7 +98,7 @@ export class PreparedUpgrade {
       (value) => value !== name && value !== namespace && !spared.has(value),
     );
     return withoutValues(
-      this.values.withSourceNames(text).replaceAll(this.chart.archive, this.chart.name),
+      this.values.withSourceNames(text).replaceAll(this.chart.path, this.chart.name),
       secrets,
     );
   }
@@ -86,13 +106,13 @@ export class PreparedUpgrade {
   /** @internal Of all that decides what is rendered. Undefined where a post-renderer may change its mind. */
   async digest(kubernetesVersion: string): Promise<string | undefined> {
     if (this.flags.value('post-renderer')) return undefined;
-    const flags = this.flags.for('render', 'upgrade').map(spell);
+    const flags = this.flags.for('render', 'upgrade', 'reuse').map(spell);
     const hash = createHash('sha256');
     for (const part of [
       kubernetesVersion,
       ...flags,
       ...this.values.contents,
-      ...[...(await filesOf(this.chart))].flat(),
+      ...[...(await this.chart.files())].toSorted(([a], [b]) => (a < b ? -1 : 1)).flat(),
     ]) {
       hash.update(`${Buffer.byteLength(part)}:`).update(part);
     }

@@ -55,21 +55,25 @@ export class PinnedValues {
     return pinned;
   }
 
-  /** A copy with `base` over the files, and these texts, by value path, over all but `--set-literal`. */
+  /** These values alone. */
+  async replacedBy(values: JsonObject): Promise<PinnedValues> {
+    const copy = new PinnedValues(this.#bench);
+    const file = await copy.#keepText('stored values', stringifyJson(values));
+    copy.#flags.push({ name: 'values', value: quoteField(file) });
+    return copy;
+  }
+
+  /** A copy with `base` under the files, and these texts, by value path, over all but `--set-literal`. */
   async overriding(texts: ReadonlyMap<string, string>, base: JsonObject | undefined): Promise<PinnedValues> {
     const copy = new PinnedValues(this.#bench);
     for (const [key, kept] of this.#copies) copy.#copies.set(key, kept);
+    if (base) {
+      const file = await copy.#keepText('stored values', stringifyJson(base));
+      copy.#flags.push({ name: 'values', value: quoteField(file) });
+    }
     copy.#flags.push(...this.#flags);
-    // Named for the content, since copies made for other overrides share the folder.
-    const keep = (name: string, text: string): Promise<string> =>
-      copy.#keep(name, Buffer.from(text), name, createHash('sha256').update(text).digest('hex'));
-    if (base)
-      copy.#flags.push({
-        name: 'values',
-        value: quoteField(await keep('stored values', stringifyJson(base))),
-      });
     for (const [path, text] of [...texts].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
-      const file = await keep(`the value ${path}`, text);
+      const file = await copy.#keepText(`the value ${path}`, text);
       copy.#flags.push({ name: 'set-file', value: `${path}=${file.replace(/[\\,]/g, '\\$&')}` });
     }
     return copy;
@@ -182,6 +186,12 @@ export class PinnedValues {
       object: name,
       remedy: 'Check the address.',
     });
+  }
+
+  /** Named for the content, since copies made for other overrides share the folder. */
+  #keepText(name: string, text: string): Promise<string> {
+    const id = createHash('sha256').update(text).digest('hex');
+    return this.#keep(`${name} ${id}`, Buffer.from(text), name, id);
   }
 
   async #keep(key: string, bytes: Buffer, name = key, id = String(this.#copies.size)): Promise<string> {

@@ -1,5 +1,9 @@
 import { expect, test } from 'vitest';
-import { changesBetween } from './changes.ts';
+import { objectsIn } from '../records/manifest.ts';
+import * as diff from './changes.ts';
+
+const changesBetween = (before: string, after: string, namespace: string) =>
+  diff.changesBetween(objectsIn(before), objectsIn(after), namespace);
 
 const object = (kind: string, name: string, body: string) =>
   `---\napiVersion: v1\nkind: ${kind}\nmetadata: {name: ${name}}\n${body}\n`;

@@ -2,7 +2,7 @@ import { entriesOf, objectAt, sameJson, valueAt, type JsonObject } from '@belay/
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
 import { contentsOfSecret, isSecret, withoutValues } from '../helm/secrecy.ts';
-import { identityOf, objectsIn } from '../records/manifest.ts';
+import { identityOf } from '../records/manifest.ts';
 
 export interface Change {
   /** Such as `Deployment.apps web`. */
@@ -13,9 +13,13 @@ export interface Change {
 }
 
 /** The objects that differ between two rendered manifests. Comments and layout do not count. */
-export function changesBetween(before: string, after: string, namespace: string): Change[] {
-  const index = (manifest: string): Map<string, JsonObject> =>
-    new Map(objectsIn(manifest).map((object) => [identityOf(object, namespace), object]));
+export function changesBetween(
+  before: readonly JsonObject[],
+  after: readonly JsonObject[],
+  namespace: string,
+): Change[] {
+  const index = (objects: readonly JsonObject[]): Map<string, JsonObject> =>
+    new Map(objects.map((object) => [identityOf(object, namespace), object]));
   const [old, wanted] = [index(before), index(after)];
   const contents = [...old.values(), ...wanted.values()].filter(isSecret).flatMap(contentsOfSecret);
   // Inside single quotes, YAML doubles them.

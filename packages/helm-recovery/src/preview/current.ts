@@ -17,7 +17,7 @@ export async function inputsMark(
 ): Promise<string | undefined> {
   const digest =
     upgrade.version.takesLabels && (await upgrade.digest(await kubernetesVersion(upgrade, calls)));
-  return digest ? `${inputsLabel}=v1.${revision}.${digest}` : undefined;
+  return digest ? `${inputsLabel}=v2.${revision}.${digest}` : undefined;
 }
 
 /**

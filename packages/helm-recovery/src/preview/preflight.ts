@@ -1,7 +1,7 @@
 import { BelayError } from '@belay/core';
 import { hasStatus, type CallOptions } from '@belay/kube';
 import { diagnose, type Finding } from '../diagnosis/diagnose.ts';
-import { filesOf } from '../inputs/chart.ts';
+import { finalError } from '../diagnosis/failure.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 import { isPending } from '../records/revision.ts';
@@ -26,7 +26,7 @@ export interface Preflight {
 /** The upgrades that rendered with no cluster at all, which is not worth finding out twice. */
 const rendered = new WeakSet<PreparedUpgrade>();
 
-/** Rejects if the values or the templates do not parse. Sends nothing to the cluster. */
+/** Rejects if the chart does not load, or if the values or the templates do not parse. Sends nothing to the cluster. */
 export async function checkInputs(
   upgrade: PreparedUpgrade,
   calls: Pick<CallOptions, 'signal'> = {},
@@ -34,7 +34,25 @@ export async function checkInputs(
   if (rendered.has(upgrade)) return;
   const rendering = await renderOffline(upgrade, [], calls);
   if (rendering.status === 0) rendered.add(upgrade);
-  else if (isInputError(rendering)) throw renderError(upgrade, rendering);
+  else {
+    await checkLoads(upgrade, rendering.stderr, calls);
+    if (isInputError(rendering)) throw renderError(upgrade, rendering);
+  }
+}
+
+async function checkLoads(
+  { helm, chart }: PreparedUpgrade,
+  complaint: string,
+  { signal }: Pick<CallOptions, 'signal'>,
+): Promise<void> {
+  const refusal = (stderr: string, remedy: string): BelayError => {
+    const reason = `the chart does not load: ${finalError(stderr).replaceAll(chart.path, chart.name)}`;
+    return new BelayError('InvalidChart', reason, { object: chart.name, remedy });
+  };
+  if (/missing in charts/.test(complaint)) throw refusal(complaint, 'Add --dependency-update.');
+  if (/charts are not installable/.test(complaint)) throw refusal(complaint, 'Give a chart that uses it.');
+  const { status, stderr } = await helm.run(['show', 'chart', ...chart.args], [chart.path], { signal });
+  if (status !== 0) throw refusal(stderr, 'Check it with helm lint.');
 }
 
 /**
@@ -107,7 +125,7 @@ async function checkRendering(upgrade: PreparedUpgrade, history: History, calls:
 
 /** Whether what it renders may depend on the cluster. `tpl` makes templates of values too. */
 async function asksTheCluster({ chart, values, flags }: PreparedUpgrade): Promise<boolean> {
-  const files = await filesOf(chart);
+  const files = await chart.files();
   const opaque = flags.value('post-renderer') || [...files.keys()].some((path) => path.endsWith('.tgz'));
   const asks = (text: string | Uint8Array): boolean =>
     /\b(lookup|Capabilities|kubeVersion)\b/.test(Buffer.from(text).toString());

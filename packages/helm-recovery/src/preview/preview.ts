@@ -1,8 +1,9 @@
-import { textAt } from '@belay/core';
+import { textAt, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import { lastGoodRevision } from '../diagnosis/diagnose.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { readHistory, type History } from '../records/history.ts';
+import { objectsIn } from '../records/manifest.ts';
 import { manifestOf } from '../records/revision.ts';
 import type { Change } from './changes.ts';
 import { isCurrent } from './current.ts';
@@ -29,15 +30,13 @@ export async function previewUpgrade(
   if (options.skipIfCurrent && (await isCurrent(upgrade, history, site)))
     return { action: 'skip', changes: [] };
 
-  // On demand, since no upgrade should wait for a YAML writer to load.
-  const { changesBetween } = await import('./changes.ts');
   const base = diffBaseOf(history);
   const manifest =
     textAt(await rehearse(upgrade, history, calls), 'manifest') ??
     (await approximate(upgrade, history, calls));
   return {
     action: base && lastGoodRevision(history) ? 'upgrade' : 'install',
-    changes: changesBetween(manifestOf(base), manifest, release.namespace),
+    changes: await changesBetween(objectsIn(manifestOf(base)), objectsIn(manifest), release.namespace),
   };
 }
 
@@ -49,4 +48,14 @@ async function approximate(upgrade: PreparedUpgrade, history: History, calls: Ca
     'Helm would not rehearse this against the cluster as it is now, so it was rendered without it',
   );
   return rendering.stdout;
+}
+
+/** The objects that differ, with what Secrets hold hidden. */
+export async function changesBetween(
+  before: readonly JsonObject[],
+  after: readonly JsonObject[],
+  namespace: string,
+): Promise<Change[]> {
+  // On demand, since no upgrade should wait for a YAML writer to load.
+  return (await import('./changes.ts')).changesBetween(before, after, namespace);
 }

@@ -18,13 +18,14 @@ import { classify, finalError } from '../diagnosis/failure.ts';
 import { censor, secretsOf } from '../helm/secrecy.ts';
 import { passed } from '../helm/translate.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { describeRelease, type History } from '../records/history.ts';
-import { statusOf, type Revision } from '../records/revision.ts';
+import { describeRelease, readHistory, type History } from '../records/history.ts';
+import { objectsIn } from '../records/manifest.ts';
+import { hooksOf, isPending, manifestOf, statusOf, type Revision } from '../records/revision.ts';
 import type { Exit } from '../watchdog-protocol.ts';
 
 /** The flags that decide what an upgrade renders. */
 export function inputFlags({ flags, version, values, chart }: PreparedUpgrade): string[] {
-  return [...values.args, ...chart.args, ...passed(flags, version.major, 'render', 'upgrade')];
+  return [...values.args, ...chart.args, ...passed(flags, version.major, 'render', 'upgrade', 'reuse')];
 }
 
 /** The record that Helm would write. Undefined when Helm will not say, as for a locked release. */
@@ -38,12 +39,41 @@ export async function rehearse(
   const words = ['upgrade', '--install', dryRun, '--output=json', `--namespace=${release.namespace}`];
   const { status, stdout } = await helm.run(
     [...words, ...inputFlags(upgrade), ...passed(flags, upgrade.version.major, 'every')],
-    [release.name, chart.archive],
+    [release.name, chart.path],
     { signal, env: { HELM_DRIVER: history.driver } },
   );
   // Helm may print notices of its own before the record.
   const record = status === 0 ? parseJson(/^\{.*/m.exec(stdout)?.[0] ?? 'null') : undefined;
   return isJsonObject(record) ? record : undefined;
+}
+
+/** What an upgrade renders against the cluster as it is now, even while the release is locked. */
+export async function renderUpgrade(
+  upgrade: PreparedUpgrade,
+  calls: CallOptions = {},
+): Promise<{ objects: JsonObject[]; hooks: JsonObject[] }> {
+  const { helm, version, flags, values, release, chart } = upgrade;
+  const history = await readHistory(upgrade.cluster, release, calls);
+  const body = isPending(history.revisions.at(-1)) ? undefined : await rehearse(upgrade, history, calls);
+  if (body) {
+    const hooks = hooksOf({ body }).flatMap((hook) => objectsIn(hook.manifest));
+    return { objects: objectsIn(manifestOf({ body })), hooks };
+  }
+  const live =
+    version.major === 4
+      ? ['--dry-run=server']
+      : ['--validate', ...(version.takesLabels ? ['--dry-run=server'] : [])];
+  const words = ['template', '--is-upgrade', ...live, `--namespace=${release.namespace}`, ...values.args];
+  const exit = await helm.run(
+    [...words, ...passed(flags, version.major, 'render')],
+    [release.name, chart.path],
+    calls,
+  );
+  if (exit.status !== 0) throw renderError(upgrade, exit, history);
+  const isHook = (object: JsonObject): boolean =>
+    textAt(object, 'metadata', 'annotations', 'helm.sh/hook') !== undefined;
+  const all = objectsIn(exit.stdout);
+  return { objects: all.filter((object) => !isHook(object)), hooks: all.filter(isHook) };
 }
 
 /** `helm template`: `lookup` finds nothing, and only built-in APIs seem to be there. */
@@ -53,8 +83,8 @@ export function renderOffline(
   { signal }: CallOptions,
 ): Promise<Exit> {
   const words = ['template', '--no-hooks', `--namespace=${release.namespace}`];
-  const inputs = [...more, ...values.args, ...passed(flags, version.major, 'render')];
-  return helm.run([...words, ...inputs], [release.name, chart.archive], { signal });
+  const inputs = [...more, ...chart.args, ...values.args, ...passed(flags, version.major, 'render')];
+  return helm.run([...words, ...inputs], [release.name, chart.path], { signal });
 }
 
 /** Offline too, but for the cluster's version, and with the stored values where an upgrade would reuse them. */

@@ -1,6 +1,6 @@
 import { objectAt, type JsonObject } from '@belay/core';
 import { objectsIn } from './manifest.ts';
-import { manifestOf, type Revision } from './revision.ts';
+import { hooksOf, manifestOf, type Revision } from './revision.ts';
 
 /** It holds values and Secrets, so never log it. */
 export interface Contents {
@@ -10,6 +10,7 @@ export interface Contents {
   readonly defaults: JsonObject;
   /** What was rendered, without hooks. */
   objects(): JsonObject[];
+  hooks(): JsonObject[];
 }
 
 /** Undefined for a record that cannot be decoded. */
@@ -20,6 +21,7 @@ export function contentsOf(revision: Revision): Contents | undefined {
       values: objectAt(body, 'config') ?? {},
       defaults: objectAt(body, 'chart', 'values') ?? {},
       objects: () => objectsIn(manifestOf(revision)),
+      hooks: () => hooksOf(revision).flatMap((hook) => objectsIn(hook.manifest)),
     }
   );
 }

@@ -82,8 +82,36 @@ export function descriptionOf(revision: Revision): string {
   return textAt(revision.body, 'info', 'description') ?? '';
 }
 
-export function manifestOf(revision: Revision | undefined): string {
+/** A record that Helm has stored, or one that a dry run says it would. */
+export type Rendered = Pick<Revision, 'body'>;
+
+export function manifestOf(revision: Rendered | undefined): string {
   return textAt(revision?.body, 'manifest') ?? '';
+}
+
+/** The values that the user gave. */
+export function valuesOf(revision: Rendered | undefined): JsonObject {
+  return objectAt(revision?.body, 'config') ?? {};
+}
+
+export interface Hook {
+  readonly manifest: string;
+  readonly events: readonly string[];
+  readonly deletePolicies: readonly string[];
+  /** As Helm last saw it. Undefined if it never started; `Unknown` if Helm was cancelled while it waited. */
+  readonly phase: string | undefined;
+}
+
+export function hooksOf(revision: Rendered | undefined): Hook[] {
+  return listAt(revision?.body, 'hooks').map((hook) => {
+    const texts = (field: string): string[] => listAt(hook, field).flatMap((item) => textAt(item) ?? []);
+    return {
+      manifest: textAt(hook, 'manifest') ?? '',
+      events: texts('events'),
+      deletePolicies: texts('delete_policies'),
+      phase: textAt(hook, 'last_run', 'phase') || undefined,
+    };
+  });
 }
 
 export function labelOf({ stored }: Revision, name: string): string | undefined {

@@ -11,7 +11,6 @@ import {
   type JsonObject,
 } from '@belay/core';
 import { hasStatus, type CallOptions, type Target } from '@belay/kube';
-import { filesOf } from '../inputs/chart.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { renderAsUpgrade, renderError } from '../preview/render.ts';
 import { readHistory } from '../records/history.ts';
@@ -87,7 +86,7 @@ export async function applyCrd(
 
 async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Promise<JsonObject[]> {
   if (upgrade.flags.isOn('skip-crds')) return [];
-  const files = [...(await filesOf(upgrade.chart))];
+  const files = [...(await upgrade.chart.files())];
   const isCrd = ({ kind }: { kind: string }): boolean => kind === 'CustomResourceDefinition';
   if (!files.some(([path]) => /^charts\/.*(\/crds\/|\.tgz$)/.test(path))) {
     const own = files.filter(([path]) => /^crds\/.*\.(ya?ml|json)$/.test(path));

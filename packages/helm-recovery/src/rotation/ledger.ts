@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { textAt, type JsonObject } from '@belay/core';
+import { entriesOf, isJsonObject, type Json, type JsonObject } from '@belay/core';
 import * as z from 'zod/mini';
-import { keysOf } from './pki-notation.ts';
+import { valueIn } from '../inputs/value-path.ts';
 
 /**
  * What rotations have done to one release's values. It holds digests of certificates and nothing secret:
@@ -12,6 +12,7 @@ export const ledgerSchema = z.array(
     /** A certificate's or bundle's value, then its key's if it has one. */
     paths: z.array(z.string()),
     current: z.string(),
+    /** Of whole values, and of each certificate that was dropped from one. */
     replaced: z.array(z.string()),
   }),
 );
@@ -21,16 +22,18 @@ export type Ledger = z.infer<typeof ledgerSchema>;
 /** Texts by value path. */
 export type Overrides = ReadonlyMap<string, string>;
 
-export function valueIn(values: JsonObject | undefined, path: string): string | undefined {
-  return textAt(values, ...(keysOf(path) ?? [])) || undefined;
-}
-
 /** Line endings and indentation do not count. */
 function digestOf(text: string | undefined): string {
   return createHash('sha256')
     .update((text ?? '').replace(/\s/g, ''))
     .digest('hex')
     .slice(0, 32);
+}
+
+/** The digest of each certificate in a value, which may be PEM or PEM in base64. */
+function certificatesIn(text = ''): string[] {
+  const pem = text.includes('-----BEGIN') ? text : Buffer.from(text, 'base64').toString();
+  return (pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? []).map(digestOf);
 }
 
 /** The ledger once `text` has gone to the first of `paths`, in place of what each of `before` has there. */
@@ -46,6 +49,9 @@ export function withEntry(
   const replaced = new Set([
     ...(old ? [...old.replaced, old.current] : []),
     ...before.map((values) => digestOf(valueIn(values, path))),
+    ...before
+      .flatMap((values) => certificatesIn(valueIn(values, path)))
+      .filter((digest) => !certificatesIn(text).includes(digest)),
   ]);
   replaced.delete(current);
   return [
@@ -74,4 +80,29 @@ export function keptValues(ledger: Ledger, given: JsonObject, stored: readonly J
     }
   }
   return kept;
+}
+
+/**
+ * The paths at which `next` brings back a certificate that a rotation has replaced, in whatever form. One that
+ * `deployed` has at the same path is not coming back: it never left.
+ */
+export function restoredPaths(ledger: Ledger, next: JsonObject, deployed: JsonObject): string[] {
+  const replaced = new Set(ledger.flatMap((entry) => entry.replaced));
+  const digestsIn = (text: string | undefined): string[] =>
+    text ? [digestOf(text), ...certificatesIn(text)] : [];
+  const live = new Map(textsByPath(deployed));
+  return textsByPath(next).flatMap(([path, text]) => {
+    const isCurrent = ledger.some(({ paths, current }) => paths[0] === path && current === digestOf(text));
+    const present = digestsIn(live.get(path));
+    const restores = digestsIn(text).some((digest) => replaced.has(digest) && !present.includes(digest));
+    return restores && !isCurrent && certificatesIn(text).length > 0 ? path : [];
+  });
+}
+
+function textsByPath(value: Json, path = ''): [string, string][] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => textsByPath(item, `${path}[${index}]`));
+  if (!isJsonObject(value)) return typeof value === 'string' ? [[path, value]] : [];
+  return entriesOf(value).flatMap(([key, item]) =>
+    textsByPath(item, `${path}${path && '.'}${key.replaceAll('.', '\\.')}`),
+  );
 }

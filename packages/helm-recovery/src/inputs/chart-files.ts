@@ -1,0 +1,103 @@
+import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import { BelayError, systemCodeOf } from '@belay/core';
+import { readHelmignore } from './helmignore.ts';
+
+/** What Helm loads of a chart, by path from the chart's root. */
+export type ChartFiles = ReadonlyMap<string, Buffer>;
+
+/** Helm refuses an archive that unpacks to more than 100 MiB. */
+const largestChart = 128 * 2 ** 20;
+
+/** Copies what Helm would load from a folder: links are followed, and `.helmignore` is obeyed. */
+export async function copyFolder(source: string, destination: string): Promise<ChartFiles> {
+  const files = new Map<string, Buffer>();
+  let size = 0;
+  const refusal = (reason: string, remedy: string): BelayError =>
+    new BelayError('InvalidChart', `the chart does not load: ${reason}`, { remedy });
+  const reading = <T>(path: string, work: Promise<T>): Promise<T> =>
+    work.catch((cause: unknown) => {
+      throw refusal(
+        `cannot read ${path || 'it'} (${systemCodeOf(cause)})`,
+        'Check that it is there and readable.',
+      );
+    });
+
+  const top = await reading('', readdir(source));
+  if (!top.includes('Chart.yaml')) throw refusal('Chart.yaml is missing', 'Check it with helm lint.');
+  const rules = top.includes('.helmignore')
+    ? await reading('.helmignore', readFile(join(source, '.helmignore')))
+    : undefined;
+  const ignores = readHelmignore(new TextDecoder().decode(rules));
+
+  const copy = async (path: string, ancestors: readonly string[]): Promise<void> => {
+    const found = await reading(path, stat(join(source, path), { bigint: true }));
+    if (path !== '' && ignores(path, found.isDirectory())) return;
+    if (found.isDirectory()) {
+      const identity = `${found.dev} ${found.ino}`;
+      if (ancestors.includes(identity))
+        throw refusal(`${path} links to a folder that holds it`, 'Remove the link.');
+      await mkdir(join(destination, path));
+      for (const name of await reading(path, readdir(join(source, path))))
+        await copy(path ? `${path}/${name}` : name, [...ancestors, identity]);
+      return;
+    }
+    if (!found.isFile()) throw refusal(`${path} is not a regular file`, 'List it in .helmignore.');
+    if ((size += Number(found.size)) > largestChart)
+      throw refusal(`with ${path}, it is larger than 128 MiB`, 'List what it does not need in .helmignore.');
+    const bytes = await reading(path, readFile(join(source, path)));
+    await writeFile(join(destination, path), bytes);
+    files.set(path, bytes);
+  };
+  await copy('', []);
+  // It may list itself, and Helm must still get to refuse a malformed pattern.
+  if (rules) await writeFile(join(destination, '.helmignore'), rules);
+  return files;
+}
+
+/** The files of a chart's archive, without the folder that holds them all. */
+export async function readArchive(archive: Buffer): Promise<ChartFiles> {
+  const { Parser } = await import('tar');
+  const files = new Map<string, Buffer>();
+  try {
+    const unpacked = await promisify(gunzip)(archive, { maxOutputLength: largestChart });
+    await new Promise((resolve, reject) => {
+      const parser = new Parser({
+        strict: true,
+        onReadEntry(entry) {
+          const chunks: Buffer[] = [];
+          entry.on('data', (chunk: Buffer) => chunks.push(chunk));
+          if (entry.type === 'Directory') return;
+          // Helm takes the backslashes of an archive from Windows as slashes.
+          const path = entry.path.replaceAll('\\', '/');
+          entry.on('end', () => files.set(path.replace(/^[^/]*\//, ''), Buffer.concat(chunks)));
+        },
+      });
+      parser.on('error', reject).on('end', resolve).end(unpacked);
+    });
+  } catch (cause) {
+    throw new BelayError(
+      'InvalidChart',
+      'the chart does not load: it is not a gzipped tar archive of at most 128 MiB',
+      {
+        remedy: 'Check it with helm lint.',
+        cause,
+      },
+    );
+  }
+  return files;
+}
+
+/** With the files of each packed subchart in the place of its archive. */
+export async function unpackSubcharts(files: ChartFiles): Promise<ChartFiles> {
+  const all = new Map<string, Buffer>();
+  for (const [path, bytes] of files) {
+    if (!/(^|\/)charts\/[^/_.][^/]*\.tgz$/.test(path)) all.set(path, bytes);
+    else
+      for (const [inner, content] of await unpackSubcharts(await readArchive(bytes)))
+        all.set(`${path}/${inner}`, content);
+  }
+  return all;
+}

@@ -1,0 +1,80 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { BelayError, sleep, stringifyJson } from '@belay/core';
+import { finalError, isTransient } from '../diagnosis/failure.ts';
+import { spell, type Flag } from '../helm/arguments.ts';
+import { censor } from '../helm/secrecy.ts';
+import { passed } from '../helm/translate.ts';
+import type { Workbench } from './workbench.ts';
+
+export interface Credentials {
+  readonly username: string;
+  readonly password: string;
+}
+
+const downloadTries = 3;
+
+interface Download {
+  readonly chart: string;
+  readonly credentials: Credentials | undefined;
+  readonly destination: string;
+}
+
+/** Fetches the archive into `destination`. `credentials` never reach a command line. */
+export async function download(
+  bench: Workbench,
+  { chart, credentials, destination }: Download,
+): Promise<void> {
+  const { helm, flags, scratch, signal } = bench;
+  const common = [`--destination=${destination}`, ...passed(flags, (await helm.version).major, 'every')];
+  const [repo, password] = [flags.value('repo'), flags.value('password')];
+  const login = credentials ?? (password ? { username: flags.value('username') ?? '', password } : undefined);
+  const given = (keep: (flag: Flag) => boolean): string[] => flags.for('fetch').filter(keep).map(spell);
+  const refusal = (reason: string, remedy: string): BelayError =>
+    new BelayError('InvalidChart', reason, { remedy });
+  const call = async (
+    words: readonly string[],
+    operands: readonly string[],
+    stdin?: string,
+  ): Promise<void> => {
+    for (let tries = 1; ; tries++) {
+      const { status, stderr } = await helm.run(words, operands, { signal, stdin });
+      if (status === 0) return;
+      if (tries === downloadTries || !(status === null || isTransient(stderr))) {
+        const reason = `cannot fetch the chart: ${censor(finalError(stderr), [login?.password ?? ''])}`;
+        throw refusal(reason, 'Check its name, version and repository, and the credentials.');
+      }
+      await sleep(tries * 1000, signal);
+    }
+  };
+  const anonymous = given(({ name }) => name !== 'username' && name !== 'password');
+
+  const registry = /^oci:\/\/([^/]+)/.exec(chart)?.[1];
+  if (login && registry) {
+    const config = join(scratch, 'registry.json');
+    const auth = Buffer.from(`${login.username}:${login.password}`).toString('base64');
+    const host = /^(registry-1\.)?docker\.io$/.test(registry) ? 'https://index.docker.io/v1/' : registry;
+    await writeFile(config, stringifyJson({ auths: { [host]: { auth } } }), { mode: 0o600 });
+    return call(['pull', ...common, ...anonymous, `--registry-config=${config}`], [chart]);
+  }
+  if (login && repo) {
+    const home = [
+      `--repository-config=${join(scratch, 'repositories.yaml')}`,
+      `--repository-cache=${join(scratch, 'cache')}`,
+    ];
+    const transport = given(({ name }) => /-file$|^insecure|^pass-credentials$/.test(name));
+    await call(
+      ['repo', 'add', `--username=${login.username}`, '--password-stdin', ...transport, ...home],
+      ['belay', repo],
+      login.password,
+    );
+    return call(
+      ['pull', ...common, ...anonymous.filter((flag) => !flag.startsWith('--repo=')), ...home],
+      [`belay/${chart}`],
+    );
+  }
+  if (credentials)
+    throw refusal('credentials can be used only with a repo or an oci:// chart', "Set 'repo'.");
+  // Helm has no other way to take a password for these, and the user has typed it on a command line already.
+  return call(['pull', ...common, ...given(() => true)], [chart]);
+}
