@@ -1,0 +1,123 @@
+// What a run left in the cluster, read from the API server and never from the program that ran.
+import { gunzipSync } from 'node:zlib';
+import {
+  entriesOf,
+  isJsonObject,
+  listAt,
+  objectAt,
+  parseJson,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
+import { uidOf, versionOf, type KubeClient } from '@belay/kube';
+import { groupOf, hookLabel, ownerLabel } from './templates.ts';
+
+export const definitionsPath = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+
+const builtIn = [
+  ['/api/v1', 'configmaps'],
+  ['/api/v1', 'secrets'],
+  ['/api/v1', 'persistentvolumeclaims'],
+  ['/apis/apps/v1', 'deployments'],
+  ['/apis/rbac.authorization.k8s.io/v1', 'roles'],
+] as const;
+
+export interface Snapshot {
+  /** By `plural/name`, without what the server and its controllers add. */
+  readonly objects: JsonObject;
+  readonly uids: ReadonlyMap<string, string | undefined>;
+  /** What Helm's records say of the deployed revision, of which there should be one. */
+  readonly deployed: Json[];
+}
+
+export async function snapshotOf(client: KubeClient, namespace: string): Promise<Snapshot> {
+  const live = new Map<string, JsonObject>();
+  const read = async (path: string, query: Record<string, string> = {}): Promise<JsonObject[]> => {
+    const items = listAt(await client.request({ path, query }), 'items').filter(isJsonObject);
+    const present = items.filter((item) => textAt(item, 'metadata', 'deletionTimestamp') === undefined);
+    for (const item of present)
+      live.set(`${path.split('/').at(-1)}/${textAt(item, 'metadata', 'name')}`, item);
+    return present;
+  };
+  await read('/api/v1/namespaces', { fieldSelector: `metadata.name=${namespace}` });
+  for (const [base, plural] of builtIn) await read(`${base}/namespaces/${namespace}/${plural}`);
+  for (const definition of await read(definitionsPath, { labelSelector: `${ownerLabel}=${namespace}` }))
+    await read(`/apis/${groupOf(namespace)}/v1/${textAt(definition, 'spec', 'names', 'plural')}`);
+
+  live.delete('configmaps/kube-root-ca.crt');
+  const isRecord = ([key]: [string, JsonObject]): boolean => key.startsWith('secrets/sh.helm.release.');
+  const objects = [...live].filter((entry) => !isRecord(entry));
+  return {
+    objects: Object.fromEntries(objects.map(([key, object]) => [key, contentOf(object)])),
+    uids: new Map(objects.map(([key, object]) => [key, uidOf(object)])),
+    deployed: [...live].filter(isRecord).flatMap(([, record]) => deployedIn(record)),
+  };
+}
+
+function contentOf({ metadata, status: _status, ...content }: JsonObject): JsonObject {
+  const annotations = entriesOf(objectAt(metadata, 'annotations') ?? {}).filter(
+    ([name]) => name !== 'deployment.kubernetes.io/revision',
+  );
+  return {
+    ...content,
+    labels: objectAt(metadata, 'labels') ?? {},
+    annotations: Object.fromEntries(annotations),
+  };
+}
+
+function deployedIn(record: JsonObject): Json[] {
+  const packed = Buffer.from(atob(textAt(record, 'data', 'release') ?? ''), 'base64');
+  const release = parseJson(gunzipSync(packed).toString());
+  if (textAt(release, 'info', 'status') !== 'deployed') return [];
+  return [
+    {
+      chart: valueAt(release, 'chart', 'metadata') ?? null,
+      values: valueAt(release, 'config') ?? null,
+      manifest: valueAt(release, 'manifest') ?? null,
+      hooks: listAt(release, 'hooks').map((hook) => valueAt(hook, 'manifest') ?? null),
+    },
+  ];
+}
+
+export interface HookEvent {
+  /** `ADDED` is a run, and `DELETED` a delete policy at work. */
+  readonly type: string;
+  readonly hook: string;
+}
+
+/** Does the work, and gives what a watch saw happen to the namespace's hooks meanwhile. */
+export async function watchingHooks<T>(
+  client: KubeClient,
+  namespace: string,
+  work: () => Promise<T>,
+): Promise<[T, HookEvent[]]> {
+  const resource = await client.discovery.resolveKind('v1', 'ConfigMap');
+  const labels = { [hookLabel]: namespace };
+  // A watch gives events in order, so all of them lie between two marks of our own.
+  const mark = async (): Promise<string> => {
+    const metadata = { generateName: 'mark-', labels };
+    const made = await client.create(
+      { resource, namespace: 'default' },
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata },
+    );
+    return versionOf(made) ?? '';
+  };
+  const stop = new AbortController();
+  const options = { version: await mark(), labelSelector: `${hookLabel}=${namespace}`, signal: stop.signal };
+  const collect = async (): Promise<HookEvent[]> => {
+    const events: HookEvent[] = [];
+    for await (const { type, object } of client.watch({ resource }, options)) {
+      if (type === 'BOOKMARK') continue;
+      if (textAt(object, 'metadata', 'namespace') === 'default') break;
+      events.push({ type, hook: `${textAt(object, 'metadata', 'name')} (${textAt(object, 'data', 'ran')})` });
+    }
+    return events;
+  };
+  try {
+    return await Promise.all([work().finally(mark), collect()]);
+  } finally {
+    stop.abort();
+  }
+}
