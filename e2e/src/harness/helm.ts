@@ -35,14 +35,19 @@ export async function writeChart(folder: string, name: string, template: string)
   return chart;
 }
 
-/** The id of the `helm upgrade` that Belay runs, as soon as there is one; undefined if Belay ends first. */
+/** The id of the Helm that installs or upgrades for Belay, as soon as there is one; undefined if Belay ends first. */
 export async function helmUpgradeUnder(
   { child }: Running,
   { besides }: { readonly besides?: number | undefined } = {},
 ): Promise<number | undefined> {
   for (; isRunning(child); await sleep(5)) {
-    const helm = descendantsOf(child.pid).find(({ argv }) => argv[0] === 'helm' && argv[1] === 'upgrade');
+    const helm = descendantsOf(child.pid).find(({ argv }) => changesRelease(argv));
     if (helm !== undefined && helm.pid !== besides) return helm.pid;
   }
   return undefined;
+}
+
+function changesRelease([program, verb, ...args]: readonly string[]): boolean {
+  const isDryRun = args.some((arg) => arg.startsWith('--dry-run'));
+  return program === 'helm' && (verb === 'install' || verb === 'upgrade') && !isDryRun;
 }

@@ -10,6 +10,15 @@ metadata:
   name: {{ $.Release.Name }}-${name}
   labels: {release: {{ $.Release.Name }}, edition: "{{ $.Values.edition }}"}`;
 
+/** These show which of install and upgrade Helm took a revision for. They outlast editions, so their label differs. */
+const trace = (name: string, annotations = ''): string => `---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}-${name}
+  labels: {trace: {{ .Release.Name }}}
+  annotations: {${annotations}}`;
+
 /** Each edition changes every object, adds a claim, and swaps one ConfigMap for another. */
 export const template = `
 {{- range $index := until ${settings} }}
@@ -21,6 +30,10 @@ data: {edition: "{{ .Values.edition }}"}
 ${header('v1', 'ConfigMap', 'hook')}
   annotations: {helm.sh/hook: "post-install,post-upgrade"}
 data: {edition: "{{ .Values.edition }}"}
+${['pre-install', 'post-install', 'pre-upgrade'].map((hook) => trace(hook, `helm.sh/hook: ${hook}`)).join('\n')}
+{{- if .Release.IsInstall }}
+${trace('is-install')}
+{{- end }}
 ${header('v1', 'Secret', 'key')}
 stringData: {edition: "{{ .Values.edition }}"}
 {{- range $index := until (int .Values.edition) }}
@@ -90,6 +103,20 @@ export async function wrongObjects(client: KubeClient, release: string, edition:
   return wrong;
 }
 
+/** Every way in which the release is not one that was installed and then, perhaps, upgraded. */
+export async function wrongTraces(
+  client: KubeClient,
+  release: string,
+  { upgraded }: { readonly upgraded: boolean },
+): Promise<string[]> {
+  const found = await liveObjects(client, release, { path: 'api/v1/configmaps' }, 'trace');
+  const wanted = ['pre-install', 'post-install', upgraded ? 'pre-upgrade' : 'is-install'];
+  return [
+    ...wanted.filter((name) => !found.has(name)).map((name) => `${name} is missing`),
+    ...[...found.keys()].filter((name) => !wanted.includes(name)).map((name) => `${name} should not exist`),
+  ];
+}
+
 export async function claimUids(client: KubeClient, release: string): Promise<string[]> {
   const found = await liveObjects(client, release, claims);
   return [...found.values()].flatMap((claim) => textAt(claim, 'metadata', 'uid') ?? []);
@@ -99,9 +126,10 @@ export async function claimUids(client: KubeClient, release: string): Promise<st
 async function liveObjects(
   client: KubeClient,
   release: string,
-  { path }: Kind,
+  { path }: Pick<Kind, 'path'>,
+  label = 'release',
 ): Promise<Map<string, JsonObject>> {
-  const list = await client.request({ path: `/${path}`, query: { labelSelector: `release=${release}` } });
+  const list = await client.request({ path: `/${path}`, query: { labelSelector: `${label}=${release}` } });
   const objects = listAt(list, 'items')
     .filter(isJsonObject)
     .filter((object) => textAt(object, 'metadata', 'deletionTimestamp') === undefined);

@@ -3,8 +3,11 @@ import { helmMajors, type HelmMajor } from '../harness/helm.ts';
 
 export const victims = ['helm', 'belay', 'api-server'] as const;
 
+export const operations = ['upgrade', 'install'] as const;
+
 export interface Fault {
   readonly index: number;
+  readonly operation: (typeof operations)[number];
   /** Without Belay, killing `belay` means killing the command that was run: Helm. */
   readonly victim: (typeof victims)[number];
   readonly helm: HelmMajor;
@@ -18,17 +21,19 @@ export interface Fault {
 
 const longestOutage = 2000;
 
-/** Every victim meets every Helm in turn. The seed decides the moments, and a longer run begins with a shorter one. */
+/** Every victim meets every Helm and operation in turn. The seed decides the moments, and a longer run begins with a shorter one. */
 export function planFaults(seed: string, count: number): Fault[] {
-  const pairs = helmMajors.flatMap((helm) => victims.map((victim) => ({ victim, helm })));
-  return Array.from({ length: Math.ceil(count / pairs.length) }, () => pairs)
+  const kinds = operations.flatMap((operation) =>
+    helmMajors.flatMap((helm) => victims.map((victim) => ({ operation, victim, helm }))),
+  );
+  return Array.from({ length: Math.ceil(count / kinds.length) }, () => kinds)
     .flat()
     .slice(0, count)
-    .map((pair, index) => {
+    .map((kind, index) => {
       const bytes = createHash('sha256').update(`${seed}/${index}`).digest();
       const [moment, outage] = [bytes.readUInt32BE(0) / 2 ** 32, bytes.readUInt32BE(4) / 2 ** 32];
       // Most of a command passes before anything is written, when a fault can do little harm.
       const span = bytes.readUInt8(8) % 4 === 0 ? 'command' : 'writes';
-      return { ...pair, index, span, moment, outage: outage * longestOutage };
+      return { ...kind, index, span, moment, outage: outage * longestOutage };
     });
 }

@@ -1,4 +1,4 @@
-// Interrupts upgrades at seeded moments, prints how Belay and plain Helm fared, and exits 1 if Belay got one wrong.
+// Interrupts installs and upgrades at seeded moments, prints how Belay and plain Helm fared, and exits 1 if Belay got one wrong.
 import { randomInt } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';

@@ -17,7 +17,7 @@ export interface SoakOptions {
 
 /** Puts Belay and plain Helm through each fault. */
 export async function soak(faults: readonly Fault[], options: SoakOptions): Promise<Outcome[]> {
-  // Outages get a control plane of their own, so that no upgrade meets a second fault.
+  // Outages get a control plane of their own, so that no command meets a second fault.
   const lanes = [true, false].map((outages) =>
     faults.filter(({ victim }) => (victim === 'api-server') === outages),
   );

@@ -13,7 +13,7 @@ export async function killCommand({ child, ended }: Running): Promise<boolean> {
   return child.signalCode === 'SIGKILL';
 }
 
-/** Kills Belay's `helm upgrade` this long after finding it. */
+/** Kills the Helm that changes the release for Belay, this long after finding it. */
 export async function killHelmUnder(belay: Running, delay: number): Promise<boolean> {
   const helm = await helmUpgradeUnder(belay);
   await sleep(delay);

@@ -1,4 +1,4 @@
-import { listAt, parseJson, sleep, textAt } from '@belay/core';
+import { listAt, parseJson, sleep, textAt, type Json } from '@belay/core';
 import type { KubeClient } from '@belay/kube';
 import type { Sandbox } from '@belay/sandbox';
 import {
@@ -9,7 +9,7 @@ import {
   type Environment,
   type Running,
 } from '../harness/command.ts';
-import { claimUids, wrongObjects } from './chart.ts';
+import { claimUids, wrongObjects, wrongTraces } from './chart.ts';
 import type { Fault } from './faults.ts';
 import { killApiServer, killCommand, killHelmUnder } from './strike.ts';
 
@@ -45,7 +45,7 @@ export class Trial {
   readonly #ground: Ground;
   readonly #fault: Fault;
   readonly #tool: Tool;
-  readonly #release: string;
+  #installs = 0;
   #edition = 0;
   #claims: readonly string[] = [];
 
@@ -53,23 +53,24 @@ export class Trial {
     this.#ground = ground;
     this.#fault = fault;
     this.#tool = tool;
-    this.#release = `${tool}-${fault.index}`;
   }
 
-  /** Upgrades again and again until the fault lands, and gives the upgrade that it landed in. */
+  /** Installs or upgrades again and again until the fault lands, and gives the command that it landed in. */
   async interrupt(): Promise<Running> {
-    this.#edition++;
-    await outputOf(this.#start('helm'));
-    for (let tries = 0; tries < mostTries; tries++) {
-      const delay = this.#fault.moment * (await this.#timeHealthyUpgrade());
-      this.#claims = await claimUids(this.#ground.client, this.#release);
-      this.#edition++;
-      const upgrade = this.#start(this.#tool);
-      await this.#untilSpanBegins(upgrade);
-      if (await this.#strike(upgrade, delay)) return upgrade;
-      await outputOf(upgrade);
+    if (this.#fault.operation === 'upgrade') {
+      this.#advance();
+      await outputOf(this.#start('helm'));
     }
-    throw new Error(`fault ${this.#fault.index} missed ${mostTries} upgrades in a row`);
+    for (let tries = 0; tries < mostTries; tries++) {
+      const delay = this.#fault.moment * (await this.#timeHealthyRun());
+      this.#advance();
+      this.#claims = await claimUids(this.#ground.client, this.#release);
+      const command = this.#start(this.#tool);
+      await this.#untilSpanBegins(command);
+      if (await this.#strike(command, delay)) return command;
+      await outputOf(command);
+    }
+    throw new Error(`fault ${this.#fault.index} missed ${mostTries} commands in a row`);
   }
 
   /** Runs the same command once more if it failed, as a pipeline would, and looks at what came of it. */
@@ -80,24 +81,45 @@ export class Trial {
     const reran = first.status !== 0;
     const last = reran ? await this.#start(this.#tool).ended : first;
 
-    const statuses = await this.#statuses();
-    const problems = await wrongObjects(client, this.#release, this.#edition);
+    const history = await this.#history();
+    const statuses = history.map((revision) => textAt(revision, 'status'));
+    // A command that is killed after its install is complete leaves an upgrade for the rerun.
+    const wasInstalled = history
+      .slice(0, -1)
+      .some((revision) => textAt(revision, 'description') === 'Install complete');
+    const upgraded = this.#fault.operation === 'upgrade' || (reran && wasInstalled);
+    const problems = [
+      ...(await wrongObjects(client, this.#release, this.#edition)),
+      ...(await wrongTraces(client, this.#release, { upgraded })),
+    ];
     for (const uid of await claimUids(client, this.#release)) claims.delete(uid);
     if (claims.size > 0) problems.unshift(`${claims.size} claims were lost`);
-    if (statuses.at(-1) !== 'deployed') problems.unshift(`it is ${statuses.at(-1)}`);
+    if (statuses.at(-1) !== 'deployed') problems.unshift(`it is ${statuses.at(-1) ?? 'not there'}`);
     if (last.status !== 0) problems.unshift(`exit status ${last.status}: ${last.stderr.trim()}`);
     const cutShort = statuses.some((status) => status !== 'deployed' && status !== 'superseded');
     return { fault: this.#fault, tool: this.#tool, cutShort, reran, problems };
   }
 
+  get #release(): string {
+    return `${this.#tool}-${this.#fault.index}-${this.#installs}`;
+  }
+
+  /** Moves on to the next edition, or for an install to the first edition of a new release. */
+  #advance(): void {
+    if (this.#fault.operation === 'install') {
+      this.#installs++;
+      this.#edition = 1;
+    } else this.#edition++;
+  }
+
   /** The moment is a share of this, so that it means the same on any machine and under any load. */
-  async #timeHealthyUpgrade(): Promise<number> {
-    this.#edition++;
+  async #timeHealthyRun(): Promise<number> {
+    this.#advance();
     // Belay's Helm lives as long as a plain one.
-    const upgrade = this.#start(this.#fault.victim === 'helm' ? 'helm' : this.#tool);
-    await this.#untilSpanBegins(upgrade);
+    const command = this.#start(this.#fault.victim === 'helm' ? 'helm' : this.#tool);
+    await this.#untilSpanBegins(command);
     const startedAt = performance.now();
-    await outputOf(upgrade);
+    await outputOf(command);
     return performance.now() - startedAt;
   }
 
@@ -114,13 +136,13 @@ export class Trial {
     while (isRunning(child) && (await client.find(record)) === undefined) await sleep(10);
   }
 
-  async #strike(upgrade: Running, delay: number): Promise<boolean> {
+  async #strike(command: Running, delay: number): Promise<boolean> {
     const { victim } = this.#fault;
-    if (victim === 'helm' && this.#tool === 'belay') return killHelmUnder(upgrade, delay);
+    if (victim === 'helm' && this.#tool === 'belay') return killHelmUnder(command, delay);
     await sleep(delay);
     return victim === 'api-server'
-      ? killApiServer(upgrade, this.#ground.sandbox, this.#fault)
-      : killCommand(upgrade);
+      ? killApiServer(command, this.#ground.sandbox, this.#fault)
+      : killCommand(command);
   }
 
   #start(tool: Tool): Running {
@@ -130,9 +152,10 @@ export class Trial {
     return this.#run([...command, this.#release, chart, `--set=edition=${this.#edition}`]);
   }
 
-  async #statuses(): Promise<(string | undefined)[]> {
-    const history = parseJson(await outputOf(this.#run(['helm', 'history', this.#release, '--output=json'])));
-    return listAt(history).map((revision) => textAt(revision, 'status'));
+  async #history(): Promise<readonly Json[]> {
+    const history = this.#run(['helm', 'history', this.#release, '--output=json']);
+    if ((await history.ended).stderr.includes('release: not found')) return [];
+    return listAt(parseJson(await outputOf(history)));
   }
 
   #run(command: CommandLine): Running {
