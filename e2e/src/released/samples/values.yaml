@@ -1,0 +1,2 @@
+message: from the file
+size: small
