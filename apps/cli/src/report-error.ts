@@ -23,6 +23,7 @@ export async function reportingErrors(
     if (output === 'json') {
       terminal.json({
         error: { code, message: terminal.secrets.conceal(error.message), object, remedy, problems },
+        ...(terminal.warnings.length > 0 && { warnings: terminal.warnings }),
       });
     }
     return statusByTurn[errorCodes[code]];

@@ -13,6 +13,8 @@ export class Terminal {
   eraseFooter: (() => void) | undefined;
   /** Hidden wherever text for people would show them. */
   readonly secrets = new Secrets();
+  /** Those given so far, for a JSON document. */
+  readonly warnings: string[] = [];
   readonly #stdout: NodeJS.WritableStream;
   readonly #colour: boolean;
 
@@ -44,6 +46,7 @@ export class Terminal {
   }
 
   warning(text: string): void {
+    this.warnings.push(this.secrets.conceal(text));
     this.print([`${this.paint('warning:', 'yellow')} ${this.paint(text)}`]);
   }
 

@@ -44,6 +44,7 @@ export const errorCodes = {
   ReleaseStuck: 'work',
   RollbackRefused: 'work',
   HelmFailed: 'work',
+  CleanupFailed: 'work',
   LeaseLost: 'work',
   BackupFailed: 'work',
   HookFailed: 'work',

@@ -1,11 +1,13 @@
 export { HelmCluster, type ClusterOptions } from './cluster.ts';
-export { diagnose, type Diagnosis, type Finding, type ReleaseState } from './diagnosis/diagnose.ts';
+export { diagnose, type Diagnosis, type ReleaseState } from './diagnosis/diagnose.ts';
+export type { Finding } from './diagnosis/finding.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
 export { keysOf, valueIn } from './inputs/value-path.ts';
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';
+export type { Supply } from './preview/supplies.ts';
 export { renderUpgrade } from './preview/render.ts';
 export {
   describeRelease,

@@ -1,5 +1,6 @@
 import type { HelmCluster } from './cluster.ts';
 import { commandsFor } from './diagnosis/commands.ts';
+import { managedByController } from './diagnosis/controllers.ts';
 import { lastGoodRevision, stateOf } from './diagnosis/diagnose.ts';
 import { Flags } from './helm/arguments.ts';
 import { releaseIn, type History } from './records/history.ts';
@@ -9,7 +10,14 @@ import { reporter, type ReleaseReport } from './releases.ts';
 import { removedApiFinder, revisionsInUse } from './survey/apis.ts';
 import { checkRollback, rollBack, type RollbackOptions } from './turn/rollback.ts';
 import { Turn, type TurnOptions } from './turn/turn.ts';
-import { awaitQuiet, edit, leaveUnlocked, refuseIfBlocked, unlock } from './turn/unlock.ts';
+import {
+  awaitQuiet,
+  edit,
+  leaveUnlocked,
+  refuseIfBlocked,
+  refuseIfStoredElsewhere,
+  unlock,
+} from './turn/unlock.ts';
 
 export interface RecoverOptions extends TurnOptions, RollbackOptions {
   readonly namespace?: string | undefined;
@@ -118,6 +126,9 @@ async function repairsFor(
   }
 
   if (!options.rollback || stateOf(newest) === 'deployed') return repairs;
+  refuseIfStoredElsewhere(turn, history);
+  const managed = managedByController(history);
+  if (managed) turn.patience.warn(`${managed.reason}. ${managed.remedy}`);
   const target = lastGoodRevision(history);
   if (target === undefined || stateOf(newest) === 'uninstalled') {
     const { belay, helm } = commandsFor(history);
@@ -125,7 +136,7 @@ async function repairsFor(
     throw turn.error('RollbackRefused', 'no revision is known to have worked and to be wanted', remedy);
   }
   await turn.cluster.helm();
-  const doomed = migrating ? [] : await checkRollback(turn, history, target, options);
+  const doomed = migrating ? [] : (await checkRollback(turn, history, target, options)).deleted;
   const flags = new Flags([
     { name: 'no-hooks', value: String(options.hooks === false) },
     { name: 'timeout', value: `${options.timeout ?? 300_000}ms` },

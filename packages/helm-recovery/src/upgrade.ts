@@ -1,26 +1,33 @@
-import { BelayError } from '@belay/core';
+import { BelayError, textAt } from '@belay/core';
+import { cleanUp } from './cleanup/clean-up.ts';
+import { keepingData } from './cleanup/data.ts';
 import { lastGoodRevision, stateOf } from './diagnosis/diagnose.ts';
+import { operationFor } from './helm/operation.ts';
 import { applyFlags, rollsBackOnFailure, timeoutOf, waits } from './helm/translate.ts';
 import type { PreparedUpgrade } from './inputs/prepare.ts';
-import { inputsMark, isCurrent } from './preview/current.ts';
+import { inputsMark, sameRevision } from './preview/current.ts';
 import { checkInputs } from './preview/preflight.ts';
-import { inputFlags } from './preview/render.ts';
-import { failedInHelm } from './records/edit.ts';
+import { renderFromScratch } from './preview/render.ts';
+import { failedInHelm, markedUninstalled } from './records/edit.ts';
 import type { History, Release } from './records/history.ts';
-import { isPending, type Revision } from './records/revision.ts';
-import { withRotatedValues } from './rotation/keep.ts';
-import { applyMethodOf, attempt, pauseOrGiveUp, type Attempt } from './turn/attempt.ts';
-import { awaitWorkloads, warnOfOrphans } from './turn/aftermath.ts';
+import { diffBaseOf, unfinishedRevisions } from './records/lineage.ts';
+import { applyMethodOf, isPending, type Revision } from './records/revision.ts';
+import { prepareRetry } from './retry/prepare-retry.ts';
+import { rotatedLabel, withRotatedValues } from './rotation/keep.ts';
+import { findDrift, repairCustomResources } from './survey/drift.ts';
+import { awaitWorkloads } from './turn/aftermath.ts';
+import { attempt, pauseOrGiveUp, type Deployed, type Failed } from './turn/attempt.ts';
 import { applyCrds, createNamespace, warnOfSurroundings } from './turn/groundwork.ts';
 import { checkRollback, rollBack, type RollbackOptions } from './turn/rollback.ts';
 import { Turn, type TurnOptions } from './turn/turn.ts';
 import {
   awaitQuiet,
   clearHooks,
+  edit,
   leaveUnlocked,
   refuseIfBlocked,
+  refuseIfStoredElsewhere,
   unlock,
-  warnOfInstallHooks,
 } from './turn/unlock.ts';
 
 export interface UpgradeOptions extends TurnOptions, RollbackOptions {
@@ -34,17 +41,20 @@ export interface UpgradeOptions extends TurnOptions, RollbackOptions {
   readonly awaitReady?: boolean | undefined;
   /** Never roll back, whatever the flags say. */
   readonly forwardOnly?: boolean | undefined;
+  /** Give the chart's notes too. They may hold passwords. */
+  readonly notes?: boolean | undefined;
 }
 
 export interface UpgradeResult extends Release {
   readonly action: 'installed' | 'upgraded' | 'skipped';
   readonly revision: number;
   readonly status: 'deployed';
-  /** How many times `helm upgrade` was run. */
+  /** How many times Helm tried. */
   readonly attempts: number;
   /** The dead revisions that were marked failed. */
   readonly cleared: readonly number[];
   readonly backups: readonly string[];
+  readonly notes?: string | undefined;
 }
 
 /** `helm upgrade --install`, repeated through outages and dead writers until it is done or cannot be. */
@@ -66,8 +76,7 @@ class Upgrade {
   #upgrade: PreparedUpgrade;
   readonly #options: UpgradeOptions;
   readonly #cleared: Revision[] = [];
-  /** Revisions that may have left objects which the final one does not have. */
-  readonly #unfinished = new Map<number, Revision>();
+  #isRotated = false;
   #attempts = 0;
   /** As of before the latest attempt, so never the revision that is on trial. */
   #lastGood: Revision | undefined;
@@ -81,42 +90,71 @@ class Upgrade {
   async run(): Promise<UpgradeResult> {
     const turn = this.#turn;
     const { flags, release } = this.#upgrade;
+    const { crds, skipIfCurrent, notes } = this.#options;
     await turn.untilServerReady();
-    if (flags.isOn('create-namespace')) await createNamespace(turn);
+    if (flags.isOn('create-namespace')) await createNamespace(turn, this.#upgrade);
     const history = await this.#unlocked();
-    await warnOfSurroundings(turn, history);
-    const rotated = await turn.ask((calls) => withRotatedValues(this.#upgrade, calls, history));
-    if (rotated.kept.size > 0)
-      turn.patience.say(`keeping the rotated ${[...rotated.kept.keys()].join(', ')}`);
-    this.#upgrade = rotated.upgrade;
-    if (this.#options.crds === 'apply') await applyCrds(turn, this.#upgrade);
+    await Promise.all([warnOfSurroundings(turn, history), this.#keepRotated(history)]);
+    if (crds === 'apply') await applyCrds(turn, this.#upgrade);
 
-    const newest = history.revisions.at(-1);
-    const current =
-      this.#options.skipIfCurrent && (await turn.survey((site) => isCurrent(this.#upgrade, history, site)));
-    const revision = await this.#deploy(history, current ? newest : undefined);
-    const isNew = lastGoodRevision(history) === undefined || stateOf(newest) === 'uninstalled';
+    const current = skipIfCurrent ? await this.#current(history) : undefined;
+    const revision = await this.#deploy(history, current);
     return {
       ...release,
-      action: current ? 'skipped' : isNew ? 'installed' : 'upgraded',
+      action: current ? 'skipped' : diffBaseOf(history) ? 'upgraded' : 'installed',
       revision: revision.number,
       status: 'deployed',
       attempts: this.#attempts,
       cleared: this.#cleared.map(({ number }) => number),
       backups: turn.backups,
+      ...(notes && { notes: textAt(revision.body, 'info', 'notes') ?? '' }),
     };
   }
 
-  async #deploy(history: History, current: Revision | undefined): Promise<Revision> {
+  async #keepRotated(history: History): Promise<void> {
+    const { upgrade, kept, hasLedger } = await this.#turn.ask((calls) =>
+      withRotatedValues(this.#upgrade, calls, history),
+    );
+    if (kept.size > 0) this.#turn.patience.say(`keeping the rotated ${[...kept.keys()].join(', ')}`);
+    [this.#upgrade, this.#isRotated] = [upgrade, hasLedger];
+  }
+
+  /** The deployed revision, if it is what the upgrade would render and the live objects still match it. */
+  #current(history: History): Promise<Revision | undefined> {
+    const turn = this.#turn;
+    return turn.survey(async (site) => {
+      const same = await sameRevision(this.#upgrade, history, site.calls);
+      const drift = same ? await findDrift(site, same) : [];
+      if (same === undefined || drift.length === 0) return same;
+      const names = drift.map(({ identity }) => identity).join(', ');
+      turn.patience.say(`changed or deleted since revision ${same.number}: ${names}`);
+      for (const repaired of await repairCustomResources(site, same, drift)) {
+        turn.changed = true;
+        turn.patience.say(`restored ${repaired}`);
+      }
+      return undefined;
+    });
+  }
+
+  async #deploy(first: History, current: Revision | undefined): Promise<Revision> {
+    const turn = this.#turn;
     const { flags } = this.#upgrade;
     const { awaitReady = false } = this.#options;
     try {
-      const revision = current ?? (await this.#attemptUntilDeployed(history));
+      const { history, revision } = current
+        ? { history: first, revision: current }
+        : await this.#attemptUntilDeployed(first);
+      const remnants = await cleanUp(turn, history, revision, async () => {
+        const { status, stdout } = await turn.ask((calls) =>
+          renderFromScratch(this.#upgrade, revision, calls),
+        );
+        return status === 0 ? stdout : undefined;
+      });
       if (awaitReady || waits(flags)) {
         const jobs = awaitReady || flags.isOn('wait-for-jobs');
-        await awaitWorkloads(this.#turn, revision, { jobs, timeout: timeoutOf(flags) });
+        await awaitWorkloads(turn, revision, { jobs, timeout: timeoutOf(flags) });
       }
-      await warnOfOrphans(this.#turn, [...this.#unfinished.values()], revision);
+      if (remnants) throw remnants;
       return revision;
     } catch (error) {
       throw rollsBackOnFailure(flags) && !this.#options.forwardOnly && current === undefined
@@ -125,19 +163,14 @@ class Upgrade {
     }
   }
 
-  async #attemptUntilDeployed(first: History): Promise<Revision> {
+  /** The new revision, and the history from before it, of which Helm may have pruned some. */
+  async #attemptUntilDeployed(first: History): Promise<Deployed> {
+    const turn = this.#turn;
     for (let history = first; ; history = await this.#unlocked()) {
       const outcome = await this.#attempt(history);
-      if (outcome.failure === undefined) {
-        // Helm only logs a deletion that fails, and an outage fails them all.
-        if (outcome.outage && this.#lastGood) this.#unfinished.set(this.#lastGood.number, this.#lastGood);
-        return outcome.revision;
-      }
-      if (!this.#turn.changed) await checkInputs(this.#upgrade, this.#turn.reins);
-      await pauseOrGiveUp(this.#turn, outcome, {
-        number: this.#attempts,
-        most: this.#options.attempts ?? 10,
-      });
+      if ('revision' in outcome) return { history, revision: outcome.revision };
+      if (!turn.changed) await checkInputs(this.#upgrade, turn.reins);
+      await pauseOrGiveUp(turn, outcome, { number: this.#attempts, most: this.#options.attempts ?? 10 });
     }
   }
 
@@ -146,13 +179,18 @@ class Upgrade {
     const turn = this.#turn;
     for (let rolledBack = false; ;) {
       const history = await awaitQuiet(turn, (last) => isPending(last) || failedInHelm(last));
+      refuseIfStoredElsewhere(turn, history);
       refuseIfBlocked(turn, history);
       const newest = history.revisions.at(-1);
+      const uninstalled = newest && markedUninstalled(newest);
+      if (uninstalled) {
+        await edit(turn, history, uninstalled);
+        continue;
+      }
       if (newest === undefined || !(isPending(newest) || stateOf(newest) === 'failed')) return history;
       // Helm would find a broken values file only after the release had been unlocked, or rolled back.
       if (!turn.changed) await checkInputs(this.#upgrade, turn.reins);
       const cleared = this.#cleared.some(({ number }) => number === newest.number);
-      this.#unfinished.set(newest.number, newest);
 
       const target =
         this.#options.recovery === 'rollback' && !rolledBack ? lastGoodRevision(history) : undefined;
@@ -166,39 +204,46 @@ class Upgrade {
         if (!cleared) await clearHooks(turn, history, newest);
         if (this.#options.recovery === 'rollback')
           turn.patience.warn('no revision is known to have worked, so it goes forward');
-        warnOfInstallHooks(turn, history);
         return history;
       }
     }
   }
 
-  async #attempt(history: History): Promise<Attempt> {
+  async #attempt(history: History): Promise<Deployed | Failed> {
     const turn = this.#turn;
     const upgrade = this.#upgrade;
-    const { flags, chart } = upgrade;
+    const { flags, version } = upgrade;
     const newest = history.revisions.at(-1);
     const number = (newest?.number ?? 0) + 1;
-    this.#lastGood = stateOf(newest) === 'uninstalled' ? undefined : lastGoodRevision(history);
+    const base = diffBaseOf(history);
+    this.#lastGood = base && lastGoodRevision(history);
     this.#attempts++;
+    const plain = await operationFor(upgrade, history);
+    const retry =
+      unfinishedRevisions(history).length > 0
+        ? await prepareRetry({ turn, upgrade, history, operation: plain })
+        : { operation: plain, endangered: [] };
+    if ('failure' in retry) return retry;
+
+    const { verb, flags: inputs, chart } = retry.operation;
     // Pruning protects only a deployed revision, and while recovering there may be none.
     const historyMax =
       newest === undefined || stateOf(newest) === 'deployed' ? flags.value('history-max') : '0';
-    const mark =
-      this.#options.skipIfCurrent && (await turn.survey((site) => inputsMark(upgrade, number, site)));
+    const labels = [
+      await turn.ask((calls) => inputsMark(upgrade, number, calls)),
+      this.#isRotated && version.takesLabels && `${rotatedLabel}=v1`,
+    ];
     const again = this.#attempts > 1 ? ` (attempt ${this.#attempts})` : '';
-    turn.patience.say(`${newest ? 'upgrading to' : 'installing'} revision ${number}${again}`);
-    return attempt(turn, history, {
-      verb: 'upgrade',
-      flags: [
-        '--install',
-        ...inputFlags(upgrade),
-        ...applyFlags(flags, upgrade.version.major, applyMethodOf(newest)),
-        ...(historyMax === undefined ? [] : [`--history-max=${historyMax}`]),
-        ...(mark ? [`--labels=${mark}`] : []),
-      ],
-      operand: chart.path,
-      conceal: (text, spared) => upgrade.conceal(text, spared),
-    });
+    turn.patience.say(`${base ? 'upgrading to' : 'installing'} revision ${number}${again}`);
+    const words = [
+      ...inputs,
+      ...applyFlags(verb, flags, version.major, applyMethodOf(newest)),
+      ...(historyMax === undefined || verb === 'install' ? [] : [`--history-max=${historyMax}`]),
+      ...labels.flatMap((label) => (label ? `--labels=${label}` : [])),
+    ];
+    return keepingData(turn, retry.endangered, () =>
+      attempt(turn, history, { verb, flags: words, operand: chart, upgrade }),
+    );
   }
 
   /** `--atomic`: one rollback by number after the final failure. Gives the error to report. */
@@ -218,10 +263,14 @@ class Upgrade {
     if (target === undefined) return also('there is no revision to roll back to, and Belay never uninstalls');
     try {
       if ((await turn.history()).revisions.at(-1)?.number === target.number) return failure;
-      await rollBack(turn, target, this.#upgrade.flags, this.#options);
-      return also(`it was rolled back to revision ${target.number}`);
+      const kept = await rollBack(turn, target, this.#upgrade.flags, { ...this.#options, keepData: true });
+      return also(
+        `it was rolled back to revision ${target.number}${kept.length > 0 ? `, keeping ${kept.join(', ')}` : ''}`,
+      );
     } catch (error) {
       const refusal = BelayError.from(error);
+      if (refusal.code === 'CleanupFailed')
+        return also(`it was rolled back: ${refusal.reason} (${refusal.remedy})`);
       return also(
         `it was not rolled back, because ${refusal.reason} (${refusal.remedy?.replace(/\.$/, '') ?? refusal.code})`,
       );

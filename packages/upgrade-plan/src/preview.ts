@@ -1,24 +1,50 @@
 import { BelayError } from '@belay/core';
-import { previewUpgrade, type Preview, type Release } from '@belay/helm-recovery';
+import { previewUpgrade, type Preview, type Release, type Supply } from '@belay/helm-recovery';
 import { fewAtATime } from './few-at-a-time.ts';
 import type { ReadyComponent } from './prepare.ts';
 
-export type Forecast = Release & (Preview | { readonly action: 'failed'; readonly error: BelayError });
+export type Forecast = Release &
+  (Omit<Preview, 'supplies'> | { readonly action: 'failed'; readonly error: BelayError });
 
-/** What each component would change in the cluster as it is now. Writes nothing. */
-export function previewPlan(
+interface Outlook {
+  readonly forecast: Forecast;
+  /** Its own, and those of all that it needs. */
+  readonly supplies: readonly Supply[];
+}
+
+/**
+ * What each component would change in the cluster as it is now. Writes nothing. One fails as Helm's dry run does,
+ * unless it only lacks what the components that it needs will supply.
+ */
+export async function previewPlan(
   ready: readonly ReadyComponent[],
   onWarning: (component: string, warning: string) => void,
+  { notes }: { readonly notes?: boolean | undefined } = {},
 ): Promise<Forecast[]> {
-  return fewAtATime(ready, async ({ component, upgrade }): Promise<Forecast> => {
-    const options = {
-      skipIfCurrent: true,
-      onWarning: (warning: string) => onWarning(component.id, warning),
-    };
+  const outlooks = new Map<string, Promise<Outlook>>();
+  const preview = async ({ component, upgrade }: ReadyComponent): Promise<Outlook> => {
+    // A component comes after all that it needs, so those have started.
+    const needed = await Promise.all(component.needs.flatMap((id) => outlooks.get(id) ?? []));
+    const earlier = [...new Set(needed.flatMap(({ supplies }) => supplies))];
     try {
-      return { ...upgrade.release, ...(await previewUpgrade(upgrade, options)) };
+      const { supplies, ...forecast } = await previewUpgrade(upgrade, {
+        skipIfCurrent: true,
+        crds: component.crds,
+        notes,
+        earlier,
+        onWarning: (warning) => onWarning(component.id, warning),
+      });
+      return { forecast: { ...upgrade.release, ...forecast }, supplies: [...earlier, ...supplies] };
     } catch (error) {
-      return { ...upgrade.release, action: 'failed', error: BelayError.from(error) };
+      return {
+        forecast: { ...upgrade.release, action: 'failed', error: BelayError.from(error) },
+        supplies: earlier,
+      };
     }
+  };
+  return fewAtATime(ready, async (item) => {
+    const outlook = preview(item);
+    outlooks.set(item.component.id, outlook);
+    return (await outlook).forecast;
   });
 }

@@ -15,7 +15,7 @@ export interface RunOptions {
   /** For each component by itself. */
   readonly policy: Pick<
     UpgradeOptions,
-    'recovery' | 'attempts' | 'deadline' | 'staleAfter' | 'allowDataLoss'
+    'recovery' | 'attempts' | 'deadline' | 'staleAfter' | 'allowDataLoss' | 'notes'
   >;
   /** Told of the workflow's nodes as they change. */
   readonly store: Store;

@@ -52,7 +52,7 @@ export async function recover(
 
   const { actions, release } = recovery;
   const subject = `${release.namespace}/${release.name}`;
-  if (options.output === 'json') terminal.json({ dryRun, ...recovery });
+  if (options.output === 'json') terminal.json({ dryRun, ...recovery, warnings: terminal.warnings });
   else if (dryRun && actions.length > 0)
     terminal.result(actions.map((action) => `${subject}: would ${action}`));
   else {

@@ -24,7 +24,7 @@ export async function releases(
     onWarning: (warning) => terminal.warning(warning),
   });
 
-  if (options.output === 'json') terminal.json({ releases: reports });
+  if (options.output === 'json') terminal.json({ releases: reports, warnings: terminal.warnings });
   else if (reports.length === 0)
     terminal.note(`No releases in ${allNamespaces ? 'any namespace' : cluster.namespace}.`);
   else {

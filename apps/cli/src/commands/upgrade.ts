@@ -3,7 +3,7 @@ import { prepareUpgrade, previewUpgrade, readHelmCommandLine, upgradeRelease } f
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
 import { readPolicy, type PolicyOptions } from '../helm/policy.ts';
-import { diffOf, withoutDiffs } from '../helm/reports.ts';
+import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
@@ -22,6 +22,10 @@ export async function upgrade(
   const line = readHelmCommandLine(args);
   const policy = readPolicy(options);
   const dryRun = options.dryRun === true || line.dryRun;
+  if (options.showNotes && line.helmArgs.includes('--hide-notes=true'))
+    throw new BelayError('Usage', '--show-notes and --hide-notes contradict each other', {
+      remedy: 'Give one.',
+    });
   if (options.plan !== undefined) {
     const { upgradePlan } = await import('../plans/upgrade.ts');
     return upgradePlan(line, { ...options, plan: options.plan, dryRun, policy }, terminal);
@@ -40,16 +44,18 @@ export async function upgrade(
   // Until Helm is started, a signal may simply end us: the watchdog removes the copies of the inputs.
   const prepared = await prepareUpgrade(cluster, { name, chart, helmArgs: line.helmArgs });
   const onWarning = (warning: string): void => terminal.warning(warning);
+  const { warnings } = terminal;
   prepared.warnings.forEach(onWarning);
   const subject = `${prepared.release.namespace}/${name}`;
 
   if (dryRun) {
-    const { action, changes } = await previewUpgrade(prepared, { onWarning });
+    const { action, changes, notes } = await previewUpgrade(prepared, { onWarning, notes: policy.notes });
     if (options.output === 'json')
-      terminal.json({ dryRun, ...prepared.release, action, changes: withoutDiffs(changes) });
+      terminal.json({ dryRun, ...prepared.release, action, changes: withoutDiffs(changes), notes, warnings });
     else
       terminal.result([
         ...diffOf(changes),
+        ...notesOf({ ...prepared.release, notes }),
         `${subject}: would ${action}; objects that differ: ${changes.length}`,
       ]);
     return exitStatus.done;
@@ -64,8 +70,11 @@ export async function upgrade(
     onWarning,
   });
   const took = formatDuration(Date.now() - startedAt);
-  if (options.output === 'json') terminal.json(result);
+  if (options.output === 'json') terminal.json({ ...result, warnings });
   else
-    terminal.result([`${subject} is ${result.action}: revision ${result.revision} deployed after ${took}.`]);
+    terminal.result([
+      ...notesOf(result),
+      `${subject} is ${result.action}: revision ${result.revision} deployed after ${took}.`,
+    ]);
   return exitStatus.done;
 }

@@ -28,6 +28,7 @@ export function defineHelmCommands(program: Command): void {
       .option('--plan <file>', 'upgrade the components of a plan, in order')
       .option('--only <name>', 'with --plan: only this component; may be repeated', collect)
       .option('--dry-run', 'show a diff, with Secret values hidden, and change nothing')
+      .option('--show-notes', "print the chart's notes, which may hold passwords")
       .option(
         '--recovery <way>',
         'forward: repeat the upgrade; rollback: first go back to what worked (default: forward)',

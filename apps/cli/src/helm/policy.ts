@@ -8,6 +8,7 @@ export interface PolicyOptions {
   readonly deadline?: string | undefined;
   readonly staleAfter?: string | undefined;
   readonly allowDataLoss?: boolean | undefined;
+  readonly showNotes?: boolean | undefined;
 }
 
 export function readPolicy({
@@ -16,6 +17,7 @@ export function readPolicy({
   deadline,
   staleAfter,
   allowDataLoss,
+  showNotes,
 }: PolicyOptions): Policy {
   if (recovery !== 'forward' && recovery !== 'rollback')
     throw usage(`'${recovery}' is no way to recover`, 'Write forward or rollback.');
@@ -27,6 +29,7 @@ export function readPolicy({
     deadline: optionalDuration(deadline),
     staleAfter: optionalDuration(staleAfter),
     allowDataLoss,
+    notes: showNotes,
   };
 }
 

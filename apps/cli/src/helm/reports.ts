@@ -1,4 +1,4 @@
-import type { Change, ReleaseReport } from '@belay/helm-recovery';
+import type { Change, Release, ReleaseReport } from '@belay/helm-recovery';
 
 /** Each thing that is wrong with a release, with its remedy below it. */
 export function troubleOf(report: ReleaseReport): string[] {
@@ -8,10 +8,26 @@ export function troubleOf(report: ReleaseReport): string[] {
 }
 
 export function diffOf(changes: readonly Change[]): string[] {
-  return changes.flatMap(({ object, action, diff }) => [`=== ${action} ${object}`, ...diff]);
+  return changes.flatMap(({ object, action, hook, diff }) => {
+    const remark =
+      action === 'ignore'
+        ? " (in the chart's crds/, which Helm does not upgrade)"
+        : hook
+          ? ` (hook: ${hook})`
+          : '';
+    return [`=== ${action} ${object}${remark}`, ...diff];
+  });
 }
 
 /** For JSON, which pipelines keep: a diff holds values. */
 export function withoutDiffs(changes: readonly Change[]): Omit<Change, 'diff'>[] {
-  return changes.map(({ object, action }) => ({ object, action }));
+  return changes.map(({ object, action, hook }) => ({ object, action, hook }));
+}
+
+export function notesOf({
+  name,
+  namespace,
+  notes,
+}: Release & { readonly notes?: string | undefined }): string[] {
+  return notes ? [`Notes of ${namespace}/${name}:`, ...notes.trimEnd().split(/\r?\n/), ''] : [];
 }

@@ -1,7 +1,7 @@
 import { formatDuration, type BelayError } from '@belay/core';
 import { describeRelease } from '@belay/helm-recovery';
 import { idOf, type Forecast, type Outcome } from '@belay/upgrade-plan';
-import { diffOf, withoutDiffs } from '../helm/reports.ts';
+import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { table } from '../table.ts';
 
 type Entry = Outcome | Forecast;
@@ -18,6 +18,7 @@ export function summaryOf(outcomes: readonly Outcome[], took: number): string[] 
   ]);
   const done = outcomes.filter((outcome) => 'revision' in outcome).length;
   return [
+    ...outcomes.flatMap(notesOf),
     ...table([['COMPONENT', 'NAMESPACE', 'ACTION', 'REVISION', 'ATTEMPTS', 'TIME'], ...rows]),
     ...causesOf(outcomes),
     `${done} of ${outcomes.length} done after ${formatDuration(took)}.`,
@@ -37,6 +38,7 @@ export function forecastOf(forecasts: readonly Forecast[]): string[] {
   ]);
   return [
     ...diffs,
+    ...forecasts.flatMap(notesOf),
     ...table([['COMPONENT', 'NAMESPACE', 'WOULD', 'OBJECTS THAT DIFFER'], ...rows]),
     ...causesOf(forecasts),
     'This was a dry run; nothing was changed.',

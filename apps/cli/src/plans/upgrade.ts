@@ -70,8 +70,10 @@ export async function upgradePlan(
   const refusal = refusalOf(ready);
   if (refusal) terminal.error('a release is in a state that only you can resolve; nothing was changed');
   else if (dryRun) {
-    const forecasts = await previewPlan(ready, warnings.about);
-    const status = forecasts.some(({ action }) => action === 'failed') ? 'failed' : 'done';
+    const forecasts = await previewPlan(ready, warnings.about, policy);
+    const errors = forecasts.flatMap((forecast) => ('error' in forecast ? forecast.error : []));
+    const status =
+      errors.length === 0 ? 'done' : errors.every(({ code }) => code === 'Busy') ? 'busy' : 'failed';
     return finish(status, forecasts.map(recordOf), forecastOf(forecasts));
   }
   const outcomes = refusal ?? (await execute(ready, { policy, onWarning: warnings.about }, terminal));

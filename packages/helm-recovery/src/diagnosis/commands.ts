@@ -3,13 +3,13 @@ import type { History } from '../records/history.ts';
 type Command = (...words: readonly string[]) => string;
 
 /** Command lines to show to people, each aimed at this release's cluster, namespace and driver. */
-export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubectl', Command> {
+export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubectl' | 'flux', Command> {
   const { kubeconfig, context, server } = history.whereabouts ?? {};
   const command =
     (program: string, contextFlag: string, serverFlag = '--kube-apiserver'): Command =>
     (...words) => {
       const place = [
-        ...(words.includes('-n') ? [] : ['-n', history.namespace]),
+        ...(words.includes('-n') || words.includes('--all-namespaces') ? [] : ['-n', history.namespace]),
         ...(kubeconfig ? ['--kubeconfig', kubeconfig] : []),
         ...(context ? [contextFlag, context] : []),
         ...(server ? [serverFlag, server] : []),
@@ -20,6 +20,7 @@ export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubect
     belay: command('belay', '--context'),
     helm: command(history.driver === 'secret' ? 'helm' : 'HELM_DRIVER=configmap helm', '--kube-context'),
     kubectl: command('kubectl', '--context', '--server'),
+    flux: command('flux', '--context', '--server'),
   };
 }
 

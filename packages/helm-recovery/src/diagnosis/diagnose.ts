@@ -2,13 +2,9 @@ import { textAt } from '@belay/core';
 import type { History } from '../records/history.ts';
 import { descriptionOf, labelOf, statusOf, type Revision } from '../records/revision.ts';
 import { commandsFor } from './commands.ts';
+import { storedElsewhere } from './controllers.ts';
 import { knownCause } from './failure.ts';
-
-/** Something that is wrong, and the command that deals with it. */
-export interface Finding {
-  readonly reason: string;
-  readonly remedy: string;
-}
+import type { Finding } from './finding.ts';
 
 const helmStatuses = [
   'deployed',
@@ -42,15 +38,30 @@ export function diagnose(history: History): Diagnosis {
   const newest = history.revisions.at(-1);
   const state = stateOf(newest);
   const lastGood = lastGoodRevision(history)?.number;
+  const elsewhere = storedElsewhere(history);
+  const explanation = newest
+    ? explain(history, newest, state, lastGood)
+    : { reason: 'it has no records', remedy: undefined };
+  // An upgrade or a rollback from here would copy the objects, and an uninstall would miss them.
+  const remedy =
+    elsewhere && explanation.remedy && newest?.body
+      ? remedyElsewhere(history, elsewhere, state)
+      : explanation.remedy;
   return {
     state,
     blocked: !['absent', 'deployed', 'failed', 'uninstalled', 'superseded'].includes(state),
-    ...(newest
-      ? explain(history, newest, state, lastGood)
-      : { reason: 'it has no records', remedy: undefined }),
+    ...explanation,
+    remedy,
     lastGood,
     findings: oddities(history),
   };
+}
+
+function remedyElsewhere(history: History, { reason, remedy }: Finding, state: ReleaseState): string {
+  const unlock = state.startsWith('pending-')
+    ? `If it was cut off, unlock it: ${commandsFor(history).belay('recover', history.name)}. `
+    : '';
+  return `${unlock}Here ${reason}. ${remedy}`;
 }
 
 export function stateOf(newest: Revision | undefined): ReleaseState {
@@ -152,11 +163,17 @@ function oddities(history: History): Finding[] {
       remedy: `Helm goes by the body. Mend the label: ${belay('recover', name)}`,
     });
   }
-  const [previous, latest] = deployed.slice(-2);
-  if (previous && latest && latest === newest && descriptionOf(latest).startsWith('Rollback')) {
+  const latest = deployed.at(-1);
+  if (latest && deployed.length > 1) {
+    const numbers = deployed.map(({ number }) => number).join(' and ');
+    const cause = descriptionOf(latest).startsWith('Rollback')
+      ? 'a rollback overtook a running Helm'
+      : 'two Helms ran at once, or one could not record its end';
     findings.push({
-      reason: `revisions ${previous.number} and ${latest.number} are both deployed: a rollback overtook a running Helm, and the cluster may hold either`,
-      remedy: `Upgrade to what you want, or settle on one: ${helm('rollback', name, String(latest.number))}`,
+      reason: `revisions ${numbers} are ${deployed.length === 2 ? 'both' : 'all'} deployed: ${cause}, and the cluster may hold a mix of them`,
+      remedy:
+        storedElsewhere(history)?.remedy ??
+        `Settle on one, which supersedes the others: ${helm('rollback', name, String(latest.number))}`,
     });
   }
   if (newest && revisions[0]?.number !== 1 && lastGoodRevision(history) === undefined) {

@@ -1,6 +1,6 @@
 import type { History } from '../records/history.ts';
 import { commandsFor } from './commands.ts';
-import type { Finding } from './diagnose.ts';
+import type { Finding } from './finding.ts';
 
 export interface Failure {
   /** What Helm wrote to standard error. */
@@ -75,6 +75,27 @@ const transient = anyOf(
 /** Helm logs errors that it outlives, so only what follows its last word `Error:` says why it ended. */
 export function finalError(stderr: string): string {
   return (/^Error: ([^]*)/m.exec(stderr)?.[1] ?? stderr).trim();
+}
+
+/** On one line. Helm repeats the same complaint for every object that it could not write. */
+export function brief(error: string): string {
+  const text = error
+    .replace(/^(UPGRADE|INSTALLATION) FAILED: |\s*Use --debug flag[^]*/g, '')
+    .replace(/\s*\n\s*/g, ' ');
+  return text.length > 1000 ? `${text.slice(0, 1000)}…` : text;
+}
+
+/** Whether the chart and its values are at fault, rather than anything in the cluster. */
+export function isRenderError(error: string): boolean {
+  return (
+    input.test(error) ||
+    /execution error at|template: |values don't meet|YAML parse error|requires kubeVersion/.test(error)
+  );
+}
+
+/** Whether Helm could not store the release's record for its size. The API server and etcd each have a limit. */
+export function isTooLarge(error: string): boolean {
+  return /create: failed to create: .*(Too long|too large|larger than max)/.test(error);
 }
 
 export function isTransient(stderr: string): boolean {

@@ -35,6 +35,10 @@ export function writerMark(revision: number, { run, leased }: Self): string {
   return `${writerLabel}=v1.${revision}.${leased ? 'leased' : 'unleased'}.${run}`;
 }
 
+export function isThisRun(revision: Revision, { run }: Self): boolean {
+  return new RegExp(`^v1\\.${revision.number}\\.\\w+\\.${run}$`).test(labelOf(revision, writerLabel) ?? '');
+}
+
 /** Whether the record's writer was this Belay's own Helm, or that of a Belay which has lost the Lease. */
 export function isOurs(revision: Revision, { run, leased, claim }: Self): boolean {
   // An uninstall rewrites a record, whoever made it, and Belay never starts one.

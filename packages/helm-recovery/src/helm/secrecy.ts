@@ -1,13 +1,15 @@
-import { entriesOf, isJsonObject, listAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
-import type { Release } from '../records/history.ts';
-import { objectsIn, type Api } from '../records/manifest.ts';
-import { manifestOf, type Revision } from '../records/revision.ts';
+import { entriesOf, isJsonObject, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
 
-const hidden = '(hidden)';
+export const hidden = '(hidden)';
 /** Hiding less would garble every message, and so give the value away. */
 const shortest = 4;
 /** From this length on, a match is no accident even inside a word. */
 const unmistakable = 8;
+
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
 
 /** Every text and long number in a tree of values. */
 export function textsIn(value: Json | undefined): string[] {
@@ -31,8 +33,8 @@ export function contentsOfSecret(secret: JsonObject): string[] {
   ];
 }
 
-/** A text without these values, whether whole, line by line, escaped or in base64. */
-export function withoutValues(text: string, values: Iterable<string>): string {
+/** How each value may turn up in a text: whole, line by line, escaped or in base64. */
+export function spellingsOf(values: Iterable<string>): string[] {
   const spellings = [...new Set(values)].flatMap((value) =>
     value.length < shortest || /^(true|false|null|[Ss]ecrets?)$/.test(value)
       ? []
@@ -43,70 +45,46 @@ export function withoutValues(text: string, values: Iterable<string>): string {
           ...value.split('\n').flatMap((line) => (line.trim().length < unmistakable ? [] : line.trim())),
         ],
   );
-  let result = text;
-  for (const spelling of spellings
-    .filter((found) => text.includes(found))
-    .toSorted((a, b) => b.length - a.length)) {
-    const literal = spelling.replace(/\W/g, '\\$&');
-    result = result.replaceAll(
-      spelling.length < unmistakable ? new RegExp(`(?<![a-z\\d])${literal}(?![a-z\\d])`, 'g') : spelling,
-      hidden,
-    );
+  return [...new Set(spellings)];
+}
+
+/** Where these words are in a text. A short one counts only as a word of its own. */
+export function spansOf(text: string, words: Iterable<string>): Span[] {
+  const spans: Span[] = [];
+  const continues = (offset: number): boolean => /[a-z\d]/.test(text[offset] ?? '');
+  for (const word of words) {
+    for (
+      let start = word ? text.indexOf(word) : -1;
+      start !== -1;
+      start = text.indexOf(word, start + word.length)
+    ) {
+      const end = start + word.length;
+      if (word.length >= unmistakable || !(continues(start - 1) || continues(end)))
+        spans.push({ start, end });
+    }
   }
-  return result;
+  return spans;
+}
+
+/** A text without these spellings, but for those that lie within a span that has to show. */
+export function withoutSpellings(
+  text: string,
+  spellings: Iterable<string>,
+  shown: readonly Span[] = [],
+): string {
+  const spans = spansOf(text, spellings)
+    .filter(({ start, end }) => !shown.some((span) => span.start <= start && end <= span.end))
+    .toSorted((a, b) => a.start - b.start);
+  let result = '';
+  let read = 0;
+  for (const { start, end } of spans) {
+    if (start >= read) result += text.slice(read, start) + hidden;
+    read = Math.max(read, end);
+  }
+  return result + text.slice(read);
 }
 
 /** An address without the two parts that carry passwords and signed tokens. */
 export function withoutCredentials(address: string): string {
   return address.includes('://') ? address.replace(/(?<=\/\/)[^/]*@|\?.*/g, '') : address;
-}
-
-/** Helm's error, fit for a log. It quotes whole objects, and a chart may make up secrets that no input holds. */
-export function censor(error: string, values: Iterable<string>): string {
-  const text = withoutValues(withoutQuotedObjects(error), values)
-    .replace(/(:\/\/)[^/\s"@]*@/g, `$1${hidden}@`)
-    .replace(/(:\/\/[^\s"?]*\?)[^\s"]+/g, `$1${hidden}`)
-    .replace(/(failed parsing --set\S* data)[^]*/, '$1')
-    .replace(/(?:map\[(?!string\])|\{\\*"|, error found in #|&value\.).*/g, ` ${hidden}`);
-  return /secret/i.test(text)
-    ? text.replace(/(Invalid value|Unsupported value): "(?:[^"\\]|\\.)*"/g, `$1: ${hidden}`)
-    : text;
-}
-
-/** A refused patch is quoted whole, and the reason comes after it. */
-export function withoutQuotedObjects(error: string): string {
-  return error.replace(/(?<=Invalid value: )"(?:\{|map\[)(?:[^"\\]|\\.)*"(?=: )/g, hidden);
-}
-
-/** The values and the Secrets that these records hold, but not the words that name the release. */
-export function secretsOf(
-  revisions: readonly (Revision | undefined)[],
-  { name, namespace }: Release,
-  spared: ReadonlySet<unknown> = new Set(),
-): string[] {
-  return revisions
-    .flatMap((revision) => [
-      ...textsIn(objectAt(revision?.body, 'config')).filter((text) => !spared.has(text)),
-      ...renderedIn(revision, ({ kind }) => kind === 'Secret').flatMap(contentsOfSecret),
-    ])
-    .filter((text) => text !== name && text !== namespace);
-}
-
-/** What these records' objects are called. Often they come from values, and no error makes sense without them. */
-export function namesIn(revisions: readonly (Revision | undefined)[]): Set<string | undefined> {
-  return new Set(
-    revisions
-      .flatMap((revision) => renderedIn(revision))
-      .flatMap((object) => [
-        textAt(object, 'apiVersion'),
-        textAt(object, 'kind'),
-        textAt(object, 'metadata', 'name'),
-        textAt(object, 'metadata', 'namespace'),
-      ]),
-  );
-}
-
-function renderedIn(revision: Revision | undefined, wanted?: (api: Api) => boolean): JsonObject[] {
-  const hooks = listAt(revision?.body, 'hooks').map((hook) => textAt(hook, 'manifest') ?? '');
-  return [manifestOf(revision), ...hooks].flatMap((manifest) => objectsIn(manifest, wanted));
 }

@@ -23,22 +23,29 @@ export function passed(flags: Flags, major: number, ...uses: readonly Use[]): st
     .map(spell);
 }
 
-/** How objects are written and awaited, in this major version's words. An upgrade and a rollback share them. */
-export function applyFlags(flags: Flags, major: number, lastApplyMethod: string | undefined): string[] {
+/** How objects are written and awaited, in this major version's words for this command. */
+export function applyFlags(
+  verb: 'install' | 'upgrade' | 'rollback',
+  flags: Flags,
+  major: number,
+  lastApplyMethod: string | undefined,
+): string[] {
   const strategy = major === 4 && flags.value('wait') === 'legacy' ? '--wait=legacy' : '--wait';
   const force = flags.isOn('force') || flags.isOn('force-replace');
   // Helm 4 cannot replace objects while it applies server-side, which it does unless told otherwise.
-  const replacesInstead = force && major === 4 && flags.value('server-side') === undefined;
-  const serverSide = replacesInstead ? 'false' : (flags.value('server-side') ?? 'auto');
+  const serverSide = flags.value('server-side') ?? (force ? 'false' : 'auto');
   // Client-side apply overwrites other writers anyway, and Helm would spend a revision on refusing the flag.
   const clientSide = serverSide === 'false' || (serverSide === 'auto' && lastApplyMethod === 'csa');
+  const dropped = ['server-side', clientSide && 'force-conflicts', verb === 'install' && 'recreate-pods'];
+  // An install has no `auto`.
+  const method = verb === 'install' ? String(!clientSide) : serverSide;
   return [
     ...passed(flags, major, 'every', 'apply').filter(
-      (flag) => !(clientSide && flag.startsWith('--force-conflicts')),
+      (flag) => !dropped.includes(flag.replace(/^--|=.*/gs, '')),
     ),
     ...(waits(flags) ? [strategy] : []),
     ...(force ? [major === 4 ? '--force-replace' : '--force'] : []),
-    ...(replacesInstead ? ['--server-side=false'] : []),
+    ...(major === 4 && method !== 'auto' ? [`--server-side=${method}`] : []),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
+import { gunzip, gzipSync } from 'node:zlib';
 import { BelayError, systemCodeOf } from '@belay/core';
 import { readHelmignore } from './helmignore.ts';
 
@@ -100,4 +100,14 @@ export async function unpackSubcharts(files: ChartFiles): Promise<ChartFiles> {
         all.set(`${path}/${inner}`, content);
   }
   return all;
+}
+
+/** The five that take the most room in a release's record, each with its size there. */
+export function largestStoredFiles(files: ChartFiles): string[] {
+  return [...files]
+    .filter(([path]) => !path.startsWith('charts/'))
+    .map(([path, bytes]) => ({ path, size: gzipSync(bytes.toString('base64')).length }))
+    .toSorted((a, b) => b.size - a.size)
+    .slice(0, 5)
+    .map(({ path, size }) => `${path} (${Math.ceil(size / 1024)} KiB)`);
 }

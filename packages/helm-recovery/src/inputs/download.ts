@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { BelayError, sleep, stringifyJson } from '@belay/core';
 import { finalError, isTransient } from '../diagnosis/failure.ts';
 import { spell, type Flag } from '../helm/arguments.ts';
-import { censor } from '../helm/secrecy.ts';
+import { censor } from '../helm/censor.ts';
 import { passed } from '../helm/translate.ts';
 import type { Workbench } from './workbench.ts';
 

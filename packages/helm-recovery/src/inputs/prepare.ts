@@ -3,11 +3,12 @@ import { resolve } from 'node:path';
 import type { JsonObject } from '@belay/core';
 import type { HelmCluster } from '../cluster.ts';
 import { Flags, readHelmArgs, spell } from '../helm/arguments.ts';
+import { censorFor } from '../helm/censor.ts';
 import { flagRules } from '../helm/flags.ts';
 import type { Helm, HelmVersion } from '../helm/program.ts';
-import { withoutValues } from '../helm/secrecy.ts';
 import { ignoredFlags } from '../helm/translate.ts';
 import { releaseIn, type Release } from '../records/history.ts';
+import type { Rendered } from '../records/revision.ts';
 import { pinChart, type PinnedChart } from './chart.ts';
 import type { Credentials } from './download.ts';
 import { PinnedValues } from './values.ts';
@@ -91,16 +92,10 @@ export class PreparedUpgrade {
     return new PreparedUpgrade({ release, cluster, helm, version, flags, chart, values, ...parts });
   }
 
-  /** @internal Helm's words, without the values that are not spared, and with the inputs called as the user knows them. */
-  conceal(text: string, spared: ReadonlySet<unknown> = new Set()): string {
-    const { name, namespace } = this.release;
-    const secrets = this.values.texts.filter(
-      (value) => value !== name && value !== namespace && !spared.has(value),
-    );
-    return withoutValues(
-      this.values.withSourceNames(text).replaceAll(this.chart.path, this.chart.name),
-      secrets,
-    );
+  /** @internal Helm's words, with no value of these records or of its own, and with the inputs called as the user knows them. */
+  censor(text: string, records: readonly (Rendered | undefined)[]): string {
+    const named = this.values.withSourceNames(text).replaceAll(this.chart.path, this.chart.name);
+    return censorFor(named, this.release, records, this.values.texts);
   }
 
   /** @internal Of all that decides what is rendered. Undefined where a post-renderer may change its mind. */

@@ -12,7 +12,8 @@ import {
 } from '@belay/core';
 import { finalError } from '../diagnosis/failure.ts';
 import { spell, type Flag } from '../helm/arguments.ts';
-import { censor, textsIn, withoutCredentials } from '../helm/secrecy.ts';
+import { censor } from '../helm/censor.ts';
+import { textsIn, withoutCredentials } from '../helm/secrecy.ts';
 import type { Workbench } from './workbench.ts';
 
 /** One input, read once and copied to a private file. */

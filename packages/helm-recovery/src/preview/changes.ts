@@ -1,49 +1,94 @@
-import { entriesOf, objectAt, sameJson, valueAt, type JsonObject } from '@belay/core';
+import {
+  entriesOf,
+  isJsonObject,
+  objectAt,
+  sameJson,
+  stringifyJson,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
-import { contentsOfSecret, isSecret, withoutValues } from '../helm/secrecy.ts';
+import { hidden, isSecret, spellingsOf, withoutSpellings } from '../helm/secrecy.ts';
+import { isHook } from '../records/fields.ts';
 import { identityOf } from '../records/manifest.ts';
+import { secretsAmong } from './secret-parts.ts';
 
 export interface Change {
   /** Such as `Deployment.apps web`. */
   readonly object: string;
-  readonly action: 'add' | 'change' | 'remove';
+  /** `ignore` is for a CRD in `crds/` that differs from the cluster's, and that Helm leaves as it is. */
+  readonly action: 'add' | 'change' | 'remove' | 'ignore';
+  /** For a hook: when it runs, such as `pre-upgrade`. */
+  readonly hook?: string | undefined;
   /** Unified, with what Secrets hold hidden wherever it appears. Other values show. */
   readonly diff: readonly string[];
 }
 
-/** The objects that differ between two rendered manifests. Comments and layout do not count. */
+/** The objects that differ between two renderings. Comments and layout do not count. */
 export function changesBetween(
   before: readonly JsonObject[],
   after: readonly JsonObject[],
   namespace: string,
+  values: readonly string[] = [],
 ): Change[] {
   const index = (objects: readonly JsonObject[]): Map<string, JsonObject> =>
-    new Map(objects.map((object) => [identityOf(object, namespace), object]));
+    new Map(objects.map((object) => [`${isHook(object)} ${identityOf(object, namespace)}`, object]));
   const [old, wanted] = [index(before), index(after)];
-  const contents = [...old.values(), ...wanted.values()].filter(isSecret).flatMap(contentsOfSecret);
-  // Inside single quotes, YAML doubles them.
-  const secrets = contents.flatMap((text) => [text, text.replaceAll("'", "''")]);
-  return [...new Set([...wanted.keys(), ...old.keys()])].flatMap((object) => {
-    const [from, to] = [old.get(object), wanted.get(object)];
+  const spellings = spellingsOf(secretsAmong([...before, ...after], values));
+  return [...new Map([...wanted, ...old, ...wanted])].flatMap(([key, object]): Change[] => {
+    const [from, to] = [old.get(key), wanted.get(key)];
     if (sameJson(from, to)) return [];
-    const action = from === undefined ? 'add' : to === undefined ? 'remove' : 'change';
-    const lines = unified(print(from, to, 'old'), print(to, from, 'new'));
-    return { object, action, diff: withoutValues(lines.join('\n'), secrets).split('\n') };
+    const text = stringifyJson([from, to]);
+    const present = spellings.filter((spelling) => text.includes(JSON.stringify(spelling).slice(1, -1)));
+    const hook = textAt(object, 'metadata', 'annotations', 'helm.sh/hook');
+    return [
+      {
+        object: identityOf(object, namespace),
+        action: from === undefined ? 'add' : to === undefined ? 'remove' : 'change',
+        ...(hook !== undefined && { hook }),
+        diff: unified(print(from, to, 'old', present), print(to, from, 'new', present)),
+      },
+    ];
   });
 }
 
-function print(object: JsonObject | undefined, other: JsonObject | undefined, age: string): string {
+/** Kinds, names and the keys of maps always show. */
+function print(
+  object: JsonObject | undefined,
+  other: JsonObject | undefined,
+  age: string,
+  spellings: readonly string[],
+): string {
   if (object === undefined) return '';
-  const hide = (field: string): JsonObject | undefined => {
-    const entries = entriesOf(objectAt(object, field) ?? {}).map(([key, value]) => {
-      const differs = other !== undefined && !sameJson(value, valueAt(other, field, key));
-      return [key, differs ? `(hidden, ${age})` : '(hidden)'] as const;
-    });
-    return object[field] === undefined ? undefined : Object.fromEntries(entries);
+  const conceal = (value: Json, counterpart: Json | undefined, whole: boolean): Json => {
+    if (Array.isArray(value))
+      return value.map((item, index) => conceal(item, valueAt(counterpart, index), whole));
+    if (isJsonObject(value))
+      return Object.fromEntries(
+        entriesOf(value).map(([key, item]) => [key, conceal(item, valueAt(counterpart, key), whole)]),
+      );
+    const censor = (text: string): string => (whole ? hidden : withoutSpellings(text, spellings));
+    const shown = censor(String(value));
+    if (shown === String(value)) return value;
+    // A change must show even where all that has changed is hidden.
+    const looksTheSame = whole ? other !== undefined : censor(textAt(counterpart) ?? '') === shown;
+    return looksTheSame && !sameJson(value, counterpart)
+      ? shown.replaceAll(hidden, `(hidden, ${age})`)
+      : shown;
   };
-  const shown = isSecret(object) ? { ...object, data: hide('data'), stringData: hide('stringData') } : object;
-  return stringify(shown, { lineWidth: 0, sortMapEntries: true, aliasDuplicateObjects: false });
+  const isContent = (key: string): boolean => isSecret(object) && (key === 'data' || key === 'stringData');
+  const shown: JsonObject = Object.fromEntries(
+    entriesOf(object).map(([key, value]) => [key, conceal(value, other?.[key], isContent(key))]),
+  );
+  const { name, namespace } = objectAt(object, 'metadata') ?? {};
+  const metadata = { ...objectAt(shown, 'metadata'), name, namespace };
+  return stringify(
+    { ...shown, apiVersion: object.apiVersion, kind: object.kind, metadata },
+    { lineWidth: 0, sortMapEntries: true, aliasDuplicateObjects: false },
+  );
 }
 
 /** Finding the shortest diff of two huge, unlike texts takes minutes, and nobody would read it. */

@@ -1,10 +1,23 @@
-import { BelayError, type JsonObject } from '@belay/core';
+// Whether an upgrade would render what is deployed already.
+import { sameJson, textAt, type Json } from '@belay/core';
+import type { CallOptions } from '@belay/kube';
+import { installOf } from '../helm/operation.ts';
+import { asksTheCluster, mentions } from '../inputs/mentions.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import { differingFields, fieldsOf, generatedFields, isAnnotation, type Fields } from '../records/fields.ts';
 import type { History } from '../records/history.ts';
-import { objectsIn } from '../records/manifest.ts';
-import { labelOf, manifestOf, statusOf } from '../records/revision.ts';
-import { findLive, type Site } from '../survey/live.ts';
-import { kubernetesVersion, rehearse, rendersTheSame } from './render.ts';
+import { isInstall } from '../records/lineage.ts';
+import {
+  hooksOf,
+  labelOf,
+  manifestOf,
+  statusOf,
+  valuesOf,
+  type Rendered,
+  type Revision,
+} from '../records/revision.ts';
+import type { Exit } from '../watchdog-protocol.ts';
+import { kubernetesVersion, rehearse, renderFromScratch, renderingOf } from './render.ts';
 
 /** Later revisions inherit a label, so its value names the one revision that it is true of. */
 const inputsLabel = 'belay/inputs';
@@ -13,35 +26,75 @@ const inputsLabel = 'belay/inputs';
 export async function inputsMark(
   upgrade: PreparedUpgrade,
   revision: number,
-  { calls }: Site,
+  calls: CallOptions,
 ): Promise<string | undefined> {
   const digest =
     upgrade.version.takesLabels && (await upgrade.digest(await kubernetesVersion(upgrade, calls)));
   return digest ? `${inputsLabel}=v2.${revision}.${digest}` : undefined;
 }
 
-/**
- * Whether an upgrade would change nothing. The same inputs count, even if the chart renders a new random
- * password each time; so does the same rendering, whoever wrote the release. Not if an object is gone.
- */
-export async function isCurrent(upgrade: PreparedUpgrade, history: History, site: Site): Promise<boolean> {
-  const newest = history.revisions.at(-1);
-  if (newest === undefined || statusOf(newest) !== 'deployed') return false;
-  const same =
-    (await inputsMark(upgrade, newest.number, site)) === `${inputsLabel}=${labelOf(newest, inputsLabel)}` ||
-    rendersTheSame(newest.body, await rehearse(upgrade, history, site.calls));
-  if (!same) return false;
-  // A finished Job may have been collected.
-  const lasting = objectsIn(manifestOf(newest), ({ kind }) => kind !== 'Job');
-  return !(await Promise.all(lasting.map((object) => isGone(site, object)))).includes(true);
+/** Whether Belay wrote the revision from the same chart, values, flags and Kubernetes version. */
+export async function hasInputs(
+  revision: Revision,
+  upgrade: PreparedUpgrade,
+  calls: CallOptions,
+): Promise<boolean> {
+  return (
+    (await inputsMark(upgrade, revision.number, calls)) === `${inputsLabel}=${labelOf(revision, inputsLabel)}`
+  );
 }
 
-async function isGone(site: Site, object: JsonObject): Promise<boolean> {
-  try {
-    return (await findLive(site, object)) === undefined;
-  } catch (error) {
-    // Nothing can be learnt there, and no upgrade could write there either.
-    if (error instanceof BelayError && error.code === 'GroupUnavailable') return false;
-    throw error;
-  }
+/**
+ * The deployed revision, if the upgrade would render it again. The same inputs count, even if the chart makes a
+ * new random password each time; so does the same rendering, whoever wrote the release.
+ */
+export async function sameRevision(
+  upgrade: PreparedUpgrade,
+  history: History,
+  calls: CallOptions,
+): Promise<Revision | undefined> {
+  const newest = history.revisions.at(-1);
+  if (newest === undefined || statusOf(newest) !== 'deployed') return undefined;
+  const same = (await hasInputs(newest, upgrade, calls))
+    ? !(await asksTheCluster(upgrade)) || (await getsTheSameAnswers(upgrade, history, newest, calls))
+    : rendersTheSame(newest, await rehearse(upgrade, history, calls));
+  return same ? newest : undefined;
+}
+
+function rendersTheSame(deployed: Rendered, rehearsed: Rendered | Exit): boolean {
+  const essence = (record: Rendered): Json => [
+    manifestOf(record),
+    hooksOf(record).map(({ manifest }) => manifest),
+    valuesOf(record),
+    ['name', 'version', 'appVersion'].map((field) => textAt(record.body, 'chart', 'metadata', field) ?? ''),
+  ];
+  return 'body' in rehearsed && sameJson(essence(deployed), essence(rehearsed));
+}
+
+/** Whether `lookup` and `.Capabilities` lead to the same objects as they did, leaving aside what is random. */
+async function getsTheSameAnswers(
+  upgrade: PreparedUpgrade,
+  history: History,
+  deployed: Revision,
+  calls: CallOptions,
+): Promise<boolean> {
+  const operation = isInstall(deployed) ? await installOf(upgrade, valuesOf(deployed)) : undefined;
+  const numbered = !operation && (await mentions(upgrade, /\.Revision\b/));
+  const renumber = (text: string): string =>
+    numbered
+      ? text.replace(new RegExp(`(?<!\\d)${deployed.number + 1}(?!\\d)`, 'g'), String(deployed.number))
+      : text;
+  const fields = (record: Rendered | Exit): Fields =>
+    'body' in record ? fieldsOf(record, history.namespace, renumber) : new Map();
+  const online = async (): Promise<Fields> => fields(await rehearse(upgrade, history, calls, operation));
+  const offline = async (): Promise<Fields> =>
+    fields(renderingOf(await renderFromScratch(upgrade, deployed, calls)));
+
+  const [stored, fresh] = [fields(deployed), await online()];
+  if (differingFields(stored, fresh, fresh).size === 0) return true;
+  const differing = differingFields(stored, fresh, await online());
+  if (![...differing.values()].every(isAnnotation)) return false;
+  // A checksum of a password is random too, until `lookup` finds that password.
+  const random = differing.size === 0 ? new Set() : generatedFields(await offline(), await offline());
+  return [...differing.keys()].every((key) => random.has(key));
 }

@@ -1,7 +1,10 @@
 import { BelayError } from '@belay/core';
 import { hasStatus, type CallOptions } from '@belay/kube';
-import { diagnose, type Finding } from '../diagnosis/diagnose.ts';
+import { storedElsewhere } from '../diagnosis/controllers.ts';
+import { diagnose } from '../diagnosis/diagnose.ts';
+import type { Finding } from '../diagnosis/finding.ts';
 import { finalError } from '../diagnosis/failure.ts';
+import { asksTheCluster } from '../inputs/mentions.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 import { isPending } from '../records/revision.ts';
@@ -10,7 +13,7 @@ import { removedApiFinder, removedApiFinding, revisionsInUse, unavailableApis } 
 import { differingCrds, type DifferingCrd } from '../survey/crds.ts';
 import { Patience } from '../turn/patience.ts';
 import type { TurnOptions } from '../turn/turn.ts';
-import { isInputError, rehearse, renderAsUpgrade, renderError, renderOffline } from './render.ts';
+import { isInputError, rehearse, renderAsUpgrade, renderError, template } from './render.ts';
 
 export interface Preflight {
   readonly release: ReleaseReport;
@@ -32,7 +35,7 @@ export async function checkInputs(
   calls: Pick<CallOptions, 'signal'> = {},
 ): Promise<void> {
   if (rendered.has(upgrade)) return;
-  const rendering = await renderOffline(upgrade, [], calls);
+  const rendering = await template(upgrade, [], calls);
   if (rendering.status === 0) rendered.add(upgrade);
   else {
     await checkLoads(upgrade, rendering.stderr, calls);
@@ -95,6 +98,8 @@ async function blockerOf(
 ): Promise<Finding | undefined> {
   const { blocked, reason, remedy = '' } = diagnose(history);
   if (blocked && !isPending(history.revisions.at(-1))) return { reason, remedy };
+  const elsewhere = storedElsewhere(history);
+  if (elsewhere) return elsewhere;
   const removed = await removedApiFinder(cluster.client, calls)(revisionsInUse(history));
   return removed.length > 0 ? removedApiFinding(removed, history) : undefined;
 }
@@ -117,17 +122,8 @@ async function checkRendering(upgrade: PreparedUpgrade, history: History, calls:
   if (rendering.status === 0) return;
   const error = renderError(upgrade, rendering, history);
   if (isInputError(rendering) || !(await asksTheCluster(upgrade))) throw error;
-  if (await rehearse(upgrade, history, calls)) return;
+  if ('body' in (await rehearse(upgrade, history, calls))) return;
   calls.onWarning?.(
     `it does not render yet, and will fail unless the cluster changes first: ${error.reason}`,
   );
-}
-
-/** Whether what it renders may depend on the cluster. `tpl` makes templates of values too. */
-async function asksTheCluster({ chart, values, flags }: PreparedUpgrade): Promise<boolean> {
-  const files = await chart.files();
-  const opaque = flags.value('post-renderer') || [...files.keys()].some((path) => path.endsWith('.tgz'));
-  const asks = (text: string | Uint8Array): boolean =>
-    /\b(lookup|Capabilities|kubeVersion)\b/.test(Buffer.from(text).toString());
-  return Boolean(opaque) || [...files.values(), ...values.contents].some(asks);
 }

@@ -1,61 +1,207 @@
-import { textAt, type JsonObject } from '@belay/core';
+import { BelayError, objectAt, textAt, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
-import { lastGoodRevision } from '../diagnosis/diagnose.ts';
+import { earlierRevisions, findLeftovers } from '../cleanup/leftovers.ts';
+import { commandsFor } from '../diagnosis/commands.ts';
+import { storedElsewhere } from '../diagnosis/controllers.ts';
+import { finalError, isRenderError, knownCause } from '../diagnosis/failure.ts';
+import { textsIn } from '../helm/secrecy.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { readHistory, type History } from '../records/history.ts';
-import { objectsIn } from '../records/manifest.ts';
-import { manifestOf } from '../records/revision.ts';
+import { describeRelease, readHistory, type History } from '../records/history.ts';
+import { diffBaseOf } from '../records/lineage.ts';
+import { identityOf, objectsIn } from '../records/manifest.ts';
+import { asStored } from '../records/resemblance.ts';
+import { hooksOf, isPending, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
+import { withRotatedValues } from '../rotation/keep.ts';
+import { crdsOf, differingCrds, type DifferingCrd } from '../survey/crds.ts';
+import { findDrift, type Drift } from '../survey/drift.ts';
+import type { Site } from '../survey/live.ts';
+import type { Exit } from '../watchdog-protocol.ts';
 import type { Change } from './changes.ts';
-import { isCurrent } from './current.ts';
-import { diffBaseOf, rehearse, renderAsUpgrade, renderError } from './render.ts';
+import { sameRevision } from './current.ts';
+import { checkInputs } from './preflight.ts';
+import { reasonOf, rehearse, renderError, renderFromScratch } from './render.ts';
+import { excuseFor, missingKinds, supplies, supplyOf, type Supply } from './supplies.ts';
 
-type Calls = Pick<CallOptions, 'signal' | 'onWarning'>;
+export interface PreviewOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
+  readonly skipIfCurrent?: boolean | undefined;
+  readonly crds?: 'create' | 'apply' | undefined;
+  /** Give the chart's notes too. They may hold passwords. */
+  readonly notes?: boolean | undefined;
+  /** What the upgrades before this one will supply. Helm missing one of these is no failure. */
+  readonly earlier?: readonly Supply[] | undefined;
+}
 
 export interface Preview {
   readonly action: 'install' | 'upgrade' | 'skip';
-  /** Against the manifest that Helm would start from, not against the live objects. */
+  /** Against the manifest that Helm would start from; for an object that has drifted, against the live one. */
   readonly changes: readonly Change[];
+  readonly supplies: readonly Supply[];
+  readonly notes?: string | undefined;
 }
 
-/** What an upgrade would change. Writes nothing. */
-export async function previewUpgrade(
-  upgrade: PreparedUpgrade,
-  options: Calls & { readonly skipIfCurrent?: boolean | undefined } = {},
-): Promise<Preview> {
-  const { cluster, release } = upgrade;
-  const { signal, onWarning } = options;
-  const calls = { signal, onWarning };
-  const history = await readHistory(cluster, release, calls);
+/** What an upgrade would change. Writes nothing. Rejects whenever Helm's own dry run against the cluster fails. */
+export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOptions = {}): Promise<Preview> {
+  const { cluster, release } = given;
+  const calls = { signal: options.signal, onWarning: options.onWarning };
   const site = { client: cluster.client, namespace: release.namespace, calls };
-  if (options.skipIfCurrent && (await isCurrent(upgrade, history, site)))
-    return { action: 'skip', changes: [] };
+  const history = await readHistory(cluster, release, calls);
+  const elsewhere = storedElsewhere(history);
+  if (elsewhere)
+    throw new BelayError('ReleaseStuck', elsewhere.reason, {
+      object: describeRelease(release),
+      remedy: elsewhere.remedy,
+    });
+  const { upgrade } = await withRotatedValues(given, calls, history);
 
   const base = diffBaseOf(history);
-  const manifest =
-    textAt(await rehearse(upgrade, history, calls), 'manifest') ??
-    (await approximate(upgrade, history, calls));
+  const same = options.skipIfCurrent ? await sameRevision(upgrade, history, calls) : undefined;
+  const drift = same ? await findDrift(site, same) : [];
+  const action = same && drift.length === 0 ? 'skip' : base ? 'upgrade' : 'install';
+  const rendered = same && action === 'skip' ? same : await render(upgrade, history, site, options);
+  if (rendered === undefined) return { action, changes: [], supplies: [] };
+
+  // Helm creates CRDs on install, and Helm 4 then also applies those that are there.
+  const isApplied = ({ state }: DifferingCrd): boolean =>
+    options.crds === 'apply' || (base === undefined && (state !== 'changed' || upgrade.version.major === 4));
+  const crds = await differingCrds(upgrade, calls).catch((error: unknown) => {
+    if (!(error instanceof BelayError) || error.code !== 'HelmFailed') throw error;
+    calls.onWarning?.(error.reason);
+    return [];
+  });
+  const fromScratch = async (): Promise<string | undefined> =>
+    outputOf(await renderFromScratch(upgrade, rendered, calls));
+  const leftovers = await findLeftovers(site, history, earlierRevisions(history), {
+    final: rendered,
+    fromScratch,
+  });
+  const before = [
+    ...objectsOf(base),
+    ...leftovers.flatMap(({ origin, spared, declared }) =>
+      origin === 'failed' && !spared ? [declared] : [],
+    ),
+    ...crds.flatMap(({ live }) => (live ? [specOf(live)] : [])),
+  ];
+  const after = [...objectsOf(rendered), ...crds.map(({ applied }) => specOf(applied))];
+  const values = [
+    ...upgrade.values.texts,
+    ...[base, rendered].flatMap((record) => textsIn(valuesOf(record))),
+  ];
+  const changes = await changesBetween(
+    ...withDrift(before, after, drift, release.namespace),
+    release.namespace,
+    values,
+  );
+
+  const unapplied = new Set(
+    crds.filter((crd) => !isApplied(crd)).map(({ wanted }) => identityOf(wanted, release.namespace)),
+  );
+  const changed = new Set(changes.map(({ object }) => object).filter((object) => !unapplied.has(object)));
   return {
-    action: base && lastGoodRevision(history) ? 'upgrade' : 'install',
-    changes: await changesBetween(objectsIn(manifestOf(base)), objectsIn(manifest), release.namespace),
+    action,
+    changes: changes.map((change) =>
+      unapplied.has(change.object) ? { ...change, action: 'ignore' } : change,
+    ),
+    supplies: after.filter((object) => changed.has(identityOf(object, release.namespace))).map(supplyOf),
+    ...(options.notes && { notes: textAt(rendered.body, 'info', 'notes') ?? '' }),
   };
 }
 
-/** For a release that is locked, or that needs a CRD which is yet to be installed. */
-async function approximate(upgrade: PreparedUpgrade, history: History, calls: Calls): Promise<string> {
-  const rendering = await renderAsUpgrade(upgrade, history, calls);
-  if (rendering.status !== 0) throw renderError(upgrade, rendering, history);
-  calls.onWarning?.(
-    'Helm would not rehearse this against the cluster as it is now, so it was rendered without it',
+/** Undefined for a chart that renders only once an earlier component has run. */
+async function render(
+  upgrade: PreparedUpgrade,
+  history: History,
+  site: Site,
+  options: PreviewOptions,
+): Promise<Rendered | undefined> {
+  const rehearsed = await rehearse(upgrade, history, site.calls);
+  if ('body' in rehearsed) return rehearsed;
+  await checkInputs(upgrade, site.calls);
+  const missing = missingKinds(finalError(rehearsed.stderr));
+  const own = missing.length > 0 ? (await crdsOf(upgrade, site.calls)).map(supplyOf) : [];
+  const earlier = [...(options.earlier ?? []), ...(options.crds === 'apply' ? own : [])];
+  const excuse = await excuseFor({ upgrade, history, site, earlier }, rehearsed);
+  if (excuse === undefined) {
+    const isOwn = missing.length > 0 && missing.every((api) => supplies(own, api));
+    throw dryRunError(upgrade, history, rehearsed, isOwn);
+  }
+  const outcome = excuse.rendered ? 'it was rendered without the cluster' : 'it is not checked';
+  site.calls.onWarning?.(
+    `Helm cannot rehearse this until the plan has supplied ${excuse.awaited}, so ${outcome}`,
   );
-  return rendering.stdout;
+  return excuse.rendered;
 }
 
-/** The objects that differ, with what Secrets hold hidden. */
+function dryRunError(
+  upgrade: PreparedUpgrade,
+  history: History,
+  exit: Exit,
+  lacksOwnCrds: boolean,
+): BelayError {
+  const error = finalError(exit.stderr);
+  if (isRenderError(error)) return renderError(upgrade, exit, history);
+  const fail = (code: BelayError['code'], remedy: string): BelayError =>
+    new BelayError(code, `Helm's dry run failed: ${reasonOf(upgrade, exit, history)}`, {
+      object: describeRelease(history),
+      remedy,
+    });
+  if (isPending(history.revisions.at(-1)))
+    return fail(
+      'Busy',
+      `A real upgrade unlocks it once its writer is dead. To do only that: ${commandsFor(history).belay('recover', history.name)}`,
+    );
+  if (lacksOwnCrds)
+    return fail(
+      'HelmFailed',
+      "The CRD is in the chart's crds/, which only a real install creates. Create it first, or use a plan with 'crds: apply'.",
+    );
+  return fail('HelmFailed', knownCause(error, history)?.remedy ?? 'Mend the cause; nothing was changed.');
+}
+
+function outputOf({ status, stdout }: Exit): string | undefined {
+  return status === 0 ? stdout : undefined;
+}
+
+function objectsOf(record: Rendered | undefined): JsonObject[] {
+  return [manifestOf(record), ...hooksOf(record).map(({ manifest }) => manifest)].flatMap((text) =>
+    objectsIn(text),
+  );
+}
+
+function specOf({ apiVersion, kind, metadata, spec }: JsonObject): JsonObject {
+  return { apiVersion, kind, metadata: { name: textAt(metadata, 'name') }, spec };
+}
+
+/** Each object that has drifted is compared as it is with what it would become. */
+function withDrift(
+  before: readonly JsonObject[],
+  after: readonly JsonObject[],
+  drift: readonly Drift[],
+  namespace: string,
+): [JsonObject[], JsonObject[]] {
+  const drifted = new Set(drift.map(({ identity }) => identity));
+  const others = (objects: readonly JsonObject[]): JsonObject[] =>
+    objects.filter((object) => !drifted.has(identityOf(object, namespace)));
+  const shown = (object: JsonObject, { metadata }: JsonObject): JsonObject => {
+    const stored = asStored(object);
+    const names = { name: textAt(metadata, 'name'), namespace: textAt(metadata, 'namespace') };
+    return { ...stored, metadata: { ...objectAt(stored, 'metadata'), ...names } };
+  };
+  return [
+    [...others(before), ...drift.flatMap(({ found }) => (found ? [shown(found.live, found.declared)] : []))],
+    [
+      ...others(after),
+      ...drift.map(({ found, repaired }) => (found ? shown(repaired, found.declared) : repaired)),
+    ],
+  ];
+}
+
+/** The objects that differ, with secrets hidden. `values` are the texts that the charts were given. */
 export async function changesBetween(
   before: readonly JsonObject[],
   after: readonly JsonObject[],
   namespace: string,
+  values: readonly string[] = [],
 ): Promise<Change[]> {
   // On demand, since no upgrade should wait for a YAML writer to load.
-  return (await import('./changes.ts')).changesBetween(before, after, namespace);
+  return (await import('./changes.ts')).changesBetween(before, after, namespace, values);
 }

@@ -6,6 +6,7 @@ import { hasStatus, type CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { recordsIn, type History } from './history.ts';
+import { markedByBelay } from './lineage.ts';
 import { descriptionOf, statusOf, withBody, type Revision } from './revision.ts';
 
 export interface Edit {
@@ -13,13 +14,21 @@ export interface Edit {
   readonly body: JsonObject;
 }
 
-const markedByBelay = 'Marked failed by Belay';
-
 /** Unlocks a release and touches no object. */
 export function markedFailed(revision: Revision): Edit {
   const description = `${markedByBelay}: it was left ${statusOf(revision)}`;
   const info = { ...objectAt(revision.body, 'info'), status: 'failed', description };
   return { revision, body: { ...revision.body, info } };
+}
+
+/** An install over an uninstalled release supersedes that first. Cut off there, it leaves one that seems installed. */
+export function markedUninstalled(revision: Revision): Edit | undefined {
+  if (statusOf(revision) !== 'superseded' || descriptionOf(revision) !== 'superseded by new release')
+    return undefined;
+  return {
+    revision,
+    body: { ...revision.body, info: { ...objectAt(revision.body, 'info'), status: 'uninstalled' } },
+  };
 }
 
 /** Whether a Helm recorded this failure, rather than a Belay that had already looked at its hooks. */

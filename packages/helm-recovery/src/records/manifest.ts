@@ -40,6 +40,20 @@ export function apisOfDocument(document: string): Api[] {
   return /^\s*[^#\s]/m.test(document) ? parse(document).map(apiOf) : [];
 }
 
+/** Each object's kind and metadata, for comparing large manifests without parsing them whole. */
+export function outlinesOf(document: string): JsonObject[] {
+  const [api, ...more] = apisOfDocument(document);
+  const metadata = /^metadata:.*\n(?:(?:[ #].*)?\r?\n)*/m.exec(`${document}\n`)?.[0];
+  if (api === undefined || more.length > 0 || metadata === undefined || /^items:/m.test(document))
+    return parse(document);
+  try {
+    return parseYaml(metadata).flatMap(({ value }) => (isJsonObject(value) ? { ...api, ...value } : []));
+  } catch {
+    // It refers to an anchor above it, or goes on unindented.
+    return parse(document);
+  }
+}
+
 function parse(document: string): JsonObject[] {
   const open = (value: Json): JsonObject[] => {
     if (!isJsonObject(value)) return [];
@@ -64,12 +78,19 @@ export function groupOf({ apiVersion }: Api): string {
   return /^(.*)\//.exec(apiVersion)?.[1] ?? '';
 }
 
+/** Whether a CRD defines the kind, as far as its group tells. Helm knows the built-in ones, and no others. */
+export function isCustom(api: Api): boolean {
+  return /\./.test(groupOf(api)) && !/^(?!gateway\.|snapshot\.|autoscaling\.).*\.k8s\.io$/.test(groupOf(api));
+}
+
 /** Deleting one of these deletes what is in it. */
 export function holdsData(api: Api): boolean {
   const kinds = [
     '/PersistentVolumeClaim',
     '/PersistentVolume',
     '/Namespace',
+    'snapshot.storage.k8s.io/VolumeSnapshot',
+    'snapshot.storage.k8s.io/VolumeSnapshotContent',
     'apiextensions.k8s.io/CustomResourceDefinition',
   ];
   return kinds.includes(`${groupOf(api)}/${api.kind}`);
@@ -87,8 +108,8 @@ export function identityOf(object: JsonObject, releaseNamespace: string): string
   return `${[api.kind, groupOf(api)].filter(Boolean).join('.')} ${prefix}${textAt(object, 'metadata', 'name')}`;
 }
 
-/** The StatefulSets whose retention policy deletes claims when one manifest gives way to the other. */
-export function setsThatLoseClaims(from: string, to: string, namespace: string): string[] {
+/** The StatefulSets whose retention policy deletes claims, because the second manifest has fewer replicas. */
+export function setsThatShedClaims(from: string, to: string, namespace: string): string[] {
   const sets = (manifest: string): Map<string, JsonObject> =>
     new Map(
       objectsIn(manifest, ({ kind }) => kind === 'StatefulSet').map((set) => [
@@ -96,15 +117,18 @@ export function setsThatLoseClaims(from: string, to: string, namespace: string):
         set,
       ]),
     );
-  const deletes = (set: JsonObject, when: string): boolean =>
-    textAt(set, 'spec', 'persistentVolumeClaimRetentionPolicy', when) === 'Delete';
   const replicas = (set: JsonObject): number => numberAt(set, 'spec', 'replicas') ?? 1;
   const after = sets(to);
   return [...sets(from)].flatMap(([identity, set]) => {
     const next = after.get(identity);
-    const loses = next
-      ? deletes(next, 'whenScaled') && replicas(next) < replicas(set)
-      : deletes(set, 'whenDeleted');
-    return loses && listAt(set, 'spec', 'volumeClaimTemplates').length > 0 ? identity : [];
+    return next && deletesClaims(next, 'whenScaled') && replicas(next) < replicas(set) ? identity : [];
   });
+}
+
+/** Whether a StatefulSet's retention policy deletes its claims on this occasion. */
+export function deletesClaims(set: JsonObject, when: 'whenDeleted' | 'whenScaled'): boolean {
+  return (
+    textAt(set, 'spec', 'persistentVolumeClaimRetentionPolicy', when) === 'Delete' &&
+    listAt(set, 'spec', 'volumeClaimTemplates').length > 0
+  );
 }

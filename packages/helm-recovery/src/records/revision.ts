@@ -114,6 +114,11 @@ export function hooksOf(revision: Rendered | undefined): Hook[] {
   });
 }
 
+/** `ssa` or `csa`. Helm 3 records none, and applies client-side. */
+export function applyMethodOf(revision: Rendered | undefined): string | undefined {
+  return revision && (textAt(revision.body, 'apply_method') ?? 'csa');
+}
+
 export function labelOf({ stored }: Revision, name: string): string | undefined {
   return textAt(stored, 'metadata', 'labels', name);
 }

@@ -4,9 +4,9 @@ import type { HelmCluster } from '../cluster.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { valueIn } from '../inputs/value-path.ts';
-import { diffBaseOf } from '../preview/render.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
-import { labelOf, valuesOf } from '../records/revision.ts';
+import { diffBaseOf, neverWorked } from '../records/lineage.ts';
+import { labelOf, statusOf, valuesOf, type Revision } from '../records/revision.ts';
 import { ledgerName, readLedger } from './ledger-store.ts';
 import { keptValues, restoredPaths, type Ledger, type Overrides } from './ledger.ts';
 
@@ -54,8 +54,20 @@ export async function withRotatedValues(
   return { upgrade, kept, hasLedger: true };
 }
 
+/** The values in which a rollback to this revision would bring back a certificate that a rotation has replaced. */
+export async function restoredByRollback(
+  cluster: HelmCluster,
+  history: History,
+  target: Revision,
+  calls: CallOptions,
+): Promise<string[]> {
+  const latest = history.revisions.findLast((revision) => !neverWorked(revision) && statusOf(revision));
+  if (latest === undefined || latest.number === target.number) return [];
+  return restoredPaths(await ledgerOf(cluster, history, calls), valuesOf(target), valuesOf(latest));
+}
+
 /** Empty for a release that was never rotated. */
-export async function ledgerOf(cluster: HelmCluster, history: History, calls: CallOptions): Promise<Ledger> {
+async function ledgerOf(cluster: HelmCluster, history: History, calls: CallOptions): Promise<Ledger> {
   try {
     return await readLedger(cluster.client, history, calls);
   } catch (error) {

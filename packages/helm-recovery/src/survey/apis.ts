@@ -2,10 +2,10 @@ import { readiness } from '@belay/conditions';
 import { BelayError, textAt } from '@belay/core';
 import { hasStatus, type CallOptions, type KubeClient } from '@belay/kube';
 import { commandsFor } from '../diagnosis/commands.ts';
-import type { Finding } from '../diagnosis/diagnose.ts';
+import type { Finding } from '../diagnosis/finding.ts';
 import type { History } from '../records/history.ts';
 import { apisIn, describeApi, type Api } from '../records/manifest.ts';
-import { labelOf, manifestOf, statusOf, type Revision } from '../records/revision.ts';
+import { labelOf, manifestOf, statusOf, type Rendered, type Revision } from '../records/revision.ts';
 
 /** The revisions whose stored manifests Helm reads in an upgrade or a rollback. */
 export function revisionsInUse({ revisions }: History): Revision[] {
@@ -19,7 +19,7 @@ export function revisionsInUse({ revisions }: History): Revision[] {
 export function removedApiFinder(
   { discovery }: KubeClient,
   calls: CallOptions,
-): (revisions: readonly Revision[]) => Promise<Api[]> {
+): (revisions: readonly Rendered[]) => Promise<Api[]> {
   const answers = new Map<string, Promise<boolean>>();
   const isRemoved = (api: Api): Promise<boolean> => {
     const answer =

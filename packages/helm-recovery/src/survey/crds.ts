@@ -1,25 +1,18 @@
-import {
-  BelayError,
-  entriesOf,
-  isJsonObject,
-  listAt,
-  objectAt,
-  sameJson,
-  textAt,
-  valueAt,
-  type Json,
-  type JsonObject,
-} from '@belay/core';
+import { BelayError, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, type CallOptions, type Target } from '@belay/kube';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { renderAsUpgrade, renderError } from '../preview/render.ts';
 import { readHistory } from '../records/history.ts';
 import { objectsIn } from '../records/manifest.ts';
+import { resembles } from '../records/resemblance.ts';
 import { targetOf, type Site } from './live.ts';
 
 export interface DifferingCrd {
   readonly target: Target;
   readonly wanted: JsonObject;
+  readonly live: JsonObject | undefined;
+  /** `wanted` with the server's defaults, where it would say. */
+  readonly applied: JsonObject;
   /** `unknown` for a user who may not read it. */
   readonly state: 'changed' | 'missing' | 'unknown';
 }
@@ -33,47 +26,38 @@ export async function differingCrds(upgrade: PreparedUpgrade, calls: CallOptions
   const compare = async (wanted: JsonObject): Promise<DifferingCrd[]> => {
     const target = await targetOf(site, wanted);
     if (target === undefined) return [];
-    const state = await stateOf(site, target, wanted);
-    return state === 'same' ? [] : [{ target, wanted, state }];
+    const difference = await differenceOf(site, target, wanted);
+    return difference ? [{ target, wanted, ...difference }] : [];
   };
   return (await Promise.all((await crdsOf(upgrade, calls)).map(compare))).flat();
 }
 
-async function stateOf(
+async function differenceOf(
   { client, calls }: Site,
   target: Target,
   wanted: JsonObject,
-): Promise<DifferingCrd['state'] | 'same'> {
+): Promise<Pick<DifferingCrd, 'state' | 'live' | 'applied'> | undefined> {
   let live: JsonObject | undefined;
   try {
     live = await client.find(target, calls);
-    if (live === undefined) return 'missing';
+    if (live === undefined) return { state: 'missing', live, applied: wanted };
     // The server fills in the defaults, so that only a real difference shows.
     const applied = await client.patch(target, 'apply', wanted, {
       ...calls,
       query: { ...applying, dryRun: 'All' },
     });
-    return sameJson(objectAt(live, 'spec'), objectAt(applied, 'spec')) ? 'same' : 'changed';
+    return sameJson(objectAt(live, 'spec'), objectAt(applied, 'spec'))
+      ? undefined
+      : { state: 'changed', live, applied };
   } catch (error) {
     if (!hasStatus(error, 403, 422)) throw error;
-    if (error.status === 403 && live) return holds(live.spec, wanted.spec) ? 'same' : 'changed';
+    const difference = { state: live ? 'changed' : 'unknown', live, applied: wanted } as const;
+    // For a user who may only read. It cannot tell a default from a field that the chart has dropped.
+    if (error.status === 403 && live) return resembles(live.spec, wanted.spec) ? undefined : difference;
     const trouble = live ? 'could not be applied' : "cannot be compared with the cluster's";
     calls.onWarning?.(`the chart's CRD ${target.name} ${trouble}: ${error.reason}`);
-    return live ? 'changed' : 'unknown';
+    return difference;
   }
-}
-
-/** For a user who may only read. It cannot tell a default from a field that the chart has dropped. */
-function holds(live: Json | undefined, wanted: Json | undefined): boolean {
-  if (isJsonObject(wanted))
-    return entriesOf(wanted).every(([key, value]) => holds(valueAt(live, key), value));
-  if (Array.isArray(wanted))
-    return (
-      listAt(live).length === wanted.length &&
-      wanted.every((item, index) => holds(valueAt(live, index), item))
-    );
-  // The server leaves out what is empty.
-  return live === undefined ? !wanted : sameJson(live, wanted);
 }
 
 export async function applyCrd(
@@ -84,7 +68,8 @@ export async function applyCrd(
   await cluster.client.patch(target, 'apply', wanted, { ...calls, query: applying });
 }
 
-async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Promise<JsonObject[]> {
+/** Those in the `crds/` of the chart and of its enabled subcharts. */
+export async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Promise<JsonObject[]> {
   if (upgrade.flags.isOn('skip-crds')) return [];
   const files = [...(await upgrade.chart.files())];
   const isCrd = ({ kind }: { kind: string }): boolean => kind === 'CustomResourceDefinition';
@@ -94,7 +79,7 @@ async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Promise<Jso
   }
   // Only Helm knows which dependencies are enabled, and the CRDs of the others may be someone else's.
   const history = await readHistory(upgrade.cluster, upgrade.release, calls);
-  const all = await renderAsUpgrade(upgrade, history, calls, ['--include-crds']);
+  const all = await renderAsUpgrade(upgrade, history, calls, ['--no-hooks', '--include-crds']);
   if (all.status !== 0) {
     throw new BelayError(
       'HelmFailed',
@@ -105,7 +90,7 @@ async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Promise<Jso
       },
     );
   }
-  const templated = await renderAsUpgrade(upgrade, history, calls);
+  const templated = await renderAsUpgrade(upgrade, history, calls, ['--no-hooks']);
   const nameOf = (crd: JsonObject): string | undefined => textAt(crd, 'metadata', 'name');
   const helmsOwn = new Set(objectsIn(templated.stdout, isCrd).map(nameOf));
   return objectsIn(all.stdout, isCrd).filter((crd) => !helmsOwn.has(nameOf(crd)));

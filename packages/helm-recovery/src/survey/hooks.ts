@@ -1,36 +1,30 @@
 import { readiness } from '@belay/conditions';
-import { listAt, numberAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { numberAt, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, type Target } from '@belay/kube';
 import { commandsFor } from '../diagnosis/commands.ts';
-import type { Finding } from '../diagnosis/diagnose.ts';
+import type { Finding } from '../diagnosis/finding.ts';
 import type { History } from '../records/history.ts';
 import { apiOf, holdsData, objectsIn, type Api } from '../records/manifest.ts';
-import { createdAt, type Revision } from '../records/revision.ts';
-import { targetOf, type Site } from './live.ts';
+import { createdAt, hooksOf, type Hook, type Revision } from '../records/revision.ts';
+import { findLive, type Site } from './live.ts';
 
 /** A hook's object in the cluster. It has no release labels: only the record leads to it. */
-export interface LiveHook {
+export interface LiveHook extends Pick<Hook, 'deletePolicies' | 'phase'> {
   readonly target: Target;
   readonly object: JsonObject;
-  readonly deletePolicies: readonly Json[];
-  /** As Helm last saw it. One that is cancelled while it waits records `Unknown`. */
-  readonly phase: string | undefined;
 }
 
 /** Those that may be running, and those that may be in the way. */
 export async function liveHooks(site: Site, revision: Revision): Promise<LiveHook[]> {
-  const hooks = listAt(revision.body, 'hooks')
-    .filter((hook) => listAt(hook, 'events').some((event) => event !== 'test'))
-    .flatMap((hook) => {
-      const recorded = {
-        deletePolicies: listAt(hook, 'delete_policies'),
-        phase: textAt(hook, 'last_run', 'phase'),
-      };
-      const matters = ({ kind }: Api): boolean => kind === 'Job' || kind === 'Pod' || isInTheWay(recorded);
-      return objectsIn(textAt(hook, 'manifest') ?? '', matters).map(async (declared): Promise<LiveHook[]> => {
-        const target = await targetOf(site, declared);
-        const object = target && (await site.client.find(target, site.calls));
-        return target && object ? [{ target, object, ...recorded }] : [];
+  const namespace = textAt(revision.body, 'namespace') || site.namespace;
+  const hooks = hooksOf(revision)
+    .filter(({ events }) => events.some((event) => event !== 'test'))
+    .flatMap(({ manifest, deletePolicies, phase }) => {
+      const matters = ({ kind }: Api): boolean =>
+        kind === 'Job' || kind === 'Pod' || isInTheWay({ deletePolicies });
+      return objectsIn(manifest, matters).map(async (declared): Promise<LiveHook[]> => {
+        const found = await findLive({ ...site, namespace }, declared);
+        return found ? [{ target: found.target, object: found.live, deletePolicies, phase }] : [];
       });
     });
   const unlessForbidden = (error: unknown): LiveHook[] => {
@@ -45,7 +39,7 @@ export function describeHook({ target }: LiveHook): string {
   return `${target.resource.kind} ${target.name}`;
 }
 
-export function isActive({ object }: LiveHook): boolean {
+export function isActive({ object }: Pick<LiveHook, 'object'>): boolean {
   if (object.kind === 'Job') return (numberAt(object, 'status', 'active') ?? 0) > 0;
   return object.kind === 'Pod' && !['Succeeded', 'Failed'].includes(textAt(object, 'status', 'phase') ?? '');
 }

@@ -1,6 +1,7 @@
-import { BelayError, textAt, type JsonObject } from '@belay/core';
-import type { CallOptions, KubeClient, Target } from '@belay/kube';
-import { apiOf, identityOf, objectsIn, type Api } from '../records/manifest.ts';
+import { BelayError, isJsonObject, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
+import { versionOf, type CallOptions, type KubeClient, type Target } from '@belay/kube';
+import type { Release } from '../records/history.ts';
+import { apiOf, documentsIn, groupOf, identityOf, objectsIn, outlinesOf } from '../records/manifest.ts';
 
 /** Where and how to look for a release's objects. */
 export interface Site {
@@ -27,26 +28,97 @@ export async function targetOf(
   }
 }
 
-export async function findLive(site: Site, object: JsonObject): Promise<JsonObject | undefined> {
-  const target = await targetOf(site, object);
-  return target && site.client.find(target, site.calls);
+/** An object of a manifest, and what the cluster has of it. */
+export interface LiveObject {
+  /** Such as `Deployment.apps web`. */
+  readonly identity: string;
+  readonly target: Target;
+  readonly declared: JsonObject;
+  readonly live: JsonObject;
 }
 
+export async function findLive(site: Site, declared: JsonObject): Promise<LiveObject | undefined> {
+  const target = await targetOf(site, declared);
+  const live = target && (await site.client.find(target, site.calls));
+  return live && { identity: identityOf(declared, site.namespace), target, declared, live };
+}
+
+/** Changes an object as Helm's own field manager, unless it has changed since it was read. Resolves to the result. */
+export async function patchLive(
+  { client, calls }: Site,
+  { target, live }: LiveObject,
+  wanted: JsonObject,
+): Promise<JsonObject> {
+  if (sameJson(live, wanted)) return live;
+  const patch = mergePatch(live, wanted);
+  const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: versionOf(live) };
+  return client.patch(target, 'merge', { ...patch, metadata }, { ...calls, query: { fieldManager: 'helm' } });
+}
+
+/** The JSON merge patch that turns one object into the other. */
+function mergePatch(from: JsonObject, to: JsonObject): JsonObject {
+  const keys = [...new Set([...Object.keys(from), ...Object.keys(to)])].filter(
+    (key) => !sameJson(from[key], to[key]),
+  );
+  return Object.fromEntries(
+    keys.map((key) => {
+      const [before, after = null] = [from[key], to[key]];
+      return [key, isJsonObject(before) && isJsonObject(after) ? mergePatch(before, after) : after];
+    }),
+  );
+}
+
+/** By the annotations that Helm puts on every object of a manifest. */
+export function isOwnedBy(object: JsonObject, { name, namespace }: Release): boolean {
+  const annotation = (key: string): string | undefined =>
+    textAt(object, 'metadata', 'annotations', `meta.helm.sh/release-${key}`);
+  return annotation('name') === name && annotation('namespace') === namespace;
+}
+
+/** Whether Helm has been told never to delete it. */
+export function isKept(object: JsonObject): boolean {
+  return textAt(object, 'metadata', 'annotations', resourcePolicy) === 'keep';
+}
+
+export const resourcePolicy = 'helm.sh/resource-policy';
+
 /** The live objects that only the first manifest has, and that Helm has not been told to keep. */
-export async function onlyIn(
-  site: Site,
-  [manifest, other]: readonly [string, string],
-  wanted?: (api: Api) => boolean,
-): Promise<string[]> {
+export async function onlyIn(site: Site, manifest: string, other: string): Promise<LiveObject[]> {
+  return (await liveOutside(site, manifest, other)).filter(({ live }) => !isKept(live));
+}
+
+/** The live objects of the first manifest that the other does not have, under any name for them. */
+export async function liveOutside(site: Site, manifest: string, other: string): Promise<LiveObject[]> {
   if (manifest === other) return [];
-  const identity = (object: JsonObject): string => identityOf(object, site.namespace);
-  const shared = new Set(objectsIn(other, wanted).map(identity));
-  const candidates = objectsIn(manifest, wanted).filter((object) => !shared.has(identity(object)));
-  const live = await Promise.all(candidates.map((object) => findLive(site, object)));
-  return candidates
-    .filter(
-      (_, index) =>
-        live[index] && textAt(live[index], 'metadata', 'annotations', 'helm.sh/resource-policy') !== 'keep',
+  const outlined = new Set(
+    documentsIn(other)
+      .flatMap(outlinesOf)
+      .map((object) => identityOf(object, site.namespace)),
+  );
+  const candidates = documentsIn(manifest)
+    .filter((document) =>
+      outlinesOf(document).some((object) => !outlined.has(identityOf(object, site.namespace))),
     )
-    .map(identity);
+    .flatMap((document) => objectsIn(document));
+  const found = (await Promise.all(candidates.map((object) => findLive(site, object)))).flatMap(
+    (object) => object ?? [],
+  );
+  return notIn(found, other, site.namespace);
+}
+
+export function notIn(objects: readonly LiveObject[], manifest: string, namespace: string): LiveObject[] {
+  const others = objects.length > 0 ? objectsIn(manifest) : [];
+  return objects.filter((object) => !others.some((declared) => isSameObject(object, declared, namespace)));
+}
+
+/** A cluster-scoped object may name any namespace, and some kinds are also served in the group `extensions`. */
+function isSameObject({ target }: LiveObject, declared: JsonObject, namespace: string): boolean {
+  const { resource } = target;
+  const groups = [resource.group, groupOf(apiOf(declared))];
+  return (
+    resource.kind === declared.kind &&
+    target.name === textAt(declared, 'metadata', 'name') &&
+    (groups[0] === groups[1] || groups.includes('extensions')) &&
+    (!resource.namespaced || target.namespace === (textAt(declared, 'metadata', 'namespace') || namespace))
+  );
 }

@@ -60,6 +60,8 @@ async function untilReady(
         remedy: 'Find what deleted it.',
       });
     }
+    // As in Helm: whoever paused it does not want it to roll out now.
+    if (workload.kind === 'Deployment' && valueAt(object, 'spec', 'paused') === true) return true;
     const { state, reason } = readiness(object);
     if (state === 'failed') {
       const remedy = `Look at its events: kubectl describe ${target.resource.singular} ${target.name} -n ${textAt(object, 'metadata', 'namespace') ?? site.namespace}`;

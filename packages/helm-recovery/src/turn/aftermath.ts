@@ -1,6 +1,5 @@
 import { formatDuration, onAbort, setAlarm } from '@belay/core';
 import { manifestOf, type Revision } from '../records/revision.ts';
-import { onlyIn } from '../survey/live.ts';
 import { awaitReady, workloadsIn } from '../survey/workloads.ts';
 import type { Turn } from './turn.ts';
 
@@ -51,22 +50,5 @@ export async function awaitWorkloads(
     'TimedOut',
     [reason, ...unready.slice(0, 5)].join('; '),
     'Look at those workloads, or allow a longer timeout.',
-  );
-}
-
-/** Helm compares only with the last deployed revision, so it never deletes what only a dead one made. */
-export async function warnOfOrphans(
-  turn: Turn,
-  unfinished: readonly Revision[],
-  final: Revision,
-): Promise<void> {
-  const orphans = new Set<string>();
-  for (const manifest of new Set(unfinished.map(manifestOf))) {
-    const found = await turn.survey((site) => onlyIn(site, [manifest, manifestOf(final)]));
-    for (const orphan of found) orphans.add(orphan);
-  }
-  if (orphans.size === 0) return;
-  turn.patience.warn(
-    `an earlier revision left objects that this one does not have, and Helm will not delete them: ${[...orphans].join(', ')}`,
   );
 }

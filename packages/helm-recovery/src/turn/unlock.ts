@@ -1,5 +1,6 @@
-import { listAt, textAt } from '@belay/core';
+import { textAt } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
+import { storedElsewhere } from '../diagnosis/controllers.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
 import { isOurs, reasonToWait } from '../diagnosis/writer.ts';
 import { editRecord, markedFailed, type Edit } from '../records/edit.ts';
@@ -103,28 +104,16 @@ export async function clearHooks(turn: Turn, history: History, revision: Revisio
   });
 }
 
-/** Helm treats what follows an unfinished install as an upgrade, so these would never run. */
-export function warnOfInstallHooks(turn: Turn, { revisions }: History): void {
-  const [first] = revisions;
-  if (revisions.length > 1 || first?.number !== 1 || statusOf(first) !== 'failed') return;
-  const skipped = listAt(first.body, 'hooks').filter((hook) => {
-    const events = listAt(hook, 'events');
-    const onInstallOnly = ['pre', 'post'].some(
-      (when) => events.includes(`${when}-install`) && !events.includes(`${when}-upgrade`),
-    );
-    return onInstallOnly && textAt(hook, 'last_run', 'phase') !== 'Succeeded';
-  });
-  if (skipped.length === 0) return;
-  const names = skipped.map((hook) => `${textAt(hook, 'kind')} ${textAt(hook, 'name')}`).join(', ');
-  turn.patience.warn(
-    `Helm continues an unfinished install as an upgrade, and will not run these install hooks, which may not have finished: ${names}`,
-  );
-}
-
 /** Throws the remedy for a state that only a person can resolve. */
 export function refuseIfBlocked(turn: Turn, history: History): void {
   const { blocked, reason, remedy } = diagnose(history);
   if (blocked && !isPending(history.revisions.at(-1))) throw turn.error('ReleaseStuck', reason, remedy);
+}
+
+/** Helm would write the objects to the namespace that it is given, which is that of the records. */
+export function refuseIfStoredElsewhere(turn: Turn, history: History): void {
+  const finding = storedElsewhere(history);
+  if (finding) throw turn.error('ReleaseStuck', finding.reason, finding.remedy);
 }
 
 /**

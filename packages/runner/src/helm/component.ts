@@ -83,6 +83,9 @@ export function requestOf(component: Component): UpgradeRequest {
   const flags = flagFields.flatMap(([field, flag]) =>
     component[field] === undefined ? [] : `--${flag}=${component[field]}`,
   );
+  // Helm keeps the release's values when the given ones are empty, as `values: {}` or a file of comments is.
+  const reuses = helmArgs.some((flag) => /^--(reuse|reset|reset-then-reuse)-values/.test(flag));
+  if ((values !== undefined || valuesFiles?.length) && !reuses) flags.push('--reset-values');
   return {
     name,
     namespace,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { censor } from './secrecy.ts';
+import { censor } from './censor.ts';
 
 test.for([
   ['spec.x: Invalid value: "hunter2": must be a number', 'hunter2'],

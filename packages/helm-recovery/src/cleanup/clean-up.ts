@@ -1,0 +1,190 @@
+// Removes what failed revisions left, and finishes the deletions that Helm 3 only logs when they fail.
+import { BelayError, isJsonObject, sameJson, type JsonObject } from '@belay/core';
+import { ApiError, uidOf, versionOf } from '@belay/kube';
+import { commandsFor } from '../diagnosis/commands.ts';
+import type { History } from '../records/history.ts';
+import { apiOf, holdsData, identityOf, objectsIn } from '../records/manifest.ts';
+import {
+  applyMethodOf,
+  descriptionOf,
+  manifestOf,
+  type Rendered,
+  type Revision,
+} from '../records/revision.ts';
+import { findLive, patchLive, type LiveObject, type Site } from '../survey/live.ts';
+import type { Turn } from '../turn/turn.ts';
+import { cannotLook, earlierRevisions, findLeftovers, type Leftover, type Wanted } from './leftovers.ts';
+import { withoutStaleFields, type Versions } from './stale-fields.ts';
+
+/** What could not be removed, and the command for it. */
+interface Remnant {
+  readonly reason: string;
+  readonly command: string;
+}
+
+/**
+ * Before Helm runs, because a stale field may be what keeps a workload from getting ready. It removes only what
+ * neither the next revision has nor `base`, which Helm compares it with; what it cannot remove, `cleanUp` meets again.
+ */
+export async function removeStaleFields(
+  turn: Turn,
+  history: History,
+  next: Rendered,
+  base: Revision | undefined,
+): Promise<void> {
+  const failed = earlierRevisions(history).failed.filter(({ number }) => number !== base?.number);
+  await mendFields(turn, history, { failed, wanted: base ? [next, base] : [next], restore: false });
+}
+
+/** After a success. `history` may be from before it. Resolves to the error to report, if something is left. */
+export async function cleanUp(
+  turn: Turn,
+  history: History,
+  final: Revision,
+  fromScratch: Wanted['fromScratch'],
+): Promise<BelayError | undefined> {
+  const earlier = earlierRevisions(history, final.number);
+  const remnants = await mendFields(turn, history, {
+    failed: earlier.failed,
+    wanted: [final],
+    restore: true,
+  });
+  const leftovers = await turn
+    .survey((site) => findLeftovers(site, history, earlier, { final, fromScratch }))
+    .catch((error: unknown) => {
+      if (!cannotLook(error)) throw error;
+      const { reason } = BelayError.from(error);
+      remnants.push({
+        reason: `what earlier revisions left could not be looked at (${reason})`,
+        command: 'run this again when it can',
+      });
+      return [];
+    });
+  // A rollback keeps data on purpose.
+  const isRollback = descriptionOf(final).startsWith('Rollback to');
+  for (const leftover of leftovers) {
+    const isUndone = leftover.origin === 'dropped' && leftover.spared === 'data' && !isRollback;
+    remnants.push(...(isUndone ? [notDeleted(history, leftover)] : await dispose(turn, history, leftover)));
+  }
+  if (remnants.length === 0) return undefined;
+  return turn.error(
+    'CleanupFailed',
+    `revision ${final.number} is deployed, but ${remnants.map(({ reason }) => reason).join('; and ')}`,
+    `To finish: ${remnants.map(({ command }) => command).join('; ')}`,
+  );
+}
+
+function describe({ identity, origin, revision }: Leftover): string {
+  const story =
+    origin === 'failed'
+      ? `only the failed revision ${revision} made`
+      : `the chart dropped after revision ${revision}`;
+  return `${identity}, which ${story}`;
+}
+
+function notDeleted(history: History, leftover: Leftover): Remnant {
+  return {
+    reason: `Helm did not delete ${describe(leftover)}, and it holds data`,
+    command: commandFor(history, 'delete', leftover),
+  };
+}
+
+async function dispose(turn: Turn, history: History, leftover: Leftover): Promise<Remnant[]> {
+  const { target, live, origin, spared } = leftover;
+  const command = commandFor(history, 'delete', leftover);
+  const subject = describe(leftover);
+  if (spared || origin === 'older') {
+    const why =
+      spared === 'keep'
+        ? 'is kept, as it is marked keep'
+        : spared
+          ? 'is kept, since it holds data'
+          : 'is still there';
+    turn.patience.warn(`${subject}, ${why}. If it is not needed: ${command}`);
+    return [];
+  }
+  const options = { propagationPolicy: 'Background', preconditions: { uid: uidOf(live) } };
+  try {
+    await turn.survey(({ client, calls }) => client.delete(target, options, calls));
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    // After a conflict, the name is that of another object.
+    return error.status === 409
+      ? []
+      : [{ reason: `${subject}, could not be deleted (${error.reason})`, command }];
+  }
+  turn.changed = true;
+  turn.patience.say(`deleted ${subject}`);
+  return [];
+}
+
+async function mendFields(
+  turn: Turn,
+  history: History,
+  { failed, wanted, restore }: Omit<Versions<Rendered>, 'failed'> & { readonly failed: readonly Revision[] },
+): Promise<Remnant[]> {
+  // A server-side apply removes whatever its earlier ones set.
+  const affected = failed.filter((revision) =>
+    [revision, wanted[0]].some((record) => applyMethodOf(record) !== 'ssa'),
+  );
+  if (affected.length === 0) return [];
+  const index = (record: Rendered): Map<string, JsonObject> =>
+    new Map(
+      objectsIn(manifestOf(record)).map((object) => [
+        `${apiOf(object).apiVersion} ${identityOf(object, history.namespace)}`,
+        object,
+      ]),
+    );
+  const indexes = wanted.map(index);
+  const remnants: Remnant[] = [];
+  for (const revision of affected.toReversed()) {
+    for (const [key, declared] of index(revision)) {
+      const next = indexes[0]?.get(key);
+      if (next === undefined || sameJson(next, declared)) continue;
+      const versions = {
+        failed: declared,
+        wanted: indexes.map((objects) => objects.get(key)).filter(isJsonObject),
+        restore,
+      };
+      const outcome = await turn.survey((site) => mendObject(site, versions));
+      if (outcome === undefined) continue;
+      const { object, refusal } = outcome;
+      const fields = `what the failed revision ${revision.number} set in ${object.identity}`;
+      const command = commandFor(history, 'edit', object);
+      if (refusal === undefined) {
+        turn.changed = true;
+        turn.patience.say(`undid ${fields}`);
+      } else if (!holdsData(apiOf(declared)))
+        remnants.push({ reason: `${fields} could not be undone (${refusal})`, command });
+      else if (restore)
+        turn.patience.warn(`${fields} cannot be undone, and the object is kept for its data (${refusal})`);
+    }
+  }
+  return remnants;
+}
+
+/** Undefined when there was nothing to undo. */
+async function mendObject(
+  site: Site,
+  versions: Versions<JsonObject>,
+): Promise<{ object: LiveObject; refusal?: string } | undefined> {
+  for (let conflicts = 0; ; conflicts++) {
+    const object = await findLive(site, versions.failed);
+    if (object === undefined) return undefined;
+    try {
+      const mended = await patchLive(site, object, withoutStaleFields(object.live, versions));
+      return versionOf(mended) === versionOf(object.live) ? undefined : { object };
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      // The server's words may quote the object.
+      if (error.status !== 409 || conflicts === 5)
+        return { object, refusal: error.statusReason || `HTTP ${error.status}` };
+    }
+  }
+}
+
+function commandFor(history: History, verb: string, { target }: LiveObject): string {
+  const { resource, name, namespace = history.namespace } = target;
+  const type = [resource.singular, resource.group].filter(Boolean).join('.');
+  return commandsFor(history).kubectl(verb, type, name, '-n', namespace);
+}

@@ -1,0 +1,5 @@
+/** Something that is wrong, and the command that deals with it. */
+export interface Finding {
+  readonly reason: string;
+  readonly remedy: string;
+}

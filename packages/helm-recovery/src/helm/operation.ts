@@ -1,0 +1,54 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { stringifyJson, type JsonObject } from '@belay/core';
+import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import type { History } from '../records/history.ts';
+import { needsInstall } from '../records/lineage.ts';
+import { valuesOf } from '../records/revision.ts';
+import { passed, rollsBackOnFailure } from './translate.ts';
+
+/** What Helm is asked to render, the same for a dry run and for the real one. */
+export interface Operation {
+  readonly verb: 'install' | 'upgrade';
+  readonly flags: readonly string[];
+  readonly chart: string;
+}
+
+/** `upgrade --install`, but for an install that has yet to succeed, which only `install --replace` finishes. */
+export async function operationFor(upgrade: PreparedUpgrade, history: History): Promise<Operation> {
+  if (!needsInstall(history)) {
+    const reuse = passed(upgrade.flags, upgrade.version.major, 'reuse');
+    return {
+      verb: 'upgrade',
+      flags: ['--install', ...inputFlags(upgrade), ...reuse],
+      chart: upgrade.chart.path,
+    };
+  }
+  // Under --atomic Helm would have uninstalled the failed install, and forgotten its values.
+  const reuses = !rollsBackOnFailure(upgrade.flags) && (await upgrade.reusesValues());
+  return installOf(upgrade, reuses ? valuesOf(history.revisions.at(-1)) : undefined);
+}
+
+/** An install over whatever records there are. `stored` values go under the given ones. */
+export async function installOf(
+  upgrade: PreparedUpgrade,
+  stored: JsonObject | undefined,
+): Promise<Operation> {
+  const reused = stored ? [await valuesFlag(upgrade, stored)] : [];
+  return {
+    verb: 'install',
+    flags: ['--replace', ...reused, ...inputFlags(upgrade)],
+    chart: upgrade.chart.path,
+  };
+}
+
+/** The flag that gives Helm these values, in a private file. */
+export async function valuesFlag({ helm }: PreparedUpgrade, values: JsonObject): Promise<string> {
+  const file = join(await helm.scratch(), 'stored.json');
+  await writeFile(file, stringifyJson(values), { mode: 0o600 });
+  return `--values="${file.replaceAll('"', '""')}"`;
+}
+
+function inputFlags({ flags, version, values, chart }: PreparedUpgrade): string[] {
+  return [...values.args, ...chart.args, ...passed(flags, version.major, 'render', 'upgrade')];
+}

@@ -1,0 +1,99 @@
+// Decides what becomes of the passwords that an unfinished revision generated, when the chart is rendered again.
+import { textAt, type Json, type JsonObject } from '@belay/core';
+import { isSecret } from '../helm/secrecy.ts';
+import { isAnnotation, type Field, type Fields } from '../records/fields.ts';
+
+export interface Unfinished {
+  readonly fields: Fields;
+  /** Whether it came from the same chart, values and flags. */
+  readonly sameInputs: boolean;
+}
+
+export interface Renderings {
+  /** Two renderings of the next attempt. */
+  readonly fresh: Fields;
+  readonly again: Fields;
+  /** Oldest first. */
+  readonly unfinished: readonly Unfinished[];
+}
+
+export type Verdict =
+  | { readonly kind: 'render' }
+  /** By field key. */
+  | { readonly kind: 'keep'; readonly values: ReadonlyMap<string, Json> }
+  | { readonly kind: 'stop'; readonly secrets: readonly Field[] };
+
+/**
+ * The fields that an unfinished revision introduced and that the next attempt gives another value. What the
+ * deployed revision has too is replaced by every upgrade, and so by this one.
+ */
+export function fieldsAtRisk(fresh: Fields, unfinished: readonly Unfinished[], deployed: Fields): Fields {
+  const changes = ([key, field]: [string, Field]): boolean =>
+    typeof field.value === 'string' &&
+    !deployed.has(key) &&
+    !isAnnotation(field) &&
+    unfinished.some(({ fields }) => fields.has(key) && fields.get(key)?.value !== field.value);
+  return new Map([...fresh].filter(changes));
+}
+
+/**
+ * `generated` are the keys of all generated fields, and `live` has the live object for each of those at risk.
+ * They are kept all or none, since one may be the hash of another.
+ */
+export function judgeGenerated(
+  renderings: Renderings,
+  generated: ReadonlySet<string>,
+  live: ReadonlyMap<string, JsonObject>,
+): Verdict {
+  const { fresh, again, unfinished } = renderings;
+  const secrets = [...live].flatMap(([key, object]) => {
+    const field = fresh.get(key);
+    if (field === undefined || !isSecretValue(field)) return [];
+    const stored = textAt(object, 'data', field.path[1] ?? '');
+    return stored === undefined ? [] : { key, field, text: Buffer.from(stored, 'base64').toString() };
+  });
+  const canKeep = ({ fields, sameInputs }: Unfinished): boolean =>
+    secrets.every(({ key, text }) => textOf(fields.get(key)) === text) &&
+    [...fresh].every(([key, field]) => {
+      if (!generated.has(key) || isAnnotation(field)) return true;
+      const earlier = textOf(fields.get(key));
+      return (
+        earlier !== undefined && (sameInputs || fitsPattern(earlier, textOf(field), textOf(again.get(key))))
+      );
+    });
+  const source = live.size > 0 ? unfinished.findLast(canKeep) : undefined;
+  if (source !== undefined) {
+    const kept = [...source.fields].filter(([key]) => generated.has(key));
+    return { kind: 'keep', values: new Map(kept.map(([key, { value }]) => [key, value])) };
+  }
+  // A chart replaces a certificate together with all that trusts it. No volume depends on the old one.
+  const passwords = secrets.filter(({ text }) => !text.includes('-----BEGIN '));
+  return passwords.length > 0
+    ? { kind: 'stop', secrets: passwords.map(({ field }) => field) }
+    : { kind: 'render' };
+}
+
+function isSecretValue({ object, path }: Field): boolean {
+  return isSecret(object) && (path[0] === 'data' || path[0] === 'stringData');
+}
+
+function textOf(field: Field | undefined): string | undefined {
+  const text = textAt(field?.value);
+  const encoded = field !== undefined && isSecretValue(field) && field.path[0] === 'data';
+  return text !== undefined && encoded ? Buffer.from(text, 'base64').toString() : text;
+}
+
+/**
+ * Whether an earlier text has all that two fresh ones have in common, word for word. If not, it holds something
+ * that the user has changed since, such as the host in an address that also has the password.
+ */
+function fitsPattern(earlier: string, one = '', other = ''): boolean {
+  const [old = [], fresh = [], again = []] = [earlier, one, other].map((text) => text.split(/([^A-Za-z\d])/));
+  return (
+    old.length === fresh.length &&
+    again.length === fresh.length &&
+    fresh.every((word, index) =>
+      word === again[index] ? word === old[index] : word.length === old[index]?.length,
+    )
+  );
+}

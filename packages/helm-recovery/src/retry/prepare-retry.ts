@@ -1,0 +1,134 @@
+// What has to happen before Helm runs over a revision that failed or was cut off.
+import { textAt, type Json, type JsonObject } from '@belay/core';
+import { removeStaleFields } from '../cleanup/clean-up.ts';
+import { holdingData } from '../cleanup/data.ts';
+import { commandsFor } from '../diagnosis/commands.ts';
+import { lastGoodRevision } from '../diagnosis/diagnose.ts';
+import { isThisRun } from '../diagnosis/writer.ts';
+import type { Operation } from '../helm/operation.ts';
+import { mentions } from '../inputs/mentions.ts';
+import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import { hasInputs } from '../preview/current.ts';
+import { rehearse } from '../preview/render.ts';
+import { fieldsOf, generatedFields, type Field } from '../records/fields.ts';
+import type { History } from '../records/history.ts';
+import { diffBaseOf, neverWorked, unfinishedRevisions } from '../records/lineage.ts';
+import { identityOf } from '../records/manifest.ts';
+import { manifestOf, type Rendered } from '../records/revision.ts';
+import { findLive, onlyIn, type LiveObject } from '../survey/live.ts';
+import { failureOf, type Failed } from '../turn/attempt.ts';
+import { applyCrds } from '../turn/groundwork.ts';
+import type { Turn } from '../turn/turn.ts';
+import { fieldsAtRisk, judgeGenerated, type Verdict } from './generated.ts';
+import { hooksToOmit } from './install-hooks.ts';
+
+export interface Retry {
+  readonly operation: Operation;
+  /** What holds data, and Helm would delete although only an unfinished revision has it. */
+  readonly endangered: readonly LiveObject[];
+}
+
+interface Context {
+  readonly turn: Turn;
+  readonly upgrade: PreparedUpgrade;
+  readonly history: History;
+  readonly operation: Operation;
+}
+
+/** Rehearses the attempt, so that it neither undoes what earlier ones made live nor trips over what they left. */
+export async function prepareRetry(context: Context): Promise<Retry | Failed> {
+  const { turn, upgrade, history, operation } = context;
+  // The dry run of an older Helm looks nothing up, and so says little about such a chart.
+  if (!upgrade.version.takesLabels && (await mentions(upgrade, /\blookup\b/)))
+    return { operation, endangered: [] };
+  const fresh = await rehearsal(context);
+  if ('failure' in fresh) return fresh;
+  const verdict = await judge(context, fresh);
+  if ('failure' in verdict) return verdict;
+  if (verdict.kind === 'stop') throw wouldReplace(context, verdict.secrets);
+
+  await removeStaleFields(turn, history, fresh, diffBaseOf(history));
+  const endangered = await findEndangered(context, fresh);
+  const values = verdict.kind === 'keep' ? verdict.values : new Map<string, Json>();
+  const omittedHooks =
+    operation.verb === 'install' ? await hooksToOmit(turn, history, fresh, values) : new Set<string>();
+  if (verdict.kind === 'render' && omittedHooks.size === 0) return { operation, endangered };
+
+  if (verdict.kind === 'keep') turn.patience.say('keeping the values that an earlier attempt generated');
+  if (operation.verb === 'install') await applyCrds(turn, upgrade, { onlyMissing: true });
+  // On demand, since no upgrade should wait for a YAML writer to load.
+  const { withRenderedChart } = await import('./rendered-chart.ts');
+  return {
+    operation: await withRenderedChart(upgrade, operation, fresh, { values, omittedHooks }),
+    endangered,
+  };
+}
+
+async function rehearsal(context: Context, crdsCreated = false): Promise<Rendered | Failed> {
+  const { turn, upgrade, history, operation } = context;
+  const run = await turn.cluster.server.during(rehearse(upgrade, history, turn.reins, operation));
+  if ('body' in run.result) return run.result;
+  // A real install creates the chart's CRDs first, and a dry run does not.
+  if (operation.verb === 'install' && !crdsCreated && /no matches for kind/.test(run.result.stderr)) {
+    await applyCrds(turn, upgrade, { onlyMissing: true });
+    return rehearsal(context, true);
+  }
+  const outage = (await turn.untilServerReady()) || run.outage;
+  return failureOf(turn, run.result, { history, outage, upgrade, records: history.revisions.slice(-1) });
+}
+
+async function judge(context: Context, rendered: Rendered): Promise<Verdict | Failed> {
+  const { turn, upgrade, history } = context;
+  const { namespace } = history;
+  const unfinished = await Promise.all(
+    unfinishedRevisions(history).map(async (revision) => ({
+      fields: fieldsOf(revision, namespace),
+      sameInputs:
+        isThisRun(revision, turn.self) || (await turn.ask((calls) => hasInputs(revision, upgrade, calls))),
+    })),
+  );
+  const fresh = fieldsOf(rendered, namespace);
+  const deployed = context.operation.verb === 'install' ? undefined : lastGoodRevision(history);
+  const atRisk = fieldsAtRisk(fresh, unfinished, fieldsOf(deployed, namespace));
+  if (atRisk.size === 0) return { kind: 'render' };
+
+  const second = await rehearsal(context);
+  if ('failure' in second) return second;
+  const again = fieldsOf(second, namespace);
+  const generated = generatedFields(fresh, again);
+  const live = new Map<string, JsonObject>();
+  for (const [key, { object }] of atRisk) {
+    const found = generated.has(key) && (await turn.survey((site) => findLive(site, object)));
+    if (found) live.set(key, found.live);
+  }
+  return judgeGenerated({ fresh, again, unfinished }, generated, live);
+}
+
+function wouldReplace({ turn, history }: Context, secrets: readonly Field[]): Error {
+  const objects = [...new Set(secrets.map(({ object }) => object))];
+  const keysOf = (secret: JsonObject): string =>
+    secrets.flatMap(({ object, path }) => (object === secret ? (path[1] ?? []) : [])).join(', ');
+  const named = objects.map((secret) => `${identityOf(secret, history.namespace)} (${keysOf(secret)})`);
+  const deletions = objects.map((secret) =>
+    commandsFor(history).kubectl(
+      'delete',
+      'secret',
+      textAt(secret, 'metadata', 'name') ?? '',
+      '-n',
+      textAt(secret, 'metadata', 'namespace') || history.namespace,
+    ),
+  );
+  return turn.error(
+    'ReleaseStuck',
+    `an earlier attempt generated what ${named.join(' and ')} holds. With the inputs changed, the chart would replace that, and a volume may already depend on it`,
+    `Give the chart the live value, or run the earlier command to its end first. If nothing has used it yet: ${deletions.join(' && ')}`,
+  );
+}
+
+/** With no deployed revision, Helm compares with the failed one, and deletes what only that has. */
+async function findEndangered({ turn, history }: Context, fresh: Rendered): Promise<LiveObject[]> {
+  const base = diffBaseOf(history);
+  if (base === undefined || !neverWorked(base)) return [];
+  const others = [fresh, lastGoodRevision(history)].map(manifestOf).join('\n---\n');
+  return turn.survey(async (site) => holdingData(site, await onlyIn(site, manifestOf(base), others)));
+}
