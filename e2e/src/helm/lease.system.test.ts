@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, inject, test } from 'vitest';
 import { helmMajors } from '../harness/helm.ts';
+import { startRelay } from '../relay.fixture.ts';
 import { gateAt } from './chart.fixture.ts';
 import { grant } from './rights.fixture.ts';
 import { eventually, expectExit, isRunning, leasePath, openSite, type Site } from './site.fixture.ts';
@@ -119,7 +120,7 @@ describe.concurrent('rights', () => {
     process.kill(site.helmPid(), 'SIGKILL');
 
     await expectExit(0, upgrade.ended);
-    expect(await site.history()).toEqual(['failed', 'superseded', 'deployed']);
+    expect(await site.history()).toEqual(['failed', 'failed', 'deployed']);
   });
 
   test('without those to the records, each command names the right', async (context) => {
@@ -142,4 +143,26 @@ describe.concurrent('rights', () => {
     expect(stderr).toMatch(/cannot get resource "persistentvolumeclaims".*Grant the right/);
     expect(site.calls().filter((call) => call.includes(' upgrade '))).toHaveLength(1);
   });
+});
+
+test('a Belay that is cut off from the server pauses its Helm, which writes nothing once another has taken over', async (context) => {
+  const site = await openSite(context, 3);
+  await site.deploy(...first);
+  let isCutOff = false;
+  const relay = await startRelay(inject('kubeconfig'), {
+    // Helm's own requests pass, as they would the moment that the network is back.
+    beforeRequest: async ({ headers }) =>
+      isCutOff && !headers['user-agent']?.startsWith('Helm') ? 'drop' : undefined,
+  });
+  const isolated = site.startUpgrade(...second, ...gateAt(2), `--kubeconfig=${relay}`);
+  await site.atGate();
+  isCutOff = true;
+  await isolated.says(/Helm is paused/);
+
+  await site.openGate();
+  await expectExit(0, site.upgrade(...second, '--set=message=v3'));
+  isCutOff = false;
+  expect((await expectExit(1, isolated.ended)).stderr).toContain('Lease');
+  expect(await site.history()).toEqual(['superseded', 'failed', 'deployed']);
+  expect(await site.message()).toBe('v3');
 });

@@ -11,6 +11,8 @@ const longestSilence = 7000;
 /** Time for Helm to record that it was cancelled. */
 const grace = 2000;
 
+const signals = { kill: 'SIGKILL', pause: 'SIGSTOP', resume: 'SIGCONT' } as const;
+
 const [scratchFolder] = process.argv.slice(2);
 const running = new Map<number, { readonly child: ChildProcess; readonly writes: boolean }>();
 
@@ -41,10 +43,11 @@ const silence = setTimeout(() => {
 process.on('message', (order: Order) => {
   silence.refresh();
   if (order.type === 'start') void start(order);
-  const child = order.type === 'stop' || order.type === 'kill' ? running.get(order.id)?.child : undefined;
+  if (order.type === 'start' || order.type === 'alive') return;
+  const child = running.get(order.id)?.child;
   if (child === undefined) return;
   if (order.type === 'stop') stop(child);
-  else signalGroup(child.pid, 'SIGKILL');
+  else signalGroup(child.pid, signals[order.type]);
 });
 process.on('disconnect', () => running.forEach(({ child }) => stop(child)));
 process.on('exit', () => scratchFolder && rmSync(scratchFolder, { recursive: true, force: true }));

@@ -2,13 +2,15 @@ import { fork, type ChildProcess } from 'node:child_process';
 import { rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { signalGroup } from './process-group.ts';
-import type { Exit, Order, Report, StartOrder } from './watchdog-protocol.ts';
+import type { Control, Exit, Order, Report, StartOrder } from './watchdog-protocol.ts';
 
 export interface Reins {
   /** Asks Helm to stop. */
   readonly signal?: AbortSignal | undefined;
   /** Ends Helm before it can write again. */
   readonly kill?: AbortSignal | undefined;
+  /** Is given the means to pause Helm while it runs, and gives back what ends that. */
+  readonly supervise?: ((control: (type: Control) => void) => () => void) | undefined;
 }
 
 /** Belay's end of the line to the watchdog. If the watchdog dies, its Helms are ended and a new one starts. */
@@ -25,7 +27,7 @@ export class Watchdog {
     this.#process = this.#start();
   }
 
-  async run(order: Omit<StartOrder, 'type' | 'id'>, { signal, kill }: Reins): Promise<Exit> {
+  async run(order: Omit<StartOrder, 'type' | 'id'>, { signal, kill, supervise }: Reins): Promise<Exit> {
     signal?.throwIfAborted();
     kill?.throwIfAborted();
     const id = this.#nextId++;
@@ -33,14 +35,17 @@ export class Watchdog {
     const onKill = (): void => this.#send({ type: 'kill', id });
     signal?.addEventListener('abort', onStop);
     kill?.addEventListener('abort', onKill);
+    let unsupervise: (() => void) | undefined;
     try {
       return await new Promise<Exit>((end) => {
         this.#running.set(id, { end });
         this.#process ??= this.#start();
         this.#send({ ...order, type: 'start', id });
+        unsupervise = supervise?.((type) => this.#send({ type, id }));
       });
     } finally {
       this.#running.delete(id);
+      unsupervise?.();
       signal?.removeEventListener('abort', onStop);
       kill?.removeEventListener('abort', onKill);
     }

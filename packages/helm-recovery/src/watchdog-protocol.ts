@@ -8,11 +8,10 @@ export interface StartOrder {
   readonly writes: boolean;
 }
 
+export type Control = 'stop' | 'kill' | 'pause' | 'resume';
+
 /** `stop` lets Helm record that it was cancelled; `kill` lets it write nothing more. */
-export type Order =
-  | StartOrder
-  | { readonly type: 'stop' | 'kill'; readonly id: number }
-  | { readonly type: 'alive' };
+export type Order = StartOrder | { readonly type: Control; readonly id: number } | { readonly type: 'alive' };
 
 export interface Exit {
   /** Null when a signal ended it. */

@@ -6,6 +6,8 @@ import { describeTarget, versionOf, type Target } from './objects.ts';
 
 const durationSeconds = 10;
 const renewInterval = 1000;
+/** Well within the term, since a reply may take three seconds. */
+const doubtAfter = 6000;
 const lookInterval = 250;
 const claimAnnotation = 'belay/claim';
 
@@ -30,6 +32,9 @@ export class Lease {
   readonly #lost = new AbortController();
   readonly #released = new AbortController();
   readonly #fence: NodeJS.Timeout | undefined;
+  readonly #doubt = setTimeout(() => this.#setInDoubt(true), doubtAfter).unref();
+  readonly #doubters = new Set<(inDoubt: boolean) => void>();
+  #inDoubt = false;
   #object: JsonObject;
   #claim: string | undefined;
   #writing: Promise<unknown> = Promise.resolve();
@@ -95,6 +100,16 @@ export class Lease {
     return this.#lost.signal;
   }
 
+  /**
+   * Tells when the Lease has been out of reach for so long that someone may take it over, and when it is seen to be
+   * ours again. Gives the way to stop listening.
+   */
+  onDoubt(listener: (inDoubt: boolean) => void): () => void {
+    this.#doubters.add(listener);
+    if (this.#inDoubt) listener(true);
+    return () => void this.#doubters.delete(listener);
+  }
+
   /** Ours, or the one that a dead holder left. */
   get claim(): string | undefined {
     return this.#claim;
@@ -111,6 +126,7 @@ export class Lease {
     const { client } = this.#bid;
     this.#released.abort();
     clearTimeout(this.#fence);
+    clearTimeout(this.#doubt);
     await this.#writing;
     if (this.lost.aborted || this.#bid.rehearsal) return;
     const calls = { once: true, signal: AbortSignal.timeout(3000) };
@@ -132,9 +148,31 @@ export class Lease {
       await sleep(renewInterval, [this.#released.signal, this.lost]);
       await this.#renew(AbortSignal.timeout(3000)).then(
         () => this.#fence?.refresh(),
-        () => {},
+        () => this.#look(),
       );
     }
+  }
+
+  /** Where writes fail and reads work, as behind a broken webhook, no one else can take it unseen. */
+  async #look(): Promise<void> {
+    if (this.lost.aborted || this.#doubters.size === 0) return;
+    const calls = { once: true, signal: AbortSignal.timeout(1000) };
+    const lease = await this.#bid.client.get(this.#target, calls).catch(() => undefined);
+    if (lease === undefined) return;
+    const holder = textAt(lease, 'spec', 'holderIdentity');
+    if (holder === this.#bid.holder) this.#setInDoubt(false);
+    else this.#loseTo(holder);
+  }
+
+  #setInDoubt(inDoubt: boolean): void {
+    if (!inDoubt && !this.#released.signal.aborted) this.#doubt.refresh();
+    if (inDoubt === this.#inDoubt) return;
+    this.#inDoubt = inDoubt;
+    for (const listener of this.#doubters) listener(inDoubt);
+  }
+
+  #loseTo(other: string | undefined): void {
+    this.#lose(other ? `${other} took over the Lease` : 'the Lease was taken away');
   }
 
   #renew(signal: AbortSignal | undefined): Promise<void> {
@@ -149,7 +187,7 @@ export class Lease {
       this.lost.throwIfAborted();
       try {
         this.#object = await client.replace(this.#target, heldBy(this.#bid, current, this.#claim), calls);
-        return;
+        return this.#setInDoubt(false);
       } catch (error) {
         if (!hasStatus(error, 409) && !(hasStatus(error, 404) && !error.pathUnknown)) throw error;
       }
@@ -158,8 +196,7 @@ export class Lease {
       current = (await client.find(this.#target, calls)) ?? {};
       const other = textAt(current, 'spec', 'holderIdentity');
       if (other === holder) continue;
-      const reason = other ? `${other} took over the Lease` : 'the Lease was taken away';
-      this.#lose(reason);
+      this.#loseTo(other);
     }
   }
 }

@@ -47,7 +47,12 @@ export async function attempt(turn: Turn, before: History, command: HelmCommand)
   await turn.stake(labelled ? undefined : number);
   const mark = labelled ? [`--labels=${writerMark(number, turn.self)}`] : [];
   const words = [verb, ...command.flags, ...mark, `--namespace=${release.namespace}`];
-  const call = { ...turn.reins, writes: true, env: { HELM_DRIVER: before.driver } };
+  const call = {
+    ...turn.reins,
+    supervise: turn.pauseWhileInDoubt,
+    writes: true,
+    env: { HELM_DRIVER: before.driver },
+  };
 
   const hadChanged = turn.changed;
   turn.changed = true;

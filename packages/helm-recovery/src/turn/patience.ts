@@ -14,8 +14,8 @@ const grace = 10_000;
 
 /** How long one operation waits for the API server and for other writers, and what it says meanwhile. */
 export class Patience {
+  readonly endsAt: number;
   readonly #deadline: number;
-  readonly #endsAt: number;
   readonly #subject: string;
   readonly #listeners: Listeners;
   readonly #warned = new Set<string>();
@@ -24,12 +24,12 @@ export class Patience {
   constructor(subject: string, deadline: number | undefined, listeners: Listeners) {
     this.#subject = subject;
     this.#deadline = deadline ?? defaultDeadline;
-    this.#endsAt = Date.now() + this.#deadline;
+    this.endsAt = Date.now() + this.#deadline;
     this.#listeners = listeners;
   }
 
   get exhausted(): boolean {
-    return Date.now() >= this.#endsAt;
+    return Date.now() >= this.endsAt;
   }
 
   say(message: string): void {
@@ -50,7 +50,7 @@ export class Patience {
       const remedy = 'Run the same command again when it is back.';
       stop.abort(new BelayError('TimedOut', reason, { object: this.#subject, remedy }));
     };
-    const cancelAlarm = setAlarm(Math.max(this.#endsAt, Date.now()) + grace, giveUp);
+    const cancelAlarm = setAlarm(Math.max(this.endsAt, Date.now()) + grace, giveUp);
     const leave = onAbort(signals, (reason) => stop.abort(reason));
     try {
       for (const signal of [signals].flat()) signal?.throwIfAborted();

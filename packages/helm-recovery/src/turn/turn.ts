@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { BelayError, sleep } from '@belay/core';
+import { BelayError, setAlarm, sleep } from '@belay/core';
 import { hasStatus, Lease, type CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster.ts';
 import { readClaim, spellClaim, type Claim, type Self } from '../diagnosis/writer.ts';
 import { describeRelease, readHistory, type History, type Release } from '../records/history.ts';
 import type { Site } from '../survey/live.ts';
+import type { Control } from '../watchdog-protocol.ts';
 import { Patience, type Listeners } from './patience.ts';
 
 export interface TurnOptions extends Listeners {
@@ -60,6 +61,25 @@ export class Turn {
   get reins(): { signal: AbortSignal | undefined; kill: AbortSignal | undefined } {
     return { signal: this.#signal, kill: this.#lease?.lost };
   }
+
+  /**
+   * Pauses a Helm that writes while the Lease is out of reach: when the network comes back, another Belay may have
+   * taken over. At the deadline it is ended instead.
+   */
+  readonly pauseWhileInDoubt = (control: (type: Control) => void): (() => void) => {
+    let cancelAlarm: (() => void) | undefined;
+    const leave = this.#lease?.onDoubt((inDoubt) => {
+      cancelAlarm?.();
+      control(inDoubt ? 'pause' : 'resume');
+      if (!inDoubt) return;
+      this.patience.say('waiting for the API server: it is away, and Helm is paused');
+      cancelAlarm = setAlarm(this.patience.endsAt, () => control('kill'));
+    });
+    return () => {
+      cancelAlarm?.();
+      leave?.();
+    };
+  };
 
   ask<T>(work: (calls: CallOptions) => Promise<T>): Promise<T> {
     return this.patience.bound([this.#signal, this.#lease?.lost], work);
