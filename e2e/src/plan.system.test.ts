@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { belay, startBelay } from './belay.fixture.ts';
+import { configMap, ropeKind, workload } from './helm/objects.fixture.ts';
 import { helmBench } from './plan.fixture.ts';
 import { startRelay } from './relay.fixture.ts';
 
@@ -245,4 +246,94 @@ spec:
     { action: 'skipped', changed: true },
   ]);
   expect(await live()).toBe('new');
+});
+
+test.for([3, 4] as const)(
+  'Helm %i: a component is skipped only while the cluster matches it',
+  async (major) => {
+    const { plan, upgrade, actions, write, api, namespace } = await planBench(major);
+    const { crd, rope, path } = ropeKind(namespace);
+    const objects = [
+      rope('main', { length: 50 }),
+      workload('Deployment', { resources: { limits: { cpu: 0.5 } }, env: [] }),
+    ];
+    write({
+      'chart/crds/rope.json': JSON.stringify(crd),
+      'chart/templates/more.yaml': objects.map((object) => `---\n${JSON.stringify(object)}\n`).join(''),
+      'chart/templates/seen.yaml': `apiVersion: v1
+kind: ConfigMap
+metadata: {name: seen, annotations: {revision: "{{ .Release.Revision }}"}}
+data: {found: "{{ not (not (lookup "v1" "ConfigMap" .Release.Namespace "outside")) }}"}`,
+    });
+    plan('name: a, values: {password: swordfish}, helmArgs: [--force-conflicts], wait: false');
+    expect(await actions()).toEqual(['installed']);
+    await api(`${path}/main`, 'PATCH', { metadata: { labels: { theirs: 'x' } } });
+    expect(await actions()).toEqual(['skipped']);
+
+    await api(`${path}/main`, 'PATCH', { spec: { length: 1 } });
+    expect((await upgrade('--dry-run')).stdout).toMatch(
+      /=== change Rope.* main\n[^]*-  length: 1\n\+  length: 50/,
+    );
+    expect(await actions()).toEqual(['upgraded']);
+    expect((await api(`${path}/main`)).spec).toEqual({ length: 50 });
+    expect(await actions()).toEqual(['skipped']);
+
+    await api('configmaps', 'POST', configMap('outside'));
+    expect(await actions()).toEqual(['upgraded']);
+    expect((await api('configmaps/seen')).data).toEqual({ found: 'true' });
+  },
+);
+
+test('empty values go back to the defaults of the chart, and none keep those of the release', async () => {
+  const { plan, actions, helm, valuesOf } = await planBench();
+  await Promise.all(['a', 'b'].map((name) => helm('install', name, './chart', '--set=preset=mine')));
+  plan('name: a, values: {}', 'name: b');
+  expect(await actions()).toEqual(['upgraded', 'skipped']);
+  expect([await valuesOf('a'), await valuesOf('b')]).toEqual([{ preset: 'chart' }, { preset: 'mine' }]);
+});
+
+test('a dry run excuses what a needed component will supply, and nothing else', async () => {
+  const { plan, upgrade, write, api, namespace } = await planBench(3);
+  const { crd, rope } = ropeKind(namespace);
+  const chart = (name: string, ...templates: (object | string)[]) =>
+    write({
+      [`${name}/Chart.yaml`]: `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n`,
+      [`${name}/templates/all.yaml`]: templates
+        .map((text) => (typeof text === 'string' ? text : JSON.stringify(text)))
+        .join('\n---\n'),
+    });
+  const needs = (name: string) =>
+    `{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "${name}") }}{{ fail "no ${name}" }}{{ end }}`;
+  await api('configmaps', 'POST', configMap('taken'));
+  chart('base', crd, configMap('settings'));
+  chart('user', rope('a'));
+  chart(
+    'asks',
+    `{{ if not (.Capabilities.APIVersions.Has "${crd.spec.group}/v1") }}{{ fail "no ropes" }}{{ end }}`,
+  );
+  chart('looks', needs('settings'));
+  chart('lost', needs('absent'));
+  chart('collides', rope('b'), configMap('taken'));
+  chart('removed', rope('c'), {
+    apiVersion: 'policy/v1beta1',
+    kind: 'PodSecurityPolicy',
+    metadata: { name: 'old' },
+  });
+  const others = ['base', 'user', 'asks', 'looks', 'lost', 'collides', 'removed'].map(
+    (name) => `name: ${name}, chart: ./${name}`,
+  );
+  plan(...others, 'name: beside, chart: ./user, needs: []');
+
+  const result = await upgrade('--dry-run', '-o', 'json');
+  expect(
+    result
+      .json()
+      .components.map(({ action, error }: { action: string; error?: Error }) => error?.message ?? action),
+  ).toEqual([
+    ...Array.from({ length: 4 }, () => 'install'),
+    ...[/no absent/, /ConfigMap taken exists/, /kind "PodSecurityPolicy"/, /kind "Rope"/].map((reason) =>
+      expect.stringMatching(reason),
+    ),
+  ]);
+  expect(result.status).toBe(1);
 });

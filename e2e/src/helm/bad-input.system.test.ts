@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { writeChart } from './chart.fixture.ts';
 import { expectExit, openSite } from './site.fixture.ts';
@@ -17,9 +17,12 @@ test.concurrent.for<[string, RegExp, Record<string, string>?]>([
   ['upgrade web absent/shop', /cannot fetch the chart.*absent/],
   ['upgrade web ./bin', /does not load.*Chart.yaml.*helm lint/],
   ['upgrade web ./list.yaml', /list.yaml: the chart does not load/],
-  ['upgrade web ./signed.tgz', /signed.tgz.prov: cannot copy it/],
+  ['upgrade web ./signed.tgz', /cannot copy signed.tgz.prov/],
   ['upgrade web ./needy', /missing in charts.*--dependency-update/],
   ['upgrade web ./unparsable', /parse error at \(shop.templates.bad.yaml:1\)/],
+  ['upgrade web ./circular', /circular: .*templates.up links to a folder that holds it/],
+  ['upgrade web ./needy -n absent --create-namespace', /missing in charts/],
+  [`${upgrade} --show-notes --hide-notes`, /contradict/],
   [`${upgrade} -f absent.yaml`, /absent.yaml/],
   [`${upgrade} -f chart`, /chart.*(folder|directory)/],
   [`${upgrade} -f broken.yaml`, /failed to parse broken.yaml.*line \d/],
@@ -53,6 +56,7 @@ test.concurrent.for<[string, RegExp, Record<string, string>?]>([
   site.file('signed.tgz', '');
   mkdirSync(site.path('signed.tgz.prov'));
   writeChart(site.path('unparsable'), '1.0.0', { 'templates/bad.yaml': '{{ if }}' });
+  symlinkSync('..', `${writeChart(site.path('circular'))}/templates/up`);
   writeChart(site.path('needy'), '1.0.0\ndependencies: [{name: db, version: 1.0.0}]');
 
   const { stdout, stderr } = await expectExit(2, site.belay(line.split(' '), { env: env ?? {} }));

@@ -26,10 +26,17 @@ spec:
 {{- end }}
 `;
 
-// No controller looks after this Job, so Helm waits for it until the test sets its status.
+// No controller looks after this Job, so Helm waits for it until the test sets its status. Every install takes
+// itself for revision 1, so there the records are counted.
 const gate = `
 {{- with .Values.gate }}
-{{- if or (not .revision) (eq (int .revision) $.Release.Revision) }}
+{{- $revision := $.Release.Revision }}
+{{- range $kind := ternary (list "Secret" "ConfigMap") list $.Release.IsInstall }}
+{{- range (lookup "v1" $kind $.Release.Namespace "").items }}
+{{- if hasPrefix "sh.helm.release.v1.web." .metadata.name }}{{ $revision = add1 $revision }}{{ end }}
+{{- end }}
+{{- end }}
+{{- if or (not .revision) (eq (int .revision) (int $revision)) }}
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -49,7 +49,7 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     process.kill(site.helmPid(), 'SIGKILL');
 
     const { stdout, stderr } = await expectExit(0, upgrade.ended);
-    expect(await site.history()).toEqual(['superseded', 'deployed']);
+    expect(await site.history()).toEqual(['failed', 'deployed']);
     expect((await site.api('configmaps/web')).data.chart).toBe('1.0.0');
     expect([stdout, stderr, ...site.calls()].join('\n')).not.toContain('open-sesame');
   });

@@ -38,7 +38,8 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     await site.rewrite(1, (body) => (body.info.status = 'superseded'));
     const claims = await site.claims();
 
-    await expectExit(0, site.upgrade(...second, '--stale-after=0s', '--history-max=1'));
+    // Helm compares with the dead revision here, and would delete the claim that only it has.
+    await expectExit(0, site.upgrade(...first, '--stale-after=0s', '--history-max=1'));
     expect(await site.history()).toEqual(['superseded', 'superseded', 'deployed']);
     expect(await site.claims()).toEqual(claims);
   });
@@ -131,7 +132,7 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
 });
 
 describe.concurrent('either Helm', () => {
-  test('--atomic does not roll a claim, a namespace or a CRD away', async (context) => {
+  test('--atomic rolls back around a claim, a namespace and a CRD', async (context) => {
     const site = await openSite(context, 4);
     await site.deploy();
     const group = `${site.namespace}.belay.test`;
@@ -155,9 +156,19 @@ describe.concurrent('either Helm', () => {
       site.upgrade(...first, withObjects(crd, namespace, invalidService), '--atomic'),
     );
     expect(stderr).toMatch(
-      /not rolled back.*would delete Namespace .*PersistentVolumeClaim data.*CustomResourceDefinition/,
+      /rolled back to revision 1, keeping Namespace .*PersistentVolumeClaim data.*CustomResourceDefinition/,
     );
-    expect(await site.history()).toEqual(['deployed', 'failed']);
+    expect(await site.history()).toEqual(['superseded', 'failed', 'deployed']);
+    expect(await site.message()).toBe('default');
+    for (const path of [
+      `/api/v1/namespaces/${namespace.metadata.name}`,
+      `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${crd.metadata.name}`,
+      'persistentvolumeclaims/data',
+    ]) {
+      const { metadata } = await site.api(path);
+      expect(metadata).not.toHaveProperty('deletionTimestamp');
+      expect(metadata.annotations).not.toHaveProperty(['helm.sh/resource-policy']);
+    }
   });
 
   test("another writer's field is taken over only on request", async (context) => {
@@ -204,13 +215,13 @@ describe.concurrent('either Helm', () => {
     expect(stdout).toMatch(/other +1 +deployed +shop-1.0.0[^]*web +1 +undecodable/);
   });
 
-  test('going forward to something else names what only the dead revision made', async (context) => {
+  test("going forward to something else keeps and names the dead revision's claim", async (context) => {
     const site = await openSite(context, 3);
     await getStuck(site, 'pending-upgrade');
     const claims = await site.claims();
 
     const { stderr } = await expectExit(0, site.upgrade(...first, '--stale-after=0s'));
-    expect(stderr).toMatch(/Helm will not delete them: PersistentVolumeClaim more/);
+    expect(stderr).toMatch(/PersistentVolumeClaim more, which only the failed revision 2 made, is kept/);
     expect(await site.claims()).toEqual(claims);
   });
 });

@@ -123,7 +123,10 @@ export async function openSite(
     deploy: (...flags: string[]) =>
       expectExit(0, launch(realHelm, ['upgrade', '--install', 'web', chart, ...flags]).ended),
     /** Of the latest Helm that Belay started to change the release. */
-    helmPid: () => Number.parseInt(calls().findLast((call) => /^\d+ (upgrade|rollback) /.test(call)) ?? ''),
+    helmPid: () =>
+      Number.parseInt(
+        calls().findLast((call) => /^\d+ (install|upgrade|rollback) (?!--dry-run)/.test(call)) ?? '',
+      ),
 
     /** Each revision's status, oldest first. */
     async history(): Promise<string[]> {

@@ -99,6 +99,8 @@ test('the body locks a release, whatever the label says', () => {
 
 test.for<[string[], RegExp]>([
   [['2 deployed: Upgrade complete', '3 deployed: Rollback to 1'], /both deployed/],
+  [['1 deployed: Install complete', '2 deployed: Upgrade complete'], /1 and 2 are both deployed/],
+  [['1 deployed', '2 deployed', '3 deployed', '4 failed'], /all deployed/],
   [['7 failed', '8 failed'], /nothing safe to roll back to/],
 ])('%j has a finding', ([lines, reason]) => {
   expect(diagnose(historyOf(...lines)).findings).toMatchObject([{ reason: expect.stringMatching(reason) }]);
@@ -128,4 +130,17 @@ test('a command in a remedy reaches the same cluster, and a shell reads each wor
     '--kube-context',
     context,
   ]);
+});
+
+test("a release whose records are in Flux's namespace gets Flux's remedy, and no command that copies it", () => {
+  const manifest = `metadata:
+  labels:
+    helm.toolkit.fluxcd.io/name: store
+    helm.toolkit.fluxcd.io/namespace: shop
+`;
+  const { remedy } = diagnose(
+    historyOf('1 deployed', record(2, 'failed', { body: { namespace: 'apps', manifest } })),
+  );
+  expect(remedy).toContain('flux reconcile helmrelease store -n shop --force --reset');
+  expect(remedy).not.toMatch(/belay (upgrade|recover)/);
 });

@@ -47,13 +47,13 @@ test.for([
   ['--force-conflicts --cleanup-on-fail --debug', '', '--force-conflicts=true'],
   ['--force-conflicts --server-side=false', '', '--server-side=false'],
 ])('%s is translated', ([line = '', ...spelled]) => {
-  expect([3, 4].map((major) => applyFlags(readHelmArgs(line.split(' ')), major, 'ssa').join(' '))).toEqual(
-    spelled,
-  );
+  expect(
+    [3, 4].map((major) => applyFlags('upgrade', readHelmArgs(line.split(' ')), major, 'ssa').join(' ')),
+  ).toEqual(spelled);
 });
 
 test('--force-conflicts does not cost a client-side release a revision', () => {
-  expect(applyFlags(readHelmArgs(['--force-conflicts']), 4, 'csa')).toEqual([]);
+  expect(applyFlags('upgrade', readHelmArgs(['--force-conflicts']), 4, 'csa')).toEqual([]);
 });
 
 test("the manual's table gives each flag the treatment that it gets, and an ignored one warns", () => {

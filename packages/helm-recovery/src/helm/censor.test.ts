@@ -27,3 +27,48 @@ test('no value survives, whatever characters it holds', () => {
   });
   fc.assert(property, { seed: 3 });
 });
+
+const words =
+  'ingress controller Service spec type port invalid value field create resource hook templates default'.split(
+    ' ',
+  );
+
+test.for([
+  'Service "ingress-controller" is invalid: spec.type: Unsupported value: "x": supported values: "ClusterIP", "default"',
+  'cannot patch "ingress-controller" with kind Service: Service "ingress-controller" is invalid: spec.ports[0].port: Required value',
+  'server-side apply failed for object default/ingress-controller /v1, Kind=Service',
+  'ConfigMap "controller" in namespace "ingress" exists and cannot be imported into the current release: invalid ownership metadata',
+  'resource not ready, name: ingress-controller, kind: Deployment',
+  'resource Deployment/ingress/controller not ready',
+  'job ingress-create failed: BackoffLimitExceeded',
+  'template: ingress/templates/controller-port.yaml:3:4: executing "ingress/templates/controller-port.yaml" at <.Values.controller.port>: nil pointer',
+  'conflict with "ingress-controller" using v1: .spec.type',
+  'error validating data: ValidationError(Service.spec): unknown field "controller"',
+  'User "ingress" cannot create resource "services" in API group "" in the namespace "default"',
+])('ordinary words in the values leave this whole: %s', (error) => {
+  expect(censor(error, [...words, 'ClusterIP'])).toBe(error);
+});
+
+test.for([
+  [
+    'execution error at (a/templates/b.yaml:1:2): password "controller" is too weak',
+    'password "(hidden)" is too weak',
+  ],
+  [
+    'spec.selector: Invalid value: {"a":"}: controller"}: field is immutable',
+    'Invalid value: (hidden): field is immutable',
+  ],
+  [
+    'spec.x: Invalid value: v1.Selector{A:map[string]string{"a":"b"}}: field is immutable',
+    'value: (hidden): field is immutable',
+  ],
+])('%s keeps its reason and loses the value', ([error = '', kept = '']) => {
+  expect(censor(error, words)).toContain(kept);
+  expect(censor(error, words)).not.toContain('controller');
+});
+
+test("the name of one of the release's objects shows wherever it stands", () => {
+  expect(censor('ingress-controller timed out, and so did ingress', words, ['ingress-controller'])).toBe(
+    'ingress-controller timed out, and so did (hidden)',
+  );
+});

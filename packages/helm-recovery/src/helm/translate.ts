@@ -33,7 +33,8 @@ export function applyFlags(
   const strategy = major === 4 && flags.value('wait') === 'legacy' ? '--wait=legacy' : '--wait';
   const force = flags.isOn('force') || flags.isOn('force-replace');
   // Helm 4 cannot replace objects while it applies server-side, which it does unless told otherwise.
-  const serverSide = flags.value('server-side') ?? (force ? 'false' : 'auto');
+  const asked = flags.value('server-side') ?? 'auto';
+  const serverSide = force && asked === 'auto' ? 'false' : asked;
   // Client-side apply overwrites other writers anyway, and Helm would spend a revision on refusing the flag.
   const clientSide = serverSide === 'false' || (serverSide === 'auto' && lastApplyMethod === 'csa');
   const dropped = ['server-side', clientSide && 'force-conflicts', verb === 'install' && 'recreate-pods'];

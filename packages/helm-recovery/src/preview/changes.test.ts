@@ -54,3 +54,33 @@ test.each(['swordfish', `"swordfish": "it's"`, 'first swordfish\nsecond swordfis
     expect(JSON.stringify(changes)).not.toContain(base64(secret));
   },
 );
+
+test.for([
+  ['an address', 'postgres://app:swordfish@db/shop', 'swordfish'],
+  ['an address, escaped', 'postgres://app:sword%2Ffish@db/shop', 'sword/fish'],
+  ['a file', '[db]\nhost = db\npassword = swordfish\n', 'swordfish'],
+  ['JSON', '{"auth": {"token": "sword fish"}}', 'sword fish'],
+  ['no place in particular, if it looks random', 'use Zx81kq0PwL3 to log in', 'Zx81kq0PwL3'],
+  ['no place in particular, if it is a value', 'use marlinspike to log in', 'marlinspike'],
+])("a password that is part of a Secret's value is hidden elsewhere: in %s", ([, content, password = '']) => {
+  const objects = objectsIn(
+    object('Secret', 's', `stringData: ${JSON.stringify({ content })}`) +
+      object('Service', 'shop', `spec: ${JSON.stringify({ args: `--login=${password} --host=shop` })}`),
+  );
+  const [, change] = diff.changesBetween([], objects, 'shop', ['marlinspike', 'shop']);
+  expect(change?.diff).toContain('+  args: --login=(hidden) --host=shop');
+});
+
+test('names and keys show even where a Secret holds the same word, and so does a change that is all hidden', () => {
+  const manifest = (password: string) =>
+    object('Secret', 's', `stringData: {user: postgres, password: ${password}}`) +
+    object('ConfigMap', 'postgres', `data: {postgres: "use ${password}"}`);
+  const [, change] = changesBetween(manifest('swordfish'), manifest('marlinspike'), 'shop');
+  expect(change?.diff).toEqual(
+    expect.arrayContaining([
+      '-  postgres: use (hidden, old)',
+      '+  postgres: use (hidden, new)',
+      '   name: postgres',
+    ]),
+  );
+});

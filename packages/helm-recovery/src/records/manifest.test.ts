@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { migrate } from '../survey/migration.ts';
-import { apisIn, identityOf, objectsIn, setsThatLoseClaims } from './manifest.ts';
+import { apisIn, identityOf, objectsIn, outlinesOf, setsThatShedClaims } from './manifest.ts';
 
 const claim = 'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: data\n';
 const inline = '{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}';
@@ -11,6 +11,7 @@ test.for([
   ['with comments', claim.replace('Claim\n', 'Claim # data\n')],
   ['with CRLF', claim.replaceAll('\n', '\r\n')],
   ['indented', claim.replace(/^(?=.)/gm, '  ')],
+  ['with an anchor', `spec: {volumeName: &name data}\n${claim.replace('name: data', 'name: *name')}`],
   ['in flow style', `${inline}\n`],
   ['in a List', `apiVersion: v1\nkind: List\nitems:\n- ${inline}\n`],
 ])('a claim is found when it is written %s', ([, document]) => {
@@ -19,6 +20,9 @@ test.for([
   const manifest = `---\n# Source: empty.yaml\n---\n# Source: a.yaml\n${other}---\n# Source: b.yaml\n${document}`;
   const claims = objectsIn(manifest, ({ kind }) => kind === 'PersistentVolumeClaim');
   expect(claims.map((object) => identityOf(object, 'shop'))).toEqual(['PersistentVolumeClaim data']);
+  expect(outlinesOf(document ?? '').map((object) => identityOf(object, 'shop'))).toEqual([
+    'PersistentVolumeClaim data',
+  ]);
   expect(apisIn(manifest).map(({ kind }) => kind)).toEqual(['ConfigMap', 'PersistentVolumeClaim']);
 });
 
@@ -50,7 +54,6 @@ test('a migration moves, drops, and leaves everything else as it was', () => {
 });
 
 test.for([
-  ['whenDeleted: Delete', 0, true],
   ['whenDeleted: Delete', 1, false],
   ['whenScaled: Delete', 1, true],
   ['whenScaled: Delete', 3, false],
@@ -60,7 +63,7 @@ test.for([
   ([policy, replicas, loses]) => {
     const set = (count: number) =>
       `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: ${count}, volumeClaimTemplates: [{}], persistentVolumeClaimRetentionPolicy: {${policy}}}}`;
-    expect(setsThatLoseClaims(set(2), replicas === 0 ? '' : set(replicas), 'shop')).toEqual(
+    expect(setsThatShedClaims(set(2), replicas === 0 ? '' : set(replicas), 'shop')).toEqual(
       loses ? ['StatefulSet.apps db'] : [],
     );
   },

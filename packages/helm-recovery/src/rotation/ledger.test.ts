@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { keptValues, withEntry } from './ledger.ts';
+import { keptValues, restoredPaths, withEntry } from './ledger.ts';
 
 const values = (edition?: string) =>
   edition ? { tls: { 'tls.crt': `crt\n${edition}`, key: `key ${edition}` } } : {};
@@ -26,4 +26,22 @@ test.for([
 
 test('other line endings do not make a stale file look new', () => {
   expect(keptValues(ledger, { tls: { 'tls.crt': 'crt\r\nfirst\r\n' } }, [values('third')]).size).toBe(2);
+});
+
+const pem = (...names: string[]) =>
+  names.map((name) => `-----BEGIN CERTIFICATE-----\n${btoa(name)}\n-----END CERTIFICATE-----\n`).join('');
+const trusting = withEntry([], ['ca'], pem('old', 'new', 'other'), [{ ca: pem('old', 'other') }]);
+const finished = withEntry(trusting, ['ca'], pem('new', 'other'), [{ ca: pem('old', 'new', 'other') }]);
+
+test.for([
+  ['by itself', { ca: pem('old') }, ['ca']],
+  ['in another bundle', { ca: pem('third', 'old') }, ['ca']],
+  ['with other line endings', { ca: pem('old').replaceAll('\n', '\r\n') }, ['ca']],
+  ['in base64, under another key', { tls: { 'ca.crt': btoa(pem('old')) } }, ['tls.ca\\.crt']],
+  ['in a list', { trusted: [pem('third'), pem('old')] }, ['trusted[1]']],
+  ['where the release has had it all along', { unlisted: pem('old') }, []],
+  ['nowhere', { ca: pem('new', 'other', 'third'), more: pem('other'), empty: '' }, []],
+] as const)('a dropped authority that is given %s', ([, next, restored]) => {
+  const deployed = { ca: pem('new', 'other'), unlisted: pem('old') };
+  expect(restoredPaths(finished, JSON.parse(JSON.stringify(next)), deployed)).toEqual(restored);
 });
