@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startSandbox, type Sandbox } from '@belay/sandbox';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { helmMajors } from '../harness/helm.ts';
-import { gateAt, withObjects } from './chart.fixture.ts';
+import { gateAt, withObjects, writeChart } from './chart.fixture.ts';
 import { eventually, expectExit, isRunning, leasePath, openSite } from './site.fixture.ts';
 import { first, second } from './stuck.fixture.ts';
 
@@ -94,5 +94,12 @@ test.for(helmMajors)('Helm %i upgrades beside an unavailable APIService', async 
   const widget = { apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name: 'one' } };
   const needy = await expectExit(1, site.upgrade(withObjects(widget), '--attempts=2'));
   expect(needy.stderr).toMatch(/gave up after 2 attempts.*no matches for kind/);
+
+  const gated = `{{ if .Capabilities.APIVersions.Has "${group}/v1" }}# autoscaling{{ end }}`;
+  writeChart(site.chart, '2.0.0', { 'templates/gated.yaml': gated });
+  const blind = await expectExit(1, site.upgrade('--attempts=1'));
+  expect(blind.stderr).toMatch(
+    /is unavailable, and the chart would render as if.*kubectl describe apiservice/,
+  );
   expect(await site.history()).toEqual(['superseded', 'deployed']);
 });

@@ -17,7 +17,7 @@ import { rotatedLabel, withRotatedValues } from './rotation/keep.ts';
 import { findDrift, repairCustomResources } from './survey/drift.ts';
 import { awaitWorkloads } from './turn/aftermath.ts';
 import { attempt, pauseOrGiveUp, type Deployed, type Failed } from './turn/attempt.ts';
-import { applyCrds, createNamespace, warnOfSurroundings } from './turn/groundwork.ts';
+import { applyCrds, checkApis, createNamespace, warnOfSurroundings } from './turn/groundwork.ts';
 import { checkRollback, rollBack, type RollbackOptions } from './turn/rollback.ts';
 import { Turn, type TurnOptions } from './turn/turn.ts';
 import {
@@ -94,7 +94,8 @@ class Upgrade {
     await turn.untilServerReady();
     if (flags.isOn('create-namespace')) await createNamespace(turn, this.#upgrade);
     const history = await this.#unlocked();
-    await Promise.all([warnOfSurroundings(turn, history), this.#keepRotated(history)]);
+    warnOfSurroundings(turn, history);
+    await this.#keepRotated(history);
     if (crds === 'apply') await applyCrds(turn, this.#upgrade);
 
     const current = skipIfCurrent ? await this.#current(history) : undefined;
@@ -218,7 +219,12 @@ class Upgrade {
     const base = diffBaseOf(history);
     this.#lastGood = base && lastGoodRevision(history);
     this.#attempts++;
-    const plain = await operationFor(upgrade, history);
+    const [unavailable, plain, mark] = await Promise.all([
+      checkApis(turn, upgrade, history),
+      operationFor(upgrade, history),
+      turn.ask((calls) => inputsMark(upgrade, number, calls)),
+    ]);
+    if (unavailable) return unavailable;
     const retry =
       unfinishedRevisions(history).length > 0
         ? await prepareRetry({ turn, upgrade, history, operation: plain })
@@ -229,10 +235,7 @@ class Upgrade {
     // Pruning protects only a deployed revision, and while recovering there may be none.
     const historyMax =
       newest === undefined || stateOf(newest) === 'deployed' ? flags.value('history-max') : '0';
-    const labels = [
-      await turn.ask((calls) => inputsMark(upgrade, number, calls)),
-      this.#isRotated && version.takesLabels && `${rotatedLabel}=v1`,
-    ];
+    const labels = [mark, this.#isRotated && version.takesLabels && `${rotatedLabel}=v1`];
     const again = this.#attempts > 1 ? ` (attempt ${this.#attempts})` : '';
     turn.patience.say(`${base ? 'upgrading to' : 'installing'} revision ${number}${again}`);
     const words = [

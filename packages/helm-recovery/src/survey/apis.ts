@@ -50,6 +50,7 @@ export function removedApiFinding(apis: readonly Api[], history: History): Findi
 }
 
 export interface UnavailableApi extends Finding {
+  readonly name: string;
   readonly group: string;
 }
 
@@ -64,10 +65,11 @@ export async function unavailableApis(
     return items
       .filter((item) => textAt(item, 'spec', 'service', 'name') && readiness(item).state !== 'ready')
       .map((item) => {
-        const name = textAt(item, 'metadata', 'name');
+        const name = textAt(item, 'metadata', 'name') ?? '';
         return {
+          name,
           group: textAt(item, 'spec', 'group') ?? '',
-          reason: `the APIService ${name} is unavailable, so a chart that asks .Capabilities for it will render as if it were not there`,
+          reason: `the APIService ${name} is unavailable`,
           remedy: `See why: kubectl describe apiservice ${name}`,
         };
       });

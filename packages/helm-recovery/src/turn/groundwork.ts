@@ -1,12 +1,17 @@
+import { textAt } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import { managedByController } from '../diagnosis/controllers.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
+import { mentions } from '../inputs/mentions.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { checkInputs } from '../preview/preflight.ts';
 import type { History } from '../records/history.ts';
+import { objectsIn } from '../records/manifest.ts';
+import { manifestOf } from '../records/revision.ts';
 import { unavailableApis } from '../survey/apis.ts';
 import { applyCrd, differingCrds } from '../survey/crds.ts';
 import { awaitReady } from '../survey/workloads.ts';
+import type { Failed } from './attempt.ts';
 import type { Turn } from './turn.ts';
 
 /** Helm would do this itself, but the Lease has to live there before Helm starts. */
@@ -24,17 +29,40 @@ export async function createNamespace(turn: Turn, upgrade: PreparedUpgrade): Pro
   });
 }
 
-export async function warnOfSurroundings(turn: Turn, history: History): Promise<void> {
+export function warnOfSurroundings(turn: Turn, history: History): void {
   const { cluster, patience } = turn;
   if (history.driver !== cluster.driver) {
     patience.warn(`its records are in ${history.driver}s, so Helm is run with HELM_DRIVER=${history.driver}`);
   }
-  const unavailable = await turn.ask((calls) => unavailableApis(cluster.client, calls));
-  for (const { reason, remedy } of unavailable) patience.warn(`${reason}. ${remedy}`);
   const managed = managedByController(history);
   if (managed) patience.warn(`${managed.reason}. ${managed.remedy}`);
   if (history.twinned)
     for (const { reason, remedy } of diagnose(history).findings) patience.warn(`${reason}. ${remedy}`);
+}
+
+/**
+ * To `.Capabilities`, an API that is down is not there, so a chart that asks for it would drop the objects that
+ * need it. Any other chart goes ahead, and so does the release that serves the API, which may be what mends it.
+ */
+export async function checkApis(
+  turn: Turn,
+  upgrade: PreparedUpgrade,
+  history: History,
+): Promise<Failed | undefined> {
+  for (const { name, group, reason, remedy } of await turn.ask((calls) =>
+    unavailableApis(turn.cluster.client, calls),
+  )) {
+    const asks = new RegExp(`apiVersions\\.has.*["\`]${group.replaceAll('.', '\\.')}/`, 'i');
+    const services = objectsIn(manifestOf(history.revisions.at(-1)), ({ kind }) => kind === 'APIService');
+    if (!services.some((own) => textAt(own, 'metadata', 'name') === name) && (await mentions(upgrade, asks)))
+      return {
+        failure: 'transient',
+        reason: `${reason}, and the chart would render as if the cluster did not have it`,
+        remedy,
+      };
+    turn.patience.warn(`${reason}. ${remedy}`);
+  }
+  return undefined;
 }
 
 export async function applyCrds(

@@ -1,9 +1,11 @@
 import {
+  entriesOf,
   errorAt,
   isJsonObject,
   parseDuration,
   problemFrom,
   type FieldPath,
+  type Json,
   type JsonObject,
   type Problem,
 } from '@belay/core';
@@ -67,6 +69,7 @@ export function checkComponent(
     problems.push(errorAt(['namespace'], `'${namespace}' is not a namespace's name. ${rule}`));
   }
   if (timeout && !isPending(timeout)) attempt(['timeout'], () => parseDuration(timeout));
+  problems.push(...roundedIntegers(component.values, ['values']));
   if (helmArgs.some(isPending)) return problems;
   attempt(['helmArgs'], () => {
     const flags = readHelmArgs(helmArgs);
@@ -76,6 +79,15 @@ export function checkComponent(
     }
   });
   return problems;
+}
+
+/** Helm reads every number in a values file as a float. */
+function roundedIntegers(value: Json | undefined, path: FieldPath): Problem[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => roundedIntegers(item, [...path, index]));
+  if (isJsonObject(value))
+    return entriesOf(value).flatMap(([key, item]) => roundedIntegers(item, [...path, key]));
+  const isRounded = typeof value === 'bigint' && BigInt(Number(value)) !== value;
+  return isRounded ? [errorAt(path, 'Helm would round an integer this large. Put it in quotes.')] : [];
 }
 
 export function requestOf(component: Component): UpgradeRequest {

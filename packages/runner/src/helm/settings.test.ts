@@ -48,3 +48,10 @@ test('fields become flags, and waiting is never left to Helm', () => {
   expect(settings && optionsOf(settings)).toEqual({ awaitReady: false, skipIfCurrent: true });
   expect(optionsOf(least).awaitReady).toBe(true);
 });
+
+test('an integer that Helm would round is refused at its place', () => {
+  const values = { ids: [2n ** 53n, 2n ** 53n + 1n] };
+  expect(readSettings({ name: 'web', chart: './chart', values }).problems).toMatchObject([
+    { path: ['values', 'ids', 1] },
+  ]);
+});
