@@ -18,10 +18,13 @@ async function siteFor(name: string, major: HelmMajor) {
   const folder = join(cluster.folder, name);
   mkdirSync(folder);
   const env = await helmEnvironment(major, folder);
-  const start = (line: string, more = {}) =>
-    cluster.start([process.execPath, launcher, ...line.split(' '), `--plan=${folder}/plan.yaml`], {
-      env: { ...env, ...more },
-    });
+  const start = (line: string, more = {}, withPlan = true) =>
+    cluster.start(
+      [process.execPath, launcher, ...line.split(' '), ...(withPlan ? [`--plan=${folder}/plan.yaml`] : [])],
+      {
+        env: { ...env, ...more },
+      },
+    );
   const pki = pkiIn(folder);
   const plan = (sections: object) =>
     pki.write('plan.yaml', JSON.stringify({ apiVersion: 'belay/v1', kind: 'UpgradePlan', ...sections }));
@@ -273,4 +276,7 @@ webhooks:
     `--patch=${JSON.stringify(patch)}`,
   ]);
   await expect.poll(create, { timeout: 60_000 }).toMatch(/x509/);
+  expect((await site.start('certs check', {}, false).ended).stdout).toMatch(
+    /webhook calls Service default.webhook: the caBundle lacks its authority/,
+  );
 });

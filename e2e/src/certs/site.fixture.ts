@@ -43,7 +43,7 @@ ${workload('bystander', '')}
 `;
 
 /** A folder with a plan for one release, `app`, in a namespace of its own. */
-export async function certSite({ onTestFinished }: TestContext, major: HelmMajor = 4) {
+export async function certSite({ onTestFinished, expect }: TestContext, major: HelmMajor = 4) {
   const folder = scratchFolder({ onTestFinished });
   const pki = pkiIn(folder);
   const namespace = uniqueName('certs');
@@ -115,6 +115,18 @@ export async function certSite({ onTestFinished }: TestContext, major: HelmMajor
     belay,
     succeed,
     plan,
+    async helm(line: string) {
+      const ended = await start('helm', [...line.split(' '), '-n', namespace], launch).ended;
+      return ended.status;
+    },
+    /** Puts a second template in the chart. */
+    extend: (text: string) => pki.write('app/templates/more.yaml', text),
+    /** The exit status is 2, and standard error matches. */
+    async refuses(line: string, message: RegExp) {
+      const { status, stderr } = await belay(line);
+      expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringMatching(message) });
+      return stderr;
+    },
     async install(values: object, planned?: Parameters<typeof plan>[0]) {
       pki.write('values.json', JSON.stringify(values));
       plan(planned);

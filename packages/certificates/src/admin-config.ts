@@ -1,11 +1,12 @@
 // The admin's kubeconfig. Only its own entries change: a file that one names may serve other programs too.
 import type { X509Certificate } from 'node:crypto';
-import { BelayError, readTextFile } from '@belay/core';
+import { BelayError, listAt, textAt } from '@belay/core';
 import type { Access, Entry } from '@belay/kube';
-import { isMap, isSeq, parseDocument } from 'yaml';
-import { replaceFile } from './files.ts';
+import { checkWritable, readSource, replaceFile } from './files.ts';
 import type { PemPair } from './journal.ts';
+import { embedding, fieldOf } from './kubeconfig.ts';
 import { certificatesIn } from './pem.ts';
+import { valuesIn, withTexts } from './yaml-edit.ts';
 
 export function trustedByAdmin({ endpoint }: Access): X509Certificate[] {
   return certificatesIn(endpoint.ca ?? '', "the kubeconfig's authority");
@@ -29,47 +30,69 @@ export function withClient(access: Access, { certificate, key }: PemPair): Acces
   };
 }
 
-export function writeAuthority(entry: Entry, bundle: string, rotation: string): Promise<void> {
-  return rewrite(entry, 'cluster', { 'certificate-authority': bundle }, rotation);
-}
-
-export function writeClient(entry: Entry, { certificate, key }: PemPair, rotation: string): Promise<void> {
-  return rewrite(entry, 'user', { 'client-certificate': certificate, 'client-key': key }, rotation);
-}
-
-async function rewrite(
-  entry: Entry,
-  role: Role,
-  fields: Record<string, string>,
-  rotation: string,
+/** Throws unless these entries could be rewritten. */
+export async function checkEditable(
+  { origin }: Access,
+  { authority, client }: Record<'authority' | 'client', boolean>,
 ): Promise<void> {
-  const text = withEmbedded(await readTextFile(entry.file), { ...entry, role }, fields);
-  await replaceFile(entry.file, text, { secret: true, backup: `${entry.file}.belay-${rotation}.bak` });
+  if (authority && origin?.authority) await rewritten(origin.authority, 'cluster', authorityFields('sample'));
+  if (client && origin?.client)
+    await rewritten(origin.client, 'user', clientFields({ certificate: 'sample', key: 'sample' }));
+}
+
+export async function writeAuthority(entry: Entry, bundle: string, rotation: string): Promise<void> {
+  await write(entry, await rewritten(entry, 'cluster', authorityFields(bundle)), rotation);
+}
+
+export async function writeClient(entry: Entry, pair: PemPair, rotation: string): Promise<void> {
+  await write(entry, await rewritten(entry, 'user', clientFields(pair)), rotation);
+}
+
+function authorityFields(bundle: string): Record<string, string> {
+  return { 'certificate-authority': bundle };
+}
+
+function clientFields({ certificate, key }: PemPair): Record<string, string> {
+  return { 'client-certificate': certificate, 'client-key': key };
+}
+
+async function rewritten(entry: Entry, role: Role, fields: Record<string, string>): Promise<string> {
+  await checkWritable(entry.file);
+  return withEmbedded(await readSource(entry.file), { ...entry, role }, fields);
+}
+
+function write({ file }: Entry, text: string, rotation: string): Promise<void> {
+  return replaceKubeconfig(file, text, `${file}.belay-${rotation}.bak`);
+}
+
+/** It keeps its mode, unless it gains a key that was in a file of its own. */
+export async function replaceKubeconfig(path: string, text: string, backup: string): Promise<void> {
+  const keysIn = (source: string): number =>
+    listAt(valuesIn(source, path)[0], 'users').filter((entry) => textAt(entry, 'user', 'client-key-data'))
+      .length;
+  const old = await readSource(path);
+  const secret = keysIn(text) > keysIn(old);
+  if (text !== old) await replaceFile(path, text, { secret, backup });
 }
 
 type Role = 'cluster' | 'user';
 
-/** The kubeconfig with these PEM texts in one entry. Comments, other entries and JSON stay as they are. */
+/** The kubeconfig with these PEM texts in one entry. Everything else in it stays as it is. */
 export function withEmbedded(
   text: string,
   { file, name, role }: Entry & { role: Role },
   fields: Record<string, string>,
 ): string {
-  const document = parseDocument(text, { uniqueKeys: false });
-  const entries = document.get(`${role}s`);
-  const found = isSeq(entries)
-    ? entries.items.find((item) => isMap(item) && item.get('name') === name)
-    : undefined;
-  const settings = isMap(found) ? found.get(role) : undefined;
-  if (document.errors.length > 0 || !isMap(settings)) {
-    throw new BelayError('InvalidKubeconfig', `cannot edit the ${role} '${name}'`, {
+  const [root] = valuesIn(text, file);
+  const index = listAt(root, `${role}s`).findIndex((entry) => textAt(entry, 'name') === name);
+  if (index === -1) {
+    throw new BelayError('InvalidKubeconfig', `cannot find the ${role} '${name}' to edit it`, {
       object: file,
-      remedy: 'Write it out in full, without anchors: kubectl config view --raw',
+      remedy: 'Write it out in full: kubectl config view --raw',
     });
   }
-  for (const [field, pem] of Object.entries(fields)) {
-    settings.delete(field);
-    settings.set(`${field}-data`, Buffer.from(pem).toString('base64'));
-  }
-  return /^\s*\{/.test(text) ? `${JSON.stringify(document, null, 2)}\n` : document.toString({ lineWidth: 0 });
+  const edits = Object.entries(fields).flatMap(([field, pem]) =>
+    embedding(fieldOf(root, [`${role}s`, index, role], field), pem),
+  );
+  return withTexts(text, edits, file);
 }

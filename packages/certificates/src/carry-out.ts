@@ -1,31 +1,35 @@
 import { resolve } from 'node:path';
 import { parseDuration, sleep } from '@belay/core';
-import { readAddress, type Plan, type ReadyComponent } from '@belay/upgrade-plan';
-import { trustedByAdmin, writeAuthority, writeClient } from './admin-config.ts';
+import { readAddress, type ReadyComponent } from '@belay/upgrade-plan';
+import { replaceKubeconfig, trustedByAdmin, writeAuthority, writeClient } from './admin-config.ts';
+import { notDeployed } from './arrival.ts';
+import { checkRelease, type CheckedRelease, type ReleaseContext } from './check-release.ts';
 import { deliver, type Consignment } from './deliver.ts';
 import { dayOf, edited, expiryOf, isSame } from './facts.ts';
 import { replaceFile } from './files.ts';
 import { Holdings } from './holdings.ts';
 import { runHook } from './hooks.ts';
 import type { Journal, JournalFile } from './journal.ts';
+import { changedKubeconfig, readKubeconfigHolder } from './kubeconfig-holders.ts';
 import { chainIn, spell } from './pem.ts';
 import { phaseOf, successionIn, type Phase, type Served } from './phase.ts';
+import { describePlace } from './place.ts';
 import { awaitRollout, describeWorkload, restart } from './restart.ts';
 import { componentsOf, digestsOf, findRestarts, rolledBy, type Restart } from './restarts.ts';
 import { look } from './served.ts';
-import type { Site } from './site.ts';
+import { stalled, type Site } from './site.ts';
 import { accepts, awaitCaBundles, awaitRootBundles } from './trust.ts';
 
 /** All that a rotation has at hand once it is checked. */
-export interface Job {
-  readonly site: Site;
-  readonly plan: Plan;
+export interface Job extends ReleaseContext {
   readonly folder: string;
   readonly file: JournalFile;
   readonly ready: readonly ReadyComponent[];
   readonly policy: Consignment['policy'];
   /** Whether the kubeconfig is one of the authority's holders. */
   readonly kubeconfigTrusts: boolean;
+  /** By component, at the revision that was checked or that this run has made. Any other is someone else's. */
+  readonly releases: Map<string, CheckedRelease>;
 }
 
 const usualTimeout = 5 * 60_000;
@@ -48,7 +52,7 @@ export function upgradeOrder(phase: Phase, ready: readonly ReadyComponent[]): Re
 export class PhaseRun {
   readonly restarted: string[] = [];
   readonly #job: Job;
-  readonly #phase: Phase;
+  readonly phase: Phase;
   #journal: Journal;
   #holdings: Holdings;
 
@@ -60,17 +64,18 @@ export class PhaseRun {
     this.#job = job;
     this.#journal = journal;
     this.#holdings = holdings;
-    this.#phase = phaseOf(journal.phase, journal, job.plan, holdings);
+    this.phase = phaseOf(journal.phase, journal, job.plan, holdings);
   }
 
   async run(): Promise<void> {
     const { site, plan } = this.#job;
-    const phase = this.#phase;
+    const phase = this.phase;
     const before = { ...digestsOf(componentsOf(phase), this.#holdings), ...this.#journal.before };
     await this.#note({ before });
     if (phase.name === 'finish') await this.#awaitServed();
     await this.#updateKubeconfig();
     await this.#writeFiles();
+    await this.#writeKubeconfigs();
     await this.#runHooks();
     await this.#upgradeReleases(before);
 
@@ -85,13 +90,14 @@ export class PhaseRun {
     }
     if (phase.name === 'trust') await sleep(cacheDelay, site.signal);
     await this.#awaitServed();
+    await this.#expectArrived();
     await this.#verifyAdmin();
   }
 
   async #updateKubeconfig(): Promise<void> {
     const { site, kubeconfigTrusts } = this.#job;
     const { access } = site.cluster;
-    const { trust, admin } = this.#phase;
+    const { trust, admin } = this.phase;
     const { id, kind } = this.#journal;
     if (trust && kubeconfigTrusts && access.origin?.authority) {
       site.patience.say(`updating the authority in ${access.origin.authority.file}`);
@@ -107,7 +113,7 @@ export class PhaseRun {
 
   async #writeFiles(): Promise<void> {
     const { site, folder, file } = this.#job;
-    for (const { place, pem } of this.#phase.deliveries) {
+    for (const { place, pem } of this.phase.deliveries) {
       if (!('file' in place) || this.#holdings.at(place) === pem) continue;
       site.patience.say(`writing ${place.file}`);
       const manner = {
@@ -118,9 +124,23 @@ export class PhaseRun {
     }
   }
 
+  async #writeKubeconfigs(): Promise<void> {
+    const { site, plan, folder, file: journalFile } = this.#job;
+    const succession = successionIn(this.#journal, plan);
+    for (const { file } of this.phase.kubeconfigs) {
+      // It is read again, since it may be the admin's own, which has just been written.
+      const holder = await readKubeconfigHolder(file, folder);
+      if (holder === undefined || succession === undefined)
+        throw stalled(`${file} is no kubeconfig any more`, 'Put it back.');
+      site.patience.say(`updating the kubeconfig ${file}`);
+      const text = changedKubeconfig(holder, this.phase, { succession, folder });
+      await replaceKubeconfig(resolve(folder, file), text, journalFile.backupOf(file, this.#journal));
+    }
+  }
+
   async #runHooks(): Promise<void> {
     const { site, plan, folder } = this.#job;
-    for (const phase of this.#phase.hooks) {
+    for (const phase of this.phase.hooks) {
       if (this.#journal.hooksRun.includes(phase)) continue;
       site.patience.say(`running the ${phase} hook`);
       const hook = { phase, folder, command: plan.hooks[phase] ?? [] };
@@ -131,10 +151,17 @@ export class PhaseRun {
 
   /** It waits only for what Helm rolls: a pod that is down for an expired certificate needs its restart first. */
   async #upgradeReleases(before: Record<string, string>): Promise<void> {
-    const { site, plan, policy, ready } = this.#job;
-    for (const item of upgradeOrder(this.#phase, ready)) {
-      await deliver(site, item, { plan, policy, phase: this.#phase, holdings: this.#holdings });
+    const { site, plan, policy, ready, releases } = this.#job;
+    for (const item of upgradeOrder(this.phase, ready)) {
+      const { id } = item.component;
+      const holdings = await holdingsOf(this.#job);
+      const known = releases.get(id);
+      const isKnown = known?.renderer && known.revision === holdings.release(id).number;
+      const checked = isKnown ? known : await checkRelease(this.#job, item, holdings, [this.phase]);
+      await deliver(site, item, { plan, policy, holdings, checked, phase: this.phase });
       this.#holdings = await holdingsOf(this.#job);
+      // The first check was of every phase, and a later one only of this.
+      if (isKnown) releases.set(id, { ...known, revision: this.#holdings.release(id).number });
       for (const workload of rolledBy(item.component.id, this.#holdings, before))
         await awaitRollout(site, workload, this.#timeout(item));
     }
@@ -150,11 +177,24 @@ export class PhaseRun {
     }
   }
 
+  /** Late, since a controller may write its own certificate over the new one as it starts. */
+  async #expectArrived(): Promise<void> {
+    for (const { place, pem } of this.phase.deliveries) {
+      if ('file' in place) continue;
+      const reason = await notDeployed(this.#job.site, this.#holdings.release(place.component), pem);
+      if (reason !== undefined)
+        throw stalled(
+          `${describePlace(place)} is set, but ${reason}`,
+          'Stop whatever else writes there, and run belay upgrade --plan.',
+        );
+    }
+  }
+
   async #awaitServed(): Promise<void> {
     const { site, plan, ready } = this.#job;
     const remedy =
       "Have that server read the new certificate: list it under 'restart', or restart it in a hook.";
-    for (const served of this.#phase.served) {
+    for (const served of this.phase.served) {
       const component = plan.certificates.find(({ name }) => name === served.name)?.component;
       const milliseconds = this.#timeout(ready.find((item) => item.component.id === component));
       await site.until(() => notYetServed(site, served), { milliseconds, remedy });
@@ -166,11 +206,15 @@ export class PhaseRun {
     const { site } = this.#job;
     const { admin } = this.#journal;
     if (admin === undefined) return;
-    if (this.#phase.name !== 'finish') await this.#awaitAccepted();
-    else if (await sleep(cacheDelay, site.signal).then(() => accepts(site, admin.old)))
-      site.patience.warn(
-        'the API server still accepts the old client certificate: take the old authority out of its --client-ca-file',
-      );
+    if (this.phase.name !== 'finish') return this.#awaitAccepted();
+    const remedy = "Take the old authority out of its --client-ca-file, by 'trustedBy' or the finish hook.";
+    await site.until(
+      async () =>
+        (await accepts(site, admin.old)) === false
+          ? undefined
+          : 'the API server has not rejected the old client certificate',
+      { milliseconds: this.#timeout(), remedy },
+    );
   }
 
   #awaitAccepted(): Promise<void> {

@@ -1,13 +1,15 @@
 import type { X509Certificate } from 'node:crypto';
 import { BelayError, listAt, numberAt, textAt } from '@belay/core';
 import { hasStatus } from '@belay/kube';
+import { webhookSpecimens } from './check-webhooks.ts';
+import { dataSpecimens } from './data-certificates.ts';
 import { isSame, isSameIdentity } from './facts.ts';
 import { byServed, type Finding, type Specimen } from './findings.ts';
 import { managerOf, providerOf } from './manager.ts';
 import { soundIn } from './pem.ts';
 import { look, lookAtApiServer, type Sighting } from './served.ts';
 import type { Site } from './site.ts';
-import { caBundles, tlsSecrets, type Store } from './stores.ts';
+import { callers, dataObjects, tlsSecrets, type Store } from './stores.ts';
 
 export async function kubeconfigSpecimens({ cluster: { access } }: Site): Promise<Specimen[]> {
   const { ca } = access.endpoint;
@@ -21,7 +23,7 @@ export async function kubeconfigSpecimens({ cluster: { access } }: Site): Promis
   ];
 }
 
-/** With a `namespace`, only the TLS Secrets of that one. */
+/** With a `namespace`, only the Secrets, ConfigMaps and Services of that one. */
 export async function clusterSpecimens(site: Site, namespace: string | undefined): Promise<Specimen[]> {
   const { client, access } = site.cluster;
   const own = await kubeconfigSpecimens(site);
@@ -45,7 +47,9 @@ export async function clusterSpecimens(site: Site, namespace: string | undefined
   }
 
   const secrets = await tlsSecrets(site, namespace);
-  const bundles = await caBundles(site);
+  const [data, called] = await Promise.all([dataObjects(site, namespace), callers(site)]);
+  const bundles = called.filter(({ pem }) => pem !== '');
+  const nearby = called.filter(({ service }) => namespace === undefined || service?.namespace === namespace);
   const specimens: Specimen[] = [];
   for (const store of secrets) {
     const [leaf] = soundIn(store.pem);
@@ -77,6 +81,8 @@ export async function clusterSpecimens(site: Site, namespace: string | undefined
     ...own,
     ...served(manager),
     ...specimens,
+    ...dataSpecimens(data),
+    ...(await webhookSpecimens(site, nearby, data)),
     ...bundles.map((store) => ({ ...specimenOf(store), isBundle: true })),
   ];
 }

@@ -1,10 +1,12 @@
 import type { X509Certificate } from 'node:crypto';
+import { hasStatus } from '@belay/kube';
 import { readAddress, type AuthorityEntry, type Plan } from '@belay/upgrade-plan';
+import { notDeployed } from './arrival.ts';
 import { holdingsOf } from './carry-out.ts';
 import { kubeconfigSpecimens } from './check-cluster.ts';
 import { isIssuedBy, isSameAuthority } from './facts.ts';
 import { byServed, type Finding, type Specimen } from './findings.ts';
-import type { Holdings } from './holdings.ts';
+import { homesIn, type Holdings } from './holdings.ts';
 import { managerOf } from './manager.ts';
 import { blocksIn, invalid, keyIn, soundIn } from './pem.ts';
 import { describePlace, holdersOf, homesOf, signersOf, type Home, type Place } from './place.ts';
@@ -16,9 +18,11 @@ import { tlsSecrets } from './stores.ts';
 export async function planSpecimens(site: Site, plan: Plan, folder: string): Promise<Specimen[]> {
   const holdings = await holdingsOf({ site, plan, folder });
   const secrets = await tlsSecrets(site);
+  const absences = await absencesIn(site, plan, holdings);
   const specimen = (name: string, { certificate, key }: Home): Specimen => {
     const copy = secrets.find(
-      ({ pem }) => blocksIn(pem)[0]?.body === firstBody(holdings, certificate) && pem !== '',
+      ({ pem }) =>
+        blocksIn(pem)[0]?.body === blocksIn(readable(holdings, certificate))[0]?.body && pem !== '',
     );
     const manager = copy && managerOf(copy.object);
     const own = 'file' in certificate ? 'plan (file)' : `plan (Helm release ${certificate.component})`;
@@ -27,6 +31,9 @@ export async function planSpecimens(site: Site, plan: Plan, folder: string): Pro
       managedBy: manager?.renews ? manager.name : own,
       pem: () => textIn(holdings, certificate),
       key: () => holdings.at(key),
+      findings: [certificate, key]
+        .flatMap((place) => (place && absences.get(describePlace(place))) || [])
+        .slice(0, 1),
     };
   };
   const editionsOf = (name: string): X509Certificate[] => {
@@ -44,6 +51,16 @@ export async function planSpecimens(site: Site, plan: Plan, folder: string): Pro
         judge: () => byOwnKey(entry, editions, holdings),
       },
       ...signersOf(entry).map((home) => specimen(named(home.certificate), home)),
+      ...holdings.kubeconfigsOf(entry).flatMap(({ file, users }) =>
+        users
+          .filter(({ certificate }) => certificate.pem)
+          .map(({ name, certificate, key }) => ({
+            name: `client ${name} in ${file}`,
+            managedBy: 'plan (file)',
+            pem: () => certificate.pem,
+            key: () => key.pem || undefined,
+          })),
+      ),
       ...holdersOf(entry).map((place) => ({
         ...specimen(named(place), { certificate: place }),
         isBundle: true,
@@ -80,6 +97,25 @@ export async function planSpecimens(site: Site, plan: Plan, folder: string): Pro
   return [...specimens, ...(isHolder ? await kubeconfigSpecimens(site) : [])];
 }
 
+/** By place, the values that have not reached a live object. */
+async function absencesIn(site: Site, plan: Plan, holdings: Holdings): Promise<Map<string, Finding>> {
+  const absences = new Map<string, Finding>();
+  for (const place of homesIn(plan).flatMap(({ certificate, key }) =>
+    key ? [certificate, key] : certificate,
+  )) {
+    const pem = readable(holdings, place);
+    if ('file' in place || blocksIn(pem).length === 0) continue;
+    const reason = await notDeployed(site, holdings.release(place.component), pem).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      site.patience.warn(`${error.object} was not looked at, since you may not read it`);
+      return undefined;
+    });
+    const message = `it is in ${describePlace(place)}, but ${reason}`;
+    if (reason !== undefined) absences.set(describePlace(place), { code: 'not-deployed', message });
+  }
+  return absences;
+}
+
 function textIn(holdings: Holdings, place: Place): string {
   const pem = holdings.at(place);
   if (pem === undefined)
@@ -87,12 +123,12 @@ function textIn(holdings: Holdings, place: Place): string {
   return pem;
 }
 
-/** Undefined also for a place that cannot be read, which its own row reports. */
-function firstBody(holdings: Holdings, place: Place): string | undefined {
+/** Empty also for a place that cannot be read, which its own row reports. */
+function readable(holdings: Holdings, place: Place): string {
   try {
-    return blocksIn(holdings.at(place) ?? '')[0]?.body;
+    return holdings.at(place) ?? '';
   } catch {
-    return undefined;
+    return '';
   }
 }
 

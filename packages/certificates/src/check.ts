@@ -9,7 +9,7 @@ import { Site } from './site.ts';
 export interface CheckOptions {
   /** Without one, the cluster's certificates are checked. */
   readonly source?: { readonly plan: Plan; readonly planFile: string } | undefined;
-  /** Without a plan: the one namespace whose Secrets count. */
+  /** Without a plan: the one namespace whose Secrets, ConfigMaps and Services count. */
   readonly namespace?: string | undefined;
   /** Milliseconds before its expiry from which a certificate is flagged. */
   readonly within: number;

@@ -1,57 +1,52 @@
-import { upgradeRelease, type UpgradeOptions } from '@belay/helm-recovery';
 import {
   readLedger,
-  valueIn,
+  upgradeRelease,
   withEntry,
   writeLedger,
-  type Plan,
-  type ReadyComponent,
-} from '@belay/upgrade-plan';
+  type UpgradeOptions,
+} from '@belay/helm-recovery';
+import type { Plan, ReadyComponent } from '@belay/upgrade-plan';
+import type { CheckedRelease } from './check-release.ts';
 import { homesIn, type Holdings } from './holdings.ts';
 import type { Phase } from './phase.ts';
-import { encode, isSamePlace, type ChartValue, type Place } from './place.ts';
+import { isValueOf } from './place.ts';
+import { isDeployed, textsFor, withValueTexts } from './release-values.ts';
 import type { Site } from './site.ts';
 
 export interface Consignment {
   readonly plan: Plan;
   readonly phase: Phase;
   readonly holdings: Holdings;
+  readonly checked: CheckedRelease;
   readonly policy: Pick<UpgradeOptions, 'attempts' | 'deadline' | 'staleAfter'>;
 }
 
 /**
- * Upgrades one release with a phase's values. Its other certificates stay as they are in the cluster, whatever
- * the plan's files say. The ledger is written first, so that no later upgrade can miss what this one did.
+ * Upgrades one release to the values that it has, with a phase's over them. The plan's values play no part.
+ * The ledger is written first, so that no later upgrade can miss what this one did.
  */
 export async function deliver(
   site: Site,
-  item: ReadyComponent,
-  { plan, phase, holdings, policy }: Consignment,
+  { component, written }: ReadyComponent,
+  { plan, phase, holdings, checked, policy }: Consignment,
 ): Promise<void> {
-  const { component, written } = item;
   const { client } = site.cluster;
-  const isHere = (place: Place | undefined): place is ChartValue =>
-    place !== undefined && 'component' in place && place.component === component.id;
-  const stored = holdings.release(component.id).values;
+  const release = holdings.release(component.id);
+  const texts = textsFor(component.id, [phase]);
   const given = written.givesValues ? await written.givenValues() : {};
-  // What was rotated under an entry that the plan no longer has is kept too.
-  const texts = new Map(item.kept);
   let ledger = await site.ask((calls) => readLedger(client, written.release, calls));
   for (const home of homesIn(plan)) {
-    const places = [home.certificate, home.key].filter(isHere);
-    for (const place of places) {
-      const delivery = phase.deliveries.find((found) => isSamePlace(found.place, place));
-      const text = delivery ? encode(delivery.pem, place) : valueIn(stored, place.path);
-      if (text !== undefined) texts.set(place.path, text);
-    }
+    const places = [home.certificate, home.key].filter((place) => isValueOf(component.id, place));
     const paths = [...new Set(places.map(({ path }) => path))];
     const text = texts.get(paths[0] ?? '');
-    if (text !== undefined) ledger = withEntry(ledger, paths, text, [stored, given]);
+    if (text !== undefined) ledger = withEntry(ledger, paths, text, [release.values, given]);
   }
   await site.ask((calls) => writeLedger(client, written.release, ledger, calls));
-  await upgradeRelease(await written.overriding(texts, stored), {
+  if (isDeployed(release, texts)) return;
+  if (checked.renderer === undefined)
+    throw new Error('a release that lacks its certificates has been rendered');
+  await upgradeRelease(await checked.renderer.upgradeWith(withValueTexts(release.values, texts)), {
     ...policy,
-    crds: component.crds,
     skipIfCurrent: true,
     // An older revision holds the old trust, and the old keys.
     forwardOnly: true,

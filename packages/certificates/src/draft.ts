@@ -1,25 +1,26 @@
 // A rotation's journal, in memory: the stored one, with whatever material it still lacks.
-import { randomBytes } from 'node:crypto';
 import { BelayError, textAt } from '@belay/core';
 import type { Access } from '@belay/kube';
-import type { CertificateEntry, Plan } from '@belay/upgrade-plan';
+import type { AuthorityEntry, CertificateEntry, Plan } from '@belay/upgrade-plan';
 import { clientOfAdmin } from './admin-config.ts';
 import { readAuthority } from './authority.ts';
 import { isSameAuthority } from './facts.ts';
 import { refuseForeign, refuseProviders } from './foreign.ts';
 import type { Holdings } from './holdings.ts';
-import type { Journal } from './journal.ts';
+import { newId, type Journal } from './journal.ts';
+import { isSameLeaf } from './kubeconfig-holders.ts';
 import {
   checkSigners,
-  nextAdmin,
   nextAuthority,
+  nextClient,
   nextLeaf,
   pairIn,
   type Circumstances,
   type Issuer,
 } from './material.ts';
-import { certificatesIn, chainIn, spell } from './pem.ts';
+import { certificatesIn, chainIn, soundIn, spell } from './pem.ts';
 import { describePlace, holdersOf, homesOf, signersOf } from './place.ts';
+import { refuseReplaced, type Holder } from './replaced.ts';
 import type { Request } from './request.ts';
 import { lookAtApiServer } from './served.ts';
 import type { Site } from './site.ts';
@@ -32,10 +33,9 @@ export interface Desk extends Circumstances {
 /** The part that needs no cluster, which may be out of reach until the kubeconfig has the new authority. */
 export async function beginJournal(request: Request, access: Access, desk: Desk): Promise<Journal> {
   const { plan, folder, now } = desk;
-  const id = `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')}-${randomBytes(2).toString('hex')}`;
   const journal: Journal = {
     format: 1,
-    id,
+    id: newId(now),
     kind: 'leaves',
     leaves: [],
     phase: 'issue',
@@ -50,7 +50,7 @@ export async function beginJournal(request: Request, access: Access, desk: Desk)
   const next = await nextAuthority(entry, old, kind, now);
   const issuer = { name: entry.name, old: old.certificate, next: pairIn(next, entry.name) };
   const client = await clientOfAdmin(access);
-  const admin = client && (await nextAdmin(client, issuer, desk));
+  const admin = client && (await nextClient({ ...client, owner: 'the kubeconfig' }, issuer, desk));
   return {
     ...journal,
     kind,
@@ -87,6 +87,11 @@ export async function withLeaves(
     [...inUse.filter(({ ca }) => !ca), ...old],
     (await lookAtApiServer(site))?.certificate,
   );
+  const used = [...changing.map(({ name }) => name), ...wanted.map(({ authority }) => authority)];
+  for (const entry of plan.authorities.filter(({ name }) => used.includes(name))) {
+    const { old: first, next } = await issuerOf(entry.name, journal, desk);
+    refuseReplaced(entry, [first, next.certificate], holdersNow(entry, holdings));
+  }
   for (const entry of changing) checkSigners(entry, await issuerOf(entry.name, journal, desk), holdings);
 
   const leaves = [...journal.leaves];
@@ -95,12 +100,51 @@ export async function withLeaves(
       name: entry.name,
       ...(await nextLeaf(entry, await issuerOf(entry.authority, journal, desk), holdings, desk)),
     });
-  const restarts = missing.length > 0 && journal.leaves.length > 0;
+  const known = journal.clients ?? [];
+  const clients = [...known];
+  for (const entry of changing) clients.push(...(await missingClients(entry, journal, desk)));
+  const restarts = missing.length > 0 ? journal.leaves.length > 0 : clients.length > known.length;
   return {
     ...journal,
     leaves,
+    ...(clients.length > 0 && { clients }),
     ...(restarts && { phase: journal.kind === 'replace' ? 'trust' : 'issue', hooksRun: [] }),
   };
+}
+
+function holdersNow(entry: AuthorityEntry, holdings: Holdings): Holder[] {
+  const places = [...holdersOf(entry), ...signersOf(entry).map(({ certificate }) => certificate)];
+  return places.map((place) => ({ name: describePlace(place), certificates: soundIn(holdings.at(place)) }));
+}
+
+/** New client certificates for those in the listed kubeconfigs that the old authority issued. */
+async function missingClients(
+  entry: AuthorityEntry,
+  journal: Journal,
+  desk: Desk & { holdings: Holdings },
+): Promise<NonNullable<Journal['clients']>> {
+  const { admin, clients = [] } = journal;
+  const issuer = await issuerOf(entry.name, journal, desk);
+  const seen = [
+    ...clients.flatMap(({ old, next }) => [old, next.certificate]),
+    admin?.next.certificate ?? '',
+  ];
+  const made: NonNullable<Journal['clients']> = [];
+  for (const holder of desk.holdings.kubeconfigsOf(entry)) {
+    for (const {
+      name,
+      certificate: { embedded: old },
+      key,
+    } of holder.users) {
+      if (old === undefined || seen.some((other) => isSameLeaf(other, old))) continue;
+      seen.push(old);
+      const inUse = { certificate: old, key: key.pem || undefined, owner: `${name} in ${holder.file}` };
+      const next =
+        admin && isSameLeaf(admin.old.certificate, old) ? admin.next : await nextClient(inUse, issuer, desk);
+      if (next !== undefined) made.push({ old, next });
+    }
+  }
+  return made;
 }
 
 /** A journal holds one cluster's keys. */

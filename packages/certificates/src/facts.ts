@@ -40,10 +40,16 @@ export interface BundleEdit {
   readonly add: readonly X509Certificate[];
   /** Every edition of this authority that is not added goes. */
   readonly drop?: X509Certificate | undefined;
+  /** A bundle that has this one already is left as it is. */
+  readonly unless?: X509Certificate | undefined;
 }
 
 /** A bundle after an edit. Other authorities keep their places, and a second edit changes nothing. */
-export function edited(bundle: readonly X509Certificate[], { add, drop }: BundleEdit): X509Certificate[] {
+export function edited(
+  bundle: readonly X509Certificate[],
+  { add, drop, unless }: BundleEdit,
+): X509Certificate[] {
+  if (unless && bundle.some((held) => isSame(held, unless))) return [...bundle];
   const missing = add.filter((wanted) => !bundle.some((held) => isSame(held, wanted)));
   const goes = (held: X509Certificate): boolean =>
     drop !== undefined && isSameAuthority(held, drop) && !add.some((wanted) => isSame(held, wanted));

@@ -1,11 +1,12 @@
-import { existsSync } from 'node:fs';
-import { mkdir, readFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import { BelayError, messageOf } from '@belay/core';
+import { isUtf8 } from 'node:buffer';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { access, constants, mkdir, readFile, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { BelayError, messageOf, readBytes, systemCodeOf } from '@belay/core';
 import { writeFile } from 'atomically';
 
 export interface Manner {
-  /** Whether it is for its owner alone. */
+  /** Whether it is for its owner alone. Otherwise a file that exists keeps its mode. */
   readonly secret: boolean;
   /** Where the old content goes first, unless an earlier try has put it there. */
   readonly backup?: string | undefined;
@@ -32,4 +33,42 @@ export async function replaceFile(
       cause,
     });
   }
+}
+
+/** Throws unless `replaceFile` could write there, and leave every link in place. */
+export async function checkWritable(path: string): Promise<void> {
+  const refuse = (reason: string, remedy: string): BelayError =>
+    new BelayError('RotationRefused', reason, { object: path, remedy });
+  let existing = realPathOf(path);
+  while (!existsSync(existing)) {
+    if (
+      existsSync(dirname(existing)) &&
+      (await stat(dirname(existing))).isDirectory() &&
+      lstatSync(existing, { throwIfNoEntry: false })
+    )
+      throw refuse('it is a symbolic link to nothing', 'Create what it points to, or remove it.');
+    existing = dirname(existing);
+  }
+  const [isThere, stats] = [existsSync(path), await stat(existing)];
+  if (isThere ? !stats.isFile() : !stats.isDirectory())
+    throw refuse(isThere ? 'it is not a regular file' : `${existing} is not a folder`, 'Check its path.');
+  const folder = isThere ? dirname(existing) : existing;
+  await access(folder, constants.W_OK).catch((cause: unknown) => {
+    throw refuse(`cannot write in ${folder} (${systemCodeOf(cause)})`, 'Make that folder writable.');
+  });
+}
+
+/** With links followed, as far as it exists. */
+export function realPathOf(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
+}
+
+/** The text of a file that is to be edited, with its byte order mark. */
+export async function readSource(path: string): Promise<string> {
+  const bytes = await readBytes(path);
+  if (isUtf8(bytes)) return bytes.toString();
+  throw new BelayError('UnreadableFile', 'this is not UTF-8 text, so Belay cannot edit it', {
+    object: path,
+    remedy: 'Save the file as UTF-8.',
+  });
 }

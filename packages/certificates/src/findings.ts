@@ -12,6 +12,8 @@ export interface Finding {
     | 'not-yet-valid'
     | 'key-mismatch'
     | 'not-served'
+    | 'not-deployed'
+    | 'name-mismatch'
     | 'unreachable'
     | 'untrusted'
     | 'unreadable';
@@ -42,7 +44,9 @@ export interface Specimen {
   readonly key?: () => string | undefined;
   /** Every certificate of a bundle gets a row; of a chain, the first. */
   readonly isBundle?: boolean;
-  /** What else is known against it. */
+  /** What is known against all of it. */
+  readonly findings?: readonly Finding[];
+  /** What else is known against each certificate. */
   readonly judge?: (certificate: X509Certificate) => readonly Finding[];
 }
 
@@ -62,6 +66,7 @@ export function reportsOn(specimen: Specimen, horizon: Horizon): Report[] {
           ? []
           : chain.slice(1).flatMap((link) => byTime(link, horizon, `'${subjectOf(link)}' in its chain`))),
         ...byKey(certificate, specimen),
+        ...(specimen.findings ?? []),
         ...(judge?.(certificate) ?? []),
       ],
     }));
@@ -83,7 +88,9 @@ export function byServed(certificate: X509Certificate, sightings: readonly Sight
 
 /** What cannot be read comes first. */
 export function byExpiry(reports: readonly Report[]): Report[] {
-  const distinct = new Map(reports.map((report) => [`${report.name} ${report.fingerprint}`, report]));
+  // Two webhooks of one configuration have one name, and only one of them may be at fault.
+  const worstLast = reports.toSorted((a, b) => a.findings.length - b.findings.length);
+  const distinct = new Map(worstLast.map((report) => [`${report.name} ${report.fingerprint}`, report]));
   const rank = ({ notAfter = '', name }: Report): string => `${notAfter} ${name}`;
   return [...distinct.values()].toSorted((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }

@@ -1,6 +1,8 @@
 import { BelayError } from '@belay/core';
 import type { Plan } from '@belay/upgrade-plan';
+import type { Holdings } from './holdings.ts';
 import type { Journal } from './journal.ts';
+import { usersIssuedBy } from './kubeconfig-holders.ts';
 import { nodesBesides, renewedNodes, vouchesForClients } from './nodes.ts';
 import { successionIn } from './phase.ts';
 import type { Site } from './site.ts';
@@ -10,13 +12,25 @@ import { warnOfStrays } from './trust.ts';
 export async function checkFinish(
   site: Site,
   journal: Journal,
-  { plan, ignoreNodes }: { plan: Plan; ignoreNodes?: boolean | undefined },
+  { plan, holdings, ignoreNodes }: { plan: Plan; holdings: Holdings; ignoreNodes?: boolean | undefined },
 ): Promise<void> {
   const succession = successionIn(journal, plan);
   if (succession === undefined || journal.phase !== 'finish') {
     throw new BelayError('RotationRefused', 'the plan has a certificate that is still of the old authority', {
       remedy: `Switch it first: belay certs rotate --ca ${journal.authority?.name}`,
     });
+  }
+  for (const holder of holdings.kubeconfigsOf(succession.entry)) {
+    const [user] = usersIssuedBy(holder, succession.old);
+    if (user === undefined) continue;
+    throw new BelayError(
+      'RotationRefused',
+      `the user '${user.name}' still has a client certificate of the old authority, and would be locked out`,
+      {
+        object: holder.file,
+        remedy: `Renew ${user.certificate.file ?? 'it'}, or list it under 'certificates' and run: belay certs rotate --ca ${succession.entry.name}`,
+      },
+    );
   }
   await warnOfStrays(site, succession);
   if (!(await vouchesForClients(site, succession, journal))) return;

@@ -8,6 +8,7 @@ import { dayOf, edited, expiryOf, isIssuedBy, isSameAuthority } from './facts.ts
 import type { Journal } from './journal.ts';
 import { soundIn, spell } from './pem.ts';
 import { successionIn } from './phase.ts';
+import { refuseReplaced } from './replaced.ts';
 import { lookAtApiServer } from './served.ts';
 import type { Site } from './site.ts';
 
@@ -27,6 +28,7 @@ export function footingFor(
   const isHeld = held.some((found) => isSameAuthority(found, old) || isSameAuthority(found, next));
   if (!isHeld && !entry.trustedBy?.some(({ kubeconfig }) => kubeconfig))
     return { access: self, kubeconfigTrusts: false };
+  refuseReplaced(entry, [old, next], [{ name: 'the kubeconfig', certificates: held }]);
   if (access.origin?.authority !== undefined) {
     const ca = spell(edited(held, { add: [next], drop: isRenewal ? old : undefined }));
     return { access: { ...self, endpoint: { ...access.endpoint, ca } }, kubeconfigTrusts: true };

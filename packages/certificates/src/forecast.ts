@@ -1,14 +1,17 @@
-import { previewUpgrade } from '@belay/helm-recovery';
+import { checkEditable } from './admin-config.ts';
+import { checkFiles } from './check-files.ts';
 import { checkHook } from './hooks.ts';
 import { upgradeOrder, type Job } from './carry-out.ts';
 import { dayOf, expiryOf } from './facts.ts';
 import type { Holdings } from './holdings.ts';
 import type { Journal, PhaseName } from './journal.ts';
+import { runsOnUpgrade } from './other-changes.ts';
 import { phaseOf, successionIn } from './phase.ts';
 import { chainIn } from './pem.ts';
 import { describeWorkload } from './restart.ts';
 import { findRestarts } from './restarts.ts';
 import { podsTrust } from './trust.ts';
+import { identify, listOf } from './users.ts';
 
 export interface PhaseForecast {
   readonly name: PhaseName;
@@ -16,7 +19,7 @@ export interface PhaseForecast {
   readonly steps: readonly string[];
 }
 
-/** What a phase will do. Rejects if a hook or a restart could not be done. */
+/** What a phase will do. Rejects if a file could not be written, or a hook or a restart could not be done. */
 export async function forecast(
   name: PhaseName,
   journal: Journal,
@@ -28,6 +31,11 @@ export async function forecast(
   const phase = phaseOf(name, journal, plan, holdings);
   const succession = successionIn(journal, plan);
   for (const hook of phase.hooks) await checkHook({ phase: hook, folder, command: plan.hooks[hook] ?? [] });
+  await checkFiles(phase, journal, { plan, folder, holdings });
+  await checkEditable(site.cluster.access, {
+    authority: kubeconfigTrusts,
+    client: phase.admin !== undefined,
+  });
   const restarts = await findRestarts(site, phase, holdings);
   const restarting = (isEarly: boolean): string[] =>
     restarts
@@ -37,6 +45,14 @@ export async function forecast(
     phase.deliveries
       .flatMap(({ place }) => ('component' in place && place.component === component ? place.path : []))
       .join(', ');
+  const hooksOf = (component: string): string => {
+    const release = holdings.release(component);
+    const hooks = release
+      .hooks()
+      .filter(runsOnUpgrade)
+      .map((hook) => identify(hook, release.namespace));
+    return hooks.length > 0 ? `; its chart has the upgrade hooks ${listOf(hooks)}` : '';
+  };
   const issued = ({ name: leaf, certificate }: Journal['leaves'][number]): string =>
     `issue ${leaf} with a new key, valid until ${dayOf(expiryOf(chainIn(certificate, leaf)[0]))}`;
   const steps = [
@@ -45,9 +61,10 @@ export async function forecast(
     phase.trust && kubeconfigTrusts && `update the authority in ${origin?.authority?.file}`,
     phase.admin && `update the client certificate in ${origin?.client?.file}`,
     phase.deliveries.flatMap(({ place }) => ('file' in place ? `write ${place.file}` : [])),
+    phase.kubeconfigs.map(({ file }) => `update the kubeconfig ${file}`),
     phase.hooks.map((hook) => `run the ${hook} hook: ${plan.hooks[hook]?.[0]}`),
     upgradeOrder(phase, ready).map(
-      ({ component }) => `upgrade ${component.id} with ${valuesOf(component.id)}`,
+      ({ component }) => `upgrade ${component.id} with ${valuesOf(component.id)}${hooksOf(component.id)}`,
     ),
     restarting(true),
     succession &&
@@ -67,19 +84,4 @@ function headline(phase: PhaseName, authority: string, expiry: number): string {
       ? `trust both the old authority ${authority} and a new one`
       : `renew the authority ${authority} with the same key`;
   return `${how}, valid until ${dayOf(expiry)}`;
-}
-
-/** A rotation upgrades to the plan's chart and values, which may have moved on since they were last applied. */
-export async function warnOfOtherChanges({ site, ready }: Job): Promise<void> {
-  for (const { component, upgrade } of ready) {
-    const { changes } = await previewUpgrade(upgrade, { skipIfCurrent: true, signal: site.signal });
-    if (changes.length === 0) continue;
-    const objects = changes
-      .slice(0, 5)
-      .map(({ object }) => object)
-      .join(', ');
-    site.patience.warn(
-      `${component.id}: the plan also differs from the release in ${objects}. To see how: belay upgrade --plan FILE --dry-run`,
-    );
-  }
 }

@@ -1,5 +1,6 @@
 import type { X509Certificate } from 'node:crypto';
 import { BelayError, textAt, type JsonObject } from '@belay/core';
+import { carries } from './embedded.ts';
 import { isIssuedBy, isSame } from './facts.ts';
 import type { Holdings } from './holdings.ts';
 import { managerOf, providerOf } from './manager.ts';
@@ -7,7 +8,7 @@ import { blocksIn } from './pem.ts';
 import { describePlace, type Place } from './place.ts';
 import type { Site } from './site.ts';
 import { caBundles, tlsSecrets } from './stores.ts';
-import { carries, identify, isCarrier } from './users.ts';
+import { identify, isCarrier } from './users.ts';
 
 function refusal(object: string, owner: string, evidence: string): BelayError {
   return new BelayError('RotationRefused', `${owner} manages it (${evidence}), and would undo a rotation`, {

@@ -1,12 +1,62 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { BelayError, readTextFile, type JsonObject } from '@belay/core';
-import { contentsOf, readHistory, type Contents, type HelmCluster, type Release } from '@belay/helm-recovery';
+import { BelayError, readTextFile, textAt, type JsonObject } from '@belay/core';
+import {
+  contentsOf,
+  diagnose,
+  readHistory,
+  valueIn,
+  type Contents,
+  type HelmCluster,
+  type History,
+  type Release,
+} from '@belay/helm-recovery';
 import type { CallOptions } from '@belay/kube';
-import { valueIn, type Plan } from '@belay/upgrade-plan';
-import { decode, holdersOf, homesOf, signersOf, type ChartValue, type Home, type Place } from './place.ts';
+import type { AuthorityEntry, Plan } from '@belay/upgrade-plan';
+import { readKubeconfigHolder, type KubeconfigHolder } from './kubeconfig-holders.ts';
+import {
+  decode,
+  holdersOf,
+  homesOf,
+  isValueOf,
+  signersOf,
+  type ChartValue,
+  type Home,
+  type Place,
+} from './place.ts';
+import { isCarrier } from './users.ts';
 
-export interface Installed extends Contents, Release {}
+export interface RevisionContents extends Contents {
+  readonly number: number;
+  /** Its name and version. */
+  readonly chart: string;
+}
+
+/** A release, with the contents of its newest revision. */
+export interface Installed extends RevisionContents, Release {
+  /** The last revision that worked. */
+  readonly deployed: RevisionContents | undefined;
+  /** Those since, which failed or were cut off. */
+  readonly attempts: readonly RevisionContents[];
+}
+
+function installedIn(history: History): Installed | undefined {
+  const { state, lastGood } = diagnose(history);
+  const revisions = history.revisions.flatMap((revision) => {
+    const isWanted = revision.number >= (lastGood ?? 0);
+    const contents = isWanted ? contentsOf(revision) : undefined;
+    if (contents === undefined) return [];
+    const chart = ['name', 'version']
+      .map((field) => textAt(revision.body, 'chart', 'metadata', field))
+      .join(' ');
+    return { ...contents, number: revision.number, chart };
+  });
+  const newest = revisions.at(-1);
+  if (newest === undefined || state === 'uninstalled' || state === 'undecodable') return undefined;
+  const deployed = revisions.find(({ number }) => number === lastGood);
+  const attempts = revisions.filter((revision) => revision !== deployed);
+  return { ...newest, name: history.name, namespace: history.namespace, deployed, attempts };
+}
 
 /** Every place that a plan names. */
 export function homesIn({ authorities, certificates }: Plan): Home[] {
@@ -19,13 +69,26 @@ export function homesIn({ authorities, certificates }: Plan): Home[] {
   ];
 }
 
+/** Those of its places that are values of one component. */
+export function valuesOf(component: string, plan: Plan): ChartValue[] {
+  return homesIn(plan)
+    .flatMap(({ certificate, key }) => [certificate, key])
+    .filter((place) => isValueOf(component, place));
+}
+
 /** What is in a plan's places at one moment: its files, and the values of its releases' newest revisions. */
 export class Holdings {
   readonly #files: ReadonlyMap<string, string>;
+  readonly #kubeconfigs: readonly KubeconfigHolder[];
   readonly #releases: ReadonlyMap<string, Installed>;
 
-  constructor(files: ReadonlyMap<string, string>, releases: ReadonlyMap<string, Installed>) {
+  constructor(
+    files: ReadonlyMap<string, string>,
+    releases: ReadonlyMap<string, Installed>,
+    kubeconfigs: readonly KubeconfigHolder[] = [],
+  ) {
     this.#files = files;
+    this.#kubeconfigs = kubeconfigs;
     this.#releases = releases;
   }
 
@@ -41,19 +104,34 @@ export class Holdings {
       const path = resolve(folder, file);
       if (existsSync(path)) files.set(file, await readTextFile(path));
     }
+    const kubeconfigs: KubeconfigHolder[] = [];
+    for (const place of plan.authorities.flatMap(holdersOf)) {
+      const found = 'file' in place ? await readKubeconfigHolder(place.file, folder) : undefined;
+      if (found !== undefined) kubeconfigs.push(found);
+    }
     const releases = new Map<string, Installed>();
     for (const { id, name, namespace = cluster.namespace } of plan.components) {
       if (!places.some((place) => 'component' in place && place.component === id)) continue;
-      const newest = (await readHistory(cluster, { name, namespace }, calls)).revisions.at(-1);
-      const contents = newest && contentsOf(newest);
-      if (contents !== undefined) releases.set(id, { ...contents, name, namespace });
+      const installed = installedIn(await readHistory(cluster, { name, namespace }, calls));
+      if (installed !== undefined) releases.set(id, installed);
     }
-    return new Holdings(files, releases);
+    return new Holdings(files, releases, kubeconfigs);
   }
 
-  /** The PEM there; undefined when there is nothing. */
+  /** The kubeconfig in a file that is listed under `trustedBy`, if that is what it holds. */
+  kubeconfig(file: string): KubeconfigHolder | undefined {
+    return this.#kubeconfigs.find((found) => found.file === file);
+  }
+
+  kubeconfigsOf({ trustedBy = [] }: AuthorityEntry): KubeconfigHolder[] {
+    return trustedBy.flatMap(({ file }) => (file && this.kubeconfig(file)) || []);
+  }
+
+  /** The PEM there, which in a kubeconfig is that of its clusters; undefined when there is nothing. */
   at(place: Place | undefined): string | undefined {
     if (place === undefined) return undefined;
+    const kubeconfig = 'file' in place ? this.kubeconfig(place.file) : undefined;
+    if (kubeconfig) return kubeconfig.clusters.map(({ authority }) => authority.pem).join('\n');
     if ('file' in place) return this.#files.get(place.file)?.trim() ? this.#files.get(place.file) : undefined;
     const text = this.valueAt(place);
     return text && decode(text, place);
@@ -74,7 +152,9 @@ export class Holdings {
     });
   }
 
+  /** With the Secrets and ConfigMaps that are hooks, which workloads may mount too. */
   objectsOf(component: string): JsonObject[] {
-    return this.release(component).objects();
+    const release = this.release(component);
+    return [...release.objects(), ...release.hooks().filter(isCarrier)];
   }
 }

@@ -12,6 +12,7 @@ import { promisify } from 'node:util';
 import { BelayError } from '@belay/core';
 import type { CertificateEntry } from '@belay/upgrade-plan';
 import * as x509 from '@peculiar/x509';
+import { baseName } from './replaced.ts';
 import type { PrivateKey } from './pem.ts';
 
 export interface Pair {
@@ -100,8 +101,8 @@ export async function renewAuthority({ certificate, privateKey }: Pair, period: 
 export async function replaceAuthority(old: Pair, period: Period): Promise<Pair> {
   const privateKey = await newKey(old.privateKey.key, old.privateKey.form);
   const parts = parse(old.certificate).subjectName.toJSON();
-  const base = parts.flatMap((part) => part.CN ?? [])[0]?.replace(/@[\da-f]{8}$/, '') ?? 'ca';
-  const own = { CN: [`${base.slice(0, 55)}@${randomBytes(4).toString('hex')}`] };
+  const base = baseName(parts.flatMap((part) => part.CN ?? [])[0]);
+  const own = { CN: [`${base}@${randomBytes(4).toString('hex')}`] };
   const name = new x509.Name([...parts.filter((part) => part.CN === undefined), own]);
   const draft = { name, issuer: name, privateKey, signer: privateKey.key, period };
   return {

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -19,6 +20,8 @@ const journalSchema = z.object({
   leaves: z.array(z.extend(pair, { name: z.string() })),
   /** The kubeconfig's client certificate, if the authority issued it. */
   admin: z.optional(z.object({ old: pair, next: pair })),
+  /** The client certificates that it issued in the kubeconfigs under `trustedBy`. */
+  clients: z.optional(z.array(z.object({ old: z.string(), next: pair }))),
   /** The one to run next. */
   phase: phaseName,
   /** How far that has come. */
@@ -33,6 +36,10 @@ const journalSchema = z.object({
 export type Journal = z.infer<typeof journalSchema>;
 export type PhaseName = z.infer<typeof phaseName>;
 export type PemPair = z.infer<typeof pair>;
+
+export function newId(now: number): string {
+  return `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')}-${randomBytes(2).toString('hex')}`;
+}
 
 const endedSchema = z.object({ format: z.literal(1), finished: z.optional(z.string()) });
 
@@ -60,9 +67,13 @@ export class JournalFile {
     });
   }
 
-  async save(journal: Journal): Promise<void> {
+  async makeFolder(): Promise<void> {
     await mkdir(this.#folder, { recursive: true, mode: 0o700 });
     await writeFile(join(this.#folder, '.gitignore'), '*\n');
+  }
+
+  async save(journal: Journal): Promise<void> {
+    await this.makeFolder();
     await replaceFile(this.path, `${stringifyJson(journal, 2)}\n`, { secret: true });
   }
 
@@ -72,7 +83,7 @@ export class JournalFile {
     await replaceFile(this.path, `${stringifyJson({ format: 1, finished })}\n`, { secret: true });
   }
 
-  backupOf(file: string, { id }: Journal): string {
+  backupOf(file: string, { id }: Pick<Journal, 'id'>): string {
     return join(this.#folder, 'backups', id, encodeURIComponent(file));
   }
 }

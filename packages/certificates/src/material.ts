@@ -93,20 +93,15 @@ export async function nextLeaf(
   return succeed(entry, inUse, issuer, circumstances);
 }
 
-/** The kubeconfig's next client certificate, if this authority issued the one that it has. */
-export async function nextAdmin(
-  old: PemPair,
+/** A kubeconfig's next client certificate, if this authority issued the one that it has. */
+export async function nextClient(
+  { owner, ...old }: Omit<InUse, 'object'> & { readonly owner: string },
   issuer: Issuer,
   circumstances: Circumstances,
 ): Promise<PemPair | undefined> {
-  const object = "the kubeconfig's client certificate";
+  const object = `the client certificate of ${owner}`;
   if (!isIssuedBy(chainIn(old.certificate, object)[0], issuer.old)) return undefined;
-  return succeed(
-    { name: 'of the kubeconfig', authority: issuer.name },
-    { ...old, object },
-    issuer,
-    circumstances,
-  );
+  return succeed({ name: `of ${owner}`, authority: issuer.name }, { ...old, object }, issuer, circumstances);
 }
 
 interface InUse {
@@ -130,6 +125,8 @@ async function succeed(
       `its key does not match the certificate in ${inUse?.object}`,
       'Put its own key there, or remove the key to go by the certificate alone.',
     );
+  if (like && isSameAuthority(like, issuer.old))
+    throw invalid(object, `${inUse?.object} holds the authority '${issuer.name}' itself`, 'Check the plan.');
   if (like && !isIssuedBy(like, issuer.old) && !isIssuedBy(like, issuer.next.certificate)) {
     const reason = `it was issued by '${like.issuer.replaceAll('\n', ',')}', not by the authority '${issuer.name}' (${subjectOf(issuer.old)}, with the key in the plan)`;
     throw invalid(

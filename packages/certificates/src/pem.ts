@@ -13,12 +13,23 @@ export function invalid(object: string, reason: string, remedy: string): BelayEr
   return new BelayError('InvalidCertificate', reason, { object, remedy });
 }
 
-/** Each PEM block's label and DER bytes in base64. Indentation and line endings do not count. */
-export function blocksIn(text: string): { readonly label: string; readonly body: string }[] {
+export interface Block {
+  readonly label: string;
+  /** Its DER bytes in base64. */
+  readonly body: string;
+}
+
+/** Indentation and line endings do not count. */
+export function blocksIn(text: string): Block[] {
   return [...text.matchAll(block)].map(([, label = '', body = '']) => ({
     label,
     body: body.replace(/\s/g, ''),
   }));
+}
+
+/** The text with its PEM blocks taken out. Every line keeps its number. */
+export function outsideBlocks(text: string): string {
+  return text.replace(block, (found) => found.replace(/[^\n]/g, ''));
 }
 
 /** Those of a chain or bundle, in order. `object` is what an error calls the text. */

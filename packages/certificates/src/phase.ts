@@ -1,9 +1,11 @@
 // What one phase of a rotation puts where. Pure, and the same however much of it is done already.
 import type { X509Certificate } from 'node:crypto';
 import type { AuthorityEntry, Plan } from '@belay/upgrade-plan';
-import { edited, isEdited, isSameAuthority, type BundleEdit } from './facts.ts';
+import { editedBundle } from './bundle.ts';
+import { isSameAuthority, type BundleEdit } from './facts.ts';
 import type { Holdings } from './holdings.ts';
 import type { Journal, PemPair, PhaseName } from './journal.ts';
+import { isSameLeaf, type KubeconfigHolder } from './kubeconfig-holders.ts';
 import { certificatesIn, chainIn, spell } from './pem.ts';
 import { describePlace, holdersOf, homesOf, isSamePlace, signersOf, type Home, type Place } from './place.ts';
 
@@ -29,6 +31,9 @@ export interface Phase {
   /** The kubeconfig's client certificate. */
   readonly admin: PemPair | undefined;
   readonly deliveries: readonly Delivery[];
+  /** The kubeconfigs under `trustedBy` that it edits, and the client certificates that it puts in them. */
+  readonly kubeconfigs: readonly KubeconfigHolder[];
+  readonly clients: NonNullable<Journal['clients']>;
   readonly hooks: readonly PhaseName[];
   /** Workloads that the plan lists. */
   readonly restarts: readonly { readonly workload: string; readonly role: Role }[];
@@ -68,6 +73,7 @@ export function phaseOf(name: PhaseName, journal: Journal, plan: Plan, holdings:
       : []),
   ];
   const hooks: PhaseName[] = journal.kind === 'renew' ? ['trust', 'issue'] : [name];
+  const clients = (issues && journal.clients) || [];
   return {
     name,
     trust,
@@ -76,6 +82,11 @@ export function phaseOf(name: PhaseName, journal: Journal, plan: Plan, holdings:
     deliveries: [
       ...new Map(deliveries.map((delivery) => [describePlace(delivery.place), delivery])).values(),
     ],
+    kubeconfigs: (succession ? holdings.kubeconfigsOf(succession.entry) : []).filter(
+      ({ users }) =>
+        trust || users.some(({ certificate }) => clients.some(({ old }) => isSameLeaf(old, certificate.pem))),
+    ),
+    clients,
     hooks: hooks.filter((hook) => plan.hooks[hook]),
     restarts: [
       ...listed('verifier', trust && succession?.entry.restart),
@@ -94,23 +105,18 @@ function trustEdit(
   { old, next }: Succession,
 ): BundleEdit | undefined {
   if (kind === 'renew' || name === 'finish') return { add: [next], drop: old };
-  return name === 'trust' ? { add: [old, next] } : undefined;
+  // A holder that has only the new one has finished, and a journal that lags must not give it the old one back.
+  return name === 'trust' ? { add: [old, next], unless: next } : undefined;
 }
 
-function bundles({ entry, key }: Succession, edit: BundleEdit, holdings: Holdings): Delivery[] {
-  const own = { file: entry.certFile };
-  return [own, ...holdersOf(entry)].map((place) => {
-    const text = holdings.at(place) ?? '';
-    const held = certificatesIn(text, describePlace(place));
-    const keyBeside = isSamePlace(place, { file: entry.keyFile })
-      ? (/-----BEGIN [A-Z ]*PRIVATE KEY[^]*?KEY-----\s*/.exec(text)?.[0] ?? key)
-      : '';
-    return {
+function bundles({ entry }: Succession, edit: BundleEdit, holdings: Holdings): Delivery[] {
+  return [{ file: entry.certFile }, ...holdersOf(entry)]
+    .filter((place) => !('file' in place && holdings.kubeconfig(place.file)))
+    .map((place) => ({
       place,
-      pem: isEdited(held, edit) ? text : spell(edited(held, edit)) + keyBeside,
+      pem: editedBundle(holdings.at(place) ?? '', edit, describePlace(place)),
       role: 'verifier',
-    };
-  });
+    }));
 }
 
 /** The authority's own files are a signer too, but keep the old certificate, behind the new, until the end. */

@@ -20,6 +20,10 @@ export function describePlace(place: Place): string {
   return 'file' in place ? place.file : `value ${place.path} of ${place.component}`;
 }
 
+export function isValueOf(component: string, place: Place | undefined): place is ChartValue {
+  return place !== undefined && 'component' in place && place.component === component;
+}
+
 export function isSamePlace(a: Place, b: Place | undefined): boolean {
   return b !== undefined && describePlace(a) === describePlace(b);
 }

@@ -1,11 +1,11 @@
 import { textAt, type JsonObject } from '@belay/core';
 import { readWorkloadName, type WorkloadName } from '@belay/upgrade-plan';
+import { carries } from './embedded.ts';
 import type { Holdings } from './holdings.ts';
 import type { Delivery, Phase, Role } from './phase.ts';
 import { checkRestartable, describeWorkload, rollsByItself } from './restart.ts';
 import type { Site } from './site.ts';
 import {
-  carries,
   digestOf,
   identify,
   isCarrier,

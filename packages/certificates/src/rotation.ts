@@ -1,37 +1,32 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import { BelayError, errorCodes, sameJson, type Problem } from '@belay/core';
+import { BelayError, errorCodes, sameJson } from '@belay/core';
 import { Patience, type HelmCluster } from '@belay/helm-recovery';
 import { hasStatus, Lease } from '@belay/kube';
-import {
-  duplicateReleases,
-  preparePlan,
-  refusalOf,
-  type Plan,
-  type ReadyComponent,
-} from '@belay/upgrade-plan';
+import { duplicateReleases, type Plan } from '@belay/upgrade-plan';
 import { holdingsOf, PhaseRun, type Job } from './carry-out.ts';
+import { checkRelease } from './check-release.ts';
+import { componentsIn, readyComponents, type ComponentOptions } from './components.ts';
 import { beginJournal, withCluster, withLeaves } from './draft.ts';
 import { expiryOf } from './facts.ts';
 import { checkFinish, noteNodes } from './finish.ts';
-import { forecast, warnOfOtherChanges, type PhaseForecast } from './forecast.ts';
+import { forecast, type PhaseForecast } from './forecast.ts';
 import { JournalFile, type Journal, type PhaseName } from './journal.ts';
 import { chainIn } from './pem.ts';
-import { phaseOf } from './phase.ts';
+import { phaseOf, type Phase } from './phase.ts';
 import { expectTrusted, footingFor } from './footing.ts';
 import { checkRequest, commandOf, leavesFor, phasesFor, type Request } from './request.ts';
 import { componentsOf } from './restarts.ts';
 import { Site } from './site.ts';
+import { ValuesUpdate, writeValues, type ValuesContext, type WrittenFile } from './write-values.ts';
 
-export interface RotationOptions extends Readonly<Job['policy']> {
-  /** Its folder is where paths start, and where the journal goes. */
-  readonly planFile: string;
+export interface RotationOptions extends ComponentOptions, Readonly<Job['policy']> {
   readonly request: Request;
-  readonly onProgress: (message: string) => void;
-  readonly onWarning: (warning: string) => void;
-  /** Gives the error to throw for components whose inputs are not sound. */
-  readonly reject: (problems: readonly Problem[]) => Error;
+  /** Also write the certificates to the files that the plan takes its values from. */
+  readonly writeValues?: boolean | undefined;
+  /** Is given what else a rotation would change, before it is refused for that. Secrets are hidden, other values are not. */
+  readonly onDiff?: ((lines: readonly string[]) => void) | undefined;
 }
 
 export interface RotationResult {
@@ -41,6 +36,8 @@ export interface RotationResult {
     readonly notAfter: string;
   }[];
   readonly restarted: readonly string[];
+  /** The files that values were written back to. */
+  readonly written: readonly WrittenFile[];
   /** The command that ends a replacement, while its old authority is still trusted. */
   readonly next: string | undefined;
 }
@@ -51,6 +48,8 @@ export interface Rotation extends AsyncDisposable {
   readonly resumed: boolean;
   /** None when there is nothing left for this command to do. */
   readonly phases: readonly PhaseForecast[];
+  /** The files that values will be written back to. */
+  readonly written: readonly WrittenFile[];
   run(signal?: AbortSignal): Promise<RotationResult>;
 }
 
@@ -72,8 +71,16 @@ export async function prepareRotation(
   const wanted = leavesFor(request, plan);
   checkRequest(request, stored, file.path);
   if (request.kind === 'finish' && stored.journal === undefined) {
+    const write = async (dryRun: boolean): Promise<readonly WrittenFile[]> =>
+      options.writeValues ? writeValues(given, plan, { ...options, dryRun }) : [];
     const result = { certificates: [], restarted: [], next: undefined };
-    return { resumed: true, phases: [], run: async () => result, [Symbol.asyncDispose]: async () => {} };
+    return {
+      resumed: true,
+      phases: [],
+      written: await write(true),
+      run: async () => ({ ...result, written: await write(false) }),
+      [Symbol.asyncDispose]: async () => {},
+    };
   }
 
   const desk = { plan, folder: dirname(resolve(planFile)), now: Date.now(), onWarning };
@@ -92,22 +99,43 @@ export async function prepareRotation(
       holdings,
     });
     if (request.kind === 'finish')
-      await checkFinish(site, journal, { plan, ignoreNodes: request.ignoreNodes });
+      await checkFinish(site, journal, { plan, holdings, ignoreNodes: request.ignoreNodes });
     const names = phasesFor(request, journal);
-    const components = names.flatMap((name) => componentsOf(phaseOf(name, journal, plan, holdings)));
-    const ready = await readyComponents(cluster, plan, components, { ...options, ...desk });
-    const job = { ...desk, site, file, ready, kubeconfigTrusts, policy: { deadline, attempts, staleAfter } };
+    const planned = names.map((name) => phaseOf(name, journal, plan, holdings));
+    const components = planned.flatMap(componentsOf);
+    const ready = await readyComponents(
+      cluster,
+      plan,
+      options.writeValues ? componentsIn(plan) : components,
+      options,
+    );
+    const job: Job = {
+      ...desk,
+      site,
+      file,
+      ready,
+      kubeconfigTrusts,
+      policy: { deadline, attempts, staleAfter },
+      resumed: stored.journal !== undefined,
+      onDiff: options.onDiff ?? ((): void => {}),
+      releases: new Map(),
+      prepare: async (component) =>
+        (await readyComponents(cluster, { ...plan, components: [component] }, [component.id], options))[0],
+    };
     const phases: PhaseForecast[] = [];
     for (const name of names) phases.push(await forecast(name, journal, job, holdings));
-    if (stored.journal === undefined) await warnOfOtherChanges(job);
+    for (const item of ready)
+      job.releases.set(item.component.id, await checkRelease(job, item, holdings, planned));
+    const values = options.writeValues ? { plan, planFile, ready } : undefined;
     return {
+      written: values ? (await ValuesUpdate.prepare(values, planned)).files : [],
       resumed: stored.journal !== undefined && !(request.kind === 'finish' && journal.before === undefined),
       phases,
       // The time that a person took to answer does not count towards the deadline.
       run: (signal) =>
         run(
           { ...job, site: new Site(cluster, patience(), signal) },
-          { journal, names, stored: stored.journal },
+          { journal, names, values, stored: stored.journal },
         ),
       [Symbol.asyncDispose]: () => cluster.close(),
     };
@@ -117,30 +145,16 @@ export async function prepareRotation(
   }
 }
 
-async function readyComponents(
-  cluster: HelmCluster,
-  plan: Plan,
-  names: readonly string[],
-  options: RotationOptions & { readonly folder: string },
-): Promise<readonly ReadyComponent[]> {
-  const components = plan.components.filter(({ id }) => names.includes(id));
-  if (components.length === 0) return [];
-  const onWarning = (component: string, warning: string): void =>
-    options.onWarning(`${component}: ${warning}`);
-  const { ready, problems } = await preparePlan(cluster, { ...plan, components }, { ...options, onWarning });
-  if (ready === undefined) throw options.reject(problems);
-  for (const outcome of refusalOf(ready) ?? []) if ('error' in outcome) throw outcome.error;
-  return ready;
-}
-
 interface Agenda {
   readonly journal: Journal;
   readonly names: readonly PhaseName[];
   /** What the file held when the rotation was checked. */
   readonly stored: Journal | undefined;
+  /** Undefined unless values are to be written back. */
+  readonly values: ValuesContext | undefined;
 }
 
-async function run(checked: Job, { journal: first, names, stored }: Agenda): Promise<RotationResult> {
+async function run(checked: Job, { journal: first, names, stored, values }: Agenda): Promise<RotationResult> {
   const { cluster, patience, signal } = checked.site;
   const lease = await takeLease(checked);
   const site = new Site(
@@ -150,7 +164,14 @@ async function run(checked: Job, { journal: first, names, stored }: Agenda): Pro
   );
   const job = { ...checked, site };
   const restarted: string[] = [];
+  const done: Phase[] = [];
+  let written: readonly WrittenFile[] = [];
   let journal = first;
+  const writeBack = async (): Promise<void> => {
+    const update = values && (await ValuesUpdate.prepare(values, done));
+    await update?.write(journal.id);
+    written = update?.files ?? [];
+  };
   try {
     if (!sameJson((await job.file.read()).journal, stored))
       throw new BelayError('Busy', 'another Belay has worked on this rotation meanwhile', {
@@ -158,17 +179,26 @@ async function run(checked: Job, { journal: first, names, stored }: Agenda): Pro
       });
     for (const name of names) {
       if (journal.kind === 'replace') patience.say(`phase ${name}`);
-      const phase = await PhaseRun.of(job, journal);
-      await phase.run();
-      restarted.push(...phase.restarted);
+      const phaseRun = await PhaseRun.of(job, journal);
+      await phaseRun.run();
+      restarted.push(...phaseRun.restarted);
+      done.push(phaseRun.phase);
+      // Before the journal moves on, so that a run which is cut off here does not start another rotation.
+      if (name === names.at(-1)) await writeBack();
       journal = { ...journal, phase: name === 'trust' ? 'issue' : 'finish', hooksRun: [], before: undefined };
       await (journal.kind === 'replace' && name !== 'finish'
         ? job.file.save(journal)
         : job.file.end(journal));
     }
+    if (names.length === 0) await writeBack();
     const isOpen = journal.kind === 'replace' && !names.includes('finish');
     if (isOpen) await job.file.save(await noteNodes(site, journal, job.plan));
-    return { certificates: summaryOf(journal), restarted, next: isOpen ? commandOf(journal) : undefined };
+    return {
+      certificates: summaryOf(journal),
+      restarted,
+      written,
+      next: isOpen ? commandOf(journal) : undefined,
+    };
   } catch (thrown) {
     const error = BelayError.from(thrown);
     // These promise that nothing was changed, and by now something may have been.

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { withEmbedded } from './admin-config.ts';
+import { carries } from './embedded.ts';
 import { keyConcealer } from './hooks.ts';
 import { managerOf, providerOf } from './manager.ts';
 import { intendedLifetime } from './period.ts';
-import { carries, readBy } from './users.ts';
+import { readBy } from './users.ts';
 
 const pem = `-----BEGIN CERTIFICATE-----\n${'QUJD'.repeat(16)}\n${'REVG'.repeat(16)}\n-----END CERTIFICATE-----\n`;
 
@@ -12,6 +13,8 @@ test.for([
   ['indented, with CRLF', pem.replaceAll('\n', '\r\n    '), true],
   ['in JSON', JSON.stringify({ pem }), true],
   ['in a kubeconfig in a Secret', btoa(`client-certificate-data: ${btoa(pem)}\n`), true],
+  ['in JSON, with CRLF', JSON.stringify(pem.replaceAll('\n', '\r\n')), true],
+  ['as bare base64', 'QUJD'.repeat(16) + 'REVG'.repeat(16), true],
   ['another', btoa(pem.replace('QUJD', 'REVG')), false],
 ] as const)('a certificate is found in an object: %s', ([, text, found]) => {
   expect(carries({ data: { item: text } }, pem)).toBe(found);

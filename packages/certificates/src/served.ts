@@ -1,8 +1,8 @@
-import type { X509Certificate } from 'node:crypto';
+import { X509Certificate } from 'node:crypto';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { isIP } from 'node:net';
-import { connect, type ConnectionOptions } from 'node:tls';
+import { connect, type ConnectionOptions, type DetailedPeerCertificate } from 'node:tls';
 import {
   BelayError,
   listAt,
@@ -17,10 +17,12 @@ import type { Address } from '@belay/upgrade-plan';
 import type { Site } from './site.ts';
 
 /** What one server showed, or why it showed nothing. */
-export type Sighting = { readonly where: string } & (
-  | { readonly certificate: X509Certificate }
-  | { readonly certificate?: undefined; readonly trouble: string }
-);
+export type Sighting = { readonly where: string } &
+  /** `chain` is what came with it. */
+  (
+    | { readonly certificate: X509Certificate; readonly chain: readonly X509Certificate[] }
+    | { readonly certificate?: undefined; readonly trouble: string }
+  );
 
 const handshakeTimeout = 5000;
 /** A load balancer may have several servers behind one address. */
@@ -106,6 +108,14 @@ function portOf(pod: JsonObject, target: unknown): number {
   );
 }
 
+/** A root is its own issuer, and a server that showed nothing gives an empty object. */
+function chainOf(peer: Partial<DetailedPeerCertificate>): X509Certificate[] {
+  const links = new Set<Partial<DetailedPeerCertificate>>();
+  for (let link: typeof peer | undefined = peer; link && !links.has(link); link = link.issuerCertificate)
+    links.add(link);
+  return [...links].flatMap(({ raw }) => (raw ? new X509Certificate(raw) : []));
+}
+
 /** Nothing is sent and nothing is trusted: the certificate is only looked at. */
 async function handshake(
   where: string,
@@ -117,8 +127,8 @@ async function handshake(
     const socket = connect({ ...options, rejectUnauthorized: false }).on('error', () => {});
     try {
       await once(socket, 'secureConnect', { signal });
-      const certificate = socket.getPeerX509Certificate();
-      return certificate ? { where, certificate } : { where, trouble: 'it showed no certificate' };
+      const [certificate, ...chain] = chainOf(socket.getPeerCertificate(true));
+      return certificate ? { where, certificate, chain } : { where, trouble: 'it showed no certificate' };
     } finally {
       socket.destroy();
       options.socket?.destroy();

@@ -1,6 +1,6 @@
-import { BelayError, formatDuration, sleep, type JsonObject } from '@belay/core';
+import { BelayError, formatDuration, sleep, textAt, type JsonObject } from '@belay/core';
 import type { HelmCluster, Patience } from '@belay/helm-recovery';
-import { hasStatus, type CallOptions, type Collection, type Selectors } from '@belay/kube';
+import { hasStatus, type CallOptions, type Collection, type Selectors, type Target } from '@belay/kube';
 
 const groups: Readonly<Record<string, string>> = {
   Deployment: 'apps/v1',
@@ -63,6 +63,29 @@ export class Site {
   async find(kind: string, namespace: string | undefined, name: string): Promise<JsonObject | undefined> {
     const collection = await this.all(kind, namespace);
     return this.ask((calls) => this.cluster.client.find({ ...collection, name }, calls));
+  }
+
+  /** Where a manifest's object lives; undefined when the cluster does not serve its kind. */
+  async targetOf(object: JsonObject, namespace: string): Promise<Target | undefined> {
+    const [apiVersion = '', kind = ''] = [textAt(object, 'apiVersion'), textAt(object, 'kind')];
+    const name = textAt(object, 'metadata', 'name');
+    try {
+      const { discovery } = this.cluster.client;
+      const resource = await this.ask((calls) =>
+        discovery.resolveKind(apiVersion, kind, { ...calls, patience: 0 }),
+      );
+      return name
+        ? { resource, name, namespace: textAt(object, 'metadata', 'namespace') || namespace }
+        : undefined;
+    } catch (error) {
+      if (BelayError.from(error).code === 'UnknownKind') return undefined;
+      throw error;
+    }
+  }
+
+  async findLive(object: JsonObject, namespace: string): Promise<JsonObject | undefined> {
+    const target = await this.targetOf(object, namespace);
+    return target && this.ask((calls) => this.cluster.client.find(target, calls));
   }
 
   /** Asks until nothing is amiss. For what no watch can tell, such as what a server presents. */

@@ -1,5 +1,6 @@
 // The objects in which a cluster keeps certificates.
-import { listAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { listAt, numberAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
+import type { Address } from '@belay/upgrade-plan';
 import type { Site } from './site.ts';
 
 export interface Store {
@@ -11,7 +12,10 @@ export interface Store {
   readonly key?: string | undefined;
   /** Of a bundle: the server that the API server checks against it. */
   readonly host?: string | undefined;
+  readonly service?: ServiceAddress | undefined;
 }
+
+export type ServiceAddress = Extract<Address, { service: string }>;
 
 export async function tlsSecrets(site: Site, namespace?: string): Promise<Store[]> {
   const secrets = await site.listIfAllowed('Secret', namespace, { fieldSelector: 'type=kubernetes.io/tls' });
@@ -23,8 +27,26 @@ export async function tlsSecrets(site: Site, namespace?: string): Promise<Store[
   }));
 }
 
+/** Every Secret and ConfigMap, but for Helm's records and the copies of the cluster's authority that pods get. */
+export async function dataObjects(site: Site, namespace?: string): Promise<JsonObject[]> {
+  const types = 'type!=helm.sh/release.v1,type!=kubernetes.io/service-account-token';
+  const lists = await Promise.all([
+    site.listIfAllowed('Secret', namespace, { fieldSelector: types }),
+    site.listIfAllowed('ConfigMap', namespace, {
+      labelSelector: 'owner!=helm',
+      fieldSelector: 'metadata.name!=kube-root-ca.crt',
+    }),
+  ]);
+  return lists.flat();
+}
+
 /** Those of webhooks, APIServices and CRD conversions. */
 export async function caBundles(site: Site): Promise<Store[]> {
+  return (await callers(site)).filter(({ pem }) => pem !== '');
+}
+
+/** All of those that check their server's certificate, also the ones that have no bundle. */
+export async function callers(site: Site): Promise<Store[]> {
   const kinds = [
     'MutatingWebhookConfiguration',
     'ValidatingWebhookConfiguration',
@@ -39,7 +61,10 @@ export async function caBundles(site: Site): Promise<Store[]> {
     ];
     return clients.flatMap((client) => {
       const pem = decoded(client, 'caBundle');
-      return pem === '' ? [] : { name: nameOf(object), object, pem, host: hostOf(client) };
+      const service = client?.insecureSkipTLSVerify === true ? undefined : serviceOf(client);
+      return pem === '' && !service
+        ? []
+        : { name: nameOf(object), object, pem, service, host: hostOf(client) };
     });
   });
 }
@@ -54,6 +79,12 @@ export async function rootBundles(site: Site): Promise<Store[]> {
     ...maps.map((object) => ({ name: nameOf(object), object, pem: textAt(object, 'data', 'ca.crt') ?? '' })),
     ...tokens.map((object) => ({ name: nameOf(object), object, pem: decoded(object, 'data', 'ca.crt') })),
   ];
+}
+
+function serviceOf(client: Json | undefined): ServiceAddress | undefined {
+  const [namespace, service] = ['namespace', 'name'].map((field) => textAt(client, 'service', field));
+  const port = String(numberAt(client, 'service', 'port') ?? 443);
+  return namespace && service ? { namespace, service, port } : undefined;
 }
 
 function hostOf(client: Json | undefined): string | undefined {

@@ -10,6 +10,7 @@ import { soundIn } from './pem.ts';
 import type { Succession } from './phase.ts';
 import type { Site } from './site.ts';
 import { caBundles, rootBundles, tlsSecrets, type Store } from './stores.ts';
+import { listOf } from './users.ts';
 
 /** Those that hold this authority, and not as the edit would leave it. */
 function behind(stores: readonly Store[], { old, next }: Succession, { drop }: BundleEdit): Store[] {
@@ -21,8 +22,7 @@ function behind(stores: readonly Store[], { old, next }: Succession, { drop }: B
 }
 
 function some(stores: readonly Store[]): string {
-  const names = [...new Set(stores.map(({ name }) => name))];
-  return names.slice(0, 3).join(', ') + (names.length > 3 ? ` and ${names.length - 3} more` : '');
+  return listOf(stores.map(({ name }) => name));
 }
 
 export async function podsTrust(site: Site, { old }: Succession): Promise<boolean> {
@@ -50,7 +50,7 @@ export function awaitRootBundles(
 
 /**
  * The API server's own bundles. One that it checks a new leaf against has to have the new authority before
- * that is served. Any other is only named, since the plan may rightly have nothing to do with it.
+ * that is served, and to lose the old one at the end. Any other is only named, since the plan may rightly have nothing to do with it.
  */
 export async function awaitCaBundles(
   site: Site,
@@ -62,17 +62,17 @@ export async function awaitCaBundles(
   milliseconds: number,
 ): Promise<void> {
   const isAtRisk = ({ host = '' }: Store): boolean =>
-    edit.drop === undefined &&
+    !isSameAuthority(succession.old, succession.next) &&
     leaves.some((leaf) => (isIP(host) ? leaf.checkIP(host) : host && leaf.checkHost(host)));
   let stale: Store[] = [];
   await site.until(
     async () => {
       stale = behind(await caBundles(site), succession, edit);
       return stale.some(isAtRisk)
-        ? `${some(stale.filter(isAtRisk))} would reject the new certificate`
+        ? `${some(stale.filter(isAtRisk))} ${edit.drop ? 'still trusts the old authority' : 'would reject the new certificate'}`
         : undefined;
     },
-    { milliseconds, remedy: "Add its caBundle to 'trustedBy', or have the trust hook set it." },
+    { milliseconds, remedy: "Add its caBundle to 'trustedBy', or have a hook set it." },
   );
   if (stale.length > 0)
     site.patience.warn(`the old authority is still in ${some(stale)}, which the plan does not deliver to`);

@@ -1,22 +1,19 @@
 // Which objects carry a certificate, and which workloads read those. Pure.
 import { createHash } from 'node:crypto';
-import {
-  entriesOf,
-  goJson,
-  isJsonObject,
-  listAt,
-  objectAt,
-  textAt,
-  type Json,
-  type JsonObject,
-} from '@belay/core';
-import { blocksIn } from './pem.ts';
+import { goJson, listAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { textsIn } from './embedded.ts';
 
 export const workloadKinds = ['Deployment', 'DaemonSet', 'StatefulSet'] as const;
 
 /** `Secret kube-system/tls` */
 export function identify(object: JsonObject, namespace = ''): string {
   return `${textAt(object, 'kind')} ${textAt(object, 'metadata', 'namespace') || namespace}/${textAt(object, 'metadata', 'name')}`;
+}
+
+/** For a message: the first few of many. */
+export function listOf(names: readonly string[]): string {
+  const distinct = [...new Set(names)];
+  return distinct.slice(0, 3).join(', ') + (distinct.length > 3 ? ` and ${distinct.length - 3} more` : '');
 }
 
 export function isCarrier({ kind }: JsonObject): boolean {
@@ -33,25 +30,6 @@ export function digestOf(object: JsonObject): string {
   return createHash('sha256')
     .update(goJson(parts.map((part) => part ?? null)))
     .digest('hex');
-}
-
-/** Whether an object has every block of this PEM, also in base64, as a kubeconfig inside a Secret has it twice. */
-export function carries(object: Json, pem: string): boolean {
-  const bodiesIn = (text: string, depth: number): string[] => [
-    ...blocksIn(text.replaceAll('\\n', '\n')).map(({ body }) => body),
-    ...(depth < 3 ? (text.match(/[\w+/]{100,}=*/g) ?? []) : []).flatMap((word) =>
-      bodiesIn(Buffer.from(word, 'base64').toString(), depth + 1),
-    ),
-  ];
-  const held = new Set(textsIn(object).flatMap((text) => bodiesIn(text, 0)));
-  const wanted = blocksIn(pem);
-  return wanted.length > 0 && wanted.every(({ body }) => held.has(body));
-}
-
-function textsIn(value: Json): string[] {
-  if (Array.isArray(value)) return value.flatMap(textsIn);
-  if (isJsonObject(value)) return entriesOf(value).flatMap(([, item]) => textsIn(item));
-  return typeof value === 'string' ? [value] : [];
 }
 
 /** The Secrets and ConfigMaps that a workload or a pod mounts, or has in its environment. */

@@ -1,5 +1,6 @@
 import { didYouMean, errorAt, parseDuration, problemFrom, type FieldPath, type Problem } from '@belay/core';
-import { keysOf, readAddress, readWorkloadName } from './pki-notation.ts';
+import { keysOf } from '@belay/helm-recovery';
+import { readAddress, readWorkloadName } from './pki-notation.ts';
 import type { AuthorityEntry, CertificateEntry, Pki } from './pki-schema.ts';
 
 /** What is wrong with a plan's authorities and certificates, as far as the file alone can tell. */

@@ -1,10 +1,4 @@
-// The short forms in which a plan names a chart value, a workload and an address.
-
-/** The keys of `tls.crt` or `secret.tls\.crt`. Undefined for anything but keys joined by dots. */
-export function keysOf(valuePath: string): string[] | undefined {
-  const keys = valuePath.split(/(?<!\\)\./).map((key) => key.replaceAll('\\.', '.'));
-  return keys.every((key) => /^[^[\]\\=,]+$/.test(key)) ? keys : undefined;
-}
+// The short forms in which a plan names a workload and an address.
 
 export interface WorkloadName {
   readonly namespace: string;

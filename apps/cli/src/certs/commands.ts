@@ -4,6 +4,7 @@ import { staleAfter } from '../helm/commands.ts';
 import { collect, withCommonOptions } from '../options.ts';
 import type { CheckOptions } from './check.ts';
 import type { RotateOptions } from './rotate.ts';
+import type { WriteValuesOptions } from './write-values.ts';
 
 export function defineCertsCommands(program: Command): void {
   const certs = withCommonOptions(
@@ -32,6 +33,7 @@ export function defineCertsCommands(program: Command): void {
       .option('--ca <name>', 'replace this authority: trust both, then switch the leaves')
       .option('--finish', 'end a replacement: stop trusting the old authority')
       .option('--ignore-nodes', 'with --finish: go on although some kubelets may still hold old certificates')
+      .option('--write-values', "also write the new certificates and keys to the plan's values files")
       .option('-y, --yes', 'do not ask')
       .option('--dry-run', 'say what would be done, and change nothing')
       .option('--attempts <count>', 'how many times Helm may be run for each upgrade (default: 10)')
@@ -45,5 +47,17 @@ export function defineCertsCommands(program: Command): void {
       'belay certs rotate --plan control-plane.yaml --ca cluster --finish',
     ],
     async () => (await import('./rotate.ts')).rotate,
+  );
+
+  define<WriteValuesOptions>(
+    certs
+      .command('write-values')
+      .description("write what earlier rotations have put in a plan's releases to its values files")
+      .requiredOption('--plan <file>', 'the plan that lists them')
+      .option('--dry-run', 'say what would be written, and change nothing')
+      .allowUnknownOption()
+      .allowExcessArguments(),
+    ['belay certs write-values --plan control-plane.yaml'],
+    async () => (await import('./write-values.ts')).writeValuesBack,
   );
 }

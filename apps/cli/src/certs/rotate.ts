@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import { prepareRotation, type Request } from '@belay/certificates';
+import { describeWritten, prepareRotation, type Request } from '@belay/certificates';
 import { BelayError } from '@belay/core';
 import { readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
@@ -19,6 +19,7 @@ export interface RotateOptions extends CommonOptions, PolicyOptions {
   readonly ca?: string | undefined;
   readonly finish?: boolean | undefined;
   readonly ignoreNodes?: boolean | undefined;
+  readonly writeValues?: boolean | undefined;
   readonly yes?: boolean | undefined;
   readonly dryRun?: boolean | undefined;
 }
@@ -39,14 +40,16 @@ export async function rotate(
     request,
     reject,
     planFile: options.plan,
+    writeValues: options.writeValues,
     onProgress: (message) => terminal.note(message),
+    onDiff: (lines) => terminal.note(lines.join('\n')),
     onWarning: (warning) => warnings.general(warning),
   });
-  const { phases, resumed } = rotation;
+  const { phases, resumed, written } = rotation;
   const { dryRun = false } = options;
   const report = (result: object, text: readonly string[]): ExitStatus => {
     if (options.output === 'json')
-      terminal.json({ dryRun, resumed, phases, ...result, warnings: warnings.shown });
+      terminal.json({ dryRun, resumed, phases, written, ...result, warnings: warnings.shown });
     else terminal.result(text);
     return exitStatus.done;
   };
@@ -54,12 +57,13 @@ export async function rotate(
     `Phase ${name}:`,
     ...steps.map((step) => `  - ${step}`),
   ]);
+  agenda.push(...written.map((file) => `Write ${describeWritten(file)}`));
   if (resumed && phases.length > 0)
     agenda.unshift('An earlier run began this. It continues with the same keys, and skips what is done.');
-  if (dryRun) return report({}, phases.length > 0 ? agenda : ['There is nothing to do.']);
+  if (dryRun) return report({}, agenda.length > 0 ? agenda : ['There is nothing to do.']);
 
-  if (phases.length > 0) terminal.note(agenda.join('\n'));
-  if (phases.length > 0 && !options.yes) await confirm(cluster.access.endpoint.server, terminal);
+  if (agenda.length > 0) terminal.note(agenda.join('\n'));
+  if (agenda.length > 0 && !options.yes) await confirm(cluster.access.endpoint.server, terminal);
   using interrupts = listenForInterrupts();
   interrupts.first.addEventListener('abort', () =>
     terminal.note('Stopping. Run the same command again to continue.'),
@@ -72,8 +76,9 @@ export async function rotate(
   ]);
   return report(result, [
     ...(rows.length > 0 ? table([['CERTIFICATE', 'EXPIRES', 'SHA-256'], ...rows]) : []),
+    ...result.written.map((file) => `Wrote ${describeWritten(file)}.`),
     result.next
-      ? `The old authority is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}`
+      ? `The old authority is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}${options.writeValues ? ' --write-values' : ''}`
       : 'Done.',
   ]);
 }

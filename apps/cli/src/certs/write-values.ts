@@ -1,0 +1,44 @@
+import { describeWritten, writeValues } from '@belay/certificates';
+import { BelayError } from '@belay/core';
+import { readHelmCommandLine } from '@belay/helm-recovery';
+import { exitStatus, type ExitStatus } from '../exit-status.ts';
+import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
+import type { CommonOptions } from '../options.ts';
+import { loadPlan } from '../plans/load.ts';
+import { Warnings } from '../plans/warnings.ts';
+import type { Terminal } from '../terminal.ts';
+
+export interface WriteValuesOptions extends CommonOptions {
+  readonly plan: string;
+  readonly dryRun?: boolean | undefined;
+}
+
+/** `belay certs write-values` */
+export async function writeValuesBack(
+  args: string[],
+  options: WriteValuesOptions,
+  terminal: Terminal,
+): Promise<ExitStatus> {
+  const line = readHelmCommandLine(args);
+  expectOnlyClusterFlags(line, 0);
+  const { plan, reject } = await loadPlan(options.plan, terminal);
+  if (plan.authorities.length === 0) {
+    throw new BelayError('Usage', 'the plan lists no certificates', {
+      remedy: "Add 'authorities' and 'certificates' to it.",
+    });
+  }
+  await using cluster = await openHelmCluster(options, line);
+  const warnings = new Warnings(terminal);
+  const { dryRun = false } = options;
+  const written = await writeValues(cluster, plan, {
+    dryRun,
+    reject,
+    planFile: options.plan,
+    onProgress: (message) => terminal.note(message),
+    onWarning: (warning) => warnings.general(warning),
+  });
+  const lines = written.map((file) => `${dryRun ? 'Would write' : 'Wrote'} ${describeWritten(file)}.`);
+  if (options.output === 'json') terminal.json({ dryRun, written, warnings: warnings.shown });
+  else terminal.result(lines.length > 0 ? lines : ['The values lack nothing that a rotation has deployed.']);
+  return exitStatus.done;
+}

@@ -1,0 +1,21 @@
+// Whether what a chart's value holds has reached the cluster.
+import { essenceOf } from './drift.ts';
+import { carries } from './embedded.ts';
+import type { Installed } from './holdings.ts';
+import { isHook } from './other-changes.ts';
+import type { Site } from './site.ts';
+import { identify } from './users.ts';
+
+/** Why this PEM is not in the release's live objects; undefined if it is. */
+export async function notDeployed(site: Site, release: Installed, pem: string): Promise<string | undefined> {
+  const { namespace, number } = release;
+  const rendered = [...release.objects(), ...release.hooks()].filter((object) => carries(object, pem));
+  if (rendered.length === 0) return `the chart ignores it: no object of revision ${number} holds it`;
+  const live = await Promise.all(rendered.map((object) => site.findLive(object, namespace)));
+  const lacking = rendered.filter((_, index) => !carries(essenceOf(live[index] ?? {}), pem));
+  // A hook or a Job may have been deleted since it ran, so it counts only when nothing else holds the PEM.
+  const [culprit] = lacking.filter(
+    (object) => lacking.length === rendered.length || !(isHook(object) || object.kind === 'Job'),
+  );
+  return culprit && `the live ${identify(culprit, namespace)} does not hold it`;
+}

@@ -1,0 +1,32 @@
+// The values that a rotation gives a release. Pure.
+import { objectAt, sameJson, type JsonObject } from '@belay/core';
+import { keysOf, type Overrides } from '@belay/helm-recovery';
+import type { Installed } from './holdings.ts';
+import type { Phase } from './phase.ts';
+import { encode } from './place.ts';
+
+/** What these phases, in order, put in a component's values. */
+export function textsFor(component: string, phases: readonly Phase[]): Overrides {
+  return new Map(
+    phases
+      .flatMap(({ deliveries }) => deliveries)
+      .flatMap(({ place, pem }) =>
+        'component' in place && place.component === component
+          ? [[place.path, encode(pem, place)] as const]
+          : [],
+      ),
+  );
+}
+
+export function withValueTexts(values: JsonObject, texts: Overrides): JsonObject {
+  const set = (root: JsonObject, [key = '', ...rest]: readonly string[], text: string): JsonObject => ({
+    ...root,
+    [key]: rest.length === 0 ? text : set(objectAt(root, key) ?? {}, rest, text),
+  });
+  return [...texts].reduce((root, [path, text]) => set(root, keysOf(path) ?? [], text), values);
+}
+
+/** Whether the release needs no upgrade to have these texts. */
+export function isDeployed({ values, number, deployed }: Installed, texts: Overrides): boolean {
+  return deployed?.number === number && sameJson(values, withValueTexts(values, texts));
+}
