@@ -60,17 +60,15 @@ describe.concurrent('belay certs check', () => {
       { ...secret('record', { release: old.crt }), type: 'helm.sh/release.v1' },
     );
     await site.kubectl('wait --for=create configmap/kube-root-ca.crt');
-    context
-      .expect(await site.rows(/^(Secret|ConfigMap)/))
-      .toEqual([
-        'ConfigMap a ca.crt and 1 more: ',
-        'ConfigMap der cer: expiring',
-        'ConfigMap public all.pem: expired',
-        'Secret admin config: expiring',
-        'Secret admin cut.crt: unreadable',
-        'Secret etcd client.crt: expiring',
-        'Secret etcd peer.pem: key-mismatch',
-      ]);
+    expect(await site.rows(/^(Secret|ConfigMap)/)).toEqual([
+      'ConfigMap a ca.crt and 1 more: ',
+      'ConfigMap der cer: expiring',
+      'ConfigMap public all.pem: expired',
+      'Secret admin config: expiring',
+      'Secret admin cut.crt: unreadable',
+      'Secret etcd client.crt: expiring',
+      'Secret etcd peer.pem: key-mismatch',
+    ]);
   });
 
   test('finds a webhook or a conversion that does not fit the certificate behind its Service', async (context) => {
@@ -149,13 +147,11 @@ describe.concurrent('belay certs check', () => {
         `delete ${callers.map(({ kind, metadata }) => `${kind}/${metadata.name}`).join(' ')}`,
       );
     });
-    context
-      .expect(await site.rows(/ calls /))
-      .toEqual([
-        'CustomResourceDefinition things.x.example.com calls Service renamed (Secret tls): name-mismatch',
-        'MutatingWebhookConfiguration bare calls Service hook (Secret tls): untrusted',
-        'MutatingWebhookConfiguration sound calls Service hook (Secret tls): ',
-        'MutatingWebhookConfiguration stranger calls Service hook (Secret tls): untrusted',
-      ]);
+    expect(await site.rows(/ calls /)).toEqual([
+      'CustomResourceDefinition things.x.example.com calls Service renamed (Secret tls): name-mismatch',
+      'MutatingWebhookConfiguration bare calls Service hook (Secret tls): untrusted',
+      'MutatingWebhookConfiguration sound calls Service hook (Secret tls): ',
+      'MutatingWebhookConfiguration stranger calls Service hook (Secret tls): untrusted',
+    ]);
   });
 });

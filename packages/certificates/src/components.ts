@@ -1,7 +1,13 @@
 import { dirname, resolve } from 'node:path';
 import type { Problem } from '@belay/core';
 import type { HelmCluster } from '@belay/helm-recovery';
-import { preparePlan, refusalOf, type Plan, type ReadyComponent } from '@belay/upgrade-plan';
+import {
+  preparePlan,
+  refusalOf,
+  type Plan,
+  type PlanComponent,
+  type ReadyComponent,
+} from '@belay/upgrade-plan';
 import { homesIn } from './holdings.ts';
 
 export interface ComponentOptions {
@@ -50,4 +56,14 @@ export async function readyComponents(
   if (ready === undefined) throw options.reject(problems);
   for (const outcome of refusalOf(ready) ?? []) if ('error' in outcome) throw outcome.error;
   return ready;
+}
+
+/** For a component that is not as the plan has it. */
+export function preparer(
+  cluster: HelmCluster,
+  plan: Plan,
+  options: ComponentOptions,
+): (component: PlanComponent) => Promise<ReadyComponent | undefined> {
+  return async (component) =>
+    (await readyComponents(cluster, { ...plan, components: [component] }, [component.id], options))[0];
 }

@@ -7,7 +7,7 @@ import { hasStatus, Lease } from '@belay/kube';
 import { duplicateReleases, type Plan } from '@belay/upgrade-plan';
 import { holdingsOf, PhaseRun, type Job } from './carry-out.ts';
 import { checkRelease } from './check-release.ts';
-import { componentsIn, readyComponents, type ComponentOptions } from './components.ts';
+import { componentsIn, preparer, readyComponents, type ComponentOptions } from './components.ts';
 import { beginJournal, withCluster, withLeaves } from './draft.ts';
 import { expiryOf } from './facts.ts';
 import { checkFinish, noteNodes } from './finish.ts';
@@ -16,6 +16,7 @@ import { JournalFile, type Journal, type PhaseName } from './journal.ts';
 import { chainIn } from './pem.ts';
 import { phaseOf, type Phase } from './phase.ts';
 import { expectTrusted, footingFor } from './footing.ts';
+import { awaitsRenewal, withPreviewCluster } from './preview-cluster.ts';
 import { checkRequest, commandOf, leavesFor, phasesFor, type Request } from './request.ts';
 import { componentsOf } from './restarts.ts';
 import { Site } from './site.ts';
@@ -119,13 +120,20 @@ export async function prepareRotation(
       resumed: stored.journal !== undefined,
       onDiff: options.onDiff ?? ((): void => {}),
       releases: new Map(),
-      prepare: async (component) =>
-        (await readyComponents(cluster, { ...plan, components: [component] }, [component.id], options))[0],
+      prepare: preparer(cluster, plan, options),
     };
     const phases: PhaseForecast[] = [];
     for (const name of names) phases.push(await forecast(name, journal, job, holdings));
-    for (const item of ready)
-      job.releases.set(item.component.id, await checkRelease(job, item, holdings, planned));
+    if (awaitsRenewal(given.access, journal)) {
+      // What is rendered there does not outlast it, so each release is checked again before its upgrade.
+      await withPreviewCluster(cluster, async (preview) => {
+        const context = { ...job, prepare: preparer(preview, plan, options) };
+        for (const item of await readyComponents(preview, plan, components, options))
+          await checkRelease(context, item, holdings, planned);
+      });
+    } else
+      for (const item of ready)
+        job.releases.set(item.component.id, await checkRelease(job, item, holdings, planned));
     const values = options.writeValues ? { plan, planFile, ready } : undefined;
     return {
       written: values ? (await ValuesUpdate.prepare(values, planned)).files : [],
