@@ -39,7 +39,8 @@ export async function startRelay({ endpoint, obtainCredential }: Access): Promis
     const onward = https.request(endpoint.server + url, {
       method,
       agent,
-      headers: { ...headers, authorization },
+      // Compressing for loopback only wastes time.
+      headers: { ...headers, authorization, 'accept-encoding': 'identity' },
     });
     response.once('close', () => response.writableFinished || onward.destroy());
     onward.on('error', () => response.destroy()).end(body);

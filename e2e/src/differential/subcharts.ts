@@ -121,7 +121,7 @@ function subchart(recipe: Recipe, { name, version = '1.0.0', packed, more }: Sub
     'Chart.yaml': chartFile(name, version),
     'values.yaml': file(`size: 0\nimage: ${name}:${version}\n`),
     'templates/inventory.yaml': file(inventory),
-    ...unusualFiles((feature) => has(feature) && dice.chance(feature), `${version} ${edition}`),
+    ...unusualFiles((feature) => has(feature) && dice.chance(feature, 0.3), `${version} ${edition}`),
     ...(has('claims') && { 'templates/claim.yaml': file(claim('data')) }),
     ...(has('hooks') && hooks(dice, edition, 0.1)),
     ...more,
