@@ -24,7 +24,7 @@ export async function* healthyUpgrade(plain: Bench): AsyncGenerator<Comparison> 
       title: `A healthy upgrade with Helm ${major}`,
       first: { label: 'belay', milliseconds: ours },
       second: { label: 'helm', milliseconds: theirs },
-      target: { atMostLonger: 600 },
+      target: { atMostLonger: 400 },
     };
   }
 }

@@ -78,6 +78,18 @@ export class HelmCluster {
     return (this.#helm ??= this.#startHelm());
   }
 
+  /** Gets Helm, the connection and discovery ready while the caller reads its inputs. An upgrade meets any error again. */
+  async warmUp(): Promise<void> {
+    // First, so that its processes start while this one is busy with TLS.
+    await this.helm().catch(() => {});
+    const { discovery } = this.client;
+    void discovery
+      .resolveKind('v1', 'Secret')
+      .then(() => discovery.resolveKind('coordination.k8s.io/v1', 'Lease'))
+      .then(() => discovery.resolveKind('apiregistration.k8s.io/v1', 'APIService'))
+      .catch(() => {});
+  }
+
   /** Rejects unless there is a `helm` that Belay can drive. For finding out before other work begins. */
   async expectHelm(): Promise<void> {
     const helm = await this.helm();

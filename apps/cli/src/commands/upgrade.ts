@@ -39,8 +39,7 @@ export async function upgrade(
 
   const startedAt = Date.now();
   await using cluster = await openHelmCluster(options, line);
-  // Credentials, the connection and discovery get ready while the inputs are read. The upgrade meets any error again.
-  cluster.client.discovery.resolveKind('v1', 'Secret').catch(() => {});
+  await cluster.warmUp();
   // Until Helm is started, a signal may simply end us: the watchdog removes the copies of the inputs.
   const prepared = await prepareUpgrade(cluster, { name, chart, helmArgs: line.helmArgs });
   const onWarning = (warning: string): void => terminal.warning(warning);

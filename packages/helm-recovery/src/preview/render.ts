@@ -7,7 +7,7 @@ import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { isHook } from '../records/fields.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 import { diffBaseOf } from '../records/lineage.ts';
-import { documentsIn, objectsIn, outlinesOf } from '../records/manifest.ts';
+import { documentsIn, objectsIn } from '../records/manifest.ts';
 import { hooksOf, isPending, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
 import type { Reins } from '../watchdog-client.ts';
 import type { Exit } from '../watchdog-protocol.ts';
@@ -102,7 +102,7 @@ export async function renderFromScratch(
 /** The output of `helm template` in the form of a record. A failure is passed on. */
 export function renderingOf(exit: Exit): Rendered | Exit {
   if (exit.status !== 0) return exit;
-  const documents = documentsIn(exit.stdout).map((text) => ({ text, hook: outlinesOf(text).find(isHook) }));
+  const documents = documentsIn(exit.stdout).map((text) => ({ text, hook: objectsIn(text).find(isHook) }));
   const hooks = documents.flatMap(({ text, hook }) => {
     const events = textAt(hook, 'metadata', 'annotations', 'helm.sh/hook')?.split(',');
     return events ? { manifest: text, events: events.map((event) => event.trim()) } : [];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { migrate } from '../survey/migration.ts';
-import { apisIn, identityOf, objectsIn, outlinesOf, setsThatShedClaims } from './manifest.ts';
+import { apisIn, identityOf, namingLinesOf, objectsIn, setsThatShedClaims } from './manifest.ts';
 
 const claim = 'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: data\n';
 const inline = '{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}';
@@ -20,11 +20,24 @@ test.for([
   const manifest = `---\n# Source: empty.yaml\n---\n# Source: a.yaml\n${other}---\n# Source: b.yaml\n${document}`;
   const claims = objectsIn(manifest, ({ kind }) => kind === 'PersistentVolumeClaim');
   expect(claims.map((object) => identityOf(object, 'shop'))).toEqual(['PersistentVolumeClaim data']);
-  expect(outlinesOf(document ?? '').map((object) => identityOf(object, 'shop'))).toEqual([
-    'PersistentVolumeClaim data',
-  ]);
   expect(apisIn(manifest).map(({ kind }) => kind)).toEqual(['ConfigMap', 'PersistentVolumeClaim']);
 });
+
+test.for<[string, string, boolean]>([
+  ['other labels', `${claim}  labels:\n    name: other\n`, true],
+  ['another name', claim.replace('name: data', 'name: more'), false],
+  ['a namespace', `${claim}  namespace: other\n`, false],
+  ['a name further down', `${claim.replace('name: data', 'name: more')}spec:\n  name: data\n`, false],
+])('a claim with %s has the same naming lines', ([, other, same]) => {
+  expect(namingLinesOf(other) === namingLinesOf(claim)).toBe(same);
+});
+
+test.for([
+  inline,
+  claim.replace('name: data', 'name: *alias'),
+  claim.replace('name: data', 'name:\n    data'),
+  `${claim}items: []\n`,
+])('no lines are taken to name %j', (document) => expect(namingLinesOf(document)).toBeUndefined());
 
 test('an object is the same one in any version, and with or without its namespace', () => {
   const identity = (apiVersion: string, namespace?: string) =>

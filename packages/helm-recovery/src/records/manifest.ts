@@ -40,18 +40,21 @@ export function apisOfDocument(document: string): Api[] {
   return /^\s*[^#\s]/m.test(document) ? parse(document).map(apiOf) : [];
 }
 
-/** Each object's kind and metadata, for comparing large manifests without parsing them whole. */
-export function outlinesOf(document: string): JsonObject[] {
-  const [api, ...more] = apisOfDocument(document);
-  const metadata = /^metadata:.*\n(?:(?:[ #].*)?\r?\n)*/m.exec(`${document}\n`)?.[0];
-  if (api === undefined || more.length > 0 || metadata === undefined || /^items:/m.test(document))
-    return parse(document);
-  try {
-    return parseYaml(metadata).flatMap(({ value }) => (isJsonObject(value) ? { ...api, ...value } : []));
-  } catch {
-    // It refers to an anchor above it, or goes on unindented.
-    return parse(document);
-  }
+/**
+ * The lines that name a document's object, if it has one object in the usual layout. Documents with the same such
+ * lines hold the same object, which spares parsing two large manifests to compare them.
+ */
+export function namingLinesOf(document: string): string | undefined {
+  const metadata = /^metadata: *\r?\n(?:(?:[ #].*)?\r?\n)*/m.exec(`${document}\n`)?.[0] ?? '';
+  const lines = [
+    ...document.matchAll(/^(?:apiVersion|kind|items):.*/gm),
+    ...metadata.matchAll(/^ {2}name(?:space)?:.*/gm),
+  ];
+  const text = lines
+    .map(([line]) => line.trim())
+    .toSorted()
+    .join('\n');
+  return /^apiVersion: .*\nkind: .*\nname: ["']?\w.*(\nnamespace: ["']?\w.*)?$/.test(text) ? text : undefined;
 }
 
 function parse(document: string): JsonObject[] {

@@ -1,7 +1,7 @@
 import { BelayError, isJsonObject, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
 import { versionOf, type CallOptions, type KubeClient, type Target } from '@belay/kube';
 import type { Release } from '../records/history.ts';
-import { apiOf, documentsIn, groupOf, identityOf, objectsIn, outlinesOf } from '../records/manifest.ts';
+import { apiOf, documentsIn, groupOf, identityOf, namingLinesOf, objectsIn } from '../records/manifest.ts';
 
 /** Where and how to look for a release's objects. */
 export interface Site {
@@ -90,16 +90,13 @@ export async function onlyIn(site: Site, manifest: string, other: string): Promi
 /** The live objects of the first manifest that the other does not have, under any name for them. */
 export async function liveOutside(site: Site, manifest: string, other: string): Promise<LiveObject[]> {
   if (manifest === other) return [];
-  const outlined = new Set(
-    documentsIn(other)
-      .flatMap(outlinesOf)
-      .map((object) => identityOf(object, site.namespace)),
-  );
-  const candidates = documentsIn(manifest)
-    .filter((document) =>
-      outlinesOf(document).some((object) => !outlined.has(identityOf(object, site.namespace))),
-    )
+  const shared = new Set(documentsIn(other).flatMap((document) => namingLinesOf(document) ?? []));
+  const unmatched = documentsIn(manifest)
+    .filter((document) => !shared.has(namingLinesOf(document) ?? ''))
     .flatMap((document) => objectsIn(document));
+  const identity = (object: JsonObject): string => identityOf(object, site.namespace);
+  const others = new Set(unmatched.length > 0 ? objectsIn(other).map(identity) : []);
+  const candidates = unmatched.filter((object) => !others.has(identity(object)));
   const found = (await Promise.all(candidates.map((object) => findLive(site, object)))).flatMap(
     (object) => object ?? [],
   );
