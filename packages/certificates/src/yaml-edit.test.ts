@@ -69,6 +69,7 @@ test('a block at the end of a file gets its last line break', () => {
 test.for([
   ['a: &ca old\nb: *ca\n', 'a', /a cannot be set without changing another value/],
   ['a: &tls {crt: old}\nb: *tls\n', 'b.crt', /without anchors/],
+  ['a: 1\rb: 2\r', 'b', /lines that end in CR alone/],
   ['a: [1]\n', 'a.crt', /no place for a text at a.crt/],
   ['a: "one\ntwo"\n', 'b', /values.yaml:1:\d+: Belay cannot edit this YAML/],
 ] as const)('%j is refused for %s', ([source, path, message]) => {
