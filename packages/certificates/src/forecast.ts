@@ -1,3 +1,4 @@
+import { textAt } from '@belay/core';
 import { checkEditable } from './admin-config.ts';
 import { checkFiles } from './check-files.ts';
 import { checkHook } from './hooks.ts';
@@ -11,7 +12,7 @@ import { chainIn } from './pem.ts';
 import { describeWorkload } from './restart.ts';
 import { findRestarts } from './restarts.ts';
 import { podsTrust } from './trust.ts';
-import { identify, listOf } from './users.ts';
+import { listOf } from './users.ts';
 
 export interface PhaseForecast {
   readonly name: PhaseName;
@@ -46,12 +47,11 @@ export async function forecast(
       .flatMap(({ place }) => ('component' in place && place.component === component ? place.path : []))
       .join(', ');
   const hooksOf = (component: string): string => {
-    const release = holdings.release(component);
-    const hooks = release
-      .hooks()
-      .filter(runsOnUpgrade)
-      .map((hook) => identify(hook, release.namespace));
-    return hooks.length > 0 ? `; its chart has the upgrade hooks ${listOf(hooks)}` : '';
+    const hooks = holdings.release(component).hooks().filter(runsOnUpgrade);
+    const jobs = hooks.flatMap((hook) =>
+      hook.kind === 'Job' || hook.kind === 'Pod' ? (textAt(hook, 'metadata', 'name') ?? []) : [],
+    );
+    return jobs.length > 0 ? `; its chart has the upgrade hooks ${listOf(jobs)}` : '';
   };
   const issued = ({ name: leaf, certificate }: Journal['leaves'][number]): string =>
     `issue ${leaf} with a new key, valid until ${dayOf(expiryOf(chainIn(certificate, leaf)[0]))}`;
