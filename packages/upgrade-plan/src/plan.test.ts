@@ -102,6 +102,7 @@ test.each([
   ['version: 1.10', 'version: must be text, not a number. Put it in quotes.'],
   ['valueFiles: [a]', "Did you mean 'valuesFiles'?"],
   ['values: [a]', 'values: must be a map'],
+  ['values: {id: 9007199254740993}', 'values.id: Helm would round an integer this large'],
   ['wait: maybe', 'wait: must be true or false'],
   ['crds: replace', 'crds: must be one of: create, apply'],
   ['timeout: 5 minutes', "timeout: '5 minutes' is not a duration"],
@@ -122,10 +123,10 @@ test('a plan needs a component', () => {
 test('values keep their types, nulls and braces; any other null field is absent', () => {
   const plan = valid(
     read(
-      `{name: a, chart: ./c, needs: null, values: {gone: null, id: 9007199254740993, t: '{{= x }}', s: '1'}}`,
+      `{name: a, chart: ./c, needs: null, values: {gone: null, id: 9007199254740991, t: '{{= x }}', s: '1'}}`,
     ),
   );
-  expect(plan.components[0]?.values).toEqual({ gone: null, id: 9007199254740993n, t: '{{= x }}', s: '1' });
+  expect(plan.components[0]?.values).toEqual({ gone: null, id: 2 ** 53 - 1, t: '{{= x }}', s: '1' });
 });
 
 test('the sections about certificates are checked', () => {
