@@ -49,7 +49,8 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     expect(stdout + stderr + site.calls().join()).not.toContain((await passwords(site))[0]);
     expect((await site.record(2)).body).toMatchObject({
       config: { message: 'given' },
-      chart: { metadata: { name: 'shop', version: '1.0.0' }, values: { message: 'default' } },
+      chart: (await site.record(1)).body.chart,
+      hooks: expect.arrayContaining([expect.objectContaining({ name: 'hooked' })]),
     });
 
     await site.deploy('--reuse-values');

@@ -12,7 +12,7 @@ import { failedInHelm, markedUninstalled } from './records/edit.ts';
 import type { History, Release } from './records/history.ts';
 import { diffBaseOf, unfinishedRevisions } from './records/lineage.ts';
 import { applyMethodOf, isPending, type Revision } from './records/revision.ts';
-import { prepareRetry } from './retry/prepare-retry.ts';
+import { prepareRetry, restoreRecord, type Retry } from './retry/prepare-retry.ts';
 import { rotatedLabel, withRotatedValues } from './rotation/keep.ts';
 import { findDrift, repairCustomResources } from './survey/drift.ts';
 import { awaitWorkloads } from './turn/aftermath.ts';
@@ -225,7 +225,7 @@ class Upgrade {
       turn.ask((calls) => inputsMark(upgrade, number, calls)),
     ]);
     if (unavailable) return unavailable;
-    const retry =
+    const retry: Retry | Failed =
       unfinishedRevisions(history).length > 0
         ? await prepareRetry({ turn, upgrade, history, operation: plain })
         : { operation: plain, endangered: [] };
@@ -244,9 +244,11 @@ class Upgrade {
       ...(historyMax === undefined || verb === 'install' ? [] : [`--history-max=${historyMax}`]),
       ...labels.flatMap((label) => (label ? `--labels=${label}` : [])),
     ];
-    return keepingData(turn, retry.endangered, () =>
+    const outcome = await keepingData(turn, retry.endangered, () =>
       attempt(turn, history, { verb, flags: words, operand: chart, upgrade }),
     );
+    if ('failure' in outcome || retry.amended === undefined) return outcome;
+    return { ...outcome, revision: await restoreRecord(turn, outcome, retry.amended) };
   }
 
   /** `--atomic`: one rollback by number after the final failure. Gives the error to report. */

@@ -44,13 +44,13 @@ export class Helm {
   private constructor(folder: string, flags: readonly string[], userEnv: Environment) {
     // With debugging on, Helm prints values and rendered Secrets.
     const env = { ...userEnv, HELM_DEBUG: 'false', NO_COLOR: '1' };
-    this.#watchdog = new Watchdog(folder);
     this.#folder = folder;
     this.#flags = flags;
     this.#env = env;
     const args = ['version', '--template={{.Version}}'];
     this.version = spawnHelm({ args, env, stdin: undefined }).ended.then(versionIn);
     this.version.catch(() => {});
+    this.#watchdog = new Watchdog(folder);
   }
 
   /** The operands come after `--`, so that none can be taken for a flag. Rejects only if aborted. */

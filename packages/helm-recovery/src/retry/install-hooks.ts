@@ -1,7 +1,6 @@
 import { readiness } from '@belay/conditions';
-import { sameJson, textAt, type Json } from '@belay/core';
+import { sameJson, textAt } from '@belay/core';
 import { holdingData } from '../cleanup/data.ts';
-import { mapFields } from '../records/fields.ts';
 import type { History } from '../records/history.ts';
 import { unfinishedRevisions } from '../records/lineage.ts';
 import { objectsIn } from '../records/manifest.ts';
@@ -12,14 +11,9 @@ import type { Turn } from '../turn/turn.ts';
 
 /**
  * The manifests of the install hooks that cannot run a second time. Helm would delete one that holds data, to
- * create it anew, and Helm 3 fails on a finished one whose policy is to stay. `kept` are values by field key.
+ * create it anew, and Helm 3 fails on a finished one whose policy is to stay.
  */
-export function hooksToOmit(
-  turn: Turn,
-  history: History,
-  fresh: Rendered,
-  kept: ReadonlyMap<string, Json>,
-): Promise<Set<string>> {
+export function hooksToOmit(turn: Turn, history: History, fresh: Rendered): Promise<Set<string>> {
   const started = unfinishedRevisions(history)
     .flatMap(hooksOf)
     .flatMap(({ phase, manifest }) => (phase ? objectsIn(manifest) : []));
@@ -30,9 +24,8 @@ export function hooksToOmit(
       const [object] = objectsIn(hook.manifest);
       const found = object && (await findLive(site, object));
       if (!found || textAt(found.live, 'metadata', 'deletionTimestamp')) continue;
-      const wanted = mapFields(object, site.namespace, (key, { value }) => kept.get(key) ?? value);
       const isDone =
-        started.some((earlier) => sameJson(earlier, wanted)) && readiness(found.live).state === 'ready';
+        started.some((earlier) => sameJson(earlier, object)) && readiness(found.live).state === 'ready';
       const stays = isInTheWay(hook) && !hook.deletePolicies.includes('hook-succeeded');
       if (!(stays && isDone) && (await holdingData(site, [found])).length === 0) continue;
       omitted.add(hook.manifest);

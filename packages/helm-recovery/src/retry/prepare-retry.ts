@@ -1,5 +1,5 @@
 // What has to happen before Helm runs over a revision that failed or was cut off.
-import { textAt, type Json, type JsonObject } from '@belay/core';
+import { listAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
 import { removeStaleFields } from '../cleanup/clean-up.ts';
 import { holdingData } from '../cleanup/data.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
@@ -14,11 +14,12 @@ import { fieldsOf, generatedFields, type Field } from '../records/fields.ts';
 import type { History } from '../records/history.ts';
 import { diffBaseOf, neverWorked, unfinishedRevisions } from '../records/lineage.ts';
 import { identityOf } from '../records/manifest.ts';
-import { manifestOf, type Rendered } from '../records/revision.ts';
+import { manifestOf, type Rendered, type Revision } from '../records/revision.ts';
 import { findLive, onlyIn, type LiveObject } from '../survey/live.ts';
-import { failureOf, type Failed } from '../turn/attempt.ts';
+import { failureOf, type Deployed, type Failed } from '../turn/attempt.ts';
 import { applyCrds } from '../turn/groundwork.ts';
 import type { Turn } from '../turn/turn.ts';
+import { edit } from '../turn/unlock.ts';
 import { fieldsAtRisk, judgeGenerated, type Verdict } from './generated.ts';
 import { hooksToOmit } from './install-hooks.ts';
 
@@ -26,6 +27,8 @@ export interface Retry {
   readonly operation: Operation;
   /** What holds data, and Helm would delete although only an unfinished revision has it. */
   readonly endangered: readonly LiveObject[];
+  /** What the operation prints, if its chart is not the real one. */
+  readonly amended?: Rendered;
 }
 
 interface Context {
@@ -49,19 +52,39 @@ export async function prepareRetry(context: Context): Promise<Retry | Failed> {
 
   await removeStaleFields(turn, history, fresh, diffBaseOf(history));
   const endangered = await findEndangered(context, fresh);
-  const values = verdict.kind === 'keep' ? verdict.values : new Map<string, Json>();
+  // On demand, since no upgrade should wait for a YAML writer to load.
+  const { withFieldValues, withRenderedChart } = await import('./rendered-chart.ts');
+  const amended = verdict.kind === 'keep' ? withFieldValues(fresh, history.namespace, verdict.values) : fresh;
   const omittedHooks =
-    operation.verb === 'install' ? await hooksToOmit(turn, history, fresh, values) : new Set<string>();
+    operation.verb === 'install' ? await hooksToOmit(turn, history, amended) : new Set<string>();
   if (verdict.kind === 'render' && omittedHooks.size === 0) return { operation, endangered };
 
   if (verdict.kind === 'keep') turn.patience.say('keeping the values that an earlier attempt generated');
   if (operation.verb === 'install') await applyCrds(turn, upgrade, { onlyMissing: true });
-  // On demand, since no upgrade should wait for a YAML writer to load.
-  const { withRenderedChart } = await import('./rendered-chart.ts');
   return {
-    operation: await withRenderedChart(upgrade, operation, fresh, { values, omittedHooks }),
+    operation: await withRenderedChart(upgrade, operation, amended, omittedHooks),
     endangered,
+    amended,
   };
+}
+
+/** Makes the record of a rendered chart what the real chart's would be, with every hook for later operations. */
+export async function restoreRecord(
+  turn: Turn,
+  { history, revision }: Deployed,
+  { body }: Rendered,
+): Promise<Revision> {
+  const nameOf = (hook: Json): string => `${textAt(hook, 'kind')} ${textAt(hook, 'name')}`;
+  const runs = new Map(
+    listAt(revision.body, 'hooks').map((hook) => [nameOf(hook), objectAt(hook, 'last_run')]),
+  );
+  const hooks = listAt(body, 'hooks').map((hook) => ({
+    ...objectAt(hook),
+    last_run: runs.get(nameOf(hook)) ?? objectAt(hook, 'last_run'),
+  }));
+  const restored = { ...revision.body, chart: body?.chart, manifest: body?.manifest, hooks };
+  await edit(turn, history, { revision, body: restored });
+  return { number: revision.number, stored: revision.stored, body: restored };
 }
 
 async function rehearsal(context: Context, crdsCreated = false): Promise<Rendered | Failed> {

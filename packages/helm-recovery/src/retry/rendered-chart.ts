@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { objectAt, sameJson, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
+import { listAt, objectAt, sameJson, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import { stringify } from 'yaml';
 import { valuesFlag, type Operation } from '../helm/operation.ts';
 import { passed } from '../helm/translate.ts';
@@ -9,45 +9,63 @@ import { fieldsOf, mapFields } from '../records/fields.ts';
 import { documentsIn, objectsIn } from '../records/manifest.ts';
 import { hooksOf, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
 
-export interface Amendments {
-  /** Values by field key. */
-  readonly values: ReadonlyMap<string, Json>;
-  /** The manifests of hooks that must not run again. */
-  readonly omittedHooks: ReadonlySet<string>;
-}
-
 const templates = {
   'rendered.yaml':
     '{{- range $_, $text := .Files.Glob "rendered/*" }}\n---\n{{ toString $text }}\n{{- end }}\n',
   'NOTES.txt': '{{ .Files.Get "notes" }}',
 };
 
+/** A rehearsal with these values, by field key, in its objects, hooks and notes. Other documents keep their text. */
+export function withFieldValues(
+  rehearsal: Rendered,
+  namespace: string,
+  values: ReadonlyMap<string, Json>,
+): Rendered {
+  const amend = (document: string): string => {
+    const objects = objectsIn(document);
+    const amended = objects.map((object) =>
+      mapFields(object, namespace, (key, { value }) => values.get(key) ?? value),
+    );
+    if (sameJson(objects, amended)) return document;
+    const source = /^# Source: .*\n/m.exec(document)?.[0] ?? '';
+    return amended
+      .map((object) => source + stringify(object, { version: '1.1', lineWidth: 0 }))
+      .join('---\n');
+  };
+  const { body } = rehearsal;
+  return {
+    body: {
+      ...body,
+      info: { ...objectAt(body, 'info'), notes: notesOf(rehearsal, namespace, values) },
+      manifest: documentsIn(manifestOf(rehearsal)).map(amend).join('---\n'),
+      hooks: listAt(body, 'hooks').map((hook) => ({
+        ...objectAt(hook),
+        manifest: amend(textAt(hook, 'manifest') ?? ''),
+      })),
+    },
+  };
+}
+
 /**
- * The same operation with a chart that only prints a rehearsal, amended. It has the real chart's name, version
- * and values. A post-renderer could not do this, since Helm 3 shows it no hooks.
+ * The same operation with a chart that only prints this rendering, less the hooks that have these manifests. A
+ * post-renderer could not do that, since Helm 3 shows it no hooks.
  */
 export async function withRenderedChart(
   upgrade: PreparedUpgrade,
   { verb }: Operation,
   rehearsal: Rendered,
-  { values, omittedHooks }: Amendments,
+  omittedHooks: ReadonlySet<string>,
 ): Promise<Operation> {
-  const { helm, flags, version, release } = upgrade;
-  const amend = (document: string): string[] => {
-    const objects = objectsIn(document);
-    const amended = objects.map((object) =>
-      mapFields(object, release.namespace, (key, { value }) => values.get(key) ?? value),
-    );
-    if (sameJson(objects, amended)) return objects.length > 0 ? [document] : [];
-    return amended.map((object) => stringify(object, { version: '1.1', lineWidth: 0 }));
-  };
+  const { helm, flags, version } = upgrade;
   const hooks = hooksOf(rehearsal).flatMap(({ manifest }) => (omittedHooks.has(manifest) ? [] : manifest));
-  const documents = [...documentsIn(manifestOf(rehearsal)), ...hooks].flatMap(amend);
+  const documents = [...documentsIn(manifestOf(rehearsal)), ...hooks].filter(
+    (text) => objectsIn(text).length > 0,
+  );
   const metadata: JsonObject = { ...objectAt(rehearsal.body, 'chart', 'metadata'), dependencies: undefined };
   const files: Record<string, string> = {
     'Chart.yaml': stringifyJson(metadata),
     'values.yaml': stringifyJson(objectAt(rehearsal.body, 'chart', 'values') ?? {}),
-    notes: notesOf(rehearsal, release.namespace, values),
+    notes: textAt(rehearsal.body, 'info', 'notes') ?? '',
   };
   for (const [name, text] of Object.entries(templates)) files[`templates/${name}`] = text;
   for (const [index, text] of documents.entries()) files[`rendered/${String(index).padStart(6, '0')}`] = text;
@@ -61,7 +79,7 @@ export async function withRenderedChart(
 }
 
 /** Notes may print a generated password. */
-function notesOf(rehearsal: Rendered, namespace: string, values: Amendments['values']): string {
+function notesOf(rehearsal: Rendered, namespace: string, values: ReadonlyMap<string, Json>): string {
   let notes = textAt(rehearsal.body, 'info', 'notes') ?? '';
   const decoded = (text: string): string => Buffer.from(text, 'base64').toString();
   for (const [key, { value, object, path }] of fieldsOf(rehearsal, namespace)) {
