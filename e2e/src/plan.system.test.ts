@@ -337,3 +337,20 @@ test('a dry run excuses what a needed component will supply, and nothing else', 
   ]);
   expect(result.status).toBe(1);
 });
+
+test('a skipped component does not delete a dropped object that someone has brought back', async () => {
+  const { plan, actions, upgrade, write, api } = await planBench(3);
+  plan('name: a');
+  write({ 'chart/templates/old.yaml': JSON.stringify(configMap('old')) });
+  await actions();
+  const { metadata } = await api('configmaps/old');
+  write({ 'chart/templates/old.yaml': '' });
+  await actions();
+
+  await api('configmaps', 'POST', { metadata: { ...metadata, resourceVersion: undefined } });
+  expect(await upgrade()).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/ConfigMap old.*is still there/),
+  });
+  expect((await api('configmaps/old')).metadata).not.toHaveProperty('deletionTimestamp');
+});

@@ -36,7 +36,7 @@ export async function removeStaleFields(
   await mendFields(turn, history, { failed, wanted: base ? [next, base] : [next], restore: false });
 }
 
-/** After a success. `history` may be from before it. Resolves to the error to report, if something is left. */
+/** After a success, or a skip. `history` is from before it. Resolves to the error to report, if something is left. */
 export async function cleanUp(
   turn: Turn,
   history: History,
@@ -44,13 +44,14 @@ export async function cleanUp(
   fromScratch: Wanted['fromScratch'],
 ): Promise<BelayError | undefined> {
   const earlier = earlierRevisions(history, final.number);
+  const isNew = history.revisions.every(({ number }) => number < final.number);
   const remnants = await mendFields(turn, history, {
     failed: earlier.failed,
     wanted: [final],
     restore: true,
   });
   const leftovers = await turn
-    .survey((site) => findLeftovers(site, history, earlier, { final, fromScratch }))
+    .survey((site) => findLeftovers(site, history, earlier, { final, isNew, fromScratch }))
     .catch((error: unknown) => {
       if (!cannotLook(error)) throw error;
       const { reason } = BelayError.from(error);

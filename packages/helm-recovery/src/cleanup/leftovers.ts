@@ -45,6 +45,8 @@ export function earlierRevisions({ revisions }: History, before = Infinity): Ear
 
 export interface Wanted {
   readonly final: Rendered;
+  /** Whether Helm has just deployed it. If not, someone may have brought back what it dropped. */
+  readonly isNew: boolean;
   /**
    * What the chart renders when `lookup` finds nothing, hooks included: a chart may make an object only while it
    * is missing. Undefined where that cannot be known, and then hooks are left alone.
@@ -69,13 +71,14 @@ export async function findLeftovers(
   const final = everythingIn(wanted.final);
 
   for (const [index, revision] of worked.entries()) {
+    // An uninstall has had its chance to delete them.
+    const origin =
+      wanted.isNew && index === 0 && !textAt(revision.body, 'info', 'deleted') ? 'dropped' : 'older';
     const outside = await liveOutside(site, manifestOf(revision), final).catch((error: unknown) => {
       // Those are only named, and the run that dropped them has looked.
-      if (index > 0 && cannotLook(error)) return [];
+      if (origin === 'older' && cannotLook(error)) return [];
       throw error;
     });
-    // An uninstall has had its chance to delete them.
-    const origin = index === 0 && !textAt(revision.body, 'info', 'deleted') ? 'dropped' : 'older';
     add(
       outside.filter((object) => isOurs(object) && !isKept(object.live) && !isKept(object.declared)),
       revision,

@@ -1,6 +1,6 @@
 import { BelayError, objectAt, textAt, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
-import { earlierRevisions, findLeftovers } from '../cleanup/leftovers.ts';
+import { cannotLook, earlierRevisions, findLeftovers } from '../cleanup/leftovers.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import { finalError, isRenderError, knownCause } from '../diagnosis/failure.ts';
@@ -72,7 +72,12 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
     outputOf(await renderFromScratch(upgrade, rendered, calls));
   const leftovers = await findLeftovers(site, history, earlierRevisions(history), {
     final: rendered,
+    isNew: false,
     fromScratch,
+  }).catch((error: unknown) => {
+    if (!cannotLook(error)) throw error;
+    calls.onWarning?.(`what failed revisions left is not shown: ${BelayError.from(error).reason}`);
+    return [];
   });
   const before = [
     ...objectsOf(base),
