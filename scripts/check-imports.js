@@ -15,7 +15,7 @@ const mayImport = {
   expressions: ['conditions'],
   workflow: ['expressions', 'conditions'],
   runner: ['api-paths', 'conditions', 'kube', 'resource-step', 'helm-recovery', 'expressions', 'workflow'],
-  'upgrade-plan': ['kube', 'helm-recovery', 'expressions', 'workflow', 'runner'],
+  'upgrade-plan': ['helm-recovery', 'expressions', 'workflow', 'runner'],
   certificates: ['conditions', 'kube', 'helm-recovery', 'upgrade-plan'],
   reconciler: ['conditions', 'kube', 'workflow', 'runner'],
   server: ['conditions', 'kube', 'resource-step', 'helm-recovery', 'workflow', 'runner'],

@@ -40,6 +40,7 @@ test.for([
   'upgrade',
   'certs check',
   'certs rotate',
+  'certs write-values',
   'dashboard',
 ])('every option of belay %s is in the manual', async (command) => {
   const { stdout } = await belay([...command.split(' '), '--help']);

@@ -36,7 +36,8 @@ export interface TextEdit {
  * unless the result reads as the source does but for these texts. `file` is what an error calls it.
  */
 export function withTexts(source: string, edits: readonly TextEdit[], file: string): string {
-  if (/\r(?!\n)/.test(source)) throw refusal(file, 'it has lines that end in CR alone', 'Save it with LF or CRLF.');
+  if (/\r(?!\n)/.test(source))
+    throw refusal(file, 'it has lines that end in CR alone', 'Save it with LF or CRLF.');
   const mark = source.startsWith('\uFEFF') ? '\uFEFF' : '';
   let text = source.slice(mark.length);
   const wanted = valuesIn(text, file);

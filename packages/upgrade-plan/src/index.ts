@@ -7,4 +7,3 @@ export { remarksOn } from './remarks.ts';
 export { planWorkflow, runPlan, type RunOptions } from './run.ts';
 export { readAddress, readWorkloadName, type Address, type WorkloadName } from './pki-notation.ts';
 export type { AuthorityEntry, CertificateEntry } from './pki-schema.ts';
-export { readLedger, valueIn, withEntry, writeLedger, type Overrides } from '@belay/helm-recovery';
