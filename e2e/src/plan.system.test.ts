@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { belay, startBelay } from './belay.fixture.ts';
 import { configMap, ropeKind, workload } from './helm/objects.fixture.ts';
+import { eventually } from './helm/site.fixture.ts';
 import { helmBench } from './plan.fixture.ts';
 import { startRelay } from './relay.fixture.ts';
 
@@ -354,3 +355,42 @@ test('a skipped component does not delete a dropped object that someone has brou
   });
   expect((await api('configmaps/old')).metadata).not.toHaveProperty('deletionTimestamp');
 });
+
+test.for([3, 4] as const)(
+  'Helm %i: what Helm would leave open is closed, and what a controller fills in is no drift',
+  async (major) => {
+    const { plan, actions, write, api, namespace } = await planBench(major);
+    const spec = { podSelector: { matchLabels: { app: 'web' } }, policyTypes: ['Ingress'] };
+    const wall = {
+      apiVersion: 'networking.k8s.io/v1',
+      kind: 'NetworkPolicy',
+      metadata: { name: 'wall' },
+      spec,
+    };
+    const role = {
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name: namespace },
+      aggregationRule: {
+        clusterRoleSelectors: [{ matchLabels: { 'rbac.authorization.k8s.io/aggregate-to-view': 'true' } }],
+      },
+      rules: [],
+    };
+    const path = `/apis/networking.k8s.io/v1/namespaces/${namespace}/networkpolicies/wall`;
+    write({ 'chart/templates/wall.yaml': JSON.stringify(wall) });
+    plan('name: a');
+    await actions();
+    await api(path, 'PATCH', { spec: { ingress: [{}], podSelector: { matchLabels: { only: 'none' } } } });
+    expect(await actions()).toEqual(['upgraded']);
+    expect((await api(path)).spec).toEqual(spec);
+
+    write({ 'chart/templates/role.yaml': JSON.stringify(role) });
+    await actions();
+    await eventually(async () =>
+      expect((await api(`/apis/${role.apiVersion}/clusterroles/${namespace}`)).rules).toContainEqual(
+        expect.anything(),
+      ),
+    );
+    expect(await actions()).toEqual(['skipped']);
+  },
+);

@@ -35,3 +35,16 @@ test('no later upgrade trusts a replaced authority again, unless the rotations a
   await site.succeed(`${upgrade} -f values.json`);
   expect((await site.live()).ca).toBe(ca.crt);
 });
+
+test('a rotation leaves alone what a failed revision left', async (context) => {
+  const site = await certSite(context, 3);
+  await site.install({ ca: (await site.authority('ca')).crt, tls: await site.leaf('web') });
+  const stray = (name: string) => `---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: ${name}}}\n`;
+  site.extend(stray('left') + stray('Not_A_Name'));
+  expect(await site.helm('upgrade app ./app')).toBe(1);
+  site.extend('');
+  expect(await site.helm('upgrade app ./app')).toBe(0);
+
+  await site.succeed('certs rotate --plan plan.yaml --yes');
+  expect(await site.kubectl('get configmap left -o name')).toContain('configmap/left');
+});

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { helmMajors } from '../harness/helm.ts';
 import { gateAt, invalidService, withObjects, writeChart } from './chart.fixture.ts';
+import { defineRopes, failingHook, workload } from './objects.fixture.ts';
 import { expectExit, openSite, type Site } from './site.fixture.ts';
 
 const hook = (kind: string, name: string, annotations: string, body = '') => `---
@@ -75,6 +76,35 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     await expectExit(0, site.upgrade('--atomic'));
     expect(await passwords(site)).toEqual(before);
     await site.api('configmaps/seeded');
+  });
+
+  test('a mended install changes its custom resources before its hooks, and under --atomic replaces what cannot change', async (context) => {
+    const site = await openSite(context, major);
+    const { rope, path } = await defineRopes(site);
+    const objects = (edition: string) => {
+      const labels = { edition };
+      const { template } = workload('Deployment').spec;
+      return [
+        rope('main', { edition }),
+        workload(
+          'Deployment',
+          {},
+          { selector: { matchLabels: labels }, template: { ...template, metadata: { labels } } },
+        ),
+      ];
+    };
+    await expectExit(1, site.upgrade('--atomic', withObjects(...objects('old'), failingHook)));
+    const plain = await expectExit(1, site.upgrade(withObjects(...objects('new'))));
+    expect(plain.stderr).toContain('kubectl delete deployment web');
+
+    const upgrade = site.startUpgrade('--atomic', withObjects(...objects('newer')), ...gateAt(4));
+    await site.atGate();
+    expect((await site.api(`${path}/main`)).spec).toEqual({ edition: 'newer' });
+    await site.openGate();
+    await expectExit(0, upgrade.ended);
+    expect((await site.api('apps/v1:deployments/web')).spec.selector.matchLabels).toEqual({
+      edition: 'newer',
+    });
   });
 
   test('with no values given, those of the failed install are kept, as by Helm', async (context) => {

@@ -91,6 +91,35 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     );
   });
 
+  test('a generated password outlasts its failed revision, and so does what the next one refers to', async (context) => {
+    const site = await openSite(context, major);
+    await site.deploy();
+    const login =
+      '{{ if .Values.login }}{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: 1x{{ randAlpha 12 }} } }{{ end }}';
+    writeChart(site.chart, '2.0.0', { 'templates/login.yaml': login });
+    const secret = (name: string) => ({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name },
+      stringData: { a: 'given' },
+    });
+
+    const undone = await expectExit(
+      1,
+      site.upgrade('--set=login=true', withObjects(failingHook), '--atomic'),
+    );
+    expect(undone.stderr).toContain('keeping Secret login');
+    await expectExit(1, site.upgrade(withObjects(secret('used'), secret('unused'), failingHook)));
+    await expectExit(
+      0,
+      site.upgrade(withObjects(workload('Deployment', { envFrom: [{ secretRef: { name: 'used' } }] }))),
+    );
+    expect((await names(site, 'secrets')).filter((name) => !name.startsWith('sh.helm'))).toEqual([
+      'login',
+      'used',
+    ]);
+  });
+
   test('--atomic keeps a paused Deployment, as Helm does', async (context) => {
     const site = await openSite(context, major);
     const paused = workload('Deployment', {}, { paused: true, replicas: 1 });
@@ -114,6 +143,23 @@ describe.concurrent('Helm 3', () => {
     );
     await site.openGate();
     await expectExit(0, upgrade.ended);
+  });
+
+  test('but not before a hook that may still stop the upgrade', async (context) => {
+    const site = await openSite(context, 3);
+    await site.deploy(withObjects(workload('Deployment')));
+    await expectExit(
+      1,
+      site.upgrade(withObjects(workload('Deployment', { command: ['false'] }), failingHook)),
+    );
+    const { spec } = await site.api('apps/v1:deployments/web');
+
+    const stopped = await expectExit(
+      1,
+      site.upgrade(withObjects(workload('Deployment')), ...gateAt(3, 'pre-upgrade'), '--timeout=1s'),
+    );
+    expect(stopped.stderr).toMatch(/Job.batch gate: .*allow a longer --timeout/);
+    expect((await site.api('apps/v1:deployments/web')).spec).toEqual(spec);
   });
 
   test('a delete that it swallowed fails the command, and names the object', async (context) => {

@@ -50,6 +50,7 @@ export async function deliver(
     skipIfCurrent: true,
     // An older revision holds the old trust, and the old keys.
     forwardOnly: true,
+    keepLeftovers: true,
     signal: site.signal,
     onProgress: (message) => site.patience.say(`${component.id}: ${message}`),
     onWarning: (warning) => site.patience.warn(`${component.id}: ${warning}`),

@@ -12,9 +12,10 @@ import { failedInHelm, markedUninstalled } from './records/edit.ts';
 import type { History, Release } from './records/history.ts';
 import { diffBaseOf, unfinishedRevisions } from './records/lineage.ts';
 import { applyMethodOf, isPending, type Revision } from './records/revision.ts';
+import { deleteImmutable } from './retry/immutable.ts';
 import { prepareRetry, restoreRecord, type Retry } from './retry/prepare-retry.ts';
 import { rotatedLabel, withRotatedValues } from './rotation/keep.ts';
-import { findDrift, repairCustomResources } from './survey/drift.ts';
+import { findDrift, repairDrift } from './survey/drift.ts';
 import { awaitWorkloads } from './turn/aftermath.ts';
 import { attempt, pauseOrGiveUp, type Deployed, type Failed } from './turn/attempt.ts';
 import { applyCrds, checkApis, createNamespace, warnOfSurroundings } from './turn/groundwork.ts';
@@ -41,6 +42,8 @@ export interface UpgradeOptions extends TurnOptions, RollbackOptions {
   readonly awaitReady?: boolean | undefined;
   /** Never roll back, whatever the flags say. */
   readonly forwardOnly?: boolean | undefined;
+  /** Leave alone what failed revisions left, and what has drifted. */
+  readonly keepLeftovers?: boolean | undefined;
   /** Give the chart's notes too. They may hold passwords. */
   readonly notes?: boolean | undefined;
 }
@@ -129,7 +132,7 @@ class Upgrade {
       if (same === undefined || drift.length === 0) return same;
       const names = drift.map(({ identity }) => identity).join(', ');
       turn.patience.say(`changed or deleted since revision ${same.number}: ${names}`);
-      for (const repaired of await repairCustomResources(site, same, drift)) {
+      for (const repaired of this.#options.keepLeftovers ? [] : await repairDrift(site, same, drift)) {
         turn.changed = true;
         turn.patience.say(`restored ${repaired}`);
       }
@@ -140,17 +143,18 @@ class Upgrade {
   async #deploy(first: History, current: Revision | undefined): Promise<Revision> {
     const turn = this.#turn;
     const { flags } = this.#upgrade;
-    const { awaitReady = false } = this.#options;
+    const { awaitReady = false, keepLeftovers } = this.#options;
     try {
       const { history, revision } = current
         ? { history: first, revision: current }
         : await this.#attemptUntilDeployed(first);
-      const remnants = await cleanUp(turn, history, revision, async () => {
+      const fromScratch = async (): Promise<string | undefined> => {
         const { status, stdout } = await turn.ask((calls) =>
           renderFromScratch(this.#upgrade, revision, calls),
         );
         return status === 0 ? stdout : undefined;
-      });
+      };
+      const remnants = keepLeftovers ? undefined : await cleanUp(turn, history, revision, fromScratch);
       if (awaitReady || waits(flags)) {
         const jobs = awaitReady || flags.isOn('wait-for-jobs');
         await awaitWorkloads(turn, revision, { jobs, timeout: timeoutOf(flags) });
@@ -171,7 +175,14 @@ class Upgrade {
       const outcome = await this.#attempt(history);
       if ('revision' in outcome) return { history, revision: outcome.revision };
       if (!turn.changed) await checkInputs(this.#upgrade, turn.reins);
-      await pauseOrGiveUp(turn, outcome, { number: this.#attempts, most: this.#options.attempts ?? 10 });
+      const isMended =
+        outcome.failure === 'permanent' &&
+        rollsBackOnFailure(this.#upgrade.flags) &&
+        (await deleteImmutable(turn, outcome.reason));
+      await pauseOrGiveUp(turn, isMended ? { ...outcome, failure: 'interrupted' } : outcome, {
+        number: this.#attempts,
+        most: this.#options.attempts ?? 10,
+      });
     }
   }
 
@@ -227,7 +238,13 @@ class Upgrade {
     if (unavailable) return unavailable;
     const retry: Retry | Failed =
       unfinishedRevisions(history).length > 0
-        ? await prepareRetry({ turn, upgrade, history, operation: plain })
+        ? await prepareRetry({
+            turn,
+            upgrade,
+            history,
+            operation: plain,
+            cleansUp: !this.#options.keepLeftovers,
+          })
         : { operation: plain, endangered: [] };
     if ('failure' in retry) return retry;
 

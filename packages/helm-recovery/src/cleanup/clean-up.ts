@@ -2,11 +2,13 @@
 import { BelayError, isJsonObject, sameJson, type JsonObject } from '@belay/core';
 import { ApiError, uidOf, versionOf } from '@belay/kube';
 import { commandsFor } from '../diagnosis/commands.ts';
+import { failedInHelm } from '../records/edit.ts';
 import type { History } from '../records/history.ts';
 import { apiOf, holdsData, identityOf, objectsIn } from '../records/manifest.ts';
 import {
   applyMethodOf,
   descriptionOf,
+  hooksOf,
   manifestOf,
   type Rendered,
   type Revision,
@@ -22,18 +24,39 @@ interface Remnant {
   readonly command: string;
 }
 
+const reasonsToSpare = {
+  keep: 'it is marked keep',
+  data: 'it holds data',
+  'in-use': 'the release refers to it',
+};
+
 /**
  * Before Helm runs, because a stale field may be what keeps a workload from getting ready. It removes only what
- * neither the next revision has nor `base`, which Helm compares it with; what it cannot remove, `cleanUp` meets again.
+ * neither the next revision has nor `base`, which Helm compares it with. What is left, `cleanUp` meets again.
  */
 export async function removeStaleFields(
   turn: Turn,
   history: History,
-  next: Rendered,
-  base: Revision | undefined,
+  {
+    next,
+    base,
+    hookEvent,
+  }: { readonly next: Rendered; readonly base: Revision | undefined; readonly hookEvent: string },
 ): Promise<void> {
-  const failed = earlierRevisions(history).failed.filter(({ number }) => number !== base?.number);
-  await mendFields(turn, history, { failed, wanted: base ? [next, base] : [next], restore: false });
+  const newest = history.revisions.at(-1);
+  const wanted = base ? [next, base] : [next];
+  // Nothing may change before a hook that can still stop it all. But the objects may be made what the last try applied.
+  if (hooksOf(next).some(({ events }) => events.includes(hookEvent))) {
+    if (
+      newest === undefined ||
+      !failedInHelm(newest) ||
+      /\bpre-(install|upgrade|rollback)\b|canceled/.test(descriptionOf(newest))
+    )
+      return;
+    wanted.push(newest);
+  }
+  const failed = earlierRevisions(history).failed.filter((revision) => !wanted.includes(revision));
+  await mendFields(turn, history, { failed, wanted, restore: false });
 }
 
 /** After a success, or a skip. `history` is from before it. Resolves to the error to report, if something is left. */
@@ -95,12 +118,7 @@ async function dispose(turn: Turn, history: History, leftover: Leftover): Promis
   const command = commandFor(history, 'delete', leftover);
   const subject = describe(leftover);
   if (spared || origin === 'older') {
-    const why =
-      spared === 'keep'
-        ? 'is kept, as it is marked keep'
-        : spared
-          ? 'is kept, since it holds data'
-          : 'is still there';
+    const why = spared ? `is kept, since ${reasonsToSpare[spared]}` : 'is still there';
     turn.patience.warn(`${subject}, ${why}. If it is not needed: ${command}`);
     return [];
   }

@@ -24,7 +24,9 @@ export async function holdingData<T extends LiveObject>(site: Site, objects: rea
 
 /** As messages name what would be lost. */
 export function describeData({ live, identity }: LiveObject): string {
-  return holdsData(apiOf(live)) ? identity : `the claims of ${identity}`;
+  return isSetThatOwnsClaims(live) || (isCustom(apiOf(live)) && !holdsData(apiOf(live)))
+    ? `the claims of ${identity}`
+    : identity;
 }
 
 function isSetThatOwnsClaims(object: JsonObject): boolean {

@@ -4,6 +4,7 @@ import { hasStatus } from '@belay/kube';
 import { isHook } from '../records/fields.ts';
 import type { History } from '../records/history.ts';
 import { neverWorked } from '../records/lineage.ts';
+import { objectsIn } from '../records/manifest.ts';
 import { isSecret } from '../helm/secrecy.ts';
 import {
   createdAt,
@@ -15,15 +16,16 @@ import {
   type Revision,
 } from '../records/revision.ts';
 import { isActive } from '../survey/hooks.ts';
-import { isKept, isOwnedBy, liveOutside, notIn, type LiveObject, type Site } from '../survey/live.ts';
+import { isKept, isOwnedBy, liveOutside, madeAt, notIn, type LiveObject, type Site } from '../survey/live.ts';
 import { holdingData } from './data.ts';
+import { holdsGeneratedValue, isReferredTo } from './in-use.ts';
 
 export interface Leftover extends LiveObject {
   readonly revision: number;
   /** `failed`: only a failed revision made it. `dropped`: Helm was to delete it just now. `older`: it was to earlier. */
   readonly origin: 'failed' | 'dropped' | 'older';
   /** Why Belay does not delete it. */
-  readonly spared: 'data' | 'keep' | undefined;
+  readonly spared: 'data' | 'keep' | 'in-use' | undefined;
 }
 
 export interface Earlier {
@@ -90,9 +92,14 @@ export async function findLeftovers(
   for (const revision of failed) {
     const started = hooksOf(revision).flatMap(({ phase, manifest }) => (phase ? manifest : []));
     const outside = await liveOutside(site, [manifestOf(revision), ...started].join('\n---\n'), others);
+    // Anything younger was brought back by someone.
+    const next = history.revisions.find(({ number }) => number > revision.number);
+    const until = Math.max(lastWrittenAt(revision), next ? createdAt(next) : Infinity);
     const made = outside.filter(
       (object) =>
-        madeAt(object) >= createdAt(revision) && (isOurs(object) || isFinishedHookOf(object, revision)),
+        madeAt(object) >= createdAt(revision) &&
+        madeAt(object) <= until &&
+        (isOurs(object) || isFinishedHookOf(object, revision)),
     );
     if (made.length === 0) continue;
     const rendered = await (fromScratch ??= wanted.fromScratch());
@@ -105,12 +112,17 @@ export async function findLeftovers(
 
   const all = [...found.values()];
   const data = await holdingData(site, all);
-  return all.map((object) => {
-    const kept = isKept(object.live) || isKept(object.declared);
+  const deployed = all.length > 0 ? objectsIn(final) : [];
+  const whySpared = (object: Omit<Leftover, 'spared'>): Leftover['spared'] => {
+    if (isKept(object.live) || isKept(object.declared)) return 'keep';
+    if (data.includes(object)) return 'data';
+    const maker = failed.find(({ number }) => number === object.revision);
+    if (maker === undefined) return undefined;
     // Charts make a Secret a hook so that nothing ever deletes it.
-    const isData = data.includes(object) || (!isOurs(object) && isSecret(object.live));
-    return { ...object, spared: kept ? 'keep' : isData ? 'data' : undefined };
-  });
+    if (isSecret(object.live) && (!isOurs(object) || holdsGeneratedValue(object.live, maker))) return 'data';
+    return isReferredTo(object.live, deployed) ? 'in-use' : undefined;
+  };
+  return all.map((object) => ({ ...object, spared: whySpared(object) }));
 }
 
 export function cannotLook(error: unknown): boolean {
@@ -119,10 +131,6 @@ export function cannotLook(error: unknown): boolean {
 
 function everythingIn(record: Rendered): string {
   return [manifestOf(record), ...hooksOf(record).map(({ manifest }) => manifest)].join('\n---\n');
-}
-
-function madeAt({ live }: LiveObject): number {
-  return Date.parse(textAt(live, 'metadata', 'creationTimestamp') ?? '');
 }
 
 /** A hook has no mark of its release, so it is known by its annotation and by when it was made. */

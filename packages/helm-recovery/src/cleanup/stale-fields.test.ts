@@ -92,6 +92,16 @@ test.for<[string, Case]>([
     },
   ],
   [
+    'a list comes back although the server has added defaults',
+    {
+      failed: 'to: [{name: bad}]',
+      wanted: ['to: [{name: good}]'],
+      live: 'to: [{name: bad, weight: 1}]',
+      restore: true,
+      result: 'to: [{name: good}]',
+    },
+  ],
+  [
     'a dropped field comes back afterwards',
     { failed: '', wanted: ['tls: {mode: strict}, empty: []'], restore: true, result: 'tls: {mode: strict}' },
   ],

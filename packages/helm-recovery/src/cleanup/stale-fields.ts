@@ -79,9 +79,11 @@ function pruneField(
     return pruneList(live, versions, owners, itemKeys);
   if (isTakenOver) return live;
   if (!isWanted) return failed !== undefined && resembles(live, failed) ? undefined : live;
-  return restore && final !== undefined && sameJson(live, failed) && !(live === undefined && isEmpty(final))
-    ? final
-    : live;
+  const isAsFailedLeftIt =
+    failed === undefined
+      ? live === undefined && !isEmpty(final)
+      : live !== undefined && resembles(live, failed);
+  return restore && final !== undefined && isAsFailedLeftIt ? final : live;
 }
 
 /** A list that is merged item by item. `managedFields` tell what identifies an item. */
@@ -105,7 +107,7 @@ function pruneList(
     return [pruneField(item, field, itemOwners) ?? item];
   });
   const isAsFailedLeftIt =
-    versions.restore && sameJson([...live], versions.failed) && owners.others.length === 0;
+    versions.restore && resembles([...live], versions.failed) && owners.others.length === 0;
   return isAsFailedLeftIt && Array.isArray(versions.wanted[0]) ? versions.wanted[0] : kept;
 }
 

@@ -117,6 +117,20 @@ export function classify({ stderr, killed, outage, leftPending, unavailableGroup
   return transient.test(error) || leftPending ? 'transient' : 'permanent';
 }
 
+/** The objects of which an error says that a field cannot be changed. */
+export function immutableObjects(error: string): { kind: string; name: string }[] {
+  const refusals =
+    /(\w+)(?:\.[\w.]+)? "([\w.-]+)" is invalid: (?:(?! is invalid: ).)*?(?:is immutable|may not change|Forbidden: [^:]*updates)/gs;
+  return [...error.matchAll(refusals)].map(([, kind = '', name = '']) => ({ kind, name }));
+}
+
+export function isTimeout(error: string): boolean {
+  return (
+    /context deadline exceeded|timed out waiting for the condition/.test(error) &&
+    !/failed calling webhook/.test(error)
+  );
+}
+
 /** The failures that have a particular way out. It quotes nothing from the error but an object's name. */
 export function knownCause(error: string, history: History): Finding | undefined {
   const { belay, kubectl } = commandsFor(history);
@@ -137,6 +151,15 @@ export function knownCause(error: string, history: History): Finding | undefined
     return {
       reason: 'its stored manifest uses an API that the cluster no longer serves',
       remedy: `Rewrite the stored manifest, then upgrade: ${belay('recover', history.name, '--migrate-apis')}`,
+    };
+  }
+  const [fixed] = immutableObjects(error).filter(({ kind }) =>
+    /^(Job|Pod|Deployment|DaemonSet|Service|\w*RoleBinding)$/.test(kind),
+  );
+  if (fixed !== undefined) {
+    return {
+      reason: `a field of ${fixed.kind} ${fixed.name} cannot be changed`,
+      remedy: `Undo that change; or, if it can be away for a moment, delete it and repeat the upgrade: ${kubectl('delete', fixed.kind.toLowerCase(), fixed.name)}`,
     };
   }
   if (/is forbidden: User/.test(error)) {

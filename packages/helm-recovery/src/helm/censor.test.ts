@@ -72,3 +72,18 @@ test("the name of one of the release's objects shows wherever it stands", () => 
     'ingress-controller timed out, and so did (hidden)',
   );
 });
+
+test.for([
+  ["yaml: unknown anchor 'hunter2' referenced", '*hunter2'],
+  ['bad dsn user:hunter2%2F+%21@db', 'hunter2/ !'],
+  ['error calling tpl: cannot parse template: gotpl:1: function "hunter2" not defined', 'a{{hunter2}}b'],
+  ['execution error at (a/templates/b.yaml:1:2): weak: hunter.two', 'hunter.two'],
+])('a part or another form of a value is hidden: %s', ([error = '', value = '']) => {
+  expect(censor(error, [value])).not.toContain('hunter');
+});
+
+test("the keys in a chart's complaint show", () => {
+  const error =
+    'execution error at (a/templates/b.yaml:1:2): auth.password or auth.existingSecret is required';
+  expect(censor(error, ['auth', 'password', 'existingSecret'])).toBe(error);
+});

@@ -62,6 +62,7 @@ export function censor(error: string, values: Iterable<string>, names: Iterable<
   const head = quoted.slice(0, longest);
   const shown: Span[] = [
     ...spansOf(head, names),
+    ...valueKeysIn(head),
     ...alwaysShown.flatMap((pattern) =>
       [...head.matchAll(pattern)].map(({ index, 0: { length } }) => ({ start: index, end: index + length })),
     ),
@@ -69,11 +70,26 @@ export function censor(error: string, values: Iterable<string>, names: Iterable<
   const text = withoutSpellings(quoted, spellingsOf(values), shown)
     .replace(/(:\/\/)[^/\s"@]*@/g, `$1${hidden}@`)
     .replace(/(:\/\/[^\s"?]*\?)[^\s"]+/g, `$1${hidden}`)
+    // What these quote is a piece of a value that was taken for YAML or for a template.
+    .replace(/(?<=unknown anchor ')[^']*/g, hidden)
+    .replace(/(?<=\btpl\b[^]*(?:function|variable|unexpected|syntax:) ")[^"]*/g, hidden)
     .replace(/(failed parsing --set\S* data)[^]*/, '$1')
     .replace(/(?:map\[(?!string\])|\{\\*"|, error found in #|&value\.).*/g, ` ${hidden}`);
   return /secret/i.test(text)
     ? text.replace(/(Invalid value|Unsupported value): "(?:[^"\\]|\\.)*"/g, `$1: ${hidden}`)
     : text;
+}
+
+/** Each key of a path such as `auth.password` in a chart's own complaint. A value that is a whole path stays hidden. */
+function valueKeysIn(error: string): Span[] {
+  if (!error.includes('execution error at')) return [];
+  return [...error.matchAll(/(?<=[\s`'(])\.?[A-Za-z]+(?:\.[A-Za-z]+)+(?=[\s`',)]|\.?$)/g)].flatMap(
+    ({ index, 0: path }) =>
+      [...path.matchAll(/\w+/g)].map((key) => ({
+        start: index + key.index,
+        end: index + key.index + key[0].length,
+      })),
+  );
 }
 
 /** A refused patch or field is quoted whole, and the reason comes after it. */

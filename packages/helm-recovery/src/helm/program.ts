@@ -12,6 +12,8 @@ export interface HelmVersion {
   readonly major: number;
   /** `--labels` and `--dry-run=server` came with 3.13. */
   readonly takesLabels: boolean;
+  /** Since 3.18, `--take-ownership` also brings custom resources in line with the manifest. */
+  readonly mergesAdopted: boolean;
 }
 
 export interface HelmCall extends Reins {
@@ -76,7 +78,8 @@ export class Helm {
 
 function versionIn({ stdout, stderr, startError }: Exit): HelmVersion {
   const [, major = 0, minor = 0] = /^v?(\d+)\.(\d+)/m.exec(stdout)?.map(Number) ?? [];
-  if (major === 3 || major === 4) return { major, takesLabels: major === 4 || minor >= 13 };
+  if (major === 3 || major === 4)
+    return { major, takesLabels: major === 4 || minor >= 13, mergesAdopted: major === 4 || minor >= 18 };
   const reason =
     startError === 'ENOENT'
       ? 'there is no helm on PATH'

@@ -1,3 +1,4 @@
+import { escape } from 'node:querystring';
 import { entriesOf, isJsonObject, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
 
 export const hidden = '(hidden)';
@@ -42,10 +43,20 @@ export function spellingsOf(values: Iterable<string>): string[] {
           value,
           JSON.stringify(value).slice(1, -1),
           Buffer.from(value).toString('base64'),
+          ...inAddresses(value),
           ...value.split('\n').flatMap((line) => (line.trim().length < unmistakable ? [] : line.trim())),
         ],
   );
   return [...new Set(spellings)];
+}
+
+/** As Go escapes it for a query, and for a path. */
+export function inAddresses(value: string): string[] {
+  const escaped = escape(Buffer.from(value).toString()).replace(
+    /[!'()*]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
+  return [escaped, escaped.replaceAll('%20', '+')];
 }
 
 /** Where these words are in a text. A short one counts only as a word of its own. */

@@ -67,7 +67,7 @@ test.for([
     object('Secret', 's', `stringData: ${JSON.stringify({ content })}`) +
       object('Service', 'shop', `spec: ${JSON.stringify({ args: `--login=${password} --host=shop` })}`),
   );
-  const [, change] = diff.changesBetween([], objects, 'shop', ['marlinspike', 'shop']);
+  const [, change] = diff.changesBetween([], objects, 'shop', { values: ['marlinspike', 'shop'] });
   expect(change?.diff).toContain('+  args: --login=(hidden) --host=shop');
 });
 
@@ -83,4 +83,28 @@ test('names and keys show even where a Secret holds the same word, and so does a
       '   name: postgres',
     ]),
   );
+});
+
+test.for([
+  ['escaped for an address', object('ConfigMap', 'c', 'data: {a: "db://u:sword%2Ffish@db"}'), 'sword%2F'],
+  [
+    'in a header',
+    object('ConfigMap', 'c', `data: {a: Basic ${base64('me:sword/fish')}}`),
+    base64('me:sword/fish'),
+  ],
+  [
+    'in a list',
+    'apiVersion: v1\nkind: SecretList\nitems: [{metadata: {name: t}, stringData: {a: marlinspike}}]',
+    'marlin',
+  ],
+  [
+    'as kubectl last applied it',
+    `{apiVersion: v1, kind: Secret, metadata: {name: t, annotations: {last: '{"data":{"a":"b2xkZXI="},"kind":"Secret"}'}}}`,
+    'b2xkZXI',
+  ],
+])('a secret is hidden %s', ([, manifest = '', leak = '']) => {
+  const secrets = objectsIn(object('Secret', 'looked-up', 'stringData: {a: sword/fish}'));
+  const changes = diff.changesBetween([], objectsIn(manifest), 'shop', { secrets });
+  expect(changes).toHaveLength(1);
+  expect(JSON.stringify(changes)).not.toContain(leak);
 });

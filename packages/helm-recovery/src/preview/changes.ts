@@ -27,17 +27,25 @@ export interface Change {
   readonly diff: readonly string[];
 }
 
+/** What else tells which texts are secret. */
+export interface Known {
+  /** The texts that the charts were given. */
+  readonly values?: readonly string[];
+  /** Secrets that a chart may have looked up. */
+  readonly secrets?: readonly JsonObject[];
+}
+
 /** The objects that differ between two renderings. Comments and layout do not count. */
 export function changesBetween(
   before: readonly JsonObject[],
   after: readonly JsonObject[],
   namespace: string,
-  values: readonly string[] = [],
+  { values = [], secrets = [] }: Known = {},
 ): Change[] {
   const index = (objects: readonly JsonObject[]): Map<string, JsonObject> =>
     new Map(objects.map((object) => [`${isHook(object)} ${identityOf(object, namespace)}`, object]));
   const [old, wanted] = [index(before), index(after)];
-  const spellings = spellingsOf(secretsAmong([...before, ...after], values));
+  const spellings = spellingsOf(secretsAmong([...before, ...after, ...secrets], values));
   return [...new Map([...wanted, ...old, ...wanted])].flatMap(([key, object]): Change[] => {
     const [from, to] = [old.get(key), wanted.get(key)];
     if (sameJson(from, to)) return [];
@@ -55,6 +63,11 @@ export function changesBetween(
   });
 }
 
+/** kubectl and other tools keep what they last applied in an annotation. */
+function isCopyOfSecret(text: string): boolean {
+  return /"kind": ?"Secret"/.test(text) && /"(data|stringData)":/.test(text);
+}
+
 /** Kinds, names and the keys of maps always show. */
 function print(
   object: JsonObject | undefined,
@@ -70,7 +83,8 @@ function print(
       return Object.fromEntries(
         entriesOf(value).map(([key, item]) => [key, conceal(item, valueAt(counterpart, key), whole)]),
       );
-    const censor = (text: string): string => (whole ? hidden : withoutSpellings(text, spellings));
+    const censor = (text: string): string =>
+      whole || isCopyOfSecret(text) ? hidden : withoutSpellings(text, spellings);
     const shown = censor(String(value));
     if (shown === String(value)) return value;
     // A change must show even where all that has changed is hidden.

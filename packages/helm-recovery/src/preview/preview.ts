@@ -16,8 +16,9 @@ import { crdsOf, differingCrds, type DifferingCrd } from '../survey/crds.ts';
 import { findDrift, type Drift } from '../survey/drift.ts';
 import type { Site } from '../survey/live.ts';
 import type { Exit } from '../watchdog-protocol.ts';
-import type { Change } from './changes.ts';
+import type { Change, Known } from './changes.ts';
 import { sameRevision } from './current.ts';
+import { lookedUpSecrets } from './looked-up.ts';
 import { checkInputs } from './preflight.ts';
 import { reasonOf, rehearse, renderError, renderFromScratch } from './render.ts';
 import { excuseFor, missingKinds, supplies, supplyOf, type Supply } from './supplies.ts';
@@ -94,7 +95,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   const changes = await changesBetween(
     ...withDrift(before, after, drift, release.namespace),
     release.namespace,
-    values,
+    { values, secrets: await lookedUpSecrets(upgrade, site) },
   );
 
   const unapplied = new Set(
@@ -200,13 +201,13 @@ function withDrift(
   ];
 }
 
-/** The objects that differ, with secrets hidden. `values` are the texts that the charts were given. */
+/** The objects that differ, with secrets hidden. */
 export async function changesBetween(
   before: readonly JsonObject[],
   after: readonly JsonObject[],
   namespace: string,
-  values: readonly string[] = [],
+  known: Known = {},
 ): Promise<Change[]> {
   // On demand, since no upgrade should wait for a YAML writer to load.
-  return (await import('./changes.ts')).changesBetween(before, after, namespace, values);
+  return (await import('./changes.ts')).changesBetween(before, after, namespace, known);
 }

@@ -1,6 +1,6 @@
-import { escape, unescape } from 'node:querystring';
+import { unescape } from 'node:querystring';
 import { textAt, type JsonObject } from '@belay/core';
-import { contentsOfSecret, isSecret, textsIn } from '../helm/secrecy.ts';
+import { contentsOfSecret, inAddresses, isSecret, textsIn } from '../helm/secrecy.ts';
 
 /** Where a file or an address has its credential, whatever that looks like. */
 const credentials = [
@@ -47,12 +47,17 @@ export function secretsAmong(objects: readonly JsonObject[], values: readonly st
   const decoded = parts.flatMap((part) => [part, unescape(part)]);
   // A value reaches an address or a JSON file escaped.
   const escaped = values.filter((text) =>
-    [
-      escape(text),
-      escape(text).replaceAll('%20', '+'),
-      JSON.stringify(text).slice(1, -1),
-      Buffer.from(text).toString('base64'),
-    ].some((form) => all.includes(form)),
+    [...inAddresses(text), JSON.stringify(text).slice(1, -1), Buffer.from(text).toString('base64')].some(
+      (form) => all.includes(form),
+    ),
   );
-  return [...contents, ...[...decoded, ...escaped].filter((part) => !names.has(part))];
+  const secrets = [...contents, ...[...decoded, ...escaped].filter((part) => !names.has(part))];
+  // As in a header for basic authentication.
+  const encoded = fields
+    .flatMap((text) => text.match(/[A-Za-z\d+/]{12,}={0,2}/g) ?? [])
+    .filter((word) => {
+      const plain = Buffer.from(word, 'base64').toString();
+      return secrets.some((secret) => secret.length >= 6 && plain.includes(secret));
+    });
+  return [...secrets, ...encoded];
 }

@@ -60,9 +60,12 @@ export function namingLinesOf(document: string): string | undefined {
 function parse(document: string): JsonObject[] {
   const open = (value: Json): JsonObject[] => {
     if (!isJsonObject(value)) return [];
-    return Array.isArray(value.items) && apiOf(value).kind.endsWith('List')
-      ? listAt(value, 'items').flatMap(open)
-      : [value];
+    const { apiVersion, kind } = apiOf(value);
+    if (!Array.isArray(value.items) || !kind.endsWith('List')) return [value];
+    // The items of a `SecretList` need not say what they are.
+    return value.items
+      .filter(isJsonObject)
+      .flatMap((item) => open({ apiVersion, kind: kind.slice(0, -4), ...item }));
   };
   try {
     return parseYaml(document).flatMap(({ value }) => open(value));

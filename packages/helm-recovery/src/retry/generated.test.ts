@@ -29,25 +29,10 @@ test.for<[string, Case, string | string[]]>([
     { earlier: { a: 'x:$1/old' }, next: (random) => ({ a: `x:$${random}` }), sameInputs: true },
     ['x:$1/old'],
   ],
-  [
-    'other inputs',
-    { earlier: { a: 'Old1', b: 'was' }, next: (random) => ({ a: random, b: 'is' }) },
-    ['Old1'],
-  ],
-  [
-    'an address that is otherwise the same',
-    { earlier: { a: 'db://u:Old1@host' }, next: (random) => ({ a: `db://u:${random}@host` }) },
-    ['db://u:Old1@host'],
-  ],
-  [
-    'an address whose host has changed',
-    { earlier: { a: 'db://u:Old1@typo' }, next: (random) => ({ a: `db://u:${random}@host` }) },
-    'stop',
-  ],
-  ['a password of another length', { earlier: { a: 'Older' }, next: (random) => ({ a: random }) }, 'stop'],
+  ['other inputs', { earlier: { a: 'Old1' }, next: (random) => ({ a: random }) }, 'stop'],
   [
     'a new field that may hold the password',
-    { earlier: { a: 'Old1' }, next: (random) => ({ a: random, b: random }) },
+    { earlier: { a: 'Old1' }, next: (random) => ({ a: random, b: random }), sameInputs: true },
     'stop',
   ],
   [
@@ -81,7 +66,7 @@ test.for<[string, Case, string | string[]]>([
   const data = Object.fromEntries(Object.entries(live ?? {}).map(([key, text]) => [key, btoa(text)]));
 
   const verdict = judgeGenerated(
-    { fresh, again, unfinished },
+    { fresh, unfinished },
     generated,
     new Map(live ? atRisk.map((key) => [key, { data }]) : []),
   );

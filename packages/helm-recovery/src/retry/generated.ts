@@ -5,14 +5,13 @@ import { isAnnotation, type Field, type Fields } from '../records/fields.ts';
 
 export interface Unfinished {
   readonly fields: Fields;
-  /** Whether it came from the same chart, values and flags. */
+  /** Whether its generated fields came from the same templates and values. */
   readonly sameInputs: boolean;
 }
 
 export interface Renderings {
-  /** Two renderings of the next attempt. */
+  /** Of the next attempt. */
   readonly fresh: Fields;
-  readonly again: Fields;
   /** Oldest first. */
   readonly unfinished: readonly Unfinished[];
 }
@@ -45,7 +44,7 @@ export function judgeGenerated(
   generated: ReadonlySet<string>,
   live: ReadonlyMap<string, JsonObject>,
 ): Verdict {
-  const { fresh, again, unfinished } = renderings;
+  const { fresh, unfinished } = renderings;
   const secrets = [...live].flatMap(([key, object]) => {
     const field = fresh.get(key);
     if (field === undefined || !isSecretValue(field)) return [];
@@ -53,14 +52,9 @@ export function judgeGenerated(
     return stored === undefined ? [] : { key, field, text: Buffer.from(stored, 'base64').toString() };
   });
   const canKeep = ({ fields, sameInputs }: Unfinished): boolean =>
+    sameInputs &&
     secrets.every(({ key, text }) => textOf(fields.get(key)) === text) &&
-    [...fresh].every(([key, field]) => {
-      if (!generated.has(key) || isAnnotation(field)) return true;
-      const earlier = textOf(fields.get(key));
-      return (
-        earlier !== undefined && (sameInputs || fitsPattern(earlier, textOf(field), textOf(again.get(key))))
-      );
-    });
+    [...fresh].every(([key, field]) => !generated.has(key) || isAnnotation(field) || fields.has(key));
   const source = live.size > 0 ? unfinished.findLast(canKeep) : undefined;
   if (source !== undefined) {
     const kept = [...source.fields].filter(([key]) => generated.has(key));
@@ -81,19 +75,4 @@ function textOf(field: Field | undefined): string | undefined {
   const text = textAt(field?.value);
   const encoded = field !== undefined && isSecretValue(field) && field.path[0] === 'data';
   return text !== undefined && encoded ? Buffer.from(text, 'base64').toString() : text;
-}
-
-/**
- * Whether an earlier text has all that two fresh ones have in common, word for word. If not, it holds something
- * that the user has changed since, such as the host in an address that also has the password.
- */
-function fitsPattern(earlier: string, one = '', other = ''): boolean {
-  const [old = [], fresh = [], again = []] = [earlier, one, other].map((text) => text.split(/([^A-Za-z\d])/));
-  return (
-    old.length === fresh.length &&
-    again.length === fresh.length &&
-    fresh.every((word, index) =>
-      word === again[index] ? word === old[index] : word.length === old[index]?.length,
-    )
-  );
 }

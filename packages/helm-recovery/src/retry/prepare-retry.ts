@@ -2,6 +2,7 @@
 import { listAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
 import { removeStaleFields } from '../cleanup/clean-up.ts';
 import { holdingData } from '../cleanup/data.ts';
+import { holdsGeneratedValue } from '../cleanup/in-use.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { lastGoodRevision } from '../diagnosis/diagnose.ts';
 import { isThisRun } from '../diagnosis/writer.ts';
@@ -10,16 +11,17 @@ import { mentions } from '../inputs/mentions.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { hasInputs } from '../preview/current.ts';
 import { rehearse } from '../preview/render.ts';
-import { fieldsOf, generatedFields, type Field } from '../records/fields.ts';
+import { fieldsOf, generatedFields, isAnnotation, type Field } from '../records/fields.ts';
 import type { History } from '../records/history.ts';
 import { diffBaseOf, neverWorked, unfinishedRevisions } from '../records/lineage.ts';
-import { identityOf } from '../records/manifest.ts';
+import { apiOf, identityOf } from '../records/manifest.ts';
 import { manifestOf, type Rendered, type Revision } from '../records/revision.ts';
 import { findLive, onlyIn, type LiveObject } from '../survey/live.ts';
 import { failureOf, type Deployed, type Failed } from '../turn/attempt.ts';
 import { applyCrds } from '../turn/groundwork.ts';
 import type { Turn } from '../turn/turn.ts';
 import { edit } from '../turn/unlock.ts';
+import { isUnaffected } from './dependencies.ts';
 import { fieldsAtRisk, judgeGenerated, type Verdict } from './generated.ts';
 import { hooksToOmit } from './install-hooks.ts';
 
@@ -36,6 +38,7 @@ interface Context {
   readonly upgrade: PreparedUpgrade;
   readonly history: History;
   readonly operation: Operation;
+  readonly cleansUp: boolean;
 }
 
 /** Rehearses the attempt, so that it neither undoes what earlier ones made live nor trips over what they left. */
@@ -50,19 +53,31 @@ export async function prepareRetry(context: Context): Promise<Retry | Failed> {
   if ('failure' in verdict) return verdict;
   if (verdict.kind === 'stop') throw wouldReplace(context, verdict.secrets);
 
-  await removeStaleFields(turn, history, fresh, diffBaseOf(history));
+  if (context.cleansUp)
+    await removeStaleFields(turn, history, {
+      next: fresh,
+      base: diffBaseOf(history),
+      hookEvent: `pre-${operation.verb}`,
+    });
   const endangered = await findEndangered(context, fresh);
   // On demand, since no upgrade should wait for a YAML writer to load.
   const { withFieldValues, withRenderedChart } = await import('./rendered-chart.ts');
   const amended = verdict.kind === 'keep' ? withFieldValues(fresh, history.namespace, verdict.values) : fresh;
   const omittedHooks =
     operation.verb === 'install' ? await hooksToOmit(turn, history, amended) : new Set<string>();
-  if (verdict.kind === 'render' && omittedHooks.size === 0) return { operation, endangered };
+  // Otherwise a client-side install leaves each custom resource that exists as it is. The rehearsal has seen to
+  // it that they are the release's own.
+  const adopting = (base: Operation): Operation =>
+    base.verb === 'install' && upgrade.version.mergesAdopted
+      ? { ...base, flags: [...base.flags, '--take-ownership'] }
+      : base;
+  if (verdict.kind === 'render' && omittedHooks.size === 0)
+    return { operation: adopting(operation), endangered };
 
   if (verdict.kind === 'keep') turn.patience.say('keeping the values that an earlier attempt generated');
   if (operation.verb === 'install') await applyCrds(turn, upgrade, { onlyMissing: true });
   return {
-    operation: await withRenderedChart(upgrade, operation, amended, omittedHooks),
+    operation: adopting(await withRenderedChart(upgrade, operation, amended, omittedHooks)),
     endangered,
     amended,
   };
@@ -105,6 +120,7 @@ async function judge(context: Context, rendered: Rendered): Promise<Verdict | Fa
   const { namespace } = history;
   const unfinished = await Promise.all(
     unfinishedRevisions(history).map(async (revision) => ({
+      revision,
       fields: fieldsOf(revision, namespace),
       sameInputs:
         isThisRun(revision, turn.self) || (await turn.ask((calls) => hasInputs(revision, upgrade, calls))),
@@ -117,14 +133,22 @@ async function judge(context: Context, rendered: Rendered): Promise<Verdict | Fa
 
   const second = await rehearsal(context);
   if ('failure' in second) return second;
-  const again = fieldsOf(second, namespace);
-  const generated = generatedFields(fresh, again);
+  const generated = generatedFields(fresh, fieldsOf(second, namespace));
   const live = new Map<string, JsonObject>();
   for (const [key, { object }] of atRisk) {
     const found = generated.has(key) && (await turn.survey((site) => findLive(site, object)));
     if (found) live.set(key, found.live);
   }
-  return judgeGenerated({ fresh, again, unfinished }, generated, live);
+  const kinds = new Set(
+    [...fresh].flatMap(([key, field]) =>
+      generated.has(key) && !isAnnotation(field) ? apiOf(field.object).kind : [],
+    ),
+  );
+  const sources = unfinished.map(({ revision, fields, sameInputs }) => ({
+    fields,
+    sameInputs: sameInputs || isUnaffected(kinds, revision, rendered),
+  }));
+  return judgeGenerated({ fresh, unfinished: sources }, generated, live);
 }
 
 function wouldReplace({ turn, history }: Context, secrets: readonly Field[]): Error {
@@ -144,7 +168,7 @@ function wouldReplace({ turn, history }: Context, secrets: readonly Field[]): Er
   return turn.error(
     'ReleaseStuck',
     `an earlier attempt generated what ${named.join(' and ')} holds. With the inputs changed, the chart would replace that, and a volume may already depend on it`,
-    `Give the chart the live value, or run the earlier command to its end first. If nothing has used it yet: ${deletions.join(' && ')}`,
+    `If nothing depends on the old value, let the chart make a new one: ${deletions.join(' && ')}. Otherwise, give the chart that value`,
   );
 }
 
@@ -153,5 +177,11 @@ async function findEndangered({ turn, history }: Context, fresh: Rendered): Prom
   const base = diffBaseOf(history);
   if (base === undefined || !neverWorked(base)) return [];
   const others = [fresh, lastGoodRevision(history)].map(manifestOf).join('\n---\n');
-  return turn.survey(async (site) => holdingData(site, await onlyIn(site, manifestOf(base), others)));
+  return turn.survey(async (site) => {
+    const doomed = await onlyIn(site, manifestOf(base), others);
+    return [
+      ...(await holdingData(site, doomed)),
+      ...doomed.filter(({ live }) => holdsGeneratedValue(live, base)),
+    ];
+  });
 }

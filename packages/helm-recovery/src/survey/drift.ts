@@ -1,5 +1,16 @@
 // Compares a revision's objects with the cluster's.
-import { BelayError, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  entriesOf,
+  isJsonObject,
+  listAt,
+  objectAt,
+  sameJson,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
 import { ApiError } from '@belay/kube';
 import { apiOf, identityOf, isCustom, objectsIn } from '../records/manifest.ts';
 import { asStored, resembles } from '../records/resemblance.ts';
@@ -38,7 +49,7 @@ async function driftOf(site: Site, declared: JsonObject): Promise<Drift[]> {
   // Helm sets this label whatever the chart says.
   const own = { ...objectAt(labels), 'app.kubernetes.io/managed-by': undefined };
   const wanted = {
-    ...declared,
+    ...withoutInjected(declared),
     status: undefined,
     metadata: { name: target.name, labels: own, annotations: annotations ?? undefined },
   };
@@ -50,9 +61,8 @@ async function driftOf(site: Site, declared: JsonObject): Promise<Drift[]> {
       onRetry: site.calls.onRetry,
       query,
     });
-    const metadata = { ...objectAt(live, 'metadata'), ...objectAt(asStored(applied), 'metadata') };
-    const repaired = { ...applied, status: live.status, metadata };
-    return sameJson(asStored(live), asStored(applied)) ? [] : [{ identity, found, repaired, exact: true }];
+    const repaired = asStored(withoutAddedRules(applied, declared));
+    return sameJson(asStored(live), repaired) ? [] : [{ identity, found, repaired, exact: true }];
   } catch (error) {
     // The user may only read, or the object has what only a client-side apply lets through.
     if (!(error instanceof ApiError)) throw error;
@@ -62,21 +72,59 @@ async function driftOf(site: Site, declared: JsonObject): Promise<Drift[]> {
   }
 }
 
+/** Charts leave these empty for a controller to fill in. */
+function withoutInjected(object: JsonObject): JsonObject {
+  const strip = (value: Json): Json => {
+    if (Array.isArray(value)) return value.map(strip);
+    if (!isJsonObject(value)) return value;
+    const kept = entriesOf(value).filter(
+      ([key, item]) => key !== 'caBundle' || !/^(Cg==|\s*)$/.test(textAt(item) ?? ''),
+    );
+    return Object.fromEntries(kept.map(([key, item]) => [key, strip(item)]));
+  };
+  return { ...objectAt(strip(object)), ...(object.aggregationRule && { rules: undefined }) };
+}
+
+/** A NetworkPolicy denies by having no rules, so there an added field is a change. */
+function withoutAddedRules(applied: JsonObject, declared: JsonObject): JsonObject {
+  if (declared.kind !== 'NetworkPolicy') return applied;
+  const rules = (direction: string): Json | undefined =>
+    listAt(declared, 'spec', direction).length > 0 ? valueAt(applied, 'spec', direction) : undefined;
+  return {
+    ...applied,
+    spec: { ...objectAt(applied, 'spec'), ingress: rules('ingress'), egress: rules('egress') },
+  };
+}
+
 /**
- * A client-side apply patches a custom resource from manifest to manifest, without a look at the cluster, so Helm
- * would leave these as they are. Resolves to their names.
+ * Repairs what Helm would not, and resolves to those objects' names. Helm removes nothing that it did not set, such
+ * as a key added to a selector. And a client-side apply patches a custom resource without a look at the cluster.
  */
-export async function repairCustomResources(
+export async function repairDrift(
   site: Site,
   revision: Revision,
   drift: readonly Drift[],
 ): Promise<string[]> {
-  if (applyMethodOf(revision) === 'ssa') return [];
-  const repaired: string[] = [];
-  for (const { identity, found, repaired: wanted, exact } of drift) {
-    if (found === undefined || !exact || !isCustom(apiOf(wanted))) continue;
-    await patchLive(site, { ...found, live: asStored(found.live) }, asStored(wanted));
-    repaired.push(identity);
+  const names: string[] = [];
+  for (const { identity, found, repaired, exact } of drift) {
+    if (found === undefined || !exact) continue;
+    const live = asStored(found.live);
+    const isOursToSet = isCustom(apiOf(live)) && applyMethodOf(revision) !== 'ssa';
+    const wanted = isOursToSet ? repaired : withKeysOf(repaired, live);
+    if (sameJson(live, wanted)) continue;
+    await patchLive(site, { ...found, live }, wanted);
+    names.push(identity);
   }
-  return repaired;
+  return names;
+}
+
+/** The live values, of the keys that `repaired` has too. */
+function withKeysOf(repaired: JsonObject, live: JsonObject): JsonObject {
+  return Object.fromEntries(
+    entriesOf(live).flatMap(([key, value]) => {
+      const wanted = repaired[key];
+      if (wanted === undefined) return [];
+      return [[key, isJsonObject(value) && isJsonObject(wanted) ? withKeysOf(wanted, value) : value]];
+    }),
+  );
 }

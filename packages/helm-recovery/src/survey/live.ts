@@ -119,3 +119,7 @@ function isSameObject({ target }: LiveObject, declared: JsonObject, namespace: s
     (!resource.namespaced || target.namespace === (textAt(declared, 'metadata', 'namespace') || namespace))
   );
 }
+
+export function madeAt({ live }: LiveObject): number {
+  return Date.parse(textAt(live, 'metadata', 'creationTimestamp') ?? '');
+}

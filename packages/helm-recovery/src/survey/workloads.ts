@@ -2,7 +2,8 @@ import { readiness } from '@belay/conditions';
 import { BelayError, textAt, valueAt, type JsonObject } from '@belay/core';
 import { describeTarget } from '@belay/kube';
 import { groupOf, objectsIn } from '../records/manifest.ts';
-import { targetOf, type Site } from './live.ts';
+import { hooksOf, manifestOf, type Revision } from '../records/revision.ts';
+import { findLive, targetOf, type Site } from './live.ts';
 
 const lasting = new Set([
   '/Pod',
@@ -20,6 +21,22 @@ export function workloadsIn(manifest: string, { jobs }: { jobs: boolean }): Json
   return objectsIn(manifest, (api) => {
     const kind = `${groupOf(api)}/${api.kind}`;
     return lasting.has(kind) || (jobs && kind === 'batch/Job');
+  });
+}
+
+/** Each workload, claim and running hook of a revision that is not ready, with the reason. */
+export async function unreadyIn(site: Site, revision: Revision): Promise<string[]> {
+  const hooks = hooksOf(revision).flatMap(({ phase, manifest }) =>
+    phase && phase !== 'Succeeded' ? manifest : [],
+  );
+  const manifest = hooks.length > 0 ? hooks.join('\n---\n') : manifestOf(revision);
+  const claims = objectsIn(manifest, ({ kind }) => kind === 'PersistentVolumeClaim');
+  const found = await Promise.all(
+    [...workloadsIn(manifest, { jobs: true }), ...claims].map((object) => findLive(site, object)),
+  );
+  return found.flatMap((object) => {
+    const verdict = object && readiness(object.live);
+    return verdict && verdict.state !== 'ready' ? `${object.identity}: ${verdict.reason}` : [];
   });
 }
 

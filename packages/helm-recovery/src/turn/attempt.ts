@@ -2,6 +2,7 @@ import {
   brief,
   classify,
   finalError,
+  isTimeout,
   isTooLarge,
   knownCause,
   type FailureClass,
@@ -13,6 +14,7 @@ import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import type { History } from '../records/history.ts';
 import { isPending, statusOf, type Revision } from '../records/revision.ts';
 import { unavailableApis } from '../survey/apis.ts';
+import { unreadyIn } from '../survey/workloads.ts';
 import type { Exit } from '../watchdog-protocol.ts';
 import type { Turn } from './turn.ts';
 
@@ -86,7 +88,16 @@ export async function attempt(turn: Turn, before: History, command: HelmCommand)
     return { failure: 'interrupted', reason: 'Helm could not record its success', remedy: undefined };
   // A rollback stays pending whenever a hook fails, so there it is no sign of trouble with the server.
   const leftPending = verb !== 'rollback' && isPending(written);
-  return failureOf(turn, run.result, { history, records, upgrade, outage, leftPending });
+  const failed = await failureOf(turn, run.result, { history, records, upgrade, outage, leftPending });
+  if (written === undefined || failed.failure !== 'permanent' || !isTimeout(finalError(stderr)))
+    return failed;
+  // Helm 3 does not say what it was waiting for.
+  const unready = await turn.survey((site) => unreadyIn(site, written));
+  return {
+    ...failed,
+    reason: [failed.reason, ...unready.slice(0, 5)].join('; '),
+    remedy: failed.remedy ?? 'Look at what is not ready, or allow a longer --timeout.',
+  };
 }
 
 interface Circumstances {

@@ -1,5 +1,6 @@
 import { cleanUp, removeStaleFields } from '../cleanup/clean-up.ts';
 import { describeData, holdingData, keepingData } from '../cleanup/data.ts';
+import { holdsGeneratedValue } from '../cleanup/in-use.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import type { Flags } from '../helm/arguments.ts';
 import { applyFlags } from '../helm/translate.ts';
@@ -67,7 +68,9 @@ export async function checkRollback(
       `${subject} delete ${lost.join(', ')}`,
       `${forward}; or add --allow-data-loss.`,
     );
-  return { deleted: doomed.flatMap((object) => (data.includes(object) ? [] : object.identity)), kept: data };
+  const passwords = allowDataLoss ? [] : doomed.filter(({ live }) => holdsGeneratedValue(live, newest));
+  const kept = [...data, ...passwords];
+  return { deleted: doomed.flatMap((object) => (kept.includes(object) ? [] : object.identity)), kept };
 }
 
 /**
@@ -97,7 +100,7 @@ export async function rollBack(
       `rolling back to revision ${target.number}${deleted.length > 0 ? `, which deletes ${deleted.join(', ')}` : ''}`,
     );
     for (const object of kept) keptData.add(describeData(object));
-    await removeStaleFields(turn, history, target, newest);
+    await removeStaleFields(turn, history, { next: target, base: newest, hookEvent: 'pre-rollback' });
     const command = {
       verb: 'rollback',
       flags: [...applyFlags('rollback', flags, major, applyMethodOf(target)), '--history-max=0'],
@@ -117,7 +120,7 @@ export async function rollBack(
     const failed = {
       failure: tripped ? 'interrupted' : outcome.failure,
       reason: `the rollback to revision ${target.number} failed: ${outcome.reason}`,
-      remedy: outcome.remedy ?? `If one of its hooks is at fault: ${withoutHooks}`,
+      remedy: `${outcome.remedy ? `${outcome.remedy.replace(/\.$/, '')}. ` : ''}If one of its hooks is at fault: ${withoutHooks}`,
     } as const;
     await pauseOrGiveUp(turn, failed, { number: number++, most: policy.attempts ?? 10 });
   }

@@ -1,0 +1,39 @@
+import { uidOf } from '@belay/kube';
+import { holdingData } from '../cleanup/data.ts';
+import { immutableObjects } from '../diagnosis/failure.ts';
+import { isSecret } from '../helm/secrecy.ts';
+import { needsInstall, unfinishedRevisions } from '../records/lineage.ts';
+import { objectsIn } from '../records/manifest.ts';
+import { createdAt, manifestOf } from '../records/revision.ts';
+import { findLive, isKept, isOwnedBy, madeAt } from '../survey/live.ts';
+import type { Turn } from '../turn/turn.ts';
+
+/**
+ * Under `--atomic`, Helm would have uninstalled a failed install, and so would meet none of its objects again. This
+ * deletes those that the error says cannot be changed, unless they hold data. Resolves to whether there were any.
+ */
+export async function deleteImmutable(turn: Turn, error: string): Promise<boolean> {
+  const history = await turn.history();
+  const unfinished = unfinishedRevisions(history);
+  if (!needsInstall(history) || unfinished[0] === undefined) return false;
+  const since = createdAt(unfinished[0]);
+  return turn.survey(async (site) => {
+    let deleted = false;
+    for (const { kind, name } of immutableObjects(error)) {
+      const declared = objectsIn(manifestOf(unfinished.at(-1)), (api) => api.kind === kind);
+      const found = (await Promise.all(declared.map((object) => findLive(site, object)))).find(
+        (object) => object?.target.name === name,
+      );
+      if (found === undefined || !isOwnedBy(found.live, history) || madeAt(found) < since) continue;
+      if (isKept(found.live) || isSecret(found.live) || (await holdingData(site, [found])).length > 0)
+        continue;
+      const options = { propagationPolicy: 'Background', preconditions: { uid: uidOf(found.live) } };
+      await site.client.delete(found.target, options, site.calls);
+      turn.patience.say(
+        `deleted ${found.identity}, which the failed install made and which cannot be changed`,
+      );
+      deleted = true;
+    }
+    return deleted;
+  });
+}
