@@ -1,37 +1,43 @@
 import { rm } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build } from 'rolldown';
 import { build as buildPage } from 'vite';
+
+function addToDist({ entryPoints, external = [], output = {} }) {
+  return build({
+    input: entryPoints,
+    external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
+    platform: 'node',
+    resolve: { conditionNames: ['@belay/source', 'node', 'default'] },
+    transform: { target: 'node20' },
+    output: { dir: 'dist', format: 'esm', ...output },
+  });
+}
 
 /** Bundles into a clean `dist`. What the source imports on demand goes into chunks that load on demand. */
 export async function bundle(options) {
   await rm('dist', { recursive: true, force: true });
-  await build({
-    outdir: 'dist',
-    bundle: true,
-    splitting: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20',
-    conditions: ['@belay/source'],
-    // CommonJS dependencies call require for Node's own modules.
-    banner: {
-      js: "import { createRequire as __require__ } from 'node:module'; const require = __require__(import.meta.url);",
-    },
-    logLevel: 'warning',
-    ...options,
-  });
+  await addToDist(options);
 }
 
+/** Node loads this format faster, which counts in a command that is soon over. */
+export const commonJs = {
+  format: 'cjs',
+  dynamicImportInCjs: false,
+  entryFileNames: '[name].cjs',
+  chunkFileNames: '[name]-[hash].cjs',
+};
+
 /** Bundles an app. The programs that its packages start by path go beside it, where they look for them. */
-export function bundleApp(entryPoints) {
+export async function bundleApp(entryPoints, output = {}) {
   const source = (path) => fileURLToPath(new URL(`../packages/${path}`, import.meta.url));
   const programs = {
     'conditions-worker': source('conditions/src/worker.ts'),
     'helm-watchdog': source('helm-recovery/src/helm-watchdog.ts'),
   };
-  return bundle({ entryPoints: { ...entryPoints, ...programs }, minify: true });
+  await bundle({ entryPoints, output: { minify: true, ...output } });
+  await addToDist({ entryPoints: programs, output: { minify: true } });
 }
 
 /** Puts the page beside an app's bundle. */

@@ -19,8 +19,7 @@ export function define<Options extends CommonOptions>(
         ...command.parent?.opts(),
         ...command.opts<Options>(),
       };
-      const { reportingErrors } = await import('./report-error.ts');
-      const action = await load();
+      const [{ reportingErrors }, action] = await Promise.all([import('./report-error.ts'), load()]);
       process.exitCode = await reportingErrors(options, (terminal) =>
         action(command.args, options, terminal),
       );

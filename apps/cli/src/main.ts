@@ -5,12 +5,17 @@ import { createProgram } from './program.ts';
 // A closed pipe or terminal must not end a change to a cluster halfway.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-try {
-  const args = process.argv.slice(2);
-  // Only Helm's own table knows that the -n in `--post-renderer-args -n` is a value.
-  const line = args.includes('upgrade') ? (await import('@belay/helm-recovery')).attachValues(args) : args;
-  await createProgram().parseAsync(line, { from: 'user' });
-} catch (error) {
-  if (!(error instanceof CommanderError)) throw error;
-  process.exitCode = error.exitCode === 0 ? exitStatus.done : exitStatus.badInput;
+async function main(args: readonly string[]): Promise<void> {
+  try {
+    // Only Helm's own table knows that the -n in `--post-renderer-args -n` is a value.
+    const line = args.includes('upgrade') ? (await import('./commands/upgrade.ts')).attachValues(args) : args;
+    await createProgram().parseAsync(line, { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    process.exitCode = error.exitCode === 0 ? exitStatus.done : exitStatus.badInput;
+  }
 }
+
+// Node exits with 0 when nothing is left to wait for, even if the command has not come to its end.
+process.exitCode = exitStatus.failed;
+void main(process.argv.slice(2));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { BelayError } from '@belay/core';
 import { KubeClient, loadAccess, type Access, type CallOptions, type Overrides } from '@belay/kube';
 import { Helm } from './helm/program.ts';
+import { askHelmVersion, type HelmVersion } from './helm/version.ts';
 import type { Driver } from './records/revision.ts';
 import { ApiServer } from './turn/api-server.ts';
 
@@ -20,6 +21,8 @@ export interface ClusterOptions extends Whereabouts, Overrides {
   readonly namespace?: string | undefined;
   /** Instead of `process.env`, for Belay and for Helm. Its PATH finds `helm`. */
   readonly env?: Environment | undefined;
+  /** The answer of `askHelmVersion`, for a caller that has asked already. */
+  readonly helmVersion?: Promise<HelmVersion> | undefined;
 }
 
 /** One cluster and identity, the same for Belay's own requests and for every Helm that it starts. */
@@ -65,7 +68,12 @@ export class HelmCluster {
     this.backupFolder = env.BELAY_BACKUP_DIR || join(state, 'belay', 'backups');
     // The context is named even when it is the current one, which someone may change between attempts.
     const flags = helmFlags({ ...settings, context: access.context });
-    this.#startHelm = () => Helm.start(flags, { ...env, HELM_KUBETOKEN: settings.token });
+    this.#startHelm = () =>
+      Helm.start(
+        flags,
+        { ...env, HELM_KUBETOKEN: settings.token },
+        settings.helmVersion ?? askHelmVersion(env),
+      );
   }
 
   /** A second one, for a kubeconfig that is about to change: Helm reads that anew each time, and Belay does not. */
@@ -86,7 +94,6 @@ export class HelmCluster {
     void discovery
       .resolveKind('v1', 'Secret')
       .then(() => discovery.resolveKind('coordination.k8s.io/v1', 'Lease'))
-      .then(() => discovery.resolveKind('apiregistration.k8s.io/v1', 'APIService'))
       .catch(() => {});
   }
 
@@ -104,7 +111,7 @@ export class HelmCluster {
   /** Ends connections and any Helm, and removes every temporary file. */
   async close(): Promise<void> {
     this.client.close();
-    await (await this.#helm?.catch(() => undefined))?.close();
+    (await this.#helm?.catch(() => undefined))?.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -116,6 +123,7 @@ function withEnvironment(options: ClusterOptions, env: Environment): ClusterOpti
   const groups = env.HELM_KUBEASGROUPS?.replace(/^[, ]+|[, ]+$/g, '');
   return {
     env,
+    helmVersion: options.helmVersion,
     kubeconfig: options.kubeconfig,
     context: options.context ?? env.HELM_KUBECONTEXT,
     namespace: options.namespace ?? env.HELM_NAMESPACE,

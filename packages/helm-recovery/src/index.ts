@@ -2,6 +2,7 @@ export { HelmCluster, type ClusterOptions } from './cluster.ts';
 export { diagnose, type Diagnosis, type ReleaseState } from './diagnosis/diagnose.ts';
 export type { Finding } from './diagnosis/finding.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
+export { askHelmVersion } from './helm/version.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
 export { keysOf, valueIn } from './inputs/value-path.ts';
 export type { Change } from './preview/changes.ts';

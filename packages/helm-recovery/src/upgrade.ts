@@ -1,9 +1,11 @@
 import { BelayError, textAt } from '@belay/core';
 import { cleanUp } from './cleanup/clean-up.ts';
 import { keepingData } from './cleanup/data.ts';
+import { earlierRevisions } from './cleanup/leftovers.ts';
 import { lastGoodRevision, stateOf } from './diagnosis/diagnose.ts';
 import { operationFor } from './helm/operation.ts';
 import { applyFlags, rollsBackOnFailure, timeoutOf, waits } from './helm/translate.ts';
+import { mentions } from './inputs/mentions.ts';
 import type { PreparedUpgrade } from './inputs/prepare.ts';
 import { inputsMark, sameRevision } from './preview/current.ts';
 import { checkInputs } from './preview/preflight.ts';
@@ -230,8 +232,9 @@ class Upgrade {
     const base = diffBaseOf(history);
     this.#lastGood = base && lastGoodRevision(history);
     this.#attempts++;
+    const asksForApis = await mentions(upgrade, /apiVersions\.has/i);
     const [unavailable, plain, mark] = await Promise.all([
-      checkApis(turn, upgrade, history),
+      asksForApis ? checkApis(turn, upgrade, history) : undefined,
       operationFor(upgrade, history),
       turn.ask((calls) => inputsMark(upgrade, number, calls)),
     ]);
@@ -261,8 +264,13 @@ class Upgrade {
       ...(historyMax === undefined || verb === 'install' ? [] : [`--history-max=${historyMax}`]),
       ...labels.flatMap((label) => (label ? `--labels=${label}` : [])),
     ];
+    // Helm need not wait for what can only warn, nor for the decoding that the clean-up will need.
+    const meanwhile = async (): Promise<void> => {
+      if (!asksForApis) await checkApis(turn, upgrade, history);
+      earlierRevisions(history);
+    };
     const outcome = await keepingData(turn, retry.endangered, () =>
-      attempt(turn, history, { verb, flags: words, operand: chart, upgrade }),
+      attempt(turn, history, { verb, flags: words, operand: chart, upgrade, meanwhile }),
     );
     if ('failure' in outcome || retry.amended === undefined) return outcome;
     return { ...outcome, revision: await restoreRecord(turn, outcome, retry.amended) };

@@ -1,5 +1,5 @@
 import { fork, type ChildProcess } from 'node:child_process';
-import { rm } from 'node:fs/promises';
+import { rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { signalGroup } from './process-group.ts';
 import type { Control, Exit, Order, Report, StartOrder } from './watchdog-protocol.ts';
@@ -51,11 +51,11 @@ export class Watchdog {
     }
   }
 
-  async close(): Promise<void> {
+  close(): void {
     clearInterval(this.#pulse);
     if (this.#process?.connected) this.#process.disconnect();
     this.#process?.unref();
-    await rm(this.#scratchFolder, { recursive: true, force: true });
+    rmSync(this.#scratchFolder, { recursive: true, force: true });
   }
 
   #start(): ChildProcess {

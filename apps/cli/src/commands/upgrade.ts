@@ -1,5 +1,11 @@
 import { BelayError, formatDuration } from '@belay/core';
-import { prepareUpgrade, previewUpgrade, readHelmCommandLine, upgradeRelease } from '@belay/helm-recovery';
+import {
+  askHelmVersion,
+  prepareUpgrade,
+  previewUpgrade,
+  readHelmCommandLine,
+  upgradeRelease,
+} from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
 import { readPolicy, type PolicyOptions } from '../helm/policy.ts';
@@ -7,6 +13,8 @@ import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
+
+export { attachValues } from '@belay/helm-recovery';
 
 export interface UpgradeOptions extends CommonOptions, PolicyOptions {
   readonly plan?: string | undefined;
@@ -19,7 +27,8 @@ export async function upgrade(
   options: UpgradeOptions,
   terminal: Terminal,
 ): Promise<ExitStatus> {
-  const line = readHelmCommandLine(args);
+  const given = readHelmCommandLine(args);
+  const line = { ...given, cluster: { ...given.cluster, helmVersion: askHelmVersion(process.env) } };
   const policy = readPolicy(options);
   const dryRun = options.dryRun === true || line.dryRun;
   if (options.showNotes && line.helmArgs.includes('--hide-notes=true'))

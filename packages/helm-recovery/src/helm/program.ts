@@ -2,19 +2,14 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BelayError, systemCodeOf } from '@belay/core';
-import { spawnHelm } from '../helm-process.ts';
 import { Watchdog, type Reins } from '../watchdog-client.ts';
 import type { Exit } from '../watchdog-protocol.ts';
+import type { HelmVersion } from './version.ts';
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
-export interface HelmVersion {
-  readonly major: number;
-  /** `--labels` and `--dry-run=server` came with 3.13. */
-  readonly takesLabels: boolean;
-  /** Since 3.18, `--take-ownership` also brings custom resources in line with the manifest. */
-  readonly mergesAdopted: boolean;
-}
+/** Twice Go's default, which spares Helm a tenth of its time for about 20 MB. */
+const gcPercent = '200';
 
 export interface HelmCall extends Reins {
   readonly env?: Environment | undefined;
@@ -32,7 +27,11 @@ export class Helm {
   readonly #flags: readonly string[];
   readonly #env: Environment;
 
-  static async start(flags: readonly string[], env: Environment): Promise<Helm> {
+  static async start(
+    flags: readonly string[],
+    env: Environment,
+    version: Promise<HelmVersion>,
+  ): Promise<Helm> {
     const folder = await mkdtemp(join(tmpdir(), 'belay-helm-')).catch((cause: unknown) => {
       throw new BelayError('Usage', `cannot make a temporary folder there (${systemCodeOf(cause)})`, {
         object: tmpdir(),
@@ -40,18 +39,21 @@ export class Helm {
         cause,
       });
     });
-    return new Helm(folder, flags, env);
+    return new Helm(folder, flags, env, version);
   }
 
-  private constructor(folder: string, flags: readonly string[], userEnv: Environment) {
+  private constructor(
+    folder: string,
+    flags: readonly string[],
+    userEnv: Environment,
+    version: Promise<HelmVersion>,
+  ) {
     // With debugging on, Helm prints values and rendered Secrets.
-    const env = { ...userEnv, HELM_DEBUG: 'false', NO_COLOR: '1' };
+    const env = { ...userEnv, GOGC: userEnv.GOGC ?? gcPercent, HELM_DEBUG: 'false', NO_COLOR: '1' };
     this.#folder = folder;
     this.#flags = flags;
     this.#env = env;
-    const args = ['version', '--template={{.Version}}'];
-    this.version = spawnHelm({ args, env, stdin: undefined }).ended.then(versionIn);
-    this.version.catch(() => {});
+    this.version = version;
     this.#watchdog = new Watchdog(folder);
   }
 
@@ -71,20 +73,7 @@ export class Helm {
     return mkdtemp(join(this.#folder, 'inputs-'));
   }
 
-  close(): Promise<void> {
-    return this.#watchdog.close();
+  close(): void {
+    this.#watchdog.close();
   }
-}
-
-function versionIn({ stdout, stderr, startError }: Exit): HelmVersion {
-  const [, major = 0, minor = 0] = /^v?(\d+)\.(\d+)/m.exec(stdout)?.map(Number) ?? [];
-  if (major === 3 || major === 4)
-    return { major, takesLabels: major === 4 || minor >= 13, mergesAdopted: major === 4 || minor >= 18 };
-  const reason =
-    startError === 'ENOENT'
-      ? 'there is no helm on PATH'
-      : `the helm on PATH is not Helm 3 or 4 (${startError ?? (stdout || stderr).trim().slice(0, 200)})`;
-  throw new BelayError('HelmMissing', reason, {
-    remedy: 'Install Helm 3 or 4: https://helm.sh/docs/intro/install/',
-  });
 }

@@ -1,5 +1,6 @@
-import { mkdir, readdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { gunzip, gzipSync } from 'node:zlib';
 import { BelayError, systemCodeOf } from '@belay/core';
@@ -17,43 +18,46 @@ export async function copyFolder(source: string, destination: string): Promise<C
   let size = 0;
   const refusal = (reason: string, remedy: string): BelayError =>
     new BelayError('InvalidChart', `the chart does not load: ${reason}`, { remedy });
-  const reading = <T>(path: string, work: Promise<T>): Promise<T> =>
-    work.catch((cause: unknown) => {
+  const reading = <T>(path: string, read: (file: string) => T): T => {
+    try {
+      return read(join(source, path));
+    } catch (cause) {
       throw refusal(
         `cannot read ${path || 'it'} (${systemCodeOf(cause)})`,
         'Check that it is there and readable.',
       );
-    });
+    }
+  };
+  const read = (path: string): Buffer => reading(path, (file) => readFileSync(file));
+  const list = (path: string): string[] => reading(path, (folder) => readdirSync(folder));
 
-  const top = await reading('', readdir(source));
+  const top = list('');
   if (!top.includes('Chart.yaml')) throw refusal('Chart.yaml is missing', 'Check it with helm lint.');
-  const rules = top.includes('.helmignore')
-    ? await reading('.helmignore', readFile(join(source, '.helmignore')))
-    : undefined;
+  const rules = top.includes('.helmignore') ? read('.helmignore') : undefined;
   const ignores = readHelmignore(new TextDecoder().decode(rules));
 
   const copy = async (path: string, ancestors: readonly string[]): Promise<void> => {
-    const found = await reading(path, stat(join(source, path), { bigint: true }));
+    const found = reading(path, (file) => statSync(file, { bigint: true }));
     if (path !== '' && ignores(path, found.isDirectory())) return;
     if (found.isDirectory()) {
       const identity = `${found.dev} ${found.ino}`;
       if (ancestors.includes(identity))
         throw refusal(`${path} links to a folder that holds it`, 'Remove the link.');
-      await mkdir(join(destination, path));
-      for (const name of await reading(path, readdir(join(source, path))))
-        await copy(path ? `${path}/${name}` : name, [...ancestors, identity]);
+      mkdirSync(join(destination, path));
+      for (const name of list(path)) await copy(path ? `${path}/${name}` : name, [...ancestors, identity]);
       return;
     }
     if (!found.isFile()) throw refusal(`${path} is not a regular file`, 'List it in .helmignore.');
     if ((size += Number(found.size)) > largestChart)
       throw refusal(`with ${path}, it is larger than 128 MiB`, 'List what it does not need in .helmignore.');
-    const bytes = await reading(path, readFile(join(source, path)));
-    await writeFile(join(destination, path), bytes);
-    files.set(path, bytes);
+    const bytes = read(path);
+    writeFileSync(join(destination, path), bytes);
+    // Blocking calls are several times as fast for small files, but other work must get its turn.
+    if (files.set(path, bytes).size % 100 === 0) await nextTurn();
   };
   await copy('', []);
   // It may list itself, and Helm must still get to refuse a malformed pattern.
-  if (rules) await writeFile(join(destination, '.helmignore'), rules);
+  if (rules) writeFileSync(join(destination, '.helmignore'), rules);
   return files;
 }
 

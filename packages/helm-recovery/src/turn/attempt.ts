@@ -25,6 +25,8 @@ export interface HelmCommand {
   readonly operand: string;
   /** Whose values must not be shown. A rollback has none. */
   readonly upgrade?: PreparedUpgrade | undefined;
+  /** Done while Helm runs. A failure of it is none of the attempt's. */
+  readonly meanwhile?: () => Promise<void>;
 }
 
 export interface Deployed {
@@ -58,7 +60,10 @@ export async function attempt(turn: Turn, before: History, command: HelmCommand)
 
   const hadChanged = turn.changed;
   turn.changed = true;
-  const run = await cluster.server.during(helm.run(words, [release.name, command.operand], call));
+  const [run] = await Promise.all([
+    cluster.server.during(helm.run(words, [release.name, command.operand], call)),
+    command.meanwhile?.().catch(() => {}),
+  ]);
   const { status, stderr } = run.result;
   const outage = (await turn.untilServerReady()) || run.outage;
   const history = await turn.history();
