@@ -11,7 +11,8 @@ function addToDist({ entryPoints, external = [], output = {} }) {
     platform: 'node',
     resolve: { conditionNames: ['@belay/source', 'node', 'default'] },
     transform: { target: 'node20' },
-    output: { dir: 'dist', format: 'esm', ...output },
+    // A polyfill has to run before the library that is imported after it.
+    output: { dir: 'dist', format: 'esm', strictExecutionOrder: true, ...output },
   });
 }
 
