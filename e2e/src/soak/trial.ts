@@ -62,7 +62,8 @@ export class Trial {
       await outputOf(this.#start('helm'));
     }
     for (let tries = 0; tries < mostTries; tries++) {
-      const delay = this.#fault.moment * (await this.#timeHealthyRun());
+      // A miss means that the command was over sooner than the healthy one, so the next try aims earlier.
+      const delay = this.#fault.moment * 0.9 ** tries * (await this.#timeHealthyRun());
       this.#advance();
       this.#claims = await claimUids(this.#ground.client, this.#release);
       const command = this.#start(this.#tool);
@@ -115,7 +116,7 @@ export class Trial {
   /** The moment is a share of this, so that it means the same on any machine and under any load. */
   async #timeHealthyRun(): Promise<number> {
     this.#advance();
-    // Belay's Helm lives as long as a plain one.
+    // Belay's Helm lives about as long as a plain one.
     const command = this.#start(this.#fault.victim === 'helm' ? 'helm' : this.#tool);
     await this.#untilSpanBegins(command);
     const startedAt = performance.now();
