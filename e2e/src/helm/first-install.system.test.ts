@@ -147,3 +147,20 @@ test.concurrent('a new install that was cut off after it superseded the uninstal
   await expectExit(0, site.upgrade());
   await site.api('configmaps/first');
 });
+
+test.concurrent.for([
+  { major: 3, labelled: false },
+  { major: 4, labelled: true },
+])(
+  '--create-namespace treats a namespace that exists as Helm $major does',
+  async ({ major, labelled }, context) => {
+    const [plain, site] = await Promise.all([openSite(context, major), openSite(context, major)]);
+    await plain.deploy('--create-namespace');
+    await expectExit(0, site.upgrade('--create-namespace'));
+
+    for (const { api, namespace } of [plain, site]) {
+      const { labels } = (await api(`/api/v1/namespaces/${namespace}`)).metadata;
+      expect(labels.name).toBe(labelled ? namespace : undefined);
+    }
+  },
+);

@@ -20,7 +20,13 @@ import { rotatedLabel, withRotatedValues } from './rotation/keep.ts';
 import { findDrift, repairDrift } from './survey/drift.ts';
 import { awaitWorkloads } from './turn/aftermath.ts';
 import { attempt, pauseOrGiveUp, type Deployed, type Failed } from './turn/attempt.ts';
-import { applyCrds, checkApis, createNamespace, warnOfSurroundings } from './turn/groundwork.ts';
+import {
+  applyCrds,
+  checkApis,
+  createNamespace,
+  labelNamespace,
+  warnOfSurroundings,
+} from './turn/groundwork.ts';
 import { checkRollback, rollBack, type RollbackOptions } from './turn/rollback.ts';
 import { Turn, type TurnOptions } from './turn/turn.ts';
 import {
@@ -264,6 +270,8 @@ class Upgrade {
       ...(historyMax === undefined || verb === 'install' ? [] : [`--history-max=${historyMax}`]),
       ...labels.flatMap((label) => (label ? `--labels=${label}` : [])),
     ];
+    const serverSide = version.major === 4 && !words.includes('--server-side=false');
+    if (!base && serverSide && flags.isOn('create-namespace')) await labelNamespace(turn);
     // Helm need not wait for what can only warn, nor for the decoding that the clean-up will need.
     const meanwhile = async (): Promise<void> => {
       if (!asksForApis) await checkApis(turn, upgrade, history);

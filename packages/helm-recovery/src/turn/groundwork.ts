@@ -14,18 +14,30 @@ import { awaitReady } from '../survey/workloads.ts';
 import type { Failed } from './attempt.ts';
 import type { Turn } from './turn.ts';
 
+/** One who may not read or change a namespace may still work in it. If it is not there, the next request says so. */
+function unlessRefused(error: unknown): undefined {
+  if (!hasStatus(error, 403, 409)) throw error;
+}
+
 /** Helm would do this itself, but the Lease has to live there before Helm starts. */
 export async function createNamespace(turn: Turn, upgrade: PreparedUpgrade): Promise<void> {
   const { namespace: name } = turn.release;
   await turn.survey(async ({ client, calls }) => {
     const resource = await client.discovery.resolveKind('v1', 'Namespace', calls);
-    // One who may not read or create it may still work in it. If it is not there, the next request says so.
-    const unlessRefused = (error: unknown): undefined => {
-      if (!hasStatus(error, 403, 409)) throw error;
-    };
     if (await client.find({ resource, name }, calls).catch(unlessRefused)) return;
     await checkInputs(upgrade, calls);
     await client.create({ resource }, { metadata: { name, labels: { name } } }, calls).catch(unlessRefused);
+  });
+}
+
+/** Helm 4 applies the namespace of an install server-side, so one that exists gets the label too. Selectors use it. */
+export async function labelNamespace(turn: Turn): Promise<void> {
+  const { namespace: name } = turn.release;
+  await turn.survey(async ({ client, calls }) => {
+    const target = { resource: await client.discovery.resolveKind('v1', 'Namespace', calls), name };
+    const found = await client.find(target, calls).catch(unlessRefused);
+    if (found === undefined || textAt(found, 'metadata', 'labels', 'name') !== undefined) return;
+    await client.patch(target, 'merge', { metadata: { labels: { name } } }, calls).catch(unlessRefused);
   });
 }
 
