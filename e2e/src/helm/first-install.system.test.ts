@@ -1,3 +1,4 @@
+import { sleep } from '@belay/core';
 import { describe, expect, test } from 'vitest';
 import { helmMajors } from '../harness/helm.ts';
 import { gateAt, invalidService, withObjects, writeChart } from './chart.fixture.ts';
@@ -164,3 +165,25 @@ test.concurrent.for([
     }
   },
 );
+
+test.concurrent('a hook that stays is passed over if the cut-off upgrade ran it, but not if it is older', async (context) => {
+  const site = await openSite(context, 3);
+  await site.deploy();
+  const once = hook(
+    'ConfigMap',
+    'once',
+    'helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-failed, helm.sh/hook-weight: "-9"',
+  );
+  writeChart(site.chart, '2.0.0', { 'templates/once.yaml': once });
+  const upgrade = site.startUpgrade(...gateAt(2));
+  await site.atGate();
+  const { metadata } = await site.api('configmaps/once');
+  process.kill(site.helmPid(), 'SIGKILL');
+
+  await expectExit(0, upgrade.ended);
+  expect((await site.api('configmaps/once')).metadata.uid).toBe(metadata.uid);
+  // Times of creation are in whole seconds.
+  await sleep(1000);
+  for (const _ of ['first', 'rerun'])
+    expect((await expectExit(1, site.upgrade())).stderr).toContain('already exists');
+});

@@ -23,7 +23,7 @@ import type { Turn } from '../turn/turn.ts';
 import { edit } from '../turn/unlock.ts';
 import { isUnaffected } from './dependencies.ts';
 import { fieldsAtRisk, judgeGenerated, type Verdict } from './generated.ts';
-import { hooksToOmit } from './install-hooks.ts';
+import { hooksToOmit } from './spent-hooks.ts';
 
 export interface Retry {
   readonly operation: Operation;
@@ -63,8 +63,7 @@ export async function prepareRetry(context: Context): Promise<Retry | Failed> {
   // On demand, since no upgrade should wait for a YAML writer to load.
   const { withFieldValues, withRenderedChart } = await import('./rendered-chart.ts');
   const amended = verdict.kind === 'keep' ? withFieldValues(fresh, history.namespace, verdict.values) : fresh;
-  const omittedHooks =
-    operation.verb === 'install' ? await hooksToOmit(turn, history, amended) : new Set<string>();
+  const omittedHooks = await hooksToOmit(turn, history, amended, operation.verb);
   // Otherwise a client-side install leaves each custom resource that exists as it is. The rehearsal has seen to
   // it that they are the release's own.
   const adopting = (base: Operation): Operation =>
