@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { helmMajors } from '../harness/helm.ts';
 import { gateAt, invalidService, withObjects } from './chart.fixture.ts';
+import { ropeKind } from './objects.fixture.ts';
 import { expectExit, openSite } from './site.fixture.ts';
 import { cutOff, first, getStuck, second } from './stuck.fixture.ts';
 
@@ -135,20 +136,7 @@ describe.concurrent('either Helm', () => {
   test('--atomic rolls back around a claim, a namespace and a CRD', async (context) => {
     const site = await openSite(context, 4);
     await site.deploy();
-    const group = `${site.namespace}.belay.test`;
-    const crd = {
-      apiVersion: 'apiextensions.k8s.io/v1',
-      kind: 'CustomResourceDefinition',
-      metadata: { name: `ropes.${group}` },
-      spec: {
-        group,
-        scope: 'Namespaced',
-        names: { kind: 'Rope', plural: 'ropes' },
-        versions: [
-          { name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
-        ],
-      },
-    };
+    const { crd } = ropeKind(site.namespace);
     const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: `${site.namespace}-more` } };
 
     const { stderr } = await expectExit(

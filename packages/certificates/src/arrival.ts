@@ -1,8 +1,8 @@
 // Whether what a chart's value holds has reached the cluster.
+import { isHook } from '@belay/helm-recovery';
 import { essenceOf } from './drift.ts';
 import { carries } from './embedded.ts';
 import type { Installed } from './holdings.ts';
-import { isHook } from './other-changes.ts';
 import type { Site } from './site.ts';
 import { identify } from './users.ts';
 

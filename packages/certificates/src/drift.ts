@@ -9,9 +9,11 @@ import {
   type Json,
   type JsonObject,
 } from '@belay/core';
+import { isHook } from '@belay/helm-recovery';
 import { hasStatus } from '@belay/kube';
+import { fewAtATime } from '@belay/upgrade-plan';
 import { carries } from './embedded.ts';
-import { changesOtherwise, isHook, type Comparison, type Material, type Objects } from './other-changes.ts';
+import { changesOtherwise, type Comparison, type Material, type Objects } from './other-changes.ts';
 import type { Site } from './site.ts';
 import { isCarrier } from './users.ts';
 
@@ -54,10 +56,7 @@ export async function findDrift(
     const comparison = { actual: live, unrotated: [restored, ...attempted], rotated: await apply(next) };
     return changesOtherwise(comparison, material) ? [{ id, live, restored }] : [];
   };
-  const [all, drift]: [[string, JsonObject][], Drift[]] = [[...(unrotated[0] ?? [])], []];
-  for (let start = 0; start < all.length; start += width)
-    drift.push(...(await Promise.all(all.slice(start, start + width).map(driftOf))).flat());
-  return drift;
+  return (await fewAtATime([...(unrotated[0] ?? [])], driftOf, width)).flat();
 }
 
 /** The live object with a manifest's fields over it. The server does this, so that its defaults and forms do not count. */

@@ -9,6 +9,7 @@ import {
   type Json,
   type JsonObject,
 } from '@belay/core';
+import { isHook } from '@belay/helm-recovery';
 import { carries, embeddedBlocks, withoutBlocks } from './embedded.ts';
 import { blocksIn } from './pem.ts';
 import { identify, isCarrier } from './users.ts';
@@ -110,10 +111,6 @@ export function removed(actual: Objects, rotated: Objects, material: readonly Ma
   return [...actual].flatMap(([id, object]) =>
     rotated.has(id) || isHook(object) || isRenamed(object) ? [] : id,
   );
-}
-
-export function isHook(object: JsonObject): boolean {
-  return textAt(object, 'metadata', 'annotations', 'helm.sh/hook') !== undefined;
 }
 
 /** A hook that only runs, or that Helm deletes once it has succeeded. */

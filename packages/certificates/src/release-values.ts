@@ -3,7 +3,7 @@ import { objectAt, sameJson, type JsonObject } from '@belay/core';
 import { keysOf, type Overrides } from '@belay/helm-recovery';
 import type { Installed } from './holdings.ts';
 import type { Phase } from './phase.ts';
-import { encode } from './place.ts';
+import { encode, isValueOf } from './place.ts';
 
 /** What these phases, in order, put in a component's values. */
 export function textsFor(component: string, phases: readonly Phase[]): Overrides {
@@ -11,9 +11,7 @@ export function textsFor(component: string, phases: readonly Phase[]): Overrides
     phases
       .flatMap(({ deliveries }) => deliveries)
       .flatMap(({ place, pem }) =>
-        'component' in place && place.component === component
-          ? [[place.path, encode(pem, place)] as const]
-          : [],
+        isValueOf(component, place) ? [[place.path, encode(pem, place)] as const] : [],
       ),
   );
 }

@@ -10,6 +10,7 @@ export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';
 export type { Supply } from './preview/supplies.ts';
 export { renderUpgrade } from './preview/render.ts';
+export { isHook } from './records/fields.ts';
 export {
   describeRelease,
   isReleaseName,

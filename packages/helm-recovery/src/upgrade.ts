@@ -9,7 +9,7 @@ import { mentions } from './inputs/mentions.ts';
 import type { PreparedUpgrade } from './inputs/prepare.ts';
 import { inputsMark, sameRevision } from './preview/current.ts';
 import { checkInputs } from './preview/preflight.ts';
-import { renderFromScratch } from './preview/render.ts';
+import { outputOf, renderFromScratch } from './preview/render.ts';
 import { failedInHelm, markedUninstalled } from './records/edit.ts';
 import type { History, Release } from './records/history.ts';
 import { diffBaseOf, unfinishedRevisions } from './records/lineage.ts';
@@ -156,12 +156,8 @@ class Upgrade {
       const { history, revision } = current
         ? { history: first, revision: current }
         : await this.#attemptUntilDeployed(first);
-      const fromScratch = async (): Promise<string | undefined> => {
-        const { status, stdout } = await turn.ask((calls) =>
-          renderFromScratch(this.#upgrade, revision, calls),
-        );
-        return status === 0 ? stdout : undefined;
-      };
+      const fromScratch = async (): Promise<string | undefined> =>
+        outputOf(await turn.ask((calls) => renderFromScratch(this.#upgrade, revision, calls)));
       const remnants = keepLeftovers ? undefined : await cleanUp(turn, history, revision, fromScratch);
       if (awaitReady || waits(flags)) {
         const jobs = awaitReady || flags.isOn('wait-for-jobs');

@@ -1,3 +1,4 @@
+export { fewAtATime } from './few-at-a-time.ts';
 export { refusalOf, verdictOf, type Outcome } from './outcome.ts';
 export { readPlan, selectComponents, type Plan, type PlanComponent } from './plan.ts';
 export { duplicateReleases, idOf } from './plan-references.ts';

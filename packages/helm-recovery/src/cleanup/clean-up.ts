@@ -1,6 +1,6 @@
 // Removes what failed revisions left, and finishes the deletions that Helm 3 only logs when they fail.
 import { BelayError, isJsonObject, sameJson, type JsonObject } from '@belay/core';
-import { ApiError, uidOf, versionOf } from '@belay/kube';
+import { ApiError, versionOf } from '@belay/kube';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { failedInHelm } from '../records/edit.ts';
 import type { History } from '../records/history.ts';
@@ -13,7 +13,7 @@ import {
   type Rendered,
   type Revision,
 } from '../records/revision.ts';
-import { findLive, patchLive, type LiveObject, type Site } from '../survey/live.ts';
+import { deleteLive, findLive, patchLive, type LiveObject, type Site } from '../survey/live.ts';
 import type { Turn } from '../turn/turn.ts';
 import { cannotLook, earlierRevisions, findLeftovers, type Leftover, type Wanted } from './leftovers.ts';
 import { withoutStaleFields, type Versions } from './stale-fields.ts';
@@ -114,7 +114,7 @@ function notDeleted(history: History, leftover: Leftover): Remnant {
 }
 
 async function dispose(turn: Turn, history: History, leftover: Leftover): Promise<Remnant[]> {
-  const { target, live, origin, spared } = leftover;
+  const { origin, spared } = leftover;
   const command = commandFor(history, 'delete', leftover);
   const subject = describe(leftover);
   if (spared || origin === 'older') {
@@ -122,9 +122,8 @@ async function dispose(turn: Turn, history: History, leftover: Leftover): Promis
     turn.patience.warn(`${subject}, ${why}. If it is not needed: ${command}`);
     return [];
   }
-  const options = { propagationPolicy: 'Background', preconditions: { uid: uidOf(live) } };
   try {
-    await turn.survey(({ client, calls }) => client.delete(target, options, calls));
+    await turn.survey((site) => deleteLive(site, leftover));
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     // After a conflict, the name is that of another object.

@@ -1,8 +1,8 @@
 // Makes Helm's errors fit for a log: they say which object and which field, and hold no value.
-import { textAt, type JsonObject } from '@belay/core';
+import { textAt } from '@belay/core';
+import { objectsOf } from '../records/contents.ts';
 import type { Release } from '../records/history.ts';
-import { objectsIn } from '../records/manifest.ts';
-import { hooksOf, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
+import { valuesOf, type Rendered } from '../records/revision.ts';
 import {
   contentsOfSecret,
   hidden,
@@ -129,7 +129,7 @@ export function censorFor(
   records: readonly (Rendered | undefined)[],
   given: readonly string[] = [],
 ): string {
-  const objects = records.flatMap(renderedIn);
+  const objects = records.flatMap(objectsOf);
   const secrets = new Set(objects.filter(isSecret).flatMap(contentsOfSecret));
   const names = objects
     .flatMap((object) =>
@@ -140,10 +140,4 @@ export function censorFor(
     .filter((word) => !secrets.has(word));
   const values = [...given, ...records.flatMap((record) => textsIn(valuesOf(record))), ...secrets];
   return censor(error, values, new Set([name, namespace, ...names]));
-}
-
-function renderedIn(record: Rendered | undefined): JsonObject[] {
-  return [manifestOf(record), ...hooksOf(record).map(({ manifest }) => manifest)].flatMap((manifest) =>
-    objectsIn(manifest),
-  );
 }

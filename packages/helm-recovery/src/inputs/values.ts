@@ -57,11 +57,8 @@ export class PinnedValues {
   }
 
   /** These values alone. */
-  async replacedBy(values: JsonObject): Promise<PinnedValues> {
-    const copy = new PinnedValues(this.#bench);
-    const file = await copy.#keepText('stored values', stringifyJson(values));
-    copy.#flags.push({ name: 'values', value: quoteField(file) });
-    return copy;
+  replacedBy(values: JsonObject): Promise<PinnedValues> {
+    return new PinnedValues(this.#bench).overriding(new Map(), values);
   }
 
   /** A copy with `base` under the files, and these texts, by value path, over all but `--set-literal`. */

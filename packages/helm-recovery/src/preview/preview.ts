@@ -6,11 +6,12 @@ import { storedElsewhere } from '../diagnosis/controllers.ts';
 import { finalError, isRenderError, knownCause } from '../diagnosis/failure.ts';
 import { textsIn } from '../helm/secrecy.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import { objectsOf } from '../records/contents.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 import { diffBaseOf } from '../records/lineage.ts';
-import { identityOf, objectsIn } from '../records/manifest.ts';
+import { identityOf } from '../records/manifest.ts';
 import { asStored } from '../records/resemblance.ts';
-import { hooksOf, isPending, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
+import { isPending, valuesOf, type Rendered } from '../records/revision.ts';
 import { withRotatedValues } from '../rotation/keep.ts';
 import { crdsOf, differingCrds, type DifferingCrd } from '../survey/crds.ts';
 import { findDrift, type Drift } from '../survey/drift.ts';
@@ -20,7 +21,7 @@ import type { Change, Known } from './changes.ts';
 import { sameRevision } from './current.ts';
 import { lookedUpSecrets } from './looked-up.ts';
 import { checkInputs } from './preflight.ts';
-import { reasonOf, rehearse, renderError, renderFromScratch } from './render.ts';
+import { outputOf, reasonOf, rehearse, renderError, renderFromScratch } from './render.ts';
 import { excuseFor, missingKinds, supplies, supplyOf, type Supply } from './supplies.ts';
 
 export interface PreviewOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
@@ -161,16 +162,6 @@ function dryRunError(
       "The CRD is in the chart's crds/, which only a real install creates. Create it first, or use a plan with 'crds: apply'.",
     );
   return fail('HelmFailed', knownCause(error, history)?.remedy ?? 'Mend the cause; nothing was changed.');
-}
-
-function outputOf({ status, stdout }: Exit): string | undefined {
-  return status === 0 ? stdout : undefined;
-}
-
-function objectsOf(record: Rendered | undefined): JsonObject[] {
-  return [manifestOf(record), ...hooksOf(record).map(({ manifest }) => manifest)].flatMap((text) =>
-    objectsIn(text),
-  );
 }
 
 function specOf({ apiVersion, kind, metadata, spec }: JsonObject): JsonObject {

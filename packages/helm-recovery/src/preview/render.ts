@@ -4,11 +4,12 @@ import { brief, classify, finalError } from '../diagnosis/failure.ts';
 import { operationFor, valuesFlag, type Operation } from '../helm/operation.ts';
 import { passed } from '../helm/translate.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import { hookObjectsOf } from '../records/contents.ts';
 import { isHook } from '../records/fields.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 import { diffBaseOf } from '../records/lineage.ts';
 import { documentsIn, objectsIn } from '../records/manifest.ts';
-import { hooksOf, isPending, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
+import { isPending, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
 import type { Reins } from '../watchdog-client.ts';
 import type { Exit } from '../watchdog-protocol.ts';
 
@@ -54,7 +55,7 @@ export async function renderUpgrade(
   if (!('body' in rendered)) throw renderError(upgrade, rendered, history);
   return {
     objects: objectsIn(manifestOf(rendered)),
-    hooks: hooksOf(rendered).flatMap(({ manifest }) => objectsIn(manifest)),
+    hooks: hookObjectsOf(rendered),
   };
 }
 
@@ -97,6 +98,11 @@ export async function renderFromScratch(
 ): Promise<Exit> {
   const version = `--kube-version=${await kubernetesVersion(upgrade, calls)}`;
   return template(upgrade, [version, await valuesFlag(upgrade, valuesOf(deployed))], calls);
+}
+
+/** Undefined if Helm failed. */
+export function outputOf({ status, stdout }: Exit): string | undefined {
+  return status === 0 ? stdout : undefined;
 }
 
 /** The output of `helm template` in the form of a record. A failure is passed on. */

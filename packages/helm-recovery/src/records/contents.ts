@@ -1,6 +1,6 @@
 import { objectAt, type JsonObject } from '@belay/core';
 import { objectsIn } from './manifest.ts';
-import { hooksOf, manifestOf, type Revision } from './revision.ts';
+import { hooksOf, manifestOf, type Rendered, type Revision } from './revision.ts';
 
 /** It holds values and Secrets, so never log it. */
 export interface Contents {
@@ -21,7 +21,16 @@ export function contentsOf(revision: Revision): Contents | undefined {
       values: objectAt(body, 'config') ?? {},
       defaults: objectAt(body, 'chart', 'values') ?? {},
       objects: () => objectsIn(manifestOf(revision)),
-      hooks: () => hooksOf(revision).flatMap((hook) => objectsIn(hook.manifest)),
+      hooks: () => hookObjectsOf(revision),
     }
   );
+}
+
+export function hookObjectsOf(record: Rendered | undefined): JsonObject[] {
+  return hooksOf(record).flatMap(({ manifest }) => objectsIn(manifest));
+}
+
+/** Those of its manifest, then its hooks. */
+export function objectsOf(record: Rendered | undefined): JsonObject[] {
+  return [...objectsIn(manifestOf(record)), ...hookObjectsOf(record)];
 }

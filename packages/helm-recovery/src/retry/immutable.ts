@@ -1,11 +1,10 @@
-import { uidOf } from '@belay/kube';
 import { holdingData } from '../cleanup/data.ts';
 import { immutableObjects } from '../diagnosis/failure.ts';
 import { isSecret } from '../helm/secrecy.ts';
 import { needsInstall, unfinishedRevisions } from '../records/lineage.ts';
 import { objectsIn } from '../records/manifest.ts';
 import { createdAt, manifestOf } from '../records/revision.ts';
-import { findLive, isKept, isOwnedBy, madeAt } from '../survey/live.ts';
+import { deleteLive, findLive, isKept, isOwnedBy, madeAt } from '../survey/live.ts';
 import type { Turn } from '../turn/turn.ts';
 
 /**
@@ -27,8 +26,7 @@ export async function deleteImmutable(turn: Turn, error: string): Promise<boolea
       if (found === undefined || !isOwnedBy(found.live, history) || madeAt(found) < since) continue;
       if (isKept(found.live) || isSecret(found.live) || (await holdingData(site, [found])).length > 0)
         continue;
-      const options = { propagationPolicy: 'Background', preconditions: { uid: uidOf(found.live) } };
-      await site.client.delete(found.target, options, site.calls);
+      await deleteLive(site, found);
       turn.patience.say(
         `deleted ${found.identity}, which the failed install made and which cannot be changed`,
       );

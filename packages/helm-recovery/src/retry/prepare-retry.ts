@@ -134,8 +134,11 @@ async function judge(context: Context, rendered: Rendered): Promise<Verdict | Fa
   if ('failure' in second) return second;
   const generated = generatedFields(fresh, fieldsOf(second, namespace));
   const live = new Map<string, JsonObject>();
+  const read = new Map<JsonObject, LiveObject | undefined>();
   for (const [key, { object }] of atRisk) {
-    const found = generated.has(key) && (await turn.survey((site) => findLive(site, object)));
+    if (!generated.has(key)) continue;
+    if (!read.has(object)) read.set(object, await turn.survey((site) => findLive(site, object)));
+    const found = read.get(object);
     if (found) live.set(key, found.live);
   }
   const kinds = new Set(

@@ -7,7 +7,7 @@ import { unfinishedRevisions } from '../records/lineage.ts';
 import { objectsIn } from '../records/manifest.ts';
 import { createdAt, hooksOf, type Rendered, type Revision } from '../records/revision.ts';
 import { isInTheWay } from '../survey/hooks.ts';
-import { findLive } from '../survey/live.ts';
+import { findLive, madeAt } from '../survey/live.ts';
 import type { Turn } from '../turn/turn.ts';
 
 /**
@@ -44,7 +44,7 @@ function hasRun(revision: Revision, hook: JsonObject, live: JsonObject): boolean
   const started = hooksOf(revision).flatMap(({ phase, manifest }) => (phase ? objectsIn(manifest) : []));
   return (
     started.some((object) => sameJson(object, hook)) &&
-    Date.parse(textAt(live, 'metadata', 'creationTimestamp') ?? '') >= createdAt(revision) &&
+    madeAt({ live }) >= createdAt(revision) &&
     readiness(live).state === 'ready'
   );
 }

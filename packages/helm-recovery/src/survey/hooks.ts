@@ -6,7 +6,7 @@ import type { Finding } from '../diagnosis/finding.ts';
 import type { History } from '../records/history.ts';
 import { apiOf, holdsData, objectsIn, type Api } from '../records/manifest.ts';
 import { createdAt, hooksOf, type Hook, type Revision } from '../records/revision.ts';
-import { findLive, type Site } from './live.ts';
+import { findLive, madeAt, type Site } from './live.ts';
 
 /** A hook's object in the cluster. It has no release labels: only the record leads to it. */
 export interface LiveHook extends Pick<Hook, 'deletePolicies' | 'phase'> {
@@ -64,11 +64,13 @@ export function isInTheWay({ deletePolicies }: Pick<LiveHook, 'deletePolicies'>)
 export function isDueForDeletion(hook: LiveHook, revision: Revision): boolean {
   const { object, deletePolicies } = hook;
   if (holdsData(apiOf(object))) return false;
-  const madeAt = Date.parse(textAt(object, 'metadata', 'creationTimestamp') ?? '');
   const { state } = readiness(object);
   const policy = state === 'ready' ? 'hook-succeeded' : 'hook-failed';
   return (
-    madeAt >= createdAt(revision) && !isActive(hook) && state !== 'pending' && deletePolicies.includes(policy)
+    madeAt({ live: object }) >= createdAt(revision) &&
+    !isActive(hook) &&
+    state !== 'pending' &&
+    deletePolicies.includes(policy)
   );
 }
 

@@ -1,5 +1,5 @@
 import { BelayError, isJsonObject, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
-import { versionOf, type CallOptions, type KubeClient, type Target } from '@belay/kube';
+import { uidOf, versionOf, type CallOptions, type KubeClient, type Target } from '@belay/kube';
 import type { Release } from '../records/history.ts';
 import { apiOf, documentsIn, groupOf, identityOf, namingLinesOf, objectsIn } from '../records/manifest.ts';
 
@@ -53,6 +53,18 @@ export async function patchLive(
   const patch = mergePatch(live, wanted);
   const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: versionOf(live) };
   return client.patch(target, 'merge', { ...patch, metadata }, { ...calls, query: { fieldManager: 'helm' } });
+}
+
+/** Deletes this very object. If another has taken its name, the server answers 409. */
+export async function deleteLive(
+  { client, calls }: Site,
+  { target, live }: Pick<LiveObject, 'target' | 'live'>,
+): Promise<void> {
+  await client.delete(
+    target,
+    { propagationPolicy: 'Background', preconditions: { uid: uidOf(live) } },
+    calls,
+  );
 }
 
 /** The JSON merge patch that turns one object into the other. */
@@ -120,6 +132,6 @@ function isSameObject({ target }: LiveObject, declared: JsonObject, namespace: s
   );
 }
 
-export function madeAt({ live }: LiveObject): number {
+export function madeAt({ live }: Pick<LiveObject, 'live'>): number {
   return Date.parse(textAt(live, 'metadata', 'creationTimestamp') ?? '');
 }

@@ -1,4 +1,3 @@
-import { textAt } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
@@ -15,6 +14,7 @@ import {
   liveHooks,
   outlivedHelm,
 } from '../survey/hooks.ts';
+import { deleteLive } from '../survey/live.ts';
 import type { Turn } from './turn.ts';
 
 const lookInterval = 1000;
@@ -90,11 +90,7 @@ export async function clearHooks(turn: Turn, history: History, revision: Revisio
   await turn.survey(async (site) => {
     for (const hook of (await liveHooks(site, revision)).filter(isInTheWay)) {
       if (isDueForDeletion(hook, revision)) {
-        const options = {
-          propagationPolicy: 'Background',
-          preconditions: { uid: textAt(hook.object, 'metadata', 'uid') },
-        };
-        await site.client.delete(hook.target, options, site.calls);
+        await deleteLive(site, { target: hook.target, live: hook.object });
         turn.patience.say(`deleted the finished hook ${describeHook(hook)}, as its policy asks`);
       } else {
         const { reason, remedy } = leftoverFinding(hook, history);
