@@ -2,7 +2,7 @@
 import { cp } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { stringifyJson, type JsonObject } from '@belay/core';
-import type { NodeCluster } from '../node/cluster.ts';
+import type { NodeCluster } from './node/cluster.ts';
 import type { Running } from './command.ts';
 
 /** Holds static builds of `workflow-controller` and `argoexec`. */

@@ -1,4 +1,4 @@
-// Only what a real registry on its own cannot be made to do: e2e/src/controller/registry.system.test.ts has the rest.
+// Only what a real registry on its own cannot be made to do: e2e/src/tests/controller/registry.system.test.ts has the rest.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';

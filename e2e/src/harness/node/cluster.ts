@@ -1,0 +1,82 @@
+import { join } from 'node:path';
+import { installPackages } from '@belay/sandbox';
+import { outputOf, type CommandLine, type Launch, type Running } from '../command.ts';
+import { installed } from '../programs.ts';
+import { bridge } from './bridge.ts';
+import { ControlPlane, port } from './control-plane.ts';
+import { Enclosure } from './enclosure.ts';
+import { importArchive, importImage, type Image } from './images.ts';
+import { joinNode } from './kubelet.ts';
+import { furnish, network } from './machine.ts';
+import { checkRequirements } from './requirements.ts';
+import { startRuntime } from './runtime.ts';
+
+export { busyboxImage, type Image } from './images.ts';
+
+export interface NodeCluster {
+  /** The path of a kubeconfig with every right. Its server can be reached only from inside. */
+  readonly kubeconfig: string;
+  /** Holds each server's log and the credentials, has the same path inside, and is removed on stop. */
+  readonly folder: string;
+  /** Goes before a command, for another process to run it inside, with KUBECONFIG set. */
+  readonly entrance: CommandLine;
+  /** Starts a command inside, with KUBECONFIG set. It sees the machine's files, but for /run, /var/lib and /var/log. */
+  readonly start: (command: CommandLine, launch?: Launch) => Running;
+  /** The same, for the output of a command that has to succeed. */
+  run(command: CommandLine, launch?: Launch): Promise<string>;
+  kubectl(args: readonly string[], stdin?: string): Promise<string>;
+  importImage(image: Image): Promise<void>;
+  /** Imports an OCI or Docker archive, under the name that it holds. */
+  importArchive(path: string): Promise<void>;
+  /** Ends the API server with SIGKILL. etcd keeps the data, and pods keep running. */
+  killApiServer(): Promise<void>;
+  /** Starts it again, and waits until it is ready. */
+  startApiServer(): Promise<void>;
+  /** A kubeconfig for programs outside, through a relay on loopback. */
+  bridge(): Promise<string>;
+  /** What it takes to run one more API server on the node's network. The command reads files in `folder`. */
+  planApiServer(port: number): Promise<{ readonly command: CommandLine; readonly kubeconfig: string }>;
+  /** Ends every process and removes every file. This also happens when this process ends, however it does. */
+  stop(): Promise<void>;
+}
+
+/** Starts Kubernetes with one node that runs real pods, cut off from every network. Needs root. */
+export async function startNodeCluster(): Promise<NodeCluster> {
+  checkRequirements();
+  const servers = await installPackages(['kubernetes-server=1.34.3', 'etcd=3.4.16']);
+  const kubectl = await installed('kubectl');
+  const enclosure = await Enclosure.open();
+  const controlPlane = new ControlPlane(enclosure, { servers, kubectl });
+  try {
+    await furnish(enclosure);
+    await startRuntime(enclosure);
+    await controlPlane.start();
+    await joinNode(enclosure, controlPlane);
+  } catch (error) {
+    await enclosure.close();
+    throw error;
+  }
+
+  const { kubeconfig } = controlPlane;
+  const start = (command: CommandLine, launch: Launch = {}): Running =>
+    enclosure.start(command, { ...launch, env: { KUBECONFIG: kubeconfig, ...launch.env } });
+  return {
+    kubeconfig,
+    folder: enclosure.folder,
+    entrance: [...enclosure.entrance, `KUBECONFIG=${kubeconfig}`],
+    start,
+    run: (command, launch) => outputOf(start(command, launch)),
+    kubectl: (args, stdin) => enclosure.run(controlPlane.kubectl(...args), { stdin }),
+    importImage: (image) => importImage(enclosure, image),
+    importArchive: (path) => importArchive(enclosure, path),
+    killApiServer: () => controlPlane.killApiServer(),
+    startApiServer: () => controlPlane.startApiServer(),
+    bridge: async () =>
+      controlPlane.kubeconfigFor(await bridge(enclosure, network.nodeAddress, port), 'localhost'),
+    planApiServer: async (other) => ({
+      command: [join(servers, 'kube-apiserver'), ...controlPlane.apiServerFlags(other)],
+      kubeconfig: await controlPlane.kubeconfigFor(other),
+    }),
+    stop: () => enclosure.close(),
+  };
+}

@@ -1,0 +1,102 @@
+import { EventEmitter, once } from 'node:events';
+import { Slots, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
+import { KubeClient, loadAccess } from '@belay/kube';
+import { installArgo, startArgo } from '../../harness/argo.ts';
+import { launchController } from '../../harness/controller.ts';
+import { completed } from '../../harness/stage.ts';
+import { startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
+import { executorImage, importExecutor, installCrds } from '../../harness/pod-stage.ts';
+import { commands, importStandIns, withStandIns } from './stand-ins.ts';
+import type { Case, Suite } from './suite.ts';
+
+const atOnce = 12;
+const patience = 300_000;
+
+/** Each case's finished Workflow, or undefined if it did not end in time. Argo runs them if its folder is given. */
+export async function runSuite(
+  suite: Suite,
+  argoFolder?: string,
+): Promise<Map<Case, JsonObject | undefined>> {
+  const cluster = await startNodeCluster();
+  const client = new KubeClient(await loadAccess({ kubeconfig: await cluster.bridge() }));
+  try {
+    await prepare(cluster, suite.setup, argoFolder);
+    const ending = await watchEndings(client);
+    const slots = new Slots(atOnce);
+    const runs = suite.cases.map(async (each) => {
+      const release = await slots.take(undefined);
+      return [each, await submit(cluster, each).then(ending).finally(release)] as const;
+    });
+    return new Map(await Promise.all(runs));
+  } finally {
+    client.close();
+    await cluster.stop();
+  }
+}
+
+async function prepare(
+  cluster: NodeCluster,
+  setup: readonly Json[],
+  argoFolder: string | undefined,
+): Promise<void> {
+  const executor = argoFolder === undefined ? importExecutor(cluster) : installArgo(cluster, argoFolder);
+  await Promise.all([importStandIns(cluster), executor, installCrds(cluster)]);
+  await cluster.kubectl(
+    'create clusterrolebinding steps --clusterrole=cluster-admin --group=system:serviceaccounts'.split(' '),
+  );
+  await cluster.kubectl(['wait', 'serviceaccount/default', '--for=create']);
+  if (setup.length > 0) await send(cluster, 'create', setup);
+  if (argoFolder === undefined) {
+    await cluster.kubectl([
+      'create',
+      'configmap',
+      'settings',
+      `--from-literal=images=${stringifyJson(commands)}`,
+    ]);
+    const flags = [
+      '--no-leader-election',
+      `--executor-image=${executorImage}`,
+      '--configmap=default/settings',
+    ];
+    await launchController(cluster.kubeconfig, flags, cluster.start);
+  } else await startArgo(cluster, argoFolder, { isTuned: true, settings: { images: commands } });
+}
+
+/** Resolves to the name of the one object, if there is one. */
+function send(cluster: NodeCluster, verb: 'create' | 'apply', documents: readonly Json[]): Promise<string> {
+  const list = { apiVersion: 'v1', kind: 'List', items: documents.map((document) => withStandIns(document)) };
+  return cluster.kubectl(
+    [verb, '--validate=false', '-f', '-', '-o', 'jsonpath={.metadata.name}'],
+    stringifyJson(list),
+  );
+}
+
+async function submit(cluster: NodeCluster, { documents }: Case): Promise<string> {
+  const isWorkflow = (document: Json): boolean => textAt(document, 'kind') === 'Workflow';
+  const others = documents.filter((document) => !isWorkflow(document));
+  if (others.length > 0) await send(cluster, 'apply', others);
+  return send(cluster, 'create', documents.filter(isWorkflow).slice(0, 1));
+}
+
+/** By a watch, since a `ttlStrategy` may delete a workflow as soon as it ends. */
+async function watchEndings(client: KubeClient): Promise<(name: string) => Promise<JsonObject | undefined>> {
+  const resource = await client.discovery.resolveKind('argoproj.io/v1alpha1', 'Workflow');
+  const [events, ended] = [new EventEmitter().setMaxListeners(atOnce), new Map<string, JsonObject>()];
+  const collect = async (): Promise<void> => {
+    for await (const news of client.track(
+      { resource, namespace: undefined },
+      { labelSelector: `${completed}=true` },
+    ))
+      for (const object of news.type === 'listed' ? news.objects : [news.object]) {
+        const name = textAt(object, 'metadata', 'name') ?? '';
+        ended.set(name, object);
+        events.emit(name);
+      }
+  };
+  // It ends when the client is closed.
+  collect().catch(() => {});
+  return async (name) => {
+    if (!ended.has(name)) await once(events, name, { signal: AbortSignal.timeout(patience) }).catch(() => {});
+    return ended.get(name);
+  };
+}

@@ -1,0 +1,282 @@
+// Rotations on a real node. The cluster's first API server is the witness.
+import { cpSync, mkdirSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { launcher } from '../../harness/belay.fixture.ts';
+import { outputOf } from '../../harness/command.ts';
+import { helmEnvironment, writeChart, type HelmMajor } from '../../harness/helm.ts';
+import { startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
+import { network } from '../../harness/node/machine.ts';
+import { importApiServer } from './self-hosted.fixture.ts';
+import { fingerprints, pkiIn } from './pki.fixture.ts';
+
+let cluster: NodeCluster;
+beforeAll(async () => void (cluster = await startNodeCluster()));
+afterAll(() => cluster?.stop());
+
+async function siteFor(name: string, major: HelmMajor) {
+  const folder = join(cluster.folder, name);
+  mkdirSync(folder);
+  const env = await helmEnvironment(major, folder);
+  const start = (line: string, more = {}, withPlan = true) =>
+    cluster.start(
+      [process.execPath, launcher, ...line.split(' '), ...(withPlan ? [`--plan=${folder}/plan.yaml`] : [])],
+      {
+        env: { ...env, ...more },
+      },
+    );
+  const pki = pkiIn(folder);
+  const plan = (sections: object) =>
+    pki.write('plan.yaml', JSON.stringify({ apiVersion: 'belay/v1', kind: 'UpgradePlan', ...sections }));
+  return { ...pki, folder, start, plan };
+}
+
+const authority = { name: 'ca', certFile: 'pki/ca.crt', keyFile: 'pki/ca.key' };
+const leaf = { authority: 'ca', certValue: 'tls.crt', keyValue: 'tls.key' };
+const tlsSecret = `
+apiVersion: v1
+kind: Secret
+metadata: {name: {{ .Release.Name }}}
+type: kubernetes.io/tls
+stringData: {tls.crt: {{ quote .Values.tls.crt }}, tls.key: {{ quote .Values.tls.key }}}
+---`;
+
+test('leaves, a renewal and a replacement for the self-hosted API server, through that server', async () => {
+  const site = await siteFor('api-server', 4);
+  const address = `${network.nodeAddress}:8443`;
+  const ca = await site.authority('ca', { key: 'RSA in PKCS#1', days: [-2, 400] });
+  const tls = await site.leaf('server', { names: `IP:${network.nodeAddress}` });
+  await site.leaf('admin', { usage: 'clientAuth', subject: '/O=system:masters/CN=admin' });
+  const { image, flags } = await importApiServer(cluster, 8443);
+  const files = [
+    '--tls-cert-file=/tls/tls.crt',
+    '--tls-private-key-file=/tls/tls.key',
+    '--client-ca-file=/trust/ca.crt',
+  ];
+  await writeChart(
+    site.folder,
+    'chart',
+    `${tlsSecret}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: client-ca}
+data: {ca.crt: {{ quote .Values.clientCa }}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: api-server}
+spec:
+  strategy: {type: Recreate}
+  selector: {matchLabels: {app: api-server}}
+  template:
+    metadata:
+      labels: {app: api-server}
+      annotations: {checksum: {{ sha256sum .Values.tls.crt | quote }}}
+    spec:
+      hostNetwork: true
+      terminationGracePeriodSeconds: 1
+      volumes:
+        - {name: host, hostPath: {path: ${JSON.stringify(cluster.folder)}}}
+        - {name: tls, secret: {secretName: api-server}}
+        - {name: trust, configMap: {name: client-ca}}
+      containers:
+        - name: server
+          image: ${image}
+          args: ${JSON.stringify([...flags, ...files])}
+          volumeMounts:
+            - {name: host, readOnly: true, mountPath: ${JSON.stringify(cluster.folder)}}
+            - {name: tls, mountPath: /tls}
+            - {name: trust, mountPath: /trust}
+          readinessProbe: {periodSeconds: 1, httpGet: {scheme: HTTPS, port: 8443, path: /readyz}}
+`,
+  );
+  site.plan({
+    components: [{ name: 'api-server', chart: './chart', values: { tls, clientCa: ca.crt } }],
+    authorities: [
+      { ...authority, trustedBy: [{ kubeconfig: true }, { component: 'api-server', value: 'clientCa' }] },
+    ],
+    certificates: [{ ...leaf, name: 'server', component: 'api-server', servedAt: [address] }],
+  });
+  const original = `# the admin's own
+current-context: own
+contexts: [{name: own, context: {cluster: own, user: admin}}]
+clusters: [{name: own, cluster: {server: "https://${address}", certificate-authority: pki/ca.crt}}]
+users: [{name: admin, user: {client-certificate: pki/admin.crt, client-key: pki/admin.key}}]
+`;
+  site.write('kubeconfig', original);
+  await outputOf(site.start('upgrade'));
+
+  const KUBECONFIG = join(site.folder, 'kubeconfig');
+  const through = (line: string) => site.start(line, { KUBECONFIG });
+  const seen = new Set(fingerprints(tls.crt));
+  /** What OpenSSL is shown, having checked it against the authority's file, and whether kubectl still works. */
+  const expectServed = async (wanted: string) => {
+    const check = `s_client -connect ${address} -verify_return_error -verify_ip ${network.nodeAddress} -CAfile ${site.folder}/pki/ca.crt`;
+    expect(fingerprints(await cluster.run(['openssl', ...check.split(' ')], { stdin: '' }))).toEqual([
+      wanted,
+    ]);
+    expect(await cluster.kubectl([`--kubeconfig=${KUBECONFIG}`, 'auth', 'whoami'])).toContain(
+      'system:masters',
+    );
+  };
+  const rotate = async (how = '') => {
+    const { certificates } = JSON.parse(await outputOf(through(`certs rotate --yes -o json${how}`)));
+    const { fingerprint } = certificates.at(-1);
+    await expectServed(fingerprint);
+    return seen.size < seen.add(fingerprint).size;
+  };
+
+  expect(await rotate()).toBe(true);
+  expect(site.read('kubeconfig')).toBe(original);
+  expect(await rotate(' --renew-ca ca')).toBe(true);
+  expect([site.read('pki/ca.key'), site.read('pki/ca.crt') === ca.crt]).toEqual([ca.key, false]);
+  expect(
+    readdirSync(site.folder)
+      .filter((name) => name.endsWith('.bak'))
+      .map(site.read),
+  ).toEqual([original]);
+  site.write('old-kubeconfig', site.read('kubeconfig'));
+  expect(await rotate(' --ca ca')).toBe(true);
+  expect(await through('certs rotate --yes --finish').ended).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/nodes are not shown to hold .*: \w+.*--ignore-nodes/),
+  });
+  expect(await rotate(' --finish --ignore-nodes')).toBe(false);
+
+  expect(fingerprints(site.read('pki/ca.crt'))).toHaveLength(1);
+  expect(site.read('kubeconfig')).toMatch(/^# the admin's own/);
+  const asOld = [
+    `--kubeconfig=${site.folder}/old-kubeconfig`,
+    `--certificate-authority=${site.folder}/pki/ca.crt`,
+  ];
+  await expect(cluster.kubectl([...asOld, 'get', '--raw=/api'])).rejects.toThrow(/Unauthorized|logged in/);
+  expect(JSON.parse(await outputOf(through('upgrade -o json'))).components).toMatchObject([
+    { action: 'skipped' },
+  ]);
+  await outputOf(through('certs check'));
+});
+
+/** Closes each connection, so that every call of it is a handshake. */
+const webhook = `
+const { readFileSync: read } = require('fs');
+process.on('SIGTERM', () => setTimeout(process.exit, 2000));
+require('https').createServer({ cert: read('/tls/tls.crt'), key: read('/tls/tls.key') }, async (request, response) => {
+  const { apiVersion, kind, request: { uid } } = await require('stream/consumers').json(request);
+  response.writeHead(200, { connection: 'close', 'content-type': 'application/json' });
+  response.end(JSON.stringify({ apiVersion, kind, response: { uid, allowed: true } }));
+}).listen(8443);`;
+
+test('a client of a two-replica webhook sees no failure while its authority is replaced', async () => {
+  const site = await siteFor('webhook', 3);
+  const ca = await site.authority('ca');
+  const tls = await site.leaf('webhook', { names: 'DNS:webhook.default.svc' });
+  const folder = join(site.folder, 'image');
+  for (const file of [
+    process.execPath,
+    ...((await cluster.run(['ldd', process.execPath])).match(/\/\S+/g) ?? []),
+  ])
+    cpSync(file, join(folder, file), { dereference: true });
+  await cluster.importImage({
+    name: 'localhost/webhook:1',
+    folder,
+    config: { Entrypoint: [process.execPath, '-e', webhook] },
+  });
+  await writeChart(
+    site.folder,
+    'chart',
+    `${tlsSecret}
+apiVersion: v1
+kind: Service
+metadata: {name: webhook}
+spec: {selector: {app: webhook}, ports: [{port: 443, targetPort: https}]}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: webhook}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: webhook}}
+  template:
+    metadata: {labels: {app: webhook}}
+    spec:
+      volumes: [{name: tls, secret: {secretName: webhook}}]
+      containers:
+        - name: main
+          image: localhost/webhook:1
+          ports: [{name: https, containerPort: 8443}]
+          volumeMounts: [{name: tls, mountPath: /tls}]
+          readinessProbe: {periodSeconds: 1, tcpSocket: {port: https}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: webhook}
+webhooks:
+  - name: webhook.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    objectSelector: {matchLabels: {guarded: 'yes'}}
+    rules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]
+    clientConfig: {service: {name: webhook, namespace: default}, caBundle: {{ .Values.caBundle }}}
+`,
+  );
+  const plan = (trustedBy: object[]) =>
+    site.plan({
+      components: [{ name: 'webhook', chart: './chart', values: { tls, caBundle: btoa(ca.crt) } }],
+      authorities: [{ ...authority, trustedBy }],
+      certificates: [
+        { ...leaf, name: 'webhook', component: 'webhook', servedAt: ['service/default/webhook:443'] },
+      ],
+    });
+  plan([]);
+  await outputOf(site.start('upgrade'));
+  const guarded = JSON.stringify({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { generateName: 'guarded-', labels: { guarded: 'yes' } },
+  });
+  const create = () =>
+    cluster
+      .kubectl(['create', '--raw=/api/v1/namespaces/default/configmaps', '-f', '-'], guarded)
+      .then(() => 'created', String);
+  await expect.poll(create, { timeout: 120_000 }).toBe('created');
+
+  const replies: string[] = [];
+  const rotated = new AbortController();
+  const client = (async () => {
+    while (!rotated.signal.aborted) replies.push(await create());
+  })();
+  try {
+    // With the bundle left out of the plan, it stops before any leaf is switched.
+    expect(await site.start('certs rotate --ca ca --yes --deadline 3s').ended).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(
+        /ValidatingWebhookConfiguration webhook would reject the new certificate/,
+      ),
+    });
+    plan([{ component: 'webhook', value: 'caBundle', encoding: 'base64' }]);
+    await outputOf(site.start('certs rotate --ca ca --yes'));
+    await outputOf(site.start('certs rotate --ca ca --finish --yes'));
+  } finally {
+    rotated.abort();
+    await client;
+  }
+  expect(new Set([...replies, await create()])).toEqual(new Set(['created']));
+  const [configuration] = JSON.parse(
+    await cluster.kubectl(['get', 'validatingwebhookconfigurations', '-o=json']),
+  ).items;
+  expect(atob(configuration.webhooks[0].clientConfig.caBundle)).toBe(site.read('pki/ca.crt'));
+  expect(site.read('pki/ca.crt')).not.toContain(ca.crt);
+
+  // The control: with the old authority, the same call does fail.
+  const patch = [{ op: 'replace', path: '/webhooks/0/clientConfig/caBundle', value: btoa(ca.crt) }];
+  await cluster.kubectl([
+    'patch',
+    'validatingwebhookconfiguration/webhook',
+    '--type=json',
+    `--patch=${JSON.stringify(patch)}`,
+  ]);
+  await expect.poll(create, { timeout: 60_000 }).toMatch(/x509/);
+  expect((await site.start('certs check', {}, false).ended).stdout).toMatch(
+    /webhook calls Service default.webhook: the caBundle lacks its authority/,
+  );
+});

@@ -1,0 +1,75 @@
+import { join } from 'node:path';
+import { listAt, parseYaml, textAt } from '@belay/core';
+import { describe, expect, test } from 'vitest';
+import { root } from '../../harness/belay.fixture.ts';
+import { helmMajors } from '../../harness/helm.ts';
+import { helm } from './tenant.fixture.ts';
+
+describe.for(helmMajors)('with Helm %i', (major) => {
+  const render = (values: string) =>
+    helm(major, [
+      'template',
+      'belay',
+      join(root, 'apps/controller/chart'),
+      '--namespace=own',
+      `--set=${values}`,
+    ]);
+
+  test.for([
+    { values: 'resourceSteps=auto', scopes: ['everywhere'] },
+    { values: 'namespace=a', scopes: ['a'] },
+    { values: 'tokenNamespaces={a,b}', scopes: ['a', 'b'] },
+    { values: 'resourceSteps=pod', scopes: [] },
+    { values: 'resourceSteps=pod,tokenNamespaces={a}', scopes: [] },
+  ])('$values allows token requests in $scopes', async ({ values, scopes }) => {
+    const roles = parseYaml(await render(values)).filter(({ value }) =>
+      listAt(value, 'rules').some((rule) => listAt(rule, 'resources').includes('serviceaccounts/token')),
+    );
+    expect(roles.map(({ value }) => textAt(value, 'metadata', 'namespace') ?? 'everywhere')).toEqual(scopes);
+  });
+
+  const rulesFor = async (values: string, resource: string) =>
+    parseYaml(await render(values))
+      .flatMap(({ value }) => listAt(value, 'rules'))
+      .filter((rule) => listAt(rule, 'resources').includes(resource));
+
+  test.for([
+    { values: 'pullSecrets.readAll=false', rules: [] },
+    { values: 'pullSecrets.names={a,b}', rules: [{ resourceNames: ['a', 'b'] }] },
+    { values: 'pullSecrets.readAll=true', rules: [{}] },
+  ])('$values allows reading the Secrets $rules', async ({ values, rules }) => {
+    expect(await rulesFor(values, 'secrets')).toEqual(
+      rules.map((rule) => ({ apiGroups: [''], resources: ['secrets'], verbs: ['get'], ...rule })),
+    );
+    expect(await rulesFor(values, 'serviceaccounts')).toHaveLength(rules.length);
+  });
+
+  test('only a controller of all namespaces may read ClusterWorkflowTemplates', async () => {
+    expect(await rulesFor('instanceId=a', 'clusterworkflowtemplates')).toHaveLength(1);
+    expect(await rulesFor('namespace=a', 'clusterworkflowtemplates')).toEqual([]);
+    expect(await rulesFor('namespace=a', 'workflowtemplates')).toHaveLength(1);
+  });
+
+  test.for([
+    { values: 'server.insecure=false', services: 0, flags: [] },
+    { values: 'server.insecure=true', services: 1, flags: ['--insecure'] },
+    { values: 'server.tlsSecret=tls', services: 1, flags: ['--tls-cert', '--tls-key', 'HTTPS'] },
+  ])('$values gives the API $services Service', async ({ values, services, flags }) => {
+    const text = await render(values);
+    expect(parseYaml(text).filter(({ value }) => textAt(value, 'kind') === 'Service')).toHaveLength(services);
+    expect([...new Set(text.match(/--insecure|--tls-\w+|HTTPS/g))]).toEqual(flags);
+  });
+
+  test.for([
+    { values: 'server.insecure=true,server.tlsSecret=tls', names: 'both set' },
+    { values: 'server.serviceType=LoadBalancer', names: 'would expose' },
+    { values: 'pullSecrets.readAll=true,pullSecrets.names={a}', names: 'both set' },
+    { values: 'resourceSteps=never', names: 'resourceSteps' },
+    { values: 'instanceID=typo', names: 'instanceID' },
+    { values: 'settings.namespace=a', names: 'namespace' },
+    { values: 'namespace=a,tokenNamespaces={b}', names: 'tokenNamespaces lists b' },
+    { values: 'existingConfigMap=argo,settings.images.a.cmd={b}', names: 'both set' },
+  ])('$values is refused', async ({ values, names }) => {
+    await expect(render(values)).rejects.toThrow(new RegExp(`Error:[^]*${names}`));
+  });
+});

@@ -1,0 +1,302 @@
+import { once } from 'node:events';
+import { expect, test } from 'vitest';
+import { startBelay } from '../../harness/belay.fixture.ts';
+import { act, create, fanOut, gate, inTurn, pause } from '../controller/specs.fixture.ts';
+import {} from '../controller/tenant.fixture.ts';
+import { instanceLabel } from '../../harness/stage.ts';
+import { openSite as openHelmSite } from '../helm/site.fixture.ts';
+import { busyboxImage } from '../../harness/node/cluster.ts';
+import { expectText, openTab } from './page.fixture.ts';
+import { cluster, node, openSite, sh } from './site.fixture.ts';
+
+const markup = '<img src=x onerror=alert(1)><b>bold</b>';
+
+/** A release that waits for a Deployment whose pods are ready once the ConfigMap `migration` exists. */
+function rollout() {
+  const labels = { app: 'checkout' };
+  const container = {
+    name: 'app',
+    image: busyboxImage,
+    command: ['sleep', '1d'],
+    envFrom: [{ configMapRef: { name: 'migration' } }],
+  };
+  const deployment = {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name: 'checkout' },
+    spec: {
+      replicas: 2,
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { containers: [container] } },
+    },
+  };
+  const after = (depends: string, ...names: string[]) =>
+    names.map((name) => ({ name, template: name, depends }));
+  const templates = {
+    main: {
+      dag: {
+        tasks: [
+          ...after('', 'settings', 'warm-cache'),
+          ...after('settings && warm-cache', 'roll-out', 'announce'),
+          ...after('roll-out', 'switch-traffic'),
+        ],
+      },
+    },
+    settings: create('settings'),
+    'warm-cache': sh(`echo "warming 3 shards"; echo '${markup}'; echo done`),
+    announce: create('announcement'),
+    'roll-out': act('apply', deployment, {
+      successCondition:
+        'status.updatedReplicas == 2, status.readyReplicas == 2, status.conditions.#(type=="Available").status == True',
+      failureCondition: 'status.conditions.#(type=="Progressing").reason == ProgressDeadlineExceeded',
+    }),
+    'switch-traffic': gate('settings'),
+  };
+  const parameters = [{ name: 'version', value: '2.14.0' }];
+  return {
+    entrypoint: 'main',
+    arguments: { parameters },
+    templates: Object.entries(templates).map(([name, body]) => ({ name, ...body })),
+  };
+}
+
+test('a waiting step shows each clause with its value now, and follows the object', async () => {
+  const site = await openSite();
+  const { page, signIn, press, shoot } = await openTab();
+  await cluster.kubectl(
+    `-n ${site.namespace} create rolebinding steps --clusterrole=edit --group=system:serviceaccounts:${site.namespace}`,
+  );
+  await signIn(`Bearer ${site.token} `);
+  await expectText(page.locator('main'), `No workflows in ${site.namespace}`);
+  await shoot('empty');
+  await site.submit('release-checkout', rollout());
+  await page.getByRole('link', { name: 'release-checkout' }).click();
+
+  const card = page.getByRole('article', { name: 'roll-out' });
+  await expectText(card, /Deployment \S+\/checkout\s+1 of 3 met/);
+  await expectText(
+    card,
+    /updatedReplicas == 2\s+2\s+status.readyReplicas == 2\s+missing\s+.*== True\s+"False"\s+Fails if.*"ReplicaSetUpdated"/s,
+  );
+  await shoot('waiting');
+  await press('Dark theme');
+  await press('warm-cache: Succeeded');
+  await expectText(page.getByRole('log'), `warming 3 shards\n${markup}\ndone`);
+  await shoot('waiting-dark');
+
+  await page.reload();
+  await expectText(page.getByRole('log'), 'warming');
+  expect(
+    await page.evaluate(
+      '[document.documentElement.dataset.theme, document.cookie, Object.keys(localStorage)]',
+    ),
+  ).toEqual(['dark', '', ['belay.theme']]);
+  expect(page.url()).not.toContain(site.token);
+
+  await site.make('ConfigMap', 'migration');
+  const next = page.getByRole('article', { name: 'switch-traffic' });
+  await expectText(next, /data.state == open\s+missing/);
+  await site.setGate('settings', markup);
+  await expectText(next, `"${markup}"`);
+  await expectText(page.getByRole('log'), markup);
+  expect(await page.locator('main img, main b').count()).toBe(0);
+});
+
+test('submit from a template, approve, stop and retry', async () => {
+  const site = await openSite();
+  const { page, signIn, press, shoot } = await openTab();
+  const approve = {
+    ...pause,
+    inputs: {
+      parameters: [
+        {
+          name: 'window',
+          default: 'tonight',
+          enum: ['now', 'tonight'],
+          description: 'When customers may notice it',
+        },
+      ],
+    },
+    outputs: { parameters: [{ name: 'window', valueFrom: { supplied: {} } }] },
+  };
+  const parameters = [
+    { name: 'door', description: 'The ConfigMap to wait for' },
+    { name: 'tier', value: 'gold', enum: ['silver', 'gold'] },
+  ];
+  const spec = inTurn({ approve, door: gate('{{workflow.parameters.door}}') }, { arguments: { parameters } });
+  await site.make(
+    'WorkflowTemplate',
+    'promote',
+    { spec },
+    { annotations: { 'workflows.argoproj.io/description': 'Promotes a build once someone agrees' } },
+  );
+  await site.make('ConfigMap', 'front');
+  await signIn(site.token);
+  await page.getByRole('link', { name: 'Submit from a template' }).click();
+  await expectText(page.locator('main'), /promote.*You may not see this.*clusterworkflowtemplates/s);
+  await shoot('templates');
+  await page.getByRole('link', { name: 'promote' }).click();
+  await page.getByLabel('The ConfigMap to wait for').fill('front');
+  await shoot('submit');
+  await press('Submit');
+
+  await page.getByLabel('window').selectOption('now');
+  await shoot('approve');
+  await press('Approve');
+  await press('approve: Succeeded');
+  await expectText(
+    page.getByLabel('Details'),
+    /Marked Succeeded by.*Inputs\s+window\s+tonight\s+Outputs\s+window\s+now/is,
+  );
+  await expectText(page.getByRole('article', { name: 'door' }), `${site.namespace}/front`);
+
+  const confirm = async (verb: string) => {
+    await press(verb);
+    await shoot('confirm');
+    await press(verb, page.getByRole('dialog'));
+  };
+  await confirm('Stop');
+  await expectText(page.getByLabel('Why it failed'), /door.*Stop/s);
+  await site.setGate('front', 'open');
+  await confirm('Retry');
+  await expectText(page.locator('.title'), 'Succeeded');
+});
+
+test('a message that holds HTML is shown as text, and the keyboard reaches every step', async () => {
+  const site = await openSite();
+  const { page, signIn, shoot } = await openTab();
+  await site.make('ConfigMap', 'door', { data: { state: markup } });
+  const check = act(
+    'get',
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'door' } },
+    { failureCondition: 'data.state != open' },
+  );
+  await site.run('fails', inTurn({ first: create('first'), check, bye: create('bye') }, { onExit: 'bye' }));
+  await signIn(site.token, `workflows/${site.namespace}/fails?tab=workflow`);
+  await expectText(page.getByLabel('Why it failed'), markup);
+  await page.getByRole('button', { name: 'fails: Failed' }).focus();
+  for (const name of ['first', 'check', 'fails.onExit']) {
+    await page.keyboard.press('ArrowDown');
+    await expectText(page.locator(':focus'), name);
+    await expectText(page.getByLabel('Details').locator('h2'), name);
+  }
+  await shoot('failed');
+  expect(await page.locator('main img, main b').count()).toBe(0);
+  await site.remove('Workflow', 'fails');
+  await expectText(page.getByRole('alert'), 'has been deleted');
+});
+
+test('a user without rights is told what they lack', async () => {
+  const site = await openSite();
+  const { page, signIn, press, shoot } = await openTab();
+  await site.make('ConfigMap', 'door');
+  await site.submit('it', inTurn({ door: gate('door') }));
+  await signIn('not-a-token');
+  await expectText(page.getByRole('alert'), 'does not accept these credentials');
+  await shoot('sign-in');
+  await signIn(await site.account());
+  await expectText(page.getByRole('alert'), /You may not see this.*cannot list resource "workflows"/);
+  await shoot('forbidden');
+  await press('Sign out');
+
+  await site.reaches('it', 'door');
+  await signIn(await site.account(['get'], ['workflows']), `#/workflows/${site.namespace}/it`);
+  await expectText(
+    page.getByRole('article'),
+    /data.state == open.*cannot be shown.*cannot get resource "configmaps"/s,
+  );
+  await press('Stop');
+  await press('Stop', page.getByRole('dialog'));
+  await expectText(page.getByRole('dialog'), 'cannot patch resource "workflows"');
+});
+
+test('a graph of 1,000 steps is drawn whole, and kept up to date', async () => {
+  const site = await openSite();
+  const { page, signIn, shoot } = await openTab();
+  await site.make('ConfigMap', 'door');
+  await site.submit('wide', fanOut(1000, gate('door')));
+  await signIn(site.token, `#/workflows/${site.namespace}/wide`);
+  await expectText(page.getByLabel('Why it is waiting'), /4 of 1,000 steps.*Succeeds when/s);
+  await shoot('wide');
+  await site.setGate('door', 'open');
+  await expect.poll(() => page.locator('.step.good').count(), { timeout: 120_000 }).toBe(1001);
+});
+
+test('belay dashboard opens by its link once, and pages and filters a live list', async () => {
+  const site = await openSite();
+  const add = (name: string, phase: string) =>
+    site.submit(
+      name,
+      inTurn({ wait: pause }),
+      { labels: { [instanceLabel]: 'idle', 'workflows.argoproj.io/phase': phase } },
+      { status: { phase } },
+    );
+  await Promise.all(
+    Array.from({ length: 120 }, (_, index) => add(`job-${index}`, index % 10 ? 'Succeeded' : 'Failed')),
+  );
+  const running = startBelay(['dashboard', '--instance-id=idle', '-o', 'json', '-n', site.namespace], {
+    kubeconfig: cluster.kubeconfig,
+  });
+  const { url, address } = JSON.parse(String(await once(running.child.stdout, 'data')));
+  const { page, shoot } = await openTab(address);
+  await page.goto(url);
+  const [pager, names] = [page.getByLabel('Pages'), new Set()];
+  for (const count of ['50 shown, 70 older', '50 shown, 20 older', '20 shown']) {
+    if (names.size > 0) await page.getByRole('link', { name: 'Older' }).click();
+    await expectText(pager, count);
+    for (const name of await page.locator('tbody th').allInnerTexts()) names.add(name);
+  }
+  expect(names.size).toBe(120);
+  await page.getByRole('link', { name: 'Failed' }).click();
+  await expectText(pager, '12 shown');
+  await page.getByLabel('Name contains').fill('b-1');
+  await page.keyboard.press('Enter');
+  await expectText(pager, /^3 shown/);
+  await Promise.all([add('other', 'Failed'), add('job-1000', 'Failed')]);
+  await expectText(pager, /^4 shown/);
+  await shoot('list');
+
+  const second = await openTab(address);
+  await second.page.goto(url);
+  await expectText(second.page.getByRole('alert'), 'works only once');
+});
+
+test('a stuck release shows its diagnosis, remedy and history, and none of its values', async (context) => {
+  const site = await openHelmSite(context, 4, { kubeconfig: cluster.kubeconfig });
+  const { page, signIn, shoot } = await openTab();
+  for (const message of ['hunter2', 'hunter2-again']) await site.deploy(`--set=message=${message}`);
+  await site.rewrite(1, (body) => (body.info.status = 'deployed'));
+  await site.rewrite(2, (body) =>
+    Object.assign(body.info, { status: 'pending-upgrade', last_deployed: '2020-01-01T00:00:00Z' }),
+  );
+  const viewer = await openSite();
+  await cluster.kubectl(
+    `-n ${site.namespace} create rolebinding viewer --clusterrole=admin --group=system:serviceaccounts:${viewer.namespace}`,
+  );
+  const answers: Promise<string>[] = [];
+  page.on('response', (response) => response.url().includes('/releases/') && answers.push(response.text()));
+  await signIn(viewer.token, `#/releases/${site.namespace}`);
+  await expectText(page.locator('tbody'), /web.*pending-upgrade/s);
+  await shoot('releases');
+  await page.getByRole('link', { name: 'web' }).click();
+  await expectText(
+    page.locator('main'),
+    /It blocks upgrades.*Remedy.*belay recover.*History.*2\s+pending-upgrade.*1\s+deployed.*last good/s,
+  );
+  await shoot('release');
+  expect((await Promise.all(answers)).join()).toMatch(/^(?!.*hunter2).*"history"/s);
+});
+
+test('the page says when it is reconnecting, and catches up', async () => {
+  const site = await openSite();
+  const { page, signIn, shoot } = await openTab();
+  await site.submit('before', inTurn({ wait: pause }));
+  await signIn(site.token);
+  await expectText(page.locator('tbody'), 'before');
+  await node.killApiServer();
+  await expectText(page.locator('main'), /Reconnecting.*before/s);
+  await shoot('reconnecting');
+  await node.startApiServer();
+  await site.submit('after', inTurn({ wait: pause }));
+  await expectText(page.locator('main'), /^(?!.*Reconnecting).*after/s);
+});
