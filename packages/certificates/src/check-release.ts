@@ -1,6 +1,6 @@
 // Refuses an upgrade that would change more than certificates, or whose chart would not use them.
 import { BelayError, sameJson, sleep, type JsonObject } from '@belay/core';
-import { changesBetween, valueIn, withRotatedValues, type Overrides } from '@belay/helm-recovery';
+import { changesBetween, valueIn, withRotatedValues, type ValueOverrides } from '@belay/helm-recovery';
 import type { ReadyComponent } from '@belay/upgrade-plan';
 import { expectUsed } from './check-used.ts';
 import { findDrift } from './drift.ts';
@@ -111,7 +111,7 @@ class ReleaseComparison {
   }
 
   /** Rejects if an upgrade with these texts would change anything that does not derive from them. */
-  async expectOnly(texts: Overrides): Promise<void> {
+  async expectOnly(texts: ValueOverrides): Promise<void> {
     const { values, deployed, attempts, namespace } = this.#release;
     const revisions = [deployed, ...attempts].filter((revision) => revision !== undefined);
     const rotated = await this.#renderer.render(withValueTexts(values, texts));
@@ -186,7 +186,7 @@ class ReleaseComparison {
     );
   }
 
-  #material(texts: Overrides): Material[] {
+  #material(texts: ValueOverrides): Material[] {
     const { plan } = this.#context;
     const inUse = this.#release.objects();
     return valuesOf(this.#id, plan).flatMap((place) => {

@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { Patience, type HelmCluster } from '@belay/helm-recovery';
+import { OperationContext, type HelmCluster } from '@belay/helm-recovery';
 import type { Plan } from '@belay/upgrade-plan';
 import { clusterSpecimens } from './check-cluster.ts';
 import { planSpecimens } from './check-plan.ts';
@@ -22,7 +22,7 @@ const deadline = 60_000;
 /** Every certificate, by expiry, with what is wrong with it. Writes nothing. */
 export async function checkCertificates(cluster: HelmCluster, options: CheckOptions): Promise<Report[]> {
   const { source, namespace, within } = options;
-  const site = new Site(cluster, new Patience('the check', deadline, options));
+  const site = new Site(cluster, new OperationContext('the check', deadline, options));
   const specimens = await (source
     ? planSpecimens(site, source.plan, dirname(resolve(source.planFile)))
     : clusterSpecimens(site, namespace));

@@ -1,8 +1,8 @@
 import {
-  readLedger,
+  readRotationHistory,
   upgradeRelease,
-  withEntry,
-  writeLedger,
+  withRotation,
+  writeRotationHistory,
   type UpgradeOptions,
 } from '@belay/helm-recovery';
 import type { Plan, ReadyComponent } from '@belay/upgrade-plan';
@@ -34,14 +34,14 @@ export async function deliver(
   const release = holdings.release(component.id);
   const texts = textsFor(component.id, [phase]);
   const given = written.givesValues ? await written.givenValues() : {};
-  let ledger = await site.ask((calls) => readLedger(client, written.release, calls));
+  let ledger = await site.ask((calls) => readRotationHistory(client, written.release, calls));
   for (const home of homesIn(plan)) {
     const places = [home.certificate, home.key].filter((place) => isValueOf(component.id, place));
     const paths = [...new Set(places.map(({ path }) => path))];
     const text = texts.get(paths[0] ?? '');
-    if (text !== undefined) ledger = withEntry(ledger, paths, text, [release.values, given]);
+    if (text !== undefined) ledger = withRotation(ledger, paths, text, [release.values, given]);
   }
-  await site.ask((calls) => writeLedger(client, written.release, ledger, calls));
+  await site.ask((calls) => writeRotationHistory(client, written.release, ledger, calls));
   if (isDeployed(release, texts)) return;
   if (checked.renderer === undefined)
     throw new Error('a release that lacks its certificates has been rendered');

@@ -1,12 +1,12 @@
 // The values that a rotation gives a release. Pure.
 import { objectAt, sameJson, type JsonObject } from '@belay/core';
-import { keysOf, type Overrides } from '@belay/helm-recovery';
+import { parseValuePath, type ValueOverrides } from '@belay/helm-recovery';
 import type { Installed } from './holdings.ts';
 import type { Phase } from './phase.ts';
 import { encode, isValueOf } from './place.ts';
 
 /** What these phases, in order, put in a component's values. */
-export function textsFor(component: string, phases: readonly Phase[]): Overrides {
+export function textsFor(component: string, phases: readonly Phase[]): ValueOverrides {
   return new Map(
     phases
       .flatMap(({ deliveries }) => deliveries)
@@ -16,15 +16,15 @@ export function textsFor(component: string, phases: readonly Phase[]): Overrides
   );
 }
 
-export function withValueTexts(values: JsonObject, texts: Overrides): JsonObject {
+export function withValueTexts(values: JsonObject, texts: ValueOverrides): JsonObject {
   const set = (root: JsonObject, [key = '', ...rest]: readonly string[], text: string): JsonObject => ({
     ...root,
     [key]: rest.length === 0 ? text : set(objectAt(root, key) ?? {}, rest, text),
   });
-  return [...texts].reduce((root, [path, text]) => set(root, keysOf(path) ?? [], text), values);
+  return [...texts].reduce((root, [path, text]) => set(root, parseValuePath(path) ?? [], text), values);
 }
 
 /** Whether the release needs no upgrade to have these texts. */
-export function isDeployed({ values, number, deployed }: Installed, texts: Overrides): boolean {
+export function isDeployed({ values, number, deployed }: Installed, texts: ValueOverrides): boolean {
   return deployed?.number === number && sameJson(values, withValueTexts(values, texts));
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { BelayError, errorCodes, sameJson } from '@belay/core';
-import { Patience, type HelmCluster } from '@belay/helm-recovery';
+import { OperationContext, type HelmCluster } from '@belay/helm-recovery';
 import { hasStatus, Lease } from '@belay/kube';
 import { duplicateReleases, type Plan } from '@belay/upgrade-plan';
 import { holdingsOf, PhaseRun, type Job } from './carry-out.ts';
@@ -89,7 +89,7 @@ export async function prepareRotation(
   const { access, kubeconfigTrusts } = footingFor(given.access, begun, desk);
   const cluster = given.withAccess(access);
   try {
-    const patience = (): Patience => new Patience('the rotation', deadline, options);
+    const patience = (): OperationContext => new OperationContext('the rotation', deadline, options);
     const site = new Site(cluster, patience());
     await expectTrusted(site);
     // The run that was cut off may have just restarted it.

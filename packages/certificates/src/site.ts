@@ -1,5 +1,5 @@
 import { BelayError, formatDuration, sleep, textAt, type JsonObject } from '@belay/core';
-import type { HelmCluster, Patience } from '@belay/helm-recovery';
+import type { HelmCluster, OperationContext } from '@belay/helm-recovery';
 import { hasStatus, type CallOptions, type Collection, type Selectors, type Target } from '@belay/kube';
 
 const groups: Readonly<Record<string, string>> = {
@@ -24,17 +24,17 @@ export interface Limit {
 /** The cluster, with requests that outlast an outage, and somewhere to say what is going on. */
 export class Site {
   readonly cluster: HelmCluster;
-  readonly patience: Patience;
+  readonly patience: OperationContext;
   readonly signal: AbortSignal | undefined;
 
-  constructor(cluster: HelmCluster, patience: Patience, signal?: AbortSignal) {
+  constructor(cluster: HelmCluster, patience: OperationContext, signal?: AbortSignal) {
     this.cluster = cluster;
     this.patience = patience;
     this.signal = signal;
   }
 
   ask<T>(work: (calls: CallOptions) => Promise<T>): Promise<T> {
-    return this.patience.bound(this.signal, (calls) => work({ ...calls, patient: true }));
+    return this.patience.withDeadline(this.signal, (calls) => work({ ...calls, patient: true }));
   }
 
   async all(kind: string, namespace?: string): Promise<Collection> {
@@ -93,7 +93,7 @@ export class Site {
     for (const startedAt = Date.now(); ; await sleep(lookInterval, this.signal)) {
       const reason = await amiss();
       if (reason === undefined) return;
-      if (Date.now() - startedAt >= milliseconds || this.patience.exhausted)
+      if (Date.now() - startedAt >= milliseconds || this.patience.pastDeadline)
         throw stalled(`after ${formatDuration(Date.now() - startedAt)}, ${reason}`, remedy);
       this.patience.say(`waiting: ${reason}`);
     }

@@ -1,6 +1,6 @@
 // Decides which file each rotated value is written back to. Pure.
 import { BelayError, type JsonObject } from '@belay/core';
-import { valueIn, type Overrides } from '@belay/helm-recovery';
+import { valueIn, type ValueOverrides } from '@belay/helm-recovery';
 import { gives, isEncrypted, type ValuesSource } from './values-sources.ts';
 
 export interface ComponentValues {
@@ -9,7 +9,7 @@ export interface ComponentValues {
   /** What they come to now, as Helm merges them. */
   readonly given: JsonObject;
   /** What they should hold. */
-  readonly texts: Overrides;
+  readonly texts: ValueOverrides;
 }
 
 export interface ValueEdit {

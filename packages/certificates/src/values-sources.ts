@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { objectAt, readTextFile, valueAt, type FieldPath, type Json } from '@belay/core';
-import { keysOf, readHelmArgs } from '@belay/helm-recovery';
+import { parseValuePath, readHelmArgs } from '@belay/helm-recovery';
 import type { PlanComponent } from '@belay/upgrade-plan';
 import { realPathOf } from './files.ts';
 import { valuesIn } from './yaml-edit.ts';
@@ -72,7 +72,7 @@ export async function sourcesOf(component: PlanComponent, planFile: string): Pro
 /** Whether it gives this value. Undefined when that cannot be told. */
 export function gives(source: ValuesSource, path: string): boolean | undefined {
   if (source.kind === 'yaml')
-    return source.documents.some((root) => valueAt(root, ...(keysOf(path) ?? [])) !== undefined);
+    return source.documents.some((root) => valueAt(root, ...(parseValuePath(path) ?? [])) !== undefined);
   return source.kind === 'unknown' || source.path === undefined
     ? undefined
     : `${path}.`.startsWith(`${source.path}.`);

@@ -1,6 +1,6 @@
 // Writes rotated certificates back to the files that a plan takes its values from.
 import { dirname, relative, resolve } from 'node:path';
-import { keysOf, type HelmCluster, type Overrides } from '@belay/helm-recovery';
+import { parseValuePath, type HelmCluster, type ValueOverrides } from '@belay/helm-recovery';
 import type { Plan, ReadyComponent } from '@belay/upgrade-plan';
 import { componentsIn, readyComponents, type ComponentOptions } from './components.ts';
 import { checkWritable, readSource, realPathOf, replaceFile } from './files.ts';
@@ -41,7 +41,7 @@ export class ValuesUpdate {
     for (const component of plan.components) {
       const { id } = component;
       const item = ready.find((found) => found.component.id === id);
-      const texts: Overrides = new Map([...(item?.kept ?? []), ...textsFor(id, phases)]);
+      const texts: ValueOverrides = new Map([...(item?.kept ?? []), ...textsFor(id, phases)]);
       const given = item?.written.givesValues ? await item.written.givenValues() : {};
       all.push({ id, texts, given, sources: await sourcesOf(component, planFile) });
     }
@@ -98,7 +98,7 @@ export class ValuesUpdate {
 function edited(source: string, edits: readonly ValueEdit[], file: string): string {
   const whole = edits.find((edit) => edit.source.kind === 'text');
   const texts = edits.flatMap(({ source: target, path, text }) =>
-    target.kind === 'yaml' ? { path: [...target.root, ...(keysOf(path) ?? [])], text } : [],
+    target.kind === 'yaml' ? { path: [...target.root, ...(parseValuePath(path) ?? [])], text } : [],
   );
   return whole ? whole.text : withTexts(source, texts, file);
 }

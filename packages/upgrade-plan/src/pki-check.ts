@@ -1,5 +1,5 @@
 import { didYouMean, errorAt, parseDuration, problemFrom, type FieldPath, type Problem } from '@belay/core';
-import { keysOf } from '@belay/helm-recovery';
+import { parseValuePath } from '@belay/helm-recovery';
 import { readAddress, readWorkloadName } from './pki-notation.ts';
 import type { AuthorityEntry, CertificateEntry, Pki } from './pki-schema.ts';
 
@@ -92,7 +92,7 @@ class PkiCheck {
     if (component === undefined) this.#fail([...path, 'component'], 'is required');
     for (const [field, value] of Object.entries(values)) {
       if (value === undefined) this.#fail([...path, field], 'is required');
-      else if (keysOf(value) === undefined)
+      else if (parseValuePath(value) === undefined)
         this.#fail(
           [...path, field],
           "must be keys joined by dots, such as tls.crt. Write '\\.' for a dot in a key.",

@@ -3,12 +3,12 @@ import { BelayError, errorAt, errorCodes, type Problem } from '@belay/core';
 import {
   checkInputs,
   describeRelease,
-  Patience,
+  OperationContext,
   preflight,
   prepareUpgrade,
   withRotatedValues,
   type HelmCluster,
-  type Overrides,
+  type ValueOverrides,
   type Preflight,
   type PreparedUpgrade,
 } from '@belay/helm-recovery';
@@ -34,7 +34,7 @@ export interface ReadyComponent {
   /** As the plan alone has it. */
   readonly written: PreparedUpgrade;
   /** The values in which those two differ. They hold private keys. */
-  readonly kept: Overrides;
+  readonly kept: ValueOverrides;
   readonly before: Preflight;
 }
 
@@ -121,10 +121,10 @@ async function inspect(
   const onWarning = (warning: string): void => options.onWarning(component.id, warning);
   written.warnings.forEach(onWarning);
   try {
-    const { kept, upgrade } = await new Patience(describeRelease(written.release), deadline, {
+    const { kept, upgrade } = await new OperationContext(describeRelease(written.release), deadline, {
       onProgress,
       onWarning,
-    }).bound(undefined, async (calls) => {
+    }).withDeadline(undefined, async (calls) => {
       await cluster.untilReady(calls);
       return withRotatedValues(written, { ...calls, patient: true });
     });

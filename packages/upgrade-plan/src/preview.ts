@@ -1,15 +1,15 @@
 import { BelayError } from '@belay/core';
-import { previewUpgrade, type Preview, type Release, type Supply } from '@belay/helm-recovery';
+import { previewUpgrade, type Preview, type Release, type ProvidedObject } from '@belay/helm-recovery';
 import { fewAtATime } from './few-at-a-time.ts';
 import type { ReadyComponent } from './prepare.ts';
 
 export type Forecast = Release &
-  (Omit<Preview, 'supplies'> | { readonly action: 'failed'; readonly error: BelayError });
+  (Omit<Preview, 'provides'> | { readonly action: 'failed'; readonly error: BelayError });
 
 interface Outlook {
   readonly forecast: Forecast;
   /** Its own, and those of all that it needs. */
-  readonly supplies: readonly Supply[];
+  readonly provides: readonly ProvidedObject[];
 }
 
 /**
@@ -25,20 +25,20 @@ export async function previewPlan(
   const preview = async ({ component, upgrade }: ReadyComponent): Promise<Outlook> => {
     // A component comes after all that it needs, so those have started.
     const needed = await Promise.all(component.needs.flatMap((id) => outlooks.get(id) ?? []));
-    const earlier = [...new Set(needed.flatMap(({ supplies }) => supplies))];
+    const earlier = [...new Set(needed.flatMap(({ provides }) => provides))];
     try {
-      const { supplies, ...forecast } = await previewUpgrade(upgrade, {
+      const { provides, ...forecast } = await previewUpgrade(upgrade, {
         skipIfCurrent: true,
         crds: component.crds,
         notes,
         earlier,
         onWarning: (warning) => onWarning(component.id, warning),
       });
-      return { forecast: { ...upgrade.release, ...forecast }, supplies: [...earlier, ...supplies] };
+      return { forecast: { ...upgrade.release, ...forecast }, provides: [...earlier, ...provides] };
     } catch (error) {
       return {
         forecast: { ...upgrade.release, action: 'failed', error: BelayError.from(error) },
-        supplies: earlier,
+        provides: earlier,
       };
     }
   };

@@ -3,10 +3,10 @@ import type { History } from '../records/history.ts';
 import { objectNamespaceOf } from '../records/lineage.ts';
 import { manifestOf } from '../records/revision.ts';
 import { commandsFor } from './commands.ts';
-import type { Finding } from './finding.ts';
+import type { ReleaseProblem } from './finding.ts';
 
 /** For a release whose records are in one namespace and whose objects are in another. */
-export function storedElsewhere(history: History): Finding | undefined {
+export function storedElsewhere(history: History): ReleaseProblem | undefined {
   const namespace = objectNamespaceOf(history);
   if (namespace === history.namespace) return undefined;
   const find = commandsFor(history).kubectl('get', 'helmreleases.helm.toolkit.fluxcd.io', '--all-namespaces');
@@ -19,7 +19,7 @@ export function storedElsewhere(history: History): Finding | undefined {
 }
 
 /** For a release that Helm can change, but that Flux will change back. */
-export function managedByController(history: History): Finding | undefined {
+export function managedByController(history: History): ReleaseProblem | undefined {
   const remedy = fluxRemedy(history);
   return remedy
     ? { reason: 'Flux manages this release, and will undo a change made here', remedy }

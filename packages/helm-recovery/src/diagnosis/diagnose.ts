@@ -4,7 +4,7 @@ import { descriptionOf, labelOf, statusOf, type Revision } from '../records/revi
 import { commandsFor } from './commands.ts';
 import { storedElsewhere } from './controllers.ts';
 import { knownCause } from './failure.ts';
-import type { Finding } from './finding.ts';
+import type { ReleaseProblem } from './finding.ts';
 
 const helmStatuses = [
   'deployed',
@@ -30,7 +30,7 @@ export interface Diagnosis {
   /** The newest revision that is known to have worked. */
   readonly lastGood: number | undefined;
   /** What else is wrong, beside the state. */
-  readonly findings: readonly Finding[];
+  readonly findings: readonly ReleaseProblem[];
 }
 
 /** What a release's records say of it. Pure; it cannot tell whether a pending revision's writer is alive. */
@@ -57,7 +57,7 @@ export function diagnose(history: History): Diagnosis {
   };
 }
 
-function remedyElsewhere(history: History, { reason, remedy }: Finding, state: ReleaseState): string {
+function remedyElsewhere(history: History, { reason, remedy }: ReleaseProblem, state: ReleaseState): string {
   const unlock = state.startsWith('pending-')
     ? `If it was cut off, unlock it: ${commandsFor(history).belay('recover', history.name)}. `
     : '';
@@ -143,13 +143,13 @@ function explain(
   }
 }
 
-function oddities(history: History): Finding[] {
+function oddities(history: History): ReleaseProblem[] {
   const { name, revisions, driver, twinned } = history;
   const { belay, helm, kubectl } = commandsFor(history);
   const newest = revisions.at(-1);
   const status = statusOf(newest);
   const deployed = revisions.filter((revision) => labelOf(revision, 'status') === 'deployed');
-  const findings: Finding[] = [];
+  const findings: ReleaseProblem[] = [];
   if (twinned) {
     const other = driver === 'secret' ? 'configmap' : 'secret';
     findings.push({

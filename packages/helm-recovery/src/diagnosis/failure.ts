@@ -1,6 +1,6 @@
 import type { History } from '../records/history.ts';
 import { commandsFor } from './commands.ts';
-import type { Finding } from './finding.ts';
+import type { ReleaseProblem } from './finding.ts';
 
 export interface Failure {
   /** What Helm wrote to standard error. */
@@ -132,7 +132,7 @@ export function isTimeout(error: string): boolean {
 }
 
 /** The failures that have a particular way out. It quotes nothing from the error but an object's name. */
-export function knownCause(error: string, history: History): Finding | undefined {
+export function knownCause(error: string, history: History): ReleaseProblem | undefined {
   const { belay, kubectl } = commandsFor(history);
   const job = /jobs\.batch \\?"([-\w.]+)\\?" already exists/.exec(error)?.[1];
   if (job !== undefined) {

@@ -1,5 +1,5 @@
 /** Something that is wrong, and the command that deals with it. */
-export interface Finding {
+export interface ReleaseProblem {
   readonly reason: string;
   readonly remedy: string;
 }

@@ -105,7 +105,7 @@ function print(
   );
 }
 
-/** Finding the shortest diff of two huge, unlike texts takes minutes, and nobody would read it. */
+/** ReleaseProblem the shortest diff of two huge, unlike texts takes minutes, and nobody would read it. */
 const mostEdits = 5000;
 
 function unified(from: string, to: string): string[] {

@@ -2,7 +2,7 @@ import { BelayError } from '@belay/core';
 import { hasStatus, type CallOptions } from '@belay/kube';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
-import type { Finding } from '../diagnosis/finding.ts';
+import type { ReleaseProblem } from '../diagnosis/finding.ts';
 import { finalError } from '../diagnosis/failure.ts';
 import { asksTheCluster } from '../inputs/mentions.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
@@ -11,19 +11,19 @@ import { isPending } from '../records/revision.ts';
 import { reporter, type ReleaseReport } from '../releases.ts';
 import { removedApiFinder, removedApiFinding, revisionsInUse, unavailableApis } from '../survey/apis.ts';
 import { differingCrds, type DifferingCrd } from '../survey/crds.ts';
-import { Patience } from '../turn/patience.ts';
+import { OperationContext } from '../turn/patience.ts';
 import type { TurnOptions } from '../turn/turn.ts';
 import { isInputError, rehearse, renderAsUpgrade, renderError, template } from './render.ts';
 
 export interface Preflight {
   readonly release: ReleaseReport;
   /** What only a person can resolve. An upgrade would fail on it. */
-  readonly blocker: Finding | undefined;
+  readonly blocker: ReleaseProblem | undefined;
   /** The CRDs in the chart's `crds/` that the cluster has in another form, and those that it lacks. */
   readonly crds: { readonly changed: readonly string[]; readonly missing: readonly string[] };
   /** False for a user who may not look. */
   readonly lacksNamespace: boolean;
-  readonly unavailableApis: readonly Finding[];
+  readonly unavailableApis: readonly ReleaseProblem[];
 }
 
 /** The upgrades that rendered with no cluster at all, which is not worth finding out twice. */
@@ -67,8 +67,8 @@ export function preflight(
   options: Omit<TurnOptions, 'staleAfter'> = {},
 ): Promise<Preflight> {
   const { cluster, release } = upgrade;
-  const patience = new Patience(describeRelease(release), options.deadline, options);
-  return patience.bound(options.signal, async (calls) => {
+  const patience = new OperationContext(describeRelease(release), options.deadline, options);
+  return patience.withDeadline(options.signal, async (calls) => {
     await cluster.server.untilReady(calls);
     const history = await readHistory(cluster, release, calls);
     const report = await reporter(cluster, calls)(history);
@@ -95,7 +95,7 @@ async function blockerOf(
   { cluster }: PreparedUpgrade,
   history: History,
   calls: CallOptions,
-): Promise<Finding | undefined> {
+): Promise<ReleaseProblem | undefined> {
   const { blocked, reason, remedy = '' } = diagnose(history);
   if (blocked && !isPending(history.revisions.at(-1))) return { reason, remedy };
   const elsewhere = storedElsewhere(history);

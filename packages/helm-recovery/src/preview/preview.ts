@@ -22,7 +22,7 @@ import { sameRevision } from './current.ts';
 import { lookedUpSecrets } from './looked-up.ts';
 import { checkInputs } from './preflight.ts';
 import { outputOf, reasonOf, rehearse, renderError, renderFromScratch } from './render.ts';
-import { excuseFor, missingKinds, supplies, supplyOf, type Supply } from './supplies.ts';
+import { excuseFor, missingKinds, supplies, supplyOf, type ProvidedObject } from './supplies.ts';
 
 export interface PreviewOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
   readonly skipIfCurrent?: boolean | undefined;
@@ -30,14 +30,14 @@ export interface PreviewOptions extends Pick<CallOptions, 'signal' | 'onWarning'
   /** Give the chart's notes too. They may hold passwords. */
   readonly notes?: boolean | undefined;
   /** What the upgrades before this one will supply. Helm missing one of these is no failure. */
-  readonly earlier?: readonly Supply[] | undefined;
+  readonly earlier?: readonly ProvidedObject[] | undefined;
 }
 
 export interface Preview {
   readonly action: 'install' | 'upgrade' | 'skip';
   /** Against the manifest that Helm would start from; for an object that has drifted, against the live one. */
   readonly changes: readonly Change[];
-  readonly supplies: readonly Supply[];
+  readonly provides: readonly ProvidedObject[];
   readonly notes?: string | undefined;
 }
 
@@ -60,7 +60,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   const drift = same ? await findDrift(site, same) : [];
   const action = same && drift.length === 0 ? 'skip' : base ? 'upgrade' : 'install';
   const rendered = same && action === 'skip' ? same : await render(upgrade, history, site, options);
-  if (rendered === undefined) return { action, changes: [], supplies: [] };
+  if (rendered === undefined) return { action, changes: [], provides: [] };
 
   // Helm creates CRDs on install, and Helm 4 then also applies those that are there.
   const isApplied = ({ state }: DifferingCrd): boolean =>
@@ -108,7 +108,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
     changes: changes.map((change) =>
       unapplied.has(change.object) ? { ...change, action: 'ignore' } : change,
     ),
-    supplies: after.filter((object) => changed.has(identityOf(object, release.namespace))).map(supplyOf),
+    provides: after.filter((object) => changed.has(identityOf(object, release.namespace))).map(supplyOf),
     ...(options.notes && { notes: textAt(rendered.body, 'info', 'notes') ?? '' }),
   };
 }

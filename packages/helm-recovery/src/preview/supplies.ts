@@ -13,14 +13,14 @@ import type { Exit } from '../watchdog-protocol.ts';
 import { renderAsUpgrade, renderingOf } from './render.ts';
 
 /** An object that an upgrade would add or change. */
-export interface Supply {
+export interface ProvidedObject {
   readonly kind: string;
   readonly name: string;
   /** As `.Capabilities` names them: `GROUP/VERSION/KIND` for a CRD, and `GROUP/VERSION` for an APIService. */
   readonly apis: readonly string[];
 }
 
-export function supplyOf(object: JsonObject): Supply {
+export function supplyOf(object: JsonObject): ProvidedObject {
   const [kind = '', name = ''] = [textAt(object, 'kind'), textAt(object, 'metadata', 'name')];
   const group = textAt(object, 'spec', 'group');
   if (kind === 'APIService') return { kind, name, apis: [`${group}/${textAt(object, 'spec', 'version')}`] };
@@ -31,7 +31,7 @@ export function supplyOf(object: JsonObject): Supply {
   return { kind, name, apis };
 }
 
-export function supplies(all: readonly Supply[], { apiVersion, kind }: Api): boolean {
+export function supplies(all: readonly ProvidedObject[], { apiVersion, kind }: Api): boolean {
   return all.some(({ apis }) => apis.includes(apiVersion) || apis.includes(`${apiVersion}/${kind}`));
 }
 
@@ -54,7 +54,7 @@ interface Case {
   readonly upgrade: PreparedUpgrade;
   readonly history: History;
   readonly site: Site;
-  readonly earlier: readonly Supply[];
+  readonly earlier: readonly ProvidedObject[];
 }
 
 /** Undefined unless an earlier component supplies what Helm missed. Rejects for what Helm would refuse after that. */
@@ -106,7 +106,7 @@ async function servedApis({ client, calls }: Site, sources: readonly string[]): 
 export function lookedUp(
   sources: ReadonlyMap<string, string>,
   template: string,
-  earlier: readonly Supply[],
+  earlier: readonly ProvidedObject[],
 ): string | undefined {
   const file = template.replace(/^.*charts\/[^/]+\//, '');
   const texts = [...sources].flatMap(([path, text]) =>

@@ -7,8 +7,8 @@ import { valueIn } from '../inputs/value-path.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 import { diffBaseOf, neverWorked } from '../records/lineage.ts';
 import { labelOf, statusOf, valuesOf, type Revision } from '../records/revision.ts';
-import { ledgerName, readLedger } from './ledger-store.ts';
-import { keptValues, restoredPaths, type Ledger, type Overrides } from './ledger.ts';
+import { ledgerName, readRotationHistory } from './ledger-store.ts';
+import { keptValues, restoredPaths, type Ledger, type ValueOverrides } from './ledger.ts';
 
 /** On the records of a release that has a ledger, so that one who may not read the ledger still knows of it. */
 export const rotatedLabel = 'belay/rotated';
@@ -16,7 +16,7 @@ export const rotatedLabel = 'belay/rotated';
 export interface Rotated {
   readonly upgrade: PreparedUpgrade;
   /** The values that it has beyond those given. They hold private keys. */
-  readonly kept: Overrides;
+  readonly kept: ValueOverrides;
   readonly hasLedger: boolean;
 }
 
@@ -69,7 +69,7 @@ export async function restoredByRollback(
 /** Empty for a release that was never rotated. */
 async function ledgerOf(cluster: HelmCluster, history: History, calls: CallOptions): Promise<Ledger> {
   try {
-    return await readLedger(cluster.client, history, calls);
+    return await readRotationHistory(cluster.client, history, calls);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     if (!history.revisions.some((revision) => labelOf(revision, rotatedLabel))) return [];

@@ -8,7 +8,11 @@ export function ledgerName({ name }: Release): string {
   return `belay-certs-${name}`;
 }
 
-export async function readLedger(client: KubeClient, release: Release, calls: CallOptions): Promise<Ledger> {
+export async function readRotationHistory(
+  client: KubeClient,
+  release: Release,
+  calls: CallOptions,
+): Promise<Ledger> {
   const target = await ledgerOf(client, release, calls);
   const found = await client.find(target, calls);
   if (found === undefined) return [];
@@ -20,7 +24,7 @@ export async function readLedger(client: KubeClient, release: Release, calls: Ca
   });
 }
 
-export async function writeLedger(
+export async function writeRotationHistory(
   client: KubeClient,
   release: Release,
   ledger: Ledger,

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { keptValues, restoredPaths, withEntry } from './ledger.ts';
+import { keptValues, restoredPaths, withRotation } from './ledger.ts';
 
 const values = (edition?: string) =>
   edition ? { tls: { 'tls.crt': `crt\n${edition}`, key: `key ${edition}` } } : {};
 const paths = ['tls.tls\\.crt', 'tls.key'];
-const rotated = (ledger: Parameters<typeof withEntry>[0], from: string, to: string) =>
-  withEntry(ledger, paths, `crt\n${to}`, [values(from)]);
+const rotated = (ledger: Parameters<typeof withRotation>[0], from: string, to: string) =>
+  withRotation(ledger, paths, `crt\n${to}`, [values(from)]);
 const ledger = rotated(rotated([], 'first', 'second'), 'second', 'third');
 
 test.for([
@@ -30,8 +30,8 @@ test('other line endings do not make a stale file look new', () => {
 
 const pem = (...names: string[]) =>
   names.map((name) => `-----BEGIN CERTIFICATE-----\n${btoa(name)}\n-----END CERTIFICATE-----\n`).join('');
-const trusting = withEntry([], ['ca'], pem('old', 'new', 'other'), [{ ca: pem('old', 'other') }]);
-const finished = withEntry(trusting, ['ca'], pem('new', 'other'), [{ ca: pem('old', 'new', 'other') }]);
+const trusting = withRotation([], ['ca'], pem('old', 'new', 'other'), [{ ca: pem('old', 'other') }]);
+const finished = withRotation(trusting, ['ca'], pem('new', 'other'), [{ ca: pem('old', 'new', 'other') }]);
 
 test.for([
   ['by itself', { ca: pem('old') }, ['ca']],

@@ -20,7 +20,7 @@ export const ledgerSchema = z.array(
 export type Ledger = z.infer<typeof ledgerSchema>;
 
 /** Texts by value path. */
-export type Overrides = ReadonlyMap<string, string>;
+export type ValueOverrides = ReadonlyMap<string, string>;
 
 /** Line endings and indentation do not count. */
 function digestOf(text: string | undefined): string {
@@ -37,7 +37,7 @@ function certificatesIn(text = ''): string[] {
 }
 
 /** The ledger once `text` has gone to the first of `paths`, in place of what each of `before` has there. */
-export function withEntry(
+export function withRotation(
   ledger: Ledger,
   paths: readonly string[],
   text: string,
@@ -64,7 +64,7 @@ export function withEntry(
  * The stored values that go over the plan's: those for which it gives nothing, or something that a rotation
  * has replaced. Anything else in the plan was put there since, and stands. `stored` is newest first.
  */
-export function keptValues(ledger: Ledger, given: JsonObject, stored: readonly JsonObject[]): Overrides {
+export function keptValues(ledger: Ledger, given: JsonObject, stored: readonly JsonObject[]): ValueOverrides {
   const kept = new Map<string, string>();
   for (const { paths, current, replaced } of ledger) {
     const [path = ''] = paths;

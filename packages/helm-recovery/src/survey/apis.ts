@@ -2,7 +2,7 @@ import { readiness } from '@belay/conditions';
 import { BelayError, textAt } from '@belay/core';
 import { hasStatus, type CallOptions, type KubeClient } from '@belay/kube';
 import { commandsFor } from '../diagnosis/commands.ts';
-import type { Finding } from '../diagnosis/finding.ts';
+import type { ReleaseProblem } from '../diagnosis/finding.ts';
 import type { History } from '../records/history.ts';
 import { apisIn, describeApi, type Api } from '../records/manifest.ts';
 import { labelOf, manifestOf, statusOf, type Rendered, type Revision } from '../records/revision.ts';
@@ -42,14 +42,14 @@ export function removedApiFinder(
   };
 }
 
-export function removedApiFinding(apis: readonly Api[], history: History): Finding {
+export function removedApiFinding(apis: readonly Api[], history: History): ReleaseProblem {
   return {
     reason: `its stored manifest has ${apis.map(describeApi).join(' and ')}, which the cluster no longer serves, so Helm can neither upgrade it nor roll it back`,
     remedy: `Rewrite the stored manifest, as the mapkubeapis plugin would: ${commandsFor(history).belay('recover', history.name, '--migrate-apis')}`,
   };
 }
 
-export interface UnavailableApi extends Finding {
+export interface UnavailableApi extends ReleaseProblem {
   readonly name: string;
   readonly group: string;
 }

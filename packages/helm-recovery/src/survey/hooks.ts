@@ -2,7 +2,7 @@ import { readiness } from '@belay/conditions';
 import { numberAt, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, type Target } from '@belay/kube';
 import { commandsFor } from '../diagnosis/commands.ts';
-import type { Finding } from '../diagnosis/finding.ts';
+import type { ReleaseProblem } from '../diagnosis/finding.ts';
 import type { History } from '../records/history.ts';
 import { apiOf, holdsData, objectsIn, type Api } from '../records/manifest.ts';
 import { createdAt, hooksOf, type Hook, type Revision } from '../records/revision.ts';
@@ -74,7 +74,7 @@ export function isDueForDeletion(hook: LiveHook, revision: Revision): boolean {
   );
 }
 
-export function leftoverFinding(hook: LiveHook, history: History): Finding {
+export function leftoverFinding(hook: LiveHook, history: History): ReleaseProblem {
   const { resource, name, namespace = history.namespace } = hook.target;
   return {
     reason: `the hook ${describeHook(hook)} is left over: Helm 3 will fail on it, and Helm 4 may pass it without running it`,

@@ -42,7 +42,7 @@ export async function awaitWorkloads(
       cancelAlarm();
       leave();
     }
-    if (!outage || patience.exhausted) break;
+    if (!outage || patience.pastDeadline) break;
     await turn.untilServerReady();
   }
   const reason = `revision ${revision.number} is deployed, but not ready after ${formatDuration(timeout)}`;

@@ -159,7 +159,7 @@ export async function pauseOrGiveUp(
     const next = 'Trying again would not help: mend the cause, then run the same command.';
     throw turn.error('HelmFailed', reason, remedy ?? next);
   }
-  if (number >= most || turn.patience.exhausted) {
+  if (number >= most || turn.patience.pastDeadline) {
     const limit = number >= most ? `after ${number} attempt${number === 1 ? '' : 's'}` : 'at the deadline';
     throw turn.error(
       'HelmFailed',

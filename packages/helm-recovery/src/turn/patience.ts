@@ -13,7 +13,7 @@ const defaultDeadline = 30 * 60_000;
 const grace = 10_000;
 
 /** How long one operation waits for the API server and for other writers, and what it says meanwhile. */
-export class Patience {
+export class OperationContext {
   readonly endsAt: number;
   readonly #deadline: number;
   readonly #subject: string;
@@ -28,7 +28,7 @@ export class Patience {
     this.#listeners = listeners;
   }
 
-  get exhausted(): boolean {
+  get pastDeadline(): boolean {
     return Date.now() >= this.endsAt;
   }
 
@@ -42,7 +42,7 @@ export class Patience {
   }
 
   /** Runs requests that outlast an outage until the deadline. */
-  async bound<T>(signals: Signals, work: (calls: CallOptions) => Promise<T>): Promise<T> {
+  async withDeadline<T>(signals: Signals, work: (calls: CallOptions) => Promise<T>): Promise<T> {
     const stop = new AbortController();
     let trouble = 'it did not answer';
     const giveUp = (): void => {
@@ -59,7 +59,7 @@ export class Patience {
         onWarning: (warning) => this.warn(warning),
         onRetry: ({ code, reason }) => {
           trouble = code === 'Unreachable' ? reason : 'it answers, but with errors';
-          if (this.exhausted) giveUp();
+          if (this.pastDeadline) giveUp();
           else
             this.say(
               `waiting for the API server: ${code === 'Unreachable' ? 'it is away' : 'it is not ready'}`,

@@ -7,7 +7,7 @@ import { readClaim, spellClaim, type Claim, type Self } from '../diagnosis/write
 import { describeRelease, readHistory, type History, type Release } from '../records/history.ts';
 import type { Site } from '../survey/live.ts';
 import type { Control } from '../watchdog-protocol.ts';
-import { Patience, type Listeners } from './patience.ts';
+import { OperationContext, type Listeners } from './patience.ts';
 
 export interface TurnOptions extends Listeners {
   /**
@@ -32,7 +32,7 @@ interface Manner {
 export class Turn {
   readonly cluster: HelmCluster;
   readonly release: Release;
-  readonly patience: Patience;
+  readonly patience: OperationContext;
   readonly staleAfter: number;
   /** Backups of the records that were edited. */
   readonly backups: string[] = [];
@@ -47,7 +47,7 @@ export class Turn {
   constructor(cluster: HelmCluster, release: Release, options: TurnOptions, manner: Manner) {
     this.cluster = cluster;
     this.release = release;
-    this.patience = new Patience(describeRelease(release), options.deadline, options);
+    this.patience = new OperationContext(describeRelease(release), options.deadline, options);
     this.staleAfter = options.staleAfter ?? 15 * 60_000;
     this.#manner = manner;
     this.#signal = options.signal;
@@ -82,7 +82,7 @@ export class Turn {
   };
 
   ask<T>(work: (calls: CallOptions) => Promise<T>): Promise<T> {
-    return this.patience.bound([this.#signal, this.#lease?.lost], work);
+    return this.patience.withDeadline([this.#signal, this.#lease?.lost], work);
   }
 
   survey<T>(work: (site: Site) => Promise<T>): Promise<T> {
@@ -106,7 +106,7 @@ export class Turn {
 
   /** Says why there is nothing to do but wait, or throws when waiting is not an option. */
   standBy(reason: string, remedy: string): void {
-    if (this.#manner.waits && !this.patience.exhausted) return this.patience.say(`waiting: ${reason}`);
+    if (this.#manner.waits && !this.patience.pastDeadline) return this.patience.say(`waiting: ${reason}`);
     throw this.error(this.changed ? 'ReleaseStuck' : 'Busy', reason, remedy);
   }
 
@@ -121,7 +121,7 @@ export class Turn {
     const { rehearsal = false } = this.#manner;
     const holder = `${hostname()}/${process.pid}/${this.#run}`;
     const onHeld = (other: string, alive: boolean): void => {
-      if (alive || patience.exhausted) {
+      if (alive || patience.pastDeadline) {
         this.standBy(`another Belay (${other}) is working on it`, 'Wait for it to finish, or stop it.');
       } else patience.say(`checking whether the Belay that holds its Lease (${other}) is alive`);
     };
