@@ -9,7 +9,7 @@ const groups = [
   { name: 'kube', test: /kube.src.(client|(auth.)?kubeconfig|(lease.)?lease)\.ts/, priority: 2 },
   {
     name: 'helm',
-    test: /helm-recovery.src.(upgrade|preview.preview|inputs.prepare)\.ts|cli.src.helm.(cluster|policy|reports)/,
+    test: /helm-recovery.src.(reconcile.upgrade|preview.preview|inputs.prepare)\.ts|cli.src.helm.(cluster|policy|reports)/,
     priority: 1,
   },
 ];

@@ -2,9 +2,8 @@
 // for it. It ends every Helm when Belay dies, and those that write when Belay stops giving signs of life.
 import type { ChildProcess } from 'node:child_process';
 import { rmSync } from 'node:fs';
-import { spawnHelm } from './helm-process.ts';
-import { signalGroup } from './process-group.ts';
-import type { Order, Report, StartOrder } from './watchdog-protocol.ts';
+import { signalGroup, spawnHelm } from './process/spawn.ts';
+import type { WatchdogRequest, WatchdogEvent, StartRequest } from './process/watchdog-protocol.ts';
 
 /** Shorter than a Lease lasts, so that a frozen Belay's Helm is gone before anyone can take over. */
 const longestSilence = 7000;
@@ -16,12 +15,12 @@ const signals = { kill: 'SIGKILL', pause: 'SIGSTOP', resume: 'SIGCONT' } as cons
 const [scratchFolder] = process.argv.slice(2);
 const running = new Map<number, { readonly child: ChildProcess; readonly writes: boolean }>();
 
-function report(message: Report): void {
+function report(message: WatchdogEvent): void {
   // An error here means that Belay is gone, which `disconnect` deals with.
   process.send?.(message, () => {});
 }
 
-async function start(order: StartOrder): Promise<void> {
+async function start(order: StartRequest): Promise<void> {
   const { id, writes } = order;
   const { child, ended } = spawnHelm(order);
   running.set(id, { child, writes });
@@ -40,7 +39,7 @@ const silence = setTimeout(() => {
   for (const { child, writes } of running.values()) if (writes) signalGroup(child.pid, 'SIGKILL');
 }, longestSilence).unref();
 
-process.on('message', (order: Order) => {
+process.on('message', (order: WatchdogRequest) => {
   silence.refresh();
   if (order.type === 'start') void start(order);
   if (order.type === 'start' || order.type === 'alive') return;

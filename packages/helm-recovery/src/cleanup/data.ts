@@ -1,18 +1,21 @@
 // Which objects take data with them when they are deleted, and how to keep that data through a Helm that would.
 import { listAt, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, uidOf, type Target } from '@belay/kube';
-import { apiOf, deletesClaims, holdsData, isCustom } from '../records/manifest.ts';
-import { findLive, resourcePolicy, type LiveObject, type Site } from '../survey/live.ts';
-import type { Turn } from '../turn/turn.ts';
+import { apiOf, deletesClaims, holdsData, isCustom } from '../manifests/manifest.ts';
+import { findLive, resourcePolicy, type LiveObject, type RequestScope } from '../live/objects.ts';
+import type { ReleaseSession } from '../session/release-session.ts';
 
 /** Those that are data, and those whose deletion would delete a claim, such as an operator's database. */
-export async function holdingData<T extends LiveObject>(site: Site, objects: readonly T[]): Promise<T[]> {
+export async function holdingData<T extends LiveObject>(
+  scope: RequestScope,
+  objects: readonly T[],
+): Promise<T[]> {
   const holds = async ({ live, target }: T): Promise<boolean> => {
     if (holdsData(apiOf(live)) || isSetThatOwnsClaims(live)) return true;
     if (!isCustom(apiOf(live))) return false;
     try {
-      const claims = await claimsBeside(site, target);
-      return (await Promise.all(claims.map((claim) => dependsOn(site, claim, uidOf(live))))).includes(true);
+      const claims = await claimsBeside(scope, target);
+      return (await Promise.all(claims.map((claim) => dependsOn(scope, claim, uidOf(live))))).includes(true);
     } catch (error) {
       if (hasStatus(error, 403)) return true;
       throw error;
@@ -34,7 +37,7 @@ function isSetThatOwnsClaims(object: JsonObject): boolean {
 }
 
 async function claimsBeside(
-  { client, calls }: Site,
+  { client, calls }: RequestScope,
   { resource: owner, namespace }: Target,
 ): Promise<JsonObject[]> {
   const resource = await client.discovery.resolveKind('v1', 'PersistentVolumeClaim', calls);
@@ -46,7 +49,7 @@ async function claimsBeside(
 const longestChain = 4;
 
 async function dependsOn(
-  site: Site,
+  scope: RequestScope,
   object: JsonObject,
   uid: string | undefined,
   depth = 1,
@@ -55,12 +58,12 @@ async function dependsOn(
   if (owners.some((owner) => textAt(owner, 'uid') === uid)) return true;
   for (const owner of depth < longestChain ? owners : []) {
     const metadata = { name: textAt(owner, 'name'), namespace: textAt(object, 'metadata', 'namespace') };
-    const found = await findLive(site, {
+    const found = await findLive(scope, {
       apiVersion: textAt(owner, 'apiVersion'),
       kind: textAt(owner, 'kind'),
       metadata,
     });
-    if (found && (await dependsOn(site, found.live, uid, depth + 1))) return true;
+    if (found && (await dependsOn(scope, found.live, uid, depth + 1))) return true;
   }
   return false;
 }
@@ -70,34 +73,36 @@ async function dependsOn(
  * claims first. Any other object is marked `keep` meanwhile; if Belay is cut off, it stays marked.
  */
 export async function keepingData<T>(
-  turn: Turn,
+  session: ReleaseSession,
   objects: readonly LiveObject[],
   work: () => Promise<T>,
 ): Promise<T> {
   const marked = objects.filter(({ live }) => !isSetThatOwnsClaims(live));
   const mark = (policy: string | null): Promise<unknown> =>
-    turn.survey(async ({ client, calls }) => {
+    session.survey(async ({ client, calls }) => {
       const patch = { metadata: { annotations: { [resourcePolicy]: policy } } };
       for (const { target } of marked) await client.patch(target, 'merge', patch, calls).catch(unlessGone);
     });
   if (objects.length === 0) return work();
   await mark('keep');
   for (const set of objects.filter((object) => !marked.includes(object))) {
-    await turn.survey((site) => releaseClaims(site, set));
-    turn.patience.warn(`the claims of ${set.identity} are kept, although only a failed revision made them`);
+    await session.survey((scope) => releaseClaims(scope, set));
+    session.patience.warn(
+      `the claims of ${set.identity} are kept, although only a failed revision made them`,
+    );
   }
   const result = await work();
   await mark(null);
   return result;
 }
 
-async function releaseClaims(site: Site, { target, live }: LiveObject): Promise<void> {
-  const { client, calls } = site;
+async function releaseClaims(scope: RequestScope, { target, live }: LiveObject): Promise<void> {
+  const { client, calls } = scope;
   const policy = { whenDeleted: 'Retain', whenScaled: 'Retain' };
   await client.patch(target, 'merge', { spec: { persistentVolumeClaimRetentionPolicy: policy } }, calls);
   // Its controller does this too, but perhaps only after Helm has deleted it.
   const resource = await client.discovery.resolveKind('v1', 'PersistentVolumeClaim', calls);
-  for (const claim of await claimsBeside(site, target)) {
+  for (const claim of await claimsBeside(scope, target)) {
     if (!listAt(claim, 'metadata', 'ownerReferences').some((owner) => textAt(owner, 'uid') === uidOf(live)))
       continue;
     const patch = { metadata: { ownerReferences: [{ uid: uidOf(live), $patch: 'delete' }] } };

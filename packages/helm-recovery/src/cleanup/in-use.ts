@@ -1,6 +1,6 @@
 // Why an object that only a failed revision made may still matter.
 import { entriesOf, isJsonObject, listAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
-import { contentsOfSecret, isSecret, textsIn } from '../helm/secrecy.ts';
+import { contentsOfSecret, isSecret, textsIn } from '../redaction/secret-values.ts';
 import { valuesOf, type Rendered } from '../records/revision.ts';
 
 /**

@@ -1,11 +1,11 @@
 // Finds the objects that earlier revisions left and that the deployed one does not have.
 import { BelayError, textAt } from '@belay/core';
 import { hasStatus } from '@belay/kube';
-import { isHook } from '../records/fields.ts';
+import { isHook } from '../manifests/fields.ts';
 import type { History } from '../records/history.ts';
 import { neverWorked } from '../records/lineage.ts';
-import { objectsIn } from '../records/manifest.ts';
-import { isSecret } from '../helm/secrecy.ts';
+import { objectsIn } from '../manifests/manifest.ts';
+import { isSecret } from '../redaction/secret-values.ts';
 import {
   createdAt,
   hooksOf,
@@ -15,8 +15,16 @@ import {
   type Rendered,
   type Revision,
 } from '../records/revision.ts';
-import { isActive } from '../survey/hooks.ts';
-import { isKept, isOwnedBy, liveOutside, madeAt, notIn, type LiveObject, type Site } from '../survey/live.ts';
+import { isActive } from '../live/hooks.ts';
+import {
+  isKept,
+  isOwnedBy,
+  liveOutside,
+  madeAt,
+  notIn,
+  type LiveObject,
+  type RequestScope,
+} from '../live/objects.ts';
 import { holdingData } from './data.ts';
 import { holdsGeneratedValue, isReferredTo } from './in-use.ts';
 
@@ -57,7 +65,7 @@ export interface Wanted {
 }
 
 export async function findLeftovers(
-  site: Site,
+  scope: RequestScope,
   history: History,
   { failed, worked }: Earlier,
   wanted: Wanted,
@@ -76,9 +84,9 @@ export async function findLeftovers(
     // An uninstall has had its chance to delete them.
     const origin =
       wanted.isNew && index === 0 && !textAt(revision.body, 'info', 'deleted') ? 'dropped' : 'older';
-    const outside = await liveOutside(site, manifestOf(revision), final).catch((error: unknown) => {
+    const outside = await liveOutside(scope, manifestOf(revision), final).catch((error: unknown) => {
       // Those are only named, and the run that dropped them has looked.
-      if (origin === 'older' && cannotLook(error)) return [];
+      if (origin === 'older' && isUnreadable(error)) return [];
       throw error;
     });
     add(
@@ -91,7 +99,7 @@ export async function findLeftovers(
   let fromScratch: Promise<string | undefined> | undefined;
   for (const revision of failed) {
     const started = hooksOf(revision).flatMap(({ phase, manifest }) => (phase ? manifest : []));
-    const outside = await liveOutside(site, [manifestOf(revision), ...started].join('\n---\n'), others);
+    const outside = await liveOutside(scope, [manifestOf(revision), ...started].join('\n---\n'), others);
     // Anything younger was brought back by someone.
     const next = history.revisions.find(({ number }) => number > revision.number);
     const until = Math.max(lastWrittenAt(revision), next ? createdAt(next) : Infinity);
@@ -104,14 +112,14 @@ export async function findLeftovers(
     if (made.length === 0) continue;
     const rendered = await (fromScratch ??= wanted.fromScratch());
     add(
-      rendered === undefined ? made.filter(isOurs) : notIn(made, rendered, site.namespace),
+      rendered === undefined ? made.filter(isOurs) : notIn(made, rendered, scope.namespace),
       revision,
       'failed',
     );
   }
 
   const all = [...found.values()];
-  const data = await holdingData(site, all);
+  const data = await holdingData(scope, all);
   const deployed = all.length > 0 ? objectsIn(final) : [];
   const whySpared = (object: Omit<Leftover, 'spared'>): Leftover['spared'] => {
     if (isKept(object.live) || isKept(object.declared)) return 'keep';
@@ -125,7 +133,7 @@ export async function findLeftovers(
   return all.map((object) => ({ ...object, spared: whySpared(object) }));
 }
 
-export function cannotLook(error: unknown): boolean {
+export function isUnreadable(error: unknown): boolean {
   return hasStatus(error, 403) || BelayError.from(error).code === 'GroupUnavailable';
 }
 

@@ -11,7 +11,7 @@ import {
   type Json,
   type JsonObject,
 } from '@belay/core';
-import { asStored, isEmpty, resembles } from '../records/resemblance.ts';
+import { asStored, isEmpty, resembles } from '../manifests/resemblance.ts';
 
 export interface Versions<T> {
   /** As the failed revision rendered it. */

@@ -4,7 +4,7 @@ type Command = (...words: readonly string[]) => string;
 
 /** Command lines to show to people, each aimed at this release's cluster, namespace and driver. */
 export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubectl' | 'flux', Command> {
-  const { kubeconfig, context, server } = history.whereabouts ?? {};
+  const { kubeconfig, context, server } = history.connectionFlags ?? {};
   const command =
     (program: string, contextFlag: string, serverFlag = '--kube-apiserver'): Command =>
     (...words) => {

@@ -3,7 +3,7 @@ import type { History } from '../records/history.ts';
 import { objectNamespaceOf } from '../records/lineage.ts';
 import { manifestOf } from '../records/revision.ts';
 import { commandsFor } from './commands.ts';
-import type { ReleaseProblem } from './finding.ts';
+import type { ReleaseProblem } from './problem.ts';
 
 /** For a release whose records are in one namespace and whose objects are in another. */
 export function storedElsewhere(history: History): ReleaseProblem | undefined {

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { historyOf, record } from '../history.fixture.ts';
+import { historyOf, record } from '../records/history.fixture.ts';
 import { commandsFor } from './commands.ts';
 import { diagnose } from './diagnose.ts';
 
@@ -119,7 +119,7 @@ test("a diagnosis never quotes Helm's description, and blames only the newest re
 
 test('a command in a remedy reaches the same cluster, and a shell reads each word back', () => {
   const context = `it's $(prod) "east"`;
-  const history = { ...historyOf(), driver: 'configmap', whereabouts: { context } } as const;
+  const history = { ...historyOf(), driver: 'configmap', connectionFlags: { context } } as const;
   const script = `helm() { printf '%s\\n' "$HELM_DRIVER" "$@"; }; ${commandsFor(history).helm('history', 'web')}`;
   expect(execFileSync('sh', ['-c', script], { encoding: 'utf8' }).trimEnd().split('\n')).toEqual([
     'configmap',

@@ -3,8 +3,8 @@ import type { History } from '../records/history.ts';
 import { descriptionOf, labelOf, statusOf, type Revision } from '../records/revision.ts';
 import { commandsFor } from './commands.ts';
 import { storedElsewhere } from './controllers.ts';
-import { knownCause } from './failure.ts';
-import type { ReleaseProblem } from './finding.ts';
+import { knownCause } from '../helm/failure.ts';
+import type { ReleaseProblem } from './problem.ts';
 
 const helmStatuses = [
   'deployed',
@@ -53,7 +53,7 @@ export function diagnose(history: History): Diagnosis {
     ...explanation,
     remedy,
     lastGood,
-    findings: oddities(history),
+    findings: otherProblems(history),
   };
 }
 
@@ -143,14 +143,14 @@ function explain(
   }
 }
 
-function oddities(history: History): ReleaseProblem[] {
-  const { name, revisions, driver, twinned } = history;
+function otherProblems(history: History): ReleaseProblem[] {
+  const { name, revisions, driver, inBothDrivers } = history;
   const { belay, helm, kubectl } = commandsFor(history);
   const newest = revisions.at(-1);
   const status = statusOf(newest);
   const deployed = revisions.filter((revision) => labelOf(revision, 'status') === 'deployed');
   const findings: ReleaseProblem[] = [];
-  if (twinned) {
+  if (inBothDrivers) {
     const other = driver === 'secret' ? 'configmap' : 'secret';
     findings.push({
       reason: `it has a second history in ${other}s, from a Helm with another HELM_DRIVER`,

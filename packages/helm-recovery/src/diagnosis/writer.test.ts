@@ -1,28 +1,33 @@
 import { expect, test } from 'vitest';
-import { record, writtenAt } from '../history.fixture.ts';
-import { isOurs, reasonToWait, writerMark, type Self } from './writer.ts';
+import { record, writtenAt } from '../records/history.fixture.ts';
+import { isOurs, reasonToWait, writerLabelFor, type WriterIdentity } from './writer.ts';
 
-const self: Self = { run: 'me', leased: true, claim: undefined };
+const self: WriterIdentity = { run: 'me', leased: true, claim: undefined };
 const other = { ...self, run: 'other' };
 const claim = (revision: number, before: number) => ({
   ...self,
   claim: { revision, at: writtenAt - before },
 });
 
-test.for<[string, string | undefined, Self, boolean]>([
+test.for<[string, string | undefined, WriterIdentity, boolean]>([
   ['plain Helm wrote it', undefined, self, false],
-  ['a Belay that lost the Lease wrote it', writerMark(5, other), self, true],
-  ['plain Helm inherited the label from the revision before', writerMark(4, other), self, false],
+  ['a Belay that lost the Lease wrote it', writerLabelFor(5, other), self, true],
+  ['plain Helm inherited the label from the revision before', writerLabelFor(4, other), self, false],
   [
     'a Belay with no Lease wrote it, and may be alive',
-    writerMark(5, { ...other, leased: false }),
+    writerLabelFor(5, { ...other, leased: false }),
     self,
     false,
   ],
-  ['we have no Lease to prove the other Belay dead', writerMark(5, other), { ...self, leased: false }, false],
+  [
+    'we have no Lease to prove the other Belay dead',
+    writerLabelFor(5, other),
+    { ...self, leased: false },
+    false,
+  ],
   [
     'our own Helm wrote it, with no Lease',
-    writerMark(5, { ...self, leased: false }),
+    writerLabelFor(5, { ...self, leased: false }),
     { ...self, leased: false },
     true,
   ],

@@ -5,17 +5,17 @@ import { createdAt, labelOf, lastWrittenAt, statusOf, type Revision } from '../r
 const writerLabel = 'belay/writer';
 
 /** Stands in for the label where Helm takes none: in a rollback, and before Helm 3.13. */
-export interface Claim {
+export interface WriteIntent {
   readonly revision: number;
   /** Just before Helm started, by the server's clock. */
   readonly at: number;
 }
 
-export function spellClaim(claim: Claim | undefined): string | undefined {
+export function formatIntent(claim: WriteIntent | undefined): string | undefined {
   return claim && `v1 ${claim.revision} ${new Date(claim.at).toISOString()}`;
 }
 
-export function readClaim(text: string | undefined): Claim | undefined {
+export function parseIntent(text: string | undefined): WriteIntent | undefined {
   const [format, revision, at = ''] = text?.split(' ') ?? [];
   return format === 'v1' ? { revision: Number(revision), at: Date.parse(at) } : undefined;
 }
@@ -24,23 +24,23 @@ export function readClaim(text: string | undefined): Claim | undefined {
 const claimLasts = 60_000;
 
 /** What one Belay knows of itself. */
-export interface Self {
+export interface WriterIdentity {
   readonly run: string;
   /** Whether it holds the release's Lease, which proves that no other holder is at work. */
   readonly leased: boolean;
-  readonly claim: Claim | undefined;
+  readonly claim: WriteIntent | undefined;
 }
 
-export function writerMark(revision: number, { run, leased }: Self): string {
+export function writerLabelFor(revision: number, { run, leased }: WriterIdentity): string {
   return `${writerLabel}=v1.${revision}.${leased ? 'leased' : 'unleased'}.${run}`;
 }
 
-export function isThisRun(revision: Revision, { run }: Self): boolean {
+export function isThisRun(revision: Revision, { run }: WriterIdentity): boolean {
   return new RegExp(`^v1\\.${revision.number}\\.\\w+\\.${run}$`).test(labelOf(revision, writerLabel) ?? '');
 }
 
 /** Whether the record's writer was this Belay's own Helm, or that of a Belay which has lost the Lease. */
-export function isOurs(revision: Revision, { run, leased, claim }: Self): boolean {
+export function isOurs(revision: Revision, { run, leased, claim }: WriterIdentity): boolean {
   // An uninstall rewrites a record, whoever made it, and Belay never starts one.
   if (statusOf(revision) === 'uninstalling') return false;
   const [format, number, lease, writer] = labelOf(revision, writerLabel)?.split('.') ?? [];
@@ -53,7 +53,7 @@ export function isOurs(revision: Revision, { run, leased, claim }: Self): boolea
   return delay > -2000 && delay < claimLasts;
 }
 
-export interface Signs {
+export interface WriterEvidence {
   readonly ours: boolean;
   /** By the server's clock. */
   readonly now: number;
@@ -65,7 +65,7 @@ export interface Signs {
 /** Why an unfinished revision must be left alone for now; undefined when its writer counts as dead. */
 export function reasonToWait(
   revision: Revision,
-  { ours, now, staleAfter, activeHooks }: Signs,
+  { ours, now, staleAfter, activeHooks }: WriterEvidence,
 ): string | undefined {
   if (staleAfter === 0) return undefined;
   const state = `revision ${revision.number} is ${statusOf(revision)}`;

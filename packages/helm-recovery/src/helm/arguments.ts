@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import { BelayError, didYouMean, parseDuration } from '@belay/core';
-import type { ClusterOptions } from '../cluster.ts';
-import { flagRules, type FlagRule, type Use } from './flags.ts';
+import type { ClusterOptions } from '../cluster/helm-cluster.ts';
+import { flagRules, type FlagRule, type FlagUse } from './flags.ts';
 
 export interface Flag {
   readonly name: string;
@@ -39,12 +39,12 @@ export class Flags {
     return !['false', 'none', 'hookOnly'].includes(this.value(name) ?? 'false');
   }
 
-  for(...uses: readonly Use[]): Flag[] {
+  for(...uses: readonly FlagUse[]): Flag[] {
     return this.all.filter(({ name }) => uses.some((use) => use === flagRules.get(name)?.use));
   }
 }
 
-export function spell({ name, value }: Flag): string {
+export function formatFlag({ name, value }: Flag): string {
   return `--${name}=${value}`;
 }
 
@@ -119,7 +119,7 @@ export function readHelmCommandLine(args: readonly string[]): HelmCommandLine {
     insecure: insecure === undefined ? undefined : insecure === 'true',
   };
   const rest = flags.all.filter(({ name }) => flagRules.get(name)?.use !== 'cluster' && name !== 'dry-run');
-  return { operands, cluster, helmArgs: rest.map(spell), dryRun: flags.isOn('dry-run') };
+  return { operands, cluster, helmArgs: rest.map(formatFlag), dryRun: flags.isOn('dry-run') };
 }
 
 /** The flags of one upgrade. Those that would part Helm from Belay's cluster, or change nothing, are refused. */

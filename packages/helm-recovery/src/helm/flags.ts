@@ -2,12 +2,21 @@
  * Which of Belay's calls to Helm a flag belongs to. `cluster` flags choose the cluster and the identity;
  * `reuse` flags say what becomes of the release's values; `own` flags are carried out by Belay, or ignored.
  */
-export type Use = 'cluster' | 'every' | 'fetch' | 'values' | 'reuse' | 'render' | 'upgrade' | 'apply' | 'own';
+export type FlagUse =
+  | 'cluster'
+  | 'every'
+  | 'fetch'
+  | 'values'
+  | 'reuse'
+  | 'render'
+  | 'upgrade'
+  | 'apply'
+  | 'own';
 
 export interface FlagRule {
   /** A switch takes a value only after `=`. */
   readonly takes: 'value' | 'path' | 'switch';
-  readonly use: Use;
+  readonly use: FlagUse;
   readonly short?: string;
   /** The one major version that has it. On the other it is ignored with a warning. */
   readonly only?: 3 | 4;
@@ -17,9 +26,9 @@ export interface FlagRule {
   readonly ignored?: string;
 }
 
-const value = (use: Use, more: Partial<FlagRule> = {}): FlagRule => ({ takes: 'value', use, ...more });
-const path = (use: Use, more: Partial<FlagRule> = {}): FlagRule => ({ takes: 'path', use, ...more });
-const toggle = (use: Use, more: Partial<FlagRule> = {}): FlagRule => ({ takes: 'switch', use, ...more });
+const value = (use: FlagUse, more: Partial<FlagRule> = {}): FlagRule => ({ takes: 'value', use, ...more });
+const path = (use: FlagUse, more: Partial<FlagRule> = {}): FlagRule => ({ takes: 'path', use, ...more });
+const toggle = (use: FlagUse, more: Partial<FlagRule> = {}): FlagRule => ({ takes: 'switch', use, ...more });
 const translated = true;
 const colour = "Belay does not show Helm's own output";
 

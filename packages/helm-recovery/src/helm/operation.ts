@@ -5,19 +5,19 @@ import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import type { History } from '../records/history.ts';
 import { needsInstall } from '../records/lineage.ts';
 import { valuesOf } from '../records/revision.ts';
-import { passed, rollsBackOnFailure } from './translate.ts';
+import { forwardedFlags, rollsBackOnFailure } from './translate.ts';
 
 /** What Helm is asked to render, the same for a dry run and for the real one. */
-export interface Operation {
+export interface HelmOperation {
   readonly verb: 'install' | 'upgrade';
   readonly flags: readonly string[];
   readonly chart: string;
 }
 
 /** `upgrade --install`, but for an install that has yet to succeed, which only `install --replace` finishes. */
-export async function operationFor(upgrade: PreparedUpgrade, history: History): Promise<Operation> {
+export async function operationFor(upgrade: PreparedUpgrade, history: History): Promise<HelmOperation> {
   if (!needsInstall(history)) {
-    const reuse = passed(upgrade.flags, upgrade.version.major, 'reuse');
+    const reuse = forwardedFlags(upgrade.flags, upgrade.version.major, 'reuse');
     return {
       verb: 'upgrade',
       flags: ['--install', ...inputFlags(upgrade), ...reuse],
@@ -33,7 +33,7 @@ export async function operationFor(upgrade: PreparedUpgrade, history: History): 
 export async function installOf(
   upgrade: PreparedUpgrade,
   stored: JsonObject | undefined,
-): Promise<Operation> {
+): Promise<HelmOperation> {
   const reused = stored ? [await valuesFlag(upgrade, stored)] : [];
   return {
     verb: 'install',
@@ -50,5 +50,5 @@ export async function valuesFlag({ helm }: PreparedUpgrade, values: JsonObject):
 }
 
 function inputFlags({ flags, version, values, chart }: PreparedUpgrade): string[] {
-  return [...values.args, ...chart.args, ...passed(flags, version.major, 'render', 'upgrade')];
+  return [...values.args, ...chart.args, ...forwardedFlags(flags, version.major, 'render', 'upgrade')];
 }

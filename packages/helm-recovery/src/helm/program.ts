@@ -2,8 +2,8 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BelayError, systemCodeOf } from '@belay/core';
-import { Watchdog, type Reins } from '../watchdog-client.ts';
-import type { Exit } from '../watchdog-protocol.ts';
+import { Watchdog, type HelmSignals } from '../process/watchdog-client.ts';
+import type { HelmExit } from '../process/watchdog-protocol.ts';
 import type { HelmVersion } from './version.ts';
 
 type Environment = Readonly<Record<string, string | undefined>>;
@@ -11,7 +11,7 @@ type Environment = Readonly<Record<string, string | undefined>>;
 /** Twice Go's default, which spares Helm a tenth of its time for about 20 MB. */
 const gcPercent = '200';
 
-export interface HelmCall extends Reins {
+export interface HelmCall extends HelmSignals {
   readonly env?: Environment | undefined;
   readonly stdin?: string | undefined;
   /** Whether it changes a release, and so must not run on without Belay. */
@@ -58,7 +58,7 @@ export class Helm {
   }
 
   /** The operands come after `--`, so that none can be taken for a flag. Rejects only if aborted. */
-  async run(words: readonly string[], operands: readonly string[], call: HelmCall = {}): Promise<Exit> {
+  async run(words: readonly string[], operands: readonly string[], call: HelmCall = {}): Promise<HelmExit> {
     const { stdin, writes = false } = call;
     const args = [...words, ...this.#flags, '--', ...operands];
     const order = { args, env: { ...this.#env, ...call.env }, stdin, writes };

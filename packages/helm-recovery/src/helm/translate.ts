@@ -1,6 +1,6 @@
 import { parseDuration } from '@belay/core';
-import { spell, type Flags } from './arguments.ts';
-import { flagRules, type Use } from './flags.ts';
+import { formatFlag, type Flags } from './arguments.ts';
+import { flagRules, type FlagUse } from './flags.ts';
 
 export function rollsBackOnFailure(flags: Flags): boolean {
   return flags.isOn('atomic') || flags.isOn('rollback-on-failure');
@@ -16,11 +16,11 @@ export function timeoutOf(flags: Flags): number {
 }
 
 /** The flags of these uses that this major version has. */
-export function passed(flags: Flags, major: number, ...uses: readonly Use[]): string[] {
+export function forwardedFlags(flags: Flags, major: number, ...uses: readonly FlagUse[]): string[] {
   return flags
     .for(...uses)
     .filter(({ name }) => (flagRules.get(name)?.only ?? major) === major)
-    .map(spell);
+    .map(formatFlag);
 }
 
 /** How objects are written and awaited, in this major version's words for this command. */
@@ -41,7 +41,7 @@ export function applyFlags(
   // An install has no `auto`.
   const method = verb === 'install' ? String(!clientSide) : serverSide;
   return [
-    ...passed(flags, major, 'every', 'apply').filter(
+    ...forwardedFlags(flags, major, 'every', 'apply').filter(
       (flag) => !dropped.includes(flag.replace(/^--|=.*/gs, '')),
     ),
     ...(waits(flags) ? [strategy] : []),

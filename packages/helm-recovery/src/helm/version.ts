@@ -1,6 +1,6 @@
 import { BelayError } from '@belay/core';
-import { spawnHelm } from '../helm-process.ts';
-import type { Exit } from '../watchdog-protocol.ts';
+import { spawnHelm } from '../process/spawn.ts';
+import type { HelmExit } from '../process/watchdog-protocol.ts';
 
 export interface HelmVersion {
   readonly major: number;
@@ -19,7 +19,7 @@ export function askHelmVersion(env: Readonly<Record<string, string | undefined>>
   return version;
 }
 
-function versionIn({ stdout, stderr, startError }: Exit): HelmVersion {
+function versionIn({ stdout, stderr, startError }: HelmExit): HelmVersion {
   const [, major = 0, minor = 0] = /^v?(\d+)\.(\d+)/m.exec(stdout)?.map(Number) ?? [];
   if (major === 3 || major === 4)
     return { major, takesLabels: major === 4 || minor >= 13, mergesAdopted: major === 4 || minor >= 18 };

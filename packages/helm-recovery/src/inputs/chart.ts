@@ -2,14 +2,14 @@ import { existsSync } from 'node:fs';
 import { copyFile, mkdir, readdir, readFile, stat } from 'node:fs/promises';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { BelayError, systemCodeOf } from '@belay/core';
-import { finalError } from '../diagnosis/failure.ts';
-import { spell } from '../helm/arguments.ts';
-import { censor } from '../helm/censor.ts';
-import { withoutCredentials } from '../helm/secrecy.ts';
-import { passed } from '../helm/translate.ts';
+import { finalError } from '../helm/failure.ts';
+import { formatFlag } from '../helm/arguments.ts';
+import { redact } from '../redaction/redact.ts';
+import { withoutCredentials } from '../redaction/secret-values.ts';
+import { forwardedFlags } from '../helm/translate.ts';
 import { copyFolder, readArchive, type ChartFiles } from './chart-files.ts';
 import { download, type Credentials } from './download.ts';
-import type { Workbench } from './workbench.ts';
+import type { InputContext } from './input-context.ts';
 
 /** A private copy of a chart, so that every attempt gets the same version and the same bytes. */
 export interface PinnedChart {
@@ -24,7 +24,7 @@ export interface PinnedChart {
 
 /** Copies a folder or an archive, or downloads. Whether Helm can load it shows only when Helm is run. */
 export async function pinChart(
-  bench: Workbench,
+  context: InputContext,
   chart: string,
   credentials: Credentials | undefined,
 ): Promise<PinnedChart> {
@@ -32,17 +32,17 @@ export async function pinChart(
   const named = (error: unknown): never => {
     throw error instanceof BelayError && error.code === 'InvalidChart' ? error.about(name) : error;
   };
-  const { path, args, files: copied } = await copyChart(bench, chart, credentials).catch(named);
+  const { path, args, files: copied } = await copyChart(context, chart, credentials).catch(named);
   let files = copied && Promise.resolve(copied);
   return { path, name, args, files: () => (files ??= readFile(path).then(readArchive).catch(named)) };
 }
 
 async function copyChart(
-  bench: Workbench,
+  context: InputContext,
   chart: string,
   credentials: Credentials | undefined,
 ): Promise<{ path: string; args: string[]; files?: ChartFiles }> {
-  const { flags, folder, scratch } = bench;
+  const { flags, folder, scratch } = context;
   const destination = join(scratch, 'chart');
   const source = resolve(folder, chart.trim());
 
@@ -53,14 +53,14 @@ async function copyChart(
         'Give a folder, an archive, REPO/NAME, a URL or oci://.',
       );
     await mkdir(destination);
-    await download(bench, { chart, credentials, destination });
+    await download(context, { chart, credentials, destination });
     const [file = ''] = (await readdir(destination)).filter((name) => !name.endsWith('.prov'));
     return { path: join(destination, file), args: [] };
   }
 
   if ((await stat(source)).isDirectory()) {
     if (flags.isOn('verify')) throw refusal('a folder cannot be verified', 'Give the signed archive.');
-    if (flags.isOn('dependency-update')) await updateDependencies(bench, source);
+    if (flags.isOn('dependency-update')) await updateDependencies(context, source);
     return { path: destination, args: [], files: await copyFolder(source, destination) };
   }
 
@@ -75,17 +75,17 @@ async function copyChart(
     });
   }
   const verifying = flags.for('fetch').filter(({ name }) => name === 'verify' || name === 'keyring');
-  return { path, args: verifying.map(spell) };
+  return { path, args: verifying.map(formatFlag) };
 }
 
 /** As in Helm: only if some are missing, and in the user's own folder, which `file://` paths start from. */
-async function updateDependencies({ helm, flags, signal }: Workbench, source: string): Promise<void> {
+async function updateDependencies({ helm, flags, signal }: InputContext, source: string): Promise<void> {
   const { stderr: complaint } = await helm.run(['template'], [source], { signal });
   if (!/missing in charts/.test(complaint)) return;
-  const words = ['dependency', 'update', ...passed(flags, (await helm.version).major, 'every')];
+  const words = ['dependency', 'update', ...forwardedFlags(flags, (await helm.version).major, 'every')];
   const { status, stderr } = await helm.run(words, [source], { signal });
   if (status === 0) return;
-  const reason = `cannot fetch its dependencies: ${censor(finalError(stderr), [])}`;
+  const reason = `cannot fetch its dependencies: ${redact(finalError(stderr), [])}`;
   throw refusal(reason, 'Check their names, versions and repositories in Chart.yaml.');
 }
 

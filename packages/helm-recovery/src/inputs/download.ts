@@ -1,11 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BelayError, sleep, stringifyJson } from '@belay/core';
-import { finalError, isTransient } from '../diagnosis/failure.ts';
-import { spell, type Flag } from '../helm/arguments.ts';
-import { censor } from '../helm/censor.ts';
-import { passed } from '../helm/translate.ts';
-import type { Workbench } from './workbench.ts';
+import { finalError, isTransient } from '../helm/failure.ts';
+import { formatFlag, type Flag } from '../helm/arguments.ts';
+import { redact } from '../redaction/redact.ts';
+import { forwardedFlags } from '../helm/translate.ts';
+import type { InputContext } from './input-context.ts';
 
 export interface Credentials {
   readonly username: string;
@@ -22,14 +22,17 @@ interface Download {
 
 /** Fetches the archive into `destination`. `credentials` never reach a command line. */
 export async function download(
-  bench: Workbench,
+  context: InputContext,
   { chart, credentials, destination }: Download,
 ): Promise<void> {
-  const { helm, flags, scratch, signal } = bench;
-  const common = [`--destination=${destination}`, ...passed(flags, (await helm.version).major, 'every')];
+  const { helm, flags, scratch, signal } = context;
+  const common = [
+    `--destination=${destination}`,
+    ...forwardedFlags(flags, (await helm.version).major, 'every'),
+  ];
   const [repo, password] = [flags.value('repo'), flags.value('password')];
   const login = credentials ?? (password ? { username: flags.value('username') ?? '', password } : undefined);
-  const given = (keep: (flag: Flag) => boolean): string[] => flags.for('fetch').filter(keep).map(spell);
+  const given = (keep: (flag: Flag) => boolean): string[] => flags.for('fetch').filter(keep).map(formatFlag);
   const refusal = (reason: string, remedy: string): BelayError =>
     new BelayError('InvalidChart', reason, { remedy });
   const call = async (
@@ -41,7 +44,7 @@ export async function download(
       const { status, stderr } = await helm.run(words, operands, { signal, stdin });
       if (status === 0) return;
       if (tries === downloadTries || !(status === null || isTransient(stderr))) {
-        const reason = `cannot fetch the chart: ${censor(finalError(stderr), [login?.password ?? ''])}`;
+        const reason = `cannot fetch the chart: ${redact(finalError(stderr), [login?.password ?? ''])}`;
         throw refusal(reason, 'Check its name, version and repository, and the credentials.');
       }
       await sleep(tries * 1000, signal);

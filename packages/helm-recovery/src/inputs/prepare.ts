@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { JsonObject } from '@belay/core';
-import type { HelmCluster } from '../cluster.ts';
-import { Flags, readHelmArgs, spell } from '../helm/arguments.ts';
-import { censorFor } from '../helm/censor.ts';
+import type { HelmCluster } from '../cluster/helm-cluster.ts';
+import { Flags, readHelmArgs, formatFlag } from '../helm/arguments.ts';
+import { redactFor } from '../redaction/redact.ts';
 import { flagRules } from '../helm/flags.ts';
 import type { Helm } from '../helm/program.ts';
 import type { HelmVersion } from '../helm/version.ts';
@@ -94,15 +94,15 @@ export class PreparedUpgrade {
   }
 
   /** @internal Helm's words, with no value of these records or of its own, and with the inputs called as the user knows them. */
-  censor(text: string, records: readonly (Rendered | undefined)[]): string {
+  redact(text: string, records: readonly (Rendered | undefined)[]): string {
     const named = this.values.withSourceNames(text).replaceAll(this.chart.path, this.chart.name);
-    return censorFor(named, this.release, records, this.values.texts);
+    return redactFor(named, this.release, records, this.values.texts);
   }
 
   /** @internal Of all that decides what is rendered. Undefined where a post-renderer may change its mind. */
   async digest(kubernetesVersion: string): Promise<string | undefined> {
     if (this.flags.value('post-renderer')) return undefined;
-    const flags = this.flags.for('render', 'upgrade', 'reuse').map(spell);
+    const flags = this.flags.for('render', 'upgrade', 'reuse').map(formatFlag);
     const hash = createHash('sha256');
     for (const part of [
       kubernetesVersion,
@@ -126,10 +126,10 @@ export async function prepareUpgrade(
   const release = releaseIn(cluster, request.name, request.namespace);
   const flags = startingFrom(folder, readHelmArgs(request.helmArgs ?? []));
   const helm = await cluster.helm();
-  const bench = { helm, flags, folder, signal, scratch: await helm.scratch() };
+  const context = { helm, flags, folder, signal, scratch: await helm.scratch() };
   const pin = async (): Promise<Pick<PreparedUpgrade, 'values' | 'chart'>> => ({
-    values: await PinnedValues.pin(bench, valuesFiles, inline),
-    chart: await pinChart(bench, request.chart, request.credentials),
+    values: await PinnedValues.pin(context, valuesFiles, inline),
+    chart: await pinChart(context, request.chart, request.credentials),
   });
   const pinning = pin();
   // A missing Helm is the cause of whatever else went wrong, so it is heard first.

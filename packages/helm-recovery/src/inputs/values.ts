@@ -10,11 +10,11 @@ import {
   stringifyJson,
   type JsonObject,
 } from '@belay/core';
-import { finalError } from '../diagnosis/failure.ts';
-import { spell, type Flag } from '../helm/arguments.ts';
-import { censor } from '../helm/censor.ts';
-import { textsIn, withoutCredentials } from '../helm/secrecy.ts';
-import type { Workbench } from './workbench.ts';
+import { finalError } from '../helm/failure.ts';
+import { formatFlag, type Flag } from '../helm/arguments.ts';
+import { redact } from '../redaction/redact.ts';
+import { textsIn, withoutCredentials } from '../redaction/secret-values.ts';
+import type { InputContext } from './input-context.ts';
 
 /** One input, read once and copied to a private file. */
 interface Copy {
@@ -26,28 +26,28 @@ interface Copy {
 
 /** An upgrade's values. Every attempt gets the same bytes, whatever has become of their sources. */
 export class PinnedValues {
-  readonly #bench: Workbench;
+  readonly #context: InputContext;
   readonly #copies = new Map<string, Copy>();
   readonly #flags: Flag[] = [];
 
-  private constructor(bench: Workbench) {
-    this.#bench = bench;
+  private constructor(context: InputContext) {
+    this.#context = context;
   }
 
   /** Later sources override earlier ones: `files`, then `inline`, then the flags. */
   static async pin(
-    bench: Workbench,
+    context: InputContext,
     files: readonly string[],
     inline: readonly (JsonObject | string)[],
   ): Promise<PinnedValues> {
-    const pinned = new PinnedValues(bench);
+    const pinned = new PinnedValues(context);
     const add = (name: string, value: string): void => void pinned.#flags.push({ name, value });
     for (const file of files) add('values', quoteField(await pinned.#read(file)));
     for (const [index, values] of inline.entries()) {
       const text = typeof values === 'string' ? values : stringifyJson(values);
       add('values', quoteField(await pinned.#keep(`inline values ${index + 1}`, Buffer.from(text))));
     }
-    for (const { name, value } of bench.flags.for('values')) {
+    for (const { name, value } of context.flags.for('values')) {
       if (name === 'values')
         for (const file of fieldsOf(value)) add(name, quoteField(await pinned.#read(file)));
       else if (name === 'set-file') add(name, await pinned.#setFile(value));
@@ -58,12 +58,12 @@ export class PinnedValues {
 
   /** These values alone. */
   replacedBy(values: JsonObject): Promise<PinnedValues> {
-    return new PinnedValues(this.#bench).overriding(new Map(), values);
+    return new PinnedValues(this.#context).overriding(new Map(), values);
   }
 
   /** A copy with `base` under the files, and these texts, by value path, over all but `--set-literal`. */
   async overriding(texts: ReadonlyMap<string, string>, base: JsonObject | undefined): Promise<PinnedValues> {
-    const copy = new PinnedValues(this.#bench);
+    const copy = new PinnedValues(this.#context);
     for (const [key, kept] of this.#copies) copy.#copies.set(key, kept);
     if (base) {
       const file = await copy.#keepText('stored values', stringifyJson(base));
@@ -82,18 +82,18 @@ export class PinnedValues {
     const { content, stderr } = await this.#echo('toJson .Values', this.args);
     const values = content && parseJson(content.toString());
     if (isJsonObject(values)) return values;
-    throw new BelayError('InvalidValues', censor(this.withSourceNames(finalError(stderr)), this.texts), {
+    throw new BelayError('InvalidValues', redact(this.withSourceNames(finalError(stderr)), this.texts), {
       remedy: 'Mend it; nothing was changed.',
     });
   }
 
   get args(): string[] {
-    return this.#flags.map(spell);
+    return this.#flags.map(formatFlag);
   }
 
   /** All that the values are, without the paths of the copies. */
   get contents(): (string | Buffer)[] {
-    const flags = this.args.map((flag) => flag.replaceAll(this.#bench.scratch, ''));
+    const flags = this.args.map((flag) => flag.replaceAll(this.#context.scratch, ''));
     return [...flags, ...[...this.#copies.values()].map(({ bytes }) => bytes)];
   }
 
@@ -146,7 +146,7 @@ export class PinnedValues {
   }
 
   async #load(source: string, name: string): Promise<Buffer> {
-    const path = source.trim() === '-' ? '-' : resolve(this.#bench.folder, source);
+    const path = source.trim() === '-' ? '-' : resolve(this.#context.folder, source);
     const bytes = await readBytes(path);
     if (bytes.length > 0 || (path !== '-' && !(await stat(path)).isFIFO())) return bytes;
     throw new BelayError(
@@ -164,7 +164,7 @@ export class PinnedValues {
     expression: string,
     flags: readonly string[],
   ): Promise<{ content: Buffer | undefined; stderr: string }> {
-    const { helm, signal } = this.#bench;
+    const { helm, signal } = this.#context;
     const chart = await helm.scratch();
     await mkdir(join(chart, 'templates'));
     await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: echo\nversion: 1.0.0\n');
@@ -180,7 +180,7 @@ export class PinnedValues {
     const { content, stderr } = await this.#echo('.Values.content', [flag]);
     if (content !== undefined) return content;
     const cause = finalError(stderr).replace('failed parsing --set-file data: ', '').replaceAll(url, name);
-    throw new BelayError('InvalidValues', `cannot fetch it: ${censor(cause, [])}`, {
+    throw new BelayError('InvalidValues', `cannot fetch it: ${redact(cause, [])}`, {
       object: name,
       remedy: 'Check the address.',
     });
@@ -193,7 +193,7 @@ export class PinnedValues {
   }
 
   async #keep(key: string, bytes: Buffer, name = key, id = String(this.#copies.size)): Promise<string> {
-    const path = join(this.#bench.scratch, `values-${id}.yaml`);
+    const path = join(this.#context.scratch, `values-${id}.yaml`);
     await writeFile(path, bytes, { mode: 0o600 });
     this.#copies.set(key, { path, name, bytes });
     return path;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { objectsIn } from '../records/manifest.ts';
+import { objectsIn } from '../manifests/manifest.ts';
 import * as diff from './changes.ts';
 
 const changesBetween = (before: string, after: string, namespace: string) =>

@@ -11,10 +11,10 @@ import {
 } from '@belay/core';
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
-import { hidden, isSecret, spellingsOf, withoutSpellings } from '../helm/secrecy.ts';
-import { isHook } from '../records/fields.ts';
-import { identityOf } from '../records/manifest.ts';
-import { secretsAmong } from './secret-parts.ts';
+import { hidden, isSecret, encodingsOf, hideAll } from '../redaction/secret-values.ts';
+import { isHook } from '../manifests/fields.ts';
+import { identityOf } from '../manifests/manifest.ts';
+import { secretsAmong } from '../redaction/secret-parts.ts';
 
 export interface Change {
   /** Such as `Deployment.apps web`. */
@@ -45,12 +45,12 @@ export function changesBetween(
   const index = (objects: readonly JsonObject[]): Map<string, JsonObject> =>
     new Map(objects.map((object) => [`${isHook(object)} ${identityOf(object, namespace)}`, object]));
   const [old, wanted] = [index(before), index(after)];
-  const spellings = spellingsOf(secretsAmong([...before, ...after, ...secrets], values));
+  const encodings = encodingsOf(secretsAmong([...before, ...after, ...secrets], values));
   return [...new Map([...wanted, ...old, ...wanted])].flatMap(([key, object]): Change[] => {
     const [from, to] = [old.get(key), wanted.get(key)];
     if (sameJson(from, to)) return [];
     const text = stringifyJson([from, to]);
-    const present = spellings.filter((spelling) => text.includes(JSON.stringify(spelling).slice(1, -1)));
+    const present = encodings.filter((encoding) => text.includes(JSON.stringify(encoding).slice(1, -1)));
     const hook = textAt(object, 'metadata', 'annotations', 'helm.sh/hook');
     return [
       {
@@ -73,7 +73,7 @@ function print(
   object: JsonObject | undefined,
   other: JsonObject | undefined,
   age: string,
-  spellings: readonly string[],
+  encodings: readonly string[],
 ): string {
   if (object === undefined) return '';
   const conceal = (value: Json, counterpart: Json | undefined, whole: boolean): Json => {
@@ -83,12 +83,12 @@ function print(
       return Object.fromEntries(
         entriesOf(value).map(([key, item]) => [key, conceal(item, valueAt(counterpart, key), whole)]),
       );
-    const censor = (text: string): string =>
-      whole || isCopyOfSecret(text) ? hidden : withoutSpellings(text, spellings);
-    const shown = censor(String(value));
+    const redact = (text: string): string =>
+      whole || isCopyOfSecret(text) ? hidden : hideAll(text, encodings);
+    const shown = redact(String(value));
     if (shown === String(value)) return value;
     // A change must show even where all that has changed is hidden.
-    const looksTheSame = whole ? other !== undefined : censor(textAt(counterpart) ?? '') === shown;
+    const looksTheSame = whole ? other !== undefined : redact(textAt(counterpart) ?? '') === shown;
     return looksTheSame && !sameJson(value, counterpart)
       ? shown.replaceAll(hidden, `(hidden, ${age})`)
       : shown;

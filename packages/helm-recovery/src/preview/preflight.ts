@@ -2,18 +2,18 @@ import { BelayError } from '@belay/core';
 import { hasStatus, type CallOptions } from '@belay/kube';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
-import type { ReleaseProblem } from '../diagnosis/finding.ts';
-import { finalError } from '../diagnosis/failure.ts';
-import { asksTheCluster } from '../inputs/mentions.ts';
+import type { ReleaseProblem } from '../diagnosis/problem.ts';
+import { finalError } from '../helm/failure.ts';
+import { dependsOnCluster } from '../inputs/chart-sources.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 import { isPending } from '../records/revision.ts';
-import { reporter, type ReleaseReport } from '../releases.ts';
-import { removedApiFinder, removedApiFinding, revisionsInUse, unavailableApis } from '../survey/apis.ts';
-import { differingCrds, type DifferingCrd } from '../survey/crds.ts';
-import { OperationContext } from '../turn/patience.ts';
-import type { TurnOptions } from '../turn/turn.ts';
-import { isInputError, rehearse, renderAsUpgrade, renderError, template } from './render.ts';
+import { reporter, type ReleaseReport } from '../diagnosis/report.ts';
+import { removedApiFinder, removedApiProblem, revisionsInUse, unavailableApis } from '../live/apis.ts';
+import { differingCrds, type DifferingCrd } from '../live/crds.ts';
+import { OperationContext } from '../cluster/operation-context.ts';
+import type { SessionOptions } from '../session/release-session.ts';
+import { isInputError, dryRun, renderAsUpgrade, renderError, template } from '../helm/render.ts';
 
 export interface Preflight {
   readonly release: ReleaseReport;
@@ -64,7 +64,7 @@ async function checkLoads(
  */
 export function preflight(
   upgrade: PreparedUpgrade,
-  options: Omit<TurnOptions, 'staleAfter'> = {},
+  options: Omit<SessionOptions, 'staleAfter'> = {},
 ): Promise<Preflight> {
   const { cluster, release } = upgrade;
   const patience = new OperationContext(describeRelease(release), options.deadline, options);
@@ -101,7 +101,7 @@ async function blockerOf(
   const elsewhere = storedElsewhere(history);
   if (elsewhere) return elsewhere;
   const removed = await removedApiFinder(cluster.client, calls)(revisionsInUse(history));
-  return removed.length > 0 ? removedApiFinding(removed, history) : undefined;
+  return removed.length > 0 ? removedApiProblem(removed, history) : undefined;
 }
 
 async function lacksNamespace(
@@ -121,8 +121,8 @@ async function checkRendering(upgrade: PreparedUpgrade, history: History, calls:
   const rendering = await renderAsUpgrade(upgrade, history, calls);
   if (rendering.status === 0) return;
   const error = renderError(upgrade, rendering, history);
-  if (isInputError(rendering) || !(await asksTheCluster(upgrade))) throw error;
-  if ('body' in (await rehearse(upgrade, history, calls))) return;
+  if (isInputError(rendering) || !(await dependsOnCluster(upgrade))) throw error;
+  if ('body' in (await dryRun(upgrade, history, calls))) return;
   calls.onWarning?.(
     `it does not render yet, and will fail unless the cluster changes first: ${error.reason}`,
   );

@@ -1,28 +1,34 @@
 import { BelayError, objectAt, textAt, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
-import { cannotLook, earlierRevisions, findLeftovers } from '../cleanup/leftovers.ts';
+import { isUnreadable, earlierRevisions, findLeftovers } from '../cleanup/leftovers.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
-import { finalError, isRenderError, knownCause } from '../diagnosis/failure.ts';
-import { textsIn } from '../helm/secrecy.ts';
+import { finalError, isRenderError, knownCause } from '../helm/failure.ts';
+import { textsIn } from '../redaction/secret-values.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { objectsOf } from '../records/contents.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 import { diffBaseOf } from '../records/lineage.ts';
-import { identityOf } from '../records/manifest.ts';
-import { asStored } from '../records/resemblance.ts';
+import { identityOf } from '../manifests/manifest.ts';
+import { asStored } from '../manifests/resemblance.ts';
 import { isPending, valuesOf, type Rendered } from '../records/revision.ts';
-import { withRotatedValues } from '../rotation/keep.ts';
-import { crdsOf, differingCrds, type DifferingCrd } from '../survey/crds.ts';
-import { findDrift, type Drift } from '../survey/drift.ts';
-import type { Site } from '../survey/live.ts';
-import type { Exit } from '../watchdog-protocol.ts';
+import { withRotatedValues } from '../rotation/keep-values.ts';
+import { crdsOf, differingCrds, type DifferingCrd } from '../live/crds.ts';
+import { findDrift, type Drift } from '../live/drift.ts';
+import type { RequestScope } from '../live/objects.ts';
+import type { HelmExit } from '../process/watchdog-protocol.ts';
 import type { Change, Known } from './changes.ts';
-import { sameRevision } from './current.ts';
-import { lookedUpSecrets } from './looked-up.ts';
+import { unchangedRevision } from './unchanged.ts';
+import { lookedUpSecrets } from './looked-up-secrets.ts';
 import { checkInputs } from './preflight.ts';
-import { outputOf, reasonOf, rehearse, renderError, renderFromScratch } from './render.ts';
-import { excuseFor, missingKinds, supplies, supplyOf, type ProvidedObject } from './supplies.ts';
+import { outputOf, reasonOf, dryRun, renderError, renderFromScratch } from '../helm/render.ts';
+import {
+  findPendingDependency,
+  missingKinds,
+  supplies,
+  providedBy,
+  type ProvidedObject,
+} from './provided.ts';
 
 export interface PreviewOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
   readonly skipIfCurrent?: boolean | undefined;
@@ -45,7 +51,7 @@ export interface Preview {
 export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOptions = {}): Promise<Preview> {
   const { cluster, release } = given;
   const calls = { signal: options.signal, onWarning: options.onWarning };
-  const site = { client: cluster.client, namespace: release.namespace, calls };
+  const scope = { client: cluster.client, namespace: release.namespace, calls };
   const history = await readHistory(cluster, release, calls);
   const elsewhere = storedElsewhere(history);
   if (elsewhere)
@@ -56,10 +62,10 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   const { upgrade } = await withRotatedValues(given, calls, history);
 
   const base = diffBaseOf(history);
-  const same = options.skipIfCurrent ? await sameRevision(upgrade, history, calls) : undefined;
-  const drift = same ? await findDrift(site, same) : [];
+  const same = options.skipIfCurrent ? await unchangedRevision(upgrade, history, calls) : undefined;
+  const drift = same ? await findDrift(scope, same) : [];
   const action = same && drift.length === 0 ? 'skip' : base ? 'upgrade' : 'install';
-  const rendered = same && action === 'skip' ? same : await render(upgrade, history, site, options);
+  const rendered = same && action === 'skip' ? same : await render(upgrade, history, scope, options);
   if (rendered === undefined) return { action, changes: [], provides: [] };
 
   // Helm creates CRDs on install, and Helm 4 then also applies those that are there.
@@ -72,12 +78,12 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   });
   const fromScratch = async (): Promise<string | undefined> =>
     outputOf(await renderFromScratch(upgrade, rendered, calls));
-  const leftovers = await findLeftovers(site, history, earlierRevisions(history), {
+  const leftovers = await findLeftovers(scope, history, earlierRevisions(history), {
     final: rendered,
     isNew: false,
     fromScratch,
   }).catch((error: unknown) => {
-    if (!cannotLook(error)) throw error;
+    if (!isUnreadable(error)) throw error;
     calls.onWarning?.(`what failed revisions left is not shown: ${BelayError.from(error).reason}`);
     return [];
   });
@@ -96,7 +102,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   const changes = await changesBetween(
     ...withDrift(before, after, drift, release.namespace),
     release.namespace,
-    { values, secrets: await lookedUpSecrets(upgrade, site) },
+    { values, secrets: await lookedUpSecrets(upgrade, scope) },
   );
 
   const unapplied = new Set(
@@ -108,7 +114,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
     changes: changes.map((change) =>
       unapplied.has(change.object) ? { ...change, action: 'ignore' } : change,
     ),
-    provides: after.filter((object) => changed.has(identityOf(object, release.namespace))).map(supplyOf),
+    provides: after.filter((object) => changed.has(identityOf(object, release.namespace))).map(providedBy),
     ...(options.notes && { notes: textAt(rendered.body, 'info', 'notes') ?? '' }),
   };
 }
@@ -117,22 +123,22 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
 async function render(
   upgrade: PreparedUpgrade,
   history: History,
-  site: Site,
+  scope: RequestScope,
   options: PreviewOptions,
 ): Promise<Rendered | undefined> {
-  const rehearsed = await rehearse(upgrade, history, site.calls);
+  const rehearsed = await dryRun(upgrade, history, scope.calls);
   if ('body' in rehearsed) return rehearsed;
-  await checkInputs(upgrade, site.calls);
+  await checkInputs(upgrade, scope.calls);
   const missing = missingKinds(finalError(rehearsed.stderr));
-  const own = missing.length > 0 ? (await crdsOf(upgrade, site.calls)).map(supplyOf) : [];
+  const own = missing.length > 0 ? (await crdsOf(upgrade, scope.calls)).map(providedBy) : [];
   const earlier = [...(options.earlier ?? []), ...(options.crds === 'apply' ? own : [])];
-  const excuse = await excuseFor({ upgrade, history, site, earlier }, rehearsed);
+  const excuse = await findPendingDependency({ upgrade, history, scope, earlier }, rehearsed);
   if (excuse === undefined) {
     const isOwn = missing.length > 0 && missing.every((api) => supplies(own, api));
     throw dryRunError(upgrade, history, rehearsed, isOwn);
   }
   const outcome = excuse.rendered ? 'it was rendered without the cluster' : 'it is not checked';
-  site.calls.onWarning?.(
+  scope.calls.onWarning?.(
     `Helm cannot rehearse this until the plan has supplied ${excuse.awaited}, so ${outcome}`,
   );
   return excuse.rendered;
@@ -141,7 +147,7 @@ async function render(
 function dryRunError(
   upgrade: PreparedUpgrade,
   history: History,
-  exit: Exit,
+  exit: HelmExit,
   lacksOwnCrds: boolean,
 ): BelayError {
   const error = finalError(exit.stderr);

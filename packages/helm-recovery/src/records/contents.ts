@@ -1,5 +1,5 @@
 import { objectAt, type JsonObject } from '@belay/core';
-import { objectsIn } from './manifest.ts';
+import { objectsIn } from '../manifests/manifest.ts';
 import { hooksOf, manifestOf, type Rendered, type Revision } from './revision.ts';
 
 /** It holds values and Secrets, so never log it. */

@@ -3,7 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { BelayError, messageOf, objectAt, stringifyJson, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, type CallOptions } from '@belay/kube';
-import type { HelmCluster } from '../cluster.ts';
+import type { HelmCluster } from '../cluster/helm-cluster.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { recordsIn, type History } from './history.ts';
 import { markedByBelay } from './lineage.ts';
@@ -74,8 +74,8 @@ async function backUp(
   const identity = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
   const object = { ...stored, metadata: { ...objectAt(stored, 'metadata'), ...identity } };
   // By the time it is restored, another context may be the current one.
-  const whereabouts = { ...history.whereabouts, context };
-  const restore = commandsFor({ ...history, whereabouts }).kubectl('replace', '-f', path);
+  const connectionFlags = { ...history.connectionFlags, context };
+  const restore = commandsFor({ ...history, connectionFlags }).kubectl('replace', '-f', path);
   const heading = `# Belay backup, format 1. It holds values and Secrets.\n# To restore: ${restore}\n---\n`;
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });

@@ -1,6 +1,6 @@
 import { BelayError } from '@belay/core';
 import { hasStatus, type CallOptions, type Collection } from '@belay/kube';
-import type { HelmCluster, Whereabouts } from '../cluster.ts';
+import type { HelmCluster, ConnectionFlags } from '../cluster/helm-cluster.ts';
 import { revisionOf, type Driver, type Revision } from './revision.ts';
 
 export interface Release {
@@ -14,9 +14,9 @@ export interface History extends Release {
   /** Oldest first. Pruning leaves gaps. */
   readonly revisions: readonly Revision[];
   /** Whether the other driver holds a second history under the same name. */
-  readonly twinned?: boolean | undefined;
+  readonly inBothDrivers?: boolean | undefined;
   /** For the commands in remedies, so that they reach the same cluster. */
-  readonly whereabouts?: Whereabouts | undefined;
+  readonly connectionFlags?: ConnectionFlags | undefined;
 }
 
 const drivers: readonly Driver[] = ['secret', 'configmap'];
@@ -85,7 +85,7 @@ export async function readHistory(
     return items.map(revisionOf).filter(({ number }) => number > 0);
   });
   const [revisions = [], twin] = found.filter((list) => list.length > 0);
-  return { ...historyOf(cluster, { name, namespace }, revisions), twinned: twin !== undefined };
+  return { ...historyOf(cluster, { name, namespace }, revisions), inBothDrivers: twin !== undefined };
 }
 
 export function historyOf(cluster: HelmCluster, release: Release, revisions: readonly Revision[]): History {
@@ -94,6 +94,6 @@ export function historyOf(cluster: HelmCluster, release: Release, revisions: rea
     ...release,
     driver: kind === undefined ? cluster.driver : kind === 'Secret' ? 'secret' : 'configmap',
     revisions: revisions.toSorted((a, b) => a.number - b.number),
-    whereabouts: cluster.whereabouts,
+    connectionFlags: cluster.connectionFlags,
   };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { historyOf, record } from '../history.fixture.ts';
+import { historyOf, record } from './history.fixture.ts';
 import { diffBaseOf, needsInstall } from './lineage.ts';
 
 /** Each line is a number, the operation that wrote the record, a status, and perhaps a description. */

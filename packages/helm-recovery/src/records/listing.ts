@@ -1,6 +1,6 @@
 import { objectAt, textAt, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
-import type { HelmCluster } from '../cluster.ts';
+import type { HelmCluster } from '../cluster/helm-cluster.ts';
 import { fromEachDriver, historyOf, readHistory, recordsIn, type History } from './history.ts';
 import { revisionOf, statusOf, type Driver } from './revision.ts';
 
@@ -18,7 +18,7 @@ export async function listHistories(
   for (const history of found.flat()) {
     const key = `${history.namespace} ${history.name}`;
     const first = byRelease.get(key);
-    byRelease.set(key, first === undefined ? history : { ...first, twinned: true });
+    byRelease.set(key, first === undefined ? history : { ...first, inBothDrivers: true });
   }
   const histories = [...byRelease].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, history]) => history);
   return Promise.all(

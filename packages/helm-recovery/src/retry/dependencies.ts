@@ -1,6 +1,6 @@
 // Whether a change of inputs can have reached the fields that a chart generates, such as the salted hash of a value.
 import { entriesOf, listAt, objectAt, sameJson, stringifyJson, textAt } from '@belay/core';
-import { apisOfDocument, documentsIn } from '../records/manifest.ts';
+import { apisOfDocument, documentsIn } from '../manifests/manifest.ts';
 import { manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
 
 /**

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { fieldsOf, generatedFields } from '../records/fields.ts';
-import { fieldsAtRisk, judgeGenerated } from './generated.ts';
+import { fieldsOf, generatedFields } from '../manifests/fields.ts';
+import { fieldsAtRisk, decideGenerated } from './generated.ts';
 
 type Data = Record<string, string>;
 
@@ -65,7 +65,7 @@ test.for<[string, Case, string | string[]]>([
   );
   const data = Object.fromEntries(Object.entries(live ?? {}).map(([key, text]) => [key, btoa(text)]));
 
-  const verdict = judgeGenerated(
+  const verdict = decideGenerated(
     { fresh, unfinished },
     generated,
     new Map(live ? atRisk.map((key) => [key, { data }]) : []),

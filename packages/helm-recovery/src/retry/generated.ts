@@ -1,7 +1,7 @@
 // Decides what becomes of the passwords that an unfinished revision generated, when the chart is rendered again.
 import { textAt, type Json, type JsonObject } from '@belay/core';
-import { isSecret } from '../helm/secrecy.ts';
-import { isAnnotation, type Field, type Fields } from '../records/fields.ts';
+import { isSecret } from '../redaction/secret-values.ts';
+import { isAnnotation, type Field, type Fields } from '../manifests/fields.ts';
 
 export interface Unfinished {
   readonly fields: Fields;
@@ -16,7 +16,7 @@ export interface Renderings {
   readonly unfinished: readonly Unfinished[];
 }
 
-export type Verdict =
+export type GeneratedValuesDecision =
   | { readonly kind: 'render' }
   /** By field key. */
   | { readonly kind: 'keep'; readonly values: ReadonlyMap<string, Json> }
@@ -39,11 +39,11 @@ export function fieldsAtRisk(fresh: Fields, unfinished: readonly Unfinished[], d
  * `generated` are the keys of all generated fields, and `live` has the live object for each of those at risk.
  * They are kept all or none, since one may be the hash of another.
  */
-export function judgeGenerated(
+export function decideGenerated(
   renderings: Renderings,
   generated: ReadonlySet<string>,
   live: ReadonlyMap<string, JsonObject>,
-): Verdict {
+): GeneratedValuesDecision {
   const { fresh, unfinished } = renderings;
   const secrets = [...live].flatMap(([key, object]) => {
     const field = fresh.get(key);

@@ -2,11 +2,11 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { listAt, objectAt, sameJson, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import { stringify } from 'yaml';
-import { valuesFlag, type Operation } from '../helm/operation.ts';
-import { passed } from '../helm/translate.ts';
+import { valuesFlag, type HelmOperation } from '../helm/operation.ts';
+import { forwardedFlags } from '../helm/translate.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { fieldsOf, mapFields } from '../records/fields.ts';
-import { documentsIn, objectsIn } from '../records/manifest.ts';
+import { fieldsOf, mapFields } from '../manifests/fields.ts';
+import { documentsIn, objectsIn } from '../manifests/manifest.ts';
 import { hooksOf, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
 
 const templates = {
@@ -52,10 +52,10 @@ export function withFieldValues(
  */
 export async function withRenderedChart(
   upgrade: PreparedUpgrade,
-  { verb }: Operation,
+  { verb }: HelmOperation,
   rehearsal: Rendered,
   omittedHooks: ReadonlySet<string>,
-): Promise<Operation> {
+): Promise<HelmOperation> {
   const { helm, flags, version } = upgrade;
   const hooks = hooksOf(rehearsal).flatMap(({ manifest }) => (omittedHooks.has(manifest) ? [] : manifest));
   const documents = [...documentsIn(manifestOf(rehearsal)), ...hooks].filter(
@@ -75,7 +75,7 @@ export async function withRenderedChart(
   for (const [name, text] of Object.entries(files)) await writeFile(join(chart, name), text, { mode: 0o600 });
   const mode = verb === 'install' ? ['--replace'] : ['--install', '--reset-values'];
   const stored = await valuesFlag(upgrade, valuesOf(rehearsal));
-  return { verb, chart, flags: [...mode, stored, ...passed(flags, version.major, 'upgrade')] };
+  return { verb, chart, flags: [...mode, stored, ...forwardedFlags(flags, version.major, 'upgrade')] };
 }
 
 /** Notes may print a generated password. */

@@ -1,0 +1,54 @@
+import { formatDuration, onAbort, setAlarm } from '@belay/core';
+import { manifestOf, type Revision } from '../records/revision.ts';
+import { awaitReady, workloadsIn } from '../live/workloads.ts';
+import type { ReleaseSession } from '../session/release-session.ts';
+
+/**
+ * Helm's own wait passes a DaemonSet that may have one pod down, even if that is its only pod. The timeout
+ * starts again after an outage, until the deadline.
+ */
+export async function awaitWorkloads(
+  session: ReleaseSession,
+  revision: Revision,
+  { jobs, timeout }: { readonly jobs: boolean; readonly timeout: number },
+): Promise<void> {
+  const { cluster, release, patience, signals } = session;
+  const workloads = workloadsIn(manifestOf(revision), { jobs });
+  let unready: readonly string[] = [];
+  const onUnready = (reasons: readonly string[]): void => {
+    unready = reasons;
+    patience.say(`waiting for ${reasons[0]}${reasons.length > 1 ? ` (and ${reasons.length - 1} more)` : ''}`);
+  };
+  for (;;) {
+    const stop = new AbortController();
+    const timedOut = Symbol('timed out');
+    const cancelAlarm = setAlarm(Date.now() + (timeout || Infinity), () => stop.abort(timedOut));
+    const leave = onAbort([signals.signal, signals.kill], (reason) => stop.abort(reason));
+    let outage = false;
+    const onRetry = (): void => {
+      outage = true;
+      patience.say('waiting for the API server: it is away');
+    };
+    try {
+      const calls = { signal: stop.signal, onRetry };
+      return await awaitReady(
+        { client: cluster.client, namespace: release.namespace, calls },
+        workloads,
+        onUnready,
+      );
+    } catch (error) {
+      if (error !== timedOut) throw error;
+    } finally {
+      cancelAlarm();
+      leave();
+    }
+    if (!outage || patience.pastDeadline) break;
+    await session.untilServerReady();
+  }
+  const reason = `revision ${revision.number} is deployed, but not ready after ${formatDuration(timeout)}`;
+  throw session.error(
+    'TimedOut',
+    [reason, ...unready.slice(0, 5)].join('; '),
+    'Look at those workloads, or allow a longer timeout.',
+  );
+}

@@ -1,0 +1,166 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { BelayError } from '@belay/core';
+import { KubeClient, loadAccess, type Access, type CallOptions, type Overrides } from '@belay/kube';
+import { Helm } from '../helm/program.ts';
+import { askHelmVersion, type HelmVersion } from '../helm/version.ts';
+import type { Driver } from '../records/revision.ts';
+import { ApiServer } from './api-server.ts';
+
+type Environment = Readonly<Record<string, string | undefined>>;
+
+/** How the user named the cluster, where it is not the default one. */
+export interface ConnectionFlags {
+  readonly kubeconfig?: string | undefined;
+  readonly context?: string | undefined;
+  readonly server?: string | undefined;
+}
+
+/** What Helm's global flags set. Each goes before its `HELM_*` variable, and that before the kubeconfig. */
+export interface ClusterOptions extends ConnectionFlags, Overrides {
+  readonly namespace?: string | undefined;
+  /** Instead of `process.env`, for Belay and for Helm. Its PATH finds `helm`. */
+  readonly env?: Environment | undefined;
+  /** The answer of `askHelmVersion`, for a caller that has asked already. */
+  readonly helmVersion?: Promise<HelmVersion> | undefined;
+}
+
+/** One cluster and identity, the same for Belay's own requests and for every Helm that it starts. */
+export class HelmCluster {
+  readonly client: KubeClient;
+  readonly namespace: string;
+  /** Where a new release's records go. */
+  readonly driver: Driver;
+  readonly connectionFlags: ConnectionFlags;
+  readonly backupFolder: string;
+  /** How `client` reaches the cluster. */
+  readonly access: Access;
+  /** @internal The context in use, whether it was named or is the current one. */
+  readonly context: string | undefined;
+  /** @internal */
+  readonly server: ApiServer;
+  readonly #settings: ClusterOptions & { readonly env: Environment };
+  readonly #startHelm: () => Promise<Helm>;
+  #helm: Promise<Helm> | undefined;
+
+  /** Reads the kubeconfig, and sends nothing. */
+  static async open(options: ClusterOptions = {}): Promise<HelmCluster> {
+    const settings = withEnvironment(options, options.env ?? process.env);
+    return new HelmCluster(settings, await loadAccess({ ...settings, overrides: settings }));
+  }
+
+  /** For reading releases as someone else: it takes nothing from this machine's kubeconfig or environment. */
+  static over(access: Access): HelmCluster {
+    return new HelmCluster({ env: { HOME: '' } }, access);
+  }
+
+  private constructor(settings: ClusterOptions & { readonly env: Environment }, access: Access) {
+    const { env, kubeconfig, context, server } = settings;
+    this.#settings = settings;
+    this.access = access;
+    this.driver = driverOf(env.HELM_DRIVER);
+    this.client = new KubeClient(access);
+    this.server = new ApiServer(this.client);
+    this.namespace = settings.namespace || access.namespace;
+    this.connectionFlags = { kubeconfig, context, server: server && access.endpoint.server };
+    this.context = access.context;
+    const state = env.XDG_STATE_HOME || join(env.HOME ?? homedir(), '.local', 'state');
+    this.backupFolder = env.BELAY_BACKUP_DIR || join(state, 'belay', 'backups');
+    // The context is named even when it is the current one, which someone may change between attempts.
+    const flags = helmFlags({ ...settings, context: access.context });
+    this.#startHelm = () =>
+      Helm.start(
+        flags,
+        { ...env, HELM_KUBETOKEN: settings.token },
+        settings.helmVersion ?? askHelmVersion(env),
+      );
+  }
+
+  /** A second one, for a kubeconfig that is about to change: Helm reads that anew each time, and Belay does not. */
+  withAccess(access: Access): HelmCluster {
+    return new HelmCluster(this.#settings, access);
+  }
+
+  /** @internal Started when first needed: reading and unlocking releases need no `helm` program. */
+  helm(): Promise<Helm> {
+    return (this.#helm ??= this.#startHelm());
+  }
+
+  /** Gets Helm, the connection and discovery ready while the caller reads its inputs. An upgrade meets any error again. */
+  async warmUp(): Promise<void> {
+    // First, so that its processes start while this one is busy with TLS.
+    await this.helm().catch(() => {});
+    const { discovery } = this.client;
+    void discovery
+      .resolveKind('v1', 'Secret')
+      .then(() => discovery.resolveKind('coordination.k8s.io/v1', 'Lease'))
+      .catch(() => {});
+  }
+
+  /** Rejects unless there is a `helm` that Belay can drive. For finding out before other work begins. */
+  async expectHelm(): Promise<void> {
+    const helm = await this.helm();
+    await helm.version;
+  }
+
+  /** Waits for as long as it takes, even for a server that has never answered. */
+  async untilReady(calls: CallOptions): Promise<void> {
+    await this.server.untilReady(calls);
+  }
+
+  /** Ends connections and any Helm, and removes every temporary file. */
+  async close(): Promise<void> {
+    this.client.close();
+    (await this.#helm?.catch(() => undefined))?.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}
+
+function withEnvironment(options: ClusterOptions, env: Environment): ClusterOptions & { env: Environment } {
+  const groups = env.HELM_KUBEASGROUPS?.replace(/^[, ]+|[, ]+$/g, '');
+  return {
+    env,
+    helmVersion: options.helmVersion,
+    kubeconfig: options.kubeconfig,
+    context: options.context ?? env.HELM_KUBECONTEXT,
+    namespace: options.namespace ?? env.HELM_NAMESPACE,
+    server: options.server ?? env.HELM_KUBEAPISERVER,
+    token: options.token ?? env.HELM_KUBETOKEN,
+    asUser: options.asUser ?? env.HELM_KUBEASUSER,
+    asGroups: options.asGroups ?? (groups ? groups.split(',') : []),
+    caFile: options.caFile ?? env.HELM_KUBECAFILE,
+    serverName: options.serverName ?? env.HELM_KUBETLS_SERVER_NAME,
+    insecure:
+      options.insecure ?? /^(1|t|T|true|True|TRUE)$/.test(env.HELM_KUBEINSECURE_SKIP_TLS_VERIFY ?? ''),
+  };
+}
+
+/** All but the token, which goes in the environment, where other users cannot see it. */
+function helmFlags(settings: ClusterOptions): string[] {
+  const flags: [string, string | boolean | undefined][] = [
+    ['kubeconfig', settings.kubeconfig],
+    ['kube-context', settings.context],
+    ['kube-apiserver', settings.server],
+    ['kube-as-user', settings.asUser],
+    ...(settings.asGroups ?? []).map((group): [string, string] => ['kube-as-group', group]),
+    ['kube-ca-file', settings.caFile],
+    ['kube-tls-server-name', settings.serverName],
+    ['kube-insecure-skip-tls-verify', settings.insecure],
+  ];
+  return flags.flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
+}
+
+function driverOf(name = ''): Driver {
+  if (/^(secrets?)?$/.test(name)) return 'secret';
+  if (/^configmaps?$/.test(name)) return 'configmap';
+  throw new BelayError(
+    'UnsupportedDriver',
+    `HELM_DRIVER is '${name}', and Belay reads only records kept in the cluster`,
+    {
+      remedy: 'Set it to secret or configmap, or use Helm itself for these releases.',
+    },
+  );
+}

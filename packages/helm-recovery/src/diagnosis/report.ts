@@ -1,0 +1,119 @@
+import { BelayError, textAt } from '@belay/core';
+import type { CallOptions } from '@belay/kube';
+import type { HelmCluster } from '../cluster/helm-cluster.ts';
+import { diagnose, stateOf, type ReleaseState, type Diagnosis } from './diagnose.ts';
+import { readHistory, releaseIn, type History, type Release } from '../records/history.ts';
+import { listHistories } from '../records/listing.ts';
+import { lastWrittenAt, type Revision, type Driver } from '../records/revision.ts';
+import { removedApiFinder, removedApiProblem, revisionsInUse } from '../live/apis.ts';
+import { blocksRerun, leftoverHookProblem, liveHooks } from '../live/hooks.ts';
+
+/** A release and what is wrong with it. It holds no values, so it is safe to show. */
+export interface ReleaseReport extends Release, Diagnosis {
+  readonly driver: Driver;
+  readonly revision: number | undefined;
+  readonly chart: string | undefined;
+  readonly appVersion: string | undefined;
+  /** When its newest record was last written, by the server's clock. */
+  readonly updated: string | undefined;
+}
+
+export interface ListOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
+  readonly allNamespaces?: boolean | undefined;
+  /** Instead of the cluster's. */
+  readonly namespace?: string | undefined;
+}
+
+/** The releases in the cluster's namespace, or in all, under either driver. Needs no `helm` program. */
+export async function listReleases(
+  cluster: HelmCluster,
+  options: ListOptions = {},
+): Promise<ReleaseReport[]> {
+  const histories = await listHistories(
+    cluster,
+    options.allNamespaces ? undefined : (options.namespace ?? cluster.namespace),
+    options,
+  );
+  const reports = await Promise.all(histories.map(reporter(cluster, options)));
+  return reports.filter(({ state }) => state !== 'absent');
+}
+
+export async function inspectRelease(
+  cluster: HelmCluster,
+  { name, namespace }: { readonly name: string; readonly namespace?: string | undefined },
+  calls: Pick<CallOptions, 'signal' | 'onWarning'> = {},
+): Promise<ReleaseReport> {
+  return reporter(cluster, calls)(await readHistory(cluster, releaseIn(cluster, name, namespace), calls));
+}
+
+/** One revision, without its values, its manifest or Helm's description, which may quote either. */
+export interface RevisionSummary {
+  readonly revision: number;
+  readonly state: ReleaseState;
+  readonly chart: string | undefined;
+  readonly appVersion: string | undefined;
+  readonly updated: string;
+}
+
+/** A release's report with its revisions, newest first. */
+export async function releaseWithHistory(
+  cluster: HelmCluster,
+  { name, namespace }: Release,
+  calls: Pick<CallOptions, 'signal' | 'onWarning'> = {},
+): Promise<ReleaseReport & { readonly history: RevisionSummary[] }> {
+  const history = await readHistory(cluster, releaseIn(cluster, name, namespace), calls);
+  const summaries = history.revisions.map((revision) => ({
+    ...summaryOf(revision),
+    state: stateOf(revision),
+  }));
+  return { ...(await reporter(cluster, calls)(history)), history: summaries.toReversed() };
+}
+
+function summaryOf(revision: Revision): Omit<RevisionSummary, 'state'> {
+  const chart = (field: string): string | undefined => textAt(revision.body, 'chart', 'metadata', field);
+  return {
+    revision: revision.number,
+    chart: chart('name') && `${chart('name')}-${chart('version')}`,
+    appVersion: chart('appVersion'),
+    updated: new Date(lastWrittenAt(revision)).toISOString().replace(/\.\d+/, ''),
+  };
+}
+
+/** Adds to the diagnosis what only the cluster can tell. */
+export function reporter(
+  { client }: HelmCluster,
+  calls: CallOptions,
+): (history: History) => Promise<ReleaseReport> {
+  const findRemoved = removedApiFinder(client, calls);
+  return async (history) => {
+    const { name, namespace, driver } = history;
+    const newest = history.revisions.at(-1);
+    let diagnosis = diagnose(history);
+    const findings = [...diagnosis.findings];
+    try {
+      const removed = await findRemoved(revisionsInUse(history));
+      if (removed.length > 0) {
+        const problem = removedApiProblem(removed, history);
+        if (diagnosis.blocked) findings.push(problem);
+        else diagnosis = { ...diagnosis, blocked: true, ...problem };
+      }
+      const hooks =
+        newest && diagnosis.state !== 'deployed' ? await liveHooks({ client, namespace, calls }, newest) : [];
+      findings.push(...hooks.filter(blocksRerun).map((hook) => leftoverHookProblem(hook, history)));
+    } catch (error) {
+      // One unreadable manifest must not hide every other release.
+      if (!(error instanceof BelayError) || error.code !== 'ReleaseStuck') throw error;
+      findings.push({ reason: error.reason, remedy: error.remedy ?? '' });
+    }
+    return {
+      name,
+      namespace,
+      driver,
+      ...(newest
+        ? summaryOf(newest)
+        : { revision: undefined, chart: undefined, appVersion: undefined, updated: undefined }),
+      ...diagnosis,
+      findings,
+    };
+  };
+}

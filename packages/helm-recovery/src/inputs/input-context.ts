@@ -1,0 +1,13 @@
+import type { Flags } from '../helm/arguments.ts';
+import type { Helm } from '../helm/program.ts';
+
+/** What it takes to read one upgrade's inputs. */
+export interface InputContext {
+  readonly helm: Helm;
+  readonly flags: Flags;
+  /** What relative paths start from. */
+  readonly folder: string;
+  /** A private folder for the copies. */
+  readonly scratch: string;
+  readonly signal: AbortSignal | undefined;
+}

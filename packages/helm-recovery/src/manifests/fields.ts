@@ -1,0 +1,93 @@
+// A rendering as a flat list of fields, so that two of them can be compared field by field.
+import { entriesOf, isJsonObject, sameJson, textAt, type Json, type JsonObject } from '@belay/core';
+import { identityOf, objectsIn } from './manifest.ts';
+import { hooksOf, manifestOf, type Rendered } from '../records/revision.ts';
+
+export interface Field {
+  readonly object: JsonObject;
+  /** Of the object. A hook's differs from that of another object with its name. */
+  readonly identity: string;
+  /** An item of a list goes by its name, if it has one, so that the path outlasts a change of order. */
+  readonly path: readonly string[];
+  readonly value: Json;
+}
+
+/** By a key that is the same for the same field in any rendering. */
+export type Fields = ReadonlyMap<string, Field>;
+
+/** The scalars and empty collections of a record's objects and hooks. Tests are left out: no upgrade runs them. */
+export function fieldsOf(
+  record: Rendered | undefined,
+  namespace: string,
+  rewrite = (text: string): string => text,
+): Fields {
+  const hooks = hooksOf(record).filter(({ events }) => events.some((event) => event !== 'test'));
+  const fields = new Map<string, Field>();
+  for (const object of [manifestOf(record), ...hooks.map(({ manifest }) => manifest)].flatMap((text) =>
+    objectsIn(rewrite(text)),
+  )) {
+    mapFields(object, namespace, (key, field) => {
+      fields.set(key, field);
+      return field.value;
+    });
+  }
+  return fields;
+}
+
+/** The object with each field's value replaced. */
+export function mapFields(
+  object: JsonObject,
+  namespace: string,
+  replace: (key: string, field: Field) => Json,
+): Json {
+  const identity = `${isHook(object) ? 'hook ' : ''}${identityOf(object, namespace)}`;
+  const visit = (value: Json, path: readonly string[]): Json => {
+    if (Array.isArray(value) && value.length > 0) {
+      const names = value.map((item) => textAt(item, 'name'));
+      const named = new Set(names).size === names.length;
+      return value.map((item, index) => visit(item, [...path, (named && names[index]) || String(index)]));
+    }
+    if (isJsonObject(value) && Object.keys(value).length > 0)
+      return Object.fromEntries(entriesOf(value).map(([key, item]) => [key, visit(item, [...path, key])]));
+    return replace(JSON.stringify([identity, ...path]), { object, identity, path, value });
+  };
+  return visit(object, []);
+}
+
+export function isHook(object: JsonObject): boolean {
+  return textAt(object, 'metadata', 'annotations', 'helm.sh/hook') !== undefined;
+}
+
+/** Where charts put checksums and times. No password is kept there. */
+export function isAnnotation({ path }: Field): boolean {
+  return path.at(-2) === 'annotations' || path.at(-2) === 'labels';
+}
+
+/** The keys of the fields that two renderings of the same inputs give different values: random ones, and times. */
+export function generatedFields(one: Fields, other: Fields): Set<string> {
+  const differs = ([key, { value }]: [string, Field]): boolean => {
+    const again = other.get(key)?.value;
+    return typeof value !== 'object' && again !== undefined && again !== value;
+  };
+  return new Set([...one].filter(differs).map(([key]) => key));
+}
+
+/**
+ * The fields in which a stored rendering differs from a fresh one, but for what a second fresh one shows to be
+ * generated: values, and the names of objects.
+ */
+export function differingFields(stored: Fields, fresh: Fields, again: Fields): Fields {
+  const identitiesIn = (fields: Fields): Set<string> =>
+    new Set([...fields.values()].map(({ identity }) => identity));
+  const [inFresh, inAgain] = [identitiesIn(fresh), identitiesIn(again)];
+  const kindOf = (identity: string): string => identity.replace(/ \S*$/, '');
+  const renamed = new Set([...inFresh].filter((identity) => !inAgain.has(identity)).map(kindOf));
+  const hasGeneratedName = ({ identity }: Field): boolean =>
+    renamed.has(kindOf(identity)) && !(inFresh.has(identity) && inAgain.has(identity));
+  const generated = generatedFields(fresh, again);
+  const differs = ([key, field]: [string, Field]): boolean =>
+    !generated.has(key) &&
+    !hasGeneratedName(field) &&
+    !sameJson(stored.get(key)?.value, fresh.get(key)?.value);
+  return new Map([...stored, ...fresh].filter(differs));
+}

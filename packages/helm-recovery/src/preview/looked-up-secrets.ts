@@ -1,0 +1,29 @@
+import type { JsonObject } from '@belay/core';
+import { hasStatus } from '@belay/kube';
+import { chartSources } from '../inputs/chart-sources.ts';
+import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import type { RequestScope } from '../live/objects.ts';
+
+/** The Secrets that a chart may have copied from: those of the release's namespace, and of any that it names. */
+export async function lookedUpSecrets(
+  upgrade: PreparedUpgrade,
+  { client, namespace, calls }: RequestScope,
+): Promise<JsonObject[]> {
+  const lookups = [...(await chartSources(upgrade)).values()].flatMap((text) => [
+    ...text.matchAll(/\blookup\s+"v1"\s+"Secret"\s+(?:"([a-z\d-]+)")?/g),
+  ]);
+  const resource = await client.discovery.resolveKind('v1', 'Secret', calls);
+  const lists = [...new Set(lookups.map(([, named = namespace]) => named))].map(async (named) => {
+    try {
+      return (await client.list({ resource, namespace: named }, { ...calls, labelSelector: 'owner!=helm' }))
+        .items;
+    } catch (error) {
+      if (!hasStatus(error, 403)) throw error;
+      calls.onWarning?.(
+        `you may not list the Secrets in ${named}, so the diff cannot hide what the chart copies from them`,
+      );
+      return [];
+    }
+  });
+  return (await Promise.all(lists)).flat().map((secret) => ({ ...secret, apiVersion: 'v1', kind: 'Secret' }));
+}

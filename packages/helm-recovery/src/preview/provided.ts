@@ -1,0 +1,153 @@
+// What the earlier components of a plan will have put in the cluster, and which failures of a dry run that excuses.
+import { BelayError, listAt, textAt, valueAt, type JsonObject } from '@belay/core';
+import { finalError } from '../helm/failure.ts';
+import { chartSources } from '../inputs/chart-sources.ts';
+import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import { describeRelease, type History } from '../records/history.ts';
+import { diffBaseOf } from '../records/lineage.ts';
+import { describeApi, type ApiKind } from '../manifests/manifest.ts';
+import { manifestOf, type Rendered } from '../records/revision.ts';
+import { removedApiFinder } from '../live/apis.ts';
+import { isOwnedBy, liveOutside, type RequestScope } from '../live/objects.ts';
+import type { HelmExit } from '../process/watchdog-protocol.ts';
+import { renderAsUpgrade, renderingOf } from '../helm/render.ts';
+
+/** An object that an upgrade would add or change. */
+export interface ProvidedObject {
+  readonly kind: string;
+  readonly name: string;
+  /** As `.Capabilities` names them: `GROUP/VERSION/KIND` for a CRD, and `GROUP/VERSION` for an APIService. */
+  readonly apis: readonly string[];
+}
+
+export function providedBy(object: JsonObject): ProvidedObject {
+  const [kind = '', name = ''] = [textAt(object, 'kind'), textAt(object, 'metadata', 'name')];
+  const group = textAt(object, 'spec', 'group');
+  if (kind === 'APIService') return { kind, name, apis: [`${group}/${textAt(object, 'spec', 'version')}`] };
+  const versions = kind === 'CustomResourceDefinition' ? listAt(object, 'spec', 'versions') : [];
+  const apis = versions
+    .filter((version) => valueAt(version, 'served') === true)
+    .map((version) => `${group}/${textAt(version, 'name')}/${textAt(object, 'spec', 'names', 'kind')}`);
+  return { kind, name, apis };
+}
+
+export function supplies(all: readonly ProvidedObject[], { apiVersion, kind }: ApiKind): boolean {
+  return all.some(({ apis }) => apis.includes(apiVersion) || apis.includes(`${apiVersion}/${kind}`));
+}
+
+/** The kinds of the new manifest that Helm did not find, if that is all that it complains of. */
+export function missingKinds(error: string): ApiKind[] {
+  if (/current release manifest|error validating|error parsing/.test(error)) return [];
+  return [...error.matchAll(/no matches for kind "(\w+)" in version "([^"]+)"/g)].map(
+    ([, kind = '', apiVersion = '']) => ({ apiVersion, kind }),
+  );
+}
+
+export interface PendingDependency {
+  /** What has to come first. */
+  readonly awaited: string;
+  /** Undefined if it cannot be rendered until then. */
+  readonly rendered: Rendered | undefined;
+}
+
+interface Case {
+  readonly upgrade: PreparedUpgrade;
+  readonly history: History;
+  readonly scope: RequestScope;
+  readonly earlier: readonly ProvidedObject[];
+}
+
+/** Undefined unless an earlier component supplies what Helm missed. Rejects for what Helm would refuse after that. */
+export async function findPendingDependency(
+  context: Case,
+  { stderr }: HelmExit,
+): Promise<PendingDependency | undefined> {
+  const { upgrade, history, scope, earlier } = context;
+  const error = finalError(stderr);
+  const missing = missingKinds(error);
+  const failedTemplate = /(?:execution error at \(|template: )[^/\s]+\/([^:\s]+):\d/.exec(error)?.[1];
+  if (earlier.length === 0 || !missing.every((api) => supplies(earlier, api))) return undefined;
+  if (missing.length === 0 && failedTemplate === undefined) return undefined;
+
+  const sources = await chartSources(upgrade);
+  const served = await servedApis(scope, [...sources.values()]);
+  const render = async (apis: readonly string[]): Promise<Rendered | HelmExit> =>
+    renderingOf(
+      await renderAsUpgrade(
+        upgrade,
+        history,
+        scope.calls,
+        apis.map((api) => `--api-versions=${api}`),
+      ),
+    );
+  const supplied = earlier.flatMap(({ apis }) => apis.flatMap((api) => [api.split('/', 2).join('/'), api]));
+  const rendered = await render([...served, ...supplied]);
+  if ('body' in rendered && (missing.length > 0 || !('body' in (await render(served))))) {
+    await checkAsHelmWould(context, rendered);
+    return {
+      awaited: [...new Set(missing.map(describeApi))].join(' and ') || 'an API that it asks for',
+      rendered,
+    };
+  }
+  const awaited = missing[0] ? describeApi(missing[0]) : lookedUp(sources, failedTemplate ?? '', earlier);
+  return awaited === undefined ? undefined : { awaited, rendered: undefined };
+}
+
+/** The cluster's API versions, and each kind in them that the chart names. */
+async function servedApis({ client, calls }: RequestScope, sources: readonly string[]): Promise<string[]> {
+  const versions = listAt(await client.request({ ...calls, path: '/apis' }), 'groups')
+    .flatMap((group) => listAt(group, 'versions'))
+    .flatMap((version) => textAt(version, 'groupVersion') ?? []);
+  const named = sources.flatMap((text) => [...text.matchAll(/"([\w.-]+\/v\w+)\/\w+"/g)]);
+  const kinds = named.flatMap(([quoted, version = '']) =>
+    versions.includes(version) ? quoted.slice(1, -1) : [],
+  );
+  return [...new Set([...versions, ...kinds])];
+}
+
+/** An earlier component's object that this template looks up: by its kind, and by a name that the chart or its values hold. */
+export function lookedUp(
+  sources: ReadonlyMap<string, string>,
+  template: string,
+  earlier: readonly ProvidedObject[],
+): string | undefined {
+  const file = template.replace(/^.*charts\/[^/]+\//, '');
+  const texts = [...sources].flatMap(([path, text]) =>
+    path === file || path.endsWith(`/${file}`) ? text : [],
+  );
+  const calls = texts.flatMap((text) => [
+    ...text.matchAll(/\blookup\s+"[^"]*"\s+"(\w+)"\s+(?:"[^"]*"|[^\s(]+|\([^)]*\))\s+(?:"([^"]*)")?/g),
+  ]);
+  const isNamed = (name: string): boolean => [...sources.values()].some((text) => text.includes(name));
+  const found = earlier.find(({ kind, name }) =>
+    calls.some(
+      ([, wanted, literal]) =>
+        wanted === kind && (literal === undefined ? isNamed(name) : literal === '' || literal === name),
+    ),
+  );
+  return found && `${found.kind} ${found.name}`;
+}
+
+/** The checks that Helm did not get to. */
+async function checkAsHelmWould(
+  { upgrade, history, scope, earlier }: Case,
+  rendered: Rendered,
+): Promise<void> {
+  const refusal = (reason: string, remedy: string): BelayError =>
+    new BelayError('HelmFailed', reason, { object: describeRelease(history), remedy });
+  const unserved = await removedApiFinder(scope.client, scope.calls)([rendered]);
+  const [unknown] = unserved.filter((api) => !supplies(earlier, api));
+  if (unknown)
+    throw refusal(
+      `no matches for kind "${unknown.kind}" in version "${unknown.apiVersion}"`,
+      'Add its CRD to an earlier component.',
+    );
+  if (upgrade.flags.isOn('take-ownership')) return;
+  const existing = await liveOutside(scope, manifestOf(rendered), manifestOf(diffBaseOf(history)));
+  const foreign = existing.find(({ live }) => !isOwnedBy(live, history));
+  if (foreign)
+    throw refusal(
+      `${foreign.identity} exists and cannot be imported into the current release: invalid ownership metadata`,
+      'Delete it, rename it in the chart, or add --take-ownership.',
+    );
+}

@@ -1,0 +1,107 @@
+// Whether an upgrade would render what is deployed already.
+import { sameJson, textAt, type Json } from '@belay/core';
+import type { CallOptions } from '@belay/kube';
+import { installOf } from '../helm/operation.ts';
+import { dependsOnCluster, chartMentions } from '../inputs/chart-sources.ts';
+import type { PreparedUpgrade } from '../inputs/prepare.ts';
+import {
+  differingFields,
+  fieldsOf,
+  generatedFields,
+  isAnnotation,
+  type Fields,
+} from '../manifests/fields.ts';
+import type { History } from '../records/history.ts';
+import { isInstall } from '../records/lineage.ts';
+import {
+  hooksOf,
+  labelOf,
+  manifestOf,
+  statusOf,
+  valuesOf,
+  type Rendered,
+  type Revision,
+} from '../records/revision.ts';
+import type { HelmExit } from '../process/watchdog-protocol.ts';
+import { kubernetesVersion, dryRun, renderFromScratch, renderingOf } from '../helm/render.ts';
+
+/** Later revisions inherit a label, so its value names the one revision that it is true of. */
+const inputsLabel = 'belay/inputs';
+
+/** The label that lets a later run know a revision by its inputs, where this Helm takes labels. */
+export async function inputsLabelFor(
+  upgrade: PreparedUpgrade,
+  revision: number,
+  calls: CallOptions,
+): Promise<string | undefined> {
+  const digest =
+    upgrade.version.takesLabels && (await upgrade.digest(await kubernetesVersion(upgrade, calls)));
+  return digest ? `${inputsLabel}=v2.${revision}.${digest}` : undefined;
+}
+
+/** Whether Belay wrote the revision from the same chart, values, flags and Kubernetes version. */
+export async function hasInputs(
+  revision: Revision,
+  upgrade: PreparedUpgrade,
+  calls: CallOptions,
+): Promise<boolean> {
+  return (
+    (await inputsLabelFor(upgrade, revision.number, calls)) ===
+    `${inputsLabel}=${labelOf(revision, inputsLabel)}`
+  );
+}
+
+/**
+ * The deployed revision, if the upgrade would render it again. The same inputs count, even if the chart makes a
+ * new random password each time; so does the same rendering, whoever wrote the release.
+ */
+export async function unchangedRevision(
+  upgrade: PreparedUpgrade,
+  history: History,
+  calls: CallOptions,
+): Promise<Revision | undefined> {
+  const newest = history.revisions.at(-1);
+  if (newest === undefined || statusOf(newest) !== 'deployed') return undefined;
+  const same = (await hasInputs(newest, upgrade, calls))
+    ? !(await dependsOnCluster(upgrade)) || (await lookupsUnchanged(upgrade, history, newest, calls))
+    : rendersTheSame(newest, await dryRun(upgrade, history, calls));
+  return same ? newest : undefined;
+}
+
+function rendersTheSame(deployed: Rendered, rehearsed: Rendered | HelmExit): boolean {
+  const essence = (record: Rendered): Json => [
+    manifestOf(record),
+    hooksOf(record).map(({ manifest }) => manifest),
+    valuesOf(record),
+    ['name', 'version', 'appVersion'].map((field) => textAt(record.body, 'chart', 'metadata', field) ?? ''),
+  ];
+  return 'body' in rehearsed && sameJson(essence(deployed), essence(rehearsed));
+}
+
+/** Whether `lookup` and `.Capabilities` lead to the same objects as they did, leaving aside what is random. */
+async function lookupsUnchanged(
+  upgrade: PreparedUpgrade,
+  history: History,
+  deployed: Revision,
+  calls: CallOptions,
+): Promise<boolean> {
+  const operation = isInstall(deployed) ? await installOf(upgrade, valuesOf(deployed)) : undefined;
+  const numbered = !operation && (await chartMentions(upgrade, /\.Revision\b/));
+  const renumber = (text: string): string =>
+    numbered
+      ? text.replace(new RegExp(`(?<!\\d)${deployed.number + 1}(?!\\d)`, 'g'), String(deployed.number))
+      : text;
+  const fields = (record: Rendered | HelmExit): Fields =>
+    'body' in record ? fieldsOf(record, history.namespace, renumber) : new Map();
+  const online = async (): Promise<Fields> => fields(await dryRun(upgrade, history, calls, operation));
+  const offline = async (): Promise<Fields> =>
+    fields(renderingOf(await renderFromScratch(upgrade, deployed, calls)));
+
+  const [stored, fresh] = [fields(deployed), await online()];
+  if (differingFields(stored, fresh, fresh).size === 0) return true;
+  const differing = differingFields(stored, fresh, await online());
+  if (![...differing.values()].every(isAnnotation)) return false;
+  // A checksum of a password is random too, until `lookup` finds that password.
+  const random = differing.size === 0 ? new Set() : generatedFields(await offline(), await offline());
+  return [...differing.keys()].every((key) => random.has(key));
+}

@@ -1,0 +1,97 @@
+import { fork, type ChildProcess } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { watchdogPath } from '../watchdog-path.ts';
+import { signalGroup } from './spawn.ts';
+import type {
+  ProcessControl,
+  HelmExit,
+  WatchdogRequest,
+  WatchdogEvent,
+  StartRequest,
+} from './watchdog-protocol.ts';
+
+export interface HelmSignals {
+  /** Asks Helm to stop. */
+  readonly signal?: AbortSignal | undefined;
+  /** Ends Helm before it can write again. */
+  readonly kill?: AbortSignal | undefined;
+  /** Is given the means to pause Helm while it runs, and gives back what ends that. */
+  readonly supervise?: ((control: (type: ProcessControl) => void) => () => void) | undefined;
+}
+
+/** Belay's end of the line to the watchdog. If the watchdog dies, its Helms are ended and a new one starts. */
+export class Watchdog {
+  readonly #scratchFolder: string;
+  readonly #running = new Map<number, { pid?: number; readonly end: (exit: HelmExit) => void }>();
+  readonly #pulse = setInterval(() => this.#send({ type: 'alive' }), 1000).unref();
+  #process: ChildProcess | undefined;
+  #nextId = 0;
+
+  /** The folder is removed when Belay closes this, or dies. */
+  constructor(scratchFolder: string) {
+    this.#scratchFolder = scratchFolder;
+    this.#process = this.#start();
+  }
+
+  async run(
+    order: Omit<StartRequest, 'type' | 'id'>,
+    { signal, kill, supervise }: HelmSignals,
+  ): Promise<HelmExit> {
+    signal?.throwIfAborted();
+    kill?.throwIfAborted();
+    const id = this.#nextId++;
+    const onStop = (): void => this.#send({ type: 'stop', id });
+    const onKill = (): void => this.#send({ type: 'kill', id });
+    signal?.addEventListener('abort', onStop);
+    kill?.addEventListener('abort', onKill);
+    let unsupervise: (() => void) | undefined;
+    try {
+      return await new Promise<HelmExit>((end) => {
+        this.#running.set(id, { end });
+        this.#process ??= this.#start();
+        this.#send({ ...order, type: 'start', id });
+        unsupervise = supervise?.((type) => this.#send({ type, id }));
+      });
+    } finally {
+      this.#running.delete(id);
+      unsupervise?.();
+      signal?.removeEventListener('abort', onStop);
+      kill?.removeEventListener('abort', onKill);
+    }
+  }
+
+  close(): void {
+    clearInterval(this.#pulse);
+    if (this.#process?.connected) this.#process.disconnect();
+    this.#process?.unref();
+    rmSync(this.#scratchFolder, { recursive: true, force: true });
+  }
+
+  #start(): ChildProcess {
+    // In a session of its own, no signal meant for Belay's process group or terminal reaches it or Helm.
+    const child = fork(watchdogPath(), [this.#scratchFolder], {
+      detached: true,
+      stdio: 'ignore',
+      execArgv: [],
+      env: {},
+    });
+    child.on('message', (report: WatchdogEvent) => {
+      const helm = this.#running.get(report.id);
+      if (report.type === 'ended') helm?.end(report);
+      else if (helm !== undefined) helm.pid = report.pid;
+    });
+    const lost = (): void => {
+      if (this.#process !== child) return;
+      this.#process = undefined;
+      for (const { pid, end } of this.#running.values()) {
+        signalGroup(pid, 'SIGKILL');
+        end({ status: null, stdout: '', stderr: "Helm's watchdog ended" });
+      }
+    };
+    return child.on('exit', lost).on('error', lost);
+  }
+
+  #send(order: WatchdogRequest): void {
+    this.#process?.send(order, () => {});
+  }
+}

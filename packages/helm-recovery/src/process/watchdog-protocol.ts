@@ -1,0 +1,30 @@
+export interface StartRequest {
+  readonly type: 'start';
+  readonly id: number;
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly stdin: string | undefined;
+  /** Whether this Helm changes a release. */
+  readonly writes: boolean;
+}
+
+export type ProcessControl = 'stop' | 'kill' | 'pause' | 'resume';
+
+/** `stop` lets Helm record that it was cancelled; `kill` lets it write nothing more. */
+export type WatchdogRequest =
+  | StartRequest
+  | { readonly type: ProcessControl; readonly id: number }
+  | { readonly type: 'alive' };
+
+export interface HelmExit {
+  /** Null when a signal ended it. */
+  readonly status: number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+  /** The system's code, when it could not be started. */
+  readonly startError?: string | undefined;
+}
+
+export type WatchdogEvent =
+  | { readonly type: 'started'; readonly id: number; readonly pid: number }
+  | ({ readonly type: 'ended'; readonly id: number } & HelmExit);

@@ -1,0 +1,112 @@
+import { createHash } from 'node:crypto';
+import { entriesOf, isJsonObject, type Json, type JsonObject } from '@belay/core';
+import * as z from 'zod/mini';
+import { valueIn } from '../inputs/value-path.ts';
+
+/**
+ * What rotations have done to one release's values. It holds digests of certificates and nothing secret:
+ * the material itself is in the release's own records.
+ */
+export const rotationHistorySchema = z.array(
+  z.object({
+    /** A certificate's or bundle's value, then its key's if it has one. */
+    paths: z.array(z.string()),
+    current: z.string(),
+    /** Of whole values, and of each certificate that was dropped from one. */
+    replaced: z.array(z.string()),
+  }),
+);
+
+export type RotationHistory = z.infer<typeof rotationHistorySchema>;
+
+/** Texts by value path. */
+export type ValueOverrides = ReadonlyMap<string, string>;
+
+/** Line endings and indentation do not count. */
+function digestOf(text: string | undefined): string {
+  return createHash('sha256')
+    .update((text ?? '').replace(/\s/g, ''))
+    .digest('hex')
+    .slice(0, 32);
+}
+
+/** The digest of each certificate in a value, which may be PEM or PEM in base64. */
+function certificatesIn(text = ''): string[] {
+  const pem = text.includes('-----BEGIN') ? text : Buffer.from(text, 'base64').toString();
+  return (pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? []).map(digestOf);
+}
+
+/** The ledger once `text` has gone to the first of `paths`, in place of what each of `before` has there. */
+export function withRotation(
+  rotations: RotationHistory,
+  paths: readonly string[],
+  text: string,
+  before: readonly JsonObject[],
+): RotationHistory {
+  const [path = ''] = paths;
+  const old = rotations.find((entry) => entry.paths[0] === path);
+  const current = digestOf(text);
+  const replaced = new Set([
+    ...(old ? [...old.replaced, old.current] : []),
+    ...before.map((values) => digestOf(valueIn(values, path))),
+    ...before
+      .flatMap((values) => certificatesIn(valueIn(values, path)))
+      .filter((digest) => !certificatesIn(text).includes(digest)),
+  ]);
+  replaced.delete(current);
+  return [
+    ...rotations.filter((entry) => entry !== old),
+    { paths: [...paths], current, replaced: [...replaced] },
+  ];
+}
+
+/**
+ * The stored values that go over the plan's: those for which it gives nothing, or something that a rotation
+ * has replaced. Anything else in the plan was put there since, and stands. `stored` is newest first.
+ */
+export function keptValues(
+  rotations: RotationHistory,
+  given: JsonObject,
+  stored: readonly JsonObject[],
+): ValueOverrides {
+  const kept = new Map<string, string>();
+  for (const { paths, current, replaced } of rotations) {
+    const [path = ''] = paths;
+    const digestIn = (values: JsonObject | undefined): string => digestOf(valueIn(values, path));
+    const isStale = (values: JsonObject | undefined): boolean =>
+      valueIn(values, path) === undefined || replaced.includes(digestIn(values));
+    if (!isStale(given)) continue;
+    // Plain Helm may have put the old files back, or a rotation may have been cut off before its upgrade.
+    const source = (isStale(stored[0]) && stored.find((values) => digestIn(values) === current)) || stored[0];
+    for (const each of paths) {
+      const text = valueIn(source, each);
+      if (text !== undefined) kept.set(each, text);
+    }
+  }
+  return kept;
+}
+
+/**
+ * The paths at which `next` brings back a certificate that a rotation has replaced, in whatever form. One that
+ * `deployed` has at the same path is not coming back: it never left.
+ */
+export function restoredPaths(rotations: RotationHistory, next: JsonObject, deployed: JsonObject): string[] {
+  const replaced = new Set(rotations.flatMap((entry) => entry.replaced));
+  const digestsIn = (text: string | undefined): string[] =>
+    text ? [digestOf(text), ...certificatesIn(text)] : [];
+  const live = new Map(textsByPath(deployed));
+  return textsByPath(next).flatMap(([path, text]) => {
+    const isCurrent = rotations.some(({ paths, current }) => paths[0] === path && current === digestOf(text));
+    const present = digestsIn(live.get(path));
+    const restores = digestsIn(text).some((digest) => replaced.has(digest) && !present.includes(digest));
+    return restores && !isCurrent && certificatesIn(text).length > 0 ? path : [];
+  });
+}
+
+function textsByPath(value: Json, path = ''): [string, string][] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => textsByPath(item, `${path}[${index}]`));
+  if (!isJsonObject(value)) return typeof value === 'string' ? [[path, value]] : [];
+  return entriesOf(value).flatMap(([key, item]) =>
+    textsByPath(item, `${path}${path && '.'}${key.replaceAll('.', '\\.')}`),
+  );
+}

@@ -1,0 +1,45 @@
+import { BelayError, checkShape, parseYaml, stringifyJson, textAt } from '@belay/core';
+import { describeTarget, type CallOptions, type KubeClient, type Target } from '@belay/kube';
+import type { Release } from '../records/history.ts';
+import { rotationHistorySchema, type RotationHistory } from './rotation-history.ts';
+
+/** The ConfigMap, in the release's namespace. */
+export function configMapName({ name }: Release): string {
+  return `belay-certs-${name}`;
+}
+
+export async function readRotationHistory(
+  client: KubeClient,
+  release: Release,
+  calls: CallOptions,
+): Promise<RotationHistory> {
+  const target = await ledgerOf(client, release, calls);
+  const found = await client.find(target, calls);
+  if (found === undefined) return [];
+  const { value } = checkShape(
+    rotationHistorySchema,
+    parseYaml(textAt(found, 'data', 'ledger') ?? '')[0]?.value,
+  );
+  if (value !== undefined && textAt(found, 'data', 'format') === '1') return value;
+  throw new BelayError('UnexpectedReply', 'this is not a record of rotations in format 1', {
+    object: describeTarget(target),
+    remedy: 'Use the Belay that wrote it, or delete it to go by the values files again.',
+  });
+}
+
+export async function writeRotationHistory(
+  client: KubeClient,
+  release: Release,
+  rotations: RotationHistory,
+  calls: CallOptions,
+): Promise<void> {
+  const target = await ledgerOf(client, release, calls);
+  const data = { format: '1', ledger: stringifyJson(rotations, 2) };
+  const body = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: target.name }, data };
+  await client.patch(target, 'apply', body, { ...calls, query: { fieldManager: 'belay', force: 'true' } });
+}
+
+async function ledgerOf({ discovery }: KubeClient, release: Release, calls: CallOptions): Promise<Target> {
+  const resource = await discovery.resolveKind('v1', 'ConfigMap', calls);
+  return { resource, namespace: release.namespace, name: configMapName(release) };
+}
