@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { BelayError, formatDuration, messageOf, Slots, systemCodeOf } from '@belay/core';
+import { BelayError, formatDuration, messageOf, Semaphore, systemCodeOf } from '@belay/core';
 import { limits } from './limits.ts';
 import type { Reply, Request, Task, Tasks } from './worker-protocol.ts';
 
@@ -10,7 +10,7 @@ export class Overrun extends Error {}
 const startUpMilliseconds = 120_000;
 
 const mostWorkers = 4;
-const workers = new Slots(mostWorkers);
+const workers = new Semaphore(mostWorkers);
 const idle = new Set<Worker>();
 
 /** CEL and jq that share a lane take turns, and so hold one worker at most: slow ones hold up no other lane. */
@@ -26,7 +26,7 @@ export function ask<T extends Task>(
   lane = commonLane,
 ): Promise<Tasks[T]['output']> {
   const answer = lane.queue.then(async () => {
-    const release = await workers.take(undefined);
+    const release = await workers.acquire();
     const [worker = start()] = idle;
     idle.delete(worker);
     try {

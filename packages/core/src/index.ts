@@ -1,5 +1,7 @@
 export { abortable, onAbort, unlessAborted, type Signals } from './abort.ts';
 export { setAlarm, sleep } from './alarm.ts';
+export { backoff } from './backoff.ts';
+export { mapConcurrently, Semaphore } from './concurrency.ts';
 export { formatDuration, parseDuration } from './duration.ts';
 export {
   BelayError,
@@ -26,6 +28,9 @@ export {
 export { byCodePoint, goJson, parseJson, stringifyJson } from './json-text.ts';
 export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
+export * from './objects/kinds.ts';
+export { annotationOf, isKubeObject, labelOf, metadataOf, statusOf } from './objects/object.ts';
+export type { CommonStatus, KubeObject, ObjectMeta, StatusCondition } from './objects/object.ts';
 export { overlay } from './overlay.ts';
 export { errorAt, formatPath, problemFrom, warningAt, type FieldPath, type Problem } from './problem.ts';
 export { Secrets } from './secrets.ts';

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { Discovery, pathOf } from '@belay/api-paths';
-import { sleep, type BelayError, type Json, type JsonObject } from '@belay/core';
+import { sleep, type BelayError, type Json, type JsonObject, type KubeObject } from '@belay/core';
 import type { Access } from './access.ts';
 import { ApiError, hasStatus } from './api-error.ts';
 import { Connection, type ApiRequest, type CallOptions, type ConnectionOptions } from './connection.ts';
@@ -76,17 +76,17 @@ export class KubeClient {
   }
 
   /** The object; a missing one is an ApiError. */
-  get(target: Target, options: CallOptions = {}): Promise<JsonObject> {
+  get(target: Target, options: CallOptions = {}): Promise<KubeObject> {
     return this.#call(target, options);
   }
 
   /** The object, or undefined when there is none. */
-  find(target: Target, options: CallOptions = {}): Promise<JsonObject | undefined> {
+  find(target: Target, options: CallOptions = {}): Promise<KubeObject | undefined> {
     return this.#unlessMissing(target, options, () => this.get(target, options));
   }
 
   async list(collection: Collection, options: ListOptions = {}): Promise<Page> {
-    const list: JsonObject[][] = [];
+    const list: KubeObject[][] = [];
     let version: string | undefined;
     try {
       for await (const page of pages(this.#connection, collection, options)) {
@@ -111,7 +111,7 @@ export class KubeClient {
   }
 
   /** Repeated after a lost reply, it meets its own object as AlreadyExists: mark the object to know it. */
-  create(collection: Collection | Target, body: JsonObject, options: WriteOptions = {}): Promise<JsonObject> {
+  create(collection: Collection | Target, body: JsonObject, options: WriteOptions = {}): Promise<KubeObject> {
     const { resource, namespace } = collection;
     return this.#call(collection, {
       ...options,
@@ -121,11 +121,11 @@ export class KubeClient {
     });
   }
 
-  replace(target: Target, body: JsonObject, options: WriteOptions = {}): Promise<JsonObject> {
+  replace(target: Target, body: JsonObject, options: WriteOptions = {}): Promise<KubeObject> {
     return this.#call(target, { ...options, method: 'PUT', body });
   }
 
-  patch(target: Target, type: PatchType, body: Json, options: WriteOptions = {}): Promise<JsonObject> {
+  patch(target: Target, type: PatchType, body: Json, options: WriteOptions = {}): Promise<KubeObject> {
     return this.#call(target, { ...options, method: 'PATCH', body, contentType: patchTypes[type] });
   }
 
@@ -134,7 +134,7 @@ export class KubeClient {
     target: Target,
     deleteOptions: JsonObject = {},
     options: WriteOptions = {},
-  ): Promise<JsonObject | undefined> {
+  ): Promise<KubeObject | undefined> {
     const request = { ...options, method: 'DELETE', body: deleteOptions } as const;
     return this.#unlessMissing(target, options, () => this.#call(target, request));
   }
@@ -143,12 +143,12 @@ export class KubeClient {
    * The states of an object after `from`; undefined when a read has found it gone. A state may come twice.
    * Followers of a resource in a namespace share one watch, and poll only where watching is forbidden.
    */
-  follow(target: Target, options: FollowOptions): AsyncGenerator<JsonObject | undefined, never> {
+  follow(target: Target, options: FollowOptions): AsyncGenerator<KubeObject | undefined, never> {
     return follow(this.#sources, target, options);
   }
 
   /** The objects that match, as soon as there is one. */
-  async awaitMatch(collection: Collection, options: ListOptions = {}): Promise<JsonObject[]> {
+  async awaitMatch(collection: Collection, options: ListOptions = {}): Promise<KubeObject[]> {
     for (;;) {
       const { items, version = '0' } = await this.list(collection, { ...options, patient: true });
       if (items.length > 0) return items;
@@ -186,7 +186,7 @@ export class KubeClient {
     for (const shared of this.#watches.values()) shared.stop();
   }
 
-  async #call(about: Collection | Target, request: Partial<ApiRequest> & WriteOptions): Promise<JsonObject> {
+  async #call(about: Collection | Target, request: Partial<ApiRequest> & WriteOptions): Promise<KubeObject> {
     const path = request.path ?? pathOf(about.resource, about);
     const accept = request.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined;
     try {
@@ -203,8 +203,8 @@ export class KubeClient {
   async #unlessMissing(
     { resource }: Target,
     { signal }: CallOptions,
-    call: () => Promise<JsonObject>,
-  ): Promise<JsonObject | undefined> {
+    call: () => Promise<KubeObject>,
+  ): Promise<KubeObject | undefined> {
     for (let checked = false; ; checked = true) {
       try {
         return await call();

@@ -1,6 +1,6 @@
-import { onAbort, type JsonObject } from '@belay/core';
+import { onAbort, type JsonObject, type KubeObject } from '@belay/core';
 import type { CallOptions } from './connection.ts';
-import { compareVersions, versionOf, type Target } from './objects.ts';
+import { compareVersions, expectObject, versionOf, type Target } from './objects.ts';
 import type { Follower, News, SharedWatch } from './shared-watch.ts';
 
 export interface FollowOptions extends CallOptions {
@@ -11,7 +11,7 @@ export interface FollowOptions extends CallOptions {
 /** One for all the followers of a client. */
 export interface Sources {
   readonly watchOf: (target: Target) => SharedWatch;
-  readonly read: (target: Target, options: CallOptions) => Promise<JsonObject | undefined>;
+  readonly read: (target: Target, options: CallOptions) => Promise<KubeObject | undefined>;
 }
 
 /**
@@ -22,8 +22,8 @@ export async function* follow(
   sources: Sources,
   target: Target,
   options: FollowOptions,
-): AsyncGenerator<JsonObject | undefined, never> {
-  const inbox = new Inbox(options.from);
+): AsyncGenerator<KubeObject | undefined, never> {
+  const inbox = new Inbox(options.from && expectObject(options.from, target));
   const watch = sources.watchOf(target);
   watch.join(target.name, inbox);
   const stopListening = onAbort(options.signal, () => inbox.hear({ type: 'doubt' }));
@@ -44,11 +44,11 @@ export async function* follow(
 
 /** The news of one object that has not been acted on. Thousands wait at once, so it holds no closures. */
 class Inbox implements Follower {
-  latest: JsonObject | undefined;
+  latest: KubeObject | undefined;
   readonly #queue: News[] = [];
   #wake: (() => void) | undefined;
 
-  constructor(from: JsonObject | undefined) {
+  constructor(from: KubeObject | undefined) {
     this.latest = from;
   }
 

@@ -1,5 +1,5 @@
 import { pathOf } from '@belay/api-paths';
-import { listAt, textAt, type JsonObject } from '@belay/core';
+import { listAt, textAt, type KubeObject } from '@belay/core';
 import type { CallOptions, Connection } from './connection.ts';
 import {
   acceptMetadata,
@@ -18,7 +18,7 @@ export interface ListOptions extends CallOptions, Selectors {
 
 export interface Page {
   /** Each with its `apiVersion` and `kind`, which lists of built-in kinds leave out. */
-  readonly items: JsonObject[];
+  readonly items: KubeObject[];
   readonly version: string | undefined;
 }
 

@@ -1,5 +1,13 @@
 import type { ApiResource } from '@belay/api-paths';
-import { BelayError, isJsonObject, textAt, type Json, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  isJsonObject,
+  isKubeObject,
+  textAt,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+} from '@belay/core';
 
 /** The objects of one resource: in one namespace or, without one, in all. */
 export interface Collection {
@@ -38,9 +46,10 @@ export function compareVersions(a: string | undefined, b: string | undefined): n
   return a.length - b.length || Number(a > b) - Number(a < b);
 }
 
-/** A reply that has to be an object. */
-export function expectObject(reply: Json | undefined, about: Collection | Target): JsonObject {
-  if (isJsonObject(reply)) return reply;
+/** Checks a reply once, where it comes in. An extension server may leave `metadata` out of a list or a Status. */
+export function expectObject(reply: Json | undefined, about: Collection | Target): KubeObject {
+  const object = isJsonObject(reply) && !reply.metadata ? { ...reply, metadata: {} } : reply;
+  if (isKubeObject(object)) return object;
   throw new BelayError('UnexpectedReply', 'the server did not answer with an object', {
     object: describeTarget(about),
     remedy: 'Check any proxy between here and the API server.',

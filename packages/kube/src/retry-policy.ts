@@ -1,4 +1,4 @@
-import { BelayError } from '@belay/core';
+import { backoff, BelayError } from '@belay/core';
 import { ApiError } from './api-error.ts';
 
 /** What the policy needs to know besides the error. Times are milliseconds. */
@@ -26,7 +26,6 @@ const patience = {
   admission: 10_000,
 } as const;
 
-const longestPause = 1000;
 const longestRetryAfter = 60_000;
 
 /** 500s that say the request itself is wrong. */
@@ -38,9 +37,9 @@ const admissionRace =
 /** The one retry policy: how long to pause before trying again, or undefined to give up. */
 export function retryPause(error: unknown, state: RetryState): number | undefined {
   if (state.failingFor >= patienceWith(error, state)) return undefined;
-  const backoff = Math.min(25 * 2 ** state.failures, longestPause) * (0.5 + state.jitter / 2);
+  const pause = backoff(state.failures - 1, { initial: 50, max: 1000 }) * (0.5 + state.jitter / 2);
   const asked = error instanceof ApiError ? (error.retryAfter ?? 0) : 0;
-  return Math.max(backoff, Math.min(asked, longestRetryAfter));
+  return Math.max(pause, Math.min(asked, longestRetryAfter));
 }
 
 function patienceWith(error: unknown, { everAnswered, sinceRecovery, patient }: RetryState): number {

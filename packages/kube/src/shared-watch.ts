@@ -1,4 +1,4 @@
-import { sleep, textAt, type BelayError, type JsonObject } from '@belay/core';
+import { sleep, textAt, type BelayError, type KubeObject } from '@belay/core';
 import { hasStatus } from './api-error.ts';
 import type { Connection } from './connection.ts';
 import { pages } from './listing.ts';
@@ -6,7 +6,7 @@ import { compareVersions, versionOf, type Collection } from './objects.ts';
 import { watch } from './watch.ts';
 
 export type News =
-  | { readonly type: 'changed'; readonly object: JsonObject }
+  | { readonly type: 'changed'; readonly object: KubeObject }
   /** The watch cannot vouch for the object: it was deleted, or events were missed. Read it. */
   | { readonly type: 'doubt' }
   | { readonly type: 'trouble'; readonly error: BelayError }
@@ -15,7 +15,7 @@ export type News =
 
 export interface Follower {
   /** The last state that it has seen. */
-  readonly latest: JsonObject | undefined;
+  readonly latest: KubeObject | undefined;
   hear(news: News): void;
 }
 
@@ -160,7 +160,7 @@ export class SharedWatch {
     this.#troubled = false;
   }
 
-  #followersOf(object: JsonObject): Iterable<Follower> {
+  #followersOf(object: KubeObject): Iterable<Follower> {
     return this.#followers.get(textAt(object, 'metadata', 'name') ?? '') ?? [];
   }
 

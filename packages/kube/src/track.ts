@@ -1,4 +1,4 @@
-import { sleep, type JsonObject } from '@belay/core';
+import { sleep, type KubeObject } from '@belay/core';
 import { hasStatus } from './api-error.ts';
 import type { Connection } from './connection.ts';
 import type { Page } from './listing.ts';
@@ -7,9 +7,9 @@ import { watch, type WatchOptions } from './watch.ts';
 
 export type Tracked =
   /** Everything that matches. It comes first, and again whenever events were missed. */
-  | { readonly type: 'listed'; readonly objects: readonly JsonObject[] }
+  | { readonly type: 'listed'; readonly objects: readonly KubeObject[] }
   /** `gone` means deleted, or no longer matching the selector. */
-  | { readonly type: 'changed' | 'gone'; readonly object: JsonObject };
+  | { readonly type: 'changed' | 'gone'; readonly object: KubeObject };
 
 export async function* track(
   connection: Connection,

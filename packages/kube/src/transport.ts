@@ -2,7 +2,7 @@ import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeader
 import https from 'node:https';
 import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
-import { BelayError, formatDuration, onAbort, Slots } from '@belay/core';
+import { BelayError, formatDuration, onAbort, Semaphore } from '@belay/core';
 import type { Credential, Endpoint } from './access.ts';
 import { agentFor } from './agent.ts';
 import { hostOf } from './proxy.ts';
@@ -46,7 +46,7 @@ export class Transport {
   readonly #url: URL;
   readonly #closed: AbortSignal;
   // An agent's own queue would hold an aborted request until its turn, and send the rest after a close.
-  readonly #slots = new Slots(requestsAtOnce);
+  readonly #permits = new Semaphore(requestsAtOnce);
   #pool: Promise<Pool> | undefined;
 
   /** `closed` ends every exchange and connection. */
@@ -68,7 +68,7 @@ export class Transport {
   async open(exchange: Exchange): Promise<IncomingMessage> {
     const pool = await (this.#pool ??= this.#openPool());
     const signals = [exchange.signal, this.#closed];
-    const release = exchange.longLived ? () => {} : await this.#slots.take(signals);
+    const release = exchange.longLived ? () => {} : await this.#permits.acquire(signals);
     try {
       for (const signal of signals) signal?.throwIfAborted();
       return await this.#complete(this.#request(pool, exchange).once('close', release), pool.agent, exchange);

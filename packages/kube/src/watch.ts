@@ -1,5 +1,5 @@
 import { pathOf } from '@belay/api-paths';
-import { numberAt, sleep, textAt, valueAt, type JsonObject } from '@belay/core';
+import { numberAt, sleep, textAt, valueAt, type KubeObject } from '@belay/core';
 import { ApiError } from './api-error.ts';
 import type { CallOptions, Connection } from './connection.ts';
 import {
@@ -15,7 +15,7 @@ import { isOutage } from './retry-policy.ts';
 export interface WatchEvent {
   /** `ADDED`, `MODIFIED`, `DELETED`, or `BOOKMARK`, whose object holds only a version. */
   readonly type: string;
-  readonly object: JsonObject;
+  readonly object: KubeObject;
 }
 
 export interface WatchOptions extends CallOptions, Selectors {
@@ -61,8 +61,9 @@ export async function* watch(
     try {
       for await (const line of lines) {
         const type = textAt(line, 'type') ?? '';
-        const object = expectObject(valueAt(line, 'object'), collection);
-        if (type === 'ERROR') throw new ApiError(numberAt(object, 'code') ?? 500, object, request);
+        const body = valueAt(line, 'object');
+        if (type === 'ERROR') throw new ApiError(numberAt(body, 'code') ?? 500, body ?? '', request);
+        const object = expectObject(body, collection);
         resourceVersion = versionOf(object) ?? resourceVersion;
         yield { type, object };
       }

@@ -1,0 +1,112 @@
+// The fields that Belay reads of built-in kinds. To read another, add it here.
+import type * as models from '@kubernetes/client-node/dist/gen/models/all.js';
+import type { Json } from '../json.ts';
+import { wellTyped, type Described, type FieldsOf } from './fields.ts';
+import { condition, narrow, type KubeObject } from './object.ts';
+
+const container = {
+  name: 'string',
+  image: 'string',
+  command: ['string'],
+  args: ['string'],
+  env: [{ name: 'string', value: 'string', valueFrom: 'json' }],
+  envFrom: ['json'],
+  ports: [{ name: 'string', containerPort: 'int32' }],
+  volumeMounts: [{ name: 'string', mountPath: 'string' }],
+  securityContext: { runAsUser: 'int64' },
+} as const satisfies FieldsOf<models.V1Container>;
+
+const podSpec = {
+  containers: [container],
+  initContainers: [container],
+  volumes: [{ name: 'string' }],
+  nodeName: 'string',
+  nodeSelector: 'stringMap',
+  serviceAccountName: 'string',
+  automountServiceAccountToken: 'boolean',
+  imagePullSecrets: [{ name: 'string' }],
+  activeDeadlineSeconds: 'int64',
+  securityContext: { runAsUser: 'int64' },
+} as const satisfies FieldsOf<models.V1PodSpec>;
+
+const containerStatus = {
+  name: 'string',
+  ready: 'boolean',
+  state: {
+    waiting: { reason: 'string', message: 'string' },
+    running: { startedAt: 'time' },
+    terminated: { exitCode: 'int32', reason: 'string', message: 'string', finishedAt: 'time' },
+  },
+} as const satisfies FieldsOf<models.V1ContainerStatus>;
+
+const pod = {
+  spec: podSpec,
+  status: {
+    phase: 'string',
+    reason: 'string',
+    message: 'string',
+    podIP: 'string',
+    startTime: 'time',
+    conditions: [condition],
+    containerStatuses: [containerStatus],
+    initContainerStatuses: [containerStatus],
+  },
+} as const satisfies FieldsOf<models.V1Pod>;
+
+const workload = {
+  spec: {
+    replicas: 'int32',
+    paused: 'boolean',
+    suspend: 'boolean',
+    minReadySeconds: 'int32',
+    template: { metadata: { labels: 'stringMap', annotations: 'stringMap' }, spec: podSpec },
+    updateStrategy: { type: 'string', rollingUpdate: { partition: 'int32' } },
+    volumeClaimTemplates: ['json'],
+    persistentVolumeClaimRetentionPolicy: { whenDeleted: 'string', whenScaled: 'string' },
+  },
+  status: {
+    observedGeneration: 'int64',
+    conditions: [condition],
+    replicas: 'int32',
+    updatedReplicas: 'int32',
+    readyReplicas: 'int32',
+    availableReplicas: 'int32',
+    currentRevision: 'string',
+    updateRevision: 'string',
+    desiredNumberScheduled: 'int32',
+    updatedNumberScheduled: 'int32',
+    numberReady: 'int32',
+    numberAvailable: 'int32',
+    active: 'int32',
+    succeeded: 'int32',
+    failed: 'int32',
+  },
+} as const satisfies FieldsOf<
+  models.V1Deployment & models.V1ReplicaSet & models.V1DaemonSet & models.V1StatefulSet & models.V1Job
+>;
+
+const lease = {
+  spec: { holderIdentity: 'string', leaseDurationSeconds: 'int32', acquireTime: 'time', renewTime: 'time' },
+} as const satisfies FieldsOf<models.V1Lease>;
+
+export type Container = Described<typeof container>;
+export type ContainerStatus = Described<typeof containerStatus>;
+export type PodSpec = Described<typeof podSpec>;
+export type Pod = KubeObject<Described<typeof pod>>;
+/** A Deployment, ReplicaSet, DaemonSet, StatefulSet or Job. Each has only some of the fields. */
+export type Workload = KubeObject<Described<typeof workload>>;
+export type LeaseObject = KubeObject<Described<typeof lease>>;
+
+export const asPod = (object: KubeObject): Pod => narrow(object, pod);
+export const asWorkload = (object: KubeObject): Workload => narrow(object, workload);
+export const asLease = (object: KubeObject): LeaseObject => narrow(object, lease);
+
+/** For reading a Pod that no server has checked: a null or a field of the wrong type is absent. */
+export function podFields(manifest: Json | undefined): Described<typeof pod> {
+  return wellTyped(pod, manifest) ?? {};
+}
+
+/** The same for a workload. */
+export function workloadFields(manifest: Json | undefined): Described<typeof workload> {
+  return wellTyped(workload, manifest) ?? {};
+}
