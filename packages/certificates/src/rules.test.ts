@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { withEmbedded } from './admin-config.ts';
-import { carries } from './embedded.ts';
-import { keyConcealer } from './hooks.ts';
-import { managerOf, providerOf } from './manager.ts';
-import { intendedLifetime } from './period.ts';
-import { readBy } from './users.ts';
+import { readBy } from './cluster/objects.ts';
+import { keyConcealer } from './delivery/hooks.ts';
+import { withEmbedded } from './files/admin-kubeconfig.ts';
+import { managerOf, providerOf } from './inventory/managers.ts';
+import { carries } from './x509/embedded.ts';
+import { intendedLifetime } from './x509/validity.ts';
 
 const pem = `-----BEGIN CERTIFICATE-----\n${'QUJD'.repeat(16)}\n${'REVG'.repeat(16)}\n-----END CERTIFICATE-----\n`;
 

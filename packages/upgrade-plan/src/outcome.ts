@@ -1,6 +1,6 @@
-import { BelayError } from '@belay/core';
-import { describeRelease, type Release, type UpgradeResult } from '@belay/helm-recovery';
-import type { ReadyComponent } from './prepare.ts';
+import type { BelayError } from '@belay/core';
+import type { Release, UpgradeResult } from '@belay/helm-recovery';
+import { blockerOf, type ReadyComponent } from '@belay/plan-components';
 
 /** What came of one component. It holds no values, so it is safe to show. */
 export type Outcome = Release &
@@ -20,11 +20,10 @@ export function verdictOf(outcomes: readonly Outcome[]): 'done' | 'failed' | 'bu
 
 /** The outcomes of a plan that must not start, because a release needs a person. Otherwise undefined. */
 export function refusalOf(ready: readonly ReadyComponent[]): Outcome[] | undefined {
-  if (!ready.some(({ before }) => before.blocker)) return undefined;
-  return ready.map(({ upgrade: { release }, before: { blocker } }) => {
-    if (blocker === undefined) return { ...release, action: 'not-started' };
-    const details = { object: describeRelease(release), remedy: blocker.remedy };
-    return { ...release, action: 'failed', error: new BelayError('ReleaseStuck', blocker.reason, details) };
+  if (!ready.some(blockerOf)) return undefined;
+  return ready.map((prepared) => {
+    const [{ release }, error] = [prepared.upgrade, blockerOf(prepared)];
+    return error ? { ...release, action: 'failed', error } : { ...release, action: 'not-started' };
   });
 }
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { formatPath, parseYaml } from '@belay/core';
+import { duplicateReleases } from '@belay/plan-components';
 import { expect, test } from 'vitest';
 import * as z from 'zod/mini';
-import { duplicateReleases } from './plan-references.ts';
 import { readPlan, selectComponents, type Plan } from './plan.ts';
 import { planSchema } from './schema.ts';
 

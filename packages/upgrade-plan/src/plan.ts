@@ -1,3 +1,4 @@
+import { checkPki, withComponentIds, type Pki } from '@belay/certificates/schema';
 import {
   BelayError,
   checkShape,
@@ -10,21 +11,10 @@ import {
   type Json,
   type Problem,
 } from '@belay/core';
-import { checkComponent, type Component } from '@belay/runner/helm';
+import { duplicateReleases, findComponent, idOf, type PlanComponent } from '@belay/plan-components';
+import { checkComponent } from '@belay/runner/helm';
 import { describeCycle, orderOrCycle } from '@belay/workflow';
-import { checkPki } from './pki-check.ts';
-import type { Pki } from './pki-schema.ts';
-import { duplicateReleases, findComponent, idOf } from './plan-references.ts';
 import { planSchema } from './schema.ts';
-
-export interface PlanComponent extends Component {
-  /** Unique in the plan: its name, or `NAMESPACE/NAME` where two share that. A read plan refers to it so. */
-  readonly id: string;
-  /** The components that must be done first, whether written or implied. */
-  readonly needs: readonly string[];
-  /** Its place among the file's `components`. */
-  readonly index: number;
-}
 
 export interface Plan extends Pki {
   /** Each after all that it needs, and otherwise as written. */
@@ -90,28 +80,6 @@ function withoutNullFields(document: Json): Json {
     if (values && isJsonObject(component)) component.values = values;
   });
   return data;
-}
-
-/** The same sections with each `component` as `resolve` gives it. */
-function withComponentIds(
-  { authorities, certificates, hooks }: Pki,
-  resolve: (reference: string, path: FieldPath) => string,
-): Pki {
-  const resolved = <T extends { component?: string | undefined }>(entries: T[], ...path: FieldPath): T[] =>
-    entries.map((entry, index) =>
-      entry.component === undefined
-        ? entry
-        : { ...entry, component: resolve(entry.component, [...path, index, 'component']) },
-    );
-  return {
-    authorities: authorities.map((entry, index) => ({
-      ...entry,
-      trustedBy: entry.trustedBy && resolved(entry.trustedBy, 'authorities', index, 'trustedBy'),
-      signers: entry.signers && resolved(entry.signers, 'authorities', index, 'signers'),
-    })),
-    certificates: resolved(certificates, 'certificates'),
-    hooks,
-  };
 }
 
 /** Only these components. One that came after another by way of those left out still does. */

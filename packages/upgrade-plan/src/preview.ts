@@ -1,7 +1,6 @@
 import { BelayError } from '@belay/core';
-import { previewUpgrade, type Preview, type Release, type ProvidedObject } from '@belay/helm-recovery';
-import { fewAtATime } from './few-at-a-time.ts';
-import type { ReadyComponent } from './prepare.ts';
+import { previewUpgrade, type Preview, type ProvidedObject, type Release } from '@belay/helm-recovery';
+import { fewAtATime, type ReadyComponent } from '@belay/plan-components';
 
 export type Forecast = Release &
   (Omit<Preview, 'provides'> | { readonly action: 'failed'; readonly error: BelayError });

@@ -1,4 +1,4 @@
-import type { ReadyComponent } from './prepare.ts';
+import type { ReadyComponent } from '@belay/plan-components';
 
 /** What a user should know of a component before it is upgraded, besides what blocks it. */
 export function remarksOn({ component, before }: ReadyComponent, all: readonly ReadyComponent[]): string[] {

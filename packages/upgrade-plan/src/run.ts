@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { BelayError, onAbort, textAt } from '@belay/core';
 import { upgradeRelease, type UpgradeOptions } from '@belay/helm-recovery';
+import type { PlanComponent, ReadyComponent } from '@belay/plan-components';
 import { WorkflowRun, type Performer, type Store } from '@belay/runner';
 import { optionsOf, succeeded } from '@belay/runner/helm';
 import type { NodeStatus, Workflow } from '@belay/workflow';
 import { hasChanged, refusalOf, type Outcome } from './outcome.ts';
-import type { PlanComponent } from './plan.ts';
-import type { ReadyComponent } from './prepare.ts';
 
 /** The name of the workflow that a plan runs as. */
 export const planWorkflow = 'plan';

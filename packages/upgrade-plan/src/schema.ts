@@ -1,6 +1,6 @@
+import { pkiSchema } from '@belay/certificates/schema';
 import { componentSchema } from '@belay/runner/helm';
 import * as z from 'zod/mini';
-import { pkiSchema } from './pki-schema.ts';
 
 const needs = z.optional(z.array(z.string().check(z.minLength(1))));
 

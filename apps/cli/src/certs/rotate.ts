@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import { describeWritten, prepareRotation, type Request } from '@belay/certificates';
+import { describeWritten, prepareRotation, type RotationRequest } from '@belay/certificates';
 import { BelayError } from '@belay/core';
 import { readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
@@ -83,7 +83,7 @@ export async function rotate(
   ]);
 }
 
-function requestOf({ only, renewCa, ca, finish, ignoreNodes }: RotateOptions): Request {
+function requestOf({ only, renewCa, ca, finish, ignoreNodes }: RotateOptions): RotationRequest {
   const given = Object.entries({
     '--only': only,
     '--renew-ca': renewCa,

@@ -1,0 +1,199 @@
+import 'reflect-metadata';
+import {
+  createPublicKey,
+  generateKeyPair,
+  randomBytes,
+  subtle,
+  X509Certificate,
+  type KeyObject,
+} from 'node:crypto';
+import { isIP } from 'node:net';
+import { promisify } from 'node:util';
+import { BelayError } from '@belay/core';
+import * as x509 from '@peculiar/x509';
+import { baseName } from '../preflight/replaced-authority.ts';
+import type { CertificateEntry } from '../schema/schema.ts';
+import type { PrivateKey } from './pem.ts';
+
+export interface CertifiedKey {
+  readonly certificate: X509Certificate;
+  readonly privateKey: PrivateKey;
+}
+
+export interface Period {
+  readonly from: number;
+  readonly until: number;
+}
+
+export interface Order extends Pick<CertificateEntry, 'subject' | 'names' | 'usages'> {
+  /** Whatever is not given is as in this one. */
+  readonly like: X509Certificate | undefined;
+  readonly privateKey: PrivateKey;
+  readonly period: Period;
+}
+
+const oid = {
+  subjectKey: '2.5.29.14',
+  keyUsage: '2.5.29.15',
+  names: '2.5.29.17',
+  constraints: '2.5.29.19',
+  authorityKey: '2.5.29.35',
+  extendedUsage: '2.5.29.37',
+  transparency: '1.3.6.1.4.1.11129.2.4.2',
+} as const;
+
+/** By OpenSSL's name: WebCrypto's name, and the hash that goes with it. */
+const curves = new Map([
+  ['prime256v1', { namedCurve: 'P-256', hash: 'SHA-256' }],
+  ['secp384r1', { namedCurve: 'P-384', hash: 'SHA-384' }],
+  ['secp521r1', { namedCurve: 'P-521', hash: 'SHA-512' }],
+]);
+
+/** Of the same kind and size as `like`, but no RSA key under 2048 bits. With nothing to go by, P-256. */
+export async function newKey(
+  like: KeyObject | undefined,
+  form: PrivateKey['form'] = 'pkcs8',
+): Promise<PrivateKey> {
+  const { modulusLength = 0, namedCurve = 'prime256v1' } = like?.asymmetricKeyDetails ?? {};
+  const generate = promisify(generateKeyPair);
+  const { privateKey } = await (modulusLength > 0
+    ? generate('rsa', { modulusLength: Math.max(modulusLength, 2048) })
+    : like?.asymmetricKeyType === 'ed25519'
+      ? generate('ed25519')
+      : generate('ec', { namedCurve }));
+  return { key: privateKey, form };
+}
+
+export function issueLeaf(order: Order, authority: CertifiedKey): Promise<X509Certificate> {
+  const { like, subject, names, usages = like ? undefined : ['server auth', 'client auth'] } = order;
+  const given = [
+    ...(names?.length ? [new x509.SubjectAlternativeNameExtension(names.map(generalName))] : []),
+    ...(usages ? usageExtensions(usages, order.privateKey.key) : []),
+    ...(like ? [] : [new x509.BasicConstraintsExtension(false, undefined, true)]),
+  ];
+  const replaced = [
+    ...(names ? [oid.names] : []),
+    ...(usages ? [oid.keyUsage, oid.extendedUsage] : []),
+    oid.subjectKey,
+  ];
+  const name = subject
+    ? new x509.Name(subject)
+    : like
+      ? parse(like).subjectName
+      : new x509.Name([{ CN: [names?.[0] ?? ''] }]);
+  const issuer = parse(authority.certificate);
+  const keyId = issuer.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
+  return sign({ ...order, name, issuer: issuer.subjectName, signer: authority.privateKey.key }, [
+    ...extensionsOf(like, replaced),
+    ...given,
+    ...(keyId ? [new x509.AuthorityKeyIdentifierExtension(keyId)] : []),
+  ]);
+}
+
+/** The same key and subject, so that it vouches for every leaf of the old one. */
+export async function renewAuthority(
+  { certificate, privateKey }: CertifiedKey,
+  period: Period,
+): Promise<CertifiedKey> {
+  const name = parse(certificate).subjectName;
+  const draft = { name, issuer: name, privateKey, signer: privateKey.key, period };
+  return { certificate: await sign(draft, authorityExtensions(certificate, [])), privateKey };
+}
+
+/** A new key, and a subject of its own: OpenSSL tries only the first of two authorities with one name. */
+export async function replaceAuthority(old: CertifiedKey, period: Period): Promise<CertifiedKey> {
+  const privateKey = await newKey(old.privateKey.key, old.privateKey.form);
+  const parts = parse(old.certificate).subjectName.toJSON();
+  const base = baseName(parts.flatMap((part) => part.CN ?? [])[0]);
+  const own = { CN: [`${base}@${randomBytes(4).toString('hex')}`] };
+  const name = new x509.Name([...parts.filter((part) => part.CN === undefined), own]);
+  const draft = { name, issuer: name, privateKey, signer: privateKey.key, period };
+  return {
+    certificate: await sign(draft, authorityExtensions(old.certificate, [oid.subjectKey])),
+    privateKey,
+  };
+}
+
+function authorityExtensions(like: X509Certificate, replaced: readonly string[]): x509.Extension[] {
+  const kept = extensionsOf(like, replaced);
+  // A version 1 certificate has none, and a version 3 one is no authority without this.
+  const isMarked = kept.some(({ type }) => type === oid.constraints);
+  return isMarked ? kept : [...kept, new x509.BasicConstraintsExtension(true, undefined, true)];
+}
+
+function extensionsOf(like: X509Certificate | undefined, replaced: readonly string[]): x509.Extension[] {
+  const dropped = [...replaced, oid.authorityKey, oid.transparency];
+  return like ? parse(like).extensions.filter(({ type }) => !dropped.includes(type)) : [];
+}
+
+function generalName(value: string): x509.JsonGeneralName {
+  return {
+    type: isIP(value) ? 'ip' : value.includes('://') ? 'url' : value.includes('@') ? 'email' : 'dns',
+    value,
+  };
+}
+
+function usageExtensions(usages: NonNullable<Order['usages']>, key: KeyObject): x509.Extension[] {
+  const { digitalSignature, keyEncipherment } = x509.KeyUsageFlags;
+  const enciphers = usages.includes('key encipherment') || key.asymmetricKeyType === 'rsa';
+  const purposes = [
+    ...(usages.includes('server auth') ? [x509.ExtendedKeyUsage.serverAuth] : []),
+    ...(usages.includes('client auth') ? [x509.ExtendedKeyUsage.clientAuth] : []),
+  ];
+  return [
+    new x509.KeyUsagesExtension(digitalSignature | (enciphers ? keyEncipherment : 0), true),
+    ...(purposes.length > 0 ? [new x509.ExtendedKeyUsageExtension(purposes)] : []),
+  ];
+}
+
+interface Draft extends Pick<Order, 'privateKey' | 'period'> {
+  readonly name: x509.Name;
+  readonly issuer: x509.Name;
+  readonly signer: KeyObject;
+}
+
+async function sign(draft: Draft, extensions: readonly x509.Extension[]): Promise<X509Certificate> {
+  const { name, issuer, privateKey, signer, period } = draft;
+  const publicKey = new x509.PublicKey(
+    createPublicKey(privateKey.key).export({ type: 'spki', format: 'der' }),
+  );
+  const signingAlgorithm = algorithmOf(signer);
+  const signed = await x509.X509CertificateGenerator.create({
+    // The first bits keep it positive and of full length.
+    serialNumber: `4${randomBytes(16).toString('hex').slice(1)}`,
+    subject: name,
+    issuer,
+    notBefore: new Date(period.from),
+    notAfter: new Date(period.until),
+    publicKey,
+    signingAlgorithm,
+    signingKey: await subtle.importKey(
+      'pkcs8',
+      signer.export({ type: 'pkcs8', format: 'der' }),
+      signingAlgorithm,
+      false,
+      ['sign'],
+    ),
+    extensions: extensions.some(({ type }) => type === oid.subjectKey)
+      ? [...extensions]
+      : [...extensions, await x509.SubjectKeyIdentifierExtension.create(publicKey)],
+  });
+  return new X509Certificate(Buffer.from(signed.rawData));
+}
+
+function algorithmOf({ asymmetricKeyType: type, asymmetricKeyDetails: details }: KeyObject): {
+  name: string;
+  hash?: string;
+} {
+  const curve = curves.get(details?.namedCurve ?? '');
+  if (curve !== undefined) return { name: 'ECDSA', ...curve };
+  if (type === 'rsa') return { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' };
+  if (type === 'ed25519') return { name: 'Ed25519' };
+  throw new BelayError('InvalidCertificate', `an authority's key is ${details?.namedCurve ?? type}`, {
+    remedy: 'Use RSA, P-256, P-384, P-521 or Ed25519.',
+  });
+}
+
+function parse(certificate: X509Certificate): x509.X509Certificate {
+  return new x509.X509Certificate(certificate.raw);
+}
