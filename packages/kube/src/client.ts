@@ -1,16 +1,16 @@
 import type { Duplex } from 'node:stream';
 import { Discovery, pathOf } from '@belay/api-paths';
 import { sleep, type BelayError, type Json, type JsonObject, type KubeObject } from '@belay/core';
-import type { Access } from './access.ts';
-import { ApiError, hasStatus } from './api-error.ts';
-import { Connection, type ApiRequest, type CallOptions, type ConnectionOptions } from './connection.ts';
-import { follow, type FollowOptions, type Sources } from './follow.ts';
+import type { Access } from './auth/access.ts';
+import { ApiError, hasStatus } from './http/api-error.ts';
+import { Connection, type ApiRequest, type CallOptions, type ConnectionOptions } from './http/connection.ts';
+import { follow, type FollowOptions, type Sources } from './watch/follow.ts';
 import { pages, type ListOptions, type Page } from './listing.ts';
 import { acceptMetadata, describeTarget, expectObject, type Collection, type Target } from './objects.ts';
-import { readLog, type LogOptions } from './log.ts';
-import { track, type Tracked } from './track.ts';
-import { SharedWatch, type WatchTiming } from './shared-watch.ts';
-import { watch, type WatchEvent, type WatchOptions } from './watch.ts';
+import { readLog, type LogOptions } from './pods/log.ts';
+import { track, type Tracked } from './watch/track.ts';
+import { SharedWatch, type WatchTiming } from './watch/shared-watch.ts';
+import { watch, type WatchEvent, type WatchOptions } from './watch/watch.ts';
 
 export interface ClientOptions extends Partial<WatchTiming>, ConnectionOptions {
   /** Told of retries of discovery, which callers share and so none of them hears of. */
@@ -175,7 +175,7 @@ export class KubeClient {
 
   /** One try at a TCP connection to a pod's port. The caller destroys it. */
   async portForward(pod: Target, port: number, options: CallOptions = {}): Promise<Duplex> {
-    const { forwardPort } = await import('./port-forward.ts');
+    const { forwardPort } = await import('./pods/port-forward.ts');
     const path = `${pathOf(pod.resource, pod)}/portforward?ports=${port}`;
     return forwardPort(await this.#connection.dialling(path, options), describeTarget(pod), options.signal);
   }

@@ -1,15 +1,15 @@
-export type { Access, Credential, Endpoint, Entry } from './access.ts';
-export { agentFor } from './agent.ts';
-export { ApiError, hasStatus } from './api-error.ts';
+export type { Access, Credential, Endpoint, Entry } from './auth/access.ts';
+export { agentFor } from './http/agent.ts';
+export { ApiError, hasStatus } from './http/api-error.ts';
 export { KubeClient, type ClientOptions, type PatchType, type WriteOptions } from './client.ts';
-export type { ApiRequest, CallOptions } from './connection.ts';
-export { loadAccess, type KubeconfigOptions } from './kubeconfig.ts';
-export type { Overrides } from './overrides.ts';
-export { Lease } from './lease.ts';
-export { createdBy, generatedName } from './mark.ts';
-export { Outages } from './outages.ts';
-export { proxyFor } from './proxy.ts';
-export { RateLimit } from './rate-limit.ts';
+export type { ApiRequest, CallOptions } from './http/connection.ts';
+export { loadAccess, type KubeconfigOptions } from './auth/kubeconfig.ts';
+export type { Overrides } from './auth/overrides.ts';
+export { Lease } from './lease/lease.ts';
+export { createdBy, generatedName } from './idempotency.ts';
+export { Outages } from './http/outages.ts';
+export { proxyFor } from './http/proxy.ts';
+export { RateLimit } from './http/rate-limit.ts';
 export { missingAccount, ServiceAccounts } from './service-accounts.ts';
 export {
   compareVersions,

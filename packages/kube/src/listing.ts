@@ -1,6 +1,6 @@
 import { pathOf } from '@belay/api-paths';
 import { listAt, textAt, type KubeObject } from '@belay/core';
-import type { CallOptions, Connection } from './connection.ts';
+import type { CallOptions, Connection } from './http/connection.ts';
 import {
   acceptMetadata,
   describeTarget,

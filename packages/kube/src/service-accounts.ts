@@ -1,7 +1,7 @@
 import { pathOf } from '@belay/api-paths';
 import { BelayError, sleep, textAt, unlessAborted } from '@belay/core';
-import type { Credential, Endpoint } from './access.ts';
-import { hasStatus } from './api-error.ts';
+import type { Credential, Endpoint } from './auth/access.ts';
+import { hasStatus } from './http/api-error.ts';
 import { KubeClient, type ClientOptions } from './client.ts';
 
 /** The shortest that the API server grants. */

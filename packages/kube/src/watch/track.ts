@@ -1,8 +1,8 @@
 import { sleep, type KubeObject } from '@belay/core';
-import { hasStatus } from './api-error.ts';
-import type { Connection } from './connection.ts';
-import type { Page } from './listing.ts';
-import type { Collection } from './objects.ts';
+import { hasStatus } from '../http/api-error.ts';
+import type { Connection } from '../http/connection.ts';
+import type { Page } from '../listing.ts';
+import type { Collection } from '../objects.ts';
 import { watch, type WatchOptions } from './watch.ts';
 
 export type Tracked =

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { gzipSync } from 'node:zlib';
 import { BelayError } from '@belay/core';
 import { expect, test, vi } from 'vitest';
-import { ApiError } from './index.ts';
+import { ApiError } from '../index.ts';
 import {
   configMaps,
   errorOf,
@@ -12,7 +12,7 @@ import {
   silence,
   standIn,
   type Answer,
-} from './stand-in.fixture.ts';
+} from '../stand-in.fixture.ts';
 
 const path = '/x';
 const ok = json(200, { ok: true });

@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { BelayError } from '@belay/core';
-import type { Endpoint } from './access.ts';
+import type { Endpoint } from '../auth/access.ts';
 import type { Trust } from './trust.ts';
 
 /**

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Duplex } from 'node:stream';
 import { BelayError, messageOf } from '@belay/core';
 import { WebSocket } from 'ws';
-import type { Dialling } from './transport.ts';
+import type { Dialling } from '../http/transport.ts';
 
 /** Each message starts with its channel, and each channel's first message holds only the port's number. */
 const protocol = 'v4.channel.k8s.io';

@@ -9,8 +9,8 @@ import { pipeline, type Duplex } from 'node:stream';
 import { inspect, promisify } from 'node:util';
 import { valueAt } from '@belay/core';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
-import { loadAccess, type KubeClient } from './index.ts';
-import { clientOf, errorOf, folderWith, kubeconfigOf, listen, processWarnings } from './stand-in.fixture.ts';
+import { loadAccess, type KubeClient } from '../index.ts';
+import { clientOf, errorOf, folderWith, kubeconfigOf, listen, processWarnings } from '../stand-in.fixture.ts';
 
 const admin = await loadAccess({ kubeconfig: inject('kubeconfig') });
 const { server, ca = '' } = admin.endpoint;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Outages } from './index.ts';
-import { errorOf, json, reset, standIn } from './stand-in.fixture.ts';
+import { Outages } from '../index.ts';
+import { errorOf, json, reset, standIn } from '../stand-in.fixture.ts';
 
 const path = '/x';
 

@@ -11,7 +11,7 @@ import {
   type UserEntry,
 } from './kubeconfig-file.ts';
 import { overrideCluster, overrideUser, type Overrides } from './overrides.ts';
-import { proxyFor } from './proxy.ts';
+import { proxyFor } from '../http/proxy.ts';
 
 export interface KubeconfigOptions {
   /** One file, instead of `KUBECONFIG` and `~/.kube/config`. */

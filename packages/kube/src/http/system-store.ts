@@ -1,7 +1,7 @@
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import tls from 'node:tls';
-import type { StoreVariables } from './access.ts';
+import type { StoreVariables } from '../auth/access.ts';
 
 /** Where systems keep their authorities. Only the first of the files that can be read counts. */
 export interface StoreLayout {

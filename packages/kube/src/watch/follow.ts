@@ -1,6 +1,6 @@
 import { onAbort, type JsonObject, type KubeObject } from '@belay/core';
-import type { CallOptions } from './connection.ts';
-import { compareVersions, expectObject, versionOf, type Target } from './objects.ts';
+import type { CallOptions } from '../http/connection.ts';
+import { compareVersions, expectObject, versionOf, type Target } from '../objects.ts';
 import type { Follower, News, SharedWatch } from './shared-watch.ts';
 
 export interface FollowOptions extends CallOptions {

@@ -1,8 +1,8 @@
 import { BelayError, numberAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
-import { hasStatus } from './api-error.ts';
-import type { KubeClient, WriteOptions } from './client.ts';
-import type { CallOptions } from './connection.ts';
-import { describeTarget, versionOf, type Target } from './objects.ts';
+import { hasStatus } from '../http/api-error.ts';
+import type { KubeClient, WriteOptions } from '../client.ts';
+import type { CallOptions } from '../http/connection.ts';
+import { describeTarget, versionOf, type Target } from '../objects.ts';
 
 const durationSeconds = 10;
 const renewInterval = 1000;

@@ -1,7 +1,7 @@
 import { pathOf } from '@belay/api-paths';
 import { numberAt, sleep, textAt, valueAt, type KubeObject } from '@belay/core';
-import { ApiError } from './api-error.ts';
-import type { CallOptions, Connection } from './connection.ts';
+import { ApiError } from '../http/api-error.ts';
+import type { CallOptions, Connection } from '../http/connection.ts';
 import {
   acceptMetadata,
   describeTarget,
@@ -9,8 +9,8 @@ import {
   versionOf,
   type Collection,
   type Selectors,
-} from './objects.ts';
-import { isOutage } from './retry-policy.ts';
+} from '../objects.ts';
+import { isOutage } from '../http/retry-policy.ts';
 
 export interface WatchEvent {
   /** `ADDED`, `MODIFIED`, `DELETED`, or `BOOKMARK`, whose object holds only a version. */

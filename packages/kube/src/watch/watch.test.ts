@@ -1,6 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { expect, test } from 'vitest';
-import { configMaps, errorOf, json, reset, standIn, type Answer } from './stand-in.fixture.ts';
+import { configMaps, errorOf, json, reset, standIn, type Answer } from '../stand-in.fixture.ts';
 
 const target = { resource: configMaps, namespace: 'a', name: 'b' };
 const at = (resourceVersion: string, name = 'b') => ({

@@ -1,8 +1,8 @@
 import { sleep, textAt, type BelayError, type KubeObject } from '@belay/core';
-import { hasStatus } from './api-error.ts';
-import type { Connection } from './connection.ts';
-import { pages } from './listing.ts';
-import { compareVersions, versionOf, type Collection } from './objects.ts';
+import { hasStatus } from '../http/api-error.ts';
+import type { Connection } from '../http/connection.ts';
+import { pages } from '../listing.ts';
+import { compareVersions, versionOf, type Collection } from '../objects.ts';
 import { watch } from './watch.ts';
 
 export type News =

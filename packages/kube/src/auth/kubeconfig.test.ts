@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
-import { loadAccess } from './index.ts';
-import { errorOf, folderWith, kubeconfigOf } from './stand-in.fixture.ts';
+import { loadAccess } from '../index.ts';
+import { errorOf, folderWith, kubeconfigOf } from '../stand-in.fixture.ts';
 
 const server = 'https://k.example';
 const base64 = (text: string) => Buffer.from(text).toString('base64');

@@ -1,6 +1,6 @@
 import { BelayError } from '@belay/core';
 import { expect, test } from 'vitest';
-import { configMaps, standIn, type Answer } from './stand-in.fixture.ts';
+import { configMaps, standIn, type Answer } from '../stand-in.fixture.ts';
 
 const pod = { resource: { ...configMaps, subresources: ['log'] }, namespace: 'a', name: 'b' };
 const cut =

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import type { Environment } from './access.ts';
+import type { Environment } from '../auth/access.ts';
 
 /** The proxy that kubectl would take from the environment. `NO_PROXY` may hold CIDR ranges. */
 export function proxyFor(server: URL, env: Environment): string | undefined {

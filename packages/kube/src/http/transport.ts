@@ -3,7 +3,7 @@ import https from 'node:https';
 import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
 import { BelayError, formatDuration, onAbort, Semaphore } from '@belay/core';
-import type { Credential, Endpoint } from './access.ts';
+import type { Credential, Endpoint } from '../auth/access.ts';
 import { agentFor } from './agent.ts';
 import { hostOf } from './proxy.ts';
 import { trustFor, type Trust, type TrustOptions } from './trust.ts';

@@ -9,8 +9,8 @@ import { TLSSocket } from 'node:tls';
 import { promisify } from 'node:util';
 import { expect, inject, test } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { loadAccess } from './index.ts';
-import { clientOf, configMaps, folderWith, kubeconfigOf, listen } from './stand-in.fixture.ts';
+import { loadAccess } from '../index.ts';
+import { clientOf, configMaps, folderWith, kubeconfigOf, listen } from '../stand-in.fixture.ts';
 
 const admin = await loadAccess({ kubeconfig: inject('kubeconfig') });
 const { server, ca = '' } = admin.endpoint;

@@ -1,8 +1,8 @@
 import { pathOf } from '@belay/api-paths';
 import { BelayError, sleep } from '@belay/core';
-import type { ApiRequest, CallOptions, Connection } from './connection.ts';
-import { describeTarget, type Target } from './objects.ts';
-import { isOutage } from './retry-policy.ts';
+import type { ApiRequest, CallOptions, Connection } from '../http/connection.ts';
+import { describeTarget, type Target } from '../objects.ts';
+import { isOutage } from '../http/retry-policy.ts';
 
 export interface LogOptions extends CallOptions {
   readonly container: string;

@@ -1,5 +1,5 @@
 import { createSecureContext, type ConnectionOptions, type SecureContext } from 'node:tls';
-import type { Credential, Endpoint } from './access.ts';
+import type { Credential, Endpoint } from '../auth/access.ts';
 
 /** The TLS options that say whom to trust, for a connection that presents this client certificate or none. */
 export type Trust = (client?: Pick<Credential, 'cert' | 'key'>) => TrustOptions;

@@ -3,13 +3,13 @@ import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { BelayError, parseJson, sleep, stringifyJson, type Json } from '@belay/core';
-import type { Access, Credential, Impersonation } from './access.ts';
+import type { Access, Credential, Impersonation } from '../auth/access.ts';
 import { ApiError, connectionError } from './api-error.ts';
-import { CredentialCache } from './credentials.ts';
+import { CredentialCache } from '../auth/credentials.ts';
 import { Outages } from './outages.ts';
 import type { RateLimit } from './rate-limit.ts';
 import { isOutage, retryPause } from './retry-policy.ts';
-import { censorFor } from './secrecy.ts';
+import { censorFor } from './redaction.ts';
 import { Transport, type Dialling } from './transport.ts';
 
 export interface CallOptions {
