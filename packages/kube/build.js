@@ -3,4 +3,7 @@
 import { bundle } from '../../scripts/bundle.js';
 import manifest from './package.json' with { type: 'json' };
 
-await bundle({ entryPoints: ['src/index.ts'], external: Object.keys(manifest.dependencies) });
+await bundle({
+  entryPoints: { index: 'src/index.ts', web: 'src/web/client.ts' },
+  external: Object.keys(manifest.dependencies),
+});

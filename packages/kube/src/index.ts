@@ -1,5 +1,4 @@
 export type { Access, Credential, Endpoint, Entry } from './auth/access.ts';
-export { agentFor } from './http/agent.ts';
 export { ApiError, hasStatus } from './http/api-error.ts';
 export { KubeClient, type ClientOptions, type PatchType, type WriteOptions } from './client.ts';
 export type { ApiRequest, CallOptions } from './http/connection.ts';
@@ -8,7 +7,6 @@ export type { Overrides } from './auth/overrides.ts';
 export { Lease } from './lease/lease.ts';
 export { createdBy, generatedName } from './idempotency.ts';
 export { Outages } from './http/outages.ts';
-export { proxyFor } from './http/proxy.ts';
 export { RateLimit } from './http/rate-limit.ts';
 export { missingAccount, ServiceAccounts } from './service-accounts.ts';
 export {

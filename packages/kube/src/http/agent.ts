@@ -1,29 +1,24 @@
 import http from 'node:http';
 import https from 'node:https';
-import { BelayError } from '@belay/core';
 import type { Endpoint } from '../auth/access.ts';
+import { checkedProxy } from './proxy.ts';
 import type { Trust } from './trust.ts';
 
 /**
  * A pool of keep-alive connections to the endpoint: direct, or through its proxy.
- * An https proxy is checked by `trust`, or else against Node's own authorities.
+ * An https proxy is checked by `trust`.
  */
 export async function agentFor(
-  { server, proxy }: Pick<Endpoint, 'server' | 'proxy'>,
+  { server, proxy }: Endpoint,
   closed: AbortSignal,
-  trust?: Trust,
+  trust: Trust,
 ): Promise<http.Agent> {
   if (proxy === undefined) return new (server.startsWith('https:') ? https : http).Agent({ keepAlive: true });
-  if (!URL.canParse(proxy) || !/^(https?|socks5h?):/.test(proxy)) {
-    throw new BelayError('InvalidKubeconfig', 'the proxy is not an http, https or socks5 address', {
-      remedy: 'Check proxy-url in the kubeconfig, and HTTPS_PROXY.',
-    });
-  }
-  if (proxy.startsWith('http')) {
+  if (checkedProxy(proxy).protocol.startsWith('http')) {
     const { HttpsProxyAgent } = await import('https-proxy-agent');
     // As in kubectl, an https proxy is trusted on the same terms as the cluster. The signal ends a tunnel
     // that is still being asked for, which the pool does not know of yet.
-    const tls = proxy.startsWith('https:') ? trust?.() : undefined;
+    const tls = proxy.startsWith('https:') ? trust() : undefined;
     return new HttpsProxyAgent(proxy, { ...tls, keepAlive: true, signal: closed });
   }
   const { SocksProxyAgent } = await import('socks-proxy-agent');

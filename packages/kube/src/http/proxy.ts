@@ -1,4 +1,5 @@
 import { BlockList, isIP } from 'node:net';
+import { BelayError } from '@belay/core';
 import type { Environment } from '../auth/access.ts';
 
 /** The proxy that kubectl would take from the environment. `NO_PROXY` may hold CIDR ranges. */
@@ -11,6 +12,13 @@ export function proxyFor(server: URL, env: Environment): string | undefined {
   const exceptions = ['127.0.0.0/8', '::1', ...(env.NO_PROXY || env.no_proxy || '').toLowerCase().split(',')];
   if (host === 'localhost' || exceptions.some((entry) => covers(entry.trim(), host, port))) return undefined;
   return proxy.includes('://') ? proxy : `http://${proxy}`;
+}
+
+export function checkedProxy(proxy: string): URL {
+  if (URL.canParse(proxy) && /^(https?|socks5h?):/.test(proxy)) return new URL(proxy);
+  throw new BelayError('InvalidKubeconfig', 'the proxy is not an http, https or socks5 address', {
+    remedy: 'Check proxy-url in the kubeconfig, and HTTPS_PROXY.',
+  });
 }
 
 /** Without the brackets of an IPv6 address. */

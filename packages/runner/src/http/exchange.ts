@@ -1,21 +1,8 @@
-import type { Readable } from 'node:stream';
 import { BelayError, limits, messageOf } from '@belay/core';
-import { EnvHttpProxyAgent, interceptors, request } from 'undici';
+import { readAtMost, send, type WebRequest, type WebResponse } from '@belay/kube/web';
 
-export interface Request {
-  readonly url: string;
-  readonly method?: string | undefined;
-  readonly headers: readonly (readonly [string, string])[];
-  readonly body?: string | Buffer | undefined;
-  readonly insecure?: boolean | undefined;
-  readonly signal: AbortSignal;
-}
-
-export interface Response {
-  readonly status: number;
-  readonly headers: Readonly<Record<string, string | string[] | undefined>>;
-  readonly body: Readable;
-}
+export type Request = Omit<WebRequest, 'maxRedirects' | 'proxyEnv'> & { readonly url: string };
+export type Response = WebResponse;
 
 /** An address without the parts that carry passwords and signed tokens. */
 export function describeUrl(url: string): string {
@@ -24,10 +11,8 @@ export function describeUrl(url: string): string {
 }
 
 /** One request, through the environment's proxy and any redirects. `read` gets the response while its connection lasts. */
-export async function exchange<T>(
-  { url, method = 'GET', headers, body, insecure, signal }: Request,
-  read: (response: Response) => Promise<T>,
-): Promise<T> {
+export async function exchange<T>(request: Request, read: (response: Response) => Promise<T>): Promise<T> {
+  const { url, method, headers, signal } = request;
   const object = describeUrl(url);
   if (!URL.canParse(url) || !/^https?:/i.test(url))
     throw new BelayError('InvalidWorkflow', 'the URL is not an http or https address', {
@@ -38,32 +23,16 @@ export async function exchange<T>(
     username && !headers.some(([name]) => /^authorization$/i.test(name))
       ? [basicAuth(decodeURIComponent(username), decodeURIComponent(password))]
       : [];
-  const trust = { rejectUnauthorized: !insecure };
-  const agent = new EnvHttpProxyAgent({ connect: trust, requestTls: trust });
   try {
-    const response = await request(url, {
-      method: method.toUpperCase(),
-      // Node writes headers as Latin-1.
-      headers: [...headers, ...login].flatMap(([name, value]) => [
-        name,
-        Buffer.from(value).toString('latin1'),
-      ]),
-      body,
-      signal,
-      dispatcher: agent.compose(interceptors.redirect({ maxRedirections: 10 })),
-    });
-    return await read({
-      status: response.statusCode,
-      headers: response.headers,
-      body: response.body.on('error', () => {}),
-    });
+    return await send(
+      { ...request, method: method?.toUpperCase(), headers: [...headers, ...login], maxRedirects: 10 },
+      read,
+    );
   } catch (cause) {
     signal.throwIfAborted();
     throw cause instanceof BelayError
       ? cause
       : new BelayError('RequestFailed', messageOf(cause) || 'it cannot be reached', { object, cause });
-  } finally {
-    await agent.destroy();
   }
 }
 
@@ -72,16 +41,13 @@ export function basicAuth(username: string, password: string): [string, string] 
 }
 
 export async function bytesOf(body: AsyncIterable<Buffer>): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    if ((size += chunk.length) > limits.bytes)
-      throw new BelayError(
-        'LimitExceeded',
-        `the response is larger than the limit of ${limits.bytes / 2 ** 20} MiB`,
-        { remedy: 'Fetch it as an input artifact of a container.' },
-      );
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  const bytes = await readAtMost(body, limits.bytes);
+  if (bytes !== undefined) return bytes;
+  throw new BelayError(
+    'LimitExceeded',
+    `the response is larger than the limit of ${limits.bytes / 2 ** 20} MiB`,
+    {
+      remedy: 'Fetch it as an input artifact of a container.',
+    },
+  );
 }

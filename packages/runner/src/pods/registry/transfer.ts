@@ -1,8 +1,5 @@
-import { once } from 'node:events';
-import http from 'node:http';
-import https from 'node:https';
 import { BelayError, systemCodeOf } from '@belay/core';
-import { agentFor, proxyFor } from '@belay/kube';
+import { proxyStatusOf, readAtMost, send, type WebResponse } from '@belay/kube/web';
 
 export interface Request {
   readonly url: URL;
@@ -16,7 +13,10 @@ export interface Reply {
   /** Who answered, after any redirects. */
   readonly url: URL;
   readonly status: number;
-  readonly headers: http.IncomingHttpHeaders;
+  readonly headers: {
+    readonly location?: string | undefined;
+    readonly 'www-authenticate'?: string | undefined;
+  };
   /** Empty unless the status is 200: a refusal may quote what was sent. */
   readonly body: Buffer;
 }
@@ -67,42 +67,35 @@ export function isLoopback({ hostname }: URL): boolean {
 }
 
 async function exchange({ url, accept, authorization, form }: Request, route: Route): Promise<Reply> {
-  const { env, signal } = route;
-  const agent = await agentFor({ server: url.origin, proxy: proxyFor(url, env) }, signal);
-  const headers = {
+  const { env: proxyEnv, signal } = route;
+  const headers = Object.entries({
     'user-agent': 'belay',
     ...(accept && { accept }),
     ...(authorization && { authorization }),
     ...(form && { 'content-type': 'application/x-www-form-urlencoded' }),
-  };
+  });
+  const request = { url, method: form ? 'POST' : 'GET', headers, body: form?.toString(), maxRedirects: 0 };
   try {
-    const options = { method: form ? 'POST' : 'GET', agent, headers, signal };
-    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      const sent = (url.protocol === 'https:' ? https : http).request(url, options, resolve);
-      sent.on('error', reject).end(form?.toString());
-    });
-    const status = response.on('error', () => {}).statusCode ?? 0;
-    const body = status === 200 ? await bodyOf(response, url) : Buffer.alloc(0);
-    return { url, status, headers: response.headers, body };
+    return await send({ ...request, proxyEnv, signal }, (response) => replyOf(url, response));
   } catch (error) {
-    if (error instanceof BelayError) throw error;
+    if (error instanceof BelayError && !signal.aborted) throw error;
+    const status = proxyStatusOf(error);
+    if (status !== undefined) return { url, status, headers: {}, body: Buffer.alloc(0) };
     // Only the code: a message may hold a header, or the signed address of a blob.
-    const cause = signal.aborted ? 'no answer in time' : (systemCodeOf(error) ?? 'the connection failed');
-    throw new BelayError('Unreachable', `cannot reach ${url.host} (${cause})`);
-  } finally {
-    agent.destroy();
+    const code = systemCodeOf(error)?.replace('UND_ERR_SOCKET', 'ECONNRESET') ?? 'the connection failed';
+    const isLate = signal.aborted || code === 'UND_ERR_CONNECT_TIMEOUT';
+    throw new BelayError('Unreachable', `cannot reach ${url.host} (${isLate ? 'no answer in time' : code})`);
   }
 }
 
-async function bodyOf(response: http.IncomingMessage, url: URL): Promise<Buffer> {
-  const pieces: Buffer[] = [];
-  let size = 0;
-  response.on('data', (piece: Buffer) => {
-    size += piece.length;
-    if (size <= largestBody) return void pieces.push(piece);
-    const reason = `${url.host} sent more than the limit of ${largestBody / 2 ** 20} MiB`;
-    response.destroy(new BelayError('LimitExceeded', reason));
-  });
-  await once(response, 'end');
-  return Buffer.concat(pieces);
+async function replyOf(url: URL, { status, headers, body: stream }: WebResponse): Promise<Reply> {
+  const body = status === 200 ? await readAtMost(stream, largestBody) : Buffer.alloc(0);
+  if (body === undefined)
+    throw new BelayError(
+      'LimitExceeded',
+      `${url.host} sent more than the limit of ${largestBody / 2 ** 20} MiB`,
+    );
+  const [location] = [headers.location].flat();
+  const challenges = [headers['www-authenticate'] ?? []].flat().join(', ');
+  return { url, status, headers: { location, 'www-authenticate': challenges }, body };
 }
