@@ -30,6 +30,8 @@ export async function runHttpStep(
       headers,
       body,
       insecure: http.insecureSkipVerify,
+      // timeoutSeconds alone limits the wait.
+      idleTimeout: 0,
       signal: AbortSignal.any([signal, overdue]),
     },
     async (answer) => ({ ...answer, text: (await bytesOf(answer.body)).toString() }),
