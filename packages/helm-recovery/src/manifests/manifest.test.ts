@@ -8,7 +8,7 @@ const inline = '{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: d
 test.for([
   ['plain', claim],
   ['quoted', claim.replace('v1', '"v1"').replace('PersistentVolumeClaim', "'PersistentVolumeClaim'")],
-  ['with comments', claim.replace('WriteIntent\n', 'WriteIntent # data\n')],
+  ['with comments', claim.replace('Claim\n', 'Claim # data\n')],
   ['with CRLF', claim.replaceAll('\n', '\r\n')],
   ['indented', claim.replace(/^(?=.)/gm, '  ')],
   ['with an anchor', `spec: {volumeName: &name data}\n${claim.replace('name: data', 'name: *name')}`],
