@@ -28,6 +28,7 @@ export {
 export { byCodePoint, goJson, parseJson, stringifyJson } from './json-text.ts';
 export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
+export { wellTyped, type Described } from './objects/fields.ts';
 export * from './objects/kinds.ts';
 export { annotationOf, isKubeObject, labelOf, metadataOf, statusOf } from './objects/object.ts';
 export type { CommonStatus, KubeObject, ObjectMeta, StatusCondition } from './objects/object.ts';
