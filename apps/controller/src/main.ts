@@ -3,7 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { BelayError, errorCodes, objectAt } from '@belay/core';
 import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts } from '@belay/kube';
 import { Controller, defaultConfig, followConfig, type Config } from '@belay/reconciler';
-import type { Scope } from '@belay/server';
+import type { ServerSettings } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import { pino } from 'pino';
 import { createMetrics } from './metrics.ts';
@@ -33,7 +33,7 @@ const log = pino(
   process.stderr,
 );
 let server: FastifyInstance | undefined;
-let scope: (() => Scope) | undefined;
+let settings: (() => ServerSettings) | undefined;
 
 try {
   await run();
@@ -55,7 +55,7 @@ async function run(): Promise<void> {
     endpoint: access.endpoint,
     log,
     registry,
-    scope: () => scope?.(),
+    settings: () => settings?.(),
     isReady: () => controller?.isReady === true && !stop.signal.aborted,
   });
 
@@ -82,7 +82,7 @@ async function run(): Promise<void> {
     });
   }
   const watched = options.namespace ?? (config().namespace || undefined);
-  scope = () => ({
+  settings = () => ({
     instanceId,
     namespace: watched,
     defaultSpec: objectAt(config().workflowDefaults, 'spec'),

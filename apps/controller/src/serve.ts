@@ -1,7 +1,6 @@
 import { fileURLToPath } from 'node:url';
-import { BelayError, messageOf } from '@belay/core';
 import type { Endpoint } from '@belay/kube';
-import { bearerTokens, createServer, type Scope } from '@belay/server';
+import { bearerTokens, createServer, listen, type ServerSettings } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
@@ -14,39 +13,31 @@ interface Sources {
   readonly log: Logger;
   readonly registry: Registry;
   /** Undefined until the settings have been read. */
-  readonly scope: () => Scope | undefined;
+  readonly settings: () => ServerSettings | undefined;
   readonly isReady: () => boolean;
 }
 
 /** The API, the dashboard, health and metrics, on one port. Resolves once it listens. */
 export async function serve(
   options: Options,
-  { endpoint, log, registry, scope, isReady }: Sources,
+  { endpoint, log, registry, settings, isReady }: Sources,
 ): Promise<FastifyInstance> {
-  const { tlsCert: cert, tlsKey: key, insecure } = options;
+  const { tlsCert: cert, tlsKey: key, insecure, host, port } = options;
   const files = cert !== undefined && key !== undefined ? { cert, key } : undefined;
-  const site = await createServer({
+  const server = await createServer({
     version: manifest.version,
-    scope,
-    gate: bearerTokens(endpoint, { insecure }),
-    page: fileURLToPath(new URL('dashboard', import.meta.url)),
+    settings,
+    authenticator: bearerTokens(endpoint, { insecure }),
+    dashboardFolder: fileURLToPath(new URL('dashboard', import.meta.url)),
     tls: files && (await readKeyPair(files)),
     log,
   });
-  if (files) renewKeyPair(site.server, files, log);
-  site.get('/healthz', () => 'ok\n');
-  site.get('/readyz', (_request, reply) => (isReady() ? 'ok\n' : reply.code(503).send('not ready\n')));
-  site.get('/metrics', async (_request, reply) =>
+  if (files) renewKeyPair(server.server, files, log);
+  server.get('/healthz', () => 'ok\n');
+  server.get('/readyz', (_request, reply) => (isReady() ? 'ok\n' : reply.code(503).send('not ready\n')));
+  server.get('/metrics', async (_request, reply) =>
     reply.type(registry.contentType).send(await registry.metrics()),
   );
-  const listenTextResolver = (address: string): string =>
-    `listening at ${files ? address.replace(/^http:/, 'https:') : address}`;
-  await site
-    .listen({ host: options.host, port: options.port, listenTextResolver })
-    .catch((cause: unknown) => {
-      throw new BelayError('Usage', `cannot listen: ${messageOf(cause)}`, {
-        remedy: 'Choose another --port or --host.',
-      });
-    });
-  return site;
+  await listen(server, { host, port }, 'Choose another --port or --host.');
+  return server;
 }

@@ -1,3 +1,5 @@
-export { bearerTokens, oneUser, type Gate } from './gates.ts';
-export { createServer, type ServerOptions } from './server.ts';
-export type { Scope } from './route.ts';
+export type { Authenticator } from './auth/authenticator.ts';
+export { bearerTokens } from './auth/bearer-tokens.ts';
+export { oneUser } from './auth/one-user.ts';
+export type { ServerSettings } from './http/request-context.ts';
+export { createServer, listen, type ServerOptions } from './server.ts';

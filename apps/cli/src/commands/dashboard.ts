@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
-import { BelayError, messageOf } from '@belay/core';
 import { loadAccess } from '@belay/kube';
-import { createServer, oneUser } from '@belay/server';
+import { createServer, listen, oneUser } from '@belay/server';
 import manifest from '../../package.json' with { type: 'json' };
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { listenForInterrupts } from '../interrupts.ts';
@@ -22,31 +21,29 @@ export async function dashboard(
 ): Promise<ExitStatus> {
   using interrupts = listenForInterrupts();
   const access = await loadAccess(options);
-  const gate = oneUser(access);
-  const scope = {
+  const authenticator = oneUser(access);
+  const settings = {
     instanceId: options.instanceId || undefined,
     namespace: options.namespace ?? access.namespace,
   };
   await using server = await createServer({
     version: manifest.version,
-    scope: () => scope,
-    gate,
-    page: fileURLToPath(new URL('dashboard', import.meta.url)),
+    settings: () => settings,
+    authenticator,
+    dashboardFolder: fileURLToPath(new URL('dashboard', import.meta.url)),
   });
-  const address = await server
-    .listen({ host: '127.0.0.1', port: options.port ?? 0 })
-    .catch((cause: unknown) => {
-      throw new BelayError('Usage', `cannot listen: ${messageOf(cause)}`, {
-        remedy: 'Choose another --port.',
-      });
-    });
+  const address = await listen(
+    server,
+    { host: '127.0.0.1', port: options.port ?? 0 },
+    'Choose another --port.',
+  );
 
-  const url = `${address}/#code=${gate.code}`;
-  if (options.output === 'json') terminal.json({ url, address, secret: gate.secret });
+  const url = `${address}/#code=${authenticator.code}`;
+  if (options.output === 'json') terminal.json({ url, address, secret: authenticator.secret });
   else
     terminal.result([
       `Open ${url}`,
-      `The link works once. Other tabs and API clients sign in with ${gate.secret}`,
+      `The link works once. Other tabs and API clients sign in with ${authenticator.secret}`,
     ]);
   terminal.note(`Serving ${access.endpoint.server} with your rights. Ctrl-C stops it.`);
   if (!interrupts.first.aborted) await once(interrupts.first, 'abort');

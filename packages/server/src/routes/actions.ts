@@ -1,4 +1,5 @@
 import { textAt, type JsonObject } from '@belay/core';
+import { uidOf } from '@belay/kube';
 import { expanded } from '@belay/runner';
 import {
   nodeIdAnnotation,
@@ -10,137 +11,113 @@ import {
   type NodeStatus,
   type Shutdown,
 } from '@belay/workflow';
+import type { FastifySchema } from 'fastify';
 import * as z from 'zod/mini';
-import { uidOf } from '@belay/kube';
-import { Refusal } from '../refusals.ts';
-import { checked, jsonOf, nothing, route, type Context, type Route } from '../route.ts';
-import { allOf, edit, workflowOf } from '../workflows/store.ts';
-import { flag, queryFlag, text, texts, workflow } from './shapes.ts';
+import { HttpError } from '../http/errors.ts';
+import { parseBody, validate } from '../http/json.ts';
+import type { RequestContext } from '../http/request-context.ts';
+import { collectionOf, getWorkflow, updateWorkflow } from '../objects/store.ts';
+import { empty, flag, responses, text, texts, workflow, type Routes } from './schemas.ts';
 
-function action<Input>(
-  verb: string,
-  summary: string,
-  input: z.ZodMiniType<Input>,
-  act: (context: Context, input: Input) => Promise<JsonObject>,
-): Route {
-  const path = `/api/v1/workflows/{namespace}/{name}/${verb.toLowerCase()}`;
-  return route(
-    { method: 'PUT', path, operationId: `${verb}Workflow`, summary, input, output: workflow },
-    act,
-  );
+interface ActionRoute<Body> {
+  readonly method: 'PUT';
+  readonly url: string;
+  readonly schema: FastifySchema & { readonly body: Body };
 }
 
-const nodeChange = z.object({
-  nodeFieldSelector: text,
-  message: text,
+function action<Body>(verb: string, summary: string, body: Body): ActionRoute<Body> {
+  const schema = { operationId: `${verb}Workflow`, summary, body, response: responses(workflow) };
+  return { method: 'PUT', url: `/api/v1/workflows/:namespace/:name/${verb.toLowerCase()}`, schema };
+}
+
+const resumeBody = z.object({ nodeFieldSelector: text });
+const stopBody = z.extend(resumeBody, { message: text });
+const setBody = z.extend(stopBody, {
   phase: z.optional(z.enum(['', 'Succeeded', 'Failed', 'Error'])),
   outputParameters: text,
 });
+const retryBody = z.object({ restartSuccessful: flag, nodeFieldSelector: text, parameters: texts });
 
-export const actionRoutes: readonly Route[] = [
-  action('Suspend', 'Starts no more steps until it is resumed', nothing, (context) =>
-    edit(context, suspended),
-  ),
-  action(
-    'Resume',
-    'Lifts a suspension, and ends waiting suspend steps',
-    z.object({ nodeFieldSelector: text }),
-    async (context, { nodeFieldSelector }) => {
-      const message = await byWhom(context, 'Resumed');
-      return edit(context, (object) =>
-        nodeFieldSelector
-          ? withSuspendNodesSet(object, nodeFieldSelector, { phase: 'Succeeded', message }, Date.now())
-          : resumed(object, message, Date.now()),
-      );
+/** The routes of `argo suspend`, `resume`, `node set`, `stop`, `terminate` and `retry`. */
+export function addActionRoutes(routes: Routes): void {
+  routes.route({
+    ...action('Suspend', 'Starts no more steps until it is resumed', empty),
+    handler: ({ context }) => updateWorkflow(context, suspended),
+  });
+  routes.route({
+    ...action('Resume', 'Lifts a suspension, and ends waiting suspend steps', resumeBody),
+    async handler({ context, body: { nodeFieldSelector } }) {
+      const message = await attributed(context, 'Resumed');
+      if (nodeFieldSelector)
+        return setSuspendNodes(context, nodeFieldSelector, { phase: 'Succeeded', message });
+      return updateWorkflow(context, (object) => resumed(object, message, Date.now()));
     },
-  ),
-  action(
-    'Set',
-    'Gives waiting suspend steps outputs, a message or an end',
-    nodeChange,
-    async (context, { nodeFieldSelector, phase, message, outputParameters }) => {
-      if (!nodeFieldSelector) throw new Refusal(400, "'set' needs a nodeFieldSelector");
-      const outputs = checked(z.record(z.string(), z.string()), jsonOf(outputParameters));
-      const change = {
+  });
+  routes.route({
+    ...action('Set', 'Gives waiting suspend steps outputs, a message or an end', setBody),
+    async handler({ context, body: { nodeFieldSelector, phase, message, outputParameters } }) {
+      if (!nodeFieldSelector) throw new HttpError(400, "'set' needs a nodeFieldSelector");
+      return setSuspendNodes(context, nodeFieldSelector, {
+        outputs: validate(z.record(z.string(), z.string()), parseBody(outputParameters)),
         phase: phase || undefined,
-        message: message || (phase ? await byWhom(context, `Marked ${phase}`) : undefined),
-        outputs,
-      };
-      return edit(context, (object) => withSuspendNodesSet(object, nodeFieldSelector, change, Date.now()));
+        message: message || (phase ? await attributed(context, `Marked ${phase}`) : undefined),
+      });
     },
-  ),
-  action(
-    'Stop',
-    'Stops it and runs its exit handlers, or fails some suspend steps',
-    z.object({ nodeFieldSelector: text, message: text }),
-    (context, { nodeFieldSelector, message }) =>
+  });
+  routes.route({
+    ...action('Stop', 'Stops it and runs its exit handlers, or fails some suspend steps', stopBody),
+    handler: ({ context, body: { nodeFieldSelector, message } }) =>
       nodeFieldSelector
-        ? edit(context, (object) =>
-            withSuspendNodesSet(object, nodeFieldSelector, { phase: 'Failed', message }, Date.now()),
-          )
+        ? setSuspendNodes(context, nodeFieldSelector, { phase: 'Failed', message })
         : shutDown(context, 'Stop'),
-  ),
-  action('Terminate', 'Stops it without its exit handlers', nothing, (context) =>
-    shutDown(context, 'Terminate'),
-  ),
-  action(
-    'Retry',
-    'Runs it again from where it failed',
-    z.object({ restartSuccessful: flag, nodeFieldSelector: text, parameters: texts }),
-    (context, options) =>
-      edit(context, async (object) => {
-        const { workflow: reset, dropped } = retried(object, options, Date.now());
+  });
+  routes.route({
+    ...action('Terminate', 'Stops it without its exit handlers', empty),
+    handler: ({ context }) => shutDown(context, 'Terminate'),
+  });
+  routes.route({
+    ...action('Retry', 'Runs it again from where it failed', retryBody),
+    handler: ({ context, body }) =>
+      updateWorkflow(context, async (object) => {
+        const { workflow: reset, dropped } = retried(object, body, Date.now());
         await deletePods(context, object, dropped);
         return reset;
       }),
-  ),
-  route(
-    {
-      method: 'DELETE',
-      path: '/api/v1/workflows/{namespace}/{name}',
-      operationId: 'DeleteWorkflow',
-      summary: 'Deletes a workflow. With force, its finalizers go first',
-      input: z.object({ force: queryFlag, 'deleteOptions.dryRun': text }),
-      output: nothing,
-    },
-    async (context, query) => {
-      const { client, signal } = context;
-      const { target, object } = await workflowOf(context);
-      const uid = uidOf(object);
-      const dryRun = query['deleteOptions.dryRun'] ? ['All'] : undefined;
-      if (query.force && !dryRun)
-        await client.patch(target, 'merge', { metadata: { uid, finalizers: null } }, { signal });
-      await client.delete(
-        target,
-        { propagationPolicy: 'Background', preconditions: { uid }, dryRun },
-        { signal },
-      );
-      return {};
-    },
-  ),
-];
-
-async function byWhom({ caller, signal }: Context, deed: string): Promise<string | undefined> {
-  const user = await caller.username(signal);
-  return user && `${deed} by ${user}`;
+  });
 }
 
-async function shutDown(context: Context, shutdown: Shutdown): Promise<JsonObject> {
-  const { target, object } = await workflowOf(context);
+type NodeChange = Parameters<typeof withSuspendNodesSet>[2];
+
+function setSuspendNodes(context: RequestContext, selector: string, change: NodeChange): Promise<JsonObject> {
+  return updateWorkflow(context, (object) => withSuspendNodesSet(object, selector, change, Date.now()));
+}
+
+/** Such as `Resumed by alice`. Undefined if Kubernetes does not name the caller. */
+async function attributed({ caller, signal }: RequestContext, verb: string): Promise<string | undefined> {
+  const user = await caller.username(signal);
+  return user && `${verb} by ${user}`;
+}
+
+async function shutDown(context: RequestContext, shutdown: Shutdown): Promise<JsonObject> {
+  const { target, object } = await getWorkflow(context);
   if (textAt(object, 'status', 'finishedAt'))
-    throw new Refusal(400, `cannot shutdown a completed workflow: workflow: "${target.name}"`);
+    throw new HttpError(400, `cannot shutdown a completed workflow: workflow: "${target.name}"`);
   const patch = { metadata: { uid: uidOf(object) }, spec: { shutdown } };
   return expanded(await context.client.patch(target, 'merge', patch, { signal: context.signal }));
 }
 
-/** A step that runs again gets its old pod's name. */
-async function deletePods(context: Context, object: JsonObject, nodes: readonly NodeStatus[]): Promise<void> {
+/** A step that runs again gives its pod the same name, so the old pod has to go. */
+async function deletePods(
+  context: RequestContext,
+  object: JsonObject,
+  nodes: readonly NodeStatus[],
+): Promise<void> {
   const { client, signal } = context;
   const ids = new Set(
     nodes.filter(({ type }) => ['Pod', 'HTTP', 'Plugin'].includes(type)).map(({ id }) => id),
   );
   if (ids.size === 0) return;
-  const pods = await allOf(context, 'Pod', 'v1');
+  const pods = await collectionOf(context, 'Pod', 'v1');
   const labelSelector = `${workflowLabel}=${textAt(object, 'metadata', 'name')}`;
   for (const pod of (await client.list(pods, { signal, labelSelector, metadataOnly: true })).items) {
     if (!ids.has(textAt(pod, 'metadata', 'annotations', nodeIdAnnotation) ?? '')) continue;

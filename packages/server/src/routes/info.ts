@@ -1,27 +1,8 @@
 import * as z from 'zod/mini';
-import { nothing, route, type Context, type Route } from '../route.ts';
-import { text } from './shapes.ts';
+import type { RequestContext } from '../http/request-context.ts';
+import { responses, text, type Routes } from './schemas.ts';
 
-/** These say little, and still only to someone whom Kubernetes knows. */
-function telling(
-  name: string,
-  summary: string,
-  output: z.ZodMiniType,
-  tell: (context: Context, user: string | undefined) => object,
-): Route {
-  const description = {
-    path: `/api/v1/${name.toLowerCase()}`,
-    operationId: `Get${name}`,
-    summary,
-    input: nothing,
-    output,
-  };
-  return route({ method: 'GET', ...description }, async (context) =>
-    tell(context, await context.caller.username(context.signal)),
-  );
-}
-
-const version = z.object({
+const versionInfo = z.object({
   version: z.string(),
   gitTag: z.string(),
   buildDate: z.string(),
@@ -31,32 +12,36 @@ const version = z.object({
   compiler: z.string(),
   platform: z.string(),
 });
+const serverInfo = z.object({ managedNamespace: text });
+const userInfo = z.object({ subject: text, serviceAccountNamespace: text, serviceAccountName: text });
 
-export const infoRoutes: readonly Route[] = [
-  telling('Version', "Gives Belay's version", version, ({ site }) => ({
-    version: `v${site.version}+belay`,
-    gitTag: `v${site.version}`,
+type Describe = (context: RequestContext, user: string | undefined) => object;
+
+/** Each of these routes asks Kubernetes for the caller's name, so that a bad token gets 401 here too. */
+export function addInfoRoutes(routes: Routes, version: string): void {
+  const add = (name: string, summary: string, body: z.ZodMiniType, describe: Describe): void =>
+    void routes.route({
+      method: 'GET',
+      url: `/api/v1/${name.toLowerCase()}`,
+      schema: { operationId: `Get${name}`, summary, response: responses(body) },
+      handler: async ({ context }) => describe(context, await context.caller.username(context.signal)),
+    });
+  add('Version', "Gives Belay's version", versionInfo, () => ({
+    version: `v${version}+belay`,
+    gitTag: `v${version}`,
     buildDate: '',
     gitCommit: '',
     gitTreeState: '',
     goVersion: '',
     compiler: `node ${process.version}`,
     platform: `${process.platform}/${process.arch}`,
-  })),
-  telling(
-    'Info',
-    'Gives the namespace that the server is about, if there is one',
-    z.object({ managedNamespace: text }),
-    ({ site }) => ({ managedNamespace: site.namespace }),
-  ),
-  telling(
-    'UserInfo',
-    'Says who Kubernetes takes the caller for',
-    z.object({ subject: text, serviceAccountNamespace: text, serviceAccountName: text }),
-    (_, subject) => {
-      const [, serviceAccountNamespace, serviceAccountName] =
-        /^system:serviceaccount:(.+):(.+)$/.exec(subject ?? '') ?? [];
-      return { subject, serviceAccountNamespace, serviceAccountName };
-    },
-  ),
-];
+  }));
+  add('Info', 'Gives the namespace that the server is about, if there is one', serverInfo, (context) => ({
+    managedNamespace: context.settings.namespace,
+  }));
+  add('UserInfo', 'Says who Kubernetes takes the caller for', userInfo, (_context, subject) => {
+    const [, serviceAccountNamespace, serviceAccountName] =
+      /^system:serviceaccount:(.+):(.+)$/.exec(subject ?? '') ?? [];
+    return { subject, serviceAccountNamespace, serviceAccountName };
+  });
+}

@@ -3,15 +3,15 @@ import { hasStatus, uidOf, type Collection, type Target } from '@belay/kube';
 import { nodeIdAnnotation, workflowLabel } from '@belay/workflow';
 import { RE2JS } from 're2js';
 import * as z from 'zod/mini';
-import { Refusal } from '../refusals.ts';
-import { streamRoute, type Context, type Route } from '../route.ts';
-import type { EventStream } from '../stream.ts';
-import { placeOf } from '../workflows/order.ts';
-import { allOf, workflowOf } from '../workflows/store.ts';
-import { queryCount, queryFlag, text } from './shapes.ts';
+import { HttpError } from '../http/errors.ts';
+import { streamEvents, type EventStream } from '../http/event-stream.ts';
+import type { RequestContext } from '../http/request-context.ts';
+import { sortKeyOf } from '../objects/sort-key.ts';
+import { collectionOf, getWorkflow } from '../objects/store.ts';
+import { queryCount, queryFlag, streamResponses, text, type Routes } from './schemas.ts';
 
-const input = z.object({
-  /** Or the id of its node. */
+const logQuery = z.object({
+  /** A pod's name, or the id of its node. */
   podName: text,
   grep: z.optional(z.string().check(z.maxLength(1000))),
   selector: text,
@@ -25,42 +25,43 @@ const input = z.object({
   'logOptions.sinceTime': text,
   'logOptions.sinceTime.seconds': z.optional(z.string().check(z.regex(/^\d{1,11}$/))),
 });
-type Query = z.output<typeof input>;
+type Query = z.output<typeof logQuery>;
 
-const description = {
-  method: 'GET',
-  input,
-  output: z.object({ content: z.string(), podName: z.string() }),
-} as const;
-
-export const logRoutes: readonly Route[] = [
-  streamRoute(
-    {
-      ...description,
-      path: '/api/v1/workflows/{namespace}/{name}/log',
+export function addLogRoutes(routes: Routes): void {
+  const response = streamResponses(z.object({ content: z.string(), podName: z.string() }));
+  routes.route({
+    method: 'GET',
+    url: '/api/v1/workflows/:namespace/:name/log',
+    schema: {
       operationId: 'WorkflowLogs',
       summary: "Streams the logs of a workflow's pods",
+      querystring: logQuery,
+      response,
     },
-    logs,
-  ),
-  streamRoute(
-    {
-      ...description,
-      path: '/api/v1/workflows/{namespace}/{name}/{podName}/log',
+    handler: ({ context, query }, reply) => streamEvents(reply, (events) => sendLogs(context, query, events)),
+  });
+  routes.route({
+    method: 'GET',
+    url: '/api/v1/workflows/:namespace/:name/:podName/log',
+    schema: {
       operationId: 'PodLogs',
       summary: "Streams one pod's log",
+      params: z.object({ namespace: z.string(), name: z.string(), podName: z.string() }),
+      querystring: z.omit(logQuery, { podName: true }),
+      response,
     },
-    logs,
-  ),
-];
+    handler: ({ context, query, params: { podName } }, reply) =>
+      streamEvents(reply, (events) => sendLogs(context, { ...query, podName }, events)),
+  });
+}
 
 const longestLine = 64 * 1024;
 const followedAtOnce = 50;
 
-async function logs(context: Context, query: Query, events: EventStream): Promise<void> {
+async function sendLogs(context: RequestContext, query: Query, events: EventStream): Promise<void> {
   const { client, signal } = context;
-  const { target, object } = await workflowOf(context);
-  const pods = await allOf(context, 'Pod', 'v1');
+  const { target, object } = await getWorkflow(context);
+  const pods = await collectionOf(context, 'Pod', 'v1');
   const labelSelector = [`${workflowLabel}=${target.name}`, query.selector].filter(Boolean).join(',');
   const follows = query['logOptions.follow'] === true && !textAt(object, 'status', 'finishedAt');
   const relay = relayFor(context, { pods, query, events });
@@ -71,17 +72,17 @@ async function logs(context: Context, query: Query, events: EventStream): Promis
     const isWanted = (pod: JsonObject): boolean =>
       textAt(pod, 'status', 'phase') !== 'Pending' &&
       (!query.podName ||
-        [placeOf(pod).name, textAt(pod, 'metadata', 'annotations', nodeIdAnnotation)].includes(
+        [sortKeyOf(pod).name, textAt(pod, 'metadata', 'annotations', nodeIdAnnotation)].includes(
           query.podName,
         ));
     for (const pod of candidates
       .filter(isWanted)
-      .toSorted((a, b) => byCodePoint(placeOf(a).created, placeOf(b).created))) {
+      .toSorted((a, b) => byCodePoint(sortKeyOf(a).created, sortKeyOf(b).created))) {
       const uid = uidOf(pod);
       if (relayed.has(uid)) continue;
       const work = slots
         .take([signal, failure.signal])
-        .then((release) => relay(placeOf(pod).name).finally(release));
+        .then((release) => relay(sortKeyOf(pod).name).finally(release));
       relayed.set(
         uid,
         work.catch((error: unknown) => failure.abort(error)),
@@ -115,7 +116,7 @@ async function logs(context: Context, query: Query, events: EventStream): Promis
 }
 
 async function endOf(
-  { client }: Context,
+  { client }: RequestContext,
   { target, object: from }: { target: Target; object: JsonObject },
   signal: AbortSignal,
 ): Promise<void> {
@@ -124,7 +125,7 @@ async function endOf(
 }
 
 function relayFor(
-  { client, signal }: Context,
+  { client, signal }: RequestContext,
   { pods, query, events }: { pods: Collection; query: Query; events: EventStream },
 ): (podName: string) => Promise<void> {
   const pattern = patternOf(query.grep);
@@ -158,7 +159,7 @@ function patternOf(grep: string | undefined): RE2JS | undefined {
   try {
     return grep ? RE2JS.compile(grep) : undefined;
   } catch (error) {
-    throw new Refusal(400, `grep: ${messageOf(error)}`);
+    throw new HttpError(400, `grep: ${messageOf(error)}`);
   }
 }
 

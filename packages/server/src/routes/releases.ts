@@ -1,8 +1,7 @@
 import { BelayError } from '@belay/core';
 import { listReleases, releaseWithHistory } from '@belay/helm-recovery';
 import * as z from 'zod/mini';
-import { nothing, route, type Route } from '../route.ts';
-import { text } from './shapes.ts';
+import { responses, text, type Routes } from './schemas.ts';
 
 const revision = z.object({
   revision: z.optional(z.int()),
@@ -23,42 +22,34 @@ const release = z.extend(revision, {
 const releases = z.object({ releases: z.array(release) });
 const withHistory = z.extend(release, { history: z.array(revision) });
 
-// Each answer goes through its schema, so that nothing but the fields named here can leave.
-export const releaseRoutes: readonly Route[] = [
-  route(
-    {
-      method: 'GET',
-      path: '/belay/v1/releases/{namespace}',
+/** Each response is parsed with its schema, which drops any other field, so that a release's values cannot leak. */
+export function addReleaseRoutes(routes: Routes): void {
+  routes.route({
+    method: 'GET',
+    url: '/belay/v1/releases/:namespace',
+    schema: {
       operationId: 'ListReleases',
       summary: 'Lists Helm releases, with what is wrong with each',
-      input: nothing,
-      output: releases,
+      response: responses(releases),
     },
-    async ({ caller, namespace, signal }) =>
-      releases.parse({
-        releases: await listReleases(caller.helm, {
-          namespace,
-          allNamespaces: namespace === undefined,
-          signal,
-        }),
-      }),
-  ),
-  route(
-    {
-      method: 'GET',
-      path: '/belay/v1/releases/{namespace}/{name}',
+    async handler({ context: { caller, namespace, signal } }) {
+      const options = { namespace, allNamespaces: namespace === undefined, signal };
+      return releases.parse({ releases: await listReleases(caller.helm, options) });
+    },
+  });
+  routes.route({
+    method: 'GET',
+    url: '/belay/v1/releases/:namespace/:name',
+    schema: {
       operationId: 'GetRelease',
       summary: 'Gets a Helm release with its history, and none of its values',
-      input: nothing,
-      output: withHistory,
+      response: responses(withHistory),
     },
-    async ({ caller, namespace = '', name, signal }) => {
+    async handler({ context: { caller, namespace = '', name, signal } }) {
       const report = await releaseWithHistory(caller.helm, { namespace, name }, { signal });
-      if (report.state === 'absent')
-        throw new BelayError('NoSuchRelease', 'there is no such release', {
-          object: `release ${namespace}/${name}`,
-        });
-      return withHistory.parse(report);
+      if (report.state !== 'absent') return withHistory.parse(report);
+      const object = `release ${namespace}/${name}`;
+      throw new BelayError('NoSuchRelease', 'there is no such release', { object });
     },
-  ),
-];
+  });
+}

@@ -3,11 +3,20 @@ import type { JsonObject } from '@belay/core';
 import { expanded, fitted } from '@belay/runner';
 import { resubmitted, submitted, withOptions } from '@belay/workflow';
 import * as z from 'zod/mini';
-import { Refusal } from '../refusals.ts';
-import { route, type Context, type Route } from '../route.ts';
-import { checkWorkflow, marked } from '../workflows/admission.ts';
-import { allOf, workflowOf } from '../workflows/store.ts';
-import { anObject, flag, text, texts, workflow } from './shapes.ts';
+import { HttpError } from '../http/errors.ts';
+import type { RequestContext } from '../http/request-context.ts';
+import { checkWorkflow, withServerMetadata } from '../objects/admission.ts';
+import { collectionOf, getWorkflow } from '../objects/store.ts';
+import {
+  createOptions,
+  flag,
+  kubernetesObject,
+  responses,
+  text,
+  texts,
+  workflow,
+  type Routes,
+} from './schemas.ts';
 
 const sourceKinds = [
   { kind: 'WorkflowTemplate', pattern: /^(workflowtemplates?|wftmpl)$/i },
@@ -25,95 +34,87 @@ const submitOptions = z.object({
   priority: z.optional(z.int()),
   labels: text,
   annotations: text,
-  ownerReference: z.optional(anObject),
+  ownerReference: z.optional(kubernetesObject),
   dryRun: flag,
   serverDryRun: flag,
   artifacts: z.optional(z.array(z.string()).check(z.maxLength(0, 'Belay has no artifact repositories'))),
 });
 
-export const submissionRoutes: readonly Route[] = [
-  route(
-    {
-      method: 'POST',
-      path: '/api/v1/workflows/{namespace}',
+/** The routes that make a new workflow, or only check one. */
+export function addSubmissionRoutes(routes: Routes): void {
+  const response = responses(workflow);
+  routes.route({
+    method: 'POST',
+    url: '/api/v1/workflows/:namespace',
+    schema: {
       operationId: 'CreateWorkflow',
       summary: 'Checks a workflow and creates it',
-      input: z.object({
-        workflow,
-        serverDryRun: flag,
-        createOptions: z.optional(z.object({ dryRun: texts })),
-      }),
-      output: workflow,
+      body: z.object({ workflow, serverDryRun: flag, createOptions }),
+      response,
     },
-    (context, body) =>
+    handler: ({ context, body }) =>
       create(context, body.workflow, body.serverDryRun || Boolean(body.createOptions?.dryRun?.length)),
-  ),
-  route(
-    {
-      method: 'POST',
-      path: '/api/v1/workflows/{namespace}/lint',
+  });
+  routes.route({
+    method: 'POST',
+    url: '/api/v1/workflows/:namespace/lint',
+    schema: {
       operationId: 'LintWorkflow',
       summary: 'Checks a workflow',
-      input: z.object({ workflow }),
-      output: workflow,
+      body: z.object({ workflow }),
+      response,
     },
-    async (context, body) => {
-      const document = await marked(context, body.workflow);
+    async handler({ context, body }) {
+      const document = await withServerMetadata(context, body.workflow);
       await checkWorkflow(context, document, 'lint');
       return document;
     },
-  ),
-  route(
-    {
-      method: 'POST',
-      path: '/api/v1/workflows/{namespace}/submit',
+  });
+  routes.route({
+    method: 'POST',
+    url: '/api/v1/workflows/:namespace/submit',
+    schema: {
       operationId: 'SubmitWorkflow',
       summary: 'Creates a workflow from a WorkflowTemplate, a ClusterWorkflowTemplate or a CronWorkflow',
-      input: z.object({
+      body: z.object({
         resourceKind: z.string(),
         resourceName: z.string(),
         submitOptions: z.optional(submitOptions),
       }),
-      output: workflow,
+      response,
     },
-    async (context, { resourceKind, resourceName: name, submitOptions: options = {} }) => {
+    async handler({ context, body: { resourceKind, resourceName: name, submitOptions: options = {} } }) {
       const { kind } = sourceKinds.find(({ pattern }) => pattern.test(resourceKind)) ?? {};
       if (kind === undefined)
-        throw new Refusal(400, `Resource kind '${resourceKind}' is not supported for submitting`);
-      const source = await context.client.get(
-        { ...(await allOf(context, kind)), name },
-        { signal: context.signal },
-      );
-      return create(
-        context,
-        withOptions(submitted(source, Date.now()), options),
-        options.dryRun || options.serverDryRun,
-      );
+        throw new HttpError(400, `Resource kind '${resourceKind}' is not supported for submitting`);
+      const target = { ...(await collectionOf(context, kind)), name };
+      const source = await context.client.get(target, { signal: context.signal });
+      const document = withOptions(submitted(source, Date.now()), options);
+      return create(context, document, options.dryRun || options.serverDryRun);
     },
-  ),
-  route(
-    {
-      method: 'PUT',
-      path: '/api/v1/workflows/{namespace}/{name}/resubmit',
+  });
+  routes.route({
+    method: 'PUT',
+    url: '/api/v1/workflows/:namespace/:name/resubmit',
+    schema: {
       operationId: 'ResubmitWorkflow',
       summary: 'Creates a copy of a workflow. A memoized one keeps the results of the steps that succeeded',
-      input: z.object({ memoized: flag, parameters: texts }),
-      output: workflow,
+      body: z.object({ memoized: flag, parameters: texts }),
+      response,
     },
-    async (context, { memoized, parameters }) => {
-      const original = await expanded((await workflowOf(context)).object);
+    async handler({ context, body: { memoized, parameters } }) {
+      const original = await expanded((await getWorkflow(context)).object);
       const suffix = memoized ? randomBytes(3).toString('hex') : undefined;
       return create(context, withOptions(resubmitted(original, suffix), { parameters }));
     },
-  ),
-];
+  });
+}
 
-async function create(context: Context, given: JsonObject, isRehearsal = false): Promise<JsonObject> {
-  const document = await marked(context, given);
+async function create(context: RequestContext, given: JsonObject, isDryRun = false): Promise<JsonObject> {
+  const document = await withServerMetadata(context, given);
   await checkWorkflow(context, document, 'run');
-  // Only once: with a generateName, a repeat after a lost reply would run the workflow twice.
-  const options = { signal: context.signal, once: true, query: { dryRun: isRehearsal ? 'All' : undefined } };
-  return expanded(
-    await context.client.create(await allOf(context, 'Workflow'), await fitted(document), options),
-  );
+  const workflows = await collectionOf(context, 'Workflow');
+  // It is sent only once: with a generateName, a repeat after a lost reply would run the workflow twice.
+  const options = { signal: context.signal, once: true, query: { dryRun: isDryRun ? 'All' : undefined } };
+  return expanded(await context.client.create(workflows, await fitted(document), options));
 }

@@ -5,9 +5,10 @@ import { statusOf, templatesIn } from '@belay/runner';
 import { Engine, readWorkflow, type Start } from '@belay/workflow';
 import { setImmediate as giveWay } from 'node:timers/promises';
 import * as z from 'zod/mini';
-import { streamRoute, type Context, type Route } from '../route.ts';
-import { workflowOf } from '../workflows/store.ts';
-import { text } from './shapes.ts';
+import { streamEvents, type EventStream } from '../http/event-stream.ts';
+import type { RequestContext } from '../http/request-context.ts';
+import { getWorkflow } from '../objects/store.ts';
+import { streamResponses, text, type Routes } from './schemas.ts';
 
 const mostNodes = 10;
 
@@ -18,7 +19,7 @@ const verdict = z.object({
   success: clauses,
   failure: clauses,
 });
-const output = z.object({
+const wait = z.object({
   node: z.string(),
   successCondition: text,
   failureCondition: text,
@@ -35,48 +36,51 @@ const nodes = z.pipe(
   z.array(z.string()).check(z.maxLength(mostNodes)),
 );
 
-export const waitRoutes: readonly Route[] = [
-  streamRoute(
-    {
-      method: 'GET',
-      path: '/belay/v1/workflows/{namespace}/{name}/waits',
+export function addWaitRoutes(routes: Routes): void {
+  routes.route({
+    method: 'GET',
+    url: '/belay/v1/workflows/:namespace/:name/waits',
+    schema: {
       operationId: 'WatchWaits',
       summary: `Streams how each clause stands for the waiting resource steps among up to ${mostNodes} node ids, joined by commas`,
-      input: z.object({ nodes }),
-      output,
+      querystring: z.object({ nodes }),
+      response: streamResponses(wait),
     },
-    async (context, query, events) => {
-      const { client, namespace = '', signal } = context;
-      const { target, object } = await workflowOf(context);
-      const starts = await stepsInProgress(context, object);
-      const owner = { name: target.name, uid: uidOf(object) ?? '', stored: true };
-      const lane = new Lane();
-      events.open();
-      const observing = query.nodes.map(async (node) => {
-        const { step, mark = '' } = starts.get(node) ?? {};
-        if (step === undefined || !('action' in step) || !step.successCondition) return;
-        const { successCondition, failureCondition } = step;
-        const tell = latestOnly((news: Outlook & { problem?: string }) =>
-          events.send({ node, successCondition, failureCondition, ...news }),
-        );
-        const cannot = (problem: string): void => tell({ objects: [], total: 0, problem });
-        if (step.manifestFrom) return cannot('its manifest is fetched from elsewhere');
-        await observeResourceStep(step, { client, namespace, mark, owner, lane, signal }, tell).catch(
-          (error: unknown) => {
-            signal.throwIfAborted();
-            const { object: about, reason } = BelayError.from(error);
-            cannot([about, reason].filter(Boolean).join(': '));
-          },
-        );
-      });
-      await Promise.all(observing);
-    },
-  ),
-];
+    handler: ({ context, query }, reply) =>
+      streamEvents(reply, (events) => sendWaits(context, query.nodes, events)),
+  });
+}
+
+async function sendWaits(context: RequestContext, nodeIds: string[], events: EventStream): Promise<void> {
+  const { client, namespace = '', signal } = context;
+  const { target, object } = await getWorkflow(context);
+  const starts = await stepsInProgress(context, object);
+  const owner = { name: target.name, uid: uidOf(object) ?? '', stored: true };
+  const lane = new Lane();
+  events.open();
+  const observing = nodeIds.map(async (node) => {
+    const { step, mark = '' } = starts.get(node) ?? {};
+    if (step === undefined || !('action' in step) || !step.successCondition) return;
+    const { successCondition, failureCondition } = step;
+    const tell = latestOnly((news: Outlook & { problem?: string }) =>
+      events.send({ node, successCondition, failureCondition, ...news }),
+    );
+    const cannot = (problem: string): void => tell({ objects: [], total: 0, problem });
+    if (step.manifestFrom) return cannot('its manifest is fetched from elsewhere');
+    await observeResourceStep(step, { client, namespace, mark, owner, lane, signal }, tell).catch(
+      (error: unknown) => {
+        signal.throwIfAborted();
+        const { object: about, reason } = BelayError.from(error);
+        cannot([about, reason].filter(Boolean).join(': '));
+      },
+    );
+  });
+  await Promise.all(observing);
+}
 
 /** A new engine on the stored workflow asks for each of them again, with its tags filled. Nothing is carried out. */
 async function stepsInProgress(
-  { client, namespace, signal }: Context,
+  { client, namespace, signal }: RequestContext,
   object: JsonObject,
 ): Promise<Map<string, Start>> {
   const starts = new Map<string, Start>();

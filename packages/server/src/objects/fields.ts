@@ -2,11 +2,11 @@ import { entriesOf, isJsonObject, objectAt, type Json, type JsonObject } from '@
 import { expanded } from '@belay/runner';
 
 /** Argo's `fields`: the dotted paths to keep or, after a leading `-`, to leave out. Paths pass through lists. */
-export class Fields {
+export class FieldMask {
   readonly #paths: readonly (readonly string[])[] | undefined;
   readonly #excludes: boolean;
 
-  /** `prefix` leads from the whole answer to one object, as `items.` does. */
+  /** `prefix` is the path from the whole response to one object, such as `items.`. */
   constructor(text = '', prefix = '') {
     this.#excludes = text.startsWith('-');
     const paths = text
@@ -22,8 +22,8 @@ export class Fields {
           .map((path) => path.slice(prefix.length, -1).split('.'));
   }
 
-  /** With its nodes unpacked, if they are wanted. */
-  async of(object: JsonObject): Promise<JsonObject> {
+  /** Decompresses a Workflow's nodes only if they are among the fields to keep. */
+  async apply(object: JsonObject): Promise<JsonObject> {
     const wantsNodes = objectAt(this.#select({ status: { nodes: {} } }), 'status', 'nodes') !== undefined;
     return objectAt(this.#select(wantsNodes ? await expanded(object) : object)) ?? {};
   }

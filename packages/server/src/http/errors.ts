@@ -1,8 +1,8 @@
 import { BelayError, errorCodes, messageOf } from '@belay/core';
 import { ApiError } from '@belay/kube';
 
-/** The server's own no. */
-export class Refusal extends BelayError {
+/** An error that this server raises itself, with the HTTP status to answer. */
+export class HttpError extends BelayError {
   readonly status: number;
 
   constructor(status: number, reason: string, remedy?: string) {
@@ -11,7 +11,7 @@ export class Refusal extends BelayError {
   }
 }
 
-/** gRPC's code for each HTTP status, since Argo's clients go by that. */
+/** The gRPC code for each HTTP status. Argo's clients tell errors apart by it. */
 const grpcCodes: Readonly<Record<number, number>> = {
   400: 3,
   401: 16,
@@ -28,7 +28,7 @@ const grpcCodes: Readonly<Record<number, number>> = {
 };
 const [alreadyExists, internal] = [6, 13];
 
-const statuses: Partial<Record<BelayError['code'], number>> = {
+const statusByErrorCode: Partial<Record<BelayError['code'], number>> = {
   NoSuchRelease: 404,
   UnknownKind: 501,
   TimedOut: 504,
@@ -39,38 +39,33 @@ const statuses: Partial<Record<BelayError['code'], number>> = {
   CredentialsFailed: 401,
 };
 
-export interface Failure {
+export interface ErrorResponse {
   readonly status: number;
   readonly body: { readonly code: number; readonly message: string };
 }
 
-/** Anything thrown, in the shape of Argo Server's errors. */
-export function failureOf(thrown: unknown): Failure {
+/** Turns anything thrown into an error as Argo Server would answer it. */
+export function errorResponseOf(thrown: unknown): ErrorResponse {
   const status = statusOf(thrown);
   const code =
     thrown instanceof ApiError && thrown.statusReason === 'AlreadyExists'
       ? alreadyExists
       : (grpcCodes[status] ?? internal);
-  // The client's remedy for a 401 is about kubeconfigs.
+  let message = status === 500 ? BelayError.from(thrown).message : messageOf(thrown);
+  // KubeClient's remedy for a 401 is about kubeconfigs, which the caller may not have.
   if (thrown instanceof ApiError && status === 401)
-    return {
-      status,
-      body: { code, message: 'Kubernetes does not accept these credentials. Sign in again.' },
-    };
-  return {
-    status,
-    body: { code, message: status === 500 ? BelayError.from(thrown).message : messageOf(thrown) },
-  };
+    message = 'Kubernetes does not accept these credentials. Sign in again.';
+  return { status, body: { code, message } };
 }
 
 function statusOf(thrown: unknown): number {
-  if (thrown instanceof Refusal || thrown instanceof ApiError)
+  if (thrown instanceof HttpError || thrown instanceof ApiError)
     return thrown.status === 422 ? 400 : thrown.status;
   if (thrown instanceof BelayError) {
     if (thrown.cause instanceof ApiError) return statusOf(thrown.cause);
-    return statuses[thrown.code] ?? (errorCodes[thrown.code] === 'input' ? 400 : 500);
+    return statusByErrorCode[thrown.code] ?? (errorCodes[thrown.code] === 'input' ? 400 : 500);
   }
-  // Fastify's own, such as that for a malformed URL.
+  // Fastify's own errors, such as the one for a malformed URL, carry a status.
   return thrown instanceof Error && 'statusCode' in thrown && typeof thrown.statusCode === 'number'
     ? thrown.statusCode
     : 500;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Fields } from './fields.ts';
+import { FieldMask } from './fields.ts';
 
 const object = { metadata: { name: 'a', uid: 'u' }, spec: { templates: [{ name: 't', dag: {} }] } };
 
@@ -13,5 +13,5 @@ test.for([
   ['metadata', 'items.', {}],
   ['-items.spec', 'items.', { metadata: object.metadata }],
 ] as const)("fields '%s' under '%s'", async ([text, prefix, wanted]) => {
-  expect(await new Fields(text, prefix).of(object)).toEqual(wanted);
+  expect(await new FieldMask(text, prefix).apply(object)).toEqual(wanted);
 });

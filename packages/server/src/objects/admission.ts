@@ -1,4 +1,4 @@
-// What a document goes through before it is written.
+// Completes and validates an object before it is written.
 import { formatPath, objectAt, textAt, type JsonObject, type Problem } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import { podValidators, statusOf, templatesIn } from '@belay/runner';
@@ -11,41 +11,41 @@ import {
   specOver,
   type Finder,
 } from '@belay/workflow';
-import { Refusal } from '../refusals.ts';
-import type { Context } from '../route.ts';
+import { HttpError } from '../http/errors.ts';
+import type { RequestContext } from '../http/request-context.ts';
 
-/** With its type, its namespace, the instance id, and who made it. */
-export async function marked(
-  { namespace, site, caller, signal }: Context,
+/** Adds the apiVersion, the kind, the namespace, and labels for the instance id and the creator. */
+export async function withServerMetadata(
+  { namespace, settings, caller, signal }: RequestContext,
   given: JsonObject,
   kind = 'Workflow',
 ): Promise<JsonObject> {
   const own = textAt(given, 'metadata', 'namespace') || namespace;
   if (kind !== 'ClusterWorkflowTemplate' && (own === undefined || own !== namespace))
-    throw new Refusal(400, `the namespace in the path must be that of the ${kind}`);
-  if ((given.kind || kind) !== kind) throw new Refusal(400, `this route takes only a ${kind}`);
+    throw new HttpError(400, `the namespace in the path must be that of the ${kind}`);
+  if ((given.kind || kind) !== kind) throw new HttpError(400, `this route takes only a ${kind}`);
   const creator = (await caller.username(signal))
     ?.replace(/[^-\w.]/g, '-')
     .slice(-63)
     .replace(/^[-_.]+|[-_.]+$/g, '');
   const labels = {
     ...objectAt(given, 'metadata', 'labels'),
-    [instanceLabel]: site.instanceId,
+    [instanceLabel]: settings.instanceId,
     [`${argo}/creator`]: creator,
   };
   const metadata = { ...objectAt(given, 'metadata'), namespace, labels };
   return { ...given, apiVersion: given.apiVersion || argoVersion, kind, metadata };
 }
 
-/** As the controller will, but with the caller's rights. */
+/** Validates a workflow as the controller will, but reads its templates with the caller's rights. */
 export function checkWorkflow(
-  context: Context,
+  context: RequestContext,
   document: JsonObject,
   purpose: 'run' | 'lint',
 ): Promise<void> {
-  const [own, defaults] = [objectAt(document, 'spec'), context.site.defaultSpec];
+  const [own, defaults] = [objectAt(document, 'spec'), context.settings.defaultSpec];
   const spec = own && defaults && !own.workflowTemplateRef ? specOver(defaults, own) : own;
-  return expectNoErrors(context, async (find) => {
+  return rejectIfInvalid(context, async (find) => {
     const options = {
       strict: purpose === 'lint',
       aboutToRun: purpose === 'run',
@@ -58,12 +58,12 @@ export function checkWorkflow(
   });
 }
 
-/** Either kind of template, or a CronWorkflow. A template that refers to itself means this version. */
-export function checkTemplate(context: Context, document: JsonObject, strict: boolean): Promise<void> {
+/** Validates a template or a CronWorkflow. A reference to the template itself means the version being checked. */
+export function checkTemplate(context: RequestContext, document: JsonObject, strict: boolean): Promise<void> {
   const isItself = ({ name, clusterScope }: Parameters<Finder>[0]): boolean =>
     name === textAt(document, 'metadata', 'name') &&
     document.kind === `${clusterScope ? 'Cluster' : ''}WorkflowTemplate`;
-  return expectNoErrors(context, (find) =>
+  return rejectIfInvalid(context, (find) =>
     lintDocument(
       { ...document, status: undefined },
       {
@@ -77,8 +77,8 @@ export function checkTemplate(context: Context, document: JsonObject, strict: bo
   );
 }
 
-async function expectNoErrors(
-  { client, namespace, signal }: Context,
+async function rejectIfInvalid(
+  { client, namespace, signal }: RequestContext,
   check: (find: Finder) => Promise<readonly Problem[]>,
 ): Promise<void> {
   const find = templatesIn(client, namespace, { signal });
@@ -89,12 +89,12 @@ async function expectNoErrors(
       throw error;
     }),
   );
-  // A template that the caller may not read is no fault of the document's.
+  // If the caller may not read a template, the answer is 401 or 403, and not that the document is invalid.
   if (forbidden) throw forbidden;
   const errors = problems.filter(({ severity }) => severity === 'error');
   const shown = errors
     .slice(0, 20)
     .map(({ path, message }) => [formatPath(path), message].filter(Boolean).join(': '));
   if (errors.length > shown.length) shown.push(`and ${errors.length - shown.length} more`);
-  if (errors.length > 0) throw new Refusal(400, shown.join('\n'));
+  if (errors.length > 0) throw new HttpError(400, shown.join('\n'));
 }

@@ -1,0 +1,79 @@
+import { setMaxListeners } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import { finished } from 'node:stream';
+import { BelayError, type JsonObject } from '@belay/core';
+import type { KubeClient } from '@belay/kube';
+import type { FastifyRequest } from 'fastify';
+import type { Caller } from '../auth/caller.ts';
+import { limits } from '../limits.ts';
+import { HttpError } from './errors.ts';
+
+export interface ServerSettings {
+  /** Only workflows with this instance id are served. Without one, only those that have none. */
+  readonly instanceId?: string | undefined;
+  /** The namespace that the dashboard opens with. */
+  readonly namespace?: string | undefined;
+  /** The controller's workflow defaults, so that a workflow is checked as the controller will check it. */
+  readonly defaultSpec?: JsonObject | undefined;
+}
+
+export interface RequestContext {
+  readonly settings: ServerSettings;
+  readonly caller: Caller;
+  readonly client: KubeClient;
+  /** From the path. Undefined means all namespaces. */
+  readonly namespace: string | undefined;
+  /** From the path. */
+  readonly name: string;
+  /** Aborts when the response has ended, the client has gone, or the API server has taken too long. */
+  readonly signal: AbortSignal;
+}
+
+export type PathParams = Partial<Record<'namespace' | 'name', string>>;
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Set on the routes that need a token. */
+    context: RequestContext;
+  }
+}
+
+/** Counts the request against its caller until the response has ended. The time-out spares a stream that is open. */
+export function openContext(
+  request: FastifyRequest<{ Params: PathParams }>,
+  response: ServerResponse,
+  caller: Caller,
+  settings: ServerSettings,
+): RequestContext {
+  const {
+    method,
+    params: { namespace, name = '' },
+  } = request;
+  const abort = new AbortController();
+  setMaxListeners(0, abort.signal);
+  const timer = setTimeout(() => {
+    if (!response.headersSent) abort.abort(timeoutError(method));
+  }, limits.timeoutMilliseconds);
+  caller.openRequests++;
+  finished(response, () => {
+    caller.openRequests--;
+    clearTimeout(timer);
+    if (response.headersSent && response.statusCode === 200) caller.isVerified = true;
+    abort.abort(new HttpError(499, 'the client has gone'));
+  });
+  return {
+    settings,
+    caller,
+    client: caller.client,
+    namespace: namespace || undefined,
+    name,
+    signal: abort.signal,
+  };
+}
+
+function timeoutError(method: string): BelayError {
+  const seconds = limits.timeoutMilliseconds / 1000;
+  return new BelayError('TimedOut', `the API server has not answered within ${seconds}s`, {
+    remedy: method === 'GET' ? 'Try again.' : 'It may have made the change: look before you try again.',
+  });
+}

@@ -1,0 +1,86 @@
+// Reads and writes Argo's objects with the caller's rights.
+import { textAt, type JsonObject } from '@belay/core';
+import { hasStatus, type Collection, type Target } from '@belay/kube';
+import { expanded, fitted } from '@belay/runner';
+import { argoVersion, instanceLabel, instanceSelector } from '@belay/workflow';
+import { HttpError } from '../http/errors.ts';
+import type { RequestContext } from '../http/request-context.ts';
+import { newestFirst, sortKeyOf } from './sort-key.ts';
+
+const mostConflicts = 30;
+
+export async function collectionOf(
+  { client, namespace, signal }: RequestContext,
+  kind: string,
+  apiVersion = argoVersion,
+): Promise<Collection> {
+  return {
+    resource: await client.discovery.resolveKind(apiVersion, kind, { signal, patience: 0 }),
+    namespace,
+  };
+}
+
+/** Narrows a label selector to the objects with the server's instance id. */
+export function withInstanceSelector({ settings }: RequestContext, selector?: string): string {
+  return [selector, instanceSelector(settings.instanceId)].filter(Boolean).join(',');
+}
+
+function checkInstanceId({ settings: { instanceId } }: RequestContext, object: JsonObject): void {
+  if (textAt(object, 'metadata', 'labels', instanceLabel) === instanceId) return;
+  const reason = `'${textAt(object, 'metadata', 'name')}' is not managed by the current Argo Server`;
+  const served = instanceId ? `the instance id ${instanceId}` : 'those without an instance id';
+  throw new HttpError(400, reason, `This one serves ${served}.`);
+}
+
+interface StoredObject {
+  readonly target: Target;
+  readonly object: JsonObject;
+}
+
+/** All controllers share templates, so only a Workflow or a CronWorkflow must have the server's instance id. */
+export async function getObject(
+  context: RequestContext,
+  kind: string,
+  name = context.name,
+): Promise<StoredObject> {
+  const target = { ...(await collectionOf(context, kind)), name };
+  const object = await context.client.get(target, { signal: context.signal });
+  if (!kind.endsWith('Template')) checkInstanceId(context, object);
+  return { target, object };
+}
+
+/** The workflow that the path names, as it is stored. `@latest` is the newest. */
+export async function getWorkflow(context: RequestContext): Promise<StoredObject> {
+  return getObject(context, 'Workflow', await resolveWorkflowName(context));
+}
+
+export async function resolveWorkflowName(context: RequestContext): Promise<string> {
+  if (context.name !== '@latest') return context.name;
+  const options = {
+    signal: context.signal,
+    labelSelector: withInstanceSelector(context),
+    metadataOnly: true,
+  };
+  const { items } = await context.client.list(await collectionOf(context, 'Workflow'), options);
+  const [latest] = items.map(sortKeyOf).toSorted(newestFirst);
+  if (latest === undefined) throw new HttpError(404, 'no workflows found');
+  return latest.name;
+}
+
+/** Reads, changes and replaces the workflow, and starts again after a conflict with another writer. */
+export async function updateWorkflow(
+  context: RequestContext,
+  change: (workflow: JsonObject) => JsonObject | Promise<JsonObject>,
+): Promise<JsonObject> {
+  for (let conflicts = 0; ; conflicts++) {
+    const { target, object } = await getWorkflow(context);
+    const changed = await fitted(await change(await expanded(object)));
+    try {
+      return await expanded(
+        await context.client.replace(target, changed, { signal: context.signal, once: true }),
+      );
+    } catch (error) {
+      if (!hasStatus(error, 409) || conflicts === mostConflicts) throw error;
+    }
+  }
+}
