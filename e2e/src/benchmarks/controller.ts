@@ -1,61 +1,55 @@
 import { sleep, textAt } from '@belay/core';
-import { launchController } from '../harness/controller.ts';
-import { openStage, runToEnd, type Stage } from '../harness/stage.ts';
-import { bareChain } from './bare.ts';
-import { medians, type Bench, type Comparison, type Result } from './measure.ts';
+import { startController } from '../harness/controller.ts';
+import { prepareWorkflowCluster, runToEnd, type WorkflowCluster } from '../harness/workflow-cluster.ts';
+import { bareChain } from './bare-client.ts';
+import { medians, type BenchmarkContext } from './measure.ts';
+import { figure, timeDifference, timeRatio, type Result } from './results.ts';
 import { writesSoFar } from './server-metrics.ts';
 import { creating, workflow } from './specs.ts';
 
 const size = 50;
 
-export async function* controller({ sandbox }: Bench): AsyncGenerator<Result> {
-  using stage = await openStage(sandbox.kubeconfig);
-  await using _controller = await launchController(stage.kubeconfig);
-  yield* sequence(stage);
-  yield await reaction(stage);
+export async function* controller({ sandbox }: BenchmarkContext): AsyncGenerator<Result> {
+  using cluster = await prepareWorkflowCluster(sandbox.kubeconfig);
+  await using _controller = await startController(cluster.kubeconfig);
+  yield* sequence(cluster);
+  yield await reaction(cluster);
 }
 
-async function* sequence(stage: Stage): AsyncGenerator<Result> {
-  const { client, workflows } = stage;
+async function* sequence(cluster: WorkflowCluster): AsyncGenerator<Result> {
+  const { client, workflows } = cluster;
   let made = 0;
-  const ours = (): Promise<void> => runToEnd(stage, workflow(`run-${made++}`, { size }));
+  const ours = (): Promise<void> => runToEnd(cluster, workflow(`run-${made++}`, { size }));
   await ours();
 
   const model = await client.get({ ...workflows, name: 'run-0' });
-  const bare = (): Promise<void> => bareChain(stage, `bare-${made++}`, model);
+  const bare = (): Promise<void> => bareChain(cluster, `bare-${made++}`, model);
   await bare();
   const [slow = NaN, fast = NaN] = await medians(7, ours, bare);
-  yield {
-    title: `${size} sequential resource steps`,
-    first: { label: 'controller', milliseconds: slow },
-    second: { label: 'bare client', milliseconds: fast },
-    target: { atMost: 2 },
-  };
+  yield timeRatio(`${size} sequential resource steps`, ['controller', slow], ['bare client', fast], {
+    atMost: 2,
+  });
 
   const before = await writesSoFar(client);
   await ours();
   await sleep(500);
-  yield {
-    title: 'API writes a step',
-    count: ((await writesSoFar(client)) - before) / size,
-    target: { atMost: 3 },
-  };
+  yield figure('API writes a step', ((await writesSoFar(client)) - before) / size, { atMost: 3 });
 }
 
 /** From sending the write that makes a condition true to seeing the next step's object. */
-async function reaction(stage: Stage): Promise<Comparison> {
-  const { client, configMaps } = stage;
+async function reaction(cluster: WorkflowCluster): Promise<Result> {
+  const { client, configMaps } = cluster;
   const appeared = new Map<string | undefined, number>();
   const stop = new AbortController();
   const watching = (async () => {
-    for await (const news of client.track(configMaps, { signal: stop.signal, metadataOnly: true })) {
-      const name = news.type === 'changed' ? textAt(news.object, 'metadata', 'name') : undefined;
+    for await (const event of client.track(configMaps, { signal: stop.signal, metadataOnly: true })) {
+      const name = event.type === 'changed' ? textAt(event.object, 'metadata', 'name') : undefined;
       if (!appeared.has(name)) appeared.set(name, performance.now());
     }
   })().catch(() => {});
   await sleep(500);
 
-  const finished = runToEnd(stage, workflow('gated', { size: size + 1, step: creating('waiting') }));
+  const finished = runToEnd(cluster, workflow('gated', { size: size + 1, step: creating('waiting') }));
   const sentAt: number[] = [];
   for (let index = 0; index <= size; index++) {
     while (!appeared.has(`gated-${index}`)) await Promise.race([sleep(5), finished]);
@@ -69,10 +63,10 @@ async function reaction(stage: Stage): Promise<Comparison> {
   await watching;
   const delays = sentAt.slice(0, size).map((at, index) => (appeared.get(`gated-${index + 1}`) ?? NaN) - at);
   const p95 = delays.toSorted((a, b) => a - b)[Math.ceil(size * 0.95) - 1] ?? NaN;
-  return {
-    title: 'The 95th percentile of the reaction to a condition',
-    first: { label: 'next step at', milliseconds: p95 },
-    second: { label: 'true at', milliseconds: 0 },
-    target: { atMostLonger: 100 },
-  };
+  return timeDifference(
+    'The 95th percentile of the reaction to a condition',
+    ['next step at', p95],
+    ['true at', 0],
+    { atMost: 0.1 },
+  );
 }

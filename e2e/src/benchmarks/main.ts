@@ -1,12 +1,11 @@
 // Prints each benchmark as a ratio or a difference of two things measured in this run, and exits 1 if one
 // misses its target. Arguments pick benchmarks by name.
-import { mkdtemp, rm } from 'node:fs/promises';
-import { cpus, tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { installPackages, startSandbox } from '@belay/sandbox';
+import { cpus } from 'node:os';
+import { installed } from '../harness/programs.ts';
+import { startScratchCluster } from '../harness/scratch-cluster.ts';
 import { controller } from './controller.ts';
 import { dashboard } from './dashboard.ts';
-import { describe, meetsTarget, type Benchmark } from './measure.ts';
+import type { Benchmark } from './measure.ts';
 import { againstArgo, pods } from './pods.ts';
 import { listing } from './releases.ts';
 import { amongFinished, burst, fanOut, waitsOfFew, waitsOfMany } from './scale.ts';
@@ -38,20 +37,13 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 
-const onProgress = (message: string): void => void process.stderr.write(`${message}\n`);
-const kubectl = join(await installPackages(['kubernetes-client=1.34.3'], { onProgress }), 'kubectl');
+const kubectl = await installed('kubectl');
 process.stdout.write(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n`);
 for (const [name, benchmark] of Object.entries(benchmarks)) {
   if (wanted.length > 0 && !wanted.includes(name)) continue;
-  const sandbox = await startSandbox();
-  const folder = await mkdtemp(join(tmpdir(), 'belay-bench-'));
-  try {
-    for await (const comparison of benchmark({ sandbox, kubectl, folder })) {
-      process.stdout.write(`${describe(comparison)}\n`);
-      if (!meetsTarget(comparison)) process.exitCode = 1;
-    }
-  } finally {
-    await sandbox.stop();
-    await rm(folder, { recursive: true });
+  await using cluster = await startScratchCluster();
+  for await (const result of benchmark({ ...cluster, kubectl })) {
+    process.stdout.write(`${result.line}\n`);
+    if (!result.isMet) process.exitCode = 1;
   }
 }

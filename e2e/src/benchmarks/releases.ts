@@ -1,9 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { objectAt, parseJson, stringifyJson, textAt, type JsonObject } from '@belay/core';
-import { KubeClient, loadAccess } from '@belay/kube';
 import { helmMajors } from '../harness/helm.ts';
-import { starterChart } from './chart.ts';
-import { belay, exec, medians, withHelm, type Bench, type Comparison } from './measure.ts';
+import { belay, exec, medians, starterChart, withHelm, type BenchmarkContext } from './measure.ts';
+import { timeRatio, type Result } from './results.ts';
 
 const namespaces = 20;
 const releases = 1000;
@@ -11,21 +10,21 @@ const revisions = 10;
 /** The one release that Helm really installs. Its name appears nowhere else in its record. */
 const original = 'original-release';
 
-export async function* listing(plain: Bench): AsyncGenerator<Comparison> {
-  await fill(await withHelm(plain, 3));
+export async function* listing(base: BenchmarkContext): AsyncGenerator<Result> {
+  await fill(await withHelm(base, 3));
   for (const major of helmMajors) {
-    const bench = await withHelm(plain, major);
+    const context = await withHelm(base, major);
     const [ours = NaN, theirs = NaN] = await medians(
       3,
-      async () => expectEveryRelease(await belay(bench, ['releases', '-A'])),
-      async () => expectEveryRelease(await exec(bench, 'helm', ['list', '-A', '--max', '0'])),
+      async () => expectEveryRelease(await belay(context, ['releases', '-A'])),
+      async () => expectEveryRelease(await exec(context, 'helm', ['list', '-A', '--max', '0'])),
     );
-    yield {
-      title: `Listing 1,000 releases of ${revisions} revisions`,
-      first: { label: 'belay', milliseconds: ours },
-      second: { label: `Helm ${major}`, milliseconds: theirs },
-      target: { atMost: 1 },
-    };
+    yield timeRatio(
+      `Listing 1,000 releases of ${revisions} revisions`,
+      ['belay', ours],
+      [`Helm ${major}`, theirs],
+      { atMost: 1 },
+    );
   }
 }
 
@@ -34,36 +33,32 @@ function expectEveryRelease(table: string): void {
   if (rows.length !== releases) throw new Error(`${rows.length} releases were listed, not ${releases}`);
 }
 
-async function fill(bench: Bench): Promise<void> {
-  const client = new KubeClient(await loadAccess({ kubeconfig: bench.sandbox.kubeconfig }));
+async function fill(context: BenchmarkContext): Promise<void> {
+  const { client } = context;
   const post = (path: string, body: JsonObject): Promise<unknown> =>
     client.request({ method: 'POST', path: `/api/v1/${path}`, body });
-  try {
-    await exec(bench, 'helm', ['install', original, await starterChart(bench)]);
-    const record = await client.request({
-      path: `/api/v1/namespaces/default/secrets/${recordName(original, 1)}`,
-    });
-    const body = gunzipSync(Buffer.from(atob(textAt(record, 'data', 'release') ?? ''), 'base64')).toString();
-    await exec(bench, 'helm', ['uninstall', original]);
+  await exec(context, 'helm', ['install', original, await starterChart(context)]);
+  const record = await client.request({
+    path: `/api/v1/namespaces/default/secrets/${recordName(original, 1)}`,
+  });
+  const body = gunzipSync(Buffer.from(atob(textAt(record, 'data', 'release') ?? ''), 'base64')).toString();
+  await exec(context, 'helm', ['uninstall', original]);
 
-    const fillNamespace = async (_: unknown, team: number): Promise<void> => {
-      const namespace = `team-${team}`;
-      await post('namespaces', { metadata: { name: namespace } });
-      for (let index = team; index < releases; index += namespaces) {
-        for (let version = 1; version <= revisions; version++)
-          await post(
-            `namespaces/${namespace}/secrets`,
-            clone(body, { name: `app-${index}`, namespace, version }),
-          );
-      }
-    };
-    await Promise.all(Array.from({ length: namespaces }, fillNamespace));
-  } finally {
-    client.close();
-  }
+  const fillNamespace = async (_: unknown, team: number): Promise<void> => {
+    const namespace = `team-${team}`;
+    await post('namespaces', { metadata: { name: namespace } });
+    for (let index = team; index < releases; index += namespaces) {
+      for (let version = 1; version <= revisions; version++)
+        await post(
+          `namespaces/${namespace}/secrets`,
+          clone(body, { name: `app-${index}`, namespace, version }),
+        );
+    }
+  };
+  await Promise.all(Array.from({ length: namespaces }, fillNamespace));
 }
 
-/** The original's record, as a revision of another release. */
+/** A copy of the installed release's record, as a revision of another release. */
 function clone(text: string, identity: { name: string; namespace: string; version: number }): JsonObject {
   const { name, version } = identity;
   const body = parseJson(text.replaceAll(original, name));

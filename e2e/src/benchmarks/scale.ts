@@ -2,24 +2,31 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sleep, stringifyJson, textAt } from '@belay/core';
 import { isRunning, outputOf } from '../harness/command.ts';
+import { startController } from '../harness/controller.ts';
 import { megabytesOf } from '../harness/process-tree.ts';
-import { launchController } from '../harness/controller.ts';
-import { completed, inBulk, openStage, runToEnd, type Stage } from '../harness/stage.ts';
-import { bareChain } from './bare.ts';
-import { medianOf, medians, ratio, startBelay, timeOf, type Bench, type Result } from './measure.ts';
+import {
+  completedLabel,
+  forEachIndex,
+  prepareWorkflowCluster,
+  runToEnd,
+  type WorkflowCluster,
+} from '../harness/workflow-cluster.ts';
+import { bareChain } from './bare-client.ts';
+import { medianOf, medians, startBelay, timeOf, type BenchmarkContext } from './measure.ts';
+import { figure, ratio, type Result } from './results.ts';
 import { configMapWatches, readsSoFar, workflowLists, writesSoFar } from './server-metrics.ts';
 import { creating, finishedWorkflow, workflow } from './specs.ts';
 
 /** Resolves to how many succeeded, once `count` workflows have ended. */
-async function successesAmong({ client, workflows }: Stage, count: number): Promise<number> {
+async function successesAmong({ client, workflows }: WorkflowCluster, count: number): Promise<number> {
   const phases = new Map<string | undefined, string | undefined>();
   const options = {
-    labelSelector: `${completed}=true`,
+    labelSelector: `${completedLabel}=true`,
     metadataOnly: true,
     signal: AbortSignal.timeout(900_000),
   };
-  for await (const news of client.track(workflows, options)) {
-    for (const object of news.type === 'listed' ? news.objects : [news.object])
+  for await (const event of client.track(workflows, options)) {
+    for (const object of event.type === 'listed' ? event.objects : [event.object])
       phases.set(
         textAt(object, 'metadata', 'name'),
         textAt(object, 'metadata', 'labels', 'workflows.argoproj.io/phase'),
@@ -29,12 +36,12 @@ async function successesAmong({ client, workflows }: Stage, count: number): Prom
   return [...phases.values()].filter((phase) => phase === 'Succeeded').length;
 }
 
-export async function* burst({ sandbox }: Bench): AsyncGenerator<Result> {
+export async function* burst({ sandbox }: BenchmarkContext): AsyncGenerator<Result> {
   const [count, rounds] = [1000, 5];
-  using stage = await openStage(sandbox.kubeconfig);
-  await using _controller = await launchController(stage.kubeconfig);
-  const { client, workflows, configMaps } = stage;
-  await runToEnd(stage, workflow('model', { size: 3 }));
+  using cluster = await prepareWorkflowCluster(sandbox.kubeconfig);
+  await using _controller = await startController(cluster.kubeconfig);
+  const { client, workflows, configMaps } = cluster;
+  await runToEnd(cluster, workflow('model', { size: 3 }));
   const model = await client.get({ ...workflows, name: 'model' });
   await client.delete({ ...workflows, name: 'model' });
   const rateOf = async (work: () => Promise<unknown>): Promise<number> => {
@@ -48,13 +55,16 @@ export async function* burst({ sandbox }: Bench): AsyncGenerator<Result> {
   let succeeded = 0;
   for (let round = 1; round <= rounds; round++) {
     bare.push(
-      await rateOf(() => inBulk(count, (index) => bareChain(stage, `bare-${round}-${index}`, model))),
+      await rateOf(() => forEachIndex(count, (index) => bareChain(cluster, `bare-${round}-${index}`, model))),
     );
     const submit = (index: number): Promise<unknown> =>
       client.create(workflows, workflow(`burst-${round}-${index}`, { size: 3 }));
     ours.push(
       await rateOf(async () => {
-        [succeeded] = await Promise.all([successesAmong(stage, round * count), inBulk(count, submit)]);
+        [succeeded] = await Promise.all([
+          successesAmong(cluster, round * count),
+          forEachIndex(count, submit),
+        ]);
       }),
     );
   }
@@ -62,113 +72,104 @@ export async function* burst({ sandbox }: Bench): AsyncGenerator<Result> {
   const made = items.filter((item) => textAt(item, 'metadata', 'name')?.startsWith('burst-')).length;
   yield ratio(
     'Writes a second of 1,000 three-step workflows at once, against bare requests',
-    [medianOf(ours), medianOf(bare)],
-    {
-      atLeast: 0.5,
-    },
+    medianOf(ours),
+    medianOf(bare),
+    { atLeast: 0.5 },
   );
-  yield {
-    title: 'Those that failed, and objects too many or too few',
-    count: rounds * count - succeeded + Math.abs(3 * rounds * count - made),
-    target: { atMost: 0 },
-  };
+  yield figure(
+    'Those that failed, and objects too many or too few',
+    rounds * count - succeeded + Math.abs(3 * rounds * count - made),
+    { atMost: 0 },
+  );
 }
 
-export const waitsOfMany = (bench: Bench): AsyncGenerator<Result> => waits(bench, 5000, 1);
-export const waitsOfFew = (bench: Bench): AsyncGenerator<Result> => waits(bench, 10, 500);
+export const waitsOfMany = (context: BenchmarkContext): AsyncGenerator<Result> => waits(context, 5000, 1);
+export const waitsOfFew = (context: BenchmarkContext): AsyncGenerator<Result> => waits(context, 10, 500);
 
-async function* waits({ sandbox }: Bench, count: number, size: number): AsyncGenerator<Result> {
-  using stage = await openStage(sandbox.kubeconfig);
-  const { client, workflows, configMaps } = stage;
+async function* waits({ sandbox }: BenchmarkContext, count: number, size: number): AsyncGenerator<Result> {
+  using cluster = await prepareWorkflowCluster(sandbox.kubeconfig);
+  const { client, workflows, configMaps } = cluster;
   // The control plane lists a new kind once, within half a minute. That must not count as a read of Belay's.
   while ((await workflowLists(client)) === 0) await sleep(1000);
-  await using controller = await launchController(stage.kubeconfig);
+  await using controller = await startController(cluster.kubeconfig);
   const watches = await configMapWatches(client);
   const shape = { size, atOnce: true, step: creating('waiting') };
-  await inBulk(count, (index) => client.create(workflows, workflow(`wait-${index}`, shape)));
+  await forEachIndex(count, (index) => client.create(workflows, workflow(`wait-${index}`, shape)));
   for (let [before, now] = [-1, 0]; now !== before; [before, now] = [now, await writesSoFar(client)])
     await sleep(5000);
 
   const reads = await readsSoFar(client);
   await sleep(40_000);
   const title = `With ${count} × ${size} waits`;
-  yield {
-    title: `${title}, reads in 40 s`,
-    count: (await readsSoFar(client)) - reads,
-    target: { atMost: 0 },
-  };
-  yield {
-    title: `${title}, watches`,
-    count: (await configMapWatches(client)) - watches,
-    target: { atMost: 1 },
-  };
-  yield {
-    title: `${title}, MB while they wait`,
-    count: megabytesOf(controller.child.pid).now,
-    target: { atMost: 300 },
-  };
+  yield figure(`${title}, reads in 40 s`, (await readsSoFar(client)) - reads, { atMost: 0 });
+  yield figure(`${title}, watches`, (await configMapWatches(client)) - watches, { atMost: 1 });
+  yield figure(`${title}, MB while they wait`, megabytesOf(controller.child.pid).now, { atMost: 300 });
 
-  await inBulk(count * size, (index) => {
+  await forEachIndex(count * size, (index) => {
     const name = `wait-${Math.floor(index / size)}-${index % size}`;
     return client.patch({ ...configMaps, name }, 'merge', { data: { state: 'ready' } });
   });
-  yield {
-    title: `${title}, workflows that then failed`,
-    count: count - (await successesAmong(stage, count)),
-    target: { atMost: 0 },
-  };
-  yield {
-    title: `${title}, MB at the peak, from their start to their end`,
-    count: megabytesOf(controller.child.pid).peak,
-    target: { atMost: 300 },
-  };
+  yield figure(`${title}, workflows that then failed`, count - (await successesAmong(cluster, count)), {
+    atMost: 0,
+  });
+  yield figure(
+    `${title}, MB at the peak, from their start to their end`,
+    megabytesOf(controller.child.pid).peak,
+    { atMost: 300 },
+  );
 }
 
-export async function* fanOut(bench: Bench): AsyncGenerator<Result> {
-  using stage = await openStage(bench.sandbox.kubeconfig);
-  const inController = async (size: number): Promise<[number, number]> => {
-    await using controller = await launchController(stage.kubeconfig);
-    await runToEnd(stage, workflow(`first-${size}`, { size: 1 }));
-    const time = await timeOf(() => runToEnd(stage, workflow(`wide-${size}`, { size, atOnce: true })));
-    return [time, megabytesOf(controller.child.pid).peak];
+/** Milliseconds, and megabytes of resident memory. */
+type Usage = Readonly<Record<'time' | 'peak', number>>;
+
+export async function* fanOut(context: BenchmarkContext): AsyncGenerator<Result> {
+  using cluster = await prepareWorkflowCluster(context.sandbox.kubeconfig);
+  const inController = async (size: number): Promise<Usage> => {
+    await using controller = await startController(cluster.kubeconfig);
+    await runToEnd(cluster, workflow(`first-${size}`, { size: 1 }));
+    const time = await timeOf(() => runToEnd(cluster, workflow(`wide-${size}`, { size, atOnce: true })));
+    return { time, peak: megabytesOf(controller.child.pid).peak };
   };
-  const inCli = async (size: number): Promise<[number, number]> => {
-    const file = join(bench.folder, 'wide.json');
+  const inCli = async (size: number): Promise<Usage> => {
+    const file = join(context.folder, 'wide.json');
     await writeFile(file, stringifyJson(workflow(`local-${size}`, { size, atOnce: true })));
-    const running = startBelay(bench, ['run', file]);
+    const running = startBelay(context, ['run', file]);
     const time = timeOf(() => outputOf(running));
     let peak = 0;
     for (; isRunning(running.child); await sleep(20))
       peak = Math.max(peak, megabytesOf(running.child.pid).peak);
-    return [await time, peak];
+    return { time: await time, peak };
   };
-  for (const [place, run] of Object.entries({ 'the controller': inController, 'belay run': inCli })) {
+  for (const [where, run] of Object.entries({ 'the controller': inController, 'belay run': inCli })) {
     const [small, large] = [await run(500), await run(5000)];
-    yield ratio(`Milliseconds of a fan-out of 5,000 against 500, in ${place}`, [large[0], small[0]], {
+    yield ratio(`Milliseconds of a fan-out of 5,000 against 500, in ${where}`, large.time, small.time, {
       atMost: 12,
     });
-    yield ratio(`Peak MB of the same`, [large[1], small[1]], { atMost: 12 });
+    yield ratio(`Peak MB of the same`, large.peak, small.peak, { atMost: 12 });
   }
 }
 
-export async function* amongFinished({ sandbox }: Bench): AsyncGenerator<Result> {
-  using stage = await openStage(sandbox.kubeconfig);
+export async function* amongFinished({ sandbox }: BenchmarkContext): AsyncGenerator<Result> {
+  using cluster = await prepareWorkflowCluster(sandbox.kubeconfig);
   let made = 0;
-  const measure = async (): Promise<[number, number]> => {
-    await using controller = await launchController(stage.kubeconfig);
-    const [time = NaN] = await medians(15, () => runToEnd(stage, workflow(`run-${made++}`, { size: 20 })));
-    return [time, megabytesOf(controller.child.pid).peak];
+  const measure = async (): Promise<Usage> => {
+    await using controller = await startController(cluster.kubeconfig);
+    const [time = NaN] = await medians(15, () => runToEnd(cluster, workflow(`run-${made++}`, { size: 20 })));
+    return { time, peak: megabytesOf(controller.child.pid).peak };
   };
   const before = await measure();
-  await inBulk(10_000, (index) => stage.client.create(stage.workflows, finishedWorkflow(`old-${index}`)));
-  // The control plane has to digest them first.
+  await forEachIndex(10_000, (index) =>
+    cluster.client.create(cluster.workflows, finishedWorkflow(`old-${index}`)),
+  );
+  // Lets the control plane settle after so many writes.
   await sleep(20_000);
   const after = await measure();
   // The margin is the noise between two runs.
   yield ratio(
     'Milliseconds of 20 steps among 10,000 finished workflows, against none',
-    [after[0], before[0]],
+    after.time,
+    before.time,
     { atMost: 1.2 },
   );
-  yield ratio("The controller's peak MB in the same", [after[1], before[1]], { atMost: 1.2 });
+  yield ratio("The controller's peak MB in the same", after.peak, before.peak, { atMost: 1.2 });
 }

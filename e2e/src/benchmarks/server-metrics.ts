@@ -1,4 +1,4 @@
-// What the API server itself has counted.
+// Counts of requests, from the API server's own metrics.
 import type { KubeClient } from '@belay/kube';
 
 async function sumOf(client: KubeClient, series: RegExp): Promise<number> {
@@ -9,7 +9,7 @@ async function sumOf(client: KubeClient, series: RegExp): Promise<number> {
     .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }
 
-/** Of every kind that a workflow may cause. */
+/** Writes to every kind that a workflow may touch. */
 export function writesSoFar(client: KubeClient): Promise<number> {
   return sumOf(
     client,

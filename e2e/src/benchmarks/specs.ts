@@ -10,7 +10,7 @@ export function creating(state: 'ready' | 'waiting'): JsonObject {
   return { resource: { action: 'create', successCondition: 'data.state == ready', manifest } };
 }
 
-export interface Shape {
+export interface WorkflowShape {
   readonly size: number;
   readonly atOnce?: boolean;
   /** The template of every step, without its name and its input `index`. */
@@ -20,7 +20,7 @@ export interface Shape {
 
 export function workflow(
   name: string,
-  { size, atOnce, step = creating('ready'), labels }: Shape,
+  { size, atOnce, step = creating('ready'), labels }: WorkflowShape,
 ): JsonObject {
   const calls = Array.from({ length: size }, (_, index) => ({
     name: `s${index}`,
@@ -39,7 +39,7 @@ export function workflow(
   };
 }
 
-/** As a controller leaves one. */
+/** A Workflow as the controller leaves it after a success. */
 export function finishedWorkflow(name: string): JsonObject {
   const labels = { 'workflows.argoproj.io/completed': 'true', 'workflows.argoproj.io/phase': 'Succeeded' };
   const times = { startedAt: '2024-03-05T15:00:00Z', finishedAt: '2024-03-05T15:00:09Z' };

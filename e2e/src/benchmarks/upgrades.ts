@@ -1,14 +1,21 @@
 import { formatDuration, listAt, sleep } from '@belay/core';
-import { KubeClient, loadAccess } from '@belay/kube';
 import { isRunning, outputOf } from '../harness/command.ts';
-import { helmMajors, helmUpgradeUnder, writeChart } from '../harness/helm.ts';
-import { starterChart } from './chart.ts';
-import { belay, exec, medians, startBelay, withHelm, type Bench, type Comparison } from './measure.ts';
+import { helmMajors, waitForHelmChild, writeChart } from '../harness/helm.ts';
+import {
+  belay,
+  exec,
+  medians,
+  startBelay,
+  starterChart,
+  withHelm,
+  type BenchmarkContext,
+} from './measure.ts';
+import { timeDifference, type Result } from './results.ts';
 
-export async function* healthyUpgrade(plain: Bench): AsyncGenerator<Comparison> {
+export async function* healthyUpgrade(base: BenchmarkContext): AsyncGenerator<Result> {
   for (const major of helmMajors) {
-    const bench = await withHelm(plain, major);
-    const chart = await starterChart(bench);
+    const context = await withHelm(base, major);
+    const chart = await starterChart(context);
     let edition = 0;
     const upgrade = (tool: string): string[] => [
       'upgrade',
@@ -17,15 +24,12 @@ export async function* healthyUpgrade(plain: Bench): AsyncGenerator<Comparison> 
       chart,
       `--set=image.tag=v${edition++}`,
     ];
-    const works = [() => belay(bench, upgrade('belay')), () => exec(bench, 'helm', upgrade('helm'))];
+    const works = [() => belay(context, upgrade('belay')), () => exec(context, 'helm', upgrade('helm'))];
     for (const install of works) await install();
     const [ours = NaN, theirs = NaN] = await medians(9, ...works);
-    yield {
-      title: `A healthy upgrade with Helm ${major}`,
-      first: { label: 'belay', milliseconds: ours },
-      second: { label: 'helm', milliseconds: theirs },
-      target: { atMostLonger: 400 },
-    };
+    yield timeDifference(`A healthy upgrade with Helm ${major}`, ['belay', ours], ['helm', theirs], {
+      atMost: 0.4,
+    });
   }
 }
 
@@ -39,37 +43,36 @@ data: {revision: "{{ $.Release.Revision }}"}
 {{- end }}
 `;
 
-/** Helm can ride out a shorter one. The long one shows whether the pauses between probes grow too far. */
+/** In milliseconds. Helm survives a shorter outage. The long one shows whether Belay's backoff grows too far. */
 const outages = [3000, 30_000];
 
-export async function* retry(plain: Bench): AsyncGenerator<Comparison> {
-  const chart = await writeChart(plain.folder, 'long', longTemplate);
+export async function* retry(base: BenchmarkContext): AsyncGenerator<Result> {
+  const chart = await writeChart(base.folder, 'long', longTemplate);
   for (const major of helmMajors) {
-    const bench = await withHelm(plain, major);
+    const context = await withHelm(base, major);
     const release = `retry-${major}`;
-    await exec(bench, 'helm', ['install', release, chart]);
+    await exec(context, 'helm', ['install', release, chart]);
     for (const outage of outages) {
-      const { readyAt, retriedAt } = await interruptedUpgrade(bench, { release, chart, outage });
-      yield {
-        title: `Helm ${major}, with the API server restarted after ${formatDuration(outage)}`,
-        first: { label: 'retry at', milliseconds: retriedAt },
-        second: { label: 'ready at', milliseconds: readyAt },
-        target: { atMostLonger: 3000 },
-      };
+      const { readyAt, retriedAt } = await interruptedUpgrade(context, { release, chart, outage });
+      yield timeDifference(
+        `Helm ${major}, with the API server restarted after ${formatDuration(outage)}`,
+        ['retry at', retriedAt],
+        ['ready at', readyAt],
+        { atMost: 3 },
+      );
     }
   }
 }
 
 /** Milliseconds from the kill until `/readyz` answers well, and until there is a second Helm process. */
 async function interruptedUpgrade(
-  bench: Bench,
+  context: BenchmarkContext,
   { release, chart, outage }: { release: string; chart: string; outage: number },
 ): Promise<{ readyAt: number; retriedAt: number }> {
-  const { sandbox } = bench;
-  const client = new KubeClient(await loadAccess({ kubeconfig: sandbox.kubeconfig }));
-  const upgrade = startBelay(bench, ['upgrade', release, chart]);
+  const { sandbox, client } = context;
+  const upgrade = startBelay(context, ['upgrade', release, chart]);
   try {
-    const first = await helmUpgradeUnder(upgrade);
+    const first = await waitForHelmChild(upgrade);
     const pending = {
       path: '/api/v1/secrets',
       query: { labelSelector: `name=${release},status=pending-upgrade` },
@@ -82,7 +85,7 @@ async function interruptedUpgrade(
     await sandbox.startApiServer();
     const readyAt = performance.now() - killedAt;
 
-    const second = await helmUpgradeUnder(upgrade, { besides: first });
+    const second = await waitForHelmChild(upgrade, { besides: first });
     const retriedAt = performance.now() - killedAt;
     await outputOf(upgrade);
     if (second === undefined)
@@ -90,6 +93,5 @@ async function interruptedUpgrade(
     return { readyAt, retriedAt };
   } finally {
     upgrade.child.kill();
-    client.close();
   }
 }

@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { belay, exec, medians, type Bench, type Comparison } from './measure.ts';
+import { belay, exec, medians, type BenchmarkContext } from './measure.ts';
+import { timeRatio, type Result } from './results.ts';
 
 const rounds = 3;
 
@@ -15,10 +16,14 @@ const shapes = {
     `          - name: s${index}${index === 0 ? '' : `\n            depends: s${index - 1}`}`,
 } as const;
 
-type Shape = keyof typeof shapes;
+type WorkflowShape = keyof typeof shapes;
 
 /** Each step creates a ConfigMap and waits on a field of it. */
-async function writeWorkflow({ folder }: Bench, shape: Shape, size: number): Promise<string> {
+async function writeWorkflow(
+  { folder }: BenchmarkContext,
+  shape: WorkflowShape,
+  size: number,
+): Promise<string> {
   const calls = Array.from(
     { length: size },
     (_, index) => `${shapes[shape](index)}
@@ -49,56 +54,47 @@ ${calls.join('\n')}
   return path;
 }
 
-export async function* againstKubectl(bench: Bench): AsyncGenerator<Comparison> {
+export async function* againstKubectl(context: BenchmarkContext): AsyncGenerator<Result> {
   const size = 50;
-  const workflow = await writeWorkflow(bench, 'chain of steps', size);
-  const file = join(bench.folder, 'object.yaml');
+  const workflow = await writeWorkflow(context, 'chain of steps', size);
+  const file = join(context.folder, 'object.yaml');
   let made = 0;
   const loop = async (): Promise<void> => {
     for (let index = 0; index < size; index++) {
       const name = `loop-${made++}`;
       await writeFile(file, `---\n${manifest(name)}`);
-      await exec(bench, bench.kubectl, ['create', '-f', file]);
-      await exec(bench, bench.kubectl, ['wait', `configmap/${name}`, '--for=jsonpath={.data.state}=ready']);
+      await exec(context, context.kubectl, ['create', '-f', file]);
+      await exec(context, context.kubectl, [
+        'wait',
+        `configmap/${name}`,
+        '--for=jsonpath={.data.state}=ready',
+      ]);
     }
   };
-  const [slow = NaN, fast = NaN] = await medians(rounds, loop, () => belay(bench, ['run', workflow]));
-  yield {
-    title: `${size} sequential create-and-wait steps`,
-    first: { label: 'kubectl', milliseconds: slow },
-    second: { label: 'belay', milliseconds: fast },
-    target: { atLeast: 10 },
-  };
+  const [slow = NaN, fast = NaN] = await medians(rounds, loop, () => belay(context, ['run', workflow]));
+  yield timeRatio(`${size} sequential create-and-wait steps`, ['kubectl', slow], ['belay', fast], {
+    atLeast: 10,
+  });
 }
 
-export async function* growth(bench: Bench): AsyncGenerator<Comparison> {
+export async function* growth(context: BenchmarkContext): AsyncGenerator<Result> {
   for (const shape of ['chain of steps', 'chain of DAG tasks', 'fan-out of steps'] as const) {
-    const files = [await writeWorkflow(bench, shape, 5000), await writeWorkflow(bench, shape, 500)];
+    const files = [await writeWorkflow(context, shape, 5000), await writeWorkflow(context, shape, 500)];
     const [large = NaN, small = NaN] = await medians(
       rounds,
-      ...files.map((file) => () => belay(bench, ['run', file])),
+      ...files.map((file) => () => belay(context, ['run', file])),
     );
-    yield {
-      title: `A ${shape}`,
-      first: { label: '5,000 in', milliseconds: large },
-      second: { label: '500 in', milliseconds: small },
-      target: { atMost: 12 },
-    };
+    yield timeRatio(`A ${shape}`, ['5,000 in', large], ['500 in', small], { atMost: 12 });
   }
 }
 
-export async function* help(bench: Bench): AsyncGenerator<Comparison> {
-  const empty = join(bench.folder, 'empty.js');
+export async function* help(context: BenchmarkContext): AsyncGenerator<Result> {
+  const empty = join(context.folder, 'empty.js');
   await writeFile(empty, '');
   const [ours = NaN, bare = NaN] = await medians(
     41,
-    () => belay(bench, ['--help']),
-    () => exec(bench, process.execPath, [empty]),
+    () => belay(context, ['--help']),
+    () => exec(context, process.execPath, [empty]),
   );
-  yield {
-    title: 'Start-up',
-    first: { label: 'belay --help', milliseconds: ours },
-    second: { label: 'an empty Node program', milliseconds: bare },
-    target: { atMost: 2 },
-  };
+  yield timeRatio('Start-up', ['belay --help', ours], ['an empty Node program', bare], { atMost: 2 });
 }

@@ -1,9 +1,9 @@
-// A real Argo, for comparison. It is no part of the project.
+// Runs a real Argo Workflows controller, which the user supplies, for comparison.
 import { cp } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { stringifyJson, type JsonObject } from '@belay/core';
-import type { NodeCluster } from './node/cluster.ts';
 import type { Running } from './command.ts';
+import type { NodeCluster } from './node/cluster.ts';
 
 /** Holds static builds of `workflow-controller` and `argoexec`. */
 export const argoFolder = process.env.ARGO_FOLDER
@@ -12,7 +12,7 @@ export const argoFolder = process.env.ARGO_FOLDER
 
 const image = 'localhost/argoexec:1';
 
-/** Imports its executor, and adds the kinds that its controller watches and Belay has no use for. */
+/** Imports Argo's executor image, and adds the CRDs that Argo needs and Belay does not. */
 export async function installArgo(cluster: NodeCluster, folder: string): Promise<void> {
   const root = join(cluster.folder, 'argoexec');
   await cluster.run(['cp', '--archive', join(cluster.folder, 'busybox'), root]);
@@ -35,7 +35,7 @@ function definitionOf(kind: string): JsonObject {
   };
 }
 
-/** Only one can run at a time. Tuned, it has its shortest sensible delays, and Belay's request rate. */
+/** Only one Argo can run at a time. `isTuned` gives it its shortest sensible delays, and Belay's request rate. */
 export async function startArgo(
   cluster: NodeCluster,
   folder: string,

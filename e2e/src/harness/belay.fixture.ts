@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, type TestContext } from 'vitest';
 import { startCommand } from './command.ts';
+import { launcher } from './paths.ts';
 
 export const root = join(import.meta.dirname, '../../..');
-export const launcher = join(root, 'apps/cli/bin/belay.js');
 
 export interface Launch {
   readonly kubeconfig?: string;
@@ -48,7 +48,7 @@ export function belay(args: readonly string[], launch: Launch = {}) {
 /** Removed when the test ends. A concurrent test has to give its context. */
 export function scratchFolder(context: Pick<TestContext, 'onTestFinished'> = { onTestFinished }) {
   const folder = mkdtempSync(join(tmpdir(), 'belay-test-'));
-  context.onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  context.onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
 }
 

@@ -6,12 +6,14 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 export type CommandLine = readonly [program: string, ...args: string[]];
 
 export interface Launch {
-  /** Over this process's own. */
+  /** Added to this process's environment. `undefined` removes a variable. */
   readonly env?: Environment | undefined;
   readonly stdin?: string | Buffer | undefined;
   readonly cwd?: string | undefined;
-  /** In a process group of its own. */
+  /** Start it in a process group of its own. */
   readonly detached?: boolean;
+  /** Milliseconds after which it is killed. */
+  readonly timeout?: number;
 }
 
 export interface Exit {
@@ -27,16 +29,16 @@ export interface Running {
   /** Its standard error so far. */
   readonly log: () => string;
   /** Resolves once its standard error matches. Rejects if it ends first. */
-  readonly says: (pattern: RegExp) => Promise<RegExpExecArray>;
+  readonly waitForLog: (pattern: RegExp) => Promise<RegExpExecArray>;
 }
 
 export function startCommand(
   [program, ...args]: CommandLine,
   { env, stdin, ...options }: Launch = {},
 ): Running {
-  // Node parses a machine's extra authorities at every start. That can triple it, and flatter a ratio to it.
+  // Node parses extra CA certificates at every start. That can triple its start-up time and distort the benchmarks.
   const inherited = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
-  const child = spawn(program, args, { ...options, env: { ...inherited, ...env } });
+  const child = spawn(program, args, { ...options, killSignal: 'SIGKILL', env: { ...inherited, ...env } });
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text: string) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text: string) => (output.stderr += text));
@@ -44,7 +46,7 @@ export function startCommand(
   const ended = new Promise<Exit>((resolve, reject) => {
     child.once('error', reject).once('close', (status) => resolve({ status, ...output }));
   });
-  const says: Running['says'] = (pattern) =>
+  const waitForLog: Running['waitForLog'] = (pattern) =>
     new Promise((resolve, reject) => {
       const check = (): void => {
         const match = pattern.exec(output.stderr);
@@ -56,11 +58,11 @@ export function startCommand(
       check();
       ended.then(
         ({ status, stderr }) =>
-          reject(new Error(`ended with ${status} before it said ${pattern}:\n${stderr}`)),
+          reject(new Error(`ended with ${status} before it logged ${pattern}:\n${stderr}`)),
         reject,
       );
     });
-  return { child, ended, says, log: () => output.stderr };
+  return { child, ended, waitForLog, log: () => output.stderr };
 }
 
 export function isRunning(child: ChildProcess): boolean {
@@ -74,7 +76,7 @@ export async function outputOf({ child, ended }: Running): Promise<string> {
   throw new Error(`${child.spawnargs.join(' ')} ended with ${status ?? child.signalCode}:\n${stderr}`);
 }
 
-/** Like `Promise.all`, but nothing is still running when it rejects. */
+/** Like `Promise.all`, but it rejects only once all the work has ended. */
 export async function allEnded<T>(work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);

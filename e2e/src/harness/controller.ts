@@ -1,21 +1,21 @@
-import { fileURLToPath } from 'node:url';
 import { startCommand, type Running } from './command.ts';
+import { appPath } from './paths.ts';
 import { signalProgram } from './process-tree.ts';
 
-const launcher = fileURLToPath(import.meta.resolve('@belay/controller/bin/belay-controller.js'));
+const launcher = appPath('controller', 'bin/belay-controller.js');
 
 export interface Controller extends Running, AsyncDisposable {
   readonly address: string;
-  ask(path: string): Promise<{ status: number; text: string }>;
+  get(path: string): Promise<{ status: number; text: string }>;
   metric(name: string): Promise<number>;
-  /** Resolves once it has ended. */
+  /** Sends the signal, SIGKILL by default, and resolves once it has ended. */
   stop(signal?: NodeJS.Signals): Running['ended'];
-  /** Rejects unless it ends well on SIGTERM, and has logged no error. */
-  retire(): Promise<void>;
+  /** Sends SIGTERM. Rejects unless it exits 0 and has logged no error. */
+  shutDown(): Promise<void>;
 }
 
-/** The built controller, once it listens. With a node cluster's `start`, it and its address are inside that. */
-export async function launchController(
+/** Starts the built controller, and waits until it listens. Given a node cluster's `start`, it runs in that network. */
+export async function startController(
   kubeconfig: string,
   flags: readonly string[] = ['--no-leader-election'],
   start = startCommand,
@@ -23,8 +23,8 @@ export async function launchController(
   const running = start([process.execPath, launcher, '--port=0', ...flags], {
     env: { KUBECONFIG: kubeconfig },
   });
-  const [, address = ''] = await running.says(/listening at (.*?)"/);
-  const ask: Controller['ask'] = async (path) => {
+  const [, address = ''] = await running.waitForLog(/listening at (.*?)"/);
+  const get: Controller['get'] = async (path) => {
     const response = await fetch(address + path);
     return { status: response.status, text: await response.text() };
   };
@@ -35,10 +35,10 @@ export async function launchController(
   return {
     ...running,
     address,
-    ask,
+    get,
     stop,
-    metric: async (name) => Number(new RegExp(`^${name} (.*)$`, 'm').exec((await ask('/metrics')).text)?.[1]),
-    async retire() {
+    metric: async (name) => Number(new RegExp(`^${name} (.*)$`, 'm').exec((await get('/metrics')).text)?.[1]),
+    async shutDown() {
       const { status, stderr } = await stop('SIGTERM');
       if (status !== 0 || stderr.includes('"level":"error"'))
         throw new Error(`the controller ended with ${status}:\n${stderr}`);

@@ -10,7 +10,7 @@ export type HelmMajor = (typeof helmMajors)[number];
 
 const pinned: Readonly<Record<HelmMajor, string>> = { 3: '3.19.0', 4: '4.2.0' };
 
-/** Puts that Helm first on PATH, keeps what it and Belay store inside `folder`, and drops the user's settings. */
+/** Puts that Helm first on PATH, keeps its files and Belay's backups in `folder`, and unsets the user's HELM_ variables. */
 export async function helmEnvironment(major: HelmMajor, folder: string): Promise<Environment> {
   const bin = await installPackages([`kubernetes-helm=${pinned[major]}`]);
   // HELM_KUBEAPISERVER, for one, would aim both programs at another cluster.
@@ -35,8 +35,8 @@ export async function writeChart(folder: string, name: string, template: string)
   return chart;
 }
 
-/** The id of the Helm that installs or upgrades for Belay, as soon as there is one; undefined if Belay ends first. */
-export async function helmUpgradeUnder(
+/** The process id of the Helm that Belay starts to install or upgrade. Undefined if Belay ends first. */
+export async function waitForHelmChild(
   { child }: Running,
   { besides }: { readonly besides?: number | undefined } = {},
 ): Promise<number | undefined> {

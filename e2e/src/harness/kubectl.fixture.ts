@@ -1,7 +1,7 @@
 import { inject } from 'vitest';
 import { start } from './belay.fixture.ts';
 
-/** The real kubectl: an independent witness of what is in a cluster. Rejects unless it exits 0. */
+/** The real kubectl, so that a test reads the cluster without Belay's own client. Rejects unless it exits 0. */
 export function kubectlFor(kubeconfig: string) {
   return async (args: string | readonly string[], stdin?: string) => {
     const words = typeof args === 'string' ? args.split(' ') : args;

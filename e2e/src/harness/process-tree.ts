@@ -14,7 +14,7 @@ export function descendantsOf(pid: number | undefined): Descendant[] {
   return threads
     .flatMap((thread) => readProc(`${pid}/task/${thread}/children`).match(/\d+/g) ?? [])
     .flatMap((child) => {
-      // One that has ended, and only waits for its parent, has no command line.
+      // A zombie has no command line.
       const argv = readProc(`${child}/cmdline`).split('\0').slice(0, -1);
       return argv.length === 0 ? [] : [{ pid: Number(child), argv }, ...descendantsOf(Number(child))];
     });
@@ -25,7 +25,7 @@ export function kill(pid: number, signal: NodeJS.Signals = 'SIGKILL'): boolean {
   return unlessGone(() => process.kill(pid, signal)) ?? false;
 }
 
-/** What runs inside a node cluster is a child of the program that entered it, which passes no signal on. */
+/** Also reaches a program inside a node cluster, which is a child of nsenter: that passes no signal on. */
 export function signalProgram({ child }: Running, signal: NodeJS.Signals): void {
   const [inside] = isRunning(child) ? descendantsOf(child.pid) : [];
   if (inside === undefined) child.kill(signal);
@@ -45,7 +45,7 @@ function unlessGone<T>(act: () => T): T | undefined {
   }
 }
 
-/** Resident memory, now and at its most. Both are 0 for a process that has ended. */
+/** Resident memory, now and at its peak. Both are 0 for a process that has ended. */
 export function megabytesOf(pid: number | undefined): { now: number; peak: number } {
   const status = readProc(`${pid}/status`);
   const field = (name: string): number =>

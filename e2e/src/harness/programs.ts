@@ -9,5 +9,6 @@ const packages = {
 
 /** The path of a program from conda-forge, which is installed on first use. */
 export async function installed(program: keyof typeof packages): Promise<string> {
-  return join(await installPackages([packages[program]]), program);
+  const onProgress = (message: string): void => void process.stderr.write(`${message}\n`);
+  return join(await installPackages([packages[program]], { onProgress }), program);
 }

@@ -1,6 +1,6 @@
-import { join } from 'node:path';
 import { installPackages, startSandbox } from '@belay/sandbox';
 import type { TestProject } from 'vitest/node';
+import { installed } from './programs.ts';
 
 declare module 'vitest' {
   export interface ProvidedContext {
@@ -15,7 +15,7 @@ declare module 'vitest' {
 export default async function setup(project: TestProject) {
   const onProgress = (message: string) => process.stderr.write(`${message}\n`);
   const install = (name: string) => installPackages([name], { onProgress });
-  project.provide('kubectl', join(await install('kubernetes-client=1.34.3'), 'kubectl'));
+  project.provide('kubectl', await installed('kubectl'));
   project.provide('helm', {
     3: await install('kubernetes-helm=3.19.0'),
     4: await install('kubernetes-helm=4.2.0'),

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { allEnded, outputOf, startCommand } from '../command.ts';
 import { pathOf } from '../node/requirements.ts';
-import { layOutNode, layOutTools } from './bases.ts';
+import { writeNodeRoot, writeToolsRoot } from './bases.ts';
 
 export const apps = ['controller', 'executor'] as const;
 type App = (typeof apps)[number];
@@ -20,15 +20,15 @@ export function archiveOf(root: string, app: App): string {
 export async function buildImages(root: string): Promise<void> {
   if (pathOf('buildah') === undefined) throw new Error('The images need buildah: apt-get install buildah');
   const scratch = await mkdtemp(join(tmpdir(), 'belay-images-'));
-  // A store of its own leaves the user's alone, and vfs works on every file system.
+  // A temporary image store leaves the user's untouched, and vfs works on every file system.
   const store = [`--root=${scratch}/store`, `--runroot=${scratch}/run`, '--storage-driver=vfs'];
   const buildah = async (...args: string[]): Promise<string> =>
     (
       await outputOf(startCommand(['buildah', ...store, ...args], { env: { BUILDAH_ISOLATION: 'chroot' } }))
     ).trim();
 
-  const base = async (name: string, layOut: (folder: string) => Promise<void>): Promise<string> => {
-    await layOut(join(scratch, name));
+  const base = async (name: string, writeRoot: (folder: string) => Promise<void>): Promise<string> => {
+    await writeRoot(join(scratch, name));
     const container = await buildah('from', `--name=${name}`, 'scratch');
     await buildah('copy', '--quiet', container, join(scratch, name), '/');
     await buildah('config', '--env=PATH=/usr/local/bin:/usr/bin:/bin', container);
@@ -37,7 +37,7 @@ export async function buildImages(root: string): Promise<void> {
   };
 
   try {
-    const [node, tools] = await allEnded([base('node', layOutNode), base('tools', layOutTools)]);
+    const [node, tools] = await allEnded([base('node', writeNodeRoot), base('tools', writeToolsRoot)]);
     await mkdir(join(root, 'dist/images'), { recursive: true });
     await allEnded(
       apps.map(async (app) => {

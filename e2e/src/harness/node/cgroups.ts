@@ -3,16 +3,16 @@ import { join, relative } from 'node:path';
 import type { CommandLine } from '../command.ts';
 
 const mountPoint = '/sys/fs/cgroup';
-/** On a busy machine a cgroup gets the CPU time of one process, which starves a cluster. It gets that of so many. */
-const processesWorth = 20;
+/** By default a cgroup gets the CPU share of one process, which starves a cluster on a busy machine. */
+const cpuWeightInProcesses = 20;
 
 /** Cgroups that only one cluster uses, so that its pods meet no others and can all be removed. */
 export interface Cgroups {
   /** One for each hierarchy. They are the roots of the cluster's cgroup namespace. */
   readonly roots: readonly string[];
-  /** Where its programs run. */
-  readonly homes: readonly string[];
-  /** To be run inside, to show the roots in place of the machine's. */
+  /** The cgroups that the cluster's servers run in. */
+  readonly processCgroups: readonly string[];
+  /** Commands to run in the container, which mount the roots in place of the machine's cgroups. */
   readonly mounts: readonly CommandLine[];
   create(): void;
   /** Once the namespace exists, lets pods have cgroups below the roots. */
@@ -39,7 +39,7 @@ function version1(name: string): Cgroups {
   const roots = hierarchies.map(({ parent }) => join(parent, name));
   return {
     roots,
-    homes: roots,
+    processCgroups: roots,
     mounts: [
       ['mount', '--types=tmpfs', 'tmpfs', mountPoint],
       ...hierarchies.map(({ controllers, path }): CommandLine => {
@@ -53,30 +53,30 @@ function version1(name: string): Cgroups {
         // A new cpuset is empty, and takes no process until it has both.
         for (const file of ['cpuset.cpus', 'cpuset.mems'].filter((one) => existsSync(join(parent, one))))
           writeFileSync(join(parent, name, file), readFileSync(join(parent, file)));
-        weigh(join(parent, name, 'cpu.shares'), 1024);
+        setCpuWeight(join(parent, name, 'cpu.shares'), 1024);
       }
     },
     delegate() {},
   };
 }
 
-/** At the top, and with programs in a leaf: a cgroup that holds processes cannot pass its controllers down. */
+/** At the top of the hierarchy, with the servers in a leaf: a cgroup that holds processes cannot pass its controllers down. */
 function version2(name: string): Cgroups {
   const root = join(mountPoint, name);
-  const home = join(root, 'programs');
+  const leaf = join(root, 'programs');
   return {
     roots: [root],
-    homes: [home],
+    processCgroups: [leaf],
     mounts: [
       ['umount', '--lazy', mountPoint],
       ['mount', '--types=cgroup2', 'cgroup2', mountPoint],
     ],
     create() {
-      mkdirSync(home, { recursive: true });
-      weigh(join(root, 'cpu.weight'), 100);
+      mkdirSync(leaf, { recursive: true });
+      setCpuWeight(join(root, 'cpu.weight'), 100);
     },
     delegate() {
-      for (const pid of linesOf(join(root, 'cgroup.procs'))) writeFileSync(join(home, 'cgroup.procs'), pid);
+      for (const pid of linesOf(join(root, 'cgroup.procs'))) writeFileSync(join(leaf, 'cgroup.procs'), pid);
       const controllers = readFileSync(join(root, 'cgroup.controllers'), 'utf8');
       writeFileSync(join(root, 'cgroup.subtree_control'), controllers.replace(/\S+/g, '+$&'));
     },
@@ -84,13 +84,13 @@ function version2(name: string): Cgroups {
 }
 
 /** The same command, which first moves itself into these cgroups. */
-export function within(cgroups: readonly string[], command: CommandLine): CommandLine {
+export function inCgroups(cgroups: readonly string[], command: CommandLine): CommandLine {
   const script = 'until [ "$1" = -- ]; do echo $$ >"$1/cgroup.procs" || exit; shift; done; shift; exec "$@"';
   return ['sh', '-c', script, 'sh', ...cgroups, '--', ...command];
 }
 
-function weigh(setting: string, ofOneProcess: number): void {
-  if (existsSync(setting)) writeFileSync(setting, String(processesWorth * ofOneProcess));
+function setCpuWeight(setting: string, defaultWeight: number): void {
+  if (existsSync(setting)) writeFileSync(setting, String(cpuWeightInProcesses * defaultWeight));
 }
 
 function linesOf(path: string): string[] {

@@ -1,9 +1,9 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { stringifyJson } from '@belay/core';
 import type { CommandLine } from '../command.ts';
-import type { Daemon, Enclosure } from './enclosure.ts';
+import { writeKubeconfig } from '../kubeconfig.ts';
+import type { Daemon, NodeContainer } from './container.ts';
 import { network } from './machine.ts';
 
 const etcdUrl = 'http://127.0.0.1:2379';
@@ -18,15 +18,15 @@ export interface Programs {
 /** etcd, the API server, the controller manager and the scheduler, with one identity that has every right. */
 export class ControlPlane {
   readonly kubeconfig: string;
-  readonly #enclosure: Enclosure;
+  readonly #container: NodeContainer;
   readonly #programs: Programs;
   readonly #token = randomBytes(24).toString('hex');
   readonly #files: Readonly<Record<'tokens' | 'signingKey' | 'certificate', string>>;
   #apiServer: Daemon | undefined;
 
-  constructor(enclosure: Enclosure, programs: Programs) {
-    const { folder } = enclosure;
-    this.#enclosure = enclosure;
+  constructor(container: NodeContainer, programs: Programs) {
+    const { folder } = container;
+    this.#container = container;
     this.#programs = programs;
     this.kubeconfig = join(folder, `kubeconfig-${port}`);
     this.#files = {
@@ -44,7 +44,7 @@ export class ControlPlane {
     await writeFile(tokens, `${this.#token},admin,admin,system:masters\n`);
     await this.kubeconfigFor(port);
 
-    this.serve('etcd', [
+    this.startDaemon('etcd', [
       '--data-dir=/var/lib/etcd',
       `--listen-client-urls=${etcdUrl}`,
       `--advertise-client-urls=${etcdUrl}`,
@@ -53,8 +53,8 @@ export class ControlPlane {
     ]);
     await this.startApiServer();
     const common = [`--kubeconfig=${this.kubeconfig}`, '--leader-elect=false', '--secure-port=0'];
-    this.serve('kube-scheduler', common);
-    this.serve('kube-controller-manager', [
+    this.startDaemon('kube-scheduler', common);
+    this.startDaemon('kube-controller-manager', [
       ...common,
       `--service-account-private-key-file=${signingKey}`,
       `--root-ca-file=${certificate}`,
@@ -62,18 +62,18 @@ export class ControlPlane {
     ]);
   }
 
-  serve(name: string, args: readonly string[]): Daemon {
-    return this.#enclosure.serve([join(this.#programs.servers, name), ...args]);
+  startDaemon(name: string, args: readonly string[]): Daemon {
+    return this.#container.startDaemon([join(this.#programs.servers, name), ...args]);
   }
 
   kubectl(...args: readonly string[]): CommandLine {
-    const cache = join(this.#enclosure.folder, 'kubectl-cache');
+    const cache = join(this.#container.folder, 'kubectl-cache');
     return [this.#programs.kubectl, `--kubeconfig=${this.kubeconfig}`, `--cache-dir=${cache}`, ...args];
   }
 
   async startApiServer(): Promise<void> {
-    this.#apiServer ??= this.serve('kube-apiserver', this.apiServerFlags(port));
-    await this.#enclosure.until(this.kubectl('get', '--raw=/readyz'));
+    this.#apiServer ??= this.startDaemon('kube-apiserver', this.apiServerFlags(port));
+    await this.#container.retryUntilSuccess(this.kubectl('get', '--raw=/readyz'));
   }
 
   async killApiServer(): Promise<void> {
@@ -89,7 +89,7 @@ export class ControlPlane {
       // Only the first server stands behind the `kubernetes` Service.
       ...(securePort === port ? [] : ['--endpoint-reconciler-type=none']),
       `--etcd-servers=${etcdUrl}`,
-      `--cert-dir=${this.#enclosure.folder}`,
+      `--cert-dir=${this.#container.folder}`,
       `--token-auth-file=${tokens}`,
       '--authorization-mode=RBAC',
       '--allow-privileged',
@@ -103,18 +103,13 @@ export class ControlPlane {
     ];
   }
 
-  async kubeconfigFor(securePort: number, host: string = network.nodeAddress): Promise<string> {
-    const path = join(this.#enclosure.folder, `kubeconfig-${securePort}`);
-    const server = `https://${host}:${securePort}`;
-    const kubeconfig = {
-      apiVersion: 'v1',
-      kind: 'Config',
-      'current-context': 'node',
-      clusters: [{ name: 'node', cluster: { server, 'certificate-authority': this.#files.certificate } }],
-      users: [{ name: 'admin', user: { token: this.#token } }],
-      contexts: [{ name: 'node', context: { cluster: 'node', user: 'admin', namespace: 'default' } }],
+  kubeconfigFor(securePort: number, host: string = network.nodeAddress): Promise<string> {
+    const cluster = {
+      server: `https://${host}:${securePort}`,
+      'certificate-authority': this.#files.certificate,
     };
-    await writeFile(path, stringifyJson(kubeconfig, 2), { mode: 0o600 });
-    return path;
+    return writeKubeconfig(join(this.#container.folder, `kubeconfig-${securePort}`), cluster, {
+      token: this.#token,
+    });
   }
 }

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { chmod, copyFile, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from 'node:fs/promises';
+import { chmod, copyFile, cp, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringifyJson, type JsonObject } from '@belay/core';
-import type { Enclosure } from './enclosure.ts';
+import { outputOf, startCommand } from '../command.ts';
+import type { NodeContainer } from './container.ts';
 import { pathOf } from './requirements.ts';
 
-/** On every node. With no command it sleeps, so it is also what holds a pod's namespaces. */
+/** On every node. With no command it sleeps, so it also serves as the pause image. */
 export const busyboxImage = 'localhost/busybox:1';
 
 export interface Image {
@@ -17,13 +18,25 @@ export interface Image {
   readonly config?: JsonObject | undefined;
 }
 
+/** Copies a file or folder of this machine into an image's folder, by default to the same path. */
+export function copyInto(folder: string, from: string, to = from): Promise<void> {
+  return cp(from, join(folder, to), { dereference: true, recursive: true });
+}
+
+/** The same for a program, with the shared libraries that it needs. */
+export async function copyProgram(folder: string, program: string, to = program): Promise<void> {
+  await copyInto(folder, program, to);
+  const libraries = (await outputOf(startCommand(['ldd', program]))).match(/\/\S+/g) ?? [];
+  for (const library of libraries) await copyInto(folder, library);
+}
+
 /** Packs the folder as an OCI image of one layer, and hands that to containerd. */
-export async function importImage(enclosure: Enclosure, { name, folder, config }: Image): Promise<void> {
-  const scratch = await mkdtemp(join(enclosure.folder, 'image-'));
+export async function importImage(container: NodeContainer, { name, folder, config }: Image): Promise<void> {
+  const scratch = await mkdtemp(join(container.folder, 'image-'));
   const [layout, archive] = [join(scratch, 'layout'), join(scratch, 'archive.tar')];
   await mkdir(join(layout, 'blobs/sha256'), { recursive: true });
   const pack = (from: string): Promise<string> =>
-    enclosure.run(['tar', '--create', `--file=${archive}`, `--directory=${from}`, '.']);
+    container.run(['tar', '--create', `--file=${archive}`, `--directory=${from}`, '.']);
   const store = async (type: string, content: Buffer | JsonObject): Promise<JsonObject> => {
     const bytes = Buffer.isBuffer(content) ? content : Buffer.from(stringifyJson(content));
     const hash = createHash('sha256').update(bytes).digest('hex');
@@ -47,21 +60,21 @@ export async function importImage(enclosure: Enclosure, { name, folder, config }
   await writeFile(join(layout, 'index.json'), stringifyJson({ schemaVersion: 2, manifests }));
   await writeFile(join(layout, 'oci-layout'), stringifyJson({ imageLayoutVersion: '1.0.0' }));
   await pack(layout);
-  await importArchive(enclosure, archive);
+  await importArchive(container, archive);
   await rm(scratch, { recursive: true });
 }
 
-export async function importArchive(enclosure: Enclosure, path: string): Promise<void> {
-  await enclosure.run(['ctr', '--namespace=k8s.io', 'images', 'import', path]);
+export async function importArchive(container: NodeContainer, path: string): Promise<void> {
+  await container.run(['ctr', '--namespace=k8s.io', 'images', 'import', path]);
 }
 
-export async function importBusybox(enclosure: Enclosure): Promise<void> {
-  const folder = join(enclosure.folder, 'busybox');
+export async function importBusybox(container: NodeContainer): Promise<void> {
+  const folder = join(container.folder, 'busybox');
   await mkdir(join(folder, 'bin'), { recursive: true });
   await mkdir(join(folder, 'tmp'));
   await chmod(join(folder, 'tmp'), 0o1777);
   await copyFile(pathOf('busybox') ?? 'busybox', join(folder, 'bin/busybox'));
-  for (const applet of (await enclosure.run(['busybox', '--list'])).trim().split('\n'))
+  for (const applet of (await container.run(['busybox', '--list'])).trim().split('\n'))
     if (applet !== 'busybox') await symlink('busybox', join(folder, 'bin', applet));
-  await importImage(enclosure, { name: busyboxImage, folder, config: { Cmd: ['sleep', '3650d'] } });
+  await importImage(container, { name: busyboxImage, folder, config: { Cmd: ['sleep', '3650d'] } });
 }

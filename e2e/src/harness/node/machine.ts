@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { Enclosure } from './enclosure.ts';
+import type { NodeContainer } from './container.ts';
 
 /** The node's addresses. They exist only inside, and no route leads out. */
 export const network = {
@@ -12,10 +12,10 @@ export const network = {
   services: '10.96.0.0/16',
 } as const;
 
-/** The kubelet, containerd and CNI write here whatever they are told. */
+/** The kubelet, containerd and CNI write here regardless of their settings. */
 const privateFolders = ['/run', '/var/lib', '/var/log'];
 
-/** The kubelet sets these, and no namespace covers them. */
+/** The kubelet sets these sysctls, which are not namespaced, so it is shown copies. */
 const sharedSettings = [
   'kernel/keys/root_maxbytes',
   'kernel/keys/root_maxkeys',
@@ -25,21 +25,21 @@ const sharedSettings = [
   'vm/panic_on_oom',
 ];
 
-/** Makes the enclosure look like a machine that a kubelet may treat as its own. */
-export async function furnish(enclosure: Enclosure): Promise<void> {
-  for (const folder of privateFolders) await enclosure.run(['mount', '--types=tmpfs', 'tmpfs', folder]);
+/** Gives the container the mounts, host name and network that a kubelet expects, without changing the machine's. */
+export async function configureMachine(container: NodeContainer): Promise<void> {
+  for (const folder of privateFolders) await container.run(['mount', '--types=tmpfs', 'tmpfs', folder]);
   for (const setting of sharedSettings.map((name) => `/proc/sys/${name}`).filter(existsSync)) {
-    const decoy = join(enclosure.folder, `sysctl-${basename(setting)}`);
-    await writeFile(decoy, await readFile(setting));
-    await enclosure.run(['mount', '--bind', decoy, setting]);
+    const copy = join(container.folder, `sysctl-${basename(setting)}`);
+    await writeFile(copy, await readFile(setting));
+    await container.run(['mount', '--bind', copy, setting]);
   }
   // For volumes to reach containers. unshare has already cut the mounts off from the machine's.
-  await enclosure.run(['mount', '--make-rshared', '/']);
+  await container.run(['mount', '--make-rshared', '/']);
 
   const { nodeName, bridge, nodeAddress, services } = network;
-  await writeFile(join(enclosure.folder, 'hostname'), nodeName);
-  await enclosure.run(['cp', join(enclosure.folder, 'hostname'), '/proc/sys/kernel/hostname']);
-  await enclosure.run(['ip', '-batch', '-'], {
+  await writeFile(join(container.folder, 'hostname'), nodeName);
+  await container.run(['cp', join(container.folder, 'hostname'), '/proc/sys/kernel/hostname']);
+  await container.run(['ip', '-batch', '-'], {
     stdin: `link set lo up
 link add ${bridge} up type bridge
 address add ${nodeAddress}/16 dev ${bridge}

@@ -1,17 +1,17 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringifyJson } from '@belay/core';
-import type { Enclosure } from './enclosure.ts';
+import type { NodeContainer } from './container.ts';
 import { busyboxImage, importBusybox } from './images.ts';
 import { network } from './machine.ts';
 import { cniFolder } from './requirements.ts';
 
-/** In the enclosure's own /run. */
+/** In the container's own /run. */
 export const runtimeEndpoint = 'unix:///run/containerd/containerd.sock';
 
 /** Starts containerd, with a bridge for pods and the busybox image. */
-export async function startRuntime(enclosure: Enclosure): Promise<void> {
-  const networks = join(enclosure.folder, 'networks');
+export async function startRuntime(container: NodeContainer): Promise<void> {
+  const networks = join(container.folder, 'networks');
   const ipam = { type: 'host-local', subnet: network.pods, routes: [{ dst: network.services }] };
   const bridge = { type: 'bridge', bridge: network.bridge, isGateway: true, hairpinMode: true, ipam };
   await mkdir(networks);
@@ -20,7 +20,7 @@ export async function startRuntime(enclosure: Enclosure): Promise<void> {
     stringifyJson({ cniVersion: '1.0.0', name: 'pods', plugins: [bridge] }),
   );
 
-  const config = join(enclosure.folder, 'containerd.toml');
+  const config = join(container.folder, 'containerd.toml');
   await writeFile(
     config,
     `version = 2
@@ -38,7 +38,7 @@ bin_dir = "${cniFolder}"
 conf_dir = ${stringifyJson(networks)}
 `,
   );
-  enclosure.serve(['containerd', `--config=${config}`]);
-  await enclosure.until(['ctr', 'version']);
-  await importBusybox(enclosure);
+  container.startDaemon(['containerd', `--config=${config}`]);
+  await container.retryUntilSuccess(['ctr', 'version']);
+  await importBusybox(container);
 }

@@ -2,36 +2,36 @@ import { listAt, objectAt, stringifyJson, textAt, valueAt, type Json, type JsonO
 
 /** Where two runs of one workflow differ in their nodes' names, types, phases or outputs, as `what: ours / theirs`. */
 export function differences(ours: JsonObject | undefined, theirs: JsonObject | undefined): string[] {
-  const [here, there] = [factsOf(ours), factsOf(theirs)];
+  const [here, there] = [comparedFields(ours), comparedFields(theirs)];
   return [...new Set([...here.keys(), ...there.keys()])]
     .filter((key) => here.get(key) !== there.get(key))
     .map((key) => `${key}: ${here.get(key) ?? 'none'} / ${there.get(key) ?? 'none'}`);
 }
 
 /** The workflow's own name is random, so it is written as `WF`. */
-function factsOf(workflow: JsonObject | undefined): Map<string, string> {
+function comparedFields(workflow: JsonObject | undefined): Map<string, string> {
   const own = textAt(workflow, 'metadata', 'name') ?? 'WF';
   const outputsOf = (name: string, outputs: Json | undefined): [string, Json | undefined][] => [
     [`${name} result`, valueAt(outputs, 'result')],
     [`${name} exit code`, valueAt(outputs, 'exitCode')],
-    ...listAt(outputs, 'parameters').map((each): [string, Json | undefined] => [
-      `${name} output ${textAt(each, 'name')}`,
-      valueAt(each, 'value'),
+    ...listAt(outputs, 'parameters').map((testCase): [string, Json | undefined] => [
+      `${name} output ${textAt(testCase, 'name')}`,
+      valueAt(testCase, 'value'),
     ]),
   ];
-  const facts: [string, Json | undefined][] = [
+  const fields: [string, Json | undefined][] = [
     ['phase', valueAt(workflow, 'status', 'phase')],
     ...outputsOf('global', valueAt(workflow, 'status', 'outputs')),
   ];
   for (const node of Object.values(objectAt(workflow, 'status', 'nodes') ?? {})) {
     const name = textAt(node, 'name') ?? '';
-    facts.push(
+    fields.push(
       [name, `${textAt(node, 'type')} ${textAt(node, 'phase')}`],
       ...outputsOf(name, valueAt(node, 'outputs')),
     );
   }
   return new Map(
-    facts.flatMap(([key, value]) =>
+    fields.flatMap(([key, value]) =>
       value === undefined ? [] : [[key.replaceAll(own, 'WF'), stringifyJson(value).replaceAll(own, 'WF')]],
     ),
   );

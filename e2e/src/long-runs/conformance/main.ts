@@ -1,15 +1,15 @@
 // Lints a folder of workflows, runs them under the controller on a real node, and exits 1 unless each ends as
 // expected. With ARGO_FOLDER, a real Argo then runs them too, and the differences are listed.
 import { resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { formatDuration, objectAt, textAt, type JsonObject } from '@belay/core';
 import { argoFolder } from '../../harness/argo.ts';
 import { startCommand } from '../../harness/command.ts';
+import { launcher } from '../../harness/paths.ts';
 import { differences } from './differences.ts';
 import { runSuite } from './run.ts';
 import { readSuite } from './suite.ts';
 
-const say = (line: string): void => void process.stdout.write(`${line}\n`);
+const print = (line: string): void => void process.stdout.write(`${line}\n`);
 
 const [given, only = ''] = process.argv.slice(2);
 if (given === undefined) {
@@ -20,8 +20,7 @@ const folder = resolve(process.env.INIT_CWD ?? '', given);
 const whole = await readSuite(folder);
 const suite = { ...whole, cases: whole.cases.filter(({ name }) => new RegExp(only).test(name)) };
 const startedAt = Date.now();
-const belay = fileURLToPath(import.meta.resolve('@belay/cli/bin/belay.js'));
-const lint = await startCommand([process.execPath, belay, 'lint', folder]).ended;
+const lint = await startCommand([process.execPath, launcher, 'lint', folder]).ended;
 process.stdout.write((lint.status === 0 ? '' : lint.stderr) + lint.stdout);
 
 const ours = await runSuite(suite);
@@ -29,21 +28,21 @@ const wrong = [...ours].filter(
   ([{ expected }, workflow]) => textAt(workflow, 'status', 'phase') !== expected,
 );
 for (const [{ name, expected }, workflow] of wrong)
-  say(`WRONG ${name}: expected ${expected}, got ${outcomeOf(workflow)}`);
-say(
+  print(`WRONG ${name}: expected ${expected}, got ${outcomeOf(workflow)}`);
+print(
   `${ours.size - wrong.length} of ${ours.size} ended as expected, in ${formatDuration(Date.now() - startedAt)}`,
 );
 process.exitCode = wrong.length === 0 && ours.size > 0 && lint.status === 0 ? 0 : 1;
 
 if (argoFolder !== undefined) {
   let alike = 0;
-  for (const [each, theirs] of await runSuite(suite, argoFolder)) {
-    const found = differences(ours.get(each), theirs);
+  for (const [testCase, theirs] of await runSuite(suite, argoFolder)) {
+    const found = differences(ours.get(testCase), theirs);
     if (found.length === 0) alike++;
-    else say([`${each.name}, Belay / Argo:`, ...found].join('\n  '));
-    if (textAt(theirs, 'status', 'phase') !== each.expected) say(`  Argo got ${outcomeOf(theirs)}`);
+    else print([`${testCase.name}, Belay / Argo:`, ...found].join('\n  '));
+    if (textAt(theirs, 'status', 'phase') !== testCase.expected) print(`  Argo got ${outcomeOf(theirs)}`);
   }
-  say(`${alike} of ${ours.size} have the same nodes, phases and outputs under Argo`);
+  print(`${alike} of ${ours.size} have the same nodes, phases and outputs under Argo`);
 }
 
 function outcomeOf(workflow: JsonObject | undefined): string {

@@ -2,15 +2,15 @@ import { EventEmitter, once } from 'node:events';
 import { Slots, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import { KubeClient, loadAccess } from '@belay/kube';
 import { installArgo, startArgo } from '../../harness/argo.ts';
-import { launchController } from '../../harness/controller.ts';
-import { completed } from '../../harness/stage.ts';
+import { startController } from '../../harness/controller.ts';
 import { startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
-import { executorImage, importExecutor, installCrds } from '../../harness/pod-stage.ts';
+import { executorImage, importExecutor } from '../../harness/node/executor-image.ts';
+import { completedLabel, installCrds } from '../../harness/workflow-cluster.ts';
 import { commands, importStandIns, withStandIns } from './stand-ins.ts';
 import type { Case, Suite } from './suite.ts';
 
-const atOnce = 12;
-const patience = 300_000;
+const concurrency = 12;
+const timeout = 300_000;
 
 /** Each case's finished Workflow, or undefined if it did not end in time. Argo runs them if its folder is given. */
 export async function runSuite(
@@ -18,14 +18,14 @@ export async function runSuite(
   argoFolder?: string,
 ): Promise<Map<Case, JsonObject | undefined>> {
   const cluster = await startNodeCluster();
-  const client = new KubeClient(await loadAccess({ kubeconfig: await cluster.bridge() }));
+  const client = new KubeClient(await loadAccess({ kubeconfig: await cluster.forwardedKubeconfig() }));
   try {
     await prepare(cluster, suite.setup, argoFolder);
-    const ending = await watchEndings(client);
-    const slots = new Slots(atOnce);
-    const runs = suite.cases.map(async (each) => {
+    const finished = await watchFinished(client);
+    const slots = new Slots(concurrency);
+    const runs = suite.cases.map(async (testCase) => {
       const release = await slots.take(undefined);
-      return [each, await submit(cluster, each).then(ending).finally(release)] as const;
+      return [testCase, await submit(cluster, testCase).then(finished).finally(release)] as const;
     });
     return new Map(await Promise.all(runs));
   } finally {
@@ -40,7 +40,7 @@ async function prepare(
   argoFolder: string | undefined,
 ): Promise<void> {
   const executor = argoFolder === undefined ? importExecutor(cluster) : installArgo(cluster, argoFolder);
-  await Promise.all([importStandIns(cluster), executor, installCrds(cluster)]);
+  await Promise.all([importStandIns(cluster), executor, installCrds(cluster.kubectl)]);
   await cluster.kubectl(
     'create clusterrolebinding steps --clusterrole=cluster-admin --group=system:serviceaccounts'.split(' '),
   );
@@ -58,11 +58,11 @@ async function prepare(
       `--executor-image=${executorImage}`,
       '--configmap=default/settings',
     ];
-    await launchController(cluster.kubeconfig, flags, cluster.start);
+    await startController(cluster.kubeconfig, flags, cluster.start);
   } else await startArgo(cluster, argoFolder, { isTuned: true, settings: { images: commands } });
 }
 
-/** Resolves to the name of the one object, if there is one. */
+/** When there is just one document, resolves to its object's name. */
 function send(cluster: NodeCluster, verb: 'create' | 'apply', documents: readonly Json[]): Promise<string> {
   const list = { apiVersion: 'v1', kind: 'List', items: documents.map((document) => withStandIns(document)) };
   return cluster.kubectl(
@@ -78,16 +78,16 @@ async function submit(cluster: NodeCluster, { documents }: Case): Promise<string
   return send(cluster, 'create', documents.filter(isWorkflow).slice(0, 1));
 }
 
-/** By a watch, since a `ttlStrategy` may delete a workflow as soon as it ends. */
-async function watchEndings(client: KubeClient): Promise<(name: string) => Promise<JsonObject | undefined>> {
+/** Uses a watch, since a `ttlStrategy` may delete a workflow as soon as it ends. */
+async function watchFinished(client: KubeClient): Promise<(name: string) => Promise<JsonObject | undefined>> {
   const resource = await client.discovery.resolveKind('argoproj.io/v1alpha1', 'Workflow');
-  const [events, ended] = [new EventEmitter().setMaxListeners(atOnce), new Map<string, JsonObject>()];
+  const [events, ended] = [new EventEmitter().setMaxListeners(concurrency), new Map<string, JsonObject>()];
   const collect = async (): Promise<void> => {
-    for await (const news of client.track(
+    for await (const event of client.track(
       { resource, namespace: undefined },
-      { labelSelector: `${completed}=true` },
+      { labelSelector: `${completedLabel}=true` },
     ))
-      for (const object of news.type === 'listed' ? news.objects : [news.object]) {
+      for (const object of event.type === 'listed' ? event.objects : [event.object]) {
         const name = textAt(object, 'metadata', 'name') ?? '';
         ended.set(name, object);
         events.emit(name);
@@ -96,7 +96,7 @@ async function watchEndings(client: KubeClient): Promise<(name: string) => Promi
   // It ends when the client is closed.
   collect().catch(() => {});
   return async (name) => {
-    if (!ended.has(name)) await once(events, name, { signal: AbortSignal.timeout(patience) }).catch(() => {});
+    if (!ended.has(name)) await once(events, name, { signal: AbortSignal.timeout(timeout) }).catch(() => {});
     return ended.get(name);
   };
 }

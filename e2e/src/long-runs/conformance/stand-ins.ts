@@ -1,9 +1,10 @@
 // No registry can be reached from the node, so the images that workflows name are replaced by local ones.
-import { cp, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { existsSync } from 'node:fs';
+import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { entriesOf, isJsonObject, type Json } from '@belay/core';
 import type { NodeCluster } from '../../harness/node/cluster.ts';
+import { copyInto, copyProgram } from '../../harness/node/images.ts';
 
 const [toolbox, argosay] = ['localhost/toolbox:1', 'localhost/argosay:1'];
 const python = '/usr/bin/python3';
@@ -27,8 +28,6 @@ esac
 /** Busybox, with this machine's bash, Node and Python. */
 export async function importStandIns(cluster: NodeCluster): Promise<void> {
   const folder = join(cluster.folder, 'toolbox');
-  const copy = (from: string, to = from): Promise<void> =>
-    cp(from, join(folder, to), { dereference: true, recursive: true });
   await cluster.run(['cp', '--archive', join(cluster.folder, 'busybox'), folder]);
   await mkdir(join(folder, 'usr/bin'), { recursive: true });
   const programs = {
@@ -36,10 +35,8 @@ export async function importStandIns(cluster: NodeCluster): Promise<void> {
     node: process.execPath,
     ...(existsSync(python) && { python3: python }),
   };
-  for (const [name, program] of Object.entries(programs)) {
-    await copy(program, `/usr/bin/${name}`);
-    for (const library of (await cluster.run(['ldd', program])).match(/\/\S+/g) ?? []) await copy(library);
-  }
+  for (const [name, program] of Object.entries(programs))
+    await copyProgram(folder, program, `/usr/bin/${name}`);
   if (existsSync(python)) {
     const library = (
       await cluster.run([python, '-c', 'import os; print(os.path.dirname(os.__file__))'])
@@ -47,7 +44,7 @@ export async function importStandIns(cluster: NodeCluster): Promise<void> {
     await mkdir(join(folder, dirname(library)), { recursive: true });
     await cluster.run(['cp', '--archive', library, join(folder, library)]);
   }
-  await copy('/etc/os-release');
+  await copyInto(folder, '/etc/os-release');
   for (const [link, target] of Object.entries({ python: 'python3', env: '/bin/env' }))
     await symlink(target, join(folder, 'usr/bin', link));
   await writeFile(join(folder, 'usr/bin/cowsay'), '#!/bin/sh\necho "$@"\n', { mode: 0o755 });

@@ -1,17 +1,18 @@
 // Keeps two controllers under steady load and faults, and exits 1 if a workflow goes wrong or memory grows.
 import { setMaxListeners } from 'node:events';
+import { readFile, writeFile } from 'node:fs/promises';
 import { sleep } from '@belay/core';
 import { startSandbox } from '@belay/sandbox';
 import { medianOf } from '../../benchmarks/measure.ts';
 import { isRunning } from '../../harness/command.ts';
-import { launchController, type Controller } from '../../harness/controller.ts';
+import { startController, type Controller } from '../../harness/controller.ts';
 import { megabytesOf } from '../../harness/process-tree.ts';
-import { openStage } from '../../harness/stage.ts';
-import { runJob } from './job.ts';
-import { layWire } from './wire.ts';
+import { startTcpProxy } from '../../harness/tcp-proxy.ts';
+import { prepareWorkflowCluster } from '../../harness/workflow-cluster.ts';
+import { runWorkflow } from './workflow.ts';
 
-const [jobsASecond, faultEvery, mostGrowth] = [4, 15_000, 1.1];
-const say = (line: string): void => void process.stdout.write(`${line}\n`);
+const [workflowsPerSecond, faultInterval, maxMemoryGrowth] = [4, 15_000, 1.1];
+const print = (line: string): void => void process.stdout.write(`${line}\n`);
 
 const minutes = Number(process.argv[2] ?? 20);
 if (!(minutes >= 1)) {
@@ -20,10 +21,13 @@ if (!(minutes >= 1)) {
 }
 setMaxListeners(0);
 const sandbox = await startSandbox();
-using stage = await openStage(sandbox.kubeconfig);
-using wire = await layWire(sandbox.kubeconfig);
-const launch = (): Promise<Controller> =>
-  launchController(wire.kubeconfig, ['--leader-election-namespace=default']);
+using cluster = await prepareWorkflowCluster(sandbox.kubeconfig);
+const original = await readFile(sandbox.kubeconfig, 'utf8');
+const { host, hostname, port } = new URL(/https:[^"]+/.exec(original)?.[0] ?? '');
+using proxy = await startTcpProxy({ host: hostname, port: Number(port), noDelay: true });
+const proxied = `${sandbox.kubeconfig}.proxy`;
+await writeFile(proxied, original.replace(host, `${hostname}:${proxy.port}`), { mode: 0o600 });
+const launch = (): Promise<Controller> => startController(proxied, ['--leader-election-namespace=default']);
 const replicas = [await launch(), await launch()];
 const startedAt = Date.now();
 const progress = (): number => (Date.now() - startedAt) / (minutes * 60_000);
@@ -41,26 +45,26 @@ async function restartApiServer(): Promise<void> {
   await sandbox.startApiServer();
 }
 
-const cutConnections = async (): Promise<void> => wire.cut();
+const cutConnections = async (): Promise<void> => proxy.resetConnections();
 const faults = [cutConnections, killReplica, cutConnections, restartApiServer];
 const memory: { at: number; megabytes: number }[] = [];
 const problems: string[] = [];
-const jobs: Promise<unknown>[] = [];
-let struck = 0;
+const runs: Promise<unknown>[] = [];
+let faultCount = 0;
 
 async function repeat(pause: number, work: () => unknown): Promise<void> {
   for (; progress() < 1; await sleep(pause)) await work();
 }
 
 await Promise.all([
-  repeat(1000 / jobsASecond, () => {
-    const name = `job-${jobs.length}`;
-    jobs.push(runJob(stage, name).then((problem) => problem && problems.push(`${name}: ${problem}`)));
+  repeat(1000 / workflowsPerSecond, () => {
+    const name = `job-${runs.length}`;
+    runs.push(runWorkflow(cluster, name).then((problem) => problem && problems.push(`${name}: ${problem}`)));
   }),
-  repeat(faultEvery, () => faults[struck++ % faults.length]?.()),
+  repeat(faultInterval, () => faults[faultCount++ % faults.length]?.()),
   repeat(1000, () => memory.push({ at: progress(), megabytes: megabytesOf(replicas[0]?.child.pid).now })),
 ]);
-await Promise.all(jobs);
+await Promise.all(runs);
 for (const replica of replicas)
   if (!isRunning(replica.child))
     problems.push(`a controller died:\n${(await replica.ended).stderr.slice(-2000)}`);
@@ -72,12 +76,12 @@ const medianIn = (from: number): number => {
   return medianOf(samples);
 };
 const [early, middle, late] = [medianIn(0.4), medianIn(0.6), medianIn(0.8)];
-for (const problem of problems.slice(0, 20)) say(problem);
+for (const problem of problems.slice(0, 20)) print(problem);
 if (problems.length > 0)
   for (const line of (await replicas[0]?.ended)?.stderr.split('\n') ?? [])
-    if (!line.includes('"workflow":')) say(line);
-say(`${jobs.length} workflows and ${struck} faults in ${minutes} minutes: ${problems.length} problems`);
-say(
+    if (!line.includes('"workflow":')) print(line);
+print(`${runs.length} workflows and ${faultCount} faults in ${minutes} minutes: ${problems.length} problems`);
+print(
   `The spared replica's median MB in the last three fifths: ${[early, middle, late].map(Math.round).join(', ')}`,
 );
-process.exitCode = problems.length === 0 && late / early <= mostGrowth ? 0 : 1;
+process.exitCode = problems.length === 0 && late / early <= maxMemoryGrowth ? 0 : 1;

@@ -1,12 +1,12 @@
-import { Dice } from './dice.ts';
 import type { DryRunFault } from './dry-run-faults.ts';
 import { helmignore, links, unusualFiles } from './files.ts';
-import type { Scenario, Stage } from './scenario.ts';
-import { archive, chartFile, subcharts, type Part, type Recipe } from './subcharts.ts';
+import type { Operation, Scenario } from './scenario.ts';
+import { SeededRandom } from './seeded-random.ts';
+import { archive, chartFile, subcharts, type ChartOptions, type ChartPart } from './subcharts.ts';
 import {
   claim,
   configMap,
-  definition,
+  crd,
   groupOf,
   hooks,
   inventory,
@@ -18,28 +18,31 @@ import {
 import { file, under, type Tree } from './tree.ts';
 
 /** What a user would have in a folder, and the arguments that name the chart and values in it. */
-export interface Inputs {
+export interface ChartInputs {
   readonly tree: Tree;
   readonly args: readonly string[];
 }
 
-export interface Variant {
-  readonly stage: Stage;
+export interface InputsRequest {
+  readonly operation: Operation;
   readonly namespace: string;
   readonly fault?: DryRunFault | undefined;
 }
 
-/** The scenario's chart and values for one stage. Two namespaces get the same, but for the API group of the CRDs. */
-export function inputsOf({ seed, features }: Scenario, { stage, namespace, fault }: Variant): Inputs {
-  const edition = stage === 'install' ? 1 : 2;
-  const dice = new Dice(seed).within('chart');
-  const recipe: Recipe = { has: (feature) => features.has(feature), dice, edition };
-  const parts: Part[] = [
-    { tree: { ...ownObjects(recipe), ...ownFiles(recipe), ...customKinds(recipe, namespace) } },
-    ...subcharts(recipe),
+/** The scenario's chart and values for one operation. Only the API group of the CRDs depends on the namespace. */
+export function inputsOf(
+  { seed, features }: Scenario,
+  { operation, namespace, fault }: InputsRequest,
+): ChartInputs {
+  const edition = operation === 'install' ? 1 : 2;
+  const random = new SeededRandom(seed).child('chart');
+  const options: ChartOptions = { has: (feature) => features.has(feature), random, edition };
+  const parts: ChartPart[] = [
+    { tree: { ...ownObjects(options), ...ownFiles(options), ...customKinds(options, namespace) } },
+    ...subcharts(options),
   ];
   const dependencies = parts.flatMap((part) => part.dependencies ?? []);
-  const version = dice.chance('new version') ? `1.${edition}.0` : '1.0.0';
+  const version = random.chance('new version') ? `1.${edition}.0` : '1.0.0';
   const chart = under('app', {
     'Chart.yaml': chartFile('app', version, { dependencies, ...fault?.chart }),
     'values.yaml': file(`colour: grey\nonlyIn${edition}: true\n`),
@@ -47,14 +50,14 @@ export function inputsOf({ seed, features }: Scenario, { stage, namespace, fault
     ...fault?.tree,
   });
   const values = {
-    global: { region: dice.pick(`region ${edition}`, ['north', 'south']) },
+    global: { region: random.pick(`region ${edition}`, ['north', 'south']) },
     ...Object.fromEntries(parts.flatMap((part) => Object.entries(part.values ?? {}))),
   };
-  const colour = dice.pick(`colour ${edition}`, [undefined, 'green', 'violet']);
-  const packed = recipe.has('given as an archive');
+  const colour = random.pick(`colour ${edition}`, [undefined, 'green', 'violet']);
+  const packed = options.has('given as an archive');
   return {
     tree: {
-      ...(packed ? { 'app.tgz': archive(recipe, 'app', chart) } : chart),
+      ...(packed ? { 'app.tgz': archive(options, 'app', chart) } : chart),
       'values.json': file(JSON.stringify(values)),
     },
     args: [
@@ -65,7 +68,7 @@ export function inputsOf({ seed, features }: Scenario, { stage, namespace, fault
   };
 }
 
-function ownObjects({ has, dice, edition }: Recipe): Tree {
+function ownObjects({ has, random, edition }: ChartOptions): Tree {
   const keep = { annotations: { 'helm.sh/resource-policy': 'keep' } };
   const only = `only-in-${edition}`;
   const templates = {
@@ -88,32 +91,32 @@ function ownObjects({ has, dice, edition }: Recipe): Tree {
       Object.entries(templates).map(([name, text]) => [`templates/${name}.yaml`, file(text)]),
     ),
     'templates/NOTES.txt': file('Installed {{ .Release.Name }}.'),
-    ...(has('hooks') && hooks(dice, edition, 0.7)),
+    ...(has('hooks') && hooks(random, edition, 0.7)),
   };
 }
 
-function ownFiles({ has, dice, edition }: Recipe): Tree {
+function ownFiles({ has, random, edition }: ChartOptions): Tree {
   const stamp = `edition ${edition}`;
   return {
     ...unusualFiles(has, stamp),
     ...links(has, stamp),
-    ...(has('helmignore') && helmignore(has, dice.within(stamp))),
+    ...(has('helmignore') && helmignore(has, random.child(stamp))),
   };
 }
 
 /** Helm installs `crds/` once and never changes it, while a templated CRD is an object like any other. */
-function customKinds({ has, dice, edition }: Recipe, namespace: string): Tree {
+function customKinds({ has, random, edition }: ChartOptions, namespace: string): Tree {
   const instance = (kind: string): string =>
     object(`${kind} ${groupOf(namespace)}/v1`, kind.toLowerCase(), { size: edition });
   return {
     ...(has('crds folder') && {
-      'crds/widget.yaml': file(definition('Widget', namespace, edition)),
-      ...(edition === 2 && { 'crds/latecomer.yaml': file(definition('Latecomer', namespace, edition)) }),
-      ...(dice.chance('widget', 0.7) && { 'templates/widget.yaml': file(instance('Widget')) }),
+      'crds/widget.yaml': file(crd('Widget', namespace, edition)),
+      ...(edition === 2 && { 'crds/latecomer.yaml': file(crd('Latecomer', namespace, edition)) }),
+      ...(random.chance('widget', 0.7) && { 'templates/widget.yaml': file(instance('Widget')) }),
     }),
     ...(has('templated CRD') && {
       'templates/gadget.yaml': file(
-        definition('Gadget', namespace, edition) + (edition === 2 ? instance('Gadget') : ''),
+        crd('Gadget', namespace, edition) + (edition === 2 ? instance('Gadget') : ''),
       ),
     }),
   };

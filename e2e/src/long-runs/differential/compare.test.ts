@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { compareResults, compareVerdicts } from './compare.ts';
+import { compareDeploys, compareDryRuns } from './compare.ts';
 
 /** `a` is a run of the hook a, and `-a` its deletion. */
 const withHooks = (events: string) => ({
@@ -20,14 +20,14 @@ test.each([
 ])(
   "beside Helm's hooks a -a b, those of %s with interrupted=%s are the same: %s",
   (events, interrupted, same) => {
-    expect(compareResults(withHooks('a -a b'), withHooks(events), interrupted)).toHaveLength(same ? 0 : 1);
+    expect(compareDeploys(withHooks('a -a b'), withHooks(events), interrupted)).toHaveLength(same ? 0 : 1);
   },
 );
 
 test('a difference names its place and both values', () => {
   const helm = { state: { web: { text: 'one\ntwo', list: [1] }, lost: true }, hooks: [] };
   const belay = { state: { web: { text: 'one\ntwo\nthree', list: [2] }, extra: true }, hooks: [] };
-  expect(compareResults(helm, belay, false)).toEqual([
+  expect(compareDeploys(helm, belay, false)).toEqual([
     'web > text > line 3\n  Helm:  absent\n  Belay: "three"',
     'web > list > 0\n  Helm:  1\n  Belay: 2',
     'lost\n  Helm:  true\n  Belay: absent',
@@ -46,5 +46,5 @@ test.each([
   ["Belay lacks Helm's reason", fails('taken'), fails('no'), 1],
   ['Belay writes', passes, { ...passes, writes: ['POST /api/v1/namespaces'] }, 1],
 ])('dry runs in which %s', (_name, helm, belay, count) => {
-  expect(compareVerdicts(helm, belay, 'taken')).toHaveLength(count);
+  expect(compareDryRuns(helm, belay, 'taken')).toHaveLength(count);
 });

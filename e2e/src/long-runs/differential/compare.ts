@@ -2,31 +2,36 @@
 import { isJsonObject, sameJson, stringifyJson, type Json } from '@belay/core';
 import type { HookEvent } from './observe.ts';
 
-/** What came of an install or an upgrade, with the namespace's name taken out. */
-export interface Result {
+/** The result of an install or an upgrade, with the namespace's name taken out. */
+export interface DeployResult {
   /** The objects, which of them kept their UIDs, the claims that were deleted, and the deployed revision. */
   readonly state: Json;
   readonly hooks: readonly HookEvent[];
 }
 
-export interface Verdict {
+export interface DryRunResult {
   readonly passed: boolean;
   readonly stderr: string;
   readonly writes: readonly string[];
 }
 
-export function compareResults(helm: Result, belay: Result, interrupted: boolean): string[] {
+export function compareDeploys(helm: DeployResult, belay: DeployResult, interrupted: boolean): string[] {
   const compareHooks = interrupted ? compareRepeatedHooks : compareHookEvents;
   return [...compareHooks(helm.hooks, belay.hooks), ...compareJson(helm.state, belay.state, [])];
 }
 
-export function compareVerdicts(helm: Verdict, belay: Verdict, reason: string | undefined): string[] {
-  const said = ({ passed, stderr }: Verdict): string => (passed ? 'passes' : `fails with: ${stderr.trim()}`);
+export function compareDryRuns(
+  helm: DryRunResult,
+  belay: DryRunResult,
+  reason: string | undefined,
+): string[] {
+  const describe = ({ passed, stderr }: DryRunResult): string =>
+    passed ? 'passes' : `fails with: ${stderr.trim()}`;
   const lacksReason =
     !helm.passed && reason !== undefined && helm.stderr.includes(reason) && !belay.stderr.includes(reason);
   return [
     ...(helm.passed !== belay.passed || lacksReason
-      ? [sideBySide('the verdict', said(helm), said(belay))]
+      ? [sideBySide('the verdict', describe(helm), describe(belay))]
       : []),
     ...belay.writes.map((write) => `Belay's dry run wrote: ${write}`),
   ];

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { fileWith, launcher } from '../../harness/belay.fixture.ts';
+import { fileWith } from '../../harness/belay.fixture.ts';
+import { launcher } from '../../harness/paths.ts';
 import { shortSeeds } from './coverage.fixture.ts';
 import { describeOutcome, differential } from './differential.ts';
 import { scenarioOf, type Scenario } from './scenario.ts';
@@ -26,7 +27,7 @@ test('a program that skips hooks, changes a value and passes every dry run is ca
     ...scenarioOf(1),
     features: new Set(['hooks']),
     interruptions: { install: undefined, upgrade: undefined },
-    dryRun: { stage: 'install', fault: 'unserved API' },
+    dryRun: { operation: 'install', fault: 'unserved API' },
   };
   const [outcome] = await differential([scenario], { launcher: fileWith(careless, 'careless.mjs') });
 

@@ -1,4 +1,4 @@
-// Mistakes for a dry run to meet. None says whether Helm refuses it: that is for Helm to say.
+// Mistakes to try in a dry run. None has an expected verdict: plain Helm's verdict is the expected one.
 import { configMap, object } from './templates.ts';
 import { file, type Tree } from './tree.ts';
 

@@ -1,6 +1,6 @@
 // The files that a chart's loader can get wrong. The inventory shows which of them Helm saw, and with what content.
-import type { Dice } from './dice.ts';
 import type { Feature } from './scenario.ts';
+import type { SeededRandom } from './seeded-random.ts';
 import { configMap } from './templates.ts';
 import { file, link, type Tree } from './tree.ts';
 
@@ -84,10 +84,10 @@ const ignorable = [
   '.hidden',
 ];
 
-export function helmignore(has: Has, dice: Dice): Tree {
-  const rules = ['node_modules/', ...ignoreRules.filter((rule) => dice.chance(rule, 0.6))];
+export function helmignore(has: Has, random: SeededRandom): Tree {
+  const rules = ['node_modules/', ...ignoreRules.filter((rule) => random.chance(rule, 0.6))];
   return {
-    '.helmignore': file(rules.join(dice.pick('line end', ['\n', '\r\n']))),
+    '.helmignore': file(rules.join(random.pick('line end', ['\n', '\r\n']))),
     ...Object.fromEntries(ignorable.map((path) => [path, file(path)])),
     'templates/ignored.yaml': file(configMap('ignored')),
     'templates/.hidden.yaml': file(configMap('hidden')),

@@ -1,31 +1,11 @@
 // Installs and upgrades seeded charts with plain Helm and with Belay, and exits 1 if anything differs.
-import { randomInt } from 'node:crypto';
-import { resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
-import { formatDuration, messageOf } from '@belay/core';
-import { describeOutcome, differential, type Outcome } from './differential.ts';
+import { formatDuration } from '@belay/core';
+import { readRunOptions } from '../options.ts';
+import { describeOutcome, differential, type ScenarioOutcome } from './differential.ts';
 import { scenarioOf } from './scenario.ts';
 
-function readOptions(): { count: number; seed: number; launcher: string } {
-  try {
-    const text = { type: 'string' } as const;
-    const { values } = parseArgs({ options: { count: text, seed: text, belay: text } });
-    const { count = '200', seed = String(randomInt(1_000_000)) } = values;
-    if (!/^[1-9]\d*$/.test(count)) throw new Error(`'${count}' is not a number of charts`);
-    if (!/^\d{1,15}$/.test(seed))
-      throw new Error(`the seed '${seed}' is not a whole number of up to 15 digits`);
-    const launcher = resolve(values.belay ?? fileURLToPath(import.meta.resolve('@belay/cli/bin/belay.js')));
-    return { count: Number(count), seed: Number(seed), launcher };
-  } catch (error) {
-    const usage = 'Usage: npm run differential -- [--count N] [--seed S] [--belay PATH]';
-    process.stderr.write(`${messageOf(error)}\n${usage}\n`);
-    return process.exit(2);
-  }
-}
-
-function summaryOf(outcomes: readonly Outcome[]): string {
-  const sum = (of: (outcome: Outcome) => number | boolean): number =>
+function summaryOf(outcomes: readonly ScenarioOutcome[]): string {
+  const sum = (of: (outcome: ScenarioOutcome) => number | boolean): number =>
     outcomes.reduce((total, outcome) => total + Number(of(outcome)), 0);
   return [
     `${sum(({ differences }) => differences.length === 0)} of ${outcomes.length} charts came out the same.`,
@@ -36,7 +16,7 @@ function summaryOf(outcomes: readonly Outcome[]): string {
   ].join('\n');
 }
 
-const { count, seed, launcher } = readOptions();
+const { count, seed, launcher } = readRunOptions('differential', 200);
 const startedAt = Date.now();
 process.stdout.write(`Differential test with --count ${count} --seed ${seed}\n`);
 const outcomes = await differential(

@@ -14,7 +14,7 @@ import {
 import { uidOf, versionOf, type KubeClient } from '@belay/kube';
 import { groupOf, hookLabel, ownerLabel } from './templates.ts';
 
-export const definitionsPath = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+export const crdsPath = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 
 const builtIn = [
   ['/api/v1', 'configmaps'],
@@ -43,8 +43,8 @@ export async function snapshotOf(client: KubeClient, namespace: string): Promise
   };
   await read('/api/v1/namespaces', { fieldSelector: `metadata.name=${namespace}` });
   for (const [base, plural] of builtIn) await read(`${base}/namespaces/${namespace}/${plural}`);
-  for (const definition of await read(definitionsPath, { labelSelector: `${ownerLabel}=${namespace}` }))
-    await read(`/apis/${groupOf(namespace)}/v1/${textAt(definition, 'spec', 'names', 'plural')}`);
+  for (const crd of await read(crdsPath, { labelSelector: `${ownerLabel}=${namespace}` }))
+    await read(`/apis/${groupOf(namespace)}/v1/${textAt(crd, 'spec', 'names', 'plural')}`);
 
   live.delete('configmaps/kube-root-ca.crt');
   const isRecord = ([key]: [string, JsonObject]): boolean => key.startsWith('secrets/sh.helm.release.');
@@ -82,21 +82,21 @@ function deployedIn(record: JsonObject): Json[] {
 }
 
 export interface HookEvent {
-  /** `ADDED` is a run, and `DELETED` a delete policy at work. */
+  /** `ADDED` means that the hook ran, and `DELETED` that its delete policy removed it. */
   readonly type: string;
   readonly hook: string;
 }
 
 /** Does the work, and gives what a watch saw happen to the namespace's hooks meanwhile. */
-export async function watchingHooks<T>(
+export async function recordHookEvents<T>(
   client: KubeClient,
   namespace: string,
   work: () => Promise<T>,
 ): Promise<[T, HookEvent[]]> {
   const resource = await client.discovery.resolveKind('v1', 'ConfigMap');
   const labels = { [hookLabel]: namespace };
-  // A watch gives events in order, so all of them lie between two marks of our own.
-  const mark = async (): Promise<string> => {
+  // A watch gives events in order, so all of them lie between two marker objects that are created here.
+  const writeMarker = async (): Promise<string> => {
     const metadata = { generateName: 'mark-', labels };
     const made = await client.create(
       { resource, namespace: 'default' },
@@ -105,7 +105,11 @@ export async function watchingHooks<T>(
     return versionOf(made) ?? '';
   };
   const stop = new AbortController();
-  const options = { version: await mark(), labelSelector: `${hookLabel}=${namespace}`, signal: stop.signal };
+  const options = {
+    version: await writeMarker(),
+    labelSelector: `${hookLabel}=${namespace}`,
+    signal: stop.signal,
+  };
   const collect = async (): Promise<HookEvent[]> => {
     const events: HookEvent[] = [];
     for await (const { type, object } of client.watch({ resource }, options)) {
@@ -116,7 +120,7 @@ export async function watchingHooks<T>(
     return events;
   };
   try {
-    return await Promise.all([work().finally(mark), collect()]);
+    return await Promise.all([work().finally(writeMarker), collect()]);
   } finally {
     stop.abort();
   }

@@ -11,7 +11,7 @@ test("CI's seeds cover every feature and interruption on both Helms, and every f
 test.each(allFeatures.filter((feature) => !/^(new namespace|OpenAPI validation)$/.test(feature)))(
   'the feature "%s" changes the chart',
   (feature) => {
-    const variant = { stage: 'install', namespace: 'shop' } as const;
+    const variant = { operation: 'install', namespace: 'shop' } as const;
     const chart = (features: typeof allFeatures) =>
       inputsOf({ ...scenarioOf(1), features: new Set(features) }, variant).tree;
     expect(chart([feature])).toEqual(chart([feature]));

@@ -1,6 +1,6 @@
 import type { HelmMajor } from '../../harness/helm.ts';
-import { Dice } from './dice.ts';
 import { dryRunFaultNames, type DryRunFaultName } from './dry-run-faults.ts';
+import { SeededRandom } from './seeded-random.ts';
 
 /** What a chart may have, and the share of charts that have it. */
 const likelihood = {
@@ -32,8 +32,8 @@ const likelihood = {
 export type Feature = keyof typeof likelihood;
 export const allFeatures = Object.keys(likelihood).filter((name): name is Feature => name in likelihood);
 
-export const stages = ['install', 'upgrade'] as const;
-export type Stage = (typeof stages)[number];
+export const operations = ['install', 'upgrade'] as const;
+export type Operation = (typeof operations)[number];
 
 export interface Interruption {
   readonly victim: 'helm' | 'belay';
@@ -47,42 +47,42 @@ export interface Scenario {
   readonly seed: number;
   readonly helm: HelmMajor;
   readonly features: ReadonlySet<Feature>;
-  readonly interruptions: Readonly<Record<Stage, Interruption | undefined>>;
-  /** Before that stage. */
-  readonly dryRun: { readonly stage: Stage; readonly fault: DryRunFaultName };
+  readonly interruptions: Readonly<Record<Operation, Interruption | undefined>>;
+  /** The dry run comes before that operation. */
+  readonly dryRun: { readonly operation: Operation; readonly fault: DryRunFaultName };
 }
 
-/** Neighbouring seeds take turns at the two Helms, and at the faults of a dry run. */
+/** Consecutive seeds alternate between the two Helms, and cycle through the faults of a dry run. */
 export function scenarioOf(seed: number): Scenario {
-  const dice = new Dice(seed);
+  const random = new SeededRandom(seed);
   const fault = dryRunFaultNames[Math.floor(seed / 2) % dryRunFaultNames.length] ?? 'none';
   return {
     seed,
     helm: seed % 2 === 0 ? 4 : 3,
-    features: new Set(allFeatures.filter((feature) => dice.chance(feature, likelihood[feature]))),
-    interruptions: { install: interruptionOf(dice, 'install'), upgrade: interruptionOf(dice, 'upgrade') },
+    features: new Set(allFeatures.filter((feature) => random.chance(feature, likelihood[feature]))),
+    interruptions: { install: interruptionOf(random, 'install'), upgrade: interruptionOf(random, 'upgrade') },
     dryRun: {
-      stage: fault.startsWith('missing namespace') ? 'install' : dice.pick('dry run', stages),
+      operation: fault.startsWith('missing namespace') ? 'install' : random.pick('dry run', operations),
       fault,
     },
   };
 }
 
-function interruptionOf(all: Dice, stage: Stage): Interruption | undefined {
-  const dice = all.within(stage);
-  if (!dice.chance('interrupted')) return undefined;
-  const victim = dice.pick('victim', ['helm', 'belay']);
+function interruptionOf(parent: SeededRandom, operation: Operation): Interruption | undefined {
+  const random = parent.child(operation);
+  if (!random.chance('interrupted')) return undefined;
+  const victim = random.pick('victim', ['helm', 'belay']);
   return {
     victim,
-    moment: dice.share('moment'),
-    abandoned: victim === 'belay' && dice.chance('abandoned', 0.3),
+    moment: random.fraction('moment'),
+    abandoned: victim === 'belay' && random.chance('abandoned', 0.3),
   };
 }
 
 export function describeScenario({ seed, helm, features, interruptions, dryRun }: Scenario): string {
-  const killings = stages.flatMap((stage) => {
-    const { victim, moment = 0, abandoned } = interruptions[stage] ?? {};
-    const what = abandoned ? `a larger ${stage} that is then abandoned` : `the ${stage}`;
+  const kills = operations.flatMap((operation) => {
+    const { victim, moment = 0, abandoned } = interruptions[operation] ?? {};
+    const what = abandoned ? `a larger ${operation} that is then abandoned` : `the ${operation}`;
     return victim === undefined
       ? []
       : [`  Killed: ${victim}, at ${Math.floor(moment * 100)}% of the writes of ${what}`];
@@ -90,7 +90,7 @@ export function describeScenario({ seed, helm, features, interruptions, dryRun }
   return [
     `Seed ${seed}, Helm ${helm}`,
     `  Chart: ${[...features].join(', ')}`,
-    `  Dry run: before the ${dryRun.stage}, with the fault '${dryRun.fault}'`,
-    ...killings,
+    `  Dry run: before the ${dryRun.operation}, with the fault '${dryRun.fault}'`,
+    ...kills,
   ].join('\n');
 }

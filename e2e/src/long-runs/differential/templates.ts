@@ -1,5 +1,5 @@
 // The objects of a generated chart. Each shows in its content what Helm was given.
-import type { Dice } from './dice.ts';
+import type { SeededRandom } from './seeded-random.ts';
 import { file, type Tree } from './tree.ts';
 
 /** On every hook, with the namespace as its value. */
@@ -64,7 +64,7 @@ export function role(name: string): string {
 /** Custom kinds are cluster-wide, so each namespace has an API group of its own. */
 export const groupOf = (namespace: string): string => `${namespace}.differential.test`;
 
-export function definition(kind: string, namespace: string, edition: number): string {
+export function crd(kind: string, namespace: string, edition: number): string {
   const [group, plural] = [groupOf(namespace), `${kind.toLowerCase()}s`];
   const openAPIV3Schema = {
     type: 'object',
@@ -100,9 +100,9 @@ const replacingPolicies = [
   'hook-succeeded,hook-failed',
 ] as const;
 
-/** About that share of the kinds of hook, as ConfigMaps, which need no node. */
-export function hooks(dice: Dice, edition: number, share: number): Tree {
-  const chosen = hookEvents.filter((events) => dice.chance(events, share));
+/** One hook for about that share of `hookEvents`. They are ConfigMaps, which need no node. */
+export function hooks(random: SeededRandom, edition: number, share: number): Tree {
+  const chosen = hookEvents.filter((events) => random.chance(events, share));
   return Object.fromEntries(
     chosen.map((events) => {
       const name = events.replace(',', '-');
@@ -112,8 +112,8 @@ export function hooks(dice: Dice, edition: number, share: number): Tree {
         : ([...replacingPolicies, 'hook-failed'] as const);
       const annotations = {
         'helm.sh/hook': events,
-        'helm.sh/hook-weight': dice.pick(`${name} weight`, [undefined, '-5', '0', '3', '10']),
-        'helm.sh/hook-delete-policy': dice.pick<string | undefined>(`${name} policy`, policies),
+        'helm.sh/hook-weight': random.pick(`${name} weight`, [undefined, '-5', '0', '3', '10']),
+        'helm.sh/hook-delete-policy': random.pick<string | undefined>(`${name} policy`, policies),
       };
       const data = { ran: `edition ${edition}, IsInstall {{ .Release.IsInstall }}` };
       const labels = { [hookLabel]: '{{ .Release.Namespace }}' };

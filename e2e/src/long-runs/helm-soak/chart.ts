@@ -10,8 +10,8 @@ metadata:
   name: {{ $.Release.Name }}-${name}
   labels: {release: {{ $.Release.Name }}, edition: "{{ $.Values.edition }}"}`;
 
-/** These show which of install and upgrade Helm took a revision for. They outlast editions, so their label differs. */
-const trace = (name: string, annotations = ''): string => `---
+/** A marker shows whether Helm ran a revision as an install or an upgrade. It outlasts editions, so it has its own label. */
+const marker = (name: string, annotations = ''): string => `---
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -30,9 +30,9 @@ data: {edition: "{{ .Values.edition }}"}
 ${header('v1', 'ConfigMap', 'hook')}
   annotations: {helm.sh/hook: "post-install,post-upgrade"}
 data: {edition: "{{ .Values.edition }}"}
-${['pre-install', 'post-install', 'pre-upgrade'].map((hook) => trace(hook, `helm.sh/hook: ${hook}`)).join('\n')}
+${['pre-install', 'post-install', 'pre-upgrade'].map((hook) => marker(hook, `helm.sh/hook: ${hook}`)).join('\n')}
 {{- if .Release.IsInstall }}
-${trace('is-install')}
+${marker('is-install')}
 {{- end }}
 ${header('v1', 'Secret', 'key')}
 stringData: {edition: "{{ .Values.edition }}"}
@@ -52,7 +52,7 @@ spec:
     spec: {containers: [{name: web, image: example.invalid/web:1}]}
 `;
 
-interface Kind {
+interface ObjectKind {
   readonly path: string;
   readonly namesIn: (edition: number) => string[];
   /** The edition, by the object's content. */
@@ -62,13 +62,13 @@ interface Kind {
 const numbered = (stem: string, length: number): string[] =>
   Array.from({ length }, (_, index) => `${stem}-${index}`);
 
-const claims: Kind = {
+const claims: ObjectKind = {
   path: 'api/v1/persistentvolumeclaims',
   namesIn: (edition) => numbered('data', edition),
   editionOf: (object) => textAt(object, 'metadata', 'labels', 'edition'),
 };
 
-const kinds: readonly Kind[] = [
+const kinds: readonly ObjectKind[] = [
   claims,
   {
     path: 'api/v1/configmaps',
@@ -104,7 +104,7 @@ export async function wrongObjects(client: KubeClient, release: string, edition:
 }
 
 /** Every way in which the release is not one that was installed and then, perhaps, upgraded. */
-export async function wrongTraces(
+export async function wrongMarkers(
   client: KubeClient,
   release: string,
   { upgraded }: { readonly upgraded: boolean },
@@ -126,7 +126,7 @@ export async function claimUids(client: KubeClient, release: string): Promise<st
 async function liveObjects(
   client: KubeClient,
   release: string,
-  { path }: Pick<Kind, 'path'>,
+  { path }: Pick<ObjectKind, 'path'>,
   label = 'release',
 ): Promise<Map<string, JsonObject>> {
   const list = await client.request({ path: `/${path}`, query: { labelSelector: `${label}=${release}` } });

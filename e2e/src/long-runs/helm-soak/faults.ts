@@ -21,7 +21,7 @@ export interface Fault {
 
 const longestOutage = 2000;
 
-/** Every victim meets every Helm and operation in turn. The seed decides the moments, and a longer run begins with a shorter one. */
+/** Cycles through every victim, Helm and operation. The seed decides the moments; a larger count only adds faults. */
 export function planFaults(seed: string, count: number): Fault[] {
   const kinds = operations.flatMap((operation) =>
     helmMajors.flatMap((helm) => victims.map((victim) => ({ operation, victim, helm }))),

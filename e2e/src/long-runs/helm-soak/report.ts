@@ -1,17 +1,17 @@
 import { helmMajors } from '../../harness/helm.ts';
 import { operations, victims } from './faults.ts';
-import { tools, type Outcome } from './trial.ts';
+import { tools, type TrialOutcome } from './trial.ts';
 
-export function describeOutcome({ fault, tool, reran, problems }: Outcome): string {
-  const blow = `${fault.victim} killed at ${Math.floor(fault.moment * 100)}% of the ${fault.span}`;
+export function describeOutcome({ fault, tool, reran, problems }: TrialOutcome): string {
+  const injected = `${fault.victim} killed at ${Math.floor(fault.moment * 100)}% of the ${fault.span}`;
   const verdict =
     problems.length > 0 ? `WRONG: ${problems.join('; ')}` : reran ? 'right after a rerun' : 'right';
-  return `Fault ${fault.index}, ${fault.operation} on Helm ${fault.helm}, ${blow}, ${tool}: ${verdict}`;
+  return `Fault ${fault.index}, ${fault.operation} on Helm ${fault.helm}, ${injected}, ${tool}: ${verdict}`;
 }
 
 /** A table in Markdown, with a row for each kind of fault and one for all. */
-export function scoreboard(outcomes: readonly Outcome[]): string {
-  const row = (labels: readonly string[], group: readonly Outcome[]): (string | number)[] => [
+export function resultsTable(outcomes: readonly TrialOutcome[]): string {
+  const row = (labels: readonly string[], group: readonly TrialOutcome[]): (string | number)[] => [
     ...labels,
     group.length / tools.length,
     ...tools.flatMap((tool) => {
@@ -20,7 +20,7 @@ export function scoreboard(outcomes: readonly Outcome[]): string {
       return [
         right.length,
         right.filter(({ reran }) => !reran).length,
-        own.filter(({ cutShort }) => cutShort).length,
+        own.filter(({ leftUnfinished }) => leftUnfinished).length,
       ];
     }),
   ];

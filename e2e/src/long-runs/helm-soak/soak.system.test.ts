@@ -1,10 +1,9 @@
-import { KubeClient, loadAccess } from '@belay/kube';
-import { startSandbox } from '@belay/sandbox';
-import { expect, onTestFinished, test } from 'vitest';
-import { launcher, scratchFolder } from '../../harness/belay.fixture.ts';
+import { expect, test } from 'vitest';
 import { outputOf, startCommand } from '../../harness/command.ts';
 import { helmEnvironment, writeChart } from '../../harness/helm.ts';
-import { claimUids, template, wrongObjects, wrongTraces } from './chart.ts';
+import { launcher } from '../../harness/paths.ts';
+import { startScratchCluster } from '../../harness/scratch-cluster.ts';
+import { claimUids, template, wrongMarkers, wrongObjects } from './chart.ts';
 import { planFaults } from './faults.ts';
 import { describeOutcome } from './report.ts';
 import { soak } from './soak.ts';
@@ -18,16 +17,13 @@ test('Belay gets every interrupted install and upgrade right, and plain Helm doe
   expect(belay).toHaveLength(12);
   expect(belay.filter(({ problems }) => problems.length > 0).map(describeOutcome)).toEqual([]);
   // The controls: these faults do harm.
-  expect(belay.some(({ cutShort }) => cutShort)).toBe(true);
+  expect(belay.some(({ leftUnfinished }) => leftUnfinished)).toBe(true);
   expect(helm.flatMap(({ problems }) => problems)).toContainEqual(expect.stringMatching(/^it is pending-/));
 });
 
 test('the checks see old content, a missing or leftover object, a skipped install, and a deleted claim', async () => {
-  const sandbox = await startSandbox();
-  onTestFinished(() => sandbox.stop());
-  const client = new KubeClient(await loadAccess({ kubeconfig: sandbox.kubeconfig }));
-  onTestFinished(() => client.close());
-  const folder = scratchFolder();
+  await using cluster = await startScratchCluster();
+  const { sandbox, client, folder } = cluster;
   const env = { ...(await helmEnvironment(3, folder)), KUBECONFIG: sandbox.kubeconfig };
   const chart = await writeChart(folder, 'soak', template);
   await outputOf(startCommand(['helm', 'install', 'app', chart, '--set=edition=1'], { env }));
@@ -40,10 +36,10 @@ test('the checks see old content, a missing or leftover object, a skipped instal
       'only-1 should be gone',
     ]),
   );
-  expect(await wrongTraces(client, 'app', { upgraded: false })).toEqual([]);
+  expect(await wrongMarkers(client, 'app', { upgraded: false })).toEqual([]);
   await outputOf(startCommand(['helm', 'install', 'late', chart, '--set=edition=1', '--no-hooks'], { env }));
   await outputOf(startCommand(['helm', 'upgrade', 'late', chart], { env }));
-  expect(await wrongTraces(client, 'late', { upgraded: false })).toEqual([
+  expect(await wrongMarkers(client, 'late', { upgraded: false })).toEqual([
     ...['pre-install', 'post-install', 'is-install'].map((name) => `${name} is missing`),
     'pre-upgrade should not exist',
   ]);

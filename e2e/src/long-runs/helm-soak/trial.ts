@@ -9,14 +9,14 @@ import {
   type Environment,
   type Running,
 } from '../../harness/command.ts';
-import { claimUids, wrongObjects, wrongTraces } from './chart.ts';
+import { claimUids, wrongMarkers, wrongObjects } from './chart.ts';
 import type { Fault } from './faults.ts';
-import { killApiServer, killCommand, killHelmUnder } from './strike.ts';
+import { killApiServer, killCommand, killHelmUnder } from './kill.ts';
 
 export const tools = ['belay', 'helm'] as const;
 export type Tool = (typeof tools)[number];
 
-export interface Ground {
+export interface TrialEnvironment {
   readonly sandbox: Sandbox;
   readonly client: KubeClient;
   readonly chart: string;
@@ -26,57 +26,57 @@ export interface Ground {
   readonly launcher: string;
 }
 
-export interface Outcome {
+export interface TrialOutcome {
   readonly fault: Fault;
   readonly tool: Tool;
   /** Whether the fault left a revision unfinished, rather than coming before or after Helm's writes. */
-  readonly cutShort: boolean;
+  readonly leftUnfinished: boolean;
   readonly reran: boolean;
   /** Empty when the release came out right. */
   readonly problems: readonly string[];
 }
 
-const mostTries = 30;
+const maxTries = 30;
 /** Only catches a hang. */
-const longestRun = 300_000;
+const commandTimeout = 300_000;
 
 /** One tool's release under one fault. */
 export class Trial {
-  readonly #ground: Ground;
+  readonly #environment: TrialEnvironment;
   readonly #fault: Fault;
   readonly #tool: Tool;
   #installs = 0;
   #edition = 0;
   #claims: readonly string[] = [];
 
-  constructor(ground: Ground, fault: Fault, tool: Tool) {
-    this.#ground = ground;
+  constructor(environment: TrialEnvironment, fault: Fault, tool: Tool) {
+    this.#environment = environment;
     this.#fault = fault;
     this.#tool = tool;
   }
 
-  /** Installs or upgrades again and again until the fault lands, and gives the command that it landed in. */
+  /** Installs or upgrades repeatedly until the fault hits a running command, and gives that command. */
   async interrupt(): Promise<Running> {
     if (this.#fault.operation === 'upgrade') {
       this.#advance();
       await outputOf(this.#start('helm'));
     }
-    for (let tries = 0; tries < mostTries; tries++) {
+    for (let tries = 0; tries < maxTries; tries++) {
       // A miss means that the command was over sooner than the healthy one, so the next try aims earlier.
       const delay = this.#fault.moment * 0.9 ** tries * (await this.#timeHealthyRun());
       this.#advance();
-      this.#claims = await claimUids(this.#ground.client, this.#release);
+      this.#claims = await claimUids(this.#environment.client, this.#release);
       const command = this.#start(this.#tool);
       await this.#untilSpanBegins(command);
-      if (await this.#strike(command, delay)) return command;
+      if (await this.#injectFault(command, delay)) return command;
       await outputOf(command);
     }
-    throw new Error(`fault ${this.#fault.index} missed ${mostTries} commands in a row`);
+    throw new Error(`fault ${this.#fault.index} missed ${maxTries} commands in a row`);
   }
 
-  /** Runs the same command once more if it failed, as a pipeline would, and looks at what came of it. */
-  async conclude(interrupted: Running): Promise<Outcome> {
-    const { client } = this.#ground;
+  /** Runs the same command once more if it failed, as a pipeline would, and checks the release. */
+  async rerunAndCheck(interrupted: Running): Promise<TrialOutcome> {
+    const { client } = this.#environment;
     const first = await interrupted.ended;
     const claims = new Set([...this.#claims, ...(await claimUids(client, this.#release))]);
     const reran = first.status !== 0;
@@ -91,14 +91,14 @@ export class Trial {
     const upgraded = this.#fault.operation === 'upgrade' || (reran && wasInstalled);
     const problems = [
       ...(await wrongObjects(client, this.#release, this.#edition)),
-      ...(await wrongTraces(client, this.#release, { upgraded })),
+      ...(await wrongMarkers(client, this.#release, { upgraded })),
     ];
     for (const uid of await claimUids(client, this.#release)) claims.delete(uid);
     if (claims.size > 0) problems.unshift(`${claims.size} claims were lost`);
     if (statuses.at(-1) !== 'deployed') problems.unshift(`it is ${statuses.at(-1) ?? 'not there'}`);
     if (last.status !== 0) problems.unshift(`exit status ${last.status}: ${last.stderr.trim()}`);
-    const cutShort = statuses.some((status) => status !== 'deployed' && status !== 'superseded');
-    return { fault: this.#fault, tool: this.#tool, cutShort, reran, problems };
+    const leftUnfinished = statuses.some((status) => status !== 'deployed' && status !== 'superseded');
+    return { fault: this.#fault, tool: this.#tool, leftUnfinished, reran, problems };
   }
 
   get #release(): string {
@@ -113,7 +113,7 @@ export class Trial {
     } else this.#edition++;
   }
 
-  /** The moment is a share of this, so that it means the same on any machine and under any load. */
+  /** A fault's moment is a share of this time, so that it means the same on any machine and under any load. */
   async #timeHealthyRun(): Promise<number> {
     this.#advance();
     // Belay's Helm lives about as long as a plain one.
@@ -126,8 +126,8 @@ export class Trial {
 
   async #untilSpanBegins({ child }: Running): Promise<void> {
     if (this.#fault.span === 'command') return;
-    const { client } = this.#ground;
-    // Until a fault lands, each edition is one revision.
+    const { client } = this.#environment;
+    // Until a fault hits, each edition is one revision.
     const name = `sh.helm.release.v1.${this.#release}.v${this.#edition}`;
     const record = {
       resource: await client.discovery.resolveKind('v1', 'Secret'),
@@ -137,17 +137,17 @@ export class Trial {
     while (isRunning(child) && (await client.find(record)) === undefined) await sleep(10);
   }
 
-  async #strike(command: Running, delay: number): Promise<boolean> {
+  async #injectFault(command: Running, delay: number): Promise<boolean> {
     const { victim } = this.#fault;
     if (victim === 'helm' && this.#tool === 'belay') return killHelmUnder(command, delay);
     await sleep(delay);
     return victim === 'api-server'
-      ? killApiServer(command, this.#ground.sandbox, this.#fault)
+      ? killApiServer(command, this.#environment.sandbox, this.#fault)
       : killCommand(command);
   }
 
   #start(tool: Tool): Running {
-    const { launcher, chart } = this.#ground;
+    const { launcher, chart } = this.#environment;
     const command: CommandLine =
       tool === 'helm' ? ['helm', 'upgrade', '--install'] : [process.execPath, launcher, 'upgrade'];
     return this.#run([...command, this.#release, chart, `--set=edition=${this.#edition}`]);
@@ -160,10 +160,10 @@ export class Trial {
   }
 
   #run(command: CommandLine): Running {
-    const { env, sandbox } = this.#ground;
-    const running = startCommand(command, { env: { ...env, KUBECONFIG: sandbox.kubeconfig } });
-    const timer = setTimeout(() => running.child.kill('SIGKILL'), longestRun).unref();
-    running.child.once('exit', () => clearTimeout(timer));
-    return running;
+    const { env, sandbox } = this.#environment;
+    return startCommand(command, {
+      env: { ...env, KUBECONFIG: sandbox.kubeconfig },
+      timeout: commandTimeout,
+    });
   }
 }

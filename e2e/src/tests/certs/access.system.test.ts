@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
-import { startFront } from './front.fixture.ts';
-import { certSite } from './site.fixture.ts';
+import { startTlsProxy } from './tls-proxy.fixture.ts';
+import { certWorkspace } from './workspace.fixture.ts';
 
 const renew = 'certs rotate --plan plan.yaml --renew-ca ca --yes';
 
@@ -25,32 +25,35 @@ describe.concurrent('belay certs rotate', () => {
     { expired: 'client certificate', days: [-400, 30], failure: /logged in|credentials/, major: 3 },
   ] as const)('mends a kubeconfig whose $expired has expired', async (row, context) => {
     const { expect } = context;
-    const site = await certSite(context, row.major);
-    const [ca, tls] = [await site.authority('ca', { days: row.days }), await site.leaf('web')];
-    await site.install({ ca: ca.crt, tls });
-    await site.leaf('admin', { usage: 'clientAuth', days: [-90, -1] });
+    const workspace = await certWorkspace(context, row.major);
+    const [ca, tls] = [await workspace.authority('ca', { days: row.days }), await workspace.leaf('web')];
+    await workspace.install({ ca: ca.crt, tls });
+    await workspace.leaf('admin', { usage: 'clientAuth', days: [-90, -1] });
     const hasClient = row.expired === 'client certificate';
-    const server = await startFront(context, { tls, clientCa: hasClient ? ca.crt : undefined });
+    const server = await startTlsProxy(context, { tls, clientCa: hasClient ? ca.crt : undefined });
     const client = { 'client-certificate': 'pki/admin.crt', 'client-key': 'pki/admin.key' };
-    site.write('kubeconfig', kubeconfigOf(server, hasClient ? client : undefined));
-    const kubeconfig = join(site.folder, 'kubeconfig');
+    workspace.write('kubeconfig', kubeconfigOf(server, hasClient ? client : undefined));
+    const kubeconfig = join(workspace.folder, 'kubeconfig');
     const ask = () => kubectlFor(kubeconfig)('get --raw=/api');
     await expect(ask()).rejects.toThrow(row.failure);
 
-    await site.succeed(renew, { kubeconfig });
+    await workspace.succeed(renew, { kubeconfig });
     expect(await ask()).toContain('APIVersions');
-    expect((await site.live()).ca).toBe(site.read('pki/ca.crt'));
+    expect((await workspace.live()).ca).toBe(workspace.read('pki/ca.crt'));
   });
 
   test('sends any other rotation to --renew-ca while that authority has expired', async (context) => {
     const { expect } = context;
-    const site = await certSite(context);
-    await site.authority('ca', { days: [-400, -1] });
-    site.write('kubeconfig', kubeconfigOf(await startFront(context, { tls: await site.leaf('web') })));
-    site.plan();
-    const kubeconfig = join(site.folder, 'kubeconfig');
+    const workspace = await certWorkspace(context);
+    await workspace.authority('ca', { days: [-400, -1] });
+    workspace.write(
+      'kubeconfig',
+      kubeconfigOf(await startTlsProxy(context, { tls: await workspace.leaf('web') })),
+    );
+    workspace.plan();
+    const kubeconfig = join(workspace.folder, 'kubeconfig');
     for (const flags of ['--yes', '--ca ca --yes'])
-      expect(await site.belay(`certs rotate --plan plan.yaml ${flags}`, { kubeconfig })).toMatchObject({
+      expect(await workspace.belay(`certs rotate --plan plan.yaml ${flags}`, { kubeconfig })).toMatchObject({
         status: 2,
         stderr: expect.stringMatching(/its authority expired on.*--renew-ca/),
       });
@@ -58,44 +61,49 @@ describe.concurrent('belay certs rotate', () => {
 
   test('refuses an API server whose own certificate has expired, unless told to trust it', async (context) => {
     const { expect } = context;
-    const site = await certSite(context);
+    const workspace = await certWorkspace(context);
     const days = [-400, -1];
-    const [ca, tls] = [await site.authority('ca', { days }), await site.leaf('web', { days })];
-    await site.install({ ca: ca.crt, tls });
-    site.write('kubeconfig', kubeconfigOf(await startFront(context, { tls })));
-    const kubeconfig = join(site.folder, 'kubeconfig');
-    expect(await site.belay(renew, { kubeconfig })).toMatchObject({
+    const [ca, tls] = [await workspace.authority('ca', { days }), await workspace.leaf('web', { days })];
+    await workspace.install({ ca: ca.crt, tls });
+    workspace.write('kubeconfig', kubeconfigOf(await startTlsProxy(context, { tls })));
+    const kubeconfig = join(workspace.folder, 'kubeconfig');
+    expect(await workspace.belay(renew, { kubeconfig })).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/its certificate expired on.*--kube-insecure-skip-tls-verify/),
     });
-    await site.succeed(`${renew} --kube-insecure-skip-tls-verify`, { kubeconfig });
-    await site.verify((await site.live()).crt, site.read('pki/ca.crt'));
+    await workspace.succeed(`${renew} --kube-insecure-skip-tls-verify`, { kubeconfig });
+    await workspace.verify((await workspace.live()).crt, workspace.read('pki/ca.crt'));
   });
 
   test("refuses a cloud provider's serving certificate and its authority, and no other leaf", async (context) => {
     const { expect } = context;
-    const site = await certSite(context);
-    await site.authority('ca');
-    await site.kubectl(`create namespace ${site.namespace}`);
-    const [tls, peer] = [await site.leaf('server'), await site.leaf('peer')];
-    const server = await startFront(context, { tls, gitVersion: 'v1.34.3-eks-0123abc' });
-    site.write('kubeconfig', kubeconfigOf(server));
+    const workspace = await certWorkspace(context);
+    await workspace.authority('ca');
+    await workspace.kubectl(`create namespace ${workspace.namespace}`);
+    const [tls, peer] = [await workspace.leaf('server'), await workspace.leaf('peer')];
+    const server = await startTlsProxy(context, { tls, gitVersion: 'v1.34.3-eks-0123abc' });
+    workspace.write('kubeconfig', kubeconfigOf(server));
     const certificates = ['server', 'peer'].map((name) => ({
       name,
       authority: 'ca',
       certFile: `pki/${name}.crt`,
       keyFile: `pki/${name}.key`,
     }));
-    site.plan({ certificates, authority: { trustedBy: [], restart: [] } });
+    workspace.plan({ certificates, authority: { trustedBy: [], restart: [] } });
     const rotate = (flags: string) =>
-      site.belay(`certs rotate --plan plan.yaml ${flags}`, { kubeconfig: join(site.folder, 'kubeconfig') });
+      workspace.belay(`certs rotate --plan plan.yaml ${flags}`, {
+        kubeconfig: join(workspace.folder, 'kubeconfig'),
+      });
     for (const flags of ['--only server', '--renew-ca ca', '--ca ca'])
       expect(await rotate(`${flags} --yes`)).toMatchObject({
         status: 2,
         stderr: expect.stringContaining('Amazon EKS manages it'),
       });
-    expect(existsSync(join(site.folder, '.belay'))).toBe(false);
+    expect(existsSync(join(workspace.folder, '.belay'))).toBe(false);
     expect(await rotate('--only peer --yes')).toMatchObject({ status: 0 });
-    expect([site.read('pki/server.crt'), site.read('pki/peer.crt') === peer.crt]).toEqual([tls.crt, false]);
+    expect([workspace.read('pki/server.crt'), workspace.read('pki/peer.crt') === peer.crt]).toEqual([
+      tls.crt,
+      false,
+    ]);
   });
 });

@@ -1,23 +1,25 @@
 import { X509Certificate } from 'node:crypto';
 import { rootCertificates } from 'node:tls';
 import { describe, test, type TestContext } from 'vitest';
-import { certSite } from './site.fixture.ts';
+import { certWorkspace } from './workspace.fixture.ts';
 
-async function checkSite(context: TestContext) {
-  const site = await certSite(context);
-  await site.kubectl(`create namespace ${site.namespace}`);
+async function checkWorkspace(context: TestContext) {
+  const workspace = await certWorkspace(context);
+  await workspace.kubectl(`create namespace ${workspace.namespace}`);
   return {
-    ...site,
+    ...workspace,
     create: (...items: object[]) =>
-      site.kubectl('create -f -', JSON.stringify({ apiVersion: 'v1', kind: 'List', items })),
+      workspace.kubectl('create -f -', JSON.stringify({ apiVersion: 'v1', kind: 'List', items })),
     /** `NAME: CODES` of the rows that match, in the order of their names. */
     async rows(pattern: RegExp) {
-      const { certificates } = (await site.belay(`certs check -n ${site.namespace} -o json`)).json();
+      const { certificates } = (
+        await workspace.belay(`certs check -n ${workspace.namespace} -o json`)
+      ).json();
       return certificates
         .filter(({ name }) => pattern.test(name))
         .map(
           ({ name, findings }) =>
-            `${name.replace(new RegExp(`${site.namespace}[-/]`, 'g'), '')}: ${findings.map(({ code }) => code)}`,
+            `${name.replace(new RegExp(`${workspace.namespace}[-/]`, 'g'), '')}: ${findings.map(({ code }) => code)}`,
         )
         .toSorted();
     },
@@ -36,11 +38,11 @@ const configMap = (name: string, data: object) => object('ConfigMap', name, { da
 describe.concurrent('belay certs check', () => {
   test('finds certificates in any key of a Secret or ConfigMap, and leaves out public ones and copies', async (context) => {
     const { expect } = context;
-    const site = await checkSite(context);
-    const [ca, old] = [await site.authority('ca'), await site.authority('old', { days: [-9, -1] })];
-    const retired = await site.authority('retired', { days: [-7300, -1] });
-    const [soon, web] = [await site.leaf('soon', { days: [-1, 2] }), await site.leaf('web')];
-    await site.create(
+    const workspace = await checkWorkspace(context);
+    const [ca, old] = [await workspace.authority('ca'), await workspace.authority('old', { days: [-9, -1] })];
+    const retired = await workspace.authority('retired', { days: [-7300, -1] });
+    const [soon, web] = [await workspace.leaf('soon', { days: [-1, 2] }), await workspace.leaf('web')];
+    await workspace.create(
       secret('etcd', {
         'client.crt': soon.crt,
         'client.key': soon.key,
@@ -59,8 +61,8 @@ describe.concurrent('belay certs check', () => {
       }),
       { ...secret('record', { release: old.crt }), type: 'helm.sh/release.v1' },
     );
-    await site.kubectl('wait --for=create configmap/kube-root-ca.crt');
-    expect(await site.rows(/^(Secret|ConfigMap)/)).toEqual([
+    await workspace.kubectl('wait --for=create configmap/kube-root-ca.crt');
+    expect(await workspace.rows(/^(Secret|ConfigMap)/)).toEqual([
       'ConfigMap a ca.crt and 1 more: ',
       'ConfigMap der cer: expiring',
       'ConfigMap public all.pem: expired',
@@ -73,12 +75,12 @@ describe.concurrent('belay certs check', () => {
 
   test('finds a webhook or a conversion that does not fit the certificate behind its Service', async (context) => {
     const { expect } = context;
-    const site = await checkSite(context);
-    const { namespace } = site;
-    const [root, other] = [await site.authority('root'), await site.authority('other')];
-    const ca = await site.authority('ca', { by: 'root' });
-    const tls = await site.leaf('hook', { names: `DNS:hook.${namespace}.svc` });
-    const client = await site.leaf('client', { usage: 'clientAuth' });
+    const workspace = await checkWorkspace(context);
+    const { namespace } = workspace;
+    const [root, other] = [await workspace.authority('root'), await workspace.authority('other')];
+    const ca = await workspace.authority('ca', { by: 'root' });
+    const tls = await workspace.leaf('hook', { names: `DNS:hook.${namespace}.svc` });
+    const client = await workspace.leaf('client', { usage: 'clientAuth' });
     const labels = { app: 'hook' };
     const clientConfig = (name: string, bundle: string) => ({
       service: { namespace, name },
@@ -129,7 +131,7 @@ describe.concurrent('belay certs check', () => {
         'apiextensions.k8s.io/v1',
       ),
     ];
-    await site.create(
+    await workspace.create(
       secret('tls', { cert: tls.crt + ca.crt, key: tls.key, a: client.crt, b: client.key }),
       object(
         'Deployment',
@@ -143,11 +145,11 @@ describe.concurrent('belay certs check', () => {
       ...callers,
     );
     context.onTestFinished(async () => {
-      await site.kubectl(
+      await workspace.kubectl(
         `delete ${callers.map(({ kind, metadata }) => `${kind}/${metadata.name}`).join(' ')}`,
       );
     });
-    expect(await site.rows(/ calls /)).toEqual([
+    expect(await workspace.rows(/ calls /)).toEqual([
       'CustomResourceDefinition things.x.example.com calls Service renamed (Secret tls): name-mismatch',
       'MutatingWebhookConfiguration bare calls Service hook (Secret tls): untrusted',
       'MutatingWebhookConfiguration sound calls Service hook (Secret tls): ',

@@ -3,8 +3,8 @@ import { chmodSync, cpSync, existsSync, lstatSync, statSync, symlinkSync } from 
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
-import { startFront } from './front.fixture.ts';
-import { certSite } from './site.fixture.ts';
+import { startTlsProxy } from './tls-proxy.fixture.ts';
+import { certWorkspace } from './workspace.fixture.ts';
 
 const rotate = 'certs rotate --plan plan.yaml --yes';
 const block = (pem: string, indent: string) => `|\n${pem.replace(/^(?=.)/gm, indent)}`;
@@ -14,10 +14,10 @@ const peer = { name: 'peer', authority: 'ca', certFile: 'pki/peer.crt', keyFile:
 describe.concurrent('belay certs rotate', () => {
   test('updates a kubeconfig as one and a bundle in place, and a replaced authority stays out', async (context) => {
     const { expect } = context;
-    const site = await certSite(context);
-    const [ca, other] = [await site.authority('ca'), await site.authority('other')];
-    const client = await site.leaf('scheduler', { usage: 'clientAuth' });
-    await Promise.all([site.leaf('peer'), site.leaf('kubelet', { usage: 'clientAuth' })]);
+    const workspace = await certWorkspace(context);
+    const [ca, other] = [await workspace.authority('ca'), await workspace.authority('other')];
+    const client = await workspace.leaf('scheduler', { usage: 'clientAuth' });
+    await Promise.all([workspace.leaf('peer'), workspace.leaf('kubelet', { usage: 'clientAuth' })]);
     const kubeconfigOf = (bundle: string, { crt, key }: typeof client) => `# the scheduler's
 clusters:
 - name: other
@@ -36,55 +36,55 @@ users:
 - {name: kubelet, user: {client-certificate: pki/kubelet.crt, client-key: pki/kubelet.key}}
 `;
     const bundleOf = (ours: string) => crlf(`# ours\n${ours}\nA partner\n=========\n${other.crt}`);
-    site.write('real/scheduler.conf', kubeconfigOf(ca.crt, client), 0o640);
-    symlinkSync('real/scheduler.conf', join(site.folder, 'scheduler.conf'));
-    site.write('bundle.pem', bundleOf(ca.crt), 0o444);
+    workspace.write('real/scheduler.conf', kubeconfigOf(ca.crt, client), 0o640);
+    symlinkSync('real/scheduler.conf', join(workspace.folder, 'scheduler.conf'));
+    workspace.write('bundle.pem', bundleOf(ca.crt), 0o444);
     const trustedBy = [{ file: 'scheduler.conf' }, { file: 'bundle.pem' }];
     const plan = (...certificates: object[]) =>
-      site.plan({ authority: { trustedBy, restart: [] }, certificates });
-    await site.kubectl(`create namespace ${site.namespace}`);
+      workspace.plan({ authority: { trustedBy, restart: [] }, certificates });
+    await workspace.kubectl(`create namespace ${workspace.namespace}`);
     plan(peer);
-    cpSync(join(site.folder, 'pki'), join(site.folder, 'checkout'), { recursive: true });
+    cpSync(join(workspace.folder, 'pki'), join(workspace.folder, 'checkout'), { recursive: true });
 
-    await site.succeed(`${rotate} --ca ca`);
-    await site.refuses(
+    await workspace.succeed(`${rotate} --ca ca`);
+    await workspace.refuses(
       `${rotate} --finish`,
       /scheduler.conf: the user 'kubelet' still has a client certificate of the old/,
     );
     plan(peer, { ...peer, name: 'kubelet', certFile: 'pki/kubelet.crt', keyFile: 'pki/kubelet.key' });
-    await site.succeed(`${rotate} --ca ca`);
-    await site.succeed(`${rotate} --finish`);
-    const next = site.read('pki/ca.crt');
-    const [crt = '', key = ''] = [...site.read('scheduler.conf').matchAll(/client-\w+-data: (.*)/g)].map(
+    await workspace.succeed(`${rotate} --ca ca`);
+    await workspace.succeed(`${rotate} --finish`);
+    const next = workspace.read('pki/ca.crt');
+    const [crt = '', key = ''] = [...workspace.read('scheduler.conf').matchAll(/client-\w+-data: (.*)/g)].map(
       ([, data = '']) => atob(data),
     );
-    expect([site.read('scheduler.conf'), site.read('bundle.pem')]).toEqual([
+    expect([workspace.read('scheduler.conf'), workspace.read('bundle.pem')]).toEqual([
       kubeconfigOf(next, { crt, key }),
       bundleOf(next),
     ]);
-    expect(lstatSync(join(site.folder, 'scheduler.conf')).isSymbolicLink()).toBe(true);
+    expect(lstatSync(join(workspace.folder, 'scheduler.conf')).isSymbolicLink()).toBe(true);
     expect(
-      ['scheduler.conf', 'bundle.pem'].map((file) => statSync(join(site.folder, file)).mode & 0o777),
+      ['scheduler.conf', 'bundle.pem'].map((file) => statSync(join(workspace.folder, file)).mode & 0o777),
     ).toEqual([0o640, 0o444]);
-    const tls = { crt: site.read('pki/peer.crt'), key: site.read('pki/peer.key') };
-    const server = await startFront(context, { tls, clientCa: next });
+    const tls = { crt: workspace.read('pki/peer.crt'), key: workspace.read('pki/peer.key') };
+    const server = await startTlsProxy(context, { tls, clientCa: next });
     expect(
-      await kubectlFor(join(site.folder, 'scheduler.conf'))(`--server=${server} get --raw=/api`),
+      await kubectlFor(join(workspace.folder, 'scheduler.conf'))(`--server=${server} get --raw=/api`),
     ).toContain('APIVersions');
 
-    cpSync(join(site.folder, 'checkout'), join(site.folder, 'pki'), { recursive: true });
+    cpSync(join(workspace.folder, 'checkout'), join(workspace.folder, 'pki'), { recursive: true });
     for (const flags of ['', ' --renew-ca ca', ' --ca ca'])
-      await site.refuses(rotate + flags, /authority ca: it has been replaced: scheduler.conf trusts/);
+      await workspace.refuses(rotate + flags, /authority ca: it has been replaced: scheduler.conf trusts/);
   });
 
   test('refuses a file that is not what the plan says, before any change', async (context) => {
     const { expect } = context;
-    const site = await certSite(context);
-    const [ca, other] = [await site.authority('ca'), await site.authority('other')];
-    const [pair, stranger] = [await site.leaf('peer'), await site.leaf('stranger')];
-    await site.install({ ca: ca.crt, tls: await site.leaf('web') });
+    const workspace = await certWorkspace(context);
+    const [ca, other] = [await workspace.authority('ca'), await workspace.authority('other')];
+    const [pair, stranger] = [await workspace.leaf('peer'), await workspace.leaf('stranger')];
+    await workspace.install({ ca: ca.crt, tls: await workspace.leaf('web') });
     const asBundle = (file: string) => ({ authority: { trustedBy: [{ file }] } });
-    symlinkSync('nowhere', join(site.folder, 'dangling'));
+    symlinkSync('nowhere', join(workspace.folder, 'dangling'));
     const rows: [string, Record<string, object>, RegExp][] = [
       [
         `ca: ${block(ca.crt, '  ')}`,
@@ -117,57 +117,57 @@ users:
       ['', { leaf: { certFile: 'odd', keyFile: 'pki/../odd' } }, /it is the same file as odd/],
     ];
     for (const [text, planned, message] of rows) {
-      site.write('odd', text);
-      site.plan(planned);
-      await site.refuses(`${rotate} --ca ca`, message);
-      expect(site.read('odd')).toBe(text);
+      workspace.write('odd', text);
+      workspace.plan(planned);
+      await workspace.refuses(`${rotate} --ca ca`, message);
+      expect(workspace.read('odd')).toBe(text);
     }
-    expect([await site.revisions(), existsSync(join(site.folder, '.belay'))]).toEqual([1, false]);
+    expect([await workspace.revisions(), existsSync(join(workspace.folder, '.belay'))]).toEqual([1, false]);
   });
 
   test('writes values back, so that plain Helm keeps them', async (context) => {
     const { expect } = context;
-    const site = await certSite(context);
-    const [ca, tls] = [await site.authority('ca'), await site.leaf('web')];
+    const workspace = await certWorkspace(context);
+    const [ca, tls] = [await workspace.authority('ca'), await workspace.leaf('web')];
     const valuesOf = ({ crt, key }: typeof tls) =>
       crlf(
         `# the site's\ntls:\n    crt: ${block(crt, '        ')}\n    key: ${block(key, '     ')}colour:   green # ours\n`,
       );
-    site.write('values.yaml', valuesOf(tls));
-    chmodSync(join(site.folder, 'values.yaml'), 0o640);
+    workspace.write('values.yaml', valuesOf(tls));
+    chmodSync(join(workspace.folder, 'values.yaml'), 0o640);
     const component = { valuesFiles: ['values.yaml'], values: { ca: ca.crt } };
-    await site.install({}, { component });
-    const plan = site.read('plan.yaml');
+    await workspace.install({}, { component });
+    const plan = workspace.read('plan.yaml');
 
-    site.write('sealed.yaml', 'tls: {key: "ENC[AES256_GCM,data:AA==]"}\nsops: {mac: "ENC[]"}\n');
-    site.plan({ component: { ...component, valuesFiles: ['values.yaml', 'sealed.yaml'] } });
-    await site.refuses(
+    workspace.write('sealed.yaml', 'tls: {key: "ENC[AES256_GCM,data:AA==]"}\nsops: {mac: "ENC[]"}\n');
+    workspace.plan({ component: { ...component, valuesFiles: ['values.yaml', 'sealed.yaml'] } });
+    await workspace.refuses(
       `${rotate} --write-values`,
       /tls.key of app: it cannot be written back, since sealed.yaml is encrypted by sops/,
     );
-    site.plan({ component });
-    await site.succeed(rotate);
-    expect((await site.succeed('certs write-values --plan plan.yaml --dry-run')).stdout).toBe(
+    workspace.plan({ component });
+    await workspace.succeed(rotate);
+    expect((await workspace.succeed('certs write-values --plan plan.yaml --dry-run')).stdout).toBe(
       'Would write tls.crt, tls.key to values.yaml.\n',
     );
-    expect(site.read('values.yaml')).toBe(valuesOf(tls));
-    await site.succeed('certs write-values --plan plan.yaml');
-    expect(site.read('values.yaml')).toBe(valuesOf(await site.live()));
+    expect(workspace.read('values.yaml')).toBe(valuesOf(tls));
+    await workspace.succeed('certs write-values --plan plan.yaml');
+    expect(workspace.read('values.yaml')).toBe(valuesOf(await workspace.live()));
 
-    await site.succeed(`${rotate} --ca ca`);
-    const { written } = (await site.succeed(`${rotate} --finish --write-values -o json`)).json();
+    await workspace.succeed(`${rotate} --ca ca`);
+    const { written } = (await workspace.succeed(`${rotate} --finish --write-values -o json`)).json();
     expect(written.map(({ file }) => file).toSorted()).toEqual(['plan.yaml', 'values.yaml']);
-    const live = await site.live();
-    expect([site.read('values.yaml'), site.read('plan.yaml')]).toEqual([
+    const live = await workspace.live();
+    expect([workspace.read('values.yaml'), workspace.read('plan.yaml')]).toEqual([
       valuesOf(live),
-      plan.replace(JSON.stringify(ca.crt), JSON.stringify(site.read('pki/ca.crt'))),
+      plan.replace(JSON.stringify(ca.crt), JSON.stringify(workspace.read('pki/ca.crt'))),
     ]);
-    expect(statSync(join(site.folder, 'values.yaml')).mode & 0o777).toBe(0o640);
-    expect(await site.helm('upgrade app ./app -f values.yaml --set-file ca=pki/ca.crt')).toBe(0);
-    expect(await site.live()).toEqual(live);
+    expect(statSync(join(workspace.folder, 'values.yaml')).mode & 0o777).toBe(0o640);
+    expect(await workspace.helm('upgrade app ./app -f values.yaml --set-file ca=pki/ca.crt')).toBe(0);
+    expect(await workspace.live()).toEqual(live);
 
-    site.write('old.crt', ca.crt);
-    expect(await site.helm('upgrade app ./app -f values.yaml --set-file ca=old.crt')).toBe(0);
-    await site.refuses(rotate, /its value ca has gone back to what an earlier rotation replaced/);
+    workspace.write('old.crt', ca.crt);
+    expect(await workspace.helm('upgrade app ./app -f values.yaml --set-file ca=old.crt')).toBe(0);
+    await workspace.refuses(rotate, /its value ca has gone back to what an earlier rotation replaced/);
   });
 });

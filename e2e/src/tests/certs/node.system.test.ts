@@ -1,20 +1,21 @@
-// Rotations on a real node. The cluster's first API server is the witness.
-import { cpSync, mkdirSync, readdirSync } from 'node:fs';
+// Rotations on a real node. The tests check the results through the cluster's first API server.
+import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { launcher } from '../../harness/belay.fixture.ts';
 import { outputOf } from '../../harness/command.ts';
 import { helmEnvironment, writeChart, type HelmMajor } from '../../harness/helm.ts';
 import { startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
+import { copyProgram } from '../../harness/node/images.ts';
 import { network } from '../../harness/node/machine.ts';
-import { importApiServer } from './self-hosted.fixture.ts';
-import { fingerprints, pkiIn } from './pki.fixture.ts';
+import { launcher } from '../../harness/paths.ts';
+import { fingerprints, pkiIn } from '../../harness/pki.fixture.ts';
+import { importApiServer } from '../helm/self-hosted.fixture.ts';
 
 let cluster: NodeCluster;
 beforeAll(async () => void (cluster = await startNodeCluster()));
 afterAll(() => cluster?.stop());
 
-async function siteFor(name: string, major: HelmMajor) {
+async function nodeWorkspace(name: string, major: HelmMajor) {
   const folder = join(cluster.folder, name);
   mkdirSync(folder);
   const env = await helmEnvironment(major, folder);
@@ -42,11 +43,11 @@ stringData: {tls.crt: {{ quote .Values.tls.crt }}, tls.key: {{ quote .Values.tls
 ---`;
 
 test('leaves, a renewal and a replacement for the self-hosted API server, through that server', async () => {
-  const site = await siteFor('api-server', 4);
+  const workspace = await nodeWorkspace('api-server', 4);
   const address = `${network.nodeAddress}:8443`;
-  const ca = await site.authority('ca', { key: 'RSA in PKCS#1', days: [-2, 400] });
-  const tls = await site.leaf('server', { names: `IP:${network.nodeAddress}` });
-  await site.leaf('admin', { usage: 'clientAuth', subject: '/O=system:masters/CN=admin' });
+  const ca = await workspace.authority('ca', { key: 'RSA in PKCS#1', days: [-2, 400] });
+  const tls = await workspace.leaf('server', { names: `IP:${network.nodeAddress}` });
+  await workspace.leaf('admin', { usage: 'clientAuth', subject: '/O=system:masters/CN=admin' });
   const { image, flags } = await importApiServer(cluster, 8443);
   const files = [
     '--tls-cert-file=/tls/tls.crt',
@@ -54,7 +55,7 @@ test('leaves, a renewal and a replacement for the self-hosted API server, throug
     '--client-ca-file=/trust/ca.crt',
   ];
   await writeChart(
-    site.folder,
+    workspace.folder,
     'chart',
     `${tlsSecret}
 apiVersion: v1
@@ -90,7 +91,7 @@ spec:
           readinessProbe: {periodSeconds: 1, httpGet: {scheme: HTTPS, port: 8443, path: /readyz}}
 `,
   );
-  site.plan({
+  workspace.plan({
     components: [{ name: 'api-server', chart: './chart', values: { tls, clientCa: ca.crt } }],
     authorities: [
       { ...authority, trustedBy: [{ kubeconfig: true }, { component: 'api-server', value: 'clientCa' }] },
@@ -103,15 +104,15 @@ contexts: [{name: own, context: {cluster: own, user: admin}}]
 clusters: [{name: own, cluster: {server: "https://${address}", certificate-authority: pki/ca.crt}}]
 users: [{name: admin, user: {client-certificate: pki/admin.crt, client-key: pki/admin.key}}]
 `;
-  site.write('kubeconfig', original);
-  await outputOf(site.start('upgrade'));
+  workspace.write('kubeconfig', original);
+  await outputOf(workspace.start('upgrade'));
 
-  const KUBECONFIG = join(site.folder, 'kubeconfig');
-  const through = (line: string) => site.start(line, { KUBECONFIG });
+  const KUBECONFIG = join(workspace.folder, 'kubeconfig');
+  const through = (line: string) => workspace.start(line, { KUBECONFIG });
   const seen = new Set(fingerprints(tls.crt));
   /** What OpenSSL is shown, having checked it against the authority's file, and whether kubectl still works. */
   const expectServed = async (wanted: string) => {
-    const check = `s_client -connect ${address} -verify_return_error -verify_ip ${network.nodeAddress} -CAfile ${site.folder}/pki/ca.crt`;
+    const check = `s_client -connect ${address} -verify_return_error -verify_ip ${network.nodeAddress} -CAfile ${workspace.folder}/pki/ca.crt`;
     expect(fingerprints(await cluster.run(['openssl', ...check.split(' ')], { stdin: '' }))).toEqual([
       wanted,
     ]);
@@ -127,15 +128,15 @@ users: [{name: admin, user: {client-certificate: pki/admin.crt, client-key: pki/
   };
 
   expect(await rotate()).toBe(true);
-  expect(site.read('kubeconfig')).toBe(original);
+  expect(workspace.read('kubeconfig')).toBe(original);
   expect(await rotate(' --renew-ca ca')).toBe(true);
-  expect([site.read('pki/ca.key'), site.read('pki/ca.crt') === ca.crt]).toEqual([ca.key, false]);
+  expect([workspace.read('pki/ca.key'), workspace.read('pki/ca.crt') === ca.crt]).toEqual([ca.key, false]);
   expect(
-    readdirSync(site.folder)
+    readdirSync(workspace.folder)
       .filter((name) => name.endsWith('.bak'))
-      .map(site.read),
+      .map(workspace.read),
   ).toEqual([original]);
-  site.write('old-kubeconfig', site.read('kubeconfig'));
+  workspace.write('old-kubeconfig', workspace.read('kubeconfig'));
   expect(await rotate(' --ca ca')).toBe(true);
   expect(await through('certs rotate --yes --finish').ended).toMatchObject({
     status: 2,
@@ -143,11 +144,11 @@ users: [{name: admin, user: {client-certificate: pki/admin.crt, client-key: pki/
   });
   expect(await rotate(' --finish --ignore-nodes')).toBe(false);
 
-  expect(fingerprints(site.read('pki/ca.crt'))).toHaveLength(1);
-  expect(site.read('kubeconfig')).toMatch(/^# the admin's own/);
+  expect(fingerprints(workspace.read('pki/ca.crt'))).toHaveLength(1);
+  expect(workspace.read('kubeconfig')).toMatch(/^# the admin's own/);
   const asOld = [
-    `--kubeconfig=${site.folder}/old-kubeconfig`,
-    `--certificate-authority=${site.folder}/pki/ca.crt`,
+    `--kubeconfig=${workspace.folder}/old-kubeconfig`,
+    `--certificate-authority=${workspace.folder}/pki/ca.crt`,
   ];
   await expect(cluster.kubectl([...asOld, 'get', '--raw=/api'])).rejects.toThrow(/Unauthorized|logged in/);
   expect(JSON.parse(await outputOf(through('upgrade -o json'))).components).toMatchObject([
@@ -167,22 +168,18 @@ require('https').createServer({ cert: read('/tls/tls.crt'), key: read('/tls/tls.
 }).listen(8443);`;
 
 test('a client of a two-replica webhook sees no failure while its authority is replaced', async () => {
-  const site = await siteFor('webhook', 3);
-  const ca = await site.authority('ca');
-  const tls = await site.leaf('webhook', { names: 'DNS:webhook.default.svc' });
-  const folder = join(site.folder, 'image');
-  for (const file of [
-    process.execPath,
-    ...((await cluster.run(['ldd', process.execPath])).match(/\/\S+/g) ?? []),
-  ])
-    cpSync(file, join(folder, file), { dereference: true });
+  const workspace = await nodeWorkspace('webhook', 3);
+  const ca = await workspace.authority('ca');
+  const tls = await workspace.leaf('webhook', { names: 'DNS:webhook.default.svc' });
+  const folder = join(workspace.folder, 'image');
+  await copyProgram(folder, process.execPath);
   await cluster.importImage({
     name: 'localhost/webhook:1',
     folder,
     config: { Entrypoint: [process.execPath, '-e', webhook] },
   });
   await writeChart(
-    site.folder,
+    workspace.folder,
     'chart',
     `${tlsSecret}
 apiVersion: v1
@@ -220,7 +217,7 @@ webhooks:
 `,
   );
   const plan = (trustedBy: object[]) =>
-    site.plan({
+    workspace.plan({
       components: [{ name: 'webhook', chart: './chart', values: { tls, caBundle: btoa(ca.crt) } }],
       authorities: [{ ...authority, trustedBy }],
       certificates: [
@@ -228,7 +225,7 @@ webhooks:
       ],
     });
   plan([]);
-  await outputOf(site.start('upgrade'));
+  await outputOf(workspace.start('upgrade'));
   const guarded = JSON.stringify({
     apiVersion: 'v1',
     kind: 'ConfigMap',
@@ -247,15 +244,15 @@ webhooks:
   })();
   try {
     // With the bundle left out of the plan, it stops before any leaf is switched.
-    expect(await site.start('certs rotate --ca ca --yes --deadline 3s').ended).toMatchObject({
+    expect(await workspace.start('certs rotate --ca ca --yes --deadline 3s').ended).toMatchObject({
       status: 1,
       stderr: expect.stringMatching(
         /ValidatingWebhookConfiguration webhook would reject the new certificate/,
       ),
     });
     plan([{ component: 'webhook', value: 'caBundle', encoding: 'base64' }]);
-    await outputOf(site.start('certs rotate --ca ca --yes'));
-    await outputOf(site.start('certs rotate --ca ca --finish --yes'));
+    await outputOf(workspace.start('certs rotate --ca ca --yes'));
+    await outputOf(workspace.start('certs rotate --ca ca --finish --yes'));
   } finally {
     rotated.abort();
     await client;
@@ -264,8 +261,8 @@ webhooks:
   const [configuration] = JSON.parse(
     await cluster.kubectl(['get', 'validatingwebhookconfigurations', '-o=json']),
   ).items;
-  expect(atob(configuration.webhooks[0].clientConfig.caBundle)).toBe(site.read('pki/ca.crt'));
-  expect(site.read('pki/ca.crt')).not.toContain(ca.crt);
+  expect(atob(configuration.webhooks[0].clientConfig.caBundle)).toBe(workspace.read('pki/ca.crt'));
+  expect(workspace.read('pki/ca.crt')).not.toContain(ca.crt);
 
   // The control: with the old authority, the same call does fail.
   const patch = [{ op: 'replace', path: '/webhooks/0/clientConfig/caBundle', value: btoa(ca.crt) }];
@@ -276,7 +273,7 @@ webhooks:
     `--patch=${JSON.stringify(patch)}`,
   ]);
   await expect.poll(create, { timeout: 60_000 }).toMatch(/x509/);
-  expect((await site.start('certs check', {}, false).ended).stdout).toMatch(
+  expect((await workspace.start('certs check', {}, false).ended).stdout).toMatch(
     /webhook calls Service default.webhook: the caBundle lacks its authority/,
   );
 });

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { installPackages } from '@belay/sandbox';
 import { expect, inject, test } from 'vitest';
 import { root, scratchFolder } from '../../harness/belay.fixture.ts';
+import { helmEnvironment } from '../../harness/helm.ts';
 import { codeIn } from '../docs/page.fixture.ts';
 import { shell } from '../docs/shell.fixture.ts';
-import { helmEnvironment } from '../../harness/helm.ts';
 
 const { version, devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 

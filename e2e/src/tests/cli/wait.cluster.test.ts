@@ -19,7 +19,7 @@ test.for([
   const name = await gate();
   const args = ['wait', `cm/${name}`, '--for', 'data.gate == open', '--fail-on', 'data.gate == jammed'];
   const waiting = startBelay(args, { kubeconfig });
-  await waiting.says(/"shut"/);
+  await waiting.waitForLog(/"shut"/);
   await kubectl(`patch configmap ${name} -p {"data":{"gate":"${value}"}}`);
 
   const result = await waiting.ended;
@@ -52,7 +52,7 @@ test('a missing object fails at once, unless --appear waits for it', async () =>
   expect(missing.stderr).not.toContain('deleted');
 
   const waiting = startBelay(['wait', ...args, '--appear', '-o', 'json'], { kubeconfig });
-  await waiting.says(new RegExp(name));
+  await waiting.waitForLog(new RegExp(name));
   await kubectl(`create configmap ${name} --from-literal=gate=open`);
   expect((await waiting.ended).json()).toMatchObject({ kind: 'ConfigMap', data: { gate: 'open' } });
 });

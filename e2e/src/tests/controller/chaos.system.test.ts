@@ -5,31 +5,31 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startSandbox, type Sandbox } from '@belay/sandbox';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { launchController } from '../../harness/controller.ts';
-import { act, configMap, create, gate, inTurn, pod } from './specs.fixture.ts';
+import { until } from '../../harness/assertions.fixture.ts';
+import { controllerForTest } from '../../harness/controller.fixture.ts';
 import {
   argo,
-  connect,
+  connectToCluster,
+  createNamespace,
   kubeconfigWith,
   nodeOf,
   nodesOf,
-  tenantOf,
-  until,
-  type Cluster,
-  type Tenant,
-} from './tenant.fixture.ts';
+  type TestCluster,
+  type TestNamespace,
+} from '../../harness/namespace.fixture.ts';
+import { configMap, create, gate, pod, resourceStep, sequence } from '../../harness/specs.fixture.ts';
 
 const seed = process.env.BELAY_CHAOS_SEED ?? '1';
 const keys = mkdtempSync(join(tmpdir(), 'belay-keys-'));
 let sandbox: Sandbox;
-let cluster: Cluster;
+let cluster: TestCluster;
 
 beforeAll(async () => {
   const request =
     'req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /O=system:masters/CN=controller';
   execFileSync('openssl', request.split(' '), { cwd: keys, stdio: 'ignore' });
   sandbox = await startSandbox({ apiServerFlags: [`--client-ca-file=${join(keys, 'cert')}`] });
-  cluster = await connect(sandbox.kubeconfig, undefined);
+  cluster = await connectToCluster(sandbox.kubeconfig, undefined);
   return async () => {
     cluster.client.close();
     await sandbox.stop();
@@ -37,41 +37,35 @@ beforeAll(async () => {
   };
 });
 
-async function launch(kubeconfig: string, ...flags: string[]) {
-  const controller = await launchController(kubeconfig, flags);
-  onTestFinished(async () => {
-    await controller.stop();
-  });
-  return controller;
-}
+const launch = (kubeconfig: string, ...flags: string[]) => controllerForTest(kubeconfig, flags);
 
 test("a step does not get the rights of the controller's client certificate", async () => {
   const user = { 'client-certificate': join(keys, 'cert'), 'client-key': join(keys, 'key') };
-  const tenant = await tenantOf(cluster);
-  await launch(kubeconfigWith(sandbox.kubeconfig, user), '--no-leader-election', '-n', tenant.namespace);
-  await tenant.make('Secret', 'private');
+  const ns = await createNamespace(cluster);
+  await launch(kubeconfigWith(sandbox.kubeconfig, user), '--no-leader-election', '-n', ns.namespace);
+  await ns.make('Secret', 'private');
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'private' } };
-  const workflow = await tenant.run(
+  const workflow = await ns.run(
     'reader',
-    inTurn({ allowed: create('made'), denied: act('get', secret) }),
+    sequence({ allowed: create('made'), denied: resourceStep('get', secret) }),
   );
   expect(nodeOf(workflow, 'allowed').phase).toBe('Succeeded');
   expect(nodeOf(workflow, 'denied').message).toContain(
-    `${tenant.namespace}:default" cannot get resource "secrets"`,
+    `${ns.namespace}:default" cannot get resource "secrets"`,
   );
 });
 
-/** Notes the UID of every object that ever appears, and plays the kubelet. */
-function witness(tenant: Tenant) {
+/** Records the UID of every object that ever appears, and finishes each pod as a kubelet would. */
+function recordObjects(ns: TestNamespace) {
   const made = new Map<string, string>();
   const stop = new AbortController();
   const watching = ['ConfigMap', 'Pod'].map(async (kind) => {
     const options = { signal: stop.signal, metadataOnly: true };
-    for await (const news of cluster.client.track(await tenant.all(kind), options)) {
-      for (const { metadata } of (news.type === 'listed' ? news.objects : [news.object]).map(Object)) {
+    for await (const event of cluster.client.track(await ns.all(kind), options)) {
+      for (const { metadata } of (event.type === 'listed' ? event.objects : [event.object]).map(Object)) {
         if (made.has(metadata.uid) || !metadata.name.startsWith('w')) continue;
         made.set(metadata.uid, metadata.name);
-        if (kind === 'Pod') void tenant.report(metadata.name, /^w\d*7-/.test(metadata.name) ? 1 : 0);
+        if (kind === 'Pod') void ns.report(metadata.name, /^w\d*7-/.test(metadata.name) ? 1 : 0);
       }
     }
   });
@@ -84,14 +78,14 @@ function witness(tenant: Tenant) {
 }
 
 test(`200 workflows finish right through kills, new leaders and an outage (seed ${seed})`, async () => {
-  const tenant = await tenantOf(cluster);
-  await tenant.make('ConfigMap', 'door');
-  const made = witness(tenant);
-  const spec = inTurn({
+  const ns = await createNamespace(cluster);
+  await ns.make('ConfigMap', 'door');
+  const made = recordObjects(ns);
+  const spec = sequence({
     generate: create('{{workflow.name}}-generated-'),
     borrow: create('{{workflow.name}}-borrowed'),
     // If `borrow` were ever repeated after this, its object would stay.
-    return: act('delete', configMap('{{workflow.name}}-borrowed')),
+    return: resourceStep('delete', configMap('{{workflow.name}}-borrowed')),
     work: pod,
     wait: gate('door'),
   });
@@ -99,7 +93,7 @@ test(`200 workflows finish right through kills, new leaders and an outage (seed 
   /** Submits 20, and resolves when a share of their 60 objects, which the seed decides, has appeared. */
   const midWave = async () => {
     const names = Array.from({ length: 20 }, () => `w${submitted++}`);
-    await Promise.all(names.map((name) => tenant.submit(name, spec)));
+    await Promise.all(names.map((name) => ns.submit(name, spec)));
     const share = createHash('sha256').update(`${seed}/${submitted}`).digest().readUInt32BE() % 55;
     await until(() => made.size > (submitted - 20) * 3 + share);
   };
@@ -111,28 +105,28 @@ test(`200 workflows finish right through kills, new leaders and an outage (seed 
   }
 
   let leader = await launch(sandbox.kubeconfig);
-  await leader.says(/"leading"/);
+  await leader.waitForLog(/"leading"/);
   for (const signal of ['SIGTERM', 'SIGKILL', 'SIGTERM'] as const) {
     const standby = await launch(sandbox.kubeconfig);
-    await standby.says(/"standing by"/);
-    await until(async () => (await standby.ask('/readyz')).status === 200);
+    await standby.waitForLog(/"standing by"/);
+    await until(async () => (await standby.get('/readyz')).status === 200);
     expect([await standby.metric('belay_leader'), await standby.metric('belay_workflows_running')]).toEqual([
       0, 0,
     ]);
     await midWave();
     expect((await leader.stop(signal)).status).toBe(signal === 'SIGTERM' ? 0 : null);
-    await standby.says(/"leading"/);
+    await standby.waitForLog(/"leading"/);
     leader = standby;
   }
 
-  await (await launch(sandbox.kubeconfig)).says(/"standing by"/);
+  await (await launch(sandbox.kubeconfig)).waitForLog(/"standing by"/);
   await midWave();
   await sandbox.killApiServer();
   await sandbox.startApiServer();
-  await tenant.setGate('door', 'open');
-  await until(async () => (await tenant.list('Workflow', `${argo}/completed!=true`)).length === 0);
+  await ns.setGate('door', 'open');
+  await until(async () => (await ns.list('Workflow', `${argo}/completed!=true`)).length === 0);
 
-  const outcomes = (await tenant.list('Workflow')).map((workflow) => {
+  const outcomes = (await ns.list('Workflow')).map((workflow) => {
     const steps = nodesOf(workflow).filter(({ type }) => type === 'Pod');
     const failures = steps.filter(({ phase }) => phase !== 'Succeeded').map(({ message }) => message);
     return [workflow.metadata.name, [workflow.status.phase, steps.length, ...failures].join(' ')];
@@ -145,10 +139,10 @@ test(`200 workflows finish right through kills, new leaders and an outage (seed 
   );
   const stems = (found: Iterable<string>) =>
     [...found].map((name) => name.split('-', 2).join('-')).toSorted();
-  expect(stems(await tenant.names('ConfigMap'))).toEqual(
+  expect(stems(await ns.names('ConfigMap'))).toEqual(
     stems(['door', ...names.map((name) => `${name}-generated`)]),
   );
-  expect(stems(await tenant.names('Pod'))).toEqual(stems(names.map((name) => `${name}-work`)));
+  expect(stems(await ns.names('Pod'))).toEqual(stems(names.map((name) => `${name}-work`)));
   // What came and went while the watch was away is not seen.
   expect(stems(made.values())).toEqual([...new Set(stems(made.values()))]);
 });

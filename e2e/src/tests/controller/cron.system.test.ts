@@ -1,115 +1,107 @@
-import { beforeAll, describe, expect, inject, test, type TestContext } from 'vitest';
+import { beforeAll, describe, expect, inject, test } from 'vitest';
+import { proxyForTest } from '../../harness/api-proxy.fixture.ts';
+import { until } from '../../harness/assertions.fixture.ts';
 import { uniqueName } from '../../harness/belay.fixture.ts';
-import { launchController } from '../../harness/controller.ts';
+import { isolatedNamespace } from '../../harness/controller.fixture.ts';
+import { startController } from '../../harness/controller.ts';
+import {
+  argo,
+  connectToCluster,
+  createNamespace,
+  type TestCluster,
+  type TestNamespace,
+} from '../../harness/namespace.fixture.ts';
 import { installed } from '../../harness/programs.ts';
-import { instanceLabel } from '../../harness/stage.ts';
-import { startRelay } from '../../harness/relay.fixture.ts';
-import { create, inTurn, pause } from './specs.fixture.ts';
-import { argo, connect, tenantOf, until, type Cluster, type Tenant } from './tenant.fixture.ts';
+import { create, pause, sequence } from '../../harness/specs.fixture.ts';
+import { instanceLabel } from '../../harness/workflow-cluster.ts';
 
-let cluster: Cluster;
+let cluster: TestCluster;
 
 beforeAll(async () => {
   await installed('argo');
-  cluster = await connect(inject('kubeconfig'), uniqueName('cron'));
+  cluster = await connectToCluster(inject('kubeconfig'), uniqueName('cron'));
   await cluster.client.discovery.resolveKind('argoproj.io/v1alpha1', 'CronWorkflow');
   return () => cluster.client.close();
 });
 
 /** Each run leaves a ConfigMap of its own, so one that ran twice under one name would show. */
-const traced = (more = {}) => inTurn({ trace: create('{{workflow.name}}-') }, more);
-const tracesIn = async (tenant: Tenant) =>
-  (await tenant.names('ConfigMap')).map((name) => Number(name.split('-')[1]));
+const traced = (more = {}) => sequence({ trace: create('{{workflow.name}}-') }, more);
+const tracesIn = async (ns: TestNamespace) =>
+  (await ns.names('ConfigMap')).map((name) => Number(name.split('-')[1]));
 
-const schedule = (tenant: Tenant, spec: object, instanceId = cluster.instanceId) =>
-  tenant.make(
+const schedule = (ns: TestNamespace, spec: object, instanceId = cluster.instanceId) =>
+  ns.make(
     'CronWorkflow',
     'job',
     { spec: { schedules: ['@every 2s'], ...spec } },
     { labels: { [instanceLabel]: instanceId } },
   );
-const statusWhen = (tenant: Tenant, holds: (status: ReturnType<typeof Object>) => unknown) =>
+const statusWhen = (ns: TestNamespace, holds: (status: ReturnType<typeof Object>) => unknown) =>
   until(async () => {
-    const { status } = await tenant.find('CronWorkflow', 'job');
+    const { status } = await ns.find('CronWorkflow', 'job');
     return status && holds(status) && status;
   });
 
 /** Resolves once the controller has seen the suspension, and every run has been counted. */
-async function quiet(tenant: Tenant) {
+async function untilIdle(ns: TestNamespace) {
   await until(
-    async () => !(await tenant.find('CronWorkflow', 'job')).metadata.annotations?.['belay/cron-cursor'],
+    async () => !(await ns.find('CronWorkflow', 'job')).metadata.annotations?.['belay/cron-cursor'],
   );
-  return statusWhen(tenant, ({ active }) => active.length === 0);
-}
-
-/** A namespace with controllers of its own. */
-async function apart({ onTestFinished }: TestContext) {
-  const instanceId = uniqueName('apart');
-  const tenant = await tenantOf({ ...cluster, instanceId });
-  const serve = async (kubeconfig: string, flag: string) => {
-    const controller = await launchController(kubeconfig, [
-      `--instance-id=${instanceId}`,
-      `--namespace=${tenant.namespace}`,
-      flag,
-    ]);
-    onTestFinished(() => void controller.stop());
-    return controller;
-  };
-  return { instanceId, tenant, serve };
+  return statusWhen(ns, ({ active }) => active.length === 0);
 }
 
 test('without its CRD, Workflows run and the controller is ready; with it, cron starts', async (context) => {
-  const { instanceId, tenant, serve } = await apart(context);
+  const { instanceId, ns, serve } = await isolatedNamespace(context, cluster);
   await cluster.kubectl('delete crd cronworkflows.argoproj.io');
   const { client } = cluster;
   await until(
     async () =>
       !JSON.stringify(await client.request({ path: '/apis/argoproj.io/v1alpha1' })).includes('cron'),
   );
-  const controller = await serve(cluster.kubeconfig, '--no-leader-election');
-  await controller.says(/CronWorkflows will not run/);
-  expect((await tenant.run('plain', traced())).status.phase).toBe('Succeeded');
-  expect((await controller.ask('/readyz')).status).toBe(200);
-  (await connect(cluster.kubeconfig, undefined)).client.close();
-  await schedule(tenant, { suspend: true, workflowSpec: traced() }, instanceId);
-  await statusWhen(tenant, ({ phase }) => phase === 'Active');
-  await controller.retire();
+  const controller = await serve();
+  await controller.waitForLog(/CronWorkflows will not run/);
+  expect((await ns.run('plain', traced())).status.phase).toBe('Succeeded');
+  expect((await controller.get('/readyz')).status).toBe(200);
+  (await connectToCluster(cluster.kubeconfig, undefined)).client.close();
+  await schedule(ns, { suspend: true, workflowSpec: traced() }, instanceId);
+  await statusWhen(ns, ({ phase }) => phase === 'Active');
+  await controller.shutDown();
 });
 
 describe.concurrent('a CronWorkflow', () => {
   beforeAll(async () => {
-    const shared = await launchController(cluster.kubeconfig, [
+    const shared = await startController(cluster.kubeconfig, [
       `--instance-id=${cluster.instanceId}`,
       '--no-leader-election',
     ]);
-    await shared.says(/leading/);
-    return () => shared.retire();
+    await shared.waitForLog(/leading/);
+    return () => shared.shutDown();
   });
 
   test('runs each time once, through a crash and a change of leader, though a TTL deletes the runs', async (context) => {
-    const { instanceId, tenant, serve } = await apart(context);
-    const elected = () => serve(cluster.kubeconfig, `--leader-election-namespace=${tenant.namespace}`);
+    const { instanceId, ns, serve } = await isolatedNamespace(context, cluster);
+    const elected = () => serve({ leaderElection: true });
     const twoMore = async () => {
-      const before = (await tracesIn(tenant)).length;
-      await until(async () => (await tracesIn(tenant)).length >= before + 2);
+      const before = (await tracesIn(ns)).length;
+      await until(async () => (await tracesIn(ns)).length >= before + 2);
     };
-    const first = await serve(cluster.kubeconfig, '--no-leader-election');
+    const first = await serve();
     const workflowSpec = traced({ ttlStrategy: { secondsAfterCompletion: 0 } });
-    await schedule(tenant, { startingDeadlineSeconds: 600, workflowSpec }, instanceId);
+    await schedule(ns, { startingDeadlineSeconds: 600, workflowSpec }, instanceId);
     await twoMore();
     await first.stop();
     const second = await elected();
-    await second.says(/leading/);
+    await second.waitForLog(/leading/);
     const third = await elected();
-    await Promise.all([third.says(/standing by/), twoMore()]);
-    await second.retire();
+    await Promise.all([third.waitForLog(/standing by/), twoMore()]);
+    await second.shutDown();
     await twoMore();
-    await tenant.patch('CronWorkflow', 'job', { spec: { suspend: true } });
-    const status = await quiet(tenant);
-    await until(async () => (await tenant.names('Workflow')).length === 0);
-    await third.retire();
+    await ns.patch('CronWorkflow', 'job', { spec: { suspend: true } });
+    const status = await untilIdle(ns);
+    await until(async () => (await ns.names('Workflow')).length === 0);
+    await third.shutDown();
 
-    const times = await tracesIn(tenant);
+    const times = await tracesIn(ns);
     expect(times).toEqual([...new Set(times)]);
     expect(new Set(times.map((time) => time % 2)).size).toBe(1);
     expect(status).toMatchObject({ succeeded: times.length, failed: 0 });
@@ -117,7 +109,7 @@ describe.concurrent('a CronWorkflow', () => {
   });
 
   test("is made, read, suspended, resumed and deleted with Argo's CLI, and keeps its history", async () => {
-    const tenant = await tenantOf(cluster);
+    const ns = await createNamespace(cluster);
     const spec = {
       schedules: ['@every 2s'],
       timezone: 'Asia/Tokyo',
@@ -130,114 +122,110 @@ describe.concurrent('a CronWorkflow', () => {
       metadata: { name: 'job' },
       spec,
     };
-    await tenant.cli('cron create -', JSON.stringify(manifest));
-    await statusWhen(tenant, ({ succeeded }) => succeeded >= 2);
-    await tenant.cli('cron suspend job');
-    const { lastScheduledTime, succeeded } = await quiet(tenant);
-    await until(async () => (await tenant.names('Workflow')).length === 1);
-    const [{ metadata }] = await tenant.list('Workflow');
+    await ns.cli('cron create -', JSON.stringify(manifest));
+    await statusWhen(ns, ({ succeeded }) => succeeded >= 2);
+    await ns.cli('cron suspend job');
+    const { lastScheduledTime, succeeded } = await untilIdle(ns);
+    await until(async () => (await ns.names('Workflow')).length === 1);
+    const [{ metadata }] = await ns.list('Workflow');
     expect(metadata).toMatchObject({
       name: `job-${Date.parse(lastScheduledTime) / 1000}`,
       labels: { [`${argo}/cron-workflow`]: 'job', [`${argo}/phase`]: 'Succeeded' },
       annotations: { [`${argo}/scheduled-time`]: lastScheduledTime },
       ownerReferences: [{ kind: 'CronWorkflow', name: 'job', controller: true }],
     });
-    expect(await tenant.cli('cron list')).toMatch(/job .*@every 2s +Asia\/Tokyo +true/);
-    expect(await tenant.cli('cron get job')).toContain('LastScheduledTime:');
-    await tenant.cli('cron resume job');
-    await statusWhen(tenant, (status) => status.succeeded > succeeded);
-    await tenant.cli('cron delete job');
-    expect(await tenant.names('CronWorkflow')).toEqual([]);
+    expect(await ns.cli('cron list')).toMatch(/job .*@every 2s +Asia\/Tokyo +true/);
+    expect(await ns.cli('cron get job')).toContain('LastScheduledTime:');
+    await ns.cli('cron resume job');
+    await statusWhen(ns, (status) => status.succeeded > succeeded);
+    await ns.cli('cron delete job');
+    expect(await ns.names('CronWorkflow')).toEqual([]);
   });
 
   test('keeps a run from starting while it is held, and from expiring while it is uncounted', async () => {
-    const tenant = await tenantOf(cluster);
+    const ns = await createNamespace(cluster);
     const fleeting = traced({ ttlStrategy: { secondsAfterCompletion: 0 } });
-    await tenant.submit('held', fleeting, { labels: { 'belay/cron-run': 'held' } });
-    await tenant.run('uncounted', fleeting, { labels: { 'belay/cron-run': 'uncounted' } });
-    await tenant.submit('later', fleeting);
-    await until(async () => !(await tenant.find('Workflow', 'later')));
-    const phases = (await tenant.list('Workflow')).map(({ status }) => status?.phase);
+    await ns.submit('held', fleeting, { labels: { 'belay/cron-run': 'held' } });
+    await ns.run('uncounted', fleeting, { labels: { 'belay/cron-run': 'uncounted' } });
+    await ns.submit('later', fleeting);
+    await until(async () => !(await ns.find('Workflow', 'later')));
+    const phases = (await ns.list('Workflow')).map(({ status }) => status?.phase);
     expect(phases).toEqual([undefined, 'Succeeded']);
   });
 
   test('skips under Forbid, terminates under Replace, and lets go of its runs when it moves to another instance', async () => {
-    const tenant = await tenantOf(cluster);
-    await schedule(tenant, {
+    const ns = await createNamespace(cluster);
+    await schedule(ns, {
       schedules: null,
       schedule: '@every 2s',
       concurrencyPolicy: 'Forbid',
-      workflowSpec: inTurn({ pause }),
+      workflowSpec: sequence({ pause }),
     });
-    const { active, lastScheduledTime } = await statusWhen(tenant, (status) => status.active.length > 0);
+    const { active, lastScheduledTime } = await statusWhen(ns, (status) => status.active.length > 0);
     await until(
       async () =>
-        (await tenant.find('CronWorkflow', 'job')).metadata.annotations['belay/cron-cursor'].split(' ')[0] >
+        (await ns.find('CronWorkflow', 'job')).metadata.annotations['belay/cron-cursor'].split(' ')[0] >
         lastScheduledTime,
     );
-    expect(await tenant.names('Workflow')).toEqual([active[0].name]);
-    await tenant.patch('CronWorkflow', 'job', {
+    expect(await ns.names('Workflow')).toEqual([active[0].name]);
+    await ns.patch('CronWorkflow', 'job', {
       spec: { concurrencyPolicy: 'Replace', failedJobsHistoryLimit: 99 },
     });
-    expect((await tenant.ended(active[0].name)).status.message).toContain('Terminate');
-    await statusWhen(tenant, ({ failed }) => failed > 0);
-    await tenant.patch('CronWorkflow', 'job', { metadata: { labels: { [instanceLabel]: 'nobody' } } });
-    await until(async () => (await tenant.list('Workflow', 'belay/cron-run')).length === 0);
+    expect((await ns.ended(active[0].name)).status.message).toContain('Terminate');
+    await statusWhen(ns, ({ failed }) => failed > 0);
+    await ns.patch('CronWorkflow', 'job', { metadata: { labels: { [instanceLabel]: 'nobody' } } });
+    await until(async () => (await ns.list('Workflow', 'belay/cron-run')).length === 0);
   });
 
   test("says what is wrong with it, runs once that is mended, and is left alone if it is another instance's", async () => {
-    const [tenant, other] = [await tenantOf(cluster), await tenantOf(cluster)];
-    const complaint = async (wanted: string) =>
-      (await statusWhen(tenant, ({ conditions }) => conditions[0]?.type === wanted)).conditions[0].message;
+    const [ns, other] = [await createNamespace(cluster), await createNamespace(cluster)];
+    const conditionMessage = async (wanted: string) =>
+      (await statusWhen(ns, ({ conditions }) => conditions[0]?.type === wanted)).conditions[0].message;
     await schedule(other, { workflowSpec: traced() }, 'nobody');
-    await schedule(tenant, {
+    await schedule(ns, {
       timezone: 'Mars/Gale',
       workflowMetadata: { labels: { a: 'not valid' } },
       workflowSpec: traced(),
     });
-    expect(await complaint('SpecError')).toContain("spec.timezone: 'Mars/Gale' is not a time zone");
-    await tenant.patch('CronWorkflow', 'job', { spec: { timezone: null } });
-    expect(await complaint('SubmissionError')).toMatch(/cannot submit job-\d+: .*metadata.labels/);
-    await tenant.patch('CronWorkflow', 'job', { spec: { workflowMetadata: null } });
-    expect((await statusWhen(tenant, ({ succeeded }) => succeeded > 0)).conditions).toEqual([]);
-    await tenant.remove('CronWorkflow', 'job');
+    expect(await conditionMessage('SpecError')).toContain("spec.timezone: 'Mars/Gale' is not a time zone");
+    await ns.patch('CronWorkflow', 'job', { spec: { timezone: null } });
+    expect(await conditionMessage('SubmissionError')).toMatch(/cannot submit job-\d+: .*metadata.labels/);
+    await ns.patch('CronWorkflow', 'job', { spec: { workflowMetadata: null } });
+    expect((await statusWhen(ns, ({ succeeded }) => succeeded > 0)).conditions).toEqual([]);
+    await ns.remove('CronWorkflow', 'job');
     expect(await other.find('CronWorkflow', 'job')).not.toHaveProperty('status');
   });
 });
 
 test('cron waits for the rights that it needs, while Workflows run and the controller is ready', async (context) => {
-  const { instanceId, tenant, serve } = await apart(context);
-  await tenant.make('ServiceAccount', 'controller');
-  await tenant.grant('controller', ['*'], ['workflows']);
-  const controller = await serve(await tenant.kubeconfigOf('controller'), '--no-leader-election');
-  const workflowSpec = inTurn({ pause: { suspend: { duration: '0' } } });
-  await schedule(tenant, { workflowSpec }, instanceId);
-  await controller.says(/CronWorkflows will not run/);
-  expect((await tenant.run('plain', workflowSpec)).status.phase).toBe('Succeeded');
-  expect((await controller.ask('/readyz')).status).toBe(200);
-  await tenant.grant('controller', ['get', 'list', 'watch', 'patch'], ['cronworkflows']);
-  await statusWhen(tenant, ({ succeeded }) => succeeded > 0);
-  await controller.retire();
+  const { instanceId, ns, serve } = await isolatedNamespace(context, cluster);
+  await ns.make('ServiceAccount', 'controller');
+  await ns.grant('controller', ['*'], ['workflows']);
+  const controller = await serve({ kubeconfig: await ns.kubeconfigOf('controller') });
+  const workflowSpec = sequence({ pause: { suspend: { duration: '0' } } });
+  await schedule(ns, { workflowSpec }, instanceId);
+  await controller.waitForLog(/CronWorkflows will not run/);
+  expect((await ns.run('plain', workflowSpec)).status.phase).toBe('Succeeded');
+  expect((await controller.get('/readyz')).status).toBe(200);
+  await ns.grant('controller', ['get', 'list', 'watch', 'patch'], ['cronworkflows']);
+  await statusWhen(ns, ({ succeeded }) => succeeded > 0);
+  await controller.shutDown();
 });
 
 test('a run that a controller made just before it died is started by the next, once', async (context) => {
-  const { instanceId, tenant, serve } = await apart(context);
-  const relayed = await startRelay(cluster.kubeconfig, {
+  const { instanceId, ns, serve } = await isolatedNamespace(context, cluster);
+  const { kubeconfig } = await proxyForTest(cluster.kubeconfig, {
     beforeReply: async ({ method, url }) =>
       method === 'POST' && url?.includes('/workflows') ? first.stop().then(() => 'drop') : undefined,
   });
-  const first = await serve(relayed, '--no-leader-election');
-  await schedule(
-    tenant,
-    { workflowSpec: traced({ ttlStrategy: { secondsAfterCompletion: 0 } }) },
-    instanceId,
-  );
+  const first = await serve({ kubeconfig });
+  await schedule(ns, { workflowSpec: traced({ ttlStrategy: { secondsAfterCompletion: 0 } }) }, instanceId);
   await first.ended;
-  const [name = ''] = await tenant.names('Workflow');
-  await tenant.patch('CronWorkflow', 'job', { spec: { suspend: true } });
-  const second = await serve(cluster.kubeconfig, '--no-leader-election');
-  const { lastScheduledTime } = await statusWhen(tenant, ({ succeeded }) => succeeded === 1);
+  const [name = ''] = await ns.names('Workflow');
+  await ns.patch('CronWorkflow', 'job', { spec: { suspend: true } });
+  const second = await serve();
+  const { lastScheduledTime } = await statusWhen(ns, ({ succeeded }) => succeeded === 1);
   expect(name).toBe(`job-${Date.parse(lastScheduledTime) / 1000}`);
-  expect(await tracesIn(tenant)).toEqual([Date.parse(lastScheduledTime) / 1000]);
-  await second.retire();
+  expect(await tracesIn(ns)).toEqual([Date.parse(lastScheduledTime) / 1000]);
+  await second.shutDown();
 });

@@ -1,8 +1,8 @@
 import { KubeClient, Lease, loadAccess } from '@belay/kube';
 import { expect, inject, onTestFinished, test } from 'vitest';
+import { proxyForTest } from '../../harness/api-proxy.fixture.ts';
 import { uniqueName } from '../../harness/belay.fixture.ts';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
-import { startRelay } from '../../harness/relay.fixture.ts';
 
 test("a standby takes a dead leader's Lease even though its connections keep dropping", async () => {
   const [kubeconfig, name] = [inject('kubeconfig'), uniqueName('leader')];
@@ -11,9 +11,8 @@ test("a standby takes a dead leader's Lease even though its connections keep dro
   await kubectlFor(kubeconfig)('-n default create -f -', JSON.stringify(lease));
   let requests = 0;
   const beforeRequest = async () => (++requests % 8 === 0 ? ('drop' as const) : undefined);
-  const client = new KubeClient(
-    await loadAccess({ kubeconfig: await startRelay(kubeconfig, { beforeRequest }) }),
-  );
+  const proxy = await proxyForTest(kubeconfig, { beforeRequest });
+  const client = new KubeClient(await loadAccess({ kubeconfig: proxy.kubeconfig }));
   onTestFinished(() => client.close());
 
   const calls = { signal: AbortSignal.timeout(90_000) };

@@ -3,7 +3,7 @@ import { listAt, parseYaml, textAt } from '@belay/core';
 import { describe, expect, test } from 'vitest';
 import { root } from '../../harness/belay.fixture.ts';
 import { helmMajors } from '../../harness/helm.ts';
-import { helm } from './tenant.fixture.ts';
+import { helm } from './namespace.fixture.ts';
 
 describe.for(helmMajors)('with Helm %i', (major) => {
   const render = (values: string) =>

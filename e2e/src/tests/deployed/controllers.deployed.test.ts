@@ -1,7 +1,15 @@
 import { basename, join } from 'node:path';
 import { test } from 'vitest';
 import { root, uniqueName } from '../../harness/belay.fixture.ts';
-import { executorRule, helm, kubectl, newTenant, patience, tenantIn, workflow } from './tenant.fixture.ts';
+import {
+  executorRule,
+  helm,
+  kubectl,
+  polling,
+  restrictedNamespace,
+  withRunnerAccount,
+  workflow,
+} from './namespace.fixture.ts';
 
 const logOf = (release: string) =>
   kubectl(`logs --namespace=belay --tail=-1 -l app.kubernetes.io/instance=${release}`);
@@ -9,8 +17,8 @@ const logOf = (release: string) =>
 test.concurrent('only the controller with its instance id runs a workflow that applies a Namespace', async ({
   expect,
 }) => {
-  const tenant = await newTenant('instance', [executorRule]);
-  const { namespace } = tenant;
+  const ns = await restrictedNamespace('instance', [executorRule]);
+  const { namespace } = ns;
   await kubectl(`create clusterrole ${namespace} --verb=get,list,watch,create,patch --resource=namespaces`);
   await kubectl(
     `create clusterrolebinding ${namespace} --clusterrole=${namespace} --serviceaccount=${namespace}:runner`,
@@ -22,31 +30,31 @@ test.concurrent('only the controller with its instance id runs a workflow that a
     resource: { action: 'apply', successCondition: 'status.phase == Active', manifest },
   };
   const submit = (instance: string) =>
-    tenant.submit(workflow([apply], { instance, retryStrategy: { limit: 2 } }));
+    ns.submit(workflow([apply], { instance, retryStrategy: { limit: 2 } }));
   // The second has a controller, but that watches another namespace.
   const unclaimed = [await submit('nobody'), await submit('Team.A')];
   const name = await submit('pods');
 
-  await tenant.succeeded(name);
+  await ns.succeeded(name);
   expect(await kubectl(`get namespace/${made} -o jsonpath={.status.phase}`)).toBe('Active');
   expect(await logOf('pods')).toContain(namespace);
   for (const other of ['belay', 'team']) expect(await logOf(other)).not.toContain(namespace);
-  for (const other of unclaimed) expect(await tenant.get(`workflow/${other}`)).not.toHaveProperty('status');
+  for (const other of unclaimed) expect(await ns.get(`workflow/${other}`)).not.toHaveProperty('status');
 });
 
 test.concurrent('a namespaced controller works with Roles alone, and follows its settings', async ({
   expect,
 }) => {
-  const tenant = await tenantIn('team', [
+  const ns = await withRunnerAccount('team', [
     { apiGroups: [''], resources: ['serviceaccounts'], verbs: ['get'] },
   ]);
   const look = { name: 'look', resource: { action: 'get', flags: ['serviceaccount', 'runner'] } };
   const edition = async () => {
-    const finished = await tenant.succeeded(await tenant.submit(workflow([look], { instance: 'Team.A' })));
+    const finished = await ns.succeeded(await ns.submit(workflow([look], { instance: 'Team.A' })));
     return finished.metadata.labels.edition;
   };
   expect(await edition()).toBe('first');
-  expect((await tenant.get('pods')).items).toEqual([]);
+  expect((await ns.get('pods')).items).toEqual([]);
   expect(
     await kubectl('get clusterroles,clusterrolebindings -o name -l app.kubernetes.io/instance=team'),
   ).toBe('');
@@ -60,7 +68,7 @@ test.concurrent('a namespaced controller works with Roles alone, and follows its
     '--reuse-values',
     change,
   ]);
-  await expect.poll(edition, patience).toBe('second');
+  await expect.poll(edition, polling).toBe('second');
   expect(await logOf('team')).not.toMatch(/forbidden/i);
 });
 
@@ -76,5 +84,5 @@ test.concurrent('a standby is ready, and one replica leads', async ({ expect }) 
     return /^belay_leader (\d)/m.exec(metrics)?.[1];
   };
   const gauges = async () => (await Promise.all(pods.trim().split('\n').map(leads))).join();
-  await expect.poll(gauges, patience).toMatch(/^(0,1|1,0)$/);
+  await expect.poll(gauges, polling).toMatch(/^(0,1|1,0)$/);
 });

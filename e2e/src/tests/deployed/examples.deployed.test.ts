@@ -2,20 +2,28 @@ import { symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, inject, test, type TestContext } from 'vitest';
 import { configMap, root, scratchFolder } from '../../harness/belay.fixture.ts';
-import { adapted, example, fieldsOf } from '../docs/page.fixture.ts';
 import { bash, outputOf, startCommand } from '../../harness/command.ts';
-import { installed } from '../../harness/programs.ts';
-import { instanceLabel } from '../../harness/stage.ts';
 import { busyboxImage } from '../../harness/node/cluster.ts';
-import { kubectl, messagesOf, nodesOf, patience, rule, tenantIn, workflow } from './tenant.fixture.ts';
+import { installed } from '../../harness/programs.ts';
+import { instanceLabel } from '../../harness/workflow-cluster.ts';
+import { adapted, example, fieldsOf } from '../docs/page.fixture.ts';
+import {
+  kubectl,
+  messagesOf,
+  nodesOf,
+  polling,
+  rule,
+  withRunnerAccount,
+  workflow,
+} from './namespace.fixture.ts';
 
 const provision = workflow([
   { name: 'note', resource: { action: 'create', manifest: configMap({ name: 'provisioned' }) } },
 ]);
 
 /** A namespace that admits any pod, and a shell beside the node, in a folder with `provision.yaml` and the chart. */
-async function openDesk({ onTestFinished }: TestContext, namespace: string) {
-  const { entrance, helm } = inject('deployed');
+async function namespaceWithShell({ onTestFinished }: TestContext, namespace: string) {
+  const { execPrefix, helm } = inject('deployed');
   const folder = scratchFolder({ onTestFinished });
   writeFileSync(join(folder, 'provision.yaml'), JSON.stringify(provision));
   symlinkSync(join(root, 'apps'), join(folder, 'apps'));
@@ -24,7 +32,7 @@ async function openDesk({ onTestFinished }: TestContext, namespace: string) {
   const env = { ...helm[4], PATH, FOLDER: folder, ARGO_SERVER: undefined, ARGO_NAMESPACE: undefined };
   const run = (script: string) =>
     outputOf(
-      startCommand([...entrance, ...bash(`cd "$FOLDER"; export KUBECONFIG=$PWD/kubeconfig\n${script}`)], {
+      startCommand([...execPrefix, ...bash(`cd "$FOLDER"; export KUBECONFIG=$PWD/kubeconfig\n${script}`)], {
         env,
       }),
     );
@@ -32,13 +40,13 @@ async function openDesk({ onTestFinished }: TestContext, namespace: string) {
   await run(
     `kubectl create namespace ${namespace}; kubectl config set-context --current --namespace=${namespace}`,
   );
-  return { ...(await tenantIn(namespace, [rule('*', '*', '*')])), run };
+  return { ...(await withRunnerAccount(namespace, [rule('*', '*', '*')])), run };
 }
 
 describe.concurrent('the example of', () => {
   test('the API submits through a forwarded port', async (context) => {
     const { expect } = context;
-    const { run, get } = await openDesk(context, 'payments');
+    const { run, get } = await namespaceWithShell(context, 'payments');
     await run(`
       kubectl create serviceaccount deployer
       kubectl create rolebinding deployer --role=runner --serviceaccount=payments:deployer
@@ -56,7 +64,7 @@ describe.concurrent('the example of', () => {
 
   test('a controller beside another runs what is submitted with its instance id', async (context) => {
     const { expect } = context;
-    const { run, get, succeeded } = await openDesk(context, 'moving');
+    const { run, get, succeeded } = await namespaceWithShell(context, 'moving');
     await run(
       adapted(example('docs/guides/move-from-argo.md', 'helm install'), {
         'install belay': 'install beside',
@@ -68,7 +76,7 @@ describe.concurrent('the example of', () => {
 
   test('a resource step waits for its Job, and names it', async (context) => {
     const { expect } = context;
-    const { get, submit, succeeded } = await openDesk(context, 'job');
+    const { get, submit, succeeded } = await namespaceWithShell(context, 'job');
     const step = fieldsOf(example('docs/resource-step.md', 'kind: Job'));
     const [node] = nodesOf(await succeeded(await submit(workflow([step]))));
     const [{ metadata, status }] = (await get('jobs')).items;
@@ -78,7 +86,7 @@ describe.concurrent('the example of', () => {
 
   test('belay wait, and those of conditions, judge real workloads', async (context) => {
     const { expect } = context;
-    const { run, get, submit, succeeded, ended } = await openDesk(context, 'workloads');
+    const { run, get, submit, succeeded, ended } = await namespaceWithShell(context, 'workloads');
     await run(`
       kubectl create deployment web --image=${busyboxImage}
       kubectl create job migrate --image=${busyboxImage} -- true
@@ -97,7 +105,7 @@ describe.concurrent('the example of', () => {
 
   test('a CronWorkflow runs, and with that of its expressions skips a second time, and stops', async (context) => {
     const { expect } = context;
-    const { get, submit, succeeded } = await openDesk(context, 'cron');
+    const { get, submit, succeeded } = await namespaceWithShell(context, 'cron');
     const patch = (fields: object) =>
       kubectl([
         '--namespace=cron',
@@ -109,7 +117,7 @@ describe.concurrent('the example of', () => {
       ]);
     const cron = () => get('cronworkflow/nightly');
     await submit(fieldsOf(example('docs/cron.md', 'kind: CronWorkflow')));
-    await expect.poll(async () => (await cron()).status?.phase, patience).toBe('Active');
+    await expect.poll(async () => (await cron()).status?.phase, polling).toBe('Active');
     expect((await cron()).status.conditions ?? []).toEqual([]);
 
     // So that no time is skipped but for `when`.
@@ -120,13 +128,13 @@ describe.concurrent('the example of', () => {
       const [settled] = metadata.annotations['belay/cron-cursor'].split(' ');
       return Date.parse(settled) > Date.parse(status.lastScheduledTime);
     };
-    await expect.poll(hasPassedAnotherTime, patience).toBe(true);
+    await expect.poll(hasPassedAnotherTime, polling).toBe(true);
     const { items } = await get('workflows');
     expect(items).toHaveLength(1);
     await succeeded(items[0].metadata.name);
-    await expect.poll(async () => (await cron()).status.succeeded, patience).toBe(1);
+    await expect.poll(async () => (await cron()).status.succeeded, polling).toBe(1);
     expect((await cron()).status.conditions ?? []).toEqual([]);
     await patch({ status: { failed: 3 } });
-    await expect.poll(async () => (await cron()).status.phase, patience).toBe('Stopped');
+    await expect.poll(async () => (await cron()).status.phase, polling).toBe('Stopped');
   });
 });

@@ -1,24 +1,24 @@
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import { example } from '../docs/page.fixture.ts';
+import { root } from '../../harness/belay.fixture.ts';
 import { bash, type CommandLine, type Environment } from '../../harness/command.ts';
 import { helmEnvironment } from '../../harness/helm.ts';
-import { installed } from '../../harness/programs.ts';
 import { apps, archiveOf, imageOf } from '../../harness/images/build.ts';
 import { startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
+import { installed } from '../../harness/programs.ts';
+import { example } from '../docs/page.fixture.ts';
 
 declare module 'vitest' {
   export interface ProvidedContext {
     deployed: {
-      /** Goes before a command that is to reach the cluster. */
-      entrance: CommandLine;
+      /** A prefix that runs a command where it can reach the cluster. */
+      execPrefix: CommandLine;
       kubectl: CommandLine;
       helm: Record<3 | 4, Environment>;
     };
   }
 }
 
-const root = join(import.meta.dirname, '../../../..');
 const single = {
   'controller.image': imageOf('controller'),
   'executor.image': imageOf('executor'),
@@ -65,7 +65,7 @@ export default async function setup(project: TestProject) {
     await install(cluster, helm);
     const kubectl = await installed('kubectl');
     const cache = `--cache-dir=${join(cluster.folder, 'kubectl-cache')}`;
-    project.provide('deployed', { entrance: cluster.entrance, kubectl: [kubectl, cache], helm });
+    project.provide('deployed', { execPrefix: cluster.execPrefix, kubectl: [kubectl, cache], helm });
   } catch (error) {
     await cluster.stop();
     throw error;

@@ -7,13 +7,13 @@ import {
   executorRule,
   helm,
   messagesOf,
-  newTenant,
   nodesOf,
   outputsOf,
-  patience,
+  polling,
+  restrictedNamespace,
   rule,
   workflow,
-} from './tenant.fixture.ts';
+} from './namespace.fixture.ts';
 
 const configMaps = rule('', 'configmaps', 'get list watch create patch');
 const securityContext = {
@@ -39,44 +39,38 @@ const opening = 'patch configmap/gate --patch={"data":{"open":"yes"}}';
 test.concurrent("a resource step without a pod has its account's rights, not the controller's", async ({
   expect,
 }) => {
-  const tenant = await newTenant('rights', [configMaps]);
-  const allowed = await tenant.submit(workflow([gate({ open: 'yes', note: 'hello' })]));
-  const denied = await tenant.submit(
-    workflow([{ name: 'peek', resource: { action: 'get', flags: ['pods'] } }]),
-  );
+  const ns = await restrictedNamespace('rights', [configMaps]);
+  const allowed = await ns.submit(workflow([gate({ open: 'yes', note: 'hello' })]));
+  const denied = await ns.submit(workflow([{ name: 'peek', resource: { action: 'get', flags: ['pods'] } }]));
 
-  expect(outputsOf(await tenant.succeeded(allowed))).toEqual({ note: 'hello' });
-  expect(messagesOf(await tenant.ended(denied))).toContain(
-    `${tenant.namespace}:runner" cannot list resource "pods"`,
-  );
-  expect((await tenant.get('pods')).items).toEqual([]);
-  await expect.poll(() => tenant.kubectl('get events'), patience).toContain('WorkflowSucceeded');
+  expect(outputsOf(await ns.succeeded(allowed))).toEqual({ note: 'hello' });
+  expect(messagesOf(await ns.ended(denied))).toContain(`${ns.namespace}:runner" cannot list resource "pods"`);
+  expect((await ns.get('pods')).items).toEqual([]);
+  await expect.poll(() => ns.kubectl('get events'), polling).toContain('WorkflowSucceeded');
 });
 
 test.concurrent("an executor reports under Argo's Role, ends on SIGTERM, and is replaced", async ({
   expect,
 }) => {
-  const tenant = await newTenant('executor', [executorRule, configMaps]);
+  const ns = await restrictedNamespace('executor', [executorRule, configMaps]);
   // Too long for a termination message, so only a WorkflowTaskResult can carry it.
   const note = 'n'.repeat(10_000);
   // Were SIGTERM ignored, the pod would outlast the test.
   const podSpecPatch = '{"terminationGracePeriodSeconds": 3600}';
-  const name = await tenant.submit(workflow([gate({ note })], { podSpecPatch }));
-  await expect
-    .poll(async () => messagesOf(await tenant.get(`workflow/${name}`)), patience)
-    .toContain('data.open');
+  const name = await ns.submit(workflow([gate({ note })], { podSpecPatch }));
+  await expect.poll(async () => messagesOf(await ns.get(`workflow/${name}`)), polling).toContain('data.open');
 
-  const [first] = await tenant.podsOf(name);
-  await tenant.kubectl(`delete pod/${first.metadata.name}`);
-  await tenant.kubectl(opening);
-  expect(outputsOf(await tenant.succeeded(name))).toEqual({ note });
-  const [second] = await tenant.podsOf(name);
+  const [first] = await ns.podsOf(name);
+  await ns.kubectl(`delete pod/${first.metadata.name}`);
+  await ns.kubectl(opening);
+  expect(outputsOf(await ns.succeeded(name))).toEqual({ note });
+  const [second] = await ns.podsOf(name);
   expect(second.metadata.uid).not.toBe(first.metadata.uid);
-  await expect.poll(async () => (await tenant.get('workflowtaskresults')).items, patience).toEqual([]);
+  await expect.poll(async () => (await ns.get('workflowtaskresults')).items, polling).toEqual([]);
 });
 
 test.concurrent('a Helm step installs a release', async ({ expect, onTestFinished }) => {
-  const tenant = await newTenant('helm', [
+  const ns = await restrictedNamespace('helm', [
     executorRule,
     configMaps,
     rule('', 'secrets', 'get list watch create update patch delete'),
@@ -89,7 +83,7 @@ test.concurrent('a Helm step installs a release', async ({ expect, onTestFinishe
     configMap({ name: 'web' }, { colour: '{{ .Values.colour }}' }),
   );
   await helm(4, ['package', chart, `--destination=${folder}`]);
-  await tenant.kubectl(`create configmap chart --from-file=${join(folder, 'web-1.0.0.tgz')}`);
+  await ns.kubectl(`create configmap chart --from-file=${join(folder, 'web-1.0.0.tgz')}`);
   const deploy = {
     name: 'deploy',
     plugin: { helm: { name: 'web', chart: '/charts/web-1.0.0.tgz', values: { colour: 'teal' } } },
@@ -100,13 +94,13 @@ test.concurrent('a Helm step installs a release', async ({ expect, onTestFinishe
     containers: [{ name: 'main', volumeMounts: [{ name: 'chart', mountPath: '/charts' }] }],
   });
 
-  const finished = await tenant.succeeded(await tenant.submit(workflow([deploy], { podSpecPatch })));
+  const finished = await ns.succeeded(await ns.submit(workflow([deploy], { podSpecPatch })));
   expect(outputsOf(finished)).toEqual({ revision: '1', status: 'deployed' });
-  expect((await tenant.get('configmap/web')).data).toEqual({ colour: 'teal' });
+  expect((await ns.get('configmap/web')).data).toEqual({ colour: 'teal' });
 });
 
 test.concurrent("a script's result and file reach a container, with no rights at all", async ({ expect }) => {
-  const tenant = await newTenant('script');
+  const ns = await restrictedNamespace('script');
   const words = '{{steps.write.outputs.result}} {{steps.write.outputs.parameters.file}}';
   const templates = [
     {
@@ -139,15 +133,15 @@ test.concurrent("a script's result and file reach a container, with no rights at
       container: { ...busybox, command: ['echo', '{{inputs.parameters.words}}'] },
     },
   ];
-  const name = await tenant.submit(workflow(templates, { volumes: [{ name: 'out', emptyDir: {} }] }));
+  const name = await ns.submit(workflow(templates, { volumes: [{ name: 'out', emptyDir: {} }] }));
 
-  expect(Buffer.from(outputsOf(await tenant.succeeded(name)).big, 'base64')).toHaveLength(9000);
-  const plain = (await tenant.podsOf(name)).find(({ spec }) => spec.initContainers === undefined);
-  expect(await tenant.kubectl(`logs ${plain.metadata.name}`)).toBe('hello world\n');
+  expect(Buffer.from(outputsOf(await ns.succeeded(name)).big, 'base64')).toHaveLength(9000);
+  const plain = (await ns.podsOf(name)).find(({ spec }) => spec.initContainers === undefined);
+  expect(await ns.kubectl(`logs ${plain.metadata.name}`)).toBe('hello world\n');
 });
 
 test.concurrent('a parent waits for its child, and stopping it deletes the child', async ({ expect }) => {
-  const tenant = await newTenant('family', [
+  const ns = await restrictedNamespace('family', [
     rule('argoproj.io', 'workflows', 'get list watch create delete'),
   ]);
   const parentOf = (name: string, suspend: object) =>
@@ -162,34 +156,32 @@ test.concurrent('a parent waits for its child, and stopping it deletes the child
         },
       },
     ]);
-  await tenant.succeeded(await tenant.submit(parentOf('brief', { duration: '1s' })));
-  expect(nodesOf(await tenant.get('workflow/brief'))).toMatchObject([
-    { type: 'Suspend', phase: 'Succeeded' },
-  ]);
+  await ns.succeeded(await ns.submit(parentOf('brief', { duration: '1s' })));
+  expect(nodesOf(await ns.get('workflow/brief'))).toMatchObject([{ type: 'Suspend', phase: 'Succeeded' }]);
 
-  const parent = await tenant.submit(parentOf('endless', {}));
+  const parent = await ns.submit(parentOf('endless', {}));
   await expect
-    .poll(async () => messagesOf(await tenant.get(`workflow/${parent}`)), patience)
+    .poll(async () => messagesOf(await ns.get(`workflow/${parent}`)), polling)
     .toContain('saw "Running"');
-  await tenant.kubectl(`patch workflow/${parent} --type=merge --patch={"spec":{"shutdown":"Stop"}}`);
-  expect((await tenant.ended(parent)).status.phase).toBe('Failed');
-  expect(await tenant.kubectl('get workflow/endless --ignore-not-found')).toBe('');
+  await ns.kubectl(`patch workflow/${parent} --type=merge --patch={"spec":{"shutdown":"Stop"}}`);
+  expect((await ns.ended(parent)).status.phase).toBe('Failed');
+  expect(await ns.kubectl('get workflow/endless --ignore-not-found')).toBe('');
 });
 
 test.concurrent('podGC deletes pods, and ttlStrategy the workflow', async ({ expect }) => {
-  const tenant = await newTenant('clean-up');
+  const ns = await restrictedNamespace('clean-up');
   const nothing = { name: 'nothing', container: { ...busybox, command: ['true'] } };
   const podGC = { strategy: 'OnWorkflowSuccess', deleteDelayDuration: '1s' };
-  const collected = await tenant.submit(workflow([nothing], { podGC }));
+  const collected = await ns.submit(workflow([nothing], { podGC }));
   const ttlStrategy = { secondsAfterSuccess: 1 };
-  const expiring = await tenant.submit(
+  const expiring = await ns.submit(
     workflow([{ name: 'pause', suspend: { duration: '1s' } }], { ttlStrategy }),
   );
 
-  await tenant.succeeded(collected);
-  await expect.poll(() => tenant.podsOf(collected), patience).toEqual([]);
-  await expect.poll(() => tenant.kubectl(`get workflow/${expiring} --ignore-not-found`), patience).toBe('');
+  await ns.succeeded(collected);
+  await expect.poll(() => ns.podsOf(collected), polling).toEqual([]);
+  await expect.poll(() => ns.kubectl(`get workflow/${expiring} --ignore-not-found`), polling).toBe('');
   await expect
-    .poll(() => tenant.kubectl(`get workflow/${collected} --show-labels`), patience)
+    .poll(() => ns.kubectl(`get workflow/${collected} --show-labels`), polling)
     .not.toContain('clean-up-at');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { codeIn } from './page.fixture.ts';
-import { openDesk } from './shell.fixture.ts';
+import { examplesWorkspace } from './shell.fixture.ts';
 
 /** Leaves `web` as a Helm that was killed does: it waits for a hook that never runs. */
 const stuckRelease = `
@@ -29,6 +29,6 @@ test.for([
   ],
   ['rotate-certificates', codeIn('docs/guides/rotate-certificates.md', 'sh'), /gateway/],
 ] as const)('the commands of the guide %s work', async ([, script, output], context) => {
-  const { run } = await openDesk(context);
+  const { run } = await examplesWorkspace(context);
   expect(await run(script)).toMatch(output);
 });

@@ -1,9 +1,7 @@
-// `taken.test.ts` finds the calls of `example` and `codeIn` in the sources, so their arguments have to be literals.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { objectAt, parseYaml } from '@belay/core';
-
-const root = join(import.meta.dirname, '../../../..');
+import { root } from '../../harness/belay.fixture.ts';
 
 export const pages = readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' }).flatMap((name) =>
   name.endsWith('.md') ? `docs/${name}` : [],

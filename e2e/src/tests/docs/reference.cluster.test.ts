@@ -3,12 +3,12 @@ import { describe, test } from 'vitest';
 import { workflowOf } from '../../harness/belay.fixture.ts';
 import { serveFolder } from '../helm/repository.fixture.ts';
 import { adapted, example, fieldsOf } from './page.fixture.ts';
-import { openDesk, valuesChart } from './shell.fixture.ts';
+import { examplesWorkspace, valuesChart } from './shell.fixture.ts';
 
 describe.concurrent('the example of', () => {
   test("a workflow records a Namespace's UID", async (context) => {
     const { expect } = context;
-    const { write, run, get } = await openDesk(context);
+    const { write, run, get } = await examplesWorkspace(context);
     write({ 'workflow.yaml': example('docs/workflows.md', 'generateName: team-') });
     await run('belay run workflow.yaml');
     const [space, origin] = (await get('-n team-blue namespace/team-blue configmap/origin')).items;
@@ -17,7 +17,7 @@ describe.concurrent('the example of', () => {
 
   test('expressions gives each value', async (context) => {
     const { expect } = context;
-    const { write, run, path } = await openDesk(context);
+    const { write, run, path } = await examplesWorkspace(context);
     const [doubled, ready, zone] = example('docs/expressions.md', 'asInt').trim().split('\n').map(fieldsOf);
     const { url } = await serveFolder(context, path('.'));
     const call = (name: string, value: object) => ({
@@ -73,16 +73,16 @@ describe.concurrent('the example of', () => {
 
   test('the dashboard prints a link to its page', async (context) => {
     const { expect } = context;
-    const { serve } = await openDesk(context);
-    const { child, says } = serve(example('docs/dashboard.md', 'belay dashboard'));
-    const [[printed]] = await Promise.all([once(child.stdout, 'data'), says(/Serving/)]);
+    const { serve } = await examplesWorkspace(context);
+    const { child, waitForLog } = serve(example('docs/dashboard.md', 'belay dashboard'));
+    const [[printed]] = await Promise.all([once(child.stdout, 'data'), waitForLog(/Serving/)]);
     const [, link = ''] = /^Open (http:\/\/127\.0\.0\.1:\S+)/.exec(printed) ?? [];
     expect(await (await fetch(link)).text()).toMatch(/<title>.*Belay/);
   });
 
   test('a plan installs its components', async (context) => {
     const { expect } = context;
-    const { write, run, path, valuesOf } = await openDesk(context);
+    const { write, run, path, valuesOf } = await examplesWorkspace(context);
     const { url } = await serveFolder(context, path('served'));
     write({
       'plan.yaml': adapted(example('docs/plans.md', 'kind: UpgradePlan'), {

@@ -4,29 +4,32 @@ import { dirname } from 'node:path';
 import { TLSSocket } from 'node:tls';
 import { describe, inject, test, type TestContext } from 'vitest';
 import { root, workflowOf } from '../../harness/belay.fixture.ts';
-import { fingerprints, first, pkiIn } from '../certs/pki.fixture.ts';
-import { password, startRegistry } from '../controller/registry.fixture.ts';
-import { inTurn } from '../controller/specs.fixture.ts';
-import { connect, tenantOf } from '../controller/tenant.fixture.ts';
 import { listenOnLoopback } from '../../harness/loopback.ts';
+import { connectToCluster, createNamespace } from '../../harness/namespace.fixture.ts';
+import { fingerprints, firstCertificate, pkiIn } from '../../harness/pki.fixture.ts';
 import { installed } from '../../harness/programs.ts';
+import { password, startRegistry } from '../../harness/registry.fixture.ts';
+import { sequence } from '../../harness/specs.fixture.ts';
 import { adapted, example, fieldsOf } from './page.fixture.ts';
-import { openDesk, valuesChart } from './shell.fixture.ts';
+import { examplesWorkspace, valuesChart } from './shell.fixture.ts';
 
-/** A desk, and a registry with TLS in the place of the reader's own. */
+/** A workspace, and a registry with TLS in the place of the reader's own. */
 async function withRegistry(context: TestContext) {
-  const [desk, registry] = await Promise.all([openDesk(context), startRegistry()]);
+  const [workspace, registry] = await Promise.all([examplesWorkspace(context), startRegistry()]);
   context.onTestFinished(() => registry.stop());
   const { host, authority } = await registry.serveTls();
   const auths = { [host]: { auth: btoa(`reader:${password}`) } };
-  desk.write({ 'login.json': JSON.stringify({ auths }) });
-  const trust = { SSL_CERT_FILE: authority, DOCKER_CONFIG: desk.path('docker') };
-  const login = { ...trust, HELM_REGISTRY_CONFIG: desk.path('login.json') };
+  workspace.write({ 'login.json': JSON.stringify({ auths }) });
+  const trust = { SSL_CERT_FILE: authority, DOCKER_CONFIG: workspace.path('docker') };
+  const login = { ...trust, HELM_REGISTRY_CONFIG: workspace.path('login.json') };
   const publish = (folder: string, name: string, version: string) => {
-    desk.write(valuesChart(name, version));
-    return desk.run(`helm package ${name}; helm push ${name}-${version}.tgz oci://${host}${folder}`, login);
+    workspace.write(valuesChart(name, version));
+    return workspace.run(
+      `helm package ${name}; helm push ${name}-${version}.tgz oci://${host}${folder}`,
+      login,
+    );
   };
-  return { ...desk, host, trust, login, publish };
+  return { ...workspace, host, trust, login, publish };
 }
 
 describe.concurrent('the example of', () => {
@@ -88,7 +91,7 @@ describe.concurrent('the example of', () => {
 
   test('belay run takes a file, and a pipe', async (context) => {
     const { expect } = context;
-    const { write, run, get } = await openDesk(context);
+    const { write, run, get } = await examplesWorkspace(context);
     write({ 'kustomization.yaml': 'resources: [provision.yaml]' });
     const script = `
       kustomize() { shift; kubectl kustomize "$@"; }
@@ -104,27 +107,29 @@ describe.concurrent('the example of', () => {
 
   test('a controller outside the cluster runs that of a child, which goes when its parent stops', async (context) => {
     const { expect, onTestFinished } = context;
-    const { serve } = await openDesk(context);
+    const { serve } = await examplesWorkspace(context);
     const script = adapted(example('docs/controller.md', 'npx belay-controller'), {
       '--no-leader-election': '--no-leader-election --port=0',
     });
-    await serve(`cd "$CLONE"\n${script}`, { CLONE: root, npm_config_offline: 'true' }).says(/"leading"/);
-    const cluster = await connect(inject('kubeconfig'), undefined);
+    await serve(`cd "$CLONE"\n${script}`, { CLONE: root, npm_config_offline: 'true' }).waitForLog(
+      /"leading"/,
+    );
+    const cluster = await connectToCluster(inject('kubeconfig'), undefined);
     onTestFinished(() => cluster.client.close());
-    const tenant = await tenantOf(cluster);
-    await tenant.submit('parent', inTurn({ child: fieldsOf(example('docs/workflows.md', 'belay/on-stop')) }));
-    await tenant.reaches('parent', 'child');
-    const [child = ''] = await tenant.names('Workflow');
+    const ns = await createNamespace(cluster);
+    await ns.submit('parent', sequence({ child: fieldsOf(example('docs/workflows.md', 'belay/on-stop')) }));
+    await ns.reaches('parent', 'child');
+    const [child = ''] = await ns.names('Workflow');
     expect(child).toMatch(/^child-/);
-    await tenant.when(child, ({ status }) => status.phase === 'Running');
-    await tenant.patch('Workflow', 'parent', { spec: { shutdown: 'Stop' } });
-    await tenant.ended('parent');
-    expect(await tenant.names('Workflow')).toEqual(['parent']);
+    await ns.when(child, ({ status }) => status.phase === 'Running');
+    await ns.patch('Workflow', 'parent', { spec: { shutdown: 'Stop' } });
+    await ns.ended('parent');
+    expect(await ns.names('Workflow')).toEqual(['parent']);
   });
 
   test('a plan with certificates goes through every rotation', async (context) => {
     const { expect } = context;
-    const { write, run, get, path, kubectl, valuesOf } = await openDesk(context);
+    const { write, run, get, path, kubectl, valuesOf } = await examplesWorkspace(context);
     const pki = pkiIn(path('.'));
     const ca = await pki.authority('ca');
     const [tls] = await Promise.all([pki.leaf('apiserver'), pki.leaf('etcd-peer')]);
@@ -173,9 +178,9 @@ describe.concurrent('the example of', () => {
       ['kube-apiserver', 'controller-manager'].map((release) => valuesOf('kube-system', release)),
     );
     const authority = pki.read('pki/ca.crt');
-    expect(first(authority).subject).toMatch(/@[\da-f]{8}$/);
+    expect(firstCertificate(authority).subject).toMatch(/@[\da-f]{8}$/);
     expect([api.clientCa, atob(manager.rootCa), manager.signer.crt].map(fingerprints)).toEqual(
-      Array.from({ length: 3 }, () => [first(authority).fingerprint256]),
+      Array.from({ length: 3 }, () => [firstCertificate(authority).fingerprint256]),
     );
     for (const leaf of [api.tls.crt, pki.read('delivered.crt')]) await pki.verify(leaf, authority);
     expect((await get('-n kube-system daemonset/kube-proxy')).metadata.generation).toBeGreaterThan(1);

@@ -1,11 +1,11 @@
-import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { expect, inject, type TestContext } from 'vitest';
-import { root, scratchFolder, start, type Launch } from '../../harness/belay.fixture.ts';
+import { root, start, type Launch } from '../../harness/belay.fixture.ts';
 import { bash } from '../../harness/command.ts';
-import { helmEnvironment } from '../../harness/helm.ts';
-import { kill } from '../../harness/process-tree.ts';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
+import { kill } from '../../harness/process-tree.ts';
+import { helmWorkspace } from '../../harness/workspace.fixture.ts';
 
 function startShell(script: string, launch: Launch) {
   // What `npm test` tells its children about this checkout would steer an inner npm.
@@ -30,13 +30,11 @@ export async function shell(script: string, launch: Launch) {
 }
 
 /** Where a reader works: a copy of `docs/examples`, with belay, helm, kubectl and a kubeconfig of the shared cluster. */
-export async function openDesk({ onTestFinished }: TestContext) {
-  const cwd = scratchFolder({ onTestFinished });
-  const path = (name: string) => join(cwd, name);
+export async function examplesWorkspace(context: TestContext) {
+  const { folder: cwd, path, write, env: helm } = await helmWorkspace(context, 4, { prefix: 'docs' });
   cpSync(join(root, 'docs/examples'), cwd, { recursive: true });
   const kubeconfig = path('kubeconfig');
   cpSync(inject('kubeconfig'), kubeconfig);
-  const helm = await helmEnvironment(4, cwd);
   const PATH = [dirname(inject('kubectl')), join(root, 'node_modules/.bin'), helm.PATH].join(delimiter);
   const launch = (env: Launch['env']) => ({ cwd, kubeconfig, env: { ...helm, PATH, ...env } });
   const kubectl = kubectlFor(inject('kubeconfig'));
@@ -45,20 +43,15 @@ export async function openDesk({ onTestFinished }: TestContext) {
     path,
     kubectl,
     get,
-    /** Of a release of `valuesChart`. */
+    /** The values of a release of `valuesChart`. */
     valuesOf: async (namespace: string, release: string) =>
       JSON.parse(atob((await get(`-n ${namespace} secret/${release}`)).data.values)),
-    write: (files: Record<string, string>) => {
-      for (const [name, text] of Object.entries(files)) {
-        mkdirSync(dirname(path(name)), { recursive: true });
-        writeFileSync(path(name), text, { mode: text.startsWith('#!') ? 0o700 : 0o600 });
-      }
-    },
+    write,
     run: (script: string, env?: Launch['env']) => shell(script, launch(env)),
     /** For a script whose last command serves until the test ends. */
     serve: (script: string, env?: Launch['env']) => {
       const running = startShell(script, launch(env));
-      onTestFinished(async () => {
+      context.onTestFinished(async () => {
         kill(-Number(running.child.pid));
         await running.ended;
       });

@@ -1,7 +1,8 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { expectExit } from '../../harness/assertions.fixture.ts';
 import { writeChart } from './chart.fixture.ts';
-import { expectExit, openSite } from './site.fixture.ts';
+import { testRelease } from './release.fixture.ts';
 
 const upgrade = 'upgrade web ./chart';
 
@@ -50,18 +51,18 @@ test.concurrent.for<[string, RegExp, Record<string, string>?]>([
   ['recover web --wait', /--wait has no meaning here/],
   ['releases web', /expected no argument/],
 ])('%s is refused with %s', async ([line, message, env], context) => {
-  const site = await openSite(context, 4);
-  site.file('broken.yaml', 'password: "hunter2\n');
-  site.file('list.yaml', '- hunter2\n');
-  site.file('signed.tgz', '');
-  mkdirSync(site.path('signed.tgz.prov'));
-  writeChart(site.path('unparsable'), '1.0.0', { 'templates/bad.yaml': '{{ if }}' });
-  symlinkSync('..', `${writeChart(site.path('circular'))}/templates/up`);
-  writeChart(site.path('needy'), '1.0.0\ndependencies: [{name: db, version: 1.0.0}]');
+  const release = await testRelease(context, 4);
+  release.file('broken.yaml', 'password: "hunter2\n');
+  release.file('list.yaml', '- hunter2\n');
+  release.file('signed.tgz', '');
+  mkdirSync(release.path('signed.tgz.prov'));
+  writeChart(release.path('unparsable'), '1.0.0', { 'templates/bad.yaml': '{{ if }}' });
+  symlinkSync('..', `${writeChart(release.path('circular'))}/templates/up`);
+  writeChart(release.path('needy'), '1.0.0\ndependencies: [{name: db, version: 1.0.0}]');
 
-  const { stdout, stderr } = await expectExit(2, site.belay(line.split(' '), { env: env ?? {} }));
+  const { stdout, stderr } = await expectExit(2, release.belay(line.split(' '), { env: env ?? {} }));
   expect(stderr.match(/^error: .*/gm)).toEqual([expect.stringMatching(message)]);
   expect(stderr).not.toMatch(/hunter2|belay-helm-/);
   expect(stdout).toBe('');
-  expect(await site.history()).toEqual([]);
+  expect(await release.history()).toEqual([]);
 });

@@ -26,8 +26,8 @@ spec:
 {{- end }}
 `;
 
-// No controller looks after this Job, so Helm waits for it until the test sets its status. Every install takes
-// itself for revision 1, so there the records are counted.
+// The gate is a hook Job that no controller manages, so Helm waits for it until the test sets its status. In an
+// install `.Release.Revision` is always 1, so the template counts the release's records instead.
 const gate = `
 {{- with .Values.gate }}
 {{- $revision := $.Release.Revision }}

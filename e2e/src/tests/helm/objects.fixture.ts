@@ -1,5 +1,5 @@
-import type { Site } from './site.fixture.ts';
-import { eventually } from './site.fixture.ts';
+import { eventually } from '../../harness/assertions.fixture.ts';
+import type { TestRelease } from './release.fixture.ts';
 
 export const configMap = (name: string, annotations = {}, data = {}) => ({
   apiVersion: 'v1',
@@ -55,20 +55,20 @@ export function ropeKind(namespace: string) {
   };
 }
 
-export async function defineRopes(site: Site) {
-  const kind = ropeKind(site.namespace);
-  await site.create('/apis/apiextensions.k8s.io/v1/customresourcedefinitions', kind.crd);
-  await eventually(() => site.api(kind.path));
+export async function defineRopes(release: TestRelease) {
+  const kind = ropeKind(release.namespace);
+  await release.create('/apis/apiextensions.k8s.io/v1/customresourcedefinitions', kind.crd);
+  await eventually(() => release.api(kind.path));
   return kind;
 }
 
 /** A claim that goes when its owner does. */
 export function claimOwnedBy(
-  site: Site,
+  release: TestRelease,
   name: string,
   { apiVersion, kind, metadata }: Record<string, string> & { metadata: Record<string, string> },
 ) {
-  return site.create('persistentvolumeclaims', {
+  return release.create('persistentvolumeclaims', {
     metadata: { name, ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] },
     spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Mi' } } },
   });

@@ -1,19 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { expectExit } from '../../harness/assertions.fixture.ts';
 import { helmMajors } from '../../harness/helm.ts';
 import { withObjects, writeChart } from './chart.fixture.ts';
 import { configMap, ropeKind } from './objects.fixture.ts';
-import { expectExit, openSite } from './site.fixture.ts';
-import { getStuck } from './stuck.fixture.ts';
+import { testRelease } from './release.fixture.ts';
+import { makeStuck } from './stuck.fixture.ts';
 
 describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test("a dry run shows hooks and CRDs, and fails with Helm's reason", async (context) => {
-    const site = await openSite(context, major);
-    const { crd, rope } = ropeKind(site.namespace);
-    writeChart(site.chart, '1.0.0', { 'crds/rope.json': JSON.stringify(crd) });
+    const release = await testRelease(context, major);
+    const { crd, rope } = ropeKind(release.namespace);
+    writeChart(release.chart, '1.0.0', { 'crds/rope.json': JSON.stringify(crd) });
     const hook = withObjects(configMap('seed', { 'helm.sh/hook': 'pre-install' }));
     const changes = async (...flags: string[]) =>
-      (await expectExit(0, site.upgrade('--dry-run', '-o', 'json', ...flags))).json().changes;
+      (await expectExit(0, release.upgrade('--dry-run', '-o', 'json', ...flags))).json().changes;
     const crdName = `CustomResourceDefinition.apiextensions.k8s.io ${crd.metadata.name}`;
 
     expect(await changes(hook)).toEqual([
@@ -21,19 +22,19 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
       { object: 'ConfigMap seed', action: 'add', hook: 'pre-install' },
       { object: crdName, action: 'add' },
     ]);
-    const early = await expectExit(1, site.upgrade('--dry-run', withObjects(rope('a'))));
+    const early = await expectExit(1, release.upgrade('--dry-run', withObjects(rope('a'))));
     expect(early.stderr).toMatch(/no matches for kind "Rope".*crds\//);
 
-    await site.deploy('--skip-crds');
+    await release.deploy('--skip-crds');
     expect(await changes()).toEqual([{ object: crdName, action: 'ignore' }]);
-    await site.create('configmaps', configMap('taken'));
-    const taken = await expectExit(1, site.upgrade('--dry-run', withObjects(configMap('taken'))));
+    await release.create('configmaps', configMap('taken'));
+    const taken = await expectExit(1, release.upgrade('--dry-run', withObjects(configMap('taken'))));
     expect(taken.stderr).toMatch(/ConfigMap "taken" in namespace .* invalid ownership metadata/);
-    expect(await site.history()).toEqual(['deployed']);
+    expect(await release.history()).toEqual(['deployed']);
   });
 
   test('an error names the object and the field, whatever words the values hold', async (context) => {
-    const site = await openSite(context, major);
+    const release = await testRelease(context, major);
     const service = {
       apiVersion: 'v1',
       kind: 'Service',
@@ -42,7 +43,7 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     };
     const { stderr } = await expectExit(
       1,
-      site.upgrade(withObjects(service), '--set=words={ingress,controller,spec,type,invalid}'),
+      release.upgrade(withObjects(service), '--set=words={ingress,controller,spec,type,invalid}'),
     );
     expect(stderr).toContain(
       'Service "ingress-controller" is invalid: spec.type: Unsupported value: "(hidden)"',
@@ -52,9 +53,11 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test.for([1_200_000, 4_000_000])(
     'a record with a file of %i bytes is refused with its name',
     async (size, context) => {
-      const site = await openSite(context, major);
-      writeChart(site.chart, '1.0.0', { 'docs/video.txt': randomBytes((size * 3) / 4).toString('base64') });
-      expect((await expectExit(1, site.upgrade())).stderr).toMatch(
+      const release = await testRelease(context, major);
+      writeChart(release.chart, '1.0.0', {
+        'docs/video.txt': randomBytes((size * 3) / 4).toString('base64'),
+      });
+      expect((await expectExit(1, release.upgrade())).stderr).toMatch(
         /1 MiB.* are docs\/video.txt \(\d+ KiB\).*\.helmignore/,
       );
     },
@@ -62,21 +65,21 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
 });
 
 test.concurrent('a dry run of a locked release fails as someone else may be at work', async (context) => {
-  const site = await openSite(context, 3);
-  await getStuck(site, 'pending-upgrade');
-  expect((await expectExit(3, site.upgrade('--dry-run'))).stderr).toMatch(
+  const release = await testRelease(context, 3);
+  await makeStuck(release, 'pending-upgrade');
+  expect((await expectExit(3, release.upgrade('--dry-run'))).stderr).toMatch(
     /another operation.*belay recover web/,
   );
 });
 
 test.concurrent('notes show on request, and JSON holds the warnings', async (context) => {
-  const site = await openSite(context, 4);
-  writeChart(site.chart, '1.0.0', { 'templates/NOTES.txt': 'Open\n  {{ .Values.message }}' });
-  expect((await expectExit(0, site.upgrade('--show-notes'))).stdout).toContain('Open\n  default\n');
+  const release = await testRelease(context, 4);
+  writeChart(release.chart, '1.0.0', { 'templates/NOTES.txt': 'Open\n  {{ .Values.message }}' });
+  expect((await expectExit(0, release.upgrade('--show-notes'))).stdout).toContain('Open\n  default\n');
 
   const warnings = [expect.stringContaining('--debug is ignored')];
-  const upgraded = await expectExit(0, site.upgrade('--show-notes', '--debug', '-o', 'json'));
+  const upgraded = await expectExit(0, release.upgrade('--show-notes', '--debug', '-o', 'json'));
   expect(upgraded.json()).toMatchObject({ notes: 'Open\n  default', warnings });
-  const failed = await expectExit(2, site.upgrade('--set=broken', '--debug', '-o', 'json'));
+  const failed = await expectExit(2, release.upgrade('--set=broken', '--debug', '-o', 'json'));
   expect(failed.json()).toMatchObject({ error: { code: 'InvalidValues' }, warnings });
 });

@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import type { TestContext } from 'vitest';
 import { listenOnLoopback } from '../../harness/loopback.ts';
 import { writeChart } from './chart.fixture.ts';
-import type { Site } from './site.fixture.ts';
+import type { TestRelease } from './release.fixture.ts';
 
 /** Serves a folder's files on loopback. `login` is `user:password`. */
 export async function serveFolder({ onTestFinished }: TestContext, folder: string, login?: string) {
@@ -24,15 +24,15 @@ export async function serveFolder({ onTestFinished }: TestContext, folder: strin
   return { url: `http://127.0.0.1:${port}`, requests };
 }
 
-/** Serves the site's folder `served` as a chart repository. */
-export async function serveRepository(context: TestContext, site: Site, login?: string) {
-  const folder = site.path('served');
+/** Serves the workspace's folder `served` as a chart repository. */
+export async function serveRepository(context: TestContext, release: TestRelease, login?: string) {
+  const folder = release.path('served');
   mkdirSync(folder);
   return {
     ...(await serveFolder(context, folder, login)),
     publish: async (version: string) => {
-      await site.helm('package', writeChart(site.path(version), version), '--destination', folder);
-      await site.helm('repo', 'index', folder);
+      await release.helm('package', writeChart(release.path(version), version), '--destination', folder);
+      await release.helm('repo', 'index', folder);
     },
   };
 }

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { expectExit } from '../../harness/assertions.fixture.ts';
 import { helmMajors } from '../../harness/helm.ts';
 import { writeChart } from './chart.fixture.ts';
+import { testRelease } from './release.fixture.ts';
 import { serveRepository } from './repository.fixture.ts';
-import { expectExit, openSite } from './site.fixture.ts';
 
 const password = 'Tr0ub4dor"<&>horse';
 /** Parts that survive escaping, and the same in base64. */
@@ -37,24 +38,26 @@ const faults = {
 
 describe.concurrent.for(helmMajors)('Helm %i', (major) => {
   test.for(Object.entries(faults))('no secret is shown when %s', async ([, [template, useful]], context) => {
-    const site = await openSite(context, major);
-    await site.deploy(`--set-json=objects=[{"apiVersion":"v1","kind":"Secret","metadata":{"name":"login"}}]`);
-    writeChart(site.chart, '2.0.0', { 'templates/account.yaml': template });
+    const release = await testRelease(context, major);
+    await release.deploy(
+      `--set-json=objects=[{"apiVersion":"v1","kind":"Secret","metadata":{"name":"login"}}]`,
+    );
+    writeChart(release.chart, '2.0.0', { 'templates/account.yaml': template });
 
     const launch = { stdin: JSON.stringify({ password }), env: { HELM_DEBUG: 'true' } };
     const { stdout, stderr } = await expectExit(
       1,
-      site.belay(['upgrade', 'web', site.chart, '-f', '-', '--debug', '-o', 'json'], launch),
+      release.belay(['upgrade', 'web', release.chart, '-f', '-', '--debug', '-o', 'json'], launch),
     );
-    expect([stdout, stderr, ...site.calls()].join('\n')).not.toMatch(leak);
+    expect([stdout, stderr, ...release.calls()].join('\n')).not.toMatch(leak);
     expect(stderr).toMatch(useful);
-    expect((await expectExit(0, site.belay(['releases', '-o', 'json']))).stdout).not.toMatch(leak);
+    expect((await expectExit(0, release.belay(['releases', '-o', 'json']))).stdout).not.toMatch(leak);
   });
 
   test('a success shows none either, even in notes and with debugging on', async (context) => {
-    const site = await openSite(context, major);
+    const release = await testRelease(context, major);
     const notes = 'Log in with {{ .Values.password }}';
-    writeChart(site.chart, '1.0.0', {
+    writeChart(release.chart, '1.0.0', {
       'templates/login.yaml': secret(contents),
       'templates/NOTES.txt': notes,
     });
@@ -62,32 +65,35 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     const args = [
       'upgrade',
       'web',
-      site.chart,
+      release.chart,
       '--set-literal',
       `password=${password}`,
       '--debug',
       '-o',
       'json',
     ];
-    const { stdout, stderr } = await expectExit(0, site.belay(args, { env: { HELM_DEBUG: '1' } }));
+    const { stdout, stderr } = await expectExit(0, release.belay(args, { env: { HELM_DEBUG: '1' } }));
 
     expect(stdout + stderr).not.toMatch(leak);
     expect(stderr).toContain('--debug is ignored');
-    expect(atob((await site.api('secrets/login')).data.given)).toBe(password);
+    expect(atob((await release.api('secrets/login')).data.given)).toBe(password);
   });
 
   test('an address that cannot be fetched is shown without its credentials', async (context) => {
-    const site = await openSite(context, major);
-    const { url } = await serveRepository(context, site, 'reader:right');
+    const release = await testRelease(context, major);
+    const { url } = await serveRepository(context, release, 'reader:right');
     const signed = (name: string) => `${url.replace('//', '//reader:Tr0ub4dor@')}/${name}?token=horse`;
 
     for (const args of [
       [signed('shop.tgz')],
-      [site.chart, '-f', signed('values.yaml')],
+      [release.chart, '-f', signed('values.yaml')],
       ['shop', '--repo', signed('charts')],
       ['shop', '--repo', url, '--username=reader', '--password=Tr0ub4dor'],
     ]) {
-      const { stdout, stderr } = await expectExit(2, site.belay(['upgrade', 'web', ...args, '-o', 'json']));
+      const { stdout, stderr } = await expectExit(
+        2,
+        release.belay(['upgrade', 'web', ...args, '-o', 'json']),
+      );
       expect(stdout + stderr).not.toMatch(leak);
       expect(stderr).toMatch(/127\.0\.0\.1.*401/);
     }

@@ -1,15 +1,15 @@
 import type { IncomingMessage } from 'node:http';
 import { KubeClient, Lease, loadAccess } from '@belay/kube';
 import { expect, inject, onTestFinished, test } from 'vitest';
+import { proxyForTest } from '../../harness/api-proxy.fixture.ts';
+import { eventually } from '../../harness/assertions.fixture.ts';
 import { uniqueName } from '../../harness/belay.fixture.ts';
-import { startRelay } from '../../harness/relay.fixture.ts';
-import { eventually } from './site.fixture.ts';
 
 /** A client whose reads always pass, and whose writes are dropped while `writes.fail`. */
 async function writer() {
   const writes = { fail: false, dropped: 0, answered: 0 };
   const isWrite = ({ method }: IncomingMessage) => method !== 'GET';
-  const kubeconfig = await startRelay(inject('kubeconfig'), {
+  const { kubeconfig } = await proxyForTest(inject('kubeconfig'), {
     async beforeRequest(request) {
       if (!isWrite(request) || !writes.fail) return undefined;
       writes.dropped++;

@@ -1,40 +1,42 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { belay, startBelay } from '../../harness/belay.fixture.ts';
+import { proxyForTest } from '../../harness/api-proxy.fixture.ts';
+import { eventually } from '../../harness/assertions.fixture.ts';
 import { configMap, ropeKind, workload } from '../helm/objects.fixture.ts';
-import { eventually } from '../helm/site.fixture.ts';
-import { helmBench } from './plan.fixture.ts';
-import { startRelay } from '../../harness/relay.fixture.ts';
+import { chartWorkspace } from './workspace.fixture.ts';
 
-/** Components are YAML fields, each with the bench's chart unless it names another. Belay starts elsewhere. */
-async function planBench(major?: 3 | 4) {
-  const bench = await helmBench(major);
-  const args = ['upgrade', '--plan', join(bench.folder, 'plan.yaml'), '-n', bench.namespace];
+/** Components are YAML fields, each with the workspace's chart unless it names another. Belay starts in another folder. */
+async function planWorkspace(major?: 3 | 4) {
+  const workspace = await chartWorkspace(major);
+  const args = ['upgrade', '--plan', join(workspace.folder, 'plan.yaml'), '-n', workspace.namespace];
   const plan = (...components: string[]) => {
     const items = components.map(
       (fields) => `  - {${fields}${/chart:/.test(fields) ? '' : ', chart: ./chart'}}\n`,
     );
-    bench.write({ 'plan.yaml': `apiVersion: belay/v1\nkind: UpgradePlan\ncomponents:\n${items.join('')}` });
+    workspace.write({
+      'plan.yaml': `apiVersion: belay/v1\nkind: UpgradePlan\ncomponents:\n${items.join('')}`,
+    });
   };
-  const upgrade = (...more: string[]) => belay([...args, ...more], bench.launch);
+  const elsewhere = { cwd: process.cwd() };
+  const upgrade = (...more: string[]) => workspace.belay([...args, ...more], elsewhere);
   const actions = async (...more: string[]) => {
     const result = await upgrade('-o', 'json', ...more);
     expect(result.status, result.stderr).toBe(0);
     return result.json().components.map(({ action }: { action: string }) => action);
   };
   return {
-    ...bench,
+    ...workspace,
     plan,
     upgrade,
     actions,
-    begin: (...more: string[]) => startBelay([...args, '-o', 'json', ...more], bench.launch),
+    startUpgrade: (...more: string[]) => workspace.startBelay([...args, '-o', 'json', ...more], elsewhere),
   };
 }
 
 test.for([3, 4] as const)(
   'Helm %i: installs, skips what is current, previews and upgrades',
   async (major) => {
-    const { plan, upgrade, actions, write, valuesOf, records, api } = await planBench(major);
+    const { plan, upgrade, actions, write, valuesOf, records, api } = await planWorkspace(major);
     const values = `{preset: null, id: 9007199254740992, text: '007', up: true, alert: '{{ $labels.x }} {{workflow.name}} {{= 1 }}'}`;
     write({ 'values/db.yaml': 'password: swordfish\nsize: 1\n' });
     plan('name: db, valuesFiles: [values/db.yaml]', `name: web.v2, values: ${values}`);
@@ -47,7 +49,7 @@ test.for([3, 4] as const)(
     });
 
     // The first renders a new salt each time, and is current all the same.
-    await api('configmaps/web.v2', 'DELETE');
+    await api('configmaps/web.v2', { method: 'DELETE' });
     expect(await actions()).toEqual(['skipped', 'upgraded']);
 
     write({ 'values/db.yaml': 'password: marlinspike\nsize: 2\n' });
@@ -71,7 +73,7 @@ test.for([3, 4] as const)(
 );
 
 test('a release that plain Helm installed is current if it renders the same; JSON holds no diff', async () => {
-  const { plan, upgrade, helm, namespace } = await planBench();
+  const { plan, upgrade, helm, namespace } = await planWorkspace();
   await helm('install', 'same', './chart', '--set=size=1');
   plan('name: same, values: {size: 1}', 'name: fresh, values: {colour: vermilion}');
   expect((await upgrade('--dry-run', '-o', 'json')).json()).toEqual({
@@ -91,16 +93,16 @@ test('a release that plain Helm installed is current if it renders the same; JSO
 });
 
 test('after a failure nothing starts, and what is running goes on until it is ready', async () => {
-  const { plan, begin, makeReady, records } = await planBench();
+  const { plan, startUpgrade, makeReady, records } = await planWorkspace();
   plan(
     'name: slow, values: {workload: true}',
     'name: next',
     'name: bad, needs: [], values: {refused: true}',
     'name: after',
   );
-  const running = begin();
-  await running.says(/^slow: waiting for Pod/m);
-  await running.says(/^bad: Failed/m);
+  const running = startUpgrade();
+  await running.waitForLog(/^slow: waiting for Pod/m);
+  await running.waitForLog(/^bad: Failed/m);
   await makeReady('slow');
   const result = await running.ended;
   expect(result.json().components).toMatchObject([
@@ -115,10 +117,10 @@ test('after a failure nothing starts, and what is running goes on until it is re
 });
 
 test('an interrupted plan gives its summary, and the next run continues it', async () => {
-  const { plan, begin, actions } = await planBench();
+  const { plan, startUpgrade, actions } = await planWorkspace();
   plan('name: slow, values: {workload: true}', 'name: next');
-  const running = begin();
-  await running.says(/waiting for Pod/);
+  const running = startUpgrade();
+  await running.waitForLog(/waiting for Pod/);
   running.signal('SIGINT');
   const result = await running.ended;
   expect(result.json()).toMatchObject({
@@ -130,17 +132,17 @@ test('an interrupted plan gives its summary, and the next run continues it', asy
 });
 
 test('the checks wait out an outage until the deadline, and warn of a missing namespace', async () => {
-  const { plan, begin, launch, namespace } = await planBench();
+  const { plan, startUpgrade, kubeconfig, namespace } = await planWorkspace();
   let away = true;
-  const relay = await startRelay(launch.kubeconfig, {
+  const proxy = await proxyForTest(kubeconfig, {
     beforeRequest: async () => (away ? 'drop' : undefined),
   });
   plan(`name: a, namespace: ${namespace}-a`, `name: b, namespace: ${namespace}-b, createNamespace: true`);
-  const late = await begin('--kubeconfig', relay, '--deadline=0s').ended;
+  const late = await startUpgrade('--kubeconfig', proxy.kubeconfig, '--deadline=0s').ended;
   expect(late.json().error.code).toBe('TimedOut');
 
-  const running = begin('--kubeconfig', relay, '--dry-run');
-  await running.says(/waiting for the API server/);
+  const running = startUpgrade('--kubeconfig', proxy.kubeconfig, '--dry-run');
+  await running.waitForLog(/waiting for the API server/);
   away = false;
   expect((await running.ended).json()).toMatchObject({
     status: 'done',
@@ -149,7 +151,7 @@ test('the checks wait out an outage until the deadline, and warn of a missing na
 });
 
 test('every bad input is reported at its line in one pass, and nothing is installed', async () => {
-  const { plan, upgrade, write, records } = await planBench();
+  const { plan, upgrade, write, records } = await planWorkspace();
   write({ 'broken.yaml': 'password: "swordfish\n' });
   plan(
     'name: sound',
@@ -172,7 +174,7 @@ test('every bad input is reported at its line in one pass, and nothing is instal
 });
 
 test('a chart that cannot render stops the plan, unless an earlier component may mend that', async () => {
-  const { plan, upgrade, write, records } = await planBench();
+  const { plan, upgrade, write, records } = await planWorkspace();
   plan('name: first', 'name: second, values: {strict: true}');
   write({ 'chart/templates/check.yaml': '{{ if .Values.strict }}{{ fail "no host" }}{{ end }}' });
   expect(await upgrade()).toMatchObject({
@@ -192,12 +194,12 @@ test('a chart that cannot render stops the plan, unless an earlier component may
 });
 
 test('a release that needs a person stops the plan before any change; a pending one is recovered', async () => {
-  const { plan, upgrade, actions, helm, spoil, records } = await planBench();
+  const { plan, upgrade, actions, helm, editFirstRevision, records } = await planWorkspace();
   plan('name: a', 'name: b, needs: []', 'name: c, needs: []');
   await Promise.all(['a', 'b', 'c'].map((name) => helm('install', name, './chart')));
-  await spoil('a', { status: 'pending-install' });
-  await spoil('b', { status: 'uninstalling' });
-  await spoil('c', {
+  await editFirstRevision('a', { status: 'pending-install' });
+  await editFirstRevision('b', { status: 'uninstalling' });
+  await editFirstRevision('c', {
     manifest: '---\napiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: c}\n',
   });
   const refused = await upgrade('--stale-after=0s');
@@ -216,7 +218,7 @@ test.for([
   [3, 'chart/crds'],
   [4, 'chart/charts/part/crds'],
 ] as const)('Helm %i: CRDs in %s that differ are reported, and applied on request', async ([major, crds]) => {
-  const { plan, upgrade, write, api, namespace } = await planBench(major);
+  const { plan, upgrade, write, namespace, api } = await planWorkspace(major);
   const name = `things.${namespace}.example.com`;
   const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${name}`;
   const define = (description: string) =>
@@ -236,7 +238,7 @@ spec:
   define('old');
   plan('name: a');
   expect((await upgrade()).status).toBe(0);
-  onTestFinished(() => api(path, 'DELETE'));
+  onTestFinished(() => api(path, { method: 'DELETE' }));
   expect((await upgrade('--dry-run')).stderr).not.toContain('CRD');
 
   define('new');
@@ -252,7 +254,7 @@ spec:
 test.for([3, 4] as const)(
   'Helm %i: a component is skipped only while the cluster matches it',
   async (major) => {
-    const { plan, upgrade, actions, write, api, namespace } = await planBench(major);
+    const { plan, upgrade, actions, write, namespace, api, create, patch } = await planWorkspace(major);
     const { crd, rope, path } = ropeKind(namespace);
     const objects = [
       rope('main', { length: 50 }),
@@ -268,10 +270,10 @@ data: {found: "{{ not (not (lookup "v1" "ConfigMap" .Release.Namespace "outside"
     });
     plan('name: a, values: {password: swordfish}, helmArgs: [--force-conflicts], wait: false');
     expect(await actions()).toEqual(['installed']);
-    await api(`${path}/main`, 'PATCH', { metadata: { labels: { theirs: 'x' } } });
+    await patch(`${path}/main`, { metadata: { labels: { theirs: 'x' } } });
     expect(await actions()).toEqual(['skipped']);
 
-    await api(`${path}/main`, 'PATCH', { spec: { length: 1 } });
+    await patch(`${path}/main`, { spec: { length: 1 } });
     expect((await upgrade('--dry-run')).stdout).toMatch(
       /=== change Rope.* main\n[^]*-  length: 1\n\+  length: 50/,
     );
@@ -279,14 +281,14 @@ data: {found: "{{ not (not (lookup "v1" "ConfigMap" .Release.Namespace "outside"
     expect((await api(`${path}/main`)).spec).toEqual({ length: 50 });
     expect(await actions()).toEqual(['skipped']);
 
-    await api('configmaps', 'POST', configMap('outside'));
+    await create('configmaps', configMap('outside'));
     expect(await actions()).toEqual(['upgraded']);
     expect((await api('configmaps/seen')).data).toEqual({ found: 'true' });
   },
 );
 
 test('empty values go back to the defaults of the chart, and none keep those of the release', async () => {
-  const { plan, actions, helm, valuesOf } = await planBench();
+  const { plan, actions, helm, valuesOf } = await planWorkspace();
   await Promise.all(['a', 'b'].map((name) => helm('install', name, './chart', '--set=preset=mine')));
   plan('name: a, values: {}', 'name: b');
   expect(await actions()).toEqual(['upgraded', 'skipped']);
@@ -294,7 +296,7 @@ test('empty values go back to the defaults of the chart, and none keep those of 
 });
 
 test('a dry run excuses what a needed component will supply, and nothing else', async () => {
-  const { plan, upgrade, write, api, namespace } = await planBench(3);
+  const { plan, upgrade, write, namespace, create } = await planWorkspace(3);
   const { crd, rope } = ropeKind(namespace);
   const chart = (name: string, ...templates: (object | string)[]) =>
     write({
@@ -305,7 +307,7 @@ test('a dry run excuses what a needed component will supply, and nothing else', 
     });
   const needs = (name: string) =>
     `{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "${name}") }}{{ fail "no ${name}" }}{{ end }}`;
-  await api('configmaps', 'POST', configMap('taken'));
+  await create('configmaps', configMap('taken'));
   chart('base', crd, configMap('settings'));
   chart('user', rope('a'));
   chart(
@@ -340,7 +342,7 @@ test('a dry run excuses what a needed component will supply, and nothing else', 
 });
 
 test('a skipped component does not delete a dropped object that someone has brought back', async () => {
-  const { plan, actions, upgrade, write, api } = await planBench(3);
+  const { plan, actions, upgrade, write, api, create } = await planWorkspace(3);
   plan('name: a');
   write({ 'chart/templates/old.yaml': JSON.stringify(configMap('old')) });
   await actions();
@@ -348,7 +350,7 @@ test('a skipped component does not delete a dropped object that someone has brou
   write({ 'chart/templates/old.yaml': '' });
   await actions();
 
-  await api('configmaps', 'POST', { metadata: { ...metadata, resourceVersion: undefined } });
+  await create('configmaps', { metadata: { ...metadata, resourceVersion: undefined } });
   expect(await upgrade()).toMatchObject({
     status: 0,
     stderr: expect.stringMatching(/ConfigMap old.*is still there/),
@@ -359,7 +361,7 @@ test('a skipped component does not delete a dropped object that someone has brou
 test.for([3, 4] as const)(
   'Helm %i: what Helm would leave open is closed, and what a controller fills in is no drift',
   async (major) => {
-    const { plan, actions, write, api, namespace } = await planBench(major);
+    const { plan, actions, write, namespace, api, patch } = await planWorkspace(major);
     const spec = { podSelector: { matchLabels: { app: 'web' } }, policyTypes: ['Ingress'] };
     const wall = {
       apiVersion: 'networking.k8s.io/v1',
@@ -380,7 +382,7 @@ test.for([3, 4] as const)(
     write({ 'chart/templates/wall.yaml': JSON.stringify(wall) });
     plan('name: a');
     await actions();
-    await api(path, 'PATCH', { spec: { ingress: [{}], podSelector: { matchLabels: { only: 'none' } } } });
+    await patch(path, { spec: { ingress: [{}], podSelector: { matchLabels: { only: 'none' } } } });
     expect(await actions()).toEqual(['upgraded']);
     expect((await api(path)).spec).toEqual(spec);
 

@@ -1,9 +1,10 @@
 import { describe, expect, test, vi } from 'vitest';
-import { launcher } from '../../harness/belay.fixture.ts';
+import { busyboxImage } from '../../harness/node/cluster.ts';
+import { executorImage } from '../../harness/node/executor-image.ts';
+import { launcher } from '../../harness/paths.ts';
 import { signalProgram } from '../../harness/process-tree.ts';
 import { installed } from '../../harness/programs.ts';
-import { instanceLabel } from '../../harness/stage.ts';
-import { busyboxImage } from '../../harness/node/cluster.ts';
+import { instanceLabel } from '../../harness/workflow-cluster.ts';
 import {
   bareImage,
   cluster,
@@ -17,14 +18,13 @@ import {
   kubectl,
   listedImage,
   logOf,
-  patient,
   podsOf,
   run,
+  runsUntilSigterm,
   sh,
   stepOf,
   workflow,
-} from './site.fixture.ts';
-import { executorImage } from '../../harness/pod-stage.ts';
+} from './cluster.fixture.ts';
 
 vi.setConfig({ maxConcurrency: 12 });
 
@@ -40,7 +40,7 @@ const stop = (name: string) => kubectl(`patch workflow/${name} --type=merge -p {
 
 describe.concurrent('pods', () => {
   test('a daemon serves an http step and input artifacts, and ends with its template', async () => {
-    const site =
+    const serverScript =
       'mkdir -p /tmp/site/kit; cd /tmp/site; echo served > word; echo packed > kit/a; tar czf kit.tgz kit; exec httpd -f -p 8080';
     const url = (path: string) => `http://{{steps.server.ip}}:8080/${path}`;
     const artifacts = [
@@ -66,7 +66,7 @@ describe.concurrent('pods', () => {
           name: 'server',
           inline: {
             daemon: true,
-            container: sh(site, { readinessProbe: { periodSeconds: 1, tcpSocket: { port: 8080 } } }),
+            container: sh(serverScript, { readinessProbe: { periodSeconds: 1, tcpSocket: { port: 8080 } } }),
           },
         },
       ],
@@ -319,7 +319,11 @@ describe.concurrent('pods', () => {
     });
 
     test.for([
-      ['unplaced', { container: patient, nodeSelector: { disk: 'none' } }, 'Unschedulable: 0/1 nodes'],
+      [
+        'unplaced',
+        { container: runsUntilSigterm, nodeSelector: { disk: 'none' } },
+        'Unschedulable: 0/1 nodes',
+      ],
       [
         'unpulled',
         { container: { image: 'localhost/none:1', imagePullPolicy: 'Never' } },
@@ -380,7 +384,10 @@ describe.concurrent('pods', () => {
     });
 
     test('fails with its init container', async () => {
-      const template = { container: patient, initContainers: [{ name: 'prepare', ...sh('exit 2') }] };
+      const template = {
+        container: runsUntilSigterm,
+        initContainers: [{ name: 'prepare', ...sh('exit 2') }],
+      };
       expect(await run('bad-init', template)).toMatchObject({
         phase: 'Failed',
         message: 'prepare: Error (exit code 2)',
@@ -392,7 +399,11 @@ describe.concurrent('pods', () => {
       async (limit) => {
         const name = Object.keys(limit).join().toLowerCase();
         expect(
-          await run(name, { container: patient, ...limit, podSpecPatch: 'terminationGracePeriodSeconds: 2' }),
+          await run(name, {
+            container: runsUntilSigterm,
+            ...limit,
+            podSpecPatch: 'terminationGracePeriodSeconds: 2',
+          }),
         ).toMatchObject({
           phase: 'Failed',
           message: expect.stringContaining('Step exceeded its deadline'),
@@ -401,14 +412,14 @@ describe.concurrent('pods', () => {
     );
 
     test('is an Error when its pod is deleted, though it then exits 0', async () => {
-      await create(workflow('deleted', { container: patient }));
+      await create(workflow('deleted', { container: runsUntilSigterm }));
       await logSays('deleted', 'begun');
       await kubectl(`delete pod/${(await podsOf('deleted'))[0].metadata.name} --wait=false`);
       expect(await ended('deleted')).toMatchObject({ phase: 'Error', message: 'pod deleted' });
     });
 
     test('gets SIGTERM through the wrapper on a stop, and keeps its log', async () => {
-      await create(workflow('stopped', { container: patient }, { result }));
+      await create(workflow('stopped', { container: runsUntilSigterm }, { result }));
       await logSays('stopped', 'begun');
       await eventually(async () => expect((await stepOf('stopped')).phase).toBe('Running'));
       await stop('stopped');
@@ -462,8 +473,8 @@ describe.concurrent('pods', () => {
     });
 
     test('shows the log as it comes, and leaves no pod after Ctrl-C', async () => {
-      const running = belay(workflow('interrupted', { container: patient }));
-      await running.says(/it \| begun/);
+      const running = belay(workflow('interrupted', { container: runsUntilSigterm }));
+      await running.waitForLog(/it \| begun/);
       signalProgram(running, 'SIGINT');
       const { status, stdout } = await running.ended;
       expect([status, JSON.parse(stdout).status.phase]).toEqual([1, 'Failed']);

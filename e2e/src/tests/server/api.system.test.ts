@@ -6,14 +6,15 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { until } from '../../harness/assertions.fixture.ts';
 import { scratchFolder, startBelay } from '../../harness/belay.fixture.ts';
-import { act, gate, inTurn, pause } from '../controller/specs.fixture.ts';
-import { nodeOf, until } from '../controller/tenant.fixture.ts';
-import { launchController } from '../../harness/controller.ts';
-import { instanceLabel } from '../../harness/stage.ts';
-import { address, call, cluster, controller, document, node, openSite } from './site.fixture.ts';
+import { startController } from '../../harness/controller.ts';
+import { nodeOf } from '../../harness/namespace.fixture.ts';
+import { gate, pause, resourceStep, sequence } from '../../harness/specs.fixture.ts';
+import { instanceLabel } from '../../harness/workflow-cluster.ts';
+import { address, call, cluster, controller, document, namespaceWithToken, node } from './server.fixture.ts';
 
-const idle = inTurn({ wait: pause });
+const idle = sequence({ wait: pause });
 
 /** The first result of a stream of JSON lines. */
 async function firstIn(response: Response) {
@@ -27,10 +28,10 @@ async function firstIn(response: Response) {
 
 describe.concurrent('Kubernetes decides who may do what', () => {
   test('every route answers 401 without a good token, and 403 without rights', async () => {
-    const site = await openSite();
-    await site.submit('it', idle);
-    await site.make('WorkflowTemplate', 'it', { spec: idle });
-    const nobody = await site.account();
+    const ns = await namespaceWithToken();
+    await ns.submit('it', idle);
+    await ns.make('WorkflowTemplate', 'it', { spec: idle });
+    const nobody = await ns.account();
     const body = {
       workflow: JSON.parse(document('new', { workflowTemplateRef: { name: 'it' } })),
       template: {
@@ -64,7 +65,7 @@ describe.concurrent('Kubernetes decides who may do what', () => {
     for (const request of requests) {
       const results = [];
       for (const as of ['', 'not-a-token', nobody])
-        results.push(await site.call(request, { as, body: request.startsWith('P') ? body : undefined }));
+        results.push(await ns.call(request, { as, body: request.startsWith('P') ? body : undefined }));
       answers[request] = results.map(({ status, json }) => `${status}/${json().code}`).join(' ');
     }
     const isForAnyone = (request: string) => /v1\/(version|info|userinfo)/.test(request);
@@ -76,78 +77,78 @@ describe.concurrent('Kubernetes decides who may do what', () => {
         ]),
       ),
     );
-    expect(await site.names('Workflow')).toEqual(['it']);
+    expect(await ns.names('Workflow')).toEqual(['it']);
     expect(controller.log()).not.toContain(nobody);
   });
 
   test("a wait is read with the caller's rights, and shows nothing of a Secret", async () => {
-    const site = await openSite();
-    await site.grant('default', ['get', 'list', 'watch'], ['secrets']);
-    await site.make('Secret', 'key', { stringData: { word: 'hunter2' } });
-    await site.submit(
+    const ns = await namespaceWithToken();
+    await ns.grant('default', ['get', 'list', 'watch'], ['secrets']);
+    await ns.make('Secret', 'key', { stringData: { word: 'hunter2' } });
+    await ns.submit(
       'it',
-      inTurn({
-        wait: act(
+      sequence({
+        wait: resourceStep(
           'get',
           { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' } },
           { successCondition: 'data.word == other' },
         ),
       }),
     );
-    const { id } = nodeOf(await site.reaches('it', 'wait'), 'wait');
-    const url = `${address}/belay/v1/workflows/${site.namespace}/it/waits?nodes=${id}`;
+    const { id } = nodeOf(await ns.reaches('it', 'wait'), 'wait');
+    const url = `${address}/belay/v1/workflows/${ns.namespace}/it/waits?nodes=${id}`;
     const seenBy = async (token: string) =>
       firstIn(await fetch(url, { headers: { authorization: `Bearer ${token}` } }));
-    expect((await seenBy(site.token)).objects[0].verdict.success).toEqual([
+    expect((await seenBy(ns.token)).objects[0].verdict.success).toEqual([
       { text: 'data.word == other', holds: false, seen: 'a hidden value' },
     ]);
-    expect(await seenBy(await site.account(['get'], ['workflows']))).toMatchObject({
+    expect(await seenBy(await ns.account(['get'], ['workflows']))).toMatchObject({
       objects: [],
       problem: expect.stringContaining('forbidden'),
     });
   });
 
   test("another instance's workflows are neither listed nor changed", async () => {
-    const site = await openSite();
-    await site.submit('theirs', idle, { labels: { [instanceLabel]: 'other' } });
-    expect((await site.call('/api/v1/workflows/{ns}')).json().items).toEqual([]);
-    expect((await site.call('DELETE /api/v1/workflows/{ns}/theirs')).text).toContain('not managed');
+    const ns = await namespaceWithToken();
+    await ns.submit('theirs', idle, { labels: { [instanceLabel]: 'other' } });
+    expect((await ns.call('/api/v1/workflows/{ns}')).json().items).toEqual([]);
+    expect((await ns.call('DELETE /api/v1/workflows/{ns}/theirs')).text).toContain('not managed');
   });
 });
 
 test('pages neither miss nor repeat a workflow as others come and go', async () => {
-  const site = await openSite();
+  const ns = await namespaceWithToken();
   const names = Array.from({ length: 12 }, (_, index) => `w${index}`);
-  for (const name of names) await site.submit(name, idle, { labels: { wanted: 'yes' } });
-  await site.submit('unwanted', idle);
+  for (const name of names) await ns.submit(name, idle, { labels: { wanted: 'yes' } });
+  await ns.submit('unwanted', idle);
   const seen: string[] = [];
   let next = '';
   do {
     const query = `listOptions.limit=5&listOptions.labelSelector=wanted&fields=metadata,items.metadata.name&listOptions.continue=${next}`;
-    const { items, metadata } = (await site.call(`/api/v1/workflows/{ns}?${query}`)).json();
+    const { items, metadata } = (await ns.call(`/api/v1/workflows/{ns}?${query}`)).json();
     expect(Object.keys(items[0])).toEqual(['metadata']);
     seen.push(...items.map((item: typeof items) => item.metadata.name));
-    await site.remove('Workflow', String(seen.at(-1)));
+    await ns.remove('Workflow', String(seen.at(-1)));
     next = metadata.continue;
   } while (next);
   expect(seen.toSorted()).toEqual(names.toSorted());
 });
 
 test('a dry run of an update changes no template', async () => {
-  const site = await openSite();
+  const ns = await namespaceWithToken();
   const template = JSON.parse(document('kept', idle, 'WorkflowTemplate'));
-  const made = (await site.call('POST /api/v1/workflow-templates/{ns}', { body: { template } })).json();
+  const made = (await ns.call('POST /api/v1/workflow-templates/{ns}', { body: { template } })).json();
   const body = {
     template: { ...made, spec: { ...idle, parallelism: 3 } },
     createOptions: { dryRun: ['All'] },
   };
-  const answer = await site.call('PUT /api/v1/workflow-templates/{ns}/kept', { body });
+  const answer = await ns.call('PUT /api/v1/workflow-templates/{ns}/kept', { body });
   expect(answer.json().spec.parallelism).toBe(3);
-  expect((await site.find('WorkflowTemplate', 'kept')).spec.parallelism).toBeUndefined();
+  expect((await ns.find('WorkflowTemplate', 'kept')).spec.parallelism).toBeUndefined();
 });
 
 test('what is wrong with a request is said', async () => {
-  const site = await openSite();
+  const ns = await namespaceWithToken();
   const cases: [string, unknown, number, string][] = [
     ['POST /api/v1/workflows/{ns}', '{', 400, 'not JSON'],
     ['POST /api/v1/workflows/{ns}', {}, 400, 'workflow'],
@@ -163,19 +164,19 @@ test('what is wrong with a request is said', async () => {
     ['/api/v1/archived-workflows', undefined, 501, '/openapi.json'],
   ];
   for (const [request, body, status, words] of cases) {
-    const answer = await site.call(request, { body });
+    const answer = await ns.call(request, { body });
     expect([answer.status, answer.json().message], request).toEqual([status, expect.stringContaining(words)]);
   }
 });
 
 test('one caller has a limit of streams and of requests, which is not felt by another', async () => {
-  const site = await openSite();
-  const other = await site.account(['list'], ['workflows']);
+  const ns = await namespaceWithToken();
+  const other = await ns.account(['list'], ['workflows']);
   const closing = new AbortController();
   onTestFinished(() => closing.abort());
   const open = () =>
-    fetch(`${address}/api/v1/workflow-events/${site.namespace}`, {
-      headers: { authorization: `Bearer ${site.token}` },
+    fetch(`${address}/api/v1/workflow-events/${ns.namespace}`, {
+      headers: { authorization: `Bearer ${ns.token}` },
       signal: closing.signal,
     });
   const streams = await Promise.all(Array.from({ length: 100 }, open));
@@ -183,16 +184,16 @@ test('one caller has a limit of streams and of requests, which is not felt by an
   expect(await (await open()).text()).toContain('you have 100 streams open');
   closing.abort();
 
-  await site.call('/api/v1/workflows/{ns}', { as: other });
+  await ns.call('/api/v1/workflows/{ns}', { as: other });
   const refused = await until(async () =>
-    (await Promise.all(Array.from({ length: 200 }, () => site.call('/belay/v1/session')))).find(
+    (await Promise.all(Array.from({ length: 200 }, () => ns.call('/belay/v1/session')))).find(
       ({ status }) => status === 429,
     ),
   );
   expect(refused.text).toContain('more than 1000 requests in 10 seconds');
   expect(refused.headers.get('retry-after')).toMatch(/^\d+$/);
-  expect((await site.call('/api/v1/workflows/{ns}', { as: other })).status).toBe(200);
-  expect((await site.call('/healthz')).status).toBe(200);
+  expect((await ns.call('/api/v1/workflows/{ns}', { as: other })).status).toBe(200);
+  expect((await ns.call('/healthz')).status).toBe(200);
 });
 
 test('beyond loopback, it takes tokens in plain HTTP only if told to', async () => {
@@ -203,12 +204,12 @@ test('beyond loopback, it takes tokens in plain HTTP only if told to', async () 
       .start([process.execPath, '-e', 'fetch(process.argv[1]).then((r) => console.log(r.status))', url])
       .ended.then(({ stdout }) => stdout.trim());
   const statuses = [[], ['--insecure']].map(async (flags) => {
-    const inside = await launchController(
+    const inside = await startController(
       node.kubeconfig,
       ['--instance-id=unused', `--host=${host}`, ...flags],
       node.start,
     );
-    onTestFinished(() => inside.retire());
+    onTestFinished(() => inside.shutDown());
     await until(async () => (await statusOf(`${inside.address}/readyz`)) === '200');
     return Promise.all(['/', '/api/v1/version'].map((path) => statusOf(inside.address + path)));
   });
@@ -227,12 +228,12 @@ test('it serves TLS, and a renewed certificate without a restart', async () => {
       { stdio: 'pipe' },
     );
   issue('first');
-  const secure = await launchController(cluster.kubeconfig, [
+  const secure = await startController(cluster.kubeconfig, [
     '--instance-id=unused',
     `--tls-cert=${cert}`,
     `--tls-key=${key}`,
   ]);
-  onTestFinished(() => secure.retire());
+  onTestFinished(() => secure.shutDown());
   const { protocol, port } = new URL(secure.address);
   const served = async () => {
     const socket = connect({ host: '127.0.0.1', port: Number(port), rejectUnauthorized: false });
@@ -241,24 +242,24 @@ test('it serves TLS, and a renewed certificate without a restart', async () => {
   };
   expect([protocol, await served()]).toEqual(['https:', 'CN=first']);
   issue('second');
-  await secure.says(/serving the renewed/);
+  await secure.waitForLog(/serving the renewed/);
   expect(await served()).toBe('CN=second');
 });
 
 test('belay dashboard serves only whoever has its secret, and no other site', async () => {
-  const site = await openSite();
-  await site.submit('it', inTurn({ door: gate('door') }));
-  const running = startBelay(['dashboard', '-o', 'json', '-n', site.namespace], {
+  const ns = await namespaceWithToken();
+  await ns.submit('it', sequence({ door: gate('door') }));
+  const running = startBelay(['dashboard', '-o', 'json', '-n', ns.namespace], {
     kubeconfig: cluster.kubeconfig,
   });
   const { url, address: own, secret } = JSON.parse(String(await once(running.child.stdout, 'data')));
-  const list = `/api/v1/workflows/${site.namespace}`;
+  const list = `/api/v1/workflows/${ns.namespace}`;
   const statusWith = async (headers: object, path = list) =>
     (
       await once(get(own + path, { headers: { authorization: `Bearer ${secret}`, ...headers } }), 'response')
     )[0].resume().statusCode;
   expect((await call(own, list, { token: secret })).json().items).toHaveLength(1);
-  expect((await call(own, list, { token: site.token })).status).toBe(401);
+  expect((await call(own, list, { token: ns.token })).status).toBe(401);
   expect(await statusWith({ origin: own })).toBe(200);
   expect(await statusWith({ origin: 'http://example.com' })).toBe(403);
   expect(await statusWith({ host: `example.com:${new URL(own).port}` }, '/')).toBe(403);
@@ -272,19 +273,19 @@ test('belay dashboard serves only whoever has its secret, and no other site', as
 });
 
 test('requests and streams outlast an outage, but for a stream that asks to end', async () => {
-  const site = await openSite();
+  const ns = await namespaceWithToken();
   const open = (query: string) =>
-    fetch(`${address}/api/v1/workflow-events/${site.namespace}${query}`, {
-      headers: { authorization: `Bearer ${site.token}` },
+    fetch(`${address}/api/v1/workflow-events/${ns.namespace}${query}`, {
+      headers: { authorization: `Bearer ${ns.token}` },
     });
   const [lasting, ending] = await Promise.all([open(''), open('?endOnOutage=true')]);
   // So that the server comes back at a later version than the streams have seen.
-  await site.make('ConfigMap', 'later');
+  await ns.make('ConfigMap', 'later');
   await node.killApiServer();
-  const listing = site.call('/api/v1/workflows/{ns}');
+  const listing = ns.call('/api/v1/workflows/{ns}');
   expect(JSON.parse(await ending.text()).error.http_code).toBe(503);
   await node.startApiServer();
-  await site.submit('after', idle);
+  await ns.submit('after', idle);
   expect((await firstIn(lasting)).object.metadata.name).toBe('after');
   expect([200, 504]).toContain((await listing).status);
 });

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Locator } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { openBrowser } from '../../harness/browser.ts';
-import { address } from './site.fixture.ts';
+import { address } from './server.fixture.ts';
 
 const browser = await openBrowser();
 afterAll(() => browser.close());
@@ -37,7 +37,7 @@ export async function openTab(origin = address) {
     press: (name: string, within: Pick<Locator, 'getByRole'> = page) =>
       within.getByRole('button', { name, exact: true }).click(),
     /** Saves a picture, if `SCREENSHOTS` names a folder. */
-    shoot: async (name: string) => {
+    screenshot: async (name: string) => {
       if (process.env.SCREENSHOTS)
         await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
     },

@@ -1,13 +1,12 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { startBelay } from '../../harness/belay.fixture.ts';
-import { act, create, fanOut, gate, inTurn, pause } from '../controller/specs.fixture.ts';
-import {} from '../controller/tenant.fixture.ts';
-import { instanceLabel } from '../../harness/stage.ts';
-import { openSite as openHelmSite } from '../helm/site.fixture.ts';
 import { busyboxImage } from '../../harness/node/cluster.ts';
+import { create, fanOut, gate, pause, resourceStep, sequence } from '../../harness/specs.fixture.ts';
+import { instanceLabel } from '../../harness/workflow-cluster.ts';
+import { testRelease } from '../helm/release.fixture.ts';
 import { expectText, openTab } from './page.fixture.ts';
-import { cluster, node, openSite, sh } from './site.fixture.ts';
+import { cluster, namespaceWithToken, node, sh } from './server.fixture.ts';
 
 const markup = '<img src=x onerror=alert(1)><b>bold</b>';
 
@@ -45,7 +44,7 @@ function rollout() {
     settings: create('settings'),
     'warm-cache': sh(`echo "warming 3 shards"; echo '${markup}'; echo done`),
     announce: create('announcement'),
-    'roll-out': act('apply', deployment, {
+    'roll-out': resourceStep('apply', deployment, {
       successCondition:
         'status.updatedReplicas == 2, status.readyReplicas == 2, status.conditions.#(type=="Available").status == True',
       failureCondition: 'status.conditions.#(type=="Progressing").reason == ProgressDeadlineExceeded',
@@ -61,15 +60,15 @@ function rollout() {
 }
 
 test('a waiting step shows each clause with its value now, and follows the object', async () => {
-  const site = await openSite();
-  const { page, signIn, press, shoot } = await openTab();
+  const ns = await namespaceWithToken();
+  const { page, signIn, press, screenshot } = await openTab();
   await cluster.kubectl(
-    `-n ${site.namespace} create rolebinding steps --clusterrole=edit --group=system:serviceaccounts:${site.namespace}`,
+    `-n ${ns.namespace} create rolebinding steps --clusterrole=edit --group=system:serviceaccounts:${ns.namespace}`,
   );
-  await signIn(`Bearer ${site.token} `);
-  await expectText(page.locator('main'), `No workflows in ${site.namespace}`);
-  await shoot('empty');
-  await site.submit('release-checkout', rollout());
+  await signIn(`Bearer ${ns.token} `);
+  await expectText(page.locator('main'), `No workflows in ${ns.namespace}`);
+  await screenshot('empty');
+  await ns.submit('release-checkout', rollout());
   await page.getByRole('link', { name: 'release-checkout' }).click();
 
   const card = page.getByRole('article', { name: 'roll-out' });
@@ -78,11 +77,11 @@ test('a waiting step shows each clause with its value now, and follows the objec
     card,
     /updatedReplicas == 2\s+2\s+status.readyReplicas == 2\s+missing\s+.*== True\s+"False"\s+Fails if.*"ReplicaSetUpdated"/s,
   );
-  await shoot('waiting');
+  await screenshot('waiting');
   await press('Dark theme');
   await press('warm-cache: Succeeded');
   await expectText(page.getByRole('log'), `warming 3 shards\n${markup}\ndone`);
-  await shoot('waiting-dark');
+  await screenshot('waiting-dark');
 
   await page.reload();
   await expectText(page.getByRole('log'), 'warming');
@@ -91,20 +90,20 @@ test('a waiting step shows each clause with its value now, and follows the objec
       '[document.documentElement.dataset.theme, document.cookie, Object.keys(localStorage)]',
     ),
   ).toEqual(['dark', '', ['belay.theme']]);
-  expect(page.url()).not.toContain(site.token);
+  expect(page.url()).not.toContain(ns.token);
 
-  await site.make('ConfigMap', 'migration');
+  await ns.make('ConfigMap', 'migration');
   const next = page.getByRole('article', { name: 'switch-traffic' });
   await expectText(next, /data.state == open\s+missing/);
-  await site.setGate('settings', markup);
+  await ns.setGate('settings', markup);
   await expectText(next, `"${markup}"`);
   await expectText(page.getByRole('log'), markup);
   expect(await page.locator('main img, main b').count()).toBe(0);
 });
 
 test('submit from a template, approve, stop and retry', async () => {
-  const site = await openSite();
-  const { page, signIn, press, shoot } = await openTab();
+  const ns = await namespaceWithToken();
+  const { page, signIn, press, screenshot } = await openTab();
   const approve = {
     ...pause,
     inputs: {
@@ -123,56 +122,59 @@ test('submit from a template, approve, stop and retry', async () => {
     { name: 'door', description: 'The ConfigMap to wait for' },
     { name: 'tier', value: 'gold', enum: ['silver', 'gold'] },
   ];
-  const spec = inTurn({ approve, door: gate('{{workflow.parameters.door}}') }, { arguments: { parameters } });
-  await site.make(
+  const spec = sequence(
+    { approve, door: gate('{{workflow.parameters.door}}') },
+    { arguments: { parameters } },
+  );
+  await ns.make(
     'WorkflowTemplate',
     'promote',
     { spec },
     { annotations: { 'workflows.argoproj.io/description': 'Promotes a build once someone agrees' } },
   );
-  await site.make('ConfigMap', 'front');
-  await signIn(site.token);
+  await ns.make('ConfigMap', 'front');
+  await signIn(ns.token);
   await page.getByRole('link', { name: 'Submit from a template' }).click();
   await expectText(page.locator('main'), /promote.*You may not see this.*clusterworkflowtemplates/s);
-  await shoot('templates');
+  await screenshot('templates');
   await page.getByRole('link', { name: 'promote' }).click();
   await page.getByLabel('The ConfigMap to wait for').fill('front');
-  await shoot('submit');
+  await screenshot('submit');
   await press('Submit');
 
   await page.getByLabel('window').selectOption('now');
-  await shoot('approve');
+  await screenshot('approve');
   await press('Approve');
   await press('approve: Succeeded');
   await expectText(
     page.getByLabel('Details'),
     /Marked Succeeded by.*Inputs\s+window\s+tonight\s+Outputs\s+window\s+now/is,
   );
-  await expectText(page.getByRole('article', { name: 'door' }), `${site.namespace}/front`);
+  await expectText(page.getByRole('article', { name: 'door' }), `${ns.namespace}/front`);
 
   const confirm = async (verb: string) => {
     await press(verb);
-    await shoot('confirm');
+    await screenshot('confirm');
     await press(verb, page.getByRole('dialog'));
   };
   await confirm('Stop');
   await expectText(page.getByLabel('Why it failed'), /door.*Stop/s);
-  await site.setGate('front', 'open');
+  await ns.setGate('front', 'open');
   await confirm('Retry');
   await expectText(page.locator('.title'), 'Succeeded');
 });
 
 test('a message that holds HTML is shown as text, and the keyboard reaches every step', async () => {
-  const site = await openSite();
-  const { page, signIn, shoot } = await openTab();
-  await site.make('ConfigMap', 'door', { data: { state: markup } });
-  const check = act(
+  const ns = await namespaceWithToken();
+  const { page, signIn, screenshot } = await openTab();
+  await ns.make('ConfigMap', 'door', { data: { state: markup } });
+  const check = resourceStep(
     'get',
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'door' } },
     { failureCondition: 'data.state != open' },
   );
-  await site.run('fails', inTurn({ first: create('first'), check, bye: create('bye') }, { onExit: 'bye' }));
-  await signIn(site.token, `workflows/${site.namespace}/fails?tab=workflow`);
+  await ns.run('fails', sequence({ first: create('first'), check, bye: create('bye') }, { onExit: 'bye' }));
+  await signIn(ns.token, `workflows/${ns.namespace}/fails?tab=workflow`);
   await expectText(page.getByLabel('Why it failed'), markup);
   await page.getByRole('button', { name: 'fails: Failed' }).focus();
   for (const name of ['first', 'check', 'fails.onExit']) {
@@ -180,27 +182,27 @@ test('a message that holds HTML is shown as text, and the keyboard reaches every
     await expectText(page.locator(':focus'), name);
     await expectText(page.getByLabel('Details').locator('h2'), name);
   }
-  await shoot('failed');
+  await screenshot('failed');
   expect(await page.locator('main img, main b').count()).toBe(0);
-  await site.remove('Workflow', 'fails');
+  await ns.remove('Workflow', 'fails');
   await expectText(page.getByRole('alert'), 'has been deleted');
 });
 
 test('a user without rights is told what they lack', async () => {
-  const site = await openSite();
-  const { page, signIn, press, shoot } = await openTab();
-  await site.make('ConfigMap', 'door');
-  await site.submit('it', inTurn({ door: gate('door') }));
+  const ns = await namespaceWithToken();
+  const { page, signIn, press, screenshot } = await openTab();
+  await ns.make('ConfigMap', 'door');
+  await ns.submit('it', sequence({ door: gate('door') }));
   await signIn('not-a-token');
   await expectText(page.getByRole('alert'), 'does not accept these credentials');
-  await shoot('sign-in');
-  await signIn(await site.account());
+  await screenshot('sign-in');
+  await signIn(await ns.account());
   await expectText(page.getByRole('alert'), /You may not see this.*cannot list resource "workflows"/);
-  await shoot('forbidden');
+  await screenshot('forbidden');
   await press('Sign out');
 
-  await site.reaches('it', 'door');
-  await signIn(await site.account(['get'], ['workflows']), `#/workflows/${site.namespace}/it`);
+  await ns.reaches('it', 'door');
+  await signIn(await ns.account(['get'], ['workflows']), `#/workflows/${ns.namespace}/it`);
   await expectText(
     page.getByRole('article'),
     /data.state == open.*cannot be shown.*cannot get resource "configmaps"/s,
@@ -211,34 +213,34 @@ test('a user without rights is told what they lack', async () => {
 });
 
 test('a graph of 1,000 steps is drawn whole, and kept up to date', async () => {
-  const site = await openSite();
-  const { page, signIn, shoot } = await openTab();
-  await site.make('ConfigMap', 'door');
-  await site.submit('wide', fanOut(1000, gate('door')));
-  await signIn(site.token, `#/workflows/${site.namespace}/wide`);
+  const ns = await namespaceWithToken();
+  const { page, signIn, screenshot } = await openTab();
+  await ns.make('ConfigMap', 'door');
+  await ns.submit('wide', fanOut(1000, gate('door')));
+  await signIn(ns.token, `#/workflows/${ns.namespace}/wide`);
   await expectText(page.getByLabel('Why it is waiting'), /4 of 1,000 steps.*Succeeds when/s);
-  await shoot('wide');
-  await site.setGate('door', 'open');
+  await screenshot('wide');
+  await ns.setGate('door', 'open');
   await expect.poll(() => page.locator('.step.good').count(), { timeout: 120_000 }).toBe(1001);
 });
 
 test('belay dashboard opens by its link once, and pages and filters a live list', async () => {
-  const site = await openSite();
+  const ns = await namespaceWithToken();
   const add = (name: string, phase: string) =>
-    site.submit(
+    ns.submit(
       name,
-      inTurn({ wait: pause }),
+      sequence({ wait: pause }),
       { labels: { [instanceLabel]: 'idle', 'workflows.argoproj.io/phase': phase } },
       { status: { phase } },
     );
   await Promise.all(
     Array.from({ length: 120 }, (_, index) => add(`job-${index}`, index % 10 ? 'Succeeded' : 'Failed')),
   );
-  const running = startBelay(['dashboard', '--instance-id=idle', '-o', 'json', '-n', site.namespace], {
+  const running = startBelay(['dashboard', '--instance-id=idle', '-o', 'json', '-n', ns.namespace], {
     kubeconfig: cluster.kubeconfig,
   });
   const { url, address } = JSON.parse(String(await once(running.child.stdout, 'data')));
-  const { page, shoot } = await openTab(address);
+  const { page, screenshot } = await openTab(address);
   await page.goto(url);
   const [pager, names] = [page.getByLabel('Pages'), new Set()];
   for (const count of ['50 shown, 70 older', '50 shown, 20 older', '20 shown']) {
@@ -254,7 +256,7 @@ test('belay dashboard opens by its link once, and pages and filters a live list'
   await expectText(pager, /^3 shown/);
   await Promise.all([add('other', 'Failed'), add('job-1000', 'Failed')]);
   await expectText(pager, /^4 shown/);
-  await shoot('list');
+  await screenshot('list');
 
   const second = await openTab(address);
   await second.page.goto(url);
@@ -262,41 +264,41 @@ test('belay dashboard opens by its link once, and pages and filters a live list'
 });
 
 test('a stuck release shows its diagnosis, remedy and history, and none of its values', async (context) => {
-  const site = await openHelmSite(context, 4, { kubeconfig: cluster.kubeconfig });
-  const { page, signIn, shoot } = await openTab();
-  for (const message of ['hunter2', 'hunter2-again']) await site.deploy(`--set=message=${message}`);
-  await site.rewrite(1, (body) => (body.info.status = 'deployed'));
-  await site.rewrite(2, (body) =>
+  const release = await testRelease(context, 4, { kubeconfig: cluster.kubeconfig });
+  const { page, signIn, screenshot } = await openTab();
+  for (const message of ['hunter2', 'hunter2-again']) await release.deploy(`--set=message=${message}`);
+  await release.rewrite(1, (body) => (body.info.status = 'deployed'));
+  await release.rewrite(2, (body) =>
     Object.assign(body.info, { status: 'pending-upgrade', last_deployed: '2020-01-01T00:00:00Z' }),
   );
-  const viewer = await openSite();
+  const viewer = await namespaceWithToken();
   await cluster.kubectl(
-    `-n ${site.namespace} create rolebinding viewer --clusterrole=admin --group=system:serviceaccounts:${viewer.namespace}`,
+    `-n ${release.namespace} create rolebinding viewer --clusterrole=admin --group=system:serviceaccounts:${viewer.namespace}`,
   );
   const answers: Promise<string>[] = [];
   page.on('response', (response) => response.url().includes('/releases/') && answers.push(response.text()));
-  await signIn(viewer.token, `#/releases/${site.namespace}`);
+  await signIn(viewer.token, `#/releases/${release.namespace}`);
   await expectText(page.locator('tbody'), /web.*pending-upgrade/s);
-  await shoot('releases');
+  await screenshot('releases');
   await page.getByRole('link', { name: 'web' }).click();
   await expectText(
     page.locator('main'),
     /It blocks upgrades.*Remedy.*belay recover.*History.*2\s+pending-upgrade.*1\s+deployed.*last good/s,
   );
-  await shoot('release');
+  await screenshot('release');
   expect((await Promise.all(answers)).join()).toMatch(/^(?!.*hunter2).*"history"/s);
 });
 
 test('the page says when it is reconnecting, and catches up', async () => {
-  const site = await openSite();
-  const { page, signIn, shoot } = await openTab();
-  await site.submit('before', inTurn({ wait: pause }));
-  await signIn(site.token);
+  const ns = await namespaceWithToken();
+  const { page, signIn, screenshot } = await openTab();
+  await ns.submit('before', sequence({ wait: pause }));
+  await signIn(ns.token);
   await expectText(page.locator('tbody'), 'before');
   await node.killApiServer();
   await expectText(page.locator('main'), /Reconnecting.*before/s);
-  await shoot('reconnecting');
+  await screenshot('reconnecting');
   await node.startApiServer();
-  await site.submit('after', inTurn({ wait: pause }));
+  await ns.submit('after', sequence({ wait: pause }));
   await expectText(page.locator('main'), /^(?!.*Reconnecting).*after/s);
 });

@@ -1,8 +1,8 @@
 import { KubeClient, loadAccess } from '@belay/kube';
 import { afterAll, expect, inject, test, type TestContext } from 'vitest';
+import { expectExit } from '../../harness/assertions.fixture.ts';
 import { belay, scratchFolder } from '../../harness/belay.fixture.ts';
 import { helmEnvironment, type HelmMajor } from '../../harness/helm.ts';
-import { expectExit } from '../helm/site.fixture.ts';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
 import { readSample, restore, samplePath } from './samples.fixture.ts';
 

@@ -1,49 +1,54 @@
 import { readStatus } from '@belay/workflow';
-import { beforeAll, expect, inject, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, inject, test } from 'vitest';
+import { expectExit, until } from '../../harness/assertions.fixture.ts';
 import { belay, fileWith } from '../../harness/belay.fixture.ts';
-import { connect, nodeOf, tenantOf, until, type Cluster, type Tenant } from '../controller/tenant.fixture.ts';
-import { launchController } from '../../harness/controller.ts';
-import { expectExit } from '../helm/site.fixture.ts';
+import { controllerForTest } from '../../harness/controller.fixture.ts';
+import {
+  connectToCluster,
+  createNamespace,
+  nodeOf,
+  type TestCluster,
+  type TestNamespace,
+} from '../../harness/namespace.fixture.ts';
 import { readSample, restore, samplePath } from './samples.fixture.ts';
 
-let cluster: Cluster;
+let cluster: TestCluster;
 
 beforeAll(async () => {
-  cluster = await connect(inject('kubeconfig'), 'released');
+  cluster = await connectToCluster(inject('kubeconfig'), 'released');
   await cluster.client.discovery.resolveKind('argoproj.io/v1alpha1', 'CronWorkflow');
   return () => cluster.client.close();
 });
 
 /** Each sample was waiting for this gate, which has opened since. */
 async function withOpenGate() {
-  const tenant = await tenantOf(cluster);
-  await tenant.make('ConfigMap', 'gate', { data: { state: 'open' } });
-  return tenant;
+  const ns = await createNamespace(cluster);
+  await ns.make('ConfigMap', 'gate', { data: { state: 'open' } });
+  return ns;
 }
 
-/** Today's controller starts on the sample's objects. */
+/** Restores the sample's objects, and starts the current controller on them. */
 async function upgraded(sample: string) {
-  const tenant = await withOpenGate();
-  const { items } = readSample(sample, tenant.namespace);
+  const ns = await withOpenGate();
+  const { items } = readSample(sample, ns.namespace);
   const restored = await restore(cluster.client, items);
-  const flags = ['--no-leader-election', '--instance-id=released', `--namespace=${tenant.namespace}`];
-  const controller = await launchController(cluster.kubeconfig, flags);
-  onTestFinished(() => void controller.stop());
-  return { tenant, controller, stored: restored[0] };
+  const flags = ['--no-leader-election', '--instance-id=released', `--namespace=${ns.namespace}`];
+  const controller = await controllerForTest(cluster.kubeconfig, flags);
+  return { ns, controller, stored: restored[0] };
 }
 
 /** The first step is not repeated, and the last gets its stored output. */
-async function expectCarriedOn(tenant: Tenant, before: object, after: object) {
+async function expectCarriedOn(ns: TestNamespace, before: object, after: object) {
   expect(after).toMatchObject({ status: { phase: 'Succeeded', startedAt: Object(before).status.startedAt } });
   const first = nodeOf(before, 'first');
   expect(nodeOf(after, 'first')).toEqual(first);
-  expect(await tenant.names('ConfigMap')).toEqual(['gate', 'last']);
-  expect((await tenant.find('ConfigMap', 'last')).data).toEqual({ after: first.outputs.parameters[0].value });
+  expect(await ns.names('ConfigMap')).toEqual(['gate', 'last']);
+  expect((await ns.find('ConfigMap', 'last')).data).toEqual({ after: first.outputs.parameters[0].value });
 }
 
-const stoppedAfter = (tenant: Tenant) =>
+const stoppedAfter = (ns: TestNamespace) =>
   until(async () => {
-    const { status } = await tenant.find('CronWorkflow', 'job');
+    const { status } = await ns.find('CronWorkflow', 'job');
     return status.phase === 'Stopped' && status;
   });
 
@@ -54,48 +59,48 @@ test.each(['workflow-running.json', 'workflow-finished.json'])('the status in %s
 });
 
 test('the controller carries on a running Workflow', async () => {
-  const { tenant, controller, stored } = await upgraded('workflow-running.json');
-  await expectCarriedOn(tenant, stored, await tenant.ended('sample'));
-  await controller.retire();
+  const { ns, controller, stored } = await upgraded('workflow-running.json');
+  await expectCarriedOn(ns, stored, await ns.ended('sample'));
+  await controller.shutDown();
 });
 
 test('the controller leaves a finished Workflow as it is', async () => {
-  const { tenant, controller, stored } = await upgraded('workflow-finished.json');
+  const { ns, controller, stored } = await upgraded('workflow-finished.json');
   // Once a later one has run, the controller has seen this one. It could not make `last` if this one had run again.
-  expect((await tenant.run('later', stored.spec)).status.phase).toBe('Succeeded');
-  expect(await tenant.find('Workflow', 'sample')).toEqual(stored);
-  await controller.retire();
+  expect((await ns.run('later', stored.spec)).status.phase).toBe('Succeeded');
+  expect(await ns.find('Workflow', 'sample')).toEqual(stored);
+  await controller.shutDown();
 });
 
 test("the controller finishes a CronWorkflow's active run, and counts it after the earlier one", async () => {
-  const { tenant, controller, stored } = await upgraded('cron-running.json');
+  const { ns, controller, stored } = await upgraded('cron-running.json');
   const { lastScheduledTime } = stored.status;
-  expect(await stoppedAfter(tenant)).toMatchObject({
+  expect(await stoppedAfter(ns)).toMatchObject({
     succeeded: 2,
     failed: 0,
     active: [],
     lastScheduledTime,
   });
-  await controller.retire();
+  await controller.shutDown();
 });
 
 test('a stopped CronWorkflow that is started again goes on from its counts', async () => {
-  const { tenant, controller, stored } = await upgraded('cron-finished.json');
+  const { ns, controller, stored } = await upgraded('cron-finished.json');
   expect(stored.status).toMatchObject({ phase: 'Stopped', succeeded: 2 });
-  await tenant.patch('CronWorkflow', 'job', {
+  await ns.patch('CronWorkflow', 'job', {
     spec: { successfulJobsHistoryLimit: 5, stopStrategy: { expression: 'cronworkflow.succeeded >= 3' } },
     status: { phase: 'Active' },
   });
-  expect(await stoppedAfter(tenant)).toMatchObject({ succeeded: 3, failed: 0 });
-  expect(await tenant.names('Workflow')).toHaveLength(1);
-  await controller.retire();
+  expect(await stoppedAfter(ns)).toMatchObject({ succeeded: 3, failed: 0 });
+  expect(await ns.names('Workflow')).toHaveLength(1);
+  await controller.shutDown();
 });
 
 test('belay run resumes from a state file in format 1', async () => {
-  const tenant = await withOpenGate();
+  const ns = await withOpenGate();
   const server = await cluster.kubectl(['config', 'view', '-o', 'jsonpath={.clusters[0].cluster.server}']);
-  const state = { ...readSample('run-state.json', tenant.namespace), server };
-  const args = ['run', samplePath('workflow.yaml'), '-n', tenant.namespace, '-o', 'json'];
+  const state = { ...readSample('run-state.json', ns.namespace), server };
+  const args = ['run', samplePath('workflow.yaml'), '-n', ns.namespace, '-o', 'json'];
   const run = belay([...args, '--state', fileWith(JSON.stringify(state), 'state')], cluster);
-  await expectCarriedOn(tenant, state, (await expectExit(0, run)).json());
+  await expectCarriedOn(ns, state, (await expectExit(0, run)).json());
 });

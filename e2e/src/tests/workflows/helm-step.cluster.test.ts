@@ -3,10 +3,10 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { belay, startBelay, workflowOf } from '../../harness/belay.fixture.ts';
+import { workflowOf } from '../../harness/belay.fixture.ts';
 import { listenOnLoopback } from '../../harness/loopback.ts';
+import { chartWorkspace } from '../plan/workspace.fixture.ts';
 import { calledByTag } from './late-template.fixture.ts';
-import { helmBench } from '../plan/plan.fixture.ts';
 
 const step = (settings: object, name = 'deploy') => ({
   name,
@@ -14,27 +14,23 @@ const step = (settings: object, name = 'deploy') => ({
   outputs: { parameters: ['revision', 'status'].map((output) => ({ name: output, globalName: output })) },
 });
 
-async function stepBench(major?: 3 | 4) {
-  const bench = await helmBench(major);
-  const launch = (workflow: string, env = {}) =>
-    [
-      ['run', '-', '-n', bench.namespace],
-      { ...bench.launch, env: { ...bench.launch.env, ...env }, cwd: bench.folder, stdin: workflow },
-    ] as const;
+async function stepWorkspace(major?: 3 | 4) {
+  const workspace = await chartWorkspace(major);
+  const args = ['run', '-', '-n', workspace.namespace];
   return {
-    ...bench,
-    run: (workflow: string, env?: object) => belay(...launch(workflow, env)),
-    begin: (workflow: string) => startBelay(...launch(workflow)),
+    ...workspace,
+    run: (stdin: string, env = {}) => workspace.belay(args, { stdin, env }),
+    startRun: (stdin: string) => workspace.startBelay(args, { stdin }),
     secret: (name: string, stringData: object) =>
-      bench.api('secrets', 'POST', { metadata: { name }, stringData }),
+      workspace.create('secrets', { metadata: { name }, stringData }),
   };
 }
 
 test("values come from files, Secrets, ConfigMaps and tags; Helm's variables send it nowhere else", async () => {
-  const { run, secret, api, write, valuesOf } = await stepBench();
+  const { run, secret, write, valuesOf, create } = await stepWorkspace();
   write({ 'base.yaml': '{a: file, b: file, c: file}' });
   await secret('private', { 'values.yaml': '{b: secret, c: secret}', password: 'swordfish' });
-  await api('configmaps', 'POST', { metadata: { name: 'public' }, data: { all: 'd: configmap' } });
+  await create('configmaps', { metadata: { name: 'public' }, data: { all: 'd: configmap' } });
   const settings = {
     valuesFiles: ['base.yaml'],
     valuesFrom: [
@@ -72,7 +68,7 @@ test("values come from files, Secrets, ConfigMaps and tags; Helm's variables sen
 });
 
 test('a step that cannot work says why, and what it left', async () => {
-  const { run, secret, records, namespace } = await stepBench();
+  const { run, secret, records, namespace } = await stepWorkspace();
   await secret('private', { password: 'swordfish' });
   const from = (name: string, key: string) => ({ valuesFrom: [{ secretKeyRef: { name, key } }] });
   const cases = [
@@ -101,7 +97,7 @@ test('a step that cannot work says why, and what it left', async () => {
 });
 
 test('a missing helm is found before any step runs', async () => {
-  const { run, api, folder } = await stepBench();
+  const { run, folder, api } = await stepWorkspace();
   const manifest = '{apiVersion: v1, kind: ConfigMap, metadata: {name: early}}';
   const main = {
     name: 'main',
@@ -116,9 +112,9 @@ test('a missing helm is found before any step runs', async () => {
 });
 
 test('stopping the run stops Helm, and leaves no pending revision', async () => {
-  const { begin, api, records } = await stepBench(3);
-  const running = begin(workflowOf([step({ values: { workload: true }, helmArgs: ['--wait'] })]));
-  await running.says(/installing revision 1/);
+  const { startRun, records, api } = await stepWorkspace(3);
+  const running = startRun(workflowOf([step({ values: { workload: true }, helmArgs: ['--wait'] })]));
+  await running.waitForLog(/installing revision 1/);
   await expect.poll(() => api('pods/web'), { timeout: 60_000, interval: 100 }).toBeDefined();
   running.signal('SIGINT');
   expect((await running.ended).status).toBe(1);
@@ -126,7 +122,7 @@ test('stopping the run stops Helm, and leaves no pending revision', async () => 
 });
 
 test('a Secret opens a chart repository, and a pull Secret a registry', async () => {
-  const { run, secret, helm, folder, records } = await stepBench();
+  const { run, secret, helm, folder, records } = await stepWorkspace();
   await helm('package', './chart');
   const archive = readFileSync(join(folder, 'app-1.0.0.tgz'));
   const config = Buffer.from('{"apiVersion":"v2","name":"app","version":"1.0.0"}');
@@ -203,7 +199,7 @@ test('a Secret opens a chart repository, and a pull Secret a registry', async ()
 });
 
 test('a step that is reached only through a reference with a tag gets Helm too', async () => {
-  const { run, records, folder } = await stepBench();
+  const { run, records, folder } = await stepWorkspace();
   const files = calledByTag(step({}));
   expect(await run(files, { PATH: folder })).toMatchObject({
     status: 1,

@@ -1,4 +1,4 @@
-// What `belay run` needs the world for: templates, ConfigMaps, HTTP, claims and its state file.
+// The parts of `belay run` that need I/O: templates, ConfigMaps, HTTP, claims and its state file.
 import { once } from 'node:events';
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -9,13 +9,13 @@ import {
   belay,
   configMap,
   fileWith,
-  root,
   scratchFolder,
   startBelay,
   uniqueName,
   workflowOf,
 } from '../../harness/belay.fixture.ts';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
+import { installCrds } from '../../harness/workflow-cluster.ts';
 
 const kubeconfig = inject('kubeconfig');
 const kubectl = kubectlFor(kubeconfig);
@@ -37,9 +37,7 @@ const library = (kind: string, name: string, templates: object[]) =>
 
 test('templates and parameters come from the given files first, and then from the cluster', async () => {
   const name = uniqueName('lib');
-  const crds = join(root, 'apps/controller/chart/crds');
-  await kubectl(['apply', '--server-side', '-f', crds]);
-  await kubectl(['wait', '--for=condition=Established', '-f', crds]);
+  await installCrds(kubectl);
   const labels = { 'workflows.argoproj.io/configmap-type': 'Parameter' };
   for (const object of [
     library('WorkflowTemplate', name, [giving('near', 'from the cluster')]),
@@ -171,7 +169,7 @@ test('with --state, the same command continues after a crash, and repeats nothin
   const args = ['run', file, '--state', state];
 
   const first = startBelay(args, { kubeconfig });
-  await first.says(/waiting for data.open/);
+  await first.waitForLog(/waiting for data.open/);
   expect(await belay(args, { kubeconfig })).toMatchObject({ status: 3 });
   first.signal('SIGKILL');
   await first.ended;

@@ -1,8 +1,8 @@
 import { startSandbox, type Sandbox } from '@belay/sandbox';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { proxyForTest } from '../../harness/api-proxy.fixture.ts';
 import { configMap, startBelay, uniqueName, workflowOf } from '../../harness/belay.fixture.ts';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
-import { startRelay } from '../../harness/relay.fixture.ts';
 
 let sandbox: Sandbox;
 let kubectl: ReturnType<typeof kubectlFor>;
@@ -20,10 +20,10 @@ test('a wait outlasts the API server, and says that it is away', async () => {
     successCondition: 'data.gate == open',
   };
   const run = startBelay(['run', '-'], { ...sandbox, stdin: workflowOf([{ name: 'main', resource }]) });
-  await run.says(/data\.gate.*"shut"/);
+  await run.waitForLog(/data\.gate.*"shut"/);
 
   await sandbox.killApiServer();
-  await run.says(/cannot reach the API server/);
+  await run.waitForLog(/cannot reach the API server/);
   await sandbox.startApiServer();
   await kubectl(`patch configmap ${name} -p {"data":{"gate":"open"}}`);
 
@@ -48,7 +48,7 @@ test('creates cut off before, during and after their write each leave exactly on
   const unanswered: string[] = [];
   let kill = () => {};
   const killed = new Promise<void>((resolve) => (kill = resolve)).then(() => sandbox.killApiServer());
-  const kubeconfig = await startRelay(sandbox.kubeconfig, {
+  const { kubeconfig } = await proxyForTest(sandbox.kubeconfig, {
     beforeReply: async ({ method = '' }) => {
       if (method !== 'POST' || unanswered.length === 10) return undefined;
       if (unanswered.push(method) === 10) kill();
@@ -58,7 +58,7 @@ test('creates cut off before, during and after their write each leave exactly on
   });
   const run = startBelay(['run', '-'], { kubeconfig, stdin: workflowOf([main, ...templates]) });
   await killed;
-  await run.says(/cannot reach the API server/);
+  await run.waitForLog(/cannot reach the API server/);
   await sandbox.startApiServer();
 
   expect(await run.ended).toMatchObject({ status: 0 });

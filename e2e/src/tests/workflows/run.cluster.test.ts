@@ -245,7 +245,7 @@ describe('interrupting', () => {
         onExit: 'tidy',
       });
       const running = startBelay(['run', '-', '-o', 'json'], { kubeconfig, stdin });
-      await running.says(/data\.state/);
+      await running.waitForLog(/data\.state/);
       running.signal(signal);
 
       const result = await running.ended;
@@ -259,9 +259,9 @@ describe('interrupting', () => {
     const tidy = uniqueName('tidy');
     const stdin = workflowOf([stuck('main', uniqueName('stuck')), stuck('tidy', tidy)], { onExit: 'tidy' });
     const running = startBelay(['run', '-'], { kubeconfig, stdin });
-    await running.says(/data\.state/);
+    await running.waitForLog(/data\.state/);
     running.signal('SIGINT');
-    await running.says(new RegExp(tidy));
+    await running.waitForLog(new RegExp(tidy));
     // Sooner than this, it would count as an echo of the first.
     await sleep(200);
     running.signal('SIGINT');

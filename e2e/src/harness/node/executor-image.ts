@@ -1,0 +1,20 @@
+import { dirname, join } from 'node:path';
+import { appPath } from '../paths.ts';
+import type { NodeCluster } from './cluster.ts';
+import { copyInto, copyProgram } from './images.ts';
+import { pathOf } from './requirements.ts';
+
+export const executorImage = 'localhost/executor:1';
+
+/** Imports an image of the built executor on this process's Node, without Helm. That is far faster than its Dockerfile. */
+export async function importExecutor(cluster: NodeCluster): Promise<void> {
+  const folder = join(cluster.folder, 'executor-image');
+  await copyProgram(folder, process.execPath);
+  await copyInto(folder, pathOf('busybox') ?? 'busybox', '/opt/belay/busybox');
+  const app = dirname(appPath('executor', 'package.json'));
+  for (const part of ['package.json', 'bin', 'dist'])
+    await copyInto(folder, join(app, part), join('/app', part));
+  await cluster.run(['chmod', '-R', 'a+rX', folder]);
+  const config = { Entrypoint: [process.execPath, '/app/bin/belay-executor.js'], User: '65532:65532' };
+  await cluster.importImage({ name: executorImage, folder, config });
+}
