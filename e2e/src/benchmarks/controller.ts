@@ -1,4 +1,4 @@
-import { sleep, textAt } from '@belay/core';
+import { sleep } from '@belay/core';
 import { startController } from '../harness/controller.ts';
 import { prepareWorkflowCluster, runToEnd, type WorkflowCluster } from '../harness/workflow-cluster.ts';
 import { bareChain } from './bare-client.ts';
@@ -43,7 +43,7 @@ async function reaction(cluster: WorkflowCluster): Promise<Result> {
   const stop = new AbortController();
   const watching = (async () => {
     for await (const event of client.track(configMaps, { signal: stop.signal, metadataOnly: true })) {
-      const name = event.type === 'changed' ? textAt(event.object, 'metadata', 'name') : undefined;
+      const name = event.type === 'changed' ? event.object.metadata.name : undefined;
       if (!appeared.has(name)) appeared.set(name, performance.now());
     }
   })().catch(() => {});

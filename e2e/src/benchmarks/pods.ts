@@ -1,4 +1,4 @@
-import { listAt, textAt, type JsonObject } from '@belay/core';
+import { asPod, type Pod } from '@belay/core';
 import { argoFolder, installArgo, startArgo } from '../harness/argo.ts';
 import { startController } from '../harness/controller.ts';
 import { busyboxImage, startNodeCluster, type NodeCluster } from '../harness/node/cluster.ts';
@@ -53,9 +53,8 @@ export function pods(): AsyncGenerator<Result> {
 /** Like the controller, it goes on when the container has ended and the pod is no longer Pending. */
 async function barePods({ client }: WorkflowCluster): Promise<void> {
   const collection = { resource: await client.discovery.resolveKind('v1', 'Pod'), namespace: 'default' };
-  const hasEnded = (pod: JsonObject | undefined): boolean =>
-    textAt(pod, 'status', 'phase') !== 'Pending' &&
-    textAt(listAt(pod, 'status', 'containerStatuses')[0], 'state', 'terminated', 'reason') === 'Completed';
+  const hasEnded = ({ status }: Pod): boolean =>
+    status?.phase !== 'Pending' && status?.containerStatuses?.[0]?.state?.terminated?.reason === 'Completed';
   for (let index = 0; index < containers.size; index++) {
     const name = `bare-${made++}`;
     const spec = { restartPolicy: 'Never', containers: [container] };
@@ -64,7 +63,7 @@ async function barePods({ client }: WorkflowCluster): Promise<void> {
       { ...collection, name },
       { from, signal: AbortSignal.timeout(600_000) },
     ))
-      if (hasEnded(pod)) break;
+      if (pod && hasEnded(asPod(pod))) break;
   }
 }
 

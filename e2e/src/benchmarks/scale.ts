@@ -1,12 +1,13 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { sleep, stringifyJson, textAt } from '@belay/core';
+import { sleep, stringifyJson } from '@belay/core';
 import { isRunning, outputOf } from '../harness/command.ts';
 import { startController } from '../harness/controller.ts';
 import { megabytesOf } from '../harness/process-tree.ts';
 import {
   completedLabel,
   forEachIndex,
+  phaseLabel,
   prepareWorkflowCluster,
   runToEnd,
   type WorkflowCluster,
@@ -27,10 +28,7 @@ async function successesAmong({ client, workflows }: WorkflowCluster, count: num
   };
   for await (const event of client.track(workflows, options)) {
     for (const object of event.type === 'listed' ? event.objects : [event.object])
-      phases.set(
-        textAt(object, 'metadata', 'name'),
-        textAt(object, 'metadata', 'labels', 'workflows.argoproj.io/phase'),
-      );
+      phases.set(object.metadata.name, object.metadata.labels?.[phaseLabel]);
     if (phases.size >= count) break;
   }
   return [...phases.values()].filter((phase) => phase === 'Succeeded').length;
@@ -69,7 +67,7 @@ export async function* burst({ sandbox }: BenchmarkContext): AsyncGenerator<Resu
     );
   }
   const { items } = await client.list(configMaps, { metadataOnly: true });
-  const made = items.filter((item) => textAt(item, 'metadata', 'name')?.startsWith('burst-')).length;
+  const made = items.filter(({ metadata }) => metadata.name?.startsWith('burst-')).length;
   yield ratio(
     'Writes a second of 1,000 three-step workflows at once, against bare requests',
     medianOf(ours),

@@ -1,4 +1,5 @@
 import type { JsonObject } from '@belay/core';
+import { completedLabel, phaseLabel } from '../harness/workflow-cluster.ts';
 
 export function configMap(name: string, state: string): JsonObject {
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { state } };
@@ -41,7 +42,7 @@ export function workflow(
 
 /** A Workflow as the controller leaves it after a success. */
 export function finishedWorkflow(name: string): JsonObject {
-  const labels = { 'workflows.argoproj.io/completed': 'true', 'workflows.argoproj.io/phase': 'Succeeded' };
+  const labels = { [completedLabel]: 'true', [phaseLabel]: 'Succeeded' };
   const times = { startedAt: '2024-03-05T15:00:00Z', finishedAt: '2024-03-05T15:00:09Z' };
   return {
     ...workflow(name, { size: 3, labels }),

@@ -1,10 +1,11 @@
-import { Slots, textAt, type JsonObject } from '@belay/core';
+import { mapConcurrently, statusOf, type JsonObject } from '@belay/core';
 import { KubeClient, loadAccess, type Collection } from '@belay/kube';
 import { outputOf, startCommand } from './command.ts';
 import { appPath } from './paths.ts';
 import { installed } from './programs.ts';
 
 export const completedLabel = 'workflows.argoproj.io/completed';
+export const phaseLabel = 'workflows.argoproj.io/phase';
 export const instanceLabel = 'workflows.argoproj.io/controller-instanceid';
 
 /** Applies Belay's CRDs with this kubectl, and waits until they are served. */
@@ -51,22 +52,14 @@ export async function prepareWorkflowCluster(kubeconfig: string): Promise<Workfl
  * It watches only finished workflows, so that the watch adds no cost to the controller's writes.
  */
 export async function runToEnd({ client, workflows }: WorkflowCluster, workflow: JsonObject): Promise<void> {
-  const name = textAt(await client.create(workflows, workflow), 'metadata', 'name');
+  const { name = '' } = (await client.create(workflows, workflow)).metadata;
   const selectors = { labelSelector: `${completedLabel}=true`, fieldSelector: `metadata.name=${name}` };
   const [ended] = await client.awaitMatch(workflows, { ...selectors, metadataOnly: true });
-  if (textAt(ended, 'metadata', 'labels', 'workflows.argoproj.io/phase') === 'Succeeded') return;
-  throw new Error(
-    `${name}: ${textAt(await client.get({ ...workflows, name: name ?? '' }), 'status', 'message')}`,
-  );
+  if (ended?.metadata.labels?.[phaseLabel] === 'Succeeded') return;
+  throw new Error(`${name}: ${statusOf(await client.get({ ...workflows, name })).message}`);
 }
 
 /** Does `work` for each index below `count`, 32 at a time. */
 export async function forEachIndex(count: number, work: (index: number) => Promise<unknown>): Promise<void> {
-  const slots = new Slots(32);
-  await Promise.all(
-    Array.from({ length: count }, async (_, index) => {
-      const release = await slots.take(undefined);
-      await work(index).finally(release);
-    }),
-  );
+  await mapConcurrently([...Array(count).keys()], 32, work);
 }

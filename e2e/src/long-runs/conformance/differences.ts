@@ -1,4 +1,13 @@
-import { listAt, objectAt, stringifyJson, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
+import {
+  listAt,
+  metadataOf,
+  objectAt,
+  stringifyJson,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
 
 /** Where two runs of one workflow differ in their nodes' names, types, phases or outputs, as `what: ours / theirs`. */
 export function differences(ours: JsonObject | undefined, theirs: JsonObject | undefined): string[] {
@@ -10,7 +19,7 @@ export function differences(ours: JsonObject | undefined, theirs: JsonObject | u
 
 /** The workflow's own name is random, so it is written as `WF`. */
 function comparedFields(workflow: JsonObject | undefined): Map<string, string> {
-  const own = textAt(workflow, 'metadata', 'name') ?? 'WF';
+  const own = metadataOf(workflow).name ?? 'WF';
   const outputsOf = (name: string, outputs: Json | undefined): [string, Json | undefined][] => [
     [`${name} result`, valueAt(outputs, 'result')],
     [`${name} exit code`, valueAt(outputs, 'exitCode')],

@@ -1,7 +1,7 @@
 // Lints a folder of workflows, runs them under the controller on a real node, and exits 1 unless each ends as
 // expected. With ARGO_FOLDER, a real Argo then runs them too, and the differences are listed.
 import { resolve } from 'node:path';
-import { formatDuration, objectAt, textAt, type JsonObject } from '@belay/core';
+import { formatDuration, objectAt, statusOf, textAt, type JsonObject } from '@belay/core';
 import { argoFolder } from '../../harness/argo.ts';
 import { startCommand } from '../../harness/command.ts';
 import { launcher } from '../../harness/paths.ts';
@@ -24,9 +24,7 @@ const lint = await startCommand([process.execPath, launcher, 'lint', folder]).en
 process.stdout.write((lint.status === 0 ? '' : lint.stderr) + lint.stdout);
 
 const ours = await runSuite(suite);
-const wrong = [...ours].filter(
-  ([{ expected }, workflow]) => textAt(workflow, 'status', 'phase') !== expected,
-);
+const wrong = [...ours].filter(([{ expected }, workflow]) => statusOf(workflow).phase !== expected);
 for (const [{ name, expected }, workflow] of wrong)
   print(`WRONG ${name}: expected ${expected}, got ${outcomeOf(workflow)}`);
 print(
@@ -40,7 +38,7 @@ if (argoFolder !== undefined) {
     const found = differences(ours.get(testCase), theirs);
     if (found.length === 0) alike++;
     else print([`${testCase.name}, Belay / Argo:`, ...found].join('\n  '));
-    if (textAt(theirs, 'status', 'phase') !== testCase.expected) print(`  Argo got ${outcomeOf(theirs)}`);
+    if (statusOf(theirs).phase !== testCase.expected) print(`  Argo got ${outcomeOf(theirs)}`);
   }
   print(`${alike} of ${ours.size} have the same nodes, phases and outputs under Argo`);
 }
@@ -49,5 +47,5 @@ function outcomeOf(workflow: JsonObject | undefined): string {
   if (workflow === undefined) return 'no end in time';
   const statuses = [workflow.status, ...Object.values(objectAt(workflow, 'status', 'nodes') ?? {})];
   const messages = new Set(statuses.flatMap((status) => textAt(status, 'message') ?? []));
-  return `${textAt(workflow, 'status', 'phase')} (${[...messages].join('; ')})`;
+  return `${statusOf(workflow).phase} (${[...messages].join('; ')})`;
 }

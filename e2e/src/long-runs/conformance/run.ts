@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import { Slots, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
+import { mapConcurrently, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import { KubeClient, loadAccess } from '@belay/kube';
 import { installArgo, startArgo } from '../../harness/argo.ts';
 import { startController } from '../../harness/controller.ts';
@@ -22,12 +22,10 @@ export async function runSuite(
   try {
     await prepare(cluster, suite.setup, argoFolder);
     const finished = await watchFinished(client);
-    const slots = new Slots(concurrency);
-    const runs = suite.cases.map(async (testCase) => {
-      const release = await slots.take(undefined);
-      return [testCase, await submit(cluster, testCase).then(finished).finally(release)] as const;
+    const runs = await mapConcurrently(suite.cases, concurrency, async (testCase) => {
+      return [testCase, await finished(await submit(cluster, testCase))] as const;
     });
-    return new Map(await Promise.all(runs));
+    return new Map(runs);
   } finally {
     client.close();
     await cluster.stop();
@@ -88,7 +86,7 @@ async function watchFinished(client: KubeClient): Promise<(name: string) => Prom
       { labelSelector: `${completedLabel}=true` },
     ))
       for (const object of event.type === 'listed' ? event.objects : [event.object]) {
-        const name = textAt(object, 'metadata', 'name') ?? '';
+        const name = object.metadata.name ?? '';
         ended.set(name, object);
         events.emit(name);
       }

@@ -1,4 +1,4 @@
-import { messageOf, textAt, type JsonObject } from '@belay/core';
+import { messageOf, statusOf, type JsonObject } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import type { WorkflowCluster } from '../../harness/workflow-cluster.ts';
 
@@ -36,10 +36,10 @@ export async function runWorkflow(
     });
     let isOpen = false;
     for await (const workflow of client.follow({ ...workflows, name }, { ...calls, from })) {
-      const phase = textAt(workflow, 'status', 'phase');
+      const { phase, message } = statusOf(workflow);
       if (phase === 'Succeeded') break;
       if (workflow === undefined || phase === 'Failed' || phase === 'Error')
-        return `it ended ${phase}: ${textAt(workflow, 'status', 'message')}`;
+        return `it ended ${phase}: ${message}`;
       if (isOpen || !JSON.stringify(workflow.status ?? {}).includes('waiting for data.state')) continue;
       await client.patch({ ...configMaps, name }, 'merge', { data: { state: 'open' } }, calls);
       isOpen = true;
@@ -49,8 +49,8 @@ export async function runWorkflow(
       labelSelector: `job=${name}`,
       metadataOnly: true,
     });
-    for (const item of items)
-      await client.delete({ ...configMaps, name: textAt(item, 'metadata', 'name') ?? '' }, {}, calls);
+    for (const { metadata } of items)
+      await client.delete({ ...configMaps, name: metadata.name ?? '' }, {}, calls);
     return items.length === 3 ? undefined : `it made ${items.length} objects, not 3`;
   } catch (error) {
     return calls.signal.aborted ? 'it is stuck' : messageOf(error);

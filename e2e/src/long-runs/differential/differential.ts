@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { messageOf, Slots } from '@belay/core';
+import { mapConcurrently, messageOf, Semaphore } from '@belay/core';
 import { allEnded, type CommandLine } from '../../harness/command.ts';
 import { helmEnvironment } from '../../harness/helm.ts';
 import { startScratchCluster, type ScratchCluster } from '../../harness/scratch-cluster.ts';
@@ -25,7 +25,7 @@ export interface ScenarioOutcome {
 }
 
 interface SharedResources extends DifferentialOptions, ScratchCluster {
-  readonly slots: Slots;
+  readonly commands: Semaphore;
 }
 
 /** Puts Belay and plain Helm through each scenario, on a control plane of their own. */
@@ -37,16 +37,12 @@ export async function differential(
     apiServerFlags: ['--enable-priority-and-fairness=false'],
   });
   // Many scenarios run at once, so that their waits for a Lease overlap, but only a few commands do.
-  const underWay = new Slots(6 * availableParallelism());
-  const shared = { ...options, ...cluster, slots: new Slots(2 * availableParallelism()) };
-  return await allEnded(
-    scenarios.map(async (scenario) => {
-      const release = await underWay.take(undefined);
-      const outcome = await runScenario(scenario, shared).finally(release);
-      options.onOutcome?.(outcome);
-      return outcome;
-    }),
-  );
+  const shared = { ...options, ...cluster, commands: new Semaphore(2 * availableParallelism()) };
+  return await mapConcurrently(scenarios, 6 * availableParallelism(), async (scenario) => {
+    const outcome = await runScenario(scenario, shared);
+    options.onOutcome?.(outcome);
+    return outcome;
+  });
 }
 
 async function runScenario(scenario: Scenario, shared: SharedResources): Promise<ScenarioOutcome> {

@@ -1,17 +1,16 @@
 // What a run left in the cluster, read from the API server and never from the program that ran.
 import { gunzipSync } from 'node:zlib';
 import {
-  entriesOf,
-  isJsonObject,
+  isKubeObject,
   listAt,
-  objectAt,
   parseJson,
   textAt,
   valueAt,
   type Json,
   type JsonObject,
+  type KubeObject,
 } from '@belay/core';
-import { uidOf, versionOf, type KubeClient } from '@belay/kube';
+import type { KubeClient } from '@belay/kube';
 import { groupOf, hookLabel, ownerLabel } from './templates.ts';
 
 export const crdsPath = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
@@ -33,12 +32,11 @@ export interface Snapshot {
 }
 
 export async function snapshotOf(client: KubeClient, namespace: string): Promise<Snapshot> {
-  const live = new Map<string, JsonObject>();
+  const live = new Map<string, KubeObject>();
   const read = async (path: string, query: Record<string, string> = {}): Promise<JsonObject[]> => {
-    const items = listAt(await client.request({ path, query }), 'items').filter(isJsonObject);
-    const present = items.filter((item) => textAt(item, 'metadata', 'deletionTimestamp') === undefined);
-    for (const item of present)
-      live.set(`${path.split('/').at(-1)}/${textAt(item, 'metadata', 'name')}`, item);
+    const items = listAt(await client.request({ path, query }), 'items').filter(isKubeObject);
+    const present = items.filter((item) => item.metadata.deletionTimestamp === undefined);
+    for (const item of present) live.set(`${path.split('/').at(-1)}/${item.metadata.name}`, item);
     return present;
   };
   await read('/api/v1/namespaces', { fieldSelector: `metadata.name=${namespace}` });
@@ -51,18 +49,18 @@ export async function snapshotOf(client: KubeClient, namespace: string): Promise
   const objects = [...live].filter((entry) => !isRecord(entry));
   return {
     objects: Object.fromEntries(objects.map(([key, object]) => [key, contentOf(object)])),
-    uids: new Map(objects.map(([key, object]) => [key, uidOf(object)])),
+    uids: new Map(objects.map(([key, object]) => [key, object.metadata.uid])),
     deployed: [...live].filter(isRecord).flatMap(([, record]) => deployedIn(record)),
   };
 }
 
-function contentOf({ metadata, status: _status, ...content }: JsonObject): JsonObject {
-  const annotations = entriesOf(objectAt(metadata, 'annotations') ?? {}).filter(
+function contentOf({ metadata, status: _status, ...content }: KubeObject): JsonObject {
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
     ([name]) => name !== 'deployment.kubernetes.io/revision',
   );
   return {
     ...content,
-    labels: objectAt(metadata, 'labels') ?? {},
+    labels: metadata.labels ?? {},
     annotations: Object.fromEntries(annotations),
   };
 }
@@ -102,7 +100,7 @@ export async function recordHookEvents<T>(
       { resource, namespace: 'default' },
       { apiVersion: 'v1', kind: 'ConfigMap', metadata },
     );
-    return versionOf(made) ?? '';
+    return made.metadata.resourceVersion ?? '';
   };
   const stop = new AbortController();
   const options = {
@@ -114,8 +112,8 @@ export async function recordHookEvents<T>(
     const events: HookEvent[] = [];
     for await (const { type, object } of client.watch({ resource }, options)) {
       if (type === 'BOOKMARK') continue;
-      if (textAt(object, 'metadata', 'namespace') === 'default') break;
-      events.push({ type, hook: `${textAt(object, 'metadata', 'name')} (${textAt(object, 'data', 'ran')})` });
+      if (object.metadata.namespace === 'default') break;
+      events.push({ type, hook: `${object.metadata.name} (${textAt(object, 'data', 'ran')})` });
     }
     return events;
   };

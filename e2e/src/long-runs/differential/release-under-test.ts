@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { parseJson, stringifyJson, type Slots } from '@belay/core';
+import { parseJson, stringifyJson, type Semaphore } from '@belay/core';
 import type { KubeClient } from '@belay/kube';
 import {
   startCommand,
@@ -29,7 +29,7 @@ export interface ReleaseOptions {
   readonly client: KubeClient;
   readonly recorder: WriteRecorder;
   /** Limits how many commands run at once. */
-  readonly slots: Slots;
+  readonly commands: Semaphore;
 }
 
 export interface DeployRun extends DeployResult {
@@ -121,7 +121,7 @@ export class ReleaseUnderTest {
   /** When Helm is killed, Belay has to finish by itself. When Belay is killed, the command is run again. */
   async #runInterrupted(args: readonly string[], interruption: PlannedInterruption): Promise<Exit> {
     const first = interruption.abandoned ? [...args, '--set=abandoned=true'] : args;
-    const { exit, wasHit } = await this.#limited(() =>
+    const { exit, wasHit } = await this.#options.commands.run(() =>
       interrupt(this.#start(first), this.#options.recorder, interruption),
     );
     if (!wasHit && exit.status === 0) throw new Error('the run ended before it could be interrupted');
@@ -130,12 +130,7 @@ export class ReleaseUnderTest {
   }
 
   #run(args: readonly string[]): Promise<Exit> {
-    return this.#limited(() => this.#start(args).ended);
-  }
-
-  async #limited<T>(work: () => Promise<T>): Promise<T> {
-    const release = await this.#options.slots.take(undefined);
-    return work().finally(release);
+    return this.#options.commands.run(() => this.#start(args).ended);
   }
 
   #start(args: readonly string[]): Running {

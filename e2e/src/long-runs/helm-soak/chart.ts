@@ -1,4 +1,4 @@
-import { isJsonObject, listAt, numberAt, textAt, type JsonObject } from '@belay/core';
+import { isKubeObject, listAt, numberAt, textAt, type KubeObject } from '@belay/core';
 import type { KubeClient } from '@belay/kube';
 
 const settings = 12;
@@ -56,7 +56,7 @@ interface ObjectKind {
   readonly path: string;
   readonly namesIn: (edition: number) => string[];
   /** The edition, by the object's content. */
-  readonly editionOf: (object: JsonObject) => string | number | undefined;
+  readonly editionOf: (object: KubeObject) => string | number | undefined;
 }
 
 const numbered = (stem: string, length: number): string[] =>
@@ -65,7 +65,7 @@ const numbered = (stem: string, length: number): string[] =>
 const claims: ObjectKind = {
   path: 'api/v1/persistentvolumeclaims',
   namesIn: (edition) => numbered('data', edition),
-  editionOf: (object) => textAt(object, 'metadata', 'labels', 'edition'),
+  editionOf: (object) => object.metadata.labels?.edition,
 };
 
 const kinds: readonly ObjectKind[] = [
@@ -119,7 +119,7 @@ export async function wrongMarkers(
 
 export async function claimUids(client: KubeClient, release: string): Promise<string[]> {
   const found = await liveObjects(client, release, claims);
-  return [...found.values()].flatMap((claim) => textAt(claim, 'metadata', 'uid') ?? []);
+  return [...found.values()].flatMap((claim) => claim.metadata.uid ?? []);
 }
 
 /** By their names without the release's. One that is being deleted counts as gone. */
@@ -128,12 +128,10 @@ async function liveObjects(
   release: string,
   { path }: Pick<ObjectKind, 'path'>,
   label = 'release',
-): Promise<Map<string, JsonObject>> {
+): Promise<Map<string, KubeObject>> {
   const list = await client.request({ path: `/${path}`, query: { labelSelector: `${label}=${release}` } });
   const objects = listAt(list, 'items')
-    .filter(isJsonObject)
-    .filter((object) => textAt(object, 'metadata', 'deletionTimestamp') === undefined);
-  return new Map(
-    objects.map((object) => [textAt(object, 'metadata', 'name')?.slice(release.length + 1) ?? '', object]),
-  );
+    .filter(isKubeObject)
+    .filter((object) => object.metadata.deletionTimestamp === undefined);
+  return new Map(objects.map((object) => [object.metadata.name?.slice(release.length + 1) ?? '', object]));
 }
