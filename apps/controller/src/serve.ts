@@ -1,14 +1,15 @@
 import { fileURLToPath } from 'node:url';
 import type { Endpoint } from '@belay/kube';
+import { podValidators, templatesIn } from '@belay/runner';
 import { bearerTokens, createServer, listen, type ServerSettings } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import manifest from '../package.json' with { type: 'json' };
 import type { Options } from './options.ts';
-import { readKeyPair, renewKeyPair } from './tls.ts';
+import { readKeyPair, reloadKeyPairOnChange } from './tls.ts';
 
-interface Sources {
+interface Dependencies {
   readonly endpoint: Endpoint;
   readonly log: Logger;
   readonly registry: Registry;
@@ -20,7 +21,7 @@ interface Sources {
 /** The API, the dashboard, health and metrics, on one port. Resolves once it listens. */
 export async function serve(
   options: Options,
-  { endpoint, log, registry, settings, isReady }: Sources,
+  { endpoint, log, registry, settings, isReady }: Dependencies,
 ): Promise<FastifyInstance> {
   const { tlsCert: cert, tlsKey: key, insecure, host, port } = options;
   const files = cert !== undefined && key !== undefined ? { cert, key } : undefined;
@@ -28,11 +29,12 @@ export async function serve(
     version: manifest.version,
     settings,
     authenticator: bearerTokens(endpoint, { insecure }),
+    validation: { validators: podValidators, templatesIn },
     dashboardFolder: fileURLToPath(new URL('dashboard', import.meta.url)),
     tls: files && (await readKeyPair(files)),
     log,
   });
-  if (files) renewKeyPair(server.server, files, log);
+  if (files) reloadKeyPairOnChange(server.server, files, log);
   server.get('/healthz', () => 'ok\n');
   server.get('/readyz', (_request, reply) => (isReady() ? 'ok\n' : reply.code(503).send('not ready\n')));
   server.get('/metrics', async (_request, reply) =>

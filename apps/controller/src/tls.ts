@@ -23,16 +23,16 @@ export async function readKeyPair(files: KeyPairFiles): Promise<SecureContextOpt
   }
 }
 
-/** Serves a renewed pair without a restart. It polls, since a kubelet renews a Secret by swapping a link. */
-export function renewKeyPair(server: Server, files: KeyPairFiles, log: Logger): void {
-  const renew = async (): Promise<void> => {
+/** Serves a renewed pair without a restart. It polls, since a kubelet renews a Secret by swapping a symbolic link. */
+export function reloadKeyPairOnChange(server: Server, files: KeyPairFiles, log: Logger): void {
+  const reload = async (): Promise<void> => {
     const pair = await readKeyPair(files);
     if (server instanceof TlsServer) server.setSecureContext(pair);
     log.info({}, 'serving the renewed certificate');
   };
   for (const path of [files.cert, files.key]) {
     watchFile(path, { persistent: false, interval: 1000 }, () => {
-      renew().catch((error: unknown) => log.warn({}, `keeping the old certificate: ${messageOf(error)}`));
+      reload().catch((error: unknown) => log.warn({}, `keeping the old certificate: ${messageOf(error)}`));
     });
   }
 }

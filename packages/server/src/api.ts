@@ -1,7 +1,12 @@
 import type { FastifyInstance } from 'fastify';
 import type { Authenticator } from './auth/authenticator.ts';
 import { HttpError } from './http/errors.ts';
-import { openContext, type PathParams, type ServerSettings } from './http/request-context.ts';
+import {
+  openContext,
+  type PathParams,
+  type ServerSettings,
+  type WorkflowValidation,
+} from './http/request-context.ts';
 import { addActionRoutes } from './routes/actions.ts';
 import { addInfoRoutes } from './routes/info.ts';
 import { addLogRoutes } from './routes/logs.ts';
@@ -16,11 +21,12 @@ export interface ApiOptions {
   /** Called at each request. Undefined until the settings have been read. */
   readonly settings: () => ServerSettings | undefined;
   readonly authenticator: Authenticator;
+  readonly validation: WorkflowValidation;
 }
 
 /** Adds the routes that need a token, and the OpenAPI document that describes them. */
 export async function addApi(server: FastifyInstance, options: ApiOptions): Promise<void> {
-  const { version, authenticator } = options;
+  const { version, authenticator, validation } = options;
   let document: Promise<object> | undefined;
   server.get('/openapi.json', async () => {
     const { openApiDocument } = await import('./http/openapi.ts');
@@ -39,7 +45,7 @@ export async function addApi(server: FastifyInstance, options: ApiOptions): Prom
       const caller = authenticator.authenticate(request.headers.authorization);
       const settings = options.settings();
       if (settings === undefined) throw new HttpError(503, 'the server is starting', 'Try again.');
-      request.context = openContext(request, reply.raw, caller, settings);
+      request.context = openContext(request, reply.raw, { caller, settings, validation });
     });
     addRoutes(routes, version);
   });

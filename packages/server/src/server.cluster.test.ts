@@ -5,7 +5,11 @@ import { afterAll, expect, inject, test } from 'vitest';
 import { createServer, listen, oneUser } from './index.ts';
 
 const authenticator = oneUser(await loadAccess({ kubeconfig: inject('kubeconfig') }));
-const server = await createServer({ version: '1.2.3', settings: () => ({}), authenticator });
+const validation = {
+  validators: { resource: async () => [], helm: async () => [] },
+  templatesIn: () => async () => undefined,
+};
+const server = await createServer({ version: '1.2.3', settings: () => ({}), authenticator, validation });
 const url = await listen(server, { host: '127.0.0.1', port: 0 }, '');
 afterAll(() => server.close());
 

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { loadAccess } from '@belay/kube';
+import { podValidators, templatesIn } from '@belay/runner';
 import { createServer, listen, oneUser } from '@belay/server';
 import manifest from '../../package.json' with { type: 'json' };
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
@@ -22,21 +23,15 @@ export async function dashboard(
   using interrupts = listenForInterrupts();
   const access = await loadAccess(options);
   const authenticator = oneUser(access);
-  const settings = {
-    instanceId: options.instanceId || undefined,
-    namespace: options.namespace ?? access.namespace,
-  };
+  const { instanceId, namespace = access.namespace, port = 0 } = options;
   await using server = await createServer({
     version: manifest.version,
-    settings: () => settings,
+    settings: () => ({ instanceId: instanceId || undefined, namespace }),
     authenticator,
+    validation: { validators: podValidators, templatesIn },
     dashboardFolder: fileURLToPath(new URL('dashboard', import.meta.url)),
   });
-  const address = await listen(
-    server,
-    { host: '127.0.0.1', port: options.port ?? 0 },
-    'Choose another --port.',
-  );
+  const address = await listen(server, { host: '127.0.0.1', port }, 'Choose another --port.');
 
   const url = `${address}/#code=${authenticator.code}`;
   if (options.output === 'json') terminal.json({ url, address, secret: authenticator.secret });

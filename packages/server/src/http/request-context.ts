@@ -2,7 +2,8 @@ import { setMaxListeners } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { finished } from 'node:stream';
 import { BelayError, type JsonObject } from '@belay/core';
-import type { KubeClient } from '@belay/kube';
+import type { CallOptions, KubeClient } from '@belay/kube';
+import type { Finder, StepValidators } from '@belay/workflow';
 import type { FastifyRequest } from 'fastify';
 import type { Caller } from '../auth/caller.ts';
 import { limits } from '../limits.ts';
@@ -17,7 +18,14 @@ export interface ServerSettings {
   readonly defaultSpec?: JsonObject | undefined;
 }
 
+/** How the controller validates a workflow. The app passes it in, since the server runs no steps. */
+export interface WorkflowValidation {
+  readonly validators: StepValidators;
+  readonly templatesIn: (client: KubeClient, namespace: string | undefined, calls: CallOptions) => Finder;
+}
+
 export interface RequestContext {
+  readonly validation: WorkflowValidation;
   readonly settings: ServerSettings;
   readonly caller: Caller;
   readonly client: KubeClient;
@@ -42,17 +50,14 @@ declare module 'fastify' {
 export function openContext(
   request: FastifyRequest<{ Params: PathParams }>,
   response: ServerResponse,
-  caller: Caller,
-  settings: ServerSettings,
+  known: Pick<RequestContext, 'caller' | 'settings' | 'validation'>,
 ): RequestContext {
-  const {
-    method,
-    params: { namespace, name = '' },
-  } = request;
+  const { namespace, name = '' } = request.params;
+  const { caller } = known;
   const abort = new AbortController();
   setMaxListeners(0, abort.signal);
   const timer = setTimeout(() => {
-    if (!response.headersSent) abort.abort(timeoutError(method));
+    if (!response.headersSent) abort.abort(timeoutError(request.method));
   }, limits.timeoutMilliseconds);
   caller.openRequests++;
   finished(response, () => {
@@ -61,14 +66,7 @@ export function openContext(
     if (response.headersSent && response.statusCode === 200) caller.isVerified = true;
     abort.abort(new HttpError(499, 'the client has gone'));
   });
-  return {
-    settings,
-    caller,
-    client: caller.client,
-    namespace: namespace || undefined,
-    name,
-    signal: abort.signal,
-  };
+  return { ...known, client: caller.client, namespace: namespace || undefined, name, signal: abort.signal };
 }
 
 function timeoutError(method: string): BelayError {

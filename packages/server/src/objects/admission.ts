@@ -1,7 +1,7 @@
 // Completes and validates an object before it is written.
-import { formatPath, objectAt, textAt, type JsonObject, type Problem } from '@belay/core';
+import { formatPath, metadataOf, objectAt, type JsonObject, type Problem } from '@belay/core';
 import { hasStatus } from '@belay/kube';
-import { podValidators, statusOf, templatesIn } from '@belay/runner';
+import { statusOf } from '@belay/runner';
 import {
   argo,
   argoVersion,
@@ -20,7 +20,7 @@ export async function withServerMetadata(
   given: JsonObject,
   kind = 'Workflow',
 ): Promise<JsonObject> {
-  const own = textAt(given, 'metadata', 'namespace') || namespace;
+  const own = metadataOf(given).namespace || namespace;
   if (kind !== 'ClusterWorkflowTemplate' && (own === undefined || own !== namespace))
     throw new HttpError(400, `the namespace in the path must be that of the ${kind}`);
   if ((given.kind || kind) !== kind) throw new HttpError(400, `this route takes only a ${kind}`);
@@ -49,7 +49,7 @@ export function checkWorkflow(
     const options = {
       strict: purpose === 'lint',
       aboutToRun: purpose === 'run',
-      validators: podValidators,
+      validators: context.validation.validators,
       find,
       stored: (await statusOf(document)).status,
       defaults,
@@ -61,14 +61,14 @@ export function checkWorkflow(
 /** Validates a template or a CronWorkflow. A reference to the template itself means the version being checked. */
 export function checkTemplate(context: RequestContext, document: JsonObject, strict: boolean): Promise<void> {
   const isItself = ({ name, clusterScope }: Parameters<Finder>[0]): boolean =>
-    name === textAt(document, 'metadata', 'name') &&
+    name === metadataOf(document).name &&
     document.kind === `${clusterScope ? 'Cluster' : ''}WorkflowTemplate`;
   return rejectIfInvalid(context, (find) =>
     lintDocument(
       { ...document, status: undefined },
       {
         strict,
-        validators: podValidators,
+        validators: context.validation.validators,
         // Which namespace's templates a ClusterWorkflowTemplate calls is known only when it runs.
         find: async (source) =>
           isItself(source) ? document : source.clusterScope || context.namespace ? find(source) : undefined,
@@ -78,10 +78,10 @@ export function checkTemplate(context: RequestContext, document: JsonObject, str
 }
 
 async function rejectIfInvalid(
-  { client, namespace, signal }: RequestContext,
+  { client, namespace, signal, validation }: RequestContext,
   check: (find: Finder) => Promise<readonly Problem[]>,
 ): Promise<void> {
-  const find = templatesIn(client, namespace, { signal });
+  const find = validation.templatesIn(client, namespace, { signal });
   let forbidden: unknown;
   const problems = await check((source) =>
     find(source).catch((error: unknown) => {

@@ -1,10 +1,11 @@
-import { Slots, stringifyJson, textAt, type JsonObject } from '@belay/core';
+import { mapConcurrently, stringifyJson, type JsonObject, type KubeObject } from '@belay/core';
 import type { Collection, Selectors } from '@belay/kube';
 import { limits } from '../limits.ts';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import type { FieldMask } from './fields.ts';
 import { newestFirst, fromContinueToken, sortKeyOf, toContinueToken, type SortKey } from './sort-key.ts';
+import { finishedAtOf } from './store.ts';
 
 export interface ListRequest extends Selectors {
   readonly collection: Collection;
@@ -25,11 +26,10 @@ export async function listPage(context: RequestContext, request: ListRequest): P
   const { collection, labelSelector, fieldSelector, limit = 0, matches, finishedBefore } = request;
   const metadataOnly = limit > 0 && limit <= smallPage && finishedBefore === undefined;
   const start = request.continueToken ? fromContinueToken(request.continueToken) : undefined;
-  const isWanted = (object: JsonObject, key: SortKey): boolean =>
+  const isWanted = (object: KubeObject, key: SortKey): boolean =>
     matches(key) &&
     (start === undefined || newestFirst(start, key) < 0) &&
-    (finishedBefore === undefined ||
-      Date.parse(textAt(object, 'status', 'finishedAt') ?? '') < finishedBefore);
+    (finishedBefore === undefined || Date.parse(finishedAtOf(object) ?? '') < finishedBefore);
   const checkSize = (bytes: number): void => {
     if (bytes <= limits.listBytes) return;
     throw new HttpError(
@@ -42,13 +42,8 @@ export async function listPage(context: RequestContext, request: ListRequest): P
   let found: { key: SortKey; item: JsonObject | undefined; bytes: number }[] = [];
   let total = 0;
   let resourceVersion: string | undefined;
-  for await (const page of client.pages(collection, {
-    signal,
-    labelSelector,
-    fieldSelector,
-    metadataOnly,
-    pageSize: metadataOnly ? 2000 : 200,
-  })) {
+  const options = { signal, labelSelector, fieldSelector, metadataOnly, pageSize: metadataOnly ? 2000 : 200 };
+  for await (const page of client.pages(collection, options)) {
     resourceVersion = page.version;
     for (const object of page.items) {
       const key = sortKeyOf(object);
@@ -62,19 +57,16 @@ export async function listPage(context: RequestContext, request: ListRequest): P
   }
   found.sort((a, b) => newestFirst(a.key, b.key));
 
-  const slots = new Slots(readsAtOnce);
   let bytes = 0;
   // Reads with a list of one name, since a caller may be allowed to list and not to get.
   const read = async ({ namespace, name }: SortKey): Promise<JsonObject[]> => {
-    const release = await slots.take(signal);
-    const { items } = await client
-      .list({ ...collection, namespace }, { signal, fieldSelector: `metadata.name=${name}` })
-      .finally(release);
+    const named = { signal, fieldSelector: `metadata.name=${name}` };
+    const { items } = await client.list({ ...collection, namespace }, named);
     const chosen = await Promise.all(items.map((object) => request.fields.apply(object)));
     checkSize((bytes += stringifyJson(chosen).length));
     return chosen;
   };
-  const items = (await Promise.all(found.map(async ({ key, item }) => item ?? read(key)))).flat();
+  const items = await mapConcurrently(found, readsAtOnce, async ({ key, item }) => item ?? read(key));
   const last = total > found.length ? found.at(-1) : undefined;
   return {
     metadata: {
@@ -82,6 +74,6 @@ export async function listPage(context: RequestContext, request: ListRequest): P
       continue: last && toContinueToken(last.key),
       remainingItemCount: last && total - found.length,
     },
-    items,
+    items: items.flat(),
   };
 }

@@ -1,4 +1,4 @@
-import { byCodePoint, textAt, type JsonObject } from '@belay/core';
+import { byCodePoint, type KubeObject } from '@belay/core';
 import { HttpError } from '../http/errors.ts';
 
 /** What decides an object's position in a list. */
@@ -8,9 +8,10 @@ export interface SortKey {
   readonly name: string;
 }
 
-export function sortKeyOf(object: JsonObject): SortKey {
-  const field = (name: string): string => textAt(object, 'metadata', name) ?? '';
-  return { created: field('creationTimestamp'), namespace: field('namespace'), name: field('name') };
+export function sortKeyOf({
+  metadata: { creationTimestamp, namespace = '', name = '' },
+}: KubeObject): SortKey {
+  return { created: creationTimestamp ?? '', namespace, name };
 }
 
 export function newestFirst(a: SortKey, b: SortKey): number {

@@ -1,5 +1,5 @@
 // Reads and writes Argo's objects with the caller's rights.
-import { textAt, type JsonObject } from '@belay/core';
+import { textAt, type JsonObject, type KubeObject } from '@belay/core';
 import { hasStatus, type Collection, type Target } from '@belay/kube';
 import { expanded, fitted } from '@belay/runner';
 import { argoVersion, instanceLabel, instanceSelector } from '@belay/workflow';
@@ -25,16 +25,16 @@ export function withInstanceSelector({ settings }: RequestContext, selector?: st
   return [selector, instanceSelector(settings.instanceId)].filter(Boolean).join(',');
 }
 
-function checkInstanceId({ settings: { instanceId } }: RequestContext, object: JsonObject): void {
-  if (textAt(object, 'metadata', 'labels', instanceLabel) === instanceId) return;
-  const reason = `'${textAt(object, 'metadata', 'name')}' is not managed by the current Argo Server`;
+function checkInstanceId({ settings: { instanceId } }: RequestContext, { metadata }: KubeObject): void {
+  if (metadata.labels?.[instanceLabel] === instanceId) return;
+  const reason = `'${metadata.name}' is not managed by the current Argo Server`;
   const served = instanceId ? `the instance id ${instanceId}` : 'those without an instance id';
   throw new HttpError(400, reason, `This one serves ${served}.`);
 }
 
-interface StoredObject {
+export interface StoredObject {
   readonly target: Target;
-  readonly object: JsonObject;
+  readonly object: KubeObject;
 }
 
 /** All controllers share templates, so only a Workflow or a CronWorkflow must have the server's instance id. */
@@ -65,6 +65,10 @@ export async function resolveWorkflowName(context: RequestContext): Promise<stri
   const [latest] = items.map(sortKeyOf).toSorted(newestFirst);
   if (latest === undefined) throw new HttpError(404, 'no workflows found');
   return latest.name;
+}
+
+export function finishedAtOf(workflow: KubeObject): string | undefined {
+  return textAt(workflow.status, 'finishedAt');
 }
 
 /** Reads, changes and replaces the workflow, and starts again after a conflict with another writer. */

@@ -1,5 +1,4 @@
-import { textAt, type JsonObject } from '@belay/core';
-import { uidOf } from '@belay/kube';
+import { metadataOf, type JsonObject } from '@belay/core';
 import { expanded } from '@belay/runner';
 import {
   nodeIdAnnotation,
@@ -16,7 +15,7 @@ import * as z from 'zod/mini';
 import { HttpError } from '../http/errors.ts';
 import { parseBody, validate } from '../http/json.ts';
 import type { RequestContext } from '../http/request-context.ts';
-import { collectionOf, getWorkflow, updateWorkflow } from '../objects/store.ts';
+import { collectionOf, finishedAtOf, getWorkflow, updateWorkflow } from '../objects/store.ts';
 import { empty, flag, responses, text, texts, workflow, type Routes } from './schemas.ts';
 
 interface ActionRoute<Body> {
@@ -100,9 +99,9 @@ async function attributed({ caller, signal }: RequestContext, verb: string): Pro
 
 async function shutDown(context: RequestContext, shutdown: Shutdown): Promise<JsonObject> {
   const { target, object } = await getWorkflow(context);
-  if (textAt(object, 'status', 'finishedAt'))
+  if (finishedAtOf(object))
     throw new HttpError(400, `cannot shutdown a completed workflow: workflow: "${target.name}"`);
-  const patch = { metadata: { uid: uidOf(object) }, spec: { shutdown } };
+  const patch = { metadata: { uid: object.metadata.uid }, spec: { shutdown } };
   return expanded(await context.client.patch(target, 'merge', patch, { signal: context.signal }));
 }
 
@@ -118,14 +117,10 @@ async function deletePods(
   );
   if (ids.size === 0) return;
   const pods = await collectionOf(context, 'Pod', 'v1');
-  const labelSelector = `${workflowLabel}=${textAt(object, 'metadata', 'name')}`;
-  for (const pod of (await client.list(pods, { signal, labelSelector, metadataOnly: true })).items) {
-    if (!ids.has(textAt(pod, 'metadata', 'annotations', nodeIdAnnotation) ?? '')) continue;
-    const preconditions = { uid: uidOf(pod) };
-    await client.delete(
-      { ...pods, name: textAt(pod, 'metadata', 'name') ?? '' },
-      { preconditions },
-      { signal },
-    );
+  const labelSelector = `${workflowLabel}=${metadataOf(object).name}`;
+  const { items } = await client.list(pods, { signal, labelSelector, metadataOnly: true });
+  for (const { name = '', uid, annotations } of items.map(({ metadata }) => metadata)) {
+    if (ids.has(annotations?.[nodeIdAnnotation] ?? ''))
+      await client.delete({ ...pods, name }, { preconditions: { uid } }, { signal });
   }
 }

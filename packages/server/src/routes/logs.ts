@@ -1,5 +1,5 @@
-import { byCodePoint, messageOf, Slots, textAt, type JsonObject } from '@belay/core';
-import { hasStatus, uidOf, type Collection, type Target } from '@belay/kube';
+import { byCodePoint, messageOf, Semaphore, statusOf, type KubeObject } from '@belay/core';
+import { hasStatus, type Collection } from '@belay/kube';
 import { nodeIdAnnotation, workflowLabel } from '@belay/workflow';
 import { RE2JS } from 're2js';
 import * as z from 'zod/mini';
@@ -7,7 +7,7 @@ import { HttpError } from '../http/errors.ts';
 import { streamEvents, type EventStream } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import { sortKeyOf } from '../objects/sort-key.ts';
-import { collectionOf, getWorkflow } from '../objects/store.ts';
+import { collectionOf, finishedAtOf, getWorkflow, type StoredObject } from '../objects/store.ts';
 import { queryCount, queryFlag, streamResponses, text, type Routes } from './schemas.ts';
 
 const logQuery = z.object({
@@ -63,35 +63,22 @@ async function sendLogs(context: RequestContext, query: Query, events: EventStre
   const { target, object } = await getWorkflow(context);
   const pods = await collectionOf(context, 'Pod', 'v1');
   const labelSelector = [`${workflowLabel}=${target.name}`, query.selector].filter(Boolean).join(',');
-  const follows = query['logOptions.follow'] === true && !textAt(object, 'status', 'finishedAt');
-  const relay = relayFor(context, { pods, query, events });
-  const slots = new Slots(follows ? followedAtOnce : 1);
-  const relayed = new Map<string | undefined, Promise<void>>();
+  const follows = query['logOptions.follow'] === true && !finishedAtOf(object);
+  const sendPodLog = podLogSender(context, { pods, query, events });
+  const readers = new Semaphore(follows ? followedAtOnce : 1);
+  const started = new Map<string | undefined, Promise<void>>();
   const failure = new AbortController();
-  const offer = (candidates: readonly JsonObject[]): void => {
-    const isWanted = (pod: JsonObject): boolean =>
-      textAt(pod, 'status', 'phase') !== 'Pending' &&
-      (!query.podName ||
-        [sortKeyOf(pod).name, textAt(pod, 'metadata', 'annotations', nodeIdAnnotation)].includes(
-          query.podName,
-        ));
-    for (const pod of candidates
-      .filter(isWanted)
-      .toSorted((a, b) => byCodePoint(sortKeyOf(a).created, sortKeyOf(b).created))) {
-      const uid = uidOf(pod);
-      if (relayed.has(uid)) continue;
-      const work = slots
-        .take([signal, failure.signal])
-        .then((release) => relay(sortKeyOf(pod).name).finally(release));
-      relayed.set(
-        uid,
-        work.catch((error: unknown) => failure.abort(error)),
-      );
+  const fail = (error: unknown): void => failure.abort(error);
+  const startReading = (candidates: readonly KubeObject[]): void => {
+    for (const { metadata } of podsToRead(candidates, query.podName)) {
+      const { name = '', uid } = metadata;
+      if (!started.has(uid))
+        started.set(uid, readers.run(() => sendPodLog(name), [signal, failure.signal]).catch(fail));
     }
   };
 
   if (follows) {
-    // A log may stay silent for long, so the right to read it is tried before the answer begins.
+    // A log may stay silent for long, so permission to read it is tested before the status 200 is sent.
     await client
       .log({ ...pods, name: target.name }, { signal, container: 'main', tailLines: 0 })
       .next()
@@ -100,31 +87,38 @@ async function sendLogs(context: RequestContext, query: Query, events: EventStre
       });
     events.open();
     const ended = new AbortController();
-    const until = { signal: AbortSignal.any([signal, failure.signal, ended.signal]) };
-    const arrivals = async (): Promise<void> => {
-      for await (const event of client.track(pods, { ...until, labelSelector })) {
-        offer(event.type === 'listed' ? event.objects : [event.object]);
-      }
+    const watching = AbortSignal.any([signal, failure.signal, ended.signal]);
+    const watchPods = async (): Promise<void> => {
+      for await (const event of client.track(pods, { signal: watching, labelSelector }))
+        startReading(event.type === 'listed' ? event.objects : [event.object]);
     };
-    await Promise.race([arrivals(), endOf(context, { target, object }, until.signal)]).finally(() =>
-      ended.abort(),
-    );
+    const finished = untilFinished(context, { target, object }, watching);
+    await Promise.race([watchPods(), finished]).finally(() => ended.abort());
   }
-  offer((await client.list(pods, { signal, labelSelector })).items);
-  await Promise.all(relayed.values());
+  startReading((await client.list(pods, { signal, labelSelector })).items);
+  await Promise.all(started.values());
   failure.signal.throwIfAborted();
 }
 
-async function endOf(
-  { client }: RequestContext,
-  { target, object: from }: { target: Target; object: JsonObject },
-  signal: AbortSignal,
-): Promise<void> {
-  for await (const state of client.follow(target, { signal, from }))
-    if (state === undefined || textAt(state, 'status', 'finishedAt')) return;
+/** The pods that have started, oldest first. */
+function podsToRead(pods: readonly KubeObject[], podName: string | undefined): KubeObject[] {
+  const isChosen = ({ metadata }: KubeObject): boolean =>
+    !podName || podName === metadata.name || podName === metadata.annotations?.[nodeIdAnnotation];
+  return pods
+    .filter((pod) => isChosen(pod) && statusOf(pod).phase !== 'Pending')
+    .sort((a, b) => byCodePoint(sortKeyOf(a).created, sortKeyOf(b).created));
 }
 
-function relayFor(
+async function untilFinished(
+  { client }: RequestContext,
+  { target, object }: StoredObject,
+  signal: AbortSignal,
+): Promise<void> {
+  for await (const state of client.follow(target, { signal, from: object }))
+    if (state === undefined || finishedAtOf(state)) return;
+}
+
+function podLogSender(
   { client, signal }: RequestContext,
   { pods, query, events }: { pods: Collection; query: Query; events: EventStream },
 ): (podName: string) => Promise<void> {

@@ -1,5 +1,5 @@
-import { textAt, type JsonObject } from '@belay/core';
-import { uidOf, type WriteOptions } from '@belay/kube';
+import { metadataOf, type JsonObject } from '@belay/core';
+import type { WriteOptions } from '@belay/kube';
 import * as z from 'zod/mini';
 import type { RequestContext } from '../http/request-context.ts';
 import { checkTemplate, withServerMetadata } from '../objects/admission.ts';
@@ -37,7 +37,7 @@ export function addTemplateRoutes(routes: Routes): void {
       schema: { operationId: `${verb}CronWorkflow`, summary: `${verb}s its schedule`, body: empty, response },
       async handler({ context }) {
         const { target, object } = await getObject(context, 'CronWorkflow');
-        const patch = { metadata: { uid: uidOf(object) }, spec: { suspend: verb === 'Suspend' } };
+        const patch = { metadata: { uid: object.metadata.uid }, spec: { suspend: verb === 'Suspend' } };
         return context.client.patch(target, 'merge', patch, { signal: context.signal });
       },
     });
@@ -119,7 +119,7 @@ function addWriteRoutes(routes: Routes, kind: string, url: string): void {
       const { context } = request;
       const given = await admit(request);
       // Argo's CLI leaves the name out of the path.
-      const name = context.name || (textAt(given, 'metadata', 'name') ?? '');
+      const name = context.name || (metadataOf(given).name ?? '');
       const { target, object } = await getObject(context, kind, name);
       // The stored status is kept, since it stops a CronWorkflow from firing twice.
       return context.client.replace(target, { ...given, status: object.status }, writeOptionsOf(request));
@@ -138,7 +138,7 @@ function addWriteRoutes(routes: Routes, kind: string, url: string): void {
       const { target, object } = await getObject(context, kind);
       const dryRun = query['deleteOptions.dryRun'] ? ['All'] : undefined;
       const propagationPolicy = query['deleteOptions.propagationPolicy'] || undefined;
-      const options = { preconditions: { uid: uidOf(object) }, dryRun, propagationPolicy };
+      const options = { preconditions: { uid: object.metadata.uid }, dryRun, propagationPolicy };
       await context.client.delete(target, options, { signal: context.signal });
       return {};
     },

@@ -1,7 +1,6 @@
 import { BelayError, objectAt, type JsonObject } from '@belay/core';
-import { uidOf } from '@belay/kube';
 import { Lane, observeResourceStep, type Outlook } from '@belay/resource-step';
-import { statusOf, templatesIn } from '@belay/runner';
+import { statusOf } from '@belay/runner';
 import { Engine, readWorkflow, type Start } from '@belay/workflow';
 import { setImmediate as giveWay } from 'node:timers/promises';
 import * as z from 'zod/mini';
@@ -55,7 +54,7 @@ async function sendWaits(context: RequestContext, nodeIds: string[], events: Eve
   const { client, namespace = '', signal } = context;
   const { target, object } = await getWorkflow(context);
   const starts = await stepsInProgress(context, object);
-  const owner = { name: target.name, uid: uidOf(object) ?? '', stored: true };
+  const owner = { name: target.name, uid: object.metadata.uid ?? '', stored: true };
   const lane = new Lane();
   events.open();
   const observing = nodeIds.map(async (node) => {
@@ -80,7 +79,7 @@ async function sendWaits(context: RequestContext, nodeIds: string[], events: Eve
 
 /** A new engine on the stored workflow asks for each of them again, with its tags filled. Nothing is carried out. */
 async function stepsInProgress(
-  { client, namespace, signal }: RequestContext,
+  { client, namespace, signal, validation }: RequestContext,
   object: JsonObject,
 ): Promise<Map<string, Start>> {
   const starts = new Map<string, Start>();
@@ -94,7 +93,7 @@ async function stepsInProgress(
       aboutToRun: true,
       validators: { resource: async () => [], helm: async () => [] },
       stored: status,
-      find: templatesIn(client, namespace, { signal }),
+      find: validation.templatesIn(client, namespace, { signal }),
     },
   );
   if (workflow === undefined || status?.phase !== 'Running') return starts;

@@ -1,5 +1,5 @@
-import { objectAt, type JsonObject } from '@belay/core';
-import { hasStatus, uidOf } from '@belay/kube';
+import type { KubeObject } from '@belay/core';
+import { hasStatus } from '@belay/kube';
 import * as z from 'zod/mini';
 import { HttpError } from '../http/errors.ts';
 import { streamEvents, type EventStream } from '../http/event-stream.ts';
@@ -75,7 +75,8 @@ export function addWorkflowRoutes(routes: schemas.Routes): void {
     },
     async handler({ context, query: { fields, uid } }) {
       const { object } = await getWorkflow(context);
-      if (uid && uid !== uidOf(object)) throw new HttpError(404, 'the workflow of that name has another uid');
+      if (uid && uid !== object.metadata.uid)
+        throw new HttpError(404, 'the workflow of that name has another uid');
       return new FieldMask(fields).apply(object);
     },
   });
@@ -102,7 +103,7 @@ export function addWorkflowRoutes(routes: schemas.Routes): void {
     async handler({ context, query }) {
       const { client, signal } = context;
       const { target, object } = await getWorkflow(context);
-      const uid = uidOf(object);
+      const uid = object.metadata.uid;
       const dryRun = query['deleteOptions.dryRun'] ? ['All'] : undefined;
       if (query.force && !dryRun)
         await client.patch(target, 'merge', { metadata: { uid, finalizers: null } }, { signal });
@@ -124,11 +125,11 @@ async function watch(context: RequestContext, query: WatchQuery, events: EventSt
   };
   const fields = new FieldMask(query.fields, 'result.object.');
   /** The workflows sent so far, by uid, so that a relist can report those that were deleted meanwhile. */
-  const known = new Map<string | undefined, JsonObject>();
-  const send = async (type: string, object: JsonObject): Promise<void> => {
-    const { uid, name: own, namespace } = objectAt(object, 'metadata') ?? {};
-    if (type === 'DELETED') known.delete(uidOf(object));
-    else known.set(uidOf(object), { metadata: { uid, name: own, namespace } });
+  const known = new Map<string | undefined, KubeObject>();
+  const send = async (type: string, object: KubeObject): Promise<void> => {
+    const { uid, name: own, namespace } = object.metadata;
+    if (type === 'DELETED') known.delete(uid);
+    else known.set(uid, { metadata: { uid, name: own, namespace } });
     await events.send({ type, object: await fields.apply(object) });
   };
   const relist = async (): Promise<string> => {
@@ -136,7 +137,7 @@ async function watch(context: RequestContext, query: WatchQuery, events: EventSt
     let version: string | undefined;
     for await (const page of client.pages(collection, options)) {
       for (const object of page.items)
-        await send(missing.delete(uidOf(object)) ? 'MODIFIED' : 'ADDED', object);
+        await send(missing.delete(object.metadata.uid) ? 'MODIFIED' : 'ADDED', object);
       version = page.version;
     }
     for (const object of missing.values()) await send('DELETED', object);
