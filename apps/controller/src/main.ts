@@ -7,15 +7,15 @@ import type { ServerSettings } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import { pino } from 'pino';
 import { createMetrics } from './metrics.ts';
-import { instanceIdPattern, readOptions } from './options.ts';
+import { instanceIdPattern, parseOptions } from './options.ts';
 import { serve } from './serve.ts';
 
-// Left alone, V8 lets the heap grow to four times what is in use before it collects.
+// By default, V8 lets the heap grow to four times what is in use before it collects.
 setFlagsFromString('--heap-growing-percent=15');
-// And it doubles the young generation whenever objects survive, as those of every wait do.
+// It also doubles the young generation whenever objects survive a collection, as those of every waiting step do.
 setFlagsFromString('--semi-space-growth-factor=1');
 
-const options = readOptions();
+const options = parseOptions(process.argv.slice(2));
 const stop = new AbortController();
 for (const signal of ['SIGTERM', 'SIGINT'])
   process.once(signal, () => stop.abort(new BelayError('Interrupted', signal)));
@@ -64,16 +64,10 @@ async function run(): Promise<void> {
     ? await followConfig({ client, namespace, name, log, signal: stop.signal })
     : () => defaultConfig;
   const config = (): Config => {
-    const { executor } = stored();
+    const { executor, ...rest } = stored();
     const image = options.executorImage || executor.image;
-    return {
-      ...stored(),
-      executor: {
-        ...executor,
-        image,
-        imagePullPolicy: options.executorImagePullPolicy ?? executor.imagePullPolicy,
-      },
-    };
+    const imagePullPolicy = options.executorImagePullPolicy ?? executor.imagePullPolicy;
+    return { ...rest, executor: { ...executor, image, imagePullPolicy } };
   };
   const instanceId = options.instanceId ?? (config().instanceID || undefined);
   if (instanceId !== undefined && !instanceIdPattern.test(instanceId)) {
@@ -97,7 +91,7 @@ async function run(): Promise<void> {
     config,
     log,
     meters,
-    // A pod keeps its name and process id over a restart of its container, and so gets its Lease back at once.
+    // A restarted container has the same host name and process id, and so gets its Lease back at once.
     election: options.leaderElection
       ? {
           client: new KubeClient(access),

@@ -5,37 +5,30 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 /** No label names a workflow or a namespace, so the number of series is fixed. */
 export function createMetrics(
   rateLimit: RateLimit,
-  controller: () => Controller | undefined,
+  controller: () => Pick<Controller, 'isLeader' | 'running'> | undefined,
 ): { registry: Registry; meters: Meters } {
   const registry = new Registry();
   const registers = [registry];
   collectDefaultMetrics({ register: registry });
-  const gauge = (name: string, help: string, read: () => number): Gauge =>
-    new Gauge({
+  const gauge = (name: string, help: string, read: () => number | boolean | undefined): void => {
+    const metric: Gauge = new Gauge({
       name,
       help,
       registers,
-      collect() {
-        this.set(read());
-      },
+      collect: () => metric.set(Number(read() ?? 0)),
     });
-  gauge('belay_leader', 'Whether this replica leads', () => Number(controller()?.isLeader ?? 0));
-  gauge(
-    'belay_workflows_running',
-    'Workflows that this replica is running',
-    () => controller()?.running ?? 0,
-  );
-  registry.registerMetric(
-    new Counter({
-      name: 'belay_api_requests_total',
-      help: 'Requests to the API server, those of steps included',
-      registers: [],
-      collect() {
-        this.reset();
-        this.inc(rateLimit.admitted);
-      },
-    }),
-  );
+  };
+  gauge('belay_leader', 'Whether this replica leads', () => controller()?.isLeader);
+  gauge('belay_workflows_running', 'Workflows that this replica is running', () => controller()?.running);
+  const requests: Counter = new Counter({
+    name: 'belay_api_requests_total',
+    help: 'Requests to the API server, those of steps included',
+    registers,
+    collect() {
+      requests.reset();
+      requests.inc(rateLimit.admitted);
+    },
+  });
 
   const finished = new Histogram({
     name: 'belay_workflow_duration_seconds',

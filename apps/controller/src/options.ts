@@ -21,8 +21,14 @@ export interface Options {
   readonly logLevel: string;
 }
 
-/** Exits 2 on bad usage. */
-export function readOptions(): Options {
+const positiveNumber = (text: string): number =>
+  Number(matching(/^(?!0*\.?0*$)\d*\.?\d+$/, 'a number above 0')(text));
+const port = (text: string): number => Number(matching(/^\d{1,5}$/, 'a port')(text));
+const pullPolicies = ['Always', 'IfNotPresent', 'Never'];
+const logLevels = ['info', 'warn', 'error'];
+
+/** Exits with status 2 on bad usage. */
+export function parseOptions(args: readonly string[]): Options {
   const command = new Command('belay-controller')
     .description('Runs the Argo Workflows in a cluster.')
     .version(manifest.version, '--version', 'show the version')
@@ -44,13 +50,7 @@ export function readOptions(): Options {
       matching(/^([^/]+\/)?[^/]+$/, 'NAME or NAMESPACE/NAME'),
     )
     .option('--executor-image <image>', 'the image of belay-executor, for steps that need it')
-    .addOption(
-      new Option('--executor-image-pull-policy <policy>', 'when to pull it').choices([
-        'Always',
-        'IfNotPresent',
-        'Never',
-      ]),
-    )
+    .addOption(new Option('--executor-image-pull-policy <policy>', 'when to pull it').choices(pullPolicies))
     .addOption(
       new Option('--resource-steps <where>', 'pod: give every resource step a pod')
         .choices(['auto', 'pod'])
@@ -64,7 +64,7 @@ export function readOptions(): Options {
     .option(
       '--qps <number>',
       'requests a second to the API server, those of steps included',
-      (text) => Number(matching(/^(?!0*\.?0*$)\d*\.?\d+$/, 'a number above 0')(text)),
+      positiveNumber,
       500,
     )
     .option(
@@ -72,12 +72,7 @@ export function readOptions(): Options {
       'the address for the API, the dashboard, /healthz, /readyz and /metrics',
       '127.0.0.1',
     )
-    .option(
-      '--port <number>',
-      'their port; 0 picks a free one',
-      (text) => Number(matching(/^\d{1,5}$/, 'a port')(text)),
-      9090,
-    )
+    .option('--port <number>', 'their port; 0 picks a free one', port, 9090)
     .option('--tls-cert <file>', 'serve HTTPS with this certificate, read again when it changes')
     .option('--tls-key <file>', 'its key')
     .addOption(
@@ -86,16 +81,14 @@ export function readOptions(): Options {
       ),
     )
     .addOption(
-      new Option('--log-level <level>', 'the least that is logged')
-        .choices(['info', 'warn', 'error'])
-        .default('info'),
+      new Option('--log-level <level>', 'the least that is logged').choices(logLevels).default('info'),
     )
     .addHelpText(
       'after',
       '\nExamples:\n  belay-controller --kubeconfig ~/.kube/config --no-leader-election\n  belay-controller --instance-id belay --configmap argo/workflow-controller-configmap',
     )
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
-    .parse();
+    .parse(args, { from: 'user' });
   const options = command.opts<Options>();
   if ((options.tlsCert === undefined) !== (options.tlsKey === undefined))
     command.error('error: give both --tls-cert and --tls-key');

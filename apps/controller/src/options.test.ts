@@ -1,0 +1,45 @@
+import { afterEach, expect, test, vi } from 'vitest';
+import { parseOptions } from './options.ts';
+
+afterEach(() => void vi.restoreAllMocks());
+
+test('by default it listens on loopback, elects a leader and needs no pods for resource steps', () => {
+  expect(parseOptions([])).toEqual({
+    host: '127.0.0.1',
+    port: 9090,
+    qps: 500,
+    leaderElection: true,
+    resourceSteps: 'auto',
+    logLevel: 'info',
+  });
+});
+
+test.for([
+  ['--qps 0.5 --port 0', { qps: 0.5, port: 0 }],
+  ['-n team-a --instance-id Belay_1.x', { namespace: 'team-a', instanceId: 'Belay_1.x' }],
+  ['--configmap argo/settings', { configmap: 'argo/settings' }],
+  ['--no-leader-election --resource-steps pod', { leaderElection: false, resourceSteps: 'pod' }],
+  ['--tls-cert a --tls-key b', { tlsCert: 'a', tlsKey: 'b' }],
+] as const)('takes %s', ([line, options]) => {
+  expect(parseOptions(line.split(' '))).toMatchObject(options);
+});
+
+test.for([
+  ['--qps 0', 'a number above 0'],
+  ['--qps 0.0', 'a number above 0'],
+  ['--port http', 'a port'],
+  ['--namespace=', 'a namespace'],
+  ['--instance-id a,b', "a label's value"],
+  ['--configmap a/b/c', 'NAME or NAMESPACE/NAME'],
+  ['--executor-image-pull-policy always', 'Always, IfNotPresent, Never'],
+  ['--tls-cert a', 'give both'],
+  ['--tls-key b', 'give both'],
+  ['--insecure --tls-cert a --tls-key b', 'cannot be used with'],
+] as const)('exits with 2 on %s', ([line, message]) => {
+  const stderr = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+  vi.spyOn(process, 'exit').mockImplementation((status) => {
+    throw new Error(`exit ${status}`);
+  });
+  expect(() => parseOptions(line.split(' '))).toThrow('exit 2');
+  expect(stderr).toHaveBeenCalledWith(expect.stringContaining(message));
+});
