@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
-import { linkTo, sections, type Address } from './address.ts';
+import { linkTo, sections, type Route } from './route.ts';
 import { session } from './api/session.ts';
-import { onSubmit } from './parts/forms.tsx';
+import { onSubmit } from './components/forms.tsx';
 import { ThemeSwitch } from './theme.tsx';
 
-export function Header({ address, user }: { address: Address; user: string | undefined }): VNode {
-  const { section, namespace } = address;
+export function Header({ route, user }: { route: Route; user: string | undefined }): VNode {
+  const { section, namespace } = route;
   return (
     <header class="top">
       <a class="brand" href="#/">

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
-import { ask } from './api/http.ts';
+import { fetchJson } from './api/http.ts';
 import { useLive } from './api/live.ts';
 import { session } from './api/session.ts';
-import * as shapes from './api/shapes.ts';
-import { onSubmit } from './parts/forms.tsx';
-import { Loaded, Notice } from './parts/notices.tsx';
+import * as schemas from './api/schemas.ts';
+import { onSubmit } from './components/forms.tsx';
+import { Loaded, Notice } from './components/notices.tsx';
 
 function signIn(pasted: string): void {
   const token = pasted
@@ -15,8 +15,8 @@ function signIn(pasted: string): void {
   else session.end('That is not a token: it has characters outside ASCII.');
 }
 
-export function SignIn({ complaint }: { complaint: string | undefined }): VNode {
-  const method = useLive('sign-in', (signal) => ask('belay/v1/session', shapes.signIn, { signal }));
+export function SignIn({ endReason }: { endReason: string | undefined }): VNode {
+  const method = useLive('sign-in', (signal) => fetchJson('belay/v1/session', schemas.signIn, { signal }));
   return (
     <main class="sign-in">
       <h1 class="brand">
@@ -26,7 +26,7 @@ export function SignIn({ complaint }: { complaint: string | undefined }): VNode 
       <Loaded live={method}>
         {({ signIn: kind }) => (
           <form class="card fields" onSubmit={onSubmit((field) => signIn(field('token')))}>
-            {complaint && <Notice tone="bad">{complaint}</Notice>}
+            {endReason && <Notice tone="bad">{endReason}</Notice>}
             <label>
               {kind === 'token' ? 'Kubernetes token' : 'Secret'}
               <input name="token" type="password" autocomplete="off" required autofocus />

@@ -5,7 +5,7 @@ const key = 'belay.theme';
 const { dataset } = document.documentElement;
 dataset.theme = localStorage.getItem(key) ?? '';
 
-/** The system decides until the user does. */
+/** Follows the system's theme until the user chooses one. */
 export function ThemeSwitch(): VNode {
   const [isDark, setDark] = useState(
     dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches,

@@ -2,8 +2,8 @@ import { createParser } from 'eventsource-parser';
 import * as z from 'zod/mini';
 import { session } from './session.ts';
 
-/** Why a request has no answer. The status is 0 when the server could not be heard. */
-export class Failure extends Error {
+/** A failed request. The status is 0 if the server could not be reached. */
+export class RequestError extends Error {
   readonly status: number;
 
   constructor(status: number, message: string) {
@@ -11,72 +11,76 @@ export class Failure extends Error {
     this.status = status;
   }
 
-  static from(thrown: unknown): Failure {
-    return thrown instanceof Failure
+  static from(thrown: unknown): RequestError {
+    return thrown instanceof RequestError
       ? thrown
-      : new Failure(500, `The answer cannot be read: ${String(thrown)}`);
+      : new RequestError(500, `The answer cannot be read: ${String(thrown)}`);
   }
 
-  get willPass(): boolean {
+  get isTransient(): boolean {
     return [0, 410, 429, 502, 503, 504].includes(this.status);
   }
 }
 
-interface Call {
+interface RequestOptions {
   readonly method?: 'POST' | 'PUT';
   readonly body?: object;
   readonly signal?: AbortSignal;
 }
 
-interface Hearing {
+interface StreamOptions {
   readonly signal: AbortSignal;
-  /** For results that each replace the one before: of those that arrive together, only the last is read. */
+  /** Of the results that arrive together, parses only the last. For streams in which each replaces the one before. */
   readonly onlyLatest?: boolean;
 }
 
-/** Three of the server's keep-alives. */
-const longestSilence = 45_000;
+/** Three times the interval of the server's keep-alives. */
+const idleTimeoutMilliseconds = 45_000;
 
-const refusal = z.object({ message: z.string() });
-const lateRefusal = z.object({ error: z.extend(refusal, { http_code: z.number() }) });
-const unheard = (): never => {
-  throw new Failure(0, 'The server does not answer.');
+const errorBody = z.object({ message: z.string() });
+const errorEvent = z.object({ error: z.extend(errorBody, { http_code: z.number() }) });
+const throwUnreachable = (): never => {
+  throw new RequestError(0, 'The server does not answer.');
 };
 
-/** A path, with each value escaped. */
+/** A template tag that escapes each value in a URL path. */
 export function path(parts: TemplateStringsArray, ...values: string[]): string {
   return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
-export async function ask<T>(url: string, shape: z.ZodMiniType<T>, call: Call = {}): Promise<T> {
-  const response = await send(url, 'application/json', call);
-  return shape.parse(JSON.parse(await response.text().catch(unheard)));
+export async function fetchJson<T>(
+  url: string,
+  schema: z.ZodMiniType<T>,
+  options: RequestOptions = {},
+): Promise<T> {
+  const response = await send(url, 'application/json', options);
+  return schema.parse(JSON.parse(await response.text().catch(throwUnreachable)));
 }
 
-/** A stream's results, as many at a time as have arrived. */
-export async function* listen<T>(
+/** Yields a stream's results in batches, as they arrive. */
+export async function* streamResults<T>(
   url: string,
-  shape: z.ZodMiniType<T>,
-  { signal, onlyLatest }: Hearing,
+  schema: z.ZodMiniType<T>,
+  { signal, onlyLatest }: StreamOptions,
 ): AsyncGenerator<T[]> {
   const { body } = await send(url, 'text/event-stream', { signal });
-  const reader = (body ?? unheard()).pipeThrough(new TextDecoderStream()).getReader();
-  const event = z.object({ result: shape });
+  const reader = (body ?? throwUnreachable()).pipeThrough(new TextDecoderStream()).getReader();
+  const event = z.object({ result: schema });
   const resultOf = (data: string): T => {
     const message: unknown = JSON.parse(data);
-    const { error } = lateRefusal.safeParse(message).data ?? {};
-    if (error) throw new Failure(error.http_code, error.message);
+    const { error } = errorEvent.safeParse(message).data ?? {};
+    if (error) throw new RequestError(error.http_code, error.message);
     return event.parse(message).result;
   };
   const arrived: string[] = [];
   const parser = createParser({ onEvent: ({ data }) => arrived.push(data) });
-  // The first batch is empty, and tells that the stream is open.
+  // The first batch is empty, and shows that the stream is open.
   yield [];
   for (;;) {
     let timer: number | undefined;
-    const silence = new Promise<never>((_, reject) => (timer = setTimeout(reject, longestSilence)));
+    const silence = new Promise<never>((_, reject) => (timer = setTimeout(reject, idleTimeoutMilliseconds)));
     const { done, value } = await Promise.race([reader.read(), silence])
-      .catch(unheard)
+      .catch(throwUnreachable)
       .finally(() => clearTimeout(timer));
     if (done) return;
     parser.feed(value);
@@ -85,20 +89,33 @@ export async function* listen<T>(
   }
 }
 
-/** For a stream that has no end of its own. */
-export async function* watch<T>(url: string, shape: z.ZodMiniType<T>, hearing: Hearing): AsyncGenerator<T[]> {
-  yield* listen(url, shape, hearing);
-  throw new Failure(0, 'The server closed the connection.');
+/** For a stream that should never end: its end is an error. */
+export async function* watch<T>(
+  url: string,
+  schema: z.ZodMiniType<T>,
+  options: StreamOptions,
+): AsyncGenerator<T[]> {
+  yield* streamResults(url, schema, options);
+  throw new RequestError(0, 'The server closed the connection.');
 }
 
-async function send(url: string, accept: string, { method, body, signal }: Call): Promise<Response> {
+async function send(
+  url: string,
+  accept: string,
+  { method, body, signal }: RequestOptions,
+): Promise<Response> {
   const { token } = session.current;
   const headers = { accept, ...(token && { authorization: `Bearer ${token}` }) };
-  const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal }).catch(unheard);
+  const response = await fetch(url, { method, headers, body: JSON.stringify(body), signal }).catch(
+    throwUnreachable,
+  );
   if (response.ok) return response;
-  const said = refusal.safeParse(await response.json().catch(() => undefined)).data;
+  const error = errorBody.safeParse(await response.json().catch(() => undefined)).data;
   signal?.throwIfAborted();
-  const failure = new Failure(response.status, said?.message ?? `The server answered ${response.status}.`);
+  const failure = new RequestError(
+    response.status,
+    error?.message ?? `The server answered ${response.status}.`,
+  );
   if (response.status === 401) session.end(failure.message);
   throw failure;
 }

@@ -1,36 +1,36 @@
 import { useEffect, useState } from 'preact/hooks';
-import { Failure } from './http.ts';
+import { RequestError } from './http.ts';
 
 export interface Live<T> {
-  /** The last that was known. */
+  /** The latest value, which stays through a failure. */
   readonly value?: T | undefined;
-  /** While it `willPass`, the source is being tried again. */
-  readonly failure?: Failure | undefined;
+  /** A transient failure is being retried. */
+  readonly failure?: RequestError | undefined;
 }
 
 type Source<T> = (signal: AbortSignal) => AsyncIterable<T> | Promise<T>;
 
 /**
- * Follows a source, anew whenever `key` changes. It rests while the tab is hidden, since a browser gives all of
- * a site's tabs six connections between them.
+ * Subscribes to a source, and again whenever `key` changes. It disconnects while the tab is hidden, since all of
+ * a site's tabs share six connections.
  */
 export function useLive<T>(key: string, source: Source<T>): Live<T> {
   const [state, setState] = useState<Live<T> & { key?: string }>({});
   const isHidden = useEvent(document, 'visibilitychange', () => document.hidden);
   useEffect(() => {
-    const over = new AbortController();
-    const tell = (news: Live<T>): void => {
-      if (!over.signal.aborted) setState((old) => ({ ...(old.key === key && old), ...news, key }));
+    const abort = new AbortController();
+    const update = (change: Live<T>): void => {
+      if (!abort.signal.aborted) setState((old) => ({ ...(old.key === key && old), ...change, key }));
     };
-    if (!isHidden) void follow(source, tell, over.signal);
-    return () => over.abort();
+    if (!isHidden) void follow(source, update, abort.signal);
+    return () => abort.abort();
   }, [key, isHidden]);
   return state.key === key ? state : {};
 }
 
 async function follow<T>(
   source: Source<T>,
-  tell: (news: Live<T>) => void,
+  update: (change: Live<T>) => void,
   signal: AbortSignal,
 ): Promise<void> {
   for (let failures = 0; !signal.aborted; failures++) {
@@ -38,32 +38,32 @@ async function follow<T>(
     try {
       const values = source(AbortSignal.any([signal, attempt.signal]));
       for await (const value of values instanceof Promise ? [await values] : values)
-        tell({ value, failure: undefined });
+        update({ value, failure: undefined });
       return;
     } catch (thrown) {
-      const failure = Failure.from(thrown);
-      // A proxy cuts long connections now and then, and that is no news.
+      const failure = RequestError.from(thrown);
+      // Proxies cut long connections now and then, so such a failure is retried without being shown.
       const hadLasted = Date.now() - began > 60_000;
-      if (!hadLasted || !failure.willPass || failure.status === 503) tell({ failure });
-      if (!failure.willPass) return;
+      if (!hadLasted || !failure.isTransient || failure.status === 503) update({ failure });
+      if (!failure.isTransient) return;
       if (hadLasted) failures = 0;
     } finally {
       attempt.abort();
     }
-    await pause(Math.min(250 * 2 ** failures, 5000));
+    await sleep(Math.min(250 * 2 ** failures, 5000));
   }
 }
 
-/** A source for what has no stream. */
-export async function* polled<T>(read: () => Promise<T>, signal: AbortSignal): AsyncGenerator<T> {
-  for (; !signal.aborted; await pause(5000)) yield await read();
+/** Makes a source of a route that has no stream. */
+export async function* poll<T>(read: () => Promise<T>, signal: AbortSignal): AsyncGenerator<T> {
+  for (; !signal.aborted; await sleep(5000)) yield await read();
 }
 
-export function pause(milliseconds: number): Promise<void> {
+export function sleep(milliseconds: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
-/** What `read` gives, read again at each event. */
+/** The result of `read`, which is called again at each event. */
 export function useEvent<T>(target: EventTarget, type: string, read: () => T): T {
   const [value, setValue] = useState(read);
   useEffect(() => {
@@ -77,19 +77,19 @@ export function useEvent<T>(target: EventTarget, type: string, read: () => T): T
 
 export interface Action {
   readonly isBusy: boolean;
-  readonly failure: Failure | undefined;
-  readonly run: (act: () => Promise<unknown>) => void;
+  readonly failure: RequestError | undefined;
+  readonly run: (request: () => Promise<unknown>) => void;
 }
 
-/** A change is never repeated on its own: it may have been made. */
+/** Runs a request that changes something. It is never retried, since a failed one may have taken effect. */
 export function useAction(): Action {
   const [isBusy, setBusy] = useState(false);
-  const [failure, setFailure] = useState<Failure>();
-  const run = (act: () => Promise<unknown>): void => {
+  const [failure, setFailure] = useState<RequestError>();
+  const run = (request: () => Promise<unknown>): void => {
     setBusy(true);
     setFailure(undefined);
-    act()
-      .catch((thrown: unknown) => setFailure(Failure.from(thrown)))
+    request()
+      .catch((thrown: unknown) => setFailure(RequestError.from(thrown)))
       .finally(() => setBusy(false));
   };
   return { isBusy, failure, run };

@@ -1,27 +1,27 @@
 const key = 'belay.token';
 
-interface Standing {
+interface SessionState {
   readonly token?: string | undefined;
   /** Why the last session ended. */
-  readonly complaint?: string | undefined;
+  readonly endReason?: string | undefined;
 }
 
-/** The token lives in this tab alone: never in a cookie, which other sites can have sent, or in a URL. */
+/** The token lives in this tab alone: never in a URL, or in a cookie, which another site could make the browser send. */
 class Session extends EventTarget {
-  current: Standing = { token: sessionStorage.getItem(key) ?? undefined };
+  current: SessionState = { token: sessionStorage.getItem(key) ?? undefined };
 
   begin(token: string): void {
     sessionStorage.setItem(key, token);
-    this.#become({ token });
+    this.#setState({ token });
   }
 
-  end(complaint?: string): void {
+  end(endReason?: string): void {
     sessionStorage.removeItem(key);
-    this.#become({ complaint });
+    this.#setState({ endReason });
   }
 
-  #become(standing: Standing): void {
-    this.current = standing;
+  #setState(state: SessionState): void {
+    this.current = state;
     this.dispatchEvent(new Event('change'));
   }
 }

@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
-import { linkTo, type Address } from '../address.ts';
-import { ask, path } from '../api/http.ts';
-import { polled, useLive } from '../api/live.ts';
-import * as shapes from '../api/shapes.ts';
-import { Badge } from '../parts/badge.tsx';
-import { Empty, Loaded } from '../parts/notices.tsx';
-import { Table } from '../parts/table.tsx';
-import { Ago } from '../parts/time.tsx';
+import { linkTo, type Route } from '../route.ts';
+import { fetchJson, path } from '../api/http.ts';
+import { poll, useLive } from '../api/live.ts';
+import * as schemas from '../api/schemas.ts';
+import { Badge } from '../components/badge.tsx';
+import { Empty, Loaded } from '../components/notices.tsx';
+import { Table } from '../components/table.tsx';
+import { Ago } from '../components/time.tsx';
 
-export function ReleaseList({ address: { namespace } }: { address: Address }): VNode {
+export function ReleaseList({ route: { namespace } }: { route: Route }): VNode {
   const live = useLive(namespace, (signal) =>
-    polled(() => ask(path`belay/v1/releases/${namespace}`, shapes.releaseList, { signal }), signal),
+    poll(() => fetchJson(path`belay/v1/releases/${namespace}`, schemas.releaseList, { signal }), signal),
   );
   return (
     <>
@@ -38,7 +38,7 @@ export function ReleaseList({ address: { namespace } }: { address: Address }): V
   );
 }
 
-function Row({ release }: { release: shapes.Release }): VNode {
+function Row({ release }: { release: schemas.Release }): VNode {
   const { namespace, name, state, remedy, reason, findings } = release;
   const diagnosis = remedy ? reason : findings[0]?.reason;
   return (

@@ -1,34 +1,38 @@
 import type { VNode } from 'preact';
-import type { Address } from '../address.ts';
-import { ask, path } from '../api/http.ts';
-import { polled, useLive } from '../api/live.ts';
-import * as shapes from '../api/shapes.ts';
-import { Badge, Mark, type Tone } from '../parts/badge.tsx';
-import { Facts } from '../parts/facts.tsx';
-import { Loaded } from '../parts/notices.tsx';
-import { Table } from '../parts/table.tsx';
-import { Ago } from '../parts/time.tsx';
-import { Title } from '../parts/title.tsx';
+import type { Route } from '../route.ts';
+import { fetchJson, path } from '../api/http.ts';
+import { poll, useLive } from '../api/live.ts';
+import * as schemas from '../api/schemas.ts';
+import { Badge, StatusIcon, type Tone } from '../components/badge.tsx';
+import { Properties } from '../components/properties.tsx';
+import { Loaded } from '../components/notices.tsx';
+import { Table } from '../components/table.tsx';
+import { Ago } from '../components/time.tsx';
+import { Title } from '../components/title.tsx';
 
-export function ReleaseView({ address }: { address: Address }): VNode {
-  const { namespace, name = '' } = address;
+export function ReleaseView({ route }: { route: Route }): VNode {
+  const { namespace, name = '' } = route;
   const live = useLive(name, (signal) =>
-    polled(() => ask(path`belay/v1/releases/${namespace}/${name}`, shapes.release, { signal }), signal),
+    poll(() => fetchJson(path`belay/v1/releases/${namespace}/${name}`, schemas.release, { signal }), signal),
   );
   return (
     <>
-      <Title address={address}>{live.value && <Badge state={live.value.state} />}</Title>
+      <Title route={route}>{live.value && <Badge state={live.value.state} />}</Title>
       <Loaded live={live}>
         {({ blocked, reason, remedy, findings, history = [], lastGood }) => (
           <>
             <section class="reasons cards" aria-label="Diagnosis">
               {blocked ? (
-                <Finding title="It blocks upgrades" tone="bad" {...{ reason, remedy }} />
+                <DiagnosisCard title="It blocks upgrades" tone="bad" {...{ reason, remedy }} />
               ) : (
-                <Finding title="It can be upgraded" tone={remedy ? 'warn' : 'good'} {...{ reason, remedy }} />
+                <DiagnosisCard
+                  title="It can be upgraded"
+                  tone={remedy ? 'warn' : 'good'}
+                  {...{ reason, remedy }}
+                />
               )}
               {findings.map((finding) => (
-                <Finding key={finding.reason} title="Also found" tone="warn" {...finding} />
+                <DiagnosisCard key={finding.reason} title="Also found" tone="warn" {...finding} />
               ))}
             </section>
             <h2>History</h2>
@@ -57,25 +61,20 @@ export function ReleaseView({ address }: { address: Address }): VNode {
   );
 }
 
-function Finding({
-  title,
-  tone,
-  reason,
-  remedy,
-}: {
-  title: string;
-  tone: Tone;
-  reason: string;
-  remedy?: string | undefined;
-}): VNode {
+interface DiagnosisProps extends Pick<schemas.Release, 'reason' | 'remedy'> {
+  readonly title: string;
+  readonly tone: Tone;
+}
+
+function DiagnosisCard({ title, tone, reason, remedy }: DiagnosisProps): VNode {
   return (
     <article class={`card reason ${tone}`}>
       <header>
-        <Mark tone={tone} />
+        <StatusIcon tone={tone} />
         <strong>{title}</strong>
       </header>
-      <Facts
-        facts={[
+      <Properties
+        properties={[
           ['Diagnosis', reason],
           ['Remedy', remedy && withCommands(remedy)],
         ]}

@@ -1,15 +1,15 @@
 import type { VNode } from 'preact';
-import { linkTo, searchOf, type Address } from '../address.ts';
-import { ask, path } from '../api/http.ts';
+import { linkTo, queryString, type Route } from '../route.ts';
+import { fetchJson, path } from '../api/http.ts';
 import { useLive } from '../api/live.ts';
-import * as shapes from '../api/shapes.ts';
-import { Empty, Loaded } from '../parts/notices.tsx';
-import { Table } from '../parts/table.tsx';
+import * as schemas from '../api/schemas.ts';
+import { Empty, Loaded } from '../components/notices.tsx';
+import { Table } from '../components/table.tsx';
 import { descriptionOf } from './submit.tsx';
 
-const search = searchOf({ fields: 'items.metadata' });
+const search = queryString({ fields: 'items.metadata' });
 
-export function TemplateList({ address: { namespace } }: { address: Address }): VNode {
+export function TemplateList({ route: { namespace } }: { route: Route }): VNode {
   return (
     <>
       <div class="title">
@@ -32,8 +32,8 @@ export function TemplateList({ address: { namespace } }: { address: Address }): 
 
 /** `target` is the namespace that a cluster template would be submitted to. */
 function Templates({ url, none, target }: { url: string; none: string; target: string }): VNode {
-  const live = useLive(url, (signal) => ask(url + search, shapes.templateList, { signal }));
-  const row = (template: shapes.WorkflowTemplate): VNode => {
+  const live = useLive(url, (signal) => fetchJson(url + search, schemas.templateList, { signal }));
+  const row = (template: schemas.WorkflowTemplate): VNode => {
     const { namespace, name } = template.metadata;
     const query = { scope: namespace ? undefined : 'cluster' };
     return (

@@ -1,43 +1,37 @@
 import type { VNode } from 'preact';
-import { linkTo, type Address } from '../address.ts';
-import { ask, path } from '../api/http.ts';
+import { linkTo, type Route } from '../route.ts';
+import { fetchJson, path } from '../api/http.ts';
 import { useAction, useLive } from '../api/live.ts';
-import * as shapes from '../api/shapes.ts';
-import { fieldOf, onSubmit, ParameterField, type FieldReader } from '../parts/forms.tsx';
-import { Loaded, Notice } from '../parts/notices.tsx';
-import { Title } from '../parts/title.tsx';
+import { workflow, workflowTemplate, type WorkflowTemplate } from '../api/schemas.ts';
+import { fieldOf, onSubmit, ParameterField, type FieldReader } from '../components/forms.tsx';
+import { Loaded, Notice } from '../components/notices.tsx';
+import { Title } from '../components/title.tsx';
 
-export function descriptionOf({ metadata }: shapes.WorkflowTemplate): string | undefined {
+export function descriptionOf({ metadata }: WorkflowTemplate): string | undefined {
   return metadata.annotations?.['workflows.argoproj.io/description'];
 }
 
-export function SubmitView({ address }: { address: Address }): VNode {
-  const { namespace, name = '', query } = address;
+export function SubmitView({ route }: { route: Route }): VNode {
+  const { namespace, name = '', query } = route;
   const url =
     query?.scope === 'cluster'
       ? path`api/v1/cluster-workflow-templates/${name}`
       : path`api/v1/workflow-templates/${namespace}/${name}`;
-  const live = useLive(url, (signal) => ask(url, shapes.workflowTemplate, { signal }));
+  const live = useLive(url, (signal) => fetchJson(url, workflowTemplate, { signal }));
   return (
     <>
-      <Title address={address} />
+      <Title route={route} />
       <Loaded live={live}>{(template) => <SubmitForm template={template} namespace={namespace} />}</Loaded>
     </>
   );
 }
 
-function SubmitForm({
-  template,
-  namespace,
-}: {
-  template: shapes.WorkflowTemplate;
-  namespace: string;
-}): VNode {
+function SubmitForm({ template, namespace }: { template: WorkflowTemplate; namespace: string }): VNode {
   const { metadata, spec } = template;
   const parameters = spec.arguments?.parameters ?? [];
   const { isBusy, failure, run } = useAction();
   const submit = async (field: FieldReader): Promise<void> => {
-    // What was left alone stays the template's to decide.
+    // Only changed parameters are sent, so the template decides the others.
     const changed = parameters.filter((parameter) => field(fieldOf(parameter)) !== (parameter.value ?? ''));
     const body = {
       resourceKind: metadata.namespace ? 'WorkflowTemplate' : 'ClusterWorkflowTemplate',
@@ -48,8 +42,8 @@ function SubmitForm({
       },
     };
     const url = path`api/v1/workflows/${metadata.namespace || field('namespace').trim()}/submit`;
-    const made = await ask(url, shapes.workflow, { method: 'POST', body });
-    location.assign(linkTo({ section: 'workflows', ...made.metadata }));
+    const created = await fetchJson(url, workflow, { method: 'POST', body });
+    location.assign(linkTo({ section: 'workflows', ...created.metadata }));
   };
   const names = spec.templates.map(({ name }) => name);
   return (

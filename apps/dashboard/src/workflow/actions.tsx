@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { linkTo } from '../address.ts';
+import { linkTo } from '../route.ts';
 import { useAction } from '../api/live.ts';
-import type { Workflow } from '../api/shapes.ts';
-import { Notice } from '../parts/notices.tsx';
-import { act } from './source.ts';
+import type { Workflow } from '../api/schemas.ts';
+import { Notice } from '../components/notices.tsx';
+import { sendAction } from './requests.ts';
 
 const consequences = {
   Suspend: 'Steps that have begun go on. No other begins until it is resumed.',
@@ -22,33 +22,33 @@ function verbsFor({ spec, status }: Workflow): Verb[] {
 }
 
 export function Actions({ workflow }: { workflow: Workflow }): VNode {
-  const [asked, setAsked] = useState<Verb>();
+  const [confirming, setConfirming] = useState<Verb>();
   return (
     <div class="buttons">
       {verbsFor(workflow).map((verb) => (
-        <button key={verb} onClick={() => setAsked(verb)}>
+        <button key={verb} onClick={() => setConfirming(verb)}>
           {verb}
         </button>
       ))}
-      {asked && <Confirmation workflow={workflow} verb={asked} onClose={() => setAsked(undefined)} />}
+      {confirming && (
+        <Confirmation workflow={workflow} verb={confirming} onClose={() => setConfirming(undefined)} />
+      )}
     </div>
   );
 }
 
-function Confirmation({
-  workflow,
-  verb,
-  onClose,
-}: {
-  workflow: Workflow;
-  verb: Verb;
-  onClose: () => void;
-}): VNode {
+interface ConfirmationProps {
+  readonly workflow: Workflow;
+  readonly verb: Verb;
+  readonly onClose: () => void;
+}
+
+function Confirmation({ workflow, verb, onClose }: ConfirmationProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
   const { isBusy, failure, run } = useAction();
   const confirm = async (): Promise<void> => {
-    const { namespace, name } = (await act(workflow.metadata, verb.toLowerCase())).metadata;
+    const { namespace, name } = (await sendAction(workflow.metadata, verb.toLowerCase())).metadata;
     dialog.current?.close();
     if (verb === 'Resubmit') location.assign(linkTo({ section: 'workflows', namespace, name }));
   };

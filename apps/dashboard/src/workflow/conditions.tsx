@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { Clause, Wait } from '../api/shapes.ts';
-import { Mark } from '../parts/badge.tsx';
+import type { Clause, Wait } from '../api/schemas.ts';
+import { StatusIcon } from '../components/badge.tsx';
 
 /** Each awaited object, with each clause and the value that it has now. */
 export function Conditions({ wait: { objects, total, successCondition } }: { wait: Wait }): VNode {
@@ -28,11 +28,11 @@ export function Conditions({ wait: { objects, total, successCondition } }: { wai
                 It does not exist. The step waits for <code>{successCondition}</code>.
               </p>
             )}
-            {/* Every clause can hold of a status that is about an older generation. */}
+            {/* All clauses can hold while the status still describes an older generation. */}
             {state === 'pending' && held === success.length && <p class="message">{reason}</p>}
             <div class="clauses" role="table" aria-live="polite">
-              <Clauses title="Succeeds when" clauses={success} isFailure={false} />
-              <Clauses title="Fails if" clauses={failure} isFailure />
+              <Clauses clauses={success} isFailure={false} />
+              <Clauses clauses={failure} isFailure />
             </div>
           </details>
         );
@@ -42,30 +42,22 @@ export function Conditions({ wait: { objects, total, successCondition } }: { wai
   );
 }
 
-function Clauses({
-  title,
-  clauses,
-  isFailure,
-}: {
-  title: string;
-  clauses: readonly Clause[];
-  isFailure: boolean;
-}): VNode | undefined {
+function Clauses({ clauses, isFailure }: { clauses: Clause[]; isFailure: boolean }): VNode | undefined {
   if (clauses.length === 0) return undefined;
   const [whenTrue, whenFalse] = isFailure ? (['bad', 'idle'] as const) : (['good', 'warn'] as const);
   return (
     <>
       <div role="row" class="heading">
-        <span role="columnheader">{title}</span>
+        <span role="columnheader">{isFailure ? 'Fails if' : 'Succeeds when'}</span>
         <span role="columnheader">{!isFailure && 'Now'}</span>
       </div>
       {clauses.map(({ text, holds, seen }, index) => (
         <div key={index} role="row" class={holds ? whenTrue : whenFalse}>
           <code role="cell">
-            <Mark tone={holds ? whenTrue : whenFalse} label={holds ? 'holds' : 'does not hold'} />
+            <StatusIcon tone={holds ? whenTrue : whenFalse} label={holds ? 'holds' : 'does not hold'} />
             {text}
           </code>
-          {/* A new element for a new value, so that it flashes. */}
+          {/* The key makes a new element for each new value, which restarts its animation. */}
           <code role="cell" class="seen" key={seen}>
             {seen}
           </code>

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
-import type { Step, Values, Workflow } from '../api/shapes.ts';
-import { Badge } from '../parts/badge.tsx';
-import { Facts, type Fact } from '../parts/facts.tsx';
-import { Elapsed } from '../parts/time.tsx';
+import type { Step, Values, Workflow } from '../api/schemas.ts';
+import { Badge } from '../components/badge.tsx';
+import { Properties, type Property } from '../components/properties.tsx';
+import { Elapsed } from '../components/time.tsx';
 import { Log } from './log.tsx';
 import { labelOf } from './steps.ts';
 
-function timingsOf(timed: Step | Workflow['status']): Fact[] {
+function timingsOf(timed: Step | Workflow['status']): Property[] {
   const local = (time: string | null | undefined): string | undefined =>
     time ? new Date(time).toLocaleString() : undefined;
   return [
@@ -16,9 +16,9 @@ function timingsOf(timed: Step | Workflow['status']): Fact[] {
   ];
 }
 
-function factsOf(values: Values): Fact[] {
+function propertiesOf(values: Values): Property[] {
   return [
-    ...(values?.parameters ?? []).map(({ name, value }): Fact => [name, value]),
+    ...(values?.parameters ?? []).map(({ name, value }): Property => [name, value]),
     ['(result)', values?.result],
     ['(exit code)', values?.exitCode],
   ];
@@ -29,27 +29,25 @@ export function WorkflowDetails({ workflow: { spec, status } }: { workflow: Work
     <>
       <h2>Workflow</h2>
       {status.message && <p class="message">{status.message}</p>}
-      <Facts facts={[...timingsOf(status), ['Steps done', status.progress]]} />
-      <Facts
+      <Properties properties={[...timingsOf(status), ['Steps done', status.progress]]} />
+      <Properties
         title="Parameters"
-        facts={factsOf((status.storedWorkflowTemplateSpec ?? spec).arguments)}
+        properties={propertiesOf((status.storedWorkflowTemplateSpec ?? spec).arguments)}
         isCode
       />
-      <Facts title="Outputs" facts={factsOf(status.outputs)} isCode />
+      <Properties title="Outputs" properties={propertiesOf(status.outputs)} isCode />
       <p class="muted">Select a step for its inputs, outputs and log.</p>
     </>
   );
 }
 
-export function StepDetails({
-  workflow,
-  step,
-  onClose,
-}: {
-  workflow: Workflow;
-  step: Step;
-  onClose: () => void;
-}): VNode {
+interface StepDetailsProps {
+  readonly workflow: Workflow;
+  readonly step: Step;
+  readonly onClose: () => void;
+}
+
+export function StepDetails({ workflow, step, onClose }: StepDetailsProps): VNode {
   const { templateRef: reference } = step;
   const template = reference ? `${reference.name}/${reference.template}` : step.templateName;
   return (
@@ -62,9 +60,9 @@ export function StepDetails({
         </button>
       </header>
       {step.message && <p class="message">{step.message}</p>}
-      <Facts facts={[['Template', template], ['Node', step.hostNodeName], ...timingsOf(step)]} />
-      <Facts title="Inputs" facts={factsOf(step.inputs)} isCode />
-      <Facts title="Outputs" facts={factsOf(step.outputs)} isCode />
+      <Properties properties={[['Template', template], ['Node', step.hostNodeName], ...timingsOf(step)]} />
+      <Properties title="Inputs" properties={propertiesOf(step.inputs)} isCode />
+      <Properties title="Outputs" properties={propertiesOf(step.outputs)} isCode />
       {(step.type === 'Pod' || step.type === 'Plugin') && <Log workflow={workflow} step={step} />}
     </>
   );

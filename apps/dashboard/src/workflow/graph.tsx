@@ -1,10 +1,10 @@
 import type { TargetedKeyboardEvent, VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Step } from '../api/shapes.ts';
-import { Mark, toneOf } from '../parts/badge.tsx';
-import { Elapsed } from '../parts/time.tsx';
+import type { Step } from '../api/schemas.ts';
+import { StatusIcon, toneOf } from '../components/badge.tsx';
+import { Elapsed } from '../components/time.tsx';
 import { layOut, neighbourOf, stepSize, type Layout, type Point } from './layout.ts';
-import { inOrder, labelOf, needsApproval } from './steps.ts';
+import { sortedByStart, labelOf, needsApproval } from './steps.ts';
 
 const directions: Partial<Record<string, Point>> = {
   ArrowUp: { x: 0, y: -1 },
@@ -20,12 +20,12 @@ interface GraphProps {
   readonly onSelect: (id: string | undefined) => void;
 }
 
-/** One tab stop: the arrow keys move between its steps. */
+/** The graph is one tab stop, and the arrow keys move between its steps. */
 export function Graph({ steps, selected, onSelect }: GraphProps): VNode {
-  const layout = useMemo(() => layOut(inOrder(Object.values(steps))), [steps]);
+  const layout = useMemo(() => layOut(sortedByStart(Object.values(steps))), [steps]);
   const [zoom, setZoom] = useState(1);
-  const [first] = layout.places.keys();
-  const current = selected !== undefined && layout.places.has(selected) ? selected : first;
+  const [first] = layout.positions.keys();
+  const current = selected !== undefined && layout.positions.has(selected) ? selected : first;
 
   const viewport = useRef<HTMLDivElement>(null);
   useEffect(() => {
@@ -52,18 +52,9 @@ export function Graph({ steps, selected, onSelect }: GraphProps): VNode {
       <div class="viewport" ref={viewport} onKeyDown={onKeyDown}>
         <div class="canvas" style={{ width: `${layout.width}px`, height: `${layout.height}px`, zoom }}>
           <Lines layout={layout} />
-          {[...layout.places].map(([id, place]) => {
-            const step = steps[id];
-            return (
-              step && (
-                <StepButton
-                  key={id}
-                  {...{ step, place, onSelect }}
-                  isSelected={id === selected}
-                  isCurrent={id === current}
-                />
-              )
-            );
+          {[...layout.positions].map(([id, position]) => {
+            const [step, isSelected, isCurrent] = [steps[id], id === selected, id === current];
+            return step && <StepButton key={id} {...{ step, position, isSelected, isCurrent, onSelect }} />;
           })}
         </div>
       </div>
@@ -95,14 +86,14 @@ function Lines({ layout: { width, height, lines, frames } }: { layout: Layout })
 
 interface StepProps extends Pick<GraphProps, 'onSelect'> {
   readonly step: Step;
-  readonly place: Point;
+  readonly position: Point;
   readonly isSelected: boolean;
   readonly isCurrent: boolean;
 }
 
-function StepButton({ step, place: { x, y }, isSelected, isCurrent, onSelect }: StepProps): VNode {
+function StepButton({ step, position: { x, y }, isSelected, isCurrent, onSelect }: StepProps): VNode {
   const tone = needsApproval(step) ? 'warn' : toneOf(step.phase);
-  // An update changes few of many.
+  // An update changes only a few steps of many, so the others are not rendered again.
   return useMemo(
     () => (
       <button
@@ -119,7 +110,7 @@ function StepButton({ step, place: { x, y }, isSelected, isCurrent, onSelect }: 
         tabIndex={isCurrent ? 0 : -1}
         onClick={() => onSelect(step.id)}
       >
-        <Mark tone={tone} />
+        <StatusIcon tone={tone} />
         <span class="name">{labelOf(step)}</span>
         <small>{tone !== 'idle' && <Elapsed of={step} />}</small>
       </button>

@@ -11,10 +11,10 @@ const graphs = fc
 test('every step is on the canvas, below those that it follows, and covers no other', () => {
   fc.assert(
     fc.property(graphs, (vertices) => {
-      const { places, width, height } = layOut(vertices);
-      const all = [...places.values()];
-      const yOf = (id: string) => places.get(id)?.y ?? Infinity;
-      expect(places.size).toBe(vertices.length);
+      const { positions, width, height } = layOut(vertices);
+      const all = [...positions.values()];
+      const yOf = (id: string) => positions.get(id)?.y ?? Infinity;
+      expect(positions.size).toBe(vertices.length);
       expect(vertices.filter(({ id, children }) => children.some((child) => yOf(child) <= yOf(id)))).toEqual(
         [],
       );
@@ -41,5 +41,5 @@ test('a fan-out is a grid with one line in and one out, which the arrow keys cro
 });
 
 test('a cycle, which only an edited status has, is still drawn', () => {
-  expect([...layOut([step('a', 'b'), step('b', 'a')]).places.keys()]).toEqual(['a', 'b']);
+  expect([...layOut([step('a', 'b'), step('b', 'a')]).positions.keys()]).toEqual(['a', 'b']);
 });

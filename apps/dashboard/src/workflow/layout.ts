@@ -1,4 +1,4 @@
-// Places steps in rows, each below all that it follows, in time that grows with their number.
+// A layered graph layout: each step is in a row below all its predecessors.
 
 export interface Vertex {
   readonly id: string;
@@ -18,7 +18,7 @@ export interface Box extends Point {
 
 export interface Layout {
   /** The top left corner of each step, in reading order. */
-  readonly places: ReadonlyMap<string, Point>;
+  readonly positions: ReadonlyMap<string, Point>;
   /** Around each fan-out that is packed as a grid. */
   readonly frames: readonly Box[];
   readonly lines: readonly (readonly [from: Point, to: Point])[];
@@ -29,10 +29,10 @@ export interface Layout {
 export const stepSize = { width: 184, height: 40 };
 const gap = { x: 16, y: 36, inGrid: 8 };
 const margin = 24;
-/** More steps than this, alike in what they follow and lead to, become a grid with one line in and one out. */
+/** When more steps than this have the same parents and children, they become a grid with one line in and one out. */
 const columns = 4;
 
-/** A step, a grid of steps, or the point where the lines of two parallel groups meet. */
+/** A step, a grid of steps, or a junction where the lines of two parallel groups meet. */
 interface Block {
   readonly ids: string[];
   readonly before: Set<Block>;
@@ -64,7 +64,7 @@ export function layOut(vertices: readonly Vertex[]): Layout {
     { x: middleOf(to), y: to.y },
   ];
   return {
-    places: new Map(blocks.flatMap(cells)),
+    positions: new Map(blocks.flatMap(cells)),
     frames: blocks.filter(({ ids }) => ids.length > 1).map(({ box }) => box),
     lines: blocks.flatMap((block) => [...block.after].map((next) => line(block, next))),
     width: blocks.reduce((most, { box }) => Math.max(most, box.x + box.width), 0) + margin,
@@ -75,10 +75,13 @@ export function layOut(vertices: readonly Vertex[]): Layout {
 function blocksOf(vertices: readonly Vertex[]): Block[] {
   const parents = new Map(vertices.map(({ id }): [string, string[]] => [id, []]));
   for (const { id, children = [] } of vertices) for (const child of children) parents.get(child)?.push(id);
-  const isJoint = ({ type, children = [] }: Vertex): boolean => type === 'StepGroup' && children.length > 0;
+  const isJunction = ({ type, children = [] }: Vertex): boolean =>
+    type === 'StepGroup' && children.length > 0;
   const alike = new Map<string, Vertex[]>();
   for (const vertex of vertices) {
-    const key = isJoint(vertex) ? vertex.id : JSON.stringify([parents.get(vertex.id), vertex.children ?? []]);
+    const key = isJunction(vertex)
+      ? vertex.id
+      : JSON.stringify([parents.get(vertex.id), vertex.children ?? []]);
     const group = alike.get(key) ?? [];
     alike.set(key, group);
     group.push(vertex);
@@ -87,7 +90,7 @@ function blocksOf(vertices: readonly Vertex[]): Block[] {
   const blockOf = new Map<string, Block>();
   for (const group of alike.values()) {
     for (const members of group.length > columns ? [group] : group.map((vertex) => [vertex])) {
-      const ids = members.filter((vertex) => !isJoint(vertex)).map(({ id }) => id);
+      const ids = members.filter((vertex) => !isJunction(vertex)).map(({ id }) => id);
       const block: Block = { ids, before: new Set(), after: new Set(), box: boxFor(ids.length) };
       for (const { id } of members) blockOf.set(id, block);
     }
@@ -103,7 +106,7 @@ function link(from: Block | undefined, to: Block | undefined): void {
   to.before.add(from);
 }
 
-/** A joint is needed only between several and several. */
+/** Takes a junction out of the graph, unless it has several lines both in and out. */
 function bypassed(block: Block): boolean {
   const { ids, before, after } = block;
   if (ids.length > 0 || (before.size > 1 && after.size > 1)) return false;
@@ -124,18 +127,18 @@ function boxFor(count: number): Box {
   };
 }
 
-/** What follows nothing, such as an exit handler, begins below all that came before it. So does a cycle. */
+/** A block without predecessors, such as an exit handler, starts below all earlier rows. So does a cycle. */
 function rowsOf(blocks: readonly Block[]): Block[][] {
   const rows: Block[][] = [];
-  const owed = new Map(blocks.map((block) => [block, block.before.size]));
-  const isFreed = (block: Block): boolean => {
-    const left = (owed.get(block) ?? 0) - 1;
-    if (left > 0) owed.set(block, left);
-    return left <= 0 && owed.delete(block);
+  const unplacedParents = new Map(blocks.map((block) => [block, block.before.size]));
+  const becomesReady = (block: Block): boolean => {
+    const left = (unplacedParents.get(block) ?? 0) - 1;
+    if (left > 0) unplacedParents.set(block, left);
+    return left <= 0 && unplacedParents.delete(block);
   };
   for (const root of [...blocks.filter(({ before }) => before.size === 0), ...blocks]) {
-    if (!owed.delete(root)) continue;
-    for (let row = [root]; row.length > 0; row = row.flatMap(({ after }) => [...after].filter(isFreed)))
+    if (!unplacedParents.delete(root)) continue;
+    for (let row = [root]; row.length > 0; row = row.flatMap(({ after }) => [...after].filter(becomesReady)))
       rows.push(row);
   }
   return rows;
@@ -145,18 +148,18 @@ function rowsOf(blocks: readonly Block[]): Block[][] {
 function placeRow(row: Block[], y: number): number {
   const mean = (values: number[]): number =>
     values.reduce((sum, value) => sum + value, 0) / (values.length || 1);
-  const wishes = new Map(
+  const preferredX = new Map(
     row.map((block) => [block, mean([...block.before].map(({ box }) => middleOf(box)))]),
   );
-  const wishOf = (block: Block): number => wishes.get(block) ?? 0;
-  row.sort((a, b) => wishOf(a) - wishOf(b));
+  const preferredXOf = (block: Block): number => preferredX.get(block) ?? 0;
+  row.sort((a, b) => preferredXOf(a) - preferredXOf(b));
   let free = -Infinity;
   for (const block of row) {
-    const x = Math.max(free, wishOf(block) - block.box.width / 2);
+    const x = Math.max(free, preferredXOf(block) - block.box.width / 2);
     block.box = { ...block.box, x, y };
     free = x + block.box.width + gap.x;
   }
-  const drift = Math.round(mean(row.map((block) => middleOf(block.box) - wishOf(block))));
+  const drift = Math.round(mean(row.map((block) => middleOf(block.box) - preferredXOf(block))));
   for (const block of row) block.box = { ...block.box, x: block.box.x - drift };
   return row.reduce((most, { box }) => Math.max(most, box.height), 0);
 }
@@ -166,10 +169,10 @@ function middleOf({ x, width }: Box): number {
 }
 
 /** The nearest step in a direction, for the arrow keys. */
-export function neighbourOf({ places }: Layout, id: string, direction: Point): string | undefined {
-  const from = places.get(id) ?? { x: 0, y: 0 };
+export function neighbourOf({ positions }: Layout, id: string, direction: Point): string | undefined {
+  const from = positions.get(id) ?? { x: 0, y: 0 };
   let nearest: { id?: string; distance: number } = { distance: Infinity };
-  for (const [other, { x, y }] of places) {
+  for (const [other, { x, y }] of positions) {
     const [across, down] = [x - from.x, y - from.y];
     const isThatWay = direction.y === 0 ? down === 0 && across * direction.x > 0 : down * direction.y > 0;
     const distance = Math.abs(down) * 1e6 + Math.abs(across);

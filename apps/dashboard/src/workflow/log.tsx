@@ -1,20 +1,20 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { useLive } from '../api/live.ts';
-import type { Step, Workflow } from '../api/shapes.ts';
-import { Loaded } from '../parts/notices.tsx';
-import { logOf, mostLogLines } from './source.ts';
-import { isOpen, runsProgram } from './steps.ts';
+import type { Step, Workflow } from '../api/schemas.ts';
+import { Loaded } from '../components/notices.tsx';
+import { streamLog, mostLogLines } from './requests.ts';
+import { isUnfinished, runsProgram } from './steps.ts';
 
 // oxlint-disable-next-line no-control-regex
 const colourCodes = /\u001b\[[\d;]*m/g;
 
 export function Log({ workflow, step }: { workflow: Workflow; step: Step }): VNode {
-  const follow = isOpen(step);
+  const follow = isUnfinished(step);
   const live = useLive(`${step.startedAt} ${follow}`, (signal) =>
-    logOf(workflow.metadata, { id: step.id, follow }, signal),
+    streamLog(workflow.metadata, { id: step.id, follow }, signal),
   );
-  const silence = !runsProgram(workflow, step)
+  const emptyMessage = !runsProgram(workflow, step)
     ? 'None. A resource step has a log only if it needs a pod.'
     : follow
       ? 'Nothing yet.'
@@ -23,13 +23,13 @@ export function Log({ workflow, step }: { workflow: Workflow; step: Step }): VNo
     <section>
       <h3>Log{live.value?.length === mostLogLines && `: the last ${mostLogLines} lines`}</h3>
       <Loaded live={live}>
-        {(lines) => (lines.length > 0 ? <Lines lines={lines} /> : <p class="muted">{silence}</p>)}
+        {(lines) => (lines.length > 0 ? <Lines lines={lines} /> : <p class="muted">{emptyMessage}</p>)}
       </Loaded>
     </section>
   );
 }
 
-/** It keeps to the end, unless the reader has scrolled away from it. */
+/** Scrolls along with new lines, unless the reader has scrolled up. */
 function Lines({ lines }: { lines: readonly string[] }): VNode {
   const [view, isAtEnd] = [useRef<HTMLPreElement>(null), useRef(true)];
   useLayoutEffect(() => {

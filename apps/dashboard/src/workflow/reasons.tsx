@@ -1,7 +1,7 @@
-import type { ComponentChildren, VNode } from 'preact';
-import type { Step, Wait, Workflow } from '../api/shapes.ts';
-import { Mark, type Tone } from '../parts/badge.tsx';
-import { Elapsed } from '../parts/time.tsx';
+import type { RenderableProps, VNode } from 'preact';
+import type { Step, Wait, Workflow } from '../api/schemas.ts';
+import { StatusIcon, type Tone } from '../components/badge.tsx';
+import { Elapsed } from '../components/time.tsx';
 import { Approval } from './approval.tsx';
 import { Conditions } from './conditions.tsx';
 import { labelOf, needsApproval } from './steps.ts';
@@ -11,16 +11,11 @@ interface CardProps {
   readonly onSelect: (id: string) => void;
 }
 
-function Card({
-  step,
-  onSelect,
-  tone,
-  children,
-}: CardProps & { tone: Tone; children: ComponentChildren }): VNode {
+function Card({ step, onSelect, tone, children }: RenderableProps<CardProps & { tone: Tone }>): VNode {
   return (
     <article class={`card reason ${tone}`} aria-label={labelOf(step)}>
       <header>
-        <Mark tone={tone} />
+        <StatusIcon tone={tone} />
         <button class="link" onClick={() => onSelect(step.id)}>
           {labelOf(step)}
         </button>
@@ -41,11 +36,9 @@ export function FailureCard(props: CardProps): VNode {
   );
 }
 
-export function WaitCard({
-  workflow,
-  wait,
-  ...props
-}: CardProps & { workflow: Workflow; wait: Wait | undefined }): VNode {
+type WaitCardProps = CardProps & { readonly workflow: Workflow; readonly wait: Wait | undefined };
+
+export function WaitCard({ workflow, wait, ...props }: WaitCardProps): VNode {
   const { step } = props;
   if (needsApproval(step)) {
     return (

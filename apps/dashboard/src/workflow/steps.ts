@@ -1,5 +1,5 @@
-// What a workflow's steps mean to the page.
-import type { Parameter, Step, Template, Workflow } from '../api/shapes.ts';
+// What the views need to know about a workflow's steps.
+import type { Parameter, Step, Template, Workflow } from '../api/schemas.ts';
 
 export function stateOf({ spec, status }: Workflow): string {
   return spec.suspend && !status.finishedAt ? 'Suspended' : status.phase;
@@ -9,12 +9,12 @@ export function labelOf(step: Step): string {
   return step.displayName ?? step.name;
 }
 
-export function isOpen({ phase }: Step): boolean {
+export function isUnfinished({ phase }: Step): boolean {
   return phase === 'Running' || phase === 'Pending';
 }
 
-/** Oldest first, with numbers in names in their own order. */
-export function inOrder(steps: readonly Step[]): Step[] {
+/** Oldest first, then by name, with numbers compared as numbers. */
+export function sortedByStart(steps: readonly Step[]): Step[] {
   return steps.toSorted((a, b) => byText(a.startedAt ?? '', b.startedAt ?? '') || byText(a.name, b.name));
 }
 const { compare: byText } = new Intl.Collator('en', { numeric: true });
@@ -34,15 +34,15 @@ export function runsProgram(workflow: Workflow, step: Step): boolean {
   return Boolean(container ?? script);
 }
 
-/** The steps that hold the workflow up other than by running a program, those that need a person first. */
+/** The unfinished steps that are waiting for something, and not running a container. Approvals come first. */
 export function waitingSteps(workflow: Workflow): Step[] {
   if (workflow.status.finishedAt) return [];
-  const open = inOrder(Object.values(workflow.status.nodes).filter(isOpen));
-  const isHeld = (step: Step): boolean =>
+  const open = sortedByStart(Object.values(workflow.status.nodes).filter(isUnfinished));
+  const isWaiting = (step: Step): boolean =>
     step.type === 'Pod' && step.phase === 'Running'
       ? !runsProgram(workflow, step)
       : Boolean(step.message ?? step.synchronizationStatus?.waiting);
-  return [...open.filter(needsApproval), ...open.filter((step) => !needsApproval(step) && isHeld(step))];
+  return [...open.filter(needsApproval), ...open.filter((step) => !needsApproval(step) && isWaiting(step))];
 }
 
 export function needsApproval({ type, phase }: Step): boolean {
@@ -50,7 +50,7 @@ export function needsApproval({ type, phase }: Step): boolean {
 }
 
 /** The outputs that a suspend step asks for. As in Argo, an input of the same name gives choices and a description. */
-export function questionsOf(workflow: Workflow, step: Step): Parameter[] {
+export function suppliedOutputsOf(workflow: Workflow, step: Step): Parameter[] {
   const inputs = templateOf(workflow, step)?.inputs?.parameters ?? [];
   return (step.outputs?.parameters ?? [])
     .filter(({ value, valueFrom }) => value === undefined && valueFrom?.supplied)
@@ -62,10 +62,12 @@ export function questionsOf(workflow: Workflow, step: Step): Parameter[] {
     }));
 }
 
-/** The steps that failed for a reason of their own, newest first. */
+/** The failed steps, newest first, without the groups that only contain them. */
 export function failedSteps({ status }: Workflow): Step[] {
   const hasFailed = ({ phase }: Step): boolean => phase === 'Failed' || phase === 'Error';
   const isGroup = ({ type }: Step): boolean =>
     ['Steps', 'StepGroup', 'DAG', 'TaskGroup', 'Retry'].includes(type);
-  return inOrder(Object.values(status.nodes).filter((step) => hasFailed(step) && !isGroup(step))).reverse();
+  return sortedByStart(
+    Object.values(status.nodes).filter((step) => hasFailed(step) && !isGroup(step)),
+  ).reverse();
 }

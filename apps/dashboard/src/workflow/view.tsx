@@ -1,39 +1,38 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
-import { linkTo, type Address } from '../address.ts';
+import { linkTo, type Route } from '../route.ts';
 import { useLive } from '../api/live.ts';
-import type { Step, Wait, Workflow } from '../api/shapes.ts';
-import { Badge } from '../parts/badge.tsx';
-import { Empty, Loaded, Trouble } from '../parts/notices.tsx';
-import { Title } from '../parts/title.tsx';
+import type { Step, Wait, Workflow } from '../api/schemas.ts';
+import { Badge } from '../components/badge.tsx';
+import { Empty, Loaded, ErrorNotice } from '../components/notices.tsx';
+import { Title } from '../components/title.tsx';
 import { Actions } from './actions.tsx';
 import { StepDetails, WorkflowDetails } from './details.tsx';
 import { Graph } from './graph.tsx';
 import { FailureCard, WaitCard } from './reasons.tsx';
-import { statesOf, waitsOf } from './source.ts';
+import { watchWorkflow, watchWaits } from './requests.ts';
 import { failedSteps, stateOf, waitingSteps } from './steps.ts';
 
 const mostCards = 4;
 
-export function WorkflowView({ address }: { address: Address }): VNode {
-  const { namespace, name = '' } = address;
-  const live = useLive(name, (signal) => statesOf({ namespace, name }, signal));
+export function WorkflowView({ route }: { route: Route }): VNode {
+  const { namespace, name = '' } = route;
+  const live = useLive(name, (signal) => watchWorkflow({ namespace, name }, signal));
   return (
     <>
-      <Title address={address}>
+      <Title route={route}>
         {live.value && <Badge state={stateOf(live.value)} />}
         {live.value && <Actions workflow={live.value} />}
       </Title>
-      <Loaded live={live}>{(workflow) => <Body workflow={workflow} address={address} />}</Loaded>
+      <Loaded live={live}>{(workflow) => <Body workflow={workflow} route={route} />}</Loaded>
     </>
   );
 }
 
-function Body({ workflow, address }: { workflow: Workflow; address: Address }): VNode {
+function Body({ workflow, route }: { workflow: Workflow; route: Route }): VNode {
   const { nodes, phase, message } = workflow.status;
-  const selected = Object.values(nodes).find(({ id }) => id === address.query?.step);
-  const select = (step: string | undefined): void =>
-    location.replace(linkTo({ ...address, query: { step } }));
+  const selected = Object.values(nodes).find(({ id }) => id === route.query?.step);
+  const select = (step: string | undefined): void => location.replace(linkTo({ ...route, query: { step } }));
   return (
     <>
       <Reasons workflow={workflow} selected={selected} onSelect={select} />
@@ -78,7 +77,7 @@ function Reasons({ workflow, selected, onSelect }: ReasonsProps): VNode | undefi
   if (selected && all.includes(selected) && !shown.includes(selected)) shown.splice(-1, 1, selected);
 
   const ids = shown.filter(({ type, phase }) => type === 'Pod' && phase === 'Running').map(({ id }) => id);
-  const live = useLive(ids.join(), (signal) => waitsOf(workflow.metadata, ids, signal));
+  const live = useLive(ids.join(), (signal) => watchWaits(workflow.metadata, ids, signal));
   // A card keeps its clauses while the stream is opened again for another set of steps.
   const known = useRef<readonly Wait[]>([]);
   known.current = ids.flatMap(
@@ -97,7 +96,7 @@ function Reasons({ workflow, selected, onSelect }: ReasonsProps): VNode | undefi
           </small>
         )}
       </h2>
-      <Trouble failure={live.failure} />
+      <ErrorNotice failure={live.failure} />
       <div class="cards">
         {shown.map((step) =>
           hasFailed ? (

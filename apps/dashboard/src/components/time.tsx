@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEvent } from '../api/live.ts';
-import { spanOf } from './span.ts';
+import { formatDuration } from './duration.ts';
 
 const clock = new EventTarget();
 setInterval(() => clock.dispatchEvent(new Event('tick')), 1000);
@@ -12,14 +12,14 @@ interface Timed {
 
 function Since({ time, units }: { time: string; units?: 1 | 2 }): VNode {
   useEvent(clock, 'tick', Date.now);
-  return <>{spanOf(Date.now() - Date.parse(time), units)}</>;
+  return <>{formatDuration(Date.now() - Date.parse(time), units)}</>;
 }
 
-/** It counts up until the thing has finished. */
+/** A duration, which counts up every second until there is a `finishedAt`. */
 export function Elapsed({ of: { startedAt, finishedAt } }: { of: Timed }): VNode | undefined {
   if (!startedAt) return undefined;
   return finishedAt ? (
-    <>{spanOf(Date.parse(finishedAt) - Date.parse(startedAt))}</>
+    <>{formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}</>
   ) : (
     <Since time={startedAt} />
   );

@@ -1,14 +1,8 @@
-import type { ComponentChildren, VNode } from 'preact';
-import type { Failure } from '../api/http.ts';
+import type { ComponentChildren, RenderableProps, VNode } from 'preact';
+import type { RequestError } from '../api/http.ts';
 import type { Live } from '../api/live.ts';
 
-export function Notice({
-  tone,
-  children,
-}: {
-  tone: 'bad' | 'warn' | 'plain';
-  children: ComponentChildren;
-}): VNode {
+export function Notice({ tone, children }: RenderableProps<{ tone: 'bad' | 'warn' }>): VNode {
   return (
     <p class={`notice ${tone}`} role={tone === 'bad' ? 'alert' : 'status'}>
       {children}
@@ -16,7 +10,7 @@ export function Notice({
   );
 }
 
-export function Empty({ title, children }: { title: string; children?: ComponentChildren }): VNode {
+export function Empty({ title, children }: RenderableProps<{ title: string }>): VNode {
   return (
     <div class="card empty">
       <h2>{title}</h2>
@@ -27,9 +21,9 @@ export function Empty({ title, children }: { title: string; children?: Component
 
 const titles: Partial<Record<number, string>> = { 403: 'You may not see this', 404: 'Not found' };
 
-export function Trouble({ failure }: { failure: Failure | undefined }): VNode | undefined {
+export function ErrorNotice({ failure }: { failure: RequestError | undefined }): VNode | undefined {
   if (failure === undefined) return undefined;
-  return failure.willPass ? (
+  return failure.isTransient ? (
     <Notice tone="warn">
       <strong>Reconnecting.</strong> {failure.message}
     </Notice>
@@ -40,18 +34,16 @@ export function Trouble({ failure }: { failure: Failure | undefined }): VNode | 
   );
 }
 
-/** What is known stays on show through a failure, under a notice. */
-export function Loaded<T>({
-  live,
-  children,
-}: {
-  live: Live<T>;
-  children: (value: T) => ComponentChildren;
-}): VNode {
-  const { value, failure } = live;
+interface LoadedProps<T> {
+  readonly live: Live<T>;
+  readonly children: (value: T) => ComponentChildren;
+}
+
+/** Renders a value once it has loaded. After a failure the last value stays visible, under a notice. */
+export function Loaded<T>({ live: { value, failure }, children }: LoadedProps<T>): VNode {
   return (
     <>
-      <Trouble failure={failure} />
+      <ErrorNotice failure={failure} />
       {value !== undefined && children(value)}
       {value === undefined && failure === undefined && (
         <p class="loading" role="status">

@@ -1,12 +1,13 @@
-import type { Workflow, WorkflowEvent } from '../api/shapes.ts';
+import type { Workflow, WorkflowEvent } from '../api/schemas.ts';
 
 export const pageSize = 50;
 
 export interface Page {
   readonly rows: readonly Workflow[];
   readonly isFirst: boolean;
-  /** What leads to the next page, if there is one. */
+  /** The continue token of the next page, if there is one. */
   readonly next: string | undefined;
+  /** How many workflows are on later pages. */
   readonly older: number;
   /** The last row as listed, after which the next page begins. */
   readonly end: Workflow | undefined;
@@ -32,6 +33,6 @@ export function withEvent(page: Page, { type, object }: WorkflowEvent): Page {
   return { ...page, rows: type === 'DELETED' ? others : [...others, object].sort(newestFirst) };
 }
 
-export function needsListing({ rows, next }: Page): boolean {
+export function needsRelist({ rows, next }: Page): boolean {
   return rows.length > 2 * pageSize || (rows.length === 0 && next !== undefined);
 }

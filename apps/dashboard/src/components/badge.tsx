@@ -13,20 +13,20 @@ const tones = new Map<string, Tone>([
   ['failed', 'bad'],
 ]);
 
-/** Of a phase, or of a Helm revision's state. */
+/** `state` is a phase or the status of a Helm revision. */
 export function toneOf(state: string): Tone {
   return tones.get(state) ?? (/^(pending|uninstalling)/.test(state) ? 'warn' : 'idle');
 }
 
 /** Each tone has a shape as well as a colour. */
-export function Mark({ tone, label }: { tone: Tone; label?: string }): VNode {
-  return <span class={`mark ${tone}`} role={label ? 'img' : undefined} aria-label={label} />;
+export function StatusIcon({ tone, label }: { tone: Tone; label?: string }): VNode {
+  return <span class={`status-icon ${tone}`} role={label ? 'img' : undefined} aria-label={label} />;
 }
 
 export function Badge({ state, tone = toneOf(state) }: { state: string; tone?: Tone | undefined }): VNode {
   return (
     <span class={`badge ${tone}`}>
-      <Mark tone={tone} />
+      <StatusIcon tone={tone} />
       {state}
     </span>
   );

@@ -1,12 +1,6 @@
-import type { ComponentChildren, VNode } from 'preact';
+import type { RenderableProps, VNode } from 'preact';
 
-export function Table({
-  columns,
-  children,
-}: {
-  columns: readonly string[];
-  children: ComponentChildren;
-}): VNode {
+export function Table({ columns, children }: RenderableProps<{ columns: readonly string[] }>): VNode {
   return (
     <div class="card table">
       <table>

@@ -1,9 +1,9 @@
 import type { TargetedEvent, VNode } from 'preact';
-import type { Parameter } from '../api/shapes.ts';
+import type { Parameter } from '../api/schemas.ts';
 
 export type FieldReader = (name: string) => string;
 
-/** A form's handler, given a way to read its fields. */
+/** Makes a submit handler that keeps the page from reloading, and gives `handle` the form's fields. */
 export function onSubmit(
   handle: (field: FieldReader) => void,
 ): (event: TargetedEvent<HTMLFormElement>) => void {

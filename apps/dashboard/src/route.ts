@@ -3,7 +3,7 @@
 export const sections = ['workflows', 'templates', 'releases'] as const;
 export type Section = (typeof sections)[number];
 
-export interface Address {
+export interface Route {
   readonly section: Section;
   /** Empty for all. */
   readonly namespace: string;
@@ -12,13 +12,13 @@ export interface Address {
 }
 
 /** Undefined for a fragment that names no view. */
-export function addressIn(fragment: string): Address | undefined {
+export function parseRoute(fragment: string): Route | undefined {
   const [, first, namespace = '', name, query] =
     /^#\/(\w+)\/([^/?]*)(?:\/([^/?]+))?(?:\?(.*))?$/s.exec(fragment) ?? [];
   const section = sections.find((each) => each === first);
   try {
     const names = { namespace: decodeURIComponent(namespace), name: name && decodeURIComponent(name) };
-    // In a request's path these would lead to another route.
+    // In the path of an API request, these would select another endpoint.
     if (section === undefined || Object.values(names).some((each) => each === '.' || each === '..'))
       return undefined;
     return { section, ...names, query: Object.fromEntries(new URLSearchParams(query)) };
@@ -27,13 +27,13 @@ export function addressIn(fragment: string): Address | undefined {
   }
 }
 
-export function linkTo({ section, namespace, name, query = {} }: Address): string {
+export function linkTo({ section, namespace, name, query = {} }: Route): string {
   const path = [section, namespace, ...(name ? [name] : [])].map(encodeURIComponent).join('/');
-  return `#/${path}${searchOf(query)}`;
+  return `#/${path}${queryString(query)}`;
 }
 
-/** With its `?`, and without what is empty. */
-export function searchOf(query: Readonly<Record<string, string | undefined>>): string {
+/** Begins with `?`, and leaves out empty values. */
+export function queryString(query: Readonly<Record<string, string | undefined>>): string {
   const search = new URLSearchParams(
     Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : [])),
   );

@@ -1,18 +1,18 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { addressIn, linkTo, sections } from './address.ts';
+import { parseRoute, linkTo, sections } from './route.ts';
 
 test('any names come back from their link unchanged', () => {
   const text = fc.string({ minLength: 1, unit: 'grapheme' }).filter((each) => !/^\.\.?$/.test(each));
-  const address = fc.record({
+  const route = fc.record({
     section: fc.constantFrom(...sections),
     namespace: text,
     name: text,
     query: fc.record({ step: text }),
   });
   fc.assert(
-    fc.property(address, (given) => {
-      expect(addressIn(linkTo(given))).toEqual(given);
+    fc.property(route, (given) => {
+      expect(parseRoute(linkTo(given))).toEqual(given);
     }),
     { seed: 1 },
   );
@@ -21,6 +21,6 @@ test('any names come back from their link unchanged', () => {
 test.for(['', '#/secrets/a', '#/workflows/%zz', '#/workflows/../a', '#/workflows/a/%2E%2E'])(
   "'%s' names no view",
   (fragment) => {
-    expect(addressIn(fragment)).toBeUndefined();
+    expect(parseRoute(fragment)).toBeUndefined();
   },
 );

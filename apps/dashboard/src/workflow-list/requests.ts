@@ -1,8 +1,8 @@
-import { searchOf, type Address } from '../address.ts';
-import { ask, Failure, path, watch } from '../api/http.ts';
-import { pause } from '../api/live.ts';
-import * as shapes from '../api/shapes.ts';
-import { needsListing, pageSize, withEvent, type Page } from './page.ts';
+import { queryString, type Route } from '../route.ts';
+import { fetchJson, RequestError, path, watch } from '../api/http.ts';
+import { sleep } from '../api/live.ts';
+import * as schemas from '../api/schemas.ts';
+import { needsRelist, pageSize, withEvent, type Page } from './page.ts';
 
 const fields = [
   ...['name', 'namespace', 'creationTimestamp'].map((field) => `metadata.${field}`),
@@ -10,30 +10,30 @@ const fields = [
   'spec.suspend',
 ];
 
-/** The page that the address names, at each change. */
-export async function* pagesOf(
-  { namespace, query = {} }: Address,
+/** Yields the page of workflows that the route selects, and again whenever it changes. */
+export async function* watchPage(
+  { namespace, query = {} }: Route,
   signal: AbortSignal,
 ): AsyncGenerator<Page> {
   const { phase, labels, name = '', after } = query;
   const labelSelector = [phase && `workflows.argoproj.io/phase=${phase}`, labels].filter(Boolean).join(',');
   const search = (prefix: string, more: Record<string, string | undefined>): string =>
-    searchOf({
+    queryString({
       'listOptions.labelSelector': labelSelector,
       fields: fields.map((field) => prefix + field).join(','),
       ...more,
     });
 
-  for (; !signal.aborted; await pause(1000)) {
+  for (; !signal.aborted; await sleep(1000)) {
     const listing = search('items.', {
       'listOptions.limit': String(pageSize),
       'listOptions.continue': after,
       'listOptions.fieldSelector': name && `metadata.name=${name}`,
       nameFilter: 'Contains',
     });
-    const { items, metadata } = await ask(
+    const { items, metadata } = await fetchJson(
       path`api/v1/workflows/${namespace}` + listing,
-      shapes.workflowList,
+      schemas.workflowList,
       { signal },
     );
     let page: Page = {
@@ -52,16 +52,16 @@ export async function* pagesOf(
     });
     const url = path`api/v1/workflow-events/${namespace}` + since;
     try {
-      const hearing = { signal: AbortSignal.any([signal, watching.signal]) };
-      for await (const events of watch(url, shapes.workflowEvent, hearing)) {
+      const options = { signal: AbortSignal.any([signal, watching.signal]) };
+      for await (const events of watch(url, schemas.workflowEvent, options)) {
         page = events.filter(({ object }) => object.metadata.name.includes(name)).reduce(withEvent, page);
-        if (needsListing(page)) break;
+        if (needsRelist(page)) break;
         yield page;
       }
     } catch (thrown) {
-      // Whoever may list and not watch gets the list again.
-      if (Failure.from(thrown).status !== 403) throw thrown;
-      await pause(4000);
+      // A user who may list but not watch polls the list instead.
+      if (RequestError.from(thrown).status !== 403) throw thrown;
+      await sleep(4000);
     } finally {
       watching.abort();
     }

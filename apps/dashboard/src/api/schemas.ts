@@ -1,4 +1,4 @@
-// As much of each answer as the page shows.
+// The parts of each response that the dashboard shows.
 import * as z from 'zod/mini';
 
 const text = z.optional(z.string());

@@ -1,5 +1,5 @@
 /** Such as `2m 5s`. Kubernetes keeps times to the second, and another machine's clock may be ahead of ours. */
-export function spanOf(milliseconds: number, units: 1 | 2 = 2): string {
+export function formatDuration(milliseconds: number, units: 1 | 2 = 2): string {
   const seconds = Math.floor(milliseconds / 1000);
   if (!(seconds > 0)) return '<1s';
   const parts = [

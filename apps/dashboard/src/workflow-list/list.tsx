@@ -1,28 +1,28 @@
 import type { VNode } from 'preact';
-import { linkTo, type Address } from '../address.ts';
+import { linkTo, type Route } from '../route.ts';
 import { useLive } from '../api/live.ts';
-import type { Workflow } from '../api/shapes.ts';
-import { Badge } from '../parts/badge.tsx';
-import { onSubmit } from '../parts/forms.tsx';
-import { Empty, Loaded } from '../parts/notices.tsx';
-import { Table } from '../parts/table.tsx';
-import { Ago, Elapsed } from '../parts/time.tsx';
+import type { Workflow } from '../api/schemas.ts';
+import { Badge } from '../components/badge.tsx';
+import { onSubmit } from '../components/forms.tsx';
+import { Empty, Loaded } from '../components/notices.tsx';
+import { Table } from '../components/table.tsx';
+import { Ago, Elapsed } from '../components/time.tsx';
 import { stateOf } from '../workflow/steps.ts';
 import type { Page } from './page.ts';
-import { pagesOf } from './source.ts';
+import { watchPage } from './requests.ts';
 
 const phases = ['Running', 'Pending', 'Succeeded', 'Failed', 'Error'];
 
-export function WorkflowList({ address }: { address: Address }): VNode {
-  const live = useLive(linkTo(address), (signal) => pagesOf(address, signal));
-  const { phase, name = '', labels = '' } = address.query ?? {};
-  const filtered = (query: Address['query']): string =>
-    linkTo({ ...address, query: { phase, name, labels, ...query } });
+export function WorkflowList({ route }: { route: Route }): VNode {
+  const live = useLive(linkTo(route), (signal) => watchPage(route, signal));
+  const { phase, name = '', labels = '' } = route.query ?? {};
+  const filtered = (query: Route['query']): string =>
+    linkTo({ ...route, query: { phase, name, labels, ...query } });
   return (
     <>
       <div class="title">
         <h1>Workflows</h1>
-        <a class="button primary" href={linkTo({ section: 'templates', namespace: address.namespace })}>
+        <a class="button primary" href={linkTo({ section: 'templates', namespace: route.namespace })}>
           Submit from a template
         </a>
       </div>
@@ -64,10 +64,10 @@ export function WorkflowList({ address }: { address: Address }): VNode {
             <Rows page={page} pageAfter={(after) => filtered({ after })} />
           ) : phase || name || labels || !page.isFirst ? (
             <Empty title="No workflow matches">
-              <a href={linkTo({ ...address, query: {} })}>Clear the filters</a>
+              <a href={linkTo({ ...route, query: {} })}>Clear the filters</a>
             </Empty>
           ) : (
-            <Empty title={`No workflows in ${address.namespace || 'any namespace'}`}>
+            <Empty title={`No workflows in ${route.namespace || 'any namespace'}`}>
               Submit one from a template, or with <code>kubectl create</code>. It will appear here.
             </Empty>
           )

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { spanOf } from './span.ts';
+import { formatDuration } from './duration.ts';
 
 test.for([
   [-5000, '<1s'],
@@ -9,5 +9,5 @@ test.for([
   [3_601_000, '1h 0m'],
   [10 * 86_400_000, '10d 0h'],
 ] as const)('%d ms is %s', ([milliseconds, text]) => {
-  expect(spanOf(milliseconds)).toBe(text);
+  expect(formatDuration(milliseconds)).toBe(text);
 });
