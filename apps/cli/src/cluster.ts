@@ -5,18 +5,19 @@ import type { Terminal } from './terminal.ts';
 export interface Cluster extends AsyncDisposable {
   readonly client: KubeClient;
   readonly server: string;
-  /** What leads another program to the same cluster and identity. */
+  /** With `context`, this points another program at the same cluster and identity. */
   readonly kubeconfig: string | undefined;
   readonly context: string | undefined;
 }
 
 /** The user's cluster. Nothing is sent until a command needs it. */
 export async function connect({ kubeconfig, context }: CommonOptions, terminal: Terminal): Promise<Cluster> {
-  let said: string | undefined;
+  let lastWarning: string | undefined;
   const access = await loadAccess({ kubeconfig, context });
   const client = new KubeClient(access, {
     onRetry: ({ object, reason }) => {
-      if (reason !== said) terminal.warning(`${object ?? 'discovery'}: ${(said = reason)}; trying again`);
+      if (reason !== lastWarning)
+        terminal.warning(`${object ?? 'discovery'}: ${(lastWarning = reason)}; trying again`);
     },
   });
   return {

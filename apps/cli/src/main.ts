@@ -7,7 +7,7 @@ for (const stream of [process.stdout, process.stderr]) stream.on('error', () => 
 
 async function main(args: readonly string[]): Promise<void> {
   try {
-    // Only Helm's own table knows that the -n in `--post-renderer-args -n` is a value.
+    // Only the table of Helm's flags shows that the -n in `--post-renderer-args -n` is a value.
     const line = args.includes('upgrade') ? (await import('./commands/upgrade.ts')).attachValues(args) : args;
     await createProgram().parseAsync(line, { from: 'user' });
   } catch (error) {

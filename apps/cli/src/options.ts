@@ -8,15 +8,19 @@ export interface CommonOptions {
   readonly output?: 'json' | 'text' | undefined;
 }
 
-/** `--output` also takes Helm's words where the command stands in for Helm. */
+/** `--output` also takes Helm's format names where the command stands in for Helm. */
 export function withCommonOptions(command: Command): Command {
   const helmFormats = command.name() === 'upgrade' ? { table: 'text', yaml: 'json' } : {};
   return command
     .optionsGroup('Common options:')
-    .option('--kubeconfig <file>', 'the kubeconfig to use, instead of $KUBECONFIG or ~/.kube/config', filled)
-    .option('--context <name>', 'the kubeconfig context to use', filled)
+    .option(
+      '--kubeconfig <file>',
+      'the kubeconfig to use, instead of $KUBECONFIG or ~/.kube/config',
+      nonEmpty,
+    )
+    .option('--context <name>', 'the kubeconfig context to use', nonEmpty)
     .option('-n, --namespace <name>', "the namespace, instead of the context's", (value) =>
-      filled(afterShortFlag(value)),
+      nonEmpty(afterShortFlag(value)),
     )
     .option('-o, --output <format>', 'json: print one JSON document on standard output', (value) =>
       readFormat(value, helmFormats),
@@ -43,7 +47,7 @@ export function port(text: string): number {
 }
 
 /** An unset shell variable must not quietly select the default cluster or namespace. */
-function filled(value: string): string {
+function nonEmpty(value: string): string {
   if (value === '') throw new InvalidArgumentError('It is empty: give a value, or leave the option out.');
   return value;
 }

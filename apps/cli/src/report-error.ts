@@ -4,7 +4,11 @@ import type { CommonOptions } from './options.ts';
 import { Terminal } from './terminal.ts';
 import { InvalidFiles } from './workflows/diagnostic.ts';
 
-const statusByTurn = { input: exitStatus.badInput, other: exitStatus.busy, work: exitStatus.failed } as const;
+const statusByErrorCategory = {
+  input: exitStatus.badInput,
+  other: exitStatus.busy,
+  work: exitStatus.failed,
+} as const;
 
 /** Runs a command, and turns whatever it throws into one message and an exit status. */
 export async function reportingErrors(
@@ -26,6 +30,6 @@ export async function reportingErrors(
         ...(terminal.warnings.length > 0 && { warnings: terminal.warnings }),
       });
     }
-    return statusByTurn[errorCodes[code]];
+    return statusByErrorCategory[errorCodes[code]];
   }
 }

@@ -9,11 +9,11 @@ export class Terminal {
   readonly stderr: WriteStream;
   /** Whether standard error can be redrawn. */
   readonly live: boolean;
-  /** Set while lines at the foot of the terminal are being redrawn: they make way for anything printed. */
+  /** Set while a live view is drawn at the bottom of the terminal. It is erased before anything is printed. */
   eraseFooter: (() => void) | undefined;
-  /** Hidden wherever text for people would show them. */
+  /** Values that are masked in all output for people. */
   readonly secrets = new Secrets();
-  /** Those given so far, for a JSON document. */
+  /** The warnings printed so far, for a JSON document to repeat. */
   readonly warnings: string[] = [];
   readonly #stdout: NodeJS.WritableStream;
   readonly #colour: boolean;
@@ -25,7 +25,7 @@ export class Terminal {
     this.#colour = this.live && !env.NO_COLOR;
   }
 
-  /** Text from a user or a cluster, made safe to show on one line. */
+  /** Makes text from a user or a cluster safe to show on one line, and colours it. */
   paint(text: string, style?: Style): string {
     const safe = this.secrets
       .conceal(text)
@@ -34,7 +34,7 @@ export class Terminal {
     return style !== undefined && this.#colour ? styleText(style, safe, { validateStream: false }) : safe;
   }
 
-  /** Lines that have been through `paint`. */
+  /** Prints lines that `paint` has returned to standard error. */
   print(lines: readonly string[]): void {
     if (lines.length === 0) return;
     this.eraseFooter?.();

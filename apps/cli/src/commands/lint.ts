@@ -30,7 +30,7 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
   const files: ManifestFile[] = [];
   for (const { path, isNamed } of await filesIn(paths)) {
     const file = await readManifests(path);
-    // A folder also holds values files and charts' templates, which are nobody's mistake.
+    // A folder also holds values files and charts' templates, which are skipped without a message.
     if (isNamed || file.mayBeOurs) files.push(file);
   }
   if (files.length === 0)
@@ -41,22 +41,17 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
   const companions = new Companions(files.flatMap(({ manifests }) => manifests));
   // A run that checks nothing must not pass.
   const isSkipped = (manifest: Manifest): boolean => isForeign(manifest) && !isPlanManifest(manifest);
-  const skipped = files.some(({ manifests }) => !manifests.every(isSkipped)) ? warningAt : errorAt;
-  const check = async (
-    manifest: Manifest,
-    neighbours: readonly Manifest[],
-  ): Promise<readonly Diagnostic[]> => {
+  const skipProblem = files.some(({ manifests }) => !manifests.every(isSkipped)) ? warningAt : errorAt;
+  const check = async (manifest: Manifest, neighbours: readonly Manifest[]): Promise<Diagnostic[]> => {
     const { value, locate } = manifest;
     if (isPlanManifest(manifest)) {
       const { readPlan } = await import('@belay/upgrade-plan');
       return inFileOrder(readPlan(value).problems.map(locate));
     }
-    if (isForeign(manifest))
-      return [
-        locate(
-          skipped(['kind'], `a ${textAt(value, 'kind')} is not a workflow or a plan, so it was not checked.`),
-        ),
-      ];
+    if (isForeign(manifest)) {
+      const message = `a ${textAt(value, 'kind')} is not a workflow or a plan, so it was not checked.`;
+      return [locate(skipProblem(['kind'], message))];
+    }
     // A linter cannot know where it will run, and under the controller a step can have a pod.
     const problems = await lintDocument(value, {
       strict: options.strict,

@@ -15,8 +15,12 @@ export interface WaitOptions extends CommonOptions {
   readonly appear?: boolean | undefined;
 }
 
-export async function wait(words: string[], options: WaitOptions, terminal: Terminal): Promise<ExitStatus> {
-  const { type, name } = readObjectName(words);
+export async function wait(
+  operands: string[],
+  options: WaitOptions,
+  terminal: Terminal,
+): Promise<ExitStatus> {
+  const { type, name } = readObjectName(operands);
   const success = await readCondition(options.for, 'success', terminal);
   const failure =
     options.failOn === undefined ? undefined : await readCondition(options.failOn, 'failure', terminal);
@@ -48,26 +52,24 @@ export async function wait(words: string[], options: WaitOptions, terminal: Term
         if (message !== progress) terminal.note((progress = message));
       },
     });
+    const took = formatDuration(Date.now() - startedAt);
     if (options.output === 'json') terminal.json(withoutSecretData(object));
-    else
-      terminal.result([
-        `${describeTarget(target)} met the condition after ${formatDuration(Date.now() - startedAt)}`,
-      ]);
+    else terminal.result([`${describeTarget(target)} met the condition after ${took}`]);
     return exitStatus.done;
   } finally {
     cancelAlarm();
   }
 }
 
-function readObjectName(words: readonly string[]): { type: string; name: string } {
-  const [type, name, ...extra] = words.flatMap((word) => word.split('/'));
+function readObjectName(operands: readonly string[]): { type: string; name: string } {
+  const [type, name, ...extra] = operands.flatMap((operand) => operand.split('/'));
   if (type && name && extra.length === 0) return { type, name };
-  throw new BelayError('Usage', `'${words.join(' ')}' does not name one object`, {
+  throw new BelayError('Usage', `'${operands.join(' ')}' does not name one object`, {
     remedy: 'Write TYPE/NAME, such as deployment/web.',
   });
 }
 
-/** As selectors, kubectl's forms of `--for` would name fields that never appear, and wait for ever. */
+/** Translates or rejects kubectl's forms of `--for`. Read as selectors, they would name fields that never appear. */
 async function readCondition(
   text: string,
   role: 'success' | 'failure',
@@ -95,9 +97,6 @@ function kubectlCondition(type: string, value: string): string {
 /** The last-applied annotation repeats the data. */
 function withoutSecretData(object: JsonObject): JsonObject {
   if (object.apiVersion !== 'v1' || object.kind !== 'Secret') return object;
-  return {
-    ...object,
-    data: undefined,
-    metadata: { ...objectAt(object, 'metadata'), annotations: undefined },
-  };
+  const metadata = { ...objectAt(object, 'metadata'), annotations: undefined };
+  return { ...object, data: undefined, metadata };
 }

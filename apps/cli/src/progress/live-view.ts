@@ -8,10 +8,10 @@ import { isLeaf, type StepTree, type View } from './step-tree.ts';
 
 const frameMilliseconds = 100;
 const spinner = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-/** The finished tree may scroll, but should not bury what came before it. */
+/** The most rows of the final tree. It may scroll, but should leave earlier output within reach. */
 const tallestFinalTree = 200;
 
-const marks: Readonly<Partial<Record<NodePhase, readonly [string, Style]>>> = {
+const symbols: Readonly<Partial<Record<NodePhase, readonly [string, Style]>>> = {
   Succeeded: ['✔', 'green'],
   Failed: ['✖', 'red'],
   Error: ['✖', 'red'],
@@ -26,7 +26,7 @@ export function liveView(tree: StepTree, terminal: Terminal): View {
   const lines = (height: number): string[] =>
     outline(tree.roots, height).flatMap((row) => linesOf(row, terminal));
   // What scrolls off the top cannot be erased, and a long message takes several rows.
-  const fitting = (): string[] => {
+  const frameThatFits = (): string[] => {
     const [rows, columns] = [(stderr.rows || 24) - 2, stderr.columns || 80];
     for (let height = rows; ; height--) {
       const frame = lines(height);
@@ -37,7 +37,7 @@ export function liveView(tree: StepTree, terminal: Terminal): View {
       if (used <= rows || height <= 1) return frame;
     }
   };
-  const timer = setInterval(() => update(fitting().join('\n')), frameMilliseconds);
+  const timer = setInterval(() => update(frameThatFits().join('\n')), frameMilliseconds);
   terminal.eraseFooter = () => update.clear();
   return {
     show() {},
@@ -54,10 +54,10 @@ function linesOf({ guide, item }: Row, terminal: Terminal): string[] {
   if (!('node' in item)) return [lead + terminal.paint(`… ${item.count} ${item.what}`, 'dim')];
   const { node, label, startedAt, finishedAt } = item;
   const now = Date.now();
-  const turn = spinner.charAt((now / frameMilliseconds) % spinner.length);
-  const [mark, style] = marks[node.phase] ?? [turn, 'cyan'];
+  const spinnerFrame = spinner.charAt((now / frameMilliseconds) % spinner.length);
+  const [symbol, style] = symbols[node.phase] ?? [spinnerFrame, 'cyan'];
   const took = style === 'dim' ? '' : `  ${formatDuration((finishedAt ?? now) - startedAt)}`;
-  const heading = `${lead}${terminal.paint(mark, style)} ${terminal.paint(label)}${terminal.paint(took, 'dim')}`;
+  const heading = `${lead}${terminal.paint(symbol, style)} ${terminal.paint(label)}${terminal.paint(took, 'dim')}`;
   if (!node.message || !(isLeaf(item) || node.type === 'Retry')) return [heading];
   const below = terminal.paint(guide.replace('├─', '│ ').replace('└─', '  '), 'dim');
   return [heading, `${below}  ${terminal.paint(node.message, style)}`];

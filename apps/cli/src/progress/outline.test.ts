@@ -66,5 +66,5 @@ test('in too few rows, what ended well is folded first', () => {
 });
 
 test('only the last attempt of a step that stayed failed is to blame', () => {
-  expect(tree.culprits().map(({ node }) => tree.pathOf(node.id))).toEqual(['c(1)']);
+  expect(tree.rootFailures().map(({ node }) => tree.pathOf(node.id))).toEqual(['c(1)']);
 });

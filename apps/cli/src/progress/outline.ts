@@ -9,7 +9,7 @@ export interface Row {
 }
 
 /**
- * The tree in at most `height` rows. When it does not fit, steps that ended well are folded first, so that
+ * The tree in at most `height` rows. When it does not fit, finished steps that did not fail are folded first, so that
  * what is running or has failed stays in sight.
  */
 export function outline(roots: readonly Step[], height: number): Row[] {
@@ -22,7 +22,7 @@ export function outline(roots: readonly Step[], height: number): Row[] {
 }
 
 function* rowsOf(steps: readonly Step[], indent: string | undefined, fold: boolean): Generator<Row> {
-  const kept = fold && indent !== undefined ? steps.filter((step) => !endedWell(step)) : steps;
+  const kept = fold && indent !== undefined ? steps.filter((step) => !finishedWithoutFailure(step)) : steps;
   const count = steps.length - kept.length;
   const items: readonly Row['item'][] = count > 0 ? [{ count, what: 'finished' }, ...kept] : kept;
   for (const [index, item] of items.entries()) {
@@ -32,7 +32,7 @@ function* rowsOf(steps: readonly Step[], indent: string | undefined, fold: boole
   }
 }
 
-function endedWell({ node, finishedAt }: Step): boolean {
+function finishedWithoutFailure({ node, finishedAt }: Step): boolean {
   return finishedAt !== undefined && !isFailure(node.phase);
 }
 

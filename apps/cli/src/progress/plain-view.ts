@@ -4,14 +4,14 @@ import { isLeaf, type Step, type StepTree, type View } from './step-tree.ts';
 
 /** A line when a step ends, and one whenever what it is waiting for changes. */
 export function plainView(tree: StepTree, terminal: Terminal): View {
-  const said = new Map<Step, string>();
+  const printed = new Map<Step, string>();
   return {
     show(changed) {
       const lines = changed.flatMap((step) => {
-        const news = newsOf(step);
-        if (news === undefined || news === said.get(step)) return [];
-        said.set(step, news);
-        return terminal.paint(`${tree.pathOf(step.node.id)}: ${news}`);
+        const line = statusLineOf(step);
+        if (line === undefined || line === printed.get(step)) return [];
+        printed.set(step, line);
+        return terminal.paint(`${tree.pathOf(step.node.id)}: ${line}`);
       });
       terminal.print(lines);
     },
@@ -19,7 +19,7 @@ export function plainView(tree: StepTree, terminal: Terminal): View {
   };
 }
 
-function newsOf(step: Step): string | undefined {
+function statusLineOf(step: Step): string | undefined {
   const { node, startedAt, finishedAt } = step;
   if (finishedAt === undefined) return node.type === 'Suspend' ? 'suspended' : node.message;
   if (!isLeaf(step)) return undefined;

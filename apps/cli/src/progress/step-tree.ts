@@ -1,6 +1,6 @@
 import { isFailure, isFinished, type NodeStatus } from '@belay/workflow';
 
-/** A node as people think of it: inside the template or the retry that holds it. */
+/** A workflow's node, nested inside the template or the retry that contains it. */
 export interface Step {
   node: NodeStatus;
   readonly parent: Step | undefined;
@@ -28,7 +28,7 @@ export class StepTree {
     this.workflow = workflow;
   }
 
-  /** Returns the steps of these nodes. */
+  /** Takes in changed nodes, and returns their steps. */
   update(changed: readonly NodeStatus[], now: number): Step[] {
     const nodes = changed.filter(({ type }) => type !== 'StepGroup' && type !== 'TaskGroup');
     // A name extends its parent's, so parents go in first.
@@ -53,12 +53,12 @@ export class StepTree {
     return labels.join('/');
   }
 
-  /** The failed steps that no failure inside them explains, and that nothing around them made good. */
-  culprits(among: readonly Step[] = this.roots): Step[] {
+  /** The innermost failed steps, except those whose failure was tolerated or retried. */
+  rootFailures(among: readonly Step[] = this.roots): Step[] {
     return among
       .filter(({ node }) => isFailure(node.phase))
       .flatMap((step) => {
-        const inner = this.culprits(step.node.type === 'Retry' ? step.children.slice(-1) : step.children);
+        const inner = this.rootFailures(step.node.type === 'Retry' ? step.children.slice(-1) : step.children);
         return inner.length > 0 ? inner : step;
       });
   }

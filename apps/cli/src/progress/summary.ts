@@ -3,16 +3,16 @@ import type { WorkflowStatus } from '@belay/workflow';
 import type { Terminal } from '../terminal.ts';
 import type { StepTree } from './step-tree.ts';
 
-const mostCulprits = 10;
+const mostFailuresShown = 10;
 
-interface Ending {
+interface FinishedRun {
   readonly tree: StepTree;
   readonly status: WorkflowStatus;
   readonly took: number;
 }
 
-/** The last lines of a run. Those of a failed one name each step to blame, with its object and cause. */
-export function summaryOf({ tree, status, took }: Ending, terminal: Terminal): string[] {
+/** The last lines of a run. Those of a failed one name each step that failed, with its object and cause. */
+export function summaryOf({ tree, status, took }: FinishedRun, terminal: Terminal): string[] {
   const succeeded = status.phase === 'Succeeded';
   const verb = succeeded ? 'succeeded' : 'failed';
   const headline = terminal.paint(
@@ -21,12 +21,14 @@ export function summaryOf({ tree, status, took }: Ending, terminal: Terminal): s
   );
   if (succeeded) return [headline];
 
-  const culprits = tree.culprits();
-  const causes = culprits
-    .slice(0, mostCulprits)
+  const rootFailures = tree.rootFailures();
+  const causes = rootFailures
+    .slice(0, mostFailuresShown)
     .map(({ node }) => `${tree.pathOf(node.id)}: ${node.message ?? node.phase}`);
-  if (culprits.length === 0 && status.message) causes.push(status.message);
+  if (rootFailures.length === 0 && status.message) causes.push(status.message);
   const cut =
-    culprits.length > mostCulprits ? ` (the first ${mostCulprits} of ${culprits.length} failed steps)` : '';
+    rootFailures.length > mostFailuresShown
+      ? ` (the first ${mostFailuresShown} of ${rootFailures.length} failed steps)`
+      : '';
   return [`${headline}${cut}:`, ...causes.map((cause) => `  ${terminal.paint(cause)}`)];
 }
