@@ -4,7 +4,7 @@ import { sleep, type BelayError, type Json, type JsonObject, type KubeObject } f
 import type { Access } from './auth/access.ts';
 import { ApiError, hasStatus } from './http/api-error.ts';
 import { Connection, type ApiRequest, type CallOptions, type ConnectionOptions } from './http/connection.ts';
-import { follow, type FollowOptions, type Sources } from './watch/follow.ts';
+import { follow, type FollowOptions, type FollowSources } from './watch/follow.ts';
 import { pages, type ListOptions, type Page } from './listing.ts';
 import { acceptMetadata, describeTarget, expectObject, type Collection, type Target } from './objects.ts';
 import { readLog, type LogOptions } from './pods/log.ts';
@@ -13,7 +13,7 @@ import { SharedWatch, type WatchTiming } from './watch/shared-watch.ts';
 import { watch, type WatchEvent, type WatchOptions } from './watch/watch.ts';
 
 export interface ClientOptions extends Partial<WatchTiming>, ConnectionOptions {
-  /** Told of retries of discovery, which callers share and so none of them hears of. */
+  /** Called for retries of discovery. Callers share those requests, so their own `onRetry` is not called. */
   readonly onRetry?: ((error: BelayError) => void) | undefined;
 }
 
@@ -42,15 +42,13 @@ export class KubeClient {
   readonly #connection: Connection;
   readonly #timing: WatchTiming;
   readonly #watches = new Map<string, SharedWatch>();
-  readonly #sources: Sources = {
+  readonly #followSources: FollowSources = {
     watchOf: (target) => this.#sharedWatch(target),
     read: (target, options) => this.find(target, { ...options, patient: true }),
   };
 
-  constructor(
-    access: Access,
-    { onRetry, rateLimit, outages, knownReachable, ...timing }: ClientOptions = {},
-  ) {
+  constructor(access: Access, options: ClientOptions = {}) {
+    const { onRetry, rateLimit, outages, knownReachable, ...timing } = options;
     this.namespace = access.namespace;
     this.#connection = new Connection(access, { rateLimit, outages, knownReachable });
     this.#timing = { watchSeconds: 30, pollInterval: 1000, linger: 2000, ...timing };
@@ -95,7 +93,7 @@ export class KubeClient {
       }
     } catch (error) {
       if (hasStatus(error, 410) && list.length > 0) return this.list(collection, options);
-      throw this.#learnFrom(error);
+      throw this.#invalidateIfPathUnknown(error);
     }
     return { items: list.flat(), version };
   }
@@ -110,15 +108,13 @@ export class KubeClient {
     return watch(this.#connection, collection, { ...options, seconds: this.#timing.watchSeconds });
   }
 
-  /** Repeated after a lost reply, it meets its own object as AlreadyExists: mark the object to know it. */
+  /**
+   * A retry after a lost reply fails with AlreadyExists. Annotate the object with an idempotency key to recognise
+   * it.
+   */
   create(collection: Collection | Target, body: JsonObject, options: WriteOptions = {}): Promise<KubeObject> {
-    const { resource, namespace } = collection;
-    return this.#call(collection, {
-      ...options,
-      method: 'POST',
-      body,
-      path: pathOf(resource, { namespace }),
-    });
+    const path = pathOf(collection.resource, { namespace: collection.namespace });
+    return this.#call(collection, { ...options, method: 'POST', body, path });
   }
 
   replace(target: Target, body: JsonObject, options: WriteOptions = {}): Promise<KubeObject> {
@@ -144,7 +140,7 @@ export class KubeClient {
    * Followers of a resource in a namespace share one watch, and poll only where watching is forbidden.
    */
   follow(target: Target, options: FollowOptions): AsyncGenerator<KubeObject | undefined, never> {
-    return follow(this.#sources, target, options);
+    return follow(this.#followSources, target, options);
   }
 
   /** The objects that match, as soon as there is one. */
@@ -177,7 +173,11 @@ export class KubeClient {
   async portForward(pod: Target, port: number, options: CallOptions = {}): Promise<Duplex> {
     const { forwardPort } = await import('./pods/port-forward.ts');
     const path = `${pathOf(pod.resource, pod)}/portforward?ports=${port}`;
-    return forwardPort(await this.#connection.dialling(path, options), describeTarget(pod), options.signal);
+    return forwardPort(
+      await this.#connection.webSocketRequest(path, options),
+      describeTarget(pod),
+      options.signal,
+    );
   }
 
   /** Ends every watch and connection, so that the process can exit. */
@@ -190,12 +190,10 @@ export class KubeClient {
     const path = request.path ?? pathOf(about.resource, about);
     const accept = request.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined;
     try {
-      return expectObject(
-        await this.request({ ...request, path, accept, object: describeTarget(about) }),
-        about,
-      );
+      const reply = await this.request({ ...request, path, accept, object: describeTarget(about) });
+      return expectObject(reply, about);
     } catch (error) {
-      throw this.#learnFrom(error);
+      throw this.#invalidateIfPathUnknown(error);
     }
   }
 
@@ -216,19 +214,19 @@ export class KubeClient {
     }
   }
 
-  #learnFrom(error: unknown): unknown {
+  #invalidateIfPathUnknown(error: unknown): unknown {
     if (error instanceof ApiError && error.pathUnknown) this.discovery.invalidate();
     return error;
   }
 
-  /** An answer about one group is that group's business: retrying it here would hold up all the others. */
+  /** An error from one API group is returned, not retried: a retry here would hold up all the other groups. */
   async #discover(path: string, accept: string): Promise<{ status: number; body: Json }> {
     try {
       return { status: 200, body: await this.#connection.send({ path, accept }) };
     } catch (error) {
       const ofOneGroup = /^\/apis?\//.test(path);
       if (ofOneGroup && hasStatus(error, 404, 500, 502, 503, 504) && error.retryAfter === undefined) {
-        // When this fails too, the trouble is the whole server's, and is for the retry policy.
+        // If this fails too, the whole server is failing, and the retry policy takes over.
         if (error.status !== 404) await this.#connection.send({ path: '/api' });
         return { status: error.status, body: null };
       }

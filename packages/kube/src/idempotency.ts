@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 
-/** The annotation by which a step knows an object as its own, after a lost reply or a restart. */
+/** The annotation that holds a step's idempotency key, by which it recognises its own object after a retry. */
 export const createdBy = 'belay/created-by';
 
 // Generated names look like the API server's own, so that whatever is derived from them still fits.

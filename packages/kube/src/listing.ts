@@ -1,14 +1,7 @@
 import { pathOf } from '@belay/api-paths';
 import { listAt, textAt, type KubeObject } from '@belay/core';
 import type { CallOptions, Connection } from './http/connection.ts';
-import {
-  acceptMetadata,
-  describeTarget,
-  expectObject,
-  versionOf,
-  type Collection,
-  type Selectors,
-} from './objects.ts';
+import { acceptMetadata, describeTarget, expectObject, type Collection, type Selectors } from './objects.ts';
 
 export interface ListOptions extends CallOptions, Selectors {
   readonly pageSize?: number | undefined;
@@ -45,7 +38,7 @@ export async function* pages(
       kind,
       ...expectObject(item, collection),
     }));
-    yield { items, version: versionOf(page) };
+    yield { items, version: page.metadata.resourceVersion || undefined };
     next = textAt(page, 'metadata', 'continue') || undefined;
   } while (next !== undefined);
 }

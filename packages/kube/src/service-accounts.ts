@@ -13,10 +13,10 @@ export interface Account {
   readonly name: string;
 }
 
-interface Loan {
+interface AccountClient {
   readonly client: Promise<KubeClient | undefined>;
-  /** Makes later steps start a new loan. */
-  readonly forget: () => void;
+  /** Removes it from the cache, so that later steps get a new client. */
+  readonly evict: () => void;
   users: number;
   idle?: NodeJS.Timeout;
 }
@@ -30,7 +30,7 @@ export class ServiceAccounts {
   readonly #issuer: KubeClient;
   readonly #endpoint: Endpoint;
   readonly #options: ClientOptions;
-  readonly #loans = new Map<string, Loan>();
+  readonly #clients = new Map<string, AccountClient>();
 
   constructor(issuer: KubeClient, endpoint: Endpoint, options: ClientOptions = {}) {
     this.#issuer = issuer;
@@ -44,39 +44,39 @@ export class ServiceAccounts {
     signal: AbortSignal,
     work: (client: KubeClient | undefined) => Promise<T>,
   ): Promise<T> {
-    const loan = this.#borrow(account);
+    const entry = this.#acquire(account);
     try {
-      return await work(await unlessAborted(loan.client, signal));
+      return await work(await unlessAborted(entry.client, signal));
     } finally {
-      giveBack(loan);
+      release(entry);
     }
   }
 
   close(): void {
-    this.#loans.forEach(closeLoan);
-    this.#loans.clear();
+    this.#clients.forEach(closeClient);
+    this.#clients.clear();
   }
 
-  #borrow(account: Account): Loan {
+  #acquire(account: Account): AccountClient {
     const key = `${account.namespace}/${account.name}`;
-    const loan = this.#loans.get(key) ?? this.#lend(key, account);
-    clearTimeout(loan.idle);
-    loan.users++;
-    return loan;
+    const entry = this.#clients.get(key) ?? this.#create(key, account);
+    clearTimeout(entry.idle);
+    entry.users++;
+    return entry;
   }
 
-  #lend(key: string, account: Account): Loan {
-    const forget = (): void => {
-      if (this.#loans.get(key) === loan) this.#loans.delete(key);
+  #create(key: string, account: Account): AccountClient {
+    const evict = (): void => {
+      if (this.#clients.get(key) === entry) this.#clients.delete(key);
     };
-    const loan: Loan = { client: this.#connect(account, forget), forget, users: 0 };
-    this.#loans.set(key, loan);
+    const entry: AccountClient = { client: this.#connect(account, evict), evict, users: 0 };
+    this.#clients.set(key, entry);
     // A refusal is not remembered: the account or the right may be there for the next step.
-    loan.client.then((client) => client ?? forget(), forget);
-    return loan;
+    entry.client.then((client) => client ?? evict(), evict);
+    return entry;
   }
 
-  /** `onRefused` is told when a renewal fails, so that later steps do not start on a token that cannot last. */
+  /** `onRefused` is called when a renewal fails, so that later steps do not start with a token that will expire. */
   async #connect(account: Account, onRefused: () => void): Promise<KubeClient | undefined> {
     // A plain HTTP address is a proxy such as kubectl's, which adds credentials of its own.
     if (!this.#endpoint.server.startsWith('https:')) return undefined;
@@ -109,11 +109,8 @@ export class ServiceAccounts {
     // A new namespace gets its default account a moment after it appears.
     for (let triesLeft = name === 'default' ? 25 : 5; ; triesLeft--) {
       try {
-        const token = textAt(
-          await this.#issuer.request({ method: 'POST', path, body, object }),
-          'status',
-          'token',
-        );
+        const reply = await this.#issuer.request({ method: 'POST', path, body, object });
+        const token = textAt(reply, 'status', 'token');
         return { authorization: `Bearer ${token}`, renewAt: Date.now() + (tokenSeconds * 1000) / 2 };
       } catch (error) {
         if (!hasStatus(error, 404)) throw error;
@@ -131,17 +128,14 @@ export function missingAccount({ namespace, name }: Account): BelayError {
   });
 }
 
-function giveBack(loan: Loan): void {
+function release(entry: AccountClient): void {
   const end = (): void => {
-    loan.forget();
-    closeLoan(loan);
+    entry.evict();
+    closeClient(entry);
   };
-  if (--loan.users === 0) loan.idle = setTimeout(end, idleMilliseconds).unref();
+  if (--entry.users === 0) entry.idle = setTimeout(end, idleMilliseconds).unref();
 }
 
-function closeLoan({ client }: Loan): void {
-  client.then(
-    (found) => found?.close(),
-    () => {},
-  );
+function closeClient({ client }: AccountClient): void {
+  client.then((connected) => connected?.close()).catch(() => {});
 }

@@ -46,6 +46,6 @@ test('an outage of writes alone does not hand the Lease to a contender whose wri
   holder.writes.fail = false;
 
   expect(await outcome).toBe('Error: holder is alive');
-  await held.stake('still ours', {});
+  await held.setClaim('still ours', {});
   expect(held.lost.aborted).toBe(false);
 });

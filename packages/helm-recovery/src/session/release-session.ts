@@ -134,7 +134,7 @@ export class ReleaseSession {
           holder,
           calls,
           onHeld,
-          rehearsal,
+          dryRun: rehearsal,
         }),
       );
       this.#claim = parseIntent(this.#lease.claim);
@@ -157,7 +157,7 @@ export class ReleaseSession {
   async stake(revision: number | undefined): Promise<void> {
     if (revision === undefined && this.#claim === undefined) return;
     this.#claim = revision === undefined ? undefined : { revision, at: this.cluster.client.serverTime() };
-    await this.ask(async (calls) => this.#lease?.stake(formatIntent(this.#claim), calls));
+    await this.ask(async (calls) => this.#lease?.setClaim(formatIntent(this.#claim), calls));
   }
 
   async releaseLease(): Promise<void> {

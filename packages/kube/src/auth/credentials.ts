@@ -7,7 +7,7 @@ import type { AuthProvider, UserEntry } from './kubeconfig-file.ts';
 const rereadAfter = 60_000;
 const renewAgainAfter = 5000;
 
-/** What a kubeconfig's user presents now. A plugin runs only when nothing else is given, as in kubectl. */
+/** The current credential of a kubeconfig user. A plugin runs only when nothing else is given, as in kubectl. */
 export async function credentialOf(user: UserEntry, context: PluginContext): Promise<Credential> {
   const cert = await pemOf(user['client-certificate-data'], user['client-certificate']);
   const key = await pemOf(user['client-key-data'], user['client-key']);

@@ -84,10 +84,10 @@ function parseKubeconfig(path: string, source: string): KubeconfigFile {
     const [document] = parseYaml(source);
     const { value, problems } = checkShape(kubeconfig, withoutNulls(document?.value ?? {}));
     if (value !== undefined) return { ...value, path };
-    const flaws = problems.map(
+    const messages = problems.map(
       (problem) => `${formatPath(problem.path) || 'a kubeconfig'} ${problem.message}`,
     );
-    throw new BelayError('InvalidKubeconfig', flaws.join('; '), {
+    throw new BelayError('InvalidKubeconfig', messages.join('; '), {
       position: document?.positionOf(problems[0]?.path ?? []),
     });
   } catch (error) {

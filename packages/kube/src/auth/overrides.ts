@@ -1,6 +1,6 @@
 import type { ClusterEntry, UserEntry } from './kubeconfig-file.ts';
 
-/** Settings that go before the kubeconfig's, as kubectl's and Helm's flags do. An empty one is not set. */
+/** Settings that override the kubeconfig's, as kubectl's and Helm's flags do. An empty one is not set. */
 export interface Overrides {
   readonly server?: string | undefined;
   readonly caFile?: string | undefined;
@@ -11,7 +11,7 @@ export interface Overrides {
   readonly asGroups?: readonly string[] | undefined;
 }
 
-/** A new way to trust replaces the old one whole, and a new address drops the name expected at the old. */
+/** An override of the CA or of `insecure` replaces all TLS trust settings. A new server drops `tls-server-name`. */
 export function overrideCluster(cluster: ClusterEntry, overrides: Overrides): ClusterEntry {
   const { server, caFile, insecure, serverName } = overrides;
   const trust = {

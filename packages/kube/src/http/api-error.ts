@@ -1,20 +1,21 @@
 import { BelayError, messageOf, systemCodeOf, textAt, type Json } from '@belay/core';
 
-/** The API server answered, and the answer was no. */
+/** An error status from the API server. */
 export class ApiError extends BelayError {
   override readonly name = 'ApiError';
   readonly status: number;
-  /** Kubernetes' word for it, such as `AlreadyExists`; empty when the answer was not a Status. */
+  /** The Status's `reason`, such as `AlreadyExists`; empty when the answer was not a Status. */
   readonly statusReason: string;
   /** A 404 for a path that the server does not serve at all, rather than for a missing object. */
   readonly pathUnknown: boolean;
-  /** Milliseconds that the server asked us to stay away. */
+  /** `Retry-After`, in milliseconds. */
   readonly retryAfter: number | undefined;
 
-  constructor(status: number, body: Json, { object, retryAfter, censor }: Circumstances = {}) {
+  constructor(status: number, body: Json, { object, retryAfter, redact }: ApiErrorDetails = {}) {
     const statusReason = textAt(body, 'reason') ?? '';
-    const said = textAt(body, 'message') ?? (typeof body === 'string' ? body.trim().slice(0, 200) : '');
-    const message = censor?.(said) ?? said;
+    const serverMessage =
+      textAt(body, 'message') ?? (typeof body === 'string' ? body.trim().slice(0, 200) : '');
+    const message = redact?.(serverMessage) ?? serverMessage;
     super('ApiRefused', `Error from server (${statusReason || `HTTP ${status}`}): ${message}`, {
       object,
       remedy: remedies[statusReason],
@@ -23,16 +24,16 @@ export class ApiError extends BelayError {
     this.statusReason = statusReason;
     this.pathUnknown =
       status === 404 &&
-      (!textAt(body, 'details', 'name') || said.includes('could not find the requested resource'));
+      (!textAt(body, 'details', 'name') || serverMessage.includes('could not find the requested resource'));
     this.retryAfter = retryAfter;
   }
 }
 
-interface Circumstances {
+interface ApiErrorDetails {
   readonly object?: string | undefined;
   readonly retryAfter?: number | undefined;
-  /** Takes out of the server's message what must not be shown. */
-  readonly censor?: ((message: string) => string) | undefined;
+  /** Removes secrets from the server's message. */
+  readonly redact?: ((message: string) => string) | undefined;
 }
 
 const remedies: Readonly<Record<string, string>> = {

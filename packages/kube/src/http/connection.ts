@@ -9,16 +9,16 @@ import { CredentialCache } from '../auth/credentials.ts';
 import { Outages } from './outages.ts';
 import type { RateLimit } from './rate-limit.ts';
 import { isOutage, retryPause } from './retry-policy.ts';
-import { censorFor } from './redaction.ts';
-import { Transport, type Dialling } from './transport.ts';
+import { redactorFor } from './redaction.ts';
+import { Transport, type WebSocketRequest } from './transport.ts';
 
 export interface CallOptions {
   readonly signal?: AbortSignal | undefined;
-  /** Told of each failure that will be tried again. */
+  /** Called for each failure that will be retried. */
   readonly onRetry?: ((error: BelayError) => void) | undefined;
-  /** Told of each warning that the server attaches to its answer. */
+  /** Called for each warning that the server attaches to its answer. */
   readonly onWarning?: ((warning: string) => void) | undefined;
-  /** Outlast server errors without limit, as lost connections always are. */
+  /** Retry server errors without limit. Lost connections always are. */
   readonly patient?: boolean | undefined;
 }
 
@@ -36,10 +36,10 @@ export interface ApiRequest extends CallOptions {
 }
 
 export interface ConnectionOptions {
-  /** These two may be shared by many clients. */
+  /** This and `outages` may be shared by many clients. */
   readonly rateLimit?: RateLimit | undefined;
   readonly outages?: Outages | undefined;
-  /** Another client has had an answer from this address, so silence is an outage even at first contact. */
+  /** Another client has reached this address, so even a first failure to connect counts as an outage. */
   readonly knownReachable?: boolean | undefined;
 }
 
@@ -77,20 +77,20 @@ export class Connection {
     operation: () => Promise<T>,
     { signal, onRetry, patient = false }: CallOptions,
   ): Promise<T> {
-    let spell = { outage: false, since: Infinity };
+    let streak = { outage: false, since: Infinity };
     for (let failures = 1; ; failures++) {
       try {
         return await operation();
       } catch (error) {
         signal?.throwIfAborted();
         this.#closed.signal.throwIfAborted();
-        // An outage does not use up the patience for the errors that follow it.
+        // Time spent in an outage does not count against the errors that follow it.
         const now = Date.now();
-        if (failures === 1 || isOutage(error) !== spell.outage)
-          spell = { outage: isOutage(error), since: now };
+        if (failures === 1 || isOutage(error) !== streak.outage)
+          streak = { outage: isOutage(error), since: now };
         const pause = retryPause(error, {
           failures,
-          failingFor: now - spell.since,
+          failingFor: now - streak.since,
           everAnswered: this.#everAnswered,
           sinceRecovery: this.#outages.sinceRecovery,
           patient,
@@ -121,13 +121,13 @@ export class Connection {
 
   /** One try at a response that is text, piece by piece. */
   async streamText(request: ApiRequest): Promise<AsyncIterable<string>> {
-    return this.#pieces(request, await this.#open(request, true));
+    return this.#chunks(request, await this.#open(request, true));
   }
 
-  /** What it takes to open a WebSocket as this identity. */
-  async dialling(path: string, { signal }: CallOptions): Promise<Dialling> {
+  /** The address and options for a WebSocket with this identity. */
+  async webSocketRequest(path: string, { signal }: CallOptions): Promise<WebSocketRequest> {
     const credential = await this.#credentials.get([signal, this.#closed.signal]);
-    return this.#transport.dialling({ path, credential, headers: this.#headersOf(credential) });
+    return this.#transport.webSocketRequest({ path, credential, headers: this.#headersOf(credential) });
   }
 
   #headersOf({ authorization }: Credential): OutgoingHttpHeaders {
@@ -160,13 +160,13 @@ export class Connection {
     const path = request.path + queryString(request.query ?? {});
     const response = await this.#transport
       .open({ method, path, headers, body, credential, silence, longLived, signal })
-      .catch((error: unknown) => this.#lost(request, error));
+      .catch((error: unknown) => this.#throwConnectionError(request, error));
 
     this.#outages.noteAnswer();
     this.#everAnswered = true;
     this.#lastDate = { header: response.headers.date, at: performance.now() };
-    const censor = censorFor(request.path, request.body);
-    for (const warning of warningsIn(response)) request.onWarning?.(censor(warning));
+    const redact = redactorFor(request.path, request.body);
+    for (const warning of warningsIn(response)) request.onWarning?.(redact(warning));
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
 
@@ -180,7 +180,7 @@ export class Connection {
       return this.#open(request, longLived, true);
     }
     const retryAfter = retryAfterIn(response);
-    throw new ApiError(status, refusal, { object: request.object, retryAfter, censor });
+    throw new ApiError(status, refusal, { object: request.object, retryAfter, redact });
   }
 
   /** A body that is not JSON, such as a proxy's error page, comes back as its text. */
@@ -195,34 +195,34 @@ export class Connection {
       ).toString();
       return response.headers['content-type']?.includes('json') && text !== '' ? parseReply(text) : text;
     } catch (error) {
-      return this.#lost(request, error);
+      return this.#throwConnectionError(request, error);
     }
   }
 
-  async *#pieces(request: ApiRequest, response: IncomingMessage): AsyncGenerator<string> {
+  async *#chunks(request: ApiRequest, response: IncomingMessage): AsyncGenerator<string> {
     try {
       const source: AsyncIterable<string> = response.setEncoding('utf8');
       yield* source;
     } catch (error) {
-      this.#lost(request, error);
+      this.#throwConnectionError(request, error);
     }
   }
 
-  #lost({ signal }: ApiRequest, cause: unknown): never {
+  #throwConnectionError({ signal }: ApiRequest, cause: unknown): never {
     signal?.throwIfAborted();
     this.#closed.signal.throwIfAborted();
     const error = connectionError(this.#server, cause);
-    if (isOutage(error)) this.#outages.noteSilence();
+    if (isOutage(error)) this.#outages.noteUnreachable();
     throw error;
   }
 }
 
 const inflate = promisify(gunzip);
 
-async function* jsonLines(pieces: AsyncIterable<string>): AsyncGenerator<Json> {
+async function* jsonLines(chunks: AsyncIterable<string>): AsyncGenerator<Json> {
   let unfinished = '';
-  for await (const piece of pieces) {
-    const lines = piece.split('\n');
+  for await (const chunk of chunks) {
+    const lines = chunk.split('\n');
     lines[0] = unfinished + (lines[0] ?? '');
     unfinished = lines.pop() ?? '';
     for (const line of lines) if (line.trim() !== '') yield parseReply(line);

@@ -1,4 +1,4 @@
-/** When a server was last away. Its clients may share this, so that one that was idle knows of it too. */
+/** Tracks when a server last recovered from an outage. Its clients may share one, so that idle ones know too. */
 export class Outages {
   #down = false;
   #recoveredAt = -Infinity;
@@ -8,7 +8,7 @@ export class Outages {
     return Date.now() - this.#recoveredAt;
   }
 
-  noteSilence(): void {
+  noteUnreachable(): void {
     this.#down = true;
   }
 

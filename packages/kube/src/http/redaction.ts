@@ -4,8 +4,8 @@ const secretsPath = /^\/api\/v1\/namespaces\/[^/]+\/secrets(?:\/|$)/;
 /** Hiding a shorter value wherever it occurs would only give it away. */
 const shortestHidden = 5;
 
-/** What to pass the server's words about a request through, so that they cannot quote a Secret in it. */
-export function censorFor(path: string, body: Json | undefined): (message: string) => string {
+/** A filter for the server's messages about a request, which removes any values of a Secret in that request. */
+export function redactorFor(path: string, body: Json | undefined): (message: string) => string {
   if (body === undefined || !secretsPath.test(path)) return (message) => message;
   return (message) => {
     const secrets = new Secrets();
@@ -24,7 +24,7 @@ function withoutEchoes(message: string): string {
     );
 }
 
-/** Those of a Secret or a patch, encoded and not. An admission rule may quote any of them. */
+/** The values in a Secret or a patch, both encoded and decoded. An admission rule may quote any of them. */
 function valuesIn(body: Json): string[] {
   const holders = Array.isArray(body)
     ? body.map((operation) => valueAt(operation, 'value'))

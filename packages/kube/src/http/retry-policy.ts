@@ -11,13 +11,14 @@ export interface RetryState {
   readonly everAnswered: boolean;
   /** Since the server came back from an outage; Infinity when there was none. */
   readonly sinceRecovery: number;
-  /** Outlast server errors too, as a wait should. */
+  /** Retry server errors without limit, as a wait should. */
   readonly patient: boolean;
   /** In [0, 1): spreads clients that failed together. */
   readonly jitter: number;
 }
 
-const patience = {
+/** How long each class of failure is retried. */
+const retryWindows = {
   firstContact: 15_000,
   serverError: 60_000,
   /** A server that has just started refuses what it has not loaded yet: roles, tokens, CRDs. */
@@ -36,26 +37,26 @@ const admissionRace =
 
 /** The one retry policy: how long to pause before trying again, or undefined to give up. */
 export function retryPause(error: unknown, state: RetryState): number | undefined {
-  if (state.failingFor >= patienceWith(error, state)) return undefined;
+  if (state.failingFor >= retryWindowFor(error, state)) return undefined;
   const pause = backoff(state.failures - 1, { initial: 50, max: 1000 }) * (0.5 + state.jitter / 2);
   const asked = error instanceof ApiError ? (error.retryAfter ?? 0) : 0;
   return Math.max(pause, Math.min(asked, longestRetryAfter));
 }
 
-function patienceWith(error: unknown, { everAnswered, sinceRecovery, patient }: RetryState): number {
-  if (isOutage(error)) return everAnswered ? Infinity : patience.firstContact;
+function retryWindowFor(error: unknown, { everAnswered, sinceRecovery, patient }: RetryState): number {
+  if (isOutage(error)) return everAnswered ? Infinity : retryWindows.firstContact;
   // A load balancer may show a certificate of its own while it has no server behind it.
   if (error instanceof BelayError && error.code === 'UntrustedServer')
-    return everAnswered ? patience.serverError : 0;
+    return everAnswered ? retryWindows.serverError : 0;
   if (!(error instanceof ApiError)) return 0;
   if (error.status === 429) return Infinity;
   if (error.status >= 500 && error.status !== 501) {
     if (permanentServerError.test(error.reason)) return 0;
-    return patient ? Infinity : patience.serverError;
+    return patient ? Infinity : retryWindows.serverError;
   }
-  if (admissionRace.test(error.reason)) return patience.admission;
+  if (admissionRace.test(error.reason)) return retryWindows.admission;
   const notLoaded = error.status === 401 || error.status === 403 || error.pathUnknown;
-  return notLoaded && sinceRecovery < patience.warmUp ? patience.warmUp : 0;
+  return notLoaded && sinceRecovery < retryWindows.warmUp ? retryWindows.warmUp : 0;
 }
 
 /** No answer came, so the request may or may not have been carried out. */

@@ -8,7 +8,7 @@ import { agentFor } from './agent.ts';
 import { hostOf } from './proxy.ts';
 import { trustFor, type Trust, type TrustOptions } from './trust.ts';
 
-export interface Exchange {
+export interface TransportRequest {
   readonly method: string;
   /** With its query, escaped. */
   readonly path: string;
@@ -23,8 +23,8 @@ export interface Exchange {
   readonly signal: AbortSignal | undefined;
 }
 
-/** For a library that makes its own request. */
-export interface Dialling {
+/** For the WebSocket library, which makes its own request. */
+export interface WebSocketRequest {
   readonly url: string;
   readonly options: Omit<https.RequestOptions, 'checkServerIdentity' | 'agent'> & {
     readonly agent: http.Agent;
@@ -49,39 +49,34 @@ export class Transport {
   readonly #permits = new Semaphore(requestsAtOnce);
   #pool: Promise<Pool> | undefined;
 
-  /** `closed` ends every exchange and connection. */
+  /** `closed` ends every request and connection. */
   constructor(endpoint: Endpoint, closed: AbortSignal) {
     this.#endpoint = endpoint;
     this.#url = new URL(endpoint.server);
     this.#closed = closed;
-    onAbort(
-      closed,
-      () =>
-        void this.#pool?.then(
-          ({ agent }) => dropIdle(agent),
-          () => {},
-        ),
-    );
+    onAbort(closed, () => void this.#pool?.then(({ agent }) => dropIdle(agent)).catch(() => {}));
   }
 
   /** Resolves when the response's headers are in. The caller reads or destroys its body. */
-  async open(exchange: Exchange): Promise<IncomingMessage> {
+  async open(outgoing: TransportRequest): Promise<IncomingMessage> {
     const pool = await (this.#pool ??= this.#openPool());
-    const signals = [exchange.signal, this.#closed];
-    const release = exchange.longLived ? () => {} : await this.#permits.acquire(signals);
+    const signals = [outgoing.signal, this.#closed];
+    const release = outgoing.longLived ? () => {} : await this.#permits.acquire(signals);
     try {
       for (const signal of signals) signal?.throwIfAborted();
-      return await this.#complete(this.#request(pool, exchange).once('close', release), pool.agent, exchange);
+      return await this.#complete(this.#request(pool, outgoing).once('close', release), pool.agent, outgoing);
     } catch (error) {
       release();
       throw error;
     }
   }
 
-  async dialling(exchange: Pick<Exchange, 'path' | 'headers' | 'credential'>): Promise<Dialling> {
+  async webSocketRequest(
+    outgoing: Pick<TransportRequest, 'path' | 'headers' | 'credential'>,
+  ): Promise<WebSocketRequest> {
     const { agent, trust } = await (this.#pool ??= this.#openPool());
-    const options = { ...this.#tls(trust, exchange.credential), agent, headers: exchange.headers };
-    return { url: this.#endpoint.server + exchange.path, options };
+    const options = { ...this.#tls(trust, outgoing.credential), agent, headers: outgoing.headers };
+    return { url: this.#endpoint.server + outgoing.path, options };
   }
 
   async #openPool(): Promise<Pool> {
@@ -89,7 +84,7 @@ export class Transport {
     return { trust, agent: await agentFor(this.#endpoint, this.#closed, trust) };
   }
 
-  #request({ agent, trust }: Pool, { method, path, headers, credential }: Exchange): ClientRequest {
+  #request({ agent, trust }: Pool, { method, path, headers, credential }: TransportRequest): ClientRequest {
     const { protocol, port, pathname } = this.#url;
     return (protocol === 'https:' ? https : http).request({
       agent,
@@ -112,7 +107,7 @@ export class Transport {
     };
   }
 
-  #complete(request: ClientRequest, agent: http.Agent, exchange: Exchange): Promise<IncomingMessage> {
+  #complete(request: ClientRequest, agent: http.Agent, outgoing: TransportRequest): Promise<IncomingMessage> {
     return new Promise((resolve, reject) => {
       let response: IncomingMessage | undefined;
       const fail = (error: Error): void => {
@@ -120,7 +115,7 @@ export class Transport {
         (response ?? request).destroy(error);
         reject(error);
       };
-      const leave = onAbort([exchange.signal, this.#closed], () => fail(new Error('aborted')));
+      const stopListening = onAbort([outgoing.signal, this.#closed], () => fail(new Error('aborted')));
       const connecting = setTimeout(
         () => fail(new Error(`no connection within ${formatDuration(connectTimeout)}`)),
         connectTimeout,
@@ -128,7 +123,7 @@ export class Transport {
       const connected = (): void => clearTimeout(connecting);
       const finish = (): void => {
         connected();
-        leave();
+        stopListening();
       };
 
       request.on('socket', (socket) => {
@@ -139,13 +134,13 @@ export class Transport {
       request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
         if (statusCode !== 200) fail(tunnelRefused(statusCode));
       });
-      request.setTimeout(exchange.silence, () => {
-        // Whatever cut this connection off without a word has probably done the same to the others.
+      request.setTimeout(outgoing.silence, () => {
+        // Whatever dropped this connection silently has probably dropped the idle ones too.
         dropIdle(agent);
-        fail(new Error(`silent for ${formatDuration(exchange.silence)}`));
+        fail(new Error(`silent for ${formatDuration(outgoing.silence)}`));
       });
       request.on('response', (message) => resolve((response = message)));
-      request.on('error', reject).on('close', finish).end(exchange.body);
+      request.on('error', reject).on('close', finish).end(outgoing.body);
     });
   }
 }

@@ -13,12 +13,12 @@ export interface LogOptions extends CallOptions {
   readonly query?: ApiRequest['query'];
 }
 
-/** Characters by which a log is known again. */
-const openingLength = 4096;
+/** How much of a log's start is kept, to check after a reconnect that it is the same log. */
+const prefixLength = 4096;
 
 /**
- * After an outage it reads from the start again, and passes over what it has had. That would lose lines if
- * the start has moved, as that of a tail or of a rotated file does, so then it throws.
+ * After an outage it reads from the start again, and skips what it has yielded. That would lose lines if the start
+ * has moved, as with a tail or a rotated file, so then it throws.
  */
 export async function* readLog(
   connection: Connection,
@@ -35,17 +35,17 @@ export async function* readLog(
     // A container may have nothing to say for hours.
     silence: follow ? 0 : undefined,
   };
-  let opening = '';
-  for (let passedOn = 0; ;) {
+  let prefix = '';
+  for (let yielded = 0; ;) {
     const pieces = await connection.retrying(() => connection.streamText(request), options);
     let read = 0;
     try {
       for await (const piece of pieces) {
-        if (!piece.startsWith(opening.slice(read, read + piece.length))) break;
-        const fresh = piece.slice(Math.max(passedOn - read, 0));
-        opening += fresh.slice(0, openingLength - opening.length);
+        if (!piece.startsWith(prefix.slice(read, read + piece.length))) break;
+        const fresh = piece.slice(Math.max(yielded - read, 0));
+        prefix += fresh.slice(0, prefixLength - prefix.length);
         read += piece.length;
-        passedOn += fresh.length;
+        yielded += fresh.length;
         if (fresh !== '') yield fresh;
       }
     } catch (error) {
@@ -53,7 +53,7 @@ export async function* readLog(
       await sleep(250, options.signal);
       continue;
     }
-    if (read === passedOn) return;
+    if (read === yielded) return;
     throw new BelayError('Unreachable', 'the log was cut off, and no longer starts where it did', {
       object: request.object,
       remedy: 'Read it again.',

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Duplex } from 'node:stream';
 import { BelayError, messageOf } from '@belay/core';
 import { WebSocket } from 'ws';
-import type { Dialling } from '../http/transport.ts';
+import type { WebSocketRequest } from '../http/transport.ts';
 
 /** Each message starts with its channel, and each channel's first message holds only the port's number. */
 const protocol = 'v4.channel.k8s.io';
@@ -10,7 +10,7 @@ const dataChannel = 0;
 
 /** A TCP connection to a pod's port, through the API server. Rejects if that will not carry it. */
 export async function forwardPort(
-  { url, options }: Dialling,
+  { url, options }: WebSocketRequest,
   object: string,
   signal: AbortSignal | undefined,
 ): Promise<Duplex> {

@@ -1,22 +1,22 @@
-import { sleep, textAt, type BelayError, type KubeObject } from '@belay/core';
+import { sleep, type BelayError, type KubeObject } from '@belay/core';
 import { hasStatus } from '../http/api-error.ts';
 import type { Connection } from '../http/connection.ts';
 import { pages } from '../listing.ts';
 import { compareVersions, versionOf, type Collection } from '../objects.ts';
 import { watch } from './watch.ts';
 
-export type News =
+export type WatchNotice =
   | { readonly type: 'changed'; readonly object: KubeObject }
-  /** The watch cannot vouch for the object: it was deleted, or events were missed. Read it. */
-  | { readonly type: 'doubt' }
-  | { readonly type: 'trouble'; readonly error: BelayError }
-  /** The trouble is over, and nothing was missed. */
-  | { readonly type: 'calm' };
+  /** The object was deleted, or events may have been missed, so the follower must GET it. */
+  | { readonly type: 'reread' }
+  | { readonly type: 'retrying'; readonly error: BelayError }
+  /** The watch is connected again, and missed nothing. */
+  | { readonly type: 'recovered' };
 
 export interface Follower {
   /** The last state that it has seen. */
   readonly latest: KubeObject | undefined;
-  hear(news: News): void;
+  notify(notice: WatchNotice): void;
 }
 
 export interface WatchTiming {
@@ -40,10 +40,10 @@ export class SharedWatch {
   readonly #timing: WatchTiming;
   readonly #followers = new Map<string, Set<Follower>>();
   readonly #stop = new AbortController();
-  /** Every event up to this version has been passed on. Undefined while a new start is being found. */
+  /** Every event up to this resourceVersion has been dispatched. Undefined while relisting. */
   #position: string | undefined;
   #running = false;
-  #troubled = false;
+  #retrying = false;
   #lingering: NodeJS.Timeout | undefined;
 
   constructor(connection: Connection, collection: Collection, timing: WatchTiming) {
@@ -67,7 +67,7 @@ export class SharedWatch {
       this.#position = seen;
       void this.#run();
     } else if (this.#position !== undefined && (compareVersions(this.#position, seen) ?? 1) > 0) {
-      follower.hear({ type: 'doubt' });
+      follower.notify({ type: 'reread' });
     }
   }
 
@@ -82,15 +82,15 @@ export class SharedWatch {
   stop(): void {
     clearTimeout(this.#lingering);
     this.#stop.abort();
-    // Whoever still follows must not wait for news that cannot come.
-    this.#tellAll({ type: 'doubt' });
+    // Wake the remaining followers, since no more events will come.
+    this.#notifyAll({ type: 'reread' });
   }
 
-  /** Never fails: an error that matters to a follower meets it again in its own read. */
+  /** Never rejects: a follower that an error affects gets the same error from its own GET. */
   async #run(): Promise<void> {
     for (let lastFailure = -Infinity; !this.stopped.aborted; lastFailure = Date.now()) {
       try {
-        await this.#relay(this.#position ?? (await this.#relist()));
+        await this.#dispatchEvents(this.#position ?? (await this.#relist()));
       } catch (error) {
         this.#position = undefined;
         const expiredOnce = hasStatus(error, 410) && Date.now() - lastFailure > this.#timing.pollInterval;
@@ -99,74 +99,74 @@ export class SharedWatch {
     }
   }
 
-  async #relay(version: string): Promise<void> {
+  async #dispatchEvents(version: string): Promise<void> {
     const options = {
-      ...this.#calling(),
+      ...this.#callOptions(),
       version,
       seconds: this.#timing.watchSeconds,
-      onOpen: () => this.#calm(),
+      onOpen: () => this.#noteRecovery(),
     };
     for await (const { type, object } of watch(this.#connection, this.#collection, options)) {
       this.#position = versionOf(object);
       if (type === 'BOOKMARK') continue;
       for (const follower of this.#followersOf(object)) {
-        follower.hear(type === 'DELETED' ? { type: 'doubt' } : { type: 'changed', object });
+        follower.notify(type === 'DELETED' ? { type: 'reread' } : { type: 'changed', object });
       }
     }
   }
 
   async #relist(): Promise<string> {
     const few = this.#followers.size <= fewFollowers;
-    const told = new Set<Follower>();
+    const notified = new Set<Follower>();
     let version: string | undefined;
     for await (const page of pages(this.#connection, this.#collection, {
-      ...this.#calling(),
+      ...this.#callOptions(),
       pageSize: few ? 1 : undefined,
     })) {
       version = page.version;
       for (const object of page.items) {
         for (const follower of this.#followersOf(object)) {
-          told.add(follower);
-          follower.hear({ type: 'changed', object });
+          notified.add(follower);
+          follower.notify({ type: 'changed', object });
         }
       }
       if (few) break;
     }
     if (version === undefined) throw new Error('a list without a version cannot be watched');
     this.#position = version;
-    this.#tellAll({ type: 'doubt' }, told);
+    this.#notifyAll({ type: 'reread' }, notified);
     return version;
   }
 
   async #poll(times: number): Promise<void> {
     for (let done = 0; done < times && !this.stopped.aborted; done++) {
-      this.#tellAll({ type: 'doubt' });
+      this.#notifyAll({ type: 'reread' });
       await sleep(this.#timing.pollInterval, this.stopped).catch(() => {});
     }
   }
 
-  #calling(): { signal: AbortSignal; onRetry: (error: BelayError) => void } {
+  #callOptions(): { signal: AbortSignal; onRetry: (error: BelayError) => void } {
     return {
       signal: this.stopped,
       onRetry: (error) => {
-        if (!this.#troubled) this.#tellAll({ type: 'trouble', error });
-        this.#troubled = true;
+        if (!this.#retrying) this.#notifyAll({ type: 'retrying', error });
+        this.#retrying = true;
       },
     };
   }
 
-  #calm(): void {
-    if (this.#troubled) this.#tellAll({ type: 'calm' });
-    this.#troubled = false;
+  #noteRecovery(): void {
+    if (this.#retrying) this.#notifyAll({ type: 'recovered' });
+    this.#retrying = false;
   }
 
   #followersOf(object: KubeObject): Iterable<Follower> {
-    return this.#followers.get(textAt(object, 'metadata', 'name') ?? '') ?? [];
+    return this.#followers.get(object.metadata.name ?? '') ?? [];
   }
 
-  #tellAll(news: News, except?: ReadonlySet<Follower>): void {
+  #notifyAll(notice: WatchNotice, except?: ReadonlySet<Follower>): void {
     for (const followers of this.#followers.values()) {
-      for (const follower of followers) if (!except?.has(follower)) follower.hear(news);
+      for (const follower of followers) if (!except?.has(follower)) follower.notify(notice);
     }
   }
 }

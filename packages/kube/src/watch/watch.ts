@@ -2,14 +2,7 @@ import { pathOf } from '@belay/api-paths';
 import { numberAt, sleep, textAt, valueAt, type KubeObject } from '@belay/core';
 import { ApiError } from '../http/api-error.ts';
 import type { CallOptions, Connection } from '../http/connection.ts';
-import {
-  acceptMetadata,
-  describeTarget,
-  expectObject,
-  versionOf,
-  type Collection,
-  type Selectors,
-} from '../objects.ts';
+import { acceptMetadata, describeTarget, expectObject, type Collection, type Selectors } from '../objects.ts';
 import { isOutage } from '../http/retry-policy.ts';
 
 export interface WatchEvent {
@@ -24,7 +17,7 @@ export interface WatchOptions extends CallOptions, Selectors {
   /** Seconds that the server keeps one connection open. Silence beyond that means a dead connection. */
   readonly seconds: number;
   readonly metadataOnly?: boolean | undefined;
-  /** Told each time that the server accepts the watch. */
+  /** Called each time that the server accepts the watch. */
   readonly onOpen?: (() => void) | undefined;
 }
 
@@ -64,7 +57,7 @@ export async function* watch(
         const body = valueAt(line, 'object');
         if (type === 'ERROR') throw new ApiError(numberAt(body, 'code') ?? 500, body ?? '', request);
         const object = expectObject(body, collection);
-        resourceVersion = versionOf(object) ?? resourceVersion;
+        resourceVersion = object.metadata.resourceVersion || resourceVersion;
         yield { type, object };
       }
     } catch (error) {
