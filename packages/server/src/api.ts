@@ -1,6 +1,7 @@
-import type { FastifyInstance } from 'fastify';
+import Fastify, { type FastifyInstance } from 'fastify';
 import type { Authenticator } from './auth/authenticator.ts';
 import { HttpError } from './http/errors.ts';
+import { schemaController, useExactJson } from './http/json.ts';
 import {
   openContext,
   type PathParams,
@@ -28,10 +29,7 @@ export interface ApiOptions {
 export async function addApi(server: FastifyInstance, options: ApiOptions): Promise<void> {
   const { version, authenticator, validation } = options;
   let document: Promise<object> | undefined;
-  server.get('/openapi.json', async () => {
-    const { openApiDocument } = await import('./http/openapi.ts');
-    return (document ??= openApiDocument(version, (routes) => addRoutes(routes, version)));
-  });
+  server.get('/openapi.json', () => (document ??= openApiDocument(version)));
 
   await server.register(async (routes) => {
     routes.decorateRequest('context');
@@ -49,6 +47,17 @@ export async function addApi(server: FastifyInstance, options: ApiOptions): Prom
     });
     addRoutes(routes, version);
   });
+}
+
+/** Uses a Fastify instance of its own, so that a server loads the OpenAPI plugins only when it is asked for this. */
+async function openApiDocument(version: string): Promise<object> {
+  const { useOpenApi } = await import('./http/openapi.ts');
+  await using routes = Fastify({ exposeHeadRoutes: false, schemaController });
+  useExactJson(routes);
+  await useOpenApi(routes, version);
+  addRoutes(routes, version);
+  await routes.ready();
+  return routes.swagger();
 }
 
 function addRoutes(routes: FastifyInstance, version: string): void {

@@ -1,17 +1,11 @@
 import swagger from '@fastify/swagger';
-import Fastify, { type FastifyInstance } from 'fastify';
+import type { FastifyInstance } from 'fastify';
 import { createJsonSchemaTransform } from 'fastify-type-provider-zod';
-import { schemaController, useExactJson } from './json.ts';
 
 const description = "Argo Server's REST routes, and Belay's own under /belay. An empty namespace means all.";
 
-/** It uses a Fastify instance of its own, so that a server loads these plugins only if the document is asked for. */
-export async function openApiDocument(
-  version: string,
-  addRoutes: (routes: FastifyInstance) => void,
-): Promise<object> {
-  await using routes = Fastify({ exposeHeadRoutes: false, schemaController });
-  useExactJson(routes);
+/** Has `routes.swagger()` describe the routes that are added from now on. */
+export async function useOpenApi(routes: FastifyInstance, version: string): Promise<void> {
   await routes.register(swagger, {
     openapi: {
       info: { title: 'Belay', version, description },
@@ -25,7 +19,4 @@ export async function openApiDocument(
       zodToJsonConfig: { override: ({ jsonSchema }) => void (jsonSchema.additionalProperties ||= undefined) },
     }),
   });
-  addRoutes(routes);
-  await routes.ready();
-  return routes.swagger();
 }
