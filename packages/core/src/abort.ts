@@ -4,16 +4,16 @@ export type Signals = AbortSignal | undefined | readonly (AbortSignal | undefine
 type Listener = (reason: unknown) => void;
 
 // Thousands may wait on one signal. An EventTarget warns past ten listeners, and searches them all to add one.
-const audiences = new WeakMap<AbortSignal, Set<Listener>>();
+const listenersBySignal = new WeakMap<AbortSignal, Set<Listener>>();
 
 /**
- * Calls `listener` with the reason of a signal that aborts from now on. Returns the way to stop listening.
- * As on an EventTarget, a function that is added twice listens once.
+ * Calls `listener` with the reason of a signal that aborts from now on. Returns a function that stops listening. As
+ * on an EventTarget, a function that is added twice listens once.
  */
 export function onAbort(signals: Signals, listener: Listener): () => void {
-  for (const signal of listOf(signals)) join(signal, listener);
+  for (const signal of listOf(signals)) addListener(signal, listener);
   return () => {
-    for (const signal of listOf(signals)) part(signal, listener);
+    for (const signal of listOf(signals)) removeListener(signal, listener);
   };
 }
 
@@ -23,17 +23,17 @@ export async function abortable<T>(
   start: (resolve: (value: T) => void, reject: (reason: unknown) => void) => (() => void) | undefined,
 ): Promise<T> {
   for (const signal of listOf(signals)) signal.throwIfAborted();
-  let leave = (): void => {};
+  let stopListening = (): void => {};
   try {
     return await new Promise<T>((resolve, reject) => {
       const cancel = start(resolve, reject);
-      leave = onAbort(signals, (reason) => {
+      stopListening = onAbort(signals, (reason) => {
         cancel?.();
         reject(reason);
       });
     });
   } finally {
-    leave();
+    stopListening();
   }
 }
 
@@ -49,19 +49,19 @@ function listOf(signals: Signals): AbortSignal[] {
   return 'aborted' in signals ? [signals] : signals.filter((signal) => signal !== undefined);
 }
 
-function join(signal: AbortSignal, listener: Listener): void {
-  const audience = audiences.get(signal) ?? new Set();
-  if (audience.size === 0) signal.addEventListener('abort', tell);
-  audiences.set(signal, audience.add(listener));
+function addListener(signal: AbortSignal, listener: Listener): void {
+  const listeners = listenersBySignal.get(signal) ?? new Set();
+  if (listeners.size === 0) signal.addEventListener('abort', dispatch);
+  listenersBySignal.set(signal, listeners.add(listener));
 }
 
-function part(signal: AbortSignal, listener: Listener): void {
-  const audience = audiences.get(signal);
-  if (!audience?.delete(listener) || audience.size > 0) return;
-  signal.removeEventListener('abort', tell);
-  audiences.delete(signal);
+function removeListener(signal: AbortSignal, listener: Listener): void {
+  const listeners = listenersBySignal.get(signal);
+  if (!listeners?.delete(listener) || listeners.size > 0) return;
+  signal.removeEventListener('abort', dispatch);
+  listenersBySignal.delete(signal);
 }
 
-function tell(this: AbortSignal): void {
-  for (const listener of audiences.get(this) ?? []) listener(this.reason);
+function dispatch(this: AbortSignal): void {
+  for (const listener of listenersBySignal.get(this) ?? []) listener(this.reason);
 }

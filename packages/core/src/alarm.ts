@@ -3,11 +3,11 @@ import { abortable, type Signals } from './abort.ts';
 /** Node runs a timer longer than this at once. */
 const longestTimer = 2 ** 31 - 1;
 
-/** Calls `ring` when the clock reaches `at`, never before, however far off that is. Returns its canceller. */
-export function setAlarm(at: number, ring: () => void): () => void {
+/** Calls `callback` when the clock reaches `at`, never before, however far off. Returns a function that cancels it. */
+export function setAlarm(at: number, callback: () => void): () => void {
   const arm = (): NodeJS.Timeout => setTimeout(check, Math.min(Math.max(at - Date.now(), 0), longestTimer));
   const check = (): void => {
-    if (Date.now() >= at) ring();
+    if (Date.now() >= at) callback();
     else timer = arm();
   };
   let timer = arm();

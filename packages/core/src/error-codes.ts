@@ -1,7 +1,6 @@
 /**
- * Every error code, with whose turn it is: `input` means that the user must change what they gave us and
- * nothing was written; `work` means that the work itself failed; `other` means that someone else may be
- * at work, and nothing was written.
+ * Every error code, with its class. `input`: the user's input is wrong, and nothing was written. `work`: the
+ * operation failed. `other`: someone else may be at work, and nothing was written.
  */
 export const errorCodes = {
   Usage: 'input',

@@ -12,19 +12,8 @@ export {
   type Position,
 } from './error.ts';
 export { errorCodes, type ErrorCode } from './error-codes.ts';
-export {
-  entriesOf,
-  isJsonObject,
-  listAt,
-  numberAt,
-  objectAt,
-  pairsAt,
-  sameJson,
-  textAt,
-  valueAt,
-  type Json,
-  type JsonObject,
-} from './json.ts';
+export { entriesOf, isJsonObject, sameJson, type Json, type JsonObject } from './json.ts';
+export { listAt, numberAt, objectAt, pairsAt, textAt, valueAt } from './json.ts';
 export { byCodePoint, goJson, parseJson, stringifyJson } from './json-text.ts';
 export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
@@ -37,5 +26,5 @@ export { errorAt, formatPath, problemFrom, warningAt, type FieldPath, type Probl
 export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';
 export { Slots } from './slots.ts';
-export { readBytes, readTextFile } from './text-file.ts';
+export { readAtMost, readBytes, readTextFile } from './text-file.ts';
 export { parseYaml, type YamlDocument } from './yaml/documents.ts';

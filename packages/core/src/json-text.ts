@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { entriesOf, exactInteger, isJsonObject, type Json } from './json.ts';
 
-// JSON.parse and JSON.stringify cannot see digits on Node 20, so long integers cross them as strings that
-// start with a mark which no input can know.
-const mark = randomUUID();
-const markedInteger = new RegExp(`"${mark}(-?\\d+)"`, 'g');
+// On Node 20, JSON.parse and JSON.stringify give no access to a number's digits. So long integers pass through them as
+// strings that start with a random sentinel, which no input can contain.
+const sentinel = randomUUID();
+const taggedInteger = new RegExp(`"${sentinel}(-?\\d+)"`, 'g');
 const mayHoldLongInteger = /(?:^|[:,[\s])-?\d{16}/;
 /** Beyond 20 digits nothing fits 64 bits, and Go reads a float too. */
 const longInteger = /^-?[1-9]\d{15,19}$/;
@@ -13,25 +13,25 @@ const longInteger = /^-?[1-9]\d{15,19}$/;
 export function parseJson(text: string): Json {
   const parse: (source: string, reviver?: (key: string, value: Json) => Json) => Json = JSON.parse;
   if (!mayHoldLongInteger.test(text)) return parse(text);
-  return parse(withMarks(text), (_key, value) =>
-    typeof value === 'string' && value.startsWith(mark)
-      ? exactInteger(BigInt(value.slice(mark.length)))
+  return parse(tagLongIntegers(text), (_key, value) =>
+    typeof value === 'string' && value.startsWith(sentinel)
+      ? exactInteger(BigInt(value.slice(sentinel.length)))
       : value,
   );
 }
 
-function withMarks(text: string): string {
-  // A number before a colon stays as it is, or its mark would turn it into a valid key.
+function tagLongIntegers(text: string): string {
+  // A number before a colon stays as it is, since quoting it would turn invalid JSON into a valid key.
   const quoteOrNumber = /"|-?\d[\d.eE+-]*(?:\s*:)?/g;
-  let marked = '';
+  let tagged = '';
   let copied = 0;
   for (let token; (token = quoteOrNumber.exec(text));) {
     if (token[0] === '"') quoteOrNumber.lastIndex = endOfString(text, token.index);
     if (!longInteger.test(token[0])) continue;
-    marked += `${text.slice(copied, token.index)}"${mark}${token[0]}"`;
+    tagged += `${text.slice(copied, token.index)}"${sentinel}${token[0]}"`;
     copied = quoteOrNumber.lastIndex;
   }
-  return marked + text.slice(copied);
+  return tagged + text.slice(copied);
 }
 
 /** By hand, because a pattern for a whole string overflows the stack on a long one. */
@@ -48,8 +48,8 @@ export function stringifyJson(value: unknown, indent?: number): string {
     return JSON.stringify(value, undefined, indent);
   } catch {
     const replacer = (_key: string, item: unknown): unknown =>
-      typeof item === 'bigint' ? `${mark}${item}` : item;
-    return JSON.stringify(value, replacer, indent).replace(markedInteger, '$1');
+      typeof item === 'bigint' ? `${sentinel}${item}` : item;
+    return JSON.stringify(value, replacer, indent).replace(taggedInteger, '$1');
   }
 }
 

@@ -1,9 +1,9 @@
 import { BelayError, type Position } from './error.ts';
 
-/** The way to a value inside a document. */
+/** The keys and indices that lead to a value in a document. */
 export type FieldPath = readonly (string | number)[];
 
-/** One finding of a check that goes on after the first. */
+/** One error or warning from a validation that reports all of them. */
 export interface Problem {
   readonly severity: 'error' | 'warning';
   readonly path: FieldPath;
@@ -21,7 +21,7 @@ export function warningAt(path: FieldPath, message: string): Problem {
   return { severity: 'warning', path, message };
 }
 
-/** A parser's complaint about the field at `path`. Anything but a BelayError is thrown on. */
+/** A parser's error as a problem with the field at `path`. Anything but a BelayError is rethrown. */
 export function problemFrom(path: FieldPath, thrown: unknown): Problem {
   if (!(thrown instanceof BelayError)) throw thrown;
   return { severity: 'error', path, message: thrown.message, within: thrown.position };

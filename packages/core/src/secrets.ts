@@ -1,7 +1,7 @@
 /** Hiding something shorter wherever it occurs would garble every message, and so give the value away. */
 const shortest = 4;
 
-/** Values that text for people must not show. */
+/** Secret values, and their redaction from messages. */
 export class Secrets {
   readonly #values = new Set<string>();
 

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { isJsonObject, entriesOf, type Json } from './json.ts';
+import { isJsonObject, entriesOf, type Json, type JsonObject } from './json.ts';
 import { didYouMean } from './nearest.ts';
 import { errorAt, type FieldPath, type Problem } from './problem.ts';
 
@@ -12,7 +12,7 @@ export interface ShapeProblem extends Problem {
   readonly unknownField: boolean;
 }
 
-/** Holds outside data to a schema. Messages name types and keys, never values, which may be secret. */
+/** Validates outside data against a schema. Messages name types and keys, never values, which may be secret. */
 export function checkShape<T>(schema: z.ZodMiniType<T>, data: unknown): Checked<T> {
   const result = z.safeParse(schema, data, { error: explain });
   if (result.success) return { value: result.data, problems: [] };
@@ -63,6 +63,8 @@ function wrongType(expected: string, input: unknown): string {
 }
 
 /** A copy without the keys whose value is null, which Go programs read as absent. */
+export function withoutNulls(value: JsonObject): JsonObject;
+export function withoutNulls(value: Json): Json;
 export function withoutNulls(value: Json): Json {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isJsonObject(value)) return value;

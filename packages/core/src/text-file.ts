@@ -12,20 +12,23 @@ const reasons: Readonly<Record<string, string>> = {
 
 /** The bytes of a file, or of standard input for `-`. Stops reading at the size limit. */
 export async function readBytes(path: string): Promise<Buffer> {
-  const source: AsyncIterable<Buffer> = path === '-' ? process.stdin : createReadStream(path);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of source) {
-      size += chunk.length;
-      if (size > limits.bytes) break;
-      chunks.push(chunk);
-    }
-  } catch (cause) {
+  const source = path === '-' ? process.stdin : createReadStream(path);
+  const bytes = await readAtMost(source, limits.bytes).catch((cause: unknown) => {
     const reason = reasons[systemCodeOf(cause) ?? ''] ?? messageOf(cause);
     throw new BelayError('UnreadableFile', reason, { object: path, remedy: 'Check the path.', cause });
+  });
+  if (bytes === undefined) throw tooLarge().about(path);
+  return bytes;
+}
+
+/** All of a stream, or undefined as soon as it exceeds the limit. */
+export async function readAtMost(stream: AsyncIterable<Buffer>, limit: number): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    if ((size += chunk.length) > limit) return undefined;
+    chunks.push(chunk);
   }
-  if (size > limits.bytes) throw tooLarge().about(path);
   return Buffer.concat(chunks);
 }
 
@@ -33,13 +36,13 @@ export async function readBytes(path: string): Promise<Buffer> {
 export async function readTextFile(path: string): Promise<string> {
   const bytes = await readBytes(path);
   const text = legacyHookDecode(bytes);
-  // The decoder marks damage with U+FFFD, which a sound file may hold too.
-  const sound = isUtf8(bytes) || getBOMEncoding(bytes)?.startsWith('utf-16');
-  const damage = text.search(sound ? /\0/ : /[\0\uFFFD]/);
-  if (damage === -1) return text;
+  // The decoder replaces invalid bytes with U+FFFD, which a valid file may hold too.
+  const isValid = isUtf8(bytes) || getBOMEncoding(bytes)?.startsWith('utf-16');
+  const invalidAt = text.search(isValid ? /\0/ : /[\0\uFFFD]/);
+  if (invalidAt === -1) return text;
   throw new BelayError('UnreadableFile', 'this is not UTF-8 text', {
     object: path,
-    position: positionAt(text, damage),
+    position: positionAt(text, invalidAt),
     remedy: 'Save the file as UTF-8.',
   });
 }

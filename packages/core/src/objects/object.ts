@@ -20,7 +20,14 @@ const metadata = {
     { apiVersion: 'string', kind: 'string', name: 'string', uid: 'string', controller: 'boolean' },
   ],
   managedFields: [
-    { manager: 'string', operation: 'string', subresource: 'string', time: 'time', fieldsV1: 'json' },
+    {
+      manager: 'string',
+      apiVersion: 'string',
+      operation: 'string',
+      subresource: 'string',
+      time: 'time',
+      fieldsV1: 'json',
+    },
   ],
 } as const satisfies FieldsOf<V1ObjectMeta>;
 

@@ -35,15 +35,15 @@ export function parseYaml(written: string): YamlDocument[] {
   const source = new Source(text.endsWith('\n') ? text : `${text}\n`);
   const control = text.search(controlCharacter);
   if (control !== -1)
-    throw source.broken('a control character', 'Remove it, or write it as an escape.', control);
+    throw source.error('a control character', 'Remove it, or write it as an escape.', control);
 
   const reader = new ValueReader(source);
   const documents: YamlDocument[] = [];
   for (const root of rootsIn(source)) {
     const { value, repeatedKeys } = reader.document(root);
     if (value === null) continue;
-    const layout = { source, root, targets: reader.targets };
-    documents.push({ value, repeatedKeys, positionOf: (path, within) => positionIn(layout, path, within) });
+    const parsed = { source, root, targets: reader.targets };
+    documents.push({ value, repeatedKeys, positionOf: (path, within) => positionIn(parsed, path, within) });
   }
   return documents;
 }

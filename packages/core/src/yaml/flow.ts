@@ -1,4 +1,4 @@
-// The nodes that can stand inside a line: scalars, aliases, and collections in brackets.
+// Flow nodes: scalars, aliases, and collections in brackets.
 import { inBrackets, readPlain, readQuoted } from './scalars.ts';
 import type { Source } from './source.ts';
 import { emptyNode, listNode, mapNode, type Pair, type Properties, type YamlNode } from './tree.ts';
@@ -30,7 +30,7 @@ export function withProperties<T extends Properties>(
 ): T {
   if (more === undefined) return node;
   if ((node.anchor && more.anchor) || (node.tag && more.tag))
-    throw source.broken('a value has two anchors or two tags', quoteIt);
+    throw source.error('a value has two anchors or two tags', quoteIt);
   node.anchor ??= more.anchor;
   node.tag ??= more.tag;
   return node;
@@ -40,7 +40,7 @@ export function withProperties<T extends Properties>(
 export function readInline(source: Source, indent: number, properties: Properties | undefined): YamlNode {
   const node = readBare(source, indent);
   if (node.kind === 'alias' && properties !== undefined)
-    throw source.broken('an alias cannot have an anchor or a tag', undefined, node.start);
+    throw source.error('an alias cannot have an anchor or a tag', undefined, node.start);
   return withProperties(source, node, properties);
 }
 
@@ -58,7 +58,7 @@ function readBare(source: Source, indent: number): YamlNode {
       return mapNode(start, readEntries(source, '}', readMapEntry));
     default:
       if (',]}|>%@`'.includes(next) || source.atIndicator('-') || source.atIndicator('?'))
-        throw source.broken(`a value cannot start with '${next}' here`, quoteIt);
+        throw source.error(`a value cannot start with '${next}' here`, quoteIt);
       return readPlain(source, indent);
   }
 }
@@ -66,26 +66,26 @@ function readBare(source: Source, indent: number): YamlNode {
 function readName(source: Source): string {
   const name = source.take(anchorName)?.[1];
   if (name !== undefined) return name;
-  throw source.broken(`'${source.next}' needs a name of letters, digits, '-' and '_'`, quoteIt);
+  throw source.error(`'${source.next}' needs a name of letters, digits, '-' and '_'`, quoteIt);
 }
 
 function readEntries<T>(source: Source, closer: string, readEntry: (source: Source) => T): T[] {
   const start = source.offset;
   const closes = (): boolean => {
     source.skip(true);
-    if (source.endsDocument()) throw source.broken('this bracket is never closed', undefined, start);
+    if (source.endsDocument()) throw source.error('this bracket is never closed', undefined, start);
     return source.next === closer;
   };
   return source.nested(() => {
     const entries: T[] = [];
     for (source.offset++; !closes(); source.offset++) {
-      if (source.next === ',') throw source.broken('nothing comes before this comma');
+      if (source.next === ',') throw source.error('nothing comes before this comma');
       entries.push(readEntry(source));
       if (closes()) break;
       if (source.next === ',') continue;
       const { line, column } = source.locate(start);
       const remedy = `Check the bracket at line ${line}, column ${column}.`;
-      throw source.broken(`expected ',' or '${closer}'`, remedy);
+      throw source.error(`expected ',' or '${closer}'`, remedy);
     }
     source.offset++;
     return entries;
@@ -109,7 +109,7 @@ function readKeyOrItem(source: Source): YamlNode {
   const node = readElement(source);
   const isPlainKey = source.next === ':' && node.kind === 'plain';
   if (!isPlainKey || !source.text.slice(node.start, source.offset).includes('\n')) return node;
-  throw source.broken('this key starts on an earlier line', 'Look for a missing comma or bracket.');
+  throw source.error('this key starts on an earlier line', 'Look for a missing comma or bracket.');
 }
 
 function readValue(source: Source): YamlNode {

@@ -7,10 +7,10 @@ export const inBrackets = -Infinity;
 /** Unquoted text. It goes on over the lines that are indented more than `indent`. */
 export function readPlain(source: Source, indent: number): ScalarNode {
   const { text, offset: start } = source;
-  source.offset = endOfWords(text, start, indent);
+  source.offset = endOfPlainLine(text, start, indent);
   for (;;) {
     const resumed = continuation(source, indent);
-    const end = resumed === undefined ? undefined : endOfWords(text, resumed, indent);
+    const end = resumed === undefined ? undefined : endOfPlainLine(text, resumed, indent);
     if (end === undefined || end === resumed) break;
     source.offset = end;
   }
@@ -19,7 +19,7 @@ export function readPlain(source: Source, indent: number): ScalarNode {
 }
 
 /** Where the unquoted text on one line ends, without the spaces after it. */
-function endOfWords(text: string, start: number, indent: number): number {
+function endOfPlainLine(text: string, start: number, indent: number): number {
   let end = start;
   for (let offset = start; ; offset++) {
     const character = text[offset] ?? '\n';
@@ -102,7 +102,7 @@ function closingQuote(source: Source): number {
 }
 
 function unclosedQuote(source: Source, start: number): Error {
-  return source.broken('this quote is never closed', undefined, start);
+  return source.error('this quote is never closed', undefined, start);
 }
 
 function unescaped(source: Source, found: string, offset: number): string {
@@ -113,7 +113,7 @@ function unescaped(source: Source, found: string, offset: number): string {
   const code = Number.parseInt(found.slice(2), 16);
   const character = code <= 0x10ffff ? String.fromCodePoint(code) : escapes.get(letter);
   if (character !== undefined) return character;
-  throw source.broken('unknown escape', 'Double the backslash, or use single quotes.', offset);
+  throw source.error('unknown escape', 'Double the backslash, or use single quotes.', offset);
 }
 
 const blockHeader = /([|>])([+-]?)([1-9]?)([+-]?)[ \t]*(?:#[^\n]*)?(?=\n)/y;
@@ -124,7 +124,7 @@ export function readBlockScalar(source: Source, indent: number): ScalarNode {
   const [, style, early, digit, late] = source.take(blockHeader) ?? [];
   if (style === undefined || (early && late)) {
     const remedy = 'Start the text on the next line, or put it in quotes.';
-    throw source.broken('unexpected text after | or >', remedy, start);
+    throw source.error('unexpected text after | or >', remedy, start);
   }
   const margin = digit ? Math.max(indent, 0) + Number(digit) : marginOf(source, indent);
   const lines = blockLines(source, margin);

@@ -9,7 +9,7 @@ export function isBlank(character: string | undefined): boolean {
   return character === ' ' || character === '\n' || character === '\t' || character === undefined;
 }
 
-/** A text and the place that reading has reached. Its lines end in `\n`, the last one too. */
+/** A text and the current reading position. Its lines end in `\n`, the last one too. */
 export class Source {
   readonly text: string;
   offset = 0;
@@ -26,7 +26,7 @@ export class Source {
     return this.text[this.offset];
   }
 
-  /** From 0. It is right on a line that `skip` entered. */
+  /** Counted from 0. Valid only on a line that `skip` entered. */
   get column(): number {
     return this.offset - this.#lineStart;
   }
@@ -93,7 +93,7 @@ export class Source {
     return { line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
   }
 
-  broken(reason: string, remedy?: string, offset = this.offset): BelayError {
+  error(reason: string, remedy?: string, offset = this.offset): BelayError {
     return new BelayError('InvalidYaml', `broken YAML: ${reason}`, { position: this.locate(offset), remedy });
   }
 
@@ -108,7 +108,7 @@ export class Source {
     if (inBrackets) return;
     for (let offset = this.#lineStart; offset < this.offset; offset++) {
       if (this.text[offset] === '\t')
-        throw this.broken('a tab is used to indent', 'Indent with spaces.', offset);
+        throw this.error('a tab is used to indent', 'Indent with spaces.', offset);
     }
   }
 }

@@ -4,22 +4,22 @@ export interface Properties {
   tag: string | undefined;
 }
 
-interface Written extends Properties {
+interface NodeBase extends Properties {
   /** An offset into the text. */
   readonly start: number;
 }
 
-export interface ScalarNode extends Written {
+export interface ScalarNode extends NodeBase {
   readonly kind: 'plain' | 'quoted' | 'literal' | 'folded';
   readonly text: string;
 }
 
-export interface AliasNode extends Written {
+export interface AliasNode extends NodeBase {
   readonly kind: 'alias';
   readonly name: string;
 }
 
-export interface ListNode extends Written {
+export interface ListNode extends NodeBase {
   readonly kind: 'list';
   readonly items: YamlNode[];
 }
@@ -29,7 +29,7 @@ export interface Pair {
   readonly value: YamlNode;
 }
 
-export interface MapNode extends Written {
+export interface MapNode extends NodeBase {
   readonly kind: 'map';
   readonly pairs: Pair[];
 }

@@ -6,6 +6,8 @@ import type { Dispatcher } from 'undici';
 import type { Environment } from '../auth/access.ts';
 import { checkedProxy, proxyFor } from '../http/proxy.ts';
 
+export { readAtMost } from '@belay/core';
+
 export interface WebRequest {
   readonly url: string | URL;
   readonly method?: string | undefined;
@@ -54,17 +56,6 @@ export async function send<T>(request: WebRequest, read: (response: WebResponse)
   } finally {
     await agent.destroy();
   }
-}
-
-/** The whole body, or undefined as soon as it exceeds the limit. */
-export async function readAtMost(body: AsyncIterable<Buffer>, limit: number): Promise<Buffer | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    if ((size += chunk.length) > limit) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 /** The status with which a proxy refused a tunnel, if that is the error. undici gives it only in its message. */
