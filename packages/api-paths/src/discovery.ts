@@ -1,23 +1,23 @@
-import { BelayError, sleep, unlessAborted, type Json } from '@belay/core';
-import { readResourceList, readRoot, rootAccept, type Offer } from './documents.ts';
+import { backoff, BelayError, sleep, unlessAborted, type Json } from '@belay/core';
+import { readResourceList, readRoot, rootAccept, type DiscoveredVersion } from './documents.ts';
 import { findCategory, findType, groupUnavailable, unknownKind, unknownType } from './lookup.ts';
 import { groupVersionPath } from './path.ts';
 import { groupVersionOf, type ApiResource, type GroupVersion } from './resource.ts';
-import { SharedRead } from './shared-read.ts';
+import { CachedRead } from './cached-read.ts';
 
 /** A GET of `path` with this Accept header. It rejects only when the server gave no answer to act on. */
 export type DiscoveryFetch = (path: string, accept: string) => Promise<{ status: number; body: Json }>;
 
 export interface LookupOptions {
   readonly signal?: AbortSignal | undefined;
-  /** How long a miss is asked again, in milliseconds: a new CRD can take 5 s to be served. Default 6000. */
+  /** Milliseconds for which a miss is retried: a new CRD can take 5 s to be served. Default 6000. */
   readonly patience?: number | undefined;
 }
 
 /** What a cluster serves, read when first needed and again on a miss. Nothing is ever guessed. */
 export class Discovery {
   readonly #fetch: DiscoveryFetch;
-  readonly #versions = new Map<string, SharedRead<Offer>>();
+  readonly #versions = new Map<string, CachedRead<DiscoveredVersion>>();
   #catalogue = this.#newCatalogue();
 
   constructor(fetch: DiscoveryFetch) {
@@ -27,17 +27,19 @@ export class Discovery {
   /** The resource of a manifest's `apiVersion` and `kind`. It needs that one group and no other. */
   async resolveKind(apiVersion: string, kind: string, options: LookupOptions = {}): Promise<ApiResource> {
     const read = this.#version(groupVersionOf(apiVersion));
-    const { source: offer, found } = await search(read, options, ({ resources }) =>
+    const { source: entry, found } = await search(read, options, ({ resources }) =>
       resources.find((resource) => resource.kind === kind),
     );
     if (found !== undefined) return found;
-    if (!offer.available) throw groupUnavailable(offer);
-    throw unknownKind(await unlessAborted(this.#catalogue.get(true), options.signal), apiVersion, kind);
+    if (!entry.available) throw groupUnavailable(entry);
+    throw unknownKind(await this.#all(true, options), apiVersion, kind);
   }
 
   /** The resource of a name as kubectl takes it: `pods`, `Pod`, `po`, `deploy.apps`, `jobs.v1.batch`. */
   async resolveType(type: string, options: LookupOptions = {}): Promise<ApiResource> {
-    const { source, found } = await search(this.#catalogue, options, (offers) => findType(offers, type));
+    const { source, found } = await search(this.#catalogue, options, (discovered) =>
+      findType(discovered, type),
+    );
     if (found === undefined) throw unknownType(source, type);
     return found;
   }
@@ -46,12 +48,10 @@ export class Discovery {
   async resolveTypes(types: string, options: LookupOptions = {}): Promise<ApiResource[]> {
     const resources = new Map<string, ApiResource>();
     for (const type of types.split(',')) {
-      const kept = await unlessAborted(this.#catalogue.get(false), options.signal);
-      // A category has no miss to tell that it gained a member, so it is always read afresh.
-      const offers = findType(kept, type)
-        ? []
-        : await unlessAborted(this.#catalogue.get(true), options.signal);
-      const members = findType(offers, type) ? [] : findCategory(offers, type);
+      const cached = await this.#all(false, options);
+      // A cached category may lack a new member without causing a miss, so it is always read afresh.
+      const discovered = findType(cached, type) ? [] : await this.#all(true, options);
+      const members = findType(discovered, type) ? [] : findCategory(discovered, type);
       for (const resource of members.length > 0 ? members : [await this.resolveType(type, options)]) {
         resources.set(`${resource.plural}.${resource.group}`, resource);
       }
@@ -59,10 +59,10 @@ export class Discovery {
     return [...resources.values()];
   }
 
-  /** Rejects when a resource has left its version for another, or when its group cannot say. */
-  async checkNotMoved(resource: ApiResource, { signal }: LookupOptions = {}): Promise<void> {
-    const offers = await unlessAborted(this.#catalogue.get(true), signal);
-    const ofGroup = offers.filter(({ group }) => group === resource.group);
+  /** Rejects when a resource is now served only in other versions, or when its API group is unavailable. */
+  async checkNotMoved(resource: ApiResource, options: LookupOptions = {}): Promise<void> {
+    const discovered = await this.#all(true, options);
+    const ofGroup = discovered.filter(({ group }) => group === resource.group);
     const down = ofGroup.find(({ version, available }) => version === resource.version && !available);
     if (down !== undefined) throw groupUnavailable(down);
     const versions = ofGroup
@@ -72,17 +72,21 @@ export class Discovery {
       throw unknownKind(ofGroup, resource.apiVersion, resource.kind);
   }
 
-  /** Drops what is kept. Call it when a path from here turns out not to be served any more. */
+  /** Clears the cache. Call it when a path from here turns out not to be served any more. */
   invalidate(): void {
     this.#versions.clear();
     this.#catalogue = this.#newCatalogue();
   }
 
-  #version(groupVersion: GroupVersion): SharedRead<Offer> {
+  #all(fresh: boolean, { signal }: LookupOptions): Promise<DiscoveredVersion[]> {
+    return unlessAborted(this.#catalogue.get(fresh), signal);
+  }
+
+  #version(groupVersion: GroupVersion): CachedRead<DiscoveredVersion> {
     const path = groupVersionPath(groupVersion);
     const read =
       this.#versions.get(path) ??
-      new SharedRead(async () => {
+      new CachedRead(async () => {
         const { status, body } = await this.#fetch(path, 'application/json');
         const resources = status === 200 ? readResourceList(path, groupVersion, body) : [];
         return { ...groupVersion, available: status === 200 || status === 404, resources };
@@ -91,8 +95,8 @@ export class Discovery {
     return read;
   }
 
-  #newCatalogue(): SharedRead<Offer[]> {
-    return new SharedRead(async () => {
+  #newCatalogue(): CachedRead<DiscoveredVersion[]> {
+    return new CachedRead(async () => {
       const roots = await Promise.all(['/api', '/apis'].map((path) => this.#root(path)));
       return Promise.all(
         roots.flat().map(async (entry) => ('resources' in entry ? entry : this.#legacy(entry))),
@@ -100,7 +104,7 @@ export class Discovery {
     });
   }
 
-  async #root(path: string): Promise<(Offer | GroupVersion)[]> {
+  async #root(path: string): Promise<(DiscoveredVersion | GroupVersion)[]> {
     const { status, body } = await this.#fetch(path, rootAccept);
     if (status === 200) return readRoot(path, body);
     throw new BelayError('UnexpectedReply', `discovery answered with HTTP ${status}`, {
@@ -109,26 +113,26 @@ export class Discovery {
     });
   }
 
-  /** One of many: whatever is wrong with it must not harm a look-up in the others. */
-  #legacy(groupVersion: GroupVersion): Promise<Offer> {
+  /** One version by legacy discovery. Its failure must not break look-ups in the others. */
+  #legacy(groupVersion: GroupVersion): Promise<DiscoveredVersion> {
     return this.#version(groupVersion)
       .get(true)
       .catch(() => ({ ...groupVersion, available: false, resources: [] }));
   }
 }
 
-/** Looks in what is kept, then in fresh reads until patience runs out. */
+/** Searches the cache, then fresh reads until `patience` has passed. */
 async function search<Source>(
-  read: SharedRead<Source>,
+  read: CachedRead<Source>,
   { signal, patience = 6000 }: LookupOptions,
   find: (source: Source) => ApiResource | undefined,
 ): Promise<{ source: Source; found: ApiResource | undefined }> {
-  // Only pauses count, so that an outage during a read does not use up the patience.
+  // Only pauses count as waiting, so that an outage during a read does not end the search.
   for (let round = 0, waited = 0; ; round++) {
     const source = await unlessAborted(read.get(round > 0), signal);
     const found = find(source);
     if (found !== undefined || (round > 0 && waited >= patience)) return { source, found };
-    const pause = round === 0 ? 0 : Math.min(10 * 2 ** round, 500);
+    const pause = round === 0 ? 0 : backoff(round - 1, { initial: 20, max: 500 });
     if (pause > 0) await sleep(pause, signal);
     waited += pause;
   }

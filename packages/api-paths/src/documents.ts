@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { apiVersionOf, type ApiResource, type GroupVersion } from './resource.ts';
 
 /** What one version of one group serves. */
-export interface Offer extends GroupVersion {
+export interface DiscoveredVersion extends GroupVersion {
   /** False while the server behind the group does not answer. */
   readonly available: boolean;
   readonly resources: readonly ApiResource[];
@@ -77,21 +77,19 @@ const resourceList = z.object({
 });
 
 /** The answer of `/api` or `/apis`, most preferred first. The legacy form names versions and no more. */
-export function readRoot(path: string, body: Json): (Offer | GroupVersion)[] {
+export function readRoot(path: string, body: Json): (DiscoveredVersion | GroupVersion)[] {
   const document = checked(path, rootDocument, body);
   switch (document.kind) {
     case 'APIVersions':
       return document.versions.map((version) => ({ group: '', version }));
     case 'APIGroupList':
       return document.groups.flatMap(({ name, versions, preferredVersion }) => {
-        const ordered = [...(preferredVersion ? [preferredVersion] : []), ...versions].map(
-          ({ version }) => version,
-        );
+        const ordered = [preferredVersion ?? [], versions].flat().map(({ version }) => version);
         return [...new Set(ordered)].map((version) => ({ group: name, version }));
       });
     case 'APIGroupDiscoveryList':
       return document.items.flatMap(({ metadata, versions }) =>
-        versions.map(({ version, freshness, resources }): Offer => {
+        versions.map(({ version, freshness, resources }): DiscoveredVersion => {
           const groupVersion = { group: metadata?.name ?? '', version };
           const available = freshness !== 'Stale';
           const served = available ? resources.flatMap((entry) => fromAggregated(groupVersion, entry)) : [];
@@ -146,10 +144,8 @@ export function readResourceList(path: string, { group, version }: GroupVersion,
 function checked<T>(path: string, schema: z.ZodMiniType<T>, body: Json): T {
   const { value, problems } = checkShape(schema, body);
   if (value !== undefined) return value;
-  const flaws = problems
-    .slice(0, 1)
-    .map((problem) => `${formatPath(problem.path)} ${problem.message}`.trim());
-  throw new BelayError('UnexpectedReply', `not a discovery document: ${flaws.join()}`, {
+  const [first] = problems.map((problem) => `${formatPath(problem.path)} ${problem.message}`.trim());
+  throw new BelayError('UnexpectedReply', `not a discovery document: ${first}`, {
     object: path,
     remedy: 'Check that the server address is that of a Kubernetes API server.',
   });

@@ -47,17 +47,9 @@ export async function installPackages(
   );
   try {
     const target = join(staging, 'prefix');
-    const create = [
-      'create',
-      '--yes',
-      '--quiet',
-      '--prefix',
-      target,
-      '--override-channels',
-      '--channel',
-      'conda-forge',
-    ];
-    await promisify(execFile)(installer, [...create, ...packages], { env, signal });
+    const channel = ['--override-channels', '--channel', 'conda-forge'];
+    const args = ['create', '--yes', '--quiet', '--prefix', target, ...channel, ...packages];
+    await promisify(execFile)(installer, args, { env, signal });
     await rename(target, prefix);
   } catch (cause) {
     signal?.throwIfAborted();

@@ -14,7 +14,7 @@ import {
   findControlPlane,
 } from './control-plane.ts';
 import type { ProgramOptions } from './programs.ts';
-import { Workspace, type Daemon } from './workspace.ts';
+import { Supervisor, type Daemon } from './supervisor.ts';
 
 export interface SandboxOptions extends ProgramOptions {
   /** A version of conda-forge's `kubernetes-server`, to use instead of whatever is on this machine. */
@@ -40,16 +40,16 @@ const startTimeout = 120_000;
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const programs = await findControlPlane(options.kubernetesVersion, options);
   options.onProgress?.('Starting etcd, kube-apiserver and kube-controller-manager');
-  const workspace = new Workspace();
+  const supervisor = new Supervisor();
   try {
     const port = await freePort();
-    const kubeconfig = await writeCredentials(workspace.folder, port);
-    const etcd = workspace.start(programs.etcd, etcdArguments, etcdEnvironment);
+    const kubeconfig = await writeCredentials(supervisor.folder, port);
+    const etcd = supervisor.start(programs.etcd, etcdArguments, etcdEnvironment);
     const served = (path: string, by: Daemon): Promise<void> =>
       untilServed({ kubeconfig, path, signal: options.signal }, [etcd, by]);
     const launch = async (): Promise<Daemon> => {
       const flags = [...apiServerArguments(port), ...(options.apiServerFlags ?? [])];
-      const daemon = workspace.start(programs.apiServer, flags);
+      const daemon = supervisor.start(programs.apiServer, flags);
       await served('/readyz', daemon);
       return daemon;
     };
@@ -61,17 +61,17 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
       );
       await served('/api/v1/namespaces/default', apiServer);
     } else {
-      const controllerManager = workspace.start(programs.controllerManager, controllerManagerArguments);
+      const controllerManager = supervisor.start(programs.controllerManager, controllerManagerArguments);
       await served('/api/v1/namespaces/default/serviceaccounts/default', controllerManager);
     }
     return {
       kubeconfig,
       killApiServer: () => apiServer.kill(),
       startApiServer: async () => void (apiServer = await launch()),
-      stop: () => workspace.remove(),
+      stop: () => supervisor.remove(),
     };
   } catch (error) {
-    await workspace.remove();
+    await supervisor.remove();
     throw error;
   }
 }

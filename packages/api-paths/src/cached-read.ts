@@ -1,5 +1,5 @@
-/** A value that is read once and kept. At most one read is in flight, and a failure is not kept. */
-export class SharedRead<T> {
+/** A cached value. At most one read is in flight, and a failure is not cached. */
+export class CachedRead<T> {
   readonly #read: () => Promise<T>;
   #latest: Promise<T> | undefined;
   #inFlight = false;
@@ -8,7 +8,7 @@ export class SharedRead<T> {
     this.#read = read;
   }
 
-  /** With `fresh`, a kept value is read again; a read in flight is joined either way. */
+  /** With `fresh`, a cached value is read again. A read in flight is joined either way. */
   get(fresh: boolean): Promise<T> {
     if (this.#latest !== undefined && (this.#inFlight || !fresh)) return this.#latest;
     this.#inFlight = true;
@@ -17,9 +17,7 @@ export class SharedRead<T> {
         this.#latest = undefined;
         throw error;
       })
-      .finally(() => {
-        this.#inFlight = false;
-      });
+      .finally(() => (this.#inFlight = false));
     return this.#latest;
   }
 }

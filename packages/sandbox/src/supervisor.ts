@@ -5,15 +5,17 @@ import { basename, join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { BelayError } from '@belay/core';
 
-/** Each line on its input lists the live processes. When the input closes, it ends those and removes the folder. */
-const janitorScript = `
+/**
+ * The reaper. Each line of its input lists the live processes. At end of input it kills them and removes the folder.
+ */
+const reaperScript = `
 trap '' HUP INT TERM
 while read -r line; do pids=$line; done
 [ -z "$pids" ] || kill -9 $pids
 rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }
 `;
 
-/** Holds a program back until the janitor knows of it, so that there is no moment at which it could be orphaned. */
+/** Delays a program until the reaper has its process id, so that it can never be orphaned. */
 const gateScript = 'read -r go && exec "$0" "$@" </dev/null';
 
 export interface Daemon {
@@ -23,23 +25,23 @@ export interface Daemon {
 }
 
 /**
- * A private folder and the programs that run in it. A janitor process removes both when this process ends,
- * even by SIGKILL. The programs have process groups of their own, so Ctrl-C leaves them to exit handlers.
+ * A private folder and the programs that run in it. A reaper process removes both when this process ends, even by
+ * SIGKILL. The programs have process groups of their own, so Ctrl-C leaves them to exit handlers.
  */
-export class Workspace {
+export class Supervisor {
   readonly folder = mkdtempSync(join(tmpdir(), 'belay-sandbox-'));
-  readonly #janitor: Writable;
-  readonly #swept: Promise<void>;
+  readonly #reaper: Writable;
+  readonly #reaperExited: Promise<void>;
   readonly #daemons = new Map<ChildProcess, Daemon>();
 
   constructor() {
-    const janitor = spawn('/bin/sh', ['-c', janitorScript, 'belay-janitor', this.folder], {
+    const reaper = spawn('/bin/sh', ['-c', reaperScript, 'belay-janitor', this.folder], {
       stdio: ['pipe', 'ignore', 'ignore'],
       detached: true,
       env: { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` },
     });
-    this.#janitor = janitor.stdin.on('error', () => {});
-    this.#swept = ended(janitor);
+    this.#reaper = reaper.stdin.on('error', () => {});
+    this.#reaperExited = ended(reaper);
   }
 
   start(program: string, args: readonly string[], env: Readonly<Record<string, string>> = {}): Daemon {
@@ -53,33 +55,33 @@ export class Workspace {
       detached: true,
     });
     closeSync(log);
-    const gone = ended(child).then(() => {
+    const exited = ended(child).then(() => {
       this.#daemons.delete(child);
-      this.#briefJanitor();
+      this.#sendPids();
     });
     const daemon: Daemon = {
-      crashed: gone.then(() =>
+      crashed: exited.then(() =>
         child.killed ? new Promise<never>(() => {}) : Promise.reject(crash(program, logFile)),
       ),
       kill: () => {
         child.kill('SIGKILL');
-        return gone;
+        return exited;
       },
     };
     daemon.crashed.catch(() => {});
     this.#daemons.set(child, daemon);
-    this.#briefJanitor(() => child.stdin?.on('error', () => {}).end('\n'));
+    this.#sendPids(() => child.stdin?.on('error', () => {}).end('\n'));
     return daemon;
   }
 
   async remove(): Promise<void> {
     await Promise.all([...this.#daemons.values()].map((daemon) => daemon.kill()));
-    this.#janitor.end();
-    await this.#swept;
+    this.#reaper.end();
+    await this.#reaperExited;
   }
 
-  #briefJanitor(then?: () => void): void {
-    this.#janitor.write(`${[...this.#daemons.keys()].map(({ pid }) => pid).join(' ')}\n`, then);
+  #sendPids(then?: () => void): void {
+    this.#reaper.write(`${[...this.#daemons.keys()].map(({ pid }) => pid).join(' ')}\n`, then);
   }
 }
 
@@ -88,8 +90,8 @@ function ended(child: ChildProcess): Promise<void> {
 }
 
 function crash(program: string, logFile: string): BelayError {
-  const lastWords = readFileSync(logFile, 'utf8').trim().split('\n').slice(-5).join('\n');
-  return new BelayError('SandboxFailed', `it ended early, saying:\n${lastWords || 'nothing'}`, {
+  const logTail = readFileSync(logFile, 'utf8').trim().split('\n').slice(-5).join('\n');
+  return new BelayError('SandboxFailed', `it ended early, saying:\n${logTail || 'nothing'}`, {
     object: program,
   });
 }
