@@ -12,16 +12,16 @@ export interface ClauseResult {
 /** The object under test, with the generation that the caller wrote, if it wrote one. */
 export interface Subject {
   readonly object: JsonObject;
-  readonly generation: number | undefined;
+  readonly generation: number | bigint | undefined;
 }
 
-/** What one condition found, in whichever language it is written. */
-export interface Finding {
+/** The result of one condition, in whichever language it is written. */
+export interface ConditionResult {
   readonly clauses: readonly ClauseResult[];
   /** Set when the condition holds: the clauses that decided it, and their name in a message. */
   readonly match?: { readonly name: string; readonly clauses: readonly ClauseResult[] } | undefined;
   /** Why the condition can never hold, when that is certain. */
-  readonly hopeless?: string | undefined;
-  /** Why the condition has no answer. */
-  readonly fault?: BelayError | undefined;
+  readonly neverHolds?: string | undefined;
+  /** Why the condition could not be evaluated. */
+  readonly error?: BelayError | undefined;
 }

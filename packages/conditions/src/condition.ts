@@ -1,6 +1,6 @@
 import { parseCel, type CelCondition } from './cel/condition.ts';
 import type { Role } from './clause.ts';
-import { checkLength, refusal } from './mistake.ts';
+import { checkLength, parseFailure } from './parse-error.ts';
 import { parseSelector } from './selector/parse.ts';
 import type { Selector } from './selector/syntax.ts';
 import { warningsAbout } from './selector/warnings.ts';
@@ -23,7 +23,12 @@ export async function parseCondition(text: string, role: Role, lane?: Lane): Pro
       return { text, warnings: [], parsed: await parseCel(text, prefix.length, lane) };
     return selectorCondition(text, role);
   } catch (thrown) {
-    throw refusal(thrown, 'InvalidCondition', `${role === 'success' ? 'success' : 'fail'} condition`, text);
+    throw parseFailure(
+      thrown,
+      'InvalidCondition',
+      `${role === 'success' ? 'success' : 'fail'} condition`,
+      text,
+    );
   }
 }
 

@@ -1,10 +1,13 @@
 import { numberAt, type Json } from '@belay/core';
 
 /**
- * Says that a status or a list entry describes an older generation than the one wanted, if it does.
- * An `observedGeneration` that is absent or not an integer tells nothing.
+ * Why a status or a list entry is stale, if it describes an older generation than the one wanted. An
+ * `observedGeneration` that is absent or not an integer is ignored.
  */
-export function staleness(holder: Json | undefined, generation: number | undefined): string | undefined {
+export function whyStale(
+  holder: Json | undefined,
+  generation: number | bigint | undefined,
+): string | undefined {
   const observed = numberAt(holder, 'observedGeneration');
   if (generation === undefined || observed === undefined) return undefined;
   return Number.isInteger(observed) && observed < generation

@@ -1,8 +1,8 @@
 import { valueAt, type JsonObject } from '@belay/core';
 import { testCel } from './cel/condition.ts';
-import type { ClauseResult, Finding, Subject } from './clause.ts';
+import type { ClauseResult, ConditionResult, Subject } from './clause.ts';
 import type { Condition } from './condition.ts';
-import { staleness } from './generation.ts';
+import { whyStale } from './generation.ts';
 import { testSelector } from './selector/match.ts';
 import { readyClause } from './selector/syntax.ts';
 
@@ -18,12 +18,12 @@ interface Criteria {
   readonly success?: Condition | undefined;
   readonly failure?: Condition | undefined;
   /** The generation that the caller just wrote. Status about an older one decides nothing. */
-  readonly generation?: number | undefined;
+  readonly generation?: number | bigint | undefined;
 }
 
 /**
- * Failure is tested first and wins. With no success condition, anything not failed is met.
- * Rejects with `EvaluationFailed` when the verdict depends on CEL that has no answer.
+ * Failure is tested first and wins. With no success condition, anything not failed is met. Rejects with
+ * `EvaluationFailed` when the verdict depends on CEL that cannot be evaluated.
  */
 export async function judge(object: JsonObject, criteria: Criteria): Promise<Verdict> {
   const subject = { object, generation: criteria.generation };
@@ -33,7 +33,10 @@ export async function judge(object: JsonObject, criteria: Criteria): Promise<Ver
   return { state, reason, success: success?.clauses ?? [], failure: failure?.clauses ?? [] };
 }
 
-async function test(condition: Condition | undefined, subject: Subject): Promise<Finding | undefined> {
+async function test(
+  condition: Condition | undefined,
+  subject: Subject,
+): Promise<ConditionResult | undefined> {
   if (condition === undefined) return undefined;
   const { parsed } = condition;
   return parsed.language === 'cel' ? testCel(parsed, subject) : testSelector(parsed, subject);
@@ -41,15 +44,15 @@ async function test(condition: Condition | undefined, subject: Subject): Promise
 
 function decide(
   { object, generation }: Subject,
-  success: Finding | undefined,
-  failure: Finding | undefined,
+  success: ConditionResult | undefined,
+  failure: ConditionResult | undefined,
 ): Pick<Verdict, 'state' | 'reason'> {
-  const stale = staleness(valueAt(object, 'status'), generation);
+  const stale = whyStale(valueAt(object, 'status'), generation);
   if (stale !== undefined && (success ?? failure) !== undefined) {
     return { state: 'pending', reason: `the status is stale: ${stale}` };
   }
 
-  if (failure?.fault !== undefined) throw failure.fault;
+  if (failure?.error !== undefined) throw failure.error;
   if (failure?.match !== undefined) {
     const seen = failure.match.clauses.map((clause) => clause.seen).join(' and ');
     return {
@@ -58,17 +61,17 @@ function decide(
     };
   }
 
-  if (success?.fault !== undefined) throw success.fault;
-  if (success?.hopeless !== undefined) return { state: 'failed', reason: success.hopeless };
+  if (success?.error !== undefined) throw success.error;
+  if (success?.neverHolds !== undefined) return { state: 'failed', reason: success.neverHolds };
   if (success === undefined || success.clauses.length === 0) {
     return { state: 'met', reason: failure === undefined ? 'nothing to wait for' : 'no failure was seen' };
   }
   return success.match === undefined
-    ? { state: 'pending', reason: recount(success.clauses.filter(({ holds }) => !holds)) }
-    : { state: 'met', reason: recount(success.clauses) };
+    ? { state: 'pending', reason: describeClauses(success.clauses.filter(({ holds }) => !holds)) }
+    : { state: 'met', reason: describeClauses(success.clauses) };
 }
 
-function recount(clauses: readonly ClauseResult[]): string {
+function describeClauses(clauses: readonly ClauseResult[]): string {
   return clauses
     .map(({ text, seen }) => (text === readyClause ? `${text} (${seen})` : `${text} (saw ${seen})`))
     .join(', ');

@@ -17,3 +17,6 @@ export const limits = {
   /** Of the worker's JavaScript heap. The jq build caps its own memory at the same size. */
   heapMebibytes: 256,
 } as const;
+
+/** An evaluation was stopped at one of these limits. The message never quotes the object. */
+export class LimitError extends Error {}

@@ -1,36 +1,33 @@
 import { Worker } from 'node:worker_threads';
 import { BelayError, formatDuration, messageOf, Semaphore, systemCodeOf } from '@belay/core';
-import { limits } from './limits.ts';
+import { LimitError, limits } from './limits.ts';
 import type { Reply, Request, Task, Tasks } from './worker-protocol.ts';
-
-/** A task was stopped for its cost. The message never quotes the object. */
-export class Overrun extends Error {}
 
 /** Only catches a worker that will never start. */
 const startUpMilliseconds = 120_000;
 
-const mostWorkers = 4;
-const workers = new Semaphore(mostWorkers);
+const maxWorkers = 4;
+const workers = new Semaphore(maxWorkers);
 const idle = new Set<Worker>();
 
-/** CEL and jq that share a lane take turns, and so hold one worker at most: slow ones hold up no other lane. */
+/** A queue of CEL and jq tasks. It uses one worker at most, so its slow tasks do not block other lanes. */
 export class Lane {
   queue: Promise<void> = Promise.resolve();
 }
 
-const commonLane = new Lane();
+const defaultLane = new Lane();
 
-/** Runs a task in a worker thread, after those asked before it in its lane. Rejects with Overrun past a limit. */
-export function ask<T extends Task>(
+/** Runs a task in a worker thread, after those asked before it in its lane. Rejects with LimitError past a limit. */
+export function runInWorker<T extends Task>(
   request: Request<T> & { task: T },
-  lane = commonLane,
+  lane = defaultLane,
 ): Promise<Tasks[T]['output']> {
   const answer = lane.queue.then(async () => {
     const release = await workers.acquire();
     const [worker = start()] = idle;
     idle.delete(worker);
     try {
-      const output = await exchange<T>(worker, request);
+      const output = await callWorker<T>(worker, request);
       idle.add(worker);
       return output;
     } finally {
@@ -53,16 +50,16 @@ function start(): Worker {
     stderr: true,
     resourceLimits: { maxOldGenerationSizeMb: limits.heapMebibytes },
   });
-  worker.on('error', () => retire(worker)).on('exit', () => retire(worker));
+  worker.on('error', () => discard(worker)).on('exit', () => discard(worker));
   return worker;
 }
 
-function retire(worker: Worker): void {
+function discard(worker: Worker): void {
   idle.delete(worker);
   void worker.terminate();
 }
 
-function exchange<T extends Task>(worker: Worker, request: Request<T>): Promise<Tasks[T]['output']> {
+function callWorker<T extends Task>(worker: Worker, request: Request<T>): Promise<Tasks[T]['output']> {
   return new Promise((resolve, reject) => {
     let started = false;
     let cancelTimeout = (): void => {};
@@ -72,10 +69,10 @@ function exchange<T extends Task>(worker: Worker, request: Request<T>): Promise<
     };
     const fail = (error: Error): void => {
       finish();
-      retire(worker);
+      discard(worker);
       reject(error);
     };
-    const onCrash = (cause: unknown): void => fail(started ? overrunFrom(cause) : startFailure(cause));
+    const onCrash = (cause: unknown): void => fail(started ? limitErrorFrom(cause) : startFailure(cause));
     const onReply = (reply: Reply<T>): void => {
       if (reply.kind === 'done') {
         finish();
@@ -84,25 +81,25 @@ function exchange<T extends Task>(worker: Worker, request: Request<T>): Promise<
       }
       started = true;
       cancelTimeout();
-      cancelTimeout = afterSilence(limits.milliseconds, () =>
-        fail(new Overrun(`it ran longer than the limit of ${formatDuration(limits.milliseconds)}`)),
+      cancelTimeout = afterTimeout(limits.milliseconds, () =>
+        fail(new LimitError(`it ran longer than the limit of ${formatDuration(limits.milliseconds)}`)),
       );
     };
 
-    cancelTimeout = afterSilence(startUpMilliseconds, () => onCrash('it did not answer'));
+    cancelTimeout = afterTimeout(startUpMilliseconds, () => onCrash('it did not answer'));
     worker.on('message', onReply).on('error', onCrash).ref();
     try {
       worker.postMessage(request);
     } catch (cause) {
-      fail(overrunFrom(cause));
+      fail(limitErrorFrom(cause));
     }
   });
 }
 
-/** A timer that lets waiting messages go first, so that a busy main thread does not condemn a finished task. */
-function afterSilence(milliseconds: number, ring: () => void): () => void {
+/** A timer that lets queued messages go first, so that a busy main thread does not time out a finished task. */
+function afterTimeout(milliseconds: number, callback: () => void): () => void {
   let immediate: NodeJS.Immediate | undefined;
-  const timer = setTimeout(() => (immediate = setImmediate(ring)), milliseconds);
+  const timer = setTimeout(() => (immediate = setImmediate(callback)), milliseconds);
   return () => {
     clearTimeout(timer);
     clearImmediate(immediate);
@@ -110,9 +107,9 @@ function afterSilence(milliseconds: number, ring: () => void): () => void {
 }
 
 /** jq aborts in the same way for a full heap and a full stack. */
-function overrunFrom(cause: unknown): Overrun {
+function limitErrorFrom(cause: unknown): LimitError {
   const limit = `the limit of ${limits.heapMebibytes} MiB of memory`;
-  return new Overrun(
+  return new LimitError(
     systemCodeOf(cause) === 'ERR_WORKER_OUT_OF_MEMORY'
       ? `it needs more than ${limit}`
       : `it nests too deeply or needs more than ${limit}`,

@@ -1,7 +1,7 @@
 import type { JsonObject } from '@belay/core';
 
-/** A Mistake as plain data, which can cross between threads. */
-export interface Objection {
+/** A ParseError as plain data, which can cross between threads. */
+export interface ParseProblem {
   readonly offset: number;
   readonly problem: string;
   readonly fix?: string | undefined;
@@ -26,21 +26,21 @@ export type OperandOutcome =
 export interface Tasks {
   checkCel: {
     input: { readonly expression: string };
-    output: { readonly operands: readonly Operand[] } | Objection;
+    output: { readonly operands: readonly Operand[] } | ParseProblem;
   };
   runCel: {
     input: {
       readonly expression: string;
       readonly object: JsonObject;
-      readonly generation: number | undefined;
+      readonly generation: number | bigint | undefined;
     };
     output: readonly OperandOutcome[];
   };
-  checkJq: { input: { readonly filter: string }; output: Objection | undefined };
+  checkJq: { input: { readonly filter: string }; output: ParseProblem | undefined };
   runJq: {
     input: { readonly filter: string; readonly object: JsonObject };
     /** `error` may quote the object, and `overrun` never does. */
-    output: { readonly text: string } | { readonly error: string } | { readonly overrun: string };
+    output: { readonly text: string } | { readonly error: string } | { readonly overLimit: string };
   };
 }
 

@@ -1,8 +1,8 @@
 // Runs in the worker thread only.
 import { isJsonObject, messageOf, numberAt, textAt } from '@belay/core';
 import { celType, isCelError, parse, plan, unparse, type CelInput, type CelResult } from '@bufbuild/cel';
-import type { Objection, OperandOutcome, SelfPath, Tasks } from '../worker-protocol.ts';
-import { env, refillAllowance } from './functions.ts';
+import type { ParseProblem, OperandOutcome, SelfPath, Tasks } from '../worker-protocol.ts';
+import { env, resetByteBudget } from './functions.ts';
 import { celInput, withoutStaleFields } from './input.ts';
 import { unknownName } from './names.ts';
 import { operandsOf, pathsIn, type Parsed } from './tree.ts';
@@ -22,26 +22,21 @@ export function checkCel(expression: string): Tasks['checkCel']['output'] {
   try {
     parsed = parseLines(expression);
   } catch (thrown) {
-    return syntaxObjection(expression, thrown);
+    return syntaxProblem(expression, thrown);
   }
-  const objection = unknownName(parsed, env);
-  if (objection !== undefined) return objection;
+  const invalid = unknownName(parsed, env);
+  if (invalid !== undefined) return invalid;
   const exprs = operandsOf(parsed.expr);
-  const operands = exprs.map((expr) => ({
-    text: exprs.length === 1 ? expression : unparse({ ...parsed, expr }),
-    paths: [
-      ...new Map(
-        pathsIn(expr)
-          .map(selfPath)
-          .map((path) => [path.text, path]),
-      ).values(),
-    ],
-  }));
+  const operands = exprs.map((expr) => {
+    const paths = pathsIn(expr).map(selfPath);
+    const text = exprs.length === 1 ? expression : unparse({ ...parsed, expr });
+    return { text, paths: [...new Map(paths.map((path) => [path.text, path])).values()] };
+  });
   return { operands };
 }
 
 export function runCel({ expression, object, generation }: Tasks['runCel']['input']): OperandOutcome[] {
-  refillAllowance();
+  resetByteBudget();
   const self = celInput(object);
   const fresh = generation === undefined ? undefined : withoutStaleFields(object, generation);
   return compile(expression).map((program) => {
@@ -94,7 +89,7 @@ const syntaxFixes: readonly (readonly [RegExp, string])[] = [
   [/^\.#/, "Use 'size(list)' for a length, and list.exists(c, c.type == 'Ready') for a query."],
 ];
 
-function syntaxObjection(expression: string, thrown: unknown): Objection {
+function syntaxProblem(expression: string, thrown: unknown): ParseProblem {
   const details = isJsonObject(thrown) ? thrown : undefined;
   const offset = Math.min(numberAt(details, 'location', 'start', 'offset') ?? 0, expression.length);
   const rest = expression.slice(offset).trimStart();

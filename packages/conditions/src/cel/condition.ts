@@ -1,9 +1,10 @@
 import { BelayError, valueAt, type JsonObject } from '@belay/core';
-import type { Finding, Subject } from '../clause.ts';
-import { checkBrackets, Mistake } from '../mistake.ts';
-import { holdsSecrets, unlessSecret } from '../secrecy.ts';
-import { brief, oneLine, showValue } from '../seen.ts';
-import { ask, Overrun, type Lane } from '../worker-client.ts';
+import type { ConditionResult, Subject } from '../clause.ts';
+import { LimitError } from '../limits.ts';
+import { checkBrackets, ParseError } from '../parse-error.ts';
+import { holdsSecrets, unlessSecret } from '../redaction.ts';
+import { shorten, oneLine, showValue } from '../display.ts';
+import { runInWorker, type Lane } from '../worker-client.ts';
 import type { Operand, OperandOutcome } from '../worker-protocol.ts';
 
 export interface CelCondition {
@@ -13,28 +14,29 @@ export interface CelCondition {
   readonly lane: Lane | undefined;
 }
 
-/** Checks the expression that starts at `start` in a condition's text. Rejects with a Mistake. */
+/** Checks the expression that starts at `start` in a condition's text. Rejects with a ParseError. */
 export async function parseCel(text: string, start: number, lane?: Lane): Promise<CelCondition> {
   checkBrackets(text);
   const expression = text.slice(start);
-  const checked = await ask({ task: 'checkCel', expression }, lane).catch((thrown: unknown) => {
-    throw thrown instanceof Overrun ? new Mistake(start, thrown.message, 'Simplify it.') : thrown;
+  const checked = await runInWorker({ task: 'checkCel', expression }, lane).catch((thrown: unknown) => {
+    throw thrown instanceof LimitError ? new ParseError(start, thrown.message, 'Simplify it.') : thrown;
   });
-  if ('problem' in checked) throw new Mistake(start + checked.offset, checked.problem, checked.fix);
+  if ('problem' in checked) throw new ParseError(start + checked.offset, checked.problem, checked.fix);
   return { language: 'cel', expression, operands: checked.operands, lane };
 }
 
 export async function testCel(
   { expression, operands, lane }: CelCondition,
   subject: Subject,
-): Promise<Finding> {
+): Promise<ConditionResult> {
   const { object } = subject;
   const name = `cel: ${oneLine(expression)}`;
-  const fault = (cause: string, remedy: string): BelayError =>
-    new BelayError('EvaluationFailed', `condition '${brief(name)}' failed: ${cause}`, { remedy });
+  const evaluationError = (cause: string, remedy: string): BelayError =>
+    new BelayError('EvaluationFailed', `condition '${shorten(name)}' failed: ${cause}`, { remedy });
 
-  const outcomes = await ask({ task: 'runCel', expression, ...subject }, lane).catch((thrown: unknown) => {
-    throw thrown instanceof Overrun ? fault(thrown.message, 'Simplify the expression.') : thrown;
+  const request = { task: 'runCel', expression, ...subject } as const;
+  const outcomes = await runInWorker(request, lane).catch((thrown: unknown) => {
+    throw thrown instanceof LimitError ? evaluationError(thrown.message, 'Simplify the expression.') : thrown;
   });
   const clauses = operands.map((operand, index) => {
     const outcome = outcomes[index] ?? { kind: 'false' };
@@ -46,17 +48,17 @@ export async function testCel(
   });
   if (clauses.every(({ holds }) => holds)) return { clauses, match: { name, clauses } };
 
-  // As in CEL, an operand that does not hold excuses the errors of the others: it may be their guard.
+  // As in CEL, an operand that is false hides the errors of the others, since it may be their guard.
   const causes = outcomes.flatMap((outcome) => causeOf(outcome, object) ?? []);
   const [cause] = causes;
-  const excused = causes.length < clauses.filter(({ holds }) => !holds).length;
-  if (cause === undefined || excused) return { clauses };
-  return { clauses, fault: fault(cause, 'Check the expression against the object.') };
+  const isGuarded = causes.length < clauses.filter(({ holds }) => !holds).length;
+  if (cause === undefined || isGuarded) return { clauses };
+  return { clauses, error: evaluationError(cause, 'Check the expression against the object.') };
 }
 
 function causeOf(outcome: OperandOutcome, object: JsonObject): string | undefined {
   if (outcome.kind === 'not-boolean') return `the result is of type ${outcome.detail}, not a boolean`;
-  return outcome.kind === 'error' ? unlessSecret(object, brief(outcome.detail)) : undefined;
+  return outcome.kind === 'error' ? unlessSecret(object, shorten(outcome.detail)) : undefined;
 }
 
 function show({ paths }: Operand, outcome: OperandOutcome, object: JsonObject): string {
@@ -65,12 +67,12 @@ function show({ paths }: Operand, outcome: OperandOutcome, object: JsonObject): 
     const shown = showValue(object, keys, value);
     return found.length === 1 ? shown : `${text} = ${shown}`;
   });
-  const seen = values.length === 0 ? 'no field' : brief(values.join(', '));
+  const seen = values.length === 0 ? 'no field' : shorten(values.join(', '));
   if (outcome.kind === 'stale') return `${seen} with a stale entry: ${outcome.detail}`;
   if (outcome.kind === 'missing') {
     if (found.some(({ value }) => value === undefined)) return seen;
     // A computed key that was not found could itself be a secret.
-    return `${seen}; ${holdsSecrets(object) ? 'a field is missing' : brief(outcome.detail)}`;
+    return `${seen}; ${holdsSecrets(object) ? 'a field is missing' : shorten(outcome.detail)}`;
   }
   const cause = causeOf(outcome, object);
   return cause === undefined ? seen : `${seen}; ${cause}`;

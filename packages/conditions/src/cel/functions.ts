@@ -1,27 +1,19 @@
 // One huge allocation can get past a worker's heap limit and abort the whole process, and doubling a string
 // twenty times is enough for that. So every function that builds something is metered.
-import {
-  celEnv,
-  celFunc,
-  celMethod,
-  isCelError,
-  isCelList,
-  type CelEnv,
-  type CelFunc,
-  type CelValue,
-} from '@bufbuild/cel';
+import { celEnv, celFunc, celMethod, isCelError, isCelList } from '@bufbuild/cel';
+import type { CelEnv, CelFunc, CelValue } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import { limits } from '../limits.ts';
 
 const bytesPerItem = 8;
-let allowance = limits.builtBytes;
+let bytesLeft = limits.builtBytes;
 
-export function refillAllowance(): void {
-  allowance = limits.builtBytes;
+export function resetByteBudget(): void {
+  bytesLeft = limits.builtBytes;
 }
 
-function demand(bytes: number): void {
-  if (bytes <= allowance) return;
+function checkBudget(bytes: number): void {
+  if (bytes <= bytesLeft) return;
   throw new Error(`it builds more than the limit of ${limits.builtBytes / 2 ** 20} MiB of values`);
 }
 
@@ -31,7 +23,7 @@ function sizeOf(value: CelValue | undefined): number {
 }
 
 /** For the functions whose result can dwarf their arguments: about how large it will be. */
-function forecast(name: string, target: CelValue | undefined, [first]: CelValue[]): number {
+function estimateSize(name: string, target: CelValue | undefined, [first]: CelValue[]): number {
   if (name === 'split' && first === '') return sizeOf(target) * bytesPerItem;
   const items = name === 'join' ? target : name === 'format' ? first : undefined;
   if (!isCelList(items)) return 0;
@@ -41,13 +33,13 @@ function forecast(name: string, target: CelValue | undefined, [first]: CelValue[
 
 function metered(func: CelFunc): CelFunc {
   const call = (target: CelValue | undefined, args: CelValue[]): CelValue => {
-    demand(forecast(func.name, target, args));
+    checkBudget(estimateSize(func.name, target, args));
     const result = func.call(0, target, args) ?? null;
-    // The name sets a bad index into a string apart from an item that a list does not have yet.
+    // The function's name distinguishes a bad index into a string from an item that a list does not have yet.
     if (isCelError(result)) throw new Error(`${func.name}: ${result.message}`);
-    demand(sizeOf(result));
+    checkBudget(sizeOf(result));
     // Adding lists copies nothing, and `map` does it once for every item.
-    if (!(func.name === '_+_' && isCelList(result))) allowance -= sizeOf(result);
+    if (!(func.name === '_+_' && isCelList(result))) bytesLeft -= sizeOf(result);
     return result;
   };
   if (func.target === undefined) {

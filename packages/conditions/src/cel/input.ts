@@ -1,6 +1,6 @@
 import { entriesOf, isJsonObject, valueAt, type Json } from '@belay/core';
 import type { CelInput } from '@bufbuild/cel';
-import { staleness } from '../generation.ts';
+import { whyStale } from '../generation.ts';
 
 /** JSON for CEL. Whole numbers become ints, and maps become Maps, where no key is special. */
 export function celInput(value: Json): CelInput {
@@ -11,17 +11,16 @@ export function celInput(value: Json): CelInput {
 }
 
 /**
- * A copy in which each stale list entry keeps only what identifies it, and why the first is stale.
- * An expression that picks other entries by type gives the same answer on it; one that leans on a stale
- * entry does not.
+ * A copy in which each stale list entry keeps only what identifies it, and why the first is stale. An expression
+ * that picks other entries by type gives the same answer on the copy; one that depends on a stale entry does not.
  */
 export function withoutStaleFields(
   root: Json,
-  generation: number,
+  generation: number | bigint,
 ): { copy: Json; stale: string | undefined } {
   let stale: string | undefined;
   const copyEntry = (entry: Json): Json => {
-    const why = staleness(entry, generation);
+    const why = whyStale(entry, generation);
     if (why === undefined) return copy(entry);
     stale ??= why;
     return { type: valueAt(entry, 'type'), observedGeneration: valueAt(entry, 'observedGeneration') };

@@ -1,6 +1,6 @@
 import { didYouMean } from '@belay/core';
 import type { CelEnv } from '@bufbuild/cel';
-import type { Objection } from '../worker-protocol.ts';
+import type { ParseProblem } from '../worker-protocol.ts';
 import { childrenOf, type Expr, type Parsed } from './tree.ts';
 
 const typeNames = ['bool', 'bytes', 'double', 'int', 'list', 'map', 'null_type', 'string', 'type', 'uint'];
@@ -14,23 +14,23 @@ const macros = new Map([
   ]),
 ]);
 
-type Complaint = Omit<Objection, 'offset'>;
+type NameProblem = Omit<ParseProblem, 'offset'>;
 
 /** The first variable or function that does not exist. The library would notice only when it gets there. */
-export function unknownName({ expr: root, sourceInfo }: Parsed, env: CelEnv): Objection | undefined {
-  const visit = (expr: Expr, scope: readonly string[]): Objection | undefined => {
-    const complaint = complaintAbout(expr, scope, env);
-    if (complaint !== undefined) return { offset: sourceInfo?.positions[String(expr.id)] ?? 0, ...complaint };
+export function unknownName({ expr: root, sourceInfo }: Parsed, env: CelEnv): ParseProblem | undefined {
+  const visit = (expr: Expr, scope: readonly string[]): ParseProblem | undefined => {
+    const found = problemWith(expr, scope, env);
+    if (found !== undefined) return { offset: sourceInfo?.positions[String(expr.id)] ?? 0, ...found };
     for (const child of childrenOf(expr).slice(qualifiedName(expr, env) === undefined ? 0 : 1)) {
-      const objection = visit(child.expr, [...scope, ...child.binds]);
-      if (objection !== undefined) return objection;
+      const invalid = visit(child.expr, [...scope, ...child.binds]);
+      if (invalid !== undefined) return invalid;
     }
     return undefined;
   };
   return visit(root, ['self']);
 }
 
-function complaintAbout(expr: Expr, scope: readonly string[], env: CelEnv): Complaint | undefined {
+function problemWith(expr: Expr, scope: readonly string[], env: CelEnv): NameProblem | undefined {
   const { exprKind } = expr;
   if (exprKind.case === 'identExpr') {
     const { name } = exprKind.value;
@@ -47,21 +47,18 @@ function complaintAbout(expr: Expr, scope: readonly string[], env: CelEnv): Comp
   if (exprKind.case !== 'callExpr' || !/^[\w.]+$/.test(exprKind.value.function)) return undefined;
   const qualified = qualifiedName(expr, env);
   const isMethod = qualified === undefined && exprKind.value.target !== undefined;
-  return complaintAboutCall(qualified ?? exprKind.value.function, isMethod, exprKind.value.args.length, env);
+  return problemWithCall(qualified ?? exprKind.value.function, isMethod, exprKind.value.args.length, env);
 }
 
-function complaintAboutCall(
+function problemWithCall(
   name: string,
   isMethod: boolean,
   arity: number,
   env: CelEnv,
-): Complaint | undefined {
+): NameProblem | undefined {
   const overloads = [...(env.funcs.find(name) ?? [])];
-  if (
-    overloads.some((known) => (known.target !== undefined) === isMethod && known.arguments.length === arity)
-  ) {
-    return undefined;
-  }
+  const ofThisForm = overloads.filter(({ target }) => (target !== undefined) === isMethod);
+  if (ofThisForm.some((known) => known.arguments.length === arity)) return undefined;
   const [overload] = overloads;
   const usage = overload
     ? `${overload.target ? `${overload.target.name}.` : ''}${name}(${overload.arguments.map((type) => type.name).join(', ')})`

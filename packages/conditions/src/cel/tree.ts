@@ -54,18 +54,15 @@ export function pathsIn(expr: Expr): (string | number)[][] {
 }
 
 function keysOf(expr: Expr | undefined): (string | number)[] | undefined {
-  const below = (
-    parent: Expr | undefined,
-    key: string | number | undefined,
-  ): (string | number)[] | undefined => (key === undefined ? undefined : keysOf(parent)?.concat(key));
   switch (expr?.exprKind.case) {
     case 'identExpr':
       return expr.exprKind.value.name === 'self' ? [] : undefined;
     case 'selectExpr':
-      return below(expr.exprKind.value.operand, expr.exprKind.value.field);
+      return keysOf(expr.exprKind.value.operand)?.concat(expr.exprKind.value.field);
     case 'callExpr': {
       const { function: name, args } = expr.exprKind.value;
-      return name === '_[_]' ? below(args[0], constantOf(args[1])) : undefined;
+      const key = name === '_[_]' ? constantOf(args[1]) : undefined;
+      return key === undefined ? undefined : keysOf(args[0])?.concat(key);
     }
     default:
       return undefined;

@@ -3,7 +3,7 @@
 import { entriesOf, goJson, isJsonObject, parseJson, type Json, type JsonObject } from '@belay/core';
 import { loadJq } from 'jq-wasm/inline';
 import { limits } from '../limits.ts';
-import type { Objection, Tasks } from '../worker-protocol.ts';
+import type { ParseProblem, Tasks } from '../worker-protocol.ts';
 
 const jq = await loadJq();
 // The first run compiles much of jq, which should not count against a filter's deadline.
@@ -21,7 +21,7 @@ const prelude = `
   def tostring: if type == "string" then . else tojson end;
   {} as $ENV |`;
 
-export function checkJq(filter: string): Objection | undefined {
+export function checkJq(filter: string): ParseProblem | undefined {
   // jq would stop reading at a NUL.
   if (filter.includes('\0')) return { offset: filter.indexOf('\0'), problem: 'unexpected NUL character' };
   const directive = /^((?:\s|#[^\n]*\n)*)(?:import|include|module)\b/.exec(filter);
@@ -55,7 +55,7 @@ export function runJq(filter: string, object: JsonObject): Tasks['runJq']['outpu
     return { error: error || `it halted with status ${exitCode}` };
   }
   if (stdout.length > limits.outputCharacters) {
-    return { overrun: `its output is longer than the limit of ${limits.outputCharacters} characters` };
+    return { overLimit: `its output is longer than the limit of ${limits.outputCharacters} characters` };
   }
   const results = stdout === '' ? [] : stdout.split('\n').map((line) => parseJson(line));
   return {

@@ -1,6 +1,4 @@
-import { limits } from '../limits.ts';
-
-export class Overspent extends Error {}
+import { LimitError, limits } from '../limits.ts';
 
 /** Unions, ranges and `..` multiply each other's work, so a short template could run for hours. */
 export class Budget {
@@ -10,14 +8,14 @@ export class Budget {
   visit(values: number): void {
     this.#visits += values;
     if (this.#visits > limits.visits) {
-      throw new Overspent(`it visits more than the limit of ${limits.visits} values`);
+      throw new LimitError(`it visits more than the limit of ${limits.visits} values`);
     }
   }
 
   write(text: string): string {
     this.#characters += text.length;
     if (this.#characters > limits.outputCharacters) {
-      throw new Overspent(`its output is longer than the limit of ${limits.outputCharacters} characters`);
+      throw new LimitError(`its output is longer than the limit of ${limits.outputCharacters} characters`);
     }
     return text;
   }

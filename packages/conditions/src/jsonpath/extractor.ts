@@ -1,12 +1,13 @@
 import { BelayError, type Json, type JsonObject } from '@belay/core';
 import type { Extractor } from '../extractor.ts';
-import { checkLength, refusal } from '../mistake.ts';
-import { brief } from '../seen.ts';
-import { Budget, Overspent } from './budget.ts';
+import { LimitError } from '../limits.ts';
+import { checkLength, parseFailure } from '../parse-error.ts';
+import { shorten } from '../display.ts';
+import { Budget } from './budget.ts';
 import { parseTemplate } from './parse.ts';
 import { select } from './select.ts';
 import type { Piece } from './syntax.ts';
-import { Misfit, print } from './values.ts';
+import { MismatchError, print } from './values.ts';
 
 /** Compiles a template of `kubectl -o jsonpath`. Throws `InvalidExpression`. */
 export function parseJsonPath(template: string): Extractor {
@@ -15,17 +16,22 @@ export function parseJsonPath(template: string): Extractor {
     checkLength(template);
     pieces = parseTemplate(template);
   } catch (thrown) {
-    throw refusal(thrown, 'InvalidExpression', 'jsonPath', template);
+    throw parseFailure(thrown, 'InvalidExpression', 'jsonPath', template);
   }
   return {
     async extract(object) {
       try {
         return render(pieces, object);
       } catch (thrown) {
-        if (!(thrown instanceof Misfit || thrown instanceof Overspent)) throw thrown;
-        throw new BelayError('EvaluationFailed', `jsonPath '${brief(template)}' failed: ${thrown.message}`, {
-          remedy: thrown instanceof Misfit ? 'Check the template against the object.' : 'Select less.',
-        });
+        if (!(thrown instanceof MismatchError || thrown instanceof LimitError)) throw thrown;
+        throw new BelayError(
+          'EvaluationFailed',
+          `jsonPath '${shorten(template)}' failed: ${thrown.message}`,
+          {
+            remedy:
+              thrown instanceof MismatchError ? 'Check the template against the object.' : 'Select less.',
+          },
+        );
       }
     },
   };

@@ -1,5 +1,6 @@
 import type { Cursor } from '../cursor.ts';
-import { Mistake } from '../mistake.ts';
+import { ParseError } from '../parse-error.ts';
+import { int64 } from '../selector/syntax.ts';
 import type { Step } from './syntax.ts';
 
 const controls: Readonly<Record<string, number>> = { a: 7, b: 8, t: 9, n: 10, v: 11, f: 12, r: 13, '\\': 92 };
@@ -10,11 +11,8 @@ export function readLiteral(cursor: Cursor): Step | undefined {
   const start = cursor.offset;
   const number = cursor.take(/[-+\d][\d.]*/y);
   if (number !== undefined) {
-    const integer = /^[-+]?\d+$/.test(number) ? BigInt(number) : undefined;
-    if (integer !== undefined && BigInt.asIntN(64, integer) === integer)
-      return { kind: 'constant', value: integer };
-    if (Number.isFinite(Number(number))) return { kind: 'constant', value: Number(number) };
-    throw new Mistake(start, `'${number}' is not a number`, 'Put text in quotes.');
+    if (Number.isFinite(Number(number))) return { kind: 'constant', value: int64(number) ?? Number(number) };
+    throw new ParseError(start, `'${number}' is not a number`, 'Put text in quotes.');
   }
 
   const quote = cursor.peek(/["']/y);
@@ -22,11 +20,11 @@ export function readLiteral(cursor: Cursor): Step | undefined {
   // For kubectl, a quote after any backslash is escaped, even after a doubled one.
   const quoted = cursor.take(/(["'])[^\n]*?(?<!\\)\1/y);
   if (quoted === undefined)
-    throw new Mistake(start, 'this quote is never closed', `Add the closing ${quote}.`);
+    throw new ParseError(start, 'this quote is never closed', `Add the closing ${quote}.`);
   const bytes = (quoted.slice(1, -1).match(escapeOrRun) ?? []).map((part) => {
     const decoded = bytesOf(part, quote);
     if (decoded === undefined)
-      throw new Mistake(start, `'${part}' is not an escape`, 'Double the backslash.');
+      throw new ParseError(start, `'${part}' is not an escape`, 'Double the backslash.');
     return decoded;
   });
   return { kind: 'text', text: Buffer.concat(bytes).toString() };

@@ -1,5 +1,5 @@
 import { Cursor } from '../cursor.ts';
-import { checkDepth, Mistake } from '../mistake.ts';
+import { checkDepth, ParseError } from '../parse-error.ts';
 import { readLiteral } from './literals.ts';
 import { operators, type Filter, type Slice, type Step } from './syntax.ts';
 
@@ -37,14 +37,18 @@ export function readAction(cursor: Cursor, depth = 0): Action {
       action.steps.push({ kind: 'constant', value: name === 'true' });
     else if ((name === 'range' || name === 'end') && depth === 0 && !action.keyword) action.keyword = name;
     else
-      throw new Mistake(start, `unknown word '${name}'`, `Write a field as '.${name}', and text in quotes.`);
+      throw new ParseError(
+        start,
+        `unknown word '${name}'`,
+        `Write a field as '.${name}', and text in quotes.`,
+      );
   }
 }
 
 function readSteps(cursor: Cursor, previous: Step | undefined, depth: number): Step[] {
   const start = cursor.offset;
   if (cursor.take('..')) {
-    if (previous?.kind === 'descend') throw new Mistake(start, "'..' comes twice", 'Write it once.');
+    if (previous?.kind === 'descend') throw new ParseError(start, "'..' comes twice", 'Write it once.');
     return cursor.peek(/[\p{L}\p{Nd}_]/uy) ? [{ kind: 'descend' }, readField(cursor)] : [{ kind: 'descend' }];
   }
   if (cursor.take('.')) return [readField(cursor)];
@@ -53,7 +57,7 @@ function readSteps(cursor: Cursor, previous: Step | undefined, depth: number): S
   const literal = readLiteral(cursor);
   if (literal !== undefined) return [literal];
   const fix = hints.find(([pattern]) => pattern.test(cursor.rest))?.[1];
-  throw new Mistake(start, `unexpected ${JSON.stringify(cursor.peek(/./suy))}`, fix);
+  throw new ParseError(start, `unexpected ${JSON.stringify(cursor.peek(/./suy))}`, fix);
 }
 
 function readField(cursor: Cursor): Step {
@@ -64,7 +68,7 @@ function readField(cursor: Cursor): Step {
 function readSubscript(cursor: Cursor, depth: number): Step[] {
   const start = cursor.offset;
   const inside = cursor.take(/[^\]\n]*\]/y)?.slice(0, -1);
-  if (inside === undefined) throw new Mistake(start - 1, "this '[' is never closed", "Add ']'.");
+  if (inside === undefined) throw new ParseError(start - 1, "this '[' is never closed", "Add ']'.");
   if (inside.includes(',')) {
     const branches = inside.split(',').map((part) => stepsOf(`[${part.trim()}]`, start - 1, depth));
     return [{ kind: 'union', branches }];
@@ -77,7 +81,7 @@ function readSubscript(cursor: Cursor, depth: number): Step[] {
 function sliceOf(text: string, offset: number): Slice {
   const parts = text.split(':');
   if (parts.length > 3 || !parts.every((part) => /^(?:-?\d{1,18})?$/.test(part))) {
-    throw new Mistake(
+    throw new ParseError(
       offset,
       `'${text}' is not an index or a slice`,
       "Write [0], [1:3], [*], ['key'] or [?(@.key==1)].",
@@ -96,7 +100,7 @@ function readFilter(cursor: Cursor, depth: number): Filter {
   const start = cursor.offset;
   const inside = cursor.take(filterBody)?.slice(0, -2);
   if (inside === undefined) {
-    throw new Mistake(start - 3, "this filter does not end in ')]'", `Write it as [?(@.type=="Ready")].`);
+    throw new ParseError(start - 3, "this filter does not end in ')]'", `Write it as [?(@.type=="Ready")].`);
   }
   const { 0: symbol, index = 0 } = /[!<>=]+/.exec(inside) ?? { 0: undefined };
   if (symbol === undefined) return { kind: 'filter', left: stepsOf(inside, start, depth) };
@@ -105,7 +109,7 @@ function readFilter(cursor: Cursor, depth: number): Filter {
   const rightAt = index + symbol.length;
   if (operator === undefined || index === 0 || rightAt === inside.length) {
     const fix = `Put one of ${operators.join(' ')} between two values.`;
-    throw new Mistake(start + index, `'${symbol}' is not a comparison`, fix);
+    throw new ParseError(start + index, `'${symbol}' is not a comparison`, fix);
   }
   return {
     kind: 'filter',
@@ -119,11 +123,11 @@ function stepsOf(text: string, offset: number, depth: number): Step[] {
   const cursor = new Cursor(text);
   try {
     const { steps } = readAction(cursor, depth + 1);
-    if (!cursor.done) throw new Mistake(cursor.offset, "unexpected '}'", 'Put a backslash before it.');
+    if (!cursor.done) throw new ParseError(cursor.offset, "unexpected '}'", 'Put a backslash before it.');
     return steps;
   } catch (thrown) {
-    throw thrown instanceof Mistake
-      ? new Mistake(offset + thrown.offset, thrown.message, thrown.fix)
+    throw thrown instanceof ParseError
+      ? new ParseError(offset + thrown.offset, thrown.message, thrown.fix)
       : thrown;
   }
 }

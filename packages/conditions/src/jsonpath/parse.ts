@@ -1,11 +1,12 @@
 import { Cursor } from '../cursor.ts';
-import { checkDepth, Mistake } from '../mistake.ts';
+import { checkDepth, ParseError } from '../parse-error.ts';
 import { readAction } from './parse-action.ts';
 import type { Piece, Steps } from './syntax.ts';
 
-/** Reads a kubectl template: plain text, with actions in braces. Throws a Mistake. */
+/** Reads a kubectl template: plain text, with actions in braces. Throws a ParseError. */
 export function parseTemplate(template: string): Piece[] {
-  if (template === '') throw new Mistake(0, 'the template is empty', "Write one such as '{.status.phase}'.");
+  if (template === '')
+    throw new ParseError(0, 'the template is empty', "Write one such as '{.status.phase}'.");
   const cursor = new Cursor(template);
   const pieces: Piece[] = [];
   const open: { index: number; steps: Steps }[] = [];
@@ -18,11 +19,11 @@ export function parseTemplate(template: string): Piece[] {
     }
     cursor.take('{');
     const { steps, keyword } = readAction(cursor);
-    if (!cursor.take('}')) throw new Mistake(start, "this '{' is never closed", "Add '}'.");
+    if (!cursor.take('}')) throw new ParseError(start, "this '{' is never closed", "Add '}'.");
     if (keyword === 'range') checkDepth(open.push({ index: pieces.length, steps }), start);
     if (keyword === 'end') {
       const range = open.pop();
-      if (range === undefined) throw new Mistake(start, 'this {end} has no {range}', 'Remove it.');
+      if (range === undefined) throw new ParseError(start, 'this {end} has no {range}', 'Remove it.');
       pieces[range.index] = {
         kind: 'range',
         steps: range.steps,

@@ -1,12 +1,12 @@
 import { byCodePoint, entriesOf, isJsonObject, valueAt, type Json } from '@belay/core';
 import type { Budget } from './budget.ts';
 import type { Filter, Slice, Step, Steps } from './syntax.ts';
-import { compare, Misfit, typed, typeName } from './values.ts';
+import { compare, MismatchError, typed, typeName } from './values.ts';
 
 /** Typed values. Undefined is the null item of a range. */
 type Values = readonly (Json | undefined)[];
 
-/** What the steps find, starting from `values`. Throws Misfit or Overspent. */
+/** What the steps find, starting from `values`. Throws MismatchError or LimitError. */
 export function select(steps: Steps, values: Values, budget: Budget): Values {
   return steps.reduce((current, step) => {
     budget.visit(current.length + 1);
@@ -77,7 +77,7 @@ function slice(step: Slice, values: Values, budget: Budget): Values {
     const [from, to] = boundsOf(step, items.length);
     // kubectl stops at the first empty slice, and drops the lists after it.
     if (from === to) break;
-    if (step.stride <= 0) throw new Misfit('the step of a slice must be above 0');
+    if (step.stride <= 0) throw new MismatchError('the step of a slice must be above 0');
     budget.visit(to - from);
     for (let index = from; index < to; index += step.stride) found.push(typed(items[index] ?? null));
   }
@@ -91,14 +91,14 @@ function boundsOf({ start, end }: Slice, length: number): [number, number] {
   if (from === to) return [from, to];
   const outside = [from, to === 0 ? from : to - 1].find((index) => index < 0 || index >= length);
   if (outside !== undefined)
-    throw new Misfit(`array index out of bounds: index ${outside}, length ${length}`);
-  if (from > to) throw new Misfit(`the slice starts at ${from}, after its end at ${to}`);
+    throw new MismatchError(`array index out of bounds: index ${outside}, length ${length}`);
+  if (from > to) throw new MismatchError(`the slice starts at ${from}, after its end at ${to}`);
   return [from, to];
 }
 
 function itemsOf(value: Json | undefined, treatment: 'indexed' | 'filtered'): Json[] {
   if (Array.isArray(value)) return value;
-  throw new Misfit(`${typeName(value)} is not a list and cannot be ${treatment}`);
+  throw new MismatchError(`${typeName(value)} is not a list and cannot be ${treatment}`);
 }
 
 function passes({ left, comparison }: Filter, item: Json, budget: Budget): boolean {
@@ -111,7 +111,7 @@ function passes({ left, comparison }: Filter, item: Json, budget: Budget): boole
 
 function operand(steps: Steps, item: Json, budget: Budget): Values {
   const values = select(steps, [item], budget);
-  if (values.length > 1) throw new Misfit('a filter can only compare one value at a time');
+  if (values.length > 1) throw new MismatchError('a filter can only compare one value at a time');
   if (typeof values[0] === 'string') budget.visit(values[0].length >> 6);
   return values;
 }
@@ -121,7 +121,7 @@ function isPresent(steps: Steps, item: Json, budget: Budget): boolean {
   try {
     return select(steps, [item], budget).length > 0;
   } catch (thrown) {
-    if (!(thrown instanceof Misfit)) throw thrown;
+    if (!(thrown instanceof MismatchError)) throw thrown;
     // An exception costs as much as many visits.
     budget.visit(50);
     return true;

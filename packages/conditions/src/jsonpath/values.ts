@@ -3,7 +3,7 @@ import { ordered } from '../selector/query.ts';
 import type { Operator } from './syntax.ts';
 
 /** A template does not fit the object. Messages name types and never values, which could be secrets. */
-export class Misfit extends Error {}
+export class MismatchError extends Error {}
 
 /** A value as Go has it: an integer is a bigint and a float is a number. */
 export function typed(value: Json): Json {
@@ -24,7 +24,9 @@ export function compare(left: Json | undefined, operator: Operator, right: Json 
   const isEquality = operator === '==' || operator === '!=';
   const comparable = typeof left === typeof right && left !== undefined && typeof left !== 'object';
   if (!comparable || (typeof left === 'boolean' && !isEquality)) {
-    throw new Misfit(`incompatible types for comparison: ${typeName(left)} ${operator} ${typeName(right)}`);
+    throw new MismatchError(
+      `incompatible types for comparison: ${typeName(left)} ${operator} ${typeName(right)}`,
+    );
   }
   if (isEquality) return (left === right) === (operator === '==');
   if (typeof left === 'string' && typeof right === 'string')

@@ -1,20 +1,13 @@
-import { listAt, textAt, valueAt, type JsonObject } from '@belay/core';
-import {
-  because,
-  conditionOf,
-  failed,
-  pending,
-  phaseOf,
-  ready,
-  type Readiness,
-  type Rule,
-} from './status.ts';
+import { listAt, statusOf, textAt, type JsonObject } from '@belay/core';
+import { because, conditionOf, failed, pending, phaseOf, ready } from './status.ts';
+import type { Readiness, Rule } from './status.ts';
 
 /** The rule of a kind whose `status.phase` says it all. */
 export function byPhase(good: readonly string[], bad?: string): Rule {
   return (object) => {
-    const phase = phaseOf(object);
-    const reason = because(`the phase is ${phase}`, valueAt(object, 'status'));
+    const status = statusOf(object);
+    const phase = phaseOf(status);
+    const reason = because(`the phase is ${phase}`, status);
     if (good.includes(phase)) return ready(reason);
     return phase === bad ? failed(reason) : pending(reason);
   };
@@ -33,9 +26,9 @@ export function loadBalancer(object: JsonObject): Readiness {
 }
 
 export function definition(object: JsonObject): Readiness {
-  const refused = conditionOf(object, 'NamesAccepted', 'False');
+  const refused = conditionOf(statusOf(object), 'NamesAccepted', 'False');
   if (refused !== undefined) return failed(because('the names of the definition were refused', refused));
-  return conditionOf(object, 'Established', 'True') === undefined
+  return conditionOf(statusOf(object), 'Established', 'True') === undefined
     ? pending('the definition is not established yet')
     : ready('the definition is established');
 }

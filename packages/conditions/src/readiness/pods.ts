@@ -1,49 +1,41 @@
-import { listAt, numberAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
-import { brief } from '../seen.ts';
-import { because, conditionOf, count, failed, pending, phaseOf, ready, type Readiness } from './status.ts';
+import { podFields, workloadFields, type ContainerStatus, type JsonObject } from '@belay/core';
+import { shorten } from '../display.ts';
+import { because, conditionOf, failed, pending, phaseOf, ready, type Readiness } from './status.ts';
 
 export function job(object: JsonObject): Readiness {
+  const { spec, status = {} } = workloadFields(object);
   // FailureTarget comes first, while the pods are still being stopped, and is never taken back.
-  const failure = conditionOf(object, 'Failed', 'True') ?? conditionOf(object, 'FailureTarget', 'True');
+  const failure = conditionOf(status, 'Failed', 'True') ?? conditionOf(status, 'FailureTarget', 'True');
   if (failure !== undefined) return failed(because('the Job failed', failure));
-  if (conditionOf(object, 'Complete', 'True') !== undefined) return ready('the Job is complete');
-  if (valueAt(object, 'spec', 'suspend') === true) return pending('the Job is suspended');
-  const pods = ['active', 'succeeded', 'failed'].map((field) => `${count(object, field)} ${field}`);
+  if (conditionOf(status, 'Complete', 'True') !== undefined) return ready('the Job is complete');
+  if (spec?.suspend) return pending('the Job is suspended');
+  const pods = (['active', 'succeeded', 'failed'] as const).map((field) => `${status[field] ?? 0} ${field}`);
   return pending(`the Job is not complete: ${pods.join(', ')}`);
 }
 
 export function pod(object: JsonObject): Readiness {
-  const phase = phaseOf(object);
+  const { status = {} } = podFields(object);
+  const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const phase = phaseOf(status);
   if (phase === 'Succeeded') return ready('the Pod succeeded');
   if (phase === 'Failed') {
-    const [exit] = containersOf(object).flatMap((container) => badExit(container) ?? []);
-    return failed(
-      because(`the Pod failed${exit === undefined ? '' : `: ${exit}`}`, valueAt(object, 'status')),
-    );
+    const [exit] = containers.flatMap((container) => badExit(container) ?? []);
+    return failed(because(`the Pod failed${exit === undefined ? '' : `: ${exit}`}`, status));
   }
-  if (conditionOf(object, 'Ready', 'True') !== undefined) return ready('the Pod is ready');
+  if (conditionOf(status, 'Ready', 'True') !== undefined) return ready('the Pod is ready');
 
-  const unscheduled = conditionOf(object, 'PodScheduled', 'False');
+  const unscheduled = conditionOf(status, 'PodScheduled', 'False');
   if (unscheduled !== undefined) return pending(because('the Pod is not scheduled', unscheduled));
-  const [waiting] = containersOf(object).flatMap((container) => wait(container) ?? []);
-  return pending(waiting ?? because(`the Pod is not ready (phase ${phase})`, conditionOf(object, 'Ready')));
+  const waiting = containers.find(({ state }) => state?.waiting !== undefined);
+  if (waiting !== undefined) return pending(because(`${nameOf(waiting)} is waiting`, waiting.state?.waiting));
+  return pending(because(`the Pod is not ready (phase ${phase})`, conditionOf(status, 'Ready')));
 }
 
-function containersOf(object: JsonObject): Json[] {
-  return ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt(object, 'status', field));
+function badExit(container: ContainerStatus): string | undefined {
+  const end = container.state?.terminated;
+  return end?.exitCode ? because(`${nameOf(container)} exited with ${end.exitCode}`, end) : undefined;
 }
 
-function badExit(container: Json): string | undefined {
-  const end = valueAt(container, 'state', 'terminated');
-  const code = numberAt(end, 'exitCode') ?? 0;
-  return code === 0 ? undefined : because(`${nameOf(container)} exited with ${code}`, end);
-}
-
-function wait(container: Json): string | undefined {
-  const waiting = valueAt(container, 'state', 'waiting');
-  return waiting === undefined ? undefined : because(`${nameOf(container)} is waiting`, waiting);
-}
-
-function nameOf(container: Json): string {
-  return `container ${brief(textAt(container, 'name') ?? '?')}`;
+function nameOf({ name = '?' }: ContainerStatus): string {
+  return `container ${shorten(name)}`;
 }

@@ -1,13 +1,13 @@
-import { numberAt, textAt, valueAt, type JsonObject } from '@belay/core';
-import { staleness } from '../generation.ts';
-import { brief } from '../seen.ts';
+import { metadataOf, statusOf, textAt, valueAt, type JsonObject } from '@belay/core';
+import { whyStale } from '../generation.ts';
+import { shorten } from '../display.ts';
 import { byPhase, definition, loadBalancer, service } from './infrastructure.ts';
 import { job, pod } from './pods.ts';
 import { daemonSet, deployment, replicaSet, statefulSet } from './rollouts.ts';
 import { because, conditionOf, failed, pending, ready, type Readiness, type Rule } from './status.ts';
 
 /** Kinds with nothing to wait for, by API group. */
-const inert: Readonly<Record<string, readonly string[]>> = {
+const readyOnCreation: Readonly<Record<string, readonly string[]>> = {
   '': [
     'ConfigMap',
     'Endpoints',
@@ -57,15 +57,16 @@ const rules = new Map<string, Rule>([
   ['apps/StatefulSet', statefulSet],
   ['batch/Job', job],
   ['networking.k8s.io/Ingress', loadBalancer],
-  ...Object.entries(inert).flatMap(([group, kinds]) =>
+  ...Object.entries(readyOnCreation).flatMap(([group, kinds]) =>
     kinds.map((kind): [string, Rule] => [`${group}/${kind}`, () => ready(`the ${kind} exists`)]),
   ),
 ]);
 
 /** Whether an object has become what its spec asks for. General rules come first, then its kind's own. */
 export function readiness(object: JsonObject): Readiness {
-  if (textAt(object, 'metadata', 'deletionTimestamp') !== undefined) return pending('it is being deleted');
-  const stale = staleness(valueAt(object, 'status'), generationOf(object));
+  const { deletionTimestamp, generation } = metadataOf(object);
+  if (deletionTimestamp !== undefined) return pending('it is being deleted');
+  const stale = whyStale(valueAt(object, 'status'), generation);
   if (stale !== undefined) return pending(`the status is stale: ${stale}`);
 
   const group = /^(.*)\//.exec(textAt(object, 'apiVersion') ?? '')?.[1] ?? '';
@@ -75,22 +76,18 @@ export function readiness(object: JsonObject): Readiness {
 /** Operators that give up say so with a Stalled condition. */
 function anyKind(object: JsonObject): Readiness {
   const verdict = byCondition(object, 'Ready');
-  const stalled = conditionOf(object, 'Stalled', 'True');
-  const gaveUp = stalled !== undefined && staleness(stalled, generationOf(object)) === undefined;
+  const stalled = conditionOf(statusOf(object), 'Stalled', 'True');
+  const gaveUp = stalled !== undefined && whyStale(stalled, metadataOf(object).generation) === undefined;
   return gaveUp && verdict.state !== 'ready'
     ? failed(because('its controller has stalled', stalled))
     : verdict;
 }
 
 function byCondition(object: JsonObject, type: string): Readiness {
-  const condition = conditionOf(object, type);
+  const condition = conditionOf(statusOf(object), type);
   if (condition === undefined) return pending(`it has no ${type} condition yet`);
-  const stale = staleness(condition, generationOf(object));
+  const stale = whyStale(condition, metadataOf(object).generation);
   if (stale !== undefined) return pending(`the ${type} condition is stale: ${stale}`);
-  const status = brief(textAt(condition, 'status') ?? 'Unknown');
+  const status = shorten(condition.status ?? 'Unknown');
   return status === 'True' ? ready(`${type} is True`) : pending(because(`${type} is ${status}`, condition));
-}
-
-function generationOf(object: JsonObject): number | undefined {
-  return numberAt(object, 'metadata', 'generation');
 }

@@ -1,92 +1,85 @@
-import { numberAt, textAt, valueAt, type JsonObject } from '@belay/core';
-import { because, conditionOf, count, failed, pending, ready, type Readiness } from './status.ts';
+import { workloadFields, type JsonObject, type Workload } from '@belay/core';
+import { because, conditionOf, failed, pending, ready, type Readiness } from './status.ts';
+
+type Status = NonNullable<Workload['status']>;
 
 export function deployment(object: JsonObject): Readiness {
-  const progress = conditionOf(object, 'Progressing');
-  const paused = valueAt(object, 'spec', 'paused') === true;
-  if (!paused && textAt(progress, 'reason') === 'ProgressDeadlineExceeded') {
+  const { spec: { replicas: wanted = 1, paused } = {}, status = {} } = workloadFields(object);
+  const progress = conditionOf(status, 'Progressing');
+  if (!paused && progress?.reason === 'ProgressDeadlineExceeded') {
     return failed(because('the Deployment exceeded its progress deadline', progress));
   }
-  const wanted = replicasOf(object);
-  const old = count(object, 'replicas') - count(object, 'updatedReplicas');
-  const obstacle =
-    unobserved(object) ??
-    shortOf(count(object, 'updatedReplicas'), wanted, 'replicas are updated') ??
+  const old = (status.replicas ?? 0) - (status.updatedReplicas ?? 0);
+  const blocker =
+    unobserved(status) ??
+    shortOf(status.updatedReplicas, wanted, 'replicas are updated') ??
     (old > 0 ? `${old} old ${old === 1 ? 'replica is' : 'replicas are'} still running` : undefined) ??
-    surplus(object) ??
-    unavailable(object);
-  return conclude(object, obstacle !== undefined && paused ? `the rollout is paused; ${obstacle}` : obstacle);
+    surplus(status, wanted) ??
+    unavailable(status, wanted);
+  return conclude(status, wanted, blocker && paused ? `the rollout is paused; ${blocker}` : blocker);
 }
 
 export function replicaSet(object: JsonObject): Readiness {
-  return conclude(object, unobserved(object) ?? surplus(object) ?? unavailable(object));
+  const { spec: { replicas: wanted = 1 } = {}, status = {} } = workloadFields(object);
+  const blocker = unobserved(status) ?? surplus(status, wanted) ?? unavailable(status, wanted);
+  return conclude(status, wanted, blocker);
 }
 
 export function statefulSet(object: JsonObject): Readiness {
-  const wanted = replicasOf(object);
-  const partition = numberAt(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
-  const toUpdate = updatesOnDelete(object) ? 0 : wanted - partition;
-  const revising = textAt(object, 'status', 'currentRevision') !== textAt(object, 'status', 'updateRevision');
-  // Older servers count no available replicas, and without minReadySeconds every ready one is available.
-  const settles = (numberAt(object, 'spec', 'minReadySeconds') ?? 0) > 0;
-  return conclude(
-    object,
-    unobserved(object) ??
-      shortOf(count(object, 'readyReplicas'), wanted, 'replicas are ready') ??
-      shortOf(count(object, 'updatedReplicas'), toUpdate, 'replicas are updated') ??
-      surplus(object) ??
-      (settles ? unavailable(object) : undefined) ??
-      (revising && wanted > 0 && toUpdate === wanted ? 'the new revision is not current yet' : undefined),
-  );
+  const { spec = {}, status = {} } = workloadFields(object);
+  const { replicas: wanted = 1, minReadySeconds = 0, updateStrategy } = spec;
+  const toUpdate = updatesOnDelete(spec) ? 0 : wanted - (updateStrategy?.rollingUpdate?.partition ?? 0);
+  const updating = status.currentRevision !== status.updateRevision;
+  const blocker =
+    unobserved(status) ??
+    shortOf(status.readyReplicas, wanted, 'replicas are ready') ??
+    shortOf(status.updatedReplicas, toUpdate, 'replicas are updated') ??
+    surplus(status, wanted) ??
+    // Older servers count no available replicas, and without minReadySeconds every ready one is available.
+    (minReadySeconds > 0 ? unavailable(status, wanted) : undefined) ??
+    (updating && wanted > 0 && toUpdate === wanted ? 'the new revision is not current yet' : undefined);
+  return conclude(status, wanted, blocker);
 }
 
 export function daemonSet(object: JsonObject): Readiness {
-  const wanted = count(object, 'desiredNumberScheduled');
-  const obstacle =
-    unobserved(object) ??
-    shortOf(
-      count(object, 'updatedNumberScheduled'),
-      updatesOnDelete(object) ? 0 : wanted,
-      'pods are updated',
-    ) ??
-    shortOf(count(object, 'numberReady'), wanted, 'pods are ready') ??
-    shortOf(count(object, 'numberAvailable'), wanted, 'pods are available');
-  return obstacle === undefined ? ready(`${wanted} of ${wanted} pods are ready`) : pending(obstacle);
+  const { spec, status = {} } = workloadFields(object);
+  const wanted = status.desiredNumberScheduled ?? 0;
+  const blocker =
+    unobserved(status) ??
+    shortOf(status.updatedNumberScheduled, updatesOnDelete(spec) ? 0 : wanted, 'pods are updated') ??
+    shortOf(status.numberReady, wanted, 'pods are ready') ??
+    shortOf(status.numberAvailable, wanted, 'pods are available');
+  return blocker === undefined ? ready(`${wanted} of ${wanted} pods are ready`) : pending(blocker);
 }
 
-function conclude(object: JsonObject, obstacle: string | undefined): Readiness {
-  const wanted = replicasOf(object);
-  if (obstacle === undefined) return ready(`${wanted} of ${wanted} replicas are ready`);
-  // A quota or an admission rule may relent, so a refused pod is an explanation and not a failure.
-  return pending(because(obstacle, conditionOf(object, 'ReplicaFailure', 'True')));
+function conclude(status: Status, wanted: number, blocker: string | undefined): Readiness {
+  if (blocker === undefined) return ready(`${wanted} of ${wanted} replicas are ready`);
+  // A quota or an admission rule may allow the pod later, so ReplicaFailure explains the wait but does not end it.
+  return pending(because(blocker, conditionOf(status, 'ReplicaFailure', 'True')));
 }
 
-function replicasOf(object: JsonObject): number {
-  return numberAt(object, 'spec', 'replicas') ?? 1;
+/** With OnDelete the controller replaces no pod by itself, so there is no update to wait for. */
+function updatesOnDelete(spec: Workload['spec']): boolean {
+  return spec?.updateStrategy?.type === 'OnDelete';
 }
 
-/** Such a controller replaces no pod by itself, so there is no update to wait for. */
-function updatesOnDelete(object: JsonObject): boolean {
-  return textAt(object, 'spec', 'updateStrategy', 'type') === 'OnDelete';
+/** Before its controller has written the status, all counters are zero, which would look like a finished rollout. */
+function unobserved({ observedGeneration }: Status): string | undefined {
+  return observedGeneration ? undefined : 'its controller has not seen it yet';
 }
 
-/** The zeros of a fresh status would pass for a finished rollout of nothing. */
-function unobserved(object: JsonObject): string | undefined {
-  return count(object, 'observedGeneration') === 0 ? 'its controller has not seen it yet' : undefined;
+function surplus({ replicas = 0 }: Status, wanted: number): string | undefined {
+  return replicas > wanted ? `scaling down from ${replicas} to ${wanted} replicas` : undefined;
 }
 
-function surplus(object: JsonObject): string | undefined {
-  const [present, wanted] = [count(object, 'replicas'), replicasOf(object)];
-  return present > wanted ? `scaling down from ${present} to ${wanted} replicas` : undefined;
-}
-
-function unavailable(object: JsonObject): string | undefined {
+function unavailable(status: Status, wanted: number): string | undefined {
   return (
-    shortOf(count(object, 'readyReplicas'), replicasOf(object), 'replicas are ready') ??
-    shortOf(count(object, 'availableReplicas'), replicasOf(object), 'replicas are available')
+    shortOf(status.readyReplicas, wanted, 'replicas are ready') ??
+    shortOf(status.availableReplicas, wanted, 'replicas are available')
   );
 }
 
-function shortOf(have: number, wanted: number, what: string): string | undefined {
-  return have < wanted ? `${have} of ${wanted} ${what}` : undefined;
+/** The API server leaves out a counter that is zero. */
+function shortOf(count: number | undefined, wanted: number, what: string): string | undefined {
+  return (count ?? 0) < wanted ? `${count ?? 0} of ${wanted} ${what}` : undefined;
 }

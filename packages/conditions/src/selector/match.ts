@@ -1,8 +1,8 @@
 import { byCodePoint, goJson, type Json } from '@belay/core';
-import type { ClauseResult, Finding, Subject } from '../clause.ts';
-import { staleness } from '../generation.ts';
+import type { ClauseResult, ConditionResult, Subject } from '../clause.ts';
+import { whyStale } from '../generation.ts';
 import { readiness } from '../readiness/readiness.ts';
-import { showValue } from '../seen.ts';
+import { showValue } from '../display.ts';
 import { lookUp } from './lookup.ts';
 import { ordered } from './query.ts';
 import { int64, readyClause, type Clause, type FieldClause, type Selector, type Test } from './syntax.ts';
@@ -11,10 +11,10 @@ interface Tested {
   readonly result: ClauseResult;
   readonly name: string;
   readonly pathText: string;
-  readonly hopeless?: string | undefined;
+  readonly neverHolds?: string | undefined;
 }
 
-export function testSelector({ groups, needs }: Selector, subject: Subject): Finding {
+export function testSelector({ groups, needs }: Selector, subject: Subject): ConditionResult {
   const tested = groups.map((group) => group.map((clause) => testClause(clause, subject)));
   const all = tested.flat();
   const holding = tested.filter((group) => group.every(({ result }) => result.holds));
@@ -27,7 +27,7 @@ export function testSelector({ groups, needs }: Selector, subject: Subject): Fin
       name: deciding.map(({ name }) => name).join(' && '),
       clauses: deciding.map(({ result }) => result),
     },
-    hopeless: all.find(({ hopeless }) => hopeless !== undefined)?.hopeless,
+    neverHolds: all.find(({ neverHolds }) => neverHolds !== undefined)?.neverHolds,
   };
 }
 
@@ -40,7 +40,7 @@ function testClause(clause: Clause, subject: Subject): Tested {
     result: { text: readyClause, holds: state === 'ready', seen: reason },
     name: readyClause,
     pathText: '',
-    hopeless: state === 'failed' ? reason : undefined,
+    neverHolds: state === 'failed' ? reason : undefined,
   };
 }
 
@@ -48,7 +48,7 @@ function testField({ text, path, test }: FieldClause, { object, generation }: Su
   const { value, entries } = lookUp(object, path);
   const keys = path.flatMap((segment) => (segment.kind === 'key' ? [segment.key] : []));
   const seen = showValue(object, keys, value);
-  const [stale] = entries.flatMap((entry) => staleness(entry, generation) ?? []);
+  const [stale] = entries.flatMap((entry) => whyStale(entry, generation) ?? []);
   if (stale !== undefined) return { text, holds: false, seen: `${seen} in a stale entry: ${stale}` };
   return { text, holds: passes(test, value), seen };
 }

@@ -1,9 +1,9 @@
 import type { Cursor } from '../cursor.ts';
 import { limits } from '../limits.ts';
-import { checkDepth, Mistake } from '../mistake.ts';
-import { unexpected } from './slips.ts';
+import { checkDepth, ParseError } from '../parse-error.ts';
+import { unexpected } from './hints.ts';
 import type { Path, Query, Segment } from './syntax.ts';
-import { readQuoted, skipSpace } from './words.ts';
+import { readQuoted, skipSpace } from './tokens.ts';
 
 const keyText = /(?:[\p{L}\p{M}\p{N}_/-]|\\.)+/suy;
 const queryOperators = ['==', '!=', '!%', '<=', '>=', '<', '>', '%'] as const;
@@ -45,7 +45,7 @@ function readQuery(cursor: Cursor, depth: number): Query {
   const test = readQueryTest(cursor);
   skipSpace(cursor);
   if (cursor.peek(/[&|,]/y)) {
-    throw new Mistake(cursor.offset, 'a query takes one comparison', "For more, use 'cel:' and 'exists'.");
+    throw new ParseError(cursor.offset, 'a query takes one comparison', "For more, use 'cel:' and 'exists'.");
   }
   if (!cursor.take(')')) throw unexpected(cursor, "')'", queryFix);
   return test === undefined ? { path } : { path, test };
@@ -61,13 +61,13 @@ function readQueryTest(cursor: Cursor): Query['test'] {
   if (value === undefined) throw unexpected(cursor, 'a value', queryFix);
   if (operator.endsWith('%') && value.length > limits.patternCharacters) {
     const problem = `this pattern is longer than the limit of ${limits.patternCharacters} characters`;
-    throw new Mistake(start, problem, 'Shorten it.');
+    throw new ParseError(start, problem, 'Shorten it.');
   }
   return { operator, value };
 }
 
-function manyValues(offset: number): Mistake {
-  return new Mistake(
+function manyValues(offset: number): ParseError {
+  return new ParseError(
     offset,
     'a path must lead to one value',
     `Pick one entry with '#(type=="Ready")', or test them all with 'cel:' and 'all'.`,

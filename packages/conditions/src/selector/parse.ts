@@ -2,12 +2,12 @@ import { byCodePoint } from '@belay/core';
 import type { Role } from '../clause.ts';
 import { Cursor } from '../cursor.ts';
 import { limits } from '../limits.ts';
-import { Mistake } from '../mistake.ts';
-import { oneLine } from '../seen.ts';
+import { ParseError } from '../parse-error.ts';
+import { oneLine } from '../display.ts';
 import { readPath } from './parse-path.ts';
-import { unexpected } from './slips.ts';
+import { unexpected } from './hints.ts';
 import { int64, type Clause, type Selector, type Test } from './syntax.ts';
-import { isLabelValue, readQuoted, skipSpace } from './words.ts';
+import { isLabelValue, readQuoted, skipSpace } from './tokens.ts';
 
 /** A test, with what Argo prints for it after the path. */
 interface Comparison {
@@ -18,7 +18,7 @@ interface Comparison {
 const clauseEnd = /,|&&|$/y;
 const orderings = ['<=', '>=', '<', '>'] as const;
 
-/** Reads a label selector with Belay's extensions. Throws a Mistake. */
+/** Reads a label selector with Belay's extensions. Throws a ParseError. */
 export function parseSelector(text: string, role: Role): Selector {
   const cursor = new Cursor(text);
   const groups: Clause[][] = [];
@@ -29,7 +29,11 @@ export function parseSelector(text: string, role: Role): Selector {
       const group: Clause[] = [];
       do {
         if (++clauses > limits.clauses) {
-          throw new Mistake(cursor.offset, `more than the limit of ${limits.clauses} clauses`, 'Use fewer.');
+          throw new ParseError(
+            cursor.offset,
+            `more than the limit of ${limits.clauses} clauses`,
+            'Use fewer.',
+          );
         }
         group.push(readClause(cursor, role));
         skipSpace(cursor);
@@ -60,7 +64,7 @@ function readClause(cursor: Cursor, role: Role): Clause {
   const pathText = oneLine(cursor.since(pathStart));
   skipSpace(cursor);
   if (negated && cursor.peek(/[=<>]|!=|(?:not)?in\b/y)) {
-    throw new Mistake(
+    throw new ParseError(
       start,
       "'!' only tests that a field is absent",
       "To negate a comparison, use '!=' or 'notin'.",
@@ -75,13 +79,14 @@ function readClause(cursor: Cursor, role: Role): Clause {
 
 function readyAt(offset: number, role: Role, negated: boolean): Clause {
   if (role === 'failure') {
-    throw new Mistake(
+    throw new ParseError(
       offset,
       'ready() cannot be a failure condition, because every object starts out not ready',
       'Put it in the success condition, where it also reports a definite failure.',
     );
   }
-  if (negated) throw new Mistake(offset, 'ready() cannot be negated', 'Test a field of the status instead.');
+  if (negated)
+    throw new ParseError(offset, 'ready() cannot be negated', 'Test a field of the status instead.');
   return { kind: 'ready' };
 }
 
@@ -114,7 +119,7 @@ function readComparison(cursor: Cursor): Comparison {
   const bound = int64(value);
   if (bound === undefined) {
     const fix = "To compare a fraction or two fields, use 'cel:', as in 'cel: self.status.ratio > 0.5'.";
-    throw new Mistake(start, `'${operator}' needs a 64-bit integer`, fix);
+    throw new ParseError(start, `'${operator}' needs a 64-bit integer`, fix);
   }
   return { test: { kind: 'order', operator, bound }, suffix: operator + value };
 }
@@ -123,7 +128,7 @@ function readComparison(cursor: Cursor): Comparison {
 function readSet(cursor: Cursor): string[] {
   const fix = "Write a set as '(a, b)'.";
   skipSpace(cursor);
-  if (!cursor.take('(')) throw new Mistake(cursor.offset, "expected '('", fix);
+  if (!cursor.take('(')) throw new ParseError(cursor.offset, "expected '('", fix);
   const values: string[] = [];
   do {
     values.push(readValue(cursor));
@@ -144,7 +149,7 @@ function readValue(cursor: Cursor): string {
   const fix = value.startsWith('{.')
     ? "A condition is not a JSONPath: write 'status.phase == Active'."
     : `Put it in quotes: ${JSON.stringify(value)}.`;
-  throw new Mistake(start, 'this value is not a label value or a number', fix);
+  throw new ParseError(start, 'this value is not a label value or a number', fix);
 }
 
 function isBare(value: string): boolean {

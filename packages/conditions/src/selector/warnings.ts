@@ -1,10 +1,10 @@
 import type { Role } from '../clause.ts';
 import type { FieldClause, Selector } from './syntax.ts';
 
-/** Doubts about a selector that parses, and that keeps its meaning all the same. */
+/** Warnings about a selector that is valid but probably not what its author meant. */
 export function warningsAbout({ groups }: Selector, role: Role): string[] {
   const fieldGroups = groups.map((group) => group.filter((clause) => clause.kind === 'field'));
-  const warnings = fieldGroups.flat().flatMap((clause) => splitKey(clause) ?? borrowedSpelling(clause) ?? []);
+  const warnings = fieldGroups.flat().flatMap((clause) => splitKey(clause) ?? kubectlSpelling(clause) ?? []);
   if (role === 'success') return warnings;
   warnings.push(...fieldGroups.flatMap(matchesOfMissing));
   if (groups.length > 1) {
@@ -27,7 +27,7 @@ function splitKey({ path, pathText }: FieldClause): string | undefined {
   return `'${pathText}' is split at every dot, so it never finds a value. Escape the dots of the key: '${meant}'.`;
 }
 
-function borrowedSpelling({ text, pathText, test }: FieldClause): string | undefined {
+function kubectlSpelling({ text, pathText, test }: FieldClause): string | undefined {
   if (pathText === 'ready' && test.kind === 'present') {
     return "'ready' tests for a top-level field of that name. For readiness, write 'ready()'.";
   }

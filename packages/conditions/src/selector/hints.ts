@@ -1,11 +1,11 @@
 import type { Cursor } from '../cursor.ts';
-import { Mistake } from '../mistake.ts';
-import { brief } from '../seen.ts';
+import { ParseError } from '../parse-error.ts';
+import { shorten } from '../display.ts';
 
 const byType = 'status.conditions.#(type=="Ready").status';
 
-/** Spellings from other languages, by how they start, with ours. The first match counts. */
-const slips: readonly (readonly [RegExp, string])[] = [
+/** Syntax from other languages, by how it starts, with the hint to give. The first match counts. */
+const hints: readonly (readonly [RegExp, string])[] = [
   [
     /^(\|\||or\b)/i,
     "For OR, write 'path in (a, b)', use commas in a failure condition, or write 'cel: a || b'.",
@@ -33,13 +33,13 @@ const slips: readonly (readonly [RegExp, string])[] = [
   [/^\(/, "The only function is 'ready()', and clauses take no parentheses. For more, use 'cel:'."],
 ];
 
-/** The mistake of having something else than `wanted` at the cursor. */
-export function unexpected(cursor: Cursor, wanted: string, fix: string): Mistake {
+/** The error for finding something other than `wanted` at the cursor. */
+export function unexpected(cursor: Cursor, wanted: string, fix: string): ParseError {
   const { rest } = cursor;
   const found = /^(?:[\p{L}\d]+|[=!<>&|~]+|.)/su.exec(rest)?.[0];
-  return new Mistake(
+  return new ParseError(
     cursor.offset,
-    `expected ${wanted}, found ${found === undefined ? 'the end' : `'${brief(found, 30)}'`}`,
-    slips.find(([start]) => start.test(rest))?.[1] ?? fix,
+    `expected ${wanted}, found ${found === undefined ? 'the end' : `'${shorten(found, 30)}'`}`,
+    hints.find(([start]) => start.test(rest))?.[1] ?? fix,
   );
 }

@@ -1,5 +1,5 @@
 import type { Cursor } from '../cursor.ts';
-import { Mistake } from '../mistake.ts';
+import { ParseError } from '../parse-error.ts';
 
 export function skipSpace(cursor: Cursor): void {
   cursor.take(/[ \t\r\n]*/y);
@@ -17,12 +17,12 @@ export function readQuoted(cursor: Cursor): string | undefined {
   if (quote === undefined) return undefined;
   const quoted = cursor.take(/"(?:[^"\\]|\\.)*"|'[^']*'/sy);
   if (quoted === undefined)
-    throw new Mistake(start, 'this quote is never closed', `Add the closing ${quote}.`);
+    throw new ParseError(start, 'this quote is never closed', `Add the closing ${quote}.`);
   if (quote === "'") return quoted.slice(1, -1);
   try {
     return String(JSON.parse(quoted));
   } catch {
-    throw new Mistake(
+    throw new ParseError(
       start,
       'this is not a JSON string',
       'Double each backslash, or use single quotes, which take no escapes.',

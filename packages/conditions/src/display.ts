@@ -1,11 +1,11 @@
 import { entriesOf, isJsonObject, textAt, type Json, type JsonObject } from '@belay/core';
-import { isSecret } from './secrecy.ts';
+import { isSecret } from './redaction.ts';
 
 const valueWidth = 120;
 const sentenceWidth = 300;
 
-/** Someone else's text as one short line that cannot drive a terminal. */
-export function brief(text: string, width = sentenceWidth): string {
+/** Untrusted text as one short line, without the control characters that could affect a terminal. */
+export function shorten(text: string, width = sentenceWidth): string {
   const line = oneLine(text.slice(0, width)).replace(/\p{Surrogate}$/u, '');
   return text.length > width ? `${line}…` : line;
 }
@@ -27,7 +27,7 @@ export function showValue(
     text += piece;
     if (text.length > valueWidth) break;
   }
-  return brief(text, valueWidth);
+  return shorten(text, valueWidth);
 }
 
 /** JSON a little at a time, so that a large value costs no more than a small one. */

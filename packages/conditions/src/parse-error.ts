@@ -1,9 +1,9 @@
 import { BelayError, positionAt } from '@belay/core';
 import { limits } from './limits.ts';
-import { brief } from './seen.ts';
+import { shorten } from './display.ts';
 
-/** What a parser throws. `refusal` turns it into the error that a user sees. */
-export class Mistake extends Error {
+/** What a parser throws. `parseFailure` turns it into the error that a user sees. */
+export class ParseError extends Error {
   readonly offset: number;
   /** How to write it instead, as a sentence. */
   readonly fix: string | undefined;
@@ -15,17 +15,17 @@ export class Mistake extends Error {
   }
 }
 
-/** The error for a text that did not parse. Anything but a Mistake passes through. */
-export function refusal(
+/** The error for a text that did not parse. Anything but a ParseError passes through. */
+export function parseFailure(
   thrown: unknown,
   code: 'InvalidCondition' | 'InvalidExpression',
   what: string,
   text: string,
 ): BelayError {
-  if (!(thrown instanceof Mistake)) return BelayError.from(thrown);
+  if (!(thrown instanceof ParseError)) return BelayError.from(thrown);
   const position = positionAt(text, thrown.offset);
   const place = `${position.line > 1 ? `line ${position.line}, ` : ''}column ${position.column}`;
-  const shown = text.length > limits.characters ? brief(text) : text;
+  const shown = text.length > limits.characters ? shorten(text) : text;
   const fix = thrown.fix === undefined ? '' : `. ${thrown.fix}`;
   return new BelayError(code, `${what} '${shown}' failed to parse: ${place}: ${thrown.message}${fix}`, {
     position,
@@ -34,7 +34,7 @@ export function refusal(
 
 export function checkLength(text: string): void {
   if (text.length <= limits.characters) return;
-  throw new Mistake(
+  throw new ParseError(
     limits.characters,
     `longer than the limit of ${limits.characters} characters`,
     'Shorten it.',
@@ -43,7 +43,7 @@ export function checkLength(text: string): void {
 
 export function checkDepth(depth: number, offset: number): void {
   if (depth <= limits.nesting) return;
-  throw new Mistake(offset, `nested deeper than the limit of ${limits.nesting} levels`, 'Flatten it.');
+  throw new ParseError(offset, `nested deeper than the limit of ${limits.nesting} levels`, 'Flatten it.');
 }
 
 /** Refuses deep brackets in CEL or jq before a library recurses over them. Quoted text does not count. */
