@@ -13,7 +13,7 @@ const results = [
 
 export type TaskResult = (typeof results)[number];
 
-/** `A` or `A.Failed`. What a bare name means is the engine's business. */
+/** `A` or `A.Failed`. The engine decides what a bare name means. */
 export interface TaskTerm {
   readonly type: 'task';
   readonly task: string;

@@ -1,11 +1,14 @@
 import { BelayError, messageOf } from '@belay/core';
 import { RE2JS } from 're2js';
 import type { Budget } from './budget.ts';
-import { excerpt, failure } from './faults.ts';
+import { excerpt, failure } from './errors.ts';
 
 const longestPattern = 2000;
 
-/** A regular expression as Go reads it, paid for in advance for one pass over `subject`. RE2 never backtracks. */
+/**
+ * Compiles a regular expression as Go reads it, and charges the budget for one pass over `subject`. RE2 never
+ * backtracks.
+ */
 export function patternFor(source: string, subject: string, budget: Budget): RE2JS {
   if (source.length > longestPattern) {
     throw new BelayError('LimitExceeded', `a regular expression is longer than ${longestPattern} characters`);

@@ -1,4 +1,5 @@
 import { BelayError } from '@belay/core';
+import { excerpt } from './errors.ts';
 import { evaluateCondition, evaluateExpression, type ExpressionContext } from './expr/expression.ts';
 import { isReserved, substitute } from './tags.ts';
 import { treeOf } from './variable-tree.ts';
@@ -9,7 +10,7 @@ export interface Authored {
   /** Where it was written, if not in the scope that uses it. */
   readonly scope?: Scope;
   readonly strict?: boolean;
-  /** For one whose random values are to be the same wherever it is used. */
+  /** Makes its random values the same wherever it is used. */
   readonly seed?: string | undefined;
 }
 
@@ -27,37 +28,40 @@ export function variablesFrom(entries: Iterable<readonly [string, string | Autho
   return Object.assign((name: string) => values.get(name), { names: () => values.keys() });
 }
 
-/** All that an expression can depend on besides variables. The same again gives the same results again. */
-export interface Moment {
+/** An expression's only inputs besides variables, so the same values give the same results. */
+export interface ClockAndSeed {
   readonly now: () => number;
   readonly seed: string;
 }
 
 const deepestReference = 100;
 
-/** The variables that one place in a workflow can see. An authored text is filled once per scope. */
+/** The variables that are visible at one point in a workflow. An authored text is filled once per scope. */
 export class Scope {
   /** The first that has a name wins. */
   readonly #layers: readonly Variables[];
-  readonly #moment: Moment;
+  readonly #clockAndSeed: ClockAndSeed;
   /** Made at first need: every running node has scopes, and few of them fill an authored text. */
   #filled: Map<string, string> | undefined;
   #filling: Set<string> | undefined;
   #evaluations = 0;
 
-  constructor(variables: Variables | readonly Variables[], moment: Moment = { now: () => 0, seed: '' }) {
+  constructor(
+    variables: Variables | readonly Variables[],
+    clockAndSeed: ClockAndSeed = { now: () => 0, seed: '' },
+  ) {
     this.#layers = typeof variables === 'function' ? [variables] : variables;
-    this.#moment = moment;
+    this.#clockAndSeed = clockAndSeed;
   }
 
   /** A scope in which `variables` hide those of this one. */
-  with(variables: Variables, moment: Partial<Moment> = {}): Scope {
-    return new Scope([variables].concat(this.#layers), { ...this.#moment, ...moment });
+  with(variables: Variables, clockAndSeed: Partial<ClockAndSeed> = {}): Scope {
+    return new Scope([variables].concat(this.#layers), { ...this.#clockAndSeed, ...clockAndSeed });
   }
 
   /** A scope that turns to `others` for the names that this one lacks. */
   orElse(others: Variables): Scope {
-    return new Scope(this.#layers.concat(others), this.#moment);
+    return new Scope(this.#layers.concat(others), this.#clockAndSeed);
   }
 
   names(): string[] {
@@ -114,7 +118,7 @@ export class Scope {
 
   /** An expression's value as text. Nil is an `UnresolvedTag`. */
   evaluate(source: string, seed?: string): string {
-    const value = about(source, () => evaluateExpression(source, this.#context(seed)));
+    const value = namingExpression(source, () => evaluateExpression(source, this.#context(seed)));
     if (value !== undefined) return value;
     throw new BelayError('UnresolvedTag', 'it has no value', {
       object: nameOf(source),
@@ -123,11 +127,11 @@ export class Scope {
   }
 
   holds(condition: string): boolean {
-    return about(condition, () => evaluateCondition(condition, this.#context(undefined)));
+    return namingExpression(condition, () => evaluateCondition(condition, this.#context(undefined)));
   }
 
-  #context(seed = `${this.#moment.seed}/${this.#evaluations++}`): ExpressionContext {
-    return { variables: treeOf(this), now: this.#moment.now(), seed };
+  #context(seed = `${this.#clockAndSeed.seed}/${this.#evaluations++}`): ExpressionContext {
+    return { variables: treeOf(this), now: this.#clockAndSeed.now(), seed };
   }
 }
 
@@ -135,20 +139,17 @@ export function isUnresolved(error: unknown): boolean {
   return error instanceof BelayError && error.code === 'UnresolvedTag';
 }
 
-function about<T>(source: string, evaluate: () => T): T {
+function namingExpression<T>(source: string, evaluate: () => T): T {
   try {
     return evaluate();
   } catch (error) {
     if (!(error instanceof BelayError) || error.object !== undefined) throw error;
-    throw new BelayError(error.code, error.reason, {
-      object: nameOf(source),
-      remedy: error.remedy,
-      cause: error,
-    });
+    const { code, reason, remedy } = error;
+    throw new BelayError(code, reason, { object: nameOf(source), remedy, cause: error });
   }
 }
 
 function nameOf(source: string): string {
   const line = source.trim().replace(/\s+/g, ' ');
-  return `expression '${line.length > 80 ? `${line.slice(0, 80)}…` : line}'`;
+  return `expression ${excerpt(line, 80)}`;
 }

@@ -1,22 +1,22 @@
 import { LazyMap, type Input } from './expr/values.ts';
 
-interface Flat {
+interface FlatVariables {
   value(name: string): string | undefined;
   names(): string[];
 }
 
-const always =
+const alwaysMaps =
   /^(workflow(\.(parameters|labels|annotations|creationTimestamp|outputs(\.parameters)?))?|(inputs|outputs)(\.(parameters|artifacts))?|steps|tasks)$/;
-const ofMember = /^((?:steps|tasks)\.[^.]+)(\.outputs(\.parameters)?)?$/;
-/** Each is a map if the variable with this suffix is there. */
-const witnessed: readonly (readonly [RegExp, string])[] = [
+const stepOrTask = /^((?:steps|tasks)\.[^.]+)(\.outputs(\.parameters)?)?$/;
+/** A name that matches is a map if it has the given field. */
+const mapsByField: readonly (readonly [RegExp, string])[] = [
   [/^(pod|node)$/, 'name'],
   [/^lastRetry$/, 'status'],
   [/^(inputs\.artifacts|outputs\.parameters)\.[^.]+$/, 'path'],
 ];
 
 /** Variables such as `steps.a.status` as the nested maps that an expression sees. Nothing is read before it is used. */
-export function treeOf(flat: Flat, prefix = ''): LazyMap {
+export function treeOf(flat: FlatVariables, prefix = ''): LazyMap {
   const get = (key: string): Input | undefined => {
     const name = prefix + key;
     return isMap(flat, name) ? treeOf(flat, `${name}.`) : flat.value(name);
@@ -33,12 +33,12 @@ export function treeOf(flat: Flat, prefix = ''): LazyMap {
   return new LazyMap(get, keys);
 }
 
-function isMap(flat: Flat, name: string): boolean {
-  if (always.test(name)) return true;
-  const member = ofMember.exec(name)?.[1];
+function isMap(flat: FlatVariables, name: string): boolean {
+  if (alwaysMaps.test(name)) return true;
+  const member = stepOrTask.exec(name)?.[1];
   if (member !== undefined) return flat.value(`${member}.status`) !== undefined;
   if (name === 'item') return flat.value('item.') !== undefined;
-  return witnessed.some(
+  return mapsByField.some(
     ([pattern, field]) => pattern.test(name) && flat.value(`${name}.${field}`) !== undefined,
   );
 }

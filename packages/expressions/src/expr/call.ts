@@ -1,10 +1,10 @@
 import type { BelayError } from '@belay/core';
 import type { Budget } from '../budget.ts';
-import { failure } from '../faults.ts';
+import { failure } from '../errors.ts';
 import { Duration, Instant } from '../time/instant.ts';
-import { isNumber, Table, typeOf, type Value } from './values.ts';
+import { isNumber, Dict, typeOf, type Value } from './values.ts';
 
-export interface Surroundings {
+export interface EvalEnv {
   readonly budget: Budget;
   readonly now: number;
   /** The next of a sequence of numbers from 0 up to 1 that the seed decides. */
@@ -12,15 +12,15 @@ export interface Surroundings {
 }
 
 /** What `#`, `#index` and `#acc` stand for. */
-export interface Turn {
+export interface Iteration {
   readonly item: Value;
   readonly index: number;
   readonly accumulator?: Value;
 }
 
 export interface Builtin {
-  readonly least: number;
-  readonly most: number;
+  readonly min: number;
+  readonly max: number;
   /** Whether its second argument is evaluated once for each item of the first. */
   readonly hasPredicate?: boolean;
   readonly apply: (call: Call) => Value;
@@ -28,29 +28,34 @@ export interface Builtin {
 
 export type Library = Readonly<Record<string, Builtin>>;
 
+/** For `takes`: any number of arguments, and at least one. */
+export const zeroOrMore = [0, Infinity] as const;
+export const oneOrMore = [1, Infinity] as const;
+
+/** A built-in function with this many arguments, or a range of them. */
 export function takes(count: number | readonly [number, number], apply: Builtin['apply']): Builtin {
-  const [least, most] = typeof count === 'number' ? [count, count] : count;
-  return { least, most, apply };
+  const [min, max] = typeof count === 'number' ? [count, count] : count;
+  return { min, max, apply };
 }
 
 /** The arguments of one call, each checked as it is read. */
 export class Call {
   readonly name: string;
   readonly values: readonly Value[];
-  readonly surroundings: Surroundings;
+  readonly env: EvalEnv;
   readonly budget: Budget;
-  readonly predicate: (turn: Turn) => Value;
+  readonly predicate: (iteration: Iteration) => Value;
 
   constructor(
     name: string,
     values: readonly Value[],
-    surroundings: Surroundings,
-    predicate: (turn: Turn) => Value = ({ item }) => item,
+    env: EvalEnv,
+    predicate: (iteration: Iteration) => Value = ({ item }) => item,
   ) {
     this.name = name;
     this.values = values;
-    this.surroundings = surroundings;
-    this.budget = surroundings.budget;
+    this.env = env;
+    this.budget = env.budget;
     this.predicate = predicate;
   }
 
@@ -62,8 +67,9 @@ export class Call {
     return this.values[index] ?? null;
   }
 
-  text(index: number): string {
-    const value = this.value(index);
+  /** `omitted` is the default of an optional argument. */
+  text(index: number, omitted?: string): string {
+    const value = this.has(index) ? this.value(index) : (omitted ?? null);
     if (typeof value === 'string') return value;
     throw this.mismatch('a string', value);
   }
@@ -87,10 +93,15 @@ export class Call {
     throw this.mismatch('an array', value);
   }
 
-  table(index: number): Table {
+  dict(index: number): Dict {
     const value = this.value(index);
-    if (value instanceof Table) return value;
+    if (value instanceof Dict) return value;
     throw this.mismatch('a map', value);
+  }
+
+  /** The entries of a map, sorted by key. */
+  entries(index: number): [string, Value][] {
+    return this.dict(index).entries(this.budget);
   }
 
   instant(index: number): Instant {

@@ -6,7 +6,7 @@ import { asBoolean } from './operators.ts';
 import { parse } from './parser.ts';
 import { toJson } from './print.ts';
 import { variablesOf, type VariableUse } from './syntax.ts';
-import { Table, type LazyMap, type Value } from './values.ts';
+import { Dict, type LazyMap, type Value } from './values.ts';
 import { Instant } from '../time/instant.ts';
 
 /** All that an expression can depend on. */
@@ -38,15 +38,15 @@ export function inspectExpression(source: string): VariableUse[] {
 }
 
 function valueOf(source: string, { variables, now, seed }: ExpressionContext, budget: Budget): Value {
-  let drawn = 0;
+  let draws = 0;
   const random = (): number => {
     budget.spend(10);
-    const { buffer } = sha256(new TextEncoder().encode(`${seed}/${drawn++}`));
+    const { buffer } = sha256(new TextEncoder().encode(`${seed}/${draws++}`));
     return Number(new DataView(buffer).getBigUint64(0) >> 11n) / 2 ** 53;
   };
   const frame = {
-    surroundings: { budget, now, random },
-    variables: Table.over(variables),
+    env: { budget, now, random },
+    variables: Dict.over(variables),
     local: () => null,
   };
   return evaluate(parse(source, dialect), frame);

@@ -1,21 +1,21 @@
-import { Call, type Surroundings, type Turn } from './call.ts';
+import { Call, type EvalEnv, type Iteration } from './call.ts';
 import { memberOf, sliceOf } from './members.ts';
 import { asBoolean, operate, operateOnOne } from './operators.ts';
 import { toText } from './print.ts';
 import type { Node } from './syntax.ts';
-import { Table, type Value } from './values.ts';
+import { Dict, type Value } from './values.ts';
 
 export interface Frame {
-  readonly surroundings: Surroundings;
-  readonly variables: Table;
+  readonly env: EvalEnv;
+  readonly variables: Dict;
   readonly local: (name: string) => Value;
 }
 
 type NodeOf<Kind> = Extract<Node, { kind: Kind }>;
 
-/** `isGuarded` reaches along a chain of members, and no further. */
+/** `isGuarded` makes a missing member nil. It applies along one chain of members, and no further. */
 export function evaluate(node: Node, frame: Frame, isGuarded = false): Value {
-  const { budget } = frame.surroundings;
+  const { budget } = frame.env;
   const of = (operand: Node): Value => evaluate(operand, frame);
   budget.spend(1);
   switch (node.kind) {
@@ -35,7 +35,7 @@ export function evaluate(node: Node, frame: Frame, isGuarded = false): Value {
     case 'list':
       return node.operands.map(of);
     case 'map':
-      return tableOf(node.operands.map(of), frame.surroundings);
+      return dictOf(node.operands.map(of), frame.env);
     case 'unary':
       return operateOnOne(node.operator, of(node.operands[0]));
     case 'binary':
@@ -54,8 +54,8 @@ export function evaluate(node: Node, frame: Frame, isGuarded = false): Value {
 }
 
 /** A map from keys and values in turn. */
-export function tableOf(values: readonly Value[], { budget }: Surroundings): Table {
-  return Table.of(
+export function dictOf(values: readonly Value[], { budget }: EvalEnv): Dict {
+  return Dict.of(
     values.flatMap((key, index) =>
       index % 2 === 0 ? [[toText(key, budget), values[index + 1] ?? null] as const] : [],
     ),
@@ -68,24 +68,25 @@ function binary({ operator, operands }: NodeOf<'binary'>, frame: Frame): Value {
   if (operator === '??') return left ?? right();
   if (operator === '&&') return asBoolean(left) && asBoolean(right());
   if (operator === '||') return asBoolean(left) || asBoolean(right());
-  return operate(operator, left, right(), frame.surroundings.budget);
+  return operate(operator, left, right(), frame.env.budget);
 }
 
 function call({ name, builtin, operands }: NodeOf<'call'>, frame: Frame): Value {
-  const { surroundings } = frame;
+  const { env } = frame;
   const body = builtin.hasPredicate ? operands[1] : undefined;
-  const paid = (value: Value): Value => {
-    if (typeof value === 'string') surroundings.budget.spendOnText(value.length);
-    if (Array.isArray(value)) surroundings.budget.spend(value.length / 2);
+  const charge = (value: Value): Value => {
+    if (typeof value === 'string') env.budget.spendOnText(value.length);
+    if (Array.isArray(value)) env.budget.spend(value.length / 2);
     return value;
   };
-  const values = operands.map((operand) => (operand === body ? null : paid(evaluate(operand, frame))));
+  const values = operands.map((operand) => (operand === body ? null : charge(evaluate(operand, frame))));
   const predicate =
-    body && ((turn: Turn): Value => evaluate(body, { ...frame, local: localsIn(turn, frame) }));
-  return paid(builtin.apply(new Call(name, values, surroundings, predicate)));
+    body &&
+    ((iteration: Iteration): Value => evaluate(body, { ...frame, local: localsIn(iteration, frame) }));
+  return charge(builtin.apply(new Call(name, values, env, predicate)));
 }
 
-function localsIn({ item, index, accumulator }: Turn, outer: Frame): Frame['local'] {
+function localsIn({ item, index, accumulator }: Iteration, outer: Frame): Frame['local'] {
   return (name) => {
     if (name === '#') return item;
     if (name === '#index') return BigInt(index);

@@ -1,11 +1,11 @@
 // The JSONPath of Argo's `jsonpath()`. Unlike kubectl's, its filters are whole conditions, and it gives values.
 import { BelayError } from '@belay/core';
-import { excerpt, failure } from '../faults.ts';
-import type { Surroundings } from './call.ts';
+import { excerpt, failure } from '../errors.ts';
+import type { EvalEnv } from './call.ts';
 import { evaluate } from './interpreter.ts';
 import { parse } from './parser.ts';
 import { endOfString } from './tokens.ts';
-import { Table, type Value } from './values.ts';
+import { Dict, type Value } from './values.ts';
 
 interface Step {
   readonly text: string;
@@ -14,14 +14,14 @@ interface Step {
   readonly select: (value: Value) => Value[];
 }
 
-export function query(root: Value, path: string, surroundings: Surroundings): Value {
+export function query(root: Value, path: string, env: EvalEnv): Value {
   let found = [root];
   let isSingle = true;
-  for (const step of new PathReader(path, root, surroundings).steps()) {
+  for (const step of new PathReader(path, root, env).steps()) {
     isSingle &&= step.isSingle;
     found = found.flatMap((value) => {
       const selected = step.select(value);
-      surroundings.budget.spend(selected.length + 1);
+      env.budget.spend(selected.length + 1);
       return selected;
     });
     if (isSingle && found.length === 0)
@@ -33,12 +33,12 @@ export function query(root: Value, path: string, surroundings: Surroundings): Va
 class PathReader {
   readonly #path: string;
   readonly #root: Value;
-  readonly #surroundings: Surroundings;
+  readonly #env: EvalEnv;
 
-  constructor(path: string, root: Value, surroundings: Surroundings) {
+  constructor(path: string, root: Value, env: EvalEnv) {
     this.#path = path.trim();
     this.#root = root;
-    this.#surroundings = surroundings;
+    this.#env = env;
   }
 
   *steps(): Generator<Step> {
@@ -81,7 +81,7 @@ class PathReader {
     const keys = this.#compile(text)(null);
     if (!Array.isArray(keys)) throw this.#invalid(text);
     const select = (value: Value): Value[] => {
-      this.#surroundings.budget.spend(keys.length);
+      this.#env.budget.spend(keys.length);
       return keys.flatMap((key) => childAt(value, key));
     };
     return { text, isSingle: keys.length === 1, select };
@@ -103,7 +103,7 @@ class PathReader {
   #compile(source: string): (item: Value) => Value {
     try {
       const node = parse(source, { functions: new Map(), locals: ['@', '$', 'null'] });
-      const frame = { surroundings: this.#surroundings, variables: Table.of([]) };
+      const frame = { env: this.#env, variables: Dict.of([]) };
       return (item) =>
         evaluate(node, {
           ...frame,
@@ -115,12 +115,12 @@ class PathReader {
   }
 
   #children(value: Value): Value[] {
-    if (value instanceof Table) return value.entries(this.#surroundings.budget).map(([, child]) => child);
+    if (value instanceof Dict) return value.entries(this.#env.budget).map(([, child]) => child);
     return Array.isArray(value) ? value : [];
   }
 
   #descendants(value: Value): Value[] {
-    this.#surroundings.budget.spend(1);
+    this.#env.budget.spend(1);
     return [value, ...this.#children(value).flatMap((child) => this.#descendants(child))];
   }
 
@@ -131,7 +131,7 @@ class PathReader {
 
 function childAt(value: Value, key: Value): Value[] {
   const child =
-    value instanceof Table && typeof key === 'string'
+    value instanceof Dict && typeof key === 'string'
       ? value.get(key)
       : Array.isArray(value) && typeof key === 'bigint'
         ? value.at(Number(key))

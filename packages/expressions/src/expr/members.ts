@@ -1,14 +1,14 @@
 import { BelayError } from '@belay/core';
 import type { Budget } from '../budget.ts';
-import { excerpt, failure } from '../faults.ts';
-import { isNumber, Table, typeOf, type Value } from './values.ts';
+import { excerpt, failure } from '../errors.ts';
+import { isNumber, Dict, typeOf, type Value } from './values.ts';
 
 /** Maps of variables whose keys are data, so that a missing one is nil, as in any other map. */
 const openEnded = /\.(labels|annotations)\.$/;
 
 /** `of[key]`. A variable that is not there is an `UnresolvedTag`, unless the expression provides for that. */
 export function memberOf(of: Value, key: Value, isGuarded: boolean): Value {
-  if (of instanceof Table && typeof key === 'string') {
+  if (of instanceof Dict && typeof key === 'string') {
     const value = of.get(key);
     if (value !== undefined || isGuarded || of.prefix === undefined || openEnded.test(of.prefix))
       return value ?? null;

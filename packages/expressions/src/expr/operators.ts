@@ -1,9 +1,9 @@
 import type { Budget } from '../budget.ts';
-import { failure } from '../faults.ts';
+import { failure } from '../errors.ts';
 import { matches } from '../pattern.ts';
 import { Duration, Instant } from '../time/instant.ts';
 import { conversionRemedy } from './call.ts';
-import { int64, isEqual, isNumber, orderOf, Table, typeOf, type Value } from './values.ts';
+import { int64, isEqual, isNumber, orderOf, Dict, typeOf, type Value } from './values.ts';
 
 /** Undefined for operands of the wrong types. */
 type Operator = (left: Value, right: Value, budget: Budget) => Value | undefined;
@@ -78,7 +78,7 @@ const range: Operator = (a, b, budget) => {
 
 const isIn: Operator = (a, b, budget) => {
   if (Array.isArray(b)) return b.some((item) => isEqual(a, item, budget));
-  if (b instanceof Table) return typeof a === 'string' ? b.get(a) !== undefined : undefined;
+  if (b instanceof Dict) return typeof a === 'string' ? b.get(a) !== undefined : undefined;
   return b === null ? false : undefined;
 };
 

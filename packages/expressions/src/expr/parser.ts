@@ -1,5 +1,5 @@
 import { didYouMean, limits, type BelayError } from '@belay/core';
-import { excerpt, mistake } from '../faults.ts';
+import { excerpt, syntaxError } from '../errors.ts';
 import type { Builtin } from './call.ts';
 import { nil, operandsOf, type Node } from './syntax.ts';
 import { tokensOf, type Token } from './tokens.ts';
@@ -15,7 +15,7 @@ const orderings = ['<', '<=', '>', '>='];
 const constants = new Map(Object.entries({ true: true, false: false, nil: null }));
 const synonyms = new Map(Object.entries({ or: '||', and: '&&', not: '!', '^': '**' }));
 
-/** From the loosest to the tightest. */
+/** Operators by precedence, lowest first. */
 const levels = [
   ['||'],
   ['&&'],
@@ -85,7 +85,7 @@ class Parser {
     return { kind: 'let', name, operands: [value, this.#within([name], () => this.#expression())] };
   }
 
-  #binary(least: number, first: Node = this.#unary()): Node {
+  #binary(min: number, first: Node = this.#unary()): Node {
     let left = first;
     /** The right side of an ordering just read, which the next compares too: `1 < x < 3`. */
     let middle: Node | undefined;
@@ -94,7 +94,7 @@ class Parser {
       const { text } = this.#peek(isNegated ? 1 : 0);
       const operator = synonyms.get(text) ?? text;
       const level = operator === '!' || operator === 'sign' ? -1 : levelOf(operator);
-      if (level < least) return left;
+      if (level < min) return left;
       this.#index += isNegated ? 2 : 1;
       const right = this.#nested(() =>
         this.#binary(operator === '**' || operator === '??' ? level : level + 1),
@@ -102,8 +102,8 @@ class Parser {
       const isOrdering = orderings.includes(operator);
       left =
         isOrdering && middle
-          ? joining('&&', left, joining(operator, middle, right))
-          : joining(operator, left, right);
+          ? binaryNode('&&', left, binaryNode(operator, middle, right))
+          : binaryNode(operator, left, right);
       middle = isOrdering ? right : undefined;
       if (isNegated) left = { kind: 'unary', operator: '!', operands: [left] };
     }
@@ -198,28 +198,21 @@ class Parser {
   #call({ text: name, offset }: Token, given: readonly Node[]): Node {
     const builtin = this.#functions.get(name);
     if (builtin === undefined) {
-      throw mistake(
-        this.#source,
-        offset,
-        `unknown function ${excerpt(name)}`,
-        didYouMean(name, this.#functions.keys()),
-      );
+      const remedy = didYouMean(name, this.#functions.keys());
+      throw syntaxError(this.#source, offset, `unknown function ${excerpt(name)}`, remedy);
     }
     this.#expect('(');
     let count = given.length;
     const argument = (): Node =>
       count++ === 1 && builtin.hasPredicate ? this.#predicate() : this.#expression();
     const operands = [...given, ...this.#sequence(')', argument)];
-    if (count >= builtin.least && count <= builtin.most) return { kind: 'call', name, builtin, operands };
-    const [least, most, actual] = [builtin.least, builtin.most, count].map((n) =>
+    if (count >= builtin.min && count <= builtin.max) return { kind: 'call', name, builtin, operands };
+    const [min, max, actual] = [builtin.min, builtin.max, count].map((n) =>
       name.startsWith('.') ? n - 1 : n,
     );
-    const wanted = least === most ? least : most === Infinity ? `at least ${least}` : `${least} to ${most}`;
-    throw mistake(
-      this.#source,
-      offset,
-      `${name}() takes ${wanted} argument${most === 1 ? '' : 's'}, not ${actual}`,
-    );
+    const wanted = min === max ? min : max === Infinity ? `at least ${min}` : `${min} to ${max}`;
+    const reason = `${name}() takes ${wanted} argument${max === 1 ? '' : 's'}, not ${actual}`;
+    throw syntaxError(this.#source, offset, reason);
   }
 
   #predicate(): Node {
@@ -284,16 +277,16 @@ class Parser {
     const { kind, text, offset } = this.#peek();
     const found = kind === 'end' ? 'end of the expression' : excerpt(text);
     const reason = `unexpected ${found}${wanted ? `, where ${wanted} belongs` : ''}`;
-    return mistake(this.#source, offset, reason, text === '=' ? "Compare with '=='." : undefined);
+    return syntaxError(this.#source, offset, reason, text === '=' ? "Compare with '=='." : undefined);
   }
 
   #tooDeep(): BelayError {
-    return mistake(this.#source, 0, `it is nested more than ${limits.depth} deep`);
+    return syntaxError(this.#source, 0, `it is nested more than ${limits.depth} deep`);
   }
 }
 
 /** A variable that is tested for nil may be missing. */
-function joining(operator: string, left: Node, right: Node): Node {
+function binaryNode(operator: string, left: Node, right: Node): Node {
   const isNil = (node: Node): boolean =>
     /^[=!]=$/.test(operator) && node.kind === 'literal' && node.value === null;
   const operands = [

@@ -1,9 +1,9 @@
 import { goJson } from '@belay/core';
 import type { Budget } from '../budget.ts';
-import { failure } from '../faults.ts';
+import { failure } from '../errors.ts';
 import { Duration, Instant, Zone } from '../time/instant.ts';
 import { formatTime, rfc3339 } from '../time/layout.ts';
-import { Table, type Value } from './values.ts';
+import { Dict, type Value } from './values.ts';
 
 /** As Go's `json.Marshal` writes it. `indent` is that of one level. */
 export function toJson(root: Value, budget: Budget, indent = ''): string {
@@ -14,22 +14,18 @@ export function toJson(root: Value, budget: Budget, indent = ''): string {
         indent && items.length > 0 ? [`\n${indent.repeat(inner)}`, `\n${indent.repeat(depth)}`] : ['', ''];
       return open + between + joined(items, `,${between}`, budget) + last + close;
     };
-    if (Array.isArray(value))
-      return enclose(
-        '[',
-        value.map((item) => write(item, inner)),
-        ']',
-      );
-    if (!(value instanceof Table)) return scalarJson(value, budget);
+    const writeItem = (item: Value): string => write(item, inner);
+    if (Array.isArray(value)) return enclose('[', value.map(writeItem), ']');
+    if (!(value instanceof Dict)) return scalarJson(value, budget);
     const pairs = value
       .entries(budget)
-      .map(([key, item]) => `${scalarJson(key, budget)}:${indent && ' '}${write(item, inner)}`);
+      .map(([key, item]) => `${scalarJson(key, budget)}:${indent && ' '}${writeItem(item)}`);
     return enclose('{', pairs, '}');
   };
   return write(root, 0);
 }
 
-function scalarJson(value: Exclude<Value, Table | Value[]>, budget: Budget): string {
+function scalarJson(value: Exclude<Value, Dict | Value[]>, budget: Budget): string {
   if (value instanceof Instant) return goJson(formatTime(value, rfc3339));
   if (value instanceof Duration) return String(value.nanoseconds);
   if (value instanceof Zone) return goJson(value.name);
@@ -43,14 +39,10 @@ function scalarJson(value: Exclude<Value, Table | Value[]>, budget: Budget): str
 export function toText(value: Value, budget: Budget, depth = 0): string {
   const inner = budget.descend(depth);
   if (value === null) return '<nil>';
-  if (Array.isArray(value))
-    return `[${joined(
-      value.map((item) => toText(item, budget, inner)),
-      ' ',
-      budget,
-    )}]`;
-  if (value instanceof Table) {
-    const pairs = value.entries(budget).map(([key, item]) => `${key}:${toText(item, budget, inner)}`);
+  const textOf = (item: Value): string => toText(item, budget, inner);
+  if (Array.isArray(value)) return `[${joined(value.map(textOf), ' ', budget)}]`;
+  if (value instanceof Dict) {
+    const pairs = value.entries(budget).map(([key, item]) => `${key}:${textOf(item)}`);
     return `map[${joined(pairs, ' ', budget)}]`;
   }
   if (value instanceof Instant) return formatTime(value, '2006-01-02 15:04:05.999999999 -0700 MST');
@@ -65,7 +57,7 @@ export function floatText(value: number): string {
   return isPlain ? String(value) : value.toExponential().replace(/e([+-])(\d)$/, 'e$10$2');
 }
 
-/** Pays for the text before making it. */
+/** Charges the budget for the text before making it. */
 export function joined(texts: readonly string[], separator: string, budget: Budget): string {
   budget.spendOnText(texts.reduce((length, text) => length + text.length + separator.length, 0));
   return texts.join(separator);

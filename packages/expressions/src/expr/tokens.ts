@@ -1,4 +1,4 @@
-import { excerpt, mistake } from '../faults.ts';
+import { excerpt, syntaxError } from '../errors.ts';
 
 export type Token = { readonly offset: number; readonly text: string } & (
   | { readonly kind: 'name' | 'symbol' | 'end' }
@@ -36,30 +36,22 @@ function tokenAt(source: string, offset: number): Token {
   if (word !== undefined) return { kind: 'name', offset, text: word };
   const sign = source.startsWith('/*', offset) ? undefined : matchAt(symbol, source, offset);
   if (sign !== undefined) return { kind: 'symbol', offset, text: sign };
-  const isCurly = /[‘’“”]/.test(source.charAt(offset));
-  throw mistake(
-    source,
-    offset,
-    `unexpected ${excerpt(source.charAt(offset))}`,
-    isCurly ? 'Use straight quotes.' : undefined,
-  );
+  const remedy = /[‘’“”]/.test(source.charAt(offset)) ? 'Use straight quotes.' : undefined;
+  throw syntaxError(source, offset, `unexpected ${excerpt(source.charAt(offset))}`, remedy);
 }
 
 function numberOf(text: string, source: string, offset: number): bigint | number {
   const digits = text.replaceAll('_', '');
   const isWhole = /^(0[xob].+|\d+)$/i.test(digits);
-  if (
-    !(Math.abs(Number(digits)) <= (isWhole ? 2 ** 63 : Number.MAX_VALUE)) ||
-    (isWhole && BigInt(digits) >= 2n ** 63n)
-  ) {
-    throw mistake(source, offset, `${excerpt(text)} is not a number that fits 64 bits`);
+  if (!Number.isFinite(Number(digits)) || (isWhole && BigInt(digits) >= 2n ** 63n)) {
+    throw syntaxError(source, offset, `${excerpt(text)} is not a number that fits 64 bits`);
   }
   return isWhole ? BigInt(digits) : Number(digits);
 }
 
 function stringAt(source: string, offset: number): Token {
   const end = endOfString(source, offset);
-  if (end < 0) throw mistake(source, offset, 'this string is not closed');
+  if (end < 0) throw syntaxError(source, offset, 'this string is not closed');
   const text = source.slice(offset, end);
   const body = text.slice(1, -1);
   if (text.startsWith('`')) return { kind: 'literal', offset, text, value: body };
@@ -69,12 +61,8 @@ function stringAt(source: string, offset: number): Token {
     const code = octal ? parseInt(octal, 8) : parseInt(groups.slice(0, 4).join(''), 16);
     const character = code <= 0x10_ff_ff ? String.fromCodePoint(code) : escaped.get(letter ?? '');
     if (character !== undefined) return character;
-    throw mistake(
-      source,
-      offset,
-      `unknown escape ${excerpt(whole)}`,
-      'Double the backslash, or put the string in backticks.',
-    );
+    const remedy = 'Double the backslash, or put the string in backticks.';
+    throw syntaxError(source, offset, `unknown escape ${excerpt(whole)}`, remedy);
   });
   return { kind: 'literal', offset, text, value };
 }

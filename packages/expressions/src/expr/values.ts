@@ -1,10 +1,10 @@
 import { byCodePoint, entriesOf, isJsonObject, limits, type Json } from '@belay/core';
 import type { Budget } from '../budget.ts';
-import { failure } from '../faults.ts';
+import { failure } from '../errors.ts';
 import { Duration, Instant, Zone } from '../time/instant.ts';
 
 /** A `bigint` is Go's int and a `number` its float. No value is a plain object, so no key reaches a prototype. */
-export type Value = null | boolean | bigint | number | string | Value[] | Table | Instant | Duration | Zone;
+export type Value = null | boolean | bigint | number | string | Value[] | Dict | Instant | Duration | Zone;
 
 export type Input = Json | Instant | LazyMap;
 
@@ -33,7 +33,7 @@ interface Entries {
 }
 
 /** The language's map. */
-export class Table {
+export class Dict {
   readonly #entries: Entries;
   /** For a map of variables, its own name with a final dot. */
   readonly prefix: string | undefined;
@@ -43,17 +43,17 @@ export class Table {
     this.prefix = prefix;
   }
 
-  static of(entries: Iterable<readonly [string, Value]>): Table {
-    return new Table(new Map(entries));
+  static of(entries: Iterable<readonly [string, Value]>): Dict {
+    return new Dict(new Map(entries));
   }
 
-  static over(variables: LazyMap, prefix = ''): Table {
+  static over(variables: LazyMap, prefix = ''): Dict {
     const get = (key: string): Value | undefined => {
       const input = variables.get(key);
-      if (input instanceof LazyMap) return Table.over(input, `${prefix}${key}.`);
+      if (input instanceof LazyMap) return Dict.over(input, `${prefix}${key}.`);
       return input === undefined || input instanceof Instant ? input : fromJson(input, 'integers');
     };
-    return new Table({ get, keys: variables.keys }, prefix);
+    return new Dict({ get, keys: variables.keys }, prefix);
   }
 
   get(key: string): Value | undefined {
@@ -73,14 +73,14 @@ export function fromJson(json: Json, whole: 'integers' | 'floats', depth = 0): V
   if (depth > limits.depth) throw failure(`the JSON is nested more than ${limits.depth} deep`);
   if (Array.isArray(json)) return json.map((item) => fromJson(item, whole, depth + 1));
   if (isJsonObject(json))
-    return Table.of(entriesOf(json).map(([key, item]) => [key, fromJson(item, whole, depth + 1)]));
+    return Dict.of(entriesOf(json).map(([key, item]) => [key, fromJson(item, whole, depth + 1)]));
   return whole === 'integers' && typeof json === 'number' && Number.isSafeInteger(json) ? BigInt(json) : json;
 }
 
 export function typeOf(value: Value): string {
   if (value === null) return 'nil';
   if (Array.isArray(value)) return 'array';
-  if (value instanceof Table) return 'map';
+  if (value instanceof Dict) return 'map';
   if (value instanceof Instant) return 'time.Time';
   if (value instanceof Duration) return 'time.Duration';
   if (value instanceof Zone) return 'time.Location';
@@ -102,7 +102,7 @@ export function isEqual(a: Value, b: Value, budget: Budget, depth = 0): boolean 
   if (Array.isArray(a) && Array.isArray(b)) {
     return a.length === b.length && a.every((item, index) => isEqual(item, b[index] ?? null, budget, inner));
   }
-  if (a instanceof Table && b instanceof Table)
+  if (a instanceof Dict && b instanceof Dict)
     return isEqual(a.entries(budget), b.entries(budget), budget, depth);
   if (typeof a === 'string' && typeof b === 'string') budget.spendOnText(Math.min(a.length, b.length));
   return a === b || (typeof a !== 'string' && orderOf(a, b) === 0);

@@ -1,6 +1,6 @@
-import { excerpt, failure } from '../faults.ts';
+import { excerpt, failure } from '../errors.ts';
 
-/** Making one takes a hundred times as long as using it. There are only some 600 zones. */
+/** Cached, since making a format takes a hundred times as long as using it. There are only some 600 zones. */
 const formats = new Map<string, Intl.DateTimeFormat>();
 
 export class Zone {

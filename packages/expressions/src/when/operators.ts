@@ -1,7 +1,7 @@
 import { byCodePoint } from '@belay/core';
 import type { Budget } from '../budget.ts';
 import { floatText } from '../expr/print.ts';
-import { excerpt, failure } from '../faults.ts';
+import { excerpt, failure } from '../errors.ts';
 import { matches } from '../pattern.ts';
 import { quotingRemedy, type Operand } from './tokens.ts';
 
@@ -88,11 +88,8 @@ export function operateOnOne(operator: string, value: Result): Result {
 }
 
 export function describe(value: Result): string {
-  return typeof value === 'string'
-    ? `the string ${excerpt(value)}`
-    : isList(value)
-      ? 'a list'
-      : textOf(value);
+  if (typeof value === 'string') return `the string ${excerpt(value)}`;
+  return isList(value) ? 'a list' : textOf(value);
 }
 
 function isList(value: Result): value is readonly Result[] {

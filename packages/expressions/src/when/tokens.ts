@@ -1,4 +1,4 @@
-import { excerpt, mistake } from '../faults.ts';
+import { excerpt, syntaxError } from '../errors.ts';
 import { parseTime, rfc3339 } from '../time/layout.ts';
 
 export type Operand = string | number | boolean;
@@ -7,7 +7,7 @@ export interface Token {
   readonly offset: number;
   readonly text: string;
   /** Undefined for an operator or a bracket. */
-  readonly value?: Operand;
+  readonly value: Operand | undefined;
 }
 
 export const quotingRemedy = "Put each value in quotes, as in '{{item}}' == 'us-east'.";
@@ -37,30 +37,19 @@ export function tokensOf(source: string): Token[] {
     const [whole, number, word, quoted, bracketed, , stray] = match;
     const text = whole.trimStart();
     const offset = token.lastIndex - text.length;
-    if (
-      stray !== undefined ||
-      (number !== undefined && Number.isNaN(Number(number))) ||
-      word?.includes('.')
-    ) {
-      const remedy =
-        stray === '='
-          ? "Compare with '=='."
-          : /['"]/.test(text)
-            ? 'Write a backslash before a quote within a string.'
-            : quotingRemedy;
-      throw mistake(source, offset, `cannot read ${excerpt(text)}`, remedy);
-    }
-    const value =
-      number === undefined
-        ? quoted === undefined
-          ? (bracketed ?? wordOf(word))
-          : stringOf(quoted)
-        : Number(number);
-    tokens.push(
-      value === undefined ? { offset, text: text === 'IN' ? 'in' : text } : { offset, text, value },
-    );
+    const isBadNumber = number !== undefined && Number.isNaN(Number(number));
+    if (stray !== undefined || isBadNumber || word?.includes('.'))
+      throw syntaxError(source, offset, `cannot read ${excerpt(text)}`, remedyFor(text));
+    const literal = quoted === undefined ? (bracketed ?? wordOf(word)) : stringOf(quoted);
+    const value = number === undefined ? literal : Number(number);
+    tokens.push({ offset, text: text === 'IN' ? 'in' : text, value });
   }
   return tokens;
+}
+
+function remedyFor(unreadable: string): string {
+  if (unreadable === '=') return "Compare with '=='.";
+  return /['"]/.test(unreadable) ? 'Write a backslash before a quote within a string.' : quotingRemedy;
 }
 
 function wordOf(word: string | undefined): Operand | undefined {

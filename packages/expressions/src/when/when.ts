@@ -1,13 +1,13 @@
 // The language of `when` is that of Go's govaluate, in which Argo makes every bare word a string.
 import { BelayError, limits } from '@belay/core';
 import { Budget } from '../budget.ts';
-import { excerpt, failure, mistake } from '../faults.ts';
+import { excerpt, failure, syntaxError } from '../errors.ts';
 import { describe, operate, operateOnOne, type Result } from './operators.ts';
 import { quotingRemedy, tokensOf, type Token } from './tokens.ts';
 
 type Term = () => Result;
 
-/** From the loosest to the tightest. */
+/** Operators by precedence, lowest first. */
 const levels = [
   ['?', ':', '??'],
   ['||'],
@@ -73,7 +73,7 @@ class Parser {
     const opening = this.#accept(['(', '!', '-', '~']);
     if (opening === undefined) throw this.#unexpected();
     if (++this.#depth > limits.depth)
-      throw mistake(this.#source, 0, `it is nested more than ${limits.depth} deep`);
+      throw syntaxError(this.#source, 0, `it is nested more than ${limits.depth} deep`);
     const inner = opening === '(' ? this.#group() : this.#operand();
     this.#depth--;
     return opening === '(' ? inner : () => operateOnOne(opening, inner());
@@ -98,11 +98,7 @@ class Parser {
     const token = this.#tokens[this.#index];
     const remedy =
       token && /^(and|or)$/i.test(token.text) ? "Join conditions with '&&' and '||'." : quotingRemedy;
-    return mistake(
-      this.#source,
-      token?.offset ?? this.#source.length,
-      `unexpected ${token ? excerpt(token.text) : 'end'}`,
-      remedy,
-    );
+    const reason = `unexpected ${token ? excerpt(token.text) : 'end'}`;
+    return syntaxError(this.#source, token?.offset ?? this.#source.length, reason, remedy);
   }
 }

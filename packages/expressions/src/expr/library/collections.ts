@@ -1,44 +1,39 @@
 import type { Budget } from '../../budget.ts';
-import { failure } from '../../faults.ts';
-import { takes, type Call, type Library } from '../call.ts';
+import { failure } from '../../errors.ts';
+import { oneOrMore, takes, type Call, type Library } from '../call.ts';
 import { toJson, toText } from '../print.ts';
-import { isNumber, orderOf, Table, typeOf, type Value } from '../values.ts';
+import { isNumber, orderOf, Dict, typeOf, type Value } from '../values.ts';
 import { charactersOf } from './strings.ts';
 
+/** The same in expr and in sprig. */
+export const commonCollections: Library = {
+  first: takes(1, (call) => call.list(0)[0] ?? null),
+  last: takes(1, (call) => call.list(0).at(-1) ?? null),
+  reverse: takes(1, (call) => call.list(0).toReversed()),
+  uniq: takes(1, (call) => distinct(call.list(0), call.budget)),
+  values: takes(1, (call) => call.entries(0).map(([, value]) => value)),
+};
+
 export const collections: Library = {
+  ...commonCollections,
   len: takes(1, (call) => {
     const value = call.value(0);
     if (typeof value === 'string') return BigInt(charactersOf(value, call.budget).length);
-    return BigInt((value instanceof Table ? value.entries(call.budget) : call.list(0)).length);
+    return BigInt((value instanceof Dict ? value.entries(call.budget) : call.list(0)).length);
   }),
-  first: takes(1, (call) => call.list(0)[0] ?? null),
-  last: takes(1, (call) => call.list(0).at(-1) ?? null),
   get: takes(2, (call) => {
     const of = call.value(0);
     if (of === null) return null;
-    return (of instanceof Table ? of.get(call.text(1)) : call.list(0).at(call.integer(1))) ?? null;
+    return (of instanceof Dict ? of.get(call.text(1)) : call.list(0).at(call.integer(1))) ?? null;
   }),
   take: takes(2, (call) => call.list(0).slice(0, Math.max(call.integer(1), 0))),
-  reverse: takes(1, (call) => call.list(0).toReversed()),
-  concat: takes([1, Infinity], (call) => call.values.flatMap((_, index) => call.list(index))),
+  concat: takes(oneOrMore, (call) => call.values.flatMap((_, index) => call.list(index))),
   flatten: takes(1, (call) => flattened(call.list(0), call.budget)),
-  uniq: takes(1, (call) => distinct(call.list(0), call.budget)),
   sort: takes([1, 2], (call) => sorted(call, 1)),
-  keys: takes(1, (call) =>
-    call
-      .table(0)
-      .entries(call.budget)
-      .map(([key]) => key),
-  ),
-  values: takes(1, (call) =>
-    call
-      .table(0)
-      .entries(call.budget)
-      .map(([, value]) => value),
-  ),
-  toPairs: takes(1, (call) => call.table(0).entries(call.budget)),
+  keys: takes(1, (call) => call.entries(0).map(([key]) => key)),
+  toPairs: takes(1, (call) => call.entries(0)),
   fromPairs: takes(1, (call) =>
-    Table.of(
+    Dict.of(
       call.list(0).map((pair) => {
         if (Array.isArray(pair) && pair.length === 2)
           return [toText(pair[0] ?? null, call.budget), pair[1] ?? null];
@@ -54,7 +49,7 @@ export function flattened(values: readonly Value[], budget: Budget, depth = 0): 
   return values.flatMap((value) => (Array.isArray(value) ? flattened(value, budget, inner) : [value]));
 }
 
-export function distinct(values: readonly Value[], budget: Budget): Value[] {
+function distinct(values: readonly Value[], budget: Budget): Value[] {
   const seen = new Set<string>();
   return values.filter((value) => {
     const key = isNumber(value) ? String(value) : toJson(value, budget);
@@ -64,7 +59,7 @@ export function distinct(values: readonly Value[], budget: Budget): Value[] {
 
 /** The first argument, sorted by the call's predicate, in the direction that the argument at `index` gives. */
 export function sorted(call: Call, index: number): Value[] {
-  const direction = call.has(index) ? call.text(index) : 'asc';
+  const direction = call.text(index, 'asc');
   if (direction !== 'asc' && direction !== 'desc') throw failure(`${call.name}() sorts 'asc' or 'desc'`);
   return call
     .list(0)

@@ -1,5 +1,5 @@
 import { messageOf, parseJson, type Json } from '@belay/core';
-import { excerpt, failure } from '../../faults.ts';
+import { excerpt, failure } from '../../errors.ts';
 import { takes, type Builtin, type Call, type Library } from '../call.ts';
 import { query } from '../jsonpath.ts';
 import { toJson, toText } from '../print.ts';
@@ -24,7 +24,7 @@ export const conversions: Library = {
   toJSON: takes(1, (call) => toJson(call.value(0), call.budget, '  ')),
   toJson: takes(1, (call) => toJson(call.value(0), call.budget)),
   fromJSON: fromJsonText,
-  jsonpath: takes(2, (call) => query(decodedJson(call), call.text(1), call.surroundings)),
+  jsonpath: takes(2, (call) => query(decodedJson(call), call.text(1), call.env)),
   toBase64,
   fromBase64,
 };

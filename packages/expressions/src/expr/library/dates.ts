@@ -1,5 +1,5 @@
 import { parseDuration } from '@belay/core';
-import { excerpt, failure } from '../../faults.ts';
+import { excerpt, failure } from '../../errors.ts';
 import { Duration, Instant, Zone } from '../../time/instant.ts';
 import { dayOfYear, formatTime, parseTime, rfc3339 } from '../../time/layout.ts';
 import { takes, type Builtin, type Call, type Library } from '../call.ts';
@@ -20,23 +20,19 @@ const usualLayouts = [
 /** Reading a zone's rules, or a layout, takes as long as this many plain steps. */
 const stepsPerDate = 200;
 
-const now = takes(0, ({ surroundings }) => new Instant(surroundings.now));
+const now = takes(0, ({ env }) => new Instant(env.now));
 
-export const dates: Library = priced({
+export const dates: Library = metered({
   now,
   duration: takes(1, (call) => durationOf(call.text(0))),
   timezone: takes(1, (call) => Zone.named(call.text(0))),
   date: takes([1, 3], (call) =>
-    dateOf(
-      call.text(0),
-      call.has(1) ? [call.text(1)] : usualLayouts,
-      Zone.named(call.has(2) ? call.text(2) : ''),
-    ),
+    dateOf(call.text(0), call.has(1) ? [call.text(1)] : usualLayouts, Zone.named(call.text(2, ''))),
   ),
 });
 
 /** The value that a method is called on is its first argument. */
-export const dateMethods: Library = priced({
+export const dateMethods: Library = metered({
   Year: field((wall) => wall.getUTCFullYear()),
   Month: field((wall) => wall.getUTCMonth() + 1),
   Day: field((wall) => wall.getUTCDate()),
@@ -82,7 +78,7 @@ const dateInZone = takes(3, (call) =>
 const dateModify = takes(2, (call) => call.instant(1).plus(durationOf(call.text(0))));
 const toDate = takes(2, (call) => dateOf(call.text(1), [call.text(0)], Zone.utc));
 
-export const sprigDates: Library = priced({
+export const sprigDates: Library = metered({
   now,
   date: takes(2, (call) => formatTime(new Instant(timeAt(call, 1)), call.text(0))),
   dateInZone,
@@ -94,21 +90,15 @@ export const sprigDates: Library = priced({
   toDate,
   mustToDate: toDate,
   unixEpoch: takes(1, (call) => String(Math.floor(call.instant(0).time / 1000))),
-  ago: takes(1, (call) =>
-    String(Duration.of(Math.round((call.surroundings.now - timeAt(call, 0)) / 1000) * 1000)),
-  ),
+  ago: takes(1, (call) => String(Duration.of(Math.round((call.env.now - timeAt(call, 0)) / 1000) * 1000))),
   duration: takes(1, (call) => String(Duration.of(Number(integerFrom(call.value(0)) ?? 0) * 1000))),
 });
 
-function priced(library: Library): Library {
+function metered(library: Library): Library {
   const entries = Object.entries(library).map(([name, builtin]): [string, Builtin] => {
     const apply = (call: Call): Value => {
-      call.budget.spend(
-        call.values.reduce(
-          (steps: number, value) => steps + (typeof value === 'string' ? value.length * 4 : 0),
-          stepsPerDate,
-        ),
-      );
+      call.budget.spend(stepsPerDate);
+      for (const value of call.values) if (typeof value === 'string') call.budget.spend(value.length * 4);
       return builtin.apply(call);
     };
     return [name, { ...builtin, apply }];
@@ -133,11 +123,11 @@ function dateOf(text: string, layouts: readonly string[], zone: Zone): Instant {
 }
 
 /**
- * Sprig takes a date or seconds since 1970, and anything else for the present. Argo's docs give it
- * `workflow.creationTimestamp`, so that stays the present too.
+ * Sprig takes a date or seconds since 1970, and treats anything else as now. Argo's docs pass it the string
+ * `workflow.creationTimestamp`, which therefore means now too.
  */
 function timeAt(call: Call, index: number): number {
   const value = call.value(index);
   if (value instanceof Instant) return value.time;
-  return isNumber(value) ? Number(value) * 1000 : call.surroundings.now;
+  return isNumber(value) ? Number(value) * 1000 : call.env.now;
 }

@@ -16,15 +16,10 @@ function under(prefix: string, libraries: readonly Library[]): [string, Builtin]
   );
 }
 
+const sprig = [sprigStrings, sprigPatterns, sprigNumbers, sprigCollections, sprigEncodings, sprigDates];
+
 export const functions: ReadonlyMap<string, Builtin> = new Map([
   ...under('', [strings, numbers, collections, predicates, conversions, dates]),
   ...under('.', [dateMethods]),
-  ...under('sprig.', [
-    sprigStrings,
-    sprigPatterns,
-    sprigNumbers,
-    sprigCollections,
-    sprigEncodings,
-    sprigDates,
-  ]),
+  ...under('sprig.', sprig),
 ]);

@@ -1,10 +1,8 @@
-import { failure } from '../../faults.ts';
-import { takes, type Builtin, type Call, type Library } from '../call.ts';
+import { failure } from '../../errors.ts';
+import { oneOrMore, takes, type Builtin, type Call, type Library } from '../call.ts';
 import { int64, isNumber, type Value } from '../values.ts';
 import { flattened } from './collections.ts';
 import { floatFrom, integerFrom } from './conversions.ts';
-
-const any = [1, Infinity] as const;
 
 export const numbers: Library = {
   abs: takes(1, (call) => {
@@ -14,14 +12,14 @@ export const numbers: Library = {
   ceil: takes(1, (call) => Math.ceil(call.float(0))),
   floor: takes(1, (call) => Math.floor(call.float(0))),
   round: takes(1, (call) => rounded(call.float(0))),
-  max: takes(any, (call) =>
+  max: takes(oneOrMore, (call) =>
     numbersIn(call).reduce<bigint | number | null>((a, b) => (a === null || b > a ? b : a), null),
   ),
-  min: takes(any, (call) =>
+  min: takes(oneOrMore, (call) =>
     numbersIn(call).reduce<bigint | number | null>((a, b) => (a === null || b < a ? b : a), null),
   ),
-  mean: takes(any, (call) => mean(numbersIn(call).map(Number))),
-  median: takes(any, (call) => {
+  mean: takes(oneOrMore, (call) => mean(numbersIn(call).map(Number))),
+  median: takes(oneOrMore, (call) => {
     const sorted = numbersIn(call)
       .map(Number)
       .toSorted((a, b) => a - b);
@@ -43,14 +41,14 @@ export const sprigNumbers: Library = {
   int64: takes(1, (call) => looseInteger(call.value(0))),
   atoi: takes(1, (call) => integerFrom(call.text(0)) ?? 0n),
   float64: takes(1, (call) => looseFloat(call.value(0))),
-  add: onIntegers(any, (a, b) => a + b),
+  add: onIntegers(oneOrMore, (a, b) => a + b),
   add1: takes(1, (call) => int64(looseInteger(call.value(0)) + 1n)),
   sub: onIntegers(2, (a, b) => a - b),
-  mul: onIntegers(any, (a, b) => a * b),
+  mul: onIntegers(oneOrMore, (a, b) => a * b),
   div: onIntegers(2, (a, b) => a / divisor(b)),
   mod: onIntegers(2, (a, b) => a % divisor(b)),
-  max: onIntegers(any, (a, b) => (b > a ? b : a)),
-  min: onIntegers(any, (a, b) => (b < a ? b : a)),
+  max: onIntegers(oneOrMore, (a, b) => (b > a ? b : a)),
+  min: onIntegers(oneOrMore, (a, b) => (b < a ? b : a)),
   addf: onDecimals((a, b) => a + b),
   subf: onDecimals((a, b) => a - b),
   mulf: onDecimals((a, b) => a * b),
@@ -64,16 +62,16 @@ export const sprigNumbers: Library = {
     (call) => rounded(looseFloat(call.value(0)) * 10 ** call.integer(1)) / 10 ** call.integer(1),
   ),
   randInt: takes(2, (call) => {
-    const [least, beyond] = [call.integer(0), call.integer(1)];
-    if (beyond > least) return BigInt(least + Math.floor(call.surroundings.random() * (beyond - least)));
+    const [min, end] = [call.integer(0), call.integer(1)];
+    if (end > min) return BigInt(min + Math.floor(call.env.random() * (end - min)));
     throw failure(`${call.name}() needs a maximum above its minimum`);
   }),
-  until: takes(1, (call) => counted(call, 0, call.integer(0), Math.sign(call.integer(0)))),
-  untilStep: takes(3, (call) => counted(call, call.integer(0), call.integer(1), call.integer(2))),
+  until: takes(1, (call) => range(call, 0, call.integer(0), Math.sign(call.integer(0)))),
+  untilStep: takes(3, (call) => range(call, call.integer(0), call.integer(1), call.integer(2))),
   seq: takes([1, 3], (call) => {
     const [first, last] = [call.has(1) ? call.integer(0) : 1, call.integer(call.values.length - 1)];
     const direction = last < first ? -1 : 1;
-    return counted(call, first, last + direction, call.has(2) ? call.integer(1) : direction).join(' ');
+    return range(call, first, last + direction, call.has(2) ? call.integer(1) : direction).join(' ');
   }),
 };
 
@@ -121,19 +119,19 @@ function looseFloat(value: Value): number {
   return typeof value === 'boolean' ? Number(value) : (floatFrom(value) ?? 0);
 }
 
-function onIntegers(count: number | typeof any, combine: (a: bigint, b: bigint) => bigint): Builtin {
+function onIntegers(count: number | typeof oneOrMore, combine: (a: bigint, b: bigint) => bigint): Builtin {
   return takes(count, ({ values }) => values.map(looseInteger).reduce((a, b) => int64(combine(a, b))));
 }
 
-/** Sprig reckons in decimals, so that 0.1 and 0.2 make 0.3. */
+/** Sprig calculates in decimals, so that 0.1 + 0.2 is 0.3. */
 function onDecimals(combine: (a: number, b: number) => number): Builtin {
-  return takes(any, ({ values }) =>
+  return takes(oneOrMore, ({ values }) =>
     values.map(looseFloat).reduce((a, b) => Number(combine(a, b).toPrecision(16))),
   );
 }
 
-function counted({ budget }: Call, first: number, beyond: number, step: number): bigint[] {
-  const length = step === 0 ? 0 : Math.max(Math.ceil((beyond - first) / step), 0);
+function range({ budget }: Call, first: number, end: number, step: number): bigint[] {
+  const length = step === 0 ? 0 : Math.max(Math.ceil((end - first) / step), 0);
   budget.spend(length);
   return Array.from({ length }, (_, index) => BigInt(first) + BigInt(index) * BigInt(step));
 }

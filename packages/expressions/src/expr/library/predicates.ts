@@ -1,8 +1,8 @@
-import { failure } from '../../faults.ts';
+import { failure } from '../../errors.ts';
 import { takes, type Builtin, type Call, type Library } from '../call.ts';
 import { asBoolean, operate } from '../operators.ts';
 import { toText } from '../print.ts';
-import { Table, type Value } from '../values.ts';
+import { Dict, type Value } from '../values.ts';
 import { sorted } from './collections.ts';
 
 type Test = (item: Value, index: number) => boolean;
@@ -17,7 +17,7 @@ export const predicates: Library = {
   findLast: testing((items, test) => items.findLast(test) ?? null),
   findIndex: testing((items, test) => indexOrNil(items.findIndex(test))),
   findLastIndex: testing((items, test) => indexOrNil(items.findLastIndex(test))),
-  count: { ...testing((items, test) => BigInt(items.filter(test).length)), least: 1 },
+  count: { ...testing((items, test) => BigInt(items.filter(test).length)), min: 1 },
   map: looping(2, mapped),
   sum: looping([1, 2], (call) =>
     mapped(call).reduce((sum: Value, value) => operate('+', sum, value, call.budget), 0n),
@@ -31,7 +31,7 @@ export const predicates: Library = {
       group.push(item);
       groups.set(key, group);
     }
-    return Table.of(groups);
+    return Dict.of(groups);
   }),
   reduce: looping([2, 3], (call) => {
     const step = (accumulator: Value, item: Value, index: number): Value =>

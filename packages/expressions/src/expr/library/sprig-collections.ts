@@ -1,14 +1,11 @@
 import { byCodePoint } from '@belay/core';
 import type { Budget } from '../../budget.ts';
-import { failure } from '../../faults.ts';
-import { takes, type Builtin, type Call, type Library } from '../call.ts';
-import { tableOf } from '../interpreter.ts';
+import { failure } from '../../errors.ts';
+import { oneOrMore, takes, zeroOrMore, type Builtin, type Call, type Library } from '../call.ts';
+import { dictOf } from '../interpreter.ts';
 import { toText } from '../print.ts';
-import { isEqual, isNumber, Table, typeOf, type Value } from '../values.ts';
-import { distinct } from './collections.ts';
-
-const any = [0, Infinity] as const;
-const some = [1, Infinity] as const;
+import { isEqual, isNumber, Dict, typeOf, type Value } from '../values.ts';
+import { commonCollections } from './collections.ts';
 
 const kinds = new Map(Object.entries({ nil: 'invalid', array: 'slice', float: 'float64' }));
 const append = takes(2, (call) => [...call.list(0), call.value(1)]);
@@ -17,9 +14,12 @@ const append = takes(2, (call) => [...call.list(0), call.value(1)]);
 export const sprigCollections: Library = {
   default: takes([1, 2], (call) => call.value(isEmpty(call.value(1), call.budget) ? 0 : 1)),
   empty: takes(1, (call) => isEmpty(call.value(0), call.budget)),
-  coalesce: takes(any, ({ values, budget }) => values.find((value) => !isEmpty(value, budget)) ?? null),
-  all: takes(any, ({ values, budget }) => values.every((value) => !isEmpty(value, budget))),
-  any: takes(any, ({ values, budget }) => values.some((value) => !isEmpty(value, budget))),
+  coalesce: takes(
+    zeroOrMore,
+    ({ values, budget }) => values.find((value) => !isEmpty(value, budget)) ?? null,
+  ),
+  all: takes(zeroOrMore, ({ values, budget }) => values.every((value) => !isEmpty(value, budget))),
+  any: takes(zeroOrMore, ({ values, budget }) => values.some((value) => !isEmpty(value, budget))),
   ternary: takes(3, (call) => {
     if (typeof call.value(2) === 'boolean') return call.value(call.value(2) === true ? 0 : 1);
     throw call.mismatch('true or false', call.value(2));
@@ -31,19 +31,16 @@ export const sprigCollections: Library = {
   kindIs: takes(2, (call) => call.text(0) === kindOf(call.value(1))),
   deepEqual: takes(2, (call) => isEqual(call.value(0), call.value(1), call.budget)),
 
-  list: takes(any, ({ values }) => [...values]),
-  first: takes(1, (call) => call.list(0)[0] ?? null),
-  last: takes(1, (call) => call.list(0).at(-1) ?? null),
+  ...commonCollections,
+  list: takes(zeroOrMore, ({ values }) => [...values]),
   rest: takes(1, (call) => call.list(0).slice(1)),
   initial: takes(1, (call) => call.list(0).slice(0, -1)),
   append,
   push: append,
   prepend: takes(2, (call) => [call.value(1), ...call.list(0)]),
-  concat: takes(any, (call) => call.values.flatMap((_, index) => call.list(index))),
-  reverse: takes(1, (call) => call.list(0).toReversed()),
-  uniq: takes(1, (call) => distinct(call.list(0), call.budget)),
+  concat: takes(zeroOrMore, (call) => call.values.flatMap((_, index) => call.list(index))),
   compact: takes(1, (call) => call.list(0).filter((item) => !isEmpty(item, call.budget))),
-  without: takes(some, (call) =>
+  without: takes(oneOrMore, (call) =>
     call.list(0).filter((item) => !includes(call.values.slice(1), item, call.budget)),
   ),
   has: takes(2, (call) => call.value(1) !== null && includes(call.list(1), call.value(0), call.budget)),
@@ -63,34 +60,28 @@ export const sprigCollections: Library = {
     return texts.toSorted(byCodePoint);
   }),
 
-  dict: takes(any, ({ values, surroundings }) =>
-    tableOf(values.length % 2 === 0 ? values : [...values, ''], surroundings),
+  dict: takes(zeroOrMore, ({ values, env }) =>
+    dictOf(values.length % 2 === 0 ? values : [...values, ''], env),
   ),
-  get: takes(2, (call) => call.table(0).get(call.text(1)) ?? ''),
-  hasKey: takes(2, (call) => call.table(0).get(call.text(1)) !== undefined),
-  set: takes(3, (call) => Table.of([...call.table(0).entries(call.budget), [call.text(1), call.value(2)]])),
+  get: takes(2, (call) => call.dict(0).get(call.text(1)) ?? ''),
+  hasKey: takes(2, (call) => call.dict(0).get(call.text(1)) !== undefined),
+  set: takes(3, (call) => Dict.of([...call.entries(0), [call.text(1), call.value(2)]])),
   unset: takes(2, (call) => selected(call, false)),
-  omit: takes(some, (call) => selected(call, false)),
-  pick: takes(some, (call) => selected(call, true)),
-  keys: takes(any, (call) =>
-    tablesIn(call, 0).flatMap((table) => table.entries(call.budget).map(([key]) => key)),
+  omit: takes(oneOrMore, (call) => selected(call, false)),
+  pick: takes(oneOrMore, (call) => selected(call, true)),
+  keys: takes(zeroOrMore, (call) =>
+    dictsIn(call, 0).flatMap((dict) => dict.entries(call.budget).map(([key]) => key)),
   ),
-  values: takes(1, (call) =>
-    call
-      .table(0)
-      .entries(call.budget)
-      .map(([, value]) => value),
-  ),
-  pluck: takes(some, (call) =>
-    tablesIn(call, 1)
-      .map((table) => table.get(call.text(0)))
+  pluck: takes(oneOrMore, (call) =>
+    dictsIn(call, 1)
+      .map((dict) => dict.get(call.text(0)))
       .filter((value) => value !== undefined),
   ),
   dig: takes([3, Infinity], (call) => {
     const last = call.values.length - 1;
-    let found: Value | undefined = call.table(last);
+    let found: Value | undefined = call.dict(last);
     for (let index = 0; index < last - 1; index++)
-      found = found instanceof Table ? found.get(call.text(index)) : undefined;
+      found = found instanceof Dict ? found.get(call.text(index)) : undefined;
     return found === undefined ? call.value(last - 1) : found;
   }),
   merge: merging((kept, offered, budget) => (isEmpty(kept, budget) ? offered : kept)),
@@ -99,7 +90,7 @@ export const sprigCollections: Library = {
 };
 
 function isEmpty(value: Value, budget: Budget): boolean {
-  if (value instanceof Table) return value.entries(budget).length === 0;
+  if (value instanceof Dict) return value.entries(budget).length === 0;
   if (Array.isArray(value)) return value.length === 0;
   return value === null || value === false || value === '' || (isNumber(value) && Number(value) === 0);
 }
@@ -112,30 +103,25 @@ function includes(items: readonly Value[], wanted: Value, budget: Budget): boole
   return items.some((item) => isEqual(item, wanted, budget));
 }
 
-function tablesIn(call: Call, first: number): Table[] {
-  return call.values.slice(first).map((_, index) => call.table(first + index));
+function dictsIn(call: Call, first: number): Dict[] {
+  return call.values.slice(first).map((_, index) => call.dict(first + index));
 }
 
-function selected(call: Call, isNamed: boolean): Table {
+function selected(call: Call, isNamed: boolean): Dict {
   const names = new Set(call.values.slice(1));
-  return Table.of(
-    call
-      .table(0)
-      .entries(call.budget)
-      .filter(([key]) => names.has(key) === isNamed),
-  );
+  return Dict.of(call.entries(0).filter(([key]) => names.has(key) === isNamed));
 }
 
 function merging(choose: (kept: Value, offered: Value, budget: Budget) => Value): Builtin {
   const merge = (kept: Value, offered: Value, budget: Budget, depth: number): Value => {
-    if (!(kept instanceof Table && offered instanceof Table)) return choose(kept, offered, budget);
+    if (!(kept instanceof Dict && offered instanceof Dict)) return choose(kept, offered, budget);
     const inner = budget.descend(depth);
     const changes = offered
       .entries(budget)
       .map(([key, value]) => [key, merge(kept.get(key) ?? null, value, budget, inner)] as const);
-    return Table.of([...kept.entries(budget), ...changes]);
+    return Dict.of([...kept.entries(budget), ...changes]);
   };
-  return takes(some, (call) =>
-    tablesIn(call, 1).reduce((kept: Value, offered) => merge(kept, offered, call.budget, 0), call.table(0)),
+  return takes(oneOrMore, (call) =>
+    dictsIn(call, 1).reduce((kept: Value, offered) => merge(kept, offered, call.budget, 0), call.dict(0)),
   );
 }

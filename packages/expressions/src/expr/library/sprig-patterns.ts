@@ -58,11 +58,8 @@ function scan(
 
 function replaced(call: Call, replacement: (match: Matcher) => string): string {
   const { found, between } = scan(call, -1, replacement);
-  return joined(
-    between.map((piece, index) => piece + (found[index] ?? '')),
-    '',
-    call.budget,
-  );
+  const pieces = between.map((piece, index) => piece + (found[index] ?? ''));
+  return joined(pieces, '', call.budget);
 }
 
 /** Go reads `$1x` as the group named 1x, and a group that is not there as nothing. */

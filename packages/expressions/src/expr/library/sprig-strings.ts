@@ -1,10 +1,9 @@
 // Sprig is made for pipelines, so the text to work on comes last.
-import { takes, type Builtin, type Call, type Library } from '../call.ts';
+import { takes, zeroOrMore, type Builtin, type Call, type Library } from '../call.ts';
 import { joined, toText } from '../print.ts';
-import { Table, type Value } from '../values.ts';
+import { Dict, type Value } from '../values.ts';
 import { charactersOf, piecesOf, repeated, trimmed, withoutPrefix, withoutSuffix } from './strings.ts';
 
-const any = [0, Infinity] as const;
 const letters = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';
 const digits = '0123456789';
 
@@ -39,9 +38,9 @@ export const sprigStrings: Library = {
   contains: takes(2, (call) => call.text(1).includes(call.text(0))),
   hasPrefix: takes(2, (call) => call.text(1).startsWith(call.text(0))),
   hasSuffix: takes(2, (call) => call.text(1).endsWith(call.text(0))),
-  quote: takes(any, (call) => spaced(call, (text) => JSON.stringify(text))),
-  squote: takes(any, (call) => spaced(call, (text) => `'${text}'`)),
-  cat: takes(any, (call) => spaced(call, (text) => text)),
+  quote: takes(zeroOrMore, (call) => spaced(call, (text) => JSON.stringify(text))),
+  squote: takes(zeroOrMore, (call) => spaced(call, (text) => `'${text}'`)),
+  cat: takes(zeroOrMore, (call) => spaced(call, (text) => text)),
   indent: takes(2, indented),
   nindent: takes(2, (call) => `\n${indented(call)}`),
   replace: takes(3, (call) =>
@@ -59,12 +58,12 @@ export const sprigStrings: Library = {
   ),
   clean: onText(cleaned),
   isAbs: onText((path) => path.startsWith('/')),
-  randAlpha: takes(1, (call) => drawn(call, letters, call.integer(0))),
-  randNumeric: takes(1, (call) => drawn(call, digits, call.integer(0))),
-  randAlphaNum: takes(1, (call) => drawn(call, letters + digits, call.integer(0))),
+  randAlpha: takes(1, (call) => randomText(call, letters, call.integer(0))),
+  randNumeric: takes(1, (call) => randomText(call, digits, call.integer(0))),
+  randAlphaNum: takes(1, (call) => randomText(call, letters + digits, call.integer(0))),
   uuidv4: takes(0, (call) =>
-    'xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx'.replace(/[xy]/g, (mark) =>
-      drawn(call, mark === 'x' ? `${digits}abcdef` : '89ab', 1),
+    'xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx'.replace(/[xy]/g, (placeholder) =>
+      randomText(call, placeholder === 'x' ? `${digits}abcdef` : '89ab', 1),
     ),
   ),
 };
@@ -94,8 +93,8 @@ function wordsOf(text: string): string[] {
   return text.split(/[-_ ]|(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})/u);
 }
 
-function numbered(pieces: readonly string[]): Table {
-  return Table.of(pieces.map((piece, index) => [`_${index}`, piece]));
+function numbered(pieces: readonly string[]): Dict {
+  return Dict.of(pieces.map((piece, index) => [`_${index}`, piece]));
 }
 
 function segmentsOf(path: string): string[] {
@@ -112,7 +111,7 @@ function cleaned(path: string): string {
   return root + kept.join('/') || '.';
 }
 
-function drawn({ surroundings, budget }: Call, alphabet: string, length: number): string {
+function randomText({ env, budget }: Call, alphabet: string, length: number): string {
   const blanks = charactersOf(repeated(' ', length, budget), budget);
-  return blanks.map(() => alphabet.charAt(surroundings.random() * alphabet.length)).join('');
+  return blanks.map(() => alphabet.charAt(env.random() * alphabet.length)).join('');
 }

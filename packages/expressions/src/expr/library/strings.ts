@@ -1,12 +1,12 @@
 import type { Budget } from '../../budget.ts';
-import { failure } from '../../faults.ts';
+import { failure } from '../../errors.ts';
 import { takes, type Call, type Library } from '../call.ts';
 import { joined } from '../print.ts';
 
 export const strings: Library = {
   trim: takes([1, 2], (call) => (call.has(1) ? trimmed(call.text(0), call.text(1)) : call.text(0).trim())),
-  trimPrefix: takes([1, 2], (call) => withoutPrefix(call.text(0), call.has(1) ? call.text(1) : ' ')),
-  trimSuffix: takes([1, 2], (call) => withoutSuffix(call.text(0), call.has(1) ? call.text(1) : ' ')),
+  trimPrefix: takes([1, 2], (call) => withoutPrefix(call.text(0), call.text(1, ' '))),
+  trimSuffix: takes([1, 2], (call) => withoutSuffix(call.text(0), call.text(1, ' '))),
   upper: takes(1, (call) => call.text(0).toUpperCase()),
   lower: takes(1, (call) => call.text(0).toLowerCase()),
   split: takes([2, 3], (call) => split(call, '')),
@@ -29,7 +29,7 @@ export const strings: Library = {
       if (typeof item === 'string') return item;
       throw call.mismatch('strings', item);
     });
-    return joined(texts, call.has(1) ? call.text(1) : '', call.budget);
+    return joined(texts, call.text(1, ''), call.budget);
   }),
 };
 

@@ -4,11 +4,11 @@ export function failure(reason: string, remedy?: string): BelayError {
   return new BelayError('EvaluationFailed', reason, { remedy });
 }
 
-export function mistake(source: string, offset: number, reason: string, remedy?: string): BelayError {
+export function syntaxError(source: string, offset: number, reason: string, remedy?: string): BelayError {
   return new BelayError('InvalidExpression', reason, { position: positionAt(source, offset), remedy });
 }
 
 /** A user's text, short enough for a message. */
-export function excerpt(text: string): string {
-  return `'${text.length > 60 ? `${text.slice(0, 60)}…` : text}'`;
+export function excerpt(text: string, width = 60): string {
+  return `'${text.length > width ? `${text.slice(0, width)}…` : text}'`;
 }
