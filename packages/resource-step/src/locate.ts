@@ -1,22 +1,21 @@
 import type { ApiResource, LookupOptions } from '@belay/api-paths';
-import { BelayError, type JsonObject } from '@belay/core';
+import { BelayError, type JsonObject, type KubeObject } from '@belay/core';
 import { ApiError, describeTarget, hasStatus, type Collection, type Target } from '@belay/kube';
-import { addressOf } from './metadata.ts';
 import type { Reference } from './plan/selection.ts';
-import { calling, type Session } from './session.ts';
+import { callOptions, type StepSession } from './session.ts';
 
-/** An object and where it lives. `object` is undefined while it does not exist. */
-export interface Sighting {
+/** An object's address and latest state. `object` is undefined while it does not exist. */
+export interface Located {
   readonly target: Target;
   object: JsonObject | undefined;
 }
 
-export interface Found extends Sighting {
+export interface Existing extends Located {
   object: JsonObject;
 }
 
 export function resolve(
-  session: Session,
+  session: StepSession,
   { type }: Reference,
   options?: LookupOptions,
 ): Promise<ApiResource> {
@@ -28,7 +27,7 @@ export function resolve(
 }
 
 /** Throws when the manifest and the flags disagree about the namespace of a kind that has one. */
-export function targetOf(session: Session, reference: Reference, resource: ApiResource): Target {
+export function targetOf(session: StepSession, reference: Reference, resource: ApiResource): Target {
   const { namespace: flagged, subresource } = session.flags;
   const namespace = resource.namespaced ? (reference.namespace ?? flagged ?? session.namespace) : undefined;
   const target = { resource, namespace, name: reference.name, subresource };
@@ -39,9 +38,9 @@ export function targetOf(session: Session, reference: Reference, resource: ApiRe
   });
 }
 
-/** Does something to one object, looking its kind up at the last moment: an earlier document may define it. */
-export async function at<T>(
-  session: Session,
+/** Runs `act` on one object, resolving its kind only now: an earlier document may define it. */
+export async function onTarget<T>(
+  session: StepSession,
   reference: Reference,
   act: (target: Target) => Promise<T>,
 ): Promise<T> {
@@ -60,9 +59,9 @@ export async function at<T>(
 }
 
 /** The object, or undefined. Unlike the client's `find`, it does not take an outdated path for absence. */
-export async function find(session: Session, target: Target): Promise<JsonObject | undefined> {
+export async function find(session: StepSession, target: Target): Promise<KubeObject | undefined> {
   try {
-    return await session.client.get(target, calling(session, target));
+    return await session.client.get(target, callOptions(session, target));
   } catch (error) {
     if (hasStatus(error, 404) && !error.pathUnknown) return undefined;
     throw error;
@@ -71,18 +70,21 @@ export async function find(session: Session, target: Target): Promise<JsonObject
 
 /** The objects of some types that the step's selectors let through, and the collections they are in. */
 export function search(
-  session: Session,
+  session: StepSession,
   types: string,
-): Promise<{ collections: Collection[]; matches: Found[] }> {
+): Promise<{ collections: Collection[]; matches: Existing[] }> {
   const { client, flags, signal } = session;
   const { labelSelector, fieldSelector } = flags;
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? session.namespace);
   return rediscovering(async () => {
     const resources = await client.discovery.resolveTypes(types, { signal });
     const lists = resources.map(async (resource) => {
-      const options = { ...calling(session, resource.plural), labelSelector, fieldSelector };
+      const options = { ...callOptions(session, resource.plural), labelSelector, fieldSelector };
       const { items } = await client.list({ resource, namespace }, options);
-      return items.map((object) => ({ target: { resource, ...addressOf(object) }, object }));
+      return items.map((object) => {
+        const { name = '', namespace: home } = object.metadata;
+        return { target: { resource, name, namespace: home || undefined }, object };
+      });
     });
     return {
       collections: resources.map((resource) => ({ resource, namespace })),
@@ -91,7 +93,7 @@ export function search(
   });
 }
 
-/** A path that is no longer served has made the client forget its discovery, so a second try looks afresh. */
+/** A 404 for an unserved path clears the client's discovery cache, so a second attempt resolves the kind afresh. */
 async function rediscovering<T>(attempt: () => Promise<T>): Promise<T> {
   try {
     return await attempt();

@@ -1,8 +1,4 @@
-import { objectAt, textAt, type JsonObject } from '@belay/core';
-
-export function annotationOf(object: JsonObject | undefined, key: string): string | undefined {
-  return textAt(object, 'metadata', 'annotations', key);
-}
+import { objectAt, type JsonObject } from '@belay/core';
 
 /** A copy with these fields of `metadata` set. Undefined removes one. */
 export function withMetadata(object: JsonObject, fields: JsonObject): JsonObject {
@@ -14,11 +10,4 @@ export function withAnnotations(object: JsonObject, annotations: JsonObject): Js
   return withMetadata(object, {
     annotations: { ...objectAt(object, 'metadata', 'annotations'), ...annotations },
   });
-}
-
-export function addressOf(object: JsonObject): { name: string; namespace: string | undefined } {
-  return {
-    name: textAt(object, 'metadata', 'name') ?? '',
-    namespace: textAt(object, 'metadata', 'namespace') || undefined,
-  };
 }

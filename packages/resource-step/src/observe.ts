@@ -1,16 +1,17 @@
-import { judge, type Verdict } from '@belay/conditions';
-import { BelayError, numberAt, type JsonObject } from '@belay/core';
+import type { Verdict } from '@belay/conditions';
+import { metadataOf, type JsonObject } from '@belay/core';
 import { describeTarget } from '@belay/kube';
 import { resume } from './actions/resume.ts';
-import { at, find, search, type Sighting } from './locate.ts';
-import type { Plan } from './plan/plan.ts';
-import { open } from './run.ts';
-import { scoped } from './scoped.ts';
-import type { Session, StepOptions } from './session.ts';
+import { onTarget, find, search, type Located } from './locate.ts';
+import { writesSpec, type Plan } from './plan/plan.ts';
+import { openSession } from './run.ts';
+import { withChildSignal } from './child-signal.ts';
+import type { StepSession, StepOptions } from './session.ts';
 import type { ResourceStep } from './step.ts';
+import { judgeNamed } from './wait.ts';
 
-/** How one awaited object stands. */
-export interface Observation {
+/** The verdict on one awaited object. */
+export interface ObjectVerdict {
   readonly object: string;
   /** Undefined while the object does not exist. */
   readonly verdict: Verdict | undefined;
@@ -18,14 +19,14 @@ export interface Observation {
 
 export interface Outlook {
   /** The first of them, if there are many. */
-  readonly objects: readonly Observation[];
+  readonly objects: readonly ObjectVerdict[];
   readonly total: number;
 }
 
-const mostObserved = 20;
+const maxObserved = 20;
 
 /**
- * Follows the objects that a step waits for elsewhere, and reports how they stand at each change. It writes
+ * Follows the objects that a step running elsewhere waits for, and reports their verdicts at each change. It writes
  * nothing. It ends only by rejecting, unless there is nothing to follow.
  */
 export async function observeResourceStep(
@@ -33,32 +34,25 @@ export async function observeResourceStep(
   options: Pick<StepOptions, 'client' | 'namespace' | 'mark' | 'owner' | 'lane' | 'signal'>,
   report: (outlook: Outlook) => void,
 ): Promise<void> {
-  const { session, plan } = await open(step, { ...options, onProgress: () => {}, onWarning: () => {} });
+  const silent = { ...options, onProgress: () => {}, onWarning: () => {} };
+  const { session, plan } = await openSession(step, silent);
   const all =
     plan.success === undefined || plan.flags.dryRun !== undefined ? [] : await locate(session, plan);
-  const sightings = all.slice(0, mostObserved);
-  const observe = async ({ target }: Sighting, state: JsonObject | undefined): Promise<Observation> => {
+  const targets = all.slice(0, maxObserved);
+  const observe = async ({ target }: Located, state: JsonObject | undefined): Promise<ObjectVerdict> => {
     const object = describeTarget(target);
-    const isWritten = plan.work.action !== 'get' && plan.flags.subresource !== 'status';
-    const generation = isWritten ? numberAt(state, 'metadata', 'generation') : undefined;
-    const verdict =
-      state &&
-      judge(state, { ...plan, generation }).catch((error: unknown) =>
-        Promise.reject(BelayError.from(error).about(object)),
-      );
-    return { object, verdict: await verdict };
+    const generation = writesSpec(plan) ? metadataOf(state).generation : undefined;
+    return { object, verdict: state && (await judgeNamed(object, state, { ...plan, generation })) };
   };
-  const objects = await Promise.all(sightings.map((sighting) => observe(sighting, sighting.object)));
+  const objects = await Promise.all(targets.map((located) => observe(located, located.object)));
   report({ objects, total: all.length });
-  await scoped(options.signal, ({ signal }) => {
-    const following = sightings.map(async (sighting, index) => {
-      const { target, object: from } = sighting;
+  await withChildSignal(options.signal, ({ signal }) => {
+    const following = targets.map(async (located, index) => {
+      const { target, object: from } = located;
       for await (const state of session.client.follow(target, { signal, from })) {
         // A watch shows whole objects, even to those who asked for a subresource such as scale.
-        objects[index] = await observe(
-          sighting,
-          target.subresource === undefined ? state : await find(session, target),
-        );
+        const current = target.subresource === undefined ? state : await find(session, target);
+        objects[index] = await observe(located, current);
         report({ objects, total: all.length });
       }
     });
@@ -66,12 +60,12 @@ export async function observeResourceStep(
   });
 }
 
-async function locate(session: Session, plan: Plan): Promise<Sighting[]> {
+async function locate(session: StepSession, plan: Plan): Promise<Located[]> {
   const { work } = plan;
   if (!('selection' in work)) return resume(session, plan);
   if (work.selection.by === 'query') return (await search(session, work.selection.types)).matches;
-  const sightings = work.selection.references.map((reference) =>
-    at(session, reference, async (target) => ({ target, object: await find(session, target) })),
+  const targets = work.selection.references.map((reference) =>
+    onTarget(session, reference, async (target) => ({ target, object: await find(session, target) })),
   );
-  return Promise.all(sightings);
+  return Promise.all(targets);
 }

@@ -1,5 +1,5 @@
 import type { Extractor } from '@belay/conditions';
-import { BelayError, textAt, type JsonObject } from '@belay/core';
+import { BelayError, metadataOf, type JsonObject } from '@belay/core';
 
 export interface Output {
   readonly name: string;
@@ -34,11 +34,11 @@ export async function extractOutputs(
   return { values: Object.fromEntries(values), errors };
 }
 
-/** Anything read from a Secret, except what names it: later messages would be of no use without that. */
+/** The outputs read from a Secret, except its name, namespace and UID, which later messages need to show. */
 export function secretsAmong(outputs: Record<string, string>, objects: readonly JsonObject[]): string[] {
   if (!objects.some(({ apiVersion, kind }) => apiVersion === 'v1' && kind === 'Secret')) return [];
   const names = objects.flatMap((object) =>
-    ['name', 'namespace', 'uid'].map((field) => textAt(object, 'metadata', field)),
+    (['name', 'namespace', 'uid'] as const).map((field) => metadataOf(object)[field]),
   );
   return Object.values(outputs).filter((value) => !names.includes(value));
 }

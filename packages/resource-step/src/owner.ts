@@ -2,21 +2,21 @@ import { BelayError, isJsonObject, listAt, textAt, type Json, type JsonObject } 
 import { describeTarget, type Target } from '@belay/kube';
 import type { Operation } from './merge/json-patch.ts';
 import { withMetadata } from './metadata.ts';
-import type { Session } from './session.ts';
+import type { StepSession } from './session.ts';
 
 // The garbage collector deletes an object whose owner it cannot find, so a reference to the workflow is only
 // ever written where it will be found.
 
-export type Ownership = Pick<Session, 'owner' | 'namespace' | 'setOwnerReference' | 'onWarning'>;
+export type Ownership = Pick<StepSession, 'owner' | 'namespace' | 'setOwnerReference' | 'onWarning'>;
 
-/** Whether the step asks for the workflow to own this object, by either means. */
-export function seeksOwner({ owner, setOwnerReference }: Ownership, body: JsonObject): boolean {
+/** Whether the step asks for the workflow to own this object, by `setOwnerReference` or in its manifest. */
+export function wantsOwner({ owner, setOwnerReference }: Ownership, body: JsonObject): boolean {
   return setOwnerReference || referencesOf(body).some((reference) => textAt(reference, 'uid') === owner.uid);
 }
 
 /** The body with the references that it should have. Throws when the workflow is in another namespace. */
 export function withOwner(ownership: Ownership, target: Target, body: JsonObject): JsonObject {
-  if (!seeksOwner(ownership, body)) return body;
+  if (!wantsOwner(ownership, body)) return body;
   const { name, uid } = ownership.owner;
   const others = referencesOf(body).filter((reference) => textAt(reference, 'uid') !== uid);
   // In a merge patch, an empty list would remove the owners that the object has.
@@ -35,14 +35,14 @@ export function operationsWithOwner(
   target: Target,
   operations: readonly Operation[],
 ): Operation[] {
-  const isBarred = (reference: Json | undefined): boolean =>
+  const isForbidden = (reference: Json | undefined): boolean =>
     textAt(reference, 'uid') === ownership.owner.uid && !mayOwn(ownership, target);
   return operations.flatMap((operation): Operation[] => {
     const { op, path, value } = operation;
     if (op !== 'add' && op !== 'replace') return [operation];
-    if (/^\/metadata\/ownerReferences\/[^/]+$/.test(path)) return isBarred(value) ? [] : [operation];
+    if (/^\/metadata\/ownerReferences\/[^/]+$/.test(path)) return isForbidden(value) ? [] : [operation];
     if (path === '/metadata/ownerReferences' && Array.isArray(value)) {
-      const others = value.filter((reference) => !isBarred(reference));
+      const others = value.filter((reference) => !isForbidden(reference));
       return others.length === 0 && value.length > 0 ? [] : [{ ...operation, value: others }];
     }
     if (path === '/metadata' && isJsonObject(value))

@@ -2,10 +2,10 @@ import { BelayError, messageOf } from '@belay/core';
 import { ApiError, describeTarget } from '@belay/kube';
 import { act } from './actions/act.ts';
 import { deleteCreated, resume } from './actions/resume.ts';
-import type { Sighting } from './locate.ts';
+import type { Located } from './locate.ts';
 import { extractOutputs, fallbacksOf, listOf, secretsAmong } from './outputs.ts';
-import { planStep, type Plan } from './plan/plan.ts';
-import type { Session, StepOptions } from './session.ts';
+import { planStep, writesSpec, type Plan } from './plan/plan.ts';
+import type { StepSession, StepOptions } from './session.ts';
 import type { ResourceStep } from './step.ts';
 import { waitForAll, withoutRepeats } from './wait.ts';
 
@@ -21,16 +21,16 @@ export interface StepResult {
 /** Checks the step, acts, waits, and reads the outputs. Never rejects. */
 export async function runResourceStep(step: ResourceStep, options: StepOptions): Promise<StepResult> {
   try {
-    const { session, plan } = await open(step, options);
-    const sightings = await (options.acted ? resume : act)(session, plan);
+    const { session, plan } = await openSession(step, options);
+    const targets = await (options.acted ? resume : act)(session, plan);
     if (plan.success !== undefined) options.onActed?.();
-    const error = await wait(session, plan, sightings).then(
+    const error = await wait(session, plan, targets).then(
       () => undefined,
-      (thrown: unknown) => explain(thrown, options),
+      (thrown: unknown) => withRemedy(thrown, options),
     );
-    return await conclude(session, plan, sightings, error);
+    return await resultOf(session, plan, targets, error);
   } catch (thrown) {
-    return { error: explain(thrown, options), outputs: {}, secrets: [] };
+    return { error: withRemedy(thrown, options), outputs: {}, secrets: [] };
   }
 }
 
@@ -40,69 +40,67 @@ export async function runResourceStep(step: ResourceStep, options: StepOptions):
  */
 export async function undoResourceStep(
   step: ResourceStep,
-  marks: readonly string[],
+  idempotencyKeys: readonly string[],
   options: StepOptions,
 ): Promise<StepResult> {
   try {
-    const { session, plan } = await open(step, { ...options, onWarning: () => {} });
-    for (const mark of marks) await deleteCreated({ ...session, mark }, plan);
+    const { session, plan } = await openSession(step, { ...options, onWarning: () => {} });
+    for (const idempotencyKey of idempotencyKeys) await deleteCreated({ ...session, idempotencyKey }, plan);
     return { outputs: {}, secrets: [] };
   } catch (thrown) {
-    return { error: explain(thrown, options), outputs: {}, secrets: [] };
+    return { error: withRemedy(thrown, options), outputs: {}, secrets: [] };
   }
 }
 
-export async function open(
+export async function openSession(
   step: ResourceStep,
   options: StepOptions,
-): Promise<{ session: Session; plan: Plan }> {
-  const { signal, onWarning, connect } = options;
+): Promise<{ session: StepSession; plan: Plan }> {
+  const { signal, onWarning, connect, mark: idempotencyKey } = options;
+  const onProgress = withoutRepeats(options.onProgress);
   signal.throwIfAborted();
   const plan = await planStep(step, onWarning, connect !== undefined, options.lane);
   const { flags, setOwnerReference } = plan;
-  const session = { flags, setOwnerReference, ...options, onProgress: withoutRepeats(options.onProgress) };
+  const session = { flags, setOwnerReference, ...options, idempotencyKey, onProgress };
   if (connect === undefined || (flags.kubeconfig ?? flags.context) === undefined) return { session, plan };
   // In another cluster, an owner reference to the workflow would get the object collected.
   const client = await connect(flags);
-  return {
-    session: { ...session, client, namespace: client.namespace, owner: { ...options.owner, stored: false } },
-    plan,
-  };
+  const owner = { ...options.owner, stored: false };
+  return { session: { ...session, client, namespace: client.namespace, owner }, plan };
 }
 
-async function wait(session: Session, plan: Plan, sightings: readonly Sighting[]): Promise<unknown> {
-  const { work, flags, success, failure } = plan;
+async function wait(session: StepSession, plan: Plan, targets: readonly Located[]): Promise<unknown> {
+  const { flags, success, failure } = plan;
   if ((success ?? failure) === undefined) return undefined;
-  const changesSpec = work.action !== 'get' && flags.subresource !== 'status';
-  const origin = flags.dryRun !== undefined ? 'rehearsed' : changesSpec ? 'written' : 'read';
+  const origin = flags.dryRun !== undefined ? 'dry-run' : writesSpec(plan) ? 'written' : 'read';
   const { client, signal, onProgress, onWarning } = session;
-  return waitForAll(client, sightings, { signal, onProgress, onWarning, success, failure, origin });
+  return waitForAll(client, targets, { signal, onProgress, onWarning, success, failure, origin });
 }
 
-async function conclude(
-  session: Session,
+async function resultOf(
+  session: StepSession,
   { work, flags, outputs }: Plan,
-  sightings: readonly Sighting[],
+  targets: readonly Located[],
   failure: BelayError | undefined,
 ): Promise<StepResult> {
-  const objects = sightings.map(({ object }) => object).filter((object) => object !== undefined);
+  const objects = targets.map(({ object }) => object).filter((object) => object !== undefined);
   if (outputs.length === 0 || (objects.length === 0 && failure !== undefined))
     return { ...(failure && { error: failure }), outputs: {}, secrets: [] };
   if (objects.length === 0 && flags.ignoreNotFound) return { outputs: fallbacksOf(outputs), secrets: [] };
 
-  // The shape goes by what was asked for, not by how many were found.
+  // One object or a List: that depends on what was asked for, not on how many were found.
   const selection = work.action === 'get' ? work.selection : undefined;
-  const asked = selection?.by === 'name' ? selection.references.length : sightings.length;
-  const only = selection?.by !== 'query' && asked === 1 ? sightings[0] : undefined;
+  const asked = selection?.by === 'name' ? selection.references.length : targets.length;
+  const only = selection?.by !== 'query' && asked === 1 ? targets[0] : undefined;
   const subject = only === undefined ? 'the List' : describeTarget(only.target);
   const { values, errors } = await extractOutputs(outputs, only?.object ?? listOf(objects), subject);
 
-  const [error, ...lesser] = failure === undefined ? errors : [failure, ...errors];
-  for (const { message } of lesser) session.onWarning(message);
+  const [error, ...otherErrors] = failure === undefined ? errors : [failure, ...errors];
+  for (const { message } of otherErrors) session.onWarning(message);
   return { ...(error && { error }), outputs: values, secrets: secretsAmong(values, objects) };
 }
 
-/** By the server's word for a refusal, where the client has no advice of its own. */
+/** Remedies by the Status's `reason`, for errors to which the client adds none. */
 const remedies: Readonly<Record<string, string>> = {
   NotFound: 'Check the name and the namespace, and that the step that creates it comes first.',
   Forbidden: 'Grant the right that the message names, or satisfy the policy that it names.',
@@ -112,7 +110,7 @@ const remedies: Readonly<Record<string, string>> = {
   BadRequest: 'Correct what the message names.',
 };
 
-function explain(thrown: unknown, { signal }: StepOptions): BelayError {
+function withRemedy(thrown: unknown, { signal }: StepOptions): BelayError {
   if (thrown instanceof ApiError && thrown.remedy === undefined) {
     const { code, reason, object, statusReason } = thrown;
     return new BelayError(code, reason, { object, remedy: remedies[statusReason], cause: thrown });

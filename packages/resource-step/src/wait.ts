@@ -1,9 +1,9 @@
-import { judge, type Condition } from '@belay/conditions';
-import { BelayError, numberAt, textAt, type JsonObject } from '@belay/core';
+import { judge, type Condition, type Verdict } from '@belay/conditions';
+import { BelayError, metadataOf, type JsonObject } from '@belay/core';
 import { describeTarget, uidOf, type KubeClient, type Target } from '@belay/kube';
-import type { Sighting } from './locate.ts';
-import { scoped } from './scoped.ts';
-import { calling, type Listener } from './session.ts';
+import type { Located } from './locate.ts';
+import { withChildSignal } from './child-signal.ts';
+import { callOptions, type Reporter } from './session.ts';
 
 export interface Criteria {
   /** Without one, the object is checked once. */
@@ -11,14 +11,14 @@ export interface Criteria {
   readonly failure?: Condition | undefined;
 }
 
-export interface WaitOptions extends Criteria, Listener {
+export interface WaitOptions extends Criteria, Reporter {
   /** Wait for a missing object, instead of failing. */
   readonly appear?: boolean | undefined;
 }
 
-interface Terms extends Criteria, Listener {
-  /** `written`: status from before the write decides nothing. `rehearsed`: nothing will ever change. */
-  readonly origin: 'read' | 'written' | 'rehearsed';
+interface WaitSettings extends Criteria, Reporter {
+  /** `written`: status from before the write decides nothing. `dry-run`: nothing will ever change. */
+  readonly origin: 'read' | 'written' | 'dry-run';
 }
 
 /**
@@ -30,39 +30,39 @@ export async function waitForObject(
   target: Target,
   options: WaitOptions,
 ): Promise<JsonObject> {
-  const listener = { ...options, onProgress: withoutRepeats(options.onProgress) };
-  const reading = { ...calling(listener, target), patient: true };
+  const reporter = { ...options, onProgress: withoutRepeats(options.onProgress) };
+  const reading = { ...callOptions(reporter, target), patient: true };
   const object = await (options.appear ? client.find(target, reading) : client.get(target, reading));
-  return settle(client, { target, object }, { ...listener, origin: 'read' });
+  return waitForOne(client, { target, object }, { ...reporter, origin: 'read' });
 }
 
-/** Waits until each object has met the success condition, or any fails. The sightings are kept up to date. */
+/** Waits until each object has met the success condition, or any fails. Each `object` is kept up to date. */
 export function waitForAll(
   client: KubeClient,
-  sightings: readonly Sighting[],
-  terms: Terms & { readonly signal: AbortSignal },
+  targets: readonly Located[],
+  settings: WaitSettings & { readonly signal: AbortSignal },
 ): Promise<unknown> {
   // Thousands may wait at once, and most of them for one object.
-  const [only] = sightings;
-  if (only !== undefined && sightings.length === 1) return settle(client, only, terms);
-  const awaited = new Map<Sighting, string>();
-  return scoped(terms.signal, ({ signal }) => {
+  const [only] = targets;
+  if (only !== undefined && targets.length === 1) return waitForOne(client, only, settings);
+  const awaited = new Map<Located, string>();
+  return withChildSignal(settings.signal, ({ signal }) => {
     const report = (): void => {
-      if (awaited.size > 0 && !signal.aborted) terms.onProgress?.(summarise(awaited));
+      if (awaited.size > 0 && !signal.aborted) settings.onProgress?.(summarise(awaited));
     };
-    const waits = sightings.map(async (sighting) => {
+    const waits = targets.map(async (located) => {
       const onProgress = (line: string): void => {
-        awaited.set(sighting, line);
+        awaited.set(located, line);
         report();
       };
-      await settle(client, sighting, { ...terms, signal, onProgress });
-      if (awaited.delete(sighting)) report();
+      await waitForOne(client, located, { ...settings, signal, onProgress });
+      if (awaited.delete(located)) report();
     });
     return Promise.all(waits);
   });
 }
 
-export function withoutRepeats(listen: Listener['onProgress']): (message: string) => void {
+export function withoutRepeats(listen: Reporter['onProgress']): (message: string) => void {
   let last: string | undefined;
   return (message) => {
     if (message !== last) listen?.(message);
@@ -70,45 +70,48 @@ export function withoutRepeats(listen: Listener['onProgress']): (message: string
   };
 }
 
-async function settle(client: KubeClient, sighting: Sighting, terms: Terms): Promise<JsonObject> {
-  const { target, object: from } = sighting;
-  const { success, failure, origin, onProgress } = terms;
+async function waitForOne(client: KubeClient, located: Located, settings: WaitSettings): Promise<JsonObject> {
+  const { target, object: from } = located;
+  const { success, failure, origin, onProgress } = settings;
   const name = describeTarget(target);
-  const generation = origin === 'written' && success ? numberAt(from, 'metadata', 'generation') : undefined;
+  const generation = origin === 'written' && success ? metadataOf(from).generation : undefined;
 
   /** The state, if it ends the wait. */
-  const weigh = async (state: JsonObject | undefined): Promise<JsonObject | undefined> => {
-    const known = sighting.object;
+  const evaluate = async (state: JsonObject | undefined): Promise<JsonObject | undefined> => {
+    const known = located.object;
     if (known !== undefined && (state === undefined || uidOf(state) !== uidOf(known))) throw deleted(name);
-    sighting.object = state;
+    located.object = state;
     if (state === undefined) {
       onProgress?.(`${name}: waiting for it to appear`);
       return undefined;
     }
-    const verdict = await judge(state, { success, failure, generation }).catch((thrown: unknown) => {
-      throw BelayError.from(thrown).about(name);
-    });
+    const verdict = await judgeNamed(name, state, { success, failure, generation });
     if (verdict.state === 'met') return state;
     if (verdict.state === 'failed')
       throw failed(name, verdict.reason, 'See its status and events for the cause.');
-    if (origin === 'rehearsed')
+    if (origin === 'dry-run')
       throw failed(name, `a dry run can never meet ${verdict.reason}`, 'Remove the condition or --dry-run.');
     onProgress?.(`${name}: waiting for ${verdict.reason}`);
     return undefined;
   };
 
-  // The state in hand comes first, so an object that is ready at once costs no request.
-  const ready = await weigh(from);
+  // The known state is evaluated first, so an object that is ready at once costs no request.
+  const ready = await evaluate(from);
   if (ready !== undefined) return ready;
-  const options = { from, patient: true, ...calling(terms, target) };
+  const options = { from, patient: true, ...callOptions(settings, target) };
   // A watch shows whole objects, even to those who asked for a subresource such as scale.
   const isView = target.subresource !== undefined && target.subresource !== 'status';
   for await (const state of client.follow(target, options)) {
-    const isWhole = isView && textAt(state, 'kind') === target.resource.kind;
-    const met = await weigh(isWhole ? await client.find(target, options) : state);
+    const isWhole = isView && state?.kind === target.resource.kind;
+    const met = await evaluate(isWhole ? await client.find(target, options) : state);
     if (met !== undefined) return met;
   }
   throw BelayError.from('the states of an object came to an end');
+}
+
+/** `judge`, with the object's name in any error. */
+export function judgeNamed(name: string, ...args: Parameters<typeof judge>): Promise<Verdict> {
+  return judge(...args).catch((thrown: unknown) => Promise.reject(BelayError.from(thrown).about(name)));
 }
 
 function failed(object: string, reason: string, remedy: string): BelayError {
@@ -116,19 +119,14 @@ function failed(object: string, reason: string, remedy: string): BelayError {
 }
 
 export function deleted(object: string): BelayError {
-  return new BelayError(
-    'ObjectDeleted',
-    'The resource has been deleted while its status was still being checked',
-    {
-      object,
-      remedy: 'Look for what removed it, such as a TTL, an owner or another step.',
-    },
-  );
+  const reason = 'The resource has been deleted while its status was still being checked';
+  const remedy = 'Look for what removed it, such as a TTL, an owner or another step.';
+  return new BelayError('ObjectDeleted', reason, { object, remedy });
 }
 
 const linesShown = 3;
 
-function summarise(awaited: ReadonlyMap<Sighting, string>): string {
+function summarise(awaited: ReadonlyMap<Located, string>): string {
   const shown: string[] = [];
   for (const line of awaited.values()) if (shown.push(line) === linesShown) break;
   const more = awaited.size - shown.length;

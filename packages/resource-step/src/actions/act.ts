@@ -1,13 +1,13 @@
-import { BelayError, textAt, type JsonObject } from '@belay/core';
+import { BelayError, metadataOf, textAt, type JsonObject } from '@belay/core';
 import type { Target } from '@belay/kube';
-import { at, resolve, targetOf, type Found, type Sighting } from '../locate.ts';
+import { onTarget, resolve, targetOf, type Existing, type Located } from '../locate.ts';
 import { renewLastApplied } from '../merge/last-applied.ts';
-import { addressOf, withMetadata } from '../metadata.ts';
-import { operationsWithOwner, seeksOwner, withOwner } from '../owner.ts';
+import { withMetadata } from '../metadata.ts';
+import { operationsWithOwner, wantsOwner, withOwner } from '../owner.ts';
 import type { Document } from '../plan/manifest.ts';
 import type { Plan } from '../plan/plan.ts';
 import type { Reference } from '../plan/selection.ts';
-import type { Session } from '../session.ts';
+import type { StepSession } from '../session.ts';
 import { apply } from './apply.ts';
 import { create, createGenerated } from './create.ts';
 import { deleteSelection } from './delete.ts';
@@ -16,7 +16,7 @@ import { jsonPatch, patch } from './patch.ts';
 import { replace } from './replace.ts';
 
 /** Carries the action out, and returns the objects as it left them. */
-export async function act(session: Session, plan: Plan): Promise<Sighting[]> {
+export async function act(session: StepSession, plan: Plan): Promise<Located[]> {
   const { work } = plan;
   switch (work.action) {
     case 'get':
@@ -25,7 +25,7 @@ export async function act(session: Session, plan: Plan): Promise<Sighting[]> {
       await deleteSelection(session, work.selection);
       return [];
     case 'create':
-      refuseRepeats(session, work.documents);
+      refuseDuplicates(session, work.documents);
       return send(session, work.documents, (target, body, { generated }, position) =>
         generated
           ? createGenerated(session, target, renewLastApplied(body), position)
@@ -34,53 +34,53 @@ export async function act(session: Session, plan: Plan): Promise<Sighting[]> {
     case 'apply':
       return send(session, work.documents, (target, body) => apply(session, target, body));
     case 'replace':
-      if (session.flags.force) refuseRepeats(session, work.documents);
+      if (session.flags.force) refuseDuplicates(session, work.documents);
       return send(session, work.documents, (target, body) =>
         replace(session, target, renewLastApplied(body)),
       );
     case 'patch':
       return send(session, work.documents, (target, body) => patch(session, target, body, work.strategy));
     case 'jsonPatch':
-      return inTurn(session, work.references, (target) =>
+      return writeInOrder(session, work.references, (target) =>
         jsonPatch(session, target, operationsWithOwner(session, target, work.operations)),
       );
   }
 }
 
 async function send(
-  session: Session,
+  session: StepSession,
   documents: readonly Document[],
   write: (target: Target, body: JsonObject, document: Document, position: number) => Promise<JsonObject>,
-): Promise<Found[]> {
-  for (const document of documents.slice(1)) await refuseMisplaced(session, document);
-  return inTurn(session, documents, (target, document, position) => {
+): Promise<Existing[]> {
+  for (const document of documents.slice(1)) await checkNamespace(session, document);
+  return writeInOrder(session, documents, (target, document, position) => {
     const { type, body } = document;
     const placed = typeof type === 'string' ? body : withMetadata(body, { namespace: target.namespace });
     return write(target, withOwner(session, target, placed), document, position);
   });
 }
 
-async function inTurn<Item extends Reference>(
-  session: Session,
+async function writeInOrder<Item extends Reference>(
+  session: StepSession,
   items: readonly Item[],
   write: (target: Target, item: Item, position: number) => Promise<JsonObject>,
-): Promise<Found[]> {
-  const written: Found[] = [];
+): Promise<Existing[]> {
+  const written: Existing[] = [];
   for (const [position, item] of items.entries()) {
-    const found = await at(session, item, async (target) => {
+    const found = await onTarget(session, item, async (target) => {
       const object = await write(target, item, position);
-      return { target: { ...target, name: addressOf(object).name || target.name }, object };
+      return { target: { ...target, name: metadataOf(object).name || target.name }, object };
     });
     written.push(found);
   }
   return written;
 }
 
-/** Fails now, with nothing written, where a later document would fail for its namespace. */
-async function refuseMisplaced(session: Session, document: Document): Promise<void> {
+/** Fails before anything is written if this later document would be refused for its namespace. */
+async function checkNamespace(session: StepSession, document: Document): Promise<void> {
   const flagged = session.flags.namespace;
   const namespace = document.namespace ?? flagged ?? session.namespace;
-  const leavesOwner = namespace !== session.namespace && seeksOwner(session, document.body);
+  const leavesOwner = namespace !== session.namespace && wantsOwner(session, document.body);
   if (namespace === (flagged ?? namespace) && !leavesOwner) return;
   try {
     const target = targetOf(session, document, await resolve(session, document, { patience: 0 }));
@@ -92,14 +92,10 @@ async function refuseMisplaced(session: Session, document: Document): Promise<vo
 }
 
 /** The second of two documents for one object would adopt what the first created, and be lost in silence. */
-function refuseRepeats(session: Session, documents: readonly Document[]): void {
+function refuseDuplicates(session: StepSession, documents: readonly Document[]): void {
   const seen = new Set<string>();
-  for (const {
-    body,
-    name,
-    namespace = session.flags.namespace ?? session.namespace,
-    generated,
-  } of documents) {
+  const defaultNamespace = session.flags.namespace ?? session.namespace;
+  for (const { body, name, namespace = defaultNamespace, generated } of documents) {
     const [group, kind] = [textAt(body, 'apiVersion')?.replace(/[^/]*$/, ''), textAt(body, 'kind')];
     const key = [group, kind, namespace, name].join(' ');
     if (seen.has(key) && !generated) {

@@ -1,17 +1,11 @@
-import type { JsonObject } from '@belay/core';
-import {
-  createdBy,
-  generatedName,
-  ApiError,
-  describeTarget,
-  type Target,
-  type WriteOptions,
-} from '@belay/kube';
+import { annotationOf, type JsonObject } from '@belay/core';
+import { ApiError, createdBy, describeTarget, generatedName } from '@belay/kube';
+import type { Target, WriteOptions } from '@belay/kube';
 import { find } from '../locate.ts';
-import { annotationOf, withAnnotations, withMetadata } from '../metadata.ts';
-import { writing, type Session } from '../session.ts';
+import { withAnnotations, withMetadata } from '../metadata.ts';
+import { writeOptions, type StepSession } from '../session.ts';
 
-/** An object that is not this step's has the name. */
+/** The name belongs to an object that this step did not create. */
 class NameTaken extends ApiError {
   constructor(target: Target) {
     const { plural } = target.resource;
@@ -20,23 +14,23 @@ class NameTaken extends ApiError {
   }
 }
 
-export function isOurs({ mark }: Session, object: JsonObject): boolean {
-  return annotationOf(object, createdBy) === mark;
+export function isOurs({ idempotencyKey }: StepSession, object: JsonObject): boolean {
+  return annotationOf(object, createdBy) === idempotencyKey;
 }
 
-/** Creates the object once, however often this is run under the same mark. */
+/** Creates the object once, however often this is run with the same idempotency key. */
 export async function create(
-  session: Session,
+  session: StepSession,
   target: Target,
   body: JsonObject,
-  options: WriteOptions = writing(session, target, 'kubectl-create'),
+  options: WriteOptions = writeOptions(session, target, 'kubectl-create'),
 ): Promise<JsonObject> {
-  const { client, flags, mark } = session;
+  const { client, flags, idempotencyKey } = session;
   if (flags.dryRun === 'client') return body;
-  const marked = withAnnotations(body, { [createdBy]: mark });
+  const annotated = withAnnotations(body, { [createdBy]: idempotencyKey });
   return client.retrying(async () => {
     try {
-      return await client.create(target, marked, { ...options, once: true });
+      return await client.create(target, annotated, { ...options, once: true });
     } catch (error) {
       if (!(error instanceof ApiError) || error.status === 429 || error.pathUnknown) throw error;
       // Quota and admission answer before storage does, so any refusal may hide an earlier try's success.
@@ -52,22 +46,22 @@ export async function create(
   }, options);
 }
 
-/** Among thousands of objects with one prefix, five characters do collide. */
-export const mostNames = 8;
+/** How many generated names are tried. Among thousands of objects with one prefix, five characters do collide. */
+export const maxNameAttempts = 8;
 
 /** For `generateName`, which `prefixed.name` holds. `position` tells the documents of a manifest apart. */
 export async function createGenerated(
-  session: Session,
+  session: StepSession,
   prefixed: Target,
   body: JsonObject,
   position: number,
 ): Promise<JsonObject> {
   for (let round = 1; ; round++) {
-    const name = generatedName(prefixed.name, session.mark, position, round);
+    const name = generatedName(prefixed.name, session.idempotencyKey, position, round);
     try {
       return await create(session, { ...prefixed, name }, withMetadata(body, { name }));
     } catch (error) {
-      if (!(error instanceof NameTaken) || round === mostNames) throw error;
+      if (!(error instanceof NameTaken) || round === maxNameAttempts) throw error;
     }
   }
 }

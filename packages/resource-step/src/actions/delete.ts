@@ -1,28 +1,34 @@
-import { BelayError, formatDuration, listAt, setAlarm, textAt, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  formatDuration,
+  listAt,
+  setAlarm,
+  textAt,
+  type JsonObject,
+  type KubeObject,
+} from '@belay/core';
 import { describeTarget, hasStatus, uidOf, type Target } from '@belay/kube';
-import { at, find, search, type Sighting } from '../locate.ts';
+import { onTarget, find, search, type Located } from '../locate.ts';
 import type { Flags } from '../plan/flag-table.ts';
 import type { Selection } from '../plan/selection.ts';
-import { scoped } from '../scoped.ts';
-import { calling, type Session } from '../session.ts';
+import { withChildSignal } from '../child-signal.ts';
+import { callOptions, type StepSession } from '../session.ts';
 
-/** An object to delete. Its state is undefined when the step may not read it. */
-type Doomed = Sighting;
-
-export async function deleteSelection(session: Session, selection: Selection): Promise<void> {
+export async function deleteSelection(session: StepSession, selection: Selection): Promise<void> {
   if (selection.by === 'query') return remove(session, (await search(session, selection.types)).matches);
   // All are read before any is deleted: one may be the definition of another's kind.
-  const doomed: Doomed[] = [];
+  const objects: Located[] = [];
   for (const reference of selection.references)
-    doomed.push(...(await at(session, reference, (target) => identify(session, target))));
-  return remove(session, doomed);
+    objects.push(...(await onTarget(session, reference, (target) => readForDeletion(session, target))));
+  return remove(session, objects);
 }
 
-async function identify(session: Session, target: Target): Promise<Doomed[]> {
+/** The object to delete, if it exists. Its state is undefined when the step may not read it. */
+async function readForDeletion(session: StepSession, target: Target): Promise<Located[]> {
   try {
     const object =
       session.flags.ignoreNotFound === false
-        ? await session.client.get(target, calling(session, target))
+        ? await session.client.get(target, callOptions(session, target))
         : await find(session, target);
     return object === undefined ? [] : [{ target, object }];
   } catch (error) {
@@ -31,15 +37,15 @@ async function identify(session: Session, target: Target): Promise<Doomed[]> {
   }
 }
 
-/** Deletes exactly these objects, never a successor of the same name, and waits until they are gone. */
-export async function remove(session: Session, doomed: readonly Doomed[]): Promise<void> {
+/** Deletes exactly these objects, never a new one of the same name, and waits until they are gone. */
+export async function remove(session: StepSession, objects: readonly Located[]): Promise<void> {
   const { dryRun, wait = true, timeout = 0 } = session.flags;
   if (dryRun === 'client') return;
-  const lingering: Doomed[] = [];
-  for (const one of doomed) if (await request(session, one)) lingering.push(one);
-  if (dryRun !== undefined || !wait || lingering.length === 0) return;
+  const terminating: Located[] = [];
+  for (const item of objects) if (await requestDeletion(session, item)) terminating.push(item);
+  if (dryRun !== undefined || !wait || terminating.length === 0) return;
 
-  await scoped(session.signal, async (scope) => {
+  await withChildSignal(session.signal, async (scope) => {
     let waitingFor = 'it is not gone';
     const giveUp = (): void =>
       scope.abort(
@@ -50,7 +56,7 @@ export async function remove(session: Session, doomed: readonly Doomed[]): Promi
     const cancel = timeout > 0 ? setAlarm(Date.now() + timeout, giveUp) : undefined;
     const onProgress = (message: string): void => session.onProgress((waitingFor = message));
     try {
-      for (const one of lingering) await untilGone({ ...session, signal: scope.signal, onProgress }, one);
+      for (const item of terminating) await untilGone({ ...session, signal: scope.signal, onProgress }, item);
     } finally {
       cancel?.();
     }
@@ -58,30 +64,26 @@ export async function remove(session: Session, doomed: readonly Doomed[]): Promi
 }
 
 /** Asks for the deletion. True when the object may still be there. */
-async function request(session: Session, { target, object }: Doomed): Promise<boolean> {
+async function requestDeletion(session: StepSession, { target, object }: Located): Promise<boolean> {
   const uid = uidOf(object);
   const body = { ...deleteOptions(session.flags), preconditions: uid === undefined ? undefined : { uid } };
   try {
-    // With no UID to hold it to, a repeat could delete a successor.
-    const options = { ...calling(session, target), once: uid === undefined };
+    // Without a UID precondition, a retry could delete a new object of the same name.
+    const options = { ...callOptions(session, target), once: uid === undefined };
     const reply = await session.client.delete(target, body, options);
-    return reply !== undefined && textAt(reply, 'kind') !== 'Status';
+    return reply !== undefined && reply.kind !== 'Status';
   } catch (error) {
     if (!hasStatus(error, 409) || uid === undefined) throw error;
-    const live = await session.client.find(target, calling(session, target));
-    if (uidOf(live) !== uid) return false;
-    // Old servers refuse to delete a Namespace that is already on its way out.
-    if (textAt(live, 'metadata', 'deletionTimestamp') !== undefined) return true;
+    const live = await session.client.find(target, callOptions(session, target));
+    if (live?.metadata.uid !== uid) return false;
+    // Old servers refuse to delete a Namespace that is already terminating.
+    if (live?.metadata.deletionTimestamp !== undefined) return true;
     throw error;
   }
 }
 
-function deleteOptions({
-  propagationPolicy = 'Background',
-  gracePeriod = -1,
-  force,
-  dryRun,
-}: Flags): JsonObject {
+function deleteOptions(flags: Flags): JsonObject {
+  const { propagationPolicy = 'Background', gracePeriod = -1, force, dryRun } = flags;
   // As in kubectl, only --force skips the grace period altogether.
   const seconds = force ? Math.max(gracePeriod, 0) : gracePeriod || 1;
   return {
@@ -91,20 +93,20 @@ function deleteOptions({
   };
 }
 
-async function untilGone(session: Session, { target, object }: Doomed): Promise<void> {
+async function untilGone(session: StepSession, { target, object }: Located): Promise<void> {
   const { client, onProgress, onWarning } = session;
   const name = describeTarget(target);
-  const options = { ...calling(session, target), patient: true };
-  const remains = (state: JsonObject | undefined): state is JsonObject =>
+  const options = { ...callOptions(session, target), patient: true };
+  const remains = (state: KubeObject | undefined): state is KubeObject =>
     state !== undefined && uidOf(state) === uidOf(object ?? state);
   try {
     // The reply to a deletion looks the same whether or not the object outlived it.
     const from = await client.find(target, options);
     if (!remains(from)) return;
-    onProgress(`${name}: ${obstacleTo(from)}`);
+    onProgress(`${name}: ${describeFinalizers(from)}`);
     for await (const state of client.follow(target, { ...options, from })) {
       if (!remains(state)) return;
-      onProgress(`${name}: ${obstacleTo(state)}`);
+      onProgress(`${name}: ${describeFinalizers(state)}`);
     }
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
@@ -112,10 +114,11 @@ async function untilGone(session: Session, { target, object }: Doomed): Promise<
   }
 }
 
-function obstacleTo(object: JsonObject): string {
-  const ofNamespace = textAt(object, 'kind') === 'Namespace' ? listAt(object, 'spec', 'finalizers') : [];
-  const finalizers = [...listAt(object, 'metadata', 'finalizers'), ...ofNamespace].filter(
-    (finalizer) => typeof finalizer === 'string',
-  );
+function describeFinalizers(object: KubeObject): string {
+  const ofNamespace = object.kind === 'Namespace' ? listAt(object, 'spec', 'finalizers') : [];
+  const finalizers = [
+    ...(object.metadata.finalizers ?? []),
+    ...ofNamespace.flatMap((name) => textAt(name) ?? []),
+  ];
   return `waiting for deletion${finalizers.length > 0 ? `, held by finalizers: ${finalizers.join(', ')}` : ''}`;
 }

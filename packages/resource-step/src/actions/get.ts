@@ -1,28 +1,36 @@
 import { BelayError } from '@belay/core';
 import { describeTarget } from '@belay/kube';
-import { at, find, search, type Sighting } from '../locate.ts';
+import { onTarget, find, search, type Located } from '../locate.ts';
 import type { Selection } from '../plan/selection.ts';
-import { scoped } from '../scoped.ts';
-import { calling, type Session } from '../session.ts';
+import { withChildSignal } from '../child-signal.ts';
+import { callOptions, type StepSession } from '../session.ts';
 import type { Criteria } from '../wait.ts';
 
-export async function get(session: Session, selection: Selection, criteria: Criteria): Promise<Sighting[]> {
+export async function get(
+  session: StepSession,
+  selection: Selection,
+  criteria: Criteria,
+): Promise<Located[]> {
   if (selection.by === 'query') return query(session, selection.types, criteria);
-  const sightings: Sighting[] = [];
+  const targets: Located[] = [];
   for (const reference of selection.references) {
-    const sighting = await at(session, reference, async (target) => ({
+    const located = await onTarget(session, reference, async (target) => ({
       target,
       object: session.flags.ignoreNotFound
         ? await find(session, target)
-        : await session.client.get(target, calling(session, target)),
+        : await session.client.get(target, callOptions(session, target)),
     }));
     // Only a success condition makes an absent object worth waiting for.
-    if (sighting.object !== undefined || criteria.success !== undefined) sightings.push(sighting);
+    if (located.object !== undefined || criteria.success !== undefined) targets.push(located);
   }
-  return sightings;
+  return targets;
 }
 
-async function query(session: Session, types: string, { success, failure }: Criteria): Promise<Sighting[]> {
+async function query(
+  session: StepSession,
+  types: string,
+  { success, failure }: Criteria,
+): Promise<Located[]> {
   const { labelSelector, fieldSelector, ignoreNotFound } = session.flags;
   const selectors = [labelSelector, fieldSelector].filter((selector) => selector !== undefined).join(',');
   const wanted = selectors === '' ? 'there are none' : `nothing matches ${selectors}`;
@@ -30,7 +38,7 @@ async function query(session: Session, types: string, { success, failure }: Crit
     const { collections, matches } = await search(session, types);
     if (matches.length > 0 || (success ?? failure) === undefined) return matches;
     const object = collections.map(describeTarget).join(', ');
-    // A condition holds for each of no objects, which would pass a check that checked nothing.
+    // A condition is vacuously true of an empty list, so the step would succeed without checking anything.
     if (!ignoreNotFound) {
       throw new BelayError('NothingMatched', `${wanted}, so the condition cannot be checked`, {
         object,
@@ -40,8 +48,8 @@ async function query(session: Session, types: string, { success, failure }: Crit
     if (success === undefined) return [];
 
     session.onProgress(`${object}: waiting for a match: ${wanted}`);
-    await scoped(session.signal, ({ signal }) => {
-      const options = { ...calling({ ...session, signal }, object), labelSelector, fieldSelector };
+    await withChildSignal(session.signal, ({ signal }) => {
+      const options = { ...callOptions({ ...session, signal }, object), labelSelector, fieldSelector };
       return Promise.race(collections.map((collection) => session.client.awaitMatch(collection, options)));
     });
   }

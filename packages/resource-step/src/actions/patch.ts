@@ -1,22 +1,22 @@
 import { BelayError, stringifyJson, type JsonObject } from '@belay/core';
 import { hasStatus, uidOf, versionOf, type Target } from '@belay/kube';
-import { fateOf, isRepeatable, type Operation } from '../merge/json-patch.ts';
-import { calling, writing, type Session } from '../session.ts';
-import { readThenWrite } from './redo.ts';
+import { outcomeOf, isRepeatable, type Operation } from '../merge/json-patch.ts';
+import { callOptions, writeOptions, type StepSession } from '../session.ts';
+import { readThenWrite } from './read-then-write.ts';
 
 /** Keys that a merge patch would store as data instead of obeying. */
 const directive = /"\$(patch|retainKeys|(setElementOrder|deleteFromPrimitiveList)\/[^"]*)":/;
 
 /** With no strategy given, strategic; or merge where the kind does not take that, as no custom kind does. */
 export async function patch(
-  session: Session,
+  session: StepSession,
   target: Target,
   body: JsonObject,
   strategy: 'strategic' | 'merge' | undefined,
 ): Promise<JsonObject> {
   const { client, flags } = session;
-  if (flags.dryRun === 'client') return client.get(target, calling(session, target));
-  const options = writing(session, target, 'kubectl-patch');
+  if (flags.dryRun === 'client') return client.get(target, callOptions(session, target));
+  const options = writeOptions(session, target, 'kubectl-patch');
   try {
     return await client.patch(target, strategy ?? 'strategic', body, options);
   } catch (error) {
@@ -26,23 +26,27 @@ export async function patch(
 }
 
 /**
- * A patch that cannot be repeated, such as an append, is tied to the version that was read, so the server
- * takes it once at most. If the reply is lost, the object tells what became of it.
+ * A patch that is not idempotent, such as an append, is tied to the resourceVersion that was read, so the server
+ * applies it at most once. If the reply is lost, the object shows whether it was applied.
  */
-export function jsonPatch(session: Session, target: Target, operations: Operation[]): Promise<JsonObject> {
+export function jsonPatch(
+  session: StepSession,
+  target: Target,
+  operations: Operation[],
+): Promise<JsonObject> {
   const { client, flags } = session;
-  const read = (): Promise<JsonObject> => client.get(target, calling(session, target));
+  const read = (): Promise<JsonObject> => client.get(target, callOptions(session, target));
   if (flags.dryRun === 'client') return read();
-  const options = writing(session, target, 'kubectl-patch');
+  const options = writeOptions(session, target, 'kubectl-patch');
   if (isRepeatable(operations)) return client.patch(target, 'json', operations, options);
 
-  /** The state for which a try went unanswered. */
+  /** The object as it was before an attempt that got no reply. */
   let unanswered: JsonObject | undefined;
   return readThenWrite(read, async (live) => {
     if (unanswered !== undefined) {
-      const fate = uidOf(live) === uidOf(unanswered) ? fateOf(operations, unanswered, live) : 'unknown';
-      if (fate === 'applied') return live;
-      if (fate === 'unknown') throw outcomeUnknown();
+      const outcome = uidOf(live) === uidOf(unanswered) ? outcomeOf(operations, unanswered, live) : 'unknown';
+      if (outcome === 'applied') return live;
+      if (outcome === 'unknown') throw outcomeUnknown();
       unanswered = undefined;
     }
     const guard = { op: 'replace', path: '/metadata/resourceVersion', value: versionOf(live) };

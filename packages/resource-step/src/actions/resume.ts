@@ -1,34 +1,34 @@
 import { BelayError } from '@belay/core';
 import { generatedName, describeTarget, hasStatus, uidOf, type Target } from '@belay/kube';
-import { at, find, type Found, type Sighting } from '../locate.ts';
+import { onTarget, find, type Existing, type Located } from '../locate.ts';
 import type { Plan } from '../plan/plan.ts';
-import { calling, type Session } from '../session.ts';
+import { callOptions, type StepSession } from '../session.ts';
 import { deleted } from '../wait.ts';
 import { act } from './act.ts';
-import { isOurs, mostNames } from './create.ts';
+import { isOurs, maxNameAttempts } from './create.ts';
 
 /** The objects of an action that is already done. Doing it again could undo others' work, or create twice. */
-export async function resume(session: Session, plan: Plan): Promise<Sighting[]> {
+export async function resume(session: StepSession, plan: Plan): Promise<Located[]> {
   const { work } = plan;
   if ('selection' in work || session.flags.dryRun !== undefined) return act(session, plan);
-  const sightings: Found[] = [];
+  const targets: Existing[] = [];
   for (const [position, item] of ('documents' in work ? work.documents : work.references).entries()) {
     const generated = 'generated' in item && item.generated === true;
-    const found = await at(session, item, async (target) => {
-      const sighting =
+    const found = await onTarget(session, item, async (target) => {
+      const located =
         work.action === 'create'
-          ? await findOurs(session, target, generated ? position : undefined)
-          : await sight(session, target);
-      if (sighting !== undefined) return sighting;
+          ? await findCreated(session, target, generated ? position : undefined)
+          : await findExisting(session, target);
+      if (located !== undefined) return located;
       throw deleted(describeTarget(target));
     });
-    sightings.push(found);
+    targets.push(found);
   }
-  return sightings;
+  return targets;
 }
 
-/** Deletes what bears the session's mark, last first. */
-export async function deleteCreated(session: Session, { work }: Plan): Promise<void> {
+/** Deletes the objects that carry the session's idempotency key, last first. */
+export async function deleteCreated(session: StepSession, { work }: Plan): Promise<void> {
   if (!('documents' in work) || work.action === 'patch') return;
   if (session.flags.serverSide) {
     throw new BelayError(
@@ -40,11 +40,11 @@ export async function deleteCreated(session: Session, { work }: Plan): Promise<v
     );
   }
   for (const [position, document] of [...work.documents.entries()].toReversed()) {
-    await at(session, document, async (prefixed) => {
-      const found = await findOurs(session, prefixed, document.generated ? position : undefined);
+    await onTarget(session, document, async (prefixed) => {
+      const found = await findCreated(session, prefixed, document.generated ? position : undefined);
       if (found === undefined) return;
       const options = { propagationPolicy: 'Background', preconditions: { uid: uidOf(found.object) } };
-      await session.client.delete(found.target, options, calling(session, found.target));
+      await session.client.delete(found.target, options, callOptions(session, found.target));
     }).catch((error: unknown) => {
       // The step may never have got as far as defining the kind, or someone else's object has the name now.
       if (BelayError.from(error).code !== 'UnknownKind' && !hasStatus(error, 409)) throw error;
@@ -53,24 +53,24 @@ export async function deleteCreated(session: Session, { work }: Plan): Promise<v
 }
 
 /** `position` is given for a `generateName`, and leads to the names that a create would have tried. */
-async function findOurs(
-  session: Session,
+async function findCreated(
+  session: StepSession,
   target: Target,
   position: number | undefined,
-): Promise<Found | undefined> {
-  const rounds = Array.from({ length: mostNames }, (_, index) => index + 1);
+): Promise<Existing | undefined> {
+  const rounds = Array.from({ length: maxNameAttempts }, (_, index) => index + 1);
   const names =
     position === undefined
       ? [target.name]
-      : rounds.map((round) => generatedName(target.name, session.mark, position, round));
+      : rounds.map((round) => generatedName(target.name, session.idempotencyKey, position, round));
   for (const name of names) {
-    const found = await sight(session, { ...target, name });
+    const found = await findExisting(session, { ...target, name });
     if (found !== undefined && isOurs(session, found.object)) return found;
   }
   return undefined;
 }
 
-async function sight(session: Session, target: Target): Promise<Found | undefined> {
+async function findExisting(session: StepSession, target: Target): Promise<Existing | undefined> {
   const object = await find(session, target);
   return object && { target, object };
 }

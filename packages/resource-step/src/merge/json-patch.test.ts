@@ -1,6 +1,6 @@
 import type { JsonObject } from '@belay/core';
 import { expect, test } from 'vitest';
-import { fateOf, isRepeatable, type Operation } from './json-patch.ts';
+import { outcomeOf, isRepeatable, type Operation } from './json-patch.ts';
 
 const append: Operation = { op: 'add', path: '/list/-', value: { name: 'c' } };
 const [a, b, c] = [{ name: 'a' }, { name: 'b' }, { name: 'c' }];
@@ -36,5 +36,5 @@ test.each<[string, Operation, JsonObject]>([
   ['applied', { op: 'move', from: '/list/0', path: '/list/1' }, { list: [b, a] }],
   ['applied', { op: 'copy', from: '/list/1/name', path: '/list/0/name' }, { list: [b, b] }],
 ])('%s: %j, then %j', (fate, operation, now) => {
-  expect(fateOf([operation], before, now)).toBe(fate);
+  expect(outcomeOf([operation], before, now)).toBe(fate);
 });

@@ -1,16 +1,5 @@
-import {
-  BelayError,
-  checkShape,
-  entriesOf,
-  formatPath,
-  isJsonObject,
-  sameJson,
-  valueAt,
-  type FieldPath,
-  type Json,
-  type JsonObject,
-  type YamlDocument,
-} from '@belay/core';
+import { BelayError, checkShape, entriesOf, formatPath, isJsonObject, sameJson, valueAt } from '@belay/core';
+import type { FieldPath, Json, JsonObject, YamlDocument } from '@belay/core';
 import * as z from 'zod/mini';
 
 /** One operation of an RFC 6902 JSON patch. */
@@ -30,7 +19,7 @@ const shape = z.array(
 );
 
 export function readOperations(source: YamlDocument): Operation[] {
-  const flaw = (path: FieldPath, reason: string): BelayError =>
+  const invalid = (path: FieldPath, reason: string): BelayError =>
     new BelayError(
       'InvalidManifest',
       `the JSON patch${path.length > 0 ? ` at ${formatPath(path)}` : ''} ${reason}`,
@@ -40,14 +29,14 @@ export function readOperations(source: YamlDocument): Operation[] {
       },
     );
   const { value: operations = [], problems } = checkShape(shape, source.value);
-  if (problems[0] !== undefined) throw flaw(problems[0].path, problems[0].message);
+  if (problems[0] !== undefined) throw invalid(problems[0].path, problems[0].message);
   return operations.map((operation, index) => {
     const { op, path, from } = operation;
     const value = valueAt(source.value, index, 'value');
-    if (!/^(\/|$)/.test(path)) throw flaw([index, 'path'], "must start with '/'");
-    if ((op === 'move' || op === 'copy') && from === undefined) throw flaw([index, 'from'], 'is required');
+    if (!/^(\/|$)/.test(path)) throw invalid([index, 'path'], "must start with '/'");
+    if ((op === 'move' || op === 'copy') && from === undefined) throw invalid([index, 'from'], 'is required');
     if ((op === 'add' || op === 'replace') && value === undefined)
-      throw flaw([index, 'value'], 'is required');
+      throw invalid([index, 'value'], 'is required');
     return { ...operation, value };
   });
 }
@@ -59,19 +48,19 @@ export function isRepeatable(operations: readonly Operation[]): boolean {
   return operations.every(({ op, path }) => op === 'replace' || (op === 'add' && !listPosition.test(path)));
 }
 
-/** What became of a patch that was sent for `before` and never answered, going by the places it changes. */
-export function fateOf(
+/** Whether a patch that was sent for `before` and never answered was applied, judging by the paths that it changes. */
+export function outcomeOf(
   operations: readonly Operation[],
   before: JsonObject,
   now: JsonObject,
 ): 'lost' | 'applied' | 'unknown' {
-  const sites = operations
+  const changedPaths = operations
     .flatMap(({ op, path, from = path }) => (op === 'test' ? [] : op === 'move' ? [path, from] : [path]))
     // A change at one position moves the rest of its list.
     .map((pointer) => keysOf(pointer.replace(listPosition, '')));
-  if (sites.every((site) => sameJson(read(before, site), read(now, site)))) return 'lost';
+  if (changedPaths.every((keys) => sameJson(read(before, keys), read(now, keys)))) return 'lost';
   const expected = operations.reduce<Json | undefined>(perform, before);
-  return sites.every((site) => covers(read(now, site), read(expected, site))) ? 'applied' : 'unknown';
+  return changedPaths.every((keys) => covers(read(now, keys), read(expected, keys))) ? 'applied' : 'unknown';
 }
 
 function keysOf(pointer: string): string[] {
@@ -119,7 +108,7 @@ function edit(
   return root.toSpliced(index, rest.length > 0 ? 1 : change.cut, ...(child === undefined ? [] : [child]));
 }
 
-/** Equality, but for the fields that the server fills in. */
+/** Equality, ignoring the fields that the server defaults. */
 function covers(actual: Json | undefined, expected: Json | undefined): boolean {
   if (Array.isArray(expected)) {
     const items = actual ?? [];

@@ -1,18 +1,11 @@
-import {
-  BelayError,
-  entriesOf,
-  goJson,
-  isJsonObject,
-  objectAt,
-  parseJson,
-  type JsonObject,
-} from '@belay/core';
+import { annotationOf, BelayError, entriesOf, goJson, isJsonObject, objectAt, parseJson } from '@belay/core';
+import type { JsonObject } from '@belay/core';
 import { createdBy } from '@belay/kube';
-import { annotationOf, withAnnotations } from '../metadata.ts';
+import { withAnnotations } from '../metadata.ts';
 
 export const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
 
-/** The manifest with a record of itself, byte for byte as kubectl writes it, so the two can take turns. */
+/** The manifest with its last-applied annotation, byte for byte as kubectl writes it, so either can apply next. */
 export function withLastApplied(manifest: JsonObject): JsonObject {
   const given = entriesOf(objectAt(manifest, 'metadata', 'annotations') ?? {});
   const bare = withAnnotations(manifest, {
@@ -23,7 +16,7 @@ export function withLastApplied(manifest: JsonObject): JsonObject {
   return withAnnotations(bare, { [lastApplied]: `${goJson(bare)}\n` });
 }
 
-/** A manifest exported from a cluster brings an old record along, which create and replace renew. */
+/** A manifest exported from a cluster has an old last-applied annotation, which create and replace renew. */
 export function renewLastApplied(manifest: JsonObject): JsonObject {
   return annotationOf(manifest, lastApplied) ? withLastApplied(manifest) : manifest;
 }

@@ -7,9 +7,8 @@ import {
   objectAt,
   sameJson,
   valueAt,
-  type Json,
-  type JsonObject,
 } from '@belay/core';
+import type { Json, JsonObject } from '@belay/core';
 import { plainRules, type MergeRules } from './rules.ts';
 
 /** One value as the last apply set it, as this apply wants it, and as the cluster has it. */
@@ -60,8 +59,8 @@ function fieldPatch([key, wanted]: Entry, parent: Versions<JsonObject>, rules: M
   if (sameJson(wanted, live)) return [];
   if (wanted === null) {
     // In a custom kind, kubectl lets a null remove a field only the first time that it is applied.
-    const spent = rules === plainRules && valueAt(parent.last, key) === null;
-    return live === undefined || spent ? [] : [[key, null]];
+    const alreadyApplied = rules === plainRules && valueAt(parent.last, key) === null;
+    return live === undefined || alreadyApplied ? [] : [[key, null]];
   }
   if (isJsonObject(wanted) && isJsonObject(live) && !rules.strategies.includes('replace')) {
     const patch = threeWayPatch({ last: objectAt(parent.last, key) ?? {}, wanted, live }, rules);
@@ -97,8 +96,8 @@ function keyedPatch(
   mergeKey: string,
   rules: MergeRules,
 ): [string, Json[]][] {
-  const handleOf = (item: Json): JsonObject => ({ [mergeKey]: valueAt(item, mergeKey) });
-  const idOf = (item: Json): string => goJson(handleOf(item));
+  const keyFieldOf = (item: Json): JsonObject => ({ [mergeKey]: valueAt(item, mergeKey) });
+  const idOf = (item: Json): string => goJson(keyFieldOf(item));
   const last = byIdentity(lists.last, idOf);
   const wanted = byIdentity(lists.wanted, idOf);
   const live = byIdentity(lists.live, idOf);
@@ -110,10 +109,10 @@ function keyedPatch(
       { last: isJsonObject(before) ? before : {}, wanted: item, live: present },
       rules,
     );
-    return isEmpty(patch) ? [] : [{ ...patch, ...handleOf(item) }];
+    return isEmpty(patch) ? [] : [{ ...patch, ...keyFieldOf(item) }];
   });
   const removed = [...last].flatMap(([id, item]) =>
-    !wanted.has(id) && live.has(id) ? [{ $patch: 'delete', ...handleOf(item) }] : [],
+    !wanted.has(id) && live.has(id) ? [{ $patch: 'delete', ...keyFieldOf(item) }] : [],
   );
   const edits = [...changed, ...removed];
   if (edits.length === 0 && keepsOrder([...wanted.keys()], [...live.keys()])) return [];
@@ -125,24 +124,24 @@ function keyedPatch(
   }
   // The server would send the edit to the wrong one of two items with the same key, such as port 53 over
   // TCP and over UDP. kubectl lets that happen; the whole list is sent instead.
-  if (edits.some((edit) => [wanted, live].some((items) => items.has(idOf(edit) + repeat)))) {
+  if (edits.some((edit) => [wanted, live].some((items) => items.has(idOf(edit) + duplicateSuffix)))) {
     const others = [...live].flatMap(([id, item]) => (wanted.has(id) || last.has(id) ? [] : [item]));
     return [[key, [...lists.wanted, ...others, { $patch: 'replace' }]]];
   }
   return [
     [key, edits],
-    [`$setElementOrder/${key}`, lists.wanted.map(handleOf)],
+    [`$setElementOrder/${key}`, lists.wanted.map(keyFieldOf)],
   ];
 }
 
 /** Added to the identity of an item for each earlier one with the same key. */
-const repeat = '+';
+const duplicateSuffix = '+';
 
 function byIdentity(items: readonly Json[], idOf: (item: Json) => string): Map<string, Json> {
   const identified = new Map<string, Json>();
   for (const item of items) {
     let id = idOf(item);
-    while (identified.has(id)) id += repeat;
+    while (identified.has(id)) id += duplicateSuffix;
     identified.set(id, item);
   }
   return identified;
@@ -150,10 +149,8 @@ function byIdentity(items: readonly Json[], idOf: (item: Json) => string): Map<s
 
 function keepsOrder(wanted: Json[], live: readonly Json[]): boolean {
   const ours = new Set(wanted);
-  return sameJson(
-    wanted,
-    live.filter((item) => ours.has(item)),
-  );
+  const liveOrder = live.filter((item) => ours.has(item));
+  return sameJson(wanted, liveOrder);
 }
 
 export function isEmpty(patch: JsonObject): boolean {

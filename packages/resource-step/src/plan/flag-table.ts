@@ -27,14 +27,14 @@ export interface Flags {
 }
 
 /** What one flag with its value means. A warning says why it changes nothing. */
-export type Meaning = Flags & { readonly warning?: string | undefined };
+export type FlagValue = Flags & { readonly warning?: string | undefined };
 
 export interface FlagRule {
   readonly actions: readonly Action[];
   /** For a flag whose value may be left out: the values it takes, and the one it then has. */
   readonly choices?: { readonly words: readonly string[]; readonly implied: string };
-  /** Throws a BelayError whose reason continues the flag's name. */
-  readonly read: (value: string) => Meaning;
+  /** Throws a BelayError whose reason is shown after the flag's name. */
+  readonly read: (value: string) => FlagValue;
 }
 
 const reads = ['get', 'delete'] as const;
@@ -96,7 +96,7 @@ export const shortFlags: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** An empty value is refused: it comes from an empty parameter, and would select more than was meant. */
-function text(valid: readonly Action[], read: (value: string) => Meaning): FlagRule {
+function text(valid: readonly Action[], read: (value: string) => FlagValue): FlagRule {
   return {
     actions: valid,
     read: (value) => {
@@ -108,21 +108,21 @@ function text(valid: readonly Action[], read: (value: string) => Meaning): FlagR
   };
 }
 
-function choice(valid: readonly Action[], implied: string, meanings: Record<string, Meaning>): FlagRule {
-  const byWord = new Map(Object.entries(meanings));
+function choice(valid: readonly Action[], implied: string, byChoice: Record<string, FlagValue>): FlagRule {
+  const byWord = new Map(Object.entries(byChoice));
   const words = [...byWord.keys()];
   return {
     actions: valid,
     choices: { words, implied },
     read: (value) => {
-      const meaning = byWord.get(booleanWord(value) ?? value);
-      if (meaning !== undefined) return meaning;
+      const parsed = byWord.get(booleanWord(value) ?? value);
+      if (parsed !== undefined) return parsed;
       throw new BelayError('InvalidFlag', `'${value}' must be one of: ${words.join(', ')}`);
     },
   };
 }
 
-function toggle(valid: readonly Action[], read: (on: boolean) => Meaning): FlagRule {
+function toggle(valid: readonly Action[], read: (on: boolean) => FlagValue): FlagRule {
   return choice(valid, 'true', { true: read(true), false: read(false) });
 }
 

@@ -1,17 +1,17 @@
 import { BelayError, didYouMean } from '@belay/core';
 import type { Action } from '../step.ts';
-import { flagRules, oneWordAnItem, shortFlags, type Flags, type Meaning } from './flag-table.ts';
-import type { Review } from './review.ts';
+import { flagRules, oneWordAnItem, shortFlags, type Flags, type FlagValue } from './flag-table.ts';
+import type { Validation } from './validation.ts';
 
 /** An item of `flags` that is not an option: a type, a name, or TYPE/NAME. */
-export interface Word {
+export interface Positional {
   readonly text: string;
   readonly index: number;
 }
 
 export interface CommandLine {
   readonly flags: Flags;
-  readonly words: readonly Word[];
+  readonly words: readonly Positional[];
 }
 
 interface Option {
@@ -25,29 +25,29 @@ interface Option {
 export function readFlags(
   items: readonly string[],
   action: Action | undefined,
-  review: Review,
+  check: Validation,
 ): CommandLine | undefined {
   const { options, words } = split(items);
   let flags: Flags = {};
-  let complete = !items.some(review.isPending);
+  let complete = !items.some(check.isPending);
   for (const option of options) {
     const path = ['flags', option.index];
-    const meaning = review.attempt(path, () => meaningOf(option, action, review));
-    const { warning, ...settings } = meaning ?? {};
-    if (warning !== undefined) review.warn(path, `${option.name} has no effect: ${warning}.`);
+    const parsed = check.attempt(path, () => valueOfFlag(option, action, check));
+    const { warning, ...settings } = parsed ?? {};
+    if (warning !== undefined) check.warn(path, `${option.name} has no effect: ${warning}.`);
     flags = { ...flags, ...settings };
-    complete &&= meaning !== undefined;
+    complete &&= parsed !== undefined;
   }
   if (!complete) return undefined;
 
-  const clash = clashIn(flags, action);
-  if (clash === undefined) return { flags, words };
-  return review.refuse(['flags'], new BelayError('InvalidFlag', clash));
+  const conflict = conflictIn(flags, action);
+  if (conflict === undefined) return { flags, words };
+  return check.refuse(['flags'], new BelayError('InvalidFlag', conflict));
 }
 
-function split(items: readonly string[]): { options: Option[]; words: Word[] } {
+function split(items: readonly string[]): { options: Option[]; words: Positional[] } {
   const options: Option[] = [];
-  const words: Word[] = [];
+  const words: Positional[] = [];
   let taken = -1;
   for (const [index, text] of items.entries()) {
     if (index === taken) continue;
@@ -70,11 +70,11 @@ function takesAsValue(name: string, next: string): boolean {
   return rule !== undefined && (rule.choices?.words.includes(next) ?? true);
 }
 
-function meaningOf(
+function valueOfFlag(
   { name, value }: Option,
   action: Action | undefined,
-  { isPending, inPod }: Review,
-): Meaning {
+  { isPending, inPod }: Validation,
+): FlagValue {
   const rule = inPod || (name !== '--kubeconfig' && name !== '--context') ? flagRules.get(name) : undefined;
   if (rule === undefined) {
     const nameIsPending = isPending(name.startsWith('--') ? name : name + (value ?? ''));
@@ -115,7 +115,7 @@ function unsupported(name: string): BelayError {
   });
 }
 
-function clashIn(flags: Flags, action: Action | undefined): string | undefined {
+function conflictIn(flags: Flags, action: Action | undefined): string | undefined {
   const selects = (flags.labelSelector ?? flags.fieldSelector) !== undefined;
   const tunesRemoval = (flags.gracePeriod ?? flags.timeout ?? flags.propagationPolicy) !== undefined;
   if (flags.all && selects) return '--all cannot be combined with a selector';

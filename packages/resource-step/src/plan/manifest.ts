@@ -1,17 +1,7 @@
-import {
-  BelayError,
-  formatPath,
-  isJsonObject,
-  parseYaml,
-  textAt,
-  valueAt,
-  type FieldPath,
-  type Json,
-  type JsonObject,
-  type YamlDocument,
-} from '@belay/core';
+import { BelayError, formatPath, isJsonObject, parseYaml, textAt, valueAt } from '@belay/core';
+import type { FieldPath, Json, JsonObject, YamlDocument } from '@belay/core';
 import type { Action } from '../step.ts';
-import type { Review } from './review.ts';
+import type { Validation } from './validation.ts';
 import type { Reference } from './selection.ts';
 
 /** What to send to one object. */
@@ -22,9 +12,9 @@ export interface Document extends Reference {
 }
 
 /** The documents of a manifest; undefined when it is broken or pending. */
-export function readManifest(text: string, review: Review): YamlDocument[] | undefined {
-  if (review.isPending(text)) return undefined;
-  const sources = review.attempt(['manifest'], () => {
+export function readManifest(text: string, check: Validation): YamlDocument[] | undefined {
+  if (check.isPending(text)) return undefined;
+  const sources = check.attempt(['manifest'], () => {
     try {
       return parseYaml(text);
     } catch (thrown) {
@@ -34,7 +24,7 @@ export function readManifest(text: string, review: Review): YamlDocument[] | und
     }
   });
   for (const { key, position } of sources?.flatMap(({ repeatedKeys }) => repeatedKeys) ?? []) {
-    review.warn(['manifest'], `the key '${key}' is repeated, and only its last value counts.`, position);
+    check.warn(['manifest'], `the key '${key}' is repeated, and only its last value counts.`, position);
   }
   return sources;
 }
@@ -43,22 +33,22 @@ export function readManifest(text: string, review: Review): YamlDocument[] | und
 export function documentsOf(
   sources: readonly YamlDocument[],
   action: Action,
-  review: Review,
+  check: Validation,
 ): Document[] | undefined {
   const documents = sources.flatMap((source) =>
     membersOf(source.value, []).map(({ value, path }) => {
-      const flaw = (field: FieldPath, reason: string, remedy?: string): BelayError => {
+      const invalid = (field: FieldPath, reason: string, remedy?: string): BelayError => {
         const place = [...path, ...field];
         return new BelayError('InvalidManifest', `${formatPath(place) || 'a document'} ${reason}`, {
           position: source.positionOf(place),
           remedy,
         });
       };
-      return review.attempt(['manifest'], () => documentOf(value, action, flaw));
+      return check.attempt(['manifest'], () => documentOf(value, action, invalid));
     }),
   );
   if (documents.length === 0 && action !== 'delete')
-    return review.refuse(['manifest'], new BelayError('InvalidManifest', 'the manifest holds no objects'));
+    return check.refuse(['manifest'], new BelayError('InvalidManifest', 'the manifest holds no objects'));
   return documents.every((document) => document !== undefined) ? documents : undefined;
 }
 
@@ -74,25 +64,25 @@ function membersOf(value: Json, path: FieldPath): { value: Json; path: FieldPath
   );
 }
 
-type Flaw = (field: FieldPath, reason: string, remedy?: string) => BelayError;
+type InvalidField = (field: FieldPath, reason: string, remedy?: string) => BelayError;
 
-function documentOf(body: Json, action: Action, flaw: Flaw): Document {
-  if (!isJsonObject(body)) throw flaw([], 'must be a map with apiVersion, kind and metadata');
+function documentOf(body: Json, action: Action, invalid: InvalidField): Document {
+  if (!isJsonObject(body)) throw invalid([], 'must be a map with apiVersion, kind and metadata');
   for (const field of [['metadata'], ['metadata', 'annotations']]) {
-    if (!isJsonObject(valueAt(body, ...field) ?? {})) throw flaw(field, 'must be a map');
+    if (!isJsonObject(valueAt(body, ...field) ?? {})) throw invalid(field, 'must be a map');
   }
   const owners = ['metadata', 'ownerReferences'];
-  if (!Array.isArray(valueAt(body, ...owners) ?? [])) throw flaw(owners, 'must be a list');
+  if (!Array.isArray(valueAt(body, ...owners) ?? [])) throw invalid(owners, 'must be a list');
 
   const optional = (...field: string[]): string | undefined => {
     const value = valueAt(body, ...field) ?? '';
-    if (typeof value !== 'string') throw flaw(field, 'must be text', 'Put it in quotes.');
+    if (typeof value !== 'string') throw invalid(field, 'must be text', 'Put it in quotes.');
     return value || undefined;
   };
   const required = (...field: string[]): string => {
     const value = optional(...field);
     if (value === undefined)
-      throw flaw(field, 'is missing or empty', 'Check the parameter that fills it, if any.');
+      throw invalid(field, 'is missing or empty', 'Check the parameter that fills it, if any.');
     return value;
   };
 
@@ -102,7 +92,7 @@ function documentOf(body: Json, action: Action, flaw: Flaw): Document {
     optional('metadata', 'name') === undefined ? optional('metadata', 'generateName') : undefined;
   if (prefix === undefined) return { type, namespace, name: required('metadata', 'name'), body };
   if (action === 'create') return { type, namespace, name: prefix, generated: true, body };
-  throw flaw(
+  throw invalid(
     ['metadata', 'name'],
     `is missing: cannot use generate name with ${action}`,
     'Give the object a name, or use create.',

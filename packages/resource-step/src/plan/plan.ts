@@ -6,15 +6,20 @@ import type { Criteria } from '../wait.ts';
 import type { Flags } from './flag-table.ts';
 import { readFlags } from './flags.ts';
 import { readManifest } from './manifest.ts';
-import { Review } from './review.ts';
-import { readWork, type Work } from './work.ts';
+import { Validation } from './validation.ts';
+import { readWork, type PlannedWork } from './work.ts';
 
 /** A step with every text parsed, so that no mistake in it can show after a write. */
 export interface Plan extends Criteria {
-  readonly work: Work;
+  readonly work: PlannedWork;
   readonly flags: Flags;
   readonly setOwnerReference: boolean;
   readonly outputs: readonly Output[];
+}
+
+/** Whether the step may raise `metadata.generation`, so that an older status must not end its wait. */
+export function writesSpec({ work, flags }: Plan): boolean {
+  return work.action !== 'get' && flags.subresource !== 'status';
 }
 
 /**
@@ -26,9 +31,9 @@ export async function checkResourceStep(
   isPending: (text: string) => boolean,
   { inPod = false } = {},
 ): Promise<Problem[]> {
-  const review = new Review(isPending, inPod, new Lane());
-  await draft(step, review);
-  return review.problems;
+  const check = new Validation(isPending, inPod, new Lane());
+  await buildPlan(step, check);
+  return check.problems;
 }
 
 /** Rejects with the step's first mistake. */
@@ -38,28 +43,28 @@ export async function planStep(
   inPod = false,
   lane?: Lane,
 ): Promise<Plan> {
-  const review = new Review(undefined, inPod, lane);
-  const plan = await draft(step, review);
-  if (plan === undefined || review.errors.length > 0) throw BelayError.from(review.errors[0]);
-  for (const { message } of review.problems) onWarning(message);
+  const check = new Validation(undefined, inPod, lane);
+  const plan = await buildPlan(step, check);
+  if (plan === undefined || check.errors.length > 0) throw BelayError.from(check.errors[0]);
+  for (const { message } of check.problems) onWarning(message);
   return plan;
 }
 
-async function draft(step: ResourceStep, review: Review): Promise<Plan | undefined> {
-  const action = oneOf('action', step.action, actions, review);
+async function buildPlan(step: ResourceStep, check: Validation): Promise<Plan | undefined> {
+  const action = oneOf('action', step.action, actions, check);
   const strategy =
     action === 'patch' && step.mergeStrategy
-      ? oneOf('mergeStrategy', step.mergeStrategy, mergeStrategies, review)
+      ? oneOf('mergeStrategy', step.mergeStrategy, mergeStrategies, check)
       : undefined;
-  const line = readFlags(step.flags ?? [], action, review);
-  const sources = readManifest(step.manifest ?? '', review);
+  const line = readFlags(step.flags ?? [], action, check);
+  const sources = readManifest(step.manifest ?? '', check);
   const strategyIsKnown = action !== 'patch' || !step.mergeStrategy || strategy !== undefined;
-  const work = action && strategyIsKnown ? readWork({ action, strategy, sources, line }, review) : undefined;
-  if (action !== undefined) checkFit(step, action, strategy, review);
+  const work = action && strategyIsKnown ? readWork({ action, strategy, sources, line }, check) : undefined;
+  if (action !== undefined) checkUnusedFields(step, action, strategy, check);
 
-  const success = await readCondition(step, 'success', review);
-  const failure = await readCondition(step, 'failure', review);
-  const outputs = await readOutputs(step, review);
+  const success = await readCondition(step, 'success', check);
+  const failure = await readCondition(step, 'failure', check);
+  const outputs = await readOutputs(step, check);
   const setOwnerReference = step.setOwnerReference ?? false;
   return work && line && { work, flags: line.flags, setOwnerReference, success, failure, outputs };
 }
@@ -68,31 +73,29 @@ function oneOf<Word extends string>(
   field: string,
   text: string,
   words: readonly Word[],
-  review: Review,
+  check: Validation,
 ): Word | undefined {
   const word = words.find((candidate) => candidate === text);
-  if (word !== undefined || review.isPending(text)) return word;
+  if (word !== undefined || check.isPending(text)) return word;
   const reason = `${field} must be one of: ${words.join(', ')}`;
-  return review.refuse(
-    [field],
-    new BelayError('InvalidWorkflow', reason, { remedy: didYouMean(text, words) }),
-  );
+  const remedy = didYouMean(text, words);
+  return check.refuse([field], new BelayError('InvalidWorkflow', reason, { remedy }));
 }
 
 /** The fields that this action has no use for. */
-function checkFit(
+function checkUnusedFields(
   step: ResourceStep,
   action: Action,
   strategy: MergeStrategy | undefined,
-  review: Review,
+  check: Validation,
 ): void {
   const refuse = (path: FieldPath, reason: string, remedy: string): void =>
-    review.refuse(path, new BelayError('InvalidWorkflow', reason, { remedy }));
+    check.refuse(path, new BelayError('InvalidWorkflow', reason, { remedy }));
 
   if (step.mergeStrategy && action !== 'patch')
-    review.warn(['mergeStrategy'], `mergeStrategy has no effect on ${action}: it is for patch.`);
+    check.warn(['mergeStrategy'], `mergeStrategy has no effect on ${action}: it is for patch.`);
   if (step.setOwnerReference && (action === 'get' || action === 'delete'))
-    review.warn(['setOwnerReference'], `setOwnerReference has no effect on ${action}.`);
+    check.warn(['setOwnerReference'], `setOwnerReference has no effect on ${action}.`);
   if (step.setOwnerReference && strategy === 'json')
     refuse(['setOwnerReference'], 'setOwnerReference cannot be used with a JSON patch', 'Use a merge patch.');
 
@@ -107,7 +110,7 @@ function checkFit(
       'Remove them: a delete waits until the object is gone.',
     );
   } else if (step.failureCondition && !step.successCondition) {
-    review.warn(
+    check.warn(
       ['failureCondition'],
       'a failureCondition alone is checked once, and the step succeeds if it does not hold yet. ' +
         'Add a successCondition to wait.',
@@ -118,26 +121,24 @@ function checkFit(
 async function readCondition(
   step: ResourceStep,
   role: 'success' | 'failure',
-  review: Review,
+  check: Validation,
 ): Promise<Condition | undefined> {
   const field = `${role}Condition` as const;
-  const condition = await review.parse([field], step[field], (text) =>
-    parseCondition(text, role, review.lane),
-  );
-  for (const warning of condition?.warnings ?? []) review.warn([field], warning);
+  const condition = await check.parse([field], step[field], (text) => parseCondition(text, role, check.lane));
+  for (const warning of condition?.warnings ?? []) check.warn([field], warning);
   return condition;
 }
 
-async function readOutputs(step: ResourceStep, review: Review): Promise<Output[]> {
+async function readOutputs(step: ResourceStep, check: Validation): Promise<Output[]> {
   const outputs: Output[] = [];
   for (const [index, { name, jsonPath, jqFilter, default: fallback = '' }] of step.outputs.entries()) {
     if (!jsonPath && !jqFilter) {
       const reason = `output '${name}': jqFilter or jsonPath must be specified for Resource templates`;
-      review.refuse(['outputs', index], new BelayError('InvalidExpression', reason));
+      check.refuse(['outputs', index], new BelayError('InvalidExpression', reason));
     }
-    const byPath = await review.parse(['outputs', index, 'jsonPath'], jsonPath, parseJsonPath);
-    const byFilter = await review.parse(['outputs', index, 'jqFilter'], jqFilter, (text) =>
-      parseJq(text, review.lane),
+    const byPath = await check.parse(['outputs', index, 'jsonPath'], jsonPath, parseJsonPath);
+    const byFilter = await check.parse(['outputs', index, 'jqFilter'], jqFilter, (text) =>
+      parseJq(text, check.lane),
     );
     const extractor = byPath ?? byFilter;
     if (extractor !== undefined) outputs.push({ name, extractor, fallback });

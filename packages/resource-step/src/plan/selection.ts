@@ -1,8 +1,8 @@
 import { BelayError, type FieldPath } from '@belay/core';
 import type { Action } from '../step.ts';
 import type { Flags } from './flag-table.ts';
-import type { CommandLine, Word } from './flags.ts';
-import type { Review } from './review.ts';
+import type { CommandLine, Positional } from './flags.ts';
+import type { Validation } from './validation.ts';
 
 /** One object as the user names it, before discovery has said what its kind is. */
 export interface Reference {
@@ -29,10 +29,10 @@ export function queryFlagIn(flags: Flags): string | undefined {
 export function readSelection(
   { flags, words }: CommandLine,
   action: Action,
-  review: Review,
+  check: Validation,
 ): Selection | undefined {
   const refuse = (path: FieldPath, reason: string, remedy: string): undefined =>
-    review.refuse(path, new BelayError('InvalidFlag', reason, { remedy }));
+    check.refuse(path, new BelayError('InvalidFlag', reason, { remedy }));
   const [first, ...rest] = words;
   if (first === undefined)
     return refuse(['flags'], 'the flags name no object', 'Add TYPE NAME or TYPE/NAME.');
@@ -66,11 +66,11 @@ const typeList = /^[^\s/,]+(,[^\s/,]+)*$/;
 const name = /^\s*[^\s/][^/]*$/;
 const pair = /^[^\s/,]+\/\s*[^\s/][^/]*$/;
 
-function fromPair({ text }: Word): Reference {
+function fromPair({ text }: Positional): Reference {
   const slash = text.indexOf('/');
   return { type: text.slice(0, slash), name: text.slice(slash + 1) };
 }
 
-function product(types: Word, names: readonly Word[]): Reference[] {
+function product(types: Positional, names: readonly Positional[]): Reference[] {
   return types.text.split(',').flatMap((type) => names.map(({ text }) => ({ type, name: text })));
 }

@@ -2,8 +2,8 @@ import type { JsonObject } from '@belay/core';
 import { hasStatus, versionOf } from '@belay/kube';
 
 /**
- * A write that is worked out from a read, done over whenever another writer came between the two. A refusal
- * stands once the object is seen not to have changed, so every round means that someone made progress.
+ * A read-modify-write, repeated whenever another writer came between the read and the write. An error is final once
+ * the resourceVersion is seen not to have changed, so every round means that someone made progress.
  */
 export async function readThenWrite<Live extends JsonObject | undefined>(
   read: () => Promise<Live>,

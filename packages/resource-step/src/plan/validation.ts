@@ -1,8 +1,8 @@
 import type { Lane } from '@belay/conditions';
 import { BelayError, problemFrom, warningAt, type FieldPath, type Position, type Problem } from '@belay/core';
 
-/** What is found wrong with one step. Reading goes on after a mistake, so that all are reported at once. */
-export class Review {
+/** Collects the problems of one step. Parsing goes on after an error, so that all are reported at once. */
+export class Validation {
   readonly problems: Problem[] = [];
   /** The problems that stop the step, as the errors that it would fail with. */
   readonly errors: BelayError[] = [];
@@ -28,7 +28,7 @@ export class Review {
     this.problems.push({ ...warningAt(path, message), within });
   }
 
-  /** What `read` returns, or undefined when it has a complaint. */
+  /** What `read` returns. If it throws, the error is recorded and the result is undefined. */
   attempt<T>(path: FieldPath, read: () => T): T | undefined {
     try {
       return read();
@@ -37,7 +37,7 @@ export class Review {
     }
   }
 
-  /** The meaning of a text; undefined when it is absent, pending or wrong. */
+  /** The parsed text, or undefined when it is absent, pending or invalid. */
   async parse<T>(
     path: FieldPath,
     text: string | undefined,

@@ -1,19 +1,19 @@
 import { setMaxListeners } from 'node:events';
+import { onAbort } from '@belay/core';
 
 /** Runs `work` under a controller that aborts with `signal`, and when the work ends: nothing outlives it. */
-export async function scoped<T>(
+export async function withChildSignal<T>(
   signal: AbortSignal,
   work: (scope: AbortController) => Promise<T>,
 ): Promise<T> {
   signal.throwIfAborted();
   const scope = new AbortController();
   setMaxListeners(0, scope.signal);
-  const abort = (): void => scope.abort(signal.reason);
-  signal.addEventListener('abort', abort);
+  const stopListening = onAbort(signal, (reason) => scope.abort(reason));
   try {
     return await work(scope);
   } finally {
-    signal.removeEventListener('abort', abort);
+    stopListening();
     scope.abort();
   }
 }
