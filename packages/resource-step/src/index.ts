@@ -1,5 +1,5 @@
 export { Lane } from '@belay/conditions';
-export { observeResourceStep, type ObjectVerdict, type Outlook } from './observe.ts';
+export { observeResourceStep, type ObjectVerdict, type ObservedObjects } from './observe.ts';
 export { checkResourceStep } from './plan/plan.ts';
 export { runResourceStep, undoResourceStep, type StepResult } from './run.ts';
 export type { StepOptions } from './session.ts';

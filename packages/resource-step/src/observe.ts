@@ -17,7 +17,7 @@ export interface ObjectVerdict {
   readonly verdict: Verdict | undefined;
 }
 
-export interface Outlook {
+export interface ObservedObjects {
   /** The first of them, if there are many. */
   readonly objects: readonly ObjectVerdict[];
   readonly total: number;
@@ -32,7 +32,7 @@ const maxObserved = 20;
 export async function observeResourceStep(
   step: ResourceStep,
   options: Pick<StepOptions, 'client' | 'namespace' | 'mark' | 'owner' | 'lane' | 'signal'>,
-  report: (outlook: Outlook) => void,
+  report: (observed: ObservedObjects) => void,
 ): Promise<void> {
   const silent = { ...options, onProgress: () => {}, onWarning: () => {} };
   const { session, plan } = await openSession(step, silent);

@@ -1,5 +1,5 @@
 import { BelayError, objectAt, type JsonObject } from '@belay/core';
-import { Lane, observeResourceStep, type Outlook } from '@belay/resource-step';
+import { Lane, observeResourceStep, type ObservedObjects } from '@belay/resource-step';
 import { statusOf } from '@belay/runner';
 import { Engine, readWorkflow, type Start } from '@belay/workflow';
 import { setImmediate as giveWay } from 'node:timers/promises';
@@ -61,7 +61,7 @@ async function sendWaits(context: RequestContext, nodeIds: string[], events: Eve
     const { step, mark = '' } = starts.get(node) ?? {};
     if (step === undefined || !('action' in step) || !step.successCondition) return;
     const { successCondition, failureCondition } = step;
-    const tell = latestOnly((news: Outlook & { problem?: string }) =>
+    const tell = latestOnly((news: ObservedObjects & { problem?: string }) =>
       events.send({ node, successCondition, failureCondition, ...news }),
     );
     const cannot = (problem: string): void => tell({ objects: [], total: 0, problem });
