@@ -27,3 +27,5 @@ export { withRotation, type ValueOverrides } from './rotation/rotation-history.t
 export { readRotationHistory, writeRotationHistory } from './rotation/store.ts';
 export { OperationContext } from './cluster/operation-context.ts';
 export { upgradeRelease, type UpgradeOptions, type UpgradeResult } from './reconcile/upgrade.ts';
+export { findLive, targetOf } from './live/objects.ts';
+export { withoutCredentials } from './redaction/secret-values.ts';

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { BelayError, errorAt, errorCodes, type Problem } from '@belay/core';
+import { BelayError, errorAt, errorCodes, mapConcurrently, type Problem } from '@belay/core';
 import {
   checkInputs,
   describeRelease,
@@ -14,45 +14,48 @@ import {
 } from '@belay/helm-recovery';
 import { requestOf } from '@belay/runner/helm';
 import type { PlanComponent } from './component.ts';
-import { fewAtATime } from './few-at-a-time.ts';
 import { duplicateReleases } from './references.ts';
 
+/** How many components are worked on at once. Each may start Helm, which takes a core and about 100 MB. */
+export const helmConcurrency = 4;
+
 export interface PrepareOptions {
-  /** What the plan's paths start from. */
+  /** The folder that the plan's paths are relative to. */
   readonly folder: string;
-  /** Milliseconds to wait for an API server that is away. */
+  /** How many milliseconds to wait for an unreachable API server. */
   readonly deadline?: number | undefined;
   readonly onProgress: (message: string) => void;
   readonly onWarning: (component: string, warning: string) => void;
 }
 
-/** A component with its inputs read and its release looked at. It lasts until its cluster is closed. */
+/** A component whose inputs have been read and whose release has been inspected. Valid until its cluster is closed. */
 export interface ReadyComponent {
   readonly component: PlanComponent;
-  /** With the certificates that a rotation has put in the release. */
+  /** The upgrade to run. It keeps the certificates that a rotation has put in the release. */
   readonly upgrade: PreparedUpgrade;
-  /** As the plan alone has it. */
-  readonly written: PreparedUpgrade;
+  /** The upgrade exactly as the plan has it. */
+  readonly asWritten: PreparedUpgrade;
   /** The values in which those two differ. They hold private keys. */
-  readonly kept: ValueOverrides;
+  readonly rotatedValues: ValueOverrides;
+  /** The state of the release before the plan runs. */
   readonly before: Preflight;
 }
 
-export interface Preparation {
+export interface PreparedPlan {
   /** Undefined when there is any problem. */
   readonly ready: readonly ReadyComponent[] | undefined;
-  /** At their places in the plan. */
+  /** Each has its path in the plan. */
   readonly problems: readonly Problem[];
 }
 
-type Loaded = Pick<ReadyComponent, 'component' | 'written'>;
+type LoadedComponent = Pick<ReadyComponent, 'component' | 'asWritten'>;
 
-/** Reads every input, and only if all are sound looks at the cluster. Writes nothing there. */
+/** Reads every chart and values file and, if all are valid, inspects the releases. Writes nothing to the cluster. */
 export async function preparePlan(
   cluster: HelmCluster,
   { components }: { readonly components: readonly PlanComponent[] },
   options: PrepareOptions,
-): Promise<Preparation> {
+): Promise<PreparedPlan> {
   const duplicates = duplicateReleases(components, cluster.namespace);
   if (duplicates.length > 0) return { ready: undefined, problems: duplicates };
   await cluster.expectHelm();
@@ -60,31 +63,33 @@ export async function preparePlan(
   const writes = components.some(({ helmArgs = [] }) =>
     helmArgs.some((flag) => flag.startsWith('--dependency-update')),
   );
-  const loaded = sift(
-    await fewAtATime(
-      components,
-      (component) => load(cluster, component, options.folder),
-      writes ? 1 : undefined,
+  const inputs = partition(
+    await mapConcurrently(components, writes ? 1 : helmConcurrency, (one) =>
+      load(cluster, one, options.folder),
     ),
   );
-  if (loaded.problems.length > 0) return { ready: undefined, problems: loaded.problems };
-  const { sound, problems } = sift(await fewAtATime(loaded.sound, (item) => inspect(cluster, item, options)));
-  return { ready: problems.length > 0 ? undefined : sound, problems };
+  if (inputs.problems.length > 0) return { ready: undefined, problems: inputs.problems };
+  const { valid, problems } = partition(
+    await mapConcurrently(inputs.valid, helmConcurrency, (loaded) => inspect(cluster, loaded, options)),
+  );
+  return { ready: problems.length > 0 ? undefined : valid, problems };
 }
 
-function sift<T extends Loaded>(results: readonly (T | Problem[])[]): { sound: T[]; problems: Problem[] } {
+function partition<T extends LoadedComponent>(
+  results: readonly (T | Problem[])[],
+): { valid: T[]; problems: Problem[] } {
   return {
-    sound: results.flatMap((result) => (Array.isArray(result) ? [] : [result])),
+    valid: results.flatMap((result) => (Array.isArray(result) ? [] : [result])),
     problems: results.flatMap((result) => (Array.isArray(result) ? result : [])),
   };
 }
 
-/** Goes on past a values file that cannot be read, so that the others and the chart are checked too. */
+/** Continues after a values file that cannot be read, so that the other files and the chart are checked too. */
 async function load(
   cluster: HelmCluster,
   component: PlanComponent,
   folder: string,
-): Promise<Loaded | Problem[]> {
+): Promise<LoadedComponent | Problem[]> {
   const files = component.valuesFiles ?? [];
   const problems: Problem[] = [];
   for (let next = 0; ;) {
@@ -95,7 +100,7 @@ async function load(
         folder,
       });
       await checkInputs(upgrade);
-      return problems.length > 0 ? problems : { component, written: upgrade };
+      return problems.length > 0 ? problems : { component, asWritten: upgrade };
     } catch (thrown) {
       const error = inputError(thrown);
       const culprit = files.findIndex((file, index) => index >= next && isAbout(error, file, folder));
@@ -114,29 +119,30 @@ function isAbout({ code, object, reason }: BelayError, file: string, folder: str
 
 async function inspect(
   cluster: HelmCluster,
-  { component, written }: Loaded,
+  { component, asWritten }: LoadedComponent,
   options: PrepareOptions,
 ): Promise<ReadyComponent | Problem[]> {
   const { deadline, onProgress } = options;
   const onWarning = (warning: string): void => options.onWarning(component.id, warning);
-  written.warnings.forEach(onWarning);
+  asWritten.warnings.forEach(onWarning);
   try {
-    const { kept, upgrade } = await new OperationContext(describeRelease(written.release), deadline, {
+    const operation = new OperationContext(describeRelease(asWritten.release), deadline, {
       onProgress,
       onWarning,
-    }).withDeadline(undefined, async (calls) => {
+    });
+    const { kept, upgrade } = await operation.withDeadline(undefined, async (calls) => {
       await cluster.untilReady(calls);
-      return withRotatedValues(written, { ...calls, patient: true });
+      return withRotatedValues(asWritten, { ...calls, patient: true });
     });
     const before = await preflight(upgrade, { deadline, onProgress, onWarning });
-    return { component, upgrade, written, kept, before };
+    return { component, upgrade, asWritten, rotatedValues: kept, before };
   } catch (thrown) {
     if (BelayError.from(thrown).code !== 'InvalidValues') throw thrown;
     return [errorAt(['components', component.index], inputError(thrown).message)];
   }
 }
 
-/** Anything that is not the user's to mend is thrown on. */
+/** Rethrows any error that is not about the user's input. */
 function inputError(thrown: unknown): BelayError {
   if (thrown instanceof BelayError && errorCodes[thrown.code] === 'input') return thrown;
   throw thrown;

@@ -11,31 +11,31 @@ interface Identified extends Named {
   readonly index: number;
 }
 
-export type Lookup =
+export type ComponentLookup =
   | { readonly id: string }
   | { readonly id?: undefined; readonly reason: string; readonly remedy: string };
 
-/** Its name, with its namespace in front where another component has that name too. */
+/** A component's name, with its namespace in front if another component has the same name. */
 export function idOf(component: Named, all: readonly Named[]): string {
   const isShared = all.some((other) => other !== component && other.name === component.name);
   return isShared ? fullName(component) : component.name;
 }
 
-export function findComponent(reference: string, components: readonly Identified[]): Lookup {
+export function findComponent(reference: string, components: readonly Identified[]): ComponentLookup {
   const matches = components.filter((found) => found.name === reference || fullName(found) === reference);
   const [id, ...others] = new Set(matches.map((found) => found.id));
   if (id === undefined)
     return { reason: `no component '${reference}'`, remedy: suggest(reference, components) };
   if (others.length === 0) return { id };
   const choices = matches.flatMap((found) => (found.namespace ? fullName(found) : []));
-  const unplaced = matches.find(({ namespace }) => namespace === undefined);
+  const withoutNamespace = matches.find(({ namespace }) => namespace === undefined);
   return {
     reason: `more than one component '${reference}'`,
-    remedy: `Write ${choices.join(' or ')}${unplaced ? `, or give components[${unplaced.index}] a namespace and write that` : ''}.`,
+    remedy: `Write ${choices.join(' or ')}${withoutNamespace ? `, or give components[${withoutNamespace.index}] a namespace and write that` : ''}.`,
   };
 }
 
-/** Components that are one release. Without `defaultNamespace`, as far as the file alone can tell. */
+/** Finds components that are the same release. Without `defaultNamespace`, only as far as the file shows. */
 export function duplicateReleases(components: readonly Identified[], defaultNamespace?: string): Problem[] {
   const releaseOf = ({ name, namespace = defaultNamespace }: Named): string => fullName({ name, namespace });
   return components.flatMap((component) => {
@@ -57,8 +57,10 @@ function fullName({ name, namespace }: Named): string {
 }
 
 function suggest(reference: string, components: readonly Identified[]): string {
-  const unplaced = components.find(({ name, namespace }) => !namespace && reference.endsWith(`/${name}`));
-  if (unplaced) return `To write it so, give components[${unplaced.index}] that namespace.`;
+  const withoutNamespace = components.find(
+    ({ name, namespace }) => !namespace && reference.endsWith(`/${name}`),
+  );
+  if (withoutNamespace) return `To write it so, give components[${withoutNamespace.index}] that namespace.`;
   const ids = [...new Set(components.map(({ id }) => id))];
   return didYouMean(reference, ids) ?? `The plan has: ${ids.join(', ') || 'none'}.`;
 }

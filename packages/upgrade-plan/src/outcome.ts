@@ -2,7 +2,7 @@ import type { BelayError } from '@belay/core';
 import type { Release, UpgradeResult } from '@belay/helm-recovery';
 import { blockerOf, type ReadyComponent } from '@belay/plan-components';
 
-/** What came of one component. It holds no values, so it is safe to show. */
+/** The result of one component. It holds no values, so it is safe to show. */
 export type Outcome = Release &
   (
     | (UpgradeResult & { readonly milliseconds: number; readonly changed: boolean })
@@ -10,7 +10,7 @@ export type Outcome = Release &
     | { readonly action: 'not-started' }
   );
 
-/** `busy`: someone else is at work, and nothing at all was changed. */
+/** `busy` means that someone else is working on a release, and nothing at all was changed. */
 export function verdictOf(outcomes: readonly Outcome[]): 'done' | 'failed' | 'busy' {
   if (outcomes.every((outcome) => 'revision' in outcome)) return 'done';
   const errors = outcomes.flatMap((outcome) => ('error' in outcome ? outcome.error : []));
@@ -18,7 +18,7 @@ export function verdictOf(outcomes: readonly Outcome[]): 'done' | 'failed' | 'bu
   return !changed && errors.length > 0 && errors.every(({ code }) => code === 'Busy') ? 'busy' : 'failed';
 }
 
-/** The outcomes of a plan that must not start, because a release needs a person. Otherwise undefined. */
+/** If a release is in a state that only a person can resolve, the outcomes of not starting. Otherwise undefined. */
 export function refusalOf(ready: readonly ReadyComponent[]): Outcome[] | undefined {
   if (!ready.some(blockerOf)) return undefined;
   return ready.map((prepared) => {
@@ -27,7 +27,7 @@ export function refusalOf(ready: readonly ReadyComponent[]): Outcome[] | undefin
   });
 }
 
-/** A release that was current by its turn may have been rolled back to that, or have had its CRDs applied. */
+/** A skipped release may still have changed: it may have been rolled back, or have had its CRDs applied. */
 export function hasChanged({ component, before }: ReadyComponent, result: UpgradeResult): boolean {
   const appliedCrds =
     component.crds === 'apply' && [...before.crds.changed, ...before.crds.missing].length > 0;

@@ -17,7 +17,7 @@ import { describeCycle, orderOrCycle } from '@belay/workflow';
 import { planSchema } from './schema.ts';
 
 export interface Plan extends Pki {
-  /** Each after all that it needs, and otherwise as written. */
+  /** Each comes after all that it needs, and otherwise in the order written. */
   readonly components: readonly PlanComponent[];
 }
 
@@ -27,10 +27,10 @@ export interface ReadPlan {
   readonly problems: readonly Problem[];
 }
 
-/** Checks a plan without reading any other file. No text in it is a template. */
+/** Parses and checks a plan without reading any other file. No text in a plan is a template. */
 export function readPlan(document: Json): ReadPlan {
-  const { value, problems: misshapen } = checkShape(planSchema, withoutNullFields(document));
-  if (value === undefined) return { plan: undefined, problems: misshapen };
+  const { value, problems: shapeProblems } = checkShape(planSchema, withoutNullFields(document));
+  if (value === undefined) return { plan: undefined, problems: shapeProblems };
 
   const named = value.components.map((component, index, all) => ({
     ...component,
@@ -43,7 +43,7 @@ export function readPlan(document: Json): ReadPlan {
     if (found.id === undefined) problems.push(errorAt(path, `there is ${found.reason}. ${found.remedy}`));
     return found.id ?? reference;
   };
-  const written = named.map((component) => {
+  const components = named.map((component) => {
     const { index, needs } = component;
     const at = ['components', index];
     problems.push(...checkComponent(component).map((found) => ({ ...found, path: [...at, ...found.path] })));
@@ -54,8 +54,8 @@ export function readPlan(document: Json): ReadPlan {
         named.slice(Math.max(index - 1, 0), index).map(({ id }) => id),
     };
   });
-  const byId = new Map(written.toReversed().map((component) => [component.id, component]));
-  const { order, cycle } = orderOrCycle(written, ({ needs }) => needs.flatMap((id) => byId.get(id) ?? []));
+  const byId = new Map(components.toReversed().map((component) => [component.id, component]));
+  const { order, cycle } = orderOrCycle(components, ({ needs }) => needs.flatMap((id) => byId.get(id) ?? []));
   if (cycle !== undefined) {
     const [implied] = cycle.filter(({ index }) => value.components[index]?.needs === undefined);
     const remedy = implied
@@ -65,7 +65,7 @@ export function readPlan(document: Json): ReadPlan {
     problems.push(errorAt(['components', cycle[0].index, 'needs'], message));
   }
   const pki = withComponentIds(value, resolve);
-  if (written.length === 0 && pki.authorities.length === 0)
+  if (components.length === 0 && pki.authorities.length === 0)
     problems.push(errorAt(['components'], 'must not be empty'));
   problems.push(...checkPki(pki));
   const plan = { components: order, ...pki };
@@ -82,7 +82,7 @@ function withoutNullFields(document: Json): Json {
   return data;
 }
 
-/** Only these components. One that came after another by way of those left out still does. */
+/** Keeps only these components. An order that two of them had through omitted components is preserved. */
 export function selectComponents(plan: Plan, references: readonly string[]): Plan {
   const ids = references.map((reference) => {
     const found = findComponent(reference, plan.components);

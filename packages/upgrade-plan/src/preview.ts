@@ -1,49 +1,43 @@
-import { BelayError } from '@belay/core';
+import { BelayError, mapConcurrently } from '@belay/core';
 import { previewUpgrade, type Preview, type ProvidedObject, type Release } from '@belay/helm-recovery';
-import { fewAtATime, type ReadyComponent } from '@belay/plan-components';
+import { helmConcurrency, type ReadyComponent } from '@belay/plan-components';
 
-export type Forecast = Release &
+export type ComponentPreview = Release &
   (Omit<Preview, 'provides'> | { readonly action: 'failed'; readonly error: BelayError });
 
-interface Outlook {
-  readonly forecast: Forecast;
-  /** Its own, and those of all that it needs. */
-  readonly provides: readonly ProvidedObject[];
-}
+/** The objects that a component and all that it needs would create, for the components after it. */
+type WithProvided = [preview: ComponentPreview, provided: readonly ProvidedObject[]];
 
 /**
- * What each component would change in the cluster as it is now. Writes nothing. One fails as Helm's dry run does,
- * unless it only lacks what the components that it needs will supply.
+ * What each component would change in the cluster as it is now. Writes nothing. A component fails as Helm's dry run
+ * does, unless it lacks only what the components that it needs will create.
  */
 export async function previewPlan(
   ready: readonly ReadyComponent[],
   onWarning: (component: string, warning: string) => void,
   { notes }: { readonly notes?: boolean | undefined } = {},
-): Promise<Forecast[]> {
-  const outlooks = new Map<string, Promise<Outlook>>();
-  const preview = async ({ component, upgrade }: ReadyComponent): Promise<Outlook> => {
+): Promise<ComponentPreview[]> {
+  const started = new Map<string, Promise<WithProvided>>();
+  const previewComponent = async ({ component, upgrade }: ReadyComponent): Promise<WithProvided> => {
     // A component comes after all that it needs, so those have started.
-    const needed = await Promise.all(component.needs.flatMap((id) => outlooks.get(id) ?? []));
-    const earlier = [...new Set(needed.flatMap(({ provides }) => provides))];
+    const needed = await Promise.all(component.needs.flatMap((id) => started.get(id) ?? []));
+    const earlier = [...new Set(needed.flatMap(([, provided]) => provided))];
     try {
-      const { provides, ...forecast } = await previewUpgrade(upgrade, {
+      const { provides, ...preview } = await previewUpgrade(upgrade, {
         skipIfCurrent: true,
         crds: component.crds,
         notes,
         earlier,
         onWarning: (warning) => onWarning(component.id, warning),
       });
-      return { forecast: { ...upgrade.release, ...forecast }, provides: [...earlier, ...provides] };
+      return [{ ...upgrade.release, ...preview }, [...earlier, ...provides]];
     } catch (error) {
-      return {
-        forecast: { ...upgrade.release, action: 'failed', error: BelayError.from(error) },
-        provides: earlier,
-      };
+      return [{ ...upgrade.release, action: 'failed', error: BelayError.from(error) }, earlier];
     }
   };
-  return fewAtATime(ready, async (item) => {
-    const outlook = preview(item);
-    outlooks.set(item.component.id, outlook);
-    return (await outlook).forecast;
+  return mapConcurrently(ready, helmConcurrency, async (prepared) => {
+    const result = previewComponent(prepared);
+    started.set(prepared.component.id, result);
+    return (await result)[0];
   });
 }

@@ -1,5 +1,5 @@
-import { checkCertificates, type Report } from '@belay/certificates';
-import { BelayError, parseDuration } from '@belay/core';
+import { checkCertificates, expectCertificates, type CertificateReport } from '@belay/certificates';
+import { parseDuration } from '@belay/core';
 import { readHelmCommandLine } from '@belay/helm-recovery';
 import { duplicateReleases } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
@@ -23,24 +23,20 @@ export async function check(args: string[], options: CheckOptions, terminal: Ter
     options.plan === undefined
       ? undefined
       : { ...(await loadPlan(options.plan, terminal)), planFile: options.plan };
-  if (source?.plan.authorities.length === 0) {
-    throw new BelayError('Usage', 'the plan lists no certificates', {
-      remedy: "Add 'authorities' and 'certificates' to it, or leave --plan out to check the cluster's.",
-    });
-  }
+  if (source) expectCertificates(source.plan.authorities, "leave --plan out to check the cluster's");
   await using cluster = await openHelmCluster(options, line);
   const duplicates = duplicateReleases(source?.plan.components ?? [], cluster.namespace);
   if (source && duplicates.length > 0) throw source.reject(duplicates);
   const warnings = new Warnings(terminal);
-  const onWarning = (warning: string): void => warnings.general(warning);
+  const { namespace } = options;
   const certificates = await checkCertificates(cluster, {
     source,
     within,
-    namespace: options.namespace,
-    onWarning,
+    namespace,
+    onWarning: warnings.warn,
   });
 
-  const trouble = certificates.flatMap(({ name, findings }) =>
+  const problems = certificates.flatMap(({ name, findings }) =>
     findings.map(({ message }) => `${name}: ${message}.`),
   );
   const heading = ['EXPIRES', 'LEFT', 'CERTIFICATE', 'SUBJECT', 'MANAGED BY', 'STATE'];
@@ -48,12 +44,12 @@ export async function check(args: string[], options: CheckOptions, terminal: Ter
   else
     terminal.result([
       ...table([heading, ...certificates.map(rowOf)]),
-      ...(trouble.length > 0 ? ['', ...new Set(trouble)] : []),
+      ...(problems.length > 0 ? ['', ...new Set(problems)] : []),
     ]);
-  return trouble.length > 0 ? exitStatus.failed : exitStatus.done;
+  return problems.length > 0 ? exitStatus.failed : exitStatus.done;
 }
 
-function rowOf({ notAfter, name, subject, managedBy = '-', findings }: Report): string[] {
+function rowOf({ notAfter, name, subject, managedBy = '-', findings }: CertificateReport): string[] {
   const days = notAfter && Math.floor((Date.parse(notAfter) - Date.now()) / 86_400_000);
   const state = [...new Set(findings.map(({ code }) => code))].join(',') || 'ok';
   return [

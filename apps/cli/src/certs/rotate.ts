@@ -43,7 +43,7 @@ export async function rotate(
     writeValues: options.writeValues,
     onProgress: (message) => terminal.note(message),
     onDiff: (lines) => terminal.note(lines.join('\n')),
-    onWarning: (warning) => warnings.general(warning),
+    onWarning: warnings.warn,
   });
   const { phases, resumed, written } = rotation;
   const { dryRun = false } = options;
@@ -99,7 +99,7 @@ function requestOf({ only, renewCa, ca, finish, ignoreNodes }: RotateOptions): R
   return renewCa === undefined ? { kind: 'leaves', only } : { kind: 'renew', authority: renewCa };
 }
 
-/** No answer is no. */
+/** End of input counts as no. */
 async function confirm(server: string, terminal: Terminal): Promise<void> {
   terminal.stderr.write(terminal.paint(`Go ahead on ${server}? [y/N] `));
   const lines = createInterface({ input: process.stdin });

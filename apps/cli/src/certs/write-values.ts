@@ -1,5 +1,4 @@
-import { describeWritten, writeValues } from '@belay/certificates';
-import { BelayError } from '@belay/core';
+import { describeWritten, expectCertificates, writeValues } from '@belay/certificates';
 import { readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
@@ -22,11 +21,7 @@ export async function writeValuesBack(
   const line = readHelmCommandLine(args);
   expectOnlyClusterFlags(line, 0);
   const { plan, reject } = await loadPlan(options.plan, terminal);
-  if (plan.authorities.length === 0) {
-    throw new BelayError('Usage', 'the plan lists no certificates', {
-      remedy: "Add 'authorities' and 'certificates' to it.",
-    });
-  }
+  expectCertificates(plan.authorities);
   await using cluster = await openHelmCluster(options, line);
   const warnings = new Warnings(terminal);
   const { dryRun = false } = options;
@@ -35,7 +30,7 @@ export async function writeValuesBack(
     reject,
     planFile: options.plan,
     onProgress: (message) => terminal.note(message),
-    onWarning: (warning) => warnings.general(warning),
+    onWarning: warnings.warn,
   });
   const lines = written.map((file) => `${dryRun ? 'Would write' : 'Wrote'} ${describeWritten(file)}.`);
   if (options.output === 'json') terminal.json({ dryRun, written, warnings: warnings.shown });

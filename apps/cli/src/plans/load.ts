@@ -6,11 +6,11 @@ import { isPlanManifest, readManifests } from '../workflows/files.ts';
 
 export interface LoadedPlan {
   readonly plan: Plan;
-  /** Shows problems that were found later at their places in the file, and gives the error to throw. */
+  /** Shows problems that were found later, at their lines in the file, and gives the error to throw. */
   readonly reject: (problems: readonly Problem[]) => InvalidFiles;
 }
 
-/** The one plan in a file. Shows every problem, and rejects if there is any. */
+/** Reads the one plan in a file. Shows every problem, and rejects if there is any. */
 export async function loadPlan(path: string, terminal: Terminal): Promise<LoadedPlan> {
   const reject = (found: readonly Diagnostic[]): InvalidFiles => {
     const diagnostics = inFileOrder(found);

@@ -1,12 +1,12 @@
 import { formatDuration, type BelayError } from '@belay/core';
 import { describeRelease } from '@belay/helm-recovery';
-import { idOf, type Forecast, type Outcome } from '@belay/upgrade-plan';
+import { idOf, type ComponentPreview, type Outcome } from '@belay/upgrade-plan';
 import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { table } from '../table.ts';
 
-type Entry = Outcome | Forecast;
+type ComponentResult = Outcome | ComponentPreview;
 
-export function summaryOf(outcomes: readonly Outcome[], took: number): string[] {
+export function describeOutcomes(outcomes: readonly Outcome[], took: number): string[] {
   const rows = outcomes.map((outcome) => [
     outcome.name,
     outcome.namespace,
@@ -25,27 +25,27 @@ export function summaryOf(outcomes: readonly Outcome[], took: number): string[] 
   ];
 }
 
-export function forecastOf(forecasts: readonly Forecast[]): string[] {
-  const diffs = forecasts.flatMap((forecast) =>
-    'changes' in forecast && forecast.changes.length > 0
-      ? [`# ${forecast.namespace}/${forecast.name}`, ...diffOf(forecast.changes), '']
+export function describePreviews(previews: readonly ComponentPreview[]): string[] {
+  const diffs = previews.flatMap((preview) =>
+    'changes' in preview && preview.changes.length > 0
+      ? [`# ${preview.namespace}/${preview.name}`, ...diffOf(preview.changes), '']
       : [],
   );
-  const rows = forecasts.map((forecast) => [
-    forecast.name,
-    forecast.namespace,
-    ...('changes' in forecast ? [forecast.action, String(forecast.changes.length)] : ['fail', '-']),
+  const rows = previews.map((preview) => [
+    preview.name,
+    preview.namespace,
+    ...('changes' in preview ? [preview.action, String(preview.changes.length)] : ['fail', '-']),
   ]);
   return [
     ...diffs,
-    ...forecasts.flatMap(notesOf),
+    ...previews.flatMap(notesOf),
     ...table([['COMPONENT', 'NAMESPACE', 'WOULD', 'OBJECTS THAT DIFFER'], ...rows]),
-    ...causesOf(forecasts),
+    ...causesOf(previews),
     'This was a dry run; nothing was changed.',
   ];
 }
 
-function causesOf(entries: readonly Entry[]): string[] {
+function causesOf(entries: readonly ComponentResult[]): string[] {
   return entries.flatMap((entry) => {
     if (!('error' in entry)) return [];
     // An error about the release itself need not name it twice.
@@ -54,7 +54,7 @@ function causesOf(entries: readonly Entry[]): string[] {
 }
 
 /** One component in the JSON document. */
-export function recordOf(entry: Entry): object {
+export function recordOf(entry: ComponentResult): object {
   if ('error' in entry) return { ...entry, error: errorRecord(entry.error) };
   return 'changes' in entry ? { ...entry, changes: withoutDiffs(entry.changes) } : entry;
 }

@@ -22,7 +22,7 @@ import { StepTree } from '../progress/step-tree.ts';
 import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
 import { loadPlan } from './load.ts';
-import { forecastOf, recordOf, summaryOf } from './summary.ts';
+import { describePreviews, recordOf, describeOutcomes } from './summary.ts';
 import { Warnings } from './warnings.ts';
 
 export interface PlanOptions extends CommonOptions {
@@ -46,20 +46,21 @@ export async function upgradePlan(
 
   await using cluster = await openHelmCluster(options, line);
   const warnings = new Warnings(terminal);
-  let said: string | undefined;
-  // Until a component starts, a signal may simply end us: the watchdog removes the copies of the inputs.
+  let lastMessage: string | undefined;
+  // Until a component starts, a signal may simply end the process: the watchdog removes the copied inputs.
   const { ready, problems } = await preparePlan(cluster, plan, {
     folder: dirname(resolve(options.plan)),
     deadline: policy.deadline,
-    onProgress: (message) => message !== said && terminal.note((said = message)),
-    onWarning: warnings.about,
+    onProgress: (message) => message !== lastMessage && terminal.note((lastMessage = message)),
+    onWarning: warnings.warnAbout,
   });
   if (ready === undefined) throw reject(problems);
-  for (const item of ready) {
-    for (const { reason, remedy } of item.before.unavailableApis) warnings.general(`${reason}. ${remedy}`);
-    if (item.kept.size > 0)
-      terminal.note(`${item.component.id}: keeping the rotated ${[...item.kept.keys()].join(', ')}`);
-    for (const remark of remarksOn(item, ready)) warnings.about(item.component.id, remark);
+  for (const prepared of ready) {
+    const { component, before, rotatedValues } = prepared;
+    for (const { reason, remedy } of before.unavailableApis) warnings.warn(`${reason}. ${remedy}`);
+    if (rotatedValues.size > 0)
+      terminal.note(`${component.id}: keeping the rotated ${[...rotatedValues.keys()].join(', ')}`);
+    for (const remark of remarksOn(prepared, ready)) warnings.warnAbout(component.id, remark);
   }
 
   const finish = (status: keyof typeof exitStatus, components: object[], text: string[]): ExitStatus => {
@@ -70,14 +71,18 @@ export async function upgradePlan(
   const refusal = refusalOf(ready);
   if (refusal) terminal.error('a release is in a state that only you can resolve; nothing was changed');
   else if (dryRun) {
-    const forecasts = await previewPlan(ready, warnings.about, policy);
-    const errors = forecasts.flatMap((forecast) => ('error' in forecast ? forecast.error : []));
+    const previews = await previewPlan(ready, warnings.warnAbout, policy);
+    const errors = previews.flatMap((preview) => ('error' in preview ? preview.error : []));
     const status =
       errors.length === 0 ? 'done' : errors.every(({ code }) => code === 'Busy') ? 'busy' : 'failed';
-    return finish(status, forecasts.map(recordOf), forecastOf(forecasts));
+    return finish(status, previews.map(recordOf), describePreviews(previews));
   }
-  const outcomes = refusal ?? (await execute(ready, { policy, onWarning: warnings.about }, terminal));
-  return finish(verdictOf(outcomes), outcomes.map(recordOf), summaryOf(outcomes, Date.now() - startedAt));
+  const outcomes = refusal ?? (await execute(ready, { policy, onWarning: warnings.warnAbout }, terminal));
+  return finish(
+    verdictOf(outcomes),
+    outcomes.map(recordOf),
+    describeOutcomes(outcomes, Date.now() - startedAt),
+  );
 }
 
 async function execute(

@@ -1,6 +1,6 @@
 import type { Terminal } from '../terminal.ts';
 
-/** The check before a plan and each upgrade in it may find the same thing. This says it once. */
+/** Shows each warning once, since a plan's checks and its upgrades may find the same thing. */
 export class Warnings {
   readonly #terminal: Terminal;
   readonly #shown = new Set<string>();
@@ -13,12 +13,12 @@ export class Warnings {
     return [...this.#shown];
   }
 
-  general(warning: string): void {
+  readonly warn = (warning: string): void => {
     if (!this.#shown.has(warning)) this.#terminal.warning(warning);
     this.#shown.add(warning);
-  }
+  };
 
-  readonly about = (component: string, warning: string): void => {
-    if (!this.#shown.has(warning)) this.general(`${component}: ${warning}`);
+  readonly warnAbout = (component: string, warning: string): void => {
+    if (!this.#shown.has(warning)) this.warn(`${component}: ${warning}`);
   };
 }

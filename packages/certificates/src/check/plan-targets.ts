@@ -1,154 +1,123 @@
+// Decides what `belay certs check --plan` reports on. Pure.
 import type { X509Certificate } from 'node:crypto';
-import { hasStatus } from '@belay/kube';
-import type { Site } from '../cluster/session.ts';
-import { look, type Sighting } from '../cluster/tls-probe.ts';
-import { tlsSecrets } from '../inventory/cluster-pems.ts';
+import type { ProbeResult } from '../cluster/tls-probe.ts';
+import { invalidCertificate } from '../errors.ts';
+import type { ClusterPem } from '../inventory/cluster-pems.ts';
 import {
-  describePlace,
-  holdersOf,
-  homesOf,
-  signersOf,
-  type Home,
-  type Place,
+  bundleLocations,
+  describeLocation,
+  leafLocations,
+  signerLocations,
+  type KeyPairLocation,
+  type PemLocation,
 } from '../inventory/locations.ts';
 import { managerOf } from '../inventory/managers.ts';
-import { homesIn, type Holdings } from '../inventory/snapshot.ts';
-import { holdingsOf } from '../rotation/run-phase.ts';
-import { readAddress } from '../schema/notation.ts';
-import type { AuthorityEntry, PkiPlan } from '../schema/schema.ts';
-import { notDeployed } from '../verify/deployed.ts';
-import { isIssuedBy, isSameAuthority } from '../x509/certificate.ts';
-import { blocksIn, invalid, keyIn, soundIn } from '../x509/pem.ts';
-import { kubeconfigSpecimens } from './cluster-targets.ts';
-import { byServed, type Finding, type Specimen } from './report.ts';
+import type { PlanSnapshot } from '../inventory/snapshot.ts';
+import type { AuthorityEntry, Pki } from '../schema/schema.ts';
+import { hasAuthority, isIssuedBy } from '../x509/certificate.ts';
+import { hasSameFirstBlock, parseKey, tryParseCertificates } from '../x509/pem.ts';
+import { servingFindings, type CertificateFinding, type CheckTarget } from './report.ts';
 
-/** An authority's key is not needed, so the check can run where that must not be. */
-export async function planSpecimens(site: Site, plan: PkiPlan, folder: string): Promise<Specimen[]> {
-  const holdings = await holdingsOf({ site, plan, folder });
-  const secrets = await tlsSecrets(site);
-  const absences = await absencesIn(site, plan, holdings);
-  const specimen = (name: string, { certificate, key }: Home): Specimen => {
-    const copy = secrets.find(
-      ({ pem }) =>
-        blocksIn(pem)[0]?.body === blocksIn(readable(holdings, certificate))[0]?.body && pem !== '',
-    );
-    const manager = copy && managerOf(copy.object);
-    const own = 'file' in certificate ? 'plan (file)' : `plan (Helm release ${certificate.component})`;
-    return {
-      name,
-      managedBy: manager?.renews ? manager.name : own,
-      pem: () => textIn(holdings, certificate),
-      key: () => holdings.at(key),
-      findings: [certificate, key]
-        .flatMap((place) => (place && absences.get(describePlace(place))) || [])
-        .slice(0, 1),
-    };
-  };
-  const editionsOf = (name: string): X509Certificate[] => {
-    const file = plan.authorities.find((entry) => entry.name === name)?.certFile ?? '';
-    return soundIn(holdings.at({ file }));
-  };
+/** What was seen of a plan's certificates, on disk and in the cluster. */
+export interface PlanObservation {
+  readonly snapshot: PlanSnapshot;
+  readonly secrets: readonly ClusterPem[];
+  /** By `describeLocation`: why a chart's value has not reached a live object. */
+  readonly undeployed: ReadonlyMap<string, string>;
+  /** By certificate name: what its `servedAt` addresses present. */
+  readonly served: ReadonlyMap<string, readonly ProbeResult[]>;
+}
 
-  const specimens = plan.authorities.flatMap((entry): Specimen[] => {
-    const named = (place: Place): string => `${entry.name} in ${describePlace(place)}`;
-    const editions = editionsOf(entry.name);
-    return [
-      {
-        ...specimen(entry.name, { certificate: { file: entry.certFile } }),
-        isBundle: true,
-        judge: () => byOwnKey(entry, editions, holdings),
-      },
-      ...signersOf(entry).map((home) => specimen(named(home.certificate), home)),
-      ...holdings.kubeconfigsOf(entry).flatMap(({ file, users }) =>
-        users
-          .filter(({ certificate }) => certificate.pem)
-          .map(({ name, certificate, key }) => ({
-            name: `client ${name} in ${file}`,
-            managedBy: 'plan (file)',
-            pem: () => certificate.pem,
-            key: () => key.pem || undefined,
-          })),
-      ),
-      ...holdersOf(entry).map((place) => ({
-        ...specimen(named(place), { certificate: place }),
-        isBundle: true,
-        judge: (): Finding[] => {
-          const held = soundIn(textIn(holdings, place));
-          const has = held.some((found) =>
-            editions.slice(0, 1).some((edition) => isSameAuthority(found, edition)),
-          );
-          return has
-            ? []
-            : [{ code: 'untrusted', message: `the bundle lacks the authority in ${entry.certFile}` }];
-        },
-      })),
-    ];
-  });
-  for (const entry of plan.certificates) {
-    const sightings: Sighting[] = [];
-    for (const address of (entry.servedAt ?? []).flatMap((text) => readAddress(text) ?? []))
-      sightings.push(...(await look(site, address)));
-    const judge = (leaf: X509Certificate): Finding[] => [
-      ...(editionsOf(entry.authority).some((edition) => isIssuedBy(leaf, edition))
+/** An authority's key is optional here, so the check can run on machines that must not have it. */
+export function planTargets(plan: Pki, seen: PlanObservation): CheckTarget[] {
+  const leaves = plan.certificates.flatMap((entry) => {
+    const file = plan.authorities.find(({ name }) => name === entry.authority)?.certFile ?? '';
+    const versions = tryParseCertificates(seen.snapshot.pemAt({ file }));
+    const message = `the authority '${entry.authority}' did not issue it`;
+    const inspect = (leaf: X509Certificate): CertificateFinding[] => [
+      ...(versions.some((version) => isIssuedBy(leaf, version))
         ? []
-        : [{ code: 'untrusted', message: `the authority '${entry.authority}' did not issue it` } as const]),
-      ...byServed(leaf, sightings),
+        : [{ code: 'untrusted', message } as const]),
+      ...servingFindings(leaf, seen.served.get(entry.name) ?? []),
     ];
-    homesOf(entry).forEach((home, index) => {
-      specimens.push({
-        ...specimen(index === 0 ? entry.name : `${entry.name} in ${describePlace(home.certificate)}`, home),
-        judge,
-      });
+    return leafLocations(entry).map((pair, index) => {
+      const target = targetAt(entry.name, pair, seen);
+      return { ...target, name: index === 0 ? entry.name : target.name, inspect };
     });
-  }
-  const isHolder = plan.authorities.some(({ trustedBy }) => trustedBy?.some(({ kubeconfig }) => kubeconfig));
-  return [...specimens, ...(isHolder ? await kubeconfigSpecimens(site) : [])];
+  });
+  return [...plan.authorities.flatMap((entry) => authorityTargets(entry, seen)), ...leaves];
 }
 
-/** By place, the values that have not reached a live object. */
-async function absencesIn(site: Site, plan: PkiPlan, holdings: Holdings): Promise<Map<string, Finding>> {
-  const absences = new Map<string, Finding>();
-  for (const place of homesIn(plan).flatMap(({ certificate, key }) =>
-    key ? [certificate, key] : certificate,
-  )) {
-    const pem = readable(holdings, place);
-    if ('file' in place || blocksIn(pem).length === 0) continue;
-    const reason = await notDeployed(site, holdings.release(place.component), pem).catch((error: unknown) => {
-      if (!hasStatus(error, 403)) throw error;
-      site.patience.warn(`${error.object} was not looked at, since you may not read it`);
-      return undefined;
-    });
-    const message = `it is in ${describePlace(place)}, but ${reason}`;
-    if (reason !== undefined) absences.set(describePlace(place), { code: 'not-deployed', message });
-  }
-  return absences;
+function authorityTargets(entry: AuthorityEntry, seen: PlanObservation): CheckTarget[] {
+  const { name, certFile, keyFile } = entry;
+  const { snapshot } = seen;
+  const versions = tryParseCertificates(snapshot.pemAt({ file: certFile }));
+  const inspectKey = (): CertificateFinding[] => {
+    const pem = snapshot.pemAt({ file: keyFile });
+    if (pem === undefined || pem.includes('ENCRYPTED')) return [];
+    const { key } = parseKey(pem, keyFile);
+    const matches = versions.some((version) => version.checkPrivateKey(key));
+    return matches ? [] : [{ code: 'key-mismatch', message: `the key in ${keyFile} does not match` }];
+  };
+  const clients = snapshot.kubeconfigsOf(entry).flatMap(({ file, users }) =>
+    users
+      .filter(({ certificate }) => certificate.pem)
+      .map(({ name: user, certificate, key }) => ({
+        name: `client ${user} in ${file}`,
+        managedBy: 'plan (file)',
+        pem: () => certificate.pem,
+        key: () => key.pem || undefined,
+      })),
+  );
+  const bundles = bundleLocations(entry).map((certificate) => ({
+    ...targetAt(name, { certificate }, seen),
+    isBundle: true,
+    inspect: (): CertificateFinding[] =>
+      hasAuthority(tryParseCertificates(snapshot.pemAt(certificate)), ...versions.slice(0, 1))
+        ? []
+        : [{ code: 'untrusted', message: `the bundle lacks the authority in ${certFile}` }],
+  }));
+  return [
+    {
+      ...targetAt(name, { certificate: { file: certFile } }, seen),
+      name,
+      isBundle: true,
+      inspect: inspectKey,
+    },
+    ...signerLocations(entry).map((signer) => targetAt(name, signer, seen)),
+    ...clients,
+    ...bundles,
+  ];
 }
 
-function textIn(holdings: Holdings, place: Place): string {
-  const pem = holdings.at(place);
-  if (pem === undefined)
-    throw invalid(describePlace(place), `there is nothing in ${describePlace(place)}`, 'Check the plan.');
-  return pem;
+function targetAt(name: string, { certificate, key }: KeyPairLocation, seen: PlanObservation): CheckTarget {
+  const { snapshot, secrets, undeployed } = seen;
+  const where = describeLocation(certificate);
+  const copy = secrets.find(({ pem }) => hasSameFirstBlock(pem, readablePem(snapshot, certificate)));
+  const manager = copy && managerOf(copy.object);
+  const own = 'file' in certificate ? 'plan (file)' : `plan (Helm release ${certificate.component})`;
+  const missing = [where, key && describeLocation(key)].find((value) => value && undeployed.has(value));
+  return {
+    name: `${name} in ${where}`,
+    managedBy: manager?.renews ? manager.name : own,
+    pem: () => {
+      const pem = snapshot.pemAt(certificate);
+      if (pem === undefined)
+        throw invalidCertificate(where, `there is nothing in ${where}`, 'Check the plan.');
+      return pem;
+    },
+    key: () => snapshot.pemAt(key),
+    findings: missing
+      ? [{ code: 'not-deployed', message: `it is in ${missing}, but ${undeployed.get(missing)}` }]
+      : [],
+  };
 }
 
-/** Empty also for a place that cannot be read, which its own row reports. */
-function readable(holdings: Holdings, place: Place): string {
+/** Empty also for a location that cannot be read, since its own row reports that. */
+export function readablePem(snapshot: PlanSnapshot, location: PemLocation): string {
   try {
-    return holdings.at(place) ?? '';
+    return snapshot.pemAt(location) ?? '';
   } catch {
     return '';
   }
-}
-
-function byOwnKey(
-  { keyFile }: AuthorityEntry,
-  editions: readonly X509Certificate[],
-  holdings: Holdings,
-): Finding[] {
-  const pem = holdings.at({ file: keyFile });
-  if (pem === undefined || pem.includes('ENCRYPTED')) return [];
-  const { key } = keyIn(pem, keyFile);
-  return editions.some((edition) => edition.checkPrivateKey(key))
-    ? []
-    : [{ code: 'key-mismatch', message: `the key in ${keyFile} does not match` }];
 }

@@ -1,11 +1,11 @@
-// What is wrong with a certificate. Pure.
+// Decides what is wrong with a certificate. Pure.
 import type { X509Certificate } from 'node:crypto';
 import { BelayError } from '@belay/core';
-import type { Sighting } from '../cluster/tls-probe.ts';
-import { dayOf, expiryOf, isSame, subjectOf } from '../x509/certificate.ts';
-import { chainIn, keyIn } from '../x509/pem.ts';
+import type { ProbeResult } from '../cluster/tls-probe.ts';
+import { dayOf, expiryOf, isSameCertificate, isSameIdentity, subjectOf } from '../x509/certificate.ts';
+import { parseChain, parseKey } from '../x509/pem.ts';
 
-export interface Finding {
+export interface CertificateFinding {
   readonly code:
     | 'expired'
     | 'expiring'
@@ -21,39 +21,40 @@ export interface Finding {
 }
 
 /** One row of `belay certs check`. */
-export interface Report {
+export interface CertificateReport {
   readonly name: string;
   readonly subject?: string;
   readonly notAfter?: string;
   readonly fingerprint?: string;
   readonly managedBy: string | undefined;
-  readonly findings: readonly Finding[];
+  readonly findings: readonly CertificateFinding[];
 }
 
-export interface Horizon {
+export interface ExpiryWindow {
   readonly now: number;
-  /** Milliseconds before its expiry from which a certificate is flagged. */
+  /** A certificate is flagged if it expires within this many milliseconds. */
   readonly within: number;
 }
 
-export interface Specimen {
+/** A certificate, a chain or a bundle to report on. */
+export interface CheckTarget {
   readonly name: string;
   readonly managedBy: string | undefined;
-  /** Each may throw. */
+  /** If this or `key` throws a BelayError, the finding is `unreadable`. */
   readonly pem: () => string;
   readonly key?: () => string | undefined;
-  /** Every certificate of a bundle gets a row; of a chain, the first. */
+  /** Every certificate of a bundle gets a row. Of a chain, only the leaf does. */
   readonly isBundle?: boolean;
-  /** What is known against all of it. */
-  readonly findings?: readonly Finding[];
-  /** What else is known against each certificate. */
-  readonly judge?: (certificate: X509Certificate) => readonly Finding[];
+  /** Findings that apply to every row. */
+  readonly findings?: readonly CertificateFinding[];
+  /** Gives further findings for one certificate. */
+  readonly inspect?: (certificate: X509Certificate) => readonly CertificateFinding[];
 }
 
-export function reportsOn(specimen: Specimen, horizon: Horizon): Report[] {
-  const { name, managedBy, isBundle, judge } = specimen;
+export function reportsOn(target: CheckTarget, window: ExpiryWindow): CertificateReport[] {
+  const { name, managedBy, isBundle, inspect } = target;
   try {
-    const chain = chainIn(specimen.pem(), name);
+    const chain = parseChain(target.pem(), name);
     return (isBundle ? chain : chain.slice(0, 1)).map((certificate) => ({
       name,
       subject: subjectOf(certificate),
@@ -61,13 +62,15 @@ export function reportsOn(specimen: Specimen, horizon: Horizon): Report[] {
       fingerprint: certificate.fingerprint256,
       managedBy,
       findings: [
-        ...byTime(certificate, horizon),
+        ...validityFindings(certificate, window),
         ...(isBundle
           ? []
-          : chain.slice(1).flatMap((link) => byTime(link, horizon, `'${subjectOf(link)}' in its chain`))),
-        ...byKey(certificate, specimen),
-        ...(specimen.findings ?? []),
-        ...(judge?.(certificate) ?? []),
+          : chain
+              .slice(1)
+              .flatMap((link) => validityFindings(link, window, `'${subjectOf(link)}' in its chain`))),
+        ...keyFindings(certificate, target),
+        ...(target.findings ?? []),
+        ...(inspect?.(certificate) ?? []),
       ],
     }));
   } catch (error) {
@@ -75,27 +78,46 @@ export function reportsOn(specimen: Specimen, horizon: Horizon): Report[] {
   }
 }
 
-export function byServed(certificate: X509Certificate, sightings: readonly Sighting[]): Finding[] {
-  const findings = sightings.flatMap((sighting): Finding[] => {
-    if (sighting.certificate === undefined)
-      return [{ code: 'unreachable', message: `${sighting.where}: ${sighting.trouble}` }];
-    if (isSame(sighting.certificate, certificate)) return [];
-    const other = `one that expires on ${dayOf(expiryOf(sighting.certificate))}`;
-    return [{ code: 'not-served', message: `it is stored but not served: ${sighting.where} shows ${other}` }];
+export function servingFindings(
+  certificate: X509Certificate,
+  results: readonly ProbeResult[],
+): CertificateFinding[] {
+  const findings = results.flatMap((result): CertificateFinding[] => {
+    if (result.certificate === undefined)
+      return [{ code: 'unreachable', message: `${result.where}: ${result.failure}` }];
+    if (isSameCertificate(result.certificate, certificate)) return [];
+    const other = `one that expires on ${dayOf(expiryOf(result.certificate))}`;
+    return [{ code: 'not-served', message: `it is stored but not served: ${result.where} shows ${other}` }];
   });
   return [...new Map(findings.map((finding) => [finding.message, finding])).values()];
 }
 
-/** What cannot be read comes first. */
-export function byExpiry(reports: readonly Report[]): Report[] {
-  // Two webhooks of one configuration have one name, and only one of them may be at fault.
+/** For a Secret that no plan ties to an address: the servers that still present an earlier version of it. */
+export function outdatedServers(
+  stored: X509Certificate,
+  results: readonly ProbeResult[],
+): CertificateFinding[] {
+  // If the served certificate is the newer one, the Secret is only a leftover.
+  const latest = Date.parse(stored.validFrom) + 3_600_000;
+  const isOutdated = ({ certificate: served }: ProbeResult): boolean =>
+    served !== undefined && isSameIdentity(served, stored) && Date.parse(served.validFrom) <= latest;
+  return servingFindings(stored, results.filter(isOutdated));
+}
+
+/** Without duplicates. Certificates that cannot be read come first. */
+export function sortedByExpiry(reports: readonly CertificateReport[]): CertificateReport[] {
+  // Two webhooks of one configuration have the same name, and perhaps only one of them is at fault.
   const worstLast = reports.toSorted((a, b) => a.findings.length - b.findings.length);
   const distinct = new Map(worstLast.map((report) => [`${report.name} ${report.fingerprint}`, report]));
-  const rank = ({ notAfter = '', name }: Report): string => `${notAfter} ${name}`;
+  const rank = ({ notAfter = '', name }: CertificateReport): string => `${notAfter} ${name}`;
   return [...distinct.values()].toSorted((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
 
-function byTime(certificate: X509Certificate, { now, within }: Horizon, it = 'it'): Finding[] {
+function validityFindings(
+  certificate: X509Certificate,
+  { now, within }: ExpiryWindow,
+  it = 'it',
+): CertificateFinding[] {
   const [start, end] = [Date.parse(certificate.validFrom), expiryOf(certificate)];
   if (end <= now) return [{ code: 'expired', message: `${it} expired on ${dayOf(end)}` }];
   if (end <= now + within) return [{ code: 'expiring', message: `${it} expires on ${dayOf(end)}` }];
@@ -104,17 +126,17 @@ function byTime(certificate: X509Certificate, { now, within }: Horizon, it = 'it
     : [];
 }
 
-function byKey(certificate: X509Certificate, { name, key }: Specimen): Finding[] {
+function keyFindings(certificate: X509Certificate, { name, key }: CheckTarget): CertificateFinding[] {
   try {
     const pem = key?.();
-    if (pem === undefined || certificate.checkPrivateKey(keyIn(pem, name).key)) return [];
+    if (pem === undefined || certificate.checkPrivateKey(parseKey(pem, name).key)) return [];
     return [{ code: 'key-mismatch', message: 'its key does not match' }];
   } catch (error) {
     return [unreadable(error)];
   }
 }
 
-function unreadable(error: unknown): Finding {
+function unreadable(error: unknown): CertificateFinding {
   if (!(error instanceof BelayError)) throw error;
   return {
     code: 'unreadable',

@@ -1,27 +1,30 @@
 // Whether the API server would accept the certificate behind a webhook's Service. Pure.
 import type { X509Certificate } from 'node:crypto';
 import { rootCertificates } from 'node:tls';
-import { isIssuedBy, isSame } from '../x509/certificate.ts';
-import { soundIn } from '../x509/pem.ts';
-import type { Finding } from './report.ts';
+import { isIssuedBy, isSameCertificate } from '../x509/certificate.ts';
+import { tryParseCertificates } from '../x509/pem.ts';
+import type { CertificateFinding } from './report.ts';
 
-export interface Caller {
+export interface WebhookClient {
   /** `NAME.NAMESPACE.svc` */
   readonly host: string;
-  /** Empty for one that goes by the system's authorities. */
+  /** The caBundle. If it is empty, the system's authorities are used. */
   readonly bundle: string;
 }
 
-/** `chain` is the leaf, and whatever is presented with it. */
-export function misfits([leaf, ...links]: readonly X509Certificate[], { host, bundle }: Caller): Finding[] {
+/** The chain is the leaf, followed by whatever was presented with it. */
+export function webhookFindings(
+  [leaf, ...links]: readonly X509Certificate[],
+  { host, bundle }: WebhookClient,
+): CertificateFinding[] {
   if (leaf === undefined) return [];
-  const findings: Finding[] = [];
+  const findings: CertificateFinding[] = [];
   // Go ignores the common name, and takes a wildcard only as a whole label.
   if (leaf.checkHost(host, { subject: 'never', partialWildcards: false }) === undefined) {
     const names = leaf.subjectAltName?.replace(/DNS:|IP Address:/g, '') ?? 'no alternative name';
     findings.push({ code: 'name-mismatch', message: `it names ${names}, but is called as ${host}` });
   }
-  if (!leadsTo(leaf, links, soundIn(bundle || rootCertificates.join('\n')))) {
+  if (!chainsTo(leaf, links, tryParseCertificates(bundle || rootCertificates.join('\n')))) {
     const issuer = `'${leaf.issuer?.replaceAll('\n', ',')}'`;
     const message = bundle
       ? `the caBundle lacks its authority ${issuer}`
@@ -31,22 +34,15 @@ export function misfits([leaf, ...links]: readonly X509Certificate[], { host, bu
   return findings;
 }
 
-function leadsTo(
+function chainsTo(
   certificate: X509Certificate,
   links: readonly X509Certificate[],
-  trusted: readonly X509Certificate[],
+  roots: readonly X509Certificate[],
 ): boolean {
-  return (
-    trusted.some((root) => isSame(root, certificate) || isIssuedBy(certificate, root)) ||
-    links.some(
-      (link) =>
-        isIssuedBy(certificate, link) &&
-        leadsTo(
-          link,
-          links.filter((other) => other !== link),
-          trusted,
-        ),
-    )
+  if (roots.some((root) => isSameCertificate(root, certificate) || isIssuedBy(certificate, root)))
+    return true;
+  return links.some(
+    (link, at) => isIssuedBy(certificate, link) && chainsTo(link, links.toSpliced(at, 1), roots),
   );
 }
 

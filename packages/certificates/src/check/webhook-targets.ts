@@ -1,99 +1,103 @@
 // The certificates behind the Services that the API server calls: webhooks, APIServices and CRD conversions.
 import type { X509Certificate } from 'node:crypto';
-import { BelayError, objectAt, pairsAt, type JsonObject } from '@belay/core';
-import { identify, readBy, workloadKinds } from '../cluster/objects.ts';
-import type { Site } from '../cluster/session.ts';
-import { look } from '../cluster/tls-probe.ts';
-import type { ServiceAddress, Store } from '../inventory/cluster-pems.ts';
+import { BelayError, labelOf, workloadFields, type KubeObject } from '@belay/core';
+import { objectId, referencedConfig, serviceSpec } from '../cluster/objects.ts';
+import type { ClusterSession } from '../cluster/session.ts';
+import { probe } from '../cluster/tls-probe.ts';
+import type { ClusterPem } from '../inventory/cluster-pems.ts';
 import { managerOf } from '../inventory/managers.ts';
-import { keyIn } from '../x509/pem.ts';
+import type { ServiceAddress } from '../schema/notation.ts';
+import { parseKey } from '../x509/pem.ts';
 import { dataEntriesOf } from './data-targets.ts';
-import type { Finding, Specimen } from './report.ts';
-import { canServe, misfits } from './webhook-rules.ts';
+import type { CertificateFinding, CheckTarget } from './report.ts';
+import { canServe, webhookFindings } from './webhook-rules.ts';
 
-interface Presented {
+interface PresentedChain {
   readonly where: string;
   readonly chain: readonly X509Certificate[];
 }
 
-interface Backend {
-  /** What its pods show. */
-  readonly served: readonly Presented[];
-  /** When they show nothing: the certificates that they mount with a key, of which one is theirs to serve. */
-  readonly mounted: readonly Presented[];
+interface ServiceCertificates {
+  /** What the Service's pods present. */
+  readonly served: readonly PresentedChain[];
+  /** If no pod answers: the key pairs that the pods mount, one of which they should serve. */
+  readonly mounted: readonly PresentedChain[];
 }
 
-/** A row for the certificate behind each caller's Service. `secrets` are all that its pods may mount. */
-export async function webhookSpecimens(
-  site: Site,
-  callers: readonly Store[],
-  secrets: readonly JsonObject[],
-): Promise<Specimen[]> {
-  const backends = new Map<string, Promise<Backend>>();
-  const rows = callers.map(async ({ name, object, pem: bundle, host = '', service }): Promise<Specimen[]> => {
+/** The certificate behind each client's Service. `secrets` are all that its pods may mount. */
+export async function webhookTargets(
+  session: ClusterSession,
+  clients: readonly ClusterPem[],
+  secrets: readonly KubeObject[],
+): Promise<CheckTarget[]> {
+  const byAddress = new Map<string, Promise<ServiceCertificates>>();
+  const targets = clients.map(async ({ name, object, pem: bundle, host = '', service }) => {
     if (service === undefined) return [];
-    const id = `${host}:${service.port}`;
-    const backend = backends.get(id) ?? backendOf(site, service, secrets);
-    backends.set(id, backend);
-    const { served, mounted } = await backend;
-    const judged = (all: readonly Presented[]): (Presented & { findings: Finding[] })[] =>
-      all.map((found) => ({ ...found, findings: misfits(found.chain, { host, bundle }) }));
-    const likeliest = judged(mounted)
-      .toSorted((a, b) => a.findings.length - b.findings.length)
-      .slice(0, 1);
-    return [...judged(served), ...likeliest].map(({ where, chain, findings }) => ({
+    const address = `${host}:${service.port}`;
+    const found = byAddress.get(address) ?? certificatesBehind(session, service, secrets);
+    byAddress.set(address, found);
+    const { served, mounted } = await found;
+    const targetOf = ({
+      where,
+      chain,
+    }: PresentedChain): CheckTarget & { findings: CertificateFinding[] } => ({
       name: `${name} calls ${where}`,
       managedBy: managerOf(object)?.name,
       pem: () => String(chain[0]),
-      findings,
-    }));
+      findings: webhookFindings(chain, { host, bundle }),
+    });
+    const likeliest = mounted.map(targetOf).toSorted((a, b) => a.findings.length - b.findings.length);
+    return [...served.map(targetOf), ...likeliest.slice(0, 1)];
   });
-  return (await Promise.all(rows)).flat();
+  return (await Promise.all(targets)).flat();
 }
 
-async function backendOf(
-  site: Site,
+async function certificatesBehind(
+  session: ClusterSession,
   address: ServiceAddress,
-  secrets: readonly JsonObject[],
-): Promise<Backend> {
-  const { namespace, service } = address;
-  const where = `Service ${namespace}/${service}`;
-  const unlessRefused = <T>(error: unknown): T[] => {
+  secrets: readonly KubeObject[],
+): Promise<ServiceCertificates> {
+  const where = `Service ${address.namespace}/${address.service}`;
+  const warnIfRefused = <T>(error: unknown): T[] => {
     if (BelayError.from(error).code !== 'ApiRefused') throw error;
-    site.patience.warn(`what is behind ${where} was not fully looked at: ${BelayError.from(error).reason}`);
+    session.warn(`what is behind ${where} was not fully looked at: ${BelayError.from(error).reason}`);
     return [];
   };
-  const sightings = await look(site, address).catch(unlessRefused<never>);
-  const served = sightings.flatMap((found) =>
+  const results = await probe(session, address).catch(warnIfRefused<never>);
+  const served = results.flatMap((found) =>
     found.certificate ? { where, chain: [found.certificate, ...found.chain] } : [],
   );
   if (served.length > 0) return { served, mounted: [] };
-  const read = await readBehind(site, address).catch(unlessRefused<string>);
+  const ids = await configBehind(session, address).catch(warnIfRefused<string>);
   const mounted = secrets
-    .filter((secret) => read.includes(identify(secret)))
+    .filter((secret) => ids.includes(objectId(secret)))
     .flatMap((secret) =>
-      pairsIn(secret).map((chain) => ({ where: `${where} (${identify(secret)})`, chain })),
+      servableChains(secret).map((chain) => ({ where: `${where} (${objectId(secret)})`, chain })),
     );
   return { served, mounted };
 }
 
-/** The Secrets and ConfigMaps of the pods that a Service selects, or would once they run. */
-async function readBehind(site: Site, { namespace, service }: ServiceAddress): Promise<string[]> {
-  const selector = pairsAt(await site.find('Service', namespace, service), 'spec', 'selector');
+/** The Secrets and ConfigMaps of the pods that a Service selects, or would select once they run. */
+async function configBehind(
+  session: ClusterSession,
+  { namespace, service }: ServiceAddress,
+): Promise<string[]> {
+  const selector = Object.entries(
+    serviceSpec(await session.find('Service', namespace, service)).selector ?? {},
+  );
   if (selector.length === 0) return [];
-  const objects = await Promise.all([...workloadKinds, 'Pod'].map((kind) => site.list(kind, namespace)));
-  return objects.flat().flatMap((object) => {
-    const labels = pairsAt(objectAt(object, 'spec', 'template') ?? object, 'metadata', 'labels');
-    return selector.every((pair) => labels.includes(pair)) ? [...readBy(object)] : [];
+  return (await session.workloadsAndPods(namespace)).flatMap((object) => {
+    const pod = workloadFields(object).spec?.template ?? object;
+    return selector.every(([key, value]) => labelOf(pod, key) === value) ? [...referencedConfig(object)] : [];
   });
 }
 
-/** The chains in a Secret that it also has the key of. An authority's counts only where there is no other. */
-function pairsIn(secret: JsonObject): (readonly X509Certificate[])[] {
+/** The chains in a Secret that also has their keys. An authority's counts only if there is no other. */
+function servableChains(secret: KubeObject): (readonly X509Certificate[])[] {
   const entries = dataEntriesOf(secret);
   const keys = entries.flatMap(({ text }) => {
     try {
-      return keyIn(text, '').key;
+      return parseKey(text, '').key;
     } catch {
       return [];
     }

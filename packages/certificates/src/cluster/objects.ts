@@ -1,63 +1,99 @@
-// Which objects carry a certificate, and which workloads read those. Pure.
-import { createHash } from 'node:crypto';
-import { goJson, listAt, objectAt, textAt, type JsonObject } from '@belay/core';
-import { textsIn } from '../x509/embedded.ts';
+// Reads Kubernetes objects, whether live or rendered by a chart. Pure.
+import {
+  listAt,
+  metadataOf,
+  objectAt,
+  podFields,
+  textAt,
+  wellTyped,
+  workloadFields,
+  type Described,
+  type JsonObject,
+  type KubeObject,
+  type Workload,
+} from '@belay/core';
+import type { WorkloadName } from '../schema/notation.ts';
+import { stringsIn } from '../x509/embedded.ts';
 
 export const workloadKinds = ['Deployment', 'DaemonSet', 'StatefulSet'] as const;
 
-/** `Secret kube-system/tls` */
-export function identify(object: JsonObject, namespace = ''): string {
-  return `${textAt(object, 'kind')} ${textAt(object, 'metadata', 'namespace') || namespace}/${textAt(object, 'metadata', 'name')}`;
+/** Such as `Secret kube-system/tls`. `fallback` is the namespace of an object that names none. */
+export function objectId(object: JsonObject, fallback = ''): string {
+  const { namespace, name } = metadataOf(object);
+  return `${textAt(object, 'kind')} ${namespace || fallback}/${name}`;
 }
 
-/** For a message: the first few of many. */
-export function listOf(names: readonly string[]): string {
-  const distinct = [...new Set(names)];
-  return distinct.slice(0, 3).join(', ') + (distinct.length > 3 ? ` and ${distinct.length - 3} more` : '');
+/** For a message: as `objectId`, but without a slash where there is no namespace. */
+export function describeObject(object: JsonObject): string {
+  return objectId(object).replace(' /', ' ');
 }
 
-export function isCarrier({ kind }: JsonObject): boolean {
+export function describeWorkload({ kind, namespace, name }: WorkloadName): string {
+  return `${kind} ${namespace}/${name}`;
+}
+
+/** Undefined for an object of any other kind. */
+export function workloadNameOf(object: JsonObject, fallback = ''): WorkloadName | undefined {
+  const kind = workloadKinds.find((known) => known === object.kind);
+  const { namespace, name = '' } = metadataOf(object);
+  return kind && { kind, namespace: namespace || fallback, name };
+}
+
+export function isSecretOrConfigMap({ kind }: JsonObject): boolean {
   return kind === 'Secret' || kind === 'ConfigMap';
 }
 
-export function isWorkload({ kind }: JsonObject): boolean {
-  return workloadKinds.some((known) => known === kind);
+export function isJobOrPod({ kind }: JsonObject): boolean {
+  return kind === 'Job' || kind === 'Pod';
 }
 
-/** Of what makes pods differ: a carrier's data, or a workload's template. */
-export function digestOf(object: JsonObject): string {
-  const parts = [object.data, object.stringData, object.binaryData, objectAt(object, 'spec', 'template')];
-  return createHash('sha256')
-    .update(goJson(parts.map((part) => part ?? null)))
-    .digest('hex');
+/** Whether a change of its pod template replaces its pods. */
+export function rollsAutomatically(workload: JsonObject): boolean {
+  return workloadFields(workload).spec?.updateStrategy?.type !== 'OnDelete';
 }
 
-/** The Secrets and ConfigMaps that a workload or a pod mounts, or has in its environment. */
-export function readBy(object: JsonObject): Set<string> {
-  const spec = objectAt(object, 'spec', 'template', 'spec') ?? objectAt(object, 'spec');
-  const volumes = listAt(spec, 'volumes');
-  const containers = [...listAt(spec, 'containers'), ...listAt(spec, 'initContainers')];
+/** The ids of the Secrets and ConfigMaps that a workload or a pod mounts, or has in its environment. */
+export function referencedConfig(object: JsonObject): Set<string> {
+  const spec = workloadFields(object).spec?.template?.spec ?? podFields(object).spec;
+  const { volumes = [], containers = [], initContainers = [] } = spec ?? {};
   const sources = [
     ...volumes,
     ...volumes.flatMap((volume) => listAt(volume, 'projected', 'sources')),
-    ...containers.flatMap((container) => listAt(container, 'envFrom')),
-    ...containers.flatMap((container) =>
-      listAt(container, 'env').map((variable) => objectAt(variable, 'valueFrom')),
-    ),
+    ...[...containers, ...initContainers].flatMap(({ envFrom = [], env = [] }) => [
+      ...envFrom,
+      ...env.map(({ valueFrom }) => valueFrom),
+    ]),
   ];
-  const namespace = textAt(object, 'metadata', 'namespace');
   const named = (kind: string, field: string): string[] =>
     sources.flatMap((source) => {
       const reference = ['', 'Ref', 'KeyRef'].map((suffix) => objectAt(source, field + suffix)).find(Boolean);
       const name = textAt(reference, 'secretName') ?? textAt(reference, 'name');
-      return name === undefined ? [] : `${kind} ${namespace}/${name}`;
+      return name === undefined ? [] : `${kind} ${metadataOf(object).namespace}/${name}`;
     });
   return new Set([...named('Secret', 'secret'), ...named('ConfigMap', 'configMap')]);
 }
 
 /** Only the controller manager has this flag. */
-export function publishesRootAuthority(workload: JsonObject): boolean {
-  return textsIn(listAt(workload, 'spec', 'template', 'spec', 'containers')).some((text) =>
-    text.includes('--root-ca-file'),
-  );
+export function isControllerManager(workload: Workload): boolean {
+  const containers = workload.spec?.template?.spec?.containers ?? [];
+  return stringsIn(containers).some((text) => text.includes('--root-ca-file'));
+}
+
+/** Without the fields that the API server, its controllers and Helm maintain. */
+export function withoutServerFields(object: JsonObject): JsonObject {
+  const { name, namespace, ...metadata } = metadataOf(object);
+  const labels = { ...metadata.labels, 'app.kubernetes.io/managed-by': undefined };
+  const annotations = {
+    ...metadata.annotations,
+    'kubectl.kubernetes.io/last-applied-configuration': undefined,
+    'deprecated.daemonset.template.generation': undefined,
+  };
+  const aggregated = object.aggregationRule ? { rules: undefined } : {};
+  return { ...object, ...aggregated, metadata: { name, namespace, labels, annotations }, status: undefined };
+}
+
+const serviceFields = { selector: 'stringMap', ports: [{ name: 'string', port: 'int32' }] } as const;
+
+export function serviceSpec(service: KubeObject | undefined): Described<typeof serviceFields> {
+  return wellTyped(serviceFields, service?.spec) ?? {};
 }

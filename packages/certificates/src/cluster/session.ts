@@ -1,8 +1,11 @@
-import { BelayError, formatDuration, sleep, textAt, type JsonObject } from '@belay/core';
-import type { HelmCluster, OperationContext } from '@belay/helm-recovery';
+import { formatDuration, sleep, textAt, type JsonObject, type KubeObject } from '@belay/core';
+import { findLive, type HelmCluster, type OperationContext } from '@belay/helm-recovery';
 import { hasStatus, type CallOptions, type Collection, type Selectors, type Target } from '@belay/kube';
+import { stalled } from '../errors.ts';
+import { workloadKinds } from './objects.ts';
 
-const groups: Readonly<Record<string, string>> = {
+/** The API versions of the kinds that this package names, besides those in `v1`. */
+const apiVersions: Readonly<Record<string, string>> = {
   Deployment: 'apps/v1',
   DaemonSet: 'apps/v1',
   StatefulSet: 'apps/v1',
@@ -13,93 +16,93 @@ const groups: Readonly<Record<string, string>> = {
   CustomResourceDefinition: 'apiextensions.k8s.io/v1',
 };
 
-const lookInterval = 500;
+const pollInterval = 500;
 
-export interface Limit {
-  readonly milliseconds: number;
-  /** What to do if it passes. */
-  readonly remedy: string;
-}
-
-/** The cluster, with requests that outlast an outage, and somewhere to say what is going on. */
-export class Site {
+/** One command's connection to the cluster. Its requests are retried through an outage until the deadline. */
+export class ClusterSession {
   readonly cluster: HelmCluster;
-  readonly patience: OperationContext;
   readonly signal: AbortSignal | undefined;
+  readonly #operation: OperationContext;
 
-  constructor(cluster: HelmCluster, patience: OperationContext, signal?: AbortSignal) {
+  constructor(cluster: HelmCluster, operation: OperationContext, signal?: AbortSignal) {
     this.cluster = cluster;
-    this.patience = patience;
     this.signal = signal;
+    this.#operation = operation;
   }
 
-  ask<T>(work: (calls: CallOptions) => Promise<T>): Promise<T> {
-    return this.patience.withDeadline(this.signal, (calls) => work({ ...calls, patient: true }));
+  /** The same session, which this signal aborts too. */
+  withSignal(signal: AbortSignal): ClusterSession {
+    return new ClusterSession(
+      this.cluster,
+      this.#operation,
+      AbortSignal.any([signal, this.signal ?? signal]),
+    );
   }
 
-  async all(kind: string, namespace?: string): Promise<Collection> {
+  readonly progress = (message: string): void => this.#operation.say(message);
+  readonly warn = (warning: string): void => this.#operation.warn(warning);
+
+  request<T>(work: (calls: CallOptions) => Promise<T>): Promise<T> {
+    return this.#operation.withDeadline(this.signal, (calls) => work({ ...calls, patient: true }));
+  }
+
+  async collection(kind: string, namespace?: string): Promise<Collection> {
     const { discovery } = this.cluster.client;
-    return {
-      resource: await this.ask((calls) => discovery.resolveKind(groups[kind] ?? 'v1', kind, calls)),
-      namespace,
-    };
+    const resource = await this.request((calls) =>
+      discovery.resolveKind(apiVersions[kind] ?? 'v1', kind, calls),
+    );
+    return { resource, namespace };
   }
 
-  async list(kind: string, namespace?: string, selectors: Selectors = {}): Promise<JsonObject[]> {
-    const collection = await this.all(kind, namespace);
-    return (await this.ask((calls) => this.cluster.client.list(collection, { ...calls, ...selectors })))
-      .items;
+  async target(kind: string, namespace: string | undefined, name: string): Promise<Target> {
+    return { ...(await this.collection(kind, namespace)), name };
   }
 
-  /** For what a user with fewer rights can do without. */
-  async listIfAllowed(kind: string, namespace?: string, selectors: Selectors = {}): Promise<JsonObject[]> {
+  async list(kind: string, namespace?: string, selectors: Selectors = {}): Promise<KubeObject[]> {
+    const collection = await this.collection(kind, namespace);
+    const page = await this.request((calls) =>
+      this.cluster.client.list(collection, { ...calls, ...selectors }),
+    );
+    return page.items;
+  }
+
+  /** Warns and gives nothing if RBAC forbids the list. */
+  async listIfAllowed(kind: string, namespace?: string, selectors: Selectors = {}): Promise<KubeObject[]> {
     return this.list(kind, namespace, selectors).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
-      this.patience.warn(`${error.object} were not looked at, since you may not list them`);
+      this.warn(`${error.object} were not looked at, since you may not list them`);
       return [];
     });
   }
 
-  async find(kind: string, namespace: string | undefined, name: string): Promise<JsonObject | undefined> {
-    const collection = await this.all(kind, namespace);
-    return this.ask((calls) => this.cluster.client.find({ ...collection, name }, calls));
+  async workloadsAndPods(namespace: string): Promise<KubeObject[]> {
+    return (await Promise.all([...workloadKinds, 'Pod'].map((kind) => this.list(kind, namespace)))).flat();
   }
 
-  /** Where a manifest's object lives; undefined when the cluster does not serve its kind. */
-  async targetOf(object: JsonObject, namespace: string): Promise<Target | undefined> {
-    const [apiVersion = '', kind = ''] = [textAt(object, 'apiVersion'), textAt(object, 'kind')];
-    const name = textAt(object, 'metadata', 'name');
-    try {
-      const { discovery } = this.cluster.client;
-      const resource = await this.ask((calls) =>
-        discovery.resolveKind(apiVersion, kind, { ...calls, patience: 0 }),
-      );
-      return name
-        ? { resource, name, namespace: textAt(object, 'metadata', 'namespace') || namespace }
-        : undefined;
-    } catch (error) {
-      if (BelayError.from(error).code === 'UnknownKind') return undefined;
-      throw error;
-    }
+  async find(kind: string, namespace: string | undefined, name: string): Promise<KubeObject | undefined> {
+    const target = await this.target(kind, namespace, name);
+    return this.request((calls) => this.cluster.client.find(target, calls));
   }
 
+  /** The cluster's copy of an object in a release's manifest. `namespace` is the release's. */
   async findLive(object: JsonObject, namespace: string): Promise<JsonObject | undefined> {
-    const target = await this.targetOf(object, namespace);
-    return target && this.ask((calls) => this.cluster.client.find(target, calls));
+    const { client } = this.cluster;
+    return (await this.request((calls) => findLive({ client, namespace, calls }, object)))?.live;
   }
 
-  /** Asks until nothing is amiss. For what no watch can tell, such as what a server presents. */
-  async until(amiss: () => Promise<string | undefined>, { milliseconds, remedy }: Limit): Promise<void> {
-    for (const startedAt = Date.now(); ; await sleep(lookInterval, this.signal)) {
-      const reason = await amiss();
+  async serverVersion(): Promise<string | undefined> {
+    const reply = await this.request((calls) => this.cluster.client.request({ ...calls, path: '/version' }));
+    return textAt(reply, 'gitVersion');
+  }
+
+  /** Polls until `pending` gives no reason to wait. For what cannot be watched, such as a served certificate. */
+  async poll(timeout: number, remedy: string, pending: () => Promise<string | undefined>): Promise<void> {
+    for (const startedAt = Date.now(); ; await sleep(pollInterval, this.signal)) {
+      const reason = await pending();
       if (reason === undefined) return;
-      if (Date.now() - startedAt >= milliseconds || this.patience.pastDeadline)
+      if (Date.now() - startedAt >= timeout || this.#operation.pastDeadline)
         throw stalled(`after ${formatDuration(Date.now() - startedAt)}, ${reason}`, remedy);
-      this.patience.say(`waiting: ${reason}`);
+      this.progress(`waiting: ${reason}`);
     }
   }
-}
-
-export function stalled(reason: string, remedy: string): BelayError {
-  return new BelayError('RotationStalled', reason, { remedy: `${remedy} Then run the same command again.` });
 }

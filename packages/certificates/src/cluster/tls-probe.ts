@@ -3,52 +3,42 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect, type ConnectionOptions, type DetailedPeerCertificate } from 'node:tls';
-import {
-  BelayError,
-  listAt,
-  messageOf,
-  numberAt,
-  pairsAt,
-  textAt,
-  valueAt,
-  type JsonObject,
-} from '@belay/core';
-import type { Address } from '../schema/notation.ts';
-import type { Site } from './session.ts';
+import { asPod, BelayError, messageOf, pairsAt, valueAt, type Pod } from '@belay/core';
+import type { ServerAddress, ServiceAddress } from '../schema/notation.ts';
+import { serviceSpec } from './objects.ts';
+import type { ClusterSession } from './session.ts';
 
-/** What one server showed, or why it showed nothing. */
-export type Sighting = { readonly where: string } &
-  /** `chain` is what came with it. */
-  (
-    | { readonly certificate: X509Certificate; readonly chain: readonly X509Certificate[] }
-    | { readonly certificate?: undefined; readonly trouble: string }
-  );
+/** The certificate that one server presented, with the rest of its chain, or why it presented none. */
+export type ProbeResult = { readonly where: string } & (
+  | { readonly certificate: X509Certificate; readonly chain: readonly X509Certificate[] }
+  | { readonly certificate?: undefined; readonly failure: string }
+);
 
 const handshakeTimeout = 5000;
 /** A load balancer may have several servers behind one address. */
-const looksPerAddress = 3;
+const probesPerAddress = 3;
 
-/** Fresh TLS connections to every server behind an address: each IP of a name, or each pod of a Service. */
-export async function look(site: Site, address: Address): Promise<Sighting[]> {
-  return 'host' in address ? lookAtHost(address.host, address.port) : lookAtService(site, address);
+/** Opens new TLS connections to every server behind an address: each IP of a name, or each pod of a Service. */
+export async function probe(session: ClusterSession, address: ServerAddress): Promise<ProbeResult[]> {
+  return 'host' in address ? probeHost(address.host, address.port) : probeService(session, address);
 }
 
-/** Undefined where only a proxy can reach it, or it does not use TLS. */
-export async function lookAtApiServer({ cluster }: Site): Promise<Sighting | undefined> {
+/** Undefined if the API server is behind a proxy or does not use TLS. */
+export async function probeApiServer({ cluster }: ClusterSession): Promise<ProbeResult | undefined> {
   const { server, proxy, serverName } = cluster.access.endpoint;
   const { protocol, hostname, port } = new URL(server);
   if (proxy !== undefined || protocol !== 'https:') return undefined;
-  return (await lookAtHost(hostname.replace(/^\[|\]$/g, ''), Number(port || 443), serverName))[0];
+  return (await probeHost(hostname.replace(/^\[|\]$/g, ''), Number(port || 443), serverName))[0];
 }
 
-async function lookAtHost(host: string, port: number, name = host): Promise<Sighting[]> {
+async function probeHost(host: string, port: number, name = host): Promise<ProbeResult[]> {
   const where = `${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
   const addresses = await lookup(host, { all: true }).catch(() => []);
-  if (addresses.length === 0) return [{ where, trouble: 'the name does not resolve' }];
+  if (addresses.length === 0) return [{ where, failure: 'the name does not resolve' }];
   const servername = isIP(name) ? undefined : name;
-  const sightings = await Promise.all(
+  const results = await Promise.all(
     addresses.flatMap(({ address }) =>
-      Array.from({ length: looksPerAddress }, () =>
+      Array.from({ length: probesPerAddress }, () =>
         handshake(address === host ? where : `${where} (${address})`, async () => ({
           host: address,
           port,
@@ -58,57 +48,51 @@ async function lookAtHost(host: string, port: number, name = host): Promise<Sigh
     ),
   );
   // A name may also have addresses that this machine cannot use.
-  const answered = sightings.filter(({ certificate }) => certificate);
-  return answered.length > 0 ? answered : sightings;
+  const answered = results.filter(({ certificate }) => certificate);
+  return answered.length > 0 ? answered : results;
 }
 
-async function lookAtService(
-  site: Site,
-  { namespace, service, port }: Exclude<Address, { host: string }>,
-): Promise<Sighting[]> {
+async function probeService(
+  session: ClusterSession,
+  { namespace, service, port }: ServiceAddress,
+): Promise<ProbeResult[]> {
   const where = `service/${namespace}/${service}:${port}`;
-  const found = await site.find('Service', namespace, service);
-  const offered = listAt(found, 'spec', 'ports').find((entry) =>
-    [textAt(entry, 'name'), String(numberAt(entry, 'port'))].includes(port),
-  );
-  const selector = pairsAt(found, 'spec', 'selector');
+  const found = await session.find('Service', namespace, service);
+  const { ports = [], selector = {} } = serviceSpec(found);
+  const offered = ports.find((entry) => [entry.name, String(entry.port)].includes(port));
+  const labelSelector = pairsAt(selector).join();
   if (offered === undefined)
-    return [{ where, trouble: found ? 'the Service has no such port' : 'there is no such Service' }];
-  if (selector.length === 0)
-    return [{ where, trouble: 'the Service has no selector, so its pods are unknown' }];
-  const labelSelector = selector.join();
-  const pods = (await site.list('Pod', namespace, { labelSelector })).filter(
-    (pod) =>
-      !textAt(pod, 'metadata', 'deletionTimestamp') &&
-      !/Succeeded|Failed/.test(textAt(pod, 'status', 'phase') ?? ''),
-  );
-  if (pods.length === 0) return [{ where, trouble: 'the Service has no pods' }];
-  const collection = await site.all('Pod', namespace);
-  const sightings: Sighting[] = [];
+    return [{ where, failure: found ? 'the Service has no such port' : 'there is no such Service' }];
+  if (labelSelector === '')
+    return [{ where, failure: 'the Service has no selector, so its pods are unknown' }];
+  const pods = (await session.list('Pod', namespace, { labelSelector }))
+    .map(asPod)
+    .filter(
+      ({ metadata, status }) => !metadata.deletionTimestamp && !/Succeeded|Failed/.test(status?.phase ?? ''),
+    );
+  if (pods.length === 0) return [{ where, failure: 'the Service has no pods' }];
+  const collection = await session.collection('Pod', namespace);
+  const results: ProbeResult[] = [];
   for (const pod of pods) {
-    const name = textAt(pod, 'metadata', 'name') ?? '';
+    const name = pod.metadata.name ?? '';
     const target = portOf(pod, valueAt(offered, 'targetPort'));
-    sightings.push(
+    results.push(
       await handshake(`${where} (pod ${name})`, async (signal) => ({
-        socket: await site.cluster.client.portForward({ ...collection, name }, target, { signal }),
+        socket: await session.cluster.client.portForward({ ...collection, name }, target, { signal }),
         servername: `${service}.${namespace}.svc`,
       })),
     );
   }
-  return sightings;
+  return results;
 }
 
-function portOf(pod: JsonObject, target: unknown): number {
-  const ports = listAt(pod, 'spec', 'containers').flatMap((container) => listAt(container, 'ports'));
-  return (
-    numberAt(
-      ports.find((port) => textAt(port, 'name') === target),
-      'containerPort',
-    ) ?? Number(target)
-  );
+/** A Service's `targetPort` is a number, or the name of a container's port. */
+function portOf(pod: Pod, targetPort: unknown): number {
+  const ports = pod.spec?.containers?.flatMap((container) => container.ports ?? []);
+  return ports?.find(({ name }) => name === targetPort)?.containerPort ?? Number(targetPort);
 }
 
-/** A root is its own issuer, and a server that showed nothing gives an empty object. */
+/** A root is its own `issuerCertificate`, and a server that presented nothing gives an empty object. */
 function chainOf(peer: Partial<DetailedPeerCertificate>): X509Certificate[] {
   const links = new Set<Partial<DetailedPeerCertificate>>();
   for (let link: typeof peer | undefined = peer; link && !links.has(link); link = link.issuerCertificate)
@@ -116,11 +100,11 @@ function chainOf(peer: Partial<DetailedPeerCertificate>): X509Certificate[] {
   return [...links].flatMap(({ raw }) => (raw ? new X509Certificate(raw) : []));
 }
 
-/** Nothing is sent and nothing is trusted: the certificate is only looked at. */
+/** Reads the certificate without verifying it, and sends nothing over the connection. */
 async function handshake(
   where: string,
   route: (signal: AbortSignal) => Promise<ConnectionOptions>,
-): Promise<Sighting> {
+): Promise<ProbeResult> {
   const signal = AbortSignal.timeout(handshakeTimeout);
   try {
     const options = await route(signal);
@@ -128,13 +112,13 @@ async function handshake(
     try {
       await once(socket, 'secureConnect', { signal });
       const [certificate, ...chain] = chainOf(socket.getPeerCertificate(true));
-      return certificate ? { where, certificate, chain } : { where, trouble: 'it showed no certificate' };
+      return certificate ? { where, certificate, chain } : { where, failure: 'it showed no certificate' };
     } finally {
       socket.destroy();
       options.socket?.destroy();
     }
   } catch (error) {
     if (error instanceof BelayError && error.code === 'ApiRefused') throw error;
-    return { where, trouble: signal.aborted ? 'it did not answer' : messageOf(error) };
+    return { where, failure: signal.aborted ? 'it did not answer' : messageOf(error) };
   }
 }

@@ -6,54 +6,55 @@ import {
   type UpgradeOptions,
 } from '@belay/helm-recovery';
 import type { ReadyComponent } from '@belay/plan-components';
-import type { Site } from '../cluster/session.ts';
-import { isValueOf } from '../inventory/locations.ts';
-import { homesIn, type Holdings } from '../inventory/snapshot.ts';
+import type { InstalledRelease } from '../inventory/installed-release.ts';
+import { componentsAmong, isValueOf, keyPairLocations } from '../inventory/locations.ts';
+import type { PlanScope } from '../inventory/snapshot.ts';
+import { isDeployed, valueOverridesOf, withOverrides } from '../phases/overrides.ts';
+import { locationsOf, type RotationPhase } from '../phases/phase.ts';
 import type { CheckedRelease } from '../preflight/release.ts';
-import type { Phase } from '../rotation/phase.ts';
-import type { PkiPlan } from '../schema/schema.ts';
-import { isDeployed, textsFor, withValueTexts } from './release-values.ts';
 
-export interface Consignment {
-  readonly plan: PkiPlan;
-  readonly phase: Phase;
-  readonly holdings: Holdings;
-  readonly checked: CheckedRelease;
-  readonly policy: Pick<UpgradeOptions, 'attempts' | 'deadline' | 'staleAfter'>;
+export type UpgradePolicy = Pick<UpgradeOptions, 'attempts' | 'deadline' | 'staleAfter'>;
+
+/** The components that a phase upgrades: verifiers first, and otherwise in the plan's order. */
+export function upgradeOrder(phase: RotationPhase, ready: readonly ReadyComponent[]): ReadyComponent[] {
+  const verifiers = componentsAmong(locationsOf(phase, 'verifier'));
+  const rank = ({ component }: ReadyComponent): number => Number(!verifiers.includes(component.id));
+  return ready
+    .filter(({ component }) => componentsAmong(locationsOf(phase)).includes(component.id))
+    .toSorted((a, b) => rank(a) - rank(b));
 }
 
 /**
- * Upgrades one release to the values that it has, with a phase's over them. The plan's values play no part.
- * The ledger is written first, so that no later upgrade can miss what this one did.
+ * Upgrades one release to its own values with the phase's over them. The plan's values play no part.
+ * The rotation history is written first, so that no later upgrade can put a replaced certificate back.
  */
-export async function deliver(
-  site: Site,
-  { component, written }: ReadyComponent,
-  { plan, phase, holdings, checked, policy }: Consignment,
+export async function upgradeComponent(
+  { session, plan, policy }: PlanScope & { readonly policy: UpgradePolicy },
+  { component: { id }, asWritten }: ReadyComponent,
+  phase: RotationPhase,
+  { release, renderer }: CheckedRelease & { readonly release: InstalledRelease },
 ): Promise<void> {
-  const { client } = site.cluster;
-  const release = holdings.release(component.id);
-  const texts = textsFor(component.id, [phase]);
-  const given = written.givesValues ? await written.givenValues() : {};
-  let ledger = await site.ask((calls) => readRotationHistory(client, written.release, calls));
-  for (const home of homesIn(plan)) {
-    const places = [home.certificate, home.key].filter((place) => isValueOf(component.id, place));
-    const paths = [...new Set(places.map(({ path }) => path))];
-    const text = texts.get(paths[0] ?? '');
-    if (text !== undefined) ledger = withRotation(ledger, paths, text, [release.values, given]);
+  const { client } = session.cluster;
+  const overrides = valueOverridesOf(id, [phase]);
+  const given = asWritten.givesValues ? await asWritten.givenValues() : {};
+  let history = await session.request((calls) => readRotationHistory(client, asWritten.release, calls));
+  for (const { certificate, key } of keyPairLocations(plan)) {
+    const values = [certificate, key].filter((location) => isValueOf(id, location));
+    const paths = [...new Set(values.map(({ path }) => path))];
+    const text = overrides.get(paths[0] ?? '');
+    if (text !== undefined) history = withRotation(history, paths, text, [release.values, given]);
   }
-  await site.ask((calls) => writeRotationHistory(client, written.release, ledger, calls));
-  if (isDeployed(release, texts)) return;
-  if (checked.renderer === undefined)
-    throw new Error('a release that lacks its certificates has been rendered');
-  await upgradeRelease(await checked.renderer.upgradeWith(withValueTexts(release.values, texts)), {
+  await session.request((calls) => writeRotationHistory(client, asWritten.release, history, calls));
+  if (isDeployed(release, overrides)) return;
+  if (renderer === undefined) throw new Error('a release that lacks its certificates has been rendered');
+  await upgradeRelease(await renderer.upgradeWith(withOverrides(release.values, overrides)), {
     ...policy,
     skipIfCurrent: true,
-    // An older revision holds the old trust, and the old keys.
+    // A rollback would bring back the old bundles and the old keys.
     forwardOnly: true,
     keepLeftovers: true,
-    signal: site.signal,
-    onProgress: (message) => site.patience.say(`${component.id}: ${message}`),
-    onWarning: (warning) => site.patience.warn(`${component.id}: ${warning}`),
+    signal: session.signal,
+    onProgress: (message) => session.progress(`${id}: ${message}`),
+    onWarning: (warning) => session.warn(`${id}: ${warning}`),
   });
 }

@@ -4,40 +4,32 @@ import { access, constants } from 'node:fs/promises';
 import { delimiter, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { BelayError, messageOf } from '@belay/core';
-import type { PhaseName } from '../rotation/journal.ts';
+import { refusal } from '../errors.ts';
+import type { PlanScope } from '../inventory/snapshot.ts';
+import type { PhaseName } from '../phases/journal.ts';
 
-export interface Hook {
-  readonly phase: PhaseName;
-  readonly command: readonly string[];
-  /** The plan's, in which it runs. */
-  readonly folder: string;
-}
-
-export async function checkHook({ phase, command: [program = ''], folder }: Hook): Promise<void> {
-  const folders = program.includes('/') ? [''] : (process.env.PATH ?? '').split(delimiter);
-  await Promise.any(folders.map((place) => access(resolve(folder, place, program), constants.X_OK))).catch(
+/** Refuses a hook whose program cannot be found or run. */
+export async function checkHook({ plan, folder }: PlanScope, phase: PhaseName): Promise<void> {
+  const [program = ''] = plan.hooks[phase] ?? [];
+  const searched = program.includes('/') ? [''] : (process.env.PATH ?? '').split(delimiter);
+  await Promise.any(searched.map((path) => access(resolve(folder, path, program), constants.X_OK))).catch(
     () => {
-      throw new BelayError('RotationRefused', `there is no program '${program}' that can be run`, {
-        object: `the ${phase} hook`,
-        remedy:
-          'Write its path from the plan, as ./name, and make it executable. No shell reads the command.',
-      });
+      const remedy =
+        'Write its path from the plan, as ./name, and make it executable. No shell reads the command.';
+      throw refusal(`the ${phase} hook`, `there is no program '${program}' that can be run`, remedy);
     },
   );
 }
 
-/** Its output goes to `onLine`, without any private key that it prints. */
-export async function runHook(
-  { phase, command, folder }: Hook,
-  onLine: (line: string) => void,
-  signal?: AbortSignal,
-): Promise<void> {
-  const [program = '', ...args] = command;
+/** Runs it in the plan's folder, and shows its output as progress, with private keys redacted. */
+export async function runHook({ session, plan, folder }: PlanScope, phase: PhaseName): Promise<void> {
+  const { signal } = session;
+  const [program = '', ...args] = plan.hooks[phase] ?? [];
   const env = { ...process.env, BELAY_PHASE: phase };
   const child = spawn(program, args, { cwd: folder, env, signal, stdio: ['ignore', 'pipe', 'pipe'] });
   for (const input of [child.stdout, child.stderr]) {
-    const conceal = keyConcealer();
-    createInterface({ input }).on('line', (line) => onLine(conceal(line)));
+    const redact = keyRedactor();
+    createInterface({ input }).on('line', (line) => session.progress(`${phase} hook: ${redact(line)}`));
   }
   const failure = await once(child, 'close').then(
     () =>
@@ -52,13 +44,13 @@ export async function runHook(
   });
 }
 
-/** For the lines of one stream, in order. */
-export function keyConcealer(): (line: string) => string {
+/** Gives a function that redacts the lines of one stream, which it must get in order. */
+export function keyRedactor(): (line: string) => string {
   let isInside = false;
   return (line) => {
     const isKey = isInside || /BEGIN [A-Z ]*PRIVATE KEY/.test(line);
     isInside = isKey && !/END [A-Z ]*PRIVATE KEY-*[^-]*$/.test(line);
-    // LS0t is how any PEM starts in base64.
+    // This is how any PEM text starts in base64.
     return isKey ? '(hidden)' : line.replace(/LS0tLS1CRUdJTi[\w+/=]+/g, '(hidden)');
   };
 }

@@ -1,142 +1,112 @@
-import { textAt, type JsonObject } from '@belay/core';
+// Decides which workloads a phase restarts, and in which order. Pure.
+import { asWorkload, metadataOf, type KubeObject, type Workload } from '@belay/core';
 import {
-  digestOf,
-  identify,
-  isCarrier,
-  isWorkload,
-  publishesRootAuthority,
-  readBy,
-  workloadKinds,
+  describeWorkload,
+  isControllerManager,
+  isSecretOrConfigMap,
+  objectId,
+  referencedConfig,
+  workloadNameOf,
 } from '../cluster/objects.ts';
-import type { Site } from '../cluster/session.ts';
-import type { Holdings } from '../inventory/snapshot.ts';
-import type { Delivery, Phase, Role } from '../rotation/phase.ts';
-import { readWorkloadName, type WorkloadName } from '../schema/notation.ts';
-import { carries } from '../x509/embedded.ts';
-import { checkRestartable, describeWorkload, rollsByItself } from './rollout.ts';
+import { refusal } from '../errors.ts';
+import type { PlanSnapshot } from '../inventory/snapshot.ts';
+import type { PemRole, RotationPhase } from '../phases/phase.ts';
+import type { WorkloadName } from '../schema/notation.ts';
+import { containsPem } from '../x509/embedded.ts';
+import { hasPrivateKey } from '../x509/pem.ts';
+import { changedObjects, rolledWorkloads, type Digests } from './digests.ts';
 
-/** Digests of objects, by name. */
-export type Digests = Readonly<Record<string, string>>;
-
-export interface Restart {
+export interface WorkloadRestart {
   readonly workload: WorkloadName;
-  /** `listed` ones may trust by way of `kube-root-ca.crt`, so they wait for that. */
-  readonly stage: Role | 'listed';
-  /** Helm has rolled it already, after all that it reads had changed. */
+  /** A `listed` workload may trust the authority through `kube-root-ca.crt`, so it waits until that is updated. */
+  readonly stage: PemRole | 'listed';
+  /** Whether Helm has rolled it already, after everything that it reads had changed. */
   readonly rolled: boolean;
 }
 
-interface Carrier {
+/** A Secret or a ConfigMap that a phase changes. */
+export interface ChangedConfig {
   readonly id: string;
   readonly namespace: string;
-  readonly component: string;
-  readonly role: Role;
+  readonly role: PemRole;
+  /** The workloads that the same upgrade has rolled, by `objectId`. */
+  readonly rolled: readonly string[];
 }
 
-const stages: readonly Restart['stage'][] = ['verifier', 'listed', 'presenter'];
-
-export function componentsOf({ deliveries }: Phase): string[] {
-  return [...new Set(deliveries.flatMap(({ place }) => ('component' in place ? place.component : [])))];
+/** A workload under `restart` in the plan. `live` is undefined if it does not exist. */
+export interface ListedWorkload {
+  readonly workload: WorkloadName;
+  readonly role: PemRole;
+  readonly live: KubeObject | undefined;
 }
 
-export function digestsOf(components: readonly string[], holdings: Holdings): Digests {
-  return Object.fromEntries(
-    components.flatMap((component) =>
-      holdings
-        .objectsOf(component)
-        .filter((object) => isCarrier(object) || isWorkload(object))
-        .map((object) => [identify(object, holdings.release(component).namespace), digestOf(object)]),
-    ),
-  );
-}
+const stages: readonly WorkloadRestart['stage'][] = ['verifier', 'listed', 'presenter'];
 
-/** The workloads whose pods a release's upgrade has begun to replace. */
-export function rolledBy(component: string, holdings: Holdings, before: Digests): WorkloadName[] {
-  const { namespace } = holdings.release(component);
-  return holdings
-    .objectsOf(component)
-    .filter((object) => rollsByItself(object) && before[identify(object, namespace)] !== digestOf(object))
-    .flatMap((object) => nameOf(object, namespace) ?? []);
-}
-
-/** What a phase restarts, in order and each once. Without `before`, it is a forecast from what is there now. */
-export async function findRestarts(
-  site: Site,
-  phase: Phase,
-  holdings: Holdings,
+/** What a phase has changed since `before`. Without that, what it will change, judged by where the old PEM is. */
+export function changedConfig(
+  phase: RotationPhase,
+  snapshot: PlanSnapshot,
   before?: Digests,
-): Promise<Restart[]> {
-  // A signer's certificate is in bundles too, which this phase leaves alone. Its key tells where it is.
-  const telling = phase.deliveries.filter(
-    ({ role, pem }) => phase.trust || role === 'presenter' || pem.includes('PRIVATE KEY'),
-  );
-  const carriers = (before ? phase.deliveries : telling).flatMap((delivery) =>
-    carriersOf(delivery, holdings, before),
-  );
-  const restarts: Restart[] = [];
-  for (const namespace of new Set(carriers.map((carrier) => carrier.namespace))) {
-    const lists = await Promise.all([...workloadKinds, 'Pod'].map((kind) => site.list(kind, namespace)));
-    for (const live of lists.flat()) {
-      const mounted = readBy(live);
-      const read = carriers.filter(({ id }) => mounted.has(id));
-      const workload = nameOf(live, namespace);
-      if (read.length > 0 && !workload && !textAt(live, 'metadata', 'ownerReferences', 0, 'uid'))
-        site.patience.warn(
-          `${identify(live)} reads ${read[0]?.id} and has no owner to replace it: restart it yourself`,
-        );
-      if (read.length === 0 || workload === undefined) continue;
-      checkRestartable(workload, live);
-      const isRolledBy = ({ component }: Carrier): boolean =>
-        before !== undefined &&
-        rolledBy(component, holdings, before).map(describeWorkload).includes(identify(live));
+): ChangedConfig[] {
+  return phase.deliveries.flatMap(({ location, pem, role }) => {
+    // A signer's old certificate is also in bundles that this phase leaves alone, so only its key can locate it.
+    const isLocatable = before || phase.trust || role === 'presenter' || hasPrivateKey(pem);
+    if ('file' in location || !isLocatable) return [];
+    const { component } = location;
+    const { namespace } = snapshot.release(component);
+    const objects = before ? changedObjects(component, snapshot, before) : snapshot.objectsOf(component);
+    const rolled = before ? rolledWorkloads(component, snapshot, before).map(describeWorkload) : [];
+    return objects
+      .filter(isSecretOrConfigMap)
+      .filter((object) => containsPem(object, before ? pem : (snapshot.pemAt(location) ?? '')))
+      .map((object) => ({
+        id: objectId(object, namespace),
+        namespace: metadataOf(object).namespace || namespace,
+        role,
+        rolled,
+      }));
+  });
+}
+
+/** Each workload once, at its earliest stage. `nearby` are the workloads and pods in the namespaces of `changed`. */
+export function orderRestarts(
+  changed: readonly ChangedConfig[],
+  nearby: readonly KubeObject[],
+  listed: readonly ListedWorkload[],
+  warn: (warning: string) => void,
+): WorkloadRestart[] {
+  const restarts: WorkloadRestart[] = [];
+  const first = (workload: WorkloadName): WorkloadRestart | undefined =>
+    restarts.find((found) => describeWorkload(found.workload) === describeWorkload(workload));
+  for (const live of nearby) {
+    const referenced = referencedConfig(live);
+    const read = changed.filter(({ id }) => referenced.has(id));
+    const workload = workloadNameOf(live);
+    if (read.length === 0) continue;
+    if (workload !== undefined) {
+      expectRestartable(workload, live);
       const stage = read.some(({ role }) => role === 'verifier') ? 'verifier' : 'presenter';
-      restarts.push({ workload, stage, rolled: read.every(isRolledBy) });
-    }
+      restarts.push({ workload, stage, rolled: read.every(({ rolled }) => rolled.includes(objectId(live))) });
+    } else if (!live.metadata.ownerReferences?.length)
+      warn(`${objectId(live)} reads ${read[0]?.id} and has no owner to replace it: restart it yourself`);
   }
-  for (const { workload: text, role } of phase.restarts) {
-    const workload = readWorkloadName(text);
-    if (workload === undefined) continue;
-    const live = await site.find(workload.kind, workload.namespace, workload.name);
-    checkRestartable(workload, live);
-    const stage = role === 'presenter' ? role : live && publishesRootAuthority(live) ? 'verifier' : 'listed';
-    const mounts = restarts.find((found) => describeWorkload(found.workload) === describeWorkload(workload));
-    restarts.push({ workload, stage, rolled: mounts?.rolled ?? false });
+  for (const { workload, role, live } of listed) {
+    const publishesBundle = isControllerManager(expectRestartable(workload, live));
+    const stage = role === 'presenter' || publishesBundle ? role : 'listed';
+    restarts.push({ workload, stage, rolled: first(workload)?.rolled ?? false });
   }
-  const ordered = restarts.toSorted((a, b) => stages.indexOf(a.stage) - stages.indexOf(b.stage));
-  const names = ordered.map(({ workload }) => describeWorkload(workload));
-  return ordered.filter(({ workload }, index) => names.indexOf(describeWorkload(workload)) === index);
+  restarts.sort((a, b) => stages.indexOf(a.stage) - stages.indexOf(b.stage));
+  return restarts.filter((restart) => first(restart.workload) === restart);
 }
 
-function carriersOf(
-  { place, pem, role }: Delivery,
-  holdings: Holdings,
-  before: Digests | undefined,
-): Carrier[] {
-  if ('file' in place) return [];
-  const { component } = place;
-  const { namespace } = holdings.release(component);
-  const isCarrying = (object: JsonObject): boolean =>
-    before === undefined
-      ? carries(object, holdings.at(place) ?? '')
-      : before[identify(object, namespace)] !== digestOf(object) && carries(object, pem);
-  return holdings
-    .objectsOf(component)
-    .filter((object) => isCarrier(object) && isCarrying(object))
-    .map((object) => ({
-      id: identify(object, namespace),
-      namespace: textAt(object, 'metadata', 'namespace') || namespace,
-      component,
-      role,
-    }));
-}
-
-function nameOf(object: JsonObject, namespace: string): WorkloadName | undefined {
-  const kind = workloadKinds.find((known) => known === object.kind);
-  return (
-    kind && {
-      kind,
-      namespace: textAt(object, 'metadata', 'namespace') || namespace,
-      name: textAt(object, 'metadata', 'name') ?? '',
-    }
-  );
+/** Refuses a workload whose pods a change of its template would not all replace. */
+function expectRestartable(name: WorkloadName, live: KubeObject | undefined): Workload {
+  const object = describeWorkload(name);
+  if (live === undefined) throw refusal(object, 'it does not exist', "Check 'restart' in the plan.");
+  const workload = asWorkload(live);
+  if (workload.spec?.paused) throw refusal(object, 'it is paused, so it would not restart', 'Resume it.');
+  const partition = workload.spec?.updateStrategy?.rollingUpdate?.partition ?? 0;
+  if (partition <= 0) return workload;
+  const remedy = 'Finish its staged update, and set the partition to 0.';
+  throw refusal(object, `its partition of ${partition} would keep pods from restarting`, remedy);
 }

@@ -1,124 +1,110 @@
+// Finds the workloads to restart, restarts them, and waits for their rollouts.
 import { readiness } from '@belay/conditions';
-import { BelayError, formatDuration, listAt, numberAt, textAt, valueAt, type JsonObject } from '@belay/core';
-import { describeTarget, hasStatus, uidOf, type Target } from '@belay/kube';
-import { stalled, type Site } from '../cluster/session.ts';
-import type { WorkloadName } from '../schema/notation.ts';
+import { asPod, asWorkload, formatDuration, type KubeObject, type ObjectMeta } from '@belay/core';
+import { describeTarget, hasStatus, type Target } from '@belay/kube';
+import { describeWorkload, rollsAutomatically } from '../cluster/objects.ts';
+import type { ClusterSession } from '../cluster/session.ts';
+import { stalled } from '../errors.ts';
+import type { PlanSnapshot } from '../inventory/snapshot.ts';
+import type { RotationPhase } from '../phases/phase.ts';
+import { readWorkloadName, type WorkloadName } from '../schema/notation.ts';
+import type { Digests } from './digests.ts';
+import { onDeleteProgress, restartAnnotation } from './on-delete.ts';
+import { changedConfig, orderRestarts, type ListedWorkload, type WorkloadRestart } from './restart-order.ts';
 
-/** On a pod template. Its value names what the pods were restarted for, so a rerun restarts nothing twice. */
-const annotation = 'belay/certificates';
-
-export function describeWorkload({ kind, namespace, name }: WorkloadName): string {
-  return `${kind} ${namespace}/${name}`;
+/** Without `before`, this predicts the restarts of a phase that has not run yet. */
+export async function findRestarts(
+  session: ClusterSession,
+  phase: RotationPhase,
+  snapshot: PlanSnapshot,
+  before?: Digests,
+): Promise<WorkloadRestart[]> {
+  const changed = changedConfig(phase, snapshot, before);
+  const nearby: KubeObject[][] = [];
+  for (const namespace of new Set(changed.map((config) => config.namespace)))
+    nearby.push(await session.workloadsAndPods(namespace));
+  const listed: ListedWorkload[] = [];
+  for (const { workload: text, role } of phase.restarts) {
+    const workload = readWorkloadName(text);
+    if (workload === undefined) continue;
+    listed.push({
+      workload,
+      role,
+      live: await session.find(workload.kind, workload.namespace, workload.name),
+    });
+  }
+  return orderRestarts(changed, nearby.flat(), listed, session.warn);
 }
 
-export function rollsByItself(workload: JsonObject): boolean {
-  return textAt(workload, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
+/** Replaces a workload's pods by its own strategy, and waits until the new ones are ready. */
+export async function restartWorkload(
+  session: ClusterSession,
+  name: WorkloadName,
+  restartKey: string,
+  timeout: number,
+): Promise<void> {
+  const target = await session.target(name.kind, name.namespace, name.name);
+  const patch = { spec: { template: { metadata: { annotations: { [restartAnnotation]: restartKey } } } } };
+  session.progress(`restarting ${describeWorkload(name)}`);
+  const workload = await session.request((calls) =>
+    session.cluster.client.patch(target, 'merge', patch, calls),
+  );
+  if (rollsAutomatically(workload)) await awaitRollout(session, name, timeout);
+  else await session.poll(timeout, 'Look at its pods.', () => replaceNextPod(session, target, restartKey));
 }
 
-/** Refuses one that no restart would reach. */
-export function checkRestartable(name: WorkloadName, workload: JsonObject | undefined): void {
-  const object = describeWorkload(name);
-  if (workload === undefined)
-    throw new BelayError('RotationRefused', 'it does not exist', {
-      object,
-      remedy: "Check 'restart' in the plan.",
-    });
-  if (valueAt(workload, 'spec', 'paused') === true)
-    throw new BelayError('RotationRefused', 'it is paused, so it would not restart', {
-      object,
-      remedy: 'Resume it.',
-    });
-  const partition = numberAt(workload, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
-  if (partition > 0)
-    throw new BelayError('RotationRefused', `its partition of ${partition} would keep pods from restarting`, {
-      object,
-      remedy: 'Finish its staged update, and set the partition to 0.',
-    });
-}
-
-/** Replaces its pods by its own strategy, and waits until the new ones are ready. */
-export async function restart(site: Site, name: WorkloadName, mark: string, timeout: number): Promise<void> {
-  const target = { ...(await site.all(name.kind, name.namespace)), name: name.name };
-  const patch = { spec: { template: { metadata: { annotations: { [annotation]: mark } } } } };
-  site.patience.say(`restarting ${describeWorkload(name)}`);
-  const workload = await site.ask((calls) => site.cluster.client.patch(target, 'merge', patch, calls));
-  if (rollsByItself(workload)) await awaitRollout(site, name, timeout);
-  else
-    await site.until(() => replaceNextPod(site, target, mark), {
-      milliseconds: timeout,
-      remedy: 'Look at its pods.',
-    });
-}
-
-export async function awaitRollout(site: Site, name: WorkloadName, timeout: number): Promise<void> {
-  const { client } = site.cluster;
-  const target = { ...(await site.all(name.kind, name.namespace)), name: name.name };
+export async function awaitRollout(
+  session: ClusterSession,
+  name: WorkloadName,
+  timeout: number,
+): Promise<void> {
+  const { client } = session.cluster;
+  const target = await session.target(name.kind, name.namespace, name.name);
   const subject = describeTarget(target);
   const remedy = `Look at its pods: kubectl describe ${name.kind.toLowerCase()} ${name.name} -n ${name.namespace}.`;
   const overdue = AbortSignal.timeout(Math.min(timeout, 2 ** 31 - 1));
   let reason = 'the API server did not answer';
-  const isDone = (workload: JsonObject | undefined): boolean => {
+  const isDone = (workload: KubeObject | undefined): boolean => {
     const verdict = workload ? readiness(workload) : { state: 'failed', reason: 'it was deleted' };
     reason = verdict.reason;
     if (verdict.state === 'failed') throw stalled(`${subject}: ${reason}`, remedy);
-    if (verdict.state !== 'ready') site.patience.say(`waiting for ${subject}: ${reason}`);
+    if (verdict.state !== 'ready') session.progress(`waiting for ${subject}: ${reason}`);
     return verdict.state === 'ready';
   };
   try {
-    await site.ask(async (asked) => {
-      const calls = { ...asked, signal: AbortSignal.any([overdue, asked.signal ?? overdue]) };
+    await session.withSignal(overdue).request(async (calls) => {
       const from = await client.find(target, calls);
       if (isDone(from)) return;
       for await (const workload of client.follow(target, { ...calls, from })) if (isDone(workload)) return;
     });
   } catch (error) {
-    throw overdue.aborted
-      ? stalled(`${subject} is not ready after ${formatDuration(timeout)}: ${reason}`, remedy)
-      : error;
+    if (!overdue.aborted) throw error;
+    throw stalled(`${subject} is not ready after ${formatDuration(timeout)}: ${reason}`, remedy);
   }
 }
 
-/** Deletes one old pod, once those that replaced the others are ready. Resolves to what is still amiss. */
-async function replaceNextPod(site: Site, target: Target, mark: string): Promise<string | undefined> {
-  const workload = await site.find(target.resource.kind, target.namespace, target.name);
+/** Deletes one old pod if it is time to. Resolves to the reason to keep waiting, if there is one. */
+async function replaceNextPod(
+  session: ClusterSession,
+  target: Target,
+  key: string,
+): Promise<string | undefined> {
+  const workload = await session.find(target.resource.kind, target.namespace, target.name);
   if (workload === undefined) throw stalled(`${describeTarget(target)}: it was deleted`, 'Put it back.');
-  const pods = (await site.list('Pod', target.namespace)).filter((pod) =>
-    listAt(pod, 'metadata', 'ownerReferences').some((owner) => textAt(owner, 'uid') === uidOf(workload)),
-  );
-  const isOld = (pod: JsonObject): boolean => textAt(pod, 'metadata', 'annotations', annotation) !== mark;
-  const isReady = (pod: JsonObject): boolean => readiness(pod).state === 'ready';
-  const wanted =
-    numberAt(workload, 'status', 'desiredNumberScheduled') ?? numberAt(workload, 'spec', 'replicas') ?? 0;
-  const isSettled =
-    numberAt(workload, 'status', 'observedGeneration') === numberAt(workload, 'metadata', 'generation') &&
-    pods.length >= wanted &&
-    pods.every((pod) => !textAt(pod, 'metadata', 'deletionTimestamp') && (isOld(pod) || isReady(pod)));
-  // One that is down goes first, or two would be down at once. A StatefulSet may bring them back only in order.
-  const old = pods
-    .filter(isOld)
-    .toSorted(
-      (a, b) =>
-        Number(isReady(a)) - Number(isReady(b)) ||
-        nameOf(a).localeCompare(nameOf(b), 'en', { numeric: true }),
-    );
-  const [next] = old;
-  if (isSettled && next === undefined) return undefined;
-  if (isSettled && next !== undefined) await deletePod(site, next);
-  return `${describeTarget(target)} has ${pods.length - old.length} of ${wanted} pods replaced`;
+  const pods = await session.list('Pod', target.namespace);
+  const { done, next, replaced, wanted } = onDeleteProgress(asWorkload(workload), pods.map(asPod), key);
+  if (next !== undefined) await deletePod(session, next.metadata);
+  return done ? undefined : `${describeTarget(target)} has ${replaced} of ${wanted} pods replaced`;
 }
 
-async function deletePod(site: Site, pod: JsonObject): Promise<void> {
-  const target = { ...(await site.all('Pod', textAt(pod, 'metadata', 'namespace'))), name: nameOf(pod) };
+async function deletePod(session: ClusterSession, { namespace, name = '', uid }: ObjectMeta): Promise<void> {
+  const target = await session.target('Pod', namespace, name);
   try {
-    await site.ask((calls) =>
-      site.cluster.client.delete(target, { preconditions: { uid: uidOf(pod) } }, calls),
+    await session.request((calls) =>
+      session.cluster.client.delete(target, { preconditions: { uid } }, calls),
     );
   } catch (error) {
-    // Its successor has the name already, as when the first reply was lost.
+    // The replacement already has this name, as happens when the reply to the first request was lost.
     if (!hasStatus(error, 409)) throw error;
   }
-}
-
-function nameOf(pod: JsonObject): string {
-  return textAt(pod, 'metadata', 'name') ?? '';
 }

@@ -1,98 +1,44 @@
-// The admin's kubeconfig. Only its own entries change: a file that one names may serve other programs too.
+// The kubeconfig that Belay itself connects with.
 import type { X509Certificate } from 'node:crypto';
-import { BelayError, listAt, textAt } from '@belay/core';
 import type { Access, Entry } from '@belay/kube';
-import type { PemPair } from '../rotation/journal.ts';
-import { certificatesIn } from '../x509/pem.ts';
-import { checkWritable, readSource, replaceFile } from './atomic-file.ts';
-import { embedding, fieldOf } from './kubeconfig-fields.ts';
-import { valuesIn, withTexts } from './yaml-edit.ts';
+import { parseCertificates, type PemPair } from '../x509/pem.ts';
+import { checkWritable, readEditableText } from './atomic-file.ts';
+import { withEmbedded } from './kubeconfig-fields.ts';
+import { replaceKubeconfig } from './kubeconfig-file.ts';
 
-export function trustedByAdmin({ endpoint }: Access): X509Certificate[] {
-  return certificatesIn(endpoint.ca ?? '', "the kubeconfig's authority");
+export function adminAuthorities({ endpoint }: Access): X509Certificate[] {
+  return parseCertificates(endpoint.ca ?? '', "the kubeconfig's authority");
 }
 
-/** Undefined also when a plugin supplies it, and so renews it. */
-export async function clientOfAdmin(access: Access): Promise<PemPair | undefined> {
+/** Undefined also when a credential plugin supplies it, since the plugin renews it. */
+export async function adminClientCertificate(access: Access): Promise<PemPair | undefined> {
   if (access.origin?.client === undefined) return undefined;
   const { cert, key } = await access.obtainCredential();
   return cert && key ? { certificate: cert, key } : undefined;
 }
 
-export function withClient(access: Access, { certificate, key }: PemPair): Access {
+export function withClientCertificate(access: Access, { certificate: cert, key }: PemPair): Access {
   return {
     ...access,
-    obtainCredential: async (closed) => ({
-      ...(await access.obtainCredential(closed)),
-      cert: certificate,
-      key,
-    }),
+    obtainCredential: async (closed) => ({ ...(await access.obtainCredential(closed)), cert, key }),
   };
 }
 
-/** Throws unless these entries could be rewritten. */
-export async function checkEditable(
-  { origin }: Access,
-  { authority, client }: Record<'authority' | 'client', boolean>,
-): Promise<void> {
-  if (authority && origin?.authority) await rewritten(origin.authority, 'cluster', authorityFields('sample'));
-  if (client && origin?.client)
-    await rewritten(origin.client, 'user', clientFields({ certificate: 'sample', key: 'sample' }));
-}
-
-export async function writeAuthority(entry: Entry, bundle: string, rotation: string): Promise<void> {
-  await write(entry, await rewritten(entry, 'cluster', authorityFields(bundle)), rotation);
-}
-
-export async function writeClient(entry: Entry, pair: PemPair, rotation: string): Promise<void> {
-  await write(entry, await rewritten(entry, 'user', clientFields(pair)), rotation);
-}
-
-function authorityFields(bundle: string): Record<string, string> {
-  return { 'certificate-authority': bundle };
-}
-
-function clientFields({ certificate, key }: PemPair): Record<string, string> {
-  return { 'client-certificate': certificate, 'client-key': key };
-}
-
-async function rewritten(entry: Entry, role: Role, fields: Record<string, string>): Promise<string> {
+/** The text of the entry's file with a bundle in that cluster, or a key pair in that user. Rejects if it could not be written. */
+export async function adminKubeconfigWith(entry: Entry, pem: string | PemPair): Promise<string> {
   await checkWritable(entry.file);
-  return withEmbedded(await readSource(entry.file), { ...entry, role }, fields);
+  const text = await readEditableText(entry.file);
+  if (typeof pem === 'string')
+    return withEmbedded(text, { ...entry, role: 'cluster' }, { 'certificate-authority': pem });
+  const fields = { 'client-certificate': pem.certificate, 'client-key': pem.key };
+  return withEmbedded(text, { ...entry, role: 'user' }, fields);
 }
 
-function write({ file }: Entry, text: string, rotation: string): Promise<void> {
-  return replaceKubeconfig(file, text, `${file}.belay-${rotation}.bak`);
-}
-
-/** It keeps its mode, unless it gains a key that was in a file of its own. */
-export async function replaceKubeconfig(path: string, text: string, backup: string): Promise<void> {
-  const keysIn = (source: string): number =>
-    listAt(valuesIn(source, path)[0], 'users').filter((entry) => textAt(entry, 'user', 'client-key-data'))
-      .length;
-  const old = await readSource(path);
-  const secret = keysIn(text) > keysIn(old);
-  if (text !== old) await replaceFile(path, text, { secret, backup });
-}
-
-type Role = 'cluster' | 'user';
-
-/** The kubeconfig with these PEM texts in one entry. Everything else in it stays as it is. */
-export function withEmbedded(
-  text: string,
-  { file, name, role }: Entry & { role: Role },
-  fields: Record<string, string>,
-): string {
-  const [root] = valuesIn(text, file);
-  const index = listAt(root, `${role}s`).findIndex((entry) => textAt(entry, 'name') === name);
-  if (index === -1) {
-    throw new BelayError('InvalidKubeconfig', `cannot find the ${role} '${name}' to edit it`, {
-      object: file,
-      remedy: 'Write it out in full: kubectl config view --raw',
-    });
-  }
-  const edits = Object.entries(fields).flatMap(([field, pem]) =>
-    embedding(fieldOf(root, [`${role}s`, index, role], field), pem),
-  );
-  return withTexts(text, edits, file);
+export async function updateAdminKubeconfig(
+  entry: Entry,
+  pem: string | PemPair,
+  rotationId: string,
+): Promise<void> {
+  const backup = `${entry.file}.belay-${rotationId}.bak`;
+  await replaceKubeconfig(entry.file, await adminKubeconfigWith(entry, pem), backup);
 }

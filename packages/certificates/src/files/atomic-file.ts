@@ -4,26 +4,27 @@ import { access, constants, mkdir, readFile, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { BelayError, messageOf, readBytes, systemCodeOf } from '@belay/core';
 import { writeFile } from 'atomically';
+import { refusal } from '../errors.ts';
 
-export interface Manner {
-  /** Whether it is for its owner alone. Otherwise a file that exists keeps its mode. */
+export interface ReplaceOptions {
+  /** Whether only the owner may read the file. Otherwise an existing file keeps its mode. */
   readonly secret: boolean;
-  /** Where the old content goes first, unless an earlier try has put it there. */
+  /** Where the old content is copied first, unless an earlier attempt has done that. */
   readonly backup?: string | undefined;
 }
 
-/** Leaves either the old content or the new, whenever it is cut off. A link is followed. */
+/** Atomic: an interruption leaves either the old content or the new. A symbolic link is followed. */
 export async function replaceFile(
   path: string,
   content: string | Buffer,
-  { secret, backup }: Manner,
+  { secret, backup }: ReplaceOptions,
 ): Promise<void> {
   const exists = existsSync(path);
   if (exists && backup !== undefined && !existsSync(backup))
     await replaceFile(backup, await readFile(path), { secret: true });
   try {
     await mkdir(dirname(path), { recursive: true, mode: secret ? 0o700 : 0o755 });
-    // A key file may be meant for a group, but a file that had no key before is not.
+    // An existing key file may be readable by a group on purpose, but a file that gains its first key is made private.
     const keepsMode = exists && (!secret || (await readFile(path)).includes('PRIVATE KEY'));
     await writeFile(path, content, keepsMode ? {} : { mode: secret ? 0o600 : 0o644 });
   } catch (cause) {
@@ -35,10 +36,8 @@ export async function replaceFile(
   }
 }
 
-/** Throws unless `replaceFile` could write there, and leave every link in place. */
+/** Throws unless `replaceFile` could write there without replacing a symbolic link. */
 export async function checkWritable(path: string): Promise<void> {
-  const refuse = (reason: string, remedy: string): BelayError =>
-    new BelayError('RotationRefused', reason, { object: path, remedy });
   let existing = realPathOf(path);
   while (!existsSync(existing)) {
     if (
@@ -46,25 +45,29 @@ export async function checkWritable(path: string): Promise<void> {
       (await stat(dirname(existing))).isDirectory() &&
       lstatSync(existing, { throwIfNoEntry: false })
     )
-      throw refuse('it is a symbolic link to nothing', 'Create what it points to, or remove it.');
+      throw refusal(path, 'it is a symbolic link to nothing', 'Create what it points to, or remove it.');
     existing = dirname(existing);
   }
   const [isThere, stats] = [existsSync(path), await stat(existing)];
   if (isThere ? !stats.isFile() : !stats.isDirectory())
-    throw refuse(isThere ? 'it is not a regular file' : `${existing} is not a folder`, 'Check its path.');
+    throw refusal(
+      path,
+      isThere ? 'it is not a regular file' : `${existing} is not a folder`,
+      'Check its path.',
+    );
   const folder = isThere ? dirname(existing) : existing;
   await access(folder, constants.W_OK).catch((cause: unknown) => {
-    throw refuse(`cannot write in ${folder} (${systemCodeOf(cause)})`, 'Make that folder writable.');
+    throw refusal(path, `cannot write in ${folder} (${systemCodeOf(cause)})`, 'Make that folder writable.');
   });
 }
 
-/** With links followed, as far as it exists. */
+/** The path with symbolic links resolved, as far as it exists. */
 export function realPathOf(path: string): string {
   return existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
 }
 
 /** The text of a file that is to be edited, with its byte order mark. */
-export async function readSource(path: string): Promise<string> {
+export async function readEditableText(path: string): Promise<string> {
   const bytes = await readBytes(path);
   if (isUtf8(bytes)) return bytes.toString();
   throw new BelayError('UnreadableFile', 'this is not UTF-8 text, so Belay cannot edit it', {

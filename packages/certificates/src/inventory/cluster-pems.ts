@@ -1,38 +1,42 @@
-// The objects in which a cluster keeps certificates.
-import { listAt, numberAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
-import type { Site } from '../cluster/session.ts';
-import type { Address } from '../schema/notation.ts';
+// Lists the objects in which a cluster keeps certificates.
+import { listAt, numberAt, objectAt, textAt, type Json, type KubeObject } from '@belay/core';
+import { describeObject } from '../cluster/objects.ts';
+import type { ClusterSession } from '../cluster/session.ts';
+import type { ServiceAddress } from '../schema/notation.ts';
+import { fromBase64 } from '../x509/pem.ts';
 
-export interface Store {
-  /** As messages name it. */
+/** A certificate or a bundle in a live object. */
+export interface ClusterPem {
+  /** The object, as messages name it. */
   readonly name: string;
-  readonly object: JsonObject;
+  readonly object: KubeObject;
   readonly pem: string;
-  /** Of a TLS Secret. */
+  /** For a TLS Secret: its private key. */
   readonly key?: string | undefined;
-  /** Of a bundle: the server that the API server checks against it. */
+  /** For a caBundle: the server that the API server verifies with it. */
   readonly host?: string | undefined;
   readonly service?: ServiceAddress | undefined;
 }
 
-export type ServiceAddress = Extract<Address, { service: string }>;
-
-export async function tlsSecrets(site: Site, namespace?: string): Promise<Store[]> {
-  const secrets = await site.listIfAllowed('Secret', namespace, { fieldSelector: 'type=kubernetes.io/tls' });
+export async function tlsSecrets(session: ClusterSession, namespace?: string): Promise<ClusterPem[]> {
+  const secrets = await session.listIfAllowed('Secret', namespace, {
+    fieldSelector: 'type=kubernetes.io/tls',
+  });
   return secrets.map((object) => ({
-    name: nameOf(object),
-    object,
-    pem: decoded(object, 'data', 'tls.crt'),
-    key: decoded(object, 'data', 'tls.key'),
+    ...pemIn(object, fromBase64(textAt(object, 'data', 'tls.crt'))),
+    key: fromBase64(textAt(object, 'data', 'tls.key')),
   }));
 }
 
-/** Every Secret and ConfigMap, but for Helm's records and the copies of the cluster's authority that pods get. */
-export async function dataObjects(site: Site, namespace?: string): Promise<JsonObject[]> {
+/** Every Secret and ConfigMap, except Helm's records and the pods' copies of the cluster's authority. */
+export async function secretsAndConfigMaps(
+  session: ClusterSession,
+  namespace?: string,
+): Promise<KubeObject[]> {
   const types = 'type!=helm.sh/release.v1,type!=kubernetes.io/service-account-token';
   const lists = await Promise.all([
-    site.listIfAllowed('Secret', namespace, { fieldSelector: types }),
-    site.listIfAllowed('ConfigMap', namespace, {
+    session.listIfAllowed('Secret', namespace, { fieldSelector: types }),
+    session.listIfAllowed('ConfigMap', namespace, {
       labelSelector: 'owner!=helm',
       fieldSelector: 'metadata.name!=kube-root-ca.crt',
     }),
@@ -40,45 +44,46 @@ export async function dataObjects(site: Site, namespace?: string): Promise<JsonO
   return lists.flat();
 }
 
-/** Those of webhooks, APIServices and CRD conversions. */
-export async function caBundles(site: Site): Promise<Store[]> {
-  return (await callers(site)).filter(({ pem }) => pem !== '');
-}
-
-/** All of those that check their server's certificate, also the ones that have no bundle. */
-export async function callers(site: Site): Promise<Store[]> {
+/** The client configurations of webhooks, APIServices and CRD conversions. `pem` is empty without a caBundle. */
+export async function webhookClients(session: ClusterSession): Promise<ClusterPem[]> {
   const kinds = [
     'MutatingWebhookConfiguration',
     'ValidatingWebhookConfiguration',
     'APIService',
     'CustomResourceDefinition',
   ];
-  const objects = (await Promise.all(kinds.map((kind) => site.listIfAllowed(kind)))).flat();
+  const objects = (await Promise.all(kinds.map((kind) => session.listIfAllowed(kind)))).flat();
   return objects.flatMap((object) => {
     const clients = [
       ...listAt(object, 'webhooks').map((webhook) => objectAt(webhook, 'clientConfig')),
-      objectAt(object, 'spec', 'conversion', 'webhook', 'clientConfig') ?? objectAt(object, 'spec'),
+      objectAt(object.spec, 'conversion', 'webhook', 'clientConfig') ?? objectAt(object.spec),
     ];
     return clients.flatMap((client) => {
-      const pem = decoded(client, 'caBundle');
+      const pem = fromBase64(textAt(client, 'caBundle'));
       const service = client?.insecureSkipTLSVerify === true ? undefined : serviceOf(client);
-      return pem === '' && !service
-        ? []
-        : { name: nameOf(object), object, pem, service, host: hostOf(client) };
+      return pem === '' && !service ? [] : { ...pemIn(object, pem), service, host: hostOf(client) };
     });
   });
 }
 
-/** What the controller manager publishes for pods: `kube-root-ca.crt`, and legacy token Secrets. */
-export async function rootBundles(site: Site): Promise<Store[]> {
+export async function caBundles(session: ClusterSession): Promise<ClusterPem[]> {
+  return (await webhookClients(session)).filter(({ pem }) => pem !== '');
+}
+
+/** The bundles that the controller manager publishes for pods: `kube-root-ca.crt`, and legacy token Secrets. */
+export async function rootBundles(session: ClusterSession): Promise<ClusterPem[]> {
   const [maps, tokens] = await Promise.all([
-    site.listIfAllowed('ConfigMap', undefined, { fieldSelector: 'metadata.name=kube-root-ca.crt' }),
-    site.listIfAllowed('Secret', undefined, { fieldSelector: 'type=kubernetes.io/service-account-token' }),
+    session.listIfAllowed('ConfigMap', undefined, { fieldSelector: 'metadata.name=kube-root-ca.crt' }),
+    session.listIfAllowed('Secret', undefined, { fieldSelector: 'type=kubernetes.io/service-account-token' }),
   ]);
   return [
-    ...maps.map((object) => ({ name: nameOf(object), object, pem: textAt(object, 'data', 'ca.crt') ?? '' })),
-    ...tokens.map((object) => ({ name: nameOf(object), object, pem: decoded(object, 'data', 'ca.crt') })),
+    ...maps.map((object) => pemIn(object, textAt(object, 'data', 'ca.crt') ?? '')),
+    ...tokens.map((object) => pemIn(object, fromBase64(textAt(object, 'data', 'ca.crt')))),
   ];
+}
+
+function pemIn(object: KubeObject, pem: string): ClusterPem {
+  return { name: describeObject(object), object, pem };
 }
 
 function serviceOf(client: Json | undefined): ServiceAddress | undefined {
@@ -88,16 +93,7 @@ function serviceOf(client: Json | undefined): ServiceAddress | undefined {
 }
 
 function hostOf(client: Json | undefined): string | undefined {
-  const [url = '', service] = [textAt(client, 'url'), objectAt(client, 'service')];
-  if (service) return `${textAt(service, 'name')}.${textAt(service, 'namespace')}.svc`;
+  const [url = '', address] = [textAt(client, 'url'), serviceOf(client)];
+  if (address) return `${address.service}.${address.namespace}.svc`;
   return URL.canParse(url) ? new URL(url).hostname.replace(/^\[|\]$/g, '') : undefined;
-}
-
-function nameOf(object: JsonObject): string {
-  const path = [textAt(object, 'metadata', 'namespace'), textAt(object, 'metadata', 'name')];
-  return `${textAt(object, 'kind')} ${path.filter(Boolean).join('/')}`;
-}
-
-function decoded(root: Json | undefined, ...path: readonly string[]): string {
-  return Buffer.from(textAt(root, ...path) ?? '', 'base64').toString();
 }

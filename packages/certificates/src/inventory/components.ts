@@ -3,62 +3,42 @@ import type { Problem } from '@belay/core';
 import type { HelmCluster } from '@belay/helm-recovery';
 import { blockerOf, preparePlan, type PlanComponent, type ReadyComponent } from '@belay/plan-components';
 import type { PkiPlan } from '../schema/schema.ts';
-import { homesIn } from './snapshot.ts';
+import { componentsAmong, type PemLocation } from './locations.ts';
 
 export interface ComponentOptions {
-  /** Its folder is where paths start, and where the journal goes. */
+  /** The plan's paths are relative to its folder, and the journal is kept there. */
   readonly planFile: string;
   readonly deadline?: number | undefined;
   readonly onProgress: (message: string) => void;
   readonly onWarning: (warning: string) => void;
-  /** Gives the error to throw for components whose inputs are not sound. */
+  /** Gives the error to throw for components whose chart or values are invalid. */
   readonly reject: (problems: readonly Problem[]) => Error;
 }
 
-/** These replace objects or pods, whether or not a certificate is in them. */
+/** These flags replace objects or pods, whether or not they hold a certificate. */
 const disruptiveFlag = /^--(force|force-replace|recreate-pods)(=|$)/;
 
-/** Those that hold any of the plan's certificates. */
-export function componentsIn(plan: PkiPlan): string[] {
-  return homesIn(plan).flatMap(({ certificate }) =>
-    'component' in certificate ? certificate.component : [],
-  );
+/** The components that hold any of these locations, in the plan's order. */
+export function componentsAt(plan: PkiPlan, locations: readonly PemLocation[]): PlanComponent[] {
+  return plan.components.filter(({ id }) => componentsAmong(locations).includes(id));
 }
 
-/** With their charts and values read. Rejects if one of their releases needs a person. */
-export async function readyComponents(
+/** Reads their charts and values. Rejects if a release is in a state that only a person can resolve. */
+export async function prepareComponents(
   cluster: HelmCluster,
-  plan: PkiPlan,
-  ids: readonly string[],
+  given: readonly PlanComponent[],
   options: ComponentOptions,
 ): Promise<readonly ReadyComponent[]> {
-  const components = plan.components
-    .filter(({ id }) => ids.includes(id))
-    .map((component) => ({
-      ...component,
-      helmArgs: component.helmArgs?.filter((flag) => !disruptiveFlag.test(flag)),
-    }));
-  if (components.length === 0) return [];
-  const { ready, problems } = await preparePlan(
-    cluster,
-    { ...plan, components },
-    {
-      ...options,
-      folder: dirname(resolve(options.planFile)),
-      onWarning: (component, warning) => options.onWarning(`${component}: ${warning}`),
-    },
-  );
+  if (given.length === 0) return [];
+  const components = given.map((component) => ({
+    ...component,
+    helmArgs: component.helmArgs?.filter((flag) => !disruptiveFlag.test(flag)),
+  }));
+  const folder = dirname(resolve(options.planFile));
+  const onWarning = (component: string, warning: string): void =>
+    options.onWarning(`${component}: ${warning}`);
+  const { ready, problems } = await preparePlan(cluster, { components }, { ...options, folder, onWarning });
   if (ready === undefined) throw options.reject(problems);
   for (const blocker of ready.map(blockerOf)) if (blocker) throw blocker;
   return ready;
-}
-
-/** For a component that is not as the plan has it. */
-export function preparer(
-  cluster: HelmCluster,
-  plan: PkiPlan,
-  options: ComponentOptions,
-): (component: PlanComponent) => Promise<ReadyComponent | undefined> {
-  return async (component) =>
-    (await readyComponents(cluster, { ...plan, components: [component] }, [component.id], options))[0];
 }

@@ -1,5 +1,7 @@
-import { BelayError } from '@belay/core';
-import type { AuthorityEntry, CertificateEntry } from '../schema/schema.ts';
+// Where a plan says that certificates, keys and bundles are kept. Pure.
+import { invalidCertificate } from '../errors.ts';
+import type { AuthorityEntry, CertificateEntry, Pki, SignerEntry } from '../schema/schema.ts';
+import { fromBase64, toBase64 } from '../x509/pem.ts';
 
 export interface ChartValue {
   readonly component: string;
@@ -7,64 +9,93 @@ export interface ChartValue {
   readonly encoding?: 'base64' | undefined;
 }
 
-/** Where a plan keeps one PEM text. A file is relative to the plan. */
-export type Place = ChartValue | { readonly file: string };
+/** Where one PEM text is kept. A file is relative to the plan. */
+export type PemLocation = ChartValue | { readonly file: string };
 
-/** A certificate's place, and its key's. One text may hold both. */
-export interface Home {
-  readonly certificate: Place;
-  readonly key?: Place | undefined;
+/** A certificate's location and its key's, which may be the same. */
+export interface KeyPairLocation {
+  readonly certificate: PemLocation;
+  readonly key?: PemLocation | undefined;
 }
 
-export function describePlace(place: Place): string {
-  return 'file' in place ? place.file : `value ${place.path} of ${place.component}`;
+export function describeLocation(location: PemLocation): string {
+  return 'file' in location ? location.file : `value ${location.path} of ${location.component}`;
 }
 
-export function isValueOf(component: string, place: Place | undefined): place is ChartValue {
-  return place !== undefined && 'component' in place && place.component === component;
+export function isValueOf(component: string, location: PemLocation | undefined): location is ChartValue {
+  return location !== undefined && 'component' in location && location.component === component;
 }
 
-export function isSamePlace(a: Place, b: Place | undefined): boolean {
-  return b !== undefined && describePlace(a) === describePlace(b);
+export function isSameLocation(a: PemLocation, b: PemLocation | undefined): boolean {
+  return b !== undefined && describeLocation(a) === describeLocation(b);
 }
 
-/** A chart's values first, since those are what runs. */
-export function homesOf(entry: CertificateEntry): Home[] {
+/** The chart's values come before the files, since they hold the certificate that is in use. */
+export function leafLocations(entry: CertificateEntry): KeyPairLocation[] {
   const { component, certValue, certFile, keyFile } = entry;
   return [
-    ...(component && certValue ? [valueHome({ ...entry, component, certValue })] : []),
+    ...(component && certValue ? [valueLocation({ ...entry, component, certValue })] : []),
     ...(certFile && keyFile ? [{ certificate: { file: certFile }, key: { file: keyFile } }] : []),
   ];
 }
 
-export function signersOf({ signers = [] }: AuthorityEntry): Home[] {
-  return signers.map(valueHome);
+export function signerLocations({ signers = [] }: AuthorityEntry): KeyPairLocation[] {
+  return signers.map(valueLocation);
 }
 
-/** The holders of its bundle, but for the kubeconfig. */
-export function holdersOf({ trustedBy = [] }: AuthorityEntry): Place[] {
-  return trustedBy.flatMap(({ file, component, value, encoding }): Place[] =>
+/** The entries of `trustedBy`, except `kubeconfig: true`. */
+export function bundleLocations({ trustedBy = [] }: AuthorityEntry): PemLocation[] {
+  return trustedBy.flatMap(({ file, component, value, encoding }): PemLocation[] =>
     file ? [{ file }] : component && value ? [{ component, path: value, encoding }] : [],
   );
 }
 
-function valueHome(entry: NonNullable<AuthorityEntry['signers']>[number]): Home {
-  const { component, certValue, keyValue, encoding } = entry;
-  const at = (path: string): Place => ({ component, path, encoding });
+/** The bundles and signers that hold a copy of an authority's certificate. */
+export function authorityLocations(entry: AuthorityEntry): KeyPairLocation[] {
+  return [...bundleLocations(entry).map((certificate) => ({ certificate })), ...signerLocations(entry)];
+}
+
+/** Every bundle, signer and leaf of a plan. */
+export function keyPairLocations({ authorities, certificates }: Pki): KeyPairLocation[] {
+  return [...authorities.flatMap(authorityLocations), ...certificates.flatMap(leafLocations)];
+}
+
+/** Every location that a plan names, the authorities' own files included. */
+export function allLocations(plan: Pki): PemLocation[] {
+  return [
+    ...plan.authorities.flatMap(({ certFile, keyFile }) => [{ file: certFile }, { file: keyFile }]),
+    ...keyPairLocations(plan).flatMap(({ certificate, key }) => (key ? [certificate, key] : certificate)),
+  ];
+}
+
+export function chartValuesOf(component: string, plan: Pki): ChartValue[] {
+  return allLocations(plan).filter((location) => isValueOf(component, location));
+}
+
+export function componentsAmong(locations: readonly PemLocation[]): string[] {
+  return [...new Set(locations.flatMap((location) => ('component' in location ? location.component : [])))];
+}
+
+export function filesAmong(locations: readonly PemLocation[]): string[] {
+  return locations.flatMap((location) => ('file' in location ? location.file : []));
+}
+
+function valueLocation({ component, certValue, keyValue, encoding }: SignerEntry): KeyPairLocation {
+  const at = (path: string): ChartValue => ({ component, path, encoding });
   return { certificate: at(certValue), key: keyValue === undefined ? undefined : at(keyValue) };
 }
 
-export function encode(pem: string, { encoding }: ChartValue): string {
-  return encoding ? Buffer.from(pem).toString('base64') : pem;
+export function encodeValue(pem: string, { encoding }: ChartValue): string {
+  return encoding ? toBase64(pem) : pem;
 }
 
-/** A value in the other form is refused: the chart would get something that it cannot use. */
-export function decode(text: string, place: ChartValue): string {
-  const decoded = Buffer.from(text, 'base64').toString();
-  const [pem, other] = place.encoding ? [decoded, text] : [text, decoded];
+/** Refuses a value whose encoding is not the plan's, since the chart could not use what a rotation puts there. */
+export function decodeValue(text: string, location: ChartValue): string {
+  const [pem, other] = location.encoding ? [fromBase64(text), text] : [text, fromBase64(text)];
   if (!other.includes('-----BEGIN ')) return pem;
-  throw new BelayError('InvalidCertificate', place.encoding ? 'it is plain PEM' : 'it is PEM in base64', {
-    object: describePlace(place),
-    remedy: `${place.encoding ? 'Remove' : 'Add'} 'encoding: base64' in the plan.`,
-  });
+  throw invalidCertificate(
+    describeLocation(location),
+    location.encoding ? 'it is plain PEM' : 'it is PEM in base64',
+    `${location.encoding ? 'Remove' : 'Add'} 'encoding: base64' in the plan.`,
+  );
 }

@@ -1,12 +1,12 @@
-import { listAt, objectAt, pairsAt, textAt, type JsonObject } from '@belay/core';
+import { metadataOf, pairsAt, type JsonObject } from '@belay/core';
 
-export interface Manager {
+export interface CertificateManager {
   readonly name: string;
   /** Whether it renews the certificate by itself, and would undo a rotation. */
   readonly renews: boolean;
 }
 
-/** By a label, an annotation or a field manager, as `key=value`. */
+/** Each is recognised by a label, an annotation or a field manager, written as `key=value`. */
 const renewers: readonly (readonly [RegExp, string])[] = [
   [
     /^(cert-manager\.io|certmanager\.k8s\.io)\/(certificate-name|issuer-name|inject-)|^manager=cert-manager/,
@@ -19,22 +19,19 @@ const renewers: readonly (readonly [RegExp, string])[] = [
   [/^service\.(alpha|beta)\.openshift\.io\//, 'OpenShift'],
 ];
 
-export function managerOf(object: JsonObject): Manager | undefined {
-  const marks = [
-    ...['labels', 'annotations'].flatMap((field) => pairsAt(object, 'metadata', field)),
-    ...listAt(object, 'metadata', 'managedFields').map((entry) => `manager=${textAt(entry, 'manager')}`),
+export function managerOf(object: JsonObject): CertificateManager | undefined {
+  const { labels = {}, annotations = {}, managedFields = [], ownerReferences } = metadataOf(object);
+  const hints = [
+    ...pairsAt(labels),
+    ...pairsAt(annotations),
+    ...managedFields.map(({ manager }) => `manager=${manager}`),
   ];
-  const renewer = renewers.find(([pattern]) => marks.some((mark) => pattern.test(mark)))?.[1];
+  const renewer = renewers.find(([pattern]) => hints.some((hint) => pattern.test(hint)))?.[1];
   if (renewer !== undefined) return { name: renewer, renews: true };
-  const release = ['namespace', 'name'].map((part) =>
-    textAt(object, 'metadata', 'annotations', `meta.helm.sh/release-${part}`),
-  );
-  const owner = objectAt(object, 'metadata', 'ownerReferences', 0);
-  const name = release[1]
-    ? `Helm release ${release.join('/')}`
-    : owner
-      ? `${textAt(owner, 'kind')} ${textAt(owner, 'name')}`
-      : textAt(object, 'metadata', 'labels', 'app.kubernetes.io/managed-by');
+  const release = ['namespace', 'name'].map((part) => annotations[`meta.helm.sh/release-${part}`]);
+  if (release[1]) return { name: `Helm release ${release.join('/')}`, renews: false };
+  const [owner] = ownerReferences ?? [];
+  const name = owner ? `${owner.kind} ${owner.name}` : labels['app.kubernetes.io/managed-by'];
   return name === undefined ? undefined : { name, renews: false };
 }
 
@@ -45,7 +42,7 @@ const providers: readonly { name: string; domain: string; build?: string }[] = [
   { name: 'DigitalOcean', domain: '.k8s.ondigitalocean.com' },
 ];
 
-/** Who runs the control plane, by its address and version. */
+/** The cloud provider that runs the control plane, judged by its address and version. */
 export function providerOf(server: string, gitVersion = ''): string | undefined {
   return providers.find(
     ({ domain, build }) => server.includes(domain) || (build && gitVersion.includes(build)),

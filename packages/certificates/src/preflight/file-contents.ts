@@ -1,6 +1,7 @@
 // Whether a file that a rotation would write holds what the plan says it does. Pure.
-import { BelayError } from '@belay/core';
-import { blocksIn, outsideBlocks } from '../x509/pem.ts';
+import type { BelayError } from '@belay/core';
+import { refusal } from '../errors.ts';
+import { outsideBlocks, pemBlocks } from '../x509/pem.ts';
 
 export type FileRole = 'bundle' | 'certificate' | 'key' | 'certificate and key';
 
@@ -18,12 +19,10 @@ const description =
 
 /** Throws if writing PEM there would destroy something else, or leave a file that its reader cannot use. */
 export function checkContents(text: string, role: FileRole, file: string): void {
+  const remedy = 'Check its path in the plan, or move what else it holds to another file.';
   const refuse = (reason: string): BelayError =>
-    new BelayError('RotationRefused', `it should hold a ${role} in PEM, but ${reason}`, {
-      object: file,
-      remedy: 'Check its path in the plan, or move what else it holds to another file.',
-    });
-  const blocks = blocksIn(text);
+    refusal(file, `it should hold a ${role} in PEM, but ${reason}`, remedy);
+  const blocks = pemBlocks(text);
   const other = blocks.find(({ label }) => !labels[role].test(label));
   if (other !== undefined) throw refuse(`has a block of the type '${other.label.toLowerCase()}'`);
   const rest = outsideBlocks(text).replace(description, (found) => found.replace(/[^\n]/g, ''));

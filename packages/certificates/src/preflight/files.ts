@@ -1,107 +1,92 @@
-// Refuses, before any change, a file that is not what the plan says or that could not be written.
+// Refuses, before any change, a file that does not hold what the plan says or that could not be written.
+import type { X509Certificate } from 'node:crypto';
 import { resolve } from 'node:path';
-import { BelayError } from '@belay/core';
+import { refusal } from '../errors.ts';
 import { checkWritable, realPathOf } from '../files/atomic-file.ts';
-import { authoritiesIn, changedKubeconfig } from '../files/kubeconfig-file.ts';
-import { homesOf } from '../inventory/locations.ts';
-import type { Holdings } from '../inventory/snapshot.ts';
-import type { Journal, PemPair } from '../rotation/journal.ts';
-import { successionIn, type Phase, type Succession } from '../rotation/phase.ts';
-import type { CertificateEntry, PkiPlan } from '../schema/schema.ts';
+import { clusterAuthorities } from '../files/kubeconfig-file.ts';
+import { bundleLocations, filesAmong, leafLocations } from '../inventory/locations.ts';
+import type { PlanScope, PlanSnapshot } from '../inventory/snapshot.ts';
+import { journalCertificate, type Journal } from '../phases/journal.ts';
+import { kubeconfigAfter } from '../phases/kubeconfig-edit.ts';
+import type { AuthorityChange, RotationPhase } from '../phases/phase.ts';
+import type { CertificateEntry } from '../schema/schema.ts';
 import { isSameAuthority, isSameIdentity, subjectOf } from '../x509/certificate.ts';
-import { certificatesIn, chainIn, keyIn } from '../x509/pem.ts';
+import { hasPrivateKey, parseCertificates, parseKey, type PemPair } from '../x509/pem.ts';
 import { checkContents, type FileRole } from './file-contents.ts';
 
-interface Context {
-  readonly plan: PkiPlan;
-  readonly folder: string;
-  readonly holdings: Holdings;
-}
-
-export async function checkFiles(phase: Phase, journal: Journal, context: Context): Promise<void> {
-  const { plan, folder, holdings } = context;
-  const succession = successionIn(journal, plan);
-  if (succession) checkAuthorityFiles(succession, holdings);
+export async function checkFiles(
+  { plan, folder }: PlanScope,
+  phase: RotationPhase,
+  journal: Journal,
+  snapshot: PlanSnapshot,
+): Promise<void> {
+  if (phase.change) checkAuthorityFiles(phase.change, snapshot);
   for (const leaf of phase.name === 'issue' ? journal.leaves : []) {
     const entry = plan.certificates.find(({ name }) => name === leaf.name);
-    if (entry) checkLeafFiles(entry, leaf, holdings);
+    if (entry) checkLeafFiles(entry, leaf, snapshot);
   }
-  const written = new Map<string, { file: string; pem: string }>();
-  for (const { place, pem } of phase.deliveries) {
-    if (!('file' in place)) continue;
-    const path = resolve(folder, place.file);
+  const byRealPath = new Map<string, { file: string; pem: string }>();
+  for (const { location, pem } of phase.deliveries) {
+    if (!('file' in location)) continue;
+    const path = resolve(folder, location.file);
     await checkWritable(path);
-    const first = written.get(realPathOf(path)) ?? { file: place.file, pem };
-    if (first.pem !== pem)
-      throw refusal(
-        place.file,
-        `it is the same file as ${first.file}`,
-        'Write one path for both, or give each a file of its own.',
-      );
-    written.set(realPathOf(path), first);
+    const first = byRealPath.get(realPathOf(path)) ?? { file: location.file, pem };
+    const remedy = 'Write one path for both, or give each a file of its own.';
+    if (first.pem !== pem) throw refusal(location.file, `it is the same file as ${first.file}`, remedy);
+    byRealPath.set(realPathOf(path), first);
   }
-  for (const holder of phase.kubeconfigs) {
-    await checkWritable(resolve(folder, holder.file));
-    if (succession) changedKubeconfig(holder, phase, { succession, folder });
+  for (const kubeconfig of phase.kubeconfigs) {
+    await checkWritable(resolve(folder, kubeconfig.file));
+    // This throws if the YAML cannot be edited in place.
+    kubeconfigAfter(phase, kubeconfig, folder);
   }
 }
 
-function checkAuthorityFiles({ entry, old, next }: Succession, holdings: Holdings): void {
-  const { name, certFile, keyFile, trustedBy = [] } = entry;
+export function checkAuthorityFiles({ entry, old, next }: AuthorityChange, snapshot: PlanSnapshot): void {
+  const { name, certFile, keyFile } = entry;
   const check = (file: string, role: FileRole): void =>
-    checkContents(holdings.at({ file }) ?? '', role, file);
+    checkContents(snapshot.pemAt({ file }) ?? '', role, file);
   // A renewal leaves the key alone, and edits the certificate's file as a bundle.
   const isRenewal = isSameAuthority(old, next);
   if (certFile === keyFile) check(certFile, 'certificate and key');
   else check(certFile, isRenewal ? 'bundle' : 'certificate');
   if (certFile !== keyFile && !isRenewal) check(keyFile, 'key');
 
-  for (const { file } of trustedBy) {
-    if (file === undefined || file === certFile) continue;
-    const kubeconfig = holdings.kubeconfig(file);
+  for (const file of filesAmong(bundleLocations(entry)).filter((found) => found !== certFile)) {
+    const kubeconfig = snapshot.kubeconfig(file);
     if (kubeconfig !== undefined) {
-      if (authoritiesIn(kubeconfig, [old, next]).length > 0) continue;
-      throw refusal(
-        file,
-        `no cluster in this kubeconfig trusts the authority '${name}'`,
-        "Take it out of 'trustedBy', or put the authority in it first.",
-      );
+      if (clusterAuthorities(kubeconfig, [old, next]).length > 0) continue;
+      const remedy = "Take it out of 'trustedBy', or put the authority in it first.";
+      throw refusal(file, `no cluster in this kubeconfig trusts the authority '${name}'`, remedy);
     }
     check(file, 'bundle');
-    const held = certificatesIn(holdings.at({ file }) ?? '', file);
+    const held = parseCertificates(snapshot.pemAt({ file }) ?? '', file);
+    const remedy = 'Check its path in the plan.';
     if (held.length > 0 && held.every(({ ca, subject, issuer }) => !ca && subject !== issuer))
-      throw refusal(
-        file,
-        'it should hold a bundle of authorities, but has only a leaf',
-        'Check its path in the plan.',
-      );
+      throw refusal(file, 'it should hold a bundle of authorities, but has only a leaf', remedy);
   }
 }
 
-/** What is there has to be an edition of this certificate, or its key. A run that was cut off may have written one. */
-function checkLeafFiles(entry: CertificateEntry, next: PemPair, holdings: Holdings): void {
+/** The files must hold a version of this certificate and its key. An interrupted run may have written either. */
+export function checkLeafFiles(entry: CertificateEntry, next: PemPair, snapshot: PlanSnapshot): void {
   const { name, certFile, keyFile } = entry;
   if (certFile === undefined || keyFile === undefined) return;
-  const [certificates = '', keys = ''] = [certFile, keyFile].map((file) => holdings.at({ file }));
+  const [certificates = '', keys = ''] = [certFile, keyFile].map((file) => snapshot.pemAt({ file }));
   checkContents(certificates, certFile === keyFile ? 'certificate and key' : 'certificate', certFile);
   if (certFile !== keyFile) checkContents(keys, 'key', keyFile);
 
-  const [held] = certificatesIn(certificates, certFile);
-  const inUse = homesOf(entry).flatMap(({ certificate }) =>
-    certificatesIn(holdings.at(certificate) ?? '', name).slice(0, 1),
+  const [held] = parseCertificates(certificates, certFile);
+  const inUse = leafLocations(entry).flatMap(({ certificate }) =>
+    parseCertificates(snapshot.pemAt(certificate) ?? '', name).slice(0, 1),
   );
-  const [issued] = chainIn(next.certificate, 'the journal');
+  const issued = journalCertificate(next.certificate);
   const remedy = 'Check its path in the plan, or remove the file.';
-  const isEdition = (known: typeof issued): boolean =>
+  const isVersionOf = (known: X509Certificate): boolean =>
     held === undefined || (held.subject ? held.subject === known.subject : isSameIdentity(held, known));
-  if (held && ![issued, ...inUse.slice(0, 1)].some(isEdition))
+  if (held && ![issued, ...inUse.slice(0, 1)].some(isVersionOf))
     throw refusal(certFile, `it holds '${subjectOf(held)}', which is not the certificate ${name}`, remedy);
-  if (!keys.includes('PRIVATE KEY') || certificates === next.certificate) return;
-  const { key } = keyIn(keys, keyFile);
+  if (!hasPrivateKey(keys) || certificates === next.certificate) return;
+  const { key } = parseKey(keys, keyFile);
   if (![issued, ...inUse].some((known) => known.checkPrivateKey(key)))
     throw refusal(keyFile, `it holds a key that is not that of the certificate ${name}`, remedy);
-}
-
-function refusal(object: string, reason: string, remedy: string): BelayError {
-  return new BelayError('RotationRefused', reason, { object, remedy });
 }

@@ -1,6 +1,7 @@
 // `--set` gives a chart integers, and a values file gives it floats. A release's record does not say which it had.
 import { entriesOf, isJsonObject, objectAt, type Json, type JsonObject } from '@belay/core';
-import { textsIn } from '../x509/embedded.ts';
+import { stringsIn } from '../x509/embedded.ts';
+import { fromBase64 } from '../x509/pem.ts';
 
 /** The `--set` flags for those of the values that `rendered` prints as floats and `deployed` does not. Pure. */
 export function integerFlags(
@@ -33,9 +34,7 @@ function integersIn(value: Json, path: string): [string, number | bigint][] {
 
 function textOf(objects: readonly JsonObject[]): string {
   const secrets = objects.flatMap((object) =>
-    object.kind === 'Secret' ? textsIn(objectAt(object, 'data') ?? {}) : [],
+    object.kind === 'Secret' ? stringsIn(objectAt(object, 'data') ?? {}) : [],
   );
-  return [...objects.flatMap(textsIn), ...secrets.map((data) => Buffer.from(data, 'base64').toString())].join(
-    '\n',
-  );
+  return [...objects.flatMap(stringsIn), ...secrets.map(fromBase64)].join('\n');
 }

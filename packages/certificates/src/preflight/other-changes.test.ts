@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { integerFlags } from './integer-flags.ts';
-import { changedOtherwise, changesOtherwise, indexOf, removed, withoutMarks } from './other-changes.ts';
+import { deletedObjects, hasOtherChange, objectsWithOtherChanges } from './other-changes.ts';
+import { indexObjects, withoutVolatileMetadata } from './rendered-objects.ts';
 
 const pem = (letter: string) =>
   `-----BEGIN CERTIFICATE-----\n${letter.repeat(64)}\n-----END CERTIFICATE-----\n`;
@@ -20,19 +21,20 @@ test.for([
 ])('%s', ([, [actual, unrotated, rotated], isOther]) => {
   const wrap = (value) => ({ spec: [{ value }] });
   const comparison = { actual: wrap(actual), unrotated: [wrap(unrotated)], rotated: wrap(rotated) };
-  expect(changesOtherwise(comparison, [{ pem: next }])).toBe(isOther);
+  expect(hasOtherChange(comparison, [{ pem: next }])).toBe(isOther);
 });
 
 test('a bundle may not lose an authority that someone added by hand', () => {
   const loses = (actual: string) =>
-    changesOtherwise({ actual, unrotated: [old], rotated: next }, [{ pem: next, before: old }]);
+    hasOtherChange({ actual, unrotated: [old], rotated: next }, [{ pem: next, before: old }]);
   expect([loses(old + next), loses(old + partner)]).toEqual([false, true]);
 });
 
 test('a Secret whose name follows its certificate is not lost, unless more goes with it', () => {
   const secret = (name: string, data: object) =>
-    indexOf([Object({ kind: 'Secret', metadata: { name }, data })], [], 'n');
-  const lost = (data: object) => removed(secret('a', data), secret('b', { crt: next }), [{ pem: next }]);
+    indexObjects([Object({ kind: 'Secret', metadata: { name }, data })], [], 'n');
+  const lost = (data: object) =>
+    deletedObjects(secret('a', data), secret('b', { crt: next }), [{ pem: next }]);
   expect([lost({ crt: old }), lost({ crt: old, password: 'x' })]).toEqual([[], ['Secret n/a']]);
 });
 
@@ -42,10 +44,13 @@ test("a hook Job's name and the revision's number do not count, but its image do
       name: `migrate-${revision}`,
       annotations: { 'helm.sh/hook': 'pre-upgrade', revision },
     };
-    return withoutMarks(indexOf([], [{ kind: 'Job', metadata, image }], 'n'), []);
+    return withoutVolatileMetadata(indexObjects([], [{ kind: 'Job', metadata, image }], 'n'), []);
   };
   const changed = (image: string) =>
-    changedOtherwise({ actual: job('1', 'v1'), unrotated: [job('2', image)], rotated: job('2', image) }, []);
+    objectsWithOtherChanges(
+      { actual: job('1', 'v1'), unrotated: [job('2', image)], rotated: job('2', image) },
+      [],
+    );
   expect([changed('v1'), changed('v2')]).toEqual([[], ['Job n/hook-1']]);
 });
 

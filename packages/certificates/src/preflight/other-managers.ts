@@ -1,96 +1,70 @@
+// Refuses to rotate what cert-manager or a cloud provider renews, since they would undo the rotation.
 import type { X509Certificate } from 'node:crypto';
-import { BelayError, textAt, type JsonObject } from '@belay/core';
-import { identify, isCarrier } from '../cluster/objects.ts';
-import type { Site } from '../cluster/session.ts';
+import { metadataOf, textAt, type BelayError, type JsonObject } from '@belay/core';
+import { describeObject, isSecretOrConfigMap, objectId } from '../cluster/objects.ts';
+import type { ClusterSession } from '../cluster/session.ts';
+import { probeApiServer } from '../cluster/tls-probe.ts';
+import { refusal } from '../errors.ts';
 import { caBundles, tlsSecrets } from '../inventory/cluster-pems.ts';
-import { describePlace, type Place } from '../inventory/locations.ts';
+import { describeLocation, type PemLocation } from '../inventory/locations.ts';
 import { managerOf, providerOf } from '../inventory/managers.ts';
-import type { Holdings } from '../inventory/snapshot.ts';
-import { isIssuedBy, isSame } from '../x509/certificate.ts';
-import { carries } from '../x509/embedded.ts';
-import { blocksIn } from '../x509/pem.ts';
+import type { PlanSnapshot } from '../inventory/snapshot.ts';
+import { isIssuedBy, isSameCertificate } from '../x509/certificate.ts';
+import { containsPem } from '../x509/embedded.ts';
+import { hasSameFirstBlock } from '../x509/pem.ts';
 
-function refusal(object: string, owner: string, evidence: string): BelayError {
-  return new BelayError('RotationRefused', `${owner} manages it (${evidence}), and would undo a rotation`, {
-    object,
-    remedy: `Renew it through ${owner}, and take it out of the plan.`,
-  });
-}
-
-/** Refuses if something else renews what is in one of these places. */
-export async function refuseForeign(site: Site, places: readonly Place[], holdings: Holdings): Promise<void> {
-  const stores = [...(await tlsSecrets(site)), ...(await caBundles(site))];
-  for (const place of places) {
-    const pem = holdings.at(place) ?? '';
-    const [first] = blocksIn(pem);
-    // An authority may also be in bundles that others look after, and that is no claim on it.
-    const copies = stores.filter(
-      (store) => store.key !== undefined && first && blocksIn(store.pem)[0]?.body === first.body,
+export async function refuseOtherManagers(
+  session: ClusterSession,
+  locations: readonly PemLocation[],
+  snapshot: PlanSnapshot,
+): Promise<void> {
+  const [secrets, bundles] = [await tlsSecrets(session), await caBundles(session)];
+  for (const location of locations) {
+    const pem = snapshot.pemAt(location) ?? '';
+    const rendered = 'file' in location ? [] : snapshot.objectsOf(location.component);
+    const holding = rendered.filter((object) => containsPem(object, pem));
+    const { namespace = '' } = 'file' in location ? {} : snapshot.release(location.component);
+    const config = await Promise.all(
+      holding.filter(isSecretOrConfigMap).map((object) => session.findLive(object, namespace)),
     );
-    const rendered = 'file' in place ? [] : await liveCarriers(site, place.component, pem, holdings);
-    const bundles = 'file' in place ? [] : renderedBundles(holdings.objectsOf(place.component), pem, stores);
-    for (const object of [...copies.map((store) => store.object), ...rendered, ...bundles]) {
+    // Another manager's bundle may include the authority without owning it, so only the chart's own bundles count.
+    const ids = holding.map((object) => objectId(object));
+    const copies = [
+      ...secrets.filter((secret) => hasSameFirstBlock(secret.pem, pem)).map(({ object }) => object),
+      ...config.filter((object) => object !== undefined),
+      ...bundles.map(({ object }) => object).filter((object) => ids.includes(objectId(object))),
+    ];
+    for (const object of copies) {
       const manager = managerOf(object);
       if (manager?.renews)
-        throw refusal(describePlace(place), manager.name, `see ${identify(object).replace(' /', ' ')}`);
+        throw managed(describeLocation(location), manager.name, `see ${describeObject(object)}`);
     }
-    const request =
-      'component' in place && pem === '' && holdings.objectsOf(place.component).find(isCertManagers);
-    if (request)
-      throw refusal(
-        describePlace(place),
-        'cert-manager',
-        `the chart has the Certificate ${textAt(request, 'metadata', 'name')}`,
-      );
+    const request = pem === '' && rendered.find(isCertManagerCertificate);
+    if (request) {
+      const evidence = `the chart has the Certificate ${metadataOf(request).name}`;
+      throw managed(describeLocation(location), 'cert-manager', evidence);
+    }
   }
 }
 
-/** Refuses to change what a managed control plane serves, or the authority behind that. */
-export async function refuseProviders(
-  site: Site,
+/** Refuses to change the certificate that a managed control plane serves, or the authority that issued it. */
+export async function refuseManagedControlPlane(
+  session: ClusterSession,
   changing: readonly X509Certificate[],
-  served: X509Certificate | undefined,
 ): Promise<void> {
-  if (served === undefined || !changing.some((found) => isSame(found, served) || isIssuedBy(served, found)))
+  const served = (await probeApiServer(session))?.certificate;
+  if (!served || !changing.some((found) => isSameCertificate(found, served) || isIssuedBy(served, found)))
     return;
-  const { client, access } = site.cluster;
-  const version = await site.ask((calls) => client.request({ ...calls, path: '/version' }));
-  const provider = providerOf(access.endpoint.server, textAt(version, 'gitVersion'));
+  const provider = providerOf(session.cluster.access.endpoint.server, await session.serverVersion());
   if (provider !== undefined)
-    throw refusal("the API server's certificate", provider, 'it runs this control plane');
+    throw managed("the API server's certificate", provider, 'it runs this control plane');
 }
 
-async function liveCarriers(
-  site: Site,
-  component: string,
-  pem: string,
-  holdings: Holdings,
-): Promise<JsonObject[]> {
-  const { namespace } = holdings.release(component);
-  const rendered = holdings
-    .objectsOf(component)
-    .filter((object) => isCarrier(object) && carries(object, pem));
-  const live = rendered.map((object) =>
-    site.find(
-      textAt(object, 'kind') ?? '',
-      textAt(object, 'metadata', 'namespace') || namespace,
-      textAt(object, 'metadata', 'name') ?? '',
-    ),
-  );
-  return (await Promise.all(live)).filter((object) => object !== undefined);
-}
-
-function renderedBundles(
-  rendered: readonly JsonObject[],
-  pem: string,
-  stores: readonly { object: JsonObject }[],
-): JsonObject[] {
-  const ids = new Set(
-    rendered.filter((object) => !isCarrier(object) && carries(object, pem)).map((object) => identify(object)),
-  );
-  return stores.map(({ object }) => object).filter((object) => ids.has(identify(object)));
-}
-
-function isCertManagers(object: JsonObject): boolean {
+function isCertManagerCertificate(object: JsonObject): boolean {
   return object.kind === 'Certificate' && (textAt(object, 'apiVersion') ?? '').startsWith('cert-manager.io/');
+}
+
+function managed(object: string, manager: string, evidence: string): BelayError {
+  const remedy = `Renew it through ${manager}, and take it out of the plan.`;
+  return refusal(object, `${manager} manages it (${evidence}), and would undo a rotation`, remedy);
 }

@@ -7,80 +7,74 @@ import {
   type PreparedUpgrade,
 } from '@belay/helm-recovery';
 import type { PlanComponent, ReadyComponent } from '@belay/plan-components';
-import type { Site } from '../cluster/session.ts';
-import { valuesOf } from '../inventory/snapshot.ts';
-import type { PkiPlan } from '../schema/schema.ts';
+import { chartValuesOf } from '../inventory/locations.ts';
+import type { PlanScope } from '../inventory/snapshot.ts';
 import { integerFlags } from './integer-flags.ts';
-import { indexOf, type Objects } from './other-changes.ts';
+import { indexObjects, type ObjectIndex } from './rendered-objects.ts';
 
-export interface RenderContext {
-  readonly site: Site;
-  readonly plan: PkiPlan;
-  /** Reads a component's chart and values. */
-  readonly prepare: (component: PlanComponent) => Promise<ReadyComponent | undefined>;
+export interface RenderContext extends PlanScope {
+  /** Reads the charts and values of components. */
+  readonly prepare: (components: readonly PlanComponent[]) => Promise<readonly ReadyComponent[]>;
 }
 
-/** A component's chart and flags with a release's values, in which only the plan's certificates vary. */
+/** Renders a component's chart and flags with a release's values, of which only the plan's certificates vary. */
 export class ReleaseRenderer {
   readonly #context: RenderContext;
-  readonly #item: ReadyComponent;
-  readonly #renderings: [JsonObject, Objects][] = [];
-  /** The deployed values, where some of them have to be given by `--set`. */
-  #withIntegers: PreparedUpgrade | undefined;
+  readonly #prepared: ReadyComponent;
+  readonly #renderings: [JsonObject, ObjectIndex][] = [];
+  /** An upgrade to the deployed values, if some of them must be given by `--set` to stay integers. */
+  readonly #withIntegers: PreparedUpgrade | undefined;
 
   static async of(
     context: RenderContext,
-    item: ReadyComponent,
+    prepared: ReadyComponent,
     deployed: Contents,
   ): Promise<ReleaseRenderer> {
     const { values } = deployed;
-    const plain = new ReleaseRenderer(context, item);
-    const integers = integerFlags(
-      values,
-      [...plain.index(deployed).values()],
-      [...(await plain.render(values)).values()],
-    );
-    if (integers.length === 0) return plain;
-    const flags = readHelmArgs(item.component.helmArgs ?? []);
+    const renderer = new ReleaseRenderer(context, prepared);
+    const rendered = await renderer.render(values);
+    const integers = integerFlags(values, [...renderer.index(deployed).values()], [...rendered.values()]);
+    if (integers.length === 0) return renderer;
+    const flags = readHelmArgs(prepared.component.helmArgs ?? []);
     const others = flags.all.filter((flag) => !flags.for('values', 'reuse').includes(flag));
     const helmArgs = [...others.map(({ name, value }) => `--${name}=${value}`), ...integers];
-    const exact = new ReleaseRenderer(context, item);
-    exact.#withIntegers = (
-      await context.prepare({ ...item.component, valuesFiles: [], values, helmArgs })
-    )?.written;
-    return exact;
+    const [exact] = await context.prepare([{ ...prepared.component, valuesFiles: [], values, helmArgs }]);
+    return new ReleaseRenderer(context, prepared, exact?.asWritten);
   }
 
-  private constructor(context: RenderContext, item: ReadyComponent) {
+  private constructor(context: RenderContext, prepared: ReadyComponent, withIntegers?: PreparedUpgrade) {
     this.#context = context;
-    this.#item = item;
+    this.#prepared = prepared;
+    this.#withIntegers = withIntegers;
   }
 
   upgradeWith(values: JsonObject): Promise<PreparedUpgrade> {
-    const texts = valuesOf(this.#item.component.id, this.#context.plan).flatMap(({ path }) => {
+    const texts = chartValuesOf(this.#prepared.component.id, this.#context.plan).flatMap(({ path }) => {
       const text = valueIn(values, path);
       return text === undefined ? [] : [[path, text] as const];
     });
-    return this.#withIntegers?.overriding(new Map(texts), undefined) ?? this.#item.written.withValues(values);
+    return (
+      this.#withIntegers?.overriding(new Map(texts), undefined) ?? this.#prepared.asWritten.withValues(values)
+    );
   }
 
-  /** What an upgrade with these values would apply. The answer is kept. */
-  async render(values: JsonObject): Promise<Objects> {
+  /** What an upgrade with these values would apply. The result is cached. */
+  async render(values: JsonObject): Promise<ObjectIndex> {
     const known = this.#renderings.find(([given]) => sameJson(given, values))?.[1];
-    const objects = known ?? (await this.renderAfresh(values));
+    const objects = known ?? (await this.renderUncached(values));
     if (known === undefined) this.#renderings.push([values, objects]);
     return objects;
   }
 
-  async renderAfresh(values: JsonObject): Promise<Objects> {
+  async renderUncached(values: JsonObject): Promise<ObjectIndex> {
     const upgrade = await this.upgradeWith(values);
-    const { objects, hooks } = await this.#context.site.ask((calls) => renderUpgrade(upgrade, calls));
+    const { objects, hooks } = await this.#context.session.request((calls) => renderUpgrade(upgrade, calls));
     return this.index({ objects: () => objects, hooks: () => hooks });
   }
 
-  index(contents: Pick<Contents, 'objects' | 'hooks'>): Objects {
-    const { component, written } = this.#item;
+  index(contents: Pick<Contents, 'objects' | 'hooks'>): ObjectIndex {
+    const { component, asWritten } = this.#prepared;
     const hooks = readHelmArgs(component.helmArgs ?? []).isOn('no-hooks') ? [] : contents.hooks();
-    return indexOf(contents.objects(), hooks, written.release.namespace);
+    return indexObjects(contents.objects(), hooks, asWritten.release.namespace);
   }
 }

@@ -1,78 +1,75 @@
 // Refuses a phase whose certificates the chart would not use.
 import { randomBytes } from 'node:crypto';
 import { BelayError, type JsonObject } from '@belay/core';
-import { withValueTexts } from '../delivery/release-values.ts';
-import { describePlace, encode, isValueOf, type ChartValue } from '../inventory/locations.ts';
-import type { Phase } from '../rotation/phase.ts';
-import { carries, textsIn } from '../x509/embedded.ts';
-import { isTransient } from './other-changes.ts';
+import { refusal } from '../errors.ts';
+import { describeLocation, encodeValue, isValueOf, type ChartValue } from '../inventory/locations.ts';
+import { withOverrides } from '../phases/overrides.ts';
+import type { RotationPhase } from '../phases/phase.ts';
+import { containsPem, stringsIn } from '../x509/embedded.ts';
 import type { ReleaseRenderer } from './release-renderer.ts';
+import { isTransient } from './rendered-objects.ts';
 
 interface ValueDelivery {
-  readonly place: ChartValue;
+  readonly location: ChartValue;
   readonly pem: string;
 }
 
-/** `values` are the component's after the phase. */
-export async function expectUsed(
+/** `values` are the component's values after the phase. */
+export async function expectValuesUsed(
   component: string,
-  phase: Phase,
+  phase: RotationPhase,
   values: JsonObject,
   renderer: ReleaseRenderer,
 ): Promise<void> {
-  const deliveries = phase.deliveries.flatMap(({ place, pem }) =>
-    isValueOf(component, place) ? { place, pem } : [],
+  const deliveries = phase.deliveries.flatMap(({ location, pem }) =>
+    isValueOf(component, location) ? { location, pem } : [],
   );
   const lasting = [...(await renderer.render(values))].filter(([, object]) => !isTransient(object));
   const ignored =
-    deliveries.find(({ pem }) => !lasting.some(([, object]) => carries(object, pem))) ??
-    (await ignoredTwin(deliveries, values, renderer));
+    deliveries.find(({ pem }) => !lasting.some(([, object]) => containsPem(object, pem))) ??
+    (await ignoredDuplicate(deliveries, values, renderer));
   if (ignored !== undefined) {
-    throw new BelayError(
-      'RotationRefused',
+    throw refusal(
+      describeLocation(ignored.location),
       'the chart ignores it: no lasting object would hold what a rotation puts there',
-      {
-        object: describePlace(ignored.place),
-        remedy:
-          'Check its path and encoding in the plan, and which other values the chart needs before it uses this one.',
-      },
+      'Check its path and encoding in the plan, and which other values the chart needs before it uses this one.',
     );
   }
   const dropped = phase.name === 'finish' ? phase.trust?.drop?.toString() : undefined;
   const keepsDropped = (text: string): boolean =>
-    dropped !== undefined && carries(text, dropped) && deliveries.some(({ pem }) => carries(text, pem));
-  const [id] = lasting.find(([, object]) => textsIn(object).some(keepsDropped)) ?? [];
+    dropped !== undefined &&
+    containsPem(text, dropped) &&
+    deliveries.some(({ pem }) => containsPem(text, pem));
+  const [id] = lasting.find(([, object]) => stringsIn(object).some(keepsDropped)) ?? [];
   if (id === undefined) return;
-  throw new BelayError('RotationRefused', `${id} would go on trusting the old authority`, {
-    object: `component ${component}`,
-    remedy: "List every value that its bundle is made of under 'trustedBy'.",
-  });
+  const remedy = "List every value that its bundle is made of under 'trustedBy'.";
+  throw refusal(`component ${component}`, `${id} would go on trusting the old authority`, remedy);
 }
 
-/** Where another value holds the same PEM, only a rendering with a mark in this one shows that it is used. */
-async function ignoredTwin(
+/** If another value holds the same PEM, only a render with a marker in this value shows that the chart uses it. */
+async function ignoredDuplicate(
   deliveries: readonly ValueDelivery[],
   values: JsonObject,
   renderer: ReleaseRenderer,
 ): Promise<ValueDelivery | undefined> {
-  const marks = deliveries
-    .filter(({ place, pem }) => carries(withValueTexts(values, new Map([[place.path, '']])), pem))
+  const markers = deliveries
+    .filter(({ location, pem }) => containsPem(withOverrides(values, new Map([[location.path, '']])), pem))
     .map((delivery) => ({
       delivery,
-      mark: `-----BEGIN MARK-----\n${randomBytes(48).toString('base64')}\n-----END MARK-----\n`,
+      marker: `-----BEGIN MARK-----\n${randomBytes(48).toString('base64')}\n-----END MARK-----\n`,
     }));
-  if (marks.length === 0) return undefined;
+  if (markers.length === 0) return undefined;
   const texts = new Map(
-    marks.map(({ delivery: { place, pem }, mark }) => [
-      place.path,
-      encode(`${pem.trimEnd()}\n${mark}`, place),
+    markers.map(({ delivery: { location, pem }, marker }) => [
+      location.path,
+      encodeValue(`${pem.trimEnd()}\n${marker}`, location),
     ]),
   );
   try {
-    const objects = [...(await renderer.render(withValueTexts(values, texts))).values()];
-    return marks.find(({ mark }) => !carries(objects, mark))?.delivery;
+    const objects = [...(await renderer.render(withOverrides(values, texts))).values()];
+    return markers.find(({ marker }) => !containsPem(objects, marker))?.delivery;
   } catch (error) {
-    // A chart that objects to the marks has read them.
+    // A chart that rejects the markers has read them.
     if (BelayError.from(error).code === 'InvalidValues') return undefined;
     throw error;
   }

@@ -1,29 +1,35 @@
-// Makes a rotation's new keys and certificates, after every refusal that the old ones call for.
+// Issues a rotation's new keys and certificates, after checking those that they replace.
 import type { X509Certificate } from 'node:crypto';
-import { BelayError } from '@belay/core';
-import { describePlace, holdersOf, homesOf, isSamePlace, signersOf } from '../inventory/locations.ts';
-import type { Holdings } from '../inventory/snapshot.ts';
+import type { BelayError } from '@belay/core';
+import { invalidCertificate, refusal } from '../errors.ts';
+import {
+  bundleLocations,
+  describeLocation,
+  isSameLocation,
+  leafLocations,
+  signerLocations,
+} from '../inventory/locations.ts';
+import type { PlanSnapshot } from '../inventory/snapshot.ts';
 import type { AuthorityEntry, CertificateEntry } from '../schema/schema.ts';
-import { isIssuedBy, isSameAuthority, lifetimeOf, subjectOf } from '../x509/certificate.ts';
+import { hasAuthority, isIssuedBy, isSameAuthority, lifetimeOf, subjectOf } from '../x509/certificate.ts';
 import { issueLeaf, newKey, renewAuthority, replaceAuthority, type CertifiedKey } from '../x509/issue.ts';
-import { chainIn, invalid, keyIn, spell, spellKey } from '../x509/pem.ts';
+import { keyToPem, parseChain, parseKey, toPem, type PemPair } from '../x509/pem.ts';
 import { intendedLifetime, leafPeriod, periodFor } from '../x509/validity.ts';
-import type { PemPair } from './journal.ts';
 
 export interface Issuer {
   readonly name: string;
-  /** What issued the leaves in use. */
+  /** The certificate that issued the leaves in use. */
   readonly old: X509Certificate;
   readonly next: CertifiedKey;
 }
 
-export interface Circumstances {
+export interface IssuingOptions {
   readonly now: number;
   readonly onWarning: (warning: string) => void;
 }
 
-export function pairIn({ certificate, key }: PemPair, object: string): CertifiedKey {
-  return { certificate: chainIn(certificate, object)[0], privateKey: keyIn(key, object) };
+export function parseKeyPair({ certificate, key }: PemPair, object: string): CertifiedKey {
+  return { certificate: parseChain(certificate, object)[0], privateKey: parseKey(key, object) };
 }
 
 export async function nextAuthority(
@@ -33,75 +39,68 @@ export async function nextAuthority(
   now: number,
 ): Promise<PemPair> {
   const { name, validity } = entry;
-  if (!isIssuedBy(old.certificate, old.certificate))
-    throw invalid(
-      `authority ${name}`,
-      'another authority issued it',
-      'Have that one reissue it, then rotate the leaves.',
-    );
-  const shared = signersOf(entry).find((signer) =>
-    holdersOf(entry).some((holder) => isSamePlace(holder, signer.certificate)),
+  if (!isIssuedBy(old.certificate, old.certificate)) {
+    const remedy = 'Have that one reissue it, then rotate the leaves.';
+    throw invalidCertificate(`authority ${name}`, 'another authority issued it', remedy);
+  }
+  const shared = signerLocations(entry).find((signer) =>
+    bundleLocations(entry).some((bundle) => isSameLocation(bundle, signer.certificate)),
   );
   if (kind === 'replace' && shared !== undefined) {
-    throw new BelayError(
-      'RotationRefused',
+    throw refusal(
+      describeLocation(shared.certificate),
       'it is both a signer, which takes one certificate, and a bundle, which needs two',
-      {
-        object: describePlace(shared.certificate),
-        remedy: `Edit the chart so that --cluster-signing-cert-file has a value of its own, or keep the key with --renew-ca ${name}.`,
-      },
+      `Edit the chart so that --cluster-signing-cert-file has a value of its own, or keep the key with --renew-ca ${name}.`,
     );
   }
   const period = periodFor(validity, lifetimeOf(old.certificate), now);
   const next = await (kind === 'renew' ? renewAuthority(old, period) : replaceAuthority(old, period));
-  return { certificate: spell([next.certificate]), key: spellKey(next.privateKey) };
+  return { certificate: toPem([next.certificate]), key: keyToPem(next.privateKey) };
 }
 
-/** A signer that holds some other authority would be taken over by this one. */
-export function checkSigners(entry: AuthorityEntry, { old, next }: Issuer, holdings: Holdings): void {
-  for (const { certificate: place, key } of signersOf(entry)) {
-    const object = describePlace(place);
-    const held = chainIn(holdings.at(place) ?? '', object);
-    if (!held.some((found) => isSameAuthority(found, old) || isSameAuthority(found, next.certificate)))
-      throw invalid(object, `it does not hold the authority '${entry.name}'`, "Check 'signers' in the plan.");
+/** Refuses a signer that holds another authority, since the rotation would overwrite it. */
+export function checkSigners(entry: AuthorityEntry, { old, next }: Issuer, snapshot: PlanSnapshot): void {
+  for (const { certificate: location, key } of signerLocations(entry)) {
+    const object = describeLocation(location);
+    const held = parseChain(snapshot.pemAt(location) ?? '', object);
+    const remedy = "Check 'signers' in the plan.";
+    if (!hasAuthority(held, old, next.certificate))
+      throw invalidCertificate(object, `it does not hold the authority '${entry.name}'`, remedy);
     if (key === undefined && !isSameAuthority(old, next.certificate))
-      throw invalid(object, 'a signer needs the new key too', "Give it a 'keyValue' in the plan.");
+      throw invalidCertificate(object, 'a signer needs the new key too', "Give it a 'keyValue' in the plan.");
   }
 }
 
 export async function nextLeaf(
   entry: CertificateEntry,
   issuer: Issuer,
-  holdings: Holdings,
-  circumstances: Circumstances,
+  snapshot: PlanSnapshot,
+  options: IssuingOptions,
 ): Promise<PemPair> {
-  const homes = homesOf(entry);
-  const home = homes.find(({ certificate }) => holdings.at(certificate));
-  if (home === undefined && !entry.subject && !entry.names?.length) {
-    const places = homes.map(({ certificate }) => describePlace(certificate)).join(' or ');
-    throw invalid(
-      `certificate ${entry.name}`,
-      `there is none in ${places} to renew`,
-      "Check the plan, or give 'names' or 'subject' for a first one.",
-    );
+  const pairs = leafLocations(entry);
+  const pair = pairs.find(({ certificate }) => snapshot.pemAt(certificate));
+  if (pair === undefined && !entry.subject && !entry.names?.length) {
+    const where = pairs.map(({ certificate }) => describeLocation(certificate)).join(' or ');
+    const remedy = "Check the plan, or give 'names' or 'subject' for a first one.";
+    throw invalidCertificate(`certificate ${entry.name}`, `there is none in ${where} to renew`, remedy);
   }
-  const inUse = home && {
-    certificate: holdings.at(home.certificate) ?? '',
-    key: holdings.at(home.key),
-    object: describePlace(home.certificate),
+  const inUse = pair && {
+    certificate: snapshot.pemAt(pair.certificate) ?? '',
+    key: snapshot.pemAt(pair.key),
+    object: describeLocation(pair.certificate),
   };
-  return succeed(entry, inUse, issuer, circumstances);
+  return reissue(entry, inUse, issuer, options);
 }
 
 /** A kubeconfig's next client certificate, if this authority issued the one that it has. */
 export async function nextClient(
   { owner, ...old }: Omit<InUse, 'object'> & { readonly owner: string },
   issuer: Issuer,
-  circumstances: Circumstances,
+  options: IssuingOptions,
 ): Promise<PemPair | undefined> {
   const object = `the client certificate of ${owner}`;
-  if (!isIssuedBy(chainIn(old.certificate, object)[0], issuer.old)) return undefined;
-  return succeed({ name: `of ${owner}`, authority: issuer.name }, { ...old, object }, issuer, circumstances);
+  if (!isIssuedBy(parseChain(old.certificate, object)[0], issuer.old)) return undefined;
+  return reissue({ name: `of ${owner}`, authority: issuer.name }, { ...old, object }, issuer, options);
 }
 
 interface InUse {
@@ -110,36 +109,34 @@ interface InUse {
   readonly object: string;
 }
 
-async function succeed(
+async function reissue(
   entry: CertificateEntry,
   inUse: InUse | undefined,
   issuer: Issuer,
-  { now, onWarning }: Circumstances,
+  { now, onWarning }: IssuingOptions,
 ): Promise<PemPair> {
-  const [like, ...chain] = inUse ? chainIn(inUse.certificate, inUse.object) : [];
+  const [previous, ...chain] = inUse ? parseChain(inUse.certificate, inUse.object) : [];
   const object = `certificate ${entry.name}`;
-  const oldKey = inUse?.key === undefined ? undefined : keyIn(inUse.key, `the key of ${object}`);
-  if (like && oldKey && !like.checkPrivateKey(oldKey.key))
+  const oldKey = inUse?.key === undefined ? undefined : parseKey(inUse.key, `the key of ${object}`);
+  const invalid = (reason: string, remedy: string): BelayError => invalidCertificate(object, reason, remedy);
+  if (previous && oldKey && !previous.checkPrivateKey(oldKey.key)) {
+    const remedy = 'Put its own key there, or remove the key to go by the certificate alone.';
+    throw invalid(`its key does not match the certificate in ${inUse?.object}`, remedy);
+  }
+  if (previous && isSameAuthority(previous, issuer.old))
+    throw invalid(`${inUse?.object} holds the authority '${issuer.name}' itself`, 'Check the plan.');
+  if (previous && !isIssuedBy(previous, issuer.old) && !isIssuedBy(previous, issuer.next.certificate)) {
+    const reason = `it was issued by '${previous.issuer.replaceAll('\n', ',')}', not by the authority '${issuer.name}' (${subjectOf(issuer.old)}, with the key in the plan)`;
     throw invalid(
-      object,
-      `its key does not match the certificate in ${inUse?.object}`,
-      'Put its own key there, or remove the key to go by the certificate alone.',
-    );
-  if (like && isSameAuthority(like, issuer.old))
-    throw invalid(object, `${inUse?.object} holds the authority '${issuer.name}' itself`, 'Check the plan.');
-  if (like && !isIssuedBy(like, issuer.old) && !isIssuedBy(like, issuer.next.certificate)) {
-    const reason = `it was issued by '${like.issuer.replaceAll('\n', ',')}', not by the authority '${issuer.name}' (${subjectOf(issuer.old)}, with the key in the plan)`;
-    throw invalid(
-      object,
       reason,
       'Name the right authority: those who trust the old one would reject the new certificate.',
     );
   }
-  const lifetime = intendedLifetime(like, issuer.old);
+  const lifetime = intendedLifetime(previous, issuer.old);
   const { period, warning } = leafPeriod({ ...entry, lifetime }, issuer.next.certificate, now);
   if (warning !== undefined) onWarning(warning);
-  const privateKey = await newKey(like?.publicKey, oldKey?.form);
-  const leaf = await issueLeaf({ ...entry, like, privateKey, period }, issuer.next);
+  const privateKey = await newKey(previous?.publicKey, oldKey?.form);
+  const leaf = await issueLeaf({ ...entry, previous, privateKey, period }, issuer.next);
   const rest = chain.map((link) => (isSameAuthority(link, issuer.old) ? issuer.next.certificate : link));
-  return { certificate: spell([leaf, ...rest]), key: spellKey(privateKey) };
+  return { certificate: toPem([leaf, ...rest]), key: keyToPem(privateKey) };
 }

@@ -1,77 +1,44 @@
-// How Belay itself keeps reaching the API server while what that serves and trusts is changing.
-import type { X509Certificate } from 'node:crypto';
-import { BelayError } from '@belay/core';
-import type { Access, Endpoint } from '@belay/kube';
-import type { Site } from '../cluster/session.ts';
-import { lookAtApiServer } from '../cluster/tls-probe.ts';
-import { trustedByAdmin, withClient } from '../files/admin-kubeconfig.ts';
-import { refuseReplaced } from '../preflight/replaced-authority.ts';
-import { dayOf, edited, expiryOf, isIssuedBy, isSameAuthority } from '../x509/certificate.ts';
-import { soundIn, spell } from '../x509/pem.ts';
-import type { Journal } from './journal.ts';
-import { successionIn } from './phase.ts';
-import type { Desk } from './update-journal.ts';
+import type { Access } from '@belay/kube';
+import { refusal } from '../errors.ts';
+import { adminAuthorities, withClientCertificate } from '../files/admin-kubeconfig.ts';
+import type { Journal } from '../phases/journal.ts';
+import { authorityChangeOf } from '../phases/phase.ts';
+import { refuseReplacedAuthority } from '../preflight/replaced-authority.ts';
+import { editBundle } from '../x509/bundle.ts';
+import { hasAuthority } from '../x509/certificate.ts';
+import { toPem } from '../x509/pem.ts';
+import type { IssuingContext } from './new-journal.ts';
 
-/** A kubeconfig that has the authority is a holder, listed or not: left out, it would stop working. */
-export function footingFor(
-  access: Access,
+/**
+ * The credentials and trust with which Belay keeps reaching the API server while its certificates change. Pure.
+ * A kubeconfig that holds the authority is updated even if `trustedBy` omits it, or it would stop working.
+ */
+export function accessDuringRotation(
+  given: Access,
   journal: Journal,
-  { plan, onWarning }: Desk,
-): { access: Access; kubeconfigTrusts: boolean } {
-  const succession = successionIn(journal, plan);
-  if (succession === undefined) return { access, kubeconfigTrusts: false };
-  const { entry, old, next } = succession;
+  { plan, onWarning }: Pick<IssuingContext, 'plan' | 'onWarning'>,
+): { access: Access; updatesKubeconfig: boolean } {
+  const change = authorityChangeOf(journal, plan);
+  if (change === undefined) return { access: given, updatesKubeconfig: false };
+  const { entry, old, next } = change;
   const isRenewal = journal.kind === 'renew';
-  // The same key vouches for the renewed one at once, even if the old one has expired.
-  const self = isRenewal && journal.admin ? withClient(access, journal.admin.next) : access;
-  const held = trustedByAdmin(access);
-  const isHeld = held.some((found) => isSameAuthority(found, old) || isSameAuthority(found, next));
+  // A renewal keeps the authority's key, so the server accepts the new client certificate at once.
+  const access = isRenewal && journal.admin ? withClientCertificate(given, journal.admin.next) : given;
+  const held = adminAuthorities(given);
+  const isHeld = hasAuthority(held, old, next);
   if (!isHeld && !entry.trustedBy?.some(({ kubeconfig }) => kubeconfig))
-    return { access: self, kubeconfigTrusts: false };
-  refuseReplaced(entry, [old, next], [{ name: 'the kubeconfig', certificates: held }]);
-  if (access.origin?.authority !== undefined) {
-    const ca = spell(edited(held, { add: [next], drop: isRenewal ? old : undefined }));
-    return { access: { ...self, endpoint: { ...access.endpoint, ca } }, kubeconfigTrusts: true };
+    return { access, updatesKubeconfig: false };
+  refuseReplacedAuthority(entry, [old, next], held, 'the kubeconfig');
+  if (given.origin?.authority !== undefined) {
+    const ca = toPem(editBundle(held, { add: [next], drop: isRenewal ? old : undefined }));
+    return { access: { ...access, endpoint: { ...given.endpoint, ca } }, updatesKubeconfig: true };
   }
   if (isHeld && !isRenewal) {
-    throw new BelayError(
-      'RotationRefused',
-      "the cluster's authority does not come from a kubeconfig that Belay could update",
-      {
-        remedy: 'Use a kubeconfig that holds it, without --kube-ca-file.',
-      },
-    );
+    const reason = "the cluster's authority does not come from a kubeconfig that Belay could update";
+    throw refusal(undefined, reason, 'Use a kubeconfig that holds it, without --kube-ca-file.');
   }
   onWarning(
     `the kubeconfig is not updated, since its authority is not in use: put ${entry.certFile} in it afterwards`,
   );
-  return { access: self, kubeconfigTrusts: false };
-}
-
-/** Helm has only one way past a serving certificate that has expired, and it is the user's to choose. */
-export async function expectTrusted(site: Site): Promise<void> {
-  const { endpoint } = site.cluster.access;
-  const certificate = endpoint.insecure ? undefined : (await lookAtApiServer(site))?.certificate;
-  if (certificate === undefined) return;
-  if (expiryOf(certificate) > Date.now()) return expectVouchedFor(certificate, endpoint);
-  throw new BelayError(
-    'RotationRefused',
-    `its certificate expired on ${dayOf(expiryOf(certificate))}, so Helm would not talk to it`,
-    {
-      object: endpoint.server,
-      remedy: `If ${certificate.fingerprint256} is its SHA-256 fingerprint and you trust the network, add --kube-insecure-skip-tls-verify.`,
-    },
-  );
-}
-
-/** Only a renewal gets past an authority that has expired, since it is trusted before the server changes. */
-function expectVouchedFor(served: X509Certificate, { ca, server }: Endpoint): void {
-  const expiries = soundIn(ca)
-    .filter((authority) => isIssuedBy(served, authority))
-    .map(expiryOf);
-  if (expiries.length === 0 || expiries.some((expiry) => expiry > Date.now())) return;
-  throw new BelayError('RotationRefused', `its authority expired on ${dayOf(Math.max(...expiries))}`, {
-    object: server,
-    remedy: 'Renew that first, with --renew-ca NAME.',
-  });
+  return { access, updatesKubeconfig: false };
 }

@@ -1,88 +1,78 @@
-import { textAt } from '@belay/core';
-import { listOf } from '../cluster/objects.ts';
+import { metadataOf } from '@belay/core';
+import type { ReadyComponent } from '@belay/plan-components';
+import { describeWorkload, isJobOrPod } from '../cluster/objects.ts';
+import { upgradeOrder } from '../delivery/helm-upgrade.ts';
 import { checkHook } from '../delivery/hooks.ts';
-import { findRestarts } from '../delivery/restart-order.ts';
-import { describeWorkload } from '../delivery/rollout.ts';
-import { checkEditable } from '../files/admin-kubeconfig.ts';
-import type { Holdings } from '../inventory/snapshot.ts';
+import { findRestarts } from '../delivery/rollout.ts';
+import { summarize } from '../errors.ts';
+import { adminKubeconfigWith } from '../files/admin-kubeconfig.ts';
+import { filesAmong } from '../inventory/locations.ts';
+import type { PlanSnapshot } from '../inventory/snapshot.ts';
+import { journalCertificate, type Journal, type PhaseName } from '../phases/journal.ts';
+import { valueOverridesOf } from '../phases/overrides.ts';
+import { locationsOf, type AuthorityChange, type RotationPhase } from '../phases/phase.ts';
 import { checkFiles } from '../preflight/files.ts';
-import { runsOnUpgrade } from '../preflight/other-changes.ts';
-import { podsTrust } from '../verify/bundles.ts';
+import { runsOnUpgrade } from '../preflight/rendered-objects.ts';
+import { isTrustedByPods } from '../verify/bundles.ts';
 import { dayOf, expiryOf } from '../x509/certificate.ts';
-import { chainIn } from '../x509/pem.ts';
-import type { Journal, PhaseName } from './journal.ts';
-import { phaseOf, successionIn } from './phase.ts';
-import { upgradeOrder, type Job } from './run-phase.ts';
+import type { RotationContext } from './context.ts';
 
-export interface PhaseForecast {
+export interface PhasePreview {
   readonly name: PhaseName;
-  /** In order, for people. They hold no material. */
+  /** In order, for people to read. They hold no certificate or key. */
   readonly steps: readonly string[];
 }
 
 /** What a phase will do. Rejects if a file could not be written, or a hook or a restart could not be done. */
-export async function forecast(
-  name: PhaseName,
+export async function previewPhase(
+  context: RotationContext,
+  phase: RotationPhase,
   journal: Journal,
-  job: Job,
-  holdings: Holdings,
-): Promise<PhaseForecast> {
-  const { site, plan, folder, ready, kubeconfigTrusts } = job;
-  const { origin } = site.cluster.access;
-  const phase = phaseOf(name, journal, plan, holdings);
-  const succession = successionIn(journal, plan);
-  for (const hook of phase.hooks) await checkHook({ phase: hook, folder, command: plan.hooks[hook] ?? [] });
-  await checkFiles(phase, journal, { plan, folder, holdings });
-  await checkEditable(site.cluster.access, {
-    authority: kubeconfigTrusts,
-    client: phase.admin !== undefined,
-  });
-  const restarts = await findRestarts(site, phase, holdings);
-  const restarting = (isEarly: boolean): string[] =>
+  snapshot: PlanSnapshot,
+): Promise<PhasePreview> {
+  const { session, plan, ready, updatesKubeconfig } = context;
+  const { authority, client } = session.cluster.access.origin ?? {};
+  const { name, change, trust, admin } = phase;
+  for (const hook of phase.hooks) await checkHook(context, hook);
+  await checkFiles(context, phase, journal, snapshot);
+  // These edits are only tried, not written.
+  if (updatesKubeconfig && authority) await adminKubeconfigWith(authority, 'sample');
+  if (admin && client) await adminKubeconfigWith(client, admin);
+
+  const restarts = await findRestarts(session, phase, snapshot);
+  const restartSteps = (isEarly: boolean): string[] =>
     restarts
       .filter(({ stage }) => (stage === 'verifier') === isEarly)
       .map(({ workload }) => `restart ${describeWorkload(workload)}`);
-  const describeValues = (component: string): string =>
-    phase.deliveries
-      .flatMap(({ place }) => ('component' in place && place.component === component ? place.path : []))
-      .join(', ');
-  const hooksOf = (component: string): string => {
-    const hooks = holdings.release(component).hooks().filter(runsOnUpgrade);
-    const jobs = hooks.flatMap((hook) =>
-      hook.kind === 'Job' || hook.kind === 'Pod' ? (textAt(hook, 'metadata', 'name') ?? []) : [],
-    );
-    return jobs.length > 0 ? `; its chart has the upgrade hooks ${listOf(jobs)}` : '';
+  const upgradeStep = ({ component: { id } }: ReadyComponent): string => {
+    const paths = [...valueOverridesOf(id, [phase]).keys()].join(', ');
+    const hooks = snapshot.release(id).hooks().filter(runsOnUpgrade).filter(isJobOrPod);
+    const names = summarize(hooks.flatMap((hook) => metadataOf(hook).name ?? []));
+    return `upgrade ${id} with ${paths}${names && `; its chart has the upgrade hooks ${names}`}`;
   };
-  const issued = ({ name: leaf, certificate }: Journal['leaves'][number]): string =>
-    `issue ${leaf} with a new key, valid until ${dayOf(expiryOf(chainIn(certificate, leaf)[0]))}`;
+  const issueStep = ({ name: leaf, certificate }: Journal['leaves'][number]): string =>
+    `issue ${leaf} with a new key, valid until ${dayOf(expiryOf(journalCertificate(certificate)))}`;
+  const isPublished = change && trust && (await isTrustedByPods(session, change.old));
   const steps = [
-    succession && phase.trust && headline(name, succession.entry.name, expiryOf(succession.next)),
-    name === 'issue' && journal.leaves.map(issued),
-    phase.trust && kubeconfigTrusts && `update the authority in ${origin?.authority?.file}`,
-    phase.admin && `update the client certificate in ${origin?.client?.file}`,
-    phase.deliveries.flatMap(({ place }) => ('file' in place ? `write ${place.file}` : [])),
+    change && trust && authorityStep(name, change),
+    name === 'issue' && journal.leaves.map(issueStep),
+    trust && updatesKubeconfig && `update the authority in ${authority?.file}`,
+    admin && `update the client certificate in ${client?.file}`,
+    filesAmong(locationsOf(phase)).map((file) => `write ${file}`),
     phase.kubeconfigs.map(({ file }) => `update the kubeconfig ${file}`),
     phase.hooks.map((hook) => `run the ${hook} hook: ${plan.hooks[hook]?.[0]}`),
-    upgradeOrder(phase, ready).map(
-      ({ component }) =>
-        `upgrade ${component.id} with ${describeValues(component.id)}${hooksOf(component.id)}`,
-    ),
-    restarting(true),
-    succession &&
-      phase.trust &&
-      (await podsTrust(site, succession)) &&
-      'wait until kube-root-ca.crt and token Secrets have the bundle',
-    restarting(false),
+    upgradeOrder(phase, ready).map(upgradeStep),
+    restartSteps(true),
+    isPublished && 'wait until kube-root-ca.crt and token Secrets have the bundle',
+    restartSteps(false),
     phase.served.map((served) => `check that ${served.address} serves ${served.name}`),
   ];
   return { name, steps: steps.flat().filter((step) => typeof step === 'string') };
 }
 
-function headline(phase: PhaseName, authority: string, expiry: number): string {
-  if (phase === 'finish') return `stop trusting the old authority ${authority}`;
-  const how =
-    phase === 'trust'
-      ? `trust both the old authority ${authority} and a new one`
-      : `renew the authority ${authority} with the same key`;
-  return `${how}, valid until ${dayOf(expiry)}`;
+function authorityStep(phase: PhaseName, { entry: { name }, next }: AuthorityChange): string {
+  const validity = `valid until ${dayOf(expiryOf(next))}`;
+  if (phase === 'trust') return `trust both the old authority ${name} and a new one, ${validity}`;
+  if (phase === 'issue') return `renew the authority ${name} with the same key, ${validity}`;
+  return `stop trusting the old authority ${name}`;
 }

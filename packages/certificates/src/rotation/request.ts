@@ -1,10 +1,11 @@
-// Whether a command starts a rotation, continues one, or has nothing to do. Pure.
+// Decides whether a command starts a rotation, continues one, or has nothing to do. Pure.
 import { BelayError, didYouMean } from '@belay/core';
+import { refusal } from '../errors.ts';
+import type { Journal, PhaseName, StoredRotation } from '../phases/journal.ts';
 import type { CertificateEntry, PkiPlan } from '../schema/schema.ts';
-import type { Journal, PhaseName } from './journal.ts';
 
 export type RotationRequest =
-  /** Without `only`, every one. */
+  /** Without `only`, every leaf. */
   | { readonly kind: 'leaves'; readonly only?: readonly string[] | undefined }
   | { readonly kind: 'renew' | 'replace'; readonly authority: string }
   | {
@@ -13,11 +14,7 @@ export type RotationRequest =
       readonly ignoreNodes?: boolean | undefined;
     };
 
-export interface Stored {
-  readonly journal?: Journal | undefined;
-  readonly finished?: string | undefined;
-}
-
+/** The command that continues a rotation. */
 export function commandOf({ kind, authority, phase }: Journal): string {
   if (kind === 'leaves') return 'belay certs rotate';
   return `belay certs rotate ${kind === 'renew' ? '--renew-ca' : '--ca'} ${authority?.name}${phase === 'finish' ? ' --finish' : ''}`;
@@ -31,23 +28,27 @@ export function leavesFor(request: RotationRequest, plan: PkiPlan): CertificateE
     return certificates.filter(({ authority }) => authority === request.authority);
   }
   for (const name of request.only ?? []) expectNamed('certificate', name, certificates);
-  if (certificates.length > 0) return certificates.filter(({ name }) => request.only?.includes(name) ?? true);
-  throw new BelayError('Usage', 'the plan lists no certificates', {
-    remedy: "Add 'authorities' and 'certificates' to it.",
-  });
+  expectCertificates(certificates);
+  return certificates.filter(({ name }) => request.only?.includes(name) ?? true);
+}
+
+/** Throws if this section of a plan is empty. `alternative` is another way out, for the remedy. */
+export function expectCertificates(section: readonly unknown[], alternative = ''): void {
+  const remedy = `Add 'authorities' and 'certificates' to it${alternative && `, or ${alternative}`}.`;
+  if (section.length === 0) throw new BelayError('Usage', 'the plan lists no certificates', { remedy });
 }
 
 /** Throws unless the request fits what is under way. `path` is the journal's. */
-export function checkRequest(request: RotationRequest, { journal, finished }: Stored, path: string): void {
-  const refuse = (reason: string, remedy: string): BelayError =>
-    new BelayError('RotationRefused', reason, { remedy });
+export function checkRequest(
+  request: RotationRequest,
+  { journal, finished }: StoredRotation,
+  path: string,
+): void {
   if (journal === undefined) {
     if (request.kind !== 'finish' || (finished !== undefined && (request.authority ?? finished) === finished))
       return;
-    throw refuse(
-      `no replacement of an authority is under way in ${path}`,
-      'Start one with --ca NAME, or bring that file from where it was started.',
-    );
+    const remedy = 'Start one with --ca NAME, or bring that file from where it was started.';
+    throw refusal(undefined, `no replacement of an authority is under way in ${path}`, remedy);
   }
   const fits =
     request.kind === 'leaves'
@@ -55,11 +56,8 @@ export function checkRequest(request: RotationRequest, { journal, finished }: St
         (request.only === undefined || journal.leaves.every(({ name }) => request.only?.includes(name)))
       : (request.authority ?? journal.authority?.name) === journal.authority?.name &&
         (request.kind === 'finish' ? journal.phase === 'finish' : request.kind === journal.kind);
-  if (!fits)
-    throw refuse(
-      `another rotation is under way, in its ${journal.phase} phase`,
-      `End it first: ${commandOf(journal)}`,
-    );
+  const reason = `another rotation is under way, in its ${journal.phase} phase`;
+  if (!fits) throw refusal(undefined, reason, `End it first: ${commandOf(journal)}`);
 }
 
 /** The phases that this command runs. */

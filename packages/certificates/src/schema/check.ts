@@ -3,7 +3,7 @@ import { parseValuePath } from '@belay/helm-recovery';
 import { readAddress, readWorkloadName } from './notation.ts';
 import type { AuthorityEntry, CertificateEntry, Pki } from './schema.ts';
 
-/** What is wrong with a plan's authorities and certificates, as far as the file alone can tell. */
+/** The problems in a plan's authorities and certificates that can be found without reading another file. */
 export function checkPki(pki: Pki): Problem[] {
   const check = new PkiCheck(pki);
   pki.authorities.forEach((entry, index) => check.authority(entry, ['authorities', index]));
@@ -14,7 +14,7 @@ export function checkPki(pki: Pki): Problem[] {
 class PkiCheck {
   readonly problems: Problem[] = [];
   readonly #authorities: readonly string[];
-  /** Who has each name, value and file. */
+  /** The entry that has claimed each name, value and file. */
   readonly #owners = new Map<string, string>();
 
   constructor({ authorities }: Pki) {
@@ -101,10 +101,10 @@ class PkiCheck {
     }
   }
 
-  #claim(path: FieldPath, place: string, owner: string): void {
-    const first = this.#owners.get(place) ?? owner;
+  #claim(path: FieldPath, location: string, owner: string): void {
+    const first = this.#owners.get(location) ?? owner;
     if (first !== owner) this.#fail(path, `${first} is kept there too. Give each a place of its own.`);
-    this.#owners.set(place, first);
+    this.#owners.set(location, first);
   }
 
   #knownAuthority(path: FieldPath, name: string): void {
@@ -119,7 +119,7 @@ class PkiCheck {
   }
 }
 
-/** The same sections with each `component` as `resolve` gives it. */
+/** The same sections, with each reference to a component replaced by its id. */
 export function withComponentIds(
   { authorities, certificates, hooks }: Pki,
   resolve: (reference: string, path: FieldPath) => string,

@@ -19,13 +19,17 @@ export function readWorkloadName(text: string): WorkloadName | undefined {
   return kind && { namespace, kind, name };
 }
 
-export type Address =
-  | { readonly host: string; readonly port: number }
-  /** `port` is a number or a name. */
-  | { readonly namespace: string; readonly service: string; readonly port: string };
+export interface ServiceAddress {
+  readonly namespace: string;
+  readonly service: string;
+  /** A number or a name. */
+  readonly port: string;
+}
+
+export type ServerAddress = { readonly host: string; readonly port: number } | ServiceAddress;
 
 /** `203.0.113.10:6443`, `[::1]:443` or `service/platform/webhook:443` */
-export function readAddress(text: string): Address | undefined {
+export function readAddress(text: string): ServerAddress | undefined {
   const [, namespace, service, servicePort] =
     /^(?:service|svc)\/([a-z\d-]+)\/([a-z\d-]+):([a-z\d-]+)$/.exec(text) ?? [];
   if (namespace && service && servicePort) return { namespace, service, port: servicePort };

@@ -18,7 +18,7 @@ const usage = z.pipe(
   z.enum(usageNames),
 );
 
-const holder = z.strictObject({
+const bundle = z.strictObject({
   kubeconfig: z.optional(z.boolean()),
   file: text,
   component: text,
@@ -31,7 +31,7 @@ const authority = z.strictObject({
   certFile: name,
   keyFile: name,
   validity: text,
-  trustedBy: z.optional(z.array(holder)),
+  trustedBy: z.optional(z.array(bundle)),
   signers: z.optional(
     z.array(z.strictObject({ component: name, certValue: name, keyValue: text, encoding })),
   ),

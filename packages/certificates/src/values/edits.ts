@@ -1,14 +1,15 @@
 // Decides which file each rotated value is written back to. Pure.
-import { BelayError, type JsonObject } from '@belay/core';
+import type { BelayError, JsonObject } from '@belay/core';
 import { valueIn, type ValueOverrides } from '@belay/helm-recovery';
-import { gives, isEncrypted, type ValuesSource } from './sources.ts';
+import { refusal } from '../errors.ts';
+import { isEncrypted, setsValue, type ValuesSource } from './sources.ts';
 
 export interface ComponentValues {
   readonly id: string;
   readonly sources: readonly ValuesSource[];
-  /** What they come to now, as Helm merges them. */
+  /** The values that the sources give now, as Helm merges them. */
   readonly given: JsonObject;
-  /** What they should hold. */
+  /** The values that they should give. */
   readonly texts: ValueOverrides;
 }
 
@@ -21,34 +22,35 @@ export interface ValueEdit {
 
 /** Throws for a value that cannot be written, or only by changing another component's. */
 export function valueEdits(all: readonly ComponentValues[]): ValueEdit[] {
-  // One that gives no values keeps those of its release, so it has nothing stale.
+  // A component that gives no values keeps those of its release, so it has nothing stale.
   return all
     .filter(({ sources }) => sources.length > 0)
     .flatMap((component) =>
       [...component.texts]
         .filter(([path, text]) => valueIn(component.given, path) !== text)
         .map(([path, text]) => {
-          const edit = { component: component.id, source: targetOf(component, path, all), path, text };
-          for (const other of all) expectUnharmed(other, edit);
+          const edit = { component: component.id, source: destinationOf(component, path, all), path, text };
+          for (const other of all) expectUnaffected(other, edit);
           return edit;
         }),
     );
 }
 
-function targetOf(
+function destinationOf(
   component: ComponentValues,
   path: string,
   all: readonly ComponentValues[],
 ): ValueEdit['source'] {
   const { id, sources, given, texts } = component;
   const isGiven = valueIn(given, path) !== undefined;
-  const source = sources.findLast((found) => gives(found, path) ?? isGiven);
+  const source = sources.findLast((found) => setsValue(found, path) ?? isGiven);
   const refuse = (reason: string, remedy: string): BelayError =>
     cannotWriteBack({ component: id, path }, reason, remedy);
   const elsewhere = 'Move it to a plain values file, or go without writing values.';
   if (source && isEncrypted(source)) throw refuse(`${source.name} is encrypted by sops`, elsewhere);
   if (source && 'file' in source) return source;
-  if (source) throw refuse(`it ${gives(source, path) ? 'comes' : 'may come'} from ${source.name}`, elsewhere);
+  if (source)
+    throw refuse(`it ${setsValue(source, path) ? 'comes' : 'may come'} from ${source.name}`, elsewhere);
 
   const own = sources
     .filter((found) => found.kind === 'yaml')
@@ -58,33 +60,26 @@ function targetOf(
         !all.some((other) => other !== component && other.sources.some((used) => isShared(used, found))),
     );
   const target =
-    own.findLast((found) => [...texts.keys()].some((other) => gives(found, other))) ?? own.at(-1);
+    own.findLast((found) => [...texts.keys()].some((other) => setsValue(found, other))) ?? own.at(-1);
   if (target !== undefined) return target;
   throw refuse('the component has no plain values file of its own', "Add one to its 'valuesFiles'.");
 }
 
-function expectUnharmed({ id, sources, texts, given }: ComponentValues, edit: ValueEdit): void {
+function expectUnaffected({ id, sources, texts, given }: ComponentValues, edit: ValueEdit): void {
   sources.forEach((source, index) => {
     const path = source.kind === 'text' ? source.path : edit.path;
-    const isOverridden = sources.slice(index + 1).some((later) => gives(later, path));
-    if (
-      !isShared(source, edit.source) ||
-      isOverridden ||
-      (texts.get(path) ?? valueIn(given, path)) === edit.text
-    )
-      return;
-    throw cannotWriteBack(
-      edit,
-      `${source.name} also gives the value ${path} of ${id}, which is not to be the same`,
-      'Give each a file of its own.',
-    );
+    const isOverridden = sources.slice(index + 1).some((later) => setsValue(later, path));
+    const wanted = texts.get(path) ?? valueIn(given, path);
+    if (!isShared(source, edit.source) || isOverridden || wanted === edit.text) return;
+    const reason = `${source.name} also gives the value ${path} of ${id}, which is not to be the same`;
+    throw cannotWriteBack(edit, reason, 'Give each a file of its own.');
   });
 }
 
 function isShared(a: ValuesSource, b: ValueEdit['source']): boolean {
-  const placeOf = (source: ValueEdit['source']): string =>
+  const idOf = (source: ValueEdit['source']): string =>
     `${source.file} ${source.kind === 'yaml' ? source.root.join() : ''}`;
-  return 'file' in a && placeOf(a) === placeOf(b);
+  return 'file' in a && idOf(a) === idOf(b);
 }
 
 export function cannotWriteBack(
@@ -92,8 +87,5 @@ export function cannotWriteBack(
   reason: string,
   remedy: string,
 ): BelayError {
-  return new BelayError('RotationRefused', `it cannot be written back, since ${reason}`, {
-    object: `value ${path} of ${component}`,
-    remedy,
-  });
+  return refusal(`value ${path} of ${component}`, `it cannot be written back, since ${reason}`, remedy);
 }

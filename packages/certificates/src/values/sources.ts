@@ -2,10 +2,10 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { objectAt, readTextFile, valueAt, type FieldPath, type Json } from '@belay/core';
-import { parseValuePath, readHelmArgs } from '@belay/helm-recovery';
+import { parseValuePath, readHelmArgs, withoutCredentials } from '@belay/helm-recovery';
 import type { PlanComponent } from '@belay/plan-components';
 import { realPathOf } from '../files/atomic-file.ts';
-import { valuesIn } from '../files/yaml-edit.ts';
+import { parseDocuments } from '../files/yaml-edit.ts';
 
 export type ValuesSource = { readonly name: string } &
   /** A values file, or the plan itself, whose values are under `root`. */
@@ -26,7 +26,7 @@ export type ValuesSource = { readonly name: string } &
 
 const setFlags = ['set-json', 'set', 'set-string', 'set-file', 'set-literal'];
 
-/** In Helm's order, so each goes over those before it. Files are given by their real paths. */
+/** In Helm's order, in which each source overrides those before it. Files are given by their real paths. */
 export async function sourcesOf(component: PlanComponent, planFile: string): Promise<ValuesSource[]> {
   const { valuesFiles = [], values, helmArgs = [], index } = component;
   const flags = readHelmArgs(helmArgs).for('values');
@@ -36,9 +36,8 @@ export async function sourcesOf(component: PlanComponent, planFile: string): Pro
   };
   const read = async (name: string): Promise<ValuesSource> => {
     const file = localFile(name);
-    // An address may hold a password or a token.
-    if (file === undefined) return { kind: 'unknown', name: name.replace(/(?<=:\/\/)[^/]*@|\?.*/g, '') };
-    return { kind: 'yaml', name, file, root: [], documents: valuesIn(await readTextFile(file), name) };
+    if (file === undefined) return { kind: 'unknown', name: withoutCredentials(name) };
+    return { kind: 'yaml', name, file, root: [], documents: parseDocuments(await readTextFile(file), name) };
   };
   const assigned = (flag: string, assignment: string): ValuesSource => {
     const [, path, value = ''] = /^([^={]+)=(.*)/s.exec(assignment) ?? [];
@@ -69,8 +68,8 @@ export async function sourcesOf(component: PlanComponent, planFile: string): Pro
   ];
 }
 
-/** Whether it gives this value. Undefined when that cannot be told. */
-export function gives(source: ValuesSource, path: string): boolean | undefined {
+/** Whether the source sets this value. Undefined when that cannot be known. */
+export function setsValue(source: ValuesSource, path: string): boolean | undefined {
   if (source.kind === 'yaml')
     return source.documents.some((root) => valueAt(root, ...(parseValuePath(path) ?? [])) !== undefined);
   return source.kind === 'unknown' || source.path === undefined

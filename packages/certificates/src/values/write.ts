@@ -1,20 +1,19 @@
 // Writes rotated certificates back to the files that a plan takes its values from.
 import { dirname, relative, resolve } from 'node:path';
-import { parseValuePath, type HelmCluster, type ValueOverrides } from '@belay/helm-recovery';
+import { parseValuePath, type HelmCluster } from '@belay/helm-recovery';
 import type { ReadyComponent } from '@belay/plan-components';
-import { textsFor } from '../delivery/release-values.ts';
-import { checkWritable, readSource, realPathOf, replaceFile } from '../files/atomic-file.ts';
+import { checkWritable, readEditableText, realPathOf, replaceFile } from '../files/atomic-file.ts';
 import { withTexts } from '../files/yaml-edit.ts';
-import { componentsIn, readyComponents, type ComponentOptions } from '../inventory/components.ts';
-import type { Place } from '../inventory/locations.ts';
-import { homesIn } from '../inventory/snapshot.ts';
-import { JournalFile, newId } from '../rotation/journal.ts';
-import type { Phase } from '../rotation/phase.ts';
+import { componentsAt, prepareComponents, type ComponentOptions } from '../inventory/components.ts';
+import { allLocations, filesAmong, type PemLocation } from '../inventory/locations.ts';
+import { JournalFile, newRotationId } from '../phases/journal.ts';
+import { valueOverridesOf } from '../phases/overrides.ts';
+import { locationsOf, type RotationPhase } from '../phases/phase.ts';
 import type { PkiPlan } from '../schema/schema.ts';
 import { cannotWriteBack, valueEdits, type ComponentValues, type ValueEdit } from './edits.ts';
 import { sourcesOf } from './sources.ts';
 
-/** It holds no material. */
+/** Names the values only. It holds no certificate or key. */
 export interface WrittenFile {
   /** Relative to the plan. */
   readonly file: string;
@@ -27,76 +26,58 @@ export interface ValuesContext {
   readonly ready: readonly ReadyComponent[];
 }
 
-/** The edits that bring a plan's values up to date. Preparing them writes nothing. */
-export class ValuesUpdate {
+interface ValuesUpdate {
   readonly files: readonly WrittenFile[];
-  readonly #planFile: string;
-  /** By real path. */
-  readonly #contents: ReadonlyMap<string, string>;
-
-  /** With what earlier rotations have put in the releases, and what `phases` put there. */
-  static async prepare(context: ValuesContext, phases: readonly Phase[]): Promise<ValuesUpdate> {
-    const { plan, planFile, ready } = context;
-    const folder = dirname(resolve(planFile));
-    const all: ComponentValues[] = [];
-    for (const component of plan.components) {
-      const { id } = component;
-      const item = ready.find((found) => found.component.id === id);
-      const texts: ValueOverrides = new Map([...(item?.kept ?? []), ...textsFor(id, phases)]);
-      const given = item?.written.givesValues ? await item.written.givenValues() : {};
-      all.push({ id, texts, given, sources: await sourcesOf(component, planFile) });
-    }
-    const pathsOf = (places: readonly (Place | undefined)[]): string[] =>
-      places.flatMap((place) => (place && 'file' in place ? realPathOf(resolve(folder, place.file)) : []));
-    const rotated = pathsOf(phases.flatMap(({ deliveries }) => deliveries.map(({ place }) => place)));
-    const listed = pathsOf([
-      ...homesIn(plan).flatMap(({ certificate, key }) => [certificate, key]),
-      ...plan.authorities.flatMap(({ certFile, keyFile }) => [{ file: certFile }, { file: keyFile }]),
-    ]);
-    const edits = valueEdits(all).filter(({ source }) => !rotated.includes(source.file));
-    const clash = edits.find(({ source }) => listed.includes(source.file));
-    if (clash !== undefined)
-      throw cannotWriteBack(
-        clash,
-        `it comes from ${clash.source.name}, which only a rotation writes`,
-        'Bring that file from where it was rotated.',
-      );
-
-    const contents = new Map<string, string>();
-    const files: WrittenFile[] = [];
-    for (const path of new Set(edits.map(({ source }) => source.file))) {
-      const own = edits.filter(({ source }) => source.file === path);
-      const file = relative(realPathOf(folder), path);
-      await checkWritable(path);
-      contents.set(path, edited(await readSource(path), own, file));
-      files.push({ file, values: own.map((edit) => ({ component: edit.component, path: edit.path })) });
-    }
-    return new ValuesUpdate(planFile, files, contents);
-  }
-
-  private constructor(
-    planFile: string,
-    files: readonly WrittenFile[],
-    contents: ReadonlyMap<string, string>,
-  ) {
-    this.#planFile = planFile;
-    this.files = files;
-    this.#contents = contents;
-  }
-
-  /** Each file keeps its mode, and its old content goes to the backups of the rotation `id`. */
-  async write(id: string): Promise<void> {
-    const journalFile = new JournalFile(this.#planFile);
-    const folder = realPathOf(dirname(resolve(this.#planFile)));
-    for (const [path, content] of this.#contents) {
-      await journalFile.makeFolder();
-      const backup = journalFile.backupOf(relative(folder, path), { id });
-      await replaceFile(path, content, { secret: false, backup });
-    }
-  }
+  /** Each file keeps its mode, and its old content goes to the backups of that rotation. */
+  write(rotationId: string): Promise<void>;
 }
 
-function edited(source: string, edits: readonly ValueEdit[], file: string): string {
+/** The edits for what earlier rotations have put in the releases, and what `phases` put there. Writes nothing. */
+export async function prepareValuesUpdate(
+  { plan, planFile, ready }: ValuesContext,
+  phases: readonly RotationPhase[],
+): Promise<ValuesUpdate> {
+  const folder = dirname(resolve(planFile));
+  const components: ComponentValues[] = [];
+  for (const component of plan.components) {
+    const { id } = component;
+    const { asWritten, rotatedValues = [] } = ready.find((found) => found.component.id === id) ?? {};
+    const texts = new Map([...rotatedValues, ...valueOverridesOf(id, phases)]);
+    const given = asWritten?.givesValues ? await asWritten.givenValues() : {};
+    components.push({ id, texts, given, sources: await sourcesOf(component, planFile) });
+  }
+  const realPaths = (locations: readonly PemLocation[]): string[] =>
+    filesAmong(locations).map((file) => realPathOf(resolve(folder, file)));
+  const rotated = realPaths(phases.flatMap((phase) => locationsOf(phase)));
+  const listed = realPaths(allLocations(plan));
+  const edits = valueEdits(components).filter(({ source }) => !rotated.includes(source.file));
+  const clash = edits.find(({ source }) => listed.includes(source.file));
+  if (clash !== undefined) {
+    const reason = `it comes from ${clash.source.name}, which only a rotation writes`;
+    throw cannotWriteBack(clash, reason, 'Bring that file from where it was rotated.');
+  }
+
+  const updates: (WrittenFile & { path: string; content: string })[] = [];
+  for (const path of new Set(edits.map(({ source }) => source.file))) {
+    const own = edits.filter(({ source }) => source.file === path);
+    const file = relative(realPathOf(folder), path);
+    await checkWritable(path);
+    const values = own.map((edit) => ({ component: edit.component, path: edit.path }));
+    updates.push({ file, values, path, content: applyEdits(await readEditableText(path), own, file) });
+  }
+  const journalFile = new JournalFile(planFile);
+  return {
+    files: updates.map(({ file, values }) => ({ file, values })),
+    async write(rotationId) {
+      for (const { file, path, content } of updates) {
+        await journalFile.makeFolder();
+        await replaceFile(path, content, { secret: false, backup: journalFile.backupOf(file, rotationId) });
+      }
+    },
+  };
+}
+
+function applyEdits(source: string, edits: readonly ValueEdit[], file: string): string {
   const whole = edits.find((edit) => edit.source.kind === 'text');
   const texts = edits.flatMap(({ source: target, path, text }) =>
     target.kind === 'yaml' ? { path: [...target.root, ...(parseValuePath(path) ?? [])], text } : [],
@@ -118,8 +99,8 @@ export async function writeValues(
   plan: PkiPlan,
   options: WriteValuesOptions,
 ): Promise<readonly WrittenFile[]> {
-  const ready = await readyComponents(cluster, plan, componentsIn(plan), options);
-  const update = await ValuesUpdate.prepare({ plan, ready, planFile: options.planFile }, []);
-  if (!options.dryRun) await update.write(newId(Date.now()));
+  const ready = await prepareComponents(cluster, componentsAt(plan, allLocations(plan)), options);
+  const update = await prepareValuesUpdate({ plan, ready, planFile: options.planFile }, []);
+  if (!options.dryRun) await update.write(newRotationId(Date.now()));
   return update.files;
 }

@@ -1,111 +1,67 @@
-// Evidence from the cluster that a change of trust has arrived.
+// Waits until the bundles in the cluster reflect a change of authority.
 import type { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
-import { BelayError } from '@belay/core';
-import { hasStatus, KubeClient } from '@belay/kube';
-import { listOf } from '../cluster/objects.ts';
-import type { Site } from '../cluster/session.ts';
-import { withClient } from '../files/admin-kubeconfig.ts';
-import { caBundles, rootBundles, tlsSecrets, type Store } from '../inventory/cluster-pems.ts';
-import type { PemPair } from '../rotation/journal.ts';
-import type { Succession } from '../rotation/phase.ts';
-import { isIssuedBy, isSame, isSameAuthority, type BundleEdit } from '../x509/certificate.ts';
-import { soundIn } from '../x509/pem.ts';
+import type { ClusterSession } from '../cluster/session.ts';
+import { summarize } from '../errors.ts';
+import { caBundles, rootBundles, type ClusterPem } from '../inventory/cluster-pems.ts';
+import type { RotationPhase } from '../phases/phase.ts';
+import { hasCertificate } from '../x509/bundle.ts';
+import { hasAuthority, isSameAuthority, isSameCertificate } from '../x509/certificate.ts';
+import { tryParseCertificates } from '../x509/pem.ts';
 
-/** Those that hold this authority, and not as the edit would leave it. */
-function behind(stores: readonly Store[], { old, next }: Succession, { drop }: BundleEdit): Store[] {
-  return stores.filter((store) => {
-    const held = soundIn(store.pem);
-    const hasOld = held.some((found) => isSameAuthority(found, old) && !isSame(found, next));
-    return hasOld && (drop !== undefined || !held.some((found) => isSame(found, next)));
+/** The bundles that hold the old authority, and that the phase's edit has not reached. */
+export function staleBundles(bundles: readonly ClusterPem[], { change, trust }: RotationPhase): ClusterPem[] {
+  if (change === undefined || trust === undefined) return [];
+  const { old, next } = change;
+  return bundles.filter(({ pem }) => {
+    const held = tryParseCertificates(pem);
+    const hasOld = held.some((found) => isSameAuthority(found, old) && !isSameCertificate(found, next));
+    return hasOld && (trust.drop !== undefined || !hasCertificate(held, next));
   });
 }
 
-function some(stores: readonly Store[]): string {
-  return listOf(stores.map(({ name }) => name));
+export function describePems(pems: readonly ClusterPem[]): string {
+  return summarize(pems.map(({ name }) => name));
 }
 
-export async function podsTrust(site: Site, { old }: Succession): Promise<boolean> {
-  return (await rootBundles(site)).some((store) =>
-    soundIn(store.pem).some((held) => isSameAuthority(held, old)),
-  );
+/** Whether pods are given this authority, in `kube-root-ca.crt` or a token Secret. */
+export async function isTrustedByPods(session: ClusterSession, authority: X509Certificate): Promise<boolean> {
+  return (await rootBundles(session)).some(({ pem }) => hasAuthority(tryParseCertificates(pem), authority));
 }
 
 export function awaitRootBundles(
-  site: Site,
-  succession: Succession,
-  edit: BundleEdit,
-  milliseconds: number,
+  session: ClusterSession,
+  phase: RotationPhase,
+  timeout: number,
 ): Promise<void> {
   const remedy =
     "Give the controller manager's --root-ca-file the bundle, by 'trustedBy' or a hook, and have it restarted.";
-  return site.until(
-    async () => {
-      const stale = behind(await rootBundles(site), succession, edit);
-      return stale.length === 0 ? undefined : `the new bundle has not reached ${some(stale)}`;
-    },
-    { milliseconds, remedy },
-  );
+  return session.poll(timeout, remedy, async () => {
+    const stale = staleBundles(await rootBundles(session), phase);
+    return stale.length === 0 ? undefined : `the new bundle has not reached ${describePems(stale)}`;
+  });
 }
 
 /**
- * The API server's own bundles. One that it checks a new leaf against has to have the new authority before
- * that is served, and to lose the old one at the end. Any other is only named, since the plan may rightly have nothing to do with it.
+ * A caBundle that verifies one of the new `leaves` must get the new authority before that leaf is served, and lose
+ * the old one at the end. Any other stale caBundle gets only a warning, since it may be none of the plan's business.
  */
 export async function awaitCaBundles(
-  site: Site,
-  {
-    succession,
-    edit,
-    leaves,
-  }: { succession: Succession; edit: BundleEdit; leaves: readonly X509Certificate[] },
-  milliseconds: number,
+  session: ClusterSession,
+  phase: RotationPhase,
+  leaves: readonly X509Certificate[],
+  timeout: number,
 ): Promise<void> {
-  const isAtRisk = ({ host = '' }: Store): boolean =>
-    !isSameAuthority(succession.old, succession.next) &&
-    leaves.some((leaf) => (isIP(host) ? leaf.checkIP(host) : host && leaf.checkHost(host)));
-  let stale: Store[] = [];
-  await site.until(
-    async () => {
-      stale = behind(await caBundles(site), succession, edit);
-      return stale.some(isAtRisk)
-        ? `${some(stale.filter(isAtRisk))} ${edit.drop ? 'still trusts the old authority' : 'would reject the new certificate'}`
-        : undefined;
-    },
-    { milliseconds, remedy: "Add its caBundle to 'trustedBy', or have a hook set it." },
-  );
+  const { change, trust } = phase;
+  const isNewKey = change !== undefined && !isSameAuthority(change.old, change.next);
+  const isAtRisk = ({ host = '' }: ClusterPem): boolean =>
+    isNewKey && leaves.some((leaf) => (isIP(host) ? leaf.checkIP(host) : host && leaf.checkHost(host)));
+  const problem = trust?.drop ? 'still trusts the old authority' : 'would reject the new certificate';
+  let stale: ClusterPem[] = [];
+  await session.poll(timeout, "Add its caBundle to 'trustedBy', or have a hook set it.", async () => {
+    stale = staleBundles(await caBundles(session), phase);
+    return stale.some(isAtRisk) ? `${describePems(stale.filter(isAtRisk))} ${problem}` : undefined;
+  });
   if (stale.length > 0)
-    site.patience.warn(`the old authority is still in ${some(stale)}, which the plan does not deliver to`);
-}
-
-export async function warnOfStrays(site: Site, { old }: Succession): Promise<void> {
-  const strays = (await tlsSecrets(site)).filter((store) =>
-    soundIn(store.pem)
-      .slice(0, 1)
-      .some((leaf) => !leaf.ca && isIssuedBy(leaf, old)),
-  );
-  if (strays.length > 0)
-    site.patience.warn(
-      `the old authority issued the certificate in ${some(strays)}, which will no longer be trusted`,
-    );
-}
-
-/** Whether the API server takes a client certificate, over a connection of its own. Undefined if it did not say. */
-export async function accepts(site: Site, pair: PemPair): Promise<boolean | undefined> {
-  const access = withClient(
-    { ...site.cluster.access, impersonate: undefined, obtainCredential: async () => ({}) },
-    pair,
-  );
-  const client = new KubeClient(access);
-  try {
-    await client.request({ path: '/api', once: true, silence: 5000, signal: site.signal });
-    return true;
-  } catch (error) {
-    site.signal?.throwIfAborted();
-    // It may ask for certificates of known authorities only, and then take this client for an anonymous one.
-    if (hasStatus(error, 403)) return !error.reason.includes('system:anonymous');
-    return hasStatus(error, 401) || BelayError.from(error).code === 'UntrustedServer' ? false : undefined;
-  } finally {
-    client.close();
-  }
+    session.warn(`the old authority is still in ${describePems(stale)}, which the plan does not deliver to`);
 }

@@ -3,10 +3,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { Holdings } from '../inventory/snapshot.ts';
-import { nextAuthority, nextLeaf, pairIn } from '../rotation/new-certificates.ts';
+import { PlanSnapshot } from '../inventory/snapshot.ts';
+import { nextAuthority, nextLeaf, parseKeyPair } from '../rotation/new-certificates.ts';
 import { lifetimeOf } from './certificate.ts';
-import { chainIn, keyIn } from './pem.ts';
+import { parseChain, parseKey } from './pem.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'belay-test-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -15,22 +15,22 @@ const openssl = (line: string, input?: string) =>
 const day = 86_400_000;
 const entry = { name: 'web', authority: 'ca', certFile: 'crt', keyFile: 'key' };
 
-function made(name: string, key: string, flags: string) {
+function issued(name: string, key: string, flags: string) {
   writeFileSync(join(folder, `${name}.key`), openssl(key));
   openssl(`req -x509 -utf8 -key ${name}.key -out ${name}.crt ${flags}`);
   const read = (suffix: string) => readFileSync(join(folder, name + suffix), 'utf8');
   return { certificate: read('.crt'), key: read('.key') };
 }
 
-function site(key: string, { caDays = 3650, leafDays = 90 } = {}) {
-  const ca = pairIn(made('ca', key, `-subj /O=Zürich/CN=ca -days ${caDays}`), 'ca');
+function session(key: string, { caDays = 3650, leafDays = 90 } = {}) {
+  const ca = parseKeyPair(issued('ca', key, `-subj /O=Zürich/CN=ca -days ${caDays}`), 'ca');
   const extensions = [
     'basicConstraints=CA:false',
     'subjectAltName=DNS:*.a.example,IP:::1,URI:spiffe://a/b',
     'extendedKeyUsage=clientAuth',
     '1.2.3.4=ASN1:UTF8:own',
   ];
-  const leaf = made(
+  const leaf = issued(
     'web',
     key,
     `-subj /O=one/O=twö/CN=web -days ${leafDays} -CA ca.crt -CAkey ca.key -addext ${extensions.join(' -addext ')}`,
@@ -40,7 +40,7 @@ function site(key: string, { caDays = 3650, leafDays = 90 } = {}) {
     nextLeaf(
       { ...entry, ...more },
       { name: 'ca', old: ca.certificate, next: issuer },
-      new Holdings(
+      new PlanSnapshot(
         new Map([
           ['crt', files.certificate],
           ['key', files.key],
@@ -80,9 +80,9 @@ test.for([
 ] as const)(
   'a leaf from `%s` gets a new key of its kind and form, and keeps the rest',
   async ([command, label]) => {
-    const { ca, leaf, next } = site(command);
+    const { ca, leaf, next } = session(command);
     const renewed = await next();
-    const [before, after] = [pairIn(leaf, ''), pairIn(renewed, '')];
+    const [before, after] = [parseKeyPair(leaf, ''), parseKeyPair(renewed, '')];
     expect(renewed.key.split('\n')[0]).toBe(`-----BEGIN ${label}-----`);
     expect(after.privateKey.key.asymmetricKeyDetails).toEqual(before.privateKey.key.asymmetricKeyDetails);
     expect(
@@ -96,7 +96,7 @@ test.for([
 );
 
 test('what the plan gives goes before what is in use, and is enough for a first certificate', async () => {
-  const { next } = site(sec1);
+  const { next } = session(sec1);
   const given = {
     subject: 'O=system:masters,CN=admin',
     names: ['b.example', '10.0.0.1'],
@@ -104,7 +104,7 @@ test('what the plan gives goes before what is in use, and is enough for a first 
     validity: '48h',
   };
   for (const pair of [await next(given), await next(given, { certificate: '', key: '' })]) {
-    const [certificate] = chainIn(pair.certificate, '');
+    const [certificate] = parseChain(pair.certificate, '');
     expect([
       certificate.subject,
       certificate.subjectAltName,
@@ -120,9 +120,9 @@ test('what the plan gives goes before what is in use, and is enough for a first 
 });
 
 test('a lifetime is cut to the authority with a warning', async () => {
-  const { ca, next, warnings } = site(sec1, { caDays: 20 });
+  const { ca, next, warnings } = session(sec1, { caDays: 20 });
   const cut = await next();
-  expect([chainIn(cut.certificate, '')[0].validTo, ...warnings]).toEqual([
+  expect([parseChain(cut.certificate, '')[0].validTo, ...warnings]).toEqual([
     ca.certificate.validTo,
     expect.stringContaining('is cut'),
   ]);
@@ -130,7 +130,7 @@ test('a lifetime is cut to the authority with a warning', async () => {
 });
 
 test('a renewed authority vouches for old leaves, and a replaced one does not', async () => {
-  const { ca, leaf, next } = site(sec1);
+  const { ca, leaf, next } = session(sec1);
   const renewed = await nextAuthority(entry, ca, 'renew', Date.now());
   expect(described(renewed.certificate)).toEqual(described(String(ca.certificate)));
   expect(verifies(leaf.certificate, renewed.certificate)).toContain('OK');
@@ -140,7 +140,7 @@ test('a renewed authority vouches for old leaves, and a replaced one does not', 
   const switched = await next(
     {},
     { ...leaf, certificate: leaf.certificate + String(ca.certificate) },
-    pairIn(replaced, ''),
+    parseKeyPair(replaced, ''),
   );
   expect(switched.certificate.endsWith(replaced.certificate)).toBe(true);
   for (const { certificate } of [leaf, switched])
@@ -150,11 +150,11 @@ test('a renewed authority vouches for old leaves, and a replaced one does not', 
 test('an encrypted or damaged key is named as such', () => {
   const key = openssl('genrsa -traditional 2048');
   for (const command of ['pkey', 'rsa -traditional'])
-    expect(() => keyIn(openssl(`${command} -aes128 -passout pass:abcd`, key), 'k')).toThrow(
+    expect(() => parseKey(openssl(`${command} -aes128 -passout pass:abcd`, key), 'k')).toThrow(
       /^k: the key is encrypted/,
     );
-  expect(() => keyIn(key.replace(/\n.*\n/, '\n'), 'k')).toThrow(/^k: it holds a damaged key/);
-  expect(() => chainIn('-----BEGIN CERTIFICATE-----\nMIIB', 'c')).toThrow(
+  expect(() => parseKey(key.replace(/\n.*\n/, '\n'), 'k')).toThrow(/^k: it holds a damaged key/);
+  expect(() => parseChain('-----BEGIN CERTIFICATE-----\nMIIB', 'c')).toThrow(
     /^c: it holds a damaged certificate/,
   );
 });

@@ -11,25 +11,21 @@ import { isIP } from 'node:net';
 import { promisify } from 'node:util';
 import { BelayError } from '@belay/core';
 import * as x509 from '@peculiar/x509';
-import { baseName } from '../preflight/replaced-authority.ts';
 import type { CertificateEntry } from '../schema/schema.ts';
 import type { PrivateKey } from './pem.ts';
+import { replacementName } from './replacement.ts';
+import type { ValidityPeriod } from './validity.ts';
 
 export interface CertifiedKey {
   readonly certificate: X509Certificate;
   readonly privateKey: PrivateKey;
 }
 
-export interface Period {
-  readonly from: number;
-  readonly until: number;
-}
-
-export interface Order extends Pick<CertificateEntry, 'subject' | 'names' | 'usages'> {
-  /** Whatever is not given is as in this one. */
-  readonly like: X509Certificate | undefined;
+export interface LeafTemplate extends Pick<CertificateEntry, 'subject' | 'names' | 'usages'> {
+  /** The certificate in use. Whatever the plan does not give is copied from it. */
+  readonly previous: X509Certificate | undefined;
   readonly privateKey: PrivateKey;
-  readonly period: Period;
+  readonly period: ValidityPeriod;
 }
 
 const oid = {
@@ -42,34 +38,39 @@ const oid = {
   transparency: '1.3.6.1.4.1.11129.2.4.2',
 } as const;
 
-/** By OpenSSL's name: WebCrypto's name, and the hash that goes with it. */
+/** By OpenSSL's name of a curve: WebCrypto's name, and the hash that goes with it. */
 const curves = new Map([
   ['prime256v1', { namedCurve: 'P-256', hash: 'SHA-256' }],
   ['secp384r1', { namedCurve: 'P-384', hash: 'SHA-384' }],
   ['secp521r1', { namedCurve: 'P-521', hash: 'SHA-512' }],
 ]);
 
-/** Of the same kind and size as `like`, but no RSA key under 2048 bits. With nothing to go by, P-256. */
+/** A key of the same type and size as `previous`, but RSA has at least 2048 bits. The default is P-256. */
 export async function newKey(
-  like: KeyObject | undefined,
+  previous: KeyObject | undefined,
   form: PrivateKey['form'] = 'pkcs8',
 ): Promise<PrivateKey> {
-  const { modulusLength = 0, namedCurve = 'prime256v1' } = like?.asymmetricKeyDetails ?? {};
+  const { modulusLength = 0, namedCurve = 'prime256v1' } = previous?.asymmetricKeyDetails ?? {};
   const generate = promisify(generateKeyPair);
   const { privateKey } = await (modulusLength > 0
     ? generate('rsa', { modulusLength: Math.max(modulusLength, 2048) })
-    : like?.asymmetricKeyType === 'ed25519'
+    : previous?.asymmetricKeyType === 'ed25519'
       ? generate('ed25519')
       : generate('ec', { namedCurve }));
   return { key: privateKey, form };
 }
 
-export function issueLeaf(order: Order, authority: CertifiedKey): Promise<X509Certificate> {
-  const { like, subject, names, usages = like ? undefined : ['server auth', 'client auth'] } = order;
+export function issueLeaf(template: LeafTemplate, authority: CertifiedKey): Promise<X509Certificate> {
+  const {
+    previous,
+    subject,
+    names,
+    usages = previous ? undefined : ['server auth', 'client auth'],
+  } = template;
   const given = [
     ...(names?.length ? [new x509.SubjectAlternativeNameExtension(names.map(generalName))] : []),
-    ...(usages ? usageExtensions(usages, order.privateKey.key) : []),
-    ...(like ? [] : [new x509.BasicConstraintsExtension(false, undefined, true)]),
+    ...(usages ? usageExtensions(usages, template.privateKey.key) : []),
+    ...(previous ? [] : [new x509.BasicConstraintsExtension(false, undefined, true)]),
   ];
   const replaced = [
     ...(names ? [oid.names] : []),
@@ -78,52 +79,51 @@ export function issueLeaf(order: Order, authority: CertifiedKey): Promise<X509Ce
   ];
   const name = subject
     ? new x509.Name(subject)
-    : like
-      ? parse(like).subjectName
+    : previous
+      ? parse(previous).subjectName
       : new x509.Name([{ CN: [names?.[0] ?? ''] }]);
   const issuer = parse(authority.certificate);
   const keyId = issuer.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
-  return sign({ ...order, name, issuer: issuer.subjectName, signer: authority.privateKey.key }, [
-    ...extensionsOf(like, replaced),
+  return sign({ ...template, name, issuer: issuer.subjectName, signer: authority.privateKey.key }, [
+    ...extensionsOf(previous, replaced),
     ...given,
     ...(keyId ? [new x509.AuthorityKeyIdentifierExtension(keyId)] : []),
   ]);
 }
 
-/** The same key and subject, so that it vouches for every leaf of the old one. */
+/** Keeps the key and the subject, so that the renewed authority verifies every leaf of the old one. */
 export async function renewAuthority(
   { certificate, privateKey }: CertifiedKey,
-  period: Period,
+  period: ValidityPeriod,
 ): Promise<CertifiedKey> {
   const name = parse(certificate).subjectName;
-  const draft = { name, issuer: name, privateKey, signer: privateKey.key, period };
-  return { certificate: await sign(draft, authorityExtensions(certificate, [])), privateKey };
+  const fields = { name, issuer: name, privateKey, signer: privateKey.key, period };
+  return { certificate: await sign(fields, authorityExtensions(certificate, [])), privateKey };
 }
 
-/** A new key, and a subject of its own: OpenSSL tries only the first of two authorities with one name. */
-export async function replaceAuthority(old: CertifiedKey, period: Period): Promise<CertifiedKey> {
+/** Has a new key and a new subject, because OpenSSL tries only the first of two authorities with one name. */
+export async function replaceAuthority(old: CertifiedKey, period: ValidityPeriod): Promise<CertifiedKey> {
   const privateKey = await newKey(old.privateKey.key, old.privateKey.form);
   const parts = parse(old.certificate).subjectName.toJSON();
-  const base = baseName(parts.flatMap((part) => part.CN ?? [])[0]);
-  const own = { CN: [`${base}@${randomBytes(4).toString('hex')}`] };
+  const own = { CN: [replacementName(parts.flatMap((part) => part.CN ?? [])[0])] };
   const name = new x509.Name([...parts.filter((part) => part.CN === undefined), own]);
-  const draft = { name, issuer: name, privateKey, signer: privateKey.key, period };
+  const fields = { name, issuer: name, privateKey, signer: privateKey.key, period };
   return {
-    certificate: await sign(draft, authorityExtensions(old.certificate, [oid.subjectKey])),
+    certificate: await sign(fields, authorityExtensions(old.certificate, [oid.subjectKey])),
     privateKey,
   };
 }
 
-function authorityExtensions(like: X509Certificate, replaced: readonly string[]): x509.Extension[] {
-  const kept = extensionsOf(like, replaced);
-  // A version 1 certificate has none, and a version 3 one is no authority without this.
-  const isMarked = kept.some(({ type }) => type === oid.constraints);
-  return isMarked ? kept : [...kept, new x509.BasicConstraintsExtension(true, undefined, true)];
+function authorityExtensions(previous: X509Certificate, replaced: readonly string[]): x509.Extension[] {
+  const kept = extensionsOf(previous, replaced);
+  // A version 1 certificate has no extensions, and a version 3 certificate needs this one to be an authority.
+  const hasConstraints = kept.some(({ type }) => type === oid.constraints);
+  return hasConstraints ? kept : [...kept, new x509.BasicConstraintsExtension(true, undefined, true)];
 }
 
-function extensionsOf(like: X509Certificate | undefined, replaced: readonly string[]): x509.Extension[] {
+function extensionsOf(previous: X509Certificate | undefined, replaced: readonly string[]): x509.Extension[] {
   const dropped = [...replaced, oid.authorityKey, oid.transparency];
-  return like ? parse(like).extensions.filter(({ type }) => !dropped.includes(type)) : [];
+  return previous ? parse(previous).extensions.filter(({ type }) => !dropped.includes(type)) : [];
 }
 
 function generalName(value: string): x509.JsonGeneralName {
@@ -133,7 +133,7 @@ function generalName(value: string): x509.JsonGeneralName {
   };
 }
 
-function usageExtensions(usages: NonNullable<Order['usages']>, key: KeyObject): x509.Extension[] {
+function usageExtensions(usages: NonNullable<LeafTemplate['usages']>, key: KeyObject): x509.Extension[] {
   const { digitalSignature, keyEncipherment } = x509.KeyUsageFlags;
   const enciphers = usages.includes('key encipherment') || key.asymmetricKeyType === 'rsa';
   const purposes = [
@@ -146,20 +146,24 @@ function usageExtensions(usages: NonNullable<Order['usages']>, key: KeyObject): 
   ];
 }
 
-interface Draft extends Pick<Order, 'privateKey' | 'period'> {
+interface CertificateFields extends Pick<LeafTemplate, 'privateKey' | 'period'> {
   readonly name: x509.Name;
   readonly issuer: x509.Name;
   readonly signer: KeyObject;
 }
 
-async function sign(draft: Draft, extensions: readonly x509.Extension[]): Promise<X509Certificate> {
-  const { name, issuer, privateKey, signer, period } = draft;
+async function sign(
+  fields: CertificateFields,
+  extensions: readonly x509.Extension[],
+): Promise<X509Certificate> {
+  const { name, issuer, privateKey, signer, period } = fields;
   const publicKey = new x509.PublicKey(
     createPublicKey(privateKey.key).export({ type: 'spki', format: 'der' }),
   );
   const signingAlgorithm = algorithmOf(signer);
+  const pkcs8 = signer.export({ type: 'pkcs8', format: 'der' });
   const signed = await x509.X509CertificateGenerator.create({
-    // The first bits keep it positive and of full length.
+    // The leading digit keeps the serial number positive and of full length.
     serialNumber: `4${randomBytes(16).toString('hex').slice(1)}`,
     subject: name,
     issuer,
@@ -167,13 +171,7 @@ async function sign(draft: Draft, extensions: readonly x509.Extension[]): Promis
     notAfter: new Date(period.until),
     publicKey,
     signingAlgorithm,
-    signingKey: await subtle.importKey(
-      'pkcs8',
-      signer.export({ type: 'pkcs8', format: 'der' }),
-      signingAlgorithm,
-      false,
-      ['sign'],
-    ),
+    signingKey: await subtle.importKey('pkcs8', pkcs8, signingAlgorithm, false, ['sign']),
     extensions: extensions.some(({ type }) => type === oid.subjectKey)
       ? [...extensions]
       : [...extensions, await x509.SubjectKeyIdentifierExtension.create(publicKey)],
@@ -181,10 +179,8 @@ async function sign(draft: Draft, extensions: readonly x509.Extension[]): Promis
   return new X509Certificate(Buffer.from(signed.rawData));
 }
 
-function algorithmOf({ asymmetricKeyType: type, asymmetricKeyDetails: details }: KeyObject): {
-  name: string;
-  hash?: string;
-} {
+function algorithmOf(key: KeyObject): { name: string; hash?: string } {
+  const { asymmetricKeyType: type, asymmetricKeyDetails: details } = key;
   const curve = curves.get(details?.namedCurve ?? '');
   if (curve !== undefined) return { name: 'ECDSA', ...curve };
   if (type === 'rsa') return { name: 'RSASSA-PKCS1-v1_5', hash: 'SHA-256' };

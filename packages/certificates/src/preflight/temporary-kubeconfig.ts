@@ -1,23 +1,23 @@
-// Helm reads the kubeconfig from disk. While that has expired, it needs another to render a renewal beforehand.
+// Helm reads the kubeconfig from disk. If that has expired, Helm needs another to render a renewal beforehand.
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringifyJson, type JsonObject } from '@belay/core';
 import { HelmCluster } from '@belay/helm-recovery';
 import type { Access } from '@belay/kube';
-import { trustedByAdmin } from '../files/admin-kubeconfig.ts';
-import type { Journal } from '../rotation/journal.ts';
+import { adminAuthorities } from '../files/admin-kubeconfig.ts';
+import type { Journal } from '../phases/journal.ts';
 import { expiryOf } from '../x509/certificate.ts';
-import { soundIn } from '../x509/pem.ts';
+import { toBase64, tryParseCertificates } from '../x509/pem.ts';
 
-/** Whether the kubeconfig holds something expired, which this rotation may be about to renew. */
-export function awaitsRenewal(access: Access, { kind, admin }: Journal): boolean {
-  const held = [...trustedByAdmin(access), ...soundIn(admin?.old.certificate)];
+/** Whether this is a renewal, and the kubeconfig holds an expired certificate. */
+export function isKubeconfigExpired(access: Access, { kind, admin }: Journal): boolean {
+  const held = [...adminAuthorities(access), ...tryParseCertificates(admin?.old.certificate)];
   return kind === 'renew' && held.some((certificate) => expiryOf(certificate) <= Date.now());
 }
 
-/** Runs `work` with a cluster whose Helm connects as Belay does, by a private kubeconfig that is then removed. */
-export async function withPreviewCluster(
+/** Runs `work` with a cluster whose Helm connects as Belay does, through a private kubeconfig that is then removed. */
+export async function withTemporaryKubeconfig(
   { access, namespace }: HelmCluster,
   work: (cluster: HelmCluster) => Promise<void>,
 ): Promise<void> {
@@ -34,7 +34,7 @@ export async function withPreviewCluster(
 
 async function kubeconfigOf({ endpoint, impersonate, obtainCredential }: Access): Promise<JsonObject> {
   const { authorization, cert, key } = await obtainCredential();
-  const data = (pem: string | undefined): string | undefined => pem && Buffer.from(pem).toString('base64');
+  const data = (pem: string | undefined): string | undefined => pem && toBase64(pem);
   const cluster = {
     server: endpoint.server,
     'certificate-authority-data': endpoint.insecure ? undefined : data(endpoint.ca),

@@ -1,0 +1,33 @@
+// The values that a rotation gives a release. Pure.
+import { objectAt, sameJson, type JsonObject } from '@belay/core';
+import { parseValuePath, type ValueOverrides } from '@belay/helm-recovery';
+import type { InstalledRelease } from '../inventory/installed-release.ts';
+import { encodeValue, isValueOf } from '../inventory/locations.ts';
+import type { RotationPhase } from './phase.ts';
+
+/** What these phases, in order, put in a component's values. */
+export function valueOverridesOf(component: string, phases: readonly RotationPhase[]): ValueOverrides {
+  return new Map(
+    phases
+      .flatMap(({ deliveries }) => deliveries)
+      .flatMap(({ location, pem }) =>
+        isValueOf(component, location) ? [[location.path, encodeValue(pem, location)] as const] : [],
+      ),
+  );
+}
+
+export function withOverrides(values: JsonObject, overrides: ValueOverrides): JsonObject {
+  const set = (root: JsonObject, [key = '', ...rest]: readonly string[], text: string): JsonObject => ({
+    ...root,
+    [key]: rest.length === 0 ? text : set(objectAt(root, key) ?? {}, rest, text),
+  });
+  return [...overrides].reduce((root, [path, text]) => set(root, parseValuePath(path) ?? [], text), values);
+}
+
+/** Whether the release needs no upgrade to have these values. */
+export function isDeployed(
+  { values, number, deployed }: InstalledRelease,
+  overrides: ValueOverrides,
+): boolean {
+  return deployed?.number === number && sameJson(values, withOverrides(values, overrides));
+}
