@@ -1,9 +1,9 @@
-// A process of its own, which starts Helm on Belay's behalf so that no Helm outlives the Belay that answers
-// for it. It ends every Helm when Belay dies, and those that write when Belay stops giving signs of life.
+// The entry point of the watchdog process, which starts Helm for Belay so that no Helm outlives its Belay. It ends
+// every Helm when Belay dies, and each Helm that writes when Belay's heartbeat stops.
 import type { ChildProcess } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { signalGroup, spawnHelm } from './process/spawn.ts';
-import type { WatchdogRequest, WatchdogEvent, StartRequest } from './process/watchdog-protocol.ts';
+import type { StartRequest, WatchdogEvent, WatchdogRequest } from './process/watchdog-protocol.ts';
 
 /** Shorter than a Lease lasts, so that a frozen Belay's Helm is gone before anyone can take over. */
 const longestSilence = 7000;
@@ -20,9 +20,9 @@ function report(message: WatchdogEvent): void {
   process.send?.(message, () => {});
 }
 
-async function start(order: StartRequest): Promise<void> {
-  const { id, writes } = order;
-  const { child, ended } = spawnHelm(order);
+async function start(request: StartRequest): Promise<void> {
+  const { id, writes } = request;
+  const { child, ended } = spawnHelm(request);
   running.set(id, { child, writes });
   if (child.pid !== undefined) report({ type: 'started', id, pid: child.pid });
   report({ type: 'ended', id, ...(await ended) });
@@ -39,14 +39,14 @@ const silence = setTimeout(() => {
   for (const { child, writes } of running.values()) if (writes) signalGroup(child.pid, 'SIGKILL');
 }, longestSilence).unref();
 
-process.on('message', (order: WatchdogRequest) => {
+process.on('message', (request: WatchdogRequest) => {
   silence.refresh();
-  if (order.type === 'start') void start(order);
-  if (order.type === 'start' || order.type === 'alive') return;
-  const child = running.get(order.id)?.child;
+  if (request.type === 'start') void start(request);
+  if (request.type === 'start' || request.type === 'alive') return;
+  const child = running.get(request.id)?.child;
   if (child === undefined) return;
-  if (order.type === 'stop') stop(child);
-  else signalGroup(child.pid, signals[order.type]);
+  if (request.type === 'stop') stop(child);
+  else signalGroup(child.pid, signals[request.type]);
 });
 process.on('disconnect', () => running.forEach(({ child }) => stop(child)));
 process.on('exit', () => scratchFolder && rmSync(scratchFolder, { recursive: true, force: true }));

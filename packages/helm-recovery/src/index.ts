@@ -1,16 +1,23 @@
 export { HelmCluster, type ClusterOptions } from './cluster/helm-cluster.ts';
+export { OperationContext } from './cluster/operation-context.ts';
 export { diagnose, type Diagnosis, type ReleaseState } from './diagnosis/diagnose.ts';
 export type { ReleaseProblem } from './diagnosis/problem.ts';
+export { inspectRelease, listReleases, releaseWithHistory, type ReleaseReport } from './diagnosis/report.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
+export { renderUpgrade } from './helm/render.ts';
 export { askHelmVersion } from './helm/version.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
 export { parseValuePath, valueIn } from './inputs/value-path.ts';
+export { findLive, targetOf } from './live/objects.ts';
+export { isHook } from './manifests/fields.ts';
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';
 export type { ProvidedObject } from './preview/provided.ts';
-export { renderUpgrade } from './helm/render.ts';
-export { isHook } from './manifests/fields.ts';
+export type { RecoverOptions } from './reconcile/recover-actions.ts';
+export { recoverRelease, type Recovery } from './reconcile/recover.ts';
+export { upgradeRelease, type UpgradeResult } from './reconcile/upgrade.ts';
+export { contentsOf, type Contents } from './records/contents.ts';
 export {
   describeRelease,
   isReleaseName,
@@ -18,14 +25,9 @@ export {
   type History,
   type Release,
 } from './records/history.ts';
-export { contentsOf, type Contents } from './records/contents.ts';
 export { revisionOf, type Revision } from './records/revision.ts';
-export { recoverRelease, type RecoverOptions, type Recovery } from './reconcile/recover.ts';
-export { inspectRelease, listReleases, releaseWithHistory, type ReleaseReport } from './diagnosis/report.ts';
+export { withoutCredentials } from './redaction/secret-values.ts';
 export { withRotatedValues } from './rotation/keep-values.ts';
 export { withRotation, type ValueOverrides } from './rotation/rotation-history.ts';
 export { readRotationHistory, writeRotationHistory } from './rotation/store.ts';
-export { OperationContext } from './cluster/operation-context.ts';
-export { upgradeRelease, type UpgradeOptions, type UpgradeResult } from './reconcile/upgrade.ts';
-export { findLive, targetOf } from './live/objects.ts';
-export { withoutCredentials } from './redaction/secret-values.ts';
+export type { UpgradeOptions } from './session/upgrade-session.ts';

@@ -1,10 +1,12 @@
-import { holdingData } from '../cleanup/data.ts';
+import type { KubeObject } from '@belay/core';
+import { holdingData } from '../cleanup/data-guard.ts';
 import { immutableObjects } from '../helm/failure.ts';
-import { isSecret } from '../redaction/secret-values.ts';
-import { needsInstall, unfinishedRevisions } from '../records/lineage.ts';
+import { creationTime, deleteLive, findAllLive, isKept, isOwnedBy } from '../live/objects.ts';
 import { objectsIn } from '../manifests/manifest.ts';
-import { createdAt, manifestOf } from '../records/revision.ts';
-import { deleteLive, findLive, isKept, isOwnedBy, madeAt } from '../live/objects.ts';
+import type { Release } from '../records/history.ts';
+import { needsInstall, unfinishedRevisions } from '../records/lineage.ts';
+import type { Revision } from '../records/revision.ts';
+import { isSecret } from '../redaction/secret-values.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 
 /**
@@ -13,25 +15,26 @@ import type { ReleaseSession } from '../session/release-session.ts';
  */
 export async function deleteImmutable(session: ReleaseSession, error: string): Promise<boolean> {
   const history = await session.history();
-  const unfinished = unfinishedRevisions(history);
-  if (!needsInstall(history) || unfinished[0] === undefined) return false;
-  const since = createdAt(unfinished[0]);
-  return session.survey(async (scope) => {
+  const [first] = unfinishedRevisions(history);
+  if (!needsInstall(history) || first === undefined) return false;
+  return session.request(async (scope) => {
     let deleted = false;
     for (const { kind, name } of immutableObjects(error)) {
-      const declared = objectsIn(manifestOf(unfinished.at(-1)), (api) => api.kind === kind);
-      const found = (await Promise.all(declared.map((object) => findLive(scope, object)))).find(
-        (object) => object?.target.name === name,
-      );
-      if (found === undefined || !isOwnedBy(found.live, history) || madeAt(found) < since) continue;
-      if (isKept(found.live) || isSecret(found.live) || (await holdingData(scope, [found])).length > 0)
-        continue;
+      const declared = objectsIn(history.revisions.at(-1)?.manifest ?? '', (api) => api.kind === kind);
+      const found = (await findAllLive(scope, declared)).find(({ target }) => target.name === name);
+      if (found === undefined || !mayRecreate(found.live, history, first)) continue;
+      if ((await holdingData(scope, [found])).length > 0) continue;
       await deleteLive(scope, found);
-      session.patience.say(
-        `deleted ${found.identity}, which the failed install made and which cannot be changed`,
-      );
+      session.say(`deleted ${found.identity}, which the failed install made and which cannot be changed`);
       deleted = true;
     }
     return deleted;
   });
+}
+
+/** Only what the failed install itself created, and never a Secret. */
+export function mayRecreate(live: KubeObject, release: Release, install: Revision): boolean {
+  return (
+    isOwnedBy(live, release) && creationTime(live) >= install.createdAt && !isKept(live) && !isSecret(live)
+  );
 }

@@ -1,23 +1,23 @@
 import { formatDuration, onAbort, setAlarm } from '@belay/core';
-import { manifestOf, type Revision } from '../records/revision.ts';
 import { awaitReady, workloadsIn } from '../live/workloads.ts';
+import type { Revision } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 
 /**
  * Helm's own wait passes a DaemonSet that may have one pod down, even if that is its only pod. The timeout
  * starts again after an outage, until the deadline.
  */
-export async function awaitWorkloads(
+export async function waitForWorkloads(
   session: ReleaseSession,
   revision: Revision,
   { jobs, timeout }: { readonly jobs: boolean; readonly timeout: number },
 ): Promise<void> {
-  const { cluster, release, patience, signals } = session;
-  const workloads = workloadsIn(manifestOf(revision), { jobs });
+  const { cluster, release, signals } = session;
+  const workloads = workloadsIn(revision.manifest, { jobs });
   let unready: readonly string[] = [];
   const onUnready = (reasons: readonly string[]): void => {
     unready = reasons;
-    patience.say(`waiting for ${reasons[0]}${reasons.length > 1 ? ` (and ${reasons.length - 1} more)` : ''}`);
+    session.say(`waiting for ${reasons[0]}${reasons.length > 1 ? ` (and ${reasons.length - 1} more)` : ''}`);
   };
   for (;;) {
     const stop = new AbortController();
@@ -27,28 +27,25 @@ export async function awaitWorkloads(
     let outage = false;
     const onRetry = (): void => {
       outage = true;
-      patience.say('waiting for the API server: it is away');
+      session.say('waiting for the API server: it is away');
     };
     try {
-      const calls = { signal: stop.signal, onRetry };
-      return await awaitReady(
-        { client: cluster.client, namespace: release.namespace, calls },
-        workloads,
-        onUnready,
-      );
+      const scope = {
+        client: cluster.client,
+        namespace: release.namespace,
+        calls: { signal: stop.signal, onRetry },
+      };
+      return await awaitReady(scope, workloads, onUnready);
     } catch (error) {
       if (error !== timedOut) throw error;
     } finally {
       cancelAlarm();
       leave();
     }
-    if (!outage || patience.pastDeadline) break;
+    if (!outage || session.pastDeadline) break;
     await session.untilServerReady();
   }
   const reason = `revision ${revision.number} is deployed, but not ready after ${formatDuration(timeout)}`;
-  throw session.error(
-    'TimedOut',
-    [reason, ...unready.slice(0, 5)].join('; '),
-    'Look at those workloads, or allow a longer timeout.',
-  );
+  const remedy = 'Look at those workloads, or allow a longer timeout.';
+  throw session.error('TimedOut', [reason, ...unready.slice(0, 5)].join('; '), remedy);
 }

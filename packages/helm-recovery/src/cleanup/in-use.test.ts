@@ -1,5 +1,6 @@
 import { parseYaml } from '@belay/core';
 import { expect, test } from 'vitest';
+import { ReleaseRecord } from '../records/release-record.ts';
 import { holdsGeneratedValue, isReferredTo } from './in-use.ts';
 
 test.for([
@@ -28,7 +29,10 @@ test.for([
     config: { password: 'GivenPassw0rd' },
     chart: { templates: [{ data: btoa('key: InTemplate1') }] },
   };
-  expect(holdsGeneratedValue({ apiVersion: 'v1', kind: 'Secret', data: { key: btoa(text) } }, { body })).toBe(
-    generated,
-  );
+  expect(
+    holdsGeneratedValue(
+      { apiVersion: 'v1', kind: 'Secret', data: { key: btoa(text) } },
+      new ReleaseRecord(body),
+    ),
+  ).toBe(generated);
 });

@@ -1,42 +1,35 @@
 // Finds the objects that earlier revisions left and that the deployed one does not have.
-import { BelayError, textAt } from '@belay/core';
+import { BelayError, type JsonObject } from '@belay/core';
 import { hasStatus } from '@belay/kube';
-import { isHook } from '../manifests/fields.ts';
-import type { History } from '../records/history.ts';
-import { neverWorked } from '../records/lineage.ts';
-import { objectsIn } from '../manifests/manifest.ts';
-import { isSecret } from '../redaction/secret-values.ts';
-import {
-  createdAt,
-  hooksOf,
-  labelOf,
-  lastWrittenAt,
-  manifestOf,
-  type Rendered,
-  type Revision,
-} from '../records/revision.ts';
 import { isActive } from '../live/hooks.ts';
 import {
+  creationTime,
   isKept,
   isOwnedBy,
   liveOutside,
-  madeAt,
   notIn,
   type LiveObject,
   type RequestScope,
 } from '../live/objects.ts';
-import { holdingData } from './data.ts';
+import { isHook } from '../manifests/fields.ts';
+import { objectsIn } from '../manifests/manifest.ts';
+import type { History, Release } from '../records/history.ts';
+import { neverWorked } from '../records/lineage.ts';
+import type { ReleaseRecord } from '../records/release-record.ts';
+import type { Revision } from '../records/revision.ts';
+import { isSecret } from '../redaction/secret-values.ts';
+import { holdingData } from './data-guard.ts';
 import { holdsGeneratedValue, isReferredTo } from './in-use.ts';
 
 export interface Leftover extends LiveObject {
   readonly revision: number;
-  /** `failed`: only a failed revision made it. `dropped`: Helm was to delete it just now. `older`: it was to earlier. */
+  /** `failed`: only a failed revision made it. Helm should have deleted it: just now if `dropped`, earlier if `older`. */
   readonly origin: 'failed' | 'dropped' | 'older';
   /** Why Belay does not delete it. */
   readonly spared: 'data' | 'keep' | 'in-use' | undefined;
 }
 
-export interface Earlier {
+export interface EarlierRevisions {
   /** Oldest first. */
   readonly failed: readonly Revision[];
   /** The last two that worked, newest first. */
@@ -44,17 +37,18 @@ export interface Earlier {
 }
 
 /** Old revisions that worked are most of a history's bytes, so those are not decoded. */
-export function earlierRevisions({ revisions }: History, before = Infinity): Earlier {
+export function earlierRevisions({ revisions }: History, before = Infinity): EarlierRevisions {
   const [failed, worked]: [Revision[], Revision[]] = [[], []];
   for (const revision of revisions.toReversed().filter(({ number }) => number < before)) {
-    if (worked.length === 2 && labelOf(revision, 'status') === 'superseded') continue;
+    if (worked.length === 2 && revision.labels.status === 'superseded') continue;
     if (revision.body !== undefined) (neverWorked(revision) ? failed : worked).push(revision);
   }
   return { failed: failed.toReversed(), worked: worked.slice(0, 2) };
 }
 
-export interface Wanted {
-  readonly final: Rendered;
+/** What the release should consist of. */
+export interface FinalState {
+  readonly final: ReleaseRecord;
   /** Whether Helm has just deployed it. If not, someone may have brought back what it dropped. */
   readonly isNew: boolean;
   /**
@@ -67,30 +61,29 @@ export interface Wanted {
 export async function findLeftovers(
   scope: RequestScope,
   history: History,
-  { failed, worked }: Earlier,
-  wanted: Wanted,
+  { failed, worked }: EarlierRevisions,
+  wanted: FinalState,
 ): Promise<Leftover[]> {
   const found = new Map<string, Omit<Leftover, 'spared'>>();
   const add = (objects: readonly LiveObject[], { number }: Revision, origin: Leftover['origin']): void => {
     for (const object of objects) {
-      if (textAt(object.live, 'metadata', 'deletionTimestamp') || found.has(object.identity)) continue;
+      if (object.live.metadata.deletionTimestamp || found.has(object.identity)) continue;
       found.set(object.identity, { ...object, revision: number, origin });
     }
   };
-  const isOurs = ({ live }: LiveObject): boolean => isOwnedBy(live, history);
+  const isOwned = ({ live }: LiveObject): boolean => isOwnedBy(live, history);
   const final = everythingIn(wanted.final);
 
   for (const [index, revision] of worked.entries()) {
     // An uninstall has had its chance to delete them.
-    const origin =
-      wanted.isNew && index === 0 && !textAt(revision.body, 'info', 'deleted') ? 'dropped' : 'older';
-    const outside = await liveOutside(scope, manifestOf(revision), final).catch((error: unknown) => {
-      // Those are only named, and the run that dropped them has looked.
+    const origin = wanted.isNew && index === 0 && !revision.fields.info?.deleted ? 'dropped' : 'older';
+    const outside = await liveOutside(scope, revision.manifest, final).catch((error: unknown) => {
+      // Older leftovers are only warned of, and the run that dropped them has already looked.
       if (origin === 'older' && isUnreadable(error)) return [];
       throw error;
     });
     add(
-      outside.filter((object) => isOurs(object) && !isKept(object.live) && !isKept(object.declared)),
+      outside.filter((object) => isOwned(object) && !hasKeepPolicy(object)),
       revision,
       origin,
     );
@@ -98,52 +91,71 @@ export async function findLeftovers(
   const others = [final, ...worked.map(everythingIn)].join('\n---\n');
   let fromScratch: Promise<string | undefined> | undefined;
   for (const revision of failed) {
-    const started = hooksOf(revision).flatMap(({ phase, manifest }) => (phase ? manifest : []));
-    const outside = await liveOutside(scope, [manifestOf(revision), ...started].join('\n---\n'), others);
-    // Anything younger was brought back by someone.
-    const next = history.revisions.find(({ number }) => number > revision.number);
-    const until = Math.max(lastWrittenAt(revision), next ? createdAt(next) : Infinity);
-    const made = outside.filter(
-      (object) =>
-        madeAt(object) >= createdAt(revision) &&
-        madeAt(object) <= until &&
-        (isOurs(object) || isFinishedHookOf(object, revision)),
-    );
+    const started = revision.hooks.flatMap(({ phase, manifest }) => (phase ? manifest : []));
+    const outside = await liveOutside(scope, [revision.manifest, ...started].join('\n---\n'), others);
+    const made = outside.filter((object) => wasMadeBy(object, revision, history));
     if (made.length === 0) continue;
     const rendered = await (fromScratch ??= wanted.fromScratch());
-    add(
-      rendered === undefined ? made.filter(isOurs) : notIn(made, rendered, scope.namespace),
-      revision,
-      'failed',
-    );
+    const unwanted = rendered === undefined ? made.filter(isOwned) : notIn(made, rendered, scope.namespace);
+    add(unwanted, revision, 'failed');
   }
 
   const all = [...found.values()];
-  const data = await holdingData(scope, all);
+  const withData = await holdingData(scope, all);
   const deployed = all.length > 0 ? objectsIn(final) : [];
-  const whySpared = (object: Omit<Leftover, 'spared'>): Leftover['spared'] => {
-    if (isKept(object.live) || isKept(object.declared)) return 'keep';
-    if (data.includes(object)) return 'data';
-    const maker = failed.find(({ number }) => number === object.revision);
-    if (maker === undefined) return undefined;
-    // Charts make a Secret a hook so that nothing ever deletes it.
-    if (isSecret(object.live) && (!isOurs(object) || holdsGeneratedValue(object.live, maker))) return 'data';
-    return isReferredTo(object.live, deployed) ? 'in-use' : undefined;
-  };
-  return all.map((object) => ({ ...object, spared: whySpared(object) }));
+  return all.map((object) => {
+    const failedRevision = failed.find(({ number }) => number === object.revision);
+    const facts = { release: history, hasData: withData.includes(object), failedRevision, deployed };
+    return { ...object, spared: reasonToSpare(object, facts) };
+  });
+}
+
+/** Whether this failed revision created the object. One that is younger was brought back by someone. */
+export function wasMadeBy(object: LiveObject, revision: Revision, history: History): boolean {
+  const { live } = object;
+  const created = creationTime(live);
+  const next = history.revisions.find(({ number }) => number > revision.number);
+  const until = Math.max(revision.lastWrittenAt, next?.createdAt ?? Infinity);
+  // A hook has no annotation of its release, so it is known by when it was created.
+  const isFinishedHook = isHook(live) && created <= revision.lastWrittenAt && !isActive(object);
+  return created >= revision.createdAt && created <= until && (isOwnedBy(live, history) || isFinishedHook);
+}
+
+interface LeftoverFacts {
+  readonly release: Release;
+  readonly hasData: boolean;
+  /** The revision that made the object, if that one failed. */
+  readonly failedRevision: ReleaseRecord | undefined;
+  readonly deployed: readonly JsonObject[];
+}
+
+export function reasonToSpare(object: LiveObject, facts: LeftoverFacts): Leftover['spared'] {
+  const { live } = object;
+  const { release, hasData, failedRevision, deployed } = facts;
+  if (hasKeepPolicy(object)) return 'keep';
+  if (hasData) return 'data';
+  if (failedRevision === undefined) return undefined;
+  // Charts make a Secret a hook so that nothing ever deletes it.
+  if (isSecret(live) && (!isOwnedBy(live, release) || holdsGeneratedValue(live, failedRevision)))
+    return 'data';
+  return isReferredTo(live, deployed) ? 'in-use' : undefined;
+}
+
+/** `fail` is for data that the chart dropped and Helm did not delete. A rollback keeps data on purpose. */
+export function disposalOf({ origin, spared }: Leftover, final: ReleaseRecord): 'delete' | 'warn' | 'fail' {
+  if (origin === 'dropped' && spared === 'data' && !final.description.startsWith('Rollback to'))
+    return 'fail';
+  return spared || origin === 'older' ? 'warn' : 'delete';
+}
+
+function hasKeepPolicy({ live, declared }: LiveObject): boolean {
+  return isKept(live) || isKept(declared);
 }
 
 export function isUnreadable(error: unknown): boolean {
   return hasStatus(error, 403) || BelayError.from(error).code === 'GroupUnavailable';
 }
 
-function everythingIn(record: Rendered): string {
-  return [manifestOf(record), ...hooksOf(record).map(({ manifest }) => manifest)].join('\n---\n');
-}
-
-/** A hook has no mark of its release, so it is known by its annotation and by when it was made. */
-function isFinishedHookOf(object: LiveObject, revision: Revision): boolean {
-  return (
-    isHook(object.live) && madeAt(object) <= lastWrittenAt(revision) && !isActive({ object: object.live })
-  );
+function everythingIn(record: ReleaseRecord): string {
+  return [record, ...record.hooks].map(({ manifest }) => manifest).join('\n---\n');
 }

@@ -3,10 +3,10 @@ import {
   entriesOf,
   isJsonObject,
   listAt,
+  metadataOf,
   objectAt,
   parseJson,
   sameJson,
-  textAt,
   valueAt,
   type Json,
   type JsonObject,
@@ -16,7 +16,7 @@ import { asStored, isEmpty, resembles } from '../manifests/resemblance.ts';
 export interface Versions<T> {
   /** As the failed revision rendered it. */
   readonly failed: T;
-  /** Whatever one of these has is not stale. The first is the one to end up with. */
+  /** A field that any of these has is not stale. The object should end up as the first. */
   readonly wanted: readonly T[];
   /** Whether to also set what the failed revision changed or dropped. Helm 3 misses that in custom resources. */
   readonly restore: boolean;
@@ -30,7 +30,7 @@ interface Owners {
 
 /** Maps to which others add keys without becoming their owners. */
 const shared = new Set(['metadata', 'labels', 'annotations', 'data']);
-/** By these Helm knows an object as its own, or leaves it alone. */
+/** The keys by which Helm knows an object as its own, or leaves it alone. */
 const protectedKeys = /^(app\.kubernetes\.io\/managed-by|meta\.helm\.sh\/.*|helm\.sh\/resource-policy)$/;
 
 /** The live object without what only the failed revision set. What another writer has taken over stays. */
@@ -38,12 +38,11 @@ export function withoutStaleFields(
   live: JsonObject,
   { failed, wanted, restore }: Versions<JsonObject>,
 ): JsonObject {
-  const entries = listAt(live, 'metadata', 'managedFields');
-  const fieldsOf = (entry: Json): JsonObject[] => [objectAt(entry, 'fieldsV1') ?? {}];
-  const owners = {
-    all: entries.flatMap(fieldsOf),
-    others: entries.filter((entry) => !/helm/i.test(textAt(entry, 'manager') ?? '')).flatMap(fieldsOf),
-  };
+  const { managedFields = [] } = metadataOf(live);
+  const others = managedFields.filter(({ manager = '' }) => !/helm/i.test(manager));
+  const fieldSets = (entries: typeof others): JsonObject[] =>
+    entries.map(({ fieldsV1 }) => objectAt(fieldsV1) ?? {});
+  const owners = { all: fieldSets(managedFields), others: fieldSets(others) };
   return pruneMap(live, { failed: asStored(failed), wanted: wanted.map(asStored), restore }, owners);
 }
 
@@ -102,7 +101,7 @@ function pruneList(
     const field = { ...versions, failed: find(versions.failed), wanted: versions.wanted.map(find) };
     const isStale = field.failed !== undefined && field.wanted.every((value) => value === undefined);
     const itemOwners = ownersAt(owners, key);
-    // Half an item is no item, so it goes whole unless another writer has added it too.
+    // A part of an item would be invalid, so the whole item is removed, unless another writer has added it too.
     if (isStale) return itemOwners.others.some((set) => '.' in set || isEmpty(set)) ? [item] : [];
     return [pruneField(item, field, itemOwners) ?? item];
   });

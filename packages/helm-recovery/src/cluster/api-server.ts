@@ -13,7 +13,7 @@ export class ApiServer {
     this.#client = client;
   }
 
-  /** Waits for as long as it takes. Resolves to whether it had to. */
+  /** Waits for as long as it takes. Resolves to whether it had to wait. */
   async untilReady({ signal, onRetry }: CallOptions): Promise<boolean> {
     let wasAway = false;
     let streak = 0;
@@ -23,14 +23,11 @@ export class ApiServer {
     };
     for (;;) {
       try {
-        await this.#client.retrying(() => this.#probe(signal), {
-          signal,
-          onRetry: noteTrouble,
-          patient: true,
-        });
+        const calls = { signal, onRetry: noteTrouble, patient: true };
+        await this.#client.retrying(() => this.#probe(signal), calls);
       } catch (error) {
         if (BelayError.from(error).code === 'Unreachable') continue;
-        if (!isOpaque(error)) throw error;
+        if (!hidesReadyz(error)) throw error;
       }
       if (!wasAway || ++streak >= answersInARow) return wasAway;
       await sleep(probeInterval, signal);
@@ -46,7 +43,7 @@ export class ApiServer {
         await sleep(2 * probeInterval, done.signal);
         outage = await this.#probe(done.signal).then(
           () => false,
-          (error: unknown) => !done.signal.aborted && !isOpaque(error),
+          (error: unknown) => !done.signal.aborted && !hidesReadyz(error),
         );
       }
     };
@@ -60,7 +57,7 @@ export class ApiServer {
   }
 }
 
-/** A gateway or a strict role may hide `/readyz`. An answer is then all that there is to go by. */
-function isOpaque(error: unknown): boolean {
+/** A gateway or a strict role may hide `/readyz`. Any answer then counts as ready. */
+function hidesReadyz(error: unknown): boolean {
   return hasStatus(error, 403, 404);
 }

@@ -4,10 +4,9 @@ import { BelayError } from '@belay/core';
 import { KubeClient, loadAccess, type Access, type CallOptions, type Overrides } from '@belay/kube';
 import { Helm } from '../helm/program.ts';
 import { askHelmVersion, type HelmVersion } from '../helm/version.ts';
+import type { Environment } from '../process/watchdog-protocol.ts';
 import type { Driver } from '../records/revision.ts';
 import { ApiServer } from './api-server.ts';
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 /** How the user named the cluster, where it is not the default one. */
 export interface ConnectionFlags {
@@ -16,7 +15,7 @@ export interface ConnectionFlags {
   readonly server?: string | undefined;
 }
 
-/** What Helm's global flags set. Each goes before its `HELM_*` variable, and that before the kubeconfig. */
+/** What Helm's global flags set. Each overrides its `HELM_*` variable, which overrides the kubeconfig. */
 export interface ClusterOptions extends ConnectionFlags, Overrides {
   readonly namespace?: string | undefined;
   /** Instead of `process.env`, for Belay and for Helm. Its PATH finds `helm`. */
@@ -68,15 +67,11 @@ export class HelmCluster {
     this.backupFolder = env.BELAY_BACKUP_DIR || join(state, 'belay', 'backups');
     // The context is named even when it is the current one, which someone may change between attempts.
     const flags = helmFlags({ ...settings, context: access.context });
-    this.#startHelm = () =>
-      Helm.start(
-        flags,
-        { ...env, HELM_KUBETOKEN: settings.token },
-        settings.helmVersion ?? askHelmVersion(env),
-      );
+    const helmEnv = { ...env, HELM_KUBETOKEN: settings.token };
+    this.#startHelm = () => Helm.start(flags, helmEnv, settings.helmVersion ?? askHelmVersion(env));
   }
 
-  /** A second one, for a kubeconfig that is about to change: Helm reads that anew each time, and Belay does not. */
+  /** A copy with other credentials, for a kubeconfig that is about to change. Helm rereads it; Belay does not. */
   withAccess(access: Access): HelmCluster {
     return new HelmCluster(this.#settings, access);
   }
@@ -86,7 +81,7 @@ export class HelmCluster {
     return (this.#helm ??= this.#startHelm());
   }
 
-  /** Gets Helm, the connection and discovery ready while the caller reads its inputs. An upgrade meets any error again. */
+  /** Gets Helm, the connection and discovery ready while the caller reads its inputs. Errors show later, in the upgrade. */
   async warmUp(): Promise<void> {
     // First, so that its processes start while this one is busy with TLS.
     await this.helm().catch(() => {});
@@ -156,11 +151,7 @@ function helmFlags(settings: ClusterOptions): string[] {
 function driverOf(name = ''): Driver {
   if (/^(secrets?)?$/.test(name)) return 'secret';
   if (/^configmaps?$/.test(name)) return 'configmap';
-  throw new BelayError(
-    'UnsupportedDriver',
-    `HELM_DRIVER is '${name}', and Belay reads only records kept in the cluster`,
-    {
-      remedy: 'Set it to secret or configmap, or use Helm itself for these releases.',
-    },
-  );
+  const reason = `HELM_DRIVER is '${name}', and Belay reads only records kept in the cluster`;
+  const remedy = 'Set it to secret or configmap, or use Helm itself for these releases.';
+  throw new BelayError('UnsupportedDriver', reason, { remedy });
 }

@@ -2,17 +2,24 @@ import { BelayError, formatDuration, onAbort, setAlarm, type Signals } from '@be
 import type { CallOptions } from '@belay/kube';
 
 export interface ProgressListeners {
-  /** What is being done or waited for. The same words never come twice in a row. */
+  /** What is being done or waited for. The same message never comes twice in a row. */
   readonly onProgress?: ((message: string) => void) | undefined;
   /** No warning comes twice. */
   readonly onWarning?: ((warning: string) => void) | undefined;
+}
+
+export interface OperationOptions extends ProgressListeners {
+  /** Milliseconds after which no wait goes on and no attempt starts. A running Helm is left alone. Default 30 minutes. */
+  readonly deadline?: number | undefined;
+  /** Stops the work, and leaves a release that the next run can continue. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 const defaultDeadline = 30 * 60_000;
 /** Requests that start near or after the deadline still get this long. */
 const grace = 10_000;
 
-/** How long one operation waits for the API server and for other writers, and what it says meanwhile. */
+/** The deadline of one operation, such as an upgrade or a rotation, and where its progress and warnings go. */
 export class OperationContext {
   readonly endsAt: number;
   readonly #deadline: number;
@@ -41,7 +48,7 @@ export class OperationContext {
     this.#warned.add(warning);
   }
 
-  /** Runs requests that outlast an outage until the deadline. */
+  /** Runs requests that are retried through an outage until the deadline. */
   async withDeadline<T>(signals: Signals, work: (calls: CallOptions) => Promise<T>): Promise<T> {
     const stop = new AbortController();
     let trouble = 'it did not answer';
@@ -58,12 +65,10 @@ export class OperationContext {
         signal: stop.signal,
         onWarning: (warning) => this.warn(warning),
         onRetry: ({ code, reason }) => {
-          trouble = code === 'Unreachable' ? reason : 'it answers, but with errors';
+          const isAway = code === 'Unreachable';
+          trouble = isAway ? reason : 'it answers, but with errors';
           if (this.pastDeadline) giveUp();
-          else
-            this.say(
-              `waiting for the API server: ${code === 'Unreachable' ? 'it is away' : 'it is not ready'}`,
-            );
+          else this.say(`waiting for the API server: ${isAway ? 'it is away' : 'it is not ready'}`);
         },
       });
     } finally {

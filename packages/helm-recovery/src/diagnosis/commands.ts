@@ -1,3 +1,5 @@
+import type { Target } from '@belay/kube';
+import { qualified } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
 
 type Command = (...words: readonly string[]) => string;
@@ -8,13 +10,13 @@ export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubect
   const command =
     (program: string, contextFlag: string, serverFlag = '--kube-apiserver'): Command =>
     (...words) => {
-      const place = [
+      const flags = [
         ...(words.includes('-n') || words.includes('--all-namespaces') ? [] : ['-n', history.namespace]),
         ...(kubeconfig ? ['--kubeconfig', kubeconfig] : []),
         ...(context ? [contextFlag, context] : []),
         ...(server ? [serverFlag, server] : []),
       ];
-      return [program, ...[...words, ...place].map(quoted)].join(' ');
+      return [program, ...[...words, ...flags].map(quoted)].join(' ');
     };
   return {
     belay: command('belay', '--context'),
@@ -22,6 +24,12 @@ export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubect
     kubectl: command('kubectl', '--context', '--server'),
     flux: command('flux', '--context', '--server'),
   };
+}
+
+/** The `kubectl` command that does this to one object. */
+export function kubectlOn(history: History, verb: string, { resource, name, namespace }: Target): string {
+  const type = qualified(resource.singular, resource.group);
+  return commandsFor(history).kubectl(verb, type, name, '-n', namespace ?? history.namespace);
 }
 
 function quoted(word: string): string {

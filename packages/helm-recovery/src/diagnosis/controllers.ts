@@ -1,7 +1,6 @@
 // Releases that a controller manages through Helm's library, as Flux does.
 import type { History } from '../records/history.ts';
 import { objectNamespaceOf } from '../records/lineage.ts';
-import { manifestOf } from '../records/revision.ts';
 import { commandsFor } from './commands.ts';
 import type { ReleaseProblem } from './problem.ts';
 
@@ -28,20 +27,13 @@ export function managedByController(history: History): ReleaseProblem | undefine
 
 /** Flux labels each object with the HelmRelease that it came from. */
 function fluxRemedy(history: History): string | undefined {
-  const manifest = manifestOf(history.revisions.at(-1));
+  const manifest = history.revisions.at(-1)?.manifest ?? '';
   const [name, namespace] = ['name', 'namespace'].map(
     (label) =>
       new RegExp(`^ {4}helm\\.toolkit\\.fluxcd\\.io/${label}: "?([\\w.-]+)`, 'm').exec(manifest)?.[1],
   );
   if (name === undefined || namespace === undefined) return undefined;
-  const reconcile = commandsFor(history).flux(
-    'reconcile',
-    'helmrelease',
-    name,
-    '-n',
-    namespace,
-    '--force',
-    '--reset',
-  );
+  const { flux } = commandsFor(history);
+  const reconcile = flux('reconcile', 'helmrelease', name, '-n', namespace, '--force', '--reset');
   return `Mend or revert the HelmRelease ${namespace}/${name}, then: ${reconcile}`;
 }

@@ -1,9 +1,8 @@
-import { textAt } from '@belay/core';
+import { knownCause } from '../helm/failure.ts';
 import type { History } from '../records/history.ts';
-import { descriptionOf, labelOf, statusOf, type Revision } from '../records/revision.ts';
+import type { Revision } from '../records/revision.ts';
 import { commandsFor } from './commands.ts';
 import { storedElsewhere } from './controllers.ts';
-import { knownCause } from '../helm/failure.ts';
 import type { ReleaseProblem } from './problem.ts';
 
 const helmStatuses = [
@@ -67,7 +66,7 @@ function remedyElsewhere(history: History, { reason, remedy }: ReleaseProblem, s
 export function stateOf(newest: Revision | undefined): ReleaseState {
   if (newest === undefined) return 'absent';
   if (newest.body === undefined) return 'undecodable';
-  return helmStatuses.find((status) => status === statusOf(newest)) ?? 'unknown';
+  return helmStatuses.find((status) => status === newest.status) ?? 'unknown';
 }
 
 /**
@@ -76,12 +75,11 @@ export function stateOf(newest: Revision | undefined): ReleaseState {
  */
 export function lastGoodRevision({ revisions }: History): Revision | undefined {
   const has = (revision: Revision, status: string): boolean =>
-    (revision === revisions.at(-1) || labelOf(revision, 'status') === status) &&
-    statusOf(revision) === status;
+    (revision === revisions.at(-1) || revision.labels.status === status) && revision.status === status;
   const completed = /^(Install|Upgrade) complete$/;
   return (
     revisions.findLast((revision) => has(revision, 'deployed')) ??
-    revisions.findLast((revision) => has(revision, 'superseded') && completed.test(descriptionOf(revision)))
+    revisions.findLast((revision) => has(revision, 'superseded') && completed.test(revision.description))
   );
 }
 
@@ -108,7 +106,7 @@ function explain(
         remedy: `If it was cut off, unlock it and repeat the upgrade: ${belay('recover', name)}${orBack}`,
       };
     case 'failed': {
-      const cause = knownCause(descriptionOf(newest), history);
+      const cause = knownCause(newest.description, history);
       return {
         reason: `${revision} failed${cause ? `: ${cause.reason}` : ''}; objects may be part old, part new`,
         remedy: cause?.remedy ?? `Repeat the upgrade: ${upgrade}${orBack}`,
@@ -131,7 +129,7 @@ function explain(
       };
     case 'undecodable':
     case 'unknown': {
-      const record = textAt(newest.stored, 'metadata', 'name') ?? '';
+      const record = newest.objectName;
       const fault = state === 'unknown' ? 'has a status that Helm cannot act on' : 'cannot be decoded';
       return {
         reason: `the record of ${revision} ${fault}, so no upgrade can follow it`,
@@ -147,18 +145,18 @@ function otherProblems(history: History): ReleaseProblem[] {
   const { name, revisions, driver, inBothDrivers } = history;
   const { belay, helm, kubectl } = commandsFor(history);
   const newest = revisions.at(-1);
-  const status = statusOf(newest);
-  const deployed = revisions.filter((revision) => labelOf(revision, 'status') === 'deployed');
-  const findings: ReleaseProblem[] = [];
+  const status = newest?.status;
+  const deployed = revisions.filter((revision) => revision.labels.status === 'deployed');
+  const problems: ReleaseProblem[] = [];
   if (inBothDrivers) {
     const other = driver === 'secret' ? 'configmap' : 'secret';
-    findings.push({
+    problems.push({
       reason: `it has a second history in ${other}s, from a Helm with another HELM_DRIVER`,
       remedy: `Compare them, and delete the records that you do not want: ${kubectl('get', `${driver},${other}`, '-l', `owner=helm,name=${name}`)}`,
     });
   }
-  if (newest && status && status !== labelOf(newest, 'status')) {
-    findings.push({
+  if (newest && status && status !== newest.labels.status) {
+    problems.push({
       reason: `the label of revision ${newest.number} disagrees with its body, which says ${status}`,
       remedy: `Helm goes by the body. Mend the label: ${belay('recover', name)}`,
     });
@@ -166,10 +164,10 @@ function otherProblems(history: History): ReleaseProblem[] {
   const latest = deployed.at(-1);
   if (latest && deployed.length > 1) {
     const numbers = deployed.map(({ number }) => number).join(' and ');
-    const cause = descriptionOf(latest).startsWith('Rollback')
+    const cause = latest.description.startsWith('Rollback')
       ? 'a rollback overtook a running Helm'
       : 'two Helms ran at once, or one could not record its end';
-    findings.push({
+    problems.push({
       reason: `revisions ${numbers} are ${deployed.length === 2 ? 'both' : 'all'} deployed: ${cause}, and the cluster may hold a mix of them`,
       remedy:
         storedElsewhere(history)?.remedy ??
@@ -177,10 +175,10 @@ function otherProblems(history: History): ReleaseProblem[] {
     });
   }
   if (newest && revisions[0]?.number !== 1 && lastGoodRevision(history) === undefined) {
-    findings.push({
+    problems.push({
       reason: 'no revision that is known to have worked is left, so there is nothing safe to roll back to',
       remedy: `Go forward: ${belay('upgrade', name, 'CHART')}`,
     });
   }
-  return findings;
+  return problems;
 }

@@ -1,5 +1,9 @@
-/** Something that is wrong, and the command that deals with it. */
+/** Something that is wrong with a release, and the command that deals with it. */
 export interface ReleaseProblem {
   readonly reason: string;
   readonly remedy: string;
+}
+
+export function describeProblem({ reason, remedy }: ReleaseProblem): string {
+  return `${reason}. ${remedy}`;
 }

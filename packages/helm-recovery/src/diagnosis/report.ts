@@ -1,12 +1,12 @@
-import { BelayError, textAt } from '@belay/core';
+import { BelayError } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
-import { diagnose, stateOf, type ReleaseState, type Diagnosis } from './diagnose.ts';
-import { readHistory, releaseIn, type History, type Release } from '../records/history.ts';
-import { listHistories } from '../records/listing.ts';
-import { lastWrittenAt, type Revision, type Driver } from '../records/revision.ts';
 import { removedApiFinder, removedApiProblem, revisionsInUse } from '../live/apis.ts';
 import { blocksRerun, leftoverHookProblem, liveHooks } from '../live/hooks.ts';
+import { readHistory, releaseIn, type History, type Release } from '../records/history.ts';
+import { listHistories } from '../records/listing.ts';
+import type { Driver, Revision } from '../records/revision.ts';
+import { diagnose, stateOf, type Diagnosis, type ReleaseState } from './diagnose.ts';
 
 /** A release and what is wrong with it. It holds no values, so it is safe to show. */
 export interface ReleaseReport extends Release, Diagnosis {
@@ -29,11 +29,8 @@ export async function listReleases(
   cluster: HelmCluster,
   options: ListOptions = {},
 ): Promise<ReleaseReport[]> {
-  const histories = await listHistories(
-    cluster,
-    options.allNamespaces ? undefined : (options.namespace ?? cluster.namespace),
-    options,
-  );
+  const namespace = options.allNamespaces ? undefined : (options.namespace ?? cluster.namespace);
+  const histories = await listHistories(cluster, namespace, options);
   const reports = await Promise.all(histories.map(reporter(cluster, options)));
   return reports.filter(({ state }) => state !== 'absent');
 }
@@ -70,21 +67,21 @@ export async function releaseWithHistory(
 }
 
 function summaryOf(revision: Revision): Omit<RevisionSummary, 'state'> {
-  const chart = (field: string): string | undefined => textAt(revision.body, 'chart', 'metadata', field);
+  const { name, version, appVersion } = revision.fields.chart?.metadata ?? {};
   return {
     revision: revision.number,
-    chart: chart('name') && `${chart('name')}-${chart('version')}`,
-    appVersion: chart('appVersion'),
-    updated: new Date(lastWrittenAt(revision)).toISOString().replace(/\.\d+/, ''),
+    chart: name && `${name}-${version}`,
+    appVersion,
+    updated: new Date(revision.lastWrittenAt).toISOString().replace(/\.\d+/, ''),
   };
 }
 
-/** Adds to the diagnosis what only the cluster can tell. */
+/** Makes reports: the diagnosis, and what only the cluster can tell, such as removed APIs and leftover hooks. */
 export function reporter(
   { client }: HelmCluster,
   calls: CallOptions,
 ): (history: History) => Promise<ReleaseReport> {
-  const findRemoved = removedApiFinder(client, calls);
+  const findRemoved = removedApiFinder({ client, calls });
   return async (history) => {
     const { name, namespace, driver } = history;
     const newest = history.revisions.at(-1);

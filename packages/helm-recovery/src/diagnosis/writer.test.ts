@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { record, writtenAt } from '../records/history.fixture.ts';
 import { isOurs, reasonToWait, writerLabelFor, type WriterIdentity } from './writer.ts';
 
-const self: WriterIdentity = { run: 'me', leased: true, claim: undefined };
+const self: WriterIdentity = { run: 'me', leased: true, intent: undefined };
 const other = { ...self, run: 'other' };
-const claim = (revision: number, before: number) => ({
+const intent = (revision: number, before: number) => ({
   ...self,
-  claim: { revision, at: writtenAt - before },
+  intent: { revision, at: writtenAt - before },
 });
 
 test.for<[string, string | undefined, WriterIdentity, boolean]>([
@@ -31,10 +31,10 @@ test.for<[string, string | undefined, WriterIdentity, boolean]>([
     { ...self, leased: false },
     true,
   ],
-  ['it appeared just after a claim', undefined, claim(5, 1000), true],
-  ['it appeared long after a claim', undefined, claim(5, 120_000), false],
-  ['it was there before the claim', undefined, claim(5, -10_000), false],
-  ['the claim is for another revision', undefined, claim(4, 1000), false],
+  ['it appeared just after a intent', undefined, intent(5, 1000), true],
+  ['it appeared long after a intent', undefined, intent(5, 120_000), false],
+  ['it was there before the intent', undefined, intent(5, -10_000), false],
+  ['the intent is for another revision', undefined, intent(4, 1000), false],
 ])('%s', ([, mark, who, ours]) => {
   const labels = Object.fromEntries(mark ? [mark.split('=')] : []);
   expect(isOurs(record(5, 'pending-upgrade', { labels }), who)).toBe(ours);

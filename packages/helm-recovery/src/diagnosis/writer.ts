@@ -1,18 +1,18 @@
 import { formatDuration } from '@belay/core';
-import { createdAt, labelOf, lastWrittenAt, statusOf, type Revision } from '../records/revision.ts';
+import type { Revision } from '../records/revision.ts';
 
 /** Later revisions inherit a label, so its value names the one revision that it is true of. */
 const writerLabel = 'belay/writer';
 
-/** Stands in for the label where Helm takes none: in a rollback, and before Helm 3.13. */
+/** Noted in the Lease before Helm starts, where Helm takes no label: in a rollback, and before Helm 3.13. */
 export interface WriteIntent {
   readonly revision: number;
   /** Just before Helm started, by the server's clock. */
   readonly at: number;
 }
 
-export function formatIntent(claim: WriteIntent | undefined): string | undefined {
-  return claim && `v1 ${claim.revision} ${new Date(claim.at).toISOString()}`;
+export function formatIntent(intent: WriteIntent | undefined): string | undefined {
+  return intent && `v1 ${intent.revision} ${new Date(intent.at).toISOString()}`;
 }
 
 export function parseIntent(text: string | undefined): WriteIntent | undefined {
@@ -20,15 +20,15 @@ export function parseIntent(text: string | undefined): WriteIntent | undefined {
   return format === 'v1' ? { revision: Number(revision), at: Date.parse(at) } : undefined;
 }
 
-/** A record that appears later than this after a claim is taken for someone else's. */
-const claimLasts = 60_000;
+/** A record that appears later than this after the intent is taken for someone else's. */
+const intentLasts = 60_000;
 
-/** What one Belay knows of itself. */
+/** What tells this Belay's revisions from those of other writers. */
 export interface WriterIdentity {
   readonly run: string;
   /** Whether it holds the release's Lease, which proves that no other holder is at work. */
   readonly leased: boolean;
-  readonly claim: WriteIntent | undefined;
+  readonly intent: WriteIntent | undefined;
 }
 
 export function writerLabelFor(revision: number, { run, leased }: WriterIdentity): string {
@@ -36,21 +36,21 @@ export function writerLabelFor(revision: number, { run, leased }: WriterIdentity
 }
 
 export function isThisRun(revision: Revision, { run }: WriterIdentity): boolean {
-  return new RegExp(`^v1\\.${revision.number}\\.\\w+\\.${run}$`).test(labelOf(revision, writerLabel) ?? '');
+  return new RegExp(`^v1\\.${revision.number}\\.\\w+\\.${run}$`).test(revision.labels[writerLabel] ?? '');
 }
 
 /** Whether the record's writer was this Belay's own Helm, or that of a Belay which has lost the Lease. */
-export function isOurs(revision: Revision, { run, leased, claim }: WriterIdentity): boolean {
+export function isOurs(revision: Revision, { run, leased, intent }: WriterIdentity): boolean {
   // An uninstall rewrites a record, whoever made it, and Belay never starts one.
-  if (statusOf(revision) === 'uninstalling') return false;
-  const [format, number, lease, writer] = labelOf(revision, writerLabel)?.split('.') ?? [];
+  if (revision.status === 'uninstalling') return false;
+  const [format, number, lease, writer] = revision.labels[writerLabel]?.split('.') ?? [];
   if (format === 'v1' && Number(number) === revision.number) {
     return writer === run || (leased && lease === 'leased');
   }
-  if (claim?.revision !== revision.number) return false;
+  if (intent?.revision !== revision.number) return false;
   // Both times have lost their fractions.
-  const delay = createdAt(revision) - claim.at;
-  return delay > -2000 && delay < claimLasts;
+  const delay = revision.createdAt - intent.at;
+  return delay > -2000 && delay < intentLasts;
 }
 
 export interface WriterEvidence {
@@ -68,10 +68,10 @@ export function reasonToWait(
   { ours, now, staleAfter, activeHooks }: WriterEvidence,
 ): string | undefined {
   if (staleAfter === 0) return undefined;
-  const state = `revision ${revision.number} is ${statusOf(revision)}`;
+  const state = `revision ${revision.number} is ${revision.status}`;
   // A new attempt deletes and recreates hooks, and this one may be halfway through a migration.
   if (activeHooks.length > 0) return `${state}, and its hook ${activeHooks.join(' and ')} is still running`;
-  if (ours || now - lastWrittenAt(revision) > staleAfter) return undefined;
-  const due = new Date(lastWrittenAt(revision) + staleAfter).toISOString().replace(/\.\d+/, '');
+  if (ours || now - revision.lastWrittenAt > staleAfter) return undefined;
+  const due = new Date(revision.lastWrittenAt + staleAfter).toISOString().replace(/\.\d+/, '');
   return `${state}, and the Helm that wrote it may still be running: it counts as dead after ${formatDuration(staleAfter)}, at ${due}`;
 }

@@ -30,7 +30,7 @@ export class Flags {
     this.all = all;
   }
 
-  /** The last one stands, as in Helm. */
+  /** The last one wins, as in Helm. */
   value(name: string): string | undefined {
     return this.all.findLast((flag) => flag.name === name)?.value;
   }
@@ -59,13 +59,11 @@ function parseArguments(args: readonly string[]): { operands: string[]; flags: F
     const rule =
       token.rawName === `--${token.name}` || token.name.length > 1 ? flagRules.get(token.name) : undefined;
     if (rule === undefined) {
-      const remedy = didYouMean(
-        token.rawName,
-        [...flagRules.keys()].map((name) => `--${name}`),
+      const known = [...flagRules.keys()].map((name) => `--${name}`);
+      throw usage(
+        `unknown flag ${token.rawName}`,
+        didYouMean(token.rawName, known) ?? 'Add --help to see the usage.',
       );
-      throw new BelayError('Usage', `unknown flag ${token.rawName}`, {
-        remedy: remedy ?? 'Add --help to see the usage.',
-      });
     }
     const written =
       token.inlineValue && !token.rawName.startsWith('--') ? token.value.replace(/^=/, '') : token.value;
@@ -75,8 +73,7 @@ function parseArguments(args: readonly string[]): { operands: string[]; flags: F
 }
 
 function readValue(name: string, { takes }: FlagRule, written: string | undefined): string {
-  const wrong = (remedy: string): BelayError =>
-    new BelayError('Usage', `--${name} has no valid value`, { remedy });
+  const wrong = (remedy: string): BelayError => usage(`--${name} has no valid value`, remedy);
   if (takes === 'switch') {
     if (written === undefined || /^(1|t|T|true|True|TRUE)$/.test(written)) return 'true';
     if (/^(0|f|F|false|False|FALSE)$/.test(written)) return 'false';
@@ -122,27 +119,23 @@ export function readHelmCommandLine(args: readonly string[]): HelmCommandLine {
   return { operands, cluster, helmArgs: rest.map(formatFlag), dryRun: flags.isOn('dry-run') };
 }
 
-/** The flags of one upgrade. Those that would part Helm from Belay's cluster, or change nothing, are refused. */
+/** The flags of one upgrade. Those that would aim Helm at another cluster than Belay's, or change nothing, are refused. */
 export function readHelmArgs(args: readonly string[]): Flags {
   const { operands, flags } = parseArguments(args);
-  if (operands.length > 0) {
-    throw new BelayError('Usage', "one of Helm's arguments is neither a flag nor a flag's value", {
-      remedy: 'Write each flag as --name=value.',
-    });
-  }
-  const misplaced = [
-    ...flags.for('cluster'),
-    ...flags.all.filter(({ name }) => name === 'dry-run' || name === 'output'),
-  ][0];
+  if (operands.length > 0)
+    throw usage(
+      "one of Helm's arguments is neither a flag nor a flag's value",
+      'Write each flag as --name=value.',
+    );
+  const misplaced =
+    flags.for('cluster')[0] ?? flags.all.find(({ name }) => name === 'dry-run' || name === 'output');
   if (misplaced !== undefined) {
-    throw new BelayError('Usage', `--${misplaced.name} cannot be set for one release`, {
-      remedy: misplaced.name === 'namespace' ? "Use the field 'namespace'." : 'Give it to belay itself.',
-    });
+    const remedy = misplaced.name === 'namespace' ? "Use the field 'namespace'." : 'Give it to belay itself.';
+    throw usage(`--${misplaced.name} cannot be set for one release`, remedy);
   }
   if (flags.value('install') === 'false') {
-    throw new BelayError('Usage', '--install=false is not supported: a missing release is always installed', {
-      remedy: 'Check for it first with belay releases.',
-    });
+    const reason = '--install=false is not supported: a missing release is always installed';
+    throw usage(reason, 'Check for it first with belay releases.');
   }
   return flags;
 }
@@ -159,4 +152,8 @@ export function attachValues(args: readonly string[]): string[] {
     );
   }
   return attached;
+}
+
+function usage(reason: string, remedy: string): BelayError {
+  return new BelayError('Usage', reason, { remedy });
 }

@@ -1,8 +1,8 @@
-import type { History } from '../records/history.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
+import type { History } from '../records/history.ts';
 
-export interface Failure {
+export interface FailureFacts {
   /** What Helm wrote to standard error. */
   readonly stderr: string;
   readonly killed: boolean;
@@ -98,12 +98,22 @@ export function isTooLarge(error: string): boolean {
   return /create: failed to create: .*(Too long|too large|larger than max)/.test(error);
 }
 
+export function isInputError(stderr: string): boolean {
+  return input.test(finalError(stderr));
+}
+
 export function isTransient(stderr: string): boolean {
   return transient.test(finalError(stderr));
 }
 
 /** Whatever is not recognised is permanent, unless the API server was away. */
-export function classify({ stderr, killed, outage, leftPending, unavailableGroups }: Failure): FailureClass {
+export function classify({
+  stderr,
+  killed,
+  outage,
+  leftPending,
+  unavailableGroups,
+}: FailureFacts): FailureClass {
   const error = finalError(stderr);
   if (killed) return 'interrupted';
   if (input.test(error)) return 'input';

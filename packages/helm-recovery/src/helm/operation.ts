@@ -4,7 +4,6 @@ import { stringifyJson, type JsonObject } from '@belay/core';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import type { History } from '../records/history.ts';
 import { needsInstall } from '../records/lineage.ts';
-import { valuesOf } from '../records/revision.ts';
 import { forwardedFlags, rollsBackOnFailure } from './translate.ts';
 
 /** What Helm is asked to render, the same for a dry run and for the real one. */
@@ -26,7 +25,7 @@ export async function operationFor(upgrade: PreparedUpgrade, history: History): 
   }
   // Under --atomic Helm would have uninstalled the failed install, and forgotten its values.
   const reuses = !rollsBackOnFailure(upgrade.flags) && (await upgrade.reusesValues());
-  return installOf(upgrade, reuses ? valuesOf(history.revisions.at(-1)) : undefined);
+  return installOf(upgrade, reuses ? history.revisions.at(-1)?.values : undefined);
 }
 
 /** An install over whatever records there are. `stored` values go under the given ones. */

@@ -3,10 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BelayError, systemCodeOf } from '@belay/core';
 import { Watchdog, type HelmSignals } from '../process/watchdog-client.ts';
-import type { HelmExit } from '../process/watchdog-protocol.ts';
+import type { Environment, HelmExit } from '../process/watchdog-protocol.ts';
 import type { HelmVersion } from './version.ts';
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 /** Twice Go's default, which spares Helm a tenth of its time for about 20 MB. */
 const gcPercent = '200';
@@ -18,7 +16,7 @@ export interface HelmCall extends HelmSignals {
   readonly writes?: boolean | undefined;
 }
 
-/** The real `helm` program, aimed at one cluster. Whatever could reach that, or wait for anything, runs under the watchdog. */
+/** The real `helm` program, aimed at one cluster. Every command but `helm version` runs under the watchdog. */
 export class Helm {
   /** Rejects unless this is a Helm that Belay can drive. Asking takes a while, so other calls need not wait for it. */
   readonly version: Promise<HelmVersion>;
@@ -45,14 +43,13 @@ export class Helm {
   private constructor(
     folder: string,
     flags: readonly string[],
-    userEnv: Environment,
+    env: Environment,
     version: Promise<HelmVersion>,
   ) {
-    // With debugging on, Helm prints values and rendered Secrets.
-    const env = { ...userEnv, GOGC: userEnv.GOGC ?? gcPercent, HELM_DEBUG: 'false', NO_COLOR: '1' };
     this.#folder = folder;
     this.#flags = flags;
-    this.#env = env;
+    // With debugging on, Helm prints values and rendered Secrets.
+    this.#env = { ...env, GOGC: env.GOGC ?? gcPercent, HELM_DEBUG: 'false', NO_COLOR: '1' };
     this.version = version;
     this.#watchdog = new Watchdog(folder);
   }
@@ -61,8 +58,8 @@ export class Helm {
   async run(words: readonly string[], operands: readonly string[], call: HelmCall = {}): Promise<HelmExit> {
     const { stdin, writes = false } = call;
     const args = [...words, ...this.#flags, '--', ...operands];
-    const order = { args, env: { ...this.#env, ...call.env }, stdin, writes };
-    const exit = await this.#watchdog.run(order, call);
+    const request = { args, env: { ...this.#env, ...call.env }, stdin, writes };
+    const exit = await this.#watchdog.run(request, call);
     call.kill?.throwIfAborted();
     call.signal?.throwIfAborted();
     return exit.startError ? { ...exit, stderr: `helm did not start: ${exit.startError}` } : exit;

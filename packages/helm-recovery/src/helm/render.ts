@@ -1,17 +1,17 @@
-import { BelayError, isJsonObject, parseJson, textAt, type JsonObject } from '@belay/core';
+import { annotationOf, isJsonObject, parseJson, textAt, type BelayError, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
-import { oneLine, classify, finalError } from './failure.ts';
-import { operationFor, valuesFlag, type HelmOperation } from './operation.ts';
-import { forwardedFlags } from './translate.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { hookObjectsOf } from '../records/contents.ts';
 import { isHook } from '../manifests/fields.ts';
-import { describeRelease, readHistory, type History } from '../records/history.ts';
-import { diffBaseOf } from '../records/lineage.ts';
 import { documentsIn, objectsIn } from '../manifests/manifest.ts';
-import { isPending, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
 import type { HelmSignals } from '../process/watchdog-client.ts';
 import type { HelmExit } from '../process/watchdog-protocol.ts';
+import { hookObjectsOf } from '../records/contents.ts';
+import { readHistory, releaseError, type History } from '../records/history.ts';
+import { diffBaseOf } from '../records/lineage.ts';
+import { ReleaseRecord } from '../records/release-record.ts';
+import { finalError, oneLine } from './failure.ts';
+import { operationFor, valuesFlag, type HelmOperation } from './operation.ts';
+import { forwardedFlags } from './translate.ts';
 
 /** Helm's own dry run against the cluster: the record that it would write, or how it failed. */
 export async function dryRun(
@@ -19,23 +19,20 @@ export async function dryRun(
   history: History,
   { signal, kill }: HelmSignals,
   operation?: HelmOperation,
-): Promise<Rendered | HelmExit> {
+): Promise<ReleaseRecord | HelmExit> {
   const { helm, flags, release, version } = upgrade;
   const { verb, flags: inputs, chart } = operation ?? (await operationFor(upgrade, history));
   const mode = version.takesLabels ? '--dry-run=server' : '--dry-run';
   const words = [verb, mode, '--output=json', `--namespace=${release.namespace}`];
-  const exit = await helm.run(
-    [...words, ...inputs, ...forwardedFlags(flags, version.major, 'every')],
-    [release.name, chart],
-    {
-      signal,
-      kill,
-      env: { HELM_DRIVER: history.driver },
-    },
-  );
+  const all = [...words, ...inputs, ...forwardedFlags(flags, version.major, 'every')];
+  const exit = await helm.run(all, [release.name, chart], {
+    signal,
+    kill,
+    env: { HELM_DRIVER: history.driver },
+  });
   // Helm may print notices of its own before the record.
   const body = exit.status === 0 ? parseJson(/^\{.*/m.exec(exit.stdout)?.[0] ?? 'null') : undefined;
-  return isJsonObject(body) ? { body } : exit;
+  return isJsonObject(body) ? new ReleaseRecord(body) : exit;
 }
 
 /** What an upgrade renders against the cluster as it is now, even while the release is locked. */
@@ -49,14 +46,11 @@ export async function renderUpgrade(
     ...(version.major === 3 ? ['--validate'] : []),
     ...(version.takesLabels ? ['--dry-run=server'] : []),
   ];
-  const rendered = isPending(history.revisions.at(-1))
+  const rendered = history.revisions.at(-1)?.isPending
     ? renderingOf(await template(upgrade, [...live, ...(await likeAnUpgrade(upgrade, history))], calls))
     : await dryRun(upgrade, history, calls);
   if (!('body' in rendered)) throw renderError(upgrade, rendered, history);
-  return {
-    objects: objectsIn(manifestOf(rendered)),
-    hooks: hookObjectsOf(rendered),
-  };
+  return { objects: objectsIn(rendered.manifest), hooks: hookObjectsOf(rendered) };
 }
 
 /** `helm template`. Unless `more` says otherwise, `lookup` finds nothing and only built-in APIs seem to be there. */
@@ -86,18 +80,18 @@ async function likeAnUpgrade(upgrade: PreparedUpgrade, history: History): Promis
   if (base === undefined) return [];
   return [
     '--is-upgrade',
-    ...((await upgrade.reusesValues()) ? [await valuesFlag(upgrade, valuesOf(base))] : []),
+    ...((await upgrade.reusesValues()) ? [await valuesFlag(upgrade, base.values)] : []),
   ];
 }
 
 /** What the chart renders as a first install into an empty cluster. */
 export async function renderFromScratch(
   upgrade: PreparedUpgrade,
-  deployed: Rendered,
+  deployed: ReleaseRecord,
   calls: CallOptions,
 ): Promise<HelmExit> {
   const version = `--kube-version=${await kubernetesVersion(upgrade, calls)}`;
-  return template(upgrade, [version, await valuesFlag(upgrade, valuesOf(deployed))], calls);
+  return template(upgrade, [version, await valuesFlag(upgrade, deployed.values)], calls);
 }
 
 /** Undefined if Helm failed. */
@@ -106,26 +100,19 @@ export function outputOf({ status, stdout }: HelmExit): string | undefined {
 }
 
 /** The output of `helm template` in the form of a record. A failure is passed on. */
-export function renderingOf(exit: HelmExit): Rendered | HelmExit {
+export function renderingOf(exit: HelmExit): ReleaseRecord | HelmExit {
   if (exit.status !== 0) return exit;
   const documents = documentsIn(exit.stdout).map((text) => ({ text, hook: objectsIn(text).find(isHook) }));
   const hooks = documents.flatMap(({ text, hook }) => {
-    const events = textAt(hook, 'metadata', 'annotations', 'helm.sh/hook')?.split(',');
+    const events = annotationOf(hook, 'helm.sh/hook')?.split(',');
     return events ? { manifest: text, events: events.map((event) => event.trim()) } : [];
   });
-  return {
-    body: { manifest: documents.flatMap(({ text, hook }) => (hook ? [] : text)).join('---\n'), hooks },
-  };
+  const manifest = documents.flatMap(({ text, hook }) => (hook ? [] : text)).join('---\n');
+  return new ReleaseRecord({ manifest, hooks });
 }
 
 export async function kubernetesVersion({ cluster }: PreparedUpgrade, calls: CallOptions): Promise<string> {
   return textAt(await cluster.client.request({ ...calls, path: '/version' }), 'gitVersion') ?? '';
-}
-
-export function isInputError({ stderr }: HelmExit): boolean {
-  return (
-    classify({ stderr, killed: false, outage: false, leftPending: false, unavailableGroups: [] }) === 'input'
-  );
 }
 
 /** Why Helm failed, fit for a log. */
@@ -135,8 +122,6 @@ export function reasonOf(upgrade: PreparedUpgrade, { stderr }: HelmExit, history
 }
 
 export function renderError(upgrade: PreparedUpgrade, exit: HelmExit, history?: History): BelayError {
-  return new BelayError('InvalidValues', reasonOf(upgrade, exit, history), {
-    object: describeRelease(upgrade.release),
-    remedy: 'Mend the chart or its values.',
-  });
+  const reason = reasonOf(upgrade, exit, history);
+  return releaseError(upgrade.release, 'InvalidValues', reason, 'Mend the chart or its values.');
 }

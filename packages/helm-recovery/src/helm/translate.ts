@@ -15,7 +15,7 @@ export function timeoutOf(flags: Flags): number {
   return parseDuration(flags.value('timeout') ?? '5m');
 }
 
-/** The flags of these uses that this major version has. */
+/** The given flags that have one of these uses and that this major version has, ready to pass to Helm. */
 export function forwardedFlags(flags: Flags, major: number, ...uses: readonly FlagUse[]): string[] {
   return flags
     .for(...uses)

@@ -1,6 +1,6 @@
 import { BelayError } from '@belay/core';
 import { spawnHelm } from '../process/spawn.ts';
-import type { HelmExit } from '../process/watchdog-protocol.ts';
+import type { Environment, HelmExit } from '../process/watchdog-protocol.ts';
 
 export interface HelmVersion {
   readonly major: number;
@@ -11,7 +11,7 @@ export interface HelmVersion {
 }
 
 /** Rejects unless the `helm` on this PATH is one that Belay can drive. The result need not be awaited. */
-export function askHelmVersion(env: Readonly<Record<string, string | undefined>>): Promise<HelmVersion> {
+export function askHelmVersion(env: Environment): Promise<HelmVersion> {
   const args = ['version', '--template={{.Version}}'];
   // A quarter of its short life would go to collecting garbage.
   const version = spawnHelm({ args, env: { ...env, GOGC: 'off' }, stdin: undefined }).ended.then(versionIn);

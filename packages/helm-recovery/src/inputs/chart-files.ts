@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { gunzip, gzipSync } from 'node:zlib';
 import { BelayError, systemCodeOf } from '@belay/core';
@@ -16,23 +16,19 @@ const largestChart = 128 * 2 ** 20;
 export async function copyFolder(source: string, destination: string): Promise<ChartFiles> {
   const files = new Map<string, Buffer>();
   let size = 0;
-  const refusal = (reason: string, remedy: string): BelayError =>
-    new BelayError('InvalidChart', `the chart does not load: ${reason}`, { remedy });
   const reading = <T>(path: string, read: (file: string) => T): T => {
     try {
       return read(join(source, path));
     } catch (cause) {
-      throw refusal(
-        `cannot read ${path || 'it'} (${systemCodeOf(cause)})`,
-        'Check that it is there and readable.',
-      );
+      const reason = `cannot read ${path || 'it'} (${systemCodeOf(cause)})`;
+      throw doesNotLoad(reason, 'Check that it is there and readable.');
     }
   };
   const read = (path: string): Buffer => reading(path, (file) => readFileSync(file));
   const list = (path: string): string[] => reading(path, (folder) => readdirSync(folder));
 
   const top = list('');
-  if (!top.includes('Chart.yaml')) throw refusal('Chart.yaml is missing', 'Check it with helm lint.');
+  if (!top.includes('Chart.yaml')) throw doesNotLoad('Chart.yaml is missing', 'Check it with helm lint.');
   const rules = top.includes('.helmignore') ? read('.helmignore') : undefined;
   const ignores = readHelmignore(new TextDecoder().decode(rules));
 
@@ -42,18 +38,21 @@ export async function copyFolder(source: string, destination: string): Promise<C
     if (found.isDirectory()) {
       const identity = `${found.dev} ${found.ino}`;
       if (ancestors.includes(identity))
-        throw refusal(`${path} links to a folder that holds it`, 'Remove the link.');
+        throw doesNotLoad(`${path} links to a folder that holds it`, 'Remove the link.');
       mkdirSync(join(destination, path));
       for (const name of list(path)) await copy(path ? `${path}/${name}` : name, [...ancestors, identity]);
       return;
     }
-    if (!found.isFile()) throw refusal(`${path} is not a regular file`, 'List it in .helmignore.');
+    if (!found.isFile()) throw doesNotLoad(`${path} is not a regular file`, 'List it in .helmignore.');
     if ((size += Number(found.size)) > largestChart)
-      throw refusal(`with ${path}, it is larger than 128 MiB`, 'List what it does not need in .helmignore.');
+      throw doesNotLoad(
+        `with ${path}, it is larger than 128 MiB`,
+        'List what it does not need in .helmignore.',
+      );
     const bytes = read(path);
     writeFileSync(join(destination, path), bytes);
-    // Blocking calls are several times as fast for small files, but other work must get its turn.
-    if (files.set(path, bytes).size % 100 === 0) await nextTurn();
+    // Blocking calls are several times as fast for small files, but must not starve other work.
+    if (files.set(path, bytes).size % 100 === 0) await yieldToEventLoop();
   };
   await copy('', []);
   // It may list itself, and Helm must still get to refuse a malformed pattern.
@@ -82,20 +81,22 @@ export async function readArchive(archive: Buffer): Promise<ChartFiles> {
       parser.on('error', reject).on('end', resolve).end(unpacked);
     });
   } catch (cause) {
-    throw new BelayError(
-      'InvalidChart',
-      'the chart does not load: it is not a gzipped tar archive of at most 128 MiB',
-      {
-        remedy: 'Check it with helm lint.',
-        cause,
-      },
+    throw doesNotLoad(
+      'it is not a gzipped tar archive of at most 128 MiB',
+      'Check it with helm lint.',
+      cause,
     );
   }
   return files;
 }
 
+export async function sourceTexts(files: ChartFiles): Promise<ReadonlyMap<string, string>> {
+  const all = [...(await unpackSubcharts(files))].filter(([path]) => !/(^|\/)crds\/|\.md$/.test(path));
+  return new Map(all.map(([path, bytes]) => [path, bytes.toString()]));
+}
+
 /** With the files of each packed subchart in the place of its archive. */
-export async function unpackSubcharts(files: ChartFiles): Promise<ChartFiles> {
+async function unpackSubcharts(files: ChartFiles): Promise<ChartFiles> {
   const all = new Map<string, Buffer>();
   for (const [path, bytes] of files) {
     if (!/(^|\/)charts\/[^/_.][^/]*\.tgz$/.test(path)) all.set(path, bytes);
@@ -114,4 +115,12 @@ export function largestStoredFiles(files: ChartFiles): string[] {
     .toSorted((a, b) => b.size - a.size)
     .slice(0, 5)
     .map(({ path, size }) => `${path} (${Math.ceil(size / 1024)} KiB)`);
+}
+
+export function chartError(reason: string, remedy: string, cause?: unknown): BelayError {
+  return new BelayError('InvalidChart', reason, { remedy, cause });
+}
+
+export function doesNotLoad(reason: string, remedy: string, cause?: unknown): BelayError {
+  return chartError(`the chart does not load: ${reason}`, remedy, cause);
 }

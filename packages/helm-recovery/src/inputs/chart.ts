@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { copyFile, mkdir, readdir, readFile, stat } from 'node:fs/promises';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import { BelayError, systemCodeOf } from '@belay/core';
-import { finalError } from '../helm/failure.ts';
 import { formatFlag } from '../helm/arguments.ts';
+import { finalError } from '../helm/failure.ts';
+import { forwardedFlags } from '../helm/translate.ts';
 import { redact } from '../redaction/redact.ts';
 import { withoutCredentials } from '../redaction/secret-values.ts';
-import { forwardedFlags } from '../helm/translate.ts';
-import { copyFolder, readArchive, type ChartFiles } from './chart-files.ts';
+import { chartError, copyFolder, readArchive, sourceTexts, type ChartFiles } from './chart-files.ts';
 import { download, type Credentials } from './download.ts';
 import type { InputContext } from './input-context.ts';
 
@@ -20,6 +20,8 @@ export interface PinnedChart {
   /** Flags that the upgrade itself still needs. */
   readonly args: readonly string[];
   files(): Promise<ChartFiles>;
+  /** The text of each file that can affect what is rendered, also of packed subcharts. Unpacked once. */
+  sources(): Promise<ReadonlyMap<string, string>>;
 }
 
 /** Copies a folder or an archive, or downloads. Whether Helm can load it shows only when Helm is run. */
@@ -33,8 +35,10 @@ export async function pinChart(
     throw error instanceof BelayError && error.code === 'InvalidChart' ? error.about(name) : error;
   };
   const { path, args, files: copied } = await copyChart(context, chart, credentials).catch(named);
-  let files = copied && Promise.resolve(copied);
-  return { path, name, args, files: () => (files ??= readFile(path).then(readArchive).catch(named)) };
+  let unpacked = copied && Promise.resolve(copied);
+  let sources: Promise<ReadonlyMap<string, string>> | undefined;
+  const files = (): Promise<ChartFiles> => (unpacked ??= readFile(path).then(readArchive).catch(named));
+  return { path, name, args, files, sources: () => (sources ??= files().then(sourceTexts)) };
 }
 
 async function copyChart(
@@ -48,7 +52,7 @@ async function copyChart(
 
   if (flags.value('repo') || !existsSync(source)) {
     if (!flags.value('repo') && (isAbsolute(chart) || /^\.|^[^/]*$/.test(chart)))
-      throw refusal(
+      throw chartError(
         'there is no chart at this path',
         'Give a folder, an archive, REPO/NAME, a URL or oci://.',
       );
@@ -59,7 +63,7 @@ async function copyChart(
   }
 
   if ((await stat(source)).isDirectory()) {
-    if (flags.isOn('verify')) throw refusal('a folder cannot be verified', 'Give the signed archive.');
+    if (flags.isOn('verify')) throw chartError('a folder cannot be verified', 'Give the signed archive.');
     if (flags.isOn('dependency-update')) await updateDependencies(context, source);
     return { path: destination, args: [], files: await copyFolder(source, destination) };
   }
@@ -68,7 +72,7 @@ async function copyChart(
   const path = join(destination, basename(source));
   for (const suffix of existsSync(`${source}.prov`) ? ['', '.prov'] : ['']) {
     await copyFile(source + suffix, path + suffix).catch((cause: unknown) => {
-      throw refusal(
+      throw chartError(
         `cannot copy ${basename(source)}${suffix} (${systemCodeOf(cause)})`,
         'Check that it is a file that you can read, and that TMPDIR has room.',
       );
@@ -86,9 +90,5 @@ async function updateDependencies({ helm, flags, signal }: InputContext, source:
   const { status, stderr } = await helm.run(words, [source], { signal });
   if (status === 0) return;
   const reason = `cannot fetch its dependencies: ${redact(finalError(stderr), [])}`;
-  throw refusal(reason, 'Check their names, versions and repositories in Chart.yaml.');
-}
-
-function refusal(reason: string, remedy: string): BelayError {
-  return new BelayError('InvalidChart', reason, { remedy });
+  throw chartError(reason, 'Check their names, versions and repositories in Chart.yaml.');
 }

@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BelayError, sleep, stringifyJson } from '@belay/core';
-import { finalError, isTransient } from '../helm/failure.ts';
 import { formatFlag, type Flag } from '../helm/arguments.ts';
-import { redact } from '../redaction/redact.ts';
+import { finalError, isTransient } from '../helm/failure.ts';
 import { forwardedFlags } from '../helm/translate.ts';
+import { redact } from '../redaction/redact.ts';
 import type { InputContext } from './input-context.ts';
 
 export interface Credentials {

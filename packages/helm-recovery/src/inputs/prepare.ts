@@ -2,14 +2,14 @@ import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { JsonObject } from '@belay/core';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
-import { Flags, readHelmArgs, formatFlag } from '../helm/arguments.ts';
-import { redactFor } from '../redaction/redact.ts';
+import { Flags, formatFlag, readHelmArgs } from '../helm/arguments.ts';
 import { flagRules } from '../helm/flags.ts';
 import type { Helm } from '../helm/program.ts';
-import type { HelmVersion } from '../helm/version.ts';
 import { ignoredFlags } from '../helm/translate.ts';
+import type { HelmVersion } from '../helm/version.ts';
 import { releaseIn, type Release } from '../records/history.ts';
-import type { Rendered } from '../records/revision.ts';
+import type { ReleaseRecord } from '../records/release-record.ts';
+import { redactFor } from '../redaction/redact.ts';
 import { pinChart, type PinnedChart } from './chart.ts';
 import type { Credentials } from './download.ts';
 import { PinnedValues } from './values.ts';
@@ -53,7 +53,7 @@ export class PreparedUpgrade {
     this.warnings = ignoredFlags(this.flags, this.version.major);
   }
 
-  /** If not, Helm keeps those of the deployed release. */
+  /** Whether it sets or resets any value. If not, Helm keeps those of the deployed release. */
   get givesValues(): boolean {
     return this.values.args.length > 0 || this.flags.isOn('reset-values');
   }
@@ -93,25 +93,20 @@ export class PreparedUpgrade {
     return new PreparedUpgrade({ release, cluster, helm, version, flags, chart, values, ...parts });
   }
 
-  /** @internal Helm's words, with no value of these records or of its own, and with the inputs called as the user knows them. */
-  redact(text: string, records: readonly (Rendered | undefined)[]): string {
+  /** @internal Helm's output without the values of this upgrade or of these records, and with the user's names for the inputs. */
+  redact(text: string, records: readonly (ReleaseRecord | undefined)[]): string {
     const named = this.values.withSourceNames(text).replaceAll(this.chart.path, this.chart.name);
     return redactFor(named, this.release, records, this.values.texts);
   }
 
-  /** @internal Of all that decides what is rendered. Undefined where a post-renderer may change its mind. */
+  /** @internal A digest of all that decides what is rendered. Undefined with a post-renderer, whose output may vary. */
   async digest(kubernetesVersion: string): Promise<string | undefined> {
     if (this.flags.value('post-renderer')) return undefined;
     const flags = this.flags.for('render', 'upgrade', 'reuse').map(formatFlag);
     const hash = createHash('sha256');
-    for (const part of [
-      kubernetesVersion,
-      ...flags,
-      ...this.values.contents,
-      ...[...(await this.chart.files())].toSorted(([a], [b]) => (a < b ? -1 : 1)).flat(),
-    ]) {
+    const files = [...(await this.chart.files())].toSorted(([a], [b]) => (a < b ? -1 : 1));
+    for (const part of [kubernetesVersion, ...flags, ...this.values.contents, ...files.flat()])
       hash.update(`${Buffer.byteLength(part)}:`).update(part);
-    }
     return hash.digest('hex').slice(0, 40);
   }
 }
@@ -124,7 +119,7 @@ export async function prepareUpgrade(
 ): Promise<PreparedUpgrade> {
   const { folder = process.cwd(), valuesFiles = [], values: inline = [] } = request;
   const release = releaseIn(cluster, request.name, request.namespace);
-  const flags = startingFrom(folder, readHelmArgs(request.helmArgs ?? []));
+  const flags = resolvePaths(folder, readHelmArgs(request.helmArgs ?? []));
   const helm = await cluster.helm();
   const context = { helm, flags, folder, signal, scratch: await helm.scratch() };
   const pin = async (): Promise<Pick<PreparedUpgrade, 'values' | 'chart'>> => ({
@@ -132,19 +127,13 @@ export async function prepareUpgrade(
     chart: await pinChart(context, request.chart, request.credentials),
   });
   const pinning = pin();
-  // A missing Helm is the cause of whatever else went wrong, so it is heard first.
+  // A missing Helm is the cause of whatever else went wrong, so it is reported first.
   pinning.catch(() => {});
-  return new PreparedUpgrade({
-    release,
-    cluster,
-    helm,
-    flags,
-    version: await helm.version,
-    ...(await pinning),
-  });
+  const version = await helm.version;
+  return new PreparedUpgrade({ release, cluster, helm, flags, version, ...(await pinning) });
 }
 
-function startingFrom(folder: string, flags: Flags): Flags {
+function resolvePaths(folder: string, flags: Flags): Flags {
   return new Flags(
     flags.all.map(({ name, value }) => {
       const isPath =

@@ -10,8 +10,8 @@ import {
   stringifyJson,
   type JsonObject,
 } from '@belay/core';
-import { finalError } from '../helm/failure.ts';
 import { formatFlag, type Flag } from '../helm/arguments.ts';
+import { finalError } from '../helm/failure.ts';
 import { redact } from '../redaction/redact.ts';
 import { textsIn, withoutCredentials } from '../redaction/secret-values.ts';
 import type { InputContext } from './input-context.ts';
@@ -49,7 +49,7 @@ export class PinnedValues {
     }
     for (const { name, value } of context.flags.for('values')) {
       if (name === 'values')
-        for (const file of fieldsOf(value)) add(name, quoteField(await pinned.#read(file)));
+        for (const file of csvFields(value)) add(name, quoteField(await pinned.#read(file)));
       else if (name === 'set-file') add(name, await pinned.#setFile(value));
       else add(name, value);
     }
@@ -201,7 +201,7 @@ export class PinnedValues {
 }
 
 /** `--values` takes one record of CSV. */
-function fieldsOf(record: string): string[] {
+function csvFields(record: string): string[] {
   return [...record.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].map(
     ([field, quoted]) => quoted?.replaceAll('""', '"') ?? field,
   );

@@ -1,25 +1,30 @@
 import { readiness } from '@belay/conditions';
 import { BelayError, textAt } from '@belay/core';
-import { hasStatus, type CallOptions, type KubeClient } from '@belay/kube';
+import { ignoreStatus } from '../cluster/ignore-status.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
-import type { History } from '../records/history.ts';
 import { apisIn, describeApi, type ApiKind } from '../manifests/manifest.ts';
-import { labelOf, manifestOf, statusOf, type Rendered, type Revision } from '../records/revision.ts';
+import type { History } from '../records/history.ts';
+import type { ReleaseRecord } from '../records/release-record.ts';
+import type { Revision } from '../records/revision.ts';
+import type { RequestScope } from './objects.ts';
 
 /** The revisions whose stored manifests Helm reads in an upgrade or a rollback. */
 export function revisionsInUse({ revisions }: History): Revision[] {
   const newest = revisions.at(-1);
-  if (newest === undefined || statusOf(newest) === 'uninstalled') return [];
-  const deployed = revisions.findLast((revision) => labelOf(revision, 'status') === 'deployed');
+  if (newest === undefined || newest.status === 'uninstalled') return [];
+  const deployed = revisions.findLast((revision) => revision.labels.status === 'deployed');
   return [...new Set([deployed ?? newest, newest])];
 }
 
-/** Asks once for each kind, however many manifests have it. An unavailable group has removed nothing. */
-export function removedApiFinder(
-  { discovery }: KubeClient,
-  calls: CallOptions,
-): (revisions: readonly Rendered[]) => Promise<ApiKind[]> {
+/**
+ * Finds the kinds that the cluster no longer serves. It asks once for each kind, however many manifests have it.
+ * The kinds of a group that is only unavailable do not count.
+ */
+export function removedApiFinder({
+  client: { discovery },
+  calls,
+}: Omit<RequestScope, 'namespace'>): (revisions: readonly ReleaseRecord[]) => Promise<ApiKind[]> {
   const answers = new Map<string, Promise<boolean>>();
   const isRemoved = (api: ApiKind): Promise<boolean> => {
     const answer =
@@ -36,7 +41,7 @@ export function removedApiFinder(
     return answer;
   };
   return async (revisions) => {
-    const apis = apisIn(revisions.map(manifestOf).join('\n---\n'));
+    const apis = apisIn(revisions.map(({ manifest }) => manifest).join('\n---\n'));
     const removed = await Promise.all(apis.map(isRemoved));
     return apis.filter((_, index) => removed[index]);
   };
@@ -55,26 +60,17 @@ export interface UnavailableApi extends ReleaseProblem {
 }
 
 /** Empty for a user who may not list APIServices. */
-export async function unavailableApis(
-  client: KubeClient,
-  calls: CallOptions = {},
-): Promise<UnavailableApi[]> {
-  try {
-    const resource = await client.discovery.resolveKind('apiregistration.k8s.io/v1', 'APIService', calls);
-    const { items } = await client.list({ resource }, calls);
-    return items
-      .filter((item) => textAt(item, 'spec', 'service', 'name') && readiness(item).state !== 'ready')
-      .map((item) => {
-        const name = textAt(item, 'metadata', 'name') ?? '';
-        return {
-          name,
-          group: textAt(item, 'spec', 'group') ?? '',
-          reason: `the APIService ${name} is unavailable`,
-          remedy: `See why: kubectl describe apiservice ${name}`,
-        };
-      });
-  } catch (error) {
-    if (hasStatus(error, 403)) return [];
-    throw error;
-  }
+export async function unavailableApis({ client, calls }: RequestScope): Promise<UnavailableApi[]> {
+  const list = await client.discovery
+    .resolveKind('apiregistration.k8s.io/v1', 'APIService', calls)
+    .then((resource) => client.list({ resource }, calls))
+    .catch(ignoreStatus(403));
+  return (list?.items ?? [])
+    .filter((item) => textAt(item.spec, 'service', 'name') && readiness(item).state !== 'ready')
+    .map(({ metadata: { name = '' }, spec }) => ({
+      name,
+      group: textAt(spec, 'group') ?? '',
+      reason: `the APIService ${name} is unavailable`,
+      remedy: `See why: kubectl describe apiservice ${name}`,
+    }));
 }

@@ -1,28 +1,25 @@
-import { BelayError, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
+import { BelayError, metadataOf, sameJson, type JsonObject } from '@belay/core';
 import { hasStatus, type CallOptions, type Target } from '@belay/kube';
+import { reasonOf, renderAsUpgrade } from '../helm/render.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { renderAsUpgrade, renderError } from '../helm/render.ts';
-import { readHistory } from '../records/history.ts';
 import { objectsIn } from '../manifests/manifest.ts';
 import { resembles } from '../manifests/resemblance.ts';
-import { targetOf, type RequestScope } from './objects.ts';
+import { readHistory } from '../records/history.ts';
+import { forcedApply, targetOf, type RequestScope } from './objects.ts';
 
 export interface DifferingCrd {
   readonly target: Target;
   readonly wanted: JsonObject;
   readonly live: JsonObject | undefined;
-  /** `wanted` with the server's defaults, where it would say. */
+  /** `wanted` with the server's defaults, if the server allowed a dry run. */
   readonly applied: JsonObject;
   /** `unknown` for a user who may not read it. */
   readonly state: 'changed' | 'missing' | 'unknown';
 }
 
-const applying = { fieldManager: 'belay', force: 'true' };
-
 /** The CRDs in `crds/`, which Helm creates on install and never touches again, that differ from the cluster's. */
 export async function differingCrds(upgrade: PreparedUpgrade, calls: CallOptions): Promise<DifferingCrd[]> {
-  const { client } = upgrade.cluster;
-  const scope = { client, namespace: upgrade.release.namespace, calls };
+  const scope = { client: upgrade.cluster.client, namespace: upgrade.release.namespace, calls };
   const compare = async (wanted: JsonObject): Promise<DifferingCrd[]> => {
     const target = await targetOf(scope, wanted);
     if (target === undefined) return [];
@@ -30,6 +27,15 @@ export async function differingCrds(upgrade: PreparedUpgrade, calls: CallOptions
     return difference ? [{ target, wanted, ...difference }] : [];
   };
   return (await Promise.all((await crdsOf(upgrade, calls)).map(compare))).flat();
+}
+
+/** The same for a report. If Helm cannot tell which CRDs the chart has, that is only a warning. */
+export function differingCrdsOrWarn(upgrade: PreparedUpgrade, calls: CallOptions): Promise<DifferingCrd[]> {
+  return differingCrds(upgrade, calls).catch((error: unknown) => {
+    if (!(error instanceof BelayError) || error.code !== 'HelmFailed') throw error;
+    calls.onWarning?.(error.reason);
+    return [];
+  });
 }
 
 async function differenceOf(
@@ -42,13 +48,9 @@ async function differenceOf(
     live = await client.find(target, calls);
     if (live === undefined) return { state: 'missing', live, applied: wanted };
     // The server fills in the defaults, so that only a real difference shows.
-    const applied = await client.patch(target, 'apply', wanted, {
-      ...calls,
-      query: { ...applying, dryRun: 'All' },
-    });
-    return sameJson(objectAt(live, 'spec'), objectAt(applied, 'spec'))
-      ? undefined
-      : { state: 'changed', live, applied };
+    const query = { ...forcedApply, dryRun: 'All' };
+    const applied = await client.patch(target, 'apply', wanted, { ...calls, query });
+    return sameJson(live.spec, applied.spec) ? undefined : { state: 'changed', live, applied };
   } catch (error) {
     if (!hasStatus(error, 403, 422)) throw error;
     const difference = { state: live ? 'changed' : 'unknown', live, applied: wanted } as const;
@@ -60,15 +62,7 @@ async function differenceOf(
   }
 }
 
-export async function applyCrd(
-  { cluster }: PreparedUpgrade,
-  { target, wanted }: DifferingCrd,
-  calls: CallOptions,
-): Promise<void> {
-  await cluster.client.patch(target, 'apply', wanted, { ...calls, query: applying });
-}
-
-/** Those in the `crds/` of the chart and of its enabled subcharts. */
+/** The CRDs in the `crds/` of the chart and of its enabled subcharts. */
 export async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Promise<JsonObject[]> {
   if (upgrade.flags.isOn('skip-crds')) return [];
   const files = [...(await upgrade.chart.files())];
@@ -81,17 +75,12 @@ export async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Prom
   const history = await readHistory(upgrade.cluster, upgrade.release, calls);
   const all = await renderAsUpgrade(upgrade, history, calls, ['--no-hooks', '--include-crds']);
   if (all.status !== 0) {
-    throw new BelayError(
-      'HelmFailed',
-      `cannot tell which CRDs the chart has: ${renderError(upgrade, all, history).reason}`,
-      {
-        object: upgrade.chart.name,
-        remedy: 'Add --skip-crds, and look after them yourself.',
-      },
-    );
+    const reason = `cannot tell which CRDs the chart has: ${reasonOf(upgrade, all, history)}`;
+    const remedy = 'Add --skip-crds, and look after them yourself.';
+    throw new BelayError('HelmFailed', reason, { object: upgrade.chart.name, remedy });
   }
   const templated = await renderAsUpgrade(upgrade, history, calls, ['--no-hooks']);
-  const nameOf = (crd: JsonObject): string | undefined => textAt(crd, 'metadata', 'name');
-  const helmsOwn = new Set(objectsIn(templated.stdout, isCrd).map(nameOf));
-  return objectsIn(all.stdout, isCrd).filter((crd) => !helmsOwn.has(nameOf(crd)));
+  const nameOf = (crd: JsonObject): string | undefined => metadataOf(crd).name;
+  const templatedNames = new Set(objectsIn(templated.stdout, isCrd).map(nameOf));
+  return objectsIn(all.stdout, isCrd).filter((crd) => !templatedNames.has(nameOf(crd)));
 }

@@ -14,25 +14,27 @@ import {
 import { ApiError } from '@belay/kube';
 import { apiOf, identityOf, isCustom, objectsIn } from '../manifests/manifest.ts';
 import { asStored, resembles } from '../manifests/resemblance.ts';
-import { applyMethodOf, manifestOf, type Revision } from '../records/revision.ts';
-import { findLive, patchLive, type LiveObject, type RequestScope } from './objects.ts';
+import { mapLeaves } from '../manifests/tree.ts';
+import type { Revision } from '../records/revision.ts';
+import { findLive, forcedApply, type LiveObject, type RequestScope } from './objects.ts';
 
 export interface Drift {
   readonly identity: string;
   /** Undefined for an object that is gone. */
   readonly found: LiveObject | undefined;
-  /** With what the manifest sets put back, if the server would say; otherwise as the manifest has it. */
+  /** The object with what the manifest sets put back. */
   readonly repaired: JsonObject;
+  /** Whether `repaired` is from the server's dry run. If not, it is only what the manifest has. */
   readonly exact: boolean;
 }
 
 /** The objects that are gone, or in which someone has changed what the manifest sets. Writes nothing. */
 export async function findDrift(scope: RequestScope, revision: Revision): Promise<Drift[]> {
   // A finished Job may have been collected.
-  const lasting = objectsIn(manifestOf(revision), ({ kind }) => kind !== 'Job');
+  const lasting = objectsIn(revision.manifest, ({ kind }) => kind !== 'Job');
   const compare = (declared: JsonObject): Promise<Drift[]> =>
     driftOf(scope, declared).catch((error: unknown) => {
-      // Nothing can be learnt there, and no upgrade could write there either.
+      // Its API group is down, so no upgrade could repair it either.
       if (error instanceof BelayError && error.code === 'GroupUnavailable') return [];
       throw error;
     });
@@ -42,23 +44,16 @@ export async function findDrift(scope: RequestScope, revision: Revision): Promis
 async function driftOf(scope: RequestScope, declared: JsonObject): Promise<Drift[]> {
   const identity = identityOf(declared, scope.namespace);
   const found = await findLive(scope, declared);
-  if (found === undefined || textAt(found.live, 'metadata', 'deletionTimestamp'))
+  if (found === undefined || found.live.metadata.deletionTimestamp)
     return [{ identity, found: undefined, repaired: declared, exact: false }];
   const { target, live } = found;
-  const { labels, annotations } = objectAt(declared, 'metadata') ?? {};
-  // Helm sets this label whatever the chart says.
-  const own = { ...objectAt(labels), 'app.kubernetes.io/managed-by': undefined };
-  const wanted = {
-    ...withoutInjected(declared),
-    status: undefined,
-    metadata: { name: target.name, labels: own, annotations: annotations ?? undefined },
-  };
+  const wanted = declaredFields(declared);
   try {
     // The server fills in defaults and merges lists, so that only a real difference shows.
-    const query = { fieldManager: 'belay', force: 'true', dryRun: 'All' };
+    const query = { ...forcedApply, dryRun: 'All' };
     const applied = await scope.client.patch(target, 'apply', wanted, {
-      signal: scope.calls.signal,
-      onRetry: scope.calls.onRetry,
+      ...scope.calls,
+      onWarning: undefined,
       query,
     });
     const repaired = asStored(withoutAddedRules(applied, declared));
@@ -72,21 +67,23 @@ async function driftOf(scope: RequestScope, declared: JsonObject): Promise<Drift
   }
 }
 
-/** Charts leave these empty for a controller to fill in. */
-function withoutInjected(object: JsonObject): JsonObject {
-  const strip = (value: Json): Json => {
-    if (Array.isArray(value)) return value.map(strip);
-    if (!isJsonObject(value)) return value;
-    const kept = entriesOf(value).filter(
-      ([key, item]) => key !== 'caBundle' || !/^(Cg==|\s*)$/.test(textAt(item) ?? ''),
-    );
-    return Object.fromEntries(kept.map(([key, item]) => [key, strip(item)]));
+/** The part of a manifest's object that the chart decides. Helm and controllers fill in the rest. */
+export function declaredFields(declared: JsonObject): JsonObject {
+  const { name, labels, annotations } = objectAt(declared.metadata) ?? {};
+  const isEmptyCaBundle = (leaf: Json, key: unknown): boolean =>
+    key === 'caBundle' && /^(Cg==|\s*)$/.test(textAt(leaf) ?? '');
+  // Helm sets this label whatever the chart says.
+  const own = { ...objectAt(labels), 'app.kubernetes.io/managed-by': undefined };
+  return {
+    ...mapLeaves(declared, (leaf, path) => (isEmptyCaBundle(leaf, path.at(-1)) ? undefined : leaf)),
+    ...(declared.aggregationRule && { rules: undefined }),
+    status: undefined,
+    metadata: { name, labels: own, annotations: annotations ?? undefined },
   };
-  return { ...objectAt(strip(object)), ...(object.aggregationRule && { rules: undefined }) };
 }
 
 /** A NetworkPolicy denies by having no rules, so there an added field is a change. */
-function withoutAddedRules(applied: JsonObject, declared: JsonObject): JsonObject {
+export function withoutAddedRules(applied: JsonObject, declared: JsonObject): JsonObject {
   if (declared.kind !== 'NetworkPolicy') return applied;
   const rules = (direction: string): Json | undefined =>
     listAt(declared, 'spec', direction).length > 0 ? valueAt(applied, 'spec', direction) : undefined;
@@ -97,25 +94,18 @@ function withoutAddedRules(applied: JsonObject, declared: JsonObject): JsonObjec
 }
 
 /**
- * Repairs what Helm would not, and resolves to those objects' names. Helm removes nothing that it did not set, such
- * as a key added to a selector. And a client-side apply patches a custom resource without a look at the cluster.
+ * The object as Belay has to make it, because an upgrade would not; undefined if Helm repairs it all. Helm removes
+ * nothing that it did not set, such as a key added to a selector. And a client-side apply patches a custom resource
+ * without reading it.
  */
-export async function repairDrift(
-  scope: RequestScope,
-  revision: Revision,
-  drift: readonly Drift[],
-): Promise<string[]> {
-  const names: string[] = [];
-  for (const { identity, found, repaired, exact } of drift) {
-    if (found === undefined || !exact) continue;
-    const live = asStored(found.live);
-    const isOursToSet = isCustom(apiOf(live)) && applyMethodOf(revision) !== 'ssa';
-    const wanted = isOursToSet ? repaired : withKeysOf(repaired, live);
-    if (sameJson(live, wanted)) continue;
-    await patchLive(scope, { ...found, live }, wanted);
-    names.push(identity);
-  }
-  return names;
+export function repairBeyondHelm(
+  { found, repaired, exact }: Drift,
+  applyMethod: string,
+): JsonObject | undefined {
+  if (found === undefined || !exact) return undefined;
+  const live = asStored(found.live);
+  const wanted = isCustom(apiOf(live)) && applyMethod !== 'ssa' ? repaired : withKeysOf(repaired, live);
+  return sameJson(live, wanted) ? undefined : wanted;
 }
 
 /** The live values, of the keys that `repaired` has too. */

@@ -1,30 +1,29 @@
 import { readiness } from '@belay/conditions';
-import { numberAt, textAt, type JsonObject } from '@belay/core';
-import { hasStatus, type Target } from '@belay/kube';
+import { numberAt, statusOf, workloadFields } from '@belay/core';
+import { hasStatus } from '@belay/kube';
+import { holdsData } from '../cleanup/data-guard.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
+import { apiOf, objectsIn, type ApiKind } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
-import { apiOf, holdsData, objectsIn, type ApiKind } from '../manifests/manifest.ts';
-import { createdAt, hooksOf, type Hook, type Revision } from '../records/revision.ts';
-import { findLive, madeAt, type RequestScope } from './objects.ts';
+import type { Hook } from '../records/release-record.ts';
+import type { Revision } from '../records/revision.ts';
+import { creationTime, findLive, type LiveObject, type RequestScope } from './objects.ts';
 
 /** A hook's object in the cluster. It has no release labels: only the record leads to it. */
-export interface LiveHook extends Pick<Hook, 'deletePolicies' | 'phase'> {
-  readonly target: Target;
-  readonly object: JsonObject;
-}
+export type LiveHook = LiveObject & Pick<Hook, 'deletePolicies' | 'phase'>;
 
-/** Those that may be running, and those that may be in the way. */
+/** The revision's hooks that exist, and that may be running or may block a rerun. */
 export async function liveHooks(scope: RequestScope, revision: Revision): Promise<LiveHook[]> {
-  const namespace = textAt(revision.body, 'namespace') || scope.namespace;
-  const hooks = hooksOf(revision)
+  const namespace = revision.fields.namespace || scope.namespace;
+  const hooks = revision.hooks
     .filter(({ events }) => events.some((event) => event !== 'test'))
     .flatMap(({ manifest, deletePolicies, phase }) => {
       const matters = ({ kind }: ApiKind): boolean =>
         kind === 'Job' || kind === 'Pod' || blocksRerun({ deletePolicies });
       return objectsIn(manifest, matters).map(async (declared): Promise<LiveHook[]> => {
         const found = await findLive({ ...scope, namespace }, declared);
-        return found ? [{ target: found.target, object: found.live, deletePolicies, phase }] : [];
+        return found ? [{ ...found, deletePolicies, phase }] : [];
       });
     });
   const unlessForbidden = (error: unknown): LiveHook[] => {
@@ -39,19 +38,18 @@ export function describeHook({ target }: LiveHook): string {
   return `${target.resource.kind} ${target.name}`;
 }
 
-export function isActive({ object }: Pick<LiveHook, 'object'>): boolean {
-  if (object.kind === 'Job') return (numberAt(object, 'status', 'active') ?? 0) > 0;
-  return object.kind === 'Pod' && !['Succeeded', 'Failed'].includes(textAt(object, 'status', 'phase') ?? '');
+export function isActive({ live }: LiveObject): boolean {
+  if (live.kind === 'Job') return (workloadFields(live).status?.active ?? 0) > 0;
+  return live.kind === 'Pod' && !['Succeeded', 'Failed'].includes(statusOf(live).phase ?? '');
 }
 
 /**
- * Whether it is at work although its Helm has failed. One that Helm waited for in vain and that never
+ * Whether a hook is still running although its Helm has failed. One that Helm waited for in vain and that never
  * started, say for a wrong image, must not hold up the upgrade that mends it.
  */
 export function outlivedHelm(hook: LiveHook): boolean {
-  const { object, phase } = hook;
-  const started =
-    (numberAt(object, 'status', 'ready') ?? 0) > 0 || textAt(object, 'status', 'phase') === 'Running';
+  const { live, phase } = hook;
+  const started = (numberAt(live.status, 'ready') ?? 0) > 0 || statusOf(live).phase === 'Running';
   return isActive(hook) && (phase === 'Running' || phase === 'Unknown' || started);
 }
 
@@ -62,16 +60,11 @@ export function blocksRerun({ deletePolicies }: Pick<LiveHook, 'deletePolicies'>
 
 /** Whether the revision's own Helm would have deleted it by the chart's policy, had it lived. Data is spared. */
 export function isDueForDeletion(hook: LiveHook, revision: Revision): boolean {
-  const { object, deletePolicies } = hook;
-  if (holdsData(apiOf(object))) return false;
-  const { state } = readiness(object);
+  const { live, deletePolicies } = hook;
+  if (holdsData(apiOf(live)) || isActive(hook)) return false;
+  const { state } = readiness(live);
   const policy = state === 'ready' ? 'hook-succeeded' : 'hook-failed';
-  return (
-    madeAt({ live: object }) >= createdAt(revision) &&
-    !isActive(hook) &&
-    state !== 'pending' &&
-    deletePolicies.includes(policy)
-  );
+  return creationTime(live) >= revision.createdAt && state !== 'pending' && deletePolicies.includes(policy);
 }
 
 export function leftoverHookProblem(hook: LiveHook, history: History): ReleaseProblem {

@@ -1,9 +1,18 @@
-import { BelayError, isJsonObject, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
-import { uidOf, versionOf, type CallOptions, type KubeClient, type Target } from '@belay/kube';
-import type { Release } from '../records/history.ts';
+import {
+  annotationOf,
+  BelayError,
+  isJsonObject,
+  metadataOf,
+  objectAt,
+  sameJson,
+  type JsonObject,
+  type KubeObject,
+} from '@belay/core';
+import type { CallOptions, KubeClient, Target } from '@belay/kube';
 import { apiOf, documentsIn, groupOf, identityOf, namingLinesOf, objectsIn } from '../manifests/manifest.ts';
+import type { Release } from '../records/history.ts';
 
-/** Where and how to look for a release's objects. */
+/** What requests about one release need: the client, its namespace, and the signal and listeners of each call. */
 export interface RequestScope {
   readonly client: KubeClient;
   readonly namespace: string;
@@ -16,12 +25,10 @@ export async function targetOf(
   object: JsonObject,
 ): Promise<Target | undefined> {
   const { apiVersion, kind } = apiOf(object);
-  const name = textAt(object, 'metadata', 'name');
+  const { name, namespace: own } = metadataOf(object);
   try {
     const resource = await client.discovery.resolveKind(apiVersion, kind, { ...calls, patience: 0 });
-    return name
-      ? { resource, name, namespace: textAt(object, 'metadata', 'namespace') || namespace }
-      : undefined;
+    return name ? { resource, name, namespace: own || namespace } : undefined;
   } catch (error) {
     if (error instanceof BelayError && error.code === 'UnknownKind') return undefined;
     throw error;
@@ -34,7 +41,7 @@ export interface LiveObject {
   readonly identity: string;
   readonly target: Target;
   readonly declared: JsonObject;
-  readonly live: JsonObject;
+  readonly live: KubeObject;
 }
 
 export async function findLive(scope: RequestScope, declared: JsonObject): Promise<LiveObject | undefined> {
@@ -43,28 +50,33 @@ export async function findLive(scope: RequestScope, declared: JsonObject): Promi
   return live && { identity: identityOf(declared, scope.namespace), target, declared, live };
 }
 
-/** Changes an object as Helm's own field manager, unless it has changed since it was read. Resolves to the result. */
+export async function findAllLive(
+  scope: RequestScope,
+  declared: readonly JsonObject[],
+): Promise<LiveObject[]> {
+  const found = await Promise.all(declared.map((object) => findLive(scope, object)));
+  return found.filter((object) => object !== undefined);
+}
+
+/** Patches as Helm's own field manager. If `live` has a resourceVersion, a change since then is a 409. */
 export async function patchLive(
   { client, calls }: RequestScope,
-  { target, live }: LiveObject,
+  { target, live }: { readonly target: Target; readonly live: JsonObject },
   wanted: JsonObject,
 ): Promise<JsonObject> {
   if (sameJson(live, wanted)) return live;
   const patch = mergePatch(live, wanted);
-  const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: versionOf(live) };
+  const metadata = { ...objectAt(patch, 'metadata'), resourceVersion: metadataOf(live).resourceVersion };
   return client.patch(target, 'merge', { ...patch, metadata }, { ...calls, query: { fieldManager: 'helm' } });
 }
 
 /** Deletes this very object. If another has taken its name, the server answers 409. */
 export async function deleteLive(
   { client, calls }: RequestScope,
-  { target, live }: Pick<LiveObject, 'target' | 'live'>,
+  { target, live }: LiveObject,
 ): Promise<void> {
-  await client.delete(
-    target,
-    { propagationPolicy: 'Background', preconditions: { uid: uidOf(live) } },
-    calls,
-  );
+  const preconditions = { uid: live.metadata.uid };
+  await client.delete(target, { propagationPolicy: 'Background', preconditions }, calls);
 }
 
 /** The JSON merge patch that turns one object into the other. */
@@ -80,26 +92,34 @@ function mergePatch(from: JsonObject, to: JsonObject): JsonObject {
   );
 }
 
-/** By the annotations that Helm puts on every object of a manifest. */
-export function isOwnedBy(object: JsonObject, { name, namespace }: Release): boolean {
-  const annotation = (key: string): string | undefined =>
-    textAt(object, 'metadata', 'annotations', `meta.helm.sh/release-${key}`);
-  return annotation('name') === name && annotation('namespace') === namespace;
+/** Goes by the annotations that Helm puts on every object of a manifest. */
+export function isOwnedBy({ metadata: { annotations } }: KubeObject, { name, namespace }: Release): boolean {
+  return (
+    annotations?.['meta.helm.sh/release-name'] === name &&
+    annotations['meta.helm.sh/release-namespace'] === namespace
+  );
 }
 
 /** Whether Helm has been told never to delete it. */
 export function isKept(object: JsonObject): boolean {
-  return textAt(object, 'metadata', 'annotations', resourcePolicy) === 'keep';
+  return annotationOf(object, resourcePolicy) === 'keep';
 }
 
 export const resourcePolicy = 'helm.sh/resource-policy';
 
-/** The live objects that only the first manifest has, and that Helm has not been told to keep. */
-export async function onlyIn(scope: RequestScope, manifest: string, other: string): Promise<LiveObject[]> {
+/** The query of a server-side apply that takes over any field from another manager. */
+export const forcedApply = { fieldManager: 'belay', force: 'true' };
+
+/** What Helm deletes in going from one manifest to the other: the live objects that only the first has, unless kept. */
+export async function helmWouldDelete(
+  scope: RequestScope,
+  manifest: string,
+  other: string,
+): Promise<LiveObject[]> {
   return (await liveOutside(scope, manifest, other)).filter(({ live }) => !isKept(live));
 }
 
-/** The live objects of the first manifest that the other does not have, under any name for them. */
+/** The live objects of the first manifest that the other does not have, in any API version. */
 export async function liveOutside(
   scope: RequestScope,
   manifest: string,
@@ -113,10 +133,7 @@ export async function liveOutside(
   const identity = (object: JsonObject): string => identityOf(object, scope.namespace);
   const others = new Set(unmatched.length > 0 ? objectsIn(other).map(identity) : []);
   const candidates = unmatched.filter((object) => !others.has(identity(object)));
-  const found = (await Promise.all(candidates.map((object) => findLive(scope, object)))).flatMap(
-    (object) => object ?? [],
-  );
-  return notIn(found, other, scope.namespace);
+  return notIn(await findAllLive(scope, candidates), other, scope.namespace);
 }
 
 export function notIn(objects: readonly LiveObject[], manifest: string, namespace: string): LiveObject[] {
@@ -130,12 +147,12 @@ function isSameObject({ target }: LiveObject, declared: JsonObject, namespace: s
   const groups = [resource.group, groupOf(apiOf(declared))];
   return (
     resource.kind === declared.kind &&
-    target.name === textAt(declared, 'metadata', 'name') &&
+    target.name === metadataOf(declared).name &&
     (groups[0] === groups[1] || groups.includes('extensions')) &&
-    (!resource.namespaced || target.namespace === (textAt(declared, 'metadata', 'namespace') || namespace))
+    (!resource.namespaced || target.namespace === (metadataOf(declared).namespace || namespace))
   );
 }
 
-export function madeAt({ live }: Pick<LiveObject, 'live'>): number {
-  return Date.parse(textAt(live, 'metadata', 'creationTimestamp') ?? '');
+export function creationTime({ metadata }: KubeObject): number {
+  return Date.parse(metadata.creationTimestamp ?? '');
 }

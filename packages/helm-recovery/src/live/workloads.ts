@@ -1,11 +1,11 @@
 import { readiness } from '@belay/conditions';
-import { BelayError, textAt, valueAt, type JsonObject } from '@belay/core';
+import { BelayError, workloadFields, type JsonObject, type KubeObject } from '@belay/core';
 import { describeTarget } from '@belay/kube';
 import { groupOf, objectsIn } from '../manifests/manifest.ts';
-import { hooksOf, manifestOf, type Revision } from '../records/revision.ts';
-import { findLive, targetOf, type RequestScope } from './objects.ts';
+import type { Revision } from '../records/revision.ts';
+import { findAllLive, targetOf, type RequestScope } from './objects.ts';
 
-const lasting = new Set([
+const awaitedKinds = new Set([
   '/Pod',
   '/ReplicationController',
   'apps/DaemonSet',
@@ -20,23 +20,21 @@ const lasting = new Set([
 export function workloadsIn(manifest: string, { jobs }: { jobs: boolean }): JsonObject[] {
   return objectsIn(manifest, (api) => {
     const kind = `${groupOf(api)}/${api.kind}`;
-    return lasting.has(kind) || (jobs && kind === 'batch/Job');
+    return awaitedKinds.has(kind) || (jobs && kind === 'batch/Job');
   });
 }
 
 /** Each workload, claim and running hook of a revision that is not ready, with the reason. */
 export async function unreadyIn(scope: RequestScope, revision: Revision): Promise<string[]> {
-  const hooks = hooksOf(revision).flatMap(({ phase, manifest }) =>
+  const hooks = revision.hooks.flatMap(({ phase, manifest }) =>
     phase && phase !== 'Succeeded' ? manifest : [],
   );
-  const manifest = hooks.length > 0 ? hooks.join('\n---\n') : manifestOf(revision);
+  const manifest = hooks.length > 0 ? hooks.join('\n---\n') : revision.manifest;
   const claims = objectsIn(manifest, ({ kind }) => kind === 'PersistentVolumeClaim');
-  const found = await Promise.all(
-    [...workloadsIn(manifest, { jobs: true }), ...claims].map((object) => findLive(scope, object)),
-  );
-  return found.flatMap((object) => {
-    const verdict = object && readiness(object.live);
-    return verdict && verdict.state !== 'ready' ? `${object.identity}: ${verdict.reason}` : [];
+  const found = await findAllLive(scope, [...workloadsIn(manifest, { jobs: true }), ...claims]);
+  return found.flatMap(({ identity, live }) => {
+    const { state, reason } = readiness(live);
+    return state === 'ready' ? [] : `${identity}: ${reason}`;
   });
 }
 
@@ -67,21 +65,22 @@ async function untilReady(
   const target = await targetOf(scope, workload);
   if (target === undefined) return;
   const subject = describeTarget(target);
-  const isDone = (object: JsonObject | undefined): boolean => {
+  const isDone = (object: KubeObject | undefined): boolean => {
+    const { suspend, paused } = workloadFields(object).spec ?? {};
     // A finished Job may have been collected, and a suspended one is not meant to run.
-    if (workload.kind === 'Job' && (object === undefined || valueAt(object, 'spec', 'suspend') === true))
-      return true;
+    if (workload.kind === 'Job' && (object === undefined || suspend)) return true;
     if (object === undefined) {
+      const remedy = 'Find what deleted it.';
       throw new BelayError('ObjectDeleted', 'it was deleted after Helm wrote it', {
         object: subject,
-        remedy: 'Find what deleted it.',
+        remedy,
       });
     }
     // As in Helm: whoever paused it does not want it to roll out now.
-    if (workload.kind === 'Deployment' && valueAt(object, 'spec', 'paused') === true) return true;
+    if (workload.kind === 'Deployment' && paused) return true;
     const { state, reason } = readiness(object);
     if (state === 'failed') {
-      const remedy = `Look at its events: kubectl describe ${target.resource.singular} ${target.name} -n ${textAt(object, 'metadata', 'namespace') ?? scope.namespace}`;
+      const remedy = `Look at its events: kubectl describe ${target.resource.singular} ${target.name} -n ${object.metadata.namespace ?? scope.namespace}`;
       throw new BelayError('ConditionFailed', reason, { object: subject, remedy });
     }
     if (state === 'pending') onUnready(`${subject}: ${reason}`);

@@ -1,13 +1,21 @@
 // A rendering as a flat list of fields, so that two of them can be compared field by field.
-import { entriesOf, isJsonObject, sameJson, textAt, type Json, type JsonObject } from '@belay/core';
+import {
+  annotationOf,
+  entriesOf,
+  isJsonObject,
+  sameJson,
+  textAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
+import type { ReleaseRecord } from '../records/release-record.ts';
 import { identityOf, objectsIn } from './manifest.ts';
-import { hooksOf, manifestOf, type Rendered } from '../records/revision.ts';
 
 export interface Field {
   readonly object: JsonObject;
-  /** Of the object. A hook's differs from that of another object with its name. */
+  /** The object's identity. A hook's differs from that of an ordinary object with the same name. */
   readonly identity: string;
-  /** An item of a list goes by its name, if it has one, so that the path outlasts a change of order. */
+  /** A list item is addressed by its name, if it has one, so that the path survives a change of order. */
   readonly path: readonly string[];
   readonly value: Json;
 }
@@ -17,15 +25,15 @@ export type Fields = ReadonlyMap<string, Field>;
 
 /** The scalars and empty collections of a record's objects and hooks. Tests are left out: no upgrade runs them. */
 export function fieldsOf(
-  record: Rendered | undefined,
+  record: ReleaseRecord | undefined,
   namespace: string,
   rewrite = (text: string): string => text,
 ): Fields {
-  const hooks = hooksOf(record).filter(({ events }) => events.some((event) => event !== 'test'));
+  if (record === undefined) return new Map();
+  const hooks = record.hooks.filter(({ events }) => events.some((event) => event !== 'test'));
   const fields = new Map<string, Field>();
-  for (const object of [manifestOf(record), ...hooks.map(({ manifest }) => manifest)].flatMap((text) =>
-    objectsIn(rewrite(text)),
-  )) {
+  const texts = [record, ...hooks].map(({ manifest }) => rewrite(manifest));
+  for (const object of texts.flatMap((text) => objectsIn(text))) {
     mapFields(object, namespace, (key, field) => {
       fields.set(key, field);
       return field.value;
@@ -55,10 +63,10 @@ export function mapFields(
 }
 
 export function isHook(object: JsonObject): boolean {
-  return textAt(object, 'metadata', 'annotations', 'helm.sh/hook') !== undefined;
+  return annotationOf(object, 'helm.sh/hook') !== undefined;
 }
 
-/** Where charts put checksums and times. No password is kept there. */
+/** Whether it is an annotation or a label. Charts put checksums and times there, and no passwords. */
 export function isAnnotation({ path }: Field): boolean {
   return path.at(-2) === 'annotations' || path.at(-2) === 'labels';
 }
@@ -73,8 +81,8 @@ export function generatedFields(one: Fields, other: Fields): Set<string> {
 }
 
 /**
- * The fields in which a stored rendering differs from a fresh one, but for what a second fresh one shows to be
- * generated: values, and the names of objects.
+ * The fields in which a stored rendering differs from a fresh one. Values and object names that differ between the
+ * two fresh renderings are generated, and do not count.
  */
 export function differingFields(stored: Fields, fresh: Fields, again: Fields): Fields {
   const identitiesIn = (fields: Fields): Set<string> =>

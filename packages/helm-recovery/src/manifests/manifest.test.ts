@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { migrate } from './migration.ts';
-import { apisIn, identityOf, namingLinesOf, objectsIn, setsLosingClaims } from './manifest.ts';
+import { migrate } from '../live/api-migration.ts';
+import { apisIn, identityOf, namingLinesOf, objectsIn } from './manifest.ts';
 
 const claim = 'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: data\n';
 const inline = '{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}';
@@ -65,19 +65,3 @@ test('a migration moves, drops, and leaves everything else as it was', () => {
   expect(objectsIn(migrated)).toHaveLength(2);
   expect(migrated).toContain(`---\n# kept\n${claim}`);
 });
-
-test.for([
-  ['whenDeleted: Delete', 1, false],
-  ['whenScaled: Delete', 1, true],
-  ['whenScaled: Delete', 3, false],
-  ['whenDeleted: Retain', 0, false],
-] as const)(
-  'a StatefulSet with %s that goes from 2 replicas to %i loses claims: %s',
-  ([policy, replicas, loses]) => {
-    const set = (count: number) =>
-      `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: ${count}, volumeClaimTemplates: [{}], persistentVolumeClaimRetentionPolicy: {${policy}}}}`;
-    expect(setsLosingClaims(set(2), replicas === 0 ? '' : set(replicas), 'shop')).toEqual(
-      loses ? ['StatefulSet.apps db'] : [],
-    );
-  },
-);

@@ -1,8 +1,7 @@
 import {
   BelayError,
   isJsonObject,
-  listAt,
-  numberAt,
+  metadataOf,
   parseYaml,
   textAt,
   type Json,
@@ -32,7 +31,7 @@ export function apisIn(manifest: string): ApiKind[] {
   return [...new Map(apis.map((api) => [describeApi(api), api])).values()];
 }
 
-/** Parsing a thousand releases would take minutes, and nearly every document says this on two plain lines. */
+/** Nearly every document has `apiVersion` and `kind` on two plain lines. Parsing a thousand releases would take minutes. */
 export function apisOfDocument(document: string): ApiKind[] {
   const apiVersion = /^apiVersion: +["']?([\w./-]+)["']?\s*$/m.exec(document)?.[1];
   const kind = /^kind: +["']?(\w+)["']?\s*$/m.exec(document)?.[1];
@@ -89,19 +88,6 @@ export function isCustom(api: ApiKind): boolean {
   return /\./.test(groupOf(api)) && !/^(?!gateway\.|snapshot\.|autoscaling\.).*\.k8s\.io$/.test(groupOf(api));
 }
 
-/** Deleting one of these deletes what is in it. */
-export function holdsData(api: ApiKind): boolean {
-  const kinds = [
-    '/PersistentVolumeClaim',
-    '/PersistentVolume',
-    '/Namespace',
-    'snapshot.storage.k8s.io/VolumeSnapshot',
-    'snapshot.storage.k8s.io/VolumeSnapshotContent',
-    'apiextensions.k8s.io/CustomResourceDefinition',
-  ];
-  return kinds.includes(`${groupOf(api)}/${api.kind}`);
-}
-
 export function describeApi({ apiVersion, kind }: ApiKind): string {
   return `${kind} in ${apiVersion}`;
 }
@@ -109,32 +95,12 @@ export function describeApi({ apiVersion, kind }: ApiKind): string {
 /** `Deployment.apps web`, with the namespace where it is not the release's. Equal for the same object. */
 export function identityOf(object: JsonObject, releaseNamespace: string): string {
   const api = apiOf(object);
-  const namespace = textAt(object, 'metadata', 'namespace') || releaseNamespace;
-  const prefix = namespace === releaseNamespace ? '' : `${namespace}/`;
-  return `${[api.kind, groupOf(api)].filter(Boolean).join('.')} ${prefix}${textAt(object, 'metadata', 'name')}`;
+  const { name, namespace } = metadataOf(object);
+  const prefix = !namespace || namespace === releaseNamespace ? '' : `${namespace}/`;
+  return `${qualified(api.kind, groupOf(api))} ${prefix}${name}`;
 }
 
-/** The StatefulSets whose retention policy deletes claims, because the second manifest has fewer replicas. */
-export function setsLosingClaims(from: string, to: string, namespace: string): string[] {
-  const sets = (manifest: string): Map<string, JsonObject> =>
-    new Map(
-      objectsIn(manifest, ({ kind }) => kind === 'StatefulSet').map((set) => [
-        identityOf(set, namespace),
-        set,
-      ]),
-    );
-  const replicas = (set: JsonObject): number => numberAt(set, 'spec', 'replicas') ?? 1;
-  const after = sets(to);
-  return [...sets(from)].flatMap(([identity, set]) => {
-    const next = after.get(identity);
-    return next && deletesClaims(next, 'whenScaled') && replicas(next) < replicas(set) ? identity : [];
-  });
-}
-
-/** Whether a StatefulSet's retention policy deletes its claims on this occasion. */
-export function deletesClaims(set: JsonObject, when: 'whenDeleted' | 'whenScaled'): boolean {
-  return (
-    textAt(set, 'spec', 'persistentVolumeClaimRetentionPolicy', when) === 'Delete' &&
-    listAt(set, 'spec', 'volumeClaimTemplates').length > 0
-  );
+/** As `kubectl get` prints a type: `Deployment.apps`. */
+export function qualified(type: string, group: string): string {
+  return group ? `${type}.${group}` : type;
 }

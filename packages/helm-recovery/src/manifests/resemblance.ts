@@ -27,7 +27,7 @@ export function asStored(object: JsonObject): JsonObject {
   };
 }
 
-/** Whether a live value is what the server makes of a rendered one: it adds defaults, and respells quantities. */
+/** Whether a live value is what the server makes of a rendered one: it adds defaults, and normalises quantities. */
 export function resembles(live: Json | undefined, rendered: Json | undefined): boolean {
   if (live === undefined || rendered === null || rendered === undefined) return isEmpty(rendered);
   if (isJsonObject(rendered))
@@ -49,7 +49,7 @@ function quantityOf(text: string): number {
   return Number((Number(digits) * (binary ? 1024 : 1000) ** power).toPrecision(12));
 }
 
-/** The server leaves these out. */
+/** Whether the server would omit this value from an object. */
 export function isEmpty(value: Json | undefined): boolean {
   return typeof value === 'object' && value !== null ? Object.keys(value).length === 0 : !value;
 }

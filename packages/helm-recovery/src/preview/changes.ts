@@ -1,20 +1,19 @@
 import {
-  entriesOf,
-  isJsonObject,
+  annotationOf,
   objectAt,
   sameJson,
   stringifyJson,
   textAt,
   valueAt,
-  type Json,
   type JsonObject,
 } from '@belay/core';
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
-import { hidden, isSecret, encodingsOf, hideAll } from '../redaction/secret-values.ts';
 import { isHook } from '../manifests/fields.ts';
 import { identityOf } from '../manifests/manifest.ts';
+import { mapLeaves } from '../manifests/tree.ts';
 import { secretsAmong } from '../redaction/secret-parts.ts';
+import { encodingsOf, hidden, hideAll, isSecret } from '../redaction/secret-values.ts';
 
 export interface Change {
   /** Such as `Deployment.apps web`. */
@@ -28,7 +27,7 @@ export interface Change {
 }
 
 /** What else tells which texts are secret. */
-export interface Known {
+export interface SecretHints {
   /** The texts that the charts were given. */
   readonly values?: readonly string[];
   /** Secrets that a chart may have looked up. */
@@ -40,7 +39,7 @@ export function changesBetween(
   before: readonly JsonObject[],
   after: readonly JsonObject[],
   namespace: string,
-  { values = [], secrets = [] }: Known = {},
+  { values = [], secrets = [] }: SecretHints = {},
 ): Change[] {
   const index = (objects: readonly JsonObject[]): Map<string, JsonObject> =>
     new Map(objects.map((object) => [`${isHook(object)} ${identityOf(object, namespace)}`, object]));
@@ -51,7 +50,7 @@ export function changesBetween(
     if (sameJson(from, to)) return [];
     const text = stringifyJson([from, to]);
     const present = encodings.filter((encoding) => text.includes(JSON.stringify(encoding).slice(1, -1)));
-    const hook = textAt(object, 'metadata', 'annotations', 'helm.sh/hook');
+    const hook = annotationOf(object, 'helm.sh/hook');
     return [
       {
         object: identityOf(object, namespace),
@@ -76,27 +75,17 @@ function print(
   encodings: readonly string[],
 ): string {
   if (object === undefined) return '';
-  const conceal = (value: Json, counterpart: Json | undefined, whole: boolean): Json => {
-    if (Array.isArray(value))
-      return value.map((item, index) => conceal(item, valueAt(counterpart, index), whole));
-    if (isJsonObject(value))
-      return Object.fromEntries(
-        entriesOf(value).map(([key, item]) => [key, conceal(item, valueAt(counterpart, key), whole)]),
-      );
-    const redact = (text: string): string =>
+  const shown = mapLeaves(object, (value, path) => {
+    const whole = isSecret(object) && (path[0] === 'data' || path[0] === 'stringData');
+    const conceal = (text: string): string =>
       whole || isCopyOfSecret(text) ? hidden : hideAll(text, encodings);
-    const shown = redact(String(value));
-    if (shown === String(value)) return value;
+    const text = conceal(String(value));
+    if (text === String(value)) return value;
     // A change must show even where all that has changed is hidden.
-    const looksTheSame = whole ? other !== undefined : redact(textAt(counterpart) ?? '') === shown;
-    return looksTheSame && !sameJson(value, counterpart)
-      ? shown.replaceAll(hidden, `(hidden, ${age})`)
-      : shown;
-  };
-  const isContent = (key: string): boolean => isSecret(object) && (key === 'data' || key === 'stringData');
-  const shown: JsonObject = Object.fromEntries(
-    entriesOf(object).map(([key, value]) => [key, conceal(value, other?.[key], isContent(key))]),
-  );
+    const counterpart = valueAt(other, ...path);
+    const looksTheSame = whole ? other !== undefined : conceal(textAt(counterpart) ?? '') === text;
+    return looksTheSame && !sameJson(value, counterpart) ? text.replaceAll(hidden, `(hidden, ${age})`) : text;
+  });
   const { name, namespace } = objectAt(object, 'metadata') ?? {};
   const metadata = { ...objectAt(shown, 'metadata'), name, namespace };
   return stringify(

@@ -1,19 +1,20 @@
-import { BelayError } from '@belay/core';
-import { hasStatus, type CallOptions } from '@belay/kube';
+import type { BelayError } from '@belay/core';
+import type { CallOptions } from '@belay/kube';
+import { ignoreStatus } from '../cluster/ignore-status.ts';
+import { OperationContext, type OperationOptions } from '../cluster/operation-context.ts';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
-import { diagnose } from '../diagnosis/diagnose.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
-import { finalError } from '../helm/failure.ts';
+import { reporter, type ReleaseReport } from '../diagnosis/report.ts';
+import { recoveryStateOf } from '../diagnosis/state.ts';
+import { finalError, isInputError } from '../helm/failure.ts';
+import { dryRun, renderAsUpgrade, renderError, template } from '../helm/render.ts';
+import { doesNotLoad } from '../inputs/chart-files.ts';
 import { dependsOnCluster } from '../inputs/chart-sources.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { describeRelease, readHistory, type History } from '../records/history.ts';
-import { isPending } from '../records/revision.ts';
-import { reporter, type ReleaseReport } from '../diagnosis/report.ts';
 import { removedApiFinder, removedApiProblem, revisionsInUse, unavailableApis } from '../live/apis.ts';
-import { differingCrds, type DifferingCrd } from '../live/crds.ts';
-import { OperationContext } from '../cluster/operation-context.ts';
-import type { SessionOptions } from '../session/release-session.ts';
-import { isInputError, dryRun, renderAsUpgrade, renderError, template } from '../helm/render.ts';
+import { differingCrdsOrWarn, type DifferingCrd } from '../live/crds.ts';
+import type { RequestScope } from '../live/objects.ts';
+import { describeRelease, readHistory, type History } from '../records/history.ts';
 
 export interface Preflight {
   readonly release: ReleaseReport;
@@ -26,7 +27,7 @@ export interface Preflight {
   readonly unavailableApis: readonly ReleaseProblem[];
 }
 
-/** The upgrades that rendered with no cluster at all, which is not worth finding out twice. */
+/** The upgrades that are known to render without a cluster, so that Helm is not run twice to find that out. */
 const rendered = new WeakSet<PreparedUpgrade>();
 
 /** Rejects if the chart does not load, or if the values or the templates do not parse. Sends nothing to the cluster. */
@@ -39,7 +40,7 @@ export async function checkInputs(
   if (rendering.status === 0) rendered.add(upgrade);
   else {
     await checkLoads(upgrade, rendering.stderr, calls);
-    if (isInputError(rendering)) throw renderError(upgrade, rendering);
+    if (isInputError(rendering.stderr)) throw renderError(upgrade, rendering);
   }
 }
 
@@ -48,10 +49,8 @@ async function checkLoads(
   complaint: string,
   { signal }: Pick<CallOptions, 'signal'>,
 ): Promise<void> {
-  const refusal = (stderr: string, remedy: string): BelayError => {
-    const reason = `the chart does not load: ${finalError(stderr).replaceAll(chart.path, chart.name)}`;
-    return new BelayError('InvalidChart', reason, { object: chart.name, remedy });
-  };
+  const refusal = (stderr: string, remedy: string): BelayError =>
+    doesNotLoad(finalError(stderr).replaceAll(chart.path, chart.name), remedy).about(chart.name);
   if (/missing in charts/.test(complaint)) throw refusal(complaint, 'Add --dependency-update.');
   if (/charts are not installable/.test(complaint)) throw refusal(complaint, 'Give a chart that uses it.');
   const { status, stderr } = await helm.run(['show', 'chart', ...chart.args], [chart.path], { signal });
@@ -62,66 +61,49 @@ async function checkLoads(
  * What can be known before an upgrade. Waits out an outage until the deadline, and writes nothing. Rejects
  * with `InvalidValues` if the chart cannot render, whatever else may happen to the cluster first.
  */
-export function preflight(
-  upgrade: PreparedUpgrade,
-  options: Omit<SessionOptions, 'staleAfter'> = {},
-): Promise<Preflight> {
+export function preflight(upgrade: PreparedUpgrade, options: OperationOptions = {}): Promise<Preflight> {
   const { cluster, release } = upgrade;
-  const patience = new OperationContext(describeRelease(release), options.deadline, options);
-  return patience.withDeadline(options.signal, async (calls) => {
+  const operation = new OperationContext(describeRelease(release), options.deadline, options);
+  return operation.withDeadline(options.signal, async (calls) => {
+    const scope = { client: cluster.client, namespace: release.namespace, calls };
     await cluster.server.untilReady(calls);
     const history = await readHistory(cluster, release, calls);
     const report = await reporter(cluster, calls)(history);
-    const blocker = await blockerOf(upgrade, history, calls);
+    const blocker = await blockerOf(scope, history);
     if (blocker === undefined && !rendered.has(upgrade)) await checkRendering(upgrade, history, calls);
-    const crds = await differingCrds(upgrade, calls).catch((error: unknown) => {
-      if (!(error instanceof BelayError) || error.code !== 'HelmFailed') throw error;
-      calls.onWarning?.(error.reason);
-      return [];
-    });
+    const crds = await differingCrdsOrWarn(upgrade, calls);
     const names = (wanted: DifferingCrd['state']): string[] =>
       crds.filter(({ state }) => state === wanted).map(({ target }) => target.name);
     return {
       release: report,
       blocker,
       crds: { changed: names('changed'), missing: names('missing') },
-      lacksNamespace: history.revisions.length === 0 && (await lacksNamespace(upgrade, calls)),
-      unavailableApis: await unavailableApis(cluster.client, calls),
+      lacksNamespace: history.revisions.length === 0 && (await lacksNamespace(scope)),
+      unavailableApis: await unavailableApis(scope),
     };
   });
 }
 
-async function blockerOf(
-  { cluster }: PreparedUpgrade,
-  history: History,
-  calls: CallOptions,
-): Promise<ReleaseProblem | undefined> {
-  const { blocked, reason, remedy = '' } = diagnose(history);
-  if (blocked && !isPending(history.revisions.at(-1))) return { reason, remedy };
+async function blockerOf(scope: RequestScope, history: History): Promise<ReleaseProblem | undefined> {
+  const state = recoveryStateOf(history);
+  if ('remedy' in state) return { reason: state.reason, remedy: state.remedy };
   const elsewhere = storedElsewhere(history);
   if (elsewhere) return elsewhere;
-  const removed = await removedApiFinder(cluster.client, calls)(revisionsInUse(history));
+  const removed = await removedApiFinder(scope)(revisionsInUse(history));
   return removed.length > 0 ? removedApiProblem(removed, history) : undefined;
 }
 
-async function lacksNamespace(
-  { cluster: { client }, release }: PreparedUpgrade,
-  calls: CallOptions,
-): Promise<boolean> {
+async function lacksNamespace({ client, namespace: name, calls }: RequestScope): Promise<boolean> {
   const resource = await client.discovery.resolveKind('v1', 'Namespace', calls);
-  try {
-    return (await client.find({ resource, name: release.namespace }, calls)) === undefined;
-  } catch (error) {
-    if (hasStatus(error, 403)) return false;
-    throw error;
-  }
+  const isMissing = client.find({ resource, name }, calls).then((found) => found === undefined);
+  return (await isMissing.catch(ignoreStatus(403))) ?? false;
 }
 
 async function checkRendering(upgrade: PreparedUpgrade, history: History, calls: CallOptions): Promise<void> {
   const rendering = await renderAsUpgrade(upgrade, history, calls);
   if (rendering.status === 0) return;
   const error = renderError(upgrade, rendering, history);
-  if (isInputError(rendering) || !(await dependsOnCluster(upgrade))) throw error;
+  if (isInputError(rendering.stderr) || !(await dependsOnCluster(upgrade))) throw error;
   if ('body' in (await dryRun(upgrade, history, calls))) return;
   calls.onWarning?.(
     `it does not render yet, and will fail unless the cluster changes first: ${error.reason}`,

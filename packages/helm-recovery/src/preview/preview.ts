@@ -1,41 +1,41 @@
-import { BelayError, objectAt, textAt, type JsonObject } from '@belay/core';
+import { BelayError, metadataOf, objectAt, textAt, type ErrorCode, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
-import { isUnreadable, earlierRevisions, findLeftovers } from '../cleanup/leftovers.ts';
+import { earlierRevisions, findLeftovers, isUnreadable } from '../cleanup/leftovers.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import { finalError, isRenderError, knownCause } from '../helm/failure.ts';
-import { textsIn } from '../redaction/secret-values.ts';
+import { dryRun, outputOf, reasonOf, renderError, renderFromScratch } from '../helm/render.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { objectsOf } from '../records/contents.ts';
-import { describeRelease, readHistory, type History } from '../records/history.ts';
-import { diffBaseOf } from '../records/lineage.ts';
-import { identityOf } from '../manifests/manifest.ts';
-import { asStored } from '../manifests/resemblance.ts';
-import { isPending, valuesOf, type Rendered } from '../records/revision.ts';
-import { withRotatedValues } from '../rotation/keep-values.ts';
-import { crdsOf, differingCrds, type DifferingCrd } from '../live/crds.ts';
+import { crdsOf, differingCrdsOrWarn, type DifferingCrd } from '../live/crds.ts';
 import { findDrift, type Drift } from '../live/drift.ts';
 import type { RequestScope } from '../live/objects.ts';
+import { identityOf } from '../manifests/manifest.ts';
+import { asStored } from '../manifests/resemblance.ts';
 import type { HelmExit } from '../process/watchdog-protocol.ts';
-import type { Change, Known } from './changes.ts';
-import { unchangedRevision } from './unchanged.ts';
+import { objectsOf } from '../records/contents.ts';
+import { readHistory, releaseError, type History } from '../records/history.ts';
+import { diffBaseOf } from '../records/lineage.ts';
+import type { ReleaseRecord } from '../records/release-record.ts';
+import { textsIn } from '../redaction/secret-values.ts';
+import { withRotatedValues } from '../rotation/keep-values.ts';
+import type { Change, SecretHints } from './changes.ts';
 import { lookedUpSecrets } from './looked-up-secrets.ts';
 import { checkInputs } from './preflight.ts';
-import { outputOf, reasonOf, dryRun, renderError, renderFromScratch } from '../helm/render.ts';
 import {
   findPendingDependency,
   missingKinds,
-  supplies,
   providedBy,
+  provides,
   type ProvidedObject,
 } from './provided.ts';
+import { unchangedRevision } from './unchanged.ts';
 
 export interface PreviewOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
   readonly skipIfCurrent?: boolean | undefined;
   readonly crds?: 'create' | 'apply' | undefined;
   /** Give the chart's notes too. They may hold passwords. */
   readonly notes?: boolean | undefined;
-  /** What the upgrades before this one will supply. Helm missing one of these is no failure. */
+  /** What the upgrades before this one will provide. Helm missing one of these is no failure. */
   readonly earlier?: readonly ProvidedObject[] | undefined;
 }
 
@@ -54,11 +54,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   const scope = { client: cluster.client, namespace: release.namespace, calls };
   const history = await readHistory(cluster, release, calls);
   const elsewhere = storedElsewhere(history);
-  if (elsewhere)
-    throw new BelayError('ReleaseStuck', elsewhere.reason, {
-      object: describeRelease(release),
-      remedy: elsewhere.remedy,
-    });
+  if (elsewhere) throw releaseError(release, 'ReleaseStuck', elsewhere.reason, elsewhere.remedy);
   const { upgrade } = await withRotatedValues(given, calls, history);
 
   const base = diffBaseOf(history);
@@ -71,22 +67,17 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   // Helm creates CRDs on install, and Helm 4 then also applies those that are there.
   const isApplied = ({ state }: DifferingCrd): boolean =>
     options.crds === 'apply' || (base === undefined && (state !== 'changed' || upgrade.version.major === 4));
-  const crds = await differingCrds(upgrade, calls).catch((error: unknown) => {
-    if (!(error instanceof BelayError) || error.code !== 'HelmFailed') throw error;
-    calls.onWarning?.(error.reason);
-    return [];
-  });
+  const crds = await differingCrdsOrWarn(upgrade, calls);
   const fromScratch = async (): Promise<string | undefined> =>
     outputOf(await renderFromScratch(upgrade, rendered, calls));
-  const leftovers = await findLeftovers(scope, history, earlierRevisions(history), {
-    final: rendered,
-    isNew: false,
-    fromScratch,
-  }).catch((error: unknown) => {
-    if (!isUnreadable(error)) throw error;
-    calls.onWarning?.(`what failed revisions left is not shown: ${BelayError.from(error).reason}`);
-    return [];
-  });
+  const finalState = { final: rendered, isNew: false, fromScratch };
+  const leftovers = await findLeftovers(scope, history, earlierRevisions(history), finalState).catch(
+    (error: unknown) => {
+      if (!isUnreadable(error)) throw error;
+      calls.onWarning?.(`what failed revisions left is not shown: ${BelayError.from(error).reason}`);
+      return [];
+    },
+  );
   const before = [
     ...objectsOf(base),
     ...leftovers.flatMap(({ origin, spared, declared }) =>
@@ -95,10 +86,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
     ...crds.flatMap(({ live }) => (live ? [specOf(live)] : [])),
   ];
   const after = [...objectsOf(rendered), ...crds.map(({ applied }) => specOf(applied))];
-  const values = [
-    ...upgrade.values.texts,
-    ...[base, rendered].flatMap((record) => textsIn(valuesOf(record))),
-  ];
+  const values = [...upgrade.values.texts, ...textsIn(base?.values), ...textsIn(rendered.values)];
   const changes = await changesBetween(
     ...withDrift(before, after, drift, release.namespace),
     release.namespace,
@@ -115,7 +103,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
       unapplied.has(change.object) ? { ...change, action: 'ignore' } : change,
     ),
     provides: after.filter((object) => changed.has(identityOf(object, release.namespace))).map(providedBy),
-    ...(options.notes && { notes: textAt(rendered.body, 'info', 'notes') ?? '' }),
+    ...(options.notes && { notes: rendered.notes }),
   };
 }
 
@@ -125,23 +113,23 @@ async function render(
   history: History,
   scope: RequestScope,
   options: PreviewOptions,
-): Promise<Rendered | undefined> {
-  const rehearsed = await dryRun(upgrade, history, scope.calls);
-  if ('body' in rehearsed) return rehearsed;
+): Promise<ReleaseRecord | undefined> {
+  const result = await dryRun(upgrade, history, scope.calls);
+  if ('body' in result) return result;
   await checkInputs(upgrade, scope.calls);
-  const missing = missingKinds(finalError(rehearsed.stderr));
+  const missing = missingKinds(finalError(result.stderr));
   const own = missing.length > 0 ? (await crdsOf(upgrade, scope.calls)).map(providedBy) : [];
   const earlier = [...(options.earlier ?? []), ...(options.crds === 'apply' ? own : [])];
-  const excuse = await findPendingDependency({ upgrade, history, scope, earlier }, rehearsed);
-  if (excuse === undefined) {
-    const isOwn = missing.length > 0 && missing.every((api) => supplies(own, api));
-    throw dryRunError(upgrade, history, rehearsed, isOwn);
+  const dependency = await findPendingDependency({ upgrade, history, scope, earlier }, result);
+  if (dependency === undefined) {
+    const isOwn = missing.length > 0 && missing.every((api) => provides(own, api));
+    throw dryRunError(upgrade, history, result, isOwn);
   }
-  const outcome = excuse.rendered ? 'it was rendered without the cluster' : 'it is not checked';
+  const outcome = dependency.rendered ? 'it was rendered without the cluster' : 'it is not checked';
   scope.calls.onWarning?.(
-    `Helm cannot rehearse this until the plan has supplied ${excuse.awaited}, so ${outcome}`,
+    `Helm cannot rehearse this until the plan has supplied ${dependency.awaited}, so ${outcome}`,
   );
-  return excuse.rendered;
+  return dependency.rendered;
 }
 
 function dryRunError(
@@ -152,12 +140,9 @@ function dryRunError(
 ): BelayError {
   const error = finalError(exit.stderr);
   if (isRenderError(error)) return renderError(upgrade, exit, history);
-  const fail = (code: BelayError['code'], remedy: string): BelayError =>
-    new BelayError(code, `Helm's dry run failed: ${reasonOf(upgrade, exit, history)}`, {
-      object: describeRelease(history),
-      remedy,
-    });
-  if (isPending(history.revisions.at(-1)))
+  const reason = `Helm's dry run failed: ${reasonOf(upgrade, exit, history)}`;
+  const fail = (code: ErrorCode, remedy: string): BelayError => releaseError(history, code, reason, remedy);
+  if (history.revisions.at(-1)?.isPending)
     return fail(
       'Busy',
       `A real upgrade unlocks it once its writer is dead. To do only that: ${commandsFor(history).belay('recover', history.name)}`,
@@ -184,10 +169,10 @@ function withDrift(
   const drifted = new Set(drift.map(({ identity }) => identity));
   const others = (objects: readonly JsonObject[]): JsonObject[] =>
     objects.filter((object) => !drifted.has(identityOf(object, namespace)));
-  const shown = (object: JsonObject, { metadata }: JsonObject): JsonObject => {
+  const shown = (object: JsonObject, declared: JsonObject): JsonObject => {
     const stored = asStored(object);
-    const names = { name: textAt(metadata, 'name'), namespace: textAt(metadata, 'namespace') };
-    return { ...stored, metadata: { ...objectAt(stored, 'metadata'), ...names } };
+    const { name, namespace: own } = metadataOf(declared);
+    return { ...stored, metadata: { ...objectAt(stored.metadata), name, namespace: own } };
   };
   return [
     [...others(before), ...drift.flatMap(({ found }) => (found ? [shown(found.live, found.declared)] : []))],
@@ -203,7 +188,7 @@ export async function changesBetween(
   before: readonly JsonObject[],
   after: readonly JsonObject[],
   namespace: string,
-  known: Known = {},
+  known: SecretHints = {},
 ): Promise<Change[]> {
   // On demand, since no upgrade should wait for a YAML writer to load.
   return (await import('./changes.ts')).changesBetween(before, after, namespace, known);

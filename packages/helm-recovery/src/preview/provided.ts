@@ -1,16 +1,16 @@
-// What the earlier components of a plan will have put in the cluster, and which failures of a dry run that excuses.
-import { BelayError, listAt, textAt, valueAt, type JsonObject } from '@belay/core';
+// What the earlier components of a plan will have put in the cluster, and which failures of a dry run that explains.
+import { listAt, metadataOf, textAt, valueAt, type BelayError, type JsonObject } from '@belay/core';
 import { finalError } from '../helm/failure.ts';
+import { renderAsUpgrade, renderingOf } from '../helm/render.ts';
 import { chartSources } from '../inputs/chart-sources.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { describeRelease, type History } from '../records/history.ts';
-import { diffBaseOf } from '../records/lineage.ts';
-import { describeApi, type ApiKind } from '../manifests/manifest.ts';
-import { manifestOf, type Rendered } from '../records/revision.ts';
 import { removedApiFinder } from '../live/apis.ts';
 import { isOwnedBy, liveOutside, type RequestScope } from '../live/objects.ts';
+import { describeApi, type ApiKind } from '../manifests/manifest.ts';
 import type { HelmExit } from '../process/watchdog-protocol.ts';
-import { renderAsUpgrade, renderingOf } from '../helm/render.ts';
+import { releaseError, type History } from '../records/history.ts';
+import { diffBaseOf } from '../records/lineage.ts';
+import type { ReleaseRecord } from '../records/release-record.ts';
 
 /** An object that an upgrade would add or change. */
 export interface ProvidedObject {
@@ -21,7 +21,7 @@ export interface ProvidedObject {
 }
 
 export function providedBy(object: JsonObject): ProvidedObject {
-  const [kind = '', name = ''] = [textAt(object, 'kind'), textAt(object, 'metadata', 'name')];
+  const [kind = '', name = ''] = [textAt(object, 'kind'), metadataOf(object).name];
   const group = textAt(object, 'spec', 'group');
   if (kind === 'APIService') return { kind, name, apis: [`${group}/${textAt(object, 'spec', 'version')}`] };
   const versions = kind === 'CustomResourceDefinition' ? listAt(object, 'spec', 'versions') : [];
@@ -31,7 +31,7 @@ export function providedBy(object: JsonObject): ProvidedObject {
   return { kind, name, apis };
 }
 
-export function supplies(all: readonly ProvidedObject[], { apiVersion, kind }: ApiKind): boolean {
+export function provides(all: readonly ProvidedObject[], { apiVersion, kind }: ApiKind): boolean {
   return all.some(({ apis }) => apis.includes(apiVersion) || apis.includes(`${apiVersion}/${kind}`));
 }
 
@@ -47,47 +47,40 @@ export interface PendingDependency {
   /** What has to come first. */
   readonly awaited: string;
   /** Undefined if it cannot be rendered until then. */
-  readonly rendered: Rendered | undefined;
+  readonly rendered: ReleaseRecord | undefined;
 }
 
-interface Case {
+interface FailedDryRun {
   readonly upgrade: PreparedUpgrade;
   readonly history: History;
   readonly scope: RequestScope;
   readonly earlier: readonly ProvidedObject[];
 }
 
-/** Undefined unless an earlier component supplies what Helm missed. Rejects for what Helm would refuse after that. */
+/** Undefined unless an earlier component provides what Helm missed. Rejects for what Helm would refuse after that. */
 export async function findPendingDependency(
-  context: Case,
+  context: FailedDryRun,
   { stderr }: HelmExit,
 ): Promise<PendingDependency | undefined> {
   const { upgrade, history, scope, earlier } = context;
   const error = finalError(stderr);
   const missing = missingKinds(error);
   const failedTemplate = /(?:execution error at \(|template: )[^/\s]+\/([^:\s]+):\d/.exec(error)?.[1];
-  if (earlier.length === 0 || !missing.every((api) => supplies(earlier, api))) return undefined;
+  if (earlier.length === 0 || !missing.every((api) => provides(earlier, api))) return undefined;
   if (missing.length === 0 && failedTemplate === undefined) return undefined;
 
   const sources = await chartSources(upgrade);
   const served = await servedApis(scope, [...sources.values()]);
-  const render = async (apis: readonly string[]): Promise<Rendered | HelmExit> =>
-    renderingOf(
-      await renderAsUpgrade(
-        upgrade,
-        history,
-        scope.calls,
-        apis.map((api) => `--api-versions=${api}`),
-      ),
-    );
+  const render = async (apis: readonly string[]): Promise<ReleaseRecord | HelmExit> => {
+    const flags = apis.map((api) => `--api-versions=${api}`);
+    return renderingOf(await renderAsUpgrade(upgrade, history, scope.calls, flags));
+  };
   const supplied = earlier.flatMap(({ apis }) => apis.flatMap((api) => [api.split('/', 2).join('/'), api]));
   const rendered = await render([...served, ...supplied]);
   if ('body' in rendered && (missing.length > 0 || !('body' in (await render(served))))) {
     await checkAsHelmWould(context, rendered);
-    return {
-      awaited: [...new Set(missing.map(describeApi))].join(' and ') || 'an API that it asks for',
-      rendered,
-    };
+    const kinds = [...new Set(missing.map(describeApi))].join(' and ');
+    return { awaited: kinds || 'an API that it asks for', rendered };
   }
   const awaited = missing[0] ? describeApi(missing[0]) : lookedUp(sources, failedTemplate ?? '', earlier);
   return awaited === undefined ? undefined : { awaited, rendered: undefined };
@@ -130,20 +123,20 @@ export function lookedUp(
 
 /** The checks that Helm did not get to. */
 async function checkAsHelmWould(
-  { upgrade, history, scope, earlier }: Case,
-  rendered: Rendered,
+  { upgrade, history, scope, earlier }: FailedDryRun,
+  rendered: ReleaseRecord,
 ): Promise<void> {
   const refusal = (reason: string, remedy: string): BelayError =>
-    new BelayError('HelmFailed', reason, { object: describeRelease(history), remedy });
-  const unserved = await removedApiFinder(scope.client, scope.calls)([rendered]);
-  const [unknown] = unserved.filter((api) => !supplies(earlier, api));
+    releaseError(history, 'HelmFailed', reason, remedy);
+  const unserved = await removedApiFinder(scope)([rendered]);
+  const [unknown] = unserved.filter((api) => !provides(earlier, api));
   if (unknown)
     throw refusal(
       `no matches for kind "${unknown.kind}" in version "${unknown.apiVersion}"`,
       'Add its CRD to an earlier component.',
     );
   if (upgrade.flags.isOn('take-ownership')) return;
-  const existing = await liveOutside(scope, manifestOf(rendered), manifestOf(diffBaseOf(history)));
+  const existing = await liveOutside(scope, rendered.manifest, diffBaseOf(history)?.manifest ?? '');
   const foreign = existing.find(({ live }) => !isOwnedBy(live, history));
   if (foreign)
     throw refusal(

@@ -1,8 +1,9 @@
 // Whether an upgrade would render what is deployed already.
-import { sameJson, textAt, type Json } from '@belay/core';
+import { sameJson, type Json } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import { installOf } from '../helm/operation.ts';
-import { dependsOnCluster, chartMentions } from '../inputs/chart-sources.ts';
+import { dryRun, kubernetesVersion, renderFromScratch, renderingOf } from '../helm/render.ts';
+import { chartMentions, dependsOnCluster } from '../inputs/chart-sources.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import {
   differingFields,
@@ -11,19 +12,11 @@ import {
   isAnnotation,
   type Fields,
 } from '../manifests/fields.ts';
+import type { HelmExit } from '../process/watchdog-protocol.ts';
 import type { History } from '../records/history.ts';
 import { isInstall } from '../records/lineage.ts';
-import {
-  hooksOf,
-  labelOf,
-  manifestOf,
-  statusOf,
-  valuesOf,
-  type Rendered,
-  type Revision,
-} from '../records/revision.ts';
-import type { HelmExit } from '../process/watchdog-protocol.ts';
-import { kubernetesVersion, dryRun, renderFromScratch, renderingOf } from '../helm/render.ts';
+import type { ReleaseRecord } from '../records/release-record.ts';
+import type { Revision } from '../records/revision.ts';
 
 /** Later revisions inherit a label, so its value names the one revision that it is true of. */
 const inputsLabel = 'belay/inputs';
@@ -45,10 +38,8 @@ export async function hasInputs(
   upgrade: PreparedUpgrade,
   calls: CallOptions,
 ): Promise<boolean> {
-  return (
-    (await inputsLabelFor(upgrade, revision.number, calls)) ===
-    `${inputsLabel}=${labelOf(revision, inputsLabel)}`
-  );
+  const label = await inputsLabelFor(upgrade, revision.number, calls);
+  return label === `${inputsLabel}=${revision.labels[inputsLabel]}`;
 }
 
 /**
@@ -61,21 +52,19 @@ export async function unchangedRevision(
   calls: CallOptions,
 ): Promise<Revision | undefined> {
   const newest = history.revisions.at(-1);
-  if (newest === undefined || statusOf(newest) !== 'deployed') return undefined;
+  if (newest === undefined || newest.status !== 'deployed') return undefined;
   const same = (await hasInputs(newest, upgrade, calls))
     ? !(await dependsOnCluster(upgrade)) || (await lookupsUnchanged(upgrade, history, newest, calls))
     : rendersTheSame(newest, await dryRun(upgrade, history, calls));
   return same ? newest : undefined;
 }
 
-function rendersTheSame(deployed: Rendered, rehearsed: Rendered | HelmExit): boolean {
-  const essence = (record: Rendered): Json => [
-    manifestOf(record),
-    hooksOf(record).map(({ manifest }) => manifest),
-    valuesOf(record),
-    ['name', 'version', 'appVersion'].map((field) => textAt(record.body, 'chart', 'metadata', field) ?? ''),
-  ];
-  return 'body' in rehearsed && sameJson(essence(deployed), essence(rehearsed));
+function rendersTheSame(deployed: ReleaseRecord, fresh: ReleaseRecord | HelmExit): boolean {
+  const comparable = ({ manifest, hooks, values, fields }: ReleaseRecord): Json => {
+    const { name = '', version = '', appVersion = '' } = fields.chart?.metadata ?? {};
+    return [manifest, hooks.map((hook) => hook.manifest), values, name, version, appVersion];
+  };
+  return 'body' in fresh && sameJson(comparable(deployed), comparable(fresh));
 }
 
 /** Whether `lookup` and `.Capabilities` lead to the same objects as they did, leaving aside what is random. */
@@ -85,13 +74,13 @@ async function lookupsUnchanged(
   deployed: Revision,
   calls: CallOptions,
 ): Promise<boolean> {
-  const operation = isInstall(deployed) ? await installOf(upgrade, valuesOf(deployed)) : undefined;
+  const operation = isInstall(deployed) ? await installOf(upgrade, deployed.values) : undefined;
   const numbered = !operation && (await chartMentions(upgrade, /\.Revision\b/));
   const renumber = (text: string): string =>
     numbered
       ? text.replace(new RegExp(`(?<!\\d)${deployed.number + 1}(?!\\d)`, 'g'), String(deployed.number))
       : text;
-  const fields = (record: Rendered | HelmExit): Fields =>
+  const fields = (record: ReleaseRecord | HelmExit): Fields =>
     'body' in record ? fieldsOf(record, history.namespace, renumber) : new Map();
   const online = async (): Promise<Fields> => fields(await dryRun(upgrade, history, calls, operation));
   const offline = async (): Promise<Fields> =>

@@ -3,11 +3,11 @@ import { rmSync } from 'node:fs';
 import { watchdogPath } from '../watchdog-path.ts';
 import { signalGroup } from './spawn.ts';
 import type {
-  ProcessControl,
   HelmExit,
-  WatchdogRequest,
-  WatchdogEvent,
+  ProcessControl,
   StartRequest,
+  WatchdogEvent,
+  WatchdogRequest,
 } from './watchdog-protocol.ts';
 
 export interface HelmSignals {
@@ -15,15 +15,15 @@ export interface HelmSignals {
   readonly signal?: AbortSignal | undefined;
   /** Ends Helm before it can write again. */
   readonly kill?: AbortSignal | undefined;
-  /** Is given the means to pause Helm while it runs, and gives back what ends that. */
+  /** Called with a function that pauses, resumes or ends the running Helm. What it returns is called when Helm ends. */
   readonly supervise?: ((control: (type: ProcessControl) => void) => () => void) | undefined;
 }
 
-/** Belay's end of the line to the watchdog. If the watchdog dies, its Helms are ended and a new one starts. */
+/** Runs Helm through the watchdog process. If the watchdog dies, its Helms are ended and a new one starts. */
 export class Watchdog {
   readonly #scratchFolder: string;
   readonly #running = new Map<number, { pid?: number; readonly end: (exit: HelmExit) => void }>();
-  readonly #pulse = setInterval(() => this.#send({ type: 'alive' }), 1000).unref();
+  readonly #heartbeat = setInterval(() => this.#send({ type: 'alive' }), 1000).unref();
   #process: ChildProcess | undefined;
   #nextId = 0;
 
@@ -34,7 +34,7 @@ export class Watchdog {
   }
 
   async run(
-    order: Omit<StartRequest, 'type' | 'id'>,
+    request: Omit<StartRequest, 'type' | 'id'>,
     { signal, kill, supervise }: HelmSignals,
   ): Promise<HelmExit> {
     signal?.throwIfAborted();
@@ -49,7 +49,7 @@ export class Watchdog {
       return await new Promise<HelmExit>((end) => {
         this.#running.set(id, { end });
         this.#process ??= this.#start();
-        this.#send({ ...order, type: 'start', id });
+        this.#send({ ...request, type: 'start', id });
         unsupervise = supervise?.((type) => this.#send({ type, id }));
       });
     } finally {
@@ -61,7 +61,7 @@ export class Watchdog {
   }
 
   close(): void {
-    clearInterval(this.#pulse);
+    clearInterval(this.#heartbeat);
     if (this.#process?.connected) this.#process.disconnect();
     this.#process?.unref();
     rmSync(this.#scratchFolder, { recursive: true, force: true });
@@ -69,16 +69,12 @@ export class Watchdog {
 
   #start(): ChildProcess {
     // In a session of its own, no signal meant for Belay's process group or terminal reaches it or Helm.
-    const child = fork(watchdogPath(), [this.#scratchFolder], {
-      detached: true,
-      stdio: 'ignore',
-      execArgv: [],
-      env: {},
-    });
-    child.on('message', (report: WatchdogEvent) => {
-      const helm = this.#running.get(report.id);
-      if (report.type === 'ended') helm?.end(report);
-      else if (helm !== undefined) helm.pid = report.pid;
+    const options = { detached: true, stdio: 'ignore' as const, execArgv: [], env: {} };
+    const child = fork(watchdogPath(), [this.#scratchFolder], options);
+    child.on('message', (event: WatchdogEvent) => {
+      const helm = this.#running.get(event.id);
+      if (event.type === 'ended') helm?.end(event);
+      else if (helm !== undefined) helm.pid = event.pid;
     });
     const lost = (): void => {
       if (this.#process !== child) return;
@@ -91,7 +87,7 @@ export class Watchdog {
     return child.on('exit', lost).on('error', lost);
   }
 
-  #send(order: WatchdogRequest): void {
-    this.#process?.send(order, () => {});
+  #send(request: WatchdogRequest): void {
+    this.#process?.send(request, () => {});
   }
 }

@@ -1,8 +1,12 @@
+// The messages between Belay and its watchdog process.
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
 export interface StartRequest {
   readonly type: 'start';
   readonly id: number;
   readonly args: readonly string[];
-  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly env: Environment;
   readonly stdin: string | undefined;
   /** Whether this Helm changes a release. */
   readonly writes: boolean;

@@ -1,12 +1,13 @@
-import { objectAt, type JsonObject } from '@belay/core';
+import type { JsonObject } from '@belay/core';
 import { objectsIn } from '../manifests/manifest.ts';
-import { hooksOf, manifestOf, type Rendered, type Revision } from './revision.ts';
+import type { ReleaseRecord } from './release-record.ts';
+import type { Revision } from './revision.ts';
 
-/** It holds values and Secrets, so never log it. */
+/** What a revision was given and what it rendered. It holds values and Secrets, so never log it. */
 export interface Contents {
-  /** Those that the user gave. */
+  /** The values that the user gave. */
   readonly values: JsonObject;
-  /** The chart's own. */
+  /** The chart's own values. */
   readonly defaults: JsonObject;
   /** What was rendered, without hooks. */
   objects(): JsonObject[];
@@ -15,22 +16,17 @@ export interface Contents {
 
 /** Undefined for a record that cannot be decoded. */
 export function contentsOf(revision: Revision): Contents | undefined {
-  const { body } = revision;
+  const { body, values, defaults, manifest } = revision;
   return (
-    body && {
-      values: objectAt(body, 'config') ?? {},
-      defaults: objectAt(body, 'chart', 'values') ?? {},
-      objects: () => objectsIn(manifestOf(revision)),
-      hooks: () => hookObjectsOf(revision),
-    }
+    body && { values, defaults, objects: () => objectsIn(manifest), hooks: () => hookObjectsOf(revision) }
   );
 }
 
-export function hookObjectsOf(record: Rendered | undefined): JsonObject[] {
-  return hooksOf(record).flatMap(({ manifest }) => objectsIn(manifest));
+export function hookObjectsOf({ hooks }: ReleaseRecord): JsonObject[] {
+  return hooks.flatMap(({ manifest }) => objectsIn(manifest));
 }
 
-/** Those of its manifest, then its hooks. */
-export function objectsOf(record: Rendered | undefined): JsonObject[] {
-  return [...objectsIn(manifestOf(record)), ...hookObjectsOf(record)];
+/** The objects of the manifest, then the hooks. */
+export function objectsOf(record: ReleaseRecord | undefined): JsonObject[] {
+  return record ? [...objectsIn(record.manifest), ...hookObjectsOf(record)] : [];
 }

@@ -43,3 +43,13 @@ export function historyOf(...lines: readonly (string | ReturnType<typeof record>
   });
   return { name: 'web', namespace: 'shop', driver: 'secret', revisions };
 }
+
+/** A record of Flux's that is kept apart from its objects. */
+export const storedApart = (number: number, status: string) =>
+  record(number, status, { body: { namespace: 'apps' } });
+
+/** A record of an object that Flux has labelled. */
+export function managedByFlux(number: number, status: string) {
+  const labels = '    helm.toolkit.fluxcd.io/name: web\n    helm.toolkit.fluxcd.io/namespace: flux\n';
+  return record(number, status, { body: { manifest: `metadata:\n  labels:\n${labels}` } });
+}

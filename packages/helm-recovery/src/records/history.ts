@@ -1,6 +1,6 @@
-import { BelayError } from '@belay/core';
+import { BelayError, type ErrorCode } from '@belay/core';
 import { hasStatus, type CallOptions, type Collection } from '@belay/kube';
-import type { HelmCluster, ConnectionFlags } from '../cluster/helm-cluster.ts';
+import type { ConnectionFlags, HelmCluster } from '../cluster/helm-cluster.ts';
 import { revisionOf, type Driver, type Revision } from './revision.ts';
 
 export interface Release {
@@ -19,10 +19,12 @@ export interface History extends Release {
   readonly connectionFlags?: ConnectionFlags | undefined;
 }
 
-const drivers: readonly Driver[] = ['secret', 'configmap'];
-
 export function describeRelease({ name, namespace }: Release): string {
   return `release ${namespace}/${name}`;
+}
+
+export function releaseError(release: Release, code: ErrorCode, reason: string, remedy?: string): BelayError {
+  return new BelayError(code, reason, { object: describeRelease(release), remedy });
 }
 
 /** Helm's rule. It also makes the name safe in a selector. */
@@ -52,14 +54,14 @@ export async function recordsIn(
   return { resource: await client.discovery.resolveKind('v1', kind, calls), namespace };
 }
 
-/** Runs a read for each driver. Only the configured one has to be permitted. */
+/** Runs a read for each driver, the configured one first. Only that read has to be permitted. */
 export function fromEachDriver<T>(
   cluster: HelmCluster,
   read: (driver: Driver) => Promise<T[]>,
 ): Promise<T[][]> {
-  const ordered = drivers.toSorted((a, b) => Number(b === cluster.driver) - Number(a === cluster.driver));
+  const drivers: Driver[] = [cluster.driver, cluster.driver === 'secret' ? 'configmap' : 'secret'];
   return Promise.all(
-    ordered.map((driver) =>
+    drivers.map((driver) =>
       read(driver).catch((error: unknown) => {
         if (!hasStatus(error, 403)) throw error;
         if (driver !== cluster.driver) return [];
@@ -78,14 +80,12 @@ export async function readHistory(
 ): Promise<History> {
   const found = await fromEachDriver(cluster, async (driver) => {
     const records = await recordsIn(cluster, driver, namespace, calls);
-    const { items } = await cluster.client.list(records, {
-      ...calls,
-      labelSelector: `owner=helm,name=${name}`,
-    });
+    const labelSelector = `owner=helm,name=${name}`;
+    const { items } = await cluster.client.list(records, { ...calls, labelSelector });
     return items.map(revisionOf).filter(({ number }) => number > 0);
   });
-  const [revisions = [], twin] = found.filter((list) => list.length > 0);
-  return { ...historyOf(cluster, { name, namespace }, revisions), inBothDrivers: twin !== undefined };
+  const [revisions = [], other] = found.filter((list) => list.length > 0);
+  return { ...historyOf(cluster, { name, namespace }, revisions), inBothDrivers: other !== undefined };
 }
 
 export function historyOf(cluster: HelmCluster, release: Release, revisions: readonly Revision[]): History {

@@ -1,7 +1,6 @@
 // What a history says about which revisions worked, and so about what Helm has to do next.
-import { textAt } from '@belay/core';
 import type { History } from './history.ts';
-import { descriptionOf, isPending, labelOf, statusOf, type Revision } from './revision.ts';
+import type { Revision } from './revision.ts';
 
 export const markedByBelay = 'Marked failed by Belay';
 
@@ -11,10 +10,15 @@ const unfinishedDescription = new RegExp(
 
 /** Whether it failed or was cut off. Helm also stamps `superseded` on these, but leaves their description. */
 export function neverWorked(revision: Revision): boolean {
-  // What a cut-off uninstall leaves had been in use.
-  if (descriptionOf(revision).endsWith('it was left uninstalling')) return false;
-  if (statusOf(revision) === 'superseded') return unfinishedDescription.test(descriptionOf(revision));
-  return statusOf(revision) === 'failed' || isPending(revision);
+  // A revision whose uninstall was cut off had been in use.
+  if (revision.description.endsWith('it was left uninstalling')) return false;
+  if (revision.status === 'superseded') return unfinishedDescription.test(revision.description);
+  return revision.status === 'failed' || revision.isPending;
+}
+
+/** Whether Helm recorded this failure, rather than a Belay that had already looked at its hooks. */
+export function failedInHelm({ status, description }: Revision): boolean {
+  return status === 'failed' && !description.startsWith(markedByBelay);
 }
 
 /** The revisions since the last one that worked, oldest first. */
@@ -27,7 +31,7 @@ export function unfinishedRevisions({ revisions }: History): Revision[] {
  * install hooks. A history whose beginning was pruned may have worked, and so does not count.
  */
 export function needsInstall(history: History): boolean {
-  if (history.revisions.some((revision) => labelOf(revision, 'status') === 'deployed')) return false;
+  if (history.revisions.some((revision) => revision.labels.status === 'deployed')) return false;
   const unfinished = unfinishedRevisions(history);
   const [first] = unfinished;
   if (first === undefined || unfinished.some(({ number }, index) => number !== first.number + index))
@@ -35,21 +39,24 @@ export function needsInstall(history: History): boolean {
   return isInstall(first);
 }
 
-/** An install sets both times at once. Every other operation inherits the first. */
-export function isInstall({ body }: Revision): boolean {
-  const first = textAt(body, 'info', 'first_deployed');
-  return first !== undefined && first === textAt(body, 'info', 'last_deployed');
+/** An install sets both times at once. An upgrade or a rollback inherits `first_deployed`. */
+export function isInstall({ fields: { info } }: Revision): boolean {
+  return info?.first_deployed !== undefined && info.first_deployed === info.last_deployed;
 }
 
 /** The revision that Helm compares a new one with. Undefined when it installs. */
 export function diffBaseOf(history: History): Revision | undefined {
   const newest = history.revisions.at(-1);
-  if (statusOf(newest) === 'uninstalled' || needsInstall(history)) return undefined;
-  if (statusOf(newest) === 'deployed') return newest;
-  return history.revisions.findLast((revision) => labelOf(revision, 'status') === 'deployed') ?? newest;
+  if (newest?.status === 'uninstalled' || needsInstall(history)) return undefined;
+  if (newest?.status === 'deployed') return newest;
+  return history.revisions.findLast((revision) => revision.labels.status === 'deployed') ?? newest;
 }
 
 /** Where the release's objects are. A controller that uses Helm's library may keep the records elsewhere. */
 export function objectNamespaceOf({ revisions, namespace }: History): string {
-  return textAt(revisions.at(-1)?.body, 'namespace') || namespace;
+  return revisions.at(-1)?.fields.namespace || namespace;
+}
+
+export function nextRevisionNumber({ revisions }: History): number {
+  return (revisions.at(-1)?.number ?? 0) + 1;
 }

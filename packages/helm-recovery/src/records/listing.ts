@@ -1,8 +1,8 @@
-import { objectAt, textAt, type JsonObject } from '@belay/core';
+import type { JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
 import { fromEachDriver, historyOf, readHistory, recordsIn, type History } from './history.ts';
-import { revisionOf, statusOf, type Driver } from './revision.ts';
+import { revisionOf, type Driver } from './revision.ts';
 
 /**
  * Every release's history, in one namespace or in all. Superseded revisions are most of the bytes and say
@@ -13,7 +13,9 @@ export async function listHistories(
   namespace: string | undefined,
   calls: CallOptions,
 ): Promise<History[]> {
-  const found = await fromEachDriver(cluster, (driver) => outlines(cluster, driver, namespace, calls));
+  const found = await fromEachDriver(cluster, (driver) =>
+    partialHistories(cluster, driver, namespace, calls),
+  );
   const byRelease = new Map<string, History>();
   for (const history of found.flat()) {
     const key = `${history.namespace} ${history.name}`;
@@ -23,12 +25,12 @@ export async function listHistories(
   const histories = [...byRelease].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, history]) => history);
   return Promise.all(
     histories.map(async (history) =>
-      statusOf(history.revisions.at(-1)) === 'deployed' ? history : readHistory(cluster, history, calls),
+      history.revisions.at(-1)?.status === 'deployed' ? history : readHistory(cluster, history, calls),
     ),
   );
 }
 
-async function outlines(
+async function partialHistories(
   cluster: HelmCluster,
   driver: Driver,
   namespace: string | undefined,
@@ -47,10 +49,10 @@ async function outlines(
 
   const groups = new Map<string, Map<string, JsonObject>>();
   for (const item of [...old.items, ...current.items]) {
-    const metadata = objectAt(item, 'metadata');
-    const key = `${textAt(metadata, 'namespace')}/${textAt(metadata, 'labels', 'name') ?? ''}`;
+    const { name = '', namespace: itemNamespace, labels } = item.metadata;
+    const key = `${itemNamespace}/${labels?.name ?? ''}`;
     const group = groups.get(key) ?? new Map<string, JsonObject>();
-    groups.set(key, group.set(textAt(metadata, 'name') ?? '', { ...item, kind: records.resource.kind }));
+    groups.set(key, group.set(name, { ...item, kind: records.resource.kind }));
   }
   return [...groups].flatMap(([key, group]) => {
     const [inNamespace = '', name = ''] = key.split('/');

@@ -1,16 +1,17 @@
 // Makes Helm's errors fit for a log: they say which object and which field, and hold no value.
-import { textAt } from '@belay/core';
+import { metadataOf, type JsonObject } from '@belay/core';
+import { apiOf } from '../manifests/manifest.ts';
 import { objectsOf } from '../records/contents.ts';
 import type { Release } from '../records/history.ts';
-import { valuesOf, type Rendered } from '../records/revision.ts';
+import type { ReleaseRecord } from '../records/release-record.ts';
 import {
   contentsOfSecret,
+  encodingsOf,
   hidden,
+  hideAll,
   isSecret,
   spansOf,
-  encodingsOf,
   textsIn,
-  hideAll,
   type Span,
 } from './secret-values.ts';
 
@@ -126,18 +127,16 @@ function endOfValue(text: string, start: number): number | undefined {
 export function redactFor(
   error: string,
   { name, namespace }: Release,
-  records: readonly (Rendered | undefined)[],
+  records: readonly (ReleaseRecord | undefined)[],
   given: readonly string[] = [],
 ): string {
   const objects = records.flatMap(objectsOf);
   const secrets = new Set(objects.filter(isSecret).flatMap(contentsOfSecret));
-  const names = objects
-    .flatMap((object) =>
-      [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']].map(
-        (path) => textAt(object, ...path) ?? '',
-      ),
-    )
-    .filter((word) => !secrets.has(word));
-  const values = [...given, ...records.flatMap((record) => textsIn(valuesOf(record))), ...secrets];
+  const namesOf = (object: JsonObject): string[] => {
+    const [{ apiVersion, kind }, metadata] = [apiOf(object), metadataOf(object)];
+    return [apiVersion, kind, metadata.name ?? '', metadata.namespace ?? ''];
+  };
+  const names = objects.flatMap(namesOf).filter((word) => !secrets.has(word));
+  const values = [...given, ...records.flatMap((record) => textsIn(record?.values)), ...secrets];
   return redact(error, values, new Set([name, namespace, ...names]));
 }

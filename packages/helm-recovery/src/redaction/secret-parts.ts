@@ -1,6 +1,6 @@
 import { unescape } from 'node:querystring';
-import { textAt, type JsonObject } from '@belay/core';
-import { contentsOfSecret, urlEncodings, isSecret, textsIn } from './secret-values.ts';
+import { metadataOf, type JsonObject } from '@belay/core';
+import { contentsOfSecret, isSecret, textsIn, urlEncodings } from './secret-values.ts';
 
 /** Where a file or an address has its credential, whatever that looks like. */
 const credentials = [
@@ -38,12 +38,7 @@ export function secretsAmong(objects: readonly JsonObject[], values: readonly st
     ...all.split(/[^A-Za-z\d]+/).filter(looksRandom),
   ];
   // An address in a Secret often names a Service, and that is no secret.
-  const names = new Set(
-    objects.flatMap((object) => [
-      textAt(object, 'metadata', 'name'),
-      textAt(object, 'metadata', 'namespace'),
-    ]),
-  );
+  const names = new Set(objects.map(metadataOf).flatMap(({ name, namespace }) => [name, namespace]));
   const decoded = parts.flatMap((part) => [part, unescape(part)]);
   // A value reaches an address or a JSON file escaped.
   const escaped = values.filter((text) =>

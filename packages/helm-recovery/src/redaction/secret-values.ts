@@ -1,5 +1,5 @@
 import { escape } from 'node:querystring';
-import { entriesOf, isJsonObject, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { entriesOf, isJsonObject, objectAt, type Json, type JsonObject } from '@belay/core';
 
 export const hidden = '(hidden)';
 /** Hiding less would garble every message, and so give the value away. */
@@ -23,7 +23,7 @@ export function textsIn(value: Json | undefined): string[] {
 }
 
 export function isSecret(object: JsonObject): boolean {
-  return object.kind === 'Secret' && textAt(object, 'apiVersion') === 'v1';
+  return object.kind === 'Secret' && object.apiVersion === 'v1';
 }
 
 export function contentsOfSecret(secret: JsonObject): string[] {
@@ -54,7 +54,7 @@ export function encodingsOf(values: Iterable<string>): string[] {
 export function urlEncodings(value: string): string[] {
   const escaped = escape(Buffer.from(value).toString()).replace(
     /[!'()*]/g,
-    (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+    (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`,
   );
   return [escaped, escaped.replaceAll('%20', '+')];
 }
@@ -77,7 +77,7 @@ export function spansOf(text: string, words: Iterable<string>): Span[] {
   return spans;
 }
 
-/** A text without these spellings, but for those that lie within a span that has to show. */
+/** A text without these encodings, but for those that lie within a span that has to show. */
 export function hideAll(text: string, encodings: Iterable<string>, shown: readonly Span[] = []): string {
   const spans = spansOf(text, encodings)
     .filter(({ start, end }) => !shown.some((span) => span.start <= start && end <= span.end))

@@ -1,17 +1,19 @@
 import { expect, test } from 'vitest';
+import { ReleaseRecord } from '../records/release-record.ts';
 import { isUnaffected } from './dependencies.ts';
 
 const secret = 'kind: Secret\nstringData: {hash: {{ htpasswd "me" .Values.password }}}\n';
 const service = '---\nkind: Service\nport: {{ .Values.port }}\n';
-const record = (config: object, templates: string[], source = 'shop/templates/all.yaml') => ({
-  body: JSON.parse(
-    JSON.stringify({
-      config,
-      manifest: `---\n# Source: ${source}\napiVersion: v1\nkind: Secret\n`,
-      chart: { templates: templates.map((text) => ({ data: btoa(text) })) },
-    }),
-  ),
-});
+const record = (config: object, templates: string[], source = 'shop/templates/all.yaml') =>
+  new ReleaseRecord(
+    JSON.parse(
+      JSON.stringify({
+        config,
+        manifest: `---\n# Source: ${source}\napiVersion: v1\nkind: Secret\n`,
+        chart: { templates: templates.map((text) => ({ data: btoa(text) })) },
+      }),
+    ),
+  );
 
 test.for<[string, object, string[], boolean, string[]?, string?]>([
   ['a value of another object', { port: 2 }, [secret + service], true],

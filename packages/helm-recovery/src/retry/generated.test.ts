@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { fieldsOf, generatedFields } from '../manifests/fields.ts';
-import { fieldsAtRisk, decideGenerated } from './generated.ts';
+import { ReleaseRecord } from '../records/release-record.ts';
+import { decideGenerated, fieldsAtRisk } from './generated.ts';
 
 type Data = Record<string, string>;
 
@@ -10,7 +11,8 @@ const secret = (stringData: Data) => ({
   metadata: { name: 'login' },
   stringData,
 });
-const fields = (data: Data) => fieldsOf({ body: { manifest: JSON.stringify(secret(data)) } }, 'shop');
+const fields = (data: Data) =>
+  fieldsOf(new ReleaseRecord({ manifest: JSON.stringify(secret(data)) }), 'shop');
 const pem = (body: string) => `-----BEGIN CERTIFICATE-----\n${body}\n-----END CERTIFICATE-----`;
 
 interface Case {

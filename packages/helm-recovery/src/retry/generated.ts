@@ -1,19 +1,19 @@
 // Decides what becomes of the passwords that an unfinished revision generated, when the chart is rendered again.
 import { textAt, type Json, type JsonObject } from '@belay/core';
-import { isSecret } from '../redaction/secret-values.ts';
 import { isAnnotation, type Field, type Fields } from '../manifests/fields.ts';
+import { isSecret } from '../redaction/secret-values.ts';
 
-export interface Unfinished {
+export interface UnfinishedRendering {
   readonly fields: Fields;
   /** Whether its generated fields came from the same templates and values. */
   readonly sameInputs: boolean;
 }
 
 export interface Renderings {
-  /** Of the next attempt. */
+  /** The next attempt's. */
   readonly fresh: Fields;
   /** Oldest first. */
-  readonly unfinished: readonly Unfinished[];
+  readonly unfinished: readonly UnfinishedRendering[];
 }
 
 export type GeneratedValuesDecision =
@@ -26,7 +26,11 @@ export type GeneratedValuesDecision =
  * The fields that an unfinished revision introduced and that the next attempt gives another value. What the
  * deployed revision has too is replaced by every upgrade, and so by this one.
  */
-export function fieldsAtRisk(fresh: Fields, unfinished: readonly Unfinished[], deployed: Fields): Fields {
+export function fieldsAtRisk(
+  fresh: Fields,
+  unfinished: readonly UnfinishedRendering[],
+  deployed: Fields,
+): Fields {
   const changes = ([key, field]: [string, Field]): boolean =>
     typeof field.value === 'string' &&
     !deployed.has(key) &&
@@ -51,7 +55,7 @@ export function decideGenerated(
     const stored = textAt(object, 'data', field.path[1] ?? '');
     return stored === undefined ? [] : { key, field, text: Buffer.from(stored, 'base64').toString() };
   });
-  const canKeep = ({ fields, sameInputs }: Unfinished): boolean =>
+  const canKeep = ({ fields, sameInputs }: UnfinishedRendering): boolean =>
     sameInputs &&
     secrets.every(({ key, text }) => textOf(fields.get(key)) === text) &&
     [...fresh].every(([key, field]) => !generated.has(key) || isAnnotation(field) || fields.has(key));

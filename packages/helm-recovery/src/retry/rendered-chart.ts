@@ -1,13 +1,13 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { listAt, objectAt, sameJson, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
-import { stringify } from 'yaml';
+import { sameJson, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import { valuesFlag, type HelmOperation } from '../helm/operation.ts';
 import { forwardedFlags } from '../helm/translate.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { fieldsOf, mapFields } from '../manifests/fields.ts';
 import { documentsIn, objectsIn } from '../manifests/manifest.ts';
-import { hooksOf, manifestOf, valuesOf, type Rendered } from '../records/revision.ts';
+import { rewriteDocument } from '../manifests/rewrite.ts';
+import { ReleaseRecord } from '../records/release-record.ts';
 
 const templates = {
   'rendered.yaml':
@@ -15,35 +15,25 @@ const templates = {
   'NOTES.txt': '{{ .Files.Get "notes" }}',
 };
 
-/** A rehearsal with these values, by field key, in its objects, hooks and notes. Other documents keep their text. */
+/** A dry run's record with these values, by field key, in its objects, hooks and notes. Other documents keep their text. */
 export function withFieldValues(
-  rehearsal: Rendered,
+  record: ReleaseRecord,
   namespace: string,
   values: ReadonlyMap<string, Json>,
-): Rendered {
+): ReleaseRecord {
   const amend = (document: string): string => {
     const objects = objectsIn(document);
     const amended = objects.map((object) =>
       mapFields(object, namespace, (key, { value }) => values.get(key) ?? value),
     );
-    if (sameJson(objects, amended)) return document;
-    const source = /^# Source: .*\n/m.exec(document)?.[0] ?? '';
-    return amended
-      .map((object) => source + stringify(object, { version: '1.1', lineWidth: 0 }))
-      .join('---\n');
+    return sameJson(objects, amended) ? document : rewriteDocument(document, amended).join('---\n');
   };
-  const { body } = rehearsal;
-  return {
-    body: {
-      ...body,
-      info: { ...objectAt(body, 'info'), notes: notesOf(rehearsal, namespace, values) },
-      manifest: documentsIn(manifestOf(rehearsal)).map(amend).join('---\n'),
-      hooks: listAt(body, 'hooks').map((hook) => ({
-        ...objectAt(hook),
-        manifest: amend(textAt(hook, 'manifest') ?? ''),
-      })),
-    },
-  };
+  return new ReleaseRecord({
+    ...record.body,
+    info: { ...record.fields.info, notes: notesOf(record, namespace, values) },
+    manifest: documentsIn(record.manifest).map(amend).join('---\n'),
+    hooks: record.fields.hooks?.map((hook) => ({ ...hook, manifest: amend(hook.manifest ?? '') })),
+  });
 }
 
 /**
@@ -53,19 +43,17 @@ export function withFieldValues(
 export async function withRenderedChart(
   upgrade: PreparedUpgrade,
   { verb }: HelmOperation,
-  rehearsal: Rendered,
+  record: ReleaseRecord,
   omittedHooks: ReadonlySet<string>,
 ): Promise<HelmOperation> {
   const { helm, flags, version } = upgrade;
-  const hooks = hooksOf(rehearsal).flatMap(({ manifest }) => (omittedHooks.has(manifest) ? [] : manifest));
-  const documents = [...documentsIn(manifestOf(rehearsal)), ...hooks].filter(
-    (text) => objectsIn(text).length > 0,
-  );
-  const metadata: JsonObject = { ...objectAt(rehearsal.body, 'chart', 'metadata'), dependencies: undefined };
+  const hooks = record.hooks.flatMap(({ manifest }) => (omittedHooks.has(manifest) ? [] : manifest));
+  const documents = [...documentsIn(record.manifest), ...hooks].filter((text) => objectsIn(text).length > 0);
+  const metadata: JsonObject = { ...record.fields.chart?.metadata, dependencies: undefined };
   const files: Record<string, string> = {
     'Chart.yaml': stringifyJson(metadata),
-    'values.yaml': stringifyJson(objectAt(rehearsal.body, 'chart', 'values') ?? {}),
-    notes: textAt(rehearsal.body, 'info', 'notes') ?? '',
+    'values.yaml': stringifyJson(record.defaults),
+    notes: record.notes,
   };
   for (const [name, text] of Object.entries(templates)) files[`templates/${name}`] = text;
   for (const [index, text] of documents.entries()) files[`rendered/${String(index).padStart(6, '0')}`] = text;
@@ -74,15 +62,15 @@ export async function withRenderedChart(
   for (const folder of ['templates', 'rendered']) await mkdir(join(chart, folder));
   for (const [name, text] of Object.entries(files)) await writeFile(join(chart, name), text, { mode: 0o600 });
   const mode = verb === 'install' ? ['--replace'] : ['--install', '--reset-values'];
-  const stored = await valuesFlag(upgrade, valuesOf(rehearsal));
+  const stored = await valuesFlag(upgrade, record.values);
   return { verb, chart, flags: [...mode, stored, ...forwardedFlags(flags, version.major, 'upgrade')] };
 }
 
 /** Notes may print a generated password. */
-function notesOf(rehearsal: Rendered, namespace: string, values: ReadonlyMap<string, Json>): string {
-  let notes = textAt(rehearsal.body, 'info', 'notes') ?? '';
+function notesOf(record: ReleaseRecord, namespace: string, values: ReadonlyMap<string, Json>): string {
+  let notes = record.notes;
   const decoded = (text: string): string => Buffer.from(text, 'base64').toString();
-  for (const [key, { value, object, path }] of fieldsOf(rehearsal, namespace)) {
+  for (const [key, { value, object, path }] of fieldsOf(record, namespace)) {
     const [fresh, kept] = [textAt(value), textAt(values.get(key))];
     if (!fresh || kept === undefined) continue;
     const plain = object.kind === 'Secret' && path[0] === 'data' ? decoded : String;

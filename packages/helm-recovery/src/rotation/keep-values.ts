@@ -1,16 +1,16 @@
 import { BelayError } from '@belay/core';
-import { hasStatus, type CallOptions } from '@belay/kube';
-import type { HelmCluster } from '../cluster/helm-cluster.ts';
+import { hasStatus, type CallOptions, type KubeClient } from '@belay/kube';
 import { commandsFor } from '../diagnosis/commands.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { valueIn } from '../inputs/value-path.ts';
-import { describeRelease, readHistory, type History } from '../records/history.ts';
+import type { RequestScope } from '../live/objects.ts';
+import { describeRelease, readHistory, releaseError, type History } from '../records/history.ts';
 import { diffBaseOf, neverWorked } from '../records/lineage.ts';
-import { labelOf, statusOf, valuesOf, type Revision } from '../records/revision.ts';
-import { configMapName, readRotationHistory } from './store.ts';
+import type { Revision } from '../records/revision.ts';
 import { keptValues, restoredPaths, type RotationHistory, type ValueOverrides } from './rotation-history.ts';
+import { configMapName, readRotationHistory } from './store.ts';
 
-/** On the records of a release that has a ledger, so that one who may not read the ledger still knows of it. */
+/** On the records of a release that was rotated, so that a user who may not read its ConfigMap still knows of it. */
 export const rotatedLabel = 'belay/rotated';
 
 export interface Rotated {
@@ -30,15 +30,19 @@ export async function withRotatedValues(
   known?: History,
 ): Promise<Rotated> {
   const history = known ?? (await readHistory(given.cluster, given.release, calls));
-  const rotations = await ledgerOf(given.cluster, history, calls);
+  const rotations = await rotationsOf(given.cluster.client, history, calls);
   if (rotations.length === 0) return { upgrade: given, kept: new Map(), wasRotated: false };
 
   const base = diffBaseOf(history);
   const stored = history.revisions.toReversed().filter(({ body }) => body !== undefined);
-  const kept = keptValues(rotations, await given.givenValues(), stored.map(valuesOf));
-  const upgrade = await given.overriding(kept, base && valuesOf(base));
+  const kept = keptValues(
+    rotations,
+    await given.givenValues(),
+    stored.map(({ values }) => values),
+  );
+  const upgrade = await given.overriding(kept, base?.values);
   const next = await upgrade.givenValues();
-  const restored = restoredPaths(rotations, next, valuesOf(base));
+  const restored = restoredPaths(rotations, next, base?.values ?? {});
   if (restored.length > 0)
     throw refusal(
       history,
@@ -56,43 +60,34 @@ export async function withRotatedValues(
 
 /** The values in which a rollback to this revision would bring back a certificate that a rotation has replaced. */
 export async function restoredByRollback(
-  cluster: HelmCluster,
+  { client, calls }: RequestScope,
   history: History,
   target: Revision,
-  calls: CallOptions,
 ): Promise<string[]> {
-  const latest = history.revisions.findLast((revision) => !neverWorked(revision) && statusOf(revision));
+  const latest = history.revisions.findLast((revision) => !neverWorked(revision) && revision.status);
   if (latest === undefined || latest.number === target.number) return [];
-  return restoredPaths(await ledgerOf(cluster, history, calls), valuesOf(target), valuesOf(latest));
+  return restoredPaths(await rotationsOf(client, history, calls), target.values, latest.values);
 }
 
 /** Empty for a release that was never rotated. */
-async function ledgerOf(
-  cluster: HelmCluster,
+async function rotationsOf(
+  client: KubeClient,
   history: History,
   calls: CallOptions,
 ): Promise<RotationHistory> {
   try {
-    return await readRotationHistory(cluster.client, history, calls);
+    return await readRotationHistory(client, history, calls);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
-    if (!history.revisions.some((revision) => labelOf(revision, rotatedLabel))) return [];
-    throw new BelayError(
-      'ApiRefused',
-      `cannot tell which certificates a rotation has replaced: ${error.reason}`,
-      {
-        object: describeRelease(history),
-        remedy: `Get the right to read the ConfigMap ${configMapName(history)}.`,
-        cause: error,
-      },
-    );
+    if (!history.revisions.some((revision) => revision.labels[rotatedLabel])) return [];
+    const reason = `cannot tell which certificates a rotation has replaced: ${error.reason}`;
+    const remedy = `Get the right to read the ConfigMap ${configMapName(history)}.`;
+    throw new BelayError('ApiRefused', reason, { object: describeRelease(history), remedy, cause: error });
   }
 }
 
 function refusal(history: History, reason: string): BelayError {
   const forget = commandsFor(history).kubectl('delete', 'configmap', configMapName(history));
-  return new BelayError('InvalidCertificate', reason, {
-    object: describeRelease(history),
-    remedy: `Give a current certificate there. To go by these values all the same, forget the rotations: ${forget}`,
-  });
+  const remedy = `Give a current certificate there. To go by these values all the same, forget the rotations: ${forget}`;
+  return releaseError(history, 'InvalidCertificate', reason, remedy);
 }

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { entriesOf, isJsonObject, type Json, type JsonObject } from '@belay/core';
+import type { JsonObject } from '@belay/core';
 import * as z from 'zod/mini';
 import { valueIn } from '../inputs/value-path.ts';
+import { leavesOf } from '../manifests/tree.ts';
 
 /**
  * What rotations have done to one release's values. It holds digests of certificates and nothing secret:
@@ -36,7 +37,7 @@ function certificatesIn(text = ''): string[] {
   return (pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? []).map(digestOf);
 }
 
-/** The ledger once `text` has gone to the first of `paths`, in place of what each of `before` has there. */
+/** The history after a rotation has put `text` at the first of `paths`, in place of what each of `before` has there. */
 export function withRotation(
   rotations: RotationHistory,
   paths: readonly string[],
@@ -103,10 +104,10 @@ export function restoredPaths(rotations: RotationHistory, next: JsonObject, depl
   });
 }
 
-function textsByPath(value: Json, path = ''): [string, string][] {
-  if (Array.isArray(value)) return value.flatMap((item, index) => textsByPath(item, `${path}[${index}]`));
-  if (!isJsonObject(value)) return typeof value === 'string' ? [[path, value]] : [];
-  return entriesOf(value).flatMap(([key, item]) =>
-    textsByPath(item, `${path}${path && '.'}${key.replaceAll('.', '\\.')}`),
+function textsByPath(values: JsonObject): [string, string][] {
+  const step = (key: string | number): string =>
+    typeof key === 'number' ? `[${key}]` : `.${key.replaceAll('.', '\\.')}`;
+  return leavesOf(values).flatMap(([leaf, path]) =>
+    typeof leaf === 'string' ? [[path.map(step).join('').slice(1), leaf]] : [],
   );
 }

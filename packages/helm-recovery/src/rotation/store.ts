@@ -1,5 +1,6 @@
 import { BelayError, checkShape, parseYaml, stringifyJson, textAt } from '@belay/core';
 import { describeTarget, type CallOptions, type KubeClient, type Target } from '@belay/kube';
+import { forcedApply } from '../live/objects.ts';
 import type { Release } from '../records/history.ts';
 import { rotationHistorySchema, type RotationHistory } from './rotation-history.ts';
 
@@ -13,7 +14,7 @@ export async function readRotationHistory(
   release: Release,
   calls: CallOptions,
 ): Promise<RotationHistory> {
-  const target = await ledgerOf(client, release, calls);
+  const target = await configMapOf(client, release, calls);
   const found = await client.find(target, calls);
   if (found === undefined) return [];
   const { value } = checkShape(
@@ -33,13 +34,13 @@ export async function writeRotationHistory(
   rotations: RotationHistory,
   calls: CallOptions,
 ): Promise<void> {
-  const target = await ledgerOf(client, release, calls);
+  const target = await configMapOf(client, release, calls);
   const data = { format: '1', ledger: stringifyJson(rotations, 2) };
   const body = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: target.name }, data };
-  await client.patch(target, 'apply', body, { ...calls, query: { fieldManager: 'belay', force: 'true' } });
+  await client.patch(target, 'apply', body, { ...calls, query: forcedApply });
 }
 
-async function ledgerOf({ discovery }: KubeClient, release: Release, calls: CallOptions): Promise<Target> {
+async function configMapOf({ discovery }: KubeClient, release: Release, calls: CallOptions): Promise<Target> {
   const resource = await discovery.resolveKind('v1', 'ConfigMap', calls);
   return { resource, namespace: release.namespace, name: configMapName(release) };
 }

@@ -1,0 +1,29 @@
+import { metadataOf } from '@belay/core';
+import { describeProblem } from '../diagnosis/problem.ts';
+import { chartMentions } from '../inputs/chart-sources.ts';
+import { unavailableApis } from '../live/apis.ts';
+import { objectsIn } from '../manifests/manifest.ts';
+import type { History } from '../records/history.ts';
+import type { HelmFailure } from '../session/outcome.ts';
+import type { UpgradeSession } from '../session/upgrade-session.ts';
+
+/**
+ * To `.Capabilities`, an API that is down is not there, so a chart that asks for it would drop the objects that
+ * need it. Any other chart goes ahead, and so does the release that serves the API, which may be what mends it.
+ */
+export async function checkApiServices(
+  session: UpgradeSession,
+  history: History,
+): Promise<HelmFailure | undefined> {
+  for (const api of await session.request(unavailableApis)) {
+    const asks = new RegExp(`apiVersions\\.has.*["\`]${api.group.replaceAll('.', '\\.')}/`, 'i');
+    const own = objectsIn(history.revisions.at(-1)?.manifest ?? '', ({ kind }) => kind === 'APIService');
+    const servesIt = own.some((service) => metadataOf(service).name === api.name);
+    if (!servesIt && (await chartMentions(session.upgrade, asks))) {
+      const reason = `${api.reason}, and the chart would render as if the cluster did not have it`;
+      return { failure: 'transient', reason, remedy: api.remedy };
+    }
+    session.warn(describeProblem(api));
+  }
+  return undefined;
+}

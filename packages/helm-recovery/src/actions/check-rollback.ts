@@ -1,0 +1,76 @@
+import type { BelayError } from '@belay/core';
+import { describeData, holdingData, setsLosingClaims } from '../cleanup/data-guard.ts';
+import { holdsGeneratedValue } from '../cleanup/in-use.ts';
+import { commandsFor } from '../diagnosis/commands.ts';
+import { storedElsewhere } from '../diagnosis/controllers.ts';
+import type { ReleaseProblem } from '../diagnosis/problem.ts';
+import { removedApiFinder, removedApiProblem } from '../live/apis.ts';
+import { helmWouldDelete, type LiveObject } from '../live/objects.ts';
+import type { History } from '../records/history.ts';
+import type { Revision } from '../records/revision.ts';
+import { restoredByRollback } from '../rotation/keep-values.ts';
+import type { ReleaseSession } from '../session/release-session.ts';
+
+export interface RollbackEffect {
+  /** What it deletes, as messages name it. */
+  readonly deleted: readonly string[];
+  /** What Helm would delete, and Belay protects for its data. */
+  readonly kept: readonly LiveObject[];
+  /** The data that it would lose, as messages name it. */
+  readonly lost: readonly string[];
+}
+
+/** Throws if the rollback must not, or cannot, be done. With `keepData`, data is protected instead of being a reason to refuse. */
+export async function checkRollback(
+  session: ReleaseSession,
+  history: History,
+  target: Revision,
+  keepData = false,
+): Promise<RollbackEffect> {
+  const elsewhere = storedElsewhere(history);
+  if (elsewhere) throw session.error('ReleaseStuck', elsewhere.reason, elsewhere.remedy);
+  const refusal = ({ reason, remedy }: ReleaseProblem): BelayError =>
+    session.error('RollbackRefused', reason, remedy);
+  const newest = history.revisions.at(-1) ?? target;
+  const removed = await session.request((scope) => removedApiFinder(scope)([newest, target]));
+  if (removed.length > 0) throw refusal(removedApiProblem(removed, history));
+
+  const subject = `a rollback to revision ${target.number} would`;
+  const remedy = `Go forward instead, with ${commandsFor(history).belay('upgrade', history.name, 'CHART')}`;
+  const restored = await session.request((scope) => restoredByRollback(scope, history, target));
+  if (restored.length > 0)
+    throw refusal({
+      reason: `${subject} bring back a replaced certificate, in ${restored.join(', ')}`,
+      remedy,
+    });
+
+  const toDelete = await session.request((scope) => helmWouldDelete(scope, newest.manifest, target.manifest));
+  if (session.options.allowDataLoss)
+    return { deleted: toDelete.map(({ identity }) => identity), kept: [], lost: [] };
+  const withData = await session.request((scope) => holdingData(scope, toDelete));
+  const effect = rollbackEffect(history, target, { toDelete, withData, keepData });
+  if (effect.lost.length === 0) return effect;
+  throw refusal({
+    reason: `${subject} delete ${effect.lost.join(', ')}`,
+    remedy: `${remedy}; or add --allow-data-loss.`,
+  });
+}
+
+/** A generated password is always kept. Claims that go with a scale-down cannot be. */
+export function rollbackEffect(
+  { revisions, namespace }: History,
+  target: Revision,
+  { toDelete, withData, keepData }: { toDelete: LiveObject[]; withData: LiveObject[]; keepData: boolean },
+): RollbackEffect {
+  const newest = revisions.at(-1) ?? target;
+  const scaledDown = setsLosingClaims(newest.manifest, target.manifest, namespace);
+  const kept = [...withData, ...toDelete.filter(({ live }) => holdsGeneratedValue(live, newest))];
+  return {
+    deleted: toDelete.flatMap((object) => (kept.includes(object) ? [] : object.identity)),
+    kept,
+    lost: [
+      ...(keepData ? [] : withData.map(describeData)),
+      ...scaledDown.map((set) => `the claims of ${set}`),
+    ],
+  };
+}

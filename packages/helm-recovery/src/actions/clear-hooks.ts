@@ -1,0 +1,24 @@
+import { describeProblem } from '../diagnosis/problem.ts';
+import {
+  blocksRerun,
+  describeHook,
+  isDueForDeletion,
+  leftoverHookProblem,
+  liveHooks,
+} from '../live/hooks.ts';
+import { deleteLive } from '../live/objects.ts';
+import type { History } from '../records/history.ts';
+import type { Revision } from '../records/revision.ts';
+import type { ReleaseSession } from '../session/release-session.ts';
+
+/** Of the hooks that would block a rerun, deletes those that the chart's own policy would have, and warns of the rest. */
+export function clearHooks(session: ReleaseSession, history: History, revision: Revision): Promise<void> {
+  return session.request(async (scope) => {
+    for (const hook of (await liveHooks(scope, revision)).filter(blocksRerun)) {
+      if (isDueForDeletion(hook, revision)) {
+        await deleteLive(scope, hook);
+        session.say(`deleted the finished hook ${describeHook(hook)}, as its policy asks`);
+      } else session.warn(describeProblem(leftoverHookProblem(hook, history)));
+    }
+  });
+}

@@ -1,0 +1,25 @@
+import { entriesOf, isJsonObject, type Json, type JsonObject } from '@belay/core';
+
+type Leaf = string | number | bigint | boolean | null;
+type Path = readonly (string | number)[];
+
+/** A copy with each scalar replaced. Where `replace` gives undefined, a key is left out and an item becomes null. */
+export function mapLeaves(
+  root: JsonObject,
+  replace: (leaf: Leaf, path: Path) => Json | undefined,
+): JsonObject {
+  const inObject = (object: JsonObject, path: Path): JsonObject =>
+    Object.fromEntries(entriesOf(object).map(([key, item]) => [key, visit(item, [...path, key])]));
+  const visit = (value: Json, path: Path): Json | undefined => {
+    if (Array.isArray(value)) return value.map((item, index) => visit(item, [...path, index]) ?? null);
+    return isJsonObject(value) ? inObject(value, path) : replace(value, path);
+  };
+  return inObject(root, []);
+}
+
+/** Each scalar, with the keys and indices that lead to it. */
+export function leavesOf(root: JsonObject): [Leaf, Path][] {
+  const leaves: [Leaf, Path][] = [];
+  mapLeaves(root, (leaf, path) => void leaves.push([leaf, path]));
+  return leaves;
+}
