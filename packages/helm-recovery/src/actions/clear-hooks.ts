@@ -18,7 +18,7 @@ export function clearHooks(session: ReleaseSession, history: History, revision: 
       if (isDueForDeletion(hook, revision)) {
         await deleteLive(scope, hook);
         session.say(`deleted the finished hook ${describeHook(hook)}, as its policy asks`);
-      } else session.warn(describeProblem(leftoverHookProblem(hook, history)));
+      } else session.leftoverHooks.set(hook.identity, describeProblem(leftoverHookProblem(hook, history)));
     }
   });
 }

@@ -29,6 +29,7 @@ export function hooksToOmit(
       const isDone = stays && unfinished.some((revision) => hasRun(revision, object, found.live));
       if (!isDone && !(mayHoldData && (await holdingData(scope, [found])).length > 0)) continue;
       omitted.add(hook.manifest);
+      session.leftoverHooks.delete(found.identity);
       session.say(`keeping ${found.identity}, which an ${verb} hook has already made`);
     }
     return omitted;

@@ -38,6 +38,8 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
   readonly options: Options;
   /** Backups of the records that were edited. */
   readonly backups: string[] = [];
+  /** Warnings by hook identity. They wait until Helm runs, since a retry that skips a hook withdraws its warning. */
+  readonly leftoverHooks = new Map<string, string>();
   /** Whether the release may have been changed. If not, an error can say that nothing was. */
   changed = false;
   readonly #run = randomBytes(4).toString('hex');
@@ -111,6 +113,10 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
     return releaseError(this.release, code, reason, remedy);
   }
 
+  warnOfLeftoverHooks(): void {
+    for (const warning of this.leftoverHooks.values()) this.warn(warning);
+  }
+
   /** Without the rights to the Lease, it warns and goes on. */
   async takeLease(): Promise<void> {
     if (this.#lease !== undefined) return;
@@ -152,6 +158,7 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
   }
 
   [Symbol.asyncDispose](): Promise<void> {
+    this.warnOfLeftoverHooks();
     return this.releaseLease();
   }
 }

@@ -40,6 +40,7 @@ export async function runHelm(
   const env = { HELM_DRIVER: before.driver };
   const call = { ...session.signals, supervise: session.pauseWhileLeaseInDoubt, writes: true, env };
 
+  session.warnOfLeftoverHooks();
   const hadChanged = session.changed;
   session.changed = true;
   const [run] = await Promise.all([
