@@ -13,6 +13,11 @@ test.for([
     'webhooks: [{a: 1}, {}, {}]',
   ],
   ['no caBundle that is set', 'webhooks: [{caBundle: QQ==}]', 'webhooks: [{caBundle: QQ==}]'],
+  [
+    'no schema of a field called caBundle',
+    'properties: {caBundle: {type: string}}',
+    'properties: {caBundle: {type: string}}',
+  ],
   ['the rules of an aggregated role', '{aggregationRule: {}, rules: []}', 'aggregationRule: {}'],
   ['no rules of another role', 'rules: []', 'rules: []'],
   ['the status', 'status: {replicas: 0}', '{}'],
