@@ -14,16 +14,17 @@ const mayImport = {
   'helm-recovery': ['conditions', 'kube'],
   expressions: ['conditions'],
   workflow: ['expressions', 'conditions'],
-  runner: ['api-paths', 'conditions', 'kube', 'resource-step', 'helm-recovery', 'expressions', 'workflow'],
+  pods: ['kube', 'workflow'],
+  runner: ['kube', 'resource-step', 'helm-recovery', 'expressions', 'workflow', 'pods'],
   'plan-components': ['helm-recovery', 'runner'],
   certificates: ['conditions', 'kube', 'helm-recovery', 'plan-components'],
   'upgrade-plan': ['helm-recovery', 'expressions', 'workflow', 'runner', 'plan-components', 'certificates'],
-  reconciler: ['conditions', 'kube', 'workflow', 'runner'],
+  reconciler: ['kube', 'workflow', 'pods', 'runner'],
   server: ['conditions', 'kube', 'resource-step', 'helm-recovery', 'workflow', 'runner'],
   sandbox: ['kube'],
 };
 
-/** These decide and never act, so they import nothing from Node. */
+/** These decide and never act, so they import nothing from Node but its compression. */
 const pure = ['expressions', 'workflow'];
 
 function objection(project, file, specifier) {
@@ -32,7 +33,9 @@ function objection(project, file, specifier) {
     return inside ? undefined : 'reaches outside its project';
   }
   if (specifier.startsWith('node:'))
-    return pure.includes(project.name) ? 'is I/O in a pure package' : undefined;
+    return pure.includes(project.name) && !['node:zlib', 'node:util'].includes(specifier)
+      ? 'is I/O in a pure package'
+      : undefined;
   const name = specifier.split('/', specifier.startsWith('@') ? 2 : 1).join('/');
   if (!project.declared.has(name)) return 'is not declared in package.json';
   if (!name.startsWith('@belay/')) return undefined;

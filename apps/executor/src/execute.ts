@@ -1,6 +1,6 @@
 import { KubeClient, loadAccess } from '@belay/kube';
-import { runInProcess } from '@belay/runner';
-import type { Assignment, News } from '@belay/runner/pods';
+import type { Assignment, News } from '@belay/pods';
+import { executeStep } from '@belay/runner';
 import { log } from './log.ts';
 import { Reporter } from './reporter.ts';
 
@@ -11,19 +11,19 @@ export async function execute(assignment: Assignment, signal: AbortSignal): Prom
   const env = { ...process.env, KUBECONFIG: undefined };
   const client = new KubeClient(await loadAccess({ env }), { knownReachable: true });
   await using helm =
-    'helm' in step ? await (await import('@belay/helm-recovery')).HelmCluster.open({ env }) : undefined;
+    step.kind === 'helm' ? await (await import('@belay/helm-recovery')).HelmCluster.open({ env }) : undefined;
   const reporter = new Reporter(client, assignment, signal);
 
-  const supervision = {
+  const context = {
     signal,
-    detached: signal,
+
     onRunning: () => reporter.running(),
     onProgress(message: string | undefined) {
       if (message) log(message);
       reporter.progress(message);
     },
   };
-  const result = await runInProcess(assignment, supervision, {
+  const result = await executeStep(assignment, context, {
     client,
     helm: helm && (async () => helm),
     workflow: { ...workflow, stored: true },

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { BelayError, messageOf } from '@belay/core';
-import { isFinal, lastWords, readAssignment, readStaging, type News } from '@belay/runner/pods';
+import { isFinal, lastWords, readAssignment, readStaging, type News } from '@belay/pods';
 import manifest from '../package.json' with { type: 'json' };
 import { execute } from './execute.ts';
 import { log } from './log.ts';

@@ -1,8 +1,7 @@
 import { BelayError, overlay, sleep, type JsonObject } from '@belay/core';
 import { createdBy, hasStatus, type KubeClient } from '@belay/kube';
-import type { StepResult } from '@belay/runner';
-import { fieldsOf, isFinal, taskResultOf, type Assignment, type News } from '@belay/runner/pods';
-import { argo } from '@belay/workflow';
+import { fieldsOf, isFinal, taskResultOf, type Assignment, type News } from '@belay/pods';
+import { argo, type StepResult } from '@belay/workflow';
 import { log } from './log.ts';
 
 /** A wait that is over sooner than this costs no write. */
@@ -62,10 +61,10 @@ export class Reporter {
   }
 
   async #write(news: News): Promise<void> {
-    const { node, mark, metadata, workflow } = this.#assignment;
+    const { node, idempotencyKey, metadata, workflow } = this.#assignment;
     const target = await taskResultOf(this.#client, workflow.namespace, node);
     const labels = { [`${argo}/report-outputs-completed`]: String(isFinal(news)) };
-    const own = overlay(metadata, { name: node, labels, annotations: { [createdBy]: mark } });
+    const own = overlay(metadata, { name: node, labels, annotations: { [createdBy]: idempotencyKey } });
     const body: JsonObject = {
       apiVersion: target.resource.apiVersion,
       kind: target.resource.kind,

@@ -2,8 +2,8 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { chmod, cp, lstat, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { secretVariable, type Delivery } from '@belay/pods';
 import { download } from '@belay/runner/http';
-import { secretVariable, type Delivery } from '@belay/runner/pods';
 import type { Artifact } from '@belay/workflow';
 import { extract } from 'tar';
 

@@ -1,7 +1,14 @@
 import { objectAt, overlay, type JsonObject } from '@belay/core';
 import { hasStatus, type KubeClient, type Target } from '@belay/kube';
-import { fitted, statusOf } from '@belay/runner';
-import { completedLabel, isFinished, phaseLabel, timestamp, type WorkflowStatus } from '@belay/workflow';
+import {
+  completedLabel,
+  compressNodes,
+  isFinished,
+  phaseLabel,
+  readStoredStatus,
+  timestamp,
+  type WorkflowStatus,
+} from '@belay/workflow';
 import { cleanUpLabel, labelFor } from './clean-up-rules.ts';
 import { isTooLarge } from './stored.ts';
 
@@ -21,7 +28,7 @@ export async function abandon(
   { object, phase, message }: Abandonment,
   signal: AbortSignal,
 ): Promise<WorkflowStatus | undefined> {
-  const { status: stored } = await statusOf(object);
+  const { status: stored } = await readStoredStatus(object);
   const now = timestamp(Date.now());
   const ended = Object.values(stored?.nodes ?? {}).map(
     (node) => [node.id, isFinished(node) ? node : { ...node, phase, finishedAt: now }] as const,
@@ -37,7 +44,10 @@ export async function abandon(
   const labels = { [phaseLabel]: phase, [completedLabel]: 'true', [cleanUpLabel]: labelFor(Date.now()) };
   const metadata = overlay(objectAt(object, 'metadata') ?? {}, { labels });
   const write = async (status: JsonObject): Promise<unknown> =>
-    client.replace(target, await fitted({ ...object, metadata, status }), { signal, metadataOnly: true });
+    client.replace(target, await compressNodes({ ...object, metadata, status }), {
+      signal,
+      metadataOnly: true,
+    });
   try {
     await write({ ...stored, ...outcome, nodes: Object.fromEntries(ended) }).catch((error: unknown) => {
       if (!isTooLarge(error) && !hasStatus(error, 400, 422)) throw error;

@@ -1,12 +1,12 @@
 import { listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
 import { createdBy, hasStatus, uidOf, versionOf, type CallOptions, type Target } from '@belay/kube';
-import { statusOf } from '@belay/runner';
-import { deletePod, isLive, stopPod, taskResultOf, type PodOfStep } from '@belay/runner/pods';
+import { deletePod, isLive, stopPod, taskResultOf, type PodOfStep } from '@belay/pods';
 import {
   completedLabel,
-  longestLabel,
+  maxLabelLength,
   nodeIdAnnotation,
-  readLifetime,
+  readRetention,
+  readStoredStatus,
   workflowLabel,
   type NodeStatus,
   type Workflow,
@@ -36,7 +36,8 @@ export async function tidyStep(
   };
   const found = await client.find(target, calls);
   // `argo retry` gives the name to a new pod.
-  if (found === undefined || textAt(found, 'metadata', 'annotations', createdBy) !== pod.mark) return;
+  if (found === undefined || textAt(found, 'metadata', 'annotations', createdBy) !== pod.idempotencyKey)
+    return;
   const done = { metadata: { uid: uidOf(found), labels: { [completedLabel]: 'true' } } };
   await client.patch(target, 'merge', done, { ...calls, metadataOnly: true }).catch((error: unknown) => {
     if (!hasStatus(error, 404, 409, 422)) throw error;
@@ -51,10 +52,10 @@ export async function cleanUp(context: Context, target: Target, calls: CallOptio
   const { client } = context;
   const object = await client.find(target, calls);
   if (object === undefined || textAt(object, 'metadata', 'labels', completedLabel) !== 'true') return;
-  const spec = readLifetime(
+  const spec = readRetention(
     objectAt(object, 'status', 'storedWorkflowTemplateSpec') ?? objectAt(object, 'spec') ?? {},
   );
-  const { status = {} } = await statusOf(object);
+  const { status = {} } = await readStoredStatus(object);
   const expiry = expiryOf(spec, status);
   // `argo retry` may have brought it back to life since it was read.
   const resourceVersion = versionOf(object);
@@ -74,7 +75,9 @@ export async function cleanUp(context: Context, target: Target, calls: CallOptio
   // A name that is too long for a label is invalid, and so never had a pod.
   const labelSelector = `${workflowLabel}=${target.name}`;
   const { items } =
-    target.name.length > longestLabel ? { items: [] } : await client.list(pods, { ...calls, labelSelector });
+    target.name.length > maxLabelLength
+      ? { items: [] }
+      : await client.list(pods, { ...calls, labelSelector });
   // After a retry, the list may hold the new attempt's pods.
   if (items.length > 0 && versionOf(await client.find(target, calls)) !== resourceVersion) return;
   const podsAt = Date.parse(status.finishedAt ?? '') + podDelay(spec);

@@ -10,7 +10,7 @@ import {
   type Json,
   type JsonObject,
 } from '@belay/core';
-import type { PodSettings } from '@belay/runner/pods';
+import type { PodSettings } from '@belay/pods';
 import * as z from 'zod/mini';
 
 /** What Belay takes from Argo's controller ConfigMap. */

@@ -1,15 +1,15 @@
 import { BelayError, objectAt, onAbort, Secrets, type JsonObject } from '@belay/core';
 import { hasStatus, uidOf, versionOf, type Target } from '@belay/kube';
+import type { PodOfStep } from '@belay/pods';
 import {
-  attendant,
-  podValidators,
+  asServiceAccount,
+  createRuntime,
   templatesIn,
   WorkflowRun,
+  type Admission,
   type LockTable,
-  type Place,
 } from '@belay/runner';
-import { delegating, type PodOfStep } from '@belay/runner/pods';
-import { holdingsIn, isFinished, readStatus, type NodeStatus, type Workflow } from '@belay/workflow';
+import { heldLocksIn, isFinished, readStatus, type NodeStatus, type Workflow } from '@belay/workflow';
 import { abandon, type Abandonment } from './abandon.ts';
 import { tidyStep } from './clean-up.ts';
 import type { Context } from './context.ts';
@@ -24,7 +24,7 @@ const tooLarge =
 export interface Office {
   readonly signal: AbortSignal;
   readonly locks: LockTable;
-  readonly place: Place;
+  readonly place: Admission;
   readonly onKnown: () => void;
 }
 
@@ -34,13 +34,13 @@ export class Execution {
   readonly #target: Target;
   /** Aborts when this controller stops leading. */
   readonly #term: AbortSignal;
-  readonly #pods = new Map<string, PodOfStep>();
+
   readonly #secrets = new Secrets();
   #running: { readonly run: WorkflowRun; readonly store: ObjectStore } | undefined;
   #heard: string | undefined;
   #leaving = false;
   readonly #locks: LockTable;
-  readonly #place: Place;
+  readonly #place: Admission;
   /** Says that the lock table has heard all that this workflow held and waited for. */
   readonly #onKnown: () => void;
 
@@ -56,19 +56,19 @@ export class Execution {
   /** Tells it of a version of its object, which may be the deleted one. */
   hear(version: string | undefined): void {
     this.#heard = version;
-    if (this.#running?.store.hear(version)) this.#running.run.nudge();
+    if (this.#running?.store.hear(version)) this.#running.run.sync();
   }
 
   leave(): void {
     this.#leaving = true;
-    this.#running?.run.leave();
+    this.#running?.run.drain();
   }
 
   /** Resolves, when there is no more to do, to the last version that it saw. */
   async drive(): Promise<string | undefined> {
     const { client, instanceId, config } = this.#context;
     for (;;) {
-      await this.#place.take();
+      await this.#place.acquire();
       if (this.#leaving) return undefined;
       const read = await readStored(client, this.#target, this.#term);
       const isOurs = read !== undefined && isOursToRun(read, instanceId);
@@ -96,7 +96,7 @@ export class Execution {
     const { status } = readStatus({ phase, synchronization });
     this.#locks.restore(
       `${this.#target.namespace}/${this.#target.name}`,
-      holdingsIn(status?.phase ? status.synchronization : undefined),
+      heldLocksIn(status?.phase ? status.synchronization : undefined),
     );
     if (status?.synchronization === undefined) this.#onKnown();
   }
@@ -129,54 +129,37 @@ export class Execution {
         if (hasBegun && (phase ?? 'Pending') === 'Pending') herald.started();
         if (progress.status.finishedAt) herald.ended(progress.status);
         phase = progress.status.phase;
-        for (const node of changed.filter(isFinished)) {
-          herald.nodeEnded(node);
-          this.#tidyAfter(workflow, node);
-        }
+        for (const node of changed.filter(isFinished)) herald.nodeEnded(node);
       },
     );
     const onWarning = (node: string, warning: string): void =>
       herald.warn('WorkflowNodeWarning', `${node}: ${warning}`);
-    const perform = delegating({
+    const runtime = createRuntime(workflow, {
       client: context.client,
-      accounts: context.accounts,
-      workflow,
-      settings: context.config,
-      onPod: (node, pod) => this.#pods.set(node, pod),
-      onSecret: (value) => this.#secrets.add(value),
-      onWarning,
-    });
-    const find = templatesIn(context.client, this.#target.namespace, { signal: this.#term });
-    const errands = attendant({
-      client: context.client,
-      workflow,
-      stored: true,
+      placement: asServiceAccount({
+        accounts: context.accounts,
+        onPodStepStored: (node, pod) => this.#tidyAfter(workflow, node, pod),
+      }),
+      podSettings: context.config,
       locks: this.#locks,
-      find,
-      validators: podValidators,
+      find: templatesIn(context.client, this.#target.namespace, { signal: this.#term }),
+      store,
+      admission: this.#place,
       onWarning,
+      onSecret: (value) => this.#secrets.add(value),
     });
     store.hear(this.#heard);
     if (this.#leaving) return undefined;
     this.#term.throwIfAborted();
-    const run = new WorkflowRun(workflow, {
-      perform,
-      store,
-      stored: status,
-      attendant: errands,
-      place: this.#place,
-    });
-    void run.underWay.then(this.#onKnown);
+    const run = new WorkflowRun(workflow, runtime, status);
+    void run.started.then(this.#onKnown);
     this.#running = { run, store };
     await run.finished.finally(onAbort(this.#term, () => run.detach()));
     this.#restoreLocks(undefined);
     return versionOf(store.object);
   }
 
-  #tidyAfter(workflow: Workflow, node: NodeStatus): void {
-    const pod = this.#pods.get(node.id);
-    this.#pods.delete(node.id);
-    if (pod === undefined) return;
+  #tidyAfter(workflow: Workflow, node: NodeStatus, pod: PodOfStep): void {
     tidyStep(this.#context, { workflow, node, pod }, { signal: this.#term }).catch((error: unknown) => {
       if (!this.#term.aborted)
         this.#context.log.warn(

@@ -1,5 +1,5 @@
 import type { Secrets } from '@belay/core';
-import { isFailure, type NodeStatus, type WorkflowStatus } from '@belay/workflow';
+import { failedByChild, isFailure, type NodeStatus, type WorkflowStatus } from '@belay/workflow';
 import type { Context } from './context.ts';
 import type { Subject } from './events.ts';
 
@@ -35,8 +35,9 @@ export class Herald {
   }
 
   /** Only a node that failed by itself is news, not those around it. */
-  nodeEnded({ name, type, phase, message = '' }: NodeStatus): void {
-    if (isFailure(phase) && !type.endsWith('Group') && !message.startsWith("child '"))
+  nodeEnded(node: NodeStatus): void {
+    const { name, phase, message = '' } = node;
+    if (isFailure(phase) && !failedByChild(node))
       this.warn(`WorkflowNode${phase}`, `${phase} node ${name}: ${message}`);
   }
 

@@ -1,5 +1,5 @@
 import type { Slots } from '@belay/core';
-import type { Place } from '@belay/runner';
+import type { Admission } from '@belay/runner';
 
 /** Enough to keep an API server busy. */
 export const workflowsAtOnce = 64;
@@ -10,7 +10,7 @@ const longestStay = 2000;
  * One workflow's place among the few that are being taken up or woken. One at work needs several times the memory
  * of one that waits, so thousands that arrive, are taken over or wake together go a few at a time, in order.
  */
-export class IntakePlace implements Place {
+export class IntakePlace implements Admission {
   readonly #intake: Slots;
   readonly #signal: AbortSignal;
   #held: { readonly release: () => void; readonly timer: NodeJS.Timeout } | undefined;
@@ -20,13 +20,13 @@ export class IntakePlace implements Place {
     this.#signal = signal;
   }
 
-  async take(): Promise<void> {
-    this.giveUp();
+  async acquire(): Promise<void> {
+    this.release();
     const release = await this.#intake.take(this.#signal);
-    this.#held = { release, timer: setTimeout(() => this.giveUp(), longestStay).unref() };
+    this.#held = { release, timer: setTimeout(() => this.release(), longestStay).unref() };
   }
 
-  giveUp(): void {
+  release(): void {
     clearTimeout(this.#held?.timer);
     this.#held?.release();
     this.#held = undefined;

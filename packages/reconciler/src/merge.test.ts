@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { mergeStatus } from './merge.ts';
 
 /** From `Running: a Pod Succeeded, b Suspend Running`. */
-function statusOf(text: string): WorkflowStatus {
+function readStoredStatus(text: string): WorkflowStatus {
   const [phase, list = ''] = text.split(/: ?/);
   const nodes = list
     .split(', ')
@@ -13,7 +13,7 @@ function statusOf(text: string): WorkflowStatus {
   return Object({ phase: phase || undefined, nodes: Object.fromEntries(nodes) });
 }
 
-const ours = statusOf('Running: a Pod Succeeded, b Suspend Running, c Pod Pending');
+const ours = readStoredStatus('Running: a Pod Succeeded, b Suspend Running, c Pod Pending');
 
 test.for([
   [
@@ -32,7 +32,7 @@ test.for([
   ['has ended the workflow', 'Failed: a Pod Succeeded', undefined],
   ['has been reset by argo retry', ': a Pod Succeeded', undefined],
 ])('a stored object that %s', ([, theirs = '', phases]) => {
-  const merged = mergeStatus(ours, statusOf(theirs), true);
+  const merged = mergeStatus(ours, readStoredStatus(theirs), true);
   expect(
     merged &&
       Object.values(merged.nodes ?? {})

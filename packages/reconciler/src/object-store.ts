@@ -1,12 +1,13 @@
 import { listAt, numberAt, objectAt, overlay, textAt, type JsonObject } from '@belay/core';
 import { compareVersions, hasStatus, uidOf, versionOf, type Target } from '@belay/kube';
-import { fitted, type Amendment, type Store } from '@belay/runner';
+import type { Amendment, Store } from '@belay/runner';
 import {
   completedLabel,
+  compressNodes,
   instanceLabel,
   type NodeStatus,
-  type Progress,
   type Workflow,
+  type WorkflowSnapshot,
   type WorkflowStatus,
 } from '@belay/workflow';
 import { Bulk } from './bulk.ts';
@@ -34,14 +35,14 @@ export class ObjectStore implements Store {
   readonly #context: Context;
   readonly #target: Target;
   readonly #signal: AbortSignal;
-  readonly #onSaved: (changed: readonly NodeStatus[], progress: Progress) => void;
+  readonly #onSaved: (changed: readonly NodeStatus[], progress: WorkflowSnapshot) => void;
   /** As last read or written. */
   #object: JsonObject;
   #workflow: Workflow;
   #warnings: readonly string[];
   /** The newest version that the watch has told of. */
   #heard: string | undefined;
-  readonly #unsaved = new Map<string, NodeStatus>();
+  #unsaved: readonly NodeStatus[] = [];
   readonly #bulk = new Bulk();
   #isCurrent = false;
 
@@ -55,7 +56,7 @@ export class ObjectStore implements Store {
       readonly warnings: readonly string[];
     },
     signal: AbortSignal,
-    onSaved: (changed: readonly NodeStatus[], progress: Progress) => void,
+    onSaved: (changed: readonly NodeStatus[], progress: WorkflowSnapshot) => void,
   ) {
     this.#context = context;
     ({
@@ -79,17 +80,17 @@ export class ObjectStore implements Store {
     return this.#isBehind;
   }
 
-  foresee(changed: readonly NodeStatus[]): void {
+  checkSize(changed: readonly NodeStatus[]): void {
     this.#bulk.weigh(changed);
     if (this.#bulk.isExcessive) throw new TooLarge();
   }
 
   async save(
     changed: readonly NodeStatus[],
-    snapshot: () => Progress,
+    snapshot: () => WorkflowSnapshot,
     revised: boolean,
   ): Promise<Amendment | undefined> {
-    for (const node of changed) this.#unsaved.set(node.id, node);
+    this.#unsaved = changed;
     if (changed.length > 0 || revised) this.#isCurrent = false;
     for (
       let isBehind = this.#isBehind;
@@ -107,10 +108,10 @@ export class ObjectStore implements Store {
   }
 
   /** Resolves to false on a conflict. */
-  async #write(progress: Progress): Promise<boolean> {
+  async #write(progress: WorkflowSnapshot): Promise<boolean> {
     const { client, meters } = this.#context;
     const startedAt = performance.now();
-    const object = await fitted(withProgress(this.#object, progress, this.#workflow, this.#warnings));
+    const object = await compressNodes(withProgress(this.#object, progress, this.#workflow, this.#warnings));
     try {
       const reply = await client.replace(this.#target, object, {
         signal: this.#signal,
@@ -130,14 +131,14 @@ export class ObjectStore implements Store {
     return true;
   }
 
-  #noteStored(progress: Progress): void {
-    const saved = [...this.#unsaved.values()];
-    this.#unsaved.clear();
+  #noteStored(progress: WorkflowSnapshot): void {
+    const saved = this.#unsaved;
+    this.#unsaved = [];
     this.#isCurrent = true;
     this.#onSaved(saved, progress);
   }
 
-  async #catchUp(snapshot: () => Progress): Promise<Amendment | undefined> {
+  async #catchUp(snapshot: () => WorkflowSnapshot): Promise<Amendment | undefined> {
     const { client, instanceId, config } = this.#context;
     // Before the read, since what is heard while that is under way may be newer than its answer.
     this.#heard = undefined;
@@ -180,13 +181,13 @@ export class ObjectStore implements Store {
   }
 }
 
-function hasEndOf(object: JsonObject, { status: { phase, finishedAt } }: Progress): boolean {
+function hasEndOf(object: JsonObject, { status: { phase, finishedAt } }: WorkflowSnapshot): boolean {
   const stored = objectAt(object, 'status');
   return finishedAt !== undefined && stored?.finishedAt === finishedAt && stored.phase === phase;
 }
 
 /** A restart needs the attempt's annotation to know what this run has made. */
-function bearsMarks(object: JsonObject, progress: Progress): boolean {
+function bearsMarks(object: JsonObject, progress: WorkflowSnapshot): boolean {
   return (['labels', 'annotations'] as const).every((field) =>
     Object.entries(progress[field]).every(([key, value]) => textAt(object, 'metadata', field, key) === value),
   );
@@ -194,7 +195,7 @@ function bearsMarks(object: JsonObject, progress: Progress): boolean {
 
 function withProgress(
   object: JsonObject,
-  { labels, annotations, status }: Progress,
+  { labels, annotations, status }: WorkflowSnapshot,
   { spec }: Workflow,
   warnings: readonly string[],
 ): JsonObject {

@@ -8,8 +8,14 @@ import {
   type Problem,
 } from '@belay/core';
 import type { KubeClient, Target } from '@belay/kube';
-import { podValidators, statusOf, templatesIn } from '@belay/runner';
-import { readWorkflow, specOver, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import { podValidators, templatesIn } from '@belay/runner';
+import {
+  readStoredStatus,
+  readWorkflow,
+  specOver,
+  type Workflow,
+  type WorkflowStatus,
+} from '@belay/workflow';
 import type { Context } from './context.ts';
 
 export type Opened =
@@ -68,7 +74,7 @@ export async function open(
       fault: `invalid spec: ${faults.slice(0, 5).join('; ').slice(0, 4000)}${more}`,
     };
   };
-  const { status, problems: damage } = await statusOf(object);
+  const { status, problems: damage } = await readStoredStatus(object);
   const { workflow, problems } = await readWorkflow(
     { ...object, status: undefined },
     {

@@ -86,11 +86,11 @@ export class Term {
         // It may have been retried, or made anew, while its last run was ending.
         if (!((compareVersions(this.#unfinished.entries.get(key)?.version, last) ?? 0) > 0)) break;
       } catch (error) {
-        place.giveUp();
+        place.release();
         await sleep(this.#pauseAfter(key, error, failures++), this.#ended.signal).catch(() => {});
       }
     }
-    place.giveUp();
+    place.release();
     this.#executions.delete(key);
   }
 

@@ -9,7 +9,7 @@ import type { StepSession, StepOptions } from './session.ts';
 import type { ResourceStep } from './step.ts';
 import { waitForAll, withoutRepeats } from './wait.ts';
 
-export interface StepResult {
+export interface ResourceStepResult {
   /** Absent when the step succeeded. */
   readonly error?: BelayError;
   /** From the one snapshot that ended the wait, whether in success or failure. */
@@ -19,7 +19,7 @@ export interface StepResult {
 }
 
 /** Checks the step, acts, waits, and reads the outputs. Never rejects. */
-export async function runResourceStep(step: ResourceStep, options: StepOptions): Promise<StepResult> {
+export async function runResourceStep(step: ResourceStep, options: StepOptions): Promise<ResourceStepResult> {
   try {
     const { session, plan } = await openSession(step, options);
     const targets = await (options.acted ? resume : act)(session, plan);
@@ -42,7 +42,7 @@ export async function undoResourceStep(
   step: ResourceStep,
   idempotencyKeys: readonly string[],
   options: StepOptions,
-): Promise<StepResult> {
+): Promise<ResourceStepResult> {
   try {
     const { session, plan } = await openSession(step, { ...options, onWarning: () => {} });
     for (const idempotencyKey of idempotencyKeys) await deleteCreated({ ...session, idempotencyKey }, plan);
@@ -82,7 +82,7 @@ async function resultOf(
   { work, flags, outputs }: Plan,
   targets: readonly Located[],
   failure: BelayError | undefined,
-): Promise<StepResult> {
+): Promise<ResourceStepResult> {
   const objects = targets.map(({ object }) => object).filter((object) => object !== undefined);
   if (outputs.length === 0 || (objects.length === 0 && failure !== undefined))
     return { ...(failure && { error: failure }), outputs: {}, secrets: [] };

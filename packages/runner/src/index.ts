@@ -1,17 +1,10 @@
-export { asUser, type AsUserOptions } from './as-user.ts';
-export { attendant } from './attendant.ts';
-export { expanded, fitted, statusOf } from './compressed-nodes.ts';
-export { LockTable } from './locks.ts';
-export { semaphoresIn, templatesIn } from './sources.ts';
-export { runInProcess } from './in-process.ts';
-export {
-  WorkflowRun,
-  type Amendment,
-  type Performer,
-  type Place,
-  type RunOptions,
-  type StepResult,
-  type Store,
-  type Supervision,
-} from './run.ts';
-export { podValidators, validators } from './validators.ts';
+export type { Admission, Amendment, RequestHandler, Runtime, StepRunner, Store } from './loop/runtime.ts';
+export { WorkflowRun } from './loop/workflow-run.ts';
+export { asServiceAccount } from './placement/as-service-account.ts';
+export { asUser } from './placement/as-user.ts';
+export { semaphoresIn } from './requests/config-maps.ts';
+export { LockTable } from './requests/lock-table.ts';
+export { templatesIn } from './requests/templates.ts';
+export { createRuntime } from './runtime.ts';
+export { executeStep } from './steps/executors.ts';
+export { podValidators, validators } from './steps/validators.ts';

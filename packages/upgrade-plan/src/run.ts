@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { BelayError, onAbort, textAt } from '@belay/core';
 import { upgradeRelease, type UpgradeOptions } from '@belay/helm-recovery';
 import type { PlanComponent, ReadyComponent } from '@belay/plan-components';
-import { WorkflowRun, type Performer, type Store } from '@belay/runner';
+import { WorkflowRun, type StepRunner, type Store } from '@belay/runner';
 import { optionsOf, succeeded } from '@belay/runner/helm';
 import type { NodeStatus, Workflow } from '@belay/workflow';
 import { hasChanged, refusalOf, type Outcome } from './outcome.ts';
@@ -32,8 +32,8 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
   let failed: string | undefined;
   const notStarted = (): string => `not started, because ${failed} failed`;
 
-  const perform: Performer = async ({ step }, supervision) => {
-    const item = byId.get(('helm' in step && textAt(step.helm, 'name')) || '');
+  const runStep: StepRunner = async ({ step }, { signal, onProgress }) => {
+    const item = byId.get((step.kind === 'helm' && textAt(step.settings, 'name')) || '');
     if (item === undefined) throw new Error('the plan started a step that is none of its components');
     if (failed !== undefined) return { phase: 'Skipped', message: notStarted() };
     const { component, upgrade } = item;
@@ -42,7 +42,8 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
       const result = await upgradeRelease(upgrade, {
         ...options.policy,
         ...optionsOf(component),
-        ...supervision,
+        signal,
+        onProgress,
         onWarning: (warning) => options.onWarning(component.id, warning),
       });
       outcomes.set(item, {
@@ -60,7 +61,7 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
         error,
         milliseconds: Date.now() - startedAt,
       });
-      return { phase: 'Failed', message: error.reason };
+      return { phase: 'Failed', reason: error.code, message: error.reason };
     }
   };
 
@@ -70,10 +71,7 @@ export async function runPlan(ready: readonly ReadyComponent[], options: RunOpti
   const store: Store = { save: (changed, ...rest) => options.store.save(changed.map(reworded), ...rest) };
 
   options.signal?.throwIfAborted();
-  const run = new WorkflowRun(workflowOf(ready.map(({ component }) => component)), {
-    perform,
-    store,
-  });
+  const run = new WorkflowRun(workflowOf(ready.map(({ component }) => component)), { runStep, store });
   const leave = onAbort(options.signal, () => run.shutDown('Stop'));
   await run.finished.finally(leave);
   return ready.map((item) => outcomes.get(item) ?? { ...item.upgrade.release, action: 'not-started' });

@@ -1,47 +1,59 @@
+export type { StepValidators } from './check/context.ts';
 export { describeCycle, orderOrCycle } from './check/graph.ts';
-export type { StepValidators } from './check/template.ts';
-export { Engine, type Progress, type Transition } from './engine/engine.ts';
-export { holdingsIn } from './engine/locks.ts';
-export type {
-  Answer,
-  Effect,
-  Errand,
-  LockRequest,
-  Shutdown,
-  Start,
-  StepFinished,
-  UndoStep,
-  WorkflowEvent,
-} from './engine/protocol.ts';
-export { importTemplate } from './import.ts';
-export type { Finder, TemplateSource } from './link.ts';
-export { lintDocument, templateKinds } from './lint.ts';
+export { planCron, type CronPlan, type Restaging } from './cron/plan.ts';
+export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
+export { retried, type RetryOptions } from './edits/retry.ts';
+export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';
+export { resumed, suspended, withSuspendNodesSet } from './edits/suspend.ts';
+export { Engine, type Transition, type WorkflowSnapshot } from './engine/engine.ts';
+export type { Effect, Start } from './engine/protocol/effects.ts';
+export type { RequestEvent, Shutdown, WorkflowEvent } from './engine/protocol/events.ts';
+export type { Answer, LockRequest, Request, RequestKind } from './engine/protocol/requests.ts';
+export {
+  maxOutputBytes,
+  resultOfError,
+  type StepContext,
+  type StepResult,
+} from './engine/protocol/step-contract.ts';
 export {
   argo,
   argoVersion,
   completedLabel,
   instanceLabel,
   instanceSelector,
-  longestLabel,
+  maxLabelLength,
   nodeIdAnnotation,
   phaseLabel,
   workflowLabel,
 } from './names.ts';
-export { readWorkflow, type ReadOptions, type ReadResult } from './read.ts';
+export type { TemplateFinder, TemplateSource } from './read/import-templates.ts';
+export { importLateTemplate } from './read/late-template.ts';
+export { lintDocument, templateKinds } from './read/lint.ts';
+export { readWorkflow, type ReadOptions, type ReadResult } from './read/read-workflow.ts';
 export { artifact as artifactSchema } from './spec/data-schema.ts';
-export { timestamp } from './spec/globals.ts';
-export type { HelmStep } from './spec/helm-step.ts';
-export { httpStepSchema, type HttpStep, type KeyRef } from './spec/http-step.ts';
-export { templatesOf } from './spec/library.ts';
+export type { KeyRef } from './spec/fields.ts';
 export type { Lock } from './spec/locks.ts';
 export { specOver } from './spec/merge.ts';
-export { hasContainer, podFieldsIn, type ContainerStep, type PodRequest } from './spec/pod.ts';
-export { resourceStepSchema, type ResourceStep } from './spec/resource-step.ts';
+export { ownerMetadata } from './spec/owner.ts';
+export { hasContainer, podFieldsIn, type PodRequest } from './spec/pod.ts';
 export type { Artifact, Template, Workflow } from './spec/schema.ts';
-export { isFailure, isFinished, type NodePhase, type NodeStatus, type WorkflowStatus } from './status.ts';
-export { readLifetime, readStatus } from './stored-status.ts';
-export { planCron, type CronPlan, type Restaging } from './cron/plan.ts';
-export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
-export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';
-export { retried, type RetryOptions } from './edits/retry.ts';
-export { resumed, suspended, withSuspendNodesSet } from './edits/suspend.ts';
+export { templatesOf } from './spec/template-library.ts';
+export { compressNodes, decompressNodes, readStoredStatus } from './status/compression.ts';
+export { heldLocksIn } from './status/locks.ts';
+export { failedByChild } from './status/messages.ts';
+export { readRetention, readStatus } from './status/read.ts';
+export { timestamp } from './status/timestamp.ts';
+export {
+  isFailure,
+  isFinished,
+  type NodePhase,
+  type NodeStatus,
+  type WorkflowStatus,
+} from './status/types.ts';
+export {
+  builtInStepSchema,
+  isBuiltInStep,
+  type BuiltInStep,
+  type Step,
+  type StepOf,
+} from './templates/kinds.ts';

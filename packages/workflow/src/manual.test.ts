@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod/mini';
 import { cronSchema } from './cron/spec.ts';
 import { spec, workflowSchema } from './spec/schema.ts';
-import { support } from './spec/support.ts';
+import { unsupportedFields } from './spec/unsupported-fields.ts';
 import { read, yaml } from './workflow.fixture.ts';
 
 const page = (name: string) => readFileSync(new URL(`../../../docs/${name}`, import.meta.url), 'utf8');
@@ -41,7 +41,7 @@ test('the page of fields has each field of the schema once, and refuses just tho
   ).toEqual(Object.fromEntries(objects));
   const refused = new Set(rows.map(({ cells }) => cells[2]?.toSorted(byCodePoint).join()).filter(Boolean));
   expect(refused).toEqual(
-    new Set(Object.values(support).map((fields) => fields.toSorted(byCodePoint).join())),
+    new Set(Object.values(unsupportedFields).map((fields) => fields.toSorted(byCodePoint).join())),
   );
 });
 

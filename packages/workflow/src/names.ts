@@ -1,4 +1,4 @@
-// The names that Argo gives to its objects and to the marks on them.
+// The names that Argo gives to its objects, labels and annotations.
 export const argoVersion = 'argoproj.io/v1alpha1';
 /** The prefix of Argo's labels and annotations. */
 export const argo = 'workflows.argoproj.io';
@@ -10,12 +10,17 @@ export const instanceLabel = `${argo}/controller-instanceid`;
 export const workflowLabel = `${argo}/workflow`;
 export const nodeIdAnnotation = `${argo}/node-id`;
 
-/** Of a label's value. */
-export const longestLabel = 63;
+/** The most characters in a label's value. */
+export const maxLabelLength = 63;
 /** With a hyphen and ten digits, the name of a CronWorkflow's run has to fit in a label. */
-export const longestCronName = 52;
+export const maxCronNameLength = 52;
 
 /** Selects the objects of one controller. */
 export function instanceSelector(instanceId: string | undefined): string {
   return instanceId === undefined ? `!${instanceLabel}` : `${instanceLabel}=${instanceId}`;
+}
+
+/** On a Workflow: the name of the WorkflowTemplate or ClusterWorkflowTemplate that it runs. */
+export function templateLabel(clusterScope: boolean | undefined): string {
+  return `${argo}/${clusterScope ? 'cluster-' : ''}workflow-template`;
 }

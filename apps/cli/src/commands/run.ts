@@ -1,6 +1,6 @@
 import { BelayError, textAt, type JsonObject } from '@belay/core';
 import { templatesIn } from '@belay/runner';
-import type { Finder, Progress, Workflow } from '@belay/workflow';
+import type { TemplateFinder, Workflow, WorkflowSnapshot } from '@belay/workflow';
 import { connect, connectToSandbox, type Cluster } from '../cluster.ts';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { listenForInterrupts } from '../interrupts.ts';
@@ -40,7 +40,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
   // Only a template that no file has makes it turn to the cluster before the workflow is checked.
   let connecting: Promise<Cluster> | undefined;
   const connected = (): Promise<Cluster> => (connecting ??= connect(options, terminal));
-  const inCluster: Finder = async (source) => {
+  const inCluster: TemplateFinder = async (source) => {
     const { client } = await connected();
     return templatesIn(client, chosenNamespace ?? client.namespace, {})(source);
   };
@@ -66,7 +66,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
   const workflow = resumed(loaded.workflow, identity, state?.saved);
   const save =
     state &&
-    ((progress: Progress, shutdown: Saved['shutdown']) =>
+    ((progress: WorkflowSnapshot, shutdown: Saved['shutdown']) =>
       state.file.save({ digest: state.digest, server: cluster.server, identity, shutdown }, progress));
   const execution = {
     ...loaded,

@@ -1,5 +1,5 @@
 import { errorAt, textAt, warningAt, type JsonObject } from '@belay/core';
-import { templateKinds, type Finder } from '@belay/workflow';
+import { templateKinds, type TemplateFinder } from '@belay/workflow';
 import type { Diagnostic } from './diagnostic.ts';
 import type { Manifest } from './files.ts';
 
@@ -29,7 +29,7 @@ export class Companions {
   }
 
   /** Of two with one name, the one in `preferred` goes first. */
-  finder(otherwise?: Finder, preferred: readonly Manifest[] = []): Finder {
+  finder(otherwise?: TemplateFinder, preferred: readonly Manifest[] = []): TemplateFinder {
     return async (source) => {
       const kind = source.clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate';
       const own = preferred.find(

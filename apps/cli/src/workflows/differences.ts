@@ -7,7 +7,7 @@ import {
   type JsonObject,
   type Problem,
 } from '@belay/core';
-import { hasContainer, podFieldsIn, templatesOf, type Workflow } from '@belay/workflow';
+import { hasContainer, isBuiltInStep, podFieldsIn, templatesOf, type Workflow } from '@belay/workflow';
 
 const nobodyResumes =
   'would wait for ever: only a stored Workflow can be resumed. Run this under the controller.';
@@ -34,8 +34,7 @@ export function differences(
     warningAt(path, 'has no effect: belay run carries out resource and Helm steps itself, with no pod.');
 
   const withAccount = templates.findIndex(
-    ({ resource, plugin, http, serviceAccountName }) =>
-      (resource ?? plugin ?? http) && (serviceAccountName || spec.serviceAccountName),
+    (template) => isBuiltInStep(template) && (template.serviceAccountName || spec.serviceAccountName),
   );
   if (withAccount >= 0) {
     const path = spec.serviceAccountName
@@ -74,9 +73,7 @@ export function differences(
       problems.push(
         errorAt(at(index, 'inputs', 'artifacts'), 'needs an executor pod. Run this under the controller.'),
       );
-    for (const field of (template.resource ?? template.plugin ?? template.http)
-      ? podFieldsIn(template)
-      : []) {
+    for (const field of isBuiltInStep(template) ? podFieldsIn(template) : []) {
       const isWork = field === 'sidecars' || field === 'initContainers';
       problems.push(
         isWork

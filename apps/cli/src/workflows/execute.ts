@@ -1,5 +1,11 @@
-import { asUser, attendant, LockTable, semaphoresIn, validators, WorkflowRun } from '@belay/runner';
-import { templatesOf, type Finder, type Progress, type Shutdown, type WorkflowStatus } from '@belay/workflow';
+import { asUser, createRuntime, LockTable, semaphoresIn, WorkflowRun } from '@belay/runner';
+import {
+  templatesOf,
+  type Shutdown,
+  type TemplateFinder,
+  type WorkflowSnapshot,
+  type WorkflowStatus,
+} from '@belay/workflow';
 import type { Cluster } from '../cluster.ts';
 import { helmForSteps } from '../helm/for-steps.ts';
 import type { Interrupts } from '../interrupts.ts';
@@ -14,12 +20,12 @@ import type { Loaded } from './load.ts';
 export interface Execution extends Loaded {
   readonly cluster: Cluster;
   readonly companions: Companions;
-  readonly find: Finder;
+  readonly find: TemplateFinder;
   readonly sandbox: boolean;
   readonly executorImage: string | undefined;
   /** What an earlier run saved. */
   readonly stored: WorkflowStatus | undefined;
-  readonly save: ((progress: Progress, shutdown: Shutdown | undefined) => Promise<void>) | undefined;
+  readonly save: ((progress: WorkflowSnapshot, shutdown: Shutdown | undefined) => Promise<void>) | undefined;
 }
 
 /** Runs a workflow from this machine, and shows its progress. */
@@ -27,7 +33,7 @@ export async function execute(
   execution: Execution,
   interrupts: Interrupts,
   terminal: Terminal,
-): Promise<Progress> {
+): Promise<WorkflowSnapshot> {
   const { workflow, cluster, find, sandbox, stored, save } = execution;
   const { name = '', namespace } = workflow.metadata;
   const { client } = cluster;
@@ -47,34 +53,41 @@ export async function execute(
   };
   const onWarning = (node: string, warning: string): void =>
     warnOnce(warning, `${tree.pathOf(node)}: ${warning}`);
-  const perform = asUser(workflow, {
-    client,
-    helm: helm.open,
-    pods: { executor: { image: execution.executorImage }, images: new Map() },
-    keepsPods: save !== undefined,
-    onLog: (node, line) =>
-      terminal.print([`${terminal.paint(`${tree.pathOf(node)} |`, 'dim')} ${terminal.paint(line)}`]),
-    onSecret: (value) => terminal.secrets.add(value),
-    onWarning,
-  });
   const configMaps = { client, given: execution.companions.configMaps };
   const locks = new LockTable(semaphoresIn(configMaps));
-  const errands = attendant({ ...configMaps, workflow, stored: false, locks, find, validators, onWarning });
-
-  interrupts.first.throwIfAborted();
   let shutdown = workflow.spec.shutdown || undefined;
-  const running = new WorkflowRun(workflow, {
-    perform,
-    stored,
-    attendant: reviewingLateTemplates(errands, { workflow, sandbox, onWarning: warnOnce }),
+  const runtime = createRuntime(workflow, {
+    ...configMaps,
+    placement: asUser({
+      helm: helm.open,
+      keepsPods: save !== undefined,
+      onLog: (node, line) =>
+        terminal.print([`${terminal.paint(`${tree.pathOf(node)} |`, 'dim')} ${terminal.paint(line)}`]),
+    }),
+    podSettings: () => ({ executor: { image: execution.executorImage }, images: new Map() }),
+    locks,
+    find,
     store: {
       async save(changed, snapshot, revised) {
         if (changed.length > 0 || revised) await save?.(snapshot(), shutdown);
         view.show(tree.update(changed, Date.now()));
-        if (save) await perform.tidy(changed);
       },
     },
+    onWarning,
+    onSecret: (value) => terminal.secrets.add(value),
   });
+  const template = reviewingLateTemplates(runtime.requests.template, {
+    workflow,
+    sandbox,
+    onWarning: warnOnce,
+  });
+
+  interrupts.first.throwIfAborted();
+  const running = new WorkflowRun(
+    workflow,
+    { ...runtime, requests: { ...runtime.requests, template } },
+    stored,
+  );
   interrupts.first.addEventListener('abort', () => {
     terminal.note('Stopping; exit handlers will run. Press Ctrl-C again to quit at once.');
     running.shutDown((shutdown = 'Stop'));

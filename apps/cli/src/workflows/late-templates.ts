@@ -1,9 +1,7 @@
 import { BelayError, formatPath } from '@belay/core';
-import type { attendant } from '@belay/runner';
+import type { RequestHandler } from '@belay/runner';
 import type { Workflow } from '@belay/workflow';
 import { differences, expectNoContainers } from './differences.ts';
-
-type Attendant = ReturnType<typeof attendant>;
 
 interface Review {
   readonly workflow: Workflow;
@@ -11,25 +9,23 @@ interface Review {
   readonly onWarning: (warning: string) => void;
 }
 
-/** What a reference with a tag leads to is unknown when a run starts. This reviews it on arrival, as the rest was then. */
+/** A template that is named by a tag is unknown when a run starts. This gives it the checks that the others had then. */
 export function reviewingLateTemplates(
-  inner: Attendant,
+  inner: RequestHandler<'template'>,
   { workflow, sandbox, onWarning }: Review,
-): Attendant {
+): RequestHandler<'template'> {
   return {
-    ...inner,
-    async attend(errand, attention) {
-      const reply = await inner.attend(errand, attention);
-      if (reply.templates === undefined) return reply;
+    async handle(request, context) {
+      const imported = await inner.handle(request, context);
       const { serviceAccountName } = workflow.spec;
-      const late = { ...workflow, spec: { serviceAccountName }, imported: reply.templates };
+      const late = { ...workflow, spec: { serviceAccountName }, imported };
       if (sandbox) expectNoContainers(late);
       for (const { severity, path, message } of differences(late, {}, undefined)) {
         const text = `${formatPath(path)}: ${message}`;
         if (severity === 'error') throw new BelayError('InvalidWorkflow', text);
         onWarning(text);
       }
-      return reply;
+      return imported;
     },
   };
 }

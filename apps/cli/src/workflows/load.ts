@@ -1,6 +1,6 @@
 import { errorAt, stringifyJson, textAt, type JsonObject } from '@belay/core';
 import { validators } from '@belay/runner';
-import { readWorkflow, type Finder, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import { readWorkflow, type TemplateFinder, type Workflow, type WorkflowStatus } from '@belay/workflow';
 import type { Terminal } from '../terminal.ts';
 import { Companions, isCompanion } from './companions.ts';
 import { inFileOrder, InvalidFiles, isError, showDiagnostics, type Diagnostic } from './diagnostic.ts';
@@ -20,7 +20,7 @@ export interface Given {
 export interface LoadOptions extends Overrides {
   readonly strict: boolean;
   readonly namespace: string | undefined;
-  readonly find: Finder;
+  readonly find: TemplateFinder;
   readonly stored: WorkflowStatus | undefined;
 }
 

@@ -11,7 +11,7 @@ import {
   stringifyJson,
   type JsonObject,
 } from '@belay/core';
-import { readStatus, type Progress, type WorkflowStatus } from '@belay/workflow';
+import { readStatus, type WorkflowSnapshot, type WorkflowStatus } from '@belay/workflow';
 import { readFile, writeFile } from 'atomically';
 import * as z from 'zod/mini';
 
@@ -76,7 +76,7 @@ export class StateFile {
 
   async save(
     heading: Heading,
-    { annotations, status }: Pick<Progress, 'annotations' | 'status'>,
+    { annotations, status }: Pick<WorkflowSnapshot, 'annotations' | 'status'>,
   ): Promise<void> {
     const { digest, server, identity, shutdown } = heading;
     const holder = status.finishedAt ? undefined : { host: hostname(), pid: process.pid };

@@ -5,7 +5,7 @@ import {
   cronStageLabel,
   instanceLabel,
   instanceSelector,
-  longestLabel,
+  maxLabelLength,
   planCron,
   readCronRun,
   type CronPlan,
@@ -114,7 +114,7 @@ export class Reconciliation {
     const { client, workflows } = this.#context;
     const { namespace, name } = this.#target;
     // A name that cannot be a label's value has no runs, and a selector with it would be refused.
-    if (name.length > longestLabel) return [];
+    if (name.length > maxLabelLength) return [];
     const labelSelector = [`${cronLabel}=${name}`, ...more].join();
     const { items } = await client.list(
       { ...workflows, namespace },

@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { finished } from 'node:stream';
 import { BelayError, type JsonObject } from '@belay/core';
 import type { CallOptions, KubeClient } from '@belay/kube';
-import type { Finder, StepValidators } from '@belay/workflow';
+import type { TemplateFinder, StepValidators } from '@belay/workflow';
 import type { FastifyRequest } from 'fastify';
 import type { Caller } from '../auth/caller.ts';
 import { limits } from '../limits.ts';
@@ -21,7 +21,11 @@ export interface ServerSettings {
 /** How the controller validates a workflow. The app passes it in, since the server runs no steps. */
 export interface WorkflowValidation {
   readonly validators: StepValidators;
-  readonly templatesIn: (client: KubeClient, namespace: string | undefined, calls: CallOptions) => Finder;
+  readonly templatesIn: (
+    client: KubeClient,
+    namespace: string | undefined,
+    calls: CallOptions,
+  ) => TemplateFinder;
 }
 
 export interface RequestContext {

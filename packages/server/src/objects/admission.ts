@@ -1,15 +1,15 @@
 // Completes and validates an object before it is written.
 import { formatPath, metadataOf, objectAt, type JsonObject, type Problem } from '@belay/core';
 import { hasStatus } from '@belay/kube';
-import { statusOf } from '@belay/runner';
 import {
   argo,
   argoVersion,
   instanceLabel,
   lintDocument,
+  readStoredStatus,
   readWorkflow,
   specOver,
-  type Finder,
+  type TemplateFinder,
 } from '@belay/workflow';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
@@ -51,7 +51,7 @@ export function checkWorkflow(
       aboutToRun: purpose === 'run',
       validators: context.validation.validators,
       find,
-      stored: (await statusOf(document)).status,
+      stored: (await readStoredStatus(document)).status,
       defaults,
     };
     return (await readWorkflow({ ...document, spec, status: undefined }, options)).problems;
@@ -60,7 +60,7 @@ export function checkWorkflow(
 
 /** Validates a template or a CronWorkflow. A reference to the template itself means the version being checked. */
 export function checkTemplate(context: RequestContext, document: JsonObject, strict: boolean): Promise<void> {
-  const isItself = ({ name, clusterScope }: Parameters<Finder>[0]): boolean =>
+  const isItself = ({ name, clusterScope }: Parameters<TemplateFinder>[0]): boolean =>
     name === metadataOf(document).name &&
     document.kind === `${clusterScope ? 'Cluster' : ''}WorkflowTemplate`;
   return rejectIfInvalid(context, (find) =>
@@ -79,7 +79,7 @@ export function checkTemplate(context: RequestContext, document: JsonObject, str
 
 async function rejectIfInvalid(
   { client, namespace, signal, validation }: RequestContext,
-  check: (find: Finder) => Promise<readonly Problem[]>,
+  check: (find: TemplateFinder) => Promise<readonly Problem[]>,
 ): Promise<void> {
   const find = validation.templatesIn(client, namespace, { signal });
   let forbidden: unknown;

@@ -1,5 +1,5 @@
 import { entriesOf, isJsonObject, objectAt, type Json, type JsonObject } from '@belay/core';
-import { expanded } from '@belay/runner';
+import { decompressNodes } from '@belay/workflow';
 
 /** Argo's `fields`: the dotted paths to keep or, after a leading `-`, to leave out. Paths pass through lists. */
 export class FieldMask {
@@ -25,7 +25,7 @@ export class FieldMask {
   /** Decompresses a Workflow's nodes only if they are among the fields to keep. */
   async apply(object: JsonObject): Promise<JsonObject> {
     const wantsNodes = objectAt(this.#select({ status: { nodes: {} } }), 'status', 'nodes') !== undefined;
-    return objectAt(this.#select(wantsNodes ? await expanded(object) : object)) ?? {};
+    return objectAt(this.#select(wantsNodes ? await decompressNodes(object) : object)) ?? {};
   }
 
   #select(value: Json, paths = this.#paths): Json {

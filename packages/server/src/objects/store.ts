@@ -1,8 +1,13 @@
 // Reads and writes Argo's objects with the caller's rights.
 import { textAt, type JsonObject, type KubeObject } from '@belay/core';
 import { hasStatus, type Collection, type Target } from '@belay/kube';
-import { expanded, fitted } from '@belay/runner';
-import { argoVersion, instanceLabel, instanceSelector } from '@belay/workflow';
+import {
+  argoVersion,
+  compressNodes,
+  decompressNodes,
+  instanceLabel,
+  instanceSelector,
+} from '@belay/workflow';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import { newestFirst, sortKeyOf } from './sort-key.ts';
@@ -78,9 +83,9 @@ export async function updateWorkflow(
 ): Promise<JsonObject> {
   for (let conflicts = 0; ; conflicts++) {
     const { target, object } = await getWorkflow(context);
-    const changed = await fitted(await change(await expanded(object)));
+    const changed = await compressNodes(await change(await decompressNodes(object)));
     try {
-      return await expanded(
+      return await decompressNodes(
         await context.client.replace(target, changed, { signal: context.signal, once: true }),
       );
     } catch (error) {

@@ -1,6 +1,6 @@
 import { metadataOf, type JsonObject } from '@belay/core';
-import { expanded } from '@belay/runner';
 import {
+  decompressNodes,
   nodeIdAnnotation,
   resumed,
   retried,
@@ -102,7 +102,7 @@ async function shutDown(context: RequestContext, shutdown: Shutdown): Promise<Js
   if (finishedAtOf(object))
     throw new HttpError(400, `cannot shutdown a completed workflow: workflow: "${target.name}"`);
   const patch = { metadata: { uid: object.metadata.uid }, spec: { shutdown } };
-  return expanded(await context.client.patch(target, 'merge', patch, { signal: context.signal }));
+  return decompressNodes(await context.client.patch(target, 'merge', patch, { signal: context.signal }));
 }
 
 /** A step that runs again gives its pod the same name, so the old pod has to go. */

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { JsonObject } from '@belay/core';
-import { expanded, fitted } from '@belay/runner';
-import { resubmitted, submitted, withOptions } from '@belay/workflow';
+import { compressNodes, decompressNodes, resubmitted, submitted, withOptions } from '@belay/workflow';
 import * as z from 'zod/mini';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
@@ -103,7 +102,7 @@ export function addSubmissionRoutes(routes: Routes): void {
       response,
     },
     async handler({ context, body: { memoized, parameters } }) {
-      const original = await expanded((await getWorkflow(context)).object);
+      const original = await decompressNodes((await getWorkflow(context)).object);
       const suffix = memoized ? randomBytes(3).toString('hex') : undefined;
       return create(context, withOptions(resubmitted(original, suffix), { parameters }));
     },
@@ -116,5 +115,5 @@ async function create(context: RequestContext, given: JsonObject, isDryRun = fal
   const workflows = await collectionOf(context, 'Workflow');
   // It is sent only once: with a generateName, a repeat after a lost reply would run the workflow twice.
   const options = { signal: context.signal, once: true, query: { dryRun: isDryRun ? 'All' : undefined } };
-  return expanded(await context.client.create(workflows, await fitted(document), options));
+  return decompressNodes(await context.client.create(workflows, await compressNodes(document), options));
 }

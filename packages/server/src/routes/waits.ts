@@ -1,8 +1,7 @@
+import { setImmediate as giveWay } from 'node:timers/promises';
 import { BelayError, objectAt, type JsonObject } from '@belay/core';
 import { Lane, observeResourceStep, type ObservedObjects } from '@belay/resource-step';
-import { statusOf } from '@belay/runner';
-import { Engine, readWorkflow, type Start } from '@belay/workflow';
-import { setImmediate as giveWay } from 'node:timers/promises';
+import { Engine, readStoredStatus, readWorkflow, type Start } from '@belay/workflow';
 import * as z from 'zod/mini';
 import { streamEvents, type EventStream } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
@@ -58,8 +57,8 @@ async function sendWaits(context: RequestContext, nodeIds: string[], events: Eve
   const lane = new Lane();
   events.open();
   const observing = nodeIds.map(async (node) => {
-    const { step, mark = '' } = starts.get(node) ?? {};
-    if (step === undefined || !('action' in step) || !step.successCondition) return;
+    const { step, idempotencyKey: mark = '' } = starts.get(node) ?? {};
+    if (step?.kind !== 'resource' || !step.successCondition) return;
     const { successCondition, failureCondition } = step;
     const tell = latestOnly((news: ObservedObjects & { problem?: string }) =>
       events.send({ node, successCondition, failureCondition, ...news }),
@@ -83,7 +82,7 @@ async function stepsInProgress(
   object: JsonObject,
 ): Promise<Map<string, Start>> {
   const starts = new Map<string, Start>();
-  const { status } = await statusOf(object);
+  const { status } = await readStoredStatus(object);
   // What is running goes on while the workflow is suspended.
   const spec = { ...objectAt(object, 'spec'), suspend: undefined };
   const { workflow } = await readWorkflow(

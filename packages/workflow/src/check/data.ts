@@ -1,14 +1,14 @@
 // Checks of parameters and artifacts, as inputs and as arguments.
 import type { FieldPath } from '@belay/core';
 import { Scope, substitute } from '@belay/expressions';
-import { handedOn, hasContent } from '../spec/artifacts.ts';
+import { forwardedName, hasContent } from '../spec/artifacts.ts';
 import type { Artifact, Parameter, Parameters } from '../spec/schema.ts';
-import { givenFields, support } from '../spec/support.ts';
-import { indexed, type Findings } from './findings.ts';
-import { checkAllTags, checkTags, isPending } from './tags.ts';
-import type { Vocabulary } from './vocabulary.ts';
+import { givenFields, unsupportedFields } from '../spec/unsupported-fields.ts';
+import type { KnownVariables } from './known-variables.ts';
+import { indexed, type ProblemList } from './problem-list.ts';
+import { checkAllTags, checkTags, hasTags } from './tags.ts';
 
-/** A source that Belay refuses counts, since it has been reported already. */
+/** A source that Belay refuses counts as a value, since it has been reported already. */
 export function hasValue({ value, default: fallback, valueFrom }: Parameter): boolean {
   return (
     (value ?? fallback) !== undefined ||
@@ -17,74 +17,74 @@ export function hasValue({ value, default: fallback, valueFrom }: Parameter): bo
 }
 
 export function checkArguments(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   container: Parameters | undefined,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): [FieldPath, Parameter][] {
-  const parameters = checkParameters(findings, path, container, vocabulary);
+  const parameters = checkParameters(problems, path, container, known);
   for (const [at, { value, default: fallback, enum: choices }] of parameters) {
     const chosen = value ?? fallback;
-    if (choices && chosen !== undefined && !isPending(chosen) && !choices.includes(chosen))
-      findings.error(at, `the value must be one of: ${choices.join(', ')}`);
+    if (choices && chosen !== undefined && !hasTags(chosen) && !choices.includes(chosen))
+      problems.error(at, `the value must be one of: ${choices.join(', ')}`);
   }
   for (const [at, artifact] of indexed([...path, 'artifacts'], container?.artifacts)) {
-    const name = handedOn(artifact);
+    const name = forwardedName(artifact);
     if (artifact.from && name === undefined)
-      findings.refuse([...at, 'from'], "an artifact from anywhere but the template's own inputs");
-    else if (name !== undefined) checkTags(findings, [...at, 'from'], artifact.from, vocabulary);
-    else if (givenFields(artifact).length === 1) findings.error(at, 'needs one of: raw, http, from');
+      problems.refuse([...at, 'from'], "an artifact from anywhere but the template's own inputs");
+    else if (name !== undefined) checkTags(problems, [...at, 'from'], artifact.from, known);
+    else if (givenFields(artifact).length === 1) problems.error(at, 'needs one of: raw, http, from');
   }
   return parameters;
 }
 
 /** What arguments and inputs have in common. */
 export function checkParameters(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   container: Parameters | undefined,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): [FieldPath, Parameter][] {
   const parameters = indexed([...path, 'parameters'], container?.parameters);
   const artifacts = indexed([...path, 'artifacts'], container?.artifacts);
   for (const named of [parameters, artifacts])
-    findings.names(
+    problems.names(
       named.map(([at, { name }]) => [at, name]),
       'parameter',
     );
   for (const [at, { value, default: fallback, valueFrom, globalName }] of parameters) {
-    findings.support([...at, 'valueFrom'], valueFrom, support.source);
+    problems.refuseFields([...at, 'valueFrom'], valueFrom, unsupportedFields.source);
     checkAllTags(
-      findings,
+      problems,
       at,
       { value, default: fallback, valueFrom: { configMapKeyRef: valueFrom?.configMapKeyRef } },
-      vocabulary,
+      known,
     );
-    if (globalName) findings.warning([...at, 'globalName'], "'globalName' has an effect only on an output.");
+    if (globalName) problems.warning([...at, 'globalName'], "'globalName' has an effect only on an output.");
   }
-  for (const [at, artifact] of artifacts) checkArtifact(findings, at, artifact, vocabulary);
+  for (const [at, artifact] of artifacts) checkArtifact(problems, at, artifact, known);
   return parameters;
 }
 
 export function checkArtifact(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   artifact: Artifact,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
   const { raw, http, archive, from } = artifact;
-  findings.support(path, artifact, support.artifact);
-  findings.support([...path, 'http'], http, support.download);
-  findings.support([...path, 'http', 'auth'], http?.auth, support.auth);
-  findings.support([...path, 'archive'], archive, support.archive);
-  checkAllTags(findings, path, { raw, http, path: artifact.path }, vocabulary);
+  problems.refuseFields(path, artifact, unsupportedFields.artifact);
+  problems.refuseFields([...path, 'http'], http, unsupportedFields.download);
+  problems.refuseFields([...path, 'http', 'auth'], http?.auth, unsupportedFields.auth);
+  problems.refuseFields([...path, 'archive'], archive, unsupportedFields.archive);
+  checkAllTags(problems, path, { raw, http, path: artifact.path }, known);
   if ((raw && http) || (from && hasContent(artifact)))
-    findings.error(path, 'only one of raw, http and from may be given');
+    problems.error(path, 'only one of raw, http and from may be given');
 }
 
 /** Values may name each other, but not in a circle. */
 export function checkParameterCycles(
-  findings: Findings,
+  problems: ProblemList,
   root: 'workflow' | 'inputs',
   parameters: readonly (readonly [FieldPath, Parameter])[],
 ): void {
@@ -100,6 +100,6 @@ export function checkParameterCycles(
   );
   const scope = new Scope((name) => texts.get(name) ?? '');
   for (const [path, parameter] of parameters) {
-    if (findings.attempt(path, () => scope.value(tagOf(parameter))) === undefined) return;
+    if (problems.attempt(path, () => scope.value(tagOf(parameter))) === undefined) return;
   }
 }

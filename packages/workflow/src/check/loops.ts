@@ -1,39 +1,36 @@
 import { BelayError, isJsonObject, type FieldPath } from '@belay/core';
 import { evaluateWhen, substitute } from '@belay/expressions';
 import { itemsOf, loopsOf, readFormat, readItems } from '../spec/loops.ts';
-import type { Step } from '../spec/schema.ts';
+import type { WorkflowStep } from '../spec/schema.ts';
 import { readInteger } from '../spec/settings.ts';
-import type { Findings } from './findings.ts';
-import { checkAllTags, isPending, settingChecker } from './tags.ts';
-import type { Vocabulary } from './vocabulary.ts';
+import type { KnownVariables } from './known-variables.ts';
+import type { ProblemList } from './problem-list.ts';
+import { checkAllTags, hasTags, settingChecker } from './tags.ts';
 
-/** Returns what the step itself may name: its item too. */
+/** Returns the variables of the step, with its `item`. */
 export function checkLoop(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
-  step: Step,
-  vocabulary: Vocabulary,
-): Vocabulary {
+  step: WorkflowStep,
+  known: KnownVariables,
+): KnownVariables {
   const loops = loopsOf(step);
-  if (loops.length === 0) return vocabulary;
+  if (loops.length === 0) return known;
   if (loops.length > 1)
-    findings.error(path, `has ${loops.join(' and ')}, but a step has one loop. Keep one.`);
+    problems.error(path, `has ${loops.join(' and ')}, but a step has one loop. Keep one.`);
   const { withItems, withParam, withSequence } = step;
-  const setting = settingChecker(findings, path, vocabulary);
-  checkAllTags(findings, [...path, 'withItems'], withItems, vocabulary);
+  const setting = settingChecker(problems, path, known);
+  checkAllTags(problems, [...path, 'withItems'], withItems, known);
   setting(['withParam'], withParam, readItems);
   if (withSequence) {
-    const before = findings.problems.length;
+    const before = problems.all.length;
     for (const field of ['start', 'end', 'count'] as const)
       setting(['withSequence', field], withSequence[field], readInteger);
     setting(['withSequence', 'format'], withSequence.format, readFormat);
     if (!withSequence.end === !withSequence.count)
-      findings.error([...path, 'withSequence'], 'needs exactly one of: count, end');
-    if (
-      findings.problems.length === before &&
-      !Object.values(withSequence).some((text) => isPending(text ?? ''))
-    )
-      findings.attempt([...path, 'withSequence'], () => itemsOf(step, (text) => text));
+      problems.error([...path, 'withSequence'], 'needs exactly one of: count, end');
+    if (problems.all.length === before && !Object.values(withSequence).some((text) => hasTags(text ?? '')))
+      problems.attempt([...path, 'withSequence'], () => itemsOf(step, (text) => text));
   }
   const keys = new Set(
     withItems?.filter(isJsonObject).flatMap((item) => Object.keys(item).map((key) => `item.${key}`)),
@@ -41,22 +38,22 @@ export function checkLoop(
   const isKey = (name: string): boolean =>
     keys.has(name) || (name.startsWith('item.') && (withParam !== undefined || withItems?.length === 0));
   return {
-    ...vocabulary,
-    has: (name) => name === 'item' || isKey(name) || vocabulary.has(name),
-    names: () => [...keys, ...vocabulary.names()],
+    ...known,
+    has: (name) => name === 'item' || isKey(name) || known.has(name),
+    names: () => [...keys, ...known.names()],
   };
 }
 
-/** One that holds tags is tried with a word, a number and a boolean in their place. */
+/** A `when` that holds tags is tried with a word, a number and a boolean in their place. */
 export function checkWhen(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   when: string | undefined,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
-  settingChecker(findings, path, vocabulary)([], when, evaluateWhen);
-  if (!when || !isPending(when)) return;
-  const complaints = ['x', '1', 'true'].flatMap((value) => {
+  settingChecker(problems, path, known)([], when, evaluateWhen);
+  if (!when || !hasTags(when)) return;
+  const errors = ['x', '1', 'true'].flatMap((value) => {
     try {
       evaluateWhen(
         substitute(
@@ -70,6 +67,5 @@ export function checkWhen(
       return BelayError.from(error).message;
     }
   });
-  if (complaints.length === 3)
-    findings.warning(path, `may not work once its tags are filled: ${complaints[0]}`);
+  if (errors.length === 3) problems.warning(path, `may not work once its tags are filled: ${errors[0]}`);
 }

@@ -1,10 +1,10 @@
 import type { FieldPath } from '@belay/core';
 import type { RetryStrategy, Synchronization } from '../spec/schema.ts';
-import { readCount, readPause, readRetryPolicy } from '../spec/settings.ts';
-import { support } from '../spec/support.ts';
-import { indexed, type Findings } from './findings.ts';
+import { readCount, readRetryPolicy, readSeconds } from '../spec/settings.ts';
+import { unsupportedFields } from '../spec/unsupported-fields.ts';
+import { extend, type KnownVariables } from './known-variables.ts';
+import { indexed, type ProblemList } from './problem-list.ts';
 import { checkAllTags, checkExpression, settingChecker } from './tags.ts';
-import { extend, type Vocabulary } from './vocabulary.ts';
 
 export const retryVariables = [
   'retries',
@@ -12,35 +12,30 @@ export const retryVariables = [
 ];
 
 export function checkRetryStrategy(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   strategy: RetryStrategy | undefined,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
   if (strategy === undefined) return;
-  const setting = settingChecker(findings, path, vocabulary);
+  const setting = settingChecker(problems, path, known);
   setting(['limit'], strategy.limit, readCount);
   setting(['retryPolicy'], strategy.retryPolicy, readRetryPolicy);
   if (strategy.expression)
-    checkExpression(
-      findings,
-      [...path, 'expression'],
-      strategy.expression,
-      extend(vocabulary, retryVariables),
-    );
+    checkExpression(problems, [...path, 'expression'], strategy.expression, extend(known, retryVariables));
   const { backoff = {} } = strategy;
   setting(['backoff', 'factor'], backoff.factor, readCount);
   for (const field of ['duration', 'cap', 'maxDuration'] as const)
-    setting(['backoff', field], backoff[field], readPause);
+    setting(['backoff', field], backoff[field], readSeconds);
   if (!backoff.duration && (backoff.factor || backoff.cap))
-    findings.error([...path, 'backoff', 'duration'], 'is required beside factor and cap');
+    problems.error([...path, 'backoff', 'duration'], 'is required beside factor and cap');
 }
 
 export function checkSynchronization(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   synchronization: Synchronization | undefined,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
   const { mutex, mutexes, semaphore, semaphores } = synchronization ?? {};
   const both = <T>(
@@ -52,10 +47,11 @@ export function checkSynchronization(
     ...indexed([...path, many], list),
     ...(single ? [[[...path, one], single] satisfies [FieldPath, T]] : []),
   ];
-  checkAllTags(findings, path, synchronization, vocabulary);
-  for (const [at, lock] of both('mutex', mutex, 'mutexes', mutexes)) findings.support(at, lock, support.lock);
+  checkAllTags(problems, path, synchronization, known);
+  for (const [at, lock] of both('mutex', mutex, 'mutexes', mutexes))
+    problems.refuseFields(at, lock, unsupportedFields.lock);
   for (const [at, lock] of both('semaphore', semaphore, 'semaphores', semaphores)) {
-    if (!findings.support(at, lock, support.lock) && !lock.configMapKeyRef)
-      findings.error([...at, 'configMapKeyRef'], 'is required');
+    if (!problems.refuseFields(at, lock, unsupportedFields.lock) && !lock.configMapKeyRef)
+      problems.error([...at, 'configMapKeyRef'], 'is required');
   }
 }

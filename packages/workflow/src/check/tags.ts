@@ -1,10 +1,10 @@
 import { isJsonObject, nearestNames, problemFrom, type FieldPath, type Position } from '@belay/core';
 import { expressionsIn, inspectExpression, isReserved, tagsIn } from '@belay/expressions';
-import type { Findings } from './findings.ts';
-import type { Vocabulary } from './vocabulary.ts';
+import type { KnownVariables } from './known-variables.ts';
+import type { ProblemList } from './problem-list.ts';
 
 /** Whether substitution may still change a text, so that it can only be parsed just before it is used. */
-export function isPending(text: string): boolean {
+export function hasTags(text: string): boolean {
   return (
     expressionsIn(text).length > 0 ||
     tagsIn(text).some((tag) => isReserved(tag) || /^(item$|retries$|lastRetry\.|node\.)/.test(tag))
@@ -12,25 +12,23 @@ export function isPending(text: string): boolean {
 }
 
 export function checkTags(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   text: string | undefined,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
   if (text === undefined) return;
   for (const { source, offset } of expressionsIn(text).slice(0, 1000))
-    inspect(findings, { path, source, start: positionIn(text, offset) }, vocabulary);
+    inspect(problems, { path, source, start: positionIn(text, offset) }, known);
   // A name that is itself made from a tag is known only when the workflow runs.
   const unknown = [...new Set(tagsIn(text))].filter(
-    (tag) => isReserved(tag) && !tag.includes('{{') && !vocabulary.has(tag),
+    (tag) => isReserved(tag) && !tag.includes('{{') && !known.has(tag),
   );
   for (const tag of unknown.slice(0, 20)) {
-    const why = vocabulary.explain?.(tag) ?? explainGenerally(tag);
-    const hint = why
-      ? `: ${why}`
-      : findings.suggest(tag, () => candidatesFor(tag, vocabulary)) || remedyFor(tag);
+    const why = known.explain?.(tag) ?? explainGenerally(tag);
+    const hint = why ? `: ${why}` : problems.suggest(tag, () => candidatesFor(tag, known)) || remedyFor(tag);
     const within = positionIn(text, offsetOf(tag, text));
-    findings.problems.push({
+    problems.all.push({
       severity: 'error',
       path,
       message: `failed to resolve {{${tag}}}${hint}`,
@@ -39,27 +37,26 @@ export function checkTags(
   }
 }
 
-/** The same for every text in a tree of settings. */
+/** Checks the tags of every text in a tree of settings. */
 export function checkAllTags(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   value: unknown,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
-  if (typeof value === 'string') checkTags(findings, path, value, vocabulary);
+  if (typeof value === 'string') checkTags(problems, path, value, known);
   if (Array.isArray(value))
-    value.forEach((item, index) => checkAllTags(findings, [...path, index], item, vocabulary));
+    value.forEach((item, index) => checkAllTags(problems, [...path, index], item, known));
   for (const [key, item] of isJsonObject(value) ? Object.entries(value) : []) {
     const isFilled =
       /^(labels|annotations|nodeSelector)$/.test(String(path.at(-1))) && !path.includes('helm');
-    if (isFilled) checkTags(findings, [...path, key], key, vocabulary);
-    else if (isPending(key))
-      findings.error([...path, key], 'a tag is not filled in a key. Write the key out.');
-    checkAllTags(findings, [...path, key], item, vocabulary);
+    if (isFilled) checkTags(problems, [...path, key], key, known);
+    else if (hasTags(key)) problems.error([...path, key], 'a tag is not filled in a key. Write the key out.');
+    checkAllTags(problems, [...path, key], item, known);
   }
 }
 
-/** Where the name stands as a whole tag, rather than in plain text or at the start of a longer name. */
+/** The offset of the name where it is a whole tag, rather than plain text or the start of a longer name. */
 function offsetOf(tag: string, text: string): number {
   for (const { 0: opening, 1: name = '', index } of text.matchAll(/\{\{([^{}]*)\}\}/g)) {
     if (name.trim() === tag) return index + opening.indexOf(tag);
@@ -68,8 +65,8 @@ function offsetOf(tag: string, text: string): number {
 }
 
 /** A long shared root makes any two names look alike, so only what follows it counts. */
-function candidatesFor(tag: string, vocabulary: Vocabulary): string[] {
-  const names = [...vocabulary.names()];
+function candidatesFor(tag: string, known: KnownVariables): string[] {
+  const names = [...known.names()];
   const root = tag.slice(0, tag.lastIndexOf('.') + 1);
   const siblings = names.flatMap((name) => (name.startsWith(root) ? [name.slice(root.length)] : []));
   if (siblings.length === 0) return names;
@@ -95,35 +92,35 @@ function positionIn(text: string, offset: number): Position {
 
 /** For a field that is an expression. One that holds tags can be parsed only once they are filled. */
 export function checkExpression(
-  findings: Findings,
+  problems: ProblemList,
   path: FieldPath,
   source: string,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
-  if (isPending(source)) checkTags(findings, path, source, vocabulary);
-  else inspect(findings, { path, source, start: { line: 1, column: 1 } }, vocabulary);
+  if (hasTags(source)) checkTags(problems, path, source, known);
+  else inspect(problems, { path, source, start: { line: 1, column: 1 } }, known);
 }
 
 /** A variable that is not there is only a warning: the text may be meant for a workflow that this one creates. */
 function inspect(
-  findings: Findings,
+  problems: ProblemList,
   { path, source, start }: { path: FieldPath; source: string; start: Position },
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
   const isKnown = (parts: readonly string[]): boolean =>
-    parts.some((_, index) => vocabulary.has(parts.slice(0, index + 1).join('.'))) ||
+    parts.some((_, index) => known.has(parts.slice(0, index + 1).join('.'))) ||
     /^(workflow|inputs|steps|tasks)(\.(parameters|outputs|outputs\.parameters))?$/.test(parts.join('.')) ||
-    [...vocabulary.names()].some((name) => name.startsWith(`${parts.join('.')}.`));
+    [...known.names()].some((name) => name.startsWith(`${parts.join('.')}.`));
   try {
     const name = inspectExpression(source)
       .find((variable) => !variable.guarded && !isKnown(variable.path))
       ?.path.join('.');
     if (name === undefined) return;
-    const isHyphenated = [...vocabulary.names()].some((known) => known.startsWith(`${name}-`));
+    const isHyphenated = [...known.names()].some((other) => other.startsWith(`${name}-`));
     const hint = isHyphenated
       ? ". Write a name that has a '-' as ['a-b']."
-      : findings.suggest(name, () => candidatesFor(name, vocabulary));
-    findings.problems.push({
+      : problems.suggest(name, () => candidatesFor(name, known));
+    problems.all.push({
       severity: 'warning',
       path,
       message: `the expression names ${name}, which has no value here${hint}`,
@@ -131,7 +128,7 @@ function inspect(
     });
   } catch (error) {
     const { within: { line, column } = { line: 1, column: 1 }, ...problem } = problemFrom(path, error);
-    findings.problems.push({
+    problems.all.push({
       ...problem,
       within: { line: start.line + line - 1, column: line === 1 ? start.column + column - 1 : column },
     });
@@ -140,12 +137,12 @@ function inspect(
 
 /** Checks a text's tags and, if it has none, that `read` accepts it. */
 export function settingChecker(
-  findings: Findings,
+  problems: ProblemList,
   base: FieldPath,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): (path: FieldPath, text: string | undefined, read?: (text: string) => unknown) => void {
   return (path, text, read) => {
-    checkTags(findings, [...base, ...path], text, vocabulary);
-    if (read && text && !isPending(text)) findings.attempt([...base, ...path], () => read(text));
+    checkTags(problems, [...base, ...path], text, known);
+    if (read && text && !hasTags(text)) problems.attempt([...base, ...path], () => read(text));
   };
 }

@@ -1,162 +1,165 @@
 import { formatPath, textAt, type FieldPath, type Problem } from '@belay/core';
-import type { Fault } from '../link.ts';
-import { describeHome, hooksOf, Library, membersOf, templatesInUse } from '../spec/library.ts';
+import type { LookupFailure } from '../read/import-templates.ts';
 import { loopsOf } from '../spec/loops.ts';
 import type { Template, Workflow } from '../spec/schema.ts';
-import { support } from '../spec/support.ts';
-import { checkCall, checkHooks, type Checker } from './calls.ts';
+import {
+  describeTemplateScope,
+  hooksOf,
+  membersOf,
+  TemplateLibrary,
+  templatesInUse,
+} from '../spec/template-library.ts';
+import { unsupportedFields } from '../spec/unsupported-fields.ts';
+import { checkCall, checkHooks } from './calls.ts';
+import type { CheckContext, CheckOptions } from './context.ts';
 import { checkArguments, checkParameterCycles, hasValue } from './data.ts';
-import { Findings, indexed } from './findings.ts';
 import { describeCycle, orderOrCycle } from './graph.ts';
+import type { KnownVariables } from './known-variables.ts';
 import { checkWorkflowPodFields } from './pod.ts';
+import { indexed, ProblemList } from './problem-list.ts';
 import { checkRetryStrategy, checkSynchronization } from './strategies.ts';
 import { checkAllTags, checkExpression } from './tags.ts';
-import { checkStep, checkTemplate, type StepValidators } from './template.ts';
-import { globalVocabulary, type Vocabulary } from './vocabulary.ts';
+import { checkTemplate, validateStep } from './template.ts';
+import { globalVariables } from './variables.ts';
 
-export interface CheckOptions {
-  readonly validators: StepValidators;
-  /** Whether parameters and templates must be there by now. A linter cannot know what will be passed later. */
-  readonly aboutToRun: boolean;
-  /** A WorkflowTemplate needs no entrypoint, and may use the parameters of whichever workflow calls it. */
-  readonly isTemplate?: boolean | undefined;
-}
-
-type Faults = ReadonlyMap<string, Fault>;
+type LookupFailures = ReadonlyMap<string, LookupFailure>;
 
 /** Every problem of a workflow that has the right shape. With no errors, the engine can run it. */
 export async function checkWorkflow(
   workflow: Workflow,
-  faults: Faults,
+  lookupFailures: LookupFailures,
   options: CheckOptions,
 ): Promise<Problem[]> {
   const { spec } = workflow;
-  const checker = checkerFor(workflow, faults, options);
-  const { findings } = checker;
-  const vocabulary = globalVocabulary(workflow, { ...options, isComplete: faults.size === 0 });
-  checkName(findings, workflow);
-  checkSettings(checker, workflow, vocabulary);
+  const context = contextFor(workflow, lookupFailures, options);
+  const { problems } = context;
+  const known = globalVariables(workflow, { ...options, isComplete: lookupFailures.size === 0 });
+  checkName(problems, workflow);
+  checkSettings(context, workflow, known);
   if (spec.entrypoint || !options.isTemplate) {
     const site = { path: ['spec'], field: 'entrypoint', reference: { template: spec.entrypoint } };
-    checkCall(checker, { ...site, inherited: spec.arguments, isOpen: options.isTemplate, vocabulary });
+    checkCall(context, { ...site, inherited: spec.arguments, isOpen: options.isTemplate, known });
   }
-  checkHooks(checker, ['spec'], spec, vocabulary);
+  checkHooks(context, ['spec'], spec, known);
 
   const templates = indexed(['spec', 'templates'], spec.templates);
-  findings.names(
+  problems.names(
     templates.map(([path, { name }]) => [path, name]),
     'node',
   );
   const inUse = templatesInUse(spec);
   for (const [path, template] of templates)
-    if (inUse.has(template)) await checkWhole(checker, path, template, vocabulary);
-  checkRecursion(checker, spec.templates ?? []);
-  return findings.problems.concat(await checkImports(checker, vocabulary));
+    if (inUse.has(template)) await checkWithInline(context, path, template, known);
+  checkRecursion(context, spec.templates ?? []);
+  return problems.all.concat(await checkImports(context, known));
 }
 
-/** The same for only the templates that it takes from others. */
-export function checkImported(workflow: Workflow, faults: Faults, options: CheckOptions): Promise<Problem[]> {
+/** Checks only the templates that a workflow imports. */
+export function checkImported(
+  workflow: Workflow,
+  lookupFailures: LookupFailures,
+  options: CheckOptions,
+): Promise<Problem[]> {
   return checkImports(
-    checkerFor(workflow, faults, options),
-    globalVocabulary(workflow, { ...options, isComplete: false }),
+    contextFor(workflow, lookupFailures, options),
+    globalVariables(workflow, { ...options, isComplete: false }),
   );
 }
 
-function checkerFor(workflow: Workflow, faults: Faults, options: CheckOptions): Checker {
-  const library = new Library(workflow);
+function contextFor(workflow: Workflow, lookupFailures: LookupFailures, options: CheckOptions): CheckContext {
+  const library = new TemplateLibrary(workflow);
   const workflowArguments = workflow.spec.arguments;
   return {
     ...options,
-    findings: new Findings(),
+    problems: new ProblemList(),
     library,
-    faults,
-    home: library.local,
+    lookupFailures,
+    templateScope: library.local,
     workflowArguments,
     referrers: new Map(),
     inline: [],
   };
 }
 
-async function checkWhole(
-  outer: Checker,
+async function checkWithInline(
+  outer: CheckContext,
   path: FieldPath,
   template: Template,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): Promise<void> {
-  const checker = { ...outer, inline: [{ path, template, vocabulary }] };
+  const context = { ...outer, inline: [{ path, template, known }] };
   // Checking one adds its inline templates.
-  for (const next of checker.inline) {
-    checkTemplate(checker, next.path, next.template, next.vocabulary);
-    for (const problem of await checkStep(next.path, next.template, checker.validators))
-      checker.findings.problems.push(problem);
+  for (const next of context.inline) {
+    checkTemplate(context, next.path, next.template, next.known);
+    await validateStep(context, next.path, next.template);
   }
 }
 
-/** Their errors stand where the workflow first refers to their resource. Their warnings are for their own authors. */
-async function checkImports(checker: Checker, vocabulary: Vocabulary): Promise<Problem[]> {
-  const problems: Problem[] = [];
-  for (const [key, template] of Object.entries(checker.library.imported)) {
-    const [home] = /^(?:namespaced|cluster)\/[^/]+/.exec(key) ?? [];
-    if (home === undefined) continue;
-    const path = checker.referrers.get(home) ?? ['spec'];
-    const findings = new Findings();
-    await checkWhole({ ...checker, findings, home, anchor: path }, [], template, vocabulary);
-    for (const problem of findings.problems.filter(({ severity }) => severity === 'error')) {
-      const place = [
-        `in the ${describeHome(home)}, template '${template.name}'`,
+/** An imported template's errors are reported where the workflow first refers to its resource. Its warnings are dropped. */
+async function checkImports(context: CheckContext, known: KnownVariables): Promise<Problem[]> {
+  const all: Problem[] = [];
+  for (const [key, template] of Object.entries(context.library.imported)) {
+    const [templateScope] = /^(?:namespaced|cluster)\/[^/]+/.exec(key) ?? [];
+    if (templateScope === undefined) continue;
+    const path = context.referrers.get(templateScope) ?? ['spec'];
+    const problems = new ProblemList();
+    await checkWithInline({ ...context, problems, templateScope, referrer: path }, [], template, known);
+    for (const problem of problems.all.filter(({ severity }) => severity === 'error')) {
+      const where = [
+        `in the ${describeTemplateScope(templateScope)}, template '${template.name}'`,
         formatPath(problem.path),
       ].filter(Boolean);
-      problems.push({ severity: 'error', path, message: [...place, problem.message].join(': ') });
+      all.push({ severity: 'error', path, message: [...where, problem.message].join(': ') });
     }
   }
-  return problems;
+  return all;
 }
 
 function checkSettings(
-  { findings, aboutToRun, isTemplate }: Checker,
+  { problems, aboutToRun, isTemplate }: CheckContext,
   { spec }: Workflow,
-  vocabulary: Vocabulary,
+  known: KnownVariables,
 ): void {
   // These texts are filled inside whichever template uses them.
-  const anywhere: Vocabulary = {
-    ...vocabulary,
-    has: (name) => /^(inputs|steps|tasks|pod|node|lastRetry)\.|^retries$/.test(name) || vocabulary.has(name),
+  const anywhere: KnownVariables = {
+    ...known,
+    has: (name) => /^(inputs|steps|tasks|pod|node|lastRetry)\.|^retries$/.test(name) || known.has(name),
   };
-  findings.support(['spec'], spec, support.spec);
-  checkWorkflowPodFields(findings, spec, anywhere);
+  problems.refuseFields(['spec'], spec, unsupportedFields.spec);
+  checkWorkflowPodFields(problems, spec, anywhere);
   if (spec.parallelism === 0)
-    findings.error(['spec', 'parallelism'], 'is 0, so nothing would ever start. Remove it for no limit.');
+    problems.error(['spec', 'parallelism'], 'is 0, so nothing would ever start. Remove it for no limit.');
 
-  const parameters = checkArguments(findings, ['spec', 'arguments'], spec.arguments, anywhere);
+  const parameters = checkArguments(problems, ['spec', 'arguments'], spec.arguments, anywhere);
   for (const [path, parameter] of isTemplate ? [] : parameters) {
     if (hasValue(parameter)) continue;
-    findings[aboutToRun ? 'error' : 'warning'](
+    problems[aboutToRun ? 'error' : 'warning'](
       path,
       `the parameter '${parameter.name}' has no value. Pass it with -p ${parameter.name}=VALUE.`,
     );
   }
-  checkParameterCycles(findings, 'workflow', parameters);
-  checkRetryStrategy(findings, ['spec', 'retryStrategy'], spec.retryStrategy, anywhere);
-  checkSynchronization(findings, ['spec', 'synchronization'], spec.synchronization, vocabulary);
+  checkParameterCycles(problems, 'workflow', parameters);
+  checkRetryStrategy(problems, ['spec', 'retryStrategy'], spec.retryStrategy, anywhere);
+  checkSynchronization(problems, ['spec', 'synchronization'], spec.synchronization, known);
 
-  const { labelsFrom = {}, ...marks } = spec.workflowMetadata ?? {};
-  checkAllTags(findings, ['spec', 'workflowMetadata'], marks, vocabulary);
+  const { labelsFrom = {}, ...added } = spec.workflowMetadata ?? {};
+  checkAllTags(problems, ['spec', 'workflowMetadata'], added, known);
   for (const [key, { expression }] of Object.entries(labelsFrom))
     checkExpression(
-      findings,
+      problems,
       ['spec', 'workflowMetadata', 'labelsFrom', key, 'expression'],
       expression,
-      vocabulary,
+      known,
     );
-  checkAllTags(findings, ['spec', 'podDisruptionBudget'], spec.podDisruptionBudget, vocabulary);
+  checkAllTags(problems, ['spec', 'podDisruptionBudget'], spec.podDisruptionBudget, known);
   for (const [path, claim] of indexed(['spec', 'volumeClaimTemplates'], spec.volumeClaimTemplates)) {
-    checkAllTags(findings, path, claim, vocabulary);
-    if (!textAt(claim, 'metadata', 'name')) findings.error([...path, 'metadata', 'name'], 'is required');
+    checkAllTags(problems, path, claim, known);
+    if (!textAt(claim, 'metadata', 'name')) problems.error([...path, 'metadata', 'name'], 'is required');
   }
 }
 
-function checkName(findings: Findings, { metadata: { name, generateName } }: Workflow): void {
-  if (!name && !generateName) return findings.error(['metadata'], 'needs a name or a generateName');
+function checkName(problems: ProblemList, { metadata: { name, generateName } }: Workflow): void {
+  if (!name && !generateName) return problems.error(['metadata'], 'needs a name or a generateName');
   const whole = name || `${generateName?.slice(0, 58)}xxxxx`;
   if (
     whole.length > 63 ||
@@ -164,12 +167,12 @@ function checkName(findings: Findings, { metadata: { name, generateName } }: Wor
   ) {
     const rule =
       "must be at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end";
-    findings.error(['metadata', name ? 'name' : 'generateName'], rule);
+    problems.error(['metadata', name ? 'name' : 'generateName'], rule);
   }
 }
 
 /** A template may reach itself only if something on the way can decide against it. */
-function checkRecursion({ findings, library }: Checker, all: readonly Template[]): void {
+function checkRecursion({ problems, library }: CheckContext, all: readonly Template[]): void {
   const unconditional = (template: Template): Template[] => {
     const { dag } = template;
     // Where one task tests a result, every task that depends on another may be omitted.
@@ -192,7 +195,7 @@ function checkRecursion({ findings, library }: Checker, all: readonly Template[]
   const { cycle } = orderOrCycle(all, unconditional);
   if (cycle === undefined) return;
   const loop = describeCycle(cycle.map(({ name }) => name));
-  findings.error(
+  problems.error(
     ['spec', 'templates', all.indexOf(cycle[0])],
     `template cycle detected: ${loop}. Nothing would end it.`,
   );

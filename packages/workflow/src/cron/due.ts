@@ -1,5 +1,5 @@
 import { numberAt, textAt, type JsonObject } from '@belay/core';
-import { timestamp } from '../spec/globals.ts';
+import { timestamp } from '../status/timestamp.ts';
 import { parseSchedule } from './schedule.ts';
 import { schedulesOf, type CronSpec } from './spec.ts';
 import { latestTime, nextTime } from './times.ts';
@@ -14,7 +14,7 @@ export const lastUsedAnnotation = 'cronworkflows.argoproj.io/last-used-schedule'
 export const cursorAnnotation = 'belay/cron-cursor';
 
 /** How late a run may start when the spec does not say: enough for a restart or a change of leader. */
-const usualLateness = 30_000;
+const defaultStartingDeadline = 30_000;
 
 export interface Clock {
   readonly now: number;
@@ -22,7 +22,7 @@ export interface Clock {
   readonly localZone: string;
 }
 
-export interface Agenda {
+export interface DueTimes {
   /** The latest time that has come, has no run, and is not too long ago. */
   readonly due: number | undefined;
   /** The first time that has not come. Infinity when there is none. */
@@ -30,25 +30,25 @@ export interface Agenda {
   readonly cursor: number;
 }
 
-export function agendaOf(
+export function dueTimesOf(
   cron: JsonObject,
   spec: CronSpec,
   lastScheduled: number | undefined,
   clock: Clock,
-): Agenda {
+): DueTimes {
   const { now, localZone } = clock;
   const origin = Date.parse(textAt(cron, 'metadata', 'creationTimestamp') ?? '') || 0;
   const schedules = schedulesOf(spec).map((text) => parseSchedule(text, spec.timezone));
   const timetable = { schedules, origin, localZone };
-  const isUntouched = numberAt(cron, 'metadata', 'generation') === 1;
-  const cursor = storedCursor(cron, spec) ?? (isUntouched ? origin : now - (now % 1000));
+  const isFirstGeneration = numberAt(cron, 'metadata', 'generation') === 1;
+  const cursor = storedCursor(cron, spec) ?? (isFirstGeneration ? origin : now - (now % 1000));
   const deadline = (spec.startingDeadlineSeconds ?? 0) * 1000;
   // As in Argo, a deadline also brings back a time that was skipped, unless the schedules have changed since.
   const isUnchanged = textAt(cron, 'metadata', 'annotations', lastUsedAnnotation) === describeSchedules(spec);
   const settled =
     deadline > 0 && isUnchanged && lastScheduled ? lastScheduled : Math.max(cursor, lastScheduled ?? 0);
   return {
-    due: latestTime(timetable, Math.max(settled, now - (deadline || usualLateness)), now),
+    due: latestTime(timetable, Math.max(settled, now - (deadline || defaultStartingDeadline)), now),
     next: nextTime(timetable, now),
     cursor,
   };

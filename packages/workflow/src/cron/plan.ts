@@ -9,23 +9,23 @@ import {
   type JsonObject,
   type Problem,
 } from '@belay/core';
-import { longestCronName } from '../names.ts';
+import { maxCronNameLength } from '../names.ts';
+import { shouldRun, shouldStop } from './conditions.ts';
 import {
-  agendaOf,
   cursorAnnotation,
   describeCursor,
   describeSchedules,
+  dueTimesOf,
   lastUsedAnnotation,
   type Clock,
 } from './due.ts';
-import { shouldRun, shouldStop } from './guards.ts';
-import { ledgerOf, statusOf, storedComplaint, type Ledger } from './ledger.ts';
+import { cronStatusOf, historyOf, storedCondition, type RunHistory } from './history.ts';
 import { surplusRuns, workflowFor, type CronRun } from './runs.ts';
 import { readCronSpec, type CronSpec } from './spec.ts';
 
 export interface CronSnapshot extends Clock {
   readonly cron: JsonObject;
-  /** Those with its name in their label, whoever owns them. */
+  /** The Workflows that have the CronWorkflow's name in their label, whoever owns them. */
   readonly runs: readonly CronRun[];
   /** Why the run that the last plan asked for could not be made. */
   readonly refusal?: string | undefined;
@@ -61,17 +61,17 @@ const stoppedLabel = 'cronworkflows.argoproj.io/completed';
 export function planCron(snapshot: CronSnapshot): CronPlan {
   const { cron, now } = snapshot;
   const runs = snapshot.runs.filter(({ owners }) => owners.includes(textAt(cron, 'metadata', 'uid') ?? ''));
-  const ledger = ledgerOf(cron, runs, now);
+  const history = historyOf(cron, runs, now);
   const { spec, problems } = readSpecOf(cron);
-  const { isStopped, cursor, fault, submit, wakeAt } = decide(snapshot, spec, ledger);
+  const { isStopped, cursor, fault, submit, wakeAt } = decide(snapshot, spec, history);
   const hasNewRun = runs.some(({ stage }) => stage === 'held');
-  const status = statusOf(cron, ledger, isStopped, {
+  const status = cronStatusOf(cron, history, isStopped, {
     SpecError: describe(problems, 'error'),
     SpecWarning: describe(problems, 'warning'),
     SubmissionError:
       snapshot.refusal ??
       describe(fault ? [fault] : [], 'error') ??
-      (hasNewRun ? undefined : storedComplaint(cron, 'SubmissionError')),
+      (hasNewRun ? undefined : storedCondition(cron, 'SubmissionError')),
   });
   const annotations = {
     [cursorAnnotation]: cursor,
@@ -96,36 +96,36 @@ export function planCron(snapshot: CronSnapshot): CronPlan {
 function readSpecOf(cron: JsonObject): ReturnType<typeof readCronSpec> {
   const { spec, problems } = readCronSpec(valueAt(cron, 'spec') ?? {}, false);
   const placed = problems.map((problem) => ({ ...problem, path: ['spec', ...problem.path] }));
-  if ((textAt(cron, 'metadata', 'name') ?? '').length <= longestCronName) return { spec, problems: placed };
-  const tooLong = errorAt(['metadata', 'name'], `must not be longer than ${longestCronName} characters`);
+  if ((textAt(cron, 'metadata', 'name') ?? '').length <= maxCronNameLength) return { spec, problems: placed };
+  const tooLong = errorAt(['metadata', 'name'], `must not be longer than ${maxCronNameLength} characters`);
   return { spec: undefined, problems: [tooLong, ...placed] };
 }
 
-function decide(snapshot: CronSnapshot, spec: CronSpec | undefined, ledger: Ledger): Decision {
+function decide(snapshot: CronSnapshot, spec: CronSpec | undefined, history: RunHistory): Decision {
   const { cron, now } = snapshot;
   const wasStopped = textAt(cron, 'status', 'phase') === 'Stopped';
   const idle = { isStopped: wasStopped, cursor: undefined, submit: undefined, wakeAt: Infinity };
   if (spec === undefined || wasStopped || textAt(cron, 'metadata', 'deletionTimestamp')) return idle;
-  const facts = { cron, ledger, now };
+  const inputs = { cron, history, now };
   const { stopStrategy: { expression } = {}, when, concurrencyPolicy } = spec;
   const stop = expression
-    ? judge(['stopStrategy', 'expression'], () => shouldStop(expression, facts))
+    ? evaluateAt(['stopStrategy', 'expression'], () => shouldStop(expression, inputs))
     : false;
   if (stop === true || spec.suspend) return { ...idle, isStopped: stop === true };
 
-  const { due, next, cursor } = agendaOf(cron, spec, ledger.lastScheduled, snapshot);
+  const { due, next, cursor } = dueTimesOf(cron, spec, history.lastScheduled, snapshot);
   const waiting = { ...idle, cursor: describeCursor(spec, cursor), wakeAt: next };
   if (due === undefined) return waiting;
   const skipping = { ...waiting, cursor: describeCursor(spec, Math.max(cursor, due)) };
   if (stop !== false) return { ...skipping, fault: stop };
-  const wanted = when ? judge(['when'], () => shouldRun(when, facts)) : true;
+  const wanted = when ? evaluateAt(['when'], () => shouldRun(when, inputs)) : true;
   if (wanted !== true) return { ...skipping, fault: wanted || undefined };
-  if (concurrencyPolicy === 'Forbid' && ledger.active.length > 0) return skipping;
-  const terminate = concurrencyPolicy === 'Replace' ? ledger.active : [];
+  if (concurrencyPolicy === 'Forbid' && history.active.length > 0) return skipping;
+  const terminate = concurrencyPolicy === 'Replace' ? history.active : [];
   return { ...waiting, submit: { terminate, workflow: workflowFor(cron, spec, due) } };
 }
 
-function judge(path: readonly string[], evaluate: () => boolean): boolean | Problem {
+function evaluateAt(path: readonly string[], evaluate: () => boolean): boolean | Problem {
   try {
     return evaluate();
   } catch (thrown) {
@@ -140,7 +140,7 @@ function describe(problems: readonly Problem[], wanted: Problem['severity']): st
   return lines.join('; ') || undefined;
 }
 
-/** It names the version that it was planned on, so that no run is counted twice. */
+/** The patch names the version that it was planned on, so that no run is counted twice. */
 function patchFor(
   cron: JsonObject,
   wanted: Record<'status' | 'labels' | 'annotations', JsonObject>,

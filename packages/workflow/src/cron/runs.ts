@@ -1,13 +1,13 @@
 import { listAt, objectAt, textAt, type JsonObject } from '@belay/core';
 import { argo, argoVersion, completedLabel, phaseLabel } from '../names.ts';
-import { timestamp } from '../spec/globals.ts';
+import { timestamp } from '../status/timestamp.ts';
 import type { CronSpec } from './spec.ts';
 
 export const cronLabel = `${argo}/cron-workflow`;
 
 /**
- * On a run whose CronWorkflow has not caught up with it. While it is `held` the run does not start, and while
- * it is `uncounted` no `ttlStrategy` deletes it. So the run itself is the record until the status is.
+ * Set on a run that its CronWorkflow's status does not record yet. While it is `held` the run does not start, and while
+ * it is `uncounted` no `ttlStrategy` deletes it. So no run is lost or counted twice.
  */
 export const cronStageLabel = 'belay/cron-run';
 
@@ -28,14 +28,14 @@ export interface CronRun {
 export function readCronRun(workflow: JsonObject): CronRun {
   const metadata = objectAt(workflow, 'metadata');
   const label = (key: string): string | undefined => textAt(metadata, 'labels', key);
-  const ending = label(phaseLabel) === 'Succeeded' ? 'succeeded' : 'failed';
+  const outcome = label(phaseLabel) === 'Succeeded' ? 'succeeded' : 'failed';
   return {
     name: textAt(metadata, 'name') ?? '',
     uid: textAt(metadata, 'uid') ?? '',
     version: textAt(metadata, 'resourceVersion'),
     owners: listAt(metadata, 'ownerReferences').flatMap((owner) => textAt(owner, 'uid') ?? []),
     stage: label(cronStageLabel),
-    outcome: label(completedLabel) === 'true' ? ending : undefined,
+    outcome: label(completedLabel) === 'true' ? outcome : undefined,
     lastActiveAt:
       Date.parse(textAt(workflow, 'status', 'finishedAt') ?? textAt(metadata, 'creationTimestamp') ?? '') ||
       0,
@@ -86,11 +86,11 @@ export function workflowFor(cron: JsonObject, { workflowMetadata = {} }: CronSpe
 
 /** The finished runs beyond the history limits. As in Argo, a negative limit means the default. */
 export function surplusRuns(spec: CronSpec, runs: readonly CronRun[]): CronRun[] {
-  const beyond = (outcome: CronRun['outcome'], limit: number | undefined, usual: number): CronRun[] =>
+  const beyond = (outcome: CronRun['outcome'], limit: number | undefined, fallback: number): CronRun[] =>
     runs
       .filter((run) => run.outcome === outcome)
       .sort((a, b) => b.lastActiveAt - a.lastActiveAt || (a.name < b.name ? 1 : -1))
-      .slice(limit !== undefined && limit >= 0 ? limit : usual);
+      .slice(limit !== undefined && limit >= 0 ? limit : fallback);
   return [
     ...beyond('succeeded', spec.successfulJobsHistoryLimit, 3),
     ...beyond('failed', spec.failedJobsHistoryLimit, 1),

@@ -7,15 +7,15 @@ import {
   type Json,
   type Problem,
 } from '@belay/core';
+import { evaluateWhen, expressionsIn, inspectExpression } from '@belay/expressions';
 import * as z from 'zod/mini';
-import { shapeOf } from '../shape.ts';
 import { text, textMap, texts } from '../spec/fields.ts';
-import { checkStop, checkWhen } from './guards.ts';
+import { shapeOf } from '../spec/shape.ts';
 import { parseSchedule } from './schedule.ts';
 import { checkZone } from './zone.ts';
 
 const anything = z.optional(z.unknown());
-const mostSchedules = 100;
+const maxSchedules = 100;
 
 /** Argo's type allows these in `workflowMetadata`, and its controller does not read them. */
 const unusedMetadata = {
@@ -74,8 +74,8 @@ function checkTimes({ schedule, schedules = [], timezone }: CronSpec): Problem[]
   if (schedule && schedules.length > 0)
     return [errorAt(['schedule'], 'cannot be used with schedules. Move it into that list.')];
   if (!schedule && schedules.length === 0) return [errorAt(['schedules'], 'needs at least one schedule')];
-  if (schedules.length > mostSchedules)
-    return [errorAt(['schedules'], `has more than the limit of ${mostSchedules}. Split the CronWorkflow.`)];
+  if (schedules.length > maxSchedules)
+    return [errorAt(['schedules'], `has more than the limit of ${maxSchedules}. Split the CronWorkflow.`)];
   const ofZone = timezone ? attempt(['timezone'], () => checkZone(timezone)) : [];
   const zone = ofZone.length > 0 ? undefined : timezone;
   const ofSchedules = schedule
@@ -88,11 +88,16 @@ function checkRest({ when, stopStrategy, workflowMetadata = {} }: CronSpec): Pro
   const stop = stopStrategy?.expression;
   return [
     ...(when ? attempt(['when'], () => checkWhen(when)) : []),
-    ...(stop ? attempt(['stopStrategy', 'expression'], () => checkStop(stop)) : []),
+    ...(stop ? attempt(['stopStrategy', 'expression'], () => inspectExpression(stop)) : []),
     ...Object.keys(workflowMetadata)
       .filter((key) => key in unusedMetadata)
       .map((key) => warningAt(['workflowMetadata', key], 'has no effect, as in Argo. Remove it.')),
   ];
+}
+
+function checkWhen(when: string): void {
+  for (const { source } of expressionsIn(when)) inspectExpression(source);
+  if (!when.includes('{{')) evaluateWhen(when);
 }
 
 function attempt(path: FieldPath, check: () => unknown): Problem[] {

@@ -1,6 +1,6 @@
 import { didYouMean } from '@belay/core';
-import type { NodeStatus } from '../status.ts';
-import { refusal } from './stored.ts';
+import type { NodeStatus } from '../status/types.ts';
+import { usageError } from './stored.ts';
 
 const fields = new Map(
   Object.entries<(node: NodeStatus) => string | undefined>({
@@ -18,7 +18,7 @@ const fields = new Map(
 export function nodeSelector(text: string): (node: NodeStatus) => boolean {
   const tests = (text.match(/(?:\\.|[^,\\])+/g) ?? []).map((term) => {
     const [, field = '', operator, escaped = ''] = /^([^!=]+)(!=|==?)(.*)$/s.exec(term) ?? [];
-    if (operator === undefined) throw refusal(`'${term}' is not FIELD=VALUE or FIELD!=VALUE`);
+    if (operator === undefined) throw usageError(`'${term}' is not FIELD=VALUE or FIELD!=VALUE`);
     const [read, wanted] = [readerOf(field.trim()), escaped.replace(/\\(.)/g, '$1')];
     return (node: NodeStatus) => ((read(node) ?? '') === wanted) !== (operator === '!=');
   });
@@ -31,5 +31,5 @@ function readerOf(field: string): (node: NodeStatus) => string | undefined {
     return (node) => node.inputs?.parameters?.find(({ name }) => name === parameter)?.value;
   const read = fields.get(field);
   if (read !== undefined) return read;
-  throw refusal(`nodes cannot be selected by '${field}'`, didYouMean(field, fields.keys()));
+  throw usageError(`nodes cannot be selected by '${field}'`, didYouMean(field, fields.keys()));
 }

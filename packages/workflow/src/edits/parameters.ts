@@ -1,5 +1,5 @@
 import { listAt, objectAt, textAt, type JsonObject } from '@belay/core';
-import { amended, pairOf } from './stored.ts';
+import { pairOf, withFields } from './stored.ts';
 
 /** Sets arguments given as `name=value`, in the frozen spec of a WorkflowTemplate too. */
 export function withParameters(workflow: JsonObject, texts: readonly string[]): JsonObject {
@@ -14,7 +14,7 @@ export function withParameters(workflow: JsonObject, texts: readonly string[]): 
     return { arguments: { ...objectAt(spec, 'arguments'), parameters: [...declared.values()] } };
   };
   const frozen = objectAt(workflow, 'status', 'storedWorkflowTemplateSpec');
-  return amended(workflow, {
+  return withFields(workflow, {
     spec: argumentsOver(objectAt(workflow, 'spec')),
     ...(frozen && { status: { storedWorkflowTemplateSpec: { ...frozen, ...argumentsOver(frozen) } } }),
   });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { randomScript, randomSpec } from '../engine/random-workflow.fixture.ts';
 import { simulate, type Simulation } from '../engine/simulation.fixture.ts';
-import { isFinished } from '../status.ts';
+import { isFinished } from '../status/types.ts';
 import { retried, type RetryOptions } from './retry.ts';
 
 /** Returns the names of the steps that start. */

@@ -1,10 +1,10 @@
 import { objectAt, textAt, type JsonObject } from '@belay/core';
 import { completedLabel } from '../names.ts';
-import { timestamp } from '../spec/globals.ts';
-import { isFailure, type NodeStatus } from '../status.ts';
+import { timestamp } from '../status/timestamp.ts';
+import { isFailure, type NodeStatus } from '../status/types.ts';
 import { nodeSelector } from './node-selector.ts';
 import { withParameters } from './parameters.ts';
-import { amended, byId, nodesIn, refusal } from './stored.ts';
+import { byId, nodesIn, usageError, withFields } from './stored.ts';
 
 export interface RetryOptions {
   /** Whether the nodes that `nodeFieldSelector` names run again even though they succeeded. */
@@ -14,7 +14,7 @@ export interface RetryOptions {
   readonly parameters?: readonly string[] | undefined;
 }
 
-/** The workflow, set to run again from where it failed, and the nodes that it lost. Their pods must go first. */
+/** Sets a workflow to run again from where it failed. The pods of the `dropped` nodes must be deleted first. */
 export function retried(
   workflow: JsonObject,
   options: RetryOptions,
@@ -23,17 +23,19 @@ export function retried(
   const { restartSuccessful, nodeFieldSelector, parameters = [] } = options;
   const phase = textAt(workflow, 'status', 'phase');
   if (nodeFieldSelector && !restartSuccessful)
-    throw refusal('nodeFieldSelector has no effect without restartSuccessful');
+    throw usageError('nodeFieldSelector has no effect without restartSuccessful');
   if (phase === 'Succeeded' && !nodeFieldSelector)
-    throw refusal('To retry a succeeded workflow, set the options restartSuccessful and nodeFieldSelector');
+    throw usageError(
+      'To retry a succeeded workflow, set the options restartSuccessful and nodeFieldSelector',
+    );
   if (phase !== 'Succeeded' && phase !== 'Failed' && phase !== 'Error')
-    throw refusal(`Cannot retry a workflow in phase ${phase || 'Pending'}`);
+    throw usageError(`Cannot retry a workflow in phase ${phase || 'Pending'}`);
   const nodes = nodesIn(workflow);
   const chosen = nodeFieldSelector ? nodes.filter(nodeSelector(nodeFieldSelector)) : [];
-  if (nodeFieldSelector && chosen.length === 0) throw refusal(`no node matches ${nodeFieldSelector}`);
+  if (nodeFieldSelector && chosen.length === 0) throw usageError(`no node matches ${nodeFieldSelector}`);
 
-  const { kept, dropped } = rewound(nodes, chosen);
-  const lifted = amended(withParameters(workflow, parameters), {
+  const { kept, dropped } = resetForRetry(nodes, chosen);
+  const reset = withFields(withParameters(workflow, parameters), {
     metadata: { labels: { ...objectAt(workflow, 'metadata', 'labels'), [completedLabel]: undefined } },
     spec: { shutdown: undefined },
     status: {
@@ -46,24 +48,24 @@ export function retried(
       nodes: byId(kept),
     },
   });
-  return { workflow: lifted, dropped };
+  return { workflow: reset, dropped };
 }
 
 /**
  * Drops each failed step, and each chosen one, with all that follows it, and reopens what encloses them. A failure
  * that was tolerated stays: one that a later step succeeded after, or one in an attempt that another replaced.
  */
-export function rewound(
+export function resetForRetry(
   nodes: readonly NodeStatus[],
   chosen: readonly NodeStatus[],
 ): { kept: NodeStatus[]; dropped: NodeStatus[] } {
-  const tree = new Tree(nodes);
+  const tree = new NodeGraph(nodes);
   const tolerated = reach(
     nodes.filter((node) => node.phase === 'Succeeded' && !tree.isHandler(node)),
     (node) => tree.before(node),
   );
   const failed = nodes.filter((node) =>
-    [node, ...tree.around(node)].every((each) => tree.hasFailedLast(each)),
+    [node, ...tree.enclosing(node)].every((each) => tree.hasFailedLast(each)),
   );
   const steps = failed.filter((node) => !tree.isGroup(node) && !tolerated.has(node));
   // A step's retries start over with it.
@@ -71,20 +73,20 @@ export function rewound(
     tree.after(node),
   );
   const holders = new Set(
-    [...lost].flatMap((node) => tree.around(node)).filter((node) => tree.isGroup(node)),
+    [...lost].flatMap((node) => tree.enclosing(node)).filter((node) => tree.isGroup(node)),
   );
   const reopened = new Set([...holders, ...failed.filter((node) => tree.isGroup(node))]);
 
   const isStale = (node: NodeStatus): boolean => {
-    if (lost.has(node) || tree.around(node).some((outer) => lost.has(outer))) return true;
+    if (lost.has(node) || tree.enclosing(node).some((outer) => lost.has(outer))) return true;
     // The workflow's exit handler runs again, and so do the handlers of what has more to do.
-    const owners = [node, ...tree.around(node)].flatMap((each) =>
-      each.nodeFlag?.hooked ? tree.around(each).slice(-1) : [],
+    const owners = [node, ...tree.enclosing(node)].flatMap((each) =>
+      each.nodeFlag?.hooked ? tree.enclosing(each).slice(-1) : [],
     );
     if (owners.some((owner) => holders.has(owner)) || tree.isOfWorkflowHandler(node)) return true;
     return (
       node.phase === 'Omitted' &&
-      tree.around(node).some((outer) => outer.id === node.boundaryID && reopened.has(outer))
+      tree.enclosing(node).some((outer) => outer.id === node.boundaryID && reopened.has(outer))
     );
   };
   const dropped = nodes.filter(isStale);
@@ -115,19 +117,19 @@ function reach(
   return found;
 }
 
-class Tree {
+class NodeGraph {
   readonly #byId: ReadonlyMap<string, NodeStatus>;
   readonly #before = new Map<NodeStatus, NodeStatus[]>();
-  readonly #around: ReadonlyMap<NodeStatus, NodeStatus[]>;
+  readonly #enclosing: ReadonlyMap<NodeStatus, NodeStatus[]>;
   readonly #root: string | undefined;
 
   constructor(nodes: readonly NodeStatus[]) {
     this.#byId = new Map(nodes.map((node) => [node.id, node]));
     this.#root = nodes.find(({ id, name }) => id === name)?.name;
     const byName = new Map(nodes.map((node) => [node.name, node]));
-    const enclosing = ({ name }: NodeStatus): NodeStatus[] =>
+    const prefixesOf = ({ name }: NodeStatus): NodeStatus[] =>
       [...name.matchAll(/[.[(]/g)].flatMap(({ index }) => byName.get(name.slice(0, index)) ?? []);
-    this.#around = new Map(nodes.map((node) => [node, enclosing(node)]));
+    this.#enclosing = new Map(nodes.map((node) => [node, prefixesOf(node)]));
     for (const node of nodes) this.#before.set(node, []);
     for (const node of nodes) for (const child of this.after(node)) this.#before.get(child)?.push(node);
   }
@@ -140,9 +142,9 @@ class Tree {
     return this.#before.get(node) ?? [];
   }
 
-  /** Those whose names its own extends, outermost first. */
-  around(node: NodeStatus): NodeStatus[] {
-    return this.#around.get(node) ?? [];
+  /** The nodes that enclose it, outermost first. Their names are prefixes of its name. */
+  enclosing(node: NodeStatus): NodeStatus[] {
+    return this.#enclosing.get(node) ?? [];
   }
 
   /** Whether it holds steps, and so can be continued rather than run again. */
@@ -155,7 +157,7 @@ class Tree {
   }
 
   isHandler(node: NodeStatus): boolean {
-    return [node, ...this.around(node)].some(({ nodeFlag }) => nodeFlag?.hooked);
+    return [node, ...this.enclosing(node)].some(({ nodeFlag }) => nodeFlag?.hooked);
   }
 
   isOfWorkflowHandler({ name }: NodeStatus): boolean {

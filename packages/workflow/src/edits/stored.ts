@@ -1,9 +1,9 @@
 // What Argo's clients do to a stored Workflow. Each edit takes the object with its nodes unpacked, and makes a new one.
 import { BelayError, formatPath, objectAt, valueAt, type JsonObject } from '@belay/core';
-import type { NodeStatus } from '../status.ts';
-import { readStatus } from '../stored-status.ts';
+import { readStatus } from '../status/read.ts';
+import type { NodeStatus } from '../status/types.ts';
 
-export function refusal(reason: string, remedy?: string): BelayError {
+export function usageError(reason: string, remedy?: string): BelayError {
   return new BelayError('Usage', reason, { remedy });
 }
 
@@ -21,7 +21,7 @@ export function byId(nodes: readonly NodeStatus[]): JsonObject {
 }
 
 /** Sets fields of `metadata`, `spec` or `status`. One that is undefined is removed. */
-export function amended(
+export function withFields(
   workflow: JsonObject,
   changes: Partial<Record<'metadata' | 'spec' | 'status', JsonObject>>,
 ): JsonObject {
@@ -36,5 +36,5 @@ export function amended(
 export function pairOf(text: string, what: string): [string, string] {
   const at = text.indexOf('=');
   if (at > 0) return [text.slice(0, at), text.slice(at + 1)];
-  throw refusal(`expected ${what} of the form NAME=VALUE`);
+  throw usageError(`expected ${what} of the form NAME=VALUE`);
 }

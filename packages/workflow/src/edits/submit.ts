@@ -1,12 +1,12 @@
 import { entriesOf, listAt, objectAt, textAt, valueAt, type JsonObject } from '@belay/core';
 import { cronStageLabel, workflowFor } from '../cron/runs.ts';
 import { readCronSpec } from '../cron/spec.ts';
-import { nodeHash } from '../engine/node-id.ts';
-import { argo, argoVersion } from '../names.ts';
-import type { NodeStatus } from '../status.ts';
+import { argo, argoVersion, templateLabel } from '../names.ts';
+import { nodeHash } from '../status/node-id.ts';
+import type { NodeStatus } from '../status/types.ts';
 import { withParameters } from './parameters.ts';
-import { rewound } from './retry.ts';
-import { amended, byId, nodesIn, pairOf, refusal } from './stored.ts';
+import { resetForRetry } from './retry.ts';
+import { byId, nodesIn, pairOf, usageError, withFields } from './stored.ts';
 
 export interface SubmitOptions {
   readonly name?: string | undefined;
@@ -25,7 +25,7 @@ export interface SubmitOptions {
 const type = { apiVersion: argoVersion, kind: 'Workflow' };
 
 /** What describes one run, and must not pass to another. */
-const ofOneRun =
+const perRunMetadata =
   /^(workflows\.argoproj\.io\/(creator.*|actor.*|action|phase|completed|workflow-archiving-status)|belay\/(attempt|clean-up-at|cron-run)|kubectl\.kubernetes\.io\/last-applied-configuration)$/;
 
 /** A new Workflow from a WorkflowTemplate, a ClusterWorkflowTemplate or a CronWorkflow. */
@@ -34,13 +34,13 @@ export function submitted(source: JsonObject, now: number): JsonObject {
   const generateName = `${name}-`;
   if (source.kind === 'CronWorkflow') {
     const { spec, problems } = readCronSpec(valueAt(source, 'spec') ?? {}, false);
-    if (spec === undefined) throw refusal(`the CronWorkflow is invalid: ${problems[0]?.message}`);
+    if (spec === undefined) throw usageError(`the CronWorkflow is invalid: ${problems[0]?.message}`);
     const run = workflowFor(source, spec, now);
     const labels = { ...objectAt(run, 'metadata', 'labels'), [cronStageLabel]: undefined };
-    return amended(run, { metadata: { name: undefined, generateName, labels } });
+    return withFields(run, { metadata: { name: undefined, generateName, labels } });
   }
   const clusterScope = source.kind === 'ClusterWorkflowTemplate' || undefined;
-  const labels = { [`${argo}/${clusterScope ? 'cluster-' : ''}workflow-template`]: name };
+  const labels = { [templateLabel(clusterScope)]: name };
   return {
     ...type,
     metadata: { generateName, labels },
@@ -50,7 +50,7 @@ export function submitted(source: JsonObject, now: number): JsonObject {
 
 export function withOptions(workflow: JsonObject, options: SubmitOptions): JsonObject {
   const { name, generateName, priority, podPriorityClassName, ownerReference } = options;
-  const marks = (field: 'labels' | 'annotations'): JsonObject => ({
+  const withGiven = (field: 'labels' | 'annotations'): JsonObject => ({
     ...objectAt(workflow, 'metadata', field),
     ...Object.fromEntries(options[field] ? options[field].split(',').map((text) => pairOf(text, field)) : []),
   });
@@ -60,13 +60,13 @@ export function withOptions(workflow: JsonObject, options: SubmitOptions): JsonO
     ...listAt(workflow, 'metadata', 'ownerReferences'),
     ownerReference,
   ];
-  return amended(withParameters(workflow, options.parameters ?? []), {
+  return withFields(withParameters(workflow, options.parameters ?? []), {
     metadata: given({
       name,
       generateName,
       ownerReferences,
-      labels: marks('labels'),
-      annotations: marks('annotations'),
+      labels: withGiven('labels'),
+      annotations: withGiven('annotations'),
     }),
     spec: given({
       entrypoint: options.entryPoint,
@@ -83,7 +83,7 @@ export function resubmitted(workflow: JsonObject, suffix?: string): JsonObject {
   const generateName = textAt(workflow, 'metadata', 'generateName') || `${oldName}-`;
   const inherited = (field: string): JsonObject =>
     Object.fromEntries(
-      entriesOf(objectAt(workflow, 'metadata', field) ?? {}).filter(([key]) => !ofOneRun.test(key)),
+      entriesOf(objectAt(workflow, 'metadata', field) ?? {}).filter(([key]) => !perRunMetadata.test(key)),
     );
   const metadata = {
     generateName,
@@ -95,10 +95,10 @@ export function resubmitted(workflow: JsonObject, suffix?: string): JsonObject {
   if (suffix === undefined) return copy;
   const { phase, storedTemplates, storedWorkflowTemplateSpec, outputs } = objectAt(workflow, 'status') ?? {};
   if (phase !== 'Failed' && phase !== 'Error')
-    throw refusal('workflow must be Failed/Error to resubmit in memoized mode');
+    throw usageError('workflow must be Failed/Error to resubmit in memoized mode');
   const name = generateName.slice(0, 63 - suffix.length) + suffix;
-  const nodes = byId(renamed(rewound(nodesIn(workflow), []).kept, oldName, name));
-  return amended(copy, {
+  const nodes = byId(renamed(resetForRetry(nodesIn(workflow), []).kept, oldName, name));
+  return withFields(copy, {
     metadata: { name },
     status: { nodes, storedTemplates, storedWorkflowTemplateSpec, outputs },
   });

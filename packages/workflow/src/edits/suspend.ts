@@ -1,8 +1,8 @@
 import { listAt, objectAt, textAt, type JsonObject } from '@belay/core';
-import { timestamp } from '../spec/globals.ts';
-import type { NodeStatus, OutputValue } from '../status.ts';
+import { timestamp } from '../status/timestamp.ts';
+import type { NodeStatus, OutputValue } from '../status/types.ts';
 import { nodeSelector } from './node-selector.ts';
-import { amended, byId, nodesIn, refusal } from './stored.ts';
+import { byId, nodesIn, usageError, withFields } from './stored.ts';
 
 export interface NodeChange {
   readonly phase?: 'Succeeded' | 'Failed' | 'Error' | undefined;
@@ -11,13 +11,13 @@ export interface NodeChange {
 }
 
 export function suspended(workflow: JsonObject): JsonObject {
-  if (textAt(workflow, 'status', 'finishedAt')) throw refusal('cannot suspend completed workflows');
-  return amended(workflow, { spec: { suspend: true } });
+  if (textAt(workflow, 'status', 'finishedAt')) throw usageError('cannot suspend completed workflows');
+  return withFields(workflow, { spec: { suspend: true } });
 }
 
 /** Lifts `spec.suspend`, and ends every Suspend node that is waiting. */
 export function resumed(workflow: JsonObject, message: string | undefined, now: number): JsonObject {
-  const lifted = amended(workflow, { spec: { suspend: undefined } });
+  const lifted = withFields(workflow, { spec: { suspend: undefined } });
   return nodesIn(workflow).some(isWaiting)
     ? withSuspendNodesSet(lifted, '', { phase: 'Succeeded', message }, now)
     : lifted;
@@ -32,7 +32,7 @@ export function withSuspendNodesSet(
 ): JsonObject {
   const chosen = nodesIn(workflow).filter(isWaiting).filter(nodeSelector(selector));
   if (chosen.length === 0)
-    throw refusal(
+    throw usageError(
       `no suspend nodes matching nodeFieldSelector: ${selector}`,
       'Only a step that is waiting can be set.',
     );
@@ -46,7 +46,7 @@ export function withSuspendNodesSet(
     exported.size > 0
       ? { ...objectAt(workflow, 'status', 'outputs'), parameters: [...exported.values()] }
       : undefined;
-  return amended(workflow, {
+  return withFields(workflow, {
     status: { nodes: { ...objectAt(workflow, 'status', 'nodes'), ...byId(changed) }, outputs },
   });
 }
@@ -64,13 +64,13 @@ function withChange(node: NodeStatus, { phase, message, outputs = {} }: NodeChan
     given.delete(name);
     if (value !== undefined) return { ...output, value, valueFrom: undefined };
     if (phase !== 'Succeeded') return output;
-    throw refusal(
+    throw usageError(
       `raw output parameter '${name}' has not been set and does not have a default value`,
       'Set it first.',
     );
   });
   for (const name of given.keys())
-    throw refusal(`node is not expecting output parameter '${name}', or it is set already`);
+    throw usageError(`node is not expecting output parameter '${name}', or it is set already`);
   return {
     ...node,
     ...(parameters && { outputs: { ...node.outputs, parameters } }),

@@ -1,25 +1,28 @@
-import { argo, completedLabel, longestLabel, phaseLabel } from '../names.ts';
-import { timestamp } from '../spec/globals.ts';
-import { Library } from '../spec/library.ts';
+import { argo, completedLabel, maxLabelLength, phaseLabel, templateLabel } from '../names.ts';
 import { claimVolumes } from '../spec/pod.ts';
 import type { Workflow } from '../spec/schema.ts';
-import type { NodeStatus, WorkflowStatus } from '../status.ts';
-import { errorOutcome, type Run } from './call.ts';
-import { Globals } from './globals.ts';
-import { invoke } from './invoke.ts';
-import { deadlineExceeded } from './leaves.ts';
-import { lifecycle, type WorkflowOutcome } from './lifecycle.ts';
-import { Locks } from './locks.ts';
-import { NodeTree, storedTime } from './node-tree.ts';
-import { Outbox } from './outbox.ts';
-import { dismantle, prepare } from './preparation.ts';
-import type { Effect, Shutdown, WorkflowEvent } from './protocol.ts';
-import { Region } from './region.ts';
-import { Scheduler, type Routine } from './scheduler.ts';
-import { Slots } from './slots.ts';
+import { TemplateLibrary } from '../spec/template-library.ts';
+import { timestamp } from '../status/timestamp.ts';
+import type { NodeStatus, WorkflowStatus } from '../status/types.ts';
+import { CancelScope } from './coroutines/cancel-scope.ts';
+import { ParallelismLimit } from './coroutines/parallelism.ts';
+import { Scheduler, type Routine } from './coroutines/scheduler.ts';
+import { errorOutcome } from './flow/call.ts';
+import { invoke } from './flow/invoke.ts';
+import { deadlineExceeded } from './flow/leaves.ts';
+import { Locks } from './flow/locks.ts';
+import { Entrypoint, type WorkflowOutcome } from './lifecycle/entrypoint.ts';
+import { finish } from './lifecycle/finish.ts';
+import { prepare } from './lifecycle/prepare.ts';
+import { NodeTree, storedTime } from './nodes/node-tree.ts';
+import type { Effect } from './protocol/effects.ts';
+import type { Shutdown, WorkflowEvent } from './protocol/events.ts';
+import { Outbox } from './protocol/outbox.ts';
+import type { RunState } from './run-state.ts';
+import { Globals } from './scope/globals.ts';
 
 export interface Transition {
-  /** False when the effort ran out. Send only ticks until it is true, and store nothing. */
+  /** False when `effort` ran out. Until it is true, send only ticks and store nothing. */
   readonly settled: boolean;
   /** The engine's own nodes: read them before the next event, or copy them. */
   readonly changed: readonly NodeStatus[];
@@ -32,7 +35,7 @@ export interface Transition {
 }
 
 /** All that the engine adds to a Workflow object. */
-export interface Progress {
+export interface WorkflowSnapshot {
   readonly labels: Readonly<Record<string, string>>;
   readonly annotations: Readonly<Record<string, string>>;
   readonly status: WorkflowStatus;
@@ -46,14 +49,10 @@ const attemptAnnotation = 'belay/attempt';
  * the first event, which may be a `tick`. The workflow needs its `metadata.name` and `metadata.uid`.
  */
 export class Engine {
-  readonly #run: Run;
-  readonly #main: Region;
-  readonly #globals: Globals;
-  /** Undefined while it is Pending. */
+  readonly #run: RunState;
+  /** Undefined while the workflow is Pending. */
   #startedAt: { readonly text: string; readonly exact: number } | undefined;
-  #waiting: string | undefined;
-  #hasClaims: boolean;
-  #stopped = false;
+  #pendingMessage: string | undefined;
   #revised = false;
   #end: (WorkflowOutcome & { readonly finishedAt: string | undefined }) | undefined;
 
@@ -67,15 +66,14 @@ export class Engine {
         text: stored.startedAt ?? timestamp(now),
         exact: storedTime(stored.startedAt, now),
       };
-    this.#hasClaims =
+    const hasClaims =
       hasStarted && (stored.phase === 'Running' || stored.persistentVolumeClaims !== undefined);
-    this.#main = new Region(scheduler);
     const outbox = new Outbox(metadata.uid ?? '', hasStarted ? attempts : attempts + 1);
     const exported = new Map(
       stored.outputs?.parameters?.map(({ name, value = '' }) => [name, { name, value }]),
     );
     const clock = { now: () => scheduler.now, startedAt: () => this.#startedAt?.exact ?? scheduler.now };
-    this.#globals = new Globals(workflow, exported, clock);
+
     this.#run = {
       scheduler,
       nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler),
@@ -86,26 +84,29 @@ export class Engine {
         outbox,
         () => (this.#revised = true),
       ),
-      library: new Library({ ...workflow, imported: { ...workflow.imported, ...stored.storedTemplates } }),
+      library: new TemplateLibrary({
+        ...workflow,
+        imported: { ...workflow.imported, ...stored.storedTemplates },
+      }),
       metadata,
       spec,
-      globals: this.#globals.scope,
+      globals: new Globals(workflow, exported, clock),
+      owned: { claims: [], budgets: [], hasClaims },
       exported,
-      podSlots: new Slots(scheduler, spec.parallelism),
-      handlers: new Region(scheduler),
-      arguments: () => this.#globals.arguments,
-      invoke: (request) => invoke(this.#run, request),
+      workflowParallelism: new ParallelismLimit(scheduler, spec.parallelism),
+      mainScope: new CancelScope(scheduler),
+      exitScope: new CancelScope(scheduler),
+      invoke: (invocation) => invoke(this.#run, invocation),
     };
 
     if (hasStarted && stored.phase !== 'Running') {
       this.#end = { phase: stored.phase, message: stored.message, finishedAt: stored.finishedAt };
       return;
     }
-    this.#run.handlers.onHalt((reason) => this.#main.halt(reason));
+    this.#run.exitScope.onCancel((cancellation) => this.#run.mainScope.cancel(cancellation));
     if (spec.shutdown) this.#shutDown(spec.shutdown);
-    scheduler.spawn(this.#whole(), (outcome) => {
-      this.#run.locks.release(undefined);
-      this.#begin();
+    scheduler.spawn(this.#lifecycle(), (outcome) => {
+      this.#markStarted();
       this.#end = { ...outcome, finishedAt: timestamp(scheduler.now) };
     });
   }
@@ -114,7 +115,7 @@ export class Engine {
     return this.#end !== undefined;
   }
 
-  /** Costs as much as what changes, not as much as the workflow. `effort` bounds that, in turns of routines. */
+  /** The cost is proportional to what changes, not to the workflow. `effort` bounds how many routines are resumed. */
   apply(event: WorkflowEvent, now: number, effort = Infinity): Transition {
     const { scheduler, nodes, outbox } = this.#run;
     if (event.type === 'shutdown') this.#shutDown(event.strategy);
@@ -132,23 +133,18 @@ export class Engine {
   }
 
   /** A copy of the state, to merge into the Workflow object and store. */
-  snapshot(): Progress {
-    const { nodes, exported, outbox, locks, library, spec, metadata } = this.#run;
-    const { added } = this.#globals;
+  snapshot(): WorkflowSnapshot {
+    const { nodes, exported, outbox, locks, library, spec, metadata, globals, owned } = this.#run;
+    const { added } = globals;
     const phase = this.#end?.phase ?? (this.#startedAt ? 'Running' : 'Pending');
     const { workflowTemplateRef: source } = spec;
-    const claims = this.#hasClaims
-      ? claimVolumes(metadata.name, spec, (text) => this.#run.globals.fill(text))
+    const claims = owned.hasClaims
+      ? claimVolumes(metadata.name, spec, (text) => globals.scope.fill(text))
       : [];
     return {
       labels: {
         ...added.labels,
-        ...(source && {
-          [`${argo}/${source.clusterScope ? 'cluster-' : ''}workflow-template`]: source.name.slice(
-            0,
-            longestLabel,
-          ),
-        }),
+        ...(source && { [templateLabel(source.clusterScope)]: source.name.slice(0, maxLabelLength) }),
         [phaseLabel]: phase,
         [completedLabel]: String(this.finished),
       },
@@ -159,7 +155,7 @@ export class Engine {
       },
       status: {
         phase,
-        message: this.#end ? this.#end.message : this.#waiting,
+        message: this.#end ? this.#end.message : this.#pendingMessage,
         startedAt: this.#startedAt?.text,
         finishedAt: this.#end?.finishedAt,
         progress: nodes.progress,
@@ -174,34 +170,33 @@ export class Engine {
     };
   }
 
-  *#whole(): Routine<WorkflowOutcome> {
-    const [run, globals] = [this.#run, this.#globals];
-    const onWaiting = (message: string | undefined): void =>
-      void ([this.#waiting, this.#revised] = [message, true]);
+  *#lifecycle(): Routine<WorkflowOutcome> {
+    const run = this.#run;
     try {
-      yield* prepare(run, { globals, region: this.#main, isDone: this.#startedAt !== undefined, onWaiting });
+      yield* prepare(run, this.#startedAt !== undefined, (message) => {
+        this.#pendingMessage = message;
+        this.#revised = true;
+      });
     } catch (error) {
-      const { phase, message } = errorOutcome(error);
-      return { phase: phase === 'Failed' ? phase : 'Error', message };
+      return yield* finish(run, errorOutcome(error));
     }
-    this.#hasClaims = true;
-    const at = this.#begin() + (run.spec.activeDeadlineSeconds ?? Infinity) * 1000;
-    const outcome = yield* this.#main.until({ at, reason: deadlineExceeded }, (main) =>
-      lifecycle(run, { globals, main, isStopped: () => this.#stopped }),
-    );
-    if (yield* dismantle(run, outcome.phase)) this.#hasClaims = false;
-    return outcome;
+    const at = this.#markStarted() + (run.spec.activeDeadlineSeconds ?? Infinity) * 1000;
+    return yield* run.mainScope.withDeadline({ at, message: deadlineExceeded }, function* (cancelScope) {
+      const entrypoint = new Entrypoint(run, cancelScope);
+      return yield* finish(run, yield* entrypoint.run(), entrypoint);
+    });
   }
 
-  #begin(): number {
+  /** Returns when the workflow started. */
+  #markStarted(): number {
     const { now } = this.#run.scheduler;
     this.#revised ||= this.#startedAt === undefined;
-    this.#waiting = undefined;
+    this.#pendingMessage = undefined;
     return (this.#startedAt ??= { text: timestamp(now), exact: now }).exact;
   }
 
   #shutDown(strategy: Shutdown): void {
-    this.#stopped = true;
-    (strategy === 'Stop' ? this.#main : this.#run.handlers).halt(`Stopped with strategy '${strategy}'`);
+    const scope = strategy === 'Stop' ? this.#run.mainScope : this.#run.exitScope;
+    scope.cancel({ reason: 'Shutdown', message: `Stopped with strategy '${strategy}'` });
   }
 }

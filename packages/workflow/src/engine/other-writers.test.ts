@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isFailure, type NodeStatus, type WorkflowStatus } from '../status.ts';
+import { isFailure, type NodeStatus, type WorkflowStatus } from '../status/types.ts';
 import { begin, simulate } from './simulation.fixture.ts';
 
 const echo = (text: string) => `template: echo, arguments: {parameters: [{name: text, value: '${text}'}]}`;

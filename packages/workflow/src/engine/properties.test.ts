@@ -101,7 +101,7 @@ test('any workflow finishes within its limits and in its order, starting each st
       const run = runChecked(workflow, new Simulation(workflow, script));
       const pods = run.nodes.filter(({ type }) => type === 'Pod').map(({ name }) => name);
       expect(run.starts.map(({ name }) => name).toSorted()).toEqual(pods.toSorted());
-      expect(new Set(run.starts.map(({ mark }) => mark)).size).toBe(pods.length);
+      expect(new Set(run.starts.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(pods.length);
     }),
     settings,
   );
@@ -109,7 +109,9 @@ test('any workflow finishes within its limits and in its order, starting each st
 
 /** Restarts, and checks that exactly the running steps start again, as they did before. */
 function restartChecked(run: Simulation): void {
-  const before = new Map(run.starts.map(({ name, mark, step }) => [name, { name, mark, step }]));
+  const before = new Map(
+    run.starts.map(({ name, idempotencyKey, step }) => [name, { name, idempotencyKey, step }]),
+  );
   const running = run.namesOf([...run.running.keys()]).toSorted();
   const count = run.starts.length;
   const again = run
@@ -117,7 +119,8 @@ function restartChecked(run: Simulation): void {
     .starts.slice(count)
     .filter(({ name }) => before.has(name));
   expect(again.map(({ name }) => name).toSorted()).toEqual(running);
-  for (const { name, mark, step } of again) expect({ name, mark, step }).toEqual(before.get(name));
+  for (const { name, idempotencyKey, step } of again)
+    expect({ name, idempotencyKey, step }).toEqual(before.get(name));
 }
 
 test('restarts at any events change nothing but times', async () => {
@@ -142,8 +145,13 @@ test('an engine that is told the same events at the same times goes on exactly a
       const workflow = await validWorkflow(spec);
       const run = new Simulation(workflow, script);
       runChecked(workflow, run, (event) => event === at && run.replay());
-      const { status, starts, cancels, errands } = new Simulation(workflow, script).finish();
-      expect([run.status, run.starts, run.cancels, run.errands]).toEqual([status, starts, cancels, errands]);
+      const { status, starts, cancels, requests } = new Simulation(workflow, script).finish();
+      expect([run.status, run.starts, run.cancels, run.requests]).toEqual([
+        status,
+        starts,
+        cancels,
+        requests,
+      ]);
     }),
     settings,
   );

@@ -1,6 +1,6 @@
 import type { JsonObject } from '@belay/core';
 import fc from 'fast-check';
-import { nodeHash } from './node-id.ts';
+import { nodeHash } from '../status/node-id.ts';
 import type { Script } from './simulation.fixture.ts';
 
 const sometimes = <T>(arbitrary: fc.Arbitrary<T>) =>

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { begin, simulate } from './simulation.fixture.ts';
 
-test('a restart starts the running step again, with the same mark and the stored output', async () => {
+test('a restart starts the running step again, with the same idempotency key and the stored output', async () => {
   const run = await begin(`
     templates:
       - name: main
@@ -12,7 +12,7 @@ test('a restart starts the running step again, with the same mark and the stored
               arguments: {parameters: [{name: text, value: '{{steps.a.outputs.parameters.text}} {{workflow.duration}}'}]}`);
   run.until(1500).restart().finish();
   expect(run.timeline).toEqual(['wf[0].a@0', 'wf[1].b@1', 'wf[1].b@1.5']);
-  expect(run.starts[1]?.mark).toBe(`uid-1/${run.node('wf[1].b').id}/1`);
+  expect(run.starts[1]?.idempotencyKey).toBe(`uid-1/${run.node('wf[1].b').id}/1`);
   expect(run.starts[2]).toEqual({ ...run.starts[1], at: 1500 });
 });
 
@@ -56,7 +56,7 @@ test('a suspend that someone else marked Succeeded is over', async () => {
   expect(run.finish().timeline).toEqual(['wf[1].b@0']);
 });
 
-test('after argo retry, only the dropped step runs, under a new mark', async () => {
+test('after argo retry, only the dropped step runs, under a new idempotency key', async () => {
   const run = await simulate(
     'templates: [{name: main, dag: {tasks: [{name: A, template: ok}, {name: B, template: ok, depends: A}]}}]',
     ({ at }) => (at === 1000 ? { phase: 'Failed' } : undefined),
@@ -71,7 +71,7 @@ test('after argo retry, only the dropped step runs, under a new mark', async () 
     'wf.B Pod Succeeded',
   ]);
   expect(run.timeline).toEqual(['wf.A@0', 'wf.B@1', 'wf.B@2']);
-  expect(new Set(run.starts.map(({ mark }) => mark)).size).toBe(3);
+  expect(new Set(run.starts.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(3);
 });
 
 test('an exit handler is told the same failures after a restart, and none of its own', async () => {

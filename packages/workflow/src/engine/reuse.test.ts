@@ -1,6 +1,6 @@
 import { listAt, textAt, type JsonObject } from '@belay/core';
 import { expect, test } from 'vitest';
-import { importTemplate, lintDocument, type Finder } from '../index.ts';
+import { importLateTemplate, lintDocument, type TemplateFinder } from '../index.ts';
 import { documentOf, read, validWorkflow, yaml } from '../workflow.fixture.ts';
 import { simulate, Simulation } from './simulation.fixture.ts';
 
@@ -21,7 +21,7 @@ const resources = listAt(
     metadata: {name: shared}
     spec: {templates: [{name: say, resource: {action: create, manifest: '{{pod.name}}'}}]}`),
 );
-const find: Finder = async ({ name, clusterScope }) =>
+const find: TemplateFinder = async ({ name, clusterScope }) =>
   Object(resources).find(
     (found: JsonObject) =>
       textAt(found, 'metadata', 'name') === name &&
@@ -61,11 +61,11 @@ test.for([
 test('a reference that holds a tag is fetched when its step comes', async () => {
   const workflow = await validWorkflow(calling('ok', '{{="li" + "b"}}'));
   const run = new Simulation(workflow).send({ type: 'tick' });
-  expect(run.errands).toEqual([{ templateRef: { name: 'lib', template: 'ok' } }]);
-  const templates = await importTemplate(workflow, { name: 'lib', template: 'ok' }, { find, validators });
+  expect(run.requests).toEqual([{ kind: 'template', templateRef: { name: 'lib', template: 'ok' } }]);
+  const templates = await importLateTemplate(workflow, { name: 'lib', template: 'ok' }, { find, validators });
   expect(
     run
-      .send({ type: 'answer', node: [...run.open].join(), templates })
+      .send({ type: 'answer', id: [...run.open].join(), kind: 'template', answer: templates })
       .restart()
       .finish().manifests,
   ).toEqual(["lib's me", "lib's me"]);
@@ -125,27 +125,47 @@ test("a ConfigMap's value is read once, is never searched for tags, and has a de
   expect(new Set(run.restart().finish().manifests)).toEqual(
     new Set(['fail {{workflow.name}} {{=1}} fallback']),
   );
-  expect([run.starts.length, run.errands.length]).toEqual([3, 3]);
+  expect([run.starts.length, run.requests.length]).toEqual([3, 3]);
 });
 
 test.for([
-  ['ok', '', ['create', 'remove']],
-  ['fail', '', ['create']],
-  ['fail', 'OnWorkflowCompletion', ['create', 'remove']],
+  ['ok', '', ['createOwned', 'deleteOwned']],
+  ['fail', '', ['createOwned']],
+  ['fail', 'OnWorkflowCompletion', ['createOwned', 'deleteOwned']],
 ] as const)(
   'claims of a workflow that runs %s, with the strategy %j',
-  async ([manifest, strategy, errands]) => {
+  async ([manifest, strategy, requests]) => {
     const run = await simulate(`
     volumeClaimTemplates: [{metadata: {name: work}, spec: {accessModes: [ReadWriteOnce]}}]
     volumeClaimGC: {strategy: '${strategy}'}
     templates: [{name: main, resource: {action: create, manifest: ${manifest}}}]`);
     const volume = { name: 'work', persistentVolumeClaim: { claimName: 'wf-work' } };
-    expect([run.errands.flatMap(Object.keys), run.starts[0]?.pod.volumes]).toEqual([errands, [volume]]);
-    expect(run.status.persistentVolumeClaims).toEqual(errands.length === 1 ? [volume] : undefined);
+    expect([run.requests.map(({ kind }) => kind), run.starts[0]?.pod.volumes]).toEqual([requests, [volume]]);
+    expect(run.status.persistentVolumeClaims).toEqual(requests.length === 1 ? [volume] : undefined);
   },
 );
 
-test('workflowMetadata marks the Workflow, and its marks are variables', async () => {
+test.for([
+  ['', ['PodDisruptionBudget']],
+  ['OnWorkflowCompletion', ['PersistentVolumeClaim', 'PodDisruptionBudget']],
+] as const)(
+  'a stop while its claims are being made still cleans up, with the strategy %j',
+  async ([strategy, deleted]) => {
+    const workflow = await validWorkflow(`
+    volumeClaimTemplates: [{metadata: {name: work}}]
+    volumeClaimGC: {strategy: '${strategy}'}
+    podDisruptionBudget: {minAvailable: 1}
+    templates: [{name: main, resource: {action: create, manifest: ok}}]`);
+    const run = new Simulation(workflow).send({ type: 'tick' }).shutDown('Stop').finish();
+    expect(run.requests.at(-1)).toMatchObject({
+      kind: 'deleteOwned',
+      manifests: deleted.map((kind) => ({ kind })),
+    });
+    expect([run.status.phase, run.starts]).toEqual(['Failed', []]);
+  },
+);
+
+test('workflowMetadata labels the Workflow, and its labels are variables', async () => {
   const spec = (expression: string) => `
     workflowMetadata: {labels: {a: '{{workflow.name}}'}, labelsFrom: {b: {expression: '${expression}'}}}
     templates: [{name: main, resource: {action: create, manifest: '{{workflow.labels.b}}'}}]`;
@@ -182,7 +202,7 @@ test.for([
     '{{=steps.inner.outputs.result}} {{=inputs.parameters.absent}}',
   ],
 ] as const)('the manifest %s', async ([manifest, filled]) => {
-  const templates = [{ name: 'main', resource: { action: 'create', manifest } }];
+  const templates = [{ name: 'main', resource: { action: 'createOwned', manifest } }];
   expect(
     (await simulate({ arguments: { parameters: [{ name: 'a-b', value: 'x' }] }, templates })).manifests,
   ).toEqual([filled]);

@@ -1,41 +1,37 @@
 import type { JsonObject } from '@belay/core';
 import {
   Engine,
-  type ContainerStep,
-  type Errand,
-  type HelmStep,
-  type HttpStep,
   type NodeStatus,
   type PodRequest,
-  type ResourceStep,
   type Shutdown,
-  type StepFinished,
-  type UndoStep,
   type Workflow,
   type WorkflowEvent,
   type WorkflowStatus,
 } from '../index.ts';
+import type { Step } from '../templates/kinds.ts';
 import { validWorkflow } from '../workflow.fixture.ts';
+import type { Request } from './protocol/requests.ts';
+import type { StepResult } from './protocol/step-contract.ts';
 
 const epoch = Date.parse('2024-03-05T15:00:00Z');
 
 /** A `start` effect, with its node's name. Times in a simulation are milliseconds since it began. */
-export interface Start {
+export interface RecordedStart {
   readonly name: string;
   readonly at: number;
-  readonly mark: string;
-  readonly step: Partial<ResourceStep & HelmStep & HttpStep & ContainerStep & UndoStep>;
+  readonly idempotencyKey: string;
+  readonly step: Step;
   readonly pod: PodRequest;
 }
 
 /** How a step ends, and after how long; and when a daemon is ready. `Infinity` means only when it is cancelled. */
-export type Reply = Partial<Omit<StepFinished, 'type' | 'node'>> & {
+export type Reply = Partial<StepResult> & {
   readonly takes?: number;
   readonly readyAfter?: number;
 };
 
 /** What it leaves out is decided by the step's manifest. */
-export type Script = (start: Start) => Reply | undefined;
+export type Script = (start: RecordedStart) => Reply | undefined;
 
 const replies = new Map<string | undefined, Reply>([
   ['fail', { phase: 'Failed', message: 'it failed' }],
@@ -44,20 +40,21 @@ const replies = new Map<string | undefined, Reply>([
 ]);
 
 /** A step takes a second and succeeds with its manifest as every output, unless its first word says otherwise. */
-function replyTo({ manifest = '', outputs = [] }: Start['step']): Reply {
+function replyTo(step: Step): Reply {
+  const { manifest = '', outputs = [] } = step.kind === 'resource' ? step : {};
   const echoed = Object.fromEntries(outputs.map(({ name }) => [name, manifest]));
   return replies.get(manifest.split(' ')[0]) ?? { outputs: echoed };
 }
 
 /** An engine in a world with a virtual clock and scripted steps. */
 export class Simulation {
-  readonly starts: Start[] = [];
+  readonly starts: RecordedStart[] = [];
   readonly cancels: { name: string; at: number; reason: string }[] = [];
   /** What a store would hold if it were told only of the changes. */
   readonly stored = new Map<string, NodeStatus>();
-  readonly running = new Map<string, { at: number; event: StepFinished }>();
-  /** Every errand so far, and the ids of those that are open. */
-  readonly errands: Errand[] = [];
+  readonly running = new Map<string, { at: number; event: WorkflowEvent }>();
+  /** Every request so far, and the ids of those that are open. */
+  readonly requests: Request[] = [];
   readonly open = new Set<string>();
   /** Keys of ConfigMaps, as `name/key`. */
   readonly configMaps = new Map<string, string>();
@@ -89,7 +86,7 @@ export class Simulation {
 
   /** The manifests of the steps started so far. */
   get manifests(): (string | undefined)[] {
-    return this.starts.map(({ step }) => step.manifest);
+    return this.starts.map(({ step }) => (step.kind === 'resource' ? step.manifest : undefined));
   }
 
   /** `name@second` for each start. */
@@ -124,21 +121,28 @@ export class Simulation {
     this.#wakeAt = wakeAt === undefined ? undefined : wakeAt - epoch;
     for (const node of changed) this.stored.set(node.id, { ...node, children: node.children?.slice() });
     // A step that is taken up only to be stopped does nothing.
-    const stopped = new Set(effects.flatMap(({ type, node }) => (type === 'cancel' ? node : [])));
+    const stopped = new Set(effects.flatMap((effect) => (effect.type === 'cancel' ? effect.node : [])));
     for (const effect of effects) {
-      const { node } = effect;
-      if (effect.type === 'ask' || this.open.has(node)) {
-        this.#attend(node, effect.type === 'ask' ? effect.errand : undefined);
+      if (effect.type === 'ask' || effect.type === 'release') {
+        if (effect.type === 'ask') this.#ask(effect.id, effect.request);
+        else this.#release(effect.id);
         continue;
       }
+      const { node } = effect;
       const [name = ''] = this.namesOf([node]);
       if (effect.type === 'cancel') {
-        this.cancels.push({ name, at: this.now, reason: effect.reason });
+        this.cancels.push({ name, at: this.now, reason: effect.message });
         this.#expect(node, { phase: 'Error', message: 'cancelled' });
         continue;
       }
       if (stopped.has(node) && effect.resumed !== undefined) continue;
-      const start = { name, at: this.now, mark: effect.mark, step: effect.step, pod: effect.pod };
+      const start = {
+        name,
+        at: this.now,
+        idempotencyKey: effect.idempotencyKey,
+        step: effect.step,
+        pod: effect.pod,
+      };
       this.starts.push(start);
       this.#expect(node, { ...replyTo(effect.step), ...this.#script(start) });
     }
@@ -150,30 +154,27 @@ export class Simulation {
     this.#queue = this.#queue.filter(({ id, locks }) => {
       if (locks.some((lock) => this.holders.has(lock))) return true;
       for (const lock of locks) this.holders.set(lock, id);
-      this.#due.push({ at: this.now, event: { type: 'answer', node: id } });
+      this.#due.push({ at: this.now, event: { type: 'answer', id, kind: 'lock', answer: undefined } });
       return false;
     });
     return this;
   }
 
-  /** Without an errand, it has ended. */
-  #attend(id: string, errand: Errand | undefined): void {
-    if (errand === undefined) {
-      this.open.delete(id);
-      this.#queue = this.#queue.filter((waiter) => waiter.id !== id);
-      for (const [lock, holder] of this.holders) if (holder === id) this.holders.delete(lock);
-      return;
-    }
+  #release(id: string): void {
+    this.open.delete(id);
+    this.#queue = this.#queue.filter((waiter) => waiter.id !== id);
+    for (const [lock, holder] of this.holders) if (holder === id) this.holders.delete(lock);
+  }
+
+  #ask(id: string, request: Request): void {
     this.open.add(id);
-    this.errands.push(errand);
-    const locks = 'lock' in errand ? errand.lock.locks.map((lock) => lock.id) : [];
-    const value =
-      'configMapKey' in errand
-        ? this.configMaps.get(`${errand.configMapKey.name}/${errand.configMapKey.key}`)
-        : undefined;
-    if (!('lock' in errand)) this.#due.push({ at: this.now, event: { type: 'answer', node: id, value } });
-    else if (errand.lock.held) for (const lock of locks) this.holders.set(lock, id);
-    else this.#queue.push({ id, locks });
+    this.requests.push(request);
+    const { kind } = request;
+    const answer =
+      kind === 'configMapKey' ? this.configMaps.get(`${request.name}/${request.key}`) : undefined;
+    if (kind !== 'lock') this.#due.push({ at: this.now, event: { type: 'answer', id, kind, answer } });
+    else if (request.held) for (const lock of request.locks) this.holders.set(lock.id, id);
+    else this.#queue.push({ id, locks: request.locks.map((lock) => lock.id) });
   }
 
   /** Delivers the next event that is due by `limit`. Returns whether there was one. */

@@ -1,7 +1,7 @@
 // Parameters and artifacts, as inputs, arguments and outputs.
 import * as z from 'zod/mini';
 import { fields, flag, keyRef, scalar, text } from './fields.ts';
-import { support } from './support.ts';
+import { unsupportedFields } from './unsupported-fields.ts';
 
 const empty = z.optional(z.strictObject({}));
 
@@ -14,29 +14,29 @@ const parameterFields = {
   globalName: text,
 };
 
-export const source = fields(
+const source = fields(
   { configMapKeyRef: z.optional(keyRef), supplied: empty, default: z.optional(scalar) },
-  support.source,
+  unsupportedFields.source,
 );
-export const parameter = z.strictObject({ ...parameterFields, valueFrom: z.optional(source) });
+const parameter = z.strictObject({ ...parameterFields, valueFrom: z.optional(source) });
 
-export const auth = fields(
+const auth = fields(
   {
     basicAuth: z.optional(
       z.strictObject({ usernameSecret: z.optional(keyRef), passwordSecret: z.optional(keyRef) }),
     ),
   },
-  support.auth,
+  unsupportedFields.auth,
 );
-export const download = fields(
+const download = fields(
   {
     url: z.string(),
     headers: z.optional(z.array(z.strictObject({ name: z.string(), value: scalar }))),
     auth: z.optional(auth),
   },
-  support.download,
+  unsupportedFields.download,
 );
-export const archive = fields({ none: empty, tar: z.optional(z.object({})) }, support.archive);
+const archive = fields({ none: empty, tar: z.optional(z.object({})) }, unsupportedFields.archive);
 
 export const artifact = fields(
   {
@@ -50,7 +50,7 @@ export const artifact = fields(
     http: z.optional(download),
     archive: z.optional(archive),
   },
-  support.artifact,
+  unsupportedFields.artifact,
 );
 
 export const parameters = z.strictObject({
@@ -58,7 +58,7 @@ export const parameters = z.strictObject({
   artifacts: z.optional(z.array(artifact)),
 });
 
-export const valueFrom = fields(
+const valueFrom = fields(
   {
     parameter: text,
     expression: text,
@@ -68,10 +68,10 @@ export const valueFrom = fields(
     supplied: empty,
     default: z.optional(scalar),
   },
-  support.valueFrom,
+  unsupportedFields.valueFrom,
 );
 const output = z.strictObject({ ...parameterFields, valueFrom: z.optional(valueFrom) });
-export const outputs = fields({ parameters: z.optional(z.array(output)) }, support.outputs);
+export const outputs = fields({ parameters: z.optional(z.array(output)) }, unsupportedFields.outputs);
 
 export type Parameter = z.infer<typeof parameter>;
 export type Parameters = z.infer<typeof parameters>;

@@ -2,7 +2,7 @@
 import { entriesOf, isJsonObject, type Json, type JsonObject } from '@belay/core';
 import * as z from 'zod/mini';
 
-/** An object with the fields that Belay acts on, which also lets through those of Argo that it only knows. */
+/** An object schema for the fields that Belay acts on. Argo's `others` pass too, so that a check can refuse them by name. */
 export function fields<Shape extends z.core.$ZodLooseShape>(
   shape: Shape,
   others: readonly string[],
@@ -18,6 +18,7 @@ export const textMap = z.optional(z.record(z.string(), z.string()));
 export const count = z.optional(z.int().check(z.minimum(0)));
 export const map = z.custom<JsonObject>(isJsonObject, 'must be a map');
 export const keyRef = z.strictObject({ name: z.string(), key: z.string(), optional: flag });
+export type KeyRef = z.infer<typeof keyRef>;
 
 /** Text that may be written as a bare number or boolean. */
 export const scalar = z.pipe(

@@ -1,5 +1,7 @@
 import { entriesOf, isJsonObject, type Json, type JsonObject } from '@belay/core';
+import type { KeyRef } from './fields.ts';
 
+/** Replaces the tags in a text. */
 export type Fill = (text: string) => string;
 
 /** `fill` is applied to each text by itself, so a value can never change the structure. */
@@ -17,4 +19,13 @@ export function fillMap(map: JsonObject, fill: Fill): JsonObject {
 /** For a map whose keys are the user's to choose, such as labels. */
 export function fillKeys(map: JsonObject, fill: Fill): JsonObject {
   return Object.fromEntries(entriesOf(map).map(([key, value]) => [fill(key), value]));
+}
+
+/** An empty text counts as absent, as it does in Go. */
+export function fillOptional(text: string | undefined, fill: Fill): string | undefined {
+  return text ? fill(text) : undefined;
+}
+
+export function fillKeyRef(reference: KeyRef | undefined, fill: Fill): KeyRef | undefined {
+  return reference && { ...reference, name: fill(reference.name), key: fill(reference.key) };
 }

@@ -9,17 +9,21 @@ export interface Lock {
   readonly limit?: { readonly namespace: string; readonly name: string; readonly key: string } | undefined;
 }
 
-/** Argo 3 has one of each, and Argo 4 lists. */
-export function locksOf(synchronization: Synchronization | undefined, home: string, fill: Fill): Lock[] {
+/** Argo 3 takes one mutex and one semaphore, and Argo 4 takes lists of them. */
+export function locksOf(
+  synchronization: Synchronization | undefined,
+  defaultNamespace: string,
+  fill: Fill,
+): Lock[] {
   const { mutex, mutexes = [], semaphore, semaphores = [] } = synchronization ?? {};
   const locks = [
     ...[...(mutex ? [mutex] : []), ...mutexes].map(({ name, namespace }): Lock => {
       if (fill(name) === '') throw new BelayError('InvalidWorkflow', "a mutex's name is empty");
-      return { id: `${fill(namespace || home)}/Mutex/${fill(name)}` };
+      return { id: `${fill(namespace || defaultNamespace)}/Mutex/${fill(name)}` };
     }),
     ...[...(semaphore ? [semaphore] : []), ...semaphores].map(({ configMapKeyRef, namespace }): Lock => {
       const limit = {
-        namespace: fill(namespace || home),
+        namespace: fill(namespace || defaultNamespace),
         name: fill(configMapKeyRef?.name ?? ''),
         key: fill(configMapKeyRef?.key ?? ''),
       };

@@ -1,17 +1,17 @@
 import { BelayError, byCodePoint, entriesOf, goJson, isJsonObject, parseJson, type Json } from '@belay/core';
 import { variablesFrom, type Variables } from '@belay/expressions';
 import { fillValue, type Fill } from './fill.ts';
-import type { Step } from './schema.ts';
+import type { WorkflowStep } from './schema.ts';
 import { readInteger } from './settings.ts';
 
 const loopFields = ['withItems', 'withParam', 'withSequence'] as const;
-const mostItems = 100_000;
+const maxItems = 100_000;
 
-export function loopsOf(step: Step): (typeof loopFields)[number][] {
+export function loopsOf(step: WorkflowStep): (typeof loopFields)[number][] {
   return loopFields.filter((field) => step[field] !== undefined && step[field] !== '');
 }
 
-export function itemsOf({ withItems, withParam, withSequence }: Step, fill: Fill): Json[] {
+export function itemsOf({ withItems, withParam, withSequence }: WorkflowStep, fill: Fill): Json[] {
   if (withParam) return readItems(fill(withParam));
   if (withSequence === undefined) return (withItems ?? []).map((item) => fillValue(item, fill));
   const read = (text: string | undefined): number | undefined => (text ? readInteger(fill(text)) : undefined);
@@ -43,8 +43,8 @@ export function readItems(text: string): Json[] {
 }
 
 function checkLength(length: number): number {
-  if (length <= mostItems) return length;
-  throw new BelayError('LimitExceeded', `the loop has more than the limit of ${mostItems} items`, {
+  if (length <= maxItems) return length;
+  throw new BelayError('LimitExceeded', `the loop has more than the limit of ${maxItems} items`, {
     remedy: 'Give each step a batch.',
   });
 }

@@ -9,8 +9,9 @@ import {
   type Json,
   type JsonObject,
 } from '@belay/core';
+import { bodyFields } from '../templates/schemas.ts';
 import { templatePodFields } from './pod-schema.ts';
-import { givenFields } from './support.ts';
+import { givenFields } from './unsupported-fields.ts';
 
 /** A Workflow's spec over its WorkflowTemplate's, or either over the controller's defaults. */
 export function specOver(base: JsonObject, own: JsonObject): JsonObject {
@@ -48,7 +49,7 @@ export function specOver(base: JsonObject, own: JsonObject): JsonObject {
   };
 }
 
-/** `first` in its order, then those of `second` that it has no namesake for. */
+/** The items of `first`, then the items of `second` with other names. `both` merges two items of one name. */
 function byName(
   first: readonly Json[],
   second: readonly Json[],
@@ -63,23 +64,12 @@ function byName(
   return [...merged, ...second.filter((item) => !names.has(textAt(item, 'name')))];
 }
 
-export const bodyFields = [
-  'steps',
-  'dag',
-  'container',
-  'script',
-  'resource',
-  'http',
-  'plugin',
-  'suspend',
-] as const;
-
-/** A template, and its inline ones, over those of `templateDefaults` that mean something to its kind. */
+/** Applies the `templateDefaults` that mean something to its kind to a template, and to its inline templates. */
 export function withTemplateDefaults(template: Json, defaults: JsonObject | undefined): Json {
   if (defaults === undefined || !isJsonObject(template)) return template;
   const body = bodyFields.find((field) => template[field] !== undefined);
   const fits = (field: string): boolean => {
-    if (field === 'name' || bodyFields.some((other) => other === field)) return field === body;
+    if (field === 'name' || bodyFields.includes(field)) return field === body;
     if (body === 'steps' || body === 'dag')
       return (
         !/imeout$|^activeDeadlineSeconds$|^daemon$/.test(field) && !Object.hasOwn(templatePodFields, field)

@@ -1,13 +1,13 @@
 import type { Json } from '@belay/core';
 import * as z from 'zod/mini';
-import { flag, map, text, textMap, texts } from './fields.ts';
+import { count, flag, map, text, textMap, texts } from './fields.ts';
 
-// Below the names of a container's fields, it is for the API server to say what a pod may hold.
+// Only the names of a container's fields are checked here. The API server checks what they hold.
 const maps = z.optional(z.array(map));
 const anyMap = z.optional(map);
 const json = z.optional(z.custom<Json>());
 
-const containerFields = {
+export const containerFields = {
   name: text,
   image: text,
   imagePullPolicy: text,
@@ -35,7 +35,7 @@ const containerFields = {
   tty: flag,
 };
 
-const companions = z.optional(
+const extraContainers = z.optional(
   z.array(z.strictObject({ ...containerFields, name: z.string(), mirrorVolumeMounts: flag })),
 );
 const podMetadata = z.optional(z.strictObject({ labels: textMap, annotations: textMap }));
@@ -58,11 +58,11 @@ const sharedPodFields = {
 
 export const templatePodFields = {
   ...sharedPodFields,
-  initContainers: companions,
+  initContainers: extraContainers,
   metadata: podMetadata,
   priority: z.optional(z.int()),
   priorityClassName: text,
-  sidecars: companions,
+  sidecars: extraContainers,
 };
 
 export const workflowPodFields = {
@@ -76,15 +76,10 @@ export const workflowPodFields = {
   podPriorityClassName: text,
 };
 
-export const container = z.strictObject(containerFields);
-export const script = z.strictObject({ ...containerFields, source: text });
-
-const seconds = z.optional(z.int().check(z.minimum(0)));
-
 export const ttlStrategy = z.strictObject({
-  secondsAfterCompletion: seconds,
-  secondsAfterSuccess: seconds,
-  secondsAfterFailure: seconds,
+  secondsAfterCompletion: count,
+  secondsAfterSuccess: count,
+  secondsAfterFailure: count,
 });
 
 export const podGC = z.strictObject({

@@ -13,24 +13,9 @@ import { fillKeys, fillMap, type Fill } from './fill.ts';
 import { templatePodFields, workflowPodFields } from './pod-schema.ts';
 import type { Artifact, Template, WorkflowSpec } from './schema.ts';
 import { readCount } from './settings.ts';
-import { givenFields } from './support.ts';
+import { givenFields } from './unsupported-fields.ts';
 
-/** What a container or script template asks for. */
-export interface ContainerStep {
-  readonly container: JsonObject;
-  readonly source: string | undefined;
-  /** Whether anything uses its standard output. */
-  readonly result: boolean;
-  /** Whether others go on once it is ready. */
-  readonly daemon?: boolean | undefined;
-  readonly files: readonly {
-    readonly name: string;
-    readonly path: string;
-    readonly default: string | undefined;
-  }[];
-}
-
-/** The pod that a step has, or would have, around its own container. */
+/** All of a step's pod but its main container. A built-in step has this too, in case it runs in an executor pod. */
 export interface PodRequest {
   readonly name: string;
   readonly labels: JsonObject;
@@ -39,14 +24,14 @@ export interface PodRequest {
   readonly spec: JsonObject;
   readonly initContainers: readonly JsonObject[];
   readonly sidecars: readonly JsonObject[];
-  /** Those that it may mount, the template's own first. */
+  /** The volumes that it may mount, the template's own first. */
   readonly volumes: readonly JsonObject[];
   /** The workflow's `podSpecPatch`, then the template's. */
   readonly patches: readonly JsonObject[];
-  /** To be at their paths before it starts. */
+  /** The input artifacts that must be at their paths before the step starts. */
   readonly artifacts: readonly Artifact[];
   readonly executorAccount: string | undefined;
-  /** Whether a resource step cannot do without it. */
+  /** Whether a built-in step must run in an executor pod. */
   readonly needed: boolean;
 }
 
@@ -60,35 +45,18 @@ export function podFieldsIn(owner: WorkflowSpec | Template): string[] {
   return givenFields(owner).filter((field) => Object.hasOwn(known, field));
 }
 
-export function containerStepOf(template: Template, fill: Fill, result: boolean): ContainerStep | undefined {
-  if (!hasContainer(template)) return undefined;
-  const { source, ...container } = { source: undefined, ...template.container, ...template.script };
-  const files = (template.outputs?.parameters ?? []).flatMap(({ name, valueFrom }) =>
-    valueFrom?.path
-      ? { name, path: fill(valueFrom.path), default: valueFrom.default && fill(valueFrom.default) }
-      : [],
-  );
-  return {
-    container: fillMap(container, fill),
-    source: template.script && fill(source ?? ''),
-    result: result && !template.daemon,
-    files: template.daemon ? [] : files,
-    ...(template.daemon && { daemon: true }),
-  };
-}
-
-interface Setting {
+interface PodInputs {
   readonly workflow: WorkflowSpec;
   /** The enclosing steps or DAG template, whose placement its steps inherit. */
   readonly parent: Template | undefined;
   readonly name: string;
   readonly fill: Fill;
-  /** Its inputs. */
+  /** The template's input artifacts. */
   readonly artifacts: readonly Artifact[];
   /** Volumes of `volumeClaimTemplates`. */
   readonly claims: readonly JsonObject[];
-  /** Kubernetes nodes to keep off. */
-  readonly avoid: readonly string[];
+  /** Kubernetes nodes that the pod must not run on. */
+  readonly avoidNodes: readonly string[];
 }
 
 export function claimName(workflow = '', template = ''): string {
@@ -103,9 +71,9 @@ export function claimVolumes(workflow: string | undefined, spec: WorkflowSpec, f
   });
 }
 
-export function podRequestOf(template: Template, setting: Setting): PodRequest {
-  const { workflow, parent, name, fill, claims } = setting;
-  const artifacts = setting.artifacts.filter(
+export function podRequestOf(template: Template, inputs: PodInputs): PodRequest {
+  const { workflow, parent, name, fill, claims } = inputs;
+  const artifacts = inputs.artifacts.filter(
     (input) => input.path && input.name !== template.resource?.manifestFrom?.artifact.name,
   );
   const first = (field: keyof Template & keyof WorkflowSpec, between?: Template): Json | undefined =>
@@ -119,7 +87,7 @@ export function podRequestOf(template: Template, setting: Setting): PodRequest {
     serviceAccountName: (!hasContainer(template) && executorAccount) || first('serviceAccountName'),
     automountServiceAccountToken: first('automountServiceAccountToken'),
     nodeSelector: nodeSelector && fillKeys(nodeSelector, fill),
-    affinity: keepingOff(first('affinity', parent), setting.avoid),
+    affinity: avoidingNodes(first('affinity', parent), inputs.avoidNodes),
     tolerations: first('tolerations', parent),
     schedulerName: first('schedulerName'),
     securityContext: first('securityContext'),
@@ -157,7 +125,7 @@ export function podRequestOf(template: Template, setting: Setting): PodRequest {
   };
 }
 
-function keepingOff(affinity: Json | undefined, hosts: readonly string[]): Json | undefined {
+function avoidingNodes(affinity: Json | undefined, hosts: readonly string[]): Json | undefined {
   if (hosts.length === 0) return affinity;
   const required = 'requiredDuringSchedulingIgnoredDuringExecution';
   const terms = listAt(affinity, 'nodeAffinity', required, 'nodeSelectorTerms').filter(isJsonObject);
@@ -202,15 +170,15 @@ function volumesFor(
   return [...(template.volumes ?? []), ...shared].map((volume) => fillMap(volume, fill));
 }
 
-const verdicts = new WeakMap<Template, boolean>();
+const needsPodCache = new WeakMap<Template, boolean>();
 
 function needsPod(template: Template): boolean {
   const { volumes = [], sidecars = [], initContainers = [], resource, inputs, outputs } = template;
-  const verdict =
-    verdicts.get(template) ??
+  const needed =
+    needsPodCache.get(template) ??
     (volumes.length + sidecars.length + initContainers.length > 0 ||
       /\{\{(\s*|=[^}]*\b)pod\.name\b/.test(JSON.stringify([resource, inputs, outputs])) ||
       (resource?.flags ?? []).some((flag) => /^--(kubeconfig|context)(=|$)/.test(flag)));
-  verdicts.set(template, verdict);
-  return verdict;
+  needsPodCache.set(template, needed);
+  return needed;
 }

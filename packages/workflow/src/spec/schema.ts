@@ -1,10 +1,11 @@
 import type { Json } from '@belay/core';
 import * as z from 'zod/mini';
 import { argoVersion } from '../names.ts';
-import { artifact, outputs, parameters } from './data-schema.ts';
+import { stepFields } from '../templates/schemas.ts';
+import { outputs, parameters } from './data-schema.ts';
 import { count, fields, flag, keyRef, map, scalar, text, textMap, texts } from './fields.ts';
-import { container, podGC, script, templatePodFields, ttlStrategy, workflowPodFields } from './pod-schema.ts';
-import { support } from './support.ts';
+import { podGC, templatePodFields, ttlStrategy, workflowPodFields } from './pod-schema.ts';
+import { unsupportedFields } from './unsupported-fields.ts';
 
 export type { Artifact, Output, Parameter, Parameters } from './data-schema.ts';
 
@@ -15,7 +16,7 @@ const callFields = {
   arguments: z.optional(parameters),
 };
 
-export const hook = z.strictObject({ ...callFields, expression: z.optional(scalar) });
+const hook = z.strictObject({ ...callFields, expression: z.optional(scalar) });
 const hookFields = { onExit: text, hooks: z.optional(z.record(z.string(), hook)) };
 
 const sequence = z.strictObject({
@@ -35,13 +36,13 @@ const plainStep = z.strictObject({
   continueOn: z.optional(z.strictObject({ failed: flag, error: flag })),
   ...hookFields,
 });
-export const step = z.extend(plainStep, {
+const step = z.extend(plainStep, {
   inline: z.optional(z.lazy((): z.ZodMiniType<Template> => templateSchema)),
 });
-export const task = z.extend(step, { depends: text, dependencies: texts });
-export const dag = z.strictObject({ tasks: z.array(task), target: text, failFast: flag });
+const task = z.extend(step, { depends: text, dependencies: texts });
+const dag = z.strictObject({ tasks: z.array(task), target: text, failFast: flag });
 
-export const retryStrategy = z.strictObject({
+const retryStrategy = z.strictObject({
   limit: z.optional(scalar),
   retryPolicy: text,
   expression: z.optional(scalar),
@@ -56,41 +57,9 @@ export const retryStrategy = z.strictObject({
   ),
 });
 
-export const resource = z.strictObject({
-  action: z.string(),
-  manifest: text,
-  manifestFrom: z.optional(
-    z.strictObject({ artifact: z.extend(artifact, { name: z._default(z.string(), '') }) }),
-  ),
-  flags: texts,
-  mergeStrategy: text,
-  setOwnerReference: flag,
-  successCondition: text,
-  failureCondition: text,
-});
-
-export const http = z.strictObject({
-  url: z.string(),
-  method: text,
-  headers: z.optional(
-    z.array(
-      z.strictObject({
-        name: z.string(),
-        value: z.optional(scalar),
-        valueFrom: z.optional(z.strictObject({ secretKeyRef: keyRef })),
-      }),
-    ),
-  ),
-  body: text,
-  bodyFrom: z.optional(z.strictObject({ bytes: text })),
-  timeoutSeconds: count,
-  successCondition: text,
-  insecureSkipVerify: flag,
-});
-
-export const mutex = fields({ name: z.string(), namespace: text }, support.lock);
-export const semaphore = fields({ configMapKeyRef: z.optional(keyRef), namespace: text }, support.lock);
-export const synchronization = z.strictObject({
+const mutex = fields({ name: z.string(), namespace: text }, unsupportedFields.lock);
+const semaphore = fields({ configMapKeyRef: z.optional(keyRef), namespace: text }, unsupportedFields.lock);
+const synchronization = z.strictObject({
   mutex: z.optional(mutex),
   mutexes: z.optional(z.array(mutex)),
   semaphore: z.optional(semaphore),
@@ -104,11 +73,7 @@ const plainTemplate = fields(
     annotations: textMap,
     inputs: z.optional(parameters),
     outputs: z.optional(outputs),
-    resource: z.optional(resource),
-    plugin: z.optional(z.catchall(z.object({ helm: z.optional(map) }), z.optional(z.custom<Json>()))),
-    container: z.optional(container),
-    script: z.optional(script),
-    http: z.optional(http),
+    ...stepFields,
     suspend: z.optional(z.strictObject({ duration: z.optional(scalar) })),
     ...templatePodFields,
     daemon: flag,
@@ -121,10 +86,10 @@ const plainTemplate = fields(
     pendingTimeout: z.optional(scalar),
     serviceAccountName: text,
   },
-  support.template,
+  unsupportedFields.template,
 );
 
-export const template = z.extend(plainTemplate, {
+const template = z.extend(plainTemplate, {
   steps: z.optional(z.array(z.array(step, "must be a list of steps. Start each group with '- - name:'."))),
   dag: z.optional(dag),
 });
@@ -162,10 +127,10 @@ export const spec = fields(
     podGC: z.optional(podGC),
     ...workflowPodFields,
   },
-  support.spec,
+  unsupportedFields.spec,
 );
 
-const bookkeeping = [
+const serverFields = [
   'resourceVersion',
   'generation',
   'selfLink',
@@ -176,7 +141,7 @@ const bookkeeping = [
   'deletionGracePeriodSeconds',
 ];
 
-export const metadata = fields(
+const metadata = fields(
   {
     name: text,
     generateName: text,
@@ -186,7 +151,7 @@ export const metadata = fields(
     labels: textMap,
     annotations: textMap,
   },
-  bookkeeping,
+  serverFields,
 );
 
 export const workflowSchema = z.strictObject({
@@ -204,11 +169,11 @@ export type Workflow = z.infer<typeof workflowSchema> & {
 };
 export type WorkflowSpec = z.infer<typeof spec>;
 export type Template = z.infer<typeof plainTemplate> & {
-  steps?: Step[][] | undefined;
+  steps?: WorkflowStep[][] | undefined;
   dag?: Dag | undefined;
 };
-export type Step = z.infer<typeof plainStep> & { inline?: Template | undefined };
-export type Task = Step & { depends?: string | undefined; dependencies?: string[] | undefined };
+export type WorkflowStep = z.infer<typeof plainStep> & { inline?: Template | undefined };
+export type Task = WorkflowStep & { depends?: string | undefined; dependencies?: string[] | undefined };
 export type Dag = { tasks: Task[]; target?: string | undefined; failFast?: boolean | undefined };
 export type Hook = z.infer<typeof hook>;
 export type TemplateRef = z.infer<typeof templateRef>;

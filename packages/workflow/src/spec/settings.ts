@@ -15,7 +15,7 @@ export function readInteger(text: string): number {
 }
 
 /** Milliseconds in a Go duration or in bare seconds. */
-export function readPause(text: string): number {
+export function readSeconds(text: string): number {
   return parseDuration(text, { bareSeconds: true });
 }
 

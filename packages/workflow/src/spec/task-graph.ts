@@ -31,7 +31,7 @@ export function taskGraph(tasks: readonly Task[]): Vertex[] {
 }
 
 /** These tasks and all that they depend on, in the order written. */
-export function towards(tasks: readonly Task[], targets: readonly string[]): Task[] {
+export function withDependencies(tasks: readonly Task[], targets: readonly string[]): Task[] {
   const graph = taskGraph(tasks);
   const needed = new Set(graph.filter(({ task }) => targets.includes(task.name)));
   for (const { before } of needed) for (const vertex of before) needed.add(vertex);

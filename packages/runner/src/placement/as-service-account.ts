@@ -1,0 +1,60 @@
+import { textAt } from '@belay/core';
+import type { ServiceAccounts } from '@belay/kube';
+import { runInPod, type PodHost, type PodOfStep } from '@belay/pods';
+import { Lane } from '@belay/resource-step';
+import type { NodeStatus } from '@belay/workflow';
+import type { StepRunner } from '../loop/runtime.ts';
+import { executeStep, usesNetwork } from '../steps/executors.ts';
+import { podValidators } from '../steps/validators.ts';
+import { identityOf, type StepPlacement } from './placement.ts';
+import { StepThrottle } from './step-throttle.ts';
+
+export interface AsServiceAccountOptions {
+  /** Without them, every step gets a pod. */
+  readonly accounts: ServiceAccounts | undefined;
+  /** Is told of each step that had a pod, once the step's result is stored. */
+  readonly onPodStepStored: (node: NodeStatus, pod: PodOfStep) => void;
+}
+
+/** For the controller: each step has its service account's rights and never the client's, in a pod or in this process. */
+export function asServiceAccount(options: AsServiceAccountOptions): StepPlacement {
+  return {
+    stored: true,
+    validators: podValidators,
+    runnerFor: (host, onSecret) => runnerFor(options, host, onSecret),
+  };
+}
+
+function runnerFor(
+  { accounts, onPodStepStored }: AsServiceAccountOptions,
+  host: PodHost,
+  onSecret: (value: string) => void,
+): StepRunner {
+  const environment = { workflow: identityOf(host), lane: new Lane(), onWarning: host.onWarning, onSecret };
+  const throttle = new StepThrottle();
+
+  const inPod: StepRunner = (start, context) =>
+    runInPod({ host, start, context }, (pod) => context.afterStored((node) => onPodStepStored(node, pod)));
+
+  const place: StepRunner = async (start, context) => {
+    const { step, pod, resumed } = start;
+    if (step.kind === 'container' || usesNetwork(step) || pod.needed || accounts === undefined)
+      return inPod(start, context);
+    const account = {
+      namespace: environment.workflow.namespace,
+      name: textAt(pod.spec, 'serviceAccountName') || 'default',
+    };
+    return accounts.as(account, context.detached, async (client) => {
+      if (client === undefined) return inPod(start, context);
+      await throttle.yieldToOthers();
+      context.signal.throwIfAborted();
+      const { node, idempotencyKey } = start;
+      return executeStep({ node, idempotencyKey, step, acted: resumed === 'Running' }, context, {
+        ...environment,
+        client,
+      });
+    });
+  };
+
+  return (start, context) => throttle.run(context, (throttled) => place(start, throttled));
+}

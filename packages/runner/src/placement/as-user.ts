@@ -1,0 +1,31 @@
+import type { StepEnvironment } from '../steps/executor.ts';
+import { executeStep } from '../steps/executors.ts';
+import { validators } from '../steps/validators.ts';
+import { identityOf, type StepPlacement } from './placement.ts';
+
+export interface AsUserOptions extends Pick<StepEnvironment, 'helm'> {
+  /** Whether a pod stays until its step's result is stored, for a run that may be continued after a crash. */
+  readonly keepsPods: boolean;
+  readonly onLog: (node: string, line: string) => void;
+}
+
+/** For `belay run`: containers run as pods, and every other step runs in this process with the client's own rights. */
+export function asUser({ helm, keepsPods, onLog }: AsUserOptions): StepPlacement {
+  return {
+    stored: false,
+    validators,
+    runnerFor: (host, onSecret) => async (start, context) => {
+      const { step, node } = start;
+      if (step.kind !== 'container') {
+        const environment = { ...host, workflow: identityOf(host), helm, onSecret };
+        return executeStep({ ...start, step, acted: start.resumed === 'Running' }, context, environment);
+      }
+      const { runWatchedContainer } = await import('@belay/pods');
+      return runWatchedContainer(
+        { host, start, step, context },
+        (line) => onLog(node, line),
+        async (deletePod) => (keepsPods ? context.afterStored(deletePod) : deletePod()),
+      );
+    },
+  };
+}

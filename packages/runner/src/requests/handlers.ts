@@ -1,0 +1,57 @@
+import { abortable, BelayError } from '@belay/core';
+import { importLateTemplate, type StepValidators, type TemplateFinder } from '@belay/workflow';
+import type { RequestHandlers } from '../loop/runtime.ts';
+import { readParameter, type ConfigMapSource } from './config-maps.ts';
+import type { LockTable } from './lock-table.ts';
+import { createOwned, deleteOwned, type Owner } from './owned-resources.ts';
+
+export interface RequestOptions extends ConfigMapSource, Owner {
+  readonly locks: LockTable;
+  readonly find: TemplateFinder;
+  readonly validators: StepValidators;
+  readonly onWarning: (node: string, warning: string) => void;
+}
+
+/** The handler for each kind of request. They act with the client's own rights, and never with a step's. */
+export function requestHandlers(options: RequestOptions): RequestHandlers {
+  const { workflow, locks, onWarning } = options;
+  const { namespace, name = '' } = workflow.metadata;
+  return {
+    configMapKey: {
+      handle: (request, { signal }) =>
+        readParameter(options, { ...request, namespace }, { signal, patient: true }),
+    },
+    template: {
+      handle: ({ templateRef }) => importLateTemplate(workflow, templateRef, options),
+    },
+    lock: {
+      handle: (request, { signal, onWaiting }) =>
+        abortable(signal, (onGranted, onFailed) =>
+          locks.request(request, { onWaiting, onGranted, onFailed }),
+        ),
+      release: ({ holder }) => locks.release(holder),
+      retainOnly(open) {
+        const holders = open.flatMap((request) => (request.kind === 'lock' ? request.holder : []));
+        locks.retainOnly(`${namespace}/${name}`, new Set(holders));
+      },
+    },
+    createOwned: {
+      async handle({ manifests }, context) {
+        for (const manifest of manifests) await createOwned(options, manifest, context);
+      },
+    },
+    deleteOwned: {
+      async handle({ manifests }, { signal }) {
+        for (const manifest of manifests) {
+          await deleteOwned(options, manifest, { signal }).catch((error: unknown) => {
+            signal.throwIfAborted();
+            onWarning(
+              name,
+              `cannot delete what the workflow made for itself: ${BelayError.from(error).message}`,
+            );
+          });
+        }
+      },
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import {
+  resultOfError,
+  type BuiltInStep,
+  type StepContext,
+  type StepOf,
+  type StepResult,
+} from '@belay/workflow';
+import type { ExecutorContext, StepEnvironment, StepExecutor } from './executor.ts';
+import { resourceExecutor, undoExecutor } from './resource/step.ts';
+
+type Kind = BuiltInStep['kind'];
+
+/** The executor for each kind of built-in step. Helm's code and the HTTP client load only when a step needs them. */
+const executors: { readonly [K in Kind]: StepExecutor<StepOf<K>> } = {
+  resource: resourceExecutor,
+  undo: undoExecutor,
+  helm: {
+    usesNetwork: () => true,
+    run: async (step, context) => (await import('./helm/step.ts')).runHelmStep(step, context),
+  },
+  http: {
+    usesNetwork: () => true,
+    run: async (step, context) => (await import('./http/index.ts')).runHttpStep(step, context),
+  },
+};
+
+function executorOf<K extends Kind>(kind: K): StepExecutor<StepOf<K>> {
+  return executors[kind];
+}
+
+export function usesNetwork(step: BuiltInStep): boolean {
+  return executorOf(step.kind).usesNetwork(step);
+}
+
+export interface StepTask extends Pick<ExecutorContext, 'idempotencyKey' | 'acted'> {
+  readonly node: string;
+  readonly step: BuiltInStep;
+}
+
+/** Carries out a step in this process, with the rights of the environment's client. */
+export function executeStep(
+  { node, step, idempotencyKey, acted }: StepTask,
+  { signal, onProgress, onRunning }: Pick<StepContext, 'signal' | 'onProgress' | 'onRunning'>,
+  environment: StepEnvironment,
+): Promise<StepResult> {
+  const onWarning = (warning: string): void => environment.onWarning(node, warning);
+  const context = { ...environment, idempotencyKey, acted, signal, onProgress, onRunning, onWarning };
+  return executorOf(step.kind).run(step, context).catch(resultOfError);
+}

@@ -1,0 +1,75 @@
+import { formatPath } from '@belay/core';
+import {
+  inspectRelease,
+  prepareUpgrade,
+  upgradeRelease,
+  type UpgradeRequest,
+  type UpgradeResult,
+} from '@belay/helm-recovery';
+import { resultOfError, type StepOf, type StepResult } from '@belay/workflow';
+import type { ExecutorContext } from '../executor.ts';
+import { optionsOf, requestOf } from './component.ts';
+import { readCredentials, readValues, type ObjectSource } from './references.ts';
+import { readSettings, type Settings } from './settings.ts';
+
+/** How long a failed step may spend on reading its release. The failure may have been an outage. */
+const inspectTimeout = 3000;
+
+/** It needs no idempotency key to be repeated safely: a release that is already current is left alone. */
+export async function runHelmStep(step: StepOf<'helm'>, context: ExecutorContext): Promise<StepResult> {
+  const {
+    helm,
+    workflow: { namespace },
+    signal,
+    onProgress,
+    onWarning,
+  } = context;
+  if (helm === undefined) throw new Error('a Helm step was run without a HelmCluster');
+  context.onRunning();
+  const cluster = await helm();
+  const { settings, problems } = readSettings(step.settings);
+  if (settings === undefined) {
+    const lines = problems.map(
+      ({ path, message }) => `${formatPath(['plugin', 'helm', ...path])}: ${message}`,
+    );
+    return { phase: 'Failed', reason: 'InvalidWorkflow', message: lines.join('; ') };
+  }
+  const release = { name: settings.name, namespace: settings.namespace ?? namespace };
+  try {
+    const request = await resolve(settings, {
+      client: cluster.client,
+      namespace,
+      calls: { signal, onWarning },
+    });
+    const prepared = await prepareUpgrade(cluster, { ...request, ...release }, { signal });
+    prepared.warnings.forEach((warning) => onWarning(warning));
+    return succeeded(
+      await upgradeRelease(prepared, { ...optionsOf(settings), signal, onProgress, onWarning }),
+    );
+  } catch (thrown) {
+    const left = signal.aborted
+      ? undefined
+      : await inspectRelease(cluster, release, { signal: AbortSignal.timeout(inspectTimeout) }).catch(
+          () => undefined,
+        );
+    const outputs = left && { revision: String(left.revision ?? 0), status: left.state };
+    return { ...resultOfError(thrown, 'Failed'), outputs };
+  }
+}
+
+export function succeeded({ action, revision, status }: UpgradeResult): StepResult {
+  const message =
+    action === 'skipped' ? `revision ${revision} is current` : `${action} as revision ${revision}`;
+  return { phase: 'Succeeded', message, outputs: { revision: String(revision), status } };
+}
+
+/** The request, with what it takes from Secrets and ConfigMaps. Inline values override those. */
+async function resolve(settings: Settings, source: ObjectSource): Promise<UpgradeRequest> {
+  const { valuesFrom = [], credentialsSecret, repo, chart } = settings;
+  const request = requestOf(settings);
+  const [values, credentials] = await Promise.all([
+    Promise.all(valuesFrom.map((item) => readValues(source, item))),
+    credentialsSecret === undefined ? undefined : readCredentials(source, credentialsSecret, repo ?? chart),
+  ]);
+  return { ...request, values: [...values, ...(request.values ?? [])], credentials };
+}

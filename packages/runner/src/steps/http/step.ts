@@ -1,0 +1,76 @@
+import { BelayError, formatDuration } from '@belay/core';
+import { evaluateCondition, LazyMap } from '@belay/expressions';
+import { maxOutputBytes, type StepOf, type StepResult } from '@belay/workflow';
+import type { ExecutorContext } from '../executor.ts';
+import { bytesOf, describeUrl, exchange } from './exchange.ts';
+import { secretReader } from './secrets.ts';
+
+const defaultTimeoutSeconds = 30;
+
+/** A request that gets no answer is an Error, and an answer that is not a success is Failed, as in Argo. */
+export async function runHttpStep(http: StepOf<'http'>, context: ExecutorContext): Promise<StepResult> {
+  const { signal } = context;
+  const readSecret = secretReader(context);
+  const { method, url, successCondition } = http;
+  const headers: [string, string][] = [];
+  for (const { name, value, secret } of http.headers) {
+    const text = secret ? await readSecret(secret) : (value ?? '');
+    if (text !== undefined) headers.push([name, text]);
+  }
+  const timeout = Math.min((http.timeoutSeconds || defaultTimeoutSeconds) * 1000, 2 ** 31 - 1);
+  const overdue = AbortSignal.timeout(timeout);
+  const body = http.bytes === undefined ? http.body : Buffer.from(http.bytes, 'base64');
+  const response = await exchange(
+    {
+      url,
+      method,
+      headers,
+      body,
+      insecure: http.insecureSkipVerify,
+      // timeoutSeconds alone limits the wait.
+      idleTimeout: 0,
+      signal: AbortSignal.any([signal, overdue]),
+    },
+    async (answer) => ({ ...answer, text: (await bytesOf(answer.body)).toString() }),
+  ).catch((error: unknown) => {
+    if (!overdue.aborted) throw error;
+    throw new BelayError('TimedOut', `no answer within ${formatDuration(timeout)}`, {
+      object: describeUrl(url),
+      remedy: 'Raise timeoutSeconds.',
+    });
+  });
+
+  const { status, text } = response;
+  const fits = Buffer.byteLength(text) <= maxOutputBytes;
+  if (!fits && http.result)
+    return {
+      phase: 'Error',
+      reason: 'LimitExceeded',
+      message: `the response is larger than the limit of ${maxOutputBytes / 1024} KiB for a result. Ask for less.`,
+    };
+  const result = fits ? text : undefined;
+  const variables = LazyMap.of([
+    ['request', { method, url, body: http.body ?? '', headers: goHeaders(headers) }],
+    ['response', { statusCode: status, body: text, headers: goHeaders(Object.entries(response.headers)) }],
+  ]);
+  const succeeded = successCondition
+    ? evaluateCondition(successCondition, { variables, now: Date.now(), seed: url })
+    : status >= 200 && status < 300;
+  if (succeeded) return { phase: 'Succeeded', result };
+  const message = successCondition
+    ? `successCondition '${successCondition}' evaluated false (status ${status})`
+    : `received non-2xx response code: ${status}`;
+  return { phase: 'Failed', reason: 'ConditionFailed', message, result };
+}
+
+/** Headers as Go has them: names like `Content-Type`, each with a list of values. */
+function goHeaders(
+  headers: readonly (readonly [string, string | string[] | undefined])[],
+): Record<string, string[]> {
+  const byName = new Map<string, string[]>();
+  for (const [written, value = []] of headers) {
+    const name = written.toLowerCase().replace(/(^|-)[a-z]/g, (start) => start.toUpperCase());
+    byName.set(name, (byName.get(name) ?? []).concat(value));
+  }
+  return Object.fromEntries(byName);
+}

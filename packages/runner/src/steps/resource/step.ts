@@ -1,0 +1,54 @@
+import {
+  runResourceStep,
+  undoResourceStep,
+  type ResourceStepResult,
+  type StepOptions,
+} from '@belay/resource-step';
+import { resultOfError, type StepOf, type StepResult } from '@belay/workflow';
+import type { ExecutorContext, StepExecutor } from '../executor.ts';
+
+type ResourceStep = StepOf<'resource'>;
+
+export const resourceExecutor: StepExecutor<ResourceStep> = {
+  usesNetwork: ({ manifestFrom }) => manifestFrom !== undefined,
+  run: async (step, context) =>
+    resultOf(await runResourceStep(await withManifest(step, context), optionsFor(context)), context),
+};
+
+export const undoExecutor: StepExecutor<StepOf<'undo'>> = {
+  usesNetwork: ({ resource }) => resourceExecutor.usesNetwork(resource),
+  async run({ resource, idempotencyKeys }, context) {
+    const step = await withManifest(resource, context);
+    return resultOf(await undoResourceStep(step, idempotencyKeys, optionsFor(context)), context);
+  },
+};
+
+async function withManifest(step: ResourceStep, context: ExecutorContext): Promise<ResourceStep> {
+  if (step.manifestFrom === undefined) return step;
+  const { downloadText, secretReader } = await import('../http/index.ts');
+  const manifest = await downloadText(step.manifestFrom, {
+    readSecret: secretReader(context),
+    signal: context.signal,
+  });
+  return { ...step, manifest };
+}
+
+function optionsFor(context: ExecutorContext): StepOptions {
+  const { workflow, idempotencyKey, onRunning } = context;
+  return {
+    ...context,
+    namespace: workflow.namespace,
+    owner: workflow,
+    mark: idempotencyKey,
+    onActed: onRunning,
+  };
+}
+
+function resultOf(
+  { error, outputs, secrets }: ResourceStepResult,
+  { onSecret }: ExecutorContext,
+): StepResult {
+  for (const value of secrets) onSecret(value);
+  // Argo reports whatever goes wrong in a resource step as Failed, and `continueOn` relies on that.
+  return { ...(error ? resultOfError(error, 'Failed') : { phase: 'Succeeded' }), outputs };
+}

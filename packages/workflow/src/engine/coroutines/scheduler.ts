@@ -1,0 +1,144 @@
+import TinyQueue from 'tinyqueue';
+
+/** A coroutine. To pause, it yields a callback, and the scheduler passes that callback the function that resumes it. */
+export type Routine<T> = Generator<(wake: () => void) => void, T, void>;
+
+/** A first-in, first-out queue whose `shift` takes constant time. */
+export class Queue<T> {
+  #items: T[] = [];
+  #head = 0;
+
+  push(item: T): void {
+    this.#items.push(item);
+  }
+
+  shift(): T | undefined {
+    if (this.#head < this.#items.length) return this.#items[this.#head++];
+    this.#items = [];
+    this.#head = 0;
+    return undefined;
+  }
+}
+
+/** Messages for one routine. */
+export class Inbox<T extends object> {
+  readonly #messages = new Queue<T>();
+  #wake: (() => void) | undefined;
+
+  put(message: T): void {
+    this.#messages.push(message);
+    this.#wake?.();
+    this.#wake = undefined;
+  }
+
+  *take(): Routine<T> {
+    for (;;) {
+      const message = this.#messages.shift();
+      if (message !== undefined) return message;
+      yield (wake) => (this.#wake = wake);
+    }
+  }
+}
+
+/** Lets one routine wait for something that happens once. */
+export class Latch {
+  #isOpen = false;
+  #wake: (() => void) | undefined;
+
+  open(): void {
+    if (!this.#isOpen) this.#wake?.();
+    this.#isOpen = true;
+  }
+
+  *wait(): Routine<void> {
+    if (!this.#isOpen) yield (wake) => (this.#wake = wake);
+  }
+}
+
+interface Alarm {
+  readonly at: number;
+  readonly order: number;
+  ring: (() => void) | undefined;
+}
+
+/** Runs routines in a fixed order, on a clock that only `run` moves. The same inputs give the same run. */
+export class Scheduler {
+  readonly #ready = new Queue<() => void>();
+  readonly #deferred = new Queue<() => void>();
+  readonly #alarms = new TinyQueue<Alarm>([], (a, b) => a.at - b.at || a.order - b.order);
+  readonly #idleListeners = new Set<() => void>();
+  #alarmsSet = 0;
+  #now: number;
+
+  constructor(now: number) {
+    this.#now = now;
+  }
+
+  get now(): number {
+    return this.#now;
+  }
+
+  /** When `run` should next be called if nothing else happens. */
+  get nextAlarm(): number | undefined {
+    while (this.#alarms.length > 0 && this.#alarms.peek()?.ring === undefined) this.#alarms.pop();
+    return this.#alarms.peek()?.at;
+  }
+
+  spawn<T>(routine: Routine<T>, done: (result: T) => void): void {
+    const wake = (): void => this.#ready.push(resume);
+    const resume = (): void => {
+      const step = routine.next();
+      if (step.done) done(step.value);
+      else step.value(wake);
+    };
+    wake();
+  }
+
+  /** Runs the routines side by side, and returns their results in their own order. */
+  *all<T>(routines: readonly Routine<T>[]): Routine<T[]> {
+    const inbox = new Inbox<{ index: number; result: T }>();
+    routines.forEach((routine, index) => this.spawn(routine, (result) => inbox.put({ index, result })));
+    const results = Array.from<T>({ length: routines.length });
+    for (let open = routines.length; open > 0; open--) {
+      const { index, result } = yield* inbox.take();
+      results[index] = result;
+    }
+    return results;
+  }
+
+  /** Lets every other routine get as far as it can first. */
+  *afterOthers(): Routine<void> {
+    yield (wake) => this.#deferred.push(wake);
+  }
+
+  /** Calls `listener` whenever every routine has got as far as it can. Returns a function that removes it. */
+  whenIdle(listener: () => void): () => void {
+    this.#idleListeners.add(listener);
+    return () => this.#idleListeners.delete(listener);
+  }
+
+  /** Calls `ring` at once if the time has passed. Returns a function that clears the alarm. */
+  setAlarm(at: number, ring: () => void): () => void {
+    const alarm: Alarm = { at, order: this.#alarmsSet++, ring };
+    if (at <= this.#now) ring();
+    else if (at < Infinity) this.#alarms.push(alarm);
+    return () => (alarm.ring = undefined);
+  }
+
+  /** Moves the clock, never backwards, and runs until every routine is waiting or `turns` routines have been resumed. Returns whether all are waiting. */
+  run(now: number, turns = Infinity): boolean {
+    this.#now = Math.max(this.#now, now);
+    while ((this.nextAlarm ?? Infinity) <= this.#now) this.#alarms.pop()?.ring?.();
+    for (let turn = 0; turn < turns; turn++) {
+      const job = this.#ready.shift() ?? this.#deferred.shift() ?? this.#notifyIdle();
+      if (job === undefined) return true;
+      job();
+    }
+    return false;
+  }
+
+  #notifyIdle(): (() => void) | undefined {
+    for (const listener of this.#idleListeners) listener();
+    return this.#ready.shift();
+  }
+}

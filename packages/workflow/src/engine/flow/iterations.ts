@@ -1,0 +1,41 @@
+import type { Json } from '@belay/core';
+import { itemSuffix } from '../../spec/loops.ts';
+import { isFinished, type NodeStatus } from '../../status/types.ts';
+import type { NodeTree } from '../nodes/node-tree.ts';
+
+/** One item of a loop, and the name of its node. */
+export interface Iteration {
+  readonly name: string;
+  readonly item: Json;
+}
+
+interface Loop {
+  readonly name: string;
+  /** The node that lists its iterations, if there is one yet. */
+  readonly parent: NodeStatus | undefined;
+}
+
+/**
+ * The list can differ after a restart, as when it comes from a global output. So an iteration that has a node
+ * keeps it, and a loop that has ended gains no more. Throws what `list` does, unless the loop has begun.
+ */
+export function iterationsOf(nodes: NodeTree, { name, parent }: Loop, list: () => Json[]): Iteration[] {
+  const begun = new Map<number, string>();
+  for (const id of parent?.children ?? []) {
+    const child = nodes.byId(id)?.name;
+    if (child?.startsWith(`${name}(`)) begun.set(Number.parseInt(child.slice(name.length + 1)), child);
+  }
+  let items: Json[] = [];
+  try {
+    items = list();
+  } catch (error) {
+    if (begun.size === 0) throw error;
+  }
+  const reached = [...begun.keys()].reduce((most, index) => Math.max(most, index + 1), 0);
+  const length = reached > 0 && parent && isFinished(parent) ? reached : Math.max(reached, items.length);
+  return Array.from({ length }, (_, index) => {
+    const item = items[index];
+    const own = begun.get(index) ?? (item === undefined ? undefined : name + itemSuffix(item, index));
+    return own === undefined ? [] : { name: own, item: item ?? null };
+  }).flat();
+}

@@ -1,0 +1,90 @@
+import { expect, test } from 'vitest';
+import { begin, simulate } from '../simulation.fixture.ts';
+
+test('a resource step is handed every field, filled', async () => {
+  const run = await simulate(`
+    arguments: {parameters: [{name: verb, value: patch}]}
+    templates:
+      - name: main
+        resource:
+          action: '{{workflow.parameters.verb}}'
+          manifest: 'name: {{workflow.name}}'
+          flags: [-n, '{{workflow.namespace}}']
+          mergeStrategy: merge
+          setOwnerReference: true
+          successCondition: 'a == {{workflow.name}}'
+          failureCondition: 'b == {{workflow.name}}'
+        outputs:
+          parameters:
+            - {name: path, valueFrom: {jsonPath: '{.{{workflow.name}}}', default: ''}}
+            - {name: fixed, value: 7}
+            - {name: jq, valueFrom: {jqFilter: .a, default: 0}}`);
+  expect(run.starts[0]?.step).toEqual({
+    kind: 'resource',
+    action: 'patch',
+    manifest: 'name: wf',
+    flags: ['-n', 'apps'],
+    mergeStrategy: 'merge',
+    setOwnerReference: true,
+    successCondition: 'a == wf',
+    failureCondition: 'b == wf',
+    outputs: [
+      { name: 'path', jsonPath: '{.wf}', default: '' },
+      { name: 'jq', jqFilter: '.a', default: '0' },
+    ],
+  });
+  expect(run.node('wf').outputs?.parameters?.map(({ value }) => value)).toEqual([
+    'name: wf',
+    '7',
+    'name: wf',
+  ]);
+});
+
+test.each([
+  ['timeout: 1m30s', 90_000],
+  ['activeDeadlineSeconds: 20', 20_000],
+  ["activeDeadlineSeconds: '{{inputs.parameters.limit}}'", 7000],
+  ['timeout: 5s, activeDeadlineSeconds: 20', 5000],
+])('%s fails a step and says what it waited for', async (limit, at) => {
+  const run = await begin(`
+    templates:
+      - {name: main, ${limit}, inputs: {parameters: [{name: limit, value: 7}]}, resource: {action: get, manifest: hang}}`);
+  run.send({ type: 'progress', node: 'wf', message: 'waiting for Ready' }).finish();
+  expect(run.cancels).toEqual([{ name: 'wf', at, reason: 'Step exceeded its deadline' }]);
+  expect(run.status).toMatchObject({
+    phase: 'Failed',
+    message: 'Step exceeded its deadline; waiting for Ready',
+  });
+});
+
+test('each attempt has a timeout of its own', async () => {
+  const run = await simulate(
+    'templates: [{name: main, timeout: 5s, retryStrategy: {limit: 1, backoff: {duration: 4}}, resource: {action: get, manifest: hang}}]',
+  );
+  expect(run.cancels.map(({ at }) => at)).toEqual([5000, 15_000]);
+});
+
+test('a step that ends in time leaves no alarm behind', async () => {
+  const run = await simulate(
+    '{activeDeadlineSeconds: 99, templates: [{name: main, timeout: 1h, resource: {action: get, manifest: ok}}]}',
+  );
+  expect(run.now).toBe(1000);
+});
+
+test.each([
+  ['20', 20_000],
+  ["'20'", 20_000],
+  ['1m500ms', 60_500],
+  ['0', 0],
+])('suspend for %s', async (duration, milliseconds) => {
+  const run = await simulate(`templates: [{name: main, suspend: {duration: ${duration}}}]`);
+  expect([run.now, run.tree]).toEqual([milliseconds, ['wf Suspend Succeeded']]);
+});
+
+test('a duration that turns out wrong is an error of its node', async () => {
+  const run = await simulate("templates: [{name: main, suspend: {duration: '{{workflow.name}}'}}]");
+  expect(run.status).toMatchObject({
+    phase: 'Error',
+    message: expect.stringContaining("'wf' is not a duration"),
+  });
+});

@@ -1,0 +1,118 @@
+// Templates that call no others: steps, which the runtime carries out, and `suspend`.
+import { parseDuration } from '@belay/core';
+import { claimVolumes, hasContainer, podRequestOf } from '../../spec/pod.ts';
+import { readCount, readSeconds } from '../../spec/settings.ts';
+import { kindOf, type Step } from '../../templates/kinds.ts';
+import type { Deadline } from '../coroutines/cancel-scope.ts';
+import type { Inbox, Routine } from '../coroutines/scheduler.ts';
+import type { NodeOutcome } from '../nodes/node-tree.ts';
+import type { Cancellation } from '../protocol/effects.ts';
+import type { StepEvent } from '../protocol/events.ts';
+import type { StepResult } from '../protocol/step-contract.ts';
+import type { RunState } from '../run-state.ts';
+import { outputParameters, withDefaults } from '../scope/outputs.ts';
+import type { ActiveTemplate } from './call.ts';
+
+export const deadlineExceeded = 'Step exceeded its deadline';
+
+/** The earlier of a template's `timeout` and `activeDeadlineSeconds`. For a container, the kubelet enforces the second. */
+export function deadlineOf(run: RunState, { node, template, scope }: ActiveTemplate): Deadline {
+  const { timeout, activeDeadlineSeconds: seconds } = template;
+  const allowed = Math.min(
+    timeout ? parseDuration(scope.fill(timeout)) : Infinity,
+    (seconds && !hasContainer(template) ? readCount(scope.fill(seconds)) * 1000 : 0) || Infinity,
+  );
+  return { at: run.nodes.timeOf(node, 'startedAt') + allowed, message: deadlineExceeded };
+}
+
+/** A cancelled step is still awaited, so that no exit handler races with it. */
+export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Routine<NodeOutcome> {
+  const { nodes, outbox } = run;
+  const { node, template, scope, cancelScope, resumed, parent, avoidNodes = [] } = active;
+  // A step that an earlier engine started may have a pod to stop, so it is started again and then cancelled.
+  if (cancelScope.cancellation && resumed === undefined)
+    return { phase: 'Failed', message: cancelScope.cancellation.message };
+
+  const fill = (text: string): string => scope.fill(text);
+  const pod = podRequestOf(template, {
+    workflow: run.spec,
+    parent,
+    name: nodes.podName(node.name, template.name),
+    fill,
+    artifacts: node.inputs?.artifacts ?? [],
+    claims: claimVolumes(run.metadata.name, run.spec, fill),
+    avoidNodes,
+  });
+  const pendingTimeout = template.pendingTimeout ? parseDuration(fill(template.pendingTimeout)) : Infinity;
+  const onExit = nodes.isInExitHandler(node);
+  const events = outbox.start({ node: node.id, nodeName: node.name, step, pod, onExit, resumed });
+  let cancellation: Cancellation | undefined;
+  const cancel = (cause: Cancellation): void => {
+    if (cancellation === undefined) outbox.cancel(node.id, (cancellation = cause));
+  };
+  const stopListening = cancelScope.onCancel(cancel);
+  const clearAlarm = run.scheduler.setAlarm(nodes.timeOf(node, 'startedAt') + pendingTimeout, () => {
+    if (node.phase === 'Pending')
+      cancel({ reason: 'DeadlineExceeded', message: 'Step exceeded its pendingTimeout' });
+  });
+  const result = yield* awaitResult(run, active, events);
+  stopListening();
+  clearAlarm();
+  return outcomeOf(active, result, cancellation);
+}
+
+function* awaitResult(
+  { nodes }: RunState,
+  { node, onReady }: ActiveTemplate,
+  events: Inbox<StepEvent>,
+): Routine<StepResult> {
+  for (;;) {
+    const event = yield* events.take();
+    if (event.type === 'finished') return event;
+    if (event.type === 'progress') nodes.setMessage(node, event.message);
+    else nodes.setRunning(node, event.host);
+    if (event.type === 'running' && event.ip !== undefined) {
+      nodes.setDaemonReady(node, event.ip);
+      onReady?.();
+    }
+  }
+}
+
+function outcomeOf(
+  { node, template, scope }: ActiveTemplate,
+  stepResult: StepResult,
+  cancellation: Cancellation | undefined,
+): NodeOutcome {
+  const { phase, message, result, host } = stepResult;
+  if (phase === 'Skipped') return { phase, message };
+  // A daemon succeeds only by running until its template ends.
+  if (cancellation?.reason === 'TemplateEnded') return { phase: 'Succeeded', host };
+  const succeeded = phase === 'Succeeded';
+  if (template.daemon && succeeded) return { phase: 'Failed', message: 'the daemon ended by itself', host };
+  // Argo's executor exits 64 whatever went wrong, and workflows compare `exitCode` with that.
+  const executorExitCode = succeeded ? '0' : '64';
+  const exitCode = kindOf(template)?.hasResult ? stepResult.exitCode : executorExitCode;
+  const outputs = { parameters: outputParameters(template, scope, stepResult.outputs), exitCode, result };
+  if (succeeded || cancellation === undefined) return { phase, message, outputs, host };
+  return {
+    phase: 'Failed',
+    message: [cancellation.message, node.message].filter(Boolean).join('; '),
+    outputs,
+    host,
+  };
+}
+
+/** Without a duration, the node ends only when another writer finishes it, as `argo resume` does. */
+export function* runSuspend(
+  run: RunState,
+  { node, template, scope, cancelScope }: ActiveTemplate,
+  duration: string | undefined,
+): Routine<NodeOutcome> {
+  const pause = duration ? readSeconds(scope.fill(duration)) : Infinity;
+  const parameters = outputParameters(template, scope);
+  run.nodes.declareOutputs(node, parameters && { parameters });
+  yield* cancelScope.sleepUntil(run.nodes.timeOf(node, 'startedAt') + pause);
+  return cancelScope.cancellation
+    ? { phase: 'Failed', message: cancelScope.cancellation.message }
+    : { phase: 'Succeeded', outputs: withDefaults(node.outputs) };
+}

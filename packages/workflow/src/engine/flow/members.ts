@@ -1,0 +1,224 @@
+import { evaluateWhen, variablesFrom, type Scope } from '@belay/expressions';
+import { itemsOf, itemVariables, loopsOf } from '../../spec/loops.ts';
+import type { WorkflowStep } from '../../spec/schema.ts';
+import { hooksOf } from '../../spec/template-library.ts';
+import { hadNoItems, noItems } from '../../status/messages.ts';
+import { isFailure, isFinished, type NodePhase, type NodeStatus } from '../../status/types.ts';
+import { ParallelismLimit } from '../coroutines/parallelism.ts';
+import type { Routine } from '../coroutines/scheduler.ts';
+import { originOf, type NodeOutcome, type NodePosition } from '../nodes/node-tree.ts';
+import type { RunState } from '../run-state.ts';
+import { outputParameters } from '../scope/outputs.ts';
+import { resultsUsedIn, resultVariables, type MemberResult } from '../scope/results.ts';
+import { errorOutcome, type ActiveTemplate, type CallContext, type CallResult } from './call.ts';
+import { Daemons } from './daemons.ts';
+import { Hooks } from './hooks.ts';
+import { iterationsOf } from './iterations.ts';
+
+const failedFast = 'template has failed or errored children and failFast enabled';
+
+export function continuesOn({ continueOn }: WorkflowStep, phase: NodePhase): boolean {
+  return (
+    (phase === 'Failed' && continueOn?.failed === true) || (phase === 'Error' && continueOn?.error === true)
+  );
+}
+
+/** Runs the members of one Steps or DAG node, which are its steps or tasks, and gives later ones the results of earlier ones. */
+export class Members {
+  readonly #run: RunState;
+  readonly #boundary: ActiveTemplate;
+  readonly #prefix: 'steps' | 'tasks';
+  readonly #parallelism: ParallelismLimit;
+  readonly #daemons: Daemons;
+  readonly #scope: Scope;
+  readonly #results = new Map<string, MemberResult>();
+  #hasFailure = false;
+
+  constructor(run: RunState, boundary: ActiveTemplate, prefix: 'steps' | 'tasks') {
+    this.#run = run;
+    this.#boundary = boundary;
+    this.#prefix = prefix;
+    this.#parallelism = new ParallelismLimit(run.scheduler, boundary.template.parallelism);
+    this.#daemons = new Daemons(run.scheduler);
+    const results = resultVariables(run, { prefix, templateScope: boundary.templateScope }, this.#results);
+    this.#scope = boundary.scope.with(results, { now: () => run.scheduler.now });
+  }
+
+  /** Why nothing more may start, if that is so. */
+  get blockedBecause(): string | undefined {
+    return (
+      this.#boundary.cancelScope.cancellation?.message ??
+      (this.#hasFailure && this.#boundary.template.failFast ? failedFast : undefined)
+    );
+  }
+
+  /** Runs a member, or each item of its loop. Undefined if none of it was allowed to start. */
+  *run(member: WorkflowStep, position: NodePosition): Routine<MemberResult | undefined> {
+    const { outbox } = this.#run;
+    const scope = this.#scope.with(() => undefined, { seed: outbox.seedOf(`call ${position.name}`) });
+    if (loopsOf(member).length > 0) return yield* this.#loop(member, position, scope);
+    const node = yield* this.#runOne(member, position, scope);
+    return node && this.#record(member, node);
+  }
+
+  *#loop(member: WorkflowStep, position: NodePosition, scope: Scope): Routine<MemberResult> {
+    const { nodes, scheduler, outbox } = this.#run;
+    const existing = nodes.named(position.name);
+    if (existing?.type === 'Skipped')
+      return this.#record(member, existing, hadNoItems(existing) ? [] : undefined);
+    let iterations;
+    try {
+      const parent = this.#prefix === 'tasks' ? existing : position.after()[0];
+      iterations = iterationsOf(nodes, { name: position.name, parent }, () =>
+        itemsOf(member, (text) => scope.fill(text, { strict: true })),
+      );
+    } catch (error) {
+      // A member that `when` skips does not need a valid list.
+      const outcome = this.#skippedByWhen(member, scope);
+      return this.#record(
+        member,
+        this.#skip(member, position, outcome?.phase === 'Skipped' ? outcome : errorOutcome(error)),
+      );
+    }
+    if (iterations.length === 0) return this.#record(member, this.#skip(member, position, noItems), []);
+
+    const group =
+      this.#prefix === 'tasks'
+        ? nodes.ensure(position, { type: 'TaskGroup', ...originOf(member) })
+        : undefined;
+    const after = group ? (): NodeStatus[] => [group] : position.after;
+    const ended = yield* scheduler.all(
+      iterations.map(({ name, item }) =>
+        this.#runOne(
+          member,
+          { ...position, name, after },
+          scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) }),
+        ),
+      ),
+    );
+    const started = ended.filter((node) => node !== undefined);
+    const failure = started.map((node) => this.effectivePhase(node)).findLast(isFailure);
+    const phase = failure ?? (started.length < iterations.length ? 'Failed' : 'Succeeded');
+    if (group)
+      nodes.finish(group, {
+        phase,
+        message: failure || phase === 'Succeeded' ? undefined : this.blockedBecause,
+      });
+    return { ...this.#record(member, group, started, phase), isPartial: started.length < iterations.length };
+  }
+
+  omit(member: WorkflowStep, position: NodePosition): MemberResult {
+    return this.#record(
+      member,
+      this.#skip(member, position, { phase: 'Omitted', message: 'omitted: depends condition not met' }),
+    );
+  }
+
+  /** A daemon that was once ready counts as Running, even if it has ended since. */
+  effectivePhase(node: NodeStatus): NodePhase {
+    return this.#run.nodes.wasReady(node) ? 'Running' : node.phase;
+  }
+
+  /** Stops the daemons, and returns the boundary's outcome. `last` holds the nodes that it ended with. */
+  *close(last: readonly NodeStatus[], failure: NodeOutcome | undefined): Routine<NodeOutcome> {
+    yield* this.#daemons.stop();
+    const outboundNodes = [...new Set(last.flatMap((node) => this.#run.nodes.outboundOf(node)))].map(
+      ({ id }) => id,
+    );
+    if (this.blockedBecause !== undefined)
+      return { phase: 'Failed', message: this.blockedBecause, outboundNodes };
+    if (failure !== undefined) return { ...failure, outboundNodes };
+    try {
+      const parameters = outputParameters(this.#boundary.template, this.#scope);
+      return { phase: 'Succeeded', outputs: parameters && { parameters }, outboundNodes };
+    } catch (error) {
+      return { ...errorOutcome(error), outboundNodes };
+    }
+  }
+
+  /** Runs a member or one item of its loop. Its hooks delay what follows, and never change its result. */
+  *#runOne(member: WorkflowStep, position: NodePosition, caller: Scope): Routine<CallResult> {
+    const run = this.#run;
+    const { template, cancelScope, depth } = this.#boundary;
+    if (run.nodes.named(position.name) === undefined) {
+      // After a restart, the stored failures of other members have to be seen first.
+      if (template.failFast) yield* run.scheduler.afterOthers();
+      if (this.blockedBecause !== undefined) return undefined;
+      const outcome = this.#skippedByWhen(member, caller);
+      if (outcome !== undefined) return this.#skip(member, position, outcome);
+    }
+    const context: CallContext = {
+      ...position,
+      caller,
+      parent: template,
+      locals: variablesFrom([[`${this.#prefix}.name`, member.name]]),
+      cancelScope,
+      parallelism: this.#parallelism,
+      daemons: this.#daemons,
+      isBlocked: () => this.blockedBecause !== undefined,
+      resultIsUsed: resultsUsedIn(template).has(member.name),
+      depth: depth + 1,
+    };
+    const hooks = new Hooks(run, context, hooksOf(member));
+    const scopeWith = (node: NodeStatus, phase: NodePhase): Scope =>
+      caller.with(
+        resultVariables(
+          run,
+          { prefix: this.#prefix, templateScope: position.templateScope },
+          new Map([[member.name, { member, node, phase }]]),
+        ),
+      );
+    const fireStartHooks = (node: NodeStatus): void => {
+      if (node.type !== 'Skipped')
+        hooks.fire(
+          node,
+          scopeWith(isFinished(node) ? { ...node, outputs: undefined, children: [] } : node, 'Running'),
+          false,
+        );
+    };
+    const stopWaiting = hooks.areWaiting ? run.nodes.whenCreated(position.name, fireStartHooks) : undefined;
+    const node = yield* run.invoke({ ...context, reference: member });
+    stopWaiting?.();
+    if (node === undefined) return undefined;
+    this.#hasFailure ||= isFailure(this.effectivePhase(node));
+    if (node.type === 'Skipped') return node;
+    function* runEndHooks(ended: NodeStatus): Routine<void> {
+      hooks.fire(ended, scopeWith(ended, ended.phase), true);
+      yield* hooks.awaitFired();
+      yield* hooks.runExitHook(scopeWith(ended, ended.phase), [ended]);
+    }
+    if (isFinished(node) && !run.nodes.wasReady(node)) yield* runEndHooks(node);
+    else this.#daemons.defer(runEndHooks(node));
+    return node;
+  }
+
+  /** Undefined if the member is to run. */
+  #skippedByWhen({ when }: WorkflowStep, scope: Scope): NodeOutcome | undefined {
+    try {
+      const text = when ? scope.fill(when, { strict: true }) : '';
+      return evaluateWhen(text)
+        ? undefined
+        : { phase: 'Skipped', message: `when '${text.trim()}' evaluated false` };
+    } catch (error) {
+      return errorOutcome(error);
+    }
+  }
+
+  /** Makes the node of a member that does not run. */
+  #skip(member: WorkflowStep, position: NodePosition, outcome: NodeOutcome): NodeStatus {
+    const { nodes } = this.#run;
+    return nodes.finish(nodes.ensure(position, { type: 'Skipped', ...originOf(member) }), outcome);
+  }
+
+  #record(
+    member: WorkflowStep,
+    node: NodeStatus | undefined,
+    items?: readonly NodeStatus[],
+    phase = node && this.effectivePhase(node),
+  ): MemberResult {
+    const result = { member, node, items, phase: phase ?? 'Succeeded' };
+    this.#hasFailure ||= isFailure(result.phase);
+    this.#results.set(member.name, result);
+    return result;
+  }
+}

@@ -1,0 +1,100 @@
+import { goRecords } from '../../spec/go-records.ts';
+import { hooksOf } from '../../spec/template-library.ts';
+import { isFailure, type WorkflowPhase } from '../../status/types.ts';
+import type { CancelScope } from '../coroutines/cancel-scope.ts';
+import type { Routine } from '../coroutines/scheduler.ts';
+import type { CallContext, CallResult } from '../flow/call.ts';
+import { Daemons } from '../flow/daemons.ts';
+import { Hooks } from '../flow/hooks.ts';
+import type { RunState } from '../run-state.ts';
+
+export interface WorkflowOutcome {
+  readonly phase: WorkflowPhase;
+  readonly message?: string | undefined;
+}
+
+/** A workflow's root node, with the workflow's own hooks and exit handler. */
+export class Entrypoint {
+  readonly #run: RunState;
+  readonly #context: CallContext;
+  readonly #hooks: Hooks;
+
+  constructor(run: RunState, cancelScope: CancelScope) {
+    this.#run = run;
+    this.#context = {
+      name: run.metadata.name ?? '',
+      boundary: undefined,
+      templateScope: run.library.local,
+      after: () => [],
+      caller: run.globals.fresh(),
+      parent: undefined,
+      locals: () => undefined,
+      cancelScope,
+      parallelism: undefined,
+      daemons: new Daemons(run.scheduler),
+      depth: 0,
+    };
+    this.#hooks = new Hooks(run, this.#context, hooksOf(run.spec));
+  }
+
+  /** Returns once the root node and every step under it have ended. */
+  *run(): Routine<WorkflowOutcome> {
+    const { nodes, spec, scheduler, globals, invoke } = this.#run;
+    const { name, daemons, cancelScope } = this.#context;
+    // A hook's expression may read global outputs or the duration, so it is evaluated again after every event.
+    const fireHooks = (): void => this.#fireHooks(false);
+    const listeners = this.#hooks.areWaiting
+      ? [nodes.whenCreated(name, fireHooks), scheduler.whenIdle(fireHooks)]
+      : [];
+    const reference = { template: spec.entrypoint, arguments: globals.arguments };
+    const root = yield* invoke({ ...this.#context, reference });
+    for (const stopListening of listeners) stopListening();
+    yield* daemons.stop();
+    return outcomeOf(root, cancelScope);
+  }
+
+  /** A failed exit handler fails a workflow that had succeeded. A successful one never rescues a failure. */
+  *runExitHandlers(outcome: WorkflowOutcome): Routine<WorkflowOutcome> {
+    const { spec, globals, exitScope } = this.#run;
+    const hooks = hooksOf(spec);
+    if (Object.keys(hooks).length === 0) return outcome;
+    globals.result = { phase: outcome.phase, failures: describeFailures(this.#run) };
+    this.#fireHooks(true);
+    yield* this.#hooks.awaitFired();
+    const handler = yield* this.#hooks.runExitHook(globals.fresh(), []);
+    yield* this.#context.daemons.stop();
+    const handlerCounts = handler !== undefined || (hooks.exit && exitScope.cancellation);
+    return outcome.phase === 'Succeeded' && handlerCounts ? outcomeOf(handler, exitScope) : outcome;
+  }
+
+  #fireHooks(hasEnded: boolean): void {
+    const root = this.#run.nodes.named(this.#context.name);
+    if (root !== undefined) this.#hooks.fire(root, this.#run.globals.fresh(), hasEnded);
+  }
+}
+
+function outcomeOf(node: CallResult, cancelScope: CancelScope): WorkflowOutcome {
+  if (node === undefined) return { phase: 'Failed', message: cancelScope.cancellation?.message };
+  return isFailure(node.phase) ? { phase: node.phase, message: node.message } : { phase: 'Succeeded' };
+}
+
+/** `workflow.failures`: a JSON list inside a JSON string, with `null` for none. */
+function describeFailures({ nodes, metadata }: RunState): string {
+  // A restart must give the same list. By then the hooks have nodes too, and the order of creation is lost.
+  const failures = [...nodes.all()]
+    .filter(({ phase, name }) => isFailure(phase) && !name.startsWith(`${metadata.name}.hooks.`))
+    .filter((node) => !nodes.isInExitHandler(node))
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+    .map(({ name, displayName, message = '', phase, finishedAt, ...node }) => {
+      const templateName = node.templateName ?? node.templateRef?.template ?? '';
+      return {
+        displayName,
+        message,
+        templateName,
+        phase,
+        podName: nodes.podName(name, templateName),
+        finishedAt,
+      };
+    });
+  return JSON.stringify(failures.length > 0 ? goRecords(failures) : 'null');
+}

@@ -1,0 +1,33 @@
+// What the engine asks of its runtime.
+import type { PodRequest } from '../../spec/pod.ts';
+import type { NodePhase } from '../../status/types.ts';
+import type { Step } from '../../templates/kinds.ts';
+import type { Request } from './requests.ts';
+
+/** Why a part of a workflow was cancelled. */
+export interface Cancellation {
+  readonly reason: 'Shutdown' | 'DeadlineExceeded' | 'TemplateEnded' | 'LimitExceeded';
+  readonly message: string;
+}
+
+export interface Start<S extends Step = Step> {
+  readonly type: 'start';
+  /** The id of the step's node. */
+  readonly node: string;
+  readonly nodeName: string;
+  /** The same whenever this attempt is started again, and never the same for another attempt. */
+  readonly idempotencyKey: string;
+  readonly step: S;
+  readonly pod: PodRequest;
+  /** Whether the step is part of the workflow's exit handler. */
+  readonly onExit: boolean;
+  /** The node's stored phase, if an earlier engine started the step. */
+  readonly resumed: NodePhase | undefined;
+}
+
+/** Every `start`, even a cancelled one, is owed a `finished` event. Every `ask` is followed by a `release`. */
+export type Effect =
+  | Start
+  | ({ readonly type: 'cancel'; readonly node: string } & Cancellation)
+  | { readonly type: 'ask'; readonly id: string; readonly request: Request }
+  | { readonly type: 'release'; readonly id: string };

@@ -1,0 +1,42 @@
+// What the code that runs a step is given, and what it returns.
+import { BelayError, type ErrorCode } from '@belay/core';
+import type { NodeStatus } from '../../status/types.ts';
+
+/** The most bytes in a step's `result`, and in each of its output files. */
+export const maxOutputBytes = 256 * 1024;
+
+export interface StepContext {
+  /** Aborts when the step is cancelled or the run is detached. The step still has to return. */
+  readonly signal: AbortSignal;
+  /** Aborts when the run is left for another process to carry on. The step's pod must then keep running. */
+  readonly detached: AbortSignal;
+  readonly onProgress: (message: string | undefined) => void;
+  /**
+   * Says that the step is past what must not be done twice. Once that is stored, a restart resumes the step as
+   * Running. A daemon gives its `ip` once it is ready.
+   */
+  readonly onRunning: (host?: string, ip?: string) => void;
+  /** Runs `cleanUp` once the step's result is stored. Until then, the step's pod is the only record of it. */
+  readonly afterStored: (cleanUp: (node: NodeStatus) => Promise<void> | void) => void;
+}
+
+/** Why a step did not succeed: the code of its error, or what happened to its pod. */
+export type StepReason = ErrorCode | 'ContainerFailed' | 'DeadlineExceeded' | 'PodDeleted' | 'PodEvicted';
+
+export interface StepResult {
+  /** `Skipped` says that the runtime chose not to begin the step. */
+  readonly phase: 'Succeeded' | 'Failed' | 'Error' | 'Skipped';
+  readonly reason?: StepReason | undefined;
+  readonly message?: string | undefined;
+  readonly outputs?: Readonly<Record<string, string>> | undefined;
+  readonly result?: string | undefined;
+  readonly exitCode?: string | undefined;
+  /** The Kubernetes node that the step's pod ran on. */
+  readonly host?: string | undefined;
+}
+
+/** The result of a step that threw. A defect of Belay's is always an Error. */
+export function resultOfError(thrown: unknown, phase: 'Failed' | 'Error' = 'Error'): StepResult {
+  const { code, message } = BelayError.from(thrown);
+  return { phase: code === 'Internal' ? 'Error' : phase, reason: code, message };
+}

@@ -1,0 +1,45 @@
+import type { FieldPath } from '@belay/core';
+import { checkArtifact } from '../../check/data.ts';
+import { checkAllTags } from '../../check/tags.ts';
+import { hasContent } from '../../spec/artifacts.ts';
+import type { Template } from '../../spec/schema.ts';
+import type { TemplateKind, TemplateWith } from '../kind.ts';
+import { objectOutputsOf, resourceStepOf, resourceStepSchema, type ResourceStep } from './step.ts';
+
+export const resourceKind: TemplateKind<TemplateWith<'resource'>, ResourceStep> = {
+  label: 'resource',
+  // Argo's CLI knows a resource step as a Pod, although Belay's usually has none.
+  nodeType: 'Pod',
+  hasResult: false,
+  outputSources: ['jsonPath', 'jqFilter'],
+  stepSchema: resourceStepSchema,
+
+  check(problems, path, { resource: { manifestFrom, ...fields }, inputs }, known) {
+    checkAllTags(problems, [...path, 'resource'], fields, known);
+    if (manifestFrom === undefined) return;
+    const { artifact } = manifestFrom;
+    const at = [...path, 'resource', 'manifestFrom'];
+    checkArtifact(problems, [...at, 'artifact'], artifact, known);
+    if (fields.manifest) problems.error(at, 'only one of manifest and manifestFrom may be given');
+    if (!hasContent(artifact) && !inputs?.artifacts?.some(({ name }) => name === artifact.name))
+      problems.error([...at, 'artifact', 'name'], `the template has no input artifact '${artifact.name}'`);
+  },
+
+  stepOf: resourceStepOf,
+
+  draftOf(template) {
+    const { manifestFrom, ...resource } = template.resource;
+    // A manifest from an artifact is known only at run time, so the validator gets a tag in its place.
+    if (manifestFrom) resource.manifest = '{{inputs.artifacts.manifest}}';
+    const step = resourceStepOf({ ...template, resource }, { fill: (text) => text });
+    return { step, locate: (field) => locate(template, field) };
+  },
+};
+
+function locate(template: Template, path: FieldPath): FieldPath {
+  const [field, index, ...rest] = path;
+  if (field !== 'outputs') return ['resource', ...path];
+  const output = typeof index === 'number' ? objectOutputsOf(template)[index] : undefined;
+  const position = output && template.outputs?.parameters?.indexOf(output);
+  return position === undefined ? ['outputs'] : ['outputs', 'parameters', position, 'valueFrom', ...rest];
+}

@@ -1,0 +1,19 @@
+import * as z from 'zod/mini';
+import { container, script } from './container/schema.ts';
+import { plugin } from './helm/schema.ts';
+import { http } from './http/schema.ts';
+import { resource } from './resource/schema.ts';
+
+/** The fields that make a template a step. Each needs a row in `kinds.ts`. */
+export const stepFields = {
+  container: z.optional(container),
+  script: z.optional(script),
+  resource: z.optional(resource),
+  http: z.optional(http),
+  plugin: z.optional(plugin),
+};
+
+export type StepField = keyof typeof stepFields;
+
+/** A template has exactly one of these fields. */
+export const bodyFields: readonly string[] = ['steps', 'dag', ...Object.keys(stepFields), 'suspend'];
