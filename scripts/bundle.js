@@ -1,8 +1,7 @@
-import { rm } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { cp, rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
-import { build as buildPage } from 'vite';
 
 function addToDist({ entryPoints, external = [], output = {} }) {
   return build({
@@ -11,6 +10,9 @@ function addToDist({ entryPoints, external = [], output = {} }) {
     platform: 'node',
     resolve: { conditionNames: ['@belay/source', 'node', 'default'] },
     transform: { target: 'node20' },
+    // This module sets a global, though zod declares no side effects. Taken at its word, rolldown parts it from the
+    // module that imports it, and the chunks then form a cycle that keeps them from being merged.
+    treeshake: { moduleSideEffects: [{ test: /zod.v4.core.registries\.js/, sideEffects: true }] },
     // A polyfill has to run before the library that is imported after it.
     output: { dir: 'dist', format: 'esm', strictExecutionOrder: true, ...output },
   });
@@ -41,8 +43,10 @@ export async function bundleApp(entryPoints, output = {}) {
   await addToDist({ entryPoints: programs, output: { minify: true } });
 }
 
-/** Puts the page beside an app's bundle. */
-export function bundleDashboard() {
-  const root = fileURLToPath(new URL('../apps/dashboard', import.meta.url));
-  return buildPage({ root, build: { outDir: resolve('dist/dashboard'), emptyOutDir: true } });
+/** Copies the built dashboard beside an app's bundle. */
+export async function copyDashboard() {
+  const built = new URL('../apps/dashboard/dist', import.meta.url);
+  if (!existsSync(built))
+    throw new Error('The dashboard is not built. Run: npm run build --workspace apps/dashboard');
+  await cp(built, 'dist/dashboard', { recursive: true });
 }

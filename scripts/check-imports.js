@@ -1,7 +1,8 @@
 // Keeps imports flowing one way. A project's source may import the projects in its row and nothing else
 // of ours, never by a path into another project, and only packages that its package.json declares.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+// The arguments are the folders of the projects to check. Without any, it checks all below the working folder.
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import ts from 'typescript';
 
 /** Besides `core`, which anything may import. */
@@ -43,29 +44,46 @@ function objection(project, file, specifier) {
   return allowed.includes(name.slice('@belay/'.length)) ? undefined : 'goes against the direction of imports';
 }
 
+/** Nx replays a cached test result until an input changes, so a test may use only what is among its inputs. */
+function* missingTestInputs(manifest, file, text) {
+  const inputs = JSON.stringify(manifest.nx?.targets?.test?.inputs ?? []);
+  const pages = /[^']\.\.\/docs\//.test(text)
+    ? (text.match(/[\w-]+\.md(?=')|(?<=docs\/)schemas\/[\w.-]+/g) ?? [])
+    : [];
+  const needed = new Set([...pages, ...(file.endsWith('.cluster.test.ts') ? ['controlPlane'] : [])]);
+  for (const input of needed)
+    if (!inputs.includes(`${input}"`))
+      yield `${file}: needs '${input}' in nx.targets.test.inputs of package.json`;
+}
+
 function* objections(folder) {
   const manifest = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const project = {
     folder,
     name: manifest.name.slice('@belay/'.length),
-    isPackage: folder.startsWith('packages'),
+    isPackage: basename(dirname(folder)) === 'packages',
     declared: new Set(Object.keys({ ...manifest.dependencies, ...manifest.devDependencies })),
   };
   if (project.isPackage && !(project.name in mayImport))
-    yield `${folder}: has no row in the table of imports`;
+    yield `${manifest.name}: has no row in the table of imports`;
   for (const entry of readdirSync(join(folder, 'src'), { recursive: true })) {
-    if (!/\.tsx?$/.test(entry) || /\.(test|fixture)\.ts$/.test(entry)) continue;
+    if (!/\.tsx?$/.test(entry)) continue;
     const file = join(folder, 'src', entry);
-    for (const { fileName } of ts.preProcessFile(readFileSync(file, 'utf8')).importedFiles) {
+    const [name, text] = [relative('.', file), readFileSync(file, 'utf8')];
+    if (/\.(test|fixture)\.tsx?$/.test(entry)) {
+      yield* missingTestInputs(manifest, name, text);
+      continue;
+    }
+    for (const { fileName } of ts.preProcessFile(text).importedFiles) {
       const reason = objection(project, file, fileName);
-      if (reason) yield `${relative('.', file)}: '${fileName}' ${reason}`;
+      if (reason) yield `${name}: '${fileName}' ${reason}`;
     }
   }
 }
 
-const found = ['packages', 'apps']
-  .filter((parent) => existsSync(parent))
-  .flatMap((parent) => readdirSync(parent).map((name) => join(parent, name)))
-  .flatMap((folder) => [...objections(folder)]);
+const inside = (parent) => readdirSync(parent).map((name) => join(parent, name));
+const folders =
+  process.argv.length > 2 ? process.argv.slice(2) : [...inside('packages'), ...inside('apps'), 'e2e'];
+const found = folders.flatMap((folder) => [...objections(resolve(folder))]);
 process.stderr.write(found.map((line) => `${line}\n`).join(''));
 process.exitCode = found.length > 0 ? 1 : 0;

@@ -1,6 +1,6 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
-import { bundleApp, bundleDashboard, commonJs } from '../../scripts/bundle.js';
+import { bundleApp, copyDashboard, commonJs } from '../../scripts/bundle.js';
 import { compile } from './bin/chunks.js';
 
 // Each group is one chunk, with all that its modules import: Node takes a millisecond to load even the smallest.
@@ -15,7 +15,7 @@ const groups = [
 ];
 
 await bundleApp({ main: 'src/main.ts' }, { ...commonJs, codeSplitting: { groups } });
-await bundleDashboard();
+await copyDashboard();
 
 for (const name of readdirSync('dist').filter((file) => file.endsWith('.cjs'))) {
   // V8 would leave each function until it is called. The flag goes back, since bytecode holds only under the same flags.

@@ -1,4 +1,4 @@
-import { bundleApp, bundleDashboard } from '../../scripts/bundle.js';
+import { bundleApp, copyDashboard } from '../../scripts/bundle.js';
 
 await bundleApp({ main: 'src/main.ts' });
-await bundleDashboard();
+await copyDashboard();
