@@ -14,7 +14,7 @@ export {
 export { errorCodes, type ErrorCode } from './error-codes.ts';
 export { entriesOf, isJsonObject, sameJson, type Json, type JsonObject } from './json.ts';
 export { listAt, numberAt, objectAt, pairsAt, textAt, valueAt } from './json.ts';
-export { byCodePoint, goJson, parseJson, stringifyJson } from './json-text.ts';
+export { byCodePoint, goJson, parseJson, stringifyJson, tryParseJson } from './json-text.ts';
 export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
 export { wellTyped, type Described } from './objects/fields.ts';
@@ -22,7 +22,17 @@ export * from './objects/kinds.ts';
 export { annotationOf, isKubeObject, labelOf, metadataOf, statusOf } from './objects/object.ts';
 export type { CommonStatus, KubeObject, ObjectMeta, StatusCondition } from './objects/object.ts';
 export { overlay } from './overlay.ts';
-export { errorAt, formatPath, problemFrom, warningAt, type FieldPath, type Problem } from './problem.ts';
+export {
+  describeProblem,
+  errorAt,
+  formatPath,
+  isError,
+  problemFrom,
+  problemsOf,
+  warningAt,
+  type FieldPath,
+  type Problem,
+} from './problem.ts';
 export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';
 export { Slots } from './slots.ts';

@@ -73,3 +73,12 @@ export function byCodePoint(a: string, b: string): number {
   while (index < a.length && a[index] === b[index]) index++;
   return (a.codePointAt(index) ?? -1) - (b.codePointAt(index) ?? -1);
 }
+
+/** Undefined for a text that is not JSON. The parser's message is dropped, since it may quote a secret. */
+export function tryParseJson(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -27,9 +27,28 @@ export function problemFrom(path: FieldPath, thrown: unknown): Problem {
   return { severity: 'error', path, message: thrown.message, within: thrown.position };
 }
 
+/** What `read` throws, as a problem with the field at `path`. */
+export function problemsOf(path: FieldPath, read: () => unknown): Problem[] {
+  try {
+    read();
+    return [];
+  } catch (thrown) {
+    return [problemFrom(path, thrown)];
+  }
+}
+
 /** `spec.templates[0].name` */
 export function formatPath(path: FieldPath): string {
   return path
     .map((key, index) => (typeof key === 'number' ? `[${key}]` : index > 0 ? `.${key}` : key))
     .join('');
+}
+
+/** `spec.entrypoint: is required`. `root` leads to where the problem's own path starts. */
+export function describeProblem({ path, message }: Problem, root: FieldPath = []): string {
+  return [formatPath([...root, ...path]), message].filter(Boolean).join(': ');
+}
+
+export function isError({ severity }: Pick<Problem, 'severity'>): boolean {
+  return severity === 'error';
 }
