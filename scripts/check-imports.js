@@ -21,7 +21,7 @@ const mayImport = {
   certificates: ['conditions', 'kube', 'helm-recovery', 'plan-components'],
   'upgrade-plan': ['helm-recovery', 'expressions', 'workflow', 'runner', 'plan-components', 'certificates'],
   reconciler: ['kube', 'workflow', 'pods', 'runner'],
-  server: ['conditions', 'kube', 'resource-step', 'helm-recovery', 'workflow', 'runner'],
+  server: ['conditions', 'kube', 'resource-step', 'helm-recovery', 'workflow'],
   sandbox: ['kube'],
 };
 

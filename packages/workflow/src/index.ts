@@ -15,6 +15,7 @@ export {
   type StepContext,
   type StepResult,
 } from './engine/protocol/step-contract.ts';
+export { runningSteps } from './engine/running-steps.ts';
 export {
   argo,
   argoVersion,

@@ -1,7 +1,6 @@
-import { setImmediate as giveWay } from 'node:timers/promises';
-import { BelayError, objectAt, type JsonObject } from '@belay/core';
+import { BelayError, type JsonObject } from '@belay/core';
 import { Lane, observeResourceStep, type ObservedObjects } from '@belay/resource-step';
-import { Engine, readStoredStatus, readWorkflow, type Start } from '@belay/workflow';
+import { readStoredStatus, readWorkflow, runningSteps } from '@belay/workflow';
 import * as z from 'zod/mini';
 import { streamEvents, type EventStream } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
@@ -52,74 +51,61 @@ export function addWaitRoutes(routes: Routes): void {
 async function sendWaits(context: RequestContext, nodeIds: string[], events: EventStream): Promise<void> {
   const { client, namespace = '', signal } = context;
   const { target, object } = await getWorkflow(context);
-  const starts = await stepsInProgress(context, object);
+  const stepAt = await readRunningSteps(context, object);
   const owner = { name: target.name, uid: object.metadata.uid ?? '', stored: true };
   const lane = new Lane();
   events.open();
   const observing = nodeIds.map(async (node) => {
-    const { step, idempotencyKey: mark = '' } = starts.get(node) ?? {};
+    const { step, idempotencyKey: mark = '' } = stepAt(node) ?? {};
     if (step?.kind !== 'resource' || !step.successCondition) return;
     const { successCondition, failureCondition } = step;
-    const tell = latestOnly((news: ObservedObjects & { problem?: string }) =>
-      events.send({ node, successCondition, failureCondition, ...news }),
+    const report = latestOnly((state: ObservedObjects & { problem?: string }) =>
+      events.send({ node, successCondition, failureCondition, ...state }),
     );
-    const cannot = (problem: string): void => tell({ objects: [], total: 0, problem });
-    if (step.manifestFrom) return cannot('its manifest is fetched from elsewhere');
-    await observeResourceStep(step, { client, namespace, mark, owner, lane, signal }, tell).catch(
-      (error: unknown) => {
-        signal.throwIfAborted();
-        const { object: about, reason } = BelayError.from(error);
-        cannot([about, reason].filter(Boolean).join(': '));
-      },
-    );
+    const reportProblem = (problem: string): void => report({ objects: [], total: 0, problem });
+    if (step.manifestFrom) return reportProblem('its manifest is fetched from elsewhere');
+    try {
+      await observeResourceStep(step, { client, namespace, mark, owner, lane, signal }, report);
+    } catch (error) {
+      signal.throwIfAborted();
+      const { object: about, reason } = BelayError.from(error);
+      reportProblem([about, reason].filter(Boolean).join(': '));
+    }
   });
   await Promise.all(observing);
 }
 
-/** A new engine on the stored workflow asks for each of them again, with its tags filled. Nothing is carried out. */
-async function stepsInProgress(
+async function readRunningSteps(
   { client, namespace, signal, validation }: RequestContext,
   object: JsonObject,
-): Promise<Map<string, Start>> {
-  const starts = new Map<string, Start>();
+): Promise<ReturnType<typeof runningSteps>> {
   const { status } = await readStoredStatus(object);
-  // What is running goes on while the workflow is suspended.
-  const spec = { ...objectAt(object, 'spec'), suspend: undefined };
   const { workflow } = await readWorkflow(
-    { ...object, spec, status: undefined },
+    { ...object, status: undefined },
     {
       strict: false,
       aboutToRun: true,
+      // The controller has validated the steps already.
       validators: { resource: async () => [], helm: async () => [] },
       stored: status,
       find: validation.templatesIn(client, namespace, { signal }),
     },
   );
-  if (workflow === undefined || status?.phase !== 'Running') return starts;
-  const engine = new Engine(workflow, status, Date.now());
-  // A workflow that would grow without end is the controller's to refuse.
-  for (let round = 0, settled = false; !settled && round < 200; round++) {
-    const transition = engine.apply({ type: 'tick' }, Date.now(), 2000);
-    for (const effect of transition.effects)
-      if (effect.type === 'start' && effect.resumed === 'Running') starts.set(effect.node, effect);
-    settled = transition.settled;
-    await giveWay(undefined, { signal });
-  }
-  return starts;
+  return workflow && status ? runningSteps(workflow, status, Date.now()) : () => undefined;
 }
 
-/** While the client is slow, it is owed only the newest. */
+/** While `send` is busy with a slow client, only the newest value is kept for it. */
 function latestOnly<T>(send: (value: T) => Promise<void>): (value: T) => void {
-  let owed: T[] = [];
+  let pending: T[] = [];
   let isSending = false;
   const drain = async (): Promise<void> => {
     isSending = true;
-    for (let value; (value = owed.pop());) await send(value);
+    for (let value; (value = pending.pop());) await send(value);
     isSending = false;
   };
   return (value) => {
-    owed = [value];
-    // It fails only when the client has gone.
+    pending = [value];
+    // Sending fails only when the client has gone.
     if (!isSending) drain().catch(() => {});
   };
 }
