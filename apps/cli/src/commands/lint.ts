@@ -1,18 +1,11 @@
-import { BelayError, errorAt, textAt, warningAt } from '@belay/core';
+import { BelayError, errorAt, isError, textAt, warningAt } from '@belay/core';
 import { podValidators } from '@belay/runner';
 import { lintDocument } from '@belay/workflow';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
 import { Companions } from '../workflows/companions.ts';
-import {
-  counted,
-  inFileOrder,
-  isError,
-  showDiagnostics,
-  tally,
-  type Diagnostic,
-} from '../workflows/diagnostic.ts';
+import { counted, inFileOrder, showDiagnostics, tally, type Diagnostic } from '../workflows/diagnostic.ts';
 import {
   filesIn,
   isForeign,

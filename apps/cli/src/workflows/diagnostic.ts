@@ -1,4 +1,4 @@
-import { BelayError, formatPath, type Problem, type YamlDocument } from '@belay/core';
+import { BelayError, formatPath, isError, type Problem, type YamlDocument } from '@belay/core';
 import type { Terminal } from '../terminal.ts';
 
 /** A problem at its place in a file. This is the shape that `-o json` prints. */
@@ -38,10 +38,6 @@ export function unreadable(file: string, { position, reason, remedy }: BelayErro
 
 export function inFileOrder(diagnostics: readonly Diagnostic[]): Diagnostic[] {
   return diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column);
-}
-
-export function isError({ severity }: Diagnostic): boolean {
-  return severity === 'error';
 }
 
 /** `2 errors and 1 warning` */

@@ -1,4 +1,4 @@
-import { BelayError, formatPath } from '@belay/core';
+import { BelayError, describeProblem, isError } from '@belay/core';
 import type { RequestHandler } from '@belay/runner';
 import type { Workflow } from '@belay/workflow';
 import { differences, expectNoContainers } from './differences.ts';
@@ -20,10 +20,9 @@ export function reviewingLateTemplates(
       const { serviceAccountName } = workflow.spec;
       const late = { ...workflow, spec: { serviceAccountName }, imported };
       if (sandbox) expectNoContainers(late);
-      for (const { severity, path, message } of differences(late, {}, undefined)) {
-        const text = `${formatPath(path)}: ${message}`;
-        if (severity === 'error') throw new BelayError('InvalidWorkflow', text);
-        onWarning(text);
+      for (const problem of differences(late, {}, undefined)) {
+        if (isError(problem)) throw new BelayError('InvalidWorkflow', describeProblem(problem));
+        onWarning(describeProblem(problem));
       }
       return imported;
     },

@@ -1,9 +1,9 @@
-import { errorAt, stringifyJson, textAt, type JsonObject } from '@belay/core';
+import { errorAt, isError, stringifyJson, textAt, type JsonObject } from '@belay/core';
 import { validators } from '@belay/runner';
 import { readWorkflow, type TemplateFinder, type Workflow, type WorkflowStatus } from '@belay/workflow';
 import type { Terminal } from '../terminal.ts';
 import { Companions, isCompanion } from './companions.ts';
-import { inFileOrder, InvalidFiles, isError, showDiagnostics, type Diagnostic } from './diagnostic.ts';
+import { inFileOrder, InvalidFiles, showDiagnostics, type Diagnostic } from './diagnostic.ts';
 import { differences } from './differences.ts';
 import { isForeign, readManifests, type Manifest } from './files.ts';
 import { unusedParameters, withOverrides, type Overrides } from './submission.ts';

@@ -7,8 +7,8 @@ import {
   goJson,
   isJsonObject,
   messageOf,
-  parseJson,
   stringifyJson,
+  tryParseJson,
   type JsonObject,
 } from '@belay/core';
 import { readStatus, type WorkflowSnapshot, type WorkflowStatus } from '@belay/workflow';
@@ -60,7 +60,7 @@ export class StateFile {
       ? await readFile(this.path, 'utf8').catch((error: unknown) => this.#refuse(messageOf(error)))
       : '';
     if (text.trim() === '') return undefined;
-    const { value } = checkShape(stateSchema, parsed(text));
+    const { value } = checkShape(stateSchema, tryParseJson(text));
     const status = value && readStatus(value.status).status;
     if (value === undefined || status === undefined)
       return this.#refuse('this is not a state file in format 1');
@@ -100,14 +100,6 @@ export class StateFile {
       object: this.path,
       remedy: 'Repeat the command that made it, or name another file to start anew.',
     });
-  }
-}
-
-function parsed(text: string): unknown {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
   }
 }
 

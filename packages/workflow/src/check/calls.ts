@@ -1,135 +1,99 @@
-import type { FieldPath } from '@belay/core';
-import { hasContent } from '../spec/artifacts.ts';
 import type { Parameters, Template, WorkflowSpec, WorkflowStep } from '../spec/schema.ts';
 import { hooksOf, templateScopeOf, type Reference } from '../spec/template-library.ts';
 import type { CheckContext } from './context.ts';
 import { checkArguments, hasValue } from './data.ts';
-import type { KnownVariables } from './known-variables.ts';
-import { checkAllTags, checkExpression, hasTags } from './tags.ts';
+import type { Field } from './field.ts';
+import { hasTags } from './tags.ts';
 
 /** A place that names a template to run. */
-export interface CallSite {
-  /** The path of the object that holds the reference. */
-  readonly path: FieldPath;
-  /** The field that holds a template's name, if not `template`. */
-  readonly field?: string;
+interface CallSite {
   readonly reference: Reference & Pick<WorkflowStep, 'arguments'>;
+  /** The key that holds the template's name, if not `template`. */
+  readonly key?: string;
   /** Arguments that come from elsewhere, and need not all be used. */
   readonly inherited?: Parameters | undefined;
   /** Whether more arguments may come later. */
   readonly isOpen?: boolean | undefined;
-  readonly known: KnownVariables;
 }
 
-export function checkCall(context: CheckContext, site: CallSite): void {
-  const { problems } = context;
-  const { reference, inherited } = site;
-  const given = checkArguments(problems, [...site.path, 'arguments'], reference.arguments, site.known);
-  const path = [
-    ...site.path,
-    reference.templateRef ? 'templateRef' : reference.inline ? 'inline' : (site.field ?? 'template'),
-  ];
-  const template = calleeOf(context, path, site);
+/** An artifact with any other field has a location, even if it is one that Belay has refused already. */
+const withoutLocation = ['name', 'path', 'mode', 'recurseMode', 'optional', 'archive'];
+
+export function checkCall(context: CheckContext, caller: Field, site: CallSite): void {
+  const { reference, key = 'template', inherited, isOpen } = site;
+  const given = checkArguments(caller.at('arguments'), reference.arguments);
+  const field = caller.at(reference.templateRef ? 'templateRef' : reference.inline ? 'inline' : key);
+  const template = calleeOf(context, field, reference);
   if (template === undefined) return;
 
-  const called = template.name ? `template '${template.name}'` : 'the inline template';
-  for (const kind of site.isOpen ? [] : (['parameters', 'artifacts'] as const)) {
-    const supplied = new Set(
-      [...(inherited?.[kind] ?? []), ...(reference.arguments?.[kind] ?? [])].map(({ name }) => name),
-    );
-    const lacking =
-      kind === 'parameters'
-        ? template.inputs?.parameters?.filter((input) => !hasValue(input))
-        : template.inputs?.artifacts?.filter(
-            (input) => !input.optional && !hasContent(input) && Object.keys(input).every(isNoLocation),
-          );
-    for (const { name } of lacking ?? []) {
-      if (!supplied.has(name))
-        problems.error(
-          path,
-          `inputs.${kind}.${name} was not supplied. Pass it in arguments, or give it a default in ${called}.`,
-        );
-    }
+  const callee = template.name ? `template '${template.name}'` : 'the inline template';
+  const { parameters = [], artifacts = [] } = template.inputs ?? {};
+  const required = {
+    parameters: parameters.filter((input) => !hasValue(input)),
+    artifacts: artifacts.filter(
+      (input) => !input.optional && Object.keys(input).every((name) => withoutLocation.includes(name)),
+    ),
+  };
+  const remedy = `Pass it in arguments, or give it a default in ${callee}.`;
+  for (const kind of isOpen ? [] : (['parameters', 'artifacts'] as const)) {
+    const all = [...(inherited?.[kind] ?? []), ...(reference.arguments?.[kind] ?? [])];
+    const supplied = new Set(all.map(({ name }) => name));
+    for (const { name } of required[kind])
+      if (!supplied.has(name)) field.error(`inputs.${kind}.${name} was not supplied. ${remedy}`);
   }
-  const declared = new Set(template.inputs?.parameters?.map((input) => input.name));
-  for (const [argumentPath, argument] of given) {
-    if (!hasValue(argument)) problems.error(argumentPath, `the argument '${argument.name}' has no value`);
-    if (!declared.has(argument.name))
-      problems.warning(
-        argumentPath,
-        `${called} has no input '${argument.name}'${problems.suggest(argument.name, () => declared)}`,
-      );
+  const declared = new Set(parameters.map(({ name }) => name));
+  for (const [at, argument] of given) {
+    const { name } = argument;
+    if (!hasValue(argument)) at.error(`the argument '${name}' has no value`);
+    if (!declared.has(name))
+      at.warning(`${callee} has no input '${name}'${at.suggest(name, () => declared)}`);
   }
-}
-
-/** An artifact with a location that Belay refuses has been reported already. */
-function isNoLocation(field: string): boolean {
-  return ['name', 'path', 'mode', 'recurseMode', 'optional', 'archive'].includes(field);
 }
 
 /** Undefined when there is none, or when it is known only at run time. */
-function calleeOf(
-  context: CheckContext,
-  path: FieldPath,
-  { reference, known }: CallSite,
-): Template | undefined {
-  const { problems, library, lookupFailures, referrers } = context;
+function calleeOf(context: CheckContext, field: Field, reference: Reference): Template | undefined {
+  const { library, lookupFailures, referrers } = context;
   const { template, templateRef, inline } = reference;
   if ([template, templateRef, inline].filter(Boolean).length > 1) {
-    problems.error(path, 'only one of template, templateRef and inline may be given');
+    field.error('only one of template, templateRef and inline may be given');
     return undefined;
   }
-  if (inline) context.inline.push({ path, template: inline, known });
-  else checkAllTags(problems, path, templateRef ?? template, known);
+  if (inline) context.unchecked.push([field, inline]);
+  else field.checkTags(templateRef ?? template);
   const name = templateRef?.template ?? template ?? '';
   if (hasTags(name) || hasTags(templateRef?.name ?? '')) return undefined;
-  const templateScope = templateRef ? templateScopeOf(templateRef) : context.templateScope;
-  if (!referrers.has(templateScope)) referrers.set(templateScope, context.referrer ?? path);
+  const scope = templateRef ? templateScopeOf(templateRef) : context.templateScope;
+  if (!referrers.has(scope)) referrers.set(scope, context.referrer ?? field.path);
 
   const callee = library.find(context.templateScope, reference);
-  const failure = lookupFailures.get(`${templateScope}/${name}`);
   if (callee !== undefined) return callee.template;
+  const failure = lookupFailures.get(`${scope}/${name}`);
   if (failure?.isNotFound && !context.aboutToRun)
-    problems.warning(path, `${failure.message}, so this call was not checked.`);
-  else if (failure !== undefined) problems.error(path, failure.message);
-  else if (name === '') problems.error(path, 'is required');
-  else
-    problems.error(
-      path,
-      `template '${name}' undefined${problems.suggest(name, () => library.namesIn(templateScope))}`,
-    );
+    field.warning(`${failure.message}, so this call was not checked.`);
+  else if (failure !== undefined) field.error(failure.message);
+  else if (name === '') field.error('is required');
+  else field.error(`template '${name}' undefined${field.suggest(name, () => library.namesIn(scope))}`);
   return undefined;
 }
 
-export function checkHooks(
-  context: CheckContext,
-  path: FieldPath,
-  owner: WorkflowStep | WorkflowSpec,
-  known: KnownVariables,
-): void {
-  const { problems, library, workflowArguments } = context;
-  const handled = library.find(
-    context.templateScope,
-    'name' in owner ? owner : { template: owner.entrypoint },
-  )?.template;
+export function checkHooks(context: CheckContext, field: Field, owner: WorkflowStep | WorkflowSpec): void {
+  const reference = 'name' in owner ? owner : { template: owner.entrypoint };
+  const handled = context.library.find(context.templateScope, reference)?.template;
   if (hooksOf(owner).exit && handled?.dag?.tasks.some(({ name }) => name === 'onExit')) {
-    problems.error(
-      [...path, owner.onExit ? 'onExit' : 'hooks'],
-      `would share its node with the task 'onExit' of template '${handled.name}'. Rename that task.`,
-    );
+    const message = `would share its node with the task 'onExit' of template '${handled.name}'. Rename that task.`;
+    field.at(owner.onExit ? 'onExit' : 'hooks').error(message);
   }
-  const open = { isOpen: context.isTemplate, inherited: workflowArguments };
+  const inheriting = { isOpen: context.isTemplate, inherited: context.workflowArguments };
   if (owner.onExit) {
-    checkCall(context, { ...open, path, field: 'onExit', reference: { template: owner.onExit }, known });
-    if (owner.hooks?.exit)
-      problems.error([...path, 'onExit'], 'is the same as hooks.exit. Keep one of the two.');
+    checkCall(context, field, { ...inheriting, key: 'onExit', reference: { template: owner.onExit } });
+    if (owner.hooks?.exit) field.at('onExit').error('is the same as hooks.exit. Keep one of the two.');
   }
   for (const [name, hook] of Object.entries(owner.hooks ?? {})) {
-    const at = [...path, 'hooks', name];
-    if (hook.expression) checkExpression(problems, [...at, 'expression'], hook.expression, known);
-    else if (name !== 'exit') problems.error([...at, 'expression'], "is required for any hook but 'exit'");
+    const at = field.at('hooks', name);
+    if (hook.expression) at.at('expression').checkExpression(hook.expression);
+    else if (name !== 'exit') at.at('expression').error("is required for any hook but 'exit'");
     const inherits =
       name === 'exit' && !hook.arguments?.parameters?.length && !hook.arguments?.artifacts?.length;
-    checkCall(context, { ...(inherits && open), path: at, reference: hook, known });
+    checkCall(context, at, { ...(inherits && inheriting), reference: hook });
   }
 }

@@ -3,8 +3,7 @@ import type { LookupFailure } from '../read/import-templates.ts';
 import type { Parameters, Template } from '../spec/schema.ts';
 import type { TemplateLibrary } from '../spec/template-library.ts';
 import type { Step, StepOf } from '../templates/kinds.ts';
-import type { KnownVariables } from './known-variables.ts';
-import type { ProblemList } from './problem-list.ts';
+import type { Field } from './field.ts';
 
 type Validator<S> = (step: S, hasTags: (text: string) => boolean) => Promise<readonly Problem[]>;
 
@@ -21,7 +20,6 @@ export interface CheckOptions {
 
 /** What every check of one workflow needs. */
 export interface CheckContext extends CheckOptions {
-  readonly problems: ProblemList;
   readonly library: TemplateLibrary;
   readonly lookupFailures: ReadonlyMap<string, LookupFailure>;
   /** The scope of the template that is being checked. */
@@ -32,9 +30,5 @@ export interface CheckContext extends CheckOptions {
   /** That place for the scope that is being checked. */
   readonly referrer?: FieldPath | undefined;
   /** Inline templates that are still to be checked. */
-  readonly inline: {
-    readonly path: FieldPath;
-    readonly template: Template;
-    readonly known: KnownVariables;
-  }[];
+  readonly unchecked: [Field, Template][];
 }

@@ -1,105 +1,72 @@
 // Checks of parameters and artifacts, as inputs and as arguments.
-import type { FieldPath } from '@belay/core';
 import { Scope, substitute } from '@belay/expressions';
 import { forwardedName, hasContent } from '../spec/artifacts.ts';
 import type { Artifact, Parameter, Parameters } from '../spec/schema.ts';
 import { givenFields, unsupportedFields } from '../spec/unsupported-fields.ts';
-import type { KnownVariables } from './known-variables.ts';
-import { indexed, type ProblemList } from './problem-list.ts';
-import { checkAllTags, checkTags, hasTags } from './tags.ts';
+import type { Field } from './field.ts';
+import { checkNames } from './names.ts';
+import { hasTags } from './tags.ts';
 
 /** A source that Belay refuses counts as a value, since it has been reported already. */
 export function hasValue({ value, default: fallback, valueFrom }: Parameter): boolean {
-  return (
-    (value ?? fallback) !== undefined ||
-    givenFields(valueFrom).some((field) => field !== 'supplied' && field !== 'default')
-  );
+  const hasSource = givenFields(valueFrom).some((field) => field !== 'supplied' && field !== 'default');
+  return hasSource || (value ?? fallback) !== undefined;
 }
 
-export function checkArguments(
-  problems: ProblemList,
-  path: FieldPath,
-  container: Parameters | undefined,
-  known: KnownVariables,
-): [FieldPath, Parameter][] {
-  const parameters = checkParameters(problems, path, container, known);
+export function checkArguments(field: Field, given: Parameters | undefined): [Field, Parameter][] {
+  const parameters = checkParameters(field, given);
   for (const [at, { value, default: fallback, enum: choices }] of parameters) {
     const chosen = value ?? fallback;
     if (choices && chosen !== undefined && !hasTags(chosen) && !choices.includes(chosen))
-      problems.error(at, `the value must be one of: ${choices.join(', ')}`);
+      at.error(`the value must be one of: ${choices.join(', ')}`);
   }
-  for (const [at, artifact] of indexed([...path, 'artifacts'], container?.artifacts)) {
-    const name = forwardedName(artifact);
-    if (artifact.from && name === undefined)
-      problems.refuse([...at, 'from'], "an artifact from anywhere but the template's own inputs");
-    else if (name !== undefined) checkTags(problems, [...at, 'from'], artifact.from, known);
-    else if (givenFields(artifact).length === 1) problems.error(at, 'needs one of: raw, http, from');
+  for (const [at, artifact] of field.at('artifacts').items(given?.artifacts)) {
+    if (forwardedName(artifact) !== undefined) at.at('from').checkTags(artifact.from);
+    else if (artifact.from) at.at('from').refuse("an artifact from anywhere but the template's own inputs");
+    else if (givenFields(artifact).length === 1) at.error('needs one of: raw, http, from');
   }
   return parameters;
 }
 
-/** What arguments and inputs have in common. */
-export function checkParameters(
-  problems: ProblemList,
-  path: FieldPath,
-  container: Parameters | undefined,
-  known: KnownVariables,
-): [FieldPath, Parameter][] {
-  const parameters = indexed([...path, 'parameters'], container?.parameters);
-  const artifacts = indexed([...path, 'artifacts'], container?.artifacts);
-  for (const named of [parameters, artifacts])
-    problems.names(
-      named.map(([at, { name }]) => [at, name]),
-      'parameter',
-    );
+/** The checks that arguments and inputs have in common. */
+export function checkParameters(field: Field, given: Parameters | undefined): [Field, Parameter][] {
+  const parameters = field.at('parameters').items(given?.parameters);
+  const artifacts = field.at('artifacts').items(given?.artifacts);
+  checkNames(parameters, 'parameter');
+  checkNames(artifacts, 'parameter');
   for (const [at, { value, default: fallback, valueFrom, globalName }] of parameters) {
-    problems.refuseFields([...at, 'valueFrom'], valueFrom, unsupportedFields.source);
-    checkAllTags(
-      problems,
-      at,
-      { value, default: fallback, valueFrom: { configMapKeyRef: valueFrom?.configMapKeyRef } },
-      known,
-    );
-    if (globalName) problems.warning([...at, 'globalName'], "'globalName' has an effect only on an output.");
+    at.at('valueFrom').refuseFields(valueFrom, unsupportedFields.source);
+    at.checkTags({ value, default: fallback, valueFrom: { configMapKeyRef: valueFrom?.configMapKeyRef } });
+    if (globalName) at.at('globalName').warning("'globalName' has an effect only on an output.");
   }
-  for (const [at, artifact] of artifacts) checkArtifact(problems, at, artifact, known);
+  for (const [at, artifact] of artifacts) checkArtifact(at, artifact);
   return parameters;
 }
 
-export function checkArtifact(
-  problems: ProblemList,
-  path: FieldPath,
-  artifact: Artifact,
-  known: KnownVariables,
-): void {
-  const { raw, http, archive, from } = artifact;
-  problems.refuseFields(path, artifact, unsupportedFields.artifact);
-  problems.refuseFields([...path, 'http'], http, unsupportedFields.download);
-  problems.refuseFields([...path, 'http', 'auth'], http?.auth, unsupportedFields.auth);
-  problems.refuseFields([...path, 'archive'], archive, unsupportedFields.archive);
-  checkAllTags(problems, path, { raw, http, path: artifact.path }, known);
+export function checkArtifact(field: Field, artifact: Artifact): void {
+  const { raw, http, archive, from, path } = artifact;
+  field.refuseFields(artifact, unsupportedFields.artifact);
+  field.at('http').refuseFields(http, unsupportedFields.download);
+  field.at('http', 'auth').refuseFields(http?.auth, unsupportedFields.auth);
+  field.at('archive').refuseFields(archive, unsupportedFields.archive);
+  field.checkTags({ raw, http, path });
   if ((raw && http) || (from && hasContent(artifact)))
-    problems.error(path, 'only one of raw, http and from may be given');
+    field.error('only one of raw, http and from may be given');
 }
 
 /** Values may name each other, but not in a circle. */
 export function checkParameterCycles(
-  problems: ProblemList,
   root: 'workflow' | 'inputs',
-  parameters: readonly (readonly [FieldPath, Parameter])[],
+  parameters: readonly [Field, Parameter][],
 ): void {
   const tagOf = ({ name }: Parameter): string => `${root}.parameters.${name}`;
-  const withoutExpressions = (text = ''): string =>
-    substitute(
-      text,
-      () => undefined,
-      () => '',
-    );
+  const keepTag = (): undefined => undefined;
+  const withoutExpressions = (text = ''): string => substitute(text, keepTag, () => '');
   const texts = new Map(
     parameters.map(([, it]) => [tagOf(it), { authored: withoutExpressions(it.value ?? it.default) }]),
   );
   const scope = new Scope((name) => texts.get(name) ?? '');
-  for (const [path, parameter] of parameters) {
-    if (problems.attempt(path, () => scope.value(tagOf(parameter))) === undefined) return;
+  for (const [field, parameter] of parameters) {
+    if (field.attempt(() => scope.value(tagOf(parameter))) === undefined) return;
   }
 }

@@ -1,61 +1,33 @@
-import type { FieldPath } from '@belay/core';
 import type { Template } from '../spec/schema.ts';
 import { givenFields, unsupportedFields } from '../spec/unsupported-fields.ts';
 import { kindOf } from '../templates/kinds.ts';
-import type { KnownVariables } from './known-variables.ts';
-import { indexed, type ProblemList } from './problem-list.ts';
-import { checkExpression, settingChecker } from './tags.ts';
+import type { Field } from './field.ts';
+import { checkNames } from './names.ts';
 
-function sourcesFor(template: Template): readonly string[] {
-  if (template.steps ?? template.dag) return ['parameter', 'expression'];
-  return kindOf(template)?.outputSources ?? ['supplied'];
-}
+export function checkOutputs(field: Field, template: Template): void {
+  field.refuseFields(template.outputs, unsupportedFields.outputs);
+  const outputs = field.at('parameters').items(template.outputs?.parameters);
+  checkNames(outputs, 'parameter');
+  const { label, builtInOutputs, outputSources = ['supplied'] } = kindOf(template) ?? {};
+  const allowed = (template.steps ?? template.dag) ? ['parameter', 'expression'] : outputSources;
+  for (const [at, { name, value, globalName, default: fallback, valueFrom = {} }] of outputs) {
+    at.checkTags({ value, globalName });
+    if (at.at('valueFrom').refuseFields(valueFrom, unsupportedFields.valueFrom)) continue;
+    const { expression, ...texts } = valueFrom;
+    at.at('valueFrom').checkTags(texts);
+    if (expression) at.at('valueFrom', 'expression').checkExpression(expression);
 
-export function checkOutputs(
-  problems: ProblemList,
-  path: FieldPath,
-  template: Template,
-  known: KnownVariables,
-): void {
-  problems.refuseFields(path, template.outputs, unsupportedFields.outputs);
-  const outputs = indexed([...path, 'parameters'], template.outputs?.parameters);
-  problems.names(
-    outputs.map(([at, { name }]) => [at, name]),
-    'parameter',
-  );
-  const fitting = sourcesFor(template);
-  const { label, builtInOutputs } = kindOf(template) ?? {};
-  for (const [at, output] of outputs) {
-    const { valueFrom = {} } = output;
-    const setting = settingChecker(problems, at, known);
-    setting(['value'], output.value);
-    setting(['globalName'], output.globalName);
-    if (problems.refuseFields([...at, 'valueFrom'], valueFrom, unsupportedFields.valueFrom)) continue;
-    for (const field of ['parameter', 'jsonPath', 'jqFilter', 'path', 'default'] as const)
-      setting(['valueFrom', field], valueFrom[field]);
-    if (valueFrom.expression)
-      checkExpression(problems, [...at, 'valueFrom', 'expression'], valueFrom.expression, known);
-
-    const sources = givenFields(valueFrom).filter((field) => field !== 'default');
+    const sources = givenFields(valueFrom).filter((source) => source !== 'default');
     const wellFormed =
-      output.value === undefined
-        ? sources.length === 1 && fitting.includes(sources.join())
-        : sources.length === 0;
-    if (builtInOutputs?.includes(output.name)) {
-      if (output.value !== undefined || sources.length > 0)
-        problems.error(
-          at,
-          `is set by the ${label} step. Keep only its name, globalName and valueFrom.default.`,
-        );
+      value === undefined ? sources.length === 1 && allowed.includes(sources.join()) : sources.length === 0;
+    if (builtInOutputs?.includes(name)) {
+      if (value !== undefined || sources.length > 0)
+        at.error(`is set by the ${label} step. Keep only its name, globalName and valueFrom.default.`);
     } else if (builtInOutputs && !wellFormed) {
-      problems.error(at, `needs a value: a ${label} step gives only ${builtInOutputs.join(' and ')}`);
+      at.error(`needs a value: a ${label} step gives only ${builtInOutputs.join(' and ')}`);
     } else if (!wellFormed) {
-      problems.error(
-        at,
-        `needs exactly one of: ${['value', ...fitting.map((field) => `valueFrom.${field}`)].join(', ')}`,
-      );
+      at.error(`needs exactly one of: ${['value', ...allowed.map((key) => `valueFrom.${key}`)].join(', ')}`);
     }
-    if (output.default !== undefined)
-      problems.warning([...at, 'default'], 'has no effect. Move it under valueFrom.');
+    if (fallback !== undefined) at.at('default').warning('has no effect. Move it under valueFrom.');
   }
 }

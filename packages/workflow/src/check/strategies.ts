@@ -1,57 +1,47 @@
-import type { FieldPath } from '@belay/core';
-import type { RetryStrategy, Synchronization } from '../spec/schema.ts';
-import { readCount, readRetryPolicy, readSeconds } from '../spec/settings.ts';
+// Checks of what happens around a template's body: retries, locks and `belay/on-stop`.
+import type { RetryStrategy, Synchronization, Template } from '../spec/schema.ts';
+import { onStopAnnotation, onStopOf, readCount, readRetryPolicy, readSeconds } from '../spec/settings.ts';
 import { unsupportedFields } from '../spec/unsupported-fields.ts';
-import { extend, type KnownVariables } from './known-variables.ts';
-import { indexed, type ProblemList } from './problem-list.ts';
-import { checkAllTags, checkExpression, settingChecker } from './tags.ts';
+import type { Field } from './field.ts';
+import { extend } from './known-variables.ts';
+import { retryVariables } from './variables.ts';
 
-export const retryVariables = [
-  'retries',
-  ...['exitCode', 'status', 'duration', 'message'].map((name) => `lastRetry.${name}`),
-];
-
-export function checkRetryStrategy(
-  problems: ProblemList,
-  path: FieldPath,
-  strategy: RetryStrategy | undefined,
-  known: KnownVariables,
-): void {
+export function checkRetryStrategy(field: Field, strategy: RetryStrategy | undefined): void {
   if (strategy === undefined) return;
-  const setting = settingChecker(problems, path, known);
-  setting(['limit'], strategy.limit, readCount);
-  setting(['retryPolicy'], strategy.retryPolicy, readRetryPolicy);
-  if (strategy.expression)
-    checkExpression(problems, [...path, 'expression'], strategy.expression, extend(known, retryVariables));
-  const { backoff = {} } = strategy;
-  setting(['backoff', 'factor'], backoff.factor, readCount);
-  for (const field of ['duration', 'cap', 'maxDuration'] as const)
-    setting(['backoff', field], backoff[field], readSeconds);
+  const { limit, retryPolicy, expression, backoff = {} } = strategy;
+  field.at('limit').checkText(limit, readCount);
+  field.at('retryPolicy').checkText(retryPolicy, readRetryPolicy);
+  if (expression)
+    field.at('expression').knowing(extend(field.known, retryVariables)).checkExpression(expression);
+  field.at('backoff', 'factor').checkText(backoff.factor, readCount);
+  for (const key of ['duration', 'cap', 'maxDuration'] as const)
+    field.at('backoff', key).checkText(backoff[key], readSeconds);
   if (!backoff.duration && (backoff.factor || backoff.cap))
-    problems.error([...path, 'backoff', 'duration'], 'is required beside factor and cap');
+    field.at('backoff', 'duration').error('is required beside factor and cap');
 }
 
-export function checkSynchronization(
-  problems: ProblemList,
-  path: FieldPath,
-  synchronization: Synchronization | undefined,
-  known: KnownVariables,
-): void {
+export function checkSynchronization(field: Field, synchronization: Synchronization | undefined): void {
   const { mutex, mutexes, semaphore, semaphores } = synchronization ?? {};
-  const both = <T>(
-    one: string,
-    single: T | undefined,
-    many: string,
-    list: T[] | undefined,
-  ): [FieldPath, T][] => [
-    ...indexed([...path, many], list),
-    ...(single ? [[[...path, one], single] satisfies [FieldPath, T]] : []),
-  ];
-  checkAllTags(problems, path, synchronization, known);
-  for (const [at, lock] of both('mutex', mutex, 'mutexes', mutexes))
-    problems.refuseFields(at, lock, unsupportedFields.lock);
-  for (const [at, lock] of both('semaphore', semaphore, 'semaphores', semaphores)) {
-    if (!problems.refuseFields(at, lock, unsupportedFields.lock) && !lock.configMapKeyRef)
-      problems.error([...at, 'configMapKeyRef'], 'is required');
+  field.checkTags(synchronization);
+  for (const [at, lock] of [...field.at('mutexes').items(mutexes), [field.at('mutex'), mutex] as const])
+    at.refuseFields(lock, unsupportedFields.lock);
+  for (const [at, lock] of [
+    ...field.at('semaphores').items(semaphores),
+    [field.at('semaphore'), semaphore] as const,
+  ]) {
+    if (lock && !at.refuseFields(lock, unsupportedFields.lock) && !lock.configMapKeyRef)
+      at.at('configMapKeyRef').error('is required');
   }
+}
+
+export function checkOnStop(field: Field, template: Template): void {
+  const onStop = onStopOf(template);
+  if (onStop === undefined) return;
+  const holder = template.annotations?.[onStopAnnotation] ? field : field.at('metadata');
+  const at = holder.at('annotations', onStopAnnotation);
+  if (onStop !== 'delete') at.error("must be 'delete'");
+  else if (!/^(create|apply|replace)$|\{\{/.test(template.resource?.action ?? ''))
+    at.error('is for a resource template that creates or applies. Move it there.');
+  else if (template.resource?.flags?.some((flag) => /^--server-side(=true)?$/.test(flag)))
+    at.error('cannot tell what a server-side apply created. Drop --server-side.');
 }

@@ -3,18 +3,19 @@ import { fixedGlobals } from '../spec/fixed-globals.ts';
 import type { Template, Workflow } from '../spec/schema.ts';
 import { referencesIn, templatesOf } from '../spec/template-library.ts';
 import { kindOf, outputsOf } from '../templates/kinds.ts';
+import type { CheckOptions } from './context.ts';
 import type { KnownVariables } from './known-variables.ts';
 
-interface CheckMode {
-  readonly aboutToRun: boolean;
-  readonly isTemplate?: boolean | undefined;
-  /** Whether every template that it names was found. */
-  readonly isComplete: boolean;
-}
+export const retryVariables = [
+  'retries',
+  ...['exitCode', 'status', 'duration', 'message'].map((name) => `lastRetry.${name}`),
+];
 
+/** `isComplete` says whether every template that the workflow names was found. */
 export function globalVariables(
   workflow: Workflow,
-  { aboutToRun, isTemplate, isComplete }: CheckMode,
+  { aboutToRun, isTemplate }: CheckOptions,
+  isComplete: boolean,
 ): KnownVariables {
   const templates = templatesOf(workflow);
   const exported = templates
@@ -31,10 +32,9 @@ export function globalVariables(
   const isDynamic = templates
     .flatMap(referencesIn)
     .some(({ templateRef }) => `${templateRef?.name}${templateRef?.template}`.includes('{{'));
+  const mayExportAny = isTemplate || !isComplete || isDynamic || exported.some((name) => name.includes('{{'));
   const open = [
-    ...(isTemplate || !isComplete || isDynamic || exported.some((name) => name.includes('{{'))
-      ? ['outputs.parameters.']
-      : []),
+    ...(mayExportAny ? ['outputs.parameters.'] : []),
     // Whoever submits it may add these.
     ...(aboutToRun ? [] : ['labels.', 'annotations.', 'scheduledTime', 'priority']),
     ...(isTemplate ? ['parameters.'] : []),
@@ -48,16 +48,26 @@ export function globalVariables(
 /** The fields of `steps.NAME` or `tasks.NAME`, for a member that runs this template. */
 export function resultsOf(template: Template | undefined, isLoop: boolean): string[] {
   const outputs = (template ? outputsOf(template) : []).map(({ name }) => `outputs.parameters.${name}`);
-  const hasResult = template && kindOf(template)?.hasResult;
+  const always = ['id', 'status', 'startedAt', 'finishedAt', 'exitCode'];
   return [
-    'id',
-    'status',
-    'startedAt',
-    'finishedAt',
-    'exitCode',
-    ...(hasResult ? ['outputs.result', 'hostNodeName'] : []),
+    ...always,
+    ...(template && kindOf(template)?.hasResult ? ['outputs.result', 'hostNodeName'] : []),
     ...(template?.daemon ? ['ip'] : []),
     ...(isLoop ? ['outputs.parameters'] : []),
     ...outputs,
+  ];
+}
+
+/** The variables that a template adds to those around it. */
+export function templateVariables(template: Template): string[] {
+  const { parameters = [], artifacts = [] } = template.inputs ?? {};
+  const always = ['node.name', 'inputs.parameters', 'steps.name', 'tasks.name'];
+  const files = template.outputs?.parameters?.filter(({ valueFrom }) => valueFrom?.path) ?? [];
+  return [
+    ...parameters.map(({ name }) => `inputs.parameters.${name}`),
+    ...artifacts.flatMap(({ name }) => [`inputs.artifacts.${name}`, `inputs.artifacts.${name}.path`]),
+    ...(kindOf(template) ? ['pod.name', ...files.map(({ name }) => `outputs.parameters.${name}.path`)] : []),
+    ...retryVariables,
+    ...always,
   ];
 }

@@ -1,4 +1,4 @@
-import { entriesOf, goJson, objectAt, textAt, type JsonObject } from '@belay/core';
+import { entriesOf, goJson, metadataOf, objectAt, type JsonObject } from '@belay/core';
 import {
   evaluateCondition,
   evaluateExpression,
@@ -39,8 +39,8 @@ function contextOf({ cron, history, now }: ConditionInputs): ExpressionContext {
   };
   const cronworkflow = LazyMap.of(
     Object.entries<Input>({
-      name: textAt(cron, 'metadata', 'name') ?? '',
-      namespace: textAt(cron, 'metadata', 'namespace') ?? '',
+      name: metadataOf(cron).name ?? '',
+      namespace: metadataOf(cron).namespace ?? '',
       labels: withJson('labels'),
       annotations: withJson('annotations'),
       succeeded: history.succeeded,
@@ -48,6 +48,6 @@ function contextOf({ cron, history, now }: ConditionInputs): ExpressionContext {
       lastScheduledTime: history.lastScheduled === undefined ? null : new Instant(history.lastScheduled),
     }),
   );
-  const seed = `${textAt(cron, 'metadata', 'uid')}/${now}`;
+  const seed = `${metadataOf(cron).uid}/${now}`;
   return { variables: LazyMap.of([['cronworkflow', cronworkflow]]), now, seed };
 }

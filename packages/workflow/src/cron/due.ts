@@ -1,4 +1,4 @@
-import { numberAt, textAt, type JsonObject } from '@belay/core';
+import { annotationOf, metadataOf, type JsonObject } from '@belay/core';
 import { timestamp } from '../status/timestamp.ts';
 import { parseSchedule } from './schedule.ts';
 import { schedulesOf, type CronSpec } from './spec.ts';
@@ -37,14 +37,14 @@ export function dueTimesOf(
   clock: Clock,
 ): DueTimes {
   const { now, localZone } = clock;
-  const origin = Date.parse(textAt(cron, 'metadata', 'creationTimestamp') ?? '') || 0;
+  const origin = Date.parse(metadataOf(cron).creationTimestamp ?? '') || 0;
   const schedules = schedulesOf(spec).map((text) => parseSchedule(text, spec.timezone));
   const timetable = { schedules, origin, localZone };
-  const isFirstGeneration = numberAt(cron, 'metadata', 'generation') === 1;
+  const isFirstGeneration = metadataOf(cron).generation === 1;
   const cursor = storedCursor(cron, spec) ?? (isFirstGeneration ? origin : now - (now % 1000));
   const deadline = (spec.startingDeadlineSeconds ?? 0) * 1000;
   // As in Argo, a deadline also brings back a time that was skipped, unless the schedules have changed since.
-  const isUnchanged = textAt(cron, 'metadata', 'annotations', lastUsedAnnotation) === describeSchedules(spec);
+  const isUnchanged = annotationOf(cron, lastUsedAnnotation) === describeSchedules(spec);
   const settled =
     deadline > 0 && isUnchanged && lastScheduled ? lastScheduled : Math.max(cursor, lastScheduled ?? 0);
   return {
@@ -67,7 +67,7 @@ export function describeCursor(spec: CronSpec, cursor: number): string {
 }
 
 function storedCursor(cron: JsonObject, spec: CronSpec): number | undefined {
-  const stored = textAt(cron, 'metadata', 'annotations', cursorAnnotation) ?? '';
+  const stored = annotationOf(cron, cursorAnnotation) ?? '';
   const time = Date.parse(stored.split(' ', 1)[0] ?? '');
   return time > 0 && stored === describeCursor(spec, time) ? time : undefined;
 }

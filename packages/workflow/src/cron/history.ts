@@ -1,4 +1,13 @@
-import { listAt, numberAt, objectAt, textAt, type Json, type JsonObject } from '@belay/core';
+import {
+  listAt,
+  metadataOf,
+  numberAt,
+  objectAt,
+  statusOf,
+  textAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
 import { argoVersion } from '../names.ts';
 import { timestamp } from '../status/timestamp.ts';
 import { timeOf, type CronRun } from './runs.ts';
@@ -27,7 +36,7 @@ export function historyOf(cron: JsonObject, runs: readonly CronRun[], now: numbe
     runs.filter((run) => run.outcome === outcome && wasActive.has(run.uid)).length;
   const latest = runs.reduce(
     (known, run) => {
-      const time = timeOf(run, textAt(cron, 'metadata', 'name') ?? '') ?? 0;
+      const time = timeOf(run, metadataOf(cron).name ?? '') ?? 0;
       // A held run may be from a leader whose clock was ahead. Any other from the future was named by hand.
       return time <= now || run.stage === 'held' ? Math.max(known, time) : known;
     },
@@ -48,7 +57,7 @@ export function cronStatusOf(
   messages: ConditionMessages,
 ): JsonObject {
   const { active, succeeded, failed, lastScheduled } = history;
-  const namespace = textAt(cron, 'metadata', 'namespace');
+  const namespace = metadataOf(cron).namespace;
   return {
     active: active.map(({ name, uid }) => ({
       apiVersion: argoVersion,
@@ -68,9 +77,5 @@ export function cronStatusOf(
 }
 
 export function storedCondition(cron: JsonObject, type: keyof ConditionMessages): string | undefined {
-  const conditions = listAt(cron, 'status', 'conditions');
-  return textAt(
-    conditions.find((condition) => textAt(condition, 'type') === type),
-    'message',
-  );
+  return statusOf(cron).conditions?.find((condition) => condition.type === type)?.message;
 }

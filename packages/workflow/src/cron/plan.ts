@@ -1,10 +1,11 @@
 import {
   BelayError,
+  describeProblem,
   errorAt,
-  formatPath,
+  metadataOf,
   objectAt,
   sameJson,
-  textAt,
+  statusOf,
   valueAt,
   type JsonObject,
   type Problem,
@@ -60,7 +61,7 @@ const stoppedLabel = 'cronworkflows.argoproj.io/completed';
 
 export function planCron(snapshot: CronSnapshot): CronPlan {
   const { cron, now } = snapshot;
-  const runs = snapshot.runs.filter(({ owners }) => owners.includes(textAt(cron, 'metadata', 'uid') ?? ''));
+  const runs = snapshot.runs.filter(({ owners }) => owners.includes(metadataOf(cron).uid ?? ''));
   const history = historyOf(cron, runs, now);
   const { spec, problems } = readSpecOf(cron);
   const { isStopped, cursor, fault, submit, wakeAt } = decide(snapshot, spec, history);
@@ -96,16 +97,16 @@ export function planCron(snapshot: CronSnapshot): CronPlan {
 function readSpecOf(cron: JsonObject): ReturnType<typeof readCronSpec> {
   const { spec, problems } = readCronSpec(valueAt(cron, 'spec') ?? {}, false);
   const placed = problems.map((problem) => ({ ...problem, path: ['spec', ...problem.path] }));
-  if ((textAt(cron, 'metadata', 'name') ?? '').length <= maxCronNameLength) return { spec, problems: placed };
+  if ((metadataOf(cron).name ?? '').length <= maxCronNameLength) return { spec, problems: placed };
   const tooLong = errorAt(['metadata', 'name'], `must not be longer than ${maxCronNameLength} characters`);
   return { spec: undefined, problems: [tooLong, ...placed] };
 }
 
 function decide(snapshot: CronSnapshot, spec: CronSpec | undefined, history: RunHistory): Decision {
   const { cron, now } = snapshot;
-  const wasStopped = textAt(cron, 'status', 'phase') === 'Stopped';
+  const wasStopped = statusOf(cron).phase === 'Stopped';
   const idle = { isStopped: wasStopped, cursor: undefined, submit: undefined, wakeAt: Infinity };
-  if (spec === undefined || wasStopped || textAt(cron, 'metadata', 'deletionTimestamp')) return idle;
+  if (spec === undefined || wasStopped || metadataOf(cron).deletionTimestamp) return idle;
   const inputs = { cron, history, now };
   const { stopStrategy: { expression } = {}, when, concurrencyPolicy } = spec;
   const stop = expression
@@ -136,7 +137,7 @@ function evaluateAt(path: readonly string[], evaluate: () => boolean): boolean |
 function describe(problems: readonly Problem[], wanted: Problem['severity']): string | undefined {
   const lines = problems
     .filter(({ severity }) => severity === wanted)
-    .map(({ path, message }) => `${formatPath(path)}: ${message}`);
+    .map((problem) => describeProblem(problem));
   return lines.join('; ') || undefined;
 }
 

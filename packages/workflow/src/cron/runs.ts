@@ -1,4 +1,4 @@
-import { listAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { labelOf, metadataOf, objectAt, textAt, type JsonObject } from '@belay/core';
 import { argo, argoVersion, completedLabel, phaseLabel } from '../names.ts';
 import { timestamp } from '../status/timestamp.ts';
 import type { CronSpec } from './spec.ts';
@@ -26,19 +26,23 @@ export interface CronRun {
 }
 
 export function readCronRun(workflow: JsonObject): CronRun {
-  const metadata = objectAt(workflow, 'metadata');
-  const label = (key: string): string | undefined => textAt(metadata, 'labels', key);
-  const outcome = label(phaseLabel) === 'Succeeded' ? 'succeeded' : 'failed';
+  const {
+    name = '',
+    uid = '',
+    resourceVersion,
+    ownerReferences = [],
+    labels = {},
+    creationTimestamp,
+  } = metadataOf(workflow);
+  const outcome = labels[phaseLabel] === 'Succeeded' ? 'succeeded' : 'failed';
   return {
-    name: textAt(metadata, 'name') ?? '',
-    uid: textAt(metadata, 'uid') ?? '',
-    version: textAt(metadata, 'resourceVersion'),
-    owners: listAt(metadata, 'ownerReferences').flatMap((owner) => textAt(owner, 'uid') ?? []),
-    stage: label(cronStageLabel),
-    outcome: label(completedLabel) === 'true' ? outcome : undefined,
-    lastActiveAt:
-      Date.parse(textAt(workflow, 'status', 'finishedAt') ?? textAt(metadata, 'creationTimestamp') ?? '') ||
-      0,
+    name,
+    uid,
+    version: resourceVersion,
+    owners: ownerReferences.flatMap((owner) => owner.uid ?? []),
+    stage: labels[cronStageLabel],
+    outcome: labels[completedLabel] === 'true' ? outcome : undefined,
+    lastActiveAt: Date.parse(textAt(workflow, 'status', 'finishedAt') ?? creationTimestamp ?? '') || 0,
   };
 }
 
@@ -50,9 +54,9 @@ export function timeOf(run: CronRun, cronName: string): number | undefined {
 
 /** The Workflow for one scheduled time. */
 export function workflowFor(cron: JsonObject, { workflowMetadata = {} }: CronSpec, time: number): JsonObject {
-  const [name, namespace, uid] = ['name', 'namespace', 'uid'].map((field) => textAt(cron, 'metadata', field));
+  const { name, namespace, uid } = metadataOf(cron);
   const inherited = inheritedLabels.map(
-    (key) => [`${argo}/${key}`, textAt(cron, 'metadata', 'labels', `${argo}/${key}`)] as const,
+    (key) => [`${argo}/${key}`, labelOf(cron, `${argo}/${key}`)] as const,
   );
   return {
     apiVersion: argoVersion,

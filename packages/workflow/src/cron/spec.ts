@@ -1,12 +1,4 @@
-import {
-  errorAt,
-  problemFrom,
-  warningAt,
-  withoutNulls,
-  type FieldPath,
-  type Json,
-  type Problem,
-} from '@belay/core';
+import { errorAt, isError, problemsOf, warningAt, withoutNulls, type Json, type Problem } from '@belay/core';
 import { evaluateWhen, expressionsIn, inspectExpression } from '@belay/expressions';
 import * as z from 'zod/mini';
 import { text, textMap, texts } from '../spec/fields.ts';
@@ -63,7 +55,7 @@ export function checkCronSpec(spec: Json, { strict = true } = {}): Problem[] {
 export function readCronSpec(written: Json, strict: boolean): ReadSpec {
   const { value: spec, problems } = shapeOf(cronSchema, withoutNulls(written), strict);
   if (spec !== undefined) problems.push(...checkTimes(spec), ...checkRest(spec));
-  return { spec: problems.some(({ severity }) => severity === 'error') ? undefined : spec, problems };
+  return { spec: problems.some(isError) ? undefined : spec, problems };
 }
 
 export function schedulesOf({ schedule, schedules = [] }: CronSpec): string[] {
@@ -76,19 +68,19 @@ function checkTimes({ schedule, schedules = [], timezone }: CronSpec): Problem[]
   if (!schedule && schedules.length === 0) return [errorAt(['schedules'], 'needs at least one schedule')];
   if (schedules.length > maxSchedules)
     return [errorAt(['schedules'], `has more than the limit of ${maxSchedules}. Split the CronWorkflow.`)];
-  const ofZone = timezone ? attempt(['timezone'], () => checkZone(timezone)) : [];
+  const ofZone = timezone ? problemsOf(['timezone'], () => checkZone(timezone)) : [];
   const zone = ofZone.length > 0 ? undefined : timezone;
   const ofSchedules = schedule
-    ? attempt(['schedule'], () => parseSchedule(schedule, zone))
-    : schedules.flatMap((each, index) => attempt(['schedules', index], () => parseSchedule(each, zone)));
+    ? problemsOf(['schedule'], () => parseSchedule(schedule, zone))
+    : schedules.flatMap((each, index) => problemsOf(['schedules', index], () => parseSchedule(each, zone)));
   return [...ofZone, ...ofSchedules];
 }
 
 function checkRest({ when, stopStrategy, workflowMetadata = {} }: CronSpec): Problem[] {
   const stop = stopStrategy?.expression;
   return [
-    ...(when ? attempt(['when'], () => checkWhen(when)) : []),
-    ...(stop ? attempt(['stopStrategy', 'expression'], () => inspectExpression(stop)) : []),
+    ...(when ? problemsOf(['when'], () => checkWhen(when)) : []),
+    ...(stop ? problemsOf(['stopStrategy', 'expression'], () => inspectExpression(stop)) : []),
     ...Object.keys(workflowMetadata)
       .filter((key) => key in unusedMetadata)
       .map((key) => warningAt(['workflowMetadata', key], 'has no effect, as in Argo. Remove it.')),
@@ -98,13 +90,4 @@ function checkRest({ when, stopStrategy, workflowMetadata = {} }: CronSpec): Pro
 function checkWhen(when: string): void {
   for (const { source } of expressionsIn(when)) inspectExpression(source);
   if (!when.includes('{{')) evaluateWhen(when);
-}
-
-function attempt(path: FieldPath, check: () => unknown): Problem[] {
-  try {
-    check();
-    return [];
-  } catch (thrown) {
-    return [problemFrom(path, thrown)];
-  }
 }

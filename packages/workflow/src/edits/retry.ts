@@ -1,4 +1,4 @@
-import { objectAt, textAt, type JsonObject } from '@belay/core';
+import { objectAt, statusOf, type JsonObject } from '@belay/core';
 import { completedLabel } from '../names.ts';
 import { timestamp } from '../status/timestamp.ts';
 import { isFailure, type NodeStatus } from '../status/types.ts';
@@ -21,7 +21,7 @@ export function retried(
   now: number,
 ): { workflow: JsonObject; dropped: NodeStatus[] } {
   const { restartSuccessful, nodeFieldSelector, parameters = [] } = options;
-  const phase = textAt(workflow, 'status', 'phase');
+  const phase = statusOf(workflow).phase;
   if (nodeFieldSelector && !restartSuccessful)
     throw usageError('nodeFieldSelector has no effect without restartSuccessful');
   if (phase === 'Succeeded' && !nodeFieldSelector)

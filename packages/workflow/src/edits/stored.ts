@@ -1,5 +1,5 @@
 // What Argo's clients do to a stored Workflow. Each edit takes the object with its nodes unpacked, and makes a new one.
-import { BelayError, formatPath, objectAt, valueAt, type JsonObject } from '@belay/core';
+import { BelayError, describeProblem, objectAt, valueAt, type JsonObject } from '@belay/core';
 import { readStatus } from '../status/read.ts';
 import type { NodeStatus } from '../status/types.ts';
 
@@ -10,9 +10,7 @@ export function usageError(reason: string, remedy?: string): BelayError {
 export function nodesIn(workflow: JsonObject): NodeStatus[] {
   const { status, problems } = readStatus(valueAt(workflow, 'status') ?? {});
   if (status !== undefined) return Object.values(status.nodes ?? {});
-  const faults = problems
-    .slice(0, 3)
-    .map(({ path, message }) => `${formatPath(['status', ...path])}: ${message}`);
+  const faults = problems.slice(0, 3).map((problem) => describeProblem(problem, ['status']));
   throw new BelayError('InvalidWorkflow', `its status cannot be read: ${faults.join('; ')}`);
 }
 

@@ -1,4 +1,4 @@
-import { entriesOf, listAt, objectAt, textAt, valueAt, type JsonObject } from '@belay/core';
+import { entriesOf, listAt, metadataOf, objectAt, valueAt, type JsonObject } from '@belay/core';
 import { cronStageLabel, workflowFor } from '../cron/runs.ts';
 import { readCronSpec } from '../cron/spec.ts';
 import { argo, argoVersion, templateLabel } from '../names.ts';
@@ -30,7 +30,7 @@ const perRunMetadata =
 
 /** A new Workflow from a WorkflowTemplate, a ClusterWorkflowTemplate or a CronWorkflow. */
 export function submitted(source: JsonObject, now: number): JsonObject {
-  const name = textAt(source, 'metadata', 'name');
+  const name = metadataOf(source).name;
   const generateName = `${name}-`;
   if (source.kind === 'CronWorkflow') {
     const { spec, problems } = readCronSpec(valueAt(source, 'spec') ?? {}, false);
@@ -79,8 +79,8 @@ export function withOptions(workflow: JsonObject, options: SubmitOptions): JsonO
 
 /** A copy to run anew. Given a `suffix` for its name, it starts with the results of the steps that succeeded. */
 export function resubmitted(workflow: JsonObject, suffix?: string): JsonObject {
-  const oldName = textAt(workflow, 'metadata', 'name') ?? '';
-  const generateName = textAt(workflow, 'metadata', 'generateName') || `${oldName}-`;
+  const oldName = metadataOf(workflow).name ?? '';
+  const generateName = metadataOf(workflow).generateName || `${oldName}-`;
   const inherited = (field: string): JsonObject =>
     Object.fromEntries(
       entriesOf(objectAt(workflow, 'metadata', field) ?? {}).filter(([key]) => !perRunMetadata.test(key)),
@@ -89,7 +89,7 @@ export function resubmitted(workflow: JsonObject, suffix?: string): JsonObject {
     generateName,
     labels: { ...inherited('labels'), [`${argo}/resubmitted-from-workflow`]: oldName },
     annotations: inherited('annotations'),
-    ownerReferences: valueAt(workflow, 'metadata', 'ownerReferences'),
+    ownerReferences: metadataOf(workflow).ownerReferences,
   };
   const copy = { ...type, metadata, spec: { ...objectAt(workflow, 'spec'), shutdown: undefined } };
   if (suffix === undefined) return copy;

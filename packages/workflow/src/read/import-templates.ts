@@ -1,4 +1,12 @@
-import { BelayError, didYouMean, formatPath, listAt, textAt, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  describeProblem,
+  didYouMean,
+  isError,
+  listAt,
+  textAt,
+  type JsonObject,
+} from '@belay/core';
 import { withoutNullFields } from '../spec/fields.ts';
 import { withTemplateDefaults } from '../spec/merge.ts';
 import { templateSchema, type Template, type TemplateRef } from '../spec/schema.ts';
@@ -32,8 +40,8 @@ export interface ImportOptions {
   readonly find: TemplateFinder;
   readonly templateDefaults: JsonObject | undefined;
   /** The templates that an earlier run stored. They are not read again. */
-  readonly known: Readonly<Record<string, Template>> | undefined;
-  readonly strict: boolean;
+  readonly stored?: Readonly<Record<string, Template>> | undefined;
+  readonly strict?: boolean;
 }
 
 const maxTemplates = 5000;
@@ -43,7 +51,7 @@ export async function importTemplates(
   references: readonly Reference[],
   options: ImportOptions,
 ): Promise<ImportedTemplates> {
-  const imported = { ...options.known };
+  const imported = { ...options.stored };
   const lookupFailures = new Map<string, LookupFailure>();
   const resources = new Map<string, Promise<JsonObject | LookupFailure>>();
   const queue = references.flatMap(({ templateRef }) => templateRef ?? []);
@@ -87,30 +95,20 @@ export async function fetchSource(
 function templateIn(
   resource: JsonObject,
   reference: TemplateRef,
-  { templateDefaults, strict }: ImportOptions,
+  { templateDefaults, strict = false }: ImportOptions,
 ): Template | LookupFailure {
   const where = describeTemplateScope(templateScopeOf(reference));
   const all = listAt(resource, 'spec', 'templates');
   const written = all.find((template) => textAt(template, 'name') === reference.template);
+  const failure = (message: string): LookupFailure => ({ message, isNotFound: false });
   if (written === undefined) {
-    const hint = didYouMean(
-      reference.template,
-      all.flatMap((template) => textAt(template, 'name') ?? []),
-    );
-    return {
-      message: `the ${where} has no template '${reference.template}'${hint ? `. ${hint}` : ''}`,
-      isNotFound: false,
-    };
+    const names = all.flatMap((template) => textAt(template, 'name') ?? []);
+    const hint = didYouMean(reference.template, names);
+    return failure(`the ${where} has no template '${reference.template}'${hint ? `. ${hint}` : ''}`);
   }
-  const { value, problems } = shapeOf(
-    templateSchema,
-    withTemplateDefaults(withoutNullFields(written), templateDefaults),
-    strict,
-  );
-  const fault = problems.find(({ severity }) => severity === 'error');
-  if (value !== undefined && fault === undefined) return value;
-  return {
-    message: `in the ${where}, template '${reference.template}': ${formatPath(fault?.path ?? [])}: ${fault?.message}`,
-    isNotFound: false,
-  };
+  const merged = withTemplateDefaults(withoutNullFields(written), templateDefaults);
+  const { value, problems } = shapeOf(templateSchema, merged, strict);
+  const error = problems.find(isError);
+  if (value !== undefined && error === undefined) return value;
+  return failure(`in the ${where}, template '${reference.template}': ${error && describeProblem(error)}`);
 }

@@ -3,8 +3,8 @@ import {
   isJsonObject,
   objectAt,
   textAt,
-  type FieldPath,
   type Json,
+  type JsonObject,
   type Problem,
 } from '@belay/core';
 import * as z from 'zod/mini';
@@ -28,36 +28,26 @@ export async function lintDocument(document: Json, options: LintOptions): Promis
     return (await readWorkflow(document, linting)).problems;
   if (!lintedKinds.includes(kind)) return [errorAt(['kind'], `must be one of: ${lintedKinds.join(', ')}`)];
   const asWorkflow = { ...document, kind: 'Workflow' };
-  if (kind !== 'CronWorkflow')
-    return (await readWorkflow(asWorkflow, { ...linting, isTemplate: true })).problems;
+  if (kind === 'CronWorkflow') return lintCronWorkflow(asWorkflow, linting);
+  return (await readWorkflow(asWorkflow, { ...linting, isTemplate: true })).problems;
+}
 
-  const heading = shapeOf(
-    z.extend(workflowSchema, { spec: map }),
-    withoutNullFields(asWorkflow),
-    options.strict,
-  );
-  if (heading.value === undefined) return heading.problems;
-  const name = heading.value.metadata.name ?? '';
+async function lintCronWorkflow(document: JsonObject, options: ReadOptions): Promise<Problem[]> {
+  const anySpec = z.extend(workflowSchema, { spec: map });
+  const { value: cron, problems } = shapeOf(anySpec, withoutNullFields(document), options.strict);
+  if (cron === undefined) return problems;
   const spec = objectAt(document, 'spec', 'workflowSpec');
-  const own = spec
-    ? (
-        await readWorkflow(
-          { ...heading.value, metadata: objectAt(document, 'metadata'), status: undefined, spec },
-          linting,
-        )
-      ).problems
-    : [];
-  const moved = (problem: Problem, path: FieldPath): Problem => ({ ...problem, path });
+  const run =
+    spec && (await readWorkflow({ ...cron, metadata: document.metadata, status: undefined, spec }, options));
+  const tooLong = errorAt(['metadata', 'name'], `must be at most ${maxCronNameLength} characters`);
   return [
-    ...heading.problems.filter(({ path }) => path[0] !== 'metadata' || spec === undefined),
-    ...(name.length > maxCronNameLength
-      ? [errorAt(['metadata', 'name'], `must be at most ${maxCronNameLength} characters`)]
-      : []),
-    ...checkCronSpec(heading.value.spec, options).map((problem) => moved(problem, ['spec', ...problem.path])),
-    ...own.map((problem) =>
-      problem.path[0] === 'spec'
-        ? moved(problem, ['spec', 'workflowSpec', ...problem.path.slice(1)])
-        : problem,
-    ),
+    // The check of the run reports the problems of the metadata too.
+    ...problems.filter(({ path }) => path[0] !== 'metadata' || spec === undefined),
+    ...((cron.metadata.name ?? '').length > maxCronNameLength ? [tooLong] : []),
+    ...checkCronSpec(cron.spec, options).map((problem) => ({ ...problem, path: ['spec', ...problem.path] })),
+    ...(run?.problems ?? []).map((problem) => {
+      const [root, ...rest] = problem.path;
+      return root === 'spec' ? { ...problem, path: ['spec', 'workflowSpec', ...rest] } : problem;
+    }),
   ];
 }

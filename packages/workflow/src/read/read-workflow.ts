@@ -1,6 +1,7 @@
 import {
+  describeProblem,
   errorAt,
-  formatPath,
+  isError,
   isJsonObject,
   listAt,
   objectAt,
@@ -85,7 +86,7 @@ export async function readWorkflow(document: Json, options: ReadOptions): Promis
   const placed = problems.map((problem): Problem => {
     const [root, field = ''] = problem.path;
     if (root !== 'spec' || (field !== 'arguments' && valueAt(own, field) !== undefined)) return problem;
-    const message = `with the ${describeTemplateScope(templateScopeOf(source))}: ${formatPath(problem.path)}: ${problem.message}`;
+    const message = `with the ${describeTemplateScope(templateScopeOf(source))}: ${describeProblem(problem)}`;
     return { severity: problem.severity, path: referencePath, message };
   });
   return {
@@ -109,17 +110,9 @@ async function readMerged(data: Json, options: ReadOptions): Promise<ReadResult>
     ...Object.values(hooksOf(value.spec)),
     ...[...templatesInUse(value.spec)].flatMap(referencesIn),
   ];
-  const { imported, lookupFailures } = await importTemplates(references, {
-    find,
-    templateDefaults,
-    strict,
-    known: stored?.storedTemplates,
-  });
+  const importing = { find, templateDefaults, strict, stored: stored?.storedTemplates };
+  const { imported, lookupFailures } = await importTemplates(references, importing);
   const workflow = Object.keys(imported).length > 0 ? { ...value, imported } : value;
-  const all = problems.concat(await checkWorkflow(workflow, lookupFailures, options));
+  const all = problems.concat(await checkWorkflow(workflow, { ...options, lookupFailures }));
   return { workflow: all.some(isError) ? undefined : workflow, problems: all };
-}
-
-function isError({ severity }: Problem): boolean {
-  return severity === 'error';
 }

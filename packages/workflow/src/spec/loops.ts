@@ -1,4 +1,12 @@
-import { BelayError, byCodePoint, entriesOf, goJson, isJsonObject, parseJson, type Json } from '@belay/core';
+import {
+  BelayError,
+  byCodePoint,
+  entriesOf,
+  goJson,
+  isJsonObject,
+  tryParseJson,
+  type Json,
+} from '@belay/core';
 import { variablesFrom, type Variables } from '@belay/expressions';
 import { fillValue, type Fill } from './fill.ts';
 import type { WorkflowStep } from './schema.ts';
@@ -30,12 +38,8 @@ export function itemsOf({ withItems, withParam, withSequence }: WorkflowStep, fi
 
 /** The text is not quoted in the message, since it may be long or secret. */
 export function readItems(text: string): Json[] {
-  let items: Json | undefined;
-  try {
-    items = parseJson(text) ?? [];
-  } catch {
-    // Reported below.
-  }
+  const items = tryParseJson(text);
+  if (items === null) return [];
   if (Array.isArray(items)) return checkLength(items.length) > 0 ? items : [];
   throw new BelayError('InvalidWorkflow', 'withParam value could not be parsed as a JSON list', {
     remedy: 'Have it be one, such as ["a", "b"], with nothing else around it.',

@@ -9,7 +9,7 @@ import {
   type Json,
   type JsonObject,
 } from '@belay/core';
-import { bodyFields } from '../templates/schemas.ts';
+import { bodiesOf, bodyFields } from '../templates/schemas.ts';
 import { templatePodFields } from './pod-schema.ts';
 import { givenFields } from './unsupported-fields.ts';
 
@@ -67,7 +67,7 @@ function byName(
 /** Applies the `templateDefaults` that mean something to its kind to a template, and to its inline templates. */
 export function withTemplateDefaults(template: Json, defaults: JsonObject | undefined): Json {
   if (defaults === undefined || !isJsonObject(template)) return template;
-  const body = bodyFields.find((field) => template[field] !== undefined);
+  const [body] = bodiesOf(template);
   const fits = (field: string): boolean => {
     if (field === 'name' || bodyFields.includes(field)) return field === body;
     if (body === 'steps' || body === 'dag')

@@ -2,6 +2,7 @@ import {
   BelayError,
   isJsonObject,
   listAt,
+  metadataOf,
   objectAt,
   overlay,
   parseYaml,
@@ -66,7 +67,7 @@ export function claimName(workflow = '', template = ''): string {
 /** A volume for each of `volumeClaimTemplates`. */
 export function claimVolumes(workflow: string | undefined, spec: WorkflowSpec, fill: Fill): JsonObject[] {
   return (spec.volumeClaimTemplates ?? []).map((template) => {
-    const name = fill(textAt(template, 'metadata', 'name') ?? '');
+    const name = fill(metadataOf(template).name ?? '');
     return { name, persistentVolumeClaim: { claimName: claimName(workflow, name) } };
   });
 }

@@ -1,13 +1,12 @@
 import type { FieldPath } from '@belay/core';
 import type * as z from 'zod/mini';
-import type { KnownVariables } from '../check/known-variables.ts';
-import type { ProblemList } from '../check/problem-list.ts';
+import type { Field } from '../check/field.ts';
 import type { Fill } from '../spec/fill.ts';
 import type { Artifact, Template } from '../spec/schema.ts';
 import type { StepNodeType } from '../status/types.ts';
 import type { StepField } from './schemas.ts';
 
-export type TemplateWith<Field extends StepField> = Template & { [F in Field]: NonNullable<Template[F]> };
+export type TemplateWith<Key extends StepField> = Template & { [F in Key]: NonNullable<Template[F]> };
 
 export interface StepInputs {
   readonly fill: Fill;
@@ -30,8 +29,8 @@ export interface TemplateKind<T extends Template, S extends { readonly kind: str
   readonly builtInOutputs?: readonly string[];
   /** An executor pod reads its step with this. A container step never goes to an executor. */
   readonly stepSchema: S['kind'] extends 'container' ? undefined : z.ZodMiniType<S>;
-  /** Checks what the schema cannot. `path` leads to the template. */
-  check(problems: ProblemList, path: FieldPath, template: T, known: KnownVariables): void;
+  /** Checks what the schema cannot. `field` is the template itself. */
+  check(field: Field, template: T): void;
   /** What the runtime is asked to do, with its tags filled. */
   stepOf(template: T, inputs: StepInputs): S;
   /** For a kind that the runtime validates too: the step as it is written, and the template's path for each of its fields. */

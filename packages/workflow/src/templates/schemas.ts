@@ -17,3 +17,7 @@ export type StepField = keyof typeof stepFields;
 
 /** A template has exactly one of these fields. */
 export const bodyFields: readonly string[] = ['steps', 'dag', ...Object.keys(stepFields), 'suspend'];
+
+export function bodiesOf(template: Readonly<Record<string, unknown>>): string[] {
+  return bodyFields.filter((field) => template[field] !== undefined);
+}

@@ -3,7 +3,7 @@ import {
   errorAt,
   isJsonObject,
   parseDuration,
-  problemFrom,
+  problemsOf,
   type FieldPath,
   type Json,
   type JsonObject,
@@ -53,13 +53,6 @@ export function checkComponent(
 ): Problem[] {
   const { name, namespace, timeout, helmArgs = [] } = component;
   const problems: Problem[] = [];
-  const attempt = (path: FieldPath, read: () => unknown): void => {
-    try {
-      read();
-    } catch (error) {
-      problems.push(problemFrom(path, error));
-    }
-  };
   if (!hasTags(name) && !isReleaseName(name)) {
     const rule = "Use at most 53 lower-case letters, digits, '-' and '.'.";
     problems.push(errorAt(['name'], `'${name}' is not a release name. ${rule}`));
@@ -68,17 +61,17 @@ export function checkComponent(
     const rule = "Use at most 63 lower-case letters, digits and '-'.";
     problems.push(errorAt(['namespace'], `'${namespace}' is not a namespace's name. ${rule}`));
   }
-  if (timeout && !hasTags(timeout)) attempt(['timeout'], () => parseDuration(timeout));
+  if (timeout && !hasTags(timeout)) problems.push(...problemsOf(['timeout'], () => parseDuration(timeout)));
   problems.push(...roundedIntegers(component.values, ['values']));
   if (helmArgs.some(hasTags)) return problems;
-  attempt(['helmArgs'], () => {
+  const invalid = problemsOf(['helmArgs'], () => {
     const flags = readHelmArgs(helmArgs);
     for (const [field, flag] of flagFields) {
       if (component[field] === undefined || flags.value(flag) === undefined) continue;
       problems.push(errorAt(['helmArgs'], `--${flag} is also set by the field '${field}'. Keep one.`));
     }
   });
-  return problems;
+  return [...problems, ...invalid];
 }
 
 /** Helm reads every number in a values file as a float. */

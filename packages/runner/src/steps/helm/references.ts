@@ -3,9 +3,9 @@ import {
   entriesOf,
   isJsonObject,
   objectAt,
-  parseJson,
   parseYaml,
   textAt,
+  tryParseJson,
   type Json,
   type JsonObject,
 } from '@belay/core';
@@ -72,13 +72,7 @@ export async function readCredentials(
 }
 
 function loginFor(host: string, config: string): Credentials | undefined {
-  let logins: JsonObject;
-  try {
-    logins = objectAt(parseJson(config), 'auths') ?? {};
-  } catch {
-    // The parser's message would quote the Secret.
-    return undefined;
-  }
+  const logins = objectAt(tryParseJson(config), 'auths') ?? {};
   const [, login] = entriesOf(logins).find(([server]) => hostOf(server) === host) ?? [];
   const { username, password } = loginOf(login ?? {});
   return username || password ? { username, password } : undefined;

@@ -1,4 +1,4 @@
-import { formatPath } from '@belay/core';
+import { describeProblem } from '@belay/core';
 import {
   inspectRelease,
   prepareUpgrade,
@@ -29,9 +29,7 @@ export async function runHelmStep(step: StepOf<'helm'>, context: ExecutorContext
   const cluster = await helm();
   const { settings, problems } = readSettings(step.settings);
   if (settings === undefined) {
-    const lines = problems.map(
-      ({ path, message }) => `${formatPath(['plugin', 'helm', ...path])}: ${message}`,
-    );
+    const lines = problems.map((problem) => describeProblem(problem, ['plugin', 'helm']));
     return { phase: 'Failed', reason: 'InvalidWorkflow', message: lines.join('; ') };
   }
   const release = { name: settings.name, namespace: settings.namespace ?? namespace };

@@ -17,7 +17,7 @@ interface TaskResult extends MemberResult {
   readonly failure: NodeStatus | undefined;
 }
 
-/** A task is decided once every task that it names has results. Only the targets, or else the last tasks, decide the result. */
+/** A task is decided once every task that it names has ended. Only the targets, or else the last tasks, decide the result. */
 export function* runDag(
   run: RunState,
   active: ActiveTemplate,

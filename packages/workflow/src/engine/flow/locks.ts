@@ -46,14 +46,7 @@ export class Locks {
   }
 
   /** Takes all of the locks at once. `release` has to follow, even if this throws. */
-  *acquire({
-    locks,
-    node,
-    boundaries = [],
-    cancelScope,
-    onWaiting,
-    force = false,
-  }: LockAcquisition): Routine<void> {
+  *acquire({ locks, node, boundaries = [], force = false, ...waiting }: LockAcquisition): Routine<void> {
     if (locks.length === 0) return;
     const holder = this.#holderOf(node);
     const { metadata, spec } = this.#workflow;
@@ -80,7 +73,7 @@ export class Locks {
     else {
       this.#wanted.set(holder, locks);
       this.#onChange();
-      yield* askAndHold(this.#outbox, request, { id, cancelScope, onWaiting });
+      yield* askAndHold(this.#outbox, request, { ...waiting, id });
       this.#wanted.delete(holder);
     }
     this.#held.set(holder, locks);

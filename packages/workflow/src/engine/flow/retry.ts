@@ -65,7 +65,7 @@ export function* retry(run: RunState, call: Call, strategy: RetryStrategy): Rout
         const next = { ...attemptCall(number, last), cancelScope };
         if (nodes.named(next.name) === undefined) {
           if (!isFailure(phase)) return { phase, outputs };
-          if (cancelScope.cancellation) return { phase, outputs, message: cancelScope.cancellation?.message };
+          if (cancelScope.cancellation) return { phase, outputs, message: cancelScope.cancellation.message };
           if (!policyRetries(rules.policy, last)) return { phase, outputs, message: last.message };
           if (number > rules.limit) return { phase, outputs, message: 'No more retries left' };
           const stopped =

@@ -1,5 +1,5 @@
 // The objects that exist for one workflow's sake: its volume claims and its disruption budget.
-import { objectAt, textAt, type JsonObject } from '@belay/core';
+import { metadataOf, objectAt, type JsonObject } from '@belay/core';
 import { workflowLabel } from '../../names.ts';
 import { fillMap } from '../../spec/fill.ts';
 import { claimName } from '../../spec/pod.ts';
@@ -17,7 +17,7 @@ export function ownedResourcesOf({
   const fill = (text: string): string => globals.scope.fill(text);
   const claims = (spec.volumeClaimTemplates ?? []).map((template) => {
     const claim = fillMap(template, fill);
-    const name = claimName(metadata.name, textAt(claim, 'metadata', 'name'));
+    const name = claimName(metadata.name, metadataOf(claim).name);
     return {
       apiVersion: 'v1',
       kind: 'PersistentVolumeClaim',

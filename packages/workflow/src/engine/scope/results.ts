@@ -1,5 +1,5 @@
 // The variables through which later steps read the results of earlier ones.
-import { goJson, isJsonObject, parseJson, type Json } from '@belay/core';
+import { goJson, isJsonObject, tryParseJson } from '@belay/core';
 import type { Authored, Variables } from '@belay/expressions';
 import type { Template, WorkflowStep } from '../../spec/schema.ts';
 import type { NodePhase, NodeStatus } from '../../status/types.ts';
@@ -88,7 +88,9 @@ function aggregate(items: readonly NodeStatus[], field: string): string | undefi
     ({ phase, outputs: own }) => ((phase === 'Succeeded' || phase === 'Skipped') && own) || [],
   );
   if (field === 'outputs.result')
-    return goJson(outputs.flatMap(({ result }) => (result === undefined ? [] : [parsed(result) ?? result])));
+    return goJson(
+      outputs.flatMap(({ result }) => (result === undefined ? [] : [tryParseJson(result) ?? result])),
+    );
   const lists = outputs.flatMap(({ parameters }) => (parameters ? [parameters] : []));
   if (field === 'outputs.parameters')
     return goJson(
@@ -97,16 +99,8 @@ function aggregate(items: readonly NodeStatus[], field: string): string | undefi
   const values = lists
     .flat()
     .flatMap(({ name, value }) => (field === `outputs.parameters.${name}` ? (value ?? []) : []));
-  const documents = values.map(parsed).filter((value) => Array.isArray(value) || isJsonObject(value));
+  const documents = values.map(tryParseJson).filter((value) => Array.isArray(value) || isJsonObject(value));
   return goJson(documents.length === values.length ? documents : values);
-}
-
-function parsed(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
 }
 
 const usedResults = new WeakMap<Template, ReadonlySet<string | undefined>>();

@@ -1,5 +1,4 @@
 import type { JsonObject } from '@belay/core';
-import { checkAllTags } from '../../check/tags.ts';
 import { fillMap } from '../../spec/fill.ts';
 import type { Template } from '../../spec/schema.ts';
 import type { TemplateKind } from '../kind.ts';
@@ -29,13 +28,12 @@ export const containerKind: TemplateKind<Template, ContainerStep> = {
   outputSources: ['path'],
   stepSchema: undefined,
 
-  check(problems, path, template, known) {
-    const field = template.container ? 'container' : 'script';
-    checkAllTags(problems, [...path, field], template[field], known);
-    if (!template[field]?.image && !template.podSpecPatch)
-      problems.error([...path, field, 'image'], 'is required');
-    for (const [index, artifact] of (template.inputs?.artifacts ?? []).entries())
-      if (!artifact.path) problems.error([...path, 'inputs', 'artifacts', index, 'path'], 'is required');
+  check(field, template) {
+    const key = template.container ? 'container' : 'script';
+    field.at(key).checkTags(template[key]);
+    if (!template[key]?.image && !template.podSpecPatch) field.at(key, 'image').error('is required');
+    for (const [at, { path }] of field.at('inputs', 'artifacts').items(template.inputs?.artifacts))
+      if (!path) at.at('path').error('is required');
   },
 
   stepOf(template, { fill, resultIsUsed = false }) {

@@ -1,5 +1,4 @@
 import * as z from 'zod/mini';
-import { checkAllTags } from '../../check/tags.ts';
 import { map } from '../../spec/fields.ts';
 import { fillMap } from '../../spec/fill.ts';
 import type { TemplateKind, TemplateWith } from '../kind.ts';
@@ -18,12 +17,11 @@ export const helmKind: TemplateKind<TemplateWith<'plugin'>, HelmStep> = {
   builtInOutputs: ['revision', 'status'],
   stepSchema,
 
-  check(problems, path, { plugin }, known) {
-    const at = [...path, 'plugin'];
+  check(field, { plugin }) {
     const names = Object.keys(plugin);
-    if (names.length === 0) problems.error(at, "names no plugin. Give it 'helm' and its settings.");
-    for (const name of names) if (name !== 'helm') problems.refuse([...at, name], `the plugin '${name}'`);
-    checkAllTags(problems, [...at, 'helm'], plugin.helm, known);
+    if (names.length === 0) field.at('plugin').error("names no plugin. Give it 'helm' and its settings.");
+    for (const name of names) if (name !== 'helm') field.at('plugin', name).refuse(`the plugin '${name}'`);
+    field.at('plugin', 'helm').checkTags(plugin.helm);
   },
 
   stepOf: ({ plugin }, { fill }) => ({ kind: 'helm', settings: fillMap(plugin.helm ?? {}, fill) }),

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { extend } from '../../check/known-variables.ts';
-import { checkAllTags, checkExpression, hasTags } from '../../check/tags.ts';
+import { hasTags } from '../../check/tags.ts';
 import { count, flag, keyRef, text } from '../../spec/fields.ts';
 import { fillKeyRef, fillOptional } from '../../spec/fill.ts';
 import type { TemplateKind, TemplateWith } from '../kind.ts';
@@ -34,18 +34,13 @@ export const httpKind: TemplateKind<TemplateWith<'http'>, HttpStep> = {
   outputSources: [],
   stepSchema,
 
-  check(problems, path, { http: { successCondition, ...fields } }, known) {
-    const at = [...path, 'http'];
-    checkAllTags(problems, at, fields, known);
-    if (!hasTags(fields.url) && !/^https?:\/\/./i.test(fields.url))
-      problems.error([...at, 'url'], 'must start with http:// or https://');
-    if (successCondition)
-      checkExpression(
-        problems,
-        [...at, 'successCondition'],
-        successCondition,
-        extend(known, conditionVariables),
-      );
+  check(template, { http: { successCondition, ...rest } }) {
+    const field = template.at('http');
+    field.checkTags(rest);
+    if (!hasTags(rest.url) && !/^https?:\/\/./i.test(rest.url))
+      field.at('url').error('must start with http:// or https://');
+    const known = extend(field.known, conditionVariables);
+    if (successCondition) field.at('successCondition').knowing(known).checkExpression(successCondition);
   },
 
   stepOf: ({ http }, { fill, resultIsUsed = false }) => ({

@@ -1,6 +1,5 @@
 import type { FieldPath } from '@belay/core';
 import { checkArtifact } from '../../check/data.ts';
-import { checkAllTags } from '../../check/tags.ts';
 import { hasContent } from '../../spec/artifacts.ts';
 import type { Template } from '../../spec/schema.ts';
 import type { TemplateKind, TemplateWith } from '../kind.ts';
@@ -14,15 +13,15 @@ export const resourceKind: TemplateKind<TemplateWith<'resource'>, ResourceStep> 
   outputSources: ['jsonPath', 'jqFilter'],
   stepSchema: resourceStepSchema,
 
-  check(problems, path, { resource: { manifestFrom, ...fields }, inputs }, known) {
-    checkAllTags(problems, [...path, 'resource'], fields, known);
+  check(field, { resource: { manifestFrom, ...rest }, inputs }) {
+    field.at('resource').checkTags(rest);
     if (manifestFrom === undefined) return;
     const { artifact } = manifestFrom;
-    const at = [...path, 'resource', 'manifestFrom'];
-    checkArtifact(problems, [...at, 'artifact'], artifact, known);
-    if (fields.manifest) problems.error(at, 'only one of manifest and manifestFrom may be given');
+    const at = field.at('resource', 'manifestFrom');
+    checkArtifact(at.at('artifact'), artifact);
+    if (rest.manifest) at.error('only one of manifest and manifestFrom may be given');
     if (!hasContent(artifact) && !inputs?.artifacts?.some(({ name }) => name === artifact.name))
-      problems.error([...at, 'artifact', 'name'], `the template has no input artifact '${artifact.name}'`);
+      at.at('artifact', 'name').error(`the template has no input artifact '${artifact.name}'`);
   },
 
   stepOf: resourceStepOf,
