@@ -4,8 +4,14 @@ import { lintDocument } from '@belay/workflow';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
-import { Companions } from '../workflows/companions.ts';
-import { counted, inFileOrder, showDiagnostics, tally, type Diagnostic } from '../workflows/diagnostic.ts';
+import { LocalObjects } from '../workflows/local-objects.ts';
+import {
+  counted,
+  inFileOrder,
+  showDiagnostics,
+  summarize,
+  type Diagnostic,
+} from '../workflows/diagnostic.ts';
 import {
   filesIn,
   isForeign,
@@ -31,7 +37,7 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
       object: paths.join(', '),
       remedy: 'Check the path.',
     });
-  const companions = new Companions(files.flatMap(({ manifests }) => manifests));
+  const localObjects = new LocalObjects(files.flatMap(({ manifests }) => manifests));
   // A run that checks nothing must not pass.
   const isSkipped = (manifest: Manifest): boolean => isForeign(manifest) && !isPlanManifest(manifest);
   const skipProblem = files.some(({ manifests }) => !manifests.every(isSkipped)) ? warningAt : errorAt;
@@ -49,7 +55,7 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
     const problems = await lintDocument(value, {
       strict: options.strict,
       validators: podValidators,
-      find: companions.finder(undefined, neighbours),
+      find: localObjects.finder(undefined, neighbours),
     });
     return inFileOrder(problems.map(locate));
   };
@@ -63,6 +69,6 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
   const valid = !problems.some(isError);
   showDiagnostics(problems, terminal);
   if (options.output === 'json') terminal.json({ valid, problems });
-  else terminal.result([`Checked ${counted(files.length, 'file')}: ${tally(problems)}.`]);
+  else terminal.result([`Checked ${counted(files.length, 'file')}: ${summarize(problems)}.`]);
   return valid ? exitStatus.done : exitStatus.failed;
 }

@@ -1,4 +1,4 @@
-import { BelayError, textAt, type JsonObject } from '@belay/core';
+import { BelayError, metadataOf, type JsonObject } from '@belay/core';
 import { templatesIn } from '@belay/runner';
 import type { TemplateFinder, Workflow, WorkflowSnapshot } from '@belay/workflow';
 import { connect, connectToSandbox, type Cluster } from '../cluster.ts';
@@ -6,10 +6,10 @@ import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
-import { expectNoContainers } from '../workflows/differences.ts';
 import { execute } from '../workflows/execute.ts';
-import { loadWorkflow, readGiven } from '../workflows/load.ts';
-import type { Saved, StateFile } from '../workflows/state.ts';
+import { expectNoContainers } from '../workflows/limitations.ts';
+import { loadWorkflow, readRunFiles } from '../workflows/load.ts';
+import type { SavedRun, StateFile } from '../workflows/state.ts';
 import { identityFor, readParameters } from '../workflows/submission.ts';
 
 export interface RunOptions extends CommonOptions {
@@ -23,31 +23,27 @@ export interface RunOptions extends CommonOptions {
 
 export async function run(paths: string[], options: RunOptions, terminal: Terminal): Promise<ExitStatus> {
   if (options.sandbox && (options.kubeconfig ?? options.context ?? options.state) !== undefined) {
-    throw new BelayError(
-      'Usage',
-      `--sandbox cannot be used with ${options.state ? '--state' : '--kubeconfig or --context'}`,
-      {
-        remedy: options.state ? 'A sandbox does not outlive its run.' : 'Choose one cluster.',
-      },
-    );
+    const other = options.state ? '--state' : '--kubeconfig or --context';
+    const remedy = options.state ? 'A sandbox does not outlive its run.' : 'Choose one cluster.';
+    throw new BelayError('Usage', `--sandbox cannot be used with ${other}`, { remedy });
   }
   const overrides = { parameters: readParameters(options.parameter ?? []), entrypoint: options.entrypoint };
-  const given = await readGiven(paths, overrides, terminal);
-  const document = given.manifest.value;
-  const chosenNamespace = options.namespace ?? (textAt(document, 'metadata', 'namespace') || undefined);
+  const files = await readRunFiles(paths, overrides, terminal);
+  const document = files.manifest.value;
+  const chosenNamespace = options.namespace ?? (metadataOf(document).namespace || undefined);
   const state = options.state === undefined ? undefined : await openState(options.state, document);
 
-  // Only a template that no file has makes it turn to the cluster before the workflow is checked.
+  // Before the workflow is checked, the cluster is contacted only for a template that none of the files has.
   let connecting: Promise<Cluster> | undefined;
   const connected = (): Promise<Cluster> => (connecting ??= connect(options, terminal));
   const inCluster: TemplateFinder = async (source) => {
     const { client } = await connected();
     return templatesIn(client, chosenNamespace ?? client.namespace, {})(source);
   };
-  const find = given.companions.finder(options.sandbox ? undefined : inCluster);
+  const find = files.localObjects.finder(options.sandbox ? undefined : inCluster);
   const stored = state?.saved?.status;
   const loaded = await loadWorkflow(
-    given,
+    files,
     { ...options, ...overrides, namespace: options.namespace, find, stored },
     terminal,
   ).catch(async (error: unknown) => {
@@ -66,7 +62,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
   const workflow = resumed(loaded.workflow, identity, state?.saved);
   const save =
     state &&
-    ((progress: WorkflowSnapshot, shutdown: Saved['shutdown']) =>
+    ((progress: WorkflowSnapshot, shutdown: SavedRun['shutdown']) =>
       state.file.save({ digest: state.digest, server: cluster.server, identity, shutdown }, progress));
   const execution = {
     ...loaded,
@@ -76,18 +72,18 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     sandbox: options.sandbox ?? false,
     stored,
     save,
-    companions: given.companions,
+    localObjects: files.localObjects,
     executorImage: options.executorImage,
   };
   const { labels, annotations, status } = await execute(execution, interrupts, terminal);
 
   if (options.output === 'json') {
     const { metadata } = workflow;
-    const marks = {
+    const added = {
       labels: { ...metadata.labels, ...labels },
       annotations: { ...metadata.annotations, ...annotations },
     };
-    terminal.json({ ...document, metadata: { ...metadata, ...marks }, status });
+    terminal.json({ ...document, metadata: { ...metadata, ...added }, status });
   } else if (status.phase === 'Succeeded') {
     const outputs = status.outputs?.parameters ?? [];
     terminal.result(outputs.map(({ name, value = '' }) => `${name}: ${terminal.secrets.conceal(value)}`));
@@ -98,13 +94,13 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
 async function openState(
   path: string,
   document: JsonObject,
-): Promise<{ file: StateFile; digest: string; saved: Saved | undefined }> {
+): Promise<{ file: StateFile; digest: string; saved: SavedRun | undefined }> {
   const states = await import('../workflows/state.ts');
   const [file, digest] = [new states.StateFile(path), states.digestOf(document)];
   return { file, digest, saved: await file.read(digest) };
 }
 
-function resumed(workflow: Workflow, identity: Saved['identity'], saved: Saved | undefined): Workflow {
+function resumed(workflow: Workflow, identity: SavedRun['identity'], saved: SavedRun | undefined): Workflow {
   const { metadata, spec } = workflow;
   const annotations = saved ? { ...metadata.annotations, ...saved.annotations } : metadata.annotations;
   return {

@@ -22,13 +22,13 @@ export async function loadPlan(path: string, terminal: Terminal): Promise<Loaded
   const message = chosen
     ? 'a plan file holds one plan and nothing else. Move this to a file of its own.'
     : "this is not a plan. One starts with 'apiVersion: belay/v1' and 'kind: UpgradePlan'.";
-  const surplus = manifests
+  const unusedManifest = manifests
     .filter((found) => found !== chosen)
     .map(({ locate }) => locate(errorAt([], message)));
-  if (chosen === undefined) throw reject([...diagnostics, ...surplus]);
+  if (chosen === undefined) throw reject([...diagnostics, ...unusedManifest]);
 
   const { plan, problems } = readPlan(chosen.value);
-  const all = [...diagnostics, ...surplus, ...problems.map(chosen.locate)];
+  const all = [...diagnostics, ...unusedManifest, ...problems.map(chosen.locate)];
   if (plan === undefined || all.length > 0) throw reject(all);
   return { plan, reject: (later) => reject(later.map(chosen.locate)) };
 }

@@ -13,13 +13,13 @@ import { StepTree } from '../progress/step-tree.ts';
 import { summaryOf } from '../progress/summary.ts';
 import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
-import type { Companions } from './companions.ts';
 import { reviewingLateTemplates } from './late-templates.ts';
-import type { Loaded } from './load.ts';
+import type { LoadedWorkflow } from './load.ts';
+import type { LocalObjects } from './local-objects.ts';
 
-export interface Execution extends Loaded {
+export interface LocalRun extends LoadedWorkflow {
   readonly cluster: Cluster;
-  readonly companions: Companions;
+  readonly localObjects: LocalObjects;
   readonly find: TemplateFinder;
   readonly sandbox: boolean;
   readonly executorImage: string | undefined;
@@ -30,7 +30,7 @@ export interface Execution extends Loaded {
 
 /** Runs a workflow from this machine, and shows its progress. */
 export async function execute(
-  execution: Execution,
+  execution: LocalRun,
   interrupts: Interrupts,
   terminal: Terminal,
 ): Promise<WorkflowSnapshot> {
@@ -53,7 +53,7 @@ export async function execute(
   };
   const onWarning = (node: string, warning: string): void =>
     warnOnce(warning, `${tree.pathOf(node)}: ${warning}`);
-  const configMaps = { client, given: execution.companions.configMaps };
+  const configMaps = { client, given: execution.localObjects.configMaps };
   const locks = new LockTable(semaphoresIn(configMaps));
   let shutdown = workflow.spec.shutdown || undefined;
   const runtime = createRuntime(workflow, {

@@ -27,7 +27,7 @@ export interface ManifestFile {
   readonly name: string;
   readonly manifests: readonly Manifest[];
   readonly diagnostics: readonly Diagnostic[];
-  /** Whether it speaks of a workflow or a plan, even if it cannot be parsed. */
+  /** Whether its text names the kind of a workflow or a plan, even if it cannot be parsed. */
   readonly mayBeOurs: boolean;
 }
 
@@ -97,7 +97,7 @@ function itemsOf(value: Json, path: FieldPath): [FieldPath, Json][] {
   return listAt(value, 'items').flatMap((item, index) => itemsOf(item, [...path, 'items', index]));
 }
 
-/** An object of some other API, as against one of Argo's or one whose heading is missing or misspelt. */
+/** Whether it is an object of some other API. One whose apiVersion or kind is missing or misspelt is not. */
 export function isForeign({ value }: Manifest): boolean {
   const [apiVersion, kind] = [textAt(value, 'apiVersion'), textAt(value, 'kind')];
   if (apiVersion === undefined || kind === undefined) return false;
@@ -105,7 +105,7 @@ export function isForeign({ value }: Manifest): boolean {
   return !/workflow/i.test(kind) && !textAt(value, 'spec', 'entrypoint');
 }
 
-/** Meant as a plan, even if half of its heading is wrong. */
+/** Whether it is meant as a plan, even if its apiVersion or its kind is wrong. */
 export function isPlanManifest({ value }: Manifest): boolean {
   return value.kind === 'UpgradePlan' || (textAt(value, 'apiVersion') ?? '').startsWith('belay/');
 }

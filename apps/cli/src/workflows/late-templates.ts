@@ -1,7 +1,7 @@
 import { BelayError, describeProblem, isError } from '@belay/core';
 import type { RequestHandler } from '@belay/runner';
 import type { Workflow } from '@belay/workflow';
-import { differences, expectNoContainers } from './differences.ts';
+import { expectNoContainers, limitationsOf } from './limitations.ts';
 
 interface Review {
   readonly workflow: Workflow;
@@ -20,7 +20,7 @@ export function reviewingLateTemplates(
       const { serviceAccountName } = workflow.spec;
       const late = { ...workflow, spec: { serviceAccountName }, imported };
       if (sandbox) expectNoContainers(late);
-      for (const problem of differences(late, {}, undefined)) {
+      for (const problem of limitationsOf(late, {}, undefined)) {
         if (isError(problem)) throw new BelayError('InvalidWorkflow', describeProblem(problem));
         onWarning(describeProblem(problem));
       }

@@ -2,18 +2,18 @@ import { errorAt, isError, stringifyJson, textAt, type JsonObject } from '@belay
 import { validators } from '@belay/runner';
 import { readWorkflow, type TemplateFinder, type Workflow, type WorkflowStatus } from '@belay/workflow';
 import type { Terminal } from '../terminal.ts';
-import { Companions, isCompanion } from './companions.ts';
 import { inFileOrder, InvalidFiles, showDiagnostics, type Diagnostic } from './diagnostic.ts';
-import { differences } from './differences.ts';
 import { isForeign, readManifests, type Manifest } from './files.ts';
+import { limitationsOf } from './limitations.ts';
+import { isLocalObject, LocalObjects } from './local-objects.ts';
 import { unusedParameters, withOverrides, type Overrides } from './submission.ts';
 
 /** What is in the files of a run, before the Workflow in them is checked. */
-export interface Given {
-  /** With the overrides. */
+export interface RunFiles {
+  /** The Workflow, with the command line's overrides. `written` is without them. */
   readonly manifest: Manifest;
   readonly written: JsonObject;
-  readonly companions: Companions;
+  readonly localObjects: LocalObjects;
   readonly diagnostics: readonly Diagnostic[];
 }
 
@@ -24,57 +24,64 @@ export interface LoadOptions extends Overrides {
   readonly stored: WorkflowStatus | undefined;
 }
 
-export interface Loaded {
+export interface LoadedWorkflow {
   readonly workflow: Workflow;
-  /** Already shown. */
+  /** The warnings that have been shown already. */
   readonly warnings: readonly string[];
 }
 
-/** Shows what is wrong, and rejects, unless the files hold something to take for a Workflow. */
-export async function readGiven(
+/** If the files hold nothing that could be a Workflow, this shows what is wrong and rejects. */
+export async function readRunFiles(
   paths: readonly string[],
   overrides: Overrides,
   terminal: Terminal,
-): Promise<Given> {
+): Promise<RunFiles> {
   const files = await Promise.all([...new Set(paths)].map(readManifests));
   const manifests = files.flatMap((file) => file.manifests);
-  const others = manifests.filter((manifest) => !isCompanion(manifest));
+  const others = manifests.filter((manifest) => !isLocalObject(manifest));
   const chosen =
     others.find(({ value }) => value.kind === 'Workflow') ?? others.find((found) => !isForeign(found));
   const diagnostics = [
     ...files.flatMap((file) => file.diagnostics),
     ...(chosen || others.length > 0 ? others : manifests)
       .filter((manifest) => manifest !== chosen)
-      .map(surplus),
+      .map(unusedManifest),
   ];
   if (chosen === undefined) {
     showDiagnostics(diagnostics, terminal);
     throw new InvalidFiles(diagnostics);
   }
   const manifest = { ...chosen, value: withOverrides(chosen.value, overrides) };
-  return { manifest, written: chosen.value, companions: new Companions(manifests), diagnostics };
+  return { manifest, written: chosen.value, localObjects: new LocalObjects(manifests), diagnostics };
 }
 
 /** The Workflow, ready to run. Shows every problem, and rejects if any is an error. */
-export async function loadWorkflow(given: Given, options: LoadOptions, terminal: Terminal): Promise<Loaded> {
-  const { value: document, locate } = given.manifest;
+export async function loadWorkflow(
+  files: RunFiles,
+  options: LoadOptions,
+  terminal: Terminal,
+): Promise<LoadedWorkflow> {
+  const { value: document, locate } = files.manifest;
   const { workflow, problems } = await readWorkflow(document, { ...options, aboutToRun: true, validators });
   const whole = stringifyJson(workflow ?? document);
   const diagnostics = [
-    ...given.diagnostics,
+    ...files.diagnostics,
     ...inFileOrder(problems.map(locate)),
     ...(workflow
-      ? [...differences(workflow, document, options.namespace).map(locate), ...given.companions.review(whole)]
+      ? [
+          ...limitationsOf(workflow, document, options.namespace).map(locate),
+          ...files.localObjects.review(whole),
+        ]
       : []),
   ];
-  const declaring = workflow?.spec.workflowTemplateRef ? {} : given.written;
+  const declaring = workflow?.spec.workflowTemplateRef ? {} : files.written;
   for (const warning of unusedParameters(declaring, whole, options)) terminal.warning(warning);
   showDiagnostics(diagnostics, terminal);
   if (workflow === undefined || diagnostics.some(isError)) throw new InvalidFiles(diagnostics);
   return { workflow, warnings: problems.map(({ message }) => message) };
 }
 
-function surplus({ value, locate }: Manifest): Diagnostic {
+function unusedManifest({ value, locate }: Manifest): Diagnostic {
   const kind = textAt(value, 'kind') ?? 'object with no kind';
   if (kind === 'UpgradePlan')
     return locate(errorAt(['kind'], 'this is a plan. Run it with belay upgrade --plan.'));

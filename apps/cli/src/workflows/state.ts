@@ -19,7 +19,7 @@ const textMap = z.record(z.string(), z.string());
 
 const stateSchema = z.object({
   format: z.literal(1),
-  /** Of the Workflow as it was given, with its parameters. */
+  /** A hash of the Workflow as it was given, with its parameters. */
   digest: z.string(),
   server: z.string(),
   identity: z.object({
@@ -35,9 +35,9 @@ const stateSchema = z.object({
   status: z.custom<JsonObject>(isJsonObject),
 });
 
-export type Heading = Pick<z.infer<typeof stateSchema>, 'digest' | 'server' | 'identity' | 'shutdown'>;
+export type RunHeader = Pick<z.infer<typeof stateSchema>, 'digest' | 'server' | 'identity' | 'shutdown'>;
 
-export interface Saved extends Heading {
+export interface SavedRun extends RunHeader {
   readonly annotations: Readonly<Record<string, string>>;
   readonly status: WorkflowStatus;
 }
@@ -54,8 +54,8 @@ export class StateFile {
     this.path = path;
   }
 
-  /** Undefined when there is none yet. Rejects if it is of another workflow, or another process is at it. */
-  async read(digest: string): Promise<Saved | undefined> {
+  /** Undefined when there is none yet. Rejects if it belongs to another workflow, or another process is using it. */
+  async read(digest: string): Promise<SavedRun | undefined> {
     const text = existsSync(this.path)
       ? await readFile(this.path, 'utf8').catch((error: unknown) => this.#refuse(messageOf(error)))
       : '';
@@ -75,10 +75,10 @@ export class StateFile {
   }
 
   async save(
-    heading: Heading,
+    header: RunHeader,
     { annotations, status }: Pick<WorkflowSnapshot, 'annotations' | 'status'>,
   ): Promise<void> {
-    const { digest, server, identity, shutdown } = heading;
+    const { digest, server, identity, shutdown } = header;
     const holder = status.finishedAt ? undefined : { host: hostname(), pid: process.pid };
     const state = { format: 1, digest, server, identity, holder, shutdown, annotations, status };
     await writeFile(this.path, `${stringifyJson(state)}\n`, { mode: 0o600 }).catch((cause: unknown) => {
@@ -90,7 +90,7 @@ export class StateFile {
     });
   }
 
-  expectCluster({ server, identity }: Heading, actual: string, namespace: string): void {
+  expectCluster({ server, identity }: RunHeader, actual: string, namespace: string): void {
     if (server !== actual || identity.namespace !== namespace)
       this.#refuse(`it is of a run in the namespace ${identity.namespace} on ${server}`);
   }

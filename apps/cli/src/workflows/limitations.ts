@@ -13,7 +13,7 @@ const nobodyResumes =
   'would wait for ever: only a stored Workflow can be resumed. Run this under the controller.';
 
 /** Where a run from this machine departs from what the file says, or cannot do what it says. */
-export function differences(
+export function limitationsOf(
   workflow: Workflow,
   document: JsonObject,
   namespace: string | undefined,
@@ -33,6 +33,10 @@ export function differences(
   const noPod = (path: FieldPath): Problem =>
     warningAt(path, 'has no effect: belay run carries out resource and Helm steps itself, with no pod.');
 
+  const needsController = (path: FieldPath): Problem =>
+    errorAt(path, 'needs an executor pod. Run this under the controller.');
+  const warn = (path: FieldPath, message: string): void => void problems.push(warningAt(path, message));
+
   const withAccount = templates.findIndex(
     (template) => isBuiltInStep(template) && (template.serviceAccountName || spec.serviceAccountName),
   );
@@ -40,27 +44,21 @@ export function differences(
     const path = spec.serviceAccountName
       ? ['spec', 'serviceAccountName']
       : at(withAccount, 'serviceAccountName');
-    problems.push(
-      warningAt(path, 'is unused for resource and Helm steps: they run with your own credentials.'),
-    );
+    warn(path, 'is unused for resource and Helm steps: they run with your own credentials.');
   }
   if (!templates.some(hasContainer))
     problems.push(...podFieldsIn(spec).map((field) => noPod(['spec', field])));
   for (const field of ['ttlStrategy', 'podGC'] as const) {
     if (spec[field])
-      problems.push(
-        warningAt(
-          ['spec', field],
-          'has no effect: this run stores no Workflow, and deletes each pod when its step ends.',
-        ),
+      warn(
+        ['spec', field],
+        'has no effect: this run stores no Workflow, and deletes each pod when its step ends.',
       );
   }
   const locking = templates.findIndex(({ synchronization }) => synchronization);
   if (spec.synchronization ?? locking >= 0) {
     const path = spec.synchronization ? ['spec', 'synchronization'] : at(locking, 'synchronization');
-    problems.push(
-      warningAt(path, 'holds only within this run. To share locks among workflows, use the controller.'),
-    );
+    warn(path, 'holds only within this run. To share locks among workflows, use the controller.');
   }
   if (spec.suspend) problems.push(errorAt(['spec', 'suspend'], nobodyResumes));
   templates.forEach((template, index) => {
@@ -70,25 +68,17 @@ export function differences(
       ({ name, path }) => path && name !== template.resource?.manifestFrom?.artifact.name,
     );
     if (unstaged && (template.resource ?? template.plugin))
-      problems.push(
-        errorAt(at(index, 'inputs', 'artifacts'), 'needs an executor pod. Run this under the controller.'),
-      );
+      problems.push(needsController(at(index, 'inputs', 'artifacts')));
     for (const field of isBuiltInStep(template) ? podFieldsIn(template) : []) {
-      const isWork = field === 'sidecars' || field === 'initContainers';
-      problems.push(
-        isWork
-          ? errorAt(at(index, field), 'needs an executor pod. Run this under the controller.')
-          : noPod(at(index, field)),
-      );
+      const isContainers = field === 'sidecars' || field === 'initContainers';
+      problems.push((isContainers ? needsController : noPod)(at(index, field)));
     }
   });
 
-  if (namespace !== undefined && metadata.namespace && metadata.namespace !== namespace) {
-    problems.push(warningAt(['metadata', 'namespace'], `is replaced by -n ${namespace}.`));
-  }
-  if (objectAt(document, 'status')?.phase) {
-    problems.push(warningAt(['status'], 'is ignored: the workflow starts from the beginning.'));
-  }
+  if (namespace !== undefined && metadata.namespace && metadata.namespace !== namespace)
+    warn(['metadata', 'namespace'], `is replaced by -n ${namespace}.`);
+  if (objectAt(document, 'status')?.phase)
+    warn(['status'], 'is ignored: the workflow starts from the beginning.');
   return problems;
 }
 

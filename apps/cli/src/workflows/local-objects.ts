@@ -1,21 +1,21 @@
-import { errorAt, textAt, warningAt, type JsonObject } from '@belay/core';
+import { errorAt, metadataOf, textAt, warningAt, type JsonObject } from '@belay/core';
 import { templateKinds, type TemplateFinder } from '@belay/workflow';
 import type { Diagnostic } from './diagnostic.ts';
 import type { Manifest } from './files.ts';
 
 const keyOf = (kind: string | undefined, name: string | undefined): string => `${kind} ${name}`;
 
-export function isCompanion({ value }: Manifest): boolean {
+export function isLocalObject({ value }: Manifest): boolean {
   return [...templateKinds, 'ConfigMap'].some((kind) => kind === value.kind);
 }
 
 /** The templates and ConfigMaps among the given files. They are read in place of the cluster's, and never applied. */
-export class Companions {
+export class LocalObjects {
   readonly #all: readonly Manifest[];
   readonly #byKey = new Map<string, Manifest>();
 
   constructor(manifests: readonly Manifest[]) {
-    this.#all = manifests.filter(isCompanion);
+    this.#all = manifests.filter(isLocalObject);
     for (const manifest of this.#all.toReversed())
       this.#byKey.set(keyOf(textAt(manifest.value, 'kind'), nameOf(manifest)), manifest);
   }
@@ -28,7 +28,7 @@ export class Companions {
     );
   }
 
-  /** Of two with one name, the one in `preferred` goes first. */
+  /** A template in `preferred` takes precedence over another of the same name. */
   finder(otherwise?: TemplateFinder, preferred: readonly Manifest[] = []): TemplateFinder {
     return async (source) => {
       const kind = source.clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate';
@@ -39,27 +39,22 @@ export class Companions {
     };
   }
 
-  /** For a run: one that has a namesake, and a ConfigMap that `text` never mentions. */
+  /** Reports a name that is given twice, and a ConfigMap that the workflow's `text` cannot be reading. */
   review(text: string): Diagnostic[] {
+    const unused =
+      'a ConfigMap is only read for parameters and semaphores, and is not applied. To create it, use a resource step.';
     return this.#all.flatMap((manifest) => {
       const [kind, name = ''] = [textAt(manifest.value, 'kind'), nameOf(manifest)];
       if (this.#byKey.get(keyOf(kind, name)) !== manifest)
         return manifest.locate(
           errorAt(['metadata', 'name'], `the ${kind} '${name}' is given twice. Remove one.`),
         );
-      const isIdle = kind === 'ConfigMap' && !text.includes('configMapKeyRef');
-      return isIdle
-        ? manifest.locate(
-            warningAt(
-              ['kind'],
-              'a ConfigMap is only read for parameters and semaphores, and is not applied. To create it, use a resource step.',
-            ),
-          )
-        : [];
+      const isUnused = kind === 'ConfigMap' && !text.includes('configMapKeyRef');
+      return isUnused ? manifest.locate(warningAt(['kind'], unused)) : [];
     });
   }
 }
 
 function nameOf({ value }: Manifest): string | undefined {
-  return textAt(value, 'metadata', 'name');
+  return metadataOf(value).name;
 }
