@@ -1,82 +1,77 @@
-import { BelayError, overlay, sleep, type JsonObject } from '@belay/core';
+import { BelayError, overlay, sleep } from '@belay/core';
 import { createdBy, hasStatus, type KubeClient } from '@belay/kube';
-import { fieldsOf, isFinal, taskResultOf, type Assignment, type News } from '@belay/pods';
+import { isFinal, taskResultFields, taskResultOf, type ExecutorTask, type TaskReport } from '@belay/pods';
 import { argo, type StepResult } from '@belay/workflow';
 import { log } from './log.ts';
 
-/** A wait that is over sooner than this costs no write. */
-const lull = 200;
-/** For the last report, after SIGTERM. */
-const grace = 5000;
+/** Progress is written after this delay, so a step that ends sooner costs only one write. */
+const writeDelay = 200;
+/** How long the last write may take after SIGTERM. */
+const shutdownTimeout = 5000;
 
 /**
- * Keeps the step's WorkflowTaskResult up to date, one write at a time, with only the rights that Argo asks
- * for its executor: create and patch. Without them, the end is told in the termination message alone.
+ * Keeps the step's WorkflowTaskResult up to date, one write at a time. Like Argo's executor, it needs only the rights
+ * to create and patch one. Without them it stops writing, and the controller reads the termination message instead.
  */
 export class Reporter {
   readonly #client: KubeClient;
-  readonly #assignment: Assignment;
-  readonly #signal: AbortSignal;
+  readonly #task: ExecutorTask;
+  readonly #overdue = new AbortController();
   readonly #finished = new AbortController();
-  #news: News;
-  #written: News | undefined;
+  #latest: TaskReport;
+  #written: TaskReport | undefined;
   #writing: Promise<void> = Promise.resolve();
-  #state: 'absent' | 'present' | 'refused' = 'absent';
+  #state: 'absent' | 'present' | 'forbidden' = 'absent';
 
-  constructor(client: KubeClient, assignment: Assignment, signal: AbortSignal) {
+  constructor(client: KubeClient, task: ExecutorTask, signal: AbortSignal) {
     this.#client = client;
-    this.#assignment = assignment;
-    const overdue = new AbortController();
-    signal.addEventListener('abort', () => setTimeout(() => overdue.abort(signal.reason), grace).unref());
-    this.#signal = overdue.signal;
-    this.#news = { phase: assignment.acted ? 'Running' : 'Pending' };
+    this.#task = task;
+    this.#latest = { phase: task.acted ? 'Running' : 'Pending' };
+    const giveUp = (): void => this.#overdue.abort(signal.reason);
+    signal.addEventListener('abort', () => setTimeout(giveUp, shutdownTimeout).unref());
   }
 
   running(): void {
-    this.#tell({ phase: 'Running', message: this.#news.message });
+    this.#enqueue({ phase: 'Running', message: this.#latest.message });
   }
 
   progress(message: string | undefined): void {
-    this.#tell({ phase: this.#news.phase === 'Running' ? 'Running' : 'Pending', message });
+    this.#enqueue({ phase: this.#latest.phase === 'Running' ? 'Running' : 'Pending', message });
   }
 
-  /** With no result, the step was interrupted, and its successor has to know how far it got. */
-  async finish(result: StepResult | undefined): Promise<News> {
+  /** Writes the result. An interrupted step has none, and writes its progress for the pod that replaces this one. */
+  async finish(result: StepResult | undefined): Promise<TaskReport> {
     this.#finished.abort();
-    if (result !== undefined) this.#tell(result);
+    if (result !== undefined) this.#enqueue(result);
     await this.#writing;
-    return this.#news;
+    return this.#latest;
   }
 
-  #tell(news: News): void {
-    this.#news = news;
+  #enqueue(report: TaskReport): void {
+    this.#latest = report;
     this.#writing = this.#writing.then(async () => {
-      if (this.#written === this.#news || this.#state === 'refused') return;
-      await sleep(lull, this.#finished.signal).catch(() => {});
-      await this.#write((this.#written = this.#news)).catch((error: unknown) => {
-        if (hasStatus(error, 403)) this.#state = 'refused';
+      if (this.#written === this.#latest || this.#state === 'forbidden') return;
+      await sleep(writeDelay, this.#finished.signal).catch(() => {});
+      await this.#write((this.#written = this.#latest)).catch((error: unknown) => {
+        if (hasStatus(error, 403)) this.#state = 'forbidden';
         log(`warning: cannot report in a WorkflowTaskResult: ${BelayError.from(error).reason}`);
       });
     });
   }
 
-  async #write(news: News): Promise<void> {
-    const { node, idempotencyKey, metadata, workflow } = this.#assignment;
+  async #write(report: TaskReport): Promise<void> {
+    const { node, idempotencyKey, metadata: shared, workflow } = this.#task;
     const target = await taskResultOf(this.#client, workflow.namespace, node);
-    const labels = { [`${argo}/report-outputs-completed`]: String(isFinal(news)) };
-    const own = overlay(metadata, { name: node, labels, annotations: { [createdBy]: idempotencyKey } });
-    const body: JsonObject = {
-      apiVersion: target.resource.apiVersion,
-      kind: target.resource.kind,
-      metadata: own,
-      ...fieldsOf(news),
-    };
-    const calls = { signal: this.#signal, metadataOnly: true };
+    const { apiVersion, kind } = target.resource;
+    const labels = { [`${argo}/report-outputs-completed`]: String(isFinal(report)) };
+    const metadata = overlay(shared, { name: node, labels, annotations: { [createdBy]: idempotencyKey } });
+    const body = { apiVersion, kind, metadata, ...taskResultFields(report) };
+    const calls = { signal: this.#overdue.signal, metadataOnly: true };
     try {
       if (this.#state === 'absent') await this.#client.create(target, overlay({}, body), calls);
       else await this.#client.patch(target, 'merge', body, calls);
     } catch (error) {
-      // An earlier pod of this step has left one.
+      // A conflict means that an earlier pod of this step created the WorkflowTaskResult.
       if (!hasStatus(error, 409)) throw error;
       await this.#client.patch(target, 'merge', body, calls);
     }

@@ -1,39 +1,46 @@
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import { chmod, cp, lstat, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { secretVariable, type Delivery } from '@belay/pods';
+import { BelayError, messageOf } from '@belay/core';
+import { readStagedArtifacts, secretVariable, type StagedArtifact, type TaskReport } from '@belay/pods';
 import { download } from '@belay/runner/http';
-import type { Artifact } from '@belay/workflow';
+import type { KeyRef } from '@belay/workflow';
 import { extract } from 'tar';
 
-/** Puts input artifacts where the step's container will find them. */
-export async function stage(deliveries: readonly Delivery[], signal: AbortSignal): Promise<void> {
-  const readSecret = async (reference: Parameters<typeof secretVariable>[0]): Promise<string | undefined> =>
-    process.env[secretVariable(reference)]?.trim();
-  for (const { artifact, to } of deliveries) {
-    // The path may be the root of a volume, whose parent cannot be written to.
-    const home = (await isFolder(to)) ? to : dirname(to);
-    await mkdir(home, { recursive: true });
-    const scratch = await mkdtemp(join(home, '.belay-'));
-    const file = join(scratch, 'content');
-    const save = async (body: NodeJS.ReadableStream): Promise<boolean> =>
-      pipeline(body, createWriteStream(file)).then(() => true);
-    if (artifact.raw) await writeFile(file, artifact.raw.data);
-    if (artifact.raw ?? (await download(artifact, { readSecret, signal }, save))) {
-      const content =
-        artifact.raw || artifact.archive?.none ? file : await unpacked(file, join(scratch, 'unpacked'));
-      await setModes(content, artifact, artifact.mode);
-      await (home === to
-        ? cp(content, to, { recursive: true, verbatimSymlinks: true })
-        : rename(content, to));
-    }
-    await rm(scratch, { recursive: true });
+/** Writes the pod's input artifacts where the step's container will find them. */
+export async function stage(env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<TaskReport> {
+  const readSecret = async (key: KeyRef): Promise<string | undefined> => env[secretVariable(key)]?.trim();
+  for (const staged of readStagedArtifacts(env)) {
+    await stageArtifact(staged, { readSecret, signal }).catch((error: unknown) => {
+      if (error instanceof BelayError) throw error;
+      throw new BelayError('RequestFailed', `cannot put an artifact in its place: ${messageOf(error)}`);
+    });
   }
+  return { phase: 'Succeeded' };
 }
 
-/** As in Argo, a tarball in gzip is unpacked, and its only entry stands for it. Anything else stays as it is. */
-async function unpacked(file: string, folder: string): Promise<string> {
+async function stageArtifact(
+  { artifact, to }: StagedArtifact,
+  options: Parameters<typeof download>[1],
+): Promise<void> {
+  const { raw, archive, mode, recurseMode } = artifact;
+  // `to` may be the root of a volume, whose parent cannot be written to.
+  const isFolder = (await stat(to).catch(() => undefined))?.isDirectory();
+  const parent = isFolder ? to : dirname(to);
+  await mkdir(parent, { recursive: true });
+  const scratch = await mkdtemp(join(parent, '.belay-'));
+  const file = join(scratch, 'content');
+  if (raw) await writeFile(file, raw.data);
+  if (raw ?? (await download(artifact, options, (body) => writeFile(file, body).then(() => true)))) {
+    const content = raw || archive?.none ? file : await unpack(file, join(scratch, 'unpacked'));
+    await setModes(content, mode, recurseMode);
+    await (isFolder ? cp(content, to, { recursive: true, verbatimSymlinks: true }) : rename(content, to));
+  }
+  await rm(scratch, { recursive: true });
+}
+
+/** As in Argo, unpacks a gzipped tarball, and returns its only entry or else the folder. Any other file is returned as it is. */
+async function unpack(file: string, folder: string): Promise<string> {
   await mkdir(folder);
   let entries = 0;
   try {
@@ -60,16 +67,11 @@ async function isGzip(file: string): Promise<boolean> {
   return false;
 }
 
-/** The step may run as any user, so without a `mode` everyone may read and write what is its own. */
-async function setModes(path: string, { recurseMode }: Artifact, mode: number | undefined): Promise<void> {
+/** The step may run as any user, so without a `mode` everyone may read and write the artifact. */
+async function setModes(path: string, mode: number | undefined, recurseMode = false): Promise<void> {
   const found = await lstat(path);
   if (found.isSymbolicLink()) return;
-  if (found.isDirectory())
-    for (const name of await readdir(path))
-      await setModes(join(path, name), { name, recurseMode }, recurseMode ? mode : undefined);
+  const children = found.isDirectory() ? await readdir(path) : [];
+  for (const name of children) await setModes(join(path, name), recurseMode ? mode : undefined, recurseMode);
   await chmod(path, mode ?? (found.isDirectory() || found.mode & 0o100 ? 0o777 : 0o666));
-}
-
-async function isFolder(path: string): Promise<boolean> {
-  return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
 }

@@ -1,7 +1,9 @@
-export { readAssignment, readStaging, secretVariable, type Assignment, type Delivery } from './assignment.ts';
-export { runInPod, type PodOfStep } from './run-in-pod.ts';
-export type { PodHost, PodSettings } from './settings.ts';
-export { deletePod, stopPod } from './step-pod.ts';
-export { fieldsOf, isFinal, lastWords, taskResultOf, type News } from './task-result.ts';
-export { isLive } from './verdict.ts';
-export { runWatchedContainer } from './watched-container.ts';
+export type { PodEnvironment, PodSettings } from './environment.ts';
+export { readExecutorTask, readStagedArtifacts, secretVariable } from './manifest/executor-input.ts';
+export type { ExecutorTask, StagedArtifact } from './manifest/executor-input.ts';
+export { interruptedExitCode, isFinal, terminationMessage } from './results/task-result.ts';
+export { taskResultFields, taskResultOf, type TaskReport } from './results/task-result.ts';
+export { runInPod, type PodOfStep } from './run/run-in-pod.ts';
+export { runWithLog } from './run/run-with-log.ts';
+export { deletePod, stopPod } from './watch/stop.ts';
+export { isLive } from './watch/verdict.ts';

@@ -1,4 +1,4 @@
-import { listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
+import { asPod, listAt, objectAt, sleep, textAt, type JsonObject } from '@belay/core';
 import { createdBy, hasStatus, uidOf, versionOf, type CallOptions, type Target } from '@belay/kube';
 import { deletePod, isLive, stopPod, taskResultOf, type PodOfStep } from '@belay/pods';
 import {
@@ -82,7 +82,7 @@ export async function cleanUp(context: Context, target: Target, calls: CallOptio
   if (items.length > 0 && versionOf(await client.find(target, calls)) !== resourceVersion) return;
   const podsAt = Date.parse(status.finishedAt ?? '') + podDelay(spec);
   let next = expiry;
-  for (const pod of items.filter((item) => isOwnedBy(item, uidOf(object)))) {
+  for (const pod of items.filter((item) => isOwnedBy(item, uidOf(object))).map(asPod)) {
     const podTarget = { ...pods, name: textAt(pod, 'metadata', 'name') ?? '' };
     const step = status.nodes?.[textAt(pod, 'metadata', 'annotations', nodeIdAnnotation) ?? ''];
     const garbage = isGarbage(spec, pod, step?.phase, status.phase);

@@ -51,6 +51,7 @@ export {
   type NodeStatus,
   type WorkflowStatus,
 } from './status/types.ts';
+export type { ContainerStep } from './templates/container/kind.ts';
 export {
   builtInStepSchema,
   isBuiltInStep,

@@ -1,8 +1,8 @@
 import { entriesOf, objectAt, parseJson, textAt, type Json, type JsonObject } from '@belay/core';
-import { canonicalRegistry, type Reference } from './reference.ts';
+import { canonicalRegistry, type ImageReference } from './reference.ts';
 
 /** One entry of a Docker configuration file. */
-export interface Login {
+export interface RegistryLogin {
   readonly username: string;
   readonly password: string;
   /** Exchanged for a token, in place of the password. */
@@ -15,12 +15,14 @@ export interface Login {
  * The logins that a pull Secret has for an image, the most specific first.
  * Undefined when it holds no Docker configuration that can be read.
  */
-export function loginsIn(secret: JsonObject, reference: Reference): Login[] | undefined {
+export function loginsIn(secret: JsonObject, reference: ImageReference): RegistryLogin[] | undefined {
   const entries = entriesIn(secret);
   if (entries === undefined) return undefined;
   return entriesOf(entries)
     .map(([key, entry]) => ({ ...scopeOf(key), entry }))
-    .filter(({ host, path }) => coversHost(host, reference.registry) && reference.repository.startsWith(path))
+    .filter(
+      ({ host, path }) => matchesHost(host, reference.registry) && reference.repository.startsWith(path),
+    )
     .sort(
       (a, b) => b.path.length - a.path.length || Number(a.host.includes('*')) - Number(b.host.includes('*')),
     )
@@ -35,12 +37,12 @@ function entriesIn(secret: JsonObject): JsonObject | undefined {
     if (type === 'kubernetes.io/dockerconfigjson') return objectAt(file('.dockerconfigjson'), 'auths');
     return type === 'kubernetes.io/dockercfg' ? objectAt(file('.dockercfg')) : undefined;
   } catch {
-    // The parser's complaint would quote the file.
+    // The parser's error would quote the file.
     return undefined;
   }
 }
 
-/** A key may be a whole URL, such as `https://index.docker.io/v1/`, whose API version is no part of the path. */
+/** A key may be a whole URL, such as `https://index.docker.io/v1/`, whose API version is not part of the repository path. */
 function scopeOf(key: string): { readonly host: string; readonly path: string } {
   const [host = '', ...segments] = key.replace(/^https?:\/\//, '').split('/');
   const hasVersion = segments.length > 1 && /^v[12]$/.test(segments[0] ?? '');
@@ -49,20 +51,14 @@ function scopeOf(key: string): { readonly host: string; readonly path: string } 
 }
 
 /** As in the kubelet, a `*` stands for text within one label of the host, and never for a port. */
-function coversHost(pattern: string, registry: string): boolean {
-  const [wanted, found] = [partsOf(pattern), partsOf(registry)];
-  return (
-    wanted.port === found.port &&
-    wanted.labels.length === found.labels.length &&
-    wanted.labels.every((label, index) => coversLabel(label, found.labels[index] ?? ''))
-  );
+function matchesHost(pattern: string, registry: string): boolean {
+  const portOf = (host: string): string | undefined => /:(\d+)$/.exec(host)?.[1];
+  const [wanted, found] = [pattern.split('.'), registry.split('.')];
+  if (portOf(pattern) !== portOf(registry) || wanted.length !== found.length) return false;
+  return wanted.every((label, index) => matchesLabel(label, found[index] ?? ''));
 }
 
-function partsOf(host: string): { readonly labels: string[]; readonly port: string | undefined } {
-  return { labels: host.replace(/:\d+$/, '').split('.'), port: /:(\d+)$/.exec(host)?.[1] };
-}
-
-function coversLabel(pattern: string, label: string): boolean {
+function matchesLabel(pattern: string, label: string): boolean {
   const [head = '', ...pieces] = pattern.split('*');
   const tail = pieces.pop();
   if (tail === undefined) return pattern === label;
@@ -75,7 +71,7 @@ function coversLabel(pattern: string, label: string): boolean {
   return label.startsWith(head) && label.slice(at).endsWith(tail);
 }
 
-export function loginOf(entry: Json): Login {
+export function loginOf(entry: Json): RegistryLogin {
   const [username = '', ...password] = decoded(textAt(entry, 'auth')).split(':');
   const hasPair = password.length > 0;
   return {
@@ -89,5 +85,3 @@ export function loginOf(entry: Json): Login {
 function decoded(base64: string | undefined): string {
   return Buffer.from(base64 ?? '', 'base64').toString();
 }
-
-export { canonicalRegistry } from './reference.ts';

@@ -5,10 +5,10 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { text } from 'node:stream/consumers';
 import { messageOf } from '@belay/core';
 import { expect, onTestFinished, test } from 'vitest';
-import type { Login } from './logins.ts';
+import type { RegistryLogin } from './logins.ts';
 import { lookUp } from './look-up.ts';
 import { parseReference } from './reference.ts';
-import { referral } from './transfer.ts';
+import { resolveSafely } from './http.ts';
 
 const config = JSON.stringify({ config: { Entrypoint: ['/app'], Cmd: null } });
 const manifest = JSON.stringify({
@@ -46,12 +46,12 @@ const blobsAt =
   (request, response) =>
     request.url?.includes('/blobs/') ? response.writeHead(307, { location }).end() : image(request, response);
 
-function ask(host: string, logins: Login[] = [], route = {}) {
+function ask(host: string, logins: RegistryLogin[] = [], options = {}) {
   const reference = parseReference(`${host}/team/app`);
   const platform = { os: 'linux', architecture: 'amd64' };
   return lookUp(
-    { namespace: 'a', reference, platform, logins },
-    { env: {}, signal: new AbortController().signal, ...route },
+    { reference, platform, logins },
+    { env: {}, signal: new AbortController().signal, ...options },
   );
 }
 
@@ -152,5 +152,5 @@ test.each([
   'https://169.254.0.7/a',
   'https://[fe80::1]/a',
 ])('a registry elsewhere may not refer to %s', (address) => {
-  expect(() => referral(new URL('https://registry.example'), address)).toThrow('unsafe');
+  expect(() => resolveSafely(new URL('https://registry.example'), address)).toThrow('unsafe');
 });

@@ -1,61 +1,48 @@
-import { BelayError, listAt, textAt, type Json, type JsonObject } from '@belay/core';
+import { BelayError, listAt, podFields, textAt, type JsonObject, type KubeObject } from '@belay/core';
 import { hasStatus, type CallOptions, type KubeClient } from '@belay/kube';
-import { loginsIn, type Login } from './logins.ts';
-import type { Reference } from './reference.ts';
+import { loginsIn, type RegistryLogin } from './logins.ts';
+import type { ImageReference } from './reference.ts';
 
-/** A pod that is about to be made, and the way to read what it refers to. */
-export interface PodToBe {
+/** How to read objects in a pod's namespace. */
+export interface NamespaceReader {
   readonly client: KubeClient;
   readonly namespace: string | undefined;
-  readonly pod: JsonObject;
   readonly calls: CallOptions;
 }
 
-export interface Keyring {
-  readonly logins: readonly Login[];
-  /** What could not be used. It is no failure yet, since a public image needs none of it. */
-  readonly gaps: readonly string[];
-}
+/**
+ * The logins for an image: from the pod's pull Secrets, then from those of its service account.
+ * `problems` say what could not be read. They are not errors, since a public image needs no login.
+ */
+export async function readPullSecrets(
+  { client, namespace, calls }: NamespaceReader,
+  pod: JsonObject,
+  reference: ImageReference,
+): Promise<{ logins: RegistryLogin[]; problems: string[] }> {
+  const logins: RegistryLogin[] = [];
+  const problems: string[] = [];
+  const read = async (kind: string, name: string): Promise<KubeObject | undefined> => {
+    const resource = await client.discovery.resolveKind('v1', kind, calls);
+    try {
+      const object = await client.find({ resource, namespace, name }, calls);
+      if (object !== undefined) return object;
+      problems.push(`the ${kind} '${name}' does not exist`);
+    } catch (error) {
+      calls.signal?.throwIfAborted();
+      if (hasStatus(error, 403)) problems.push(`Belay may not read the ${kind} '${name}'`);
+      else problems.push(`the ${kind} '${name}' cannot be read (${BelayError.from(error).reason})`);
+    }
+    return undefined;
+  };
 
-/** The logins for an image: from the pod's pull Secrets, then from those of its service account. */
-export async function keyringOf(source: PodToBe, reference: Reference): Promise<Keyring> {
-  const { pod } = source;
-  const account = await read(
-    source,
-    'ServiceAccount',
-    textAt(pod, 'spec', 'serviceAccountName') || 'default',
-  );
-  const mentions: Json[] = [
-    ...listAt(pod, 'spec', 'imagePullSecrets'),
-    ...listAt(account, 'imagePullSecrets'),
-  ];
-  const names = new Set(mentions.flatMap((mention) => textAt(mention, 'name') || []));
-  const logins: Login[] = [];
-  const gaps = typeof account === 'string' ? [account] : [];
-  for (const name of names) {
-    const secret = await read(source, 'Secret', name);
-    const found = typeof secret === 'string' ? undefined : loginsIn(secret, reference);
-    if (found !== undefined) logins.push(...found);
-    else gaps.push(typeof secret === 'string' ? secret : `the Secret '${name}' is no Docker configuration`);
+  const { serviceAccountName, imagePullSecrets = [] } = podFields(pod).spec ?? {};
+  const account = await read('ServiceAccount', serviceAccountName || 'default');
+  const secrets = [...imagePullSecrets, ...listAt(account, 'imagePullSecrets')];
+  for (const name of new Set(secrets.flatMap((secret) => textAt(secret, 'name') || []))) {
+    const secret = await read('Secret', name);
+    const found = secret ? loginsIn(secret, reference) : [];
+    if (found === undefined) problems.push(`the Secret '${name}' is no Docker configuration`);
+    else logins.push(...found);
   }
-  return { logins, gaps };
-}
-
-/** The object, or why it cannot be had. */
-async function read(
-  { client, namespace, calls }: PodToBe,
-  kind: string,
-  name: string,
-): Promise<JsonObject | string> {
-  const resource = await client.discovery.resolveKind('v1', kind, calls);
-  try {
-    return (
-      (await client.find({ resource, namespace, name }, calls)) ?? `the ${kind} '${name}' does not exist`
-    );
-  } catch (error) {
-    calls.signal?.throwIfAborted();
-    return hasStatus(error, 403)
-      ? `Belay may not read the ${kind} '${name}'`
-      : `the ${kind} '${name}' cannot be read (${BelayError.from(error).reason})`;
-  }
+  return { logins, problems };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { platformOf } from './image.ts';
+import { platformOf } from './image-config.ts';
 import { isNodeLocal, parseReference } from './reference.ts';
 
 const digest = `sha256:${'a'.repeat(64)}`;

@@ -1,7 +1,7 @@
 import { BelayError } from '@belay/core';
 
-/** An image's name, taken apart. */
-export interface Reference {
+/** The parts of an image's name. */
+export interface ImageReference {
   /** The host, with its port if it has one. */
   readonly registry: string;
   readonly repository: string;
@@ -16,10 +16,10 @@ const hubNames = new Set(['docker.io', dockerHub, 'registry-1.docker.io']);
 const hostPattern = /^(?:[a-z\d][a-z\d.-]*|\[[\da-f:]+\])(?::\d{1,5})?$/;
 const segmentPattern = /^[a-z\d](?:[a-z\d._-]*[a-z\d])?$/;
 const tagPattern = /^\w[\w.-]{0,127}$/;
-const longestName = 512;
+const maxNameLength = 512;
 
 /** By Docker's rules: only a first part with a dot or a port, or `localhost`, names a registry. */
-export function parseReference(image: string): Reference {
+export function parseReference(image: string): ImageReference {
   const [named = '', digest, ...surplus] = image.split('@');
   const colon = named.lastIndexOf(':');
   const [name, tag] =
@@ -29,7 +29,7 @@ export function parseReference(image: string): Reference {
   const registry = hasHost ? canonicalRegistry(first) : dockerHub;
   const path = hasHost ? rest : [first, ...rest];
   const isValid =
-    image.length <= longestName &&
+    image.length <= maxNameLength &&
     surplus.length === 0 &&
     hostPattern.test(registry) &&
     URL.canParse(`https://${registry}`) &&
@@ -41,13 +41,13 @@ export function parseReference(image: string): Reference {
   return { registry, repository: `${isOfficial ? 'library/' : ''}${path.join('/')}`, version: digest ?? tag };
 }
 
-/** Docker Hub goes by three names. */
+/** Docker Hub has three host names, which this maps to one. */
 export function canonicalRegistry(host: string): string {
   const lower = host.toLowerCase();
   return hubNames.has(lower) ? dockerHub : lower;
 }
 
 /** Podman, Buildah and containerd give this prefix to an image that was never in a registry. */
-export function isNodeLocal({ registry }: Reference): boolean {
+export function isNodeLocal({ registry }: ImageReference): boolean {
   return registry === 'localhost';
 }

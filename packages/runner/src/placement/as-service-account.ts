@@ -1,6 +1,6 @@
 import { textAt } from '@belay/core';
 import type { ServiceAccounts } from '@belay/kube';
-import { runInPod, type PodHost, type PodOfStep } from '@belay/pods';
+import { runInPod, type PodEnvironment, type PodOfStep } from '@belay/pods';
 import { Lane } from '@belay/resource-step';
 import type { NodeStatus } from '@belay/workflow';
 import type { StepRunner } from '../loop/runtime.ts';
@@ -21,20 +21,25 @@ export function asServiceAccount(options: AsServiceAccountOptions): StepPlacemen
   return {
     stored: true,
     validators: podValidators,
-    runnerFor: (host, onSecret) => runnerFor(options, host, onSecret),
+    runnerFor: (podEnv, onSecret) => runnerFor(options, podEnv, onSecret),
   };
 }
 
 function runnerFor(
   { accounts, onPodStepStored }: AsServiceAccountOptions,
-  host: PodHost,
+  podEnv: PodEnvironment,
   onSecret: (value: string) => void,
 ): StepRunner {
-  const environment = { workflow: identityOf(host), lane: new Lane(), onWarning: host.onWarning, onSecret };
+  const environment = {
+    workflow: identityOf(podEnv),
+    lane: new Lane(),
+    onWarning: podEnv.onWarning,
+    onSecret,
+  };
   const throttle = new StepThrottle();
 
   const inPod: StepRunner = (start, context) =>
-    runInPod({ host, start, context }, (pod) => context.afterStored((node) => onPodStepStored(node, pod)));
+    runInPod(podEnv, start, context, (pod) => context.afterStored((node) => onPodStepStored(node, pod)));
 
   const place: StepRunner = async (start, context) => {
     const { step, pod, resumed } = start;

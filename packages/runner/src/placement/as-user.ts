@@ -14,18 +14,17 @@ export function asUser({ helm, keepsPods, onLog }: AsUserOptions): StepPlacement
   return {
     stored: false,
     validators,
-    runnerFor: (host, onSecret) => async (start, context) => {
+    runnerFor: (podEnv, onSecret) => async (start, context) => {
       const { step, node } = start;
       if (step.kind !== 'container') {
-        const environment = { ...host, workflow: identityOf(host), helm, onSecret };
+        const environment = { ...podEnv, workflow: identityOf(podEnv), helm, onSecret };
         return executeStep({ ...start, step, acted: start.resumed === 'Running' }, context, environment);
       }
-      const { runWatchedContainer } = await import('@belay/pods');
-      return runWatchedContainer(
-        { host, start, step, context },
-        (line) => onLog(node, line),
-        async (deletePod) => (keepsPods ? context.afterStored(deletePod) : deletePod()),
-      );
+      const { runWithLog } = await import('@belay/pods');
+      return runWithLog(podEnv, { ...start, step }, context, {
+        onLine: (line) => onLog(node, line),
+        onEnded: async (deletePod) => (keepsPods ? context.afterStored(deletePod) : deletePod()),
+      });
     },
   };
 }

@@ -1,4 +1,4 @@
-import type { PodHost } from '@belay/pods';
+import type { PodEnvironment } from '@belay/pods';
 import type { StepValidators } from '@belay/workflow';
 import type { StepRunner } from '../loop/runtime.ts';
 import type { StepEnvironment } from '../steps/executor.ts';
@@ -9,10 +9,10 @@ export interface StepPlacement {
   readonly stored: boolean;
   /** The checks of the steps that can be placed so. */
   readonly validators: StepValidators;
-  runnerFor(host: PodHost, onSecret: (value: string) => void): StepRunner;
+  runnerFor(podEnv: PodEnvironment, onSecret: (value: string) => void): StepRunner;
 }
 
-export function identityOf({ client, workflow, stored }: PodHost): StepEnvironment['workflow'] {
+export function identityOf({ client, workflow, stored }: PodEnvironment): StepEnvironment['workflow'] {
   const { name = '', uid = '', namespace = client.namespace } = workflow.metadata;
   return { name, uid, namespace, stored };
 }

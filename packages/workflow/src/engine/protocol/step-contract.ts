@@ -21,7 +21,13 @@ export interface StepContext {
 }
 
 /** Why a step did not succeed: the code of its error, or what happened to its pod. */
-export type StepReason = ErrorCode | 'ContainerFailed' | 'DeadlineExceeded' | 'PodDeleted' | 'PodEvicted';
+export type StepReason =
+  | ErrorCode
+  | 'ContainerFailed'
+  | 'DeadlineExceeded'
+  | 'OutputUnreadable'
+  | 'PodDeleted'
+  | 'PodEvicted';
 
 export interface StepResult {
   /** `Skipped` says that the runtime chose not to begin the step. */

@@ -1,19 +1,19 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Answers } from './answers.ts';
+import { PromiseCache } from './promise-cache.ts';
 
 function counting() {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const answers = new Answers<number>({ capacity: 2, success: 60, failure: 10 });
+  const cache = new PromiseCache<number>({ capacity: 2, successTtl: 60, failureTtl: 10 });
   let asked = 0;
   const ask = (name: string) =>
-    answers
-      .to({ name }, () => (name === 'bad' ? Promise.reject(++asked) : Promise.resolve(++asked)))
+    cache
+      .get({ name }, () => (name === 'bad' ? Promise.reject(++asked) : Promise.resolve(++asked)))
       .catch(Number);
   return ask;
 }
 
-test('those who ask at once share one answer', async () => {
+test('concurrent callers share one load', async () => {
   const ask = counting();
   expect(await Promise.all([ask('a'), ask('a'), ask('b')])).toEqual([1, 1, 2]);
 });
@@ -27,7 +27,7 @@ test('a failure is forgotten sooner than a success', async () => {
   expect(await ask('a')).toBe(4);
 });
 
-test('the answer that was used longest ago makes room', async () => {
+test('the least recently used entry is evicted', async () => {
   const ask = counting();
   expect(await Promise.all(['a', 'b', 'a', 'c', 'a', 'b'].map(ask))).toEqual([1, 2, 1, 3, 1, 4]);
 });

@@ -1,11 +1,9 @@
-import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { maxOutputBytes } from '@belay/workflow';
 import { expect, test } from 'vitest';
-import { assignmentEnv, readAssignment, type Assignment } from './assignment.ts';
 import { outputsIn } from './container-outputs.ts';
-import { lastWords, newsInLastWords } from './task-result.ts';
-import { decodeReport, readTermination, reportInLog } from './wrapper.ts';
+import { terminationMessage, readTerminationMessage } from './task-result.ts';
+import { decodeReport, locateReport, reportInLog } from './wrapper-report.ts';
 
 const encode = (text: string) => gzipSync(text).toString('base64');
 
@@ -31,7 +29,7 @@ test.each([
   ['belay-report-v1 log 12\n', { lines: 12 }],
   ['out of luck', undefined],
 ])('the termination message %j', (message, meaning) => {
-  expect(readTermination(message)).toEqual(meaning);
+  expect(locateReport(message)).toEqual(meaning);
 });
 
 test('a report in the log is its last lines, among any others', () => {
@@ -52,18 +50,18 @@ test.each([
     undefined,
     expect.stringContaining('larger than the limit of 256 KiB'),
   ],
-])('an output file (%#)', (content, fallback, value, fault) => {
+])('an output file (%#)', (content, fallback, value, problem) => {
   const report = new Map(content === undefined ? [] : [['0', Buffer.from(content)]]);
   const files = [{ name: 'f', path: '/f', default: fallback }];
   expect(outputsIn(report, { container: {}, source: undefined, result: false, files })).toEqual({
     outputs: { f: value },
-    fault,
+    problem,
   });
 });
 
-test('a lost report is a fault even where there are defaults', () => {
+test('a lost report is a problem even where there are defaults', () => {
   const files = [{ name: 'f', path: '/f', default: 'x' }];
-  expect(outputsIn(undefined, { container: {}, source: undefined, result: false, files }).fault).toContain(
+  expect(outputsIn(undefined, { container: {}, source: undefined, result: false, files }).problem).toContain(
     'were lost',
   );
 });
@@ -79,43 +77,7 @@ test.each([
     { phase: 'Error', message: expect.stringContaining('workflowtaskresults') },
   ],
   [{ phase: 'Failed', message: '\0'.repeat(4000) }, { phase: 'Failed' }],
-] as const)("an executor's last words fit a termination message (%#)", (news, heard) => {
-  expect(Buffer.byteLength(lastWords(news))).toBeLessThan(4096);
-  expect(newsInLastWords(lastWords(news))).toMatchObject(heard);
-});
-
-const assignment = (step: Assignment['step']): Assignment => ({
-  format: 2,
-  node: 'n',
-  idempotencyKey: 'm',
-  acted: true,
-  workflow: { name: 'wf', namespace: 'apps', uid: 'u' },
-  metadata: { labels: { a: 'b' } },
-  step,
-});
-const resource = {
-  kind: 'resource',
-  action: 'patch',
-  manifest: `$(HOME) ${randomBytes(200_000).toString('hex')}`,
-  flags: ['-n', 'x'],
-  mergeStrategy: 'json',
-  setOwnerReference: true,
-  successCondition: 'a',
-  failureCondition: 'b',
-  outputs: [{ name: 'o', jsonPath: '{.a}', jqFilter: '.a', default: 'd' }],
-};
-
-test.each([
-  resource,
-  { kind: 'undo', resource, idempotencyKeys: ['m'] },
-  { kind: 'helm', settings: { chart: 'c' } },
-])('an assignment arrives whole (%#)', (step) => {
-  const env = assignmentEnv(assignment(step)).map(({ name, value }) => [name, value]);
-  for (const [, value] of env) expect(value).toMatch(/^[\w+/=]{1,100000}$/);
-  expect(readAssignment(Object.fromEntries(env))).toEqual(assignment(step));
-});
-
-test('an executor without an assignment that it can read says what to do', () => {
-  expect(() => readAssignment({})).toThrow('pods that belay-controller makes');
-  expect(() => readAssignment({ BELAY_STEP_0: encode('{"format":2}') })).toThrow("the controller's version");
+] as const)("an executor's report fits a termination message (%#)", (report, read) => {
+  expect(Buffer.byteLength(terminationMessage(report))).toBeLessThan(4096);
+  expect(readTerminationMessage(terminationMessage(report))).toMatchObject(read);
 });

@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '@belay/core';
 import type { KubeClient } from '@belay/kube';
 import type { Workflow } from '@belay/workflow';
 
-/** What the platform team has said about pods. The fields are those of Argo's controller ConfigMap. */
+/** The operator's settings for pods. The fields are those of Argo's controller ConfigMap. */
 export interface PodSettings {
   readonly executor: {
     readonly image?: string | undefined;
@@ -20,15 +20,16 @@ export interface ImageCommand {
   readonly cmd?: readonly string[] | undefined;
 }
 
-/** One workflow's pods: who makes them, and how. */
-export interface PodHost {
-  readonly client: KubeClient;
+/** What the manifests of one workflow's pods depend on, besides their steps. */
+export interface PodOwner {
   readonly workflow: Workflow;
-  /** Whether the Workflow is an object in the cluster, and so can own them. */
+  /** Whether the Workflow is an object in the cluster, and so can own pods. */
   readonly stored: boolean;
   readonly settings: () => PodSettings;
-  readonly onWarning: (node: string, warning: string) => void;
 }
 
-/** On a pod whose deadline was set only to end its sidecars. */
-export const mainEndedAnnotation = 'belay/main-ended';
+/** What the pods of one workflow are created and followed with. */
+export interface PodEnvironment extends PodOwner {
+  readonly client: KubeClient;
+  readonly onWarning: (node: string, warning: string) => void;
+}

@@ -3,14 +3,14 @@ import { maxOutputBytes } from '@belay/workflow';
 /** Starts the termination message and each log line of a report. */
 export const reportPrefix = 'belay-report-v1';
 
-/** Those that are passed on to the command. */
+/** The signals that are passed on to the command. */
 const signals = 'HUP INT QUIT TERM USR1 USR2';
 
 /**
  * Runs a step's command under busybox's shell, and reports its result and output files. The report goes in
- * the termination message or, when that has no room, at the end of the log.
+ * the termination message or, when it does not fit there, at the end of the log.
  *
- * Arguments: the folder that holds busybox, the termination message's path, its room in bytes, whether to
+ * Arguments: the folder that holds busybox, the termination message's path, its size limit, whether to
  * keep standard output, the number of files, the files, the command.
  */
 export const wrapperScript = String.raw`

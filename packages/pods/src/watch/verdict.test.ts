@@ -28,7 +28,7 @@ const overdue = { ...limited, reason: 'DeadlineExceeded' };
 const ours = { reason: 'DeadlineExceeded', spec: { activeDeadlineSeconds: 1 } };
 const marked = { ...ours, metadata: { annotations: { 'belay/main-ended': 'true' } } };
 const succeeded = { phase: 'Succeeded', exit: { code: 0 } };
-const failed = (message: string) => ({ state: 'ended', phase: 'Failed', message });
+const failed = (message: string) => ({ state: 'ended', phase: 'Failed', reason: 'ContainerFailed', message });
 const unscheduled = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no room' };
 
 test.each([
@@ -55,7 +55,7 @@ test.each([
   [
     'failed',
     pod('Failed', [exited('main', 2, 5, { message: 'why' })]),
-    { ...failed('main: Error (exit code 2)'), exit: { code: 2, said: 'why' } },
+    { ...failed('main: Error (exit code 2)'), exit: { code: 2, message: 'why' } },
   ],
   [
     'out of memory',
@@ -86,14 +86,13 @@ test.each([
   [
     'with our init container broken',
     pod('Failed', [], { initContainerStatuses: [exited('init', 1)] }),
-    { phase: 'Error' },
+    { phase: 'Error', reason: 'ContainerFailed' },
   ],
   [
     'evicted',
     pod('Failed', [exited('main', 0)], { reason: 'Evicted', message: 'disk' }),
-    { ...failed('Evicted: disk'), lost: 'evicted' },
+    { ...failed('Evicted: disk'), reason: 'PodEvicted' },
   ],
-  ['gone', undefined, podDeleted],
   ['being deleted', pod('Running', [running('main')], deleted), podDeleted],
   ['that exits 0 on deletion', pod('Succeeded', [exited('main', 0, 11)], deleted), podDeleted],
   ['deleted after its end', pod('Succeeded', [exited('main', 0)], deleted), succeeded],

@@ -1,10 +1,9 @@
 import { parseYaml } from '@belay/core';
 import { Engine, readWorkflow } from '@belay/workflow';
 import { expect, test } from 'vitest';
-import { manifestFor as containerPod } from './container-step.ts';
-import { manifestFor as executorPod } from './executor-step.ts';
-import type { PodSettings } from './settings.ts';
-import { commandOf } from './wrapper.ts';
+import type { PodSettings } from '../environment.ts';
+import { commandOf, containerPod } from './container-pod.ts';
+import { executorPod } from './executor-pod.ts';
 
 const plain = (value: unknown) => JSON.parse(JSON.stringify(value));
 const yaml = (text: string) => plain(parseYaml(`{${text}}`)[0]?.value);
@@ -30,12 +29,12 @@ async function podOf(template: string, spec = '', executor: PodSettings['executo
   });
   const [start] = workflow ? new Engine(workflow, {}, 0).apply({ type: 'tick' }, 0).effects : [];
   if (workflow === undefined || start?.type !== 'start') throw new Error(JSON.stringify(problems));
-  const host = { workflow, stored: true, settings: () => ({ executor, images }), onWarning: () => {} };
+  const owner = { workflow, stored: true, settings: () => ({ executor, images }) };
   const { step } = start;
   return plain(
     step.kind === 'container'
-      ? containerPod({ host, start, step })
-      : executorPod({ host, start, step }, false),
+      ? containerPod(owner, start, step).manifest
+      : executorPod(owner, start, step, false),
   );
 }
 
@@ -128,7 +127,7 @@ test("metadata is the template's over the spec's, and cannot disown the pod", as
   });
 });
 
-test('a pod gets the volumes that it mounts, and a companion may mirror them', async () => {
+test('a pod gets the volumes that it mounts, and a sidecar may mirror them', async () => {
   const { spec } = await podOf(
     `container: {image: app, volumeMounts: [{name: a, mountPath: /a}]},
      volumes: [{name: a, emptyDir: {}}],

@@ -1,0 +1,43 @@
+import { randomBytes } from 'node:crypto';
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { executorTaskEnv, readExecutorTask, type ExecutorTask } from './executor-input.ts';
+
+const encode = (text: string) => gzipSync(text).toString('base64');
+const task = (step: ExecutorTask['step']): ExecutorTask => ({
+  format: 2,
+  node: 'n',
+  idempotencyKey: 'm',
+  acted: true,
+  workflow: { name: 'wf', namespace: 'apps', uid: 'u' },
+  metadata: { labels: { a: 'b' } },
+  step,
+});
+const resource = {
+  kind: 'resource',
+  action: 'patch',
+  manifest: `$(HOME) ${randomBytes(200_000).toString('hex')}`,
+  flags: ['-n', 'x'],
+  mergeStrategy: 'json',
+  setOwnerReference: true,
+  successCondition: 'a',
+  failureCondition: 'b',
+  outputs: [{ name: 'o', jsonPath: '{.a}', jqFilter: '.a', default: 'd' }],
+};
+
+test.each([
+  resource,
+  { kind: 'undo', resource, idempotencyKeys: ['m'] },
+  { kind: 'helm', settings: { chart: 'c' } },
+])('a task arrives whole (%#)', (step) => {
+  const env = executorTaskEnv(task(step)).map(({ name, value }) => [name, value]);
+  for (const [, value] of env) expect(value).toMatch(/^[\w+/=]{1,100000}$/);
+  expect(readExecutorTask(Object.fromEntries(env))).toEqual(task(step));
+});
+
+test('an executor without a task that it can read says what to do', () => {
+  expect(() => readExecutorTask({})).toThrow('pods that belay-controller makes');
+  expect(() => readExecutorTask({ BELAY_STEP_0: encode('{"format":2}') })).toThrow(
+    "the controller's version",
+  );
+});

@@ -1,0 +1,75 @@
+// How `belay-executor` reports: in a WorkflowTaskResult, and with the same fields in its termination message.
+import { parseJson, stringifyJson, wellTyped, type Json, type JsonObject } from '@belay/core';
+import type { KubeClient, Target } from '@belay/kube';
+import { argoVersion, type StepResult } from '@belay/workflow';
+
+/** A step's progress, or its result. `Running` says that its action is done and only its wait is left. */
+export type TaskReport = Omit<StepResult, 'phase'> & {
+  readonly phase: StepResult['phase'] | 'Pending' | 'Running';
+};
+
+/** The executor exits with this when a signal stops it before its step has ended. Its pod is then replaced. */
+export const interruptedExitCode = 143;
+
+/** The kubelet keeps 4 KiB of a termination message, and less in a pod of many containers. */
+const maxMessageBytes = 3000;
+const phases = ['Pending', 'Running', 'Succeeded', 'Failed', 'Error'] as const;
+const reportFields = {
+  phase: 'string',
+  message: 'string',
+  outputs: { parameters: [{ name: 'string', value: 'string' }], result: 'string' },
+} as const;
+
+export function isFinal(report: TaskReport | undefined): report is StepResult {
+  return report !== undefined && report.phase !== 'Pending' && report.phase !== 'Running';
+}
+
+/** Where the WorkflowTaskResult of a node is. */
+export async function taskResultOf(
+  client: KubeClient,
+  namespace: string | undefined,
+  node: string,
+): Promise<Target> {
+  const resource = await client.discovery.resolveKind(argoVersion, 'WorkflowTaskResult');
+  return { resource, namespace, name: node };
+}
+
+/** The fields of a WorkflowTaskResult, as a merge patch that clears those of an earlier report. */
+export function taskResultFields({ phase, message, outputs = {}, result }: TaskReport): JsonObject {
+  const values = Object.entries(outputs).map(([name, value]) => ({ name, value }));
+  const parameters = values.length > 0 ? values : undefined;
+  const hasOutputs = (parameters ?? result) !== undefined;
+  return { phase, message: message ?? null, outputs: hasOutputs ? { parameters, result } : null };
+}
+
+export function readTaskResult(fields: Json | undefined): TaskReport | undefined {
+  const {
+    phase: given,
+    message,
+    outputs: { parameters = [], result } = {},
+  } = wellTyped(reportFields, fields) ?? {};
+  const phase = phases.find((known) => known === given);
+  const outputs = Object.fromEntries(parameters.map(({ name = '', value = '' }) => [name, value]));
+  return phase && { phase, message, outputs, result };
+}
+
+/** The controller reads this when the step's service account may not write a WorkflowTaskResult. */
+export function terminationMessage(report: TaskReport): string {
+  const whole = stringifyJson(taskResultFields(report));
+  if (Buffer.byteLength(whole) <= maxMessageBytes) return whole;
+  const remedy = "Let the step's service account create and patch workflowtaskresults.";
+  // In JSON, one character can take six bytes.
+  const short: TaskReport =
+    report.phase === 'Succeeded'
+      ? { phase: 'Error', message: `the step succeeded, but its outputs could not be reported. ${remedy}` }
+      : { phase: report.phase, message: report.message?.slice(0, maxMessageBytes / 6) };
+  return stringifyJson(taskResultFields(short));
+}
+
+export function readTerminationMessage(message = ''): TaskReport | undefined {
+  try {
+    return readTaskResult(parseJson(message));
+  } catch {
+    return undefined;
+  }
+}

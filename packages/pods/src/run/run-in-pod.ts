@@ -1,0 +1,28 @@
+import type { Start, StepContext, StepResult } from '@belay/workflow';
+import type { PodEnvironment } from '../environment.ts';
+import { StepPod } from '../watch/step-pod.ts';
+import { runContainerStep } from './container-step.ts';
+import { runExecutorStep } from './executor-step.ts';
+
+/** Identifies a step's pod, for cleaning up after it. */
+export interface PodOfStep {
+  readonly name: string;
+  readonly idempotencyKey: string;
+  /** Whether it is an executor pod, which also has a WorkflowTaskResult. */
+  readonly executor: boolean;
+}
+
+/** For the controller: runs any step as a pod of a stored Workflow. `onPod` is called before the pod is created. */
+export async function runInPod(
+  environment: PodEnvironment,
+  start: Start,
+  context: StepContext,
+  onPod: (pod: PodOfStep) => void,
+): Promise<StepResult> {
+  const { step, idempotencyKey } = start;
+  const pod = await StepPod.of(environment, start, context);
+  onPod({ name: pod.target.name, idempotencyKey, executor: step.kind !== 'container' });
+  return pod.stopOnError(
+    step.kind === 'container' ? runContainerStep(pod, step) : runExecutorStep(pod, step),
+  );
+}

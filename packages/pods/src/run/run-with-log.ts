@@ -1,0 +1,55 @@
+import { BelayError, sleep } from '@belay/core';
+import type { Start, StepContext, ContainerStep, StepResult } from '@belay/workflow';
+import type { PodEnvironment } from '../environment.ts';
+import { followLog } from '../watch/log.ts';
+import { StepPod } from '../watch/step-pod.ts';
+import { deletePod } from '../watch/stop.ts';
+import { runContainerStep } from './container-step.ts';
+
+/** How long the last lines of a log may take to arrive. */
+const logTimeout = 5000;
+/** Someone is waiting at a terminal, so stopping or deleting the pod does not wait for an outage to end. */
+const cleanUpTimeout = 10_000;
+
+interface Callbacks {
+  readonly onLine: (line: string) => void;
+  /** No object owns the pod, so the caller has to call `remove`, at once or later. */
+  readonly onEnded: (remove: () => Promise<void>) => Promise<void>;
+}
+
+/** For `belay run`: runs a container step as a pod, and passes on its log. */
+export async function runWithLog(
+  environment: PodEnvironment,
+  start: Start<ContainerStep>,
+  context: StepContext,
+  { onLine, onEnded }: Callbacks,
+): Promise<StepResult> {
+  const { signal } = context;
+  const overdue = new AbortController();
+  signal.addEventListener('abort', () =>
+    setTimeout(() => overdue.abort(signal.reason), cleanUpTimeout).unref(),
+  );
+  const detached = AbortSignal.any([context.detached, overdue.signal]);
+  const pod = await StepPod.of(environment, start, { ...context, detached });
+  const warn = (what: string, error: unknown): void => pod.warn(`${what}: ${BelayError.from(error).reason}`);
+  const ended = new AbortController();
+  let logged: Promise<void> | undefined;
+  const onLogReady = (): void => {
+    logged ??= followLog(pod, ended.signal, onLine).catch((error: unknown) => {
+      if (!ended.signal.aborted) warn('cannot read its log', error);
+    });
+  };
+  try {
+    return await pod.stopOnError(runContainerStep(pod, start.step, onLogReady));
+  } finally {
+    await Promise.race([logged, sleep(signal.aborted ? 0 : logTimeout, ended.signal).catch(() => {})]);
+    ended.abort();
+    await onEnded(async () => {
+      const calls = { signal: AbortSignal.timeout(cleanUpTimeout) };
+      await pod
+        .find(calls)
+        .then((found) => found && deletePod(pod.client, pod.target, found, calls))
+        .catch((error: unknown) => warn(`its pod ${pod.target.name} remains`, error));
+    });
+  }
+}

@@ -1,0 +1,169 @@
+import { asPod, BelayError, formatDuration, sleep } from '@belay/core';
+import type { JsonObject, KubeObject, Pod } from '@belay/core';
+import { createdBy, describeTarget, hasStatus } from '@belay/kube';
+import type { CallOptions, KubeClient, Target } from '@belay/kube';
+import { workflowLabel, type Start, type StepContext, type StepResult } from '@belay/workflow';
+import type { PodEnvironment } from '../environment.ts';
+import { explainRefusal, isQuotaExceeded } from './refusals.ts';
+import { deletePod, stopPod } from './stop.ts';
+import { isLive, judgePod, podDeleted, type PodOutcome, type PodVerdict } from './verdict.ts';
+
+/** How long a stop is waited for. A container's PID 1 ignores SIGTERM unless it handles it, and then lives 30 s more. */
+const stopTimeout = 5000;
+const quotaPollInterval = 2000;
+
+/** The pod of one step. Its name and idempotency key are the same after a restart, so it is never created twice. */
+export class StepPod {
+  readonly environment: PodEnvironment;
+  readonly start: Start;
+  readonly context: StepContext;
+  readonly client: KubeClient;
+  readonly target: Target;
+
+  static async of(environment: PodEnvironment, start: Start, context: StepContext): Promise<StepPod> {
+    const resource = await environment.client.discovery.resolveKind('v1', 'Pod');
+    const { namespace } = environment.workflow.metadata;
+    return new StepPod(environment, start, context, { resource, namespace, name: start.pod.name });
+  }
+
+  private constructor(environment: PodEnvironment, start: Start, context: StepContext, target: Target) {
+    this.environment = environment;
+    this.start = start;
+    this.context = context;
+    this.client = environment.client;
+    this.target = target;
+  }
+
+  /** Options for API calls that outlast an outage, and that end when the step is cancelled. */
+  get calls(): CallOptions {
+    const { signal, onProgress } = this.context;
+    return {
+      signal,
+      patient: true,
+      onRetry: ({ reason }) => onProgress(`${describeTarget(this.target)}: retrying: ${reason}`),
+      onWarning: (warning) => this.warn(warning),
+    };
+  }
+
+  warn(warning: string): void {
+    this.environment.onWarning(this.start.node, warning);
+  }
+
+  /** Whether a pod or a WorkflowTaskResult was created for this attempt of the step. */
+  owns(object: KubeObject | undefined): object is KubeObject {
+    return object?.metadata.annotations?.[createdBy] === this.start.idempotencyKey;
+  }
+
+  async find(calls = this.calls): Promise<Pod | undefined> {
+    const found = await this.client.find(this.target, calls);
+    return this.owns(found) ? asPod(found) : undefined;
+  }
+
+  /** Creates the pod, or adopts the one that an earlier request created. While the quota is full, it waits. */
+  async create(manifest: JsonObject): Promise<Pod> {
+    const { client, target, calls } = this;
+    const { signal, detached, onProgress } = this.context;
+    // Cancelling the step does not abort the request, which could then create the pod after the stop had looked for it.
+    const send = (): Promise<KubeObject> =>
+      client.create(target, manifest, { ...calls, signal: detached, once: true });
+    for (;;) {
+      signal.throwIfAborted();
+      try {
+        return asPod(await client.retrying(send, { ...calls, patient: false }));
+      } catch (error) {
+        if (!hasStatus(error, 400, 403, 409, 422)) throw error;
+        // Quota and admission are checked before the name is, so any refusal may hide that the pod already exists.
+        const existing = await client.find(target, calls);
+        if (this.owns(existing)) return asPod(existing);
+        if (existing !== undefined) await this.#removeStale(asPod(existing));
+        else if (isQuotaExceeded(error)) {
+          onProgress(`waiting for quota: ${error.reason}`);
+          await sleep(quotaPollInterval, signal);
+        } else if (error.status !== 409) throw explainRefusal(error, manifest, target.namespace);
+      }
+    }
+  }
+
+  /** Follows the pod until its step has ended. `onVerdict` sees each state, from `first` to the last. */
+  async awaitOutcome(
+    first: Pod,
+    calls: CallOptions,
+    onVerdict?: (verdict: PodVerdict, pod: Pod) => void,
+  ): Promise<PodOutcome> {
+    for await (const pod of this.#states(first, calls)) {
+      const verdict = judgePod(pod);
+      onVerdict?.(verdict, pod);
+      if (verdict.state === 'ended') return verdict;
+    }
+    return podDeleted;
+  }
+
+  /** Deletes the pod, waits until its name is free, and returns its last state. */
+  async remove(pod: Pod): Promise<Pod> {
+    await deletePod(this.client, this.target, pod, this.calls);
+    let last = pod;
+    for await (const state of this.#states(pod, this.calls)) last = state;
+    return last;
+  }
+
+  /** Sidecars, injected ones too, would keep the pod running for ever. A failure here does not fail the step. */
+  async stopSidecars(pod: Pod): Promise<void> {
+    const calls = { ...this.calls, signal: this.context.detached };
+    await stopPod(this.client, this.target, pod, calls).catch((error: unknown) =>
+      this.#warnNotStopped(error),
+    );
+  }
+
+  /** Stops the pod if `work` throws, as it does when the step is cancelled. A detached run leaves its pod running. */
+  async stopOnError(work: Promise<StepResult>): Promise<StepResult> {
+    try {
+      return await work;
+    } catch (error) {
+      if (!this.context.detached.aborted)
+        await this.#stop().catch((cause: unknown) => this.#warnNotStopped(cause));
+      throw error;
+    }
+  }
+
+  /** Yields `first` and each later state. Ends once the pod is gone, even if another pod has taken its name. */
+  async *#states(first: Pod, calls: CallOptions): AsyncGenerator<Pod> {
+    yield first;
+    for await (const pod of this.client.follow(this.target, { ...calls, from: first })) {
+      if (pod === undefined || pod.metadata.uid !== first.metadata.uid) return;
+      yield asPod(pod);
+    }
+  }
+
+  /** Waits a little for `main` to exit, so that an exit handler does not race with it. */
+  async #stop(): Promise<void> {
+    const calls = { signal: this.context.detached, patient: true };
+    const pod = await this.find(calls);
+    if (pod === undefined || !isLive(pod)) return;
+    await stopPod(this.client, this.target, pod, calls);
+    const signal = AbortSignal.any([calls.signal, AbortSignal.timeout(stopTimeout)]);
+    await this.awaitOutcome(pod, { signal }).catch(() =>
+      this.warn(`its pod is still running ${formatDuration(stopTimeout)} after SIGTERM, and will be killed`),
+    );
+  }
+
+  #warnNotStopped(error: unknown): void {
+    this.context.detached.throwIfAborted();
+    this.warn(`cannot stop its pod ${this.target.name}: ${BelayError.from(error).reason}`);
+  }
+
+  /** `argo retry` reuses pod names, and so does a new workflow with the name of a deleted one. */
+  async #removeStale(pod: Pod): Promise<void> {
+    const { workflow, stored } = this.environment;
+    const { labels, ownerReferences = [], deletionTimestamp } = pod.metadata;
+    // Only one stored Workflow can have this name, so an owned pod is from an earlier attempt, or its owner is gone.
+    const isStale = ownerReferences.length > 0 ? stored : !isLive(pod) || deletionTimestamp !== undefined;
+    if (labels?.[workflowLabel] !== workflow.metadata.name || !isStale) {
+      throw new BelayError('ApiRefused', "a pod that is not this step's has the name", {
+        object: describeTarget(this.target),
+        remedy: 'Delete it, or give the workflow another name.',
+      });
+    }
+    this.context.onProgress('waiting for an earlier pod of the same name to go');
+    await this.remove(pod);
+  }
+}

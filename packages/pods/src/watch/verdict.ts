@@ -1,0 +1,140 @@
+// What the status of a pod means for its step. Pure.
+import type { ContainerStatus, Pod } from '@belay/core';
+import type { StepResult } from '@belay/workflow';
+
+/** How a step ended. Its `message` leaves out the termination message of `main`, which may be the wrapper's report. */
+export interface PodOutcome extends Pick<StepResult, 'phase' | 'reason' | 'message'> {
+  readonly state: 'ended';
+  /** The exit code and termination message of `main`, if it exited by itself. */
+  readonly exit?: { readonly code: number; readonly message: string } | undefined;
+}
+
+export type PodVerdict =
+  | { readonly state: 'pending' | 'running'; readonly message?: string | undefined }
+  | PodOutcome;
+
+/** Marks a pod whose deadline was set only to stop its sidecars. */
+export const mainEndedAnnotation = 'belay/main-ended';
+
+export const podDeleted: PodOutcome = {
+  state: 'ended',
+  phase: 'Error',
+  reason: 'PodDeleted',
+  message: 'pod deleted',
+};
+
+export const pastDeadline: PodOutcome = {
+  state: 'ended',
+  phase: 'Failed',
+  reason: 'DeadlineExceeded',
+  message: 'Step exceeded its deadline: Pod was active on the node longer than the specified deadline',
+};
+
+const containerFailed: PodOutcome = { state: 'ended', phase: 'Failed', reason: 'ContainerFailed' };
+
+/** A step ends when `main` exits, whatever its sidecars are doing. The pod's phase follows a second or two later. */
+export function judgePod(pod: Pod): PodVerdict {
+  const interruption = interruptionOf(pod);
+  if (interruption !== undefined) return interruption;
+  const { phase, message, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+  const main = mainStatusOf(pod);
+
+  const failedInit = initContainerStatuses.find(exitCodeOf);
+  if (failedInit !== undefined && phase === 'Failed' && !(finishedAt(main) > 0)) {
+    const isBelays = /^(init|belay-init|belay-inputs)$/.test(failedInit.name ?? '');
+    return { ...containerFailed, phase: isBelays ? 'Error' : 'Failed', message: describeFailure(failedInit) };
+  }
+
+  const code = exitCodeOf(main);
+  if (main !== undefined && code !== undefined) {
+    // A short program can exit while its pod is still Pending, and `argo logs` skips such a pod.
+    if (phase === 'Pending' && !isLive(pod)) return { state: 'running' };
+    const exit = { code, message: main.state?.terminated?.message ?? '' };
+    if (code !== 0) return { ...containerFailed, message: describeExit(main), exit };
+    // A sidecar that exits 137 or 143 was stopped by a signal, and did not fail.
+    const failedSidecar = containerStatuses.find(
+      (other) =>
+        ![undefined, 0, 137, 143].includes(exitCodeOf(other)) && finishedAt(other) <= finishedAt(main),
+    );
+    if (failedSidecar !== undefined)
+      return { ...containerFailed, message: describeFailure(failedSidecar), exit };
+    return { state: 'ended', phase: 'Succeeded', exit };
+  }
+
+  if (phase === 'Succeeded') return { state: 'ended', phase, message };
+  if (phase === 'Failed') return { ...containerFailed, message };
+  return {
+    state: phase === 'Running' || main?.state?.running ? 'running' : 'pending',
+    message: waitingReason(pod),
+  };
+}
+
+/** A deletion, deadline or eviction that came before `main` exited. It decides, since a program may exit 0 on SIGTERM. */
+function interruptionOf(pod: Pod): PodOutcome | undefined {
+  const { annotations, deletionTimestamp = '', deletionGracePeriodSeconds = 0 } = pod.metadata;
+  const { phase, reason, message } = pod.status ?? {};
+  const exitedAt = finishedAt(mainStatusOf(pod));
+
+  const deletedAt = Date.parse(deletionTimestamp) - Number(deletionGracePeriodSeconds) * 1000;
+  if (!Number.isNaN(deletedAt) && !(exitedAt < deletedAt)) return podDeleted;
+
+  // The times are compared too, because the pod's `reason` is set only later.
+  const deadline = deadlineOf(pod);
+  const inTime = exitedAt < deadline || annotations?.[mainEndedAnnotation];
+  if (!inTime && (reason === 'DeadlineExceeded' || exitedAt >= deadline)) return pastDeadline;
+
+  if (phase !== 'Failed' || reason === undefined || reason === 'DeadlineExceeded') return undefined;
+  return { state: 'ended', phase, reason: 'PodEvicted', message: joinClauses(reason, message) };
+}
+
+/** By the server's clock. NaN when the pod has none. */
+export function deadlineOf({ spec, status }: Pod): number {
+  return Date.parse(status?.startTime ?? '') + Number(spec?.activeDeadlineSeconds) * 1000;
+}
+
+/** The pod's IP, once every container is ready. */
+export function readyAddressOf({ status: { containerStatuses = [], podIP } = {} }: Pod): string | undefined {
+  return containerStatuses.length > 0 && containerStatuses.every(({ ready }) => ready) ? podIP : undefined;
+}
+
+export function mainStatusOf(pod: Pod): ContainerStatus | undefined {
+  return pod.status?.containerStatuses?.find(({ name }) => name === 'main');
+}
+
+/** Whether any container is running or has yet to run. */
+export function isLive({ status: { phase, containerStatuses = [] } = {} }: Pod): boolean {
+  if (phase === 'Succeeded' || phase === 'Failed') return false;
+  return containerStatuses.length === 0 || containerStatuses.some((each) => exitCodeOf(each) === undefined);
+}
+
+export function joinClauses(...clauses: (string | undefined)[]): string {
+  return clauses.filter(Boolean).join(': ');
+}
+
+/** As in Argo, a command that cannot start exits 64. */
+function exitCodeOf(container: ContainerStatus | undefined): number | undefined {
+  const terminated = container?.state?.terminated;
+  return terminated?.reason === 'StartError' ? 64 : terminated?.exitCode;
+}
+
+/** NaN for a container that has not exited. */
+function finishedAt(container: ContainerStatus | undefined): number {
+  return Date.parse(container?.state?.terminated?.finishedAt ?? '');
+}
+
+function describeExit(container: ContainerStatus): string {
+  return `${container.name}: ${container.state?.terminated?.reason ?? 'Error'} (exit code ${exitCodeOf(container)})`;
+}
+
+function describeFailure(container: ContainerStatus): string {
+  return joinClauses(describeExit(container), container.state?.terminated?.message?.trim());
+}
+
+/** Why the pod is not scheduled, or else why one of its containers has not started. */
+function waitingReason(pod: Pod): string | undefined {
+  const { conditions = [], initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const unscheduled = conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  const waits = [...initContainerStatuses, ...containerStatuses].flatMap(({ state }) => state?.waiting ?? []);
+  const cause = unscheduled ?? waits.find(({ message }) => message !== undefined) ?? waits[0];
+  return joinClauses(cause?.reason, cause?.message) || undefined;
+}
