@@ -63,10 +63,6 @@ async function reaction(cluster: WorkflowCluster): Promise<Result> {
   await watching;
   const delays = sentAt.slice(0, size).map((at, index) => (appeared.get(`gated-${index + 1}`) ?? NaN) - at);
   const p95 = delays.toSorted((a, b) => a - b)[Math.ceil(size * 0.95) - 1] ?? NaN;
-  return timeDifference(
-    'The 95th percentile of the reaction to a condition',
-    ['next step at', p95],
-    ['true at', 0],
-    { atMost: 0.1 },
-  );
+  const title = 'The 95th percentile of the reaction to a condition';
+  return timeDifference(title, ['next step at', p95], ['true at', 0], { atMost: 0.1 });
 }

@@ -32,11 +32,8 @@ export async function* dashboard({ sandbox }: BenchmarkContext): AsyncGenerator<
   await sleep(3000);
   const [drawn = NaN] = await medians(5, draw);
   yield figure('Milliseconds to load the page and draw 1,000 steps', drawn, { atMost: 2000 });
-  yield figure(
-    'The longest wait for a frame as they end, in milliseconds',
-    await longestFrame(cluster, page),
-    { atMost: 200 },
-  );
+  const longest = await longestFrame(cluster, page);
+  yield figure('The longest wait for a frame as they end, in milliseconds', longest, { atMost: 200 });
 
   await forEachIndex(4999, (index) =>
     cluster.client.create(cluster.workflows, finishedWorkflow(`old-${index}`)),

@@ -59,10 +59,8 @@ async function barePods({ client }: WorkflowCluster): Promise<void> {
     const name = `bare-${made++}`;
     const spec = { restartPolicy: 'Never', containers: [container] };
     const from = await client.create(collection, { apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec });
-    for await (const pod of client.follow(
-      { ...collection, name },
-      { from, signal: AbortSignal.timeout(600_000) },
-    ))
+    const signal = AbortSignal.timeout(600_000);
+    for await (const pod of client.follow({ ...collection, name }, { from, signal }))
       if (pod && hasEnded(asPod(pod))) break;
   }
 }

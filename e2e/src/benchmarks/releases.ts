@@ -19,12 +19,8 @@ export async function* listing(base: BenchmarkContext): AsyncGenerator<Result> {
       async () => expectEveryRelease(await belay(context, ['releases', '-A'])),
       async () => expectEveryRelease(await exec(context, 'helm', ['list', '-A', '--max', '0'])),
     );
-    yield timeRatio(
-      `Listing 1,000 releases of ${revisions} revisions`,
-      ['belay', ours],
-      [`Helm ${major}`, theirs],
-      { atMost: 1 },
-    );
+    const title = `Listing 1,000 releases of ${revisions} revisions`;
+    yield timeRatio(title, ['belay', ours], [`Helm ${major}`, theirs], { atMost: 1 });
   }
 }
 

@@ -52,33 +52,21 @@ export async function* burst({ sandbox }: BenchmarkContext): AsyncGenerator<Resu
   const bare: number[] = [];
   let succeeded = 0;
   for (let round = 1; round <= rounds; round++) {
-    bare.push(
-      await rateOf(() => forEachIndex(count, (index) => bareChain(cluster, `bare-${round}-${index}`, model))),
-    );
+    const imitate = (index: number): Promise<void> => bareChain(cluster, `bare-${round}-${index}`, model);
+    bare.push(await rateOf(() => forEachIndex(count, imitate)));
     const submit = (index: number): Promise<unknown> =>
       client.create(workflows, workflow(`burst-${round}-${index}`, { size: 3 }));
-    ours.push(
-      await rateOf(async () => {
-        [succeeded] = await Promise.all([
-          successesAmong(cluster, round * count),
-          forEachIndex(count, submit),
-        ]);
-      }),
-    );
+    const runAll = async (): Promise<void> => {
+      [succeeded] = await Promise.all([successesAmong(cluster, round * count), forEachIndex(count, submit)]);
+    };
+    ours.push(await rateOf(runAll));
   }
   const { items } = await client.list(configMaps, { metadataOnly: true });
   const made = items.filter(({ metadata }) => metadata.name?.startsWith('burst-')).length;
-  yield ratio(
-    'Writes a second of 1,000 three-step workflows at once, against bare requests',
-    medianOf(ours),
-    medianOf(bare),
-    { atLeast: 0.5 },
-  );
-  yield figure(
-    'Those that failed, and objects too many or too few',
-    rounds * count - succeeded + Math.abs(3 * rounds * count - made),
-    { atMost: 0 },
-  );
+  const title = 'Writes a second of 1,000 three-step workflows at once, against bare requests';
+  yield ratio(title, medianOf(ours), medianOf(bare), { atLeast: 0.5 });
+  const wrong = rounds * count - succeeded + Math.abs(3 * rounds * count - made);
+  yield figure('Those that failed, and objects too many or too few', wrong, { atMost: 0 });
 }
 
 export const waitsOfMany = (context: BenchmarkContext): AsyncGenerator<Result> => waits(context, 5000, 1);
@@ -107,14 +95,10 @@ async function* waits({ sandbox }: BenchmarkContext, count: number, size: number
     const name = `wait-${Math.floor(index / size)}-${index % size}`;
     return client.patch({ ...configMaps, name }, 'merge', { data: { state: 'ready' } });
   });
-  yield figure(`${title}, workflows that then failed`, count - (await successesAmong(cluster, count)), {
-    atMost: 0,
-  });
-  yield figure(
-    `${title}, MB at the peak, from their start to their end`,
-    megabytesOf(controller.child.pid).peak,
-    { atMost: 300 },
-  );
+  const failed = count - (await successesAmong(cluster, count));
+  yield figure(`${title}, workflows that then failed`, failed, { atMost: 0 });
+  const { peak } = megabytesOf(controller.child.pid);
+  yield figure(`${title}, MB at the peak, from their start to their end`, peak, { atMost: 300 });
 }
 
 /** Milliseconds, and megabytes of resident memory. */
@@ -140,9 +124,8 @@ export async function* fanOut(context: BenchmarkContext): AsyncGenerator<Result>
   };
   for (const [where, run] of Object.entries({ 'the controller': inController, 'belay run': inCli })) {
     const [small, large] = [await run(500), await run(5000)];
-    yield ratio(`Milliseconds of a fan-out of 5,000 against 500, in ${where}`, large.time, small.time, {
-      atMost: 12,
-    });
+    const title = `Milliseconds of a fan-out of 5,000 against 500, in ${where}`;
+    yield ratio(title, large.time, small.time, { atMost: 12 });
     yield ratio(`Peak MB of the same`, large.peak, small.peak, { atMost: 12 });
   }
 }
@@ -162,12 +145,8 @@ export async function* amongFinished({ sandbox }: BenchmarkContext): AsyncGenera
   // Lets the control plane settle after so many writes.
   await sleep(20_000);
   const after = await measure();
+  const title = 'Milliseconds of 20 steps among 10,000 finished workflows, against none';
   // The margin is the noise between two runs.
-  yield ratio(
-    'Milliseconds of 20 steps among 10,000 finished workflows, against none',
-    after.time,
-    before.time,
-    { atMost: 1.2 },
-  );
+  yield ratio(title, after.time, before.time, { atMost: 1.2 });
   yield ratio("The controller's peak MB in the same", after.peak, before.peak, { atMost: 1.2 });
 }

@@ -54,12 +54,8 @@ export async function* retry(base: BenchmarkContext): AsyncGenerator<Result> {
     await exec(context, 'helm', ['install', release, chart]);
     for (const outage of outages) {
       const { readyAt, retriedAt } = await interruptedUpgrade(context, { release, chart, outage });
-      yield timeDifference(
-        `Helm ${major}, with the API server restarted after ${formatDuration(outage)}`,
-        ['retry at', retriedAt],
-        ['ready at', readyAt],
-        { atMost: 3 },
-      );
+      const title = `Helm ${major}, with the API server restarted after ${formatDuration(outage)}`;
+      yield timeDifference(title, ['retry at', retriedAt], ['ready at', readyAt], { atMost: 3 });
     }
   }
 }

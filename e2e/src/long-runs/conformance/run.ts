@@ -45,12 +45,8 @@ async function prepare(
   await cluster.kubectl(['wait', 'serviceaccount/default', '--for=create']);
   if (setup.length > 0) await send(cluster, 'create', setup);
   if (argoFolder === undefined) {
-    await cluster.kubectl([
-      'create',
-      'configmap',
-      'settings',
-      `--from-literal=images=${stringifyJson(commands)}`,
-    ]);
+    const images = `--from-literal=images=${stringifyJson(commands)}`;
+    await cluster.kubectl(['create', 'configmap', 'settings', images]);
     const flags = [
       '--no-leader-election',
       `--executor-image=${executorImage}`,
@@ -81,10 +77,8 @@ async function watchFinished(client: KubeClient): Promise<(name: string) => Prom
   const resource = await client.discovery.resolveKind('argoproj.io/v1alpha1', 'Workflow');
   const [events, ended] = [new EventEmitter().setMaxListeners(concurrency), new Map<string, JsonObject>()];
   const collect = async (): Promise<void> => {
-    for await (const event of client.track(
-      { resource, namespace: undefined },
-      { labelSelector: `${completedLabel}=true` },
-    ))
+    const options = { labelSelector: `${completedLabel}=true` };
+    for await (const event of client.track({ resource }, options))
       for (const object of event.type === 'listed' ? event.objects : [event.object]) {
         const name = object.metadata.name ?? '';
         ended.set(name, object);

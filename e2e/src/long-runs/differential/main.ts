@@ -19,15 +19,13 @@ function summaryOf(outcomes: readonly ScenarioOutcome[]): string {
 const { count, seed, launcher } = readRunOptions('differential', 200);
 const startedAt = Date.now();
 process.stdout.write(`Differential test with --count ${count} --seed ${seed}\n`);
-const outcomes = await differential(
-  Array.from({ length: count }, (_, index) => scenarioOf(seed + index)),
-  {
-    launcher,
-    onOutcome(outcome) {
-      if (outcome.differences.length > 0) process.stdout.write(`${describeOutcome(outcome)}\n`);
-      else process.stderr.write(`Seed ${outcome.scenario.seed}: the same\n`);
-    },
+const scenarios = Array.from({ length: count }, (_, index) => scenarioOf(seed + index));
+const outcomes = await differential(scenarios, {
+  launcher,
+  onOutcome(outcome) {
+    if (outcome.differences.length > 0) process.stdout.write(`${describeOutcome(outcome)}\n`);
+    else process.stderr.write(`Seed ${outcome.scenario.seed}: the same\n`);
   },
-);
+});
 process.stdout.write(`${summaryOf(outcomes)}\nTook ${formatDuration(Date.now() - startedAt)}\n`);
 process.exitCode = outcomes.some(({ differences }) => differences.length > 0) ? 1 : 0;

@@ -69,12 +69,8 @@ export class ReleaseUnderTest {
       ? [`--namespace=${namespace}-missing`]
       : this.#namespaceFlags();
     const before = recorder.writes.length;
-    const { status, stderr } = await this.#run([
-      ...inputs,
-      ...namespaceFlags,
-      ...(fault.flags ?? []),
-      '--dry-run=server',
-    ]);
+    const args = [...inputs, ...namespaceFlags, ...(fault.flags ?? []), '--dry-run=server'];
+    const { status, stderr } = await this.#run(args);
     const writes = recorder.writes.slice(before).map(({ method, path }) => `${method} ${path}`);
     return { passed: status === 0, stderr, writes };
   }

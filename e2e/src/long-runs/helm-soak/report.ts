@@ -32,16 +32,11 @@ export function resultsTable(outcomes: readonly TrialOutcome[]): string {
     ...tools.flatMap((tool) => [`${tool}: right`, 'with no rerun', 'cut mid-write']),
   ];
   const rows = operations.flatMap((operation) =>
-    victims.flatMap((victim) =>
-      helmMajors.map((helm) =>
-        row(
-          [operation, victim, String(helm)],
-          outcomes.filter(
-            ({ fault }) => fault.operation === operation && fault.victim === victim && fault.helm === helm,
-          ),
-        ),
-      ),
-    ),
+    victims.flatMap((victim) => {
+      const group = outcomes.filter(({ fault }) => fault.operation === operation && fault.victim === victim);
+      const on = (helm: number): TrialOutcome[] => group.filter(({ fault }) => fault.helm === helm);
+      return helmMajors.map((helm) => row([operation, victim, String(helm)], on(helm)));
+    }),
   );
   return [heading, heading.map(() => '---'), ...rows, row(['both', 'all', 'both'], outcomes)]
     .map((cells) => `| ${cells.join(' | ')} |\n`)
