@@ -15,7 +15,7 @@ import { managerOf, providerOf } from '../inventory/managers.ts';
 import { hasCertificate } from '../x509/bundle.ts';
 import { tryParseCertificates } from '../x509/pem.ts';
 import { dataTargets } from './data-targets.ts';
-import { outdatedServers, type CheckTarget } from './report.ts';
+import { outdatedServers, type CertificateFinding, type CheckTarget } from './report.ts';
 import { webhookTargets } from './webhook-targets.ts';
 
 export async function kubeconfigTargets({ cluster: { access } }: ClusterSession): Promise<CheckTarget[]> {
@@ -87,25 +87,16 @@ async function tlsSecretTarget(
   secret: ClusterPem,
   apiServer: ProbeResult | undefined,
 ): Promise<CheckTarget> {
-  const [leaf] = tryParseCertificates(secret.pem);
-  const services = leaf
-    ? await probeNamedServices(session, secret.object.metadata.namespace ?? '', leaf)
-    : [];
-  const results = apiServer ? [apiServer, ...services] : services;
-  return {
-    ...pemTarget(secret),
-    key: () => secret.key,
-    inspect: (stored) => outdatedServers(stored, results),
-  };
+  const results = [...(apiServer ? [apiServer] : []), ...(await probeNamedServices(session, secret))];
+  const inspect = (stored: X509Certificate): CertificateFinding[] => outdatedServers(stored, results);
+  return { ...pemTarget(secret), key: () => secret.key, inspect };
 }
 
-/** Probes the pods of the Services in this namespace that a certificate names. */
-async function probeNamedServices(
-  session: ClusterSession,
-  namespace: string,
-  leaf: X509Certificate,
-): Promise<ProbeResult[]> {
-  const names = [...(leaf.subjectAltName ?? '').matchAll(/DNS:([a-z\d-]+)\.([a-z\d-]+)\.svc\b/g)];
+/** Probes the pods of the Services that a Secret's certificate names, in the Secret's namespace. */
+async function probeNamedServices(session: ClusterSession, secret: ClusterPem): Promise<ProbeResult[]> {
+  const { namespace = '' } = secret.object.metadata;
+  const [leaf] = tryParseCertificates(secret.pem);
+  const names = [...(leaf?.subjectAltName ?? '').matchAll(/DNS:([a-z\d-]+)\.([a-z\d-]+)\.svc\b/g)];
   const results: ProbeResult[] = [];
   try {
     for (const service of new Set(names.flatMap(([, name = '', its]) => (its === namespace ? name : [])))) {

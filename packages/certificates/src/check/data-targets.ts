@@ -6,7 +6,7 @@ import { objectId } from '../cluster/objects.ts';
 import { managerOf } from '../inventory/managers.ts';
 import { lifetimeOf } from '../x509/certificate.ts';
 import { embeddedBlocks } from '../x509/embedded.ts';
-import { pemBlocks } from '../x509/pem.ts';
+import { hasPrivateKey, pemBlocks } from '../x509/pem.ts';
 import type { CheckTarget } from './report.ts';
 
 /** What one key of a Secret or a ConfigMap holds. */
@@ -104,5 +104,5 @@ function isDamaged({ key, text }: DataEntry): boolean {
 function keyBeside(name: string, entries: readonly DataEntry[]): string | undefined {
   const stem = name.replace(/\.(crt|cert?|pem)$/, '');
   const text = entries.find(({ key }) => key === `${stem}.key` || key === `${stem}-key.pem`)?.text;
-  return text?.includes('PRIVATE KEY') && !text.includes('ENCRYPTED') ? text : undefined;
+  return text && hasPrivateKey(text) && !text.includes('ENCRYPTED') ? text : undefined;
 }

@@ -34,10 +34,9 @@ export function planTargets(plan: Pki, seen: PlanObservation): CheckTarget[] {
     const file = plan.authorities.find(({ name }) => name === entry.authority)?.certFile ?? '';
     const versions = tryParseCertificates(seen.snapshot.pemAt({ file }));
     const message = `the authority '${entry.authority}' did not issue it`;
+    const untrusted: CertificateFinding = { code: 'untrusted', message };
     const inspect = (leaf: X509Certificate): CertificateFinding[] => [
-      ...(versions.some((version) => isIssuedBy(leaf, version))
-        ? []
-        : [{ code: 'untrusted', message } as const]),
+      ...(versions.some((version) => isIssuedBy(leaf, version)) ? [] : [untrusted]),
       ...servingFindings(leaf, seen.served.get(entry.name) ?? []),
     ];
     return leafLocations(entry).map((pair, index) => {
@@ -77,17 +76,9 @@ function authorityTargets(entry: AuthorityEntry, seen: PlanObservation): CheckTa
         ? []
         : [{ code: 'untrusted', message: `the bundle lacks the authority in ${certFile}` }],
   }));
-  return [
-    {
-      ...targetAt(name, { certificate: { file: certFile } }, seen),
-      name,
-      isBundle: true,
-      inspect: inspectKey,
-    },
-    ...signerLocations(entry).map((signer) => targetAt(name, signer, seen)),
-    ...clients,
-    ...bundles,
-  ];
+  const own = targetAt(name, { certificate: { file: certFile } }, seen);
+  const signers = signerLocations(entry).map((signer) => targetAt(name, signer, seen));
+  return [{ ...own, name, isBundle: true, inspect: inspectKey }, ...signers, ...clients, ...bundles];
 }
 
 function targetAt(name: string, { certificate, key }: KeyPairLocation, seen: PlanObservation): CheckTarget {

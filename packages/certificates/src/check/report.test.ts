@@ -61,7 +61,7 @@ test.for([
   ['web.shop.svc', '', 'untrusted'],
   ['api.shop.svc', 'old', 'name-mismatch'],
 ] as const)('a webhook called as %s with the caBundle %j: %j', ([host, bundle, codes]) => {
-  expect(codesOf(webhookFindings([x509Of('web')], { host, bundle: pem(bundle) }))).toBe(codes);
+  expect(codesOf(webhookFindings([x509Of('web')], host, pem(bundle)))).toBe(codes);
 });
 
 const bundleRow = 'ca in value bundle of app';

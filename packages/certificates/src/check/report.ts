@@ -55,6 +55,7 @@ export function reportsOn(target: CheckTarget, window: ExpiryWindow): Certificat
   const { name, managedBy, isBundle, inspect } = target;
   try {
     const chain = parseChain(target.pem(), name);
+    const links = isBundle ? [] : chain.slice(1);
     return (isBundle ? chain : chain.slice(0, 1)).map((certificate) => ({
       name,
       subject: subjectOf(certificate),
@@ -63,11 +64,7 @@ export function reportsOn(target: CheckTarget, window: ExpiryWindow): Certificat
       managedBy,
       findings: [
         ...validityFindings(certificate, window),
-        ...(isBundle
-          ? []
-          : chain
-              .slice(1)
-              .flatMap((link) => validityFindings(link, window, `'${subjectOf(link)}' in its chain`))),
+        ...links.flatMap((link) => validityFindings(link, window, `'${subjectOf(link)}' in its chain`)),
         ...keyFindings(certificate, target),
         ...(target.findings ?? []),
         ...(inspect?.(certificate) ?? []),
@@ -138,8 +135,6 @@ function keyFindings(certificate: X509Certificate, { name, key }: CheckTarget): 
 
 function unreadable(error: unknown): CertificateFinding {
   if (!(error instanceof BelayError)) throw error;
-  return {
-    code: 'unreadable',
-    message: [error.reason, error.remedy?.replace(/\.$/, '')].filter(Boolean).join('. '),
-  };
+  const message = [error.reason, error.remedy?.replace(/\.$/, '')].filter(Boolean).join('. ');
+  return { code: 'unreadable', message };
 }

@@ -5,18 +5,13 @@ import { isIssuedBy, isSameCertificate } from '../x509/certificate.ts';
 import { tryParseCertificates } from '../x509/pem.ts';
 import type { CertificateFinding } from './report.ts';
 
-export interface WebhookClient {
-  /** `NAME.NAMESPACE.svc` */
-  readonly host: string;
-  /** The caBundle. If it is empty, the system's authorities are used. */
-  readonly bundle: string;
-}
-
-/** The chain is the leaf, followed by whatever was presented with it. */
+/** `host` is `NAME.NAMESPACE.svc`. With an empty `bundle`, the API server uses the system's authorities. */
 export function webhookFindings(
-  [leaf, ...links]: readonly X509Certificate[],
-  { host, bundle }: WebhookClient,
+  chain: readonly X509Certificate[],
+  host: string,
+  bundle: string,
 ): CertificateFinding[] {
+  const [leaf, ...links] = chain;
   if (leaf === undefined) return [];
   const findings: CertificateFinding[] = [];
   // Go ignores the common name, and takes a wildcard only as a whole label.

@@ -37,17 +37,15 @@ export async function webhookTargets(
     const found = byAddress.get(address) ?? certificatesBehind(session, service, secrets);
     byAddress.set(address, found);
     const { served, mounted } = await found;
-    const targetOf = ({
-      where,
-      chain,
-    }: PresentedChain): CheckTarget & { findings: CertificateFinding[] } => ({
-      name: `${name} calls ${where}`,
+    const findingsOf = ({ chain }: PresentedChain): CertificateFinding[] =>
+      webhookFindings(chain, host, bundle);
+    const likeliest = mounted.toSorted((a, b) => findingsOf(a).length - findingsOf(b).length).slice(0, 1);
+    return [...served, ...likeliest].map((presented) => ({
+      name: `${name} calls ${presented.where}`,
       managedBy: managerOf(object)?.name,
-      pem: () => String(chain[0]),
-      findings: webhookFindings(chain, { host, bundle }),
-    });
-    const likeliest = mounted.map(targetOf).toSorted((a, b) => a.findings.length - b.findings.length);
-    return [...served.map(targetOf), ...likeliest.slice(0, 1)];
+      pem: () => String(presented.chain[0]),
+      findings: findingsOf(presented),
+    }));
   });
   return (await Promise.all(targets)).flat();
 }
@@ -82,9 +80,8 @@ async function configBehind(
   session: ClusterSession,
   { namespace, service }: ServiceAddress,
 ): Promise<string[]> {
-  const selector = Object.entries(
-    serviceSpec(await session.find('Service', namespace, service)).selector ?? {},
-  );
+  const spec = serviceSpec(await session.find('Service', namespace, service));
+  const selector = Object.entries(spec.selector ?? {});
   if (selector.length === 0) return [];
   return (await session.workloadsAndPods(namespace)).flatMap((object) => {
     const pod = workloadFields(object).spec?.template ?? object;

@@ -1,6 +1,6 @@
 import { formatDuration, sleep, textAt, type JsonObject, type KubeObject } from '@belay/core';
 import { findLive, type HelmCluster, type OperationContext } from '@belay/helm-recovery';
-import { hasStatus, type CallOptions, type Collection, type Selectors, type Target } from '@belay/kube';
+import { hasStatus, type CallOptions, type KubeClient, type Selectors, type Target } from '@belay/kube';
 import { stalled } from '../errors.ts';
 import { workloadKinds } from './objects.ts';
 
@@ -21,22 +21,21 @@ const pollInterval = 500;
 /** One command's connection to the cluster. Its requests are retried through an outage until the deadline. */
 export class ClusterSession {
   readonly cluster: HelmCluster;
+  readonly client: KubeClient;
   readonly signal: AbortSignal | undefined;
   readonly #operation: OperationContext;
 
   constructor(cluster: HelmCluster, operation: OperationContext, signal?: AbortSignal) {
     this.cluster = cluster;
+    this.client = cluster.client;
     this.signal = signal;
     this.#operation = operation;
   }
 
   /** The same session, which this signal aborts too. */
   withSignal(signal: AbortSignal): ClusterSession {
-    return new ClusterSession(
-      this.cluster,
-      this.#operation,
-      AbortSignal.any([signal, this.signal ?? signal]),
-    );
+    const either = AbortSignal.any([signal, this.signal ?? signal]);
+    return new ClusterSession(this.cluster, this.#operation, either);
   }
 
   readonly progress = (message: string): void => this.#operation.say(message);
@@ -46,24 +45,13 @@ export class ClusterSession {
     return this.#operation.withDeadline(this.signal, (calls) => work({ ...calls, patient: true }));
   }
 
-  async collection(kind: string, namespace?: string): Promise<Collection> {
-    const { discovery } = this.cluster.client;
-    const resource = await this.request((calls) =>
-      discovery.resolveKind(apiVersions[kind] ?? 'v1', kind, calls),
-    );
-    return { resource, namespace };
-  }
-
   async target(kind: string, namespace: string | undefined, name: string): Promise<Target> {
-    return { ...(await this.collection(kind, namespace)), name };
+    return { resource: await this.#resource(kind), namespace, name };
   }
 
   async list(kind: string, namespace?: string, selectors: Selectors = {}): Promise<KubeObject[]> {
-    const collection = await this.collection(kind, namespace);
-    const page = await this.request((calls) =>
-      this.cluster.client.list(collection, { ...calls, ...selectors }),
-    );
-    return page.items;
+    const collection = { resource: await this.#resource(kind), namespace };
+    return (await this.request((calls) => this.client.list(collection, { ...calls, ...selectors }))).items;
   }
 
   /** Warns and gives nothing if RBAC forbids the list. */
@@ -81,17 +69,16 @@ export class ClusterSession {
 
   async find(kind: string, namespace: string | undefined, name: string): Promise<KubeObject | undefined> {
     const target = await this.target(kind, namespace, name);
-    return this.request((calls) => this.cluster.client.find(target, calls));
+    return this.request((calls) => this.client.find(target, calls));
   }
 
   /** The cluster's copy of an object in a release's manifest. `namespace` is the release's. */
   async findLive(object: JsonObject, namespace: string): Promise<JsonObject | undefined> {
-    const { client } = this.cluster;
-    return (await this.request((calls) => findLive({ client, namespace, calls }, object)))?.live;
+    return (await this.request((calls) => findLive({ client: this.client, namespace, calls }, object)))?.live;
   }
 
   async serverVersion(): Promise<string | undefined> {
-    const reply = await this.request((calls) => this.cluster.client.request({ ...calls, path: '/version' }));
+    const reply = await this.request((calls) => this.client.request({ ...calls, path: '/version' }));
     return textAt(reply, 'gitVersion');
   }
 
@@ -104,5 +91,9 @@ export class ClusterSession {
         throw stalled(`after ${formatDuration(Date.now() - startedAt)}, ${reason}`, remedy);
       this.progress(`waiting: ${reason}`);
     }
+  }
+
+  #resource(kind: string): Promise<Target['resource']> {
+    return this.request((calls) => this.client.discovery.resolveKind(apiVersions[kind] ?? 'v1', kind, calls));
   }
 }

@@ -36,17 +36,12 @@ async function probeHost(host: string, port: number, name = host): Promise<Probe
   const addresses = await lookup(host, { all: true }).catch(() => []);
   if (addresses.length === 0) return [{ where, failure: 'the name does not resolve' }];
   const servername = isIP(name) ? undefined : name;
-  const results = await Promise.all(
-    addresses.flatMap(({ address }) =>
-      Array.from({ length: probesPerAddress }, () =>
-        handshake(address === host ? where : `${where} (${address})`, async () => ({
-          host: address,
-          port,
-          servername,
-        })),
-      ),
-    ),
-  );
+  const probeAddress = ({ address }: { address: string }): Promise<ProbeResult>[] => {
+    const route = async (): Promise<ConnectionOptions> => ({ host: address, port, servername });
+    const label = address === host ? where : `${where} (${address})`;
+    return Array.from({ length: probesPerAddress }, () => handshake(label, route));
+  };
+  const results = await Promise.all(addresses.flatMap(probeAddress));
   // A name may also have addresses that this machine cannot use.
   const answered = results.filter(({ certificate }) => certificate);
   return answered.length > 0 ? answered : results;
@@ -65,25 +60,24 @@ async function probeService(
     return [{ where, failure: found ? 'the Service has no such port' : 'there is no such Service' }];
   if (labelSelector === '')
     return [{ where, failure: 'the Service has no selector, so its pods are unknown' }];
-  const pods = (await session.list('Pod', namespace, { labelSelector }))
-    .map(asPod)
-    .filter(
-      ({ metadata, status }) => !metadata.deletionTimestamp && !/Succeeded|Failed/.test(status?.phase ?? ''),
-    );
+  const pods = (await session.list('Pod', namespace, { labelSelector })).map(asPod).filter(isActive);
   if (pods.length === 0) return [{ where, failure: 'the Service has no pods' }];
-  const collection = await session.collection('Pod', namespace);
   const results: ProbeResult[] = [];
   for (const pod of pods) {
-    const name = pod.metadata.name ?? '';
-    const target = portOf(pod, valueAt(offered, 'targetPort'));
+    const target = await session.target('Pod', namespace, pod.metadata.name ?? '');
+    const podPort = portOf(pod, valueAt(offered, 'targetPort'));
     results.push(
-      await handshake(`${where} (pod ${name})`, async (signal) => ({
-        socket: await session.cluster.client.portForward({ ...collection, name }, target, { signal }),
+      await handshake(`${where} (pod ${target.name})`, async (signal) => ({
+        socket: await session.client.portForward(target, podPort, { signal }),
         servername: `${service}.${namespace}.svc`,
       })),
     );
   }
   return results;
+}
+
+function isActive({ metadata, status }: Pod): boolean {
+  return !metadata.deletionTimestamp && status?.phase !== 'Succeeded' && status?.phase !== 'Failed';
 }
 
 /** A Service's `targetPort` is a number, or the name of a container's port. */

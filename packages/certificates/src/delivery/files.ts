@@ -25,10 +25,7 @@ export async function writeFiles(
     const kubeconfig = await readKubeconfigFile(file, folder);
     if (kubeconfig === undefined) throw stalled(`${file} is no kubeconfig any more`, 'Put it back.');
     session.progress(`updating the kubeconfig ${file}`);
-    await replaceKubeconfig(
-      resolve(folder, file),
-      kubeconfigAfter(phase, kubeconfig, folder),
-      backupOf(file),
-    );
+    const text = kubeconfigAfter(phase, kubeconfig, folder);
+    await replaceKubeconfig(resolve(folder, file), text, backupOf(file));
   }
 }

@@ -34,7 +34,7 @@ export async function upgradeComponent(
   phase: RotationPhase,
   { release, renderer }: CheckedRelease & { readonly release: InstalledRelease },
 ): Promise<void> {
-  const { client } = session.cluster;
+  const { client } = session;
   const overrides = valueOverridesOf(id, [phase]);
   const given = asWritten.givesValues ? await asWritten.givenValues() : {};
   let history = await session.request((calls) => readRotationHistory(client, asWritten.release, calls));

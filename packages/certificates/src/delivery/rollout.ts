@@ -27,11 +27,8 @@ export async function findRestarts(
   for (const { workload: text, role } of phase.restarts) {
     const workload = readWorkloadName(text);
     if (workload === undefined) continue;
-    listed.push({
-      workload,
-      role,
-      live: await session.find(workload.kind, workload.namespace, workload.name),
-    });
+    const live = await session.find(workload.kind, workload.namespace, workload.name);
+    listed.push({ workload, role, live });
   }
   return orderRestarts(changed, nearby.flat(), listed, session.warn);
 }
@@ -46,9 +43,7 @@ export async function restartWorkload(
   const target = await session.target(name.kind, name.namespace, name.name);
   const patch = { spec: { template: { metadata: { annotations: { [restartAnnotation]: restartKey } } } } };
   session.progress(`restarting ${describeWorkload(name)}`);
-  const workload = await session.request((calls) =>
-    session.cluster.client.patch(target, 'merge', patch, calls),
-  );
+  const workload = await session.request((calls) => session.client.patch(target, 'merge', patch, calls));
   if (rollsAutomatically(workload)) await awaitRollout(session, name, timeout);
   else await session.poll(timeout, 'Look at its pods.', () => replaceNextPod(session, target, restartKey));
 }
@@ -58,7 +53,7 @@ export async function awaitRollout(
   name: WorkloadName,
   timeout: number,
 ): Promise<void> {
-  const { client } = session.cluster;
+  const { client } = session;
   const target = await session.target(name.kind, name.namespace, name.name);
   const subject = describeTarget(target);
   const remedy = `Look at its pods: kubectl describe ${name.kind.toLowerCase()} ${name.name} -n ${name.namespace}.`;
@@ -100,9 +95,7 @@ async function replaceNextPod(
 async function deletePod(session: ClusterSession, { namespace, name = '', uid }: ObjectMeta): Promise<void> {
   const target = await session.target('Pod', namespace, name);
   try {
-    await session.request((calls) =>
-      session.cluster.client.delete(target, { preconditions: { uid } }, calls),
-    );
+    await session.request((calls) => session.client.delete(target, { preconditions: { uid } }, calls));
   } catch (error) {
     // The replacement already has this name, as happens when the reply to the first request was lost.
     if (!hasStatus(error, 409)) throw error;

@@ -1,3 +1,4 @@
+import type { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { BelayError, readTextFile, type JsonObject } from '@belay/core';
@@ -6,12 +7,14 @@ import { isSecretOrConfigMap } from '../cluster/objects.ts';
 import type { ClusterSession } from '../cluster/session.ts';
 import { readKubeconfigFile, type KubeconfigFile } from '../files/kubeconfig-file.ts';
 import type { AuthorityEntry, PkiPlan } from '../schema/schema.ts';
+import { parseCertificates } from '../x509/pem.ts';
 import { installedRelease, type InstalledRelease } from './installed-release.ts';
 import {
   allLocations,
   bundleLocations,
   componentsAmong,
   decodeValue,
+  describeLocation,
   filesAmong,
   type PemLocation,
 } from './locations.ts';
@@ -83,6 +86,11 @@ export class PlanSnapshot {
     const { values, defaults } = this.release(location.component);
     const text = valueIn(values, location.path) ?? valueIn(defaults, location.path);
     return text && decodeValue(text, location);
+  }
+
+  /** The first certificate at a location. `object` names it if it is damaged. */
+  leafAt(location: PemLocation, object = describeLocation(location)): X509Certificate | undefined {
+    return parseCertificates(this.pemAt(location) ?? '', object)[0];
   }
 
   release(component: string): InstalledRelease {

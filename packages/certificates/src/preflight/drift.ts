@@ -17,8 +17,8 @@ import { containsPem } from '../x509/embedded.ts';
 import { hasOtherChange, type DeliveredPem, type RenderComparison } from './other-changes.ts';
 import type { ObjectIndex } from './rendered-objects.ts';
 
-/** `live` is undefined for an object that has been deleted. */
-type LiveDrift = readonly [id: string, live: JsonObject | undefined, restored: JsonObject];
+/** `before` or `after` is undefined where the object does not exist. */
+export type ObjectChange = readonly [id: string, before: JsonObject | undefined, after?: JsonObject];
 
 const concurrency = 8;
 
@@ -28,8 +28,8 @@ export async function findLiveDrift(
   namespace: string,
   { unrotated: [manifest, ...attempts], rotated }: Omit<RenderComparison<ObjectIndex>, 'actual'>,
   delivered: readonly DeliveredPem[],
-): Promise<LiveDrift[]> {
-  const driftOf = async ([id, deployed]: [string, JsonObject]): Promise<LiveDrift[]> => {
+): Promise<ObjectChange[]> {
+  const driftOf = async ([id, deployed]: [string, JsonObject]): Promise<ObjectChange[]> => {
     const next = rotated.get(id);
     if (next === undefined || isHook(deployed)) return [];
     const found = await session.findLive(deployed, namespace);
@@ -56,7 +56,7 @@ async function dryRunApply(
   object: JsonObject,
   live: JsonObject,
 ): Promise<JsonObject> {
-  const { client } = session.cluster;
+  const { client } = session;
   const target = await session.request((calls) => targetOf({ client, namespace, calls }, object));
   const query = { fieldManager: 'belay-certs', force: 'true', dryRun: 'All' };
   try {
@@ -80,10 +80,6 @@ function applyLocally(live: JsonObject, object: JsonObject): JsonObject {
     return wanted && typeof wanted !== 'object' && typeof held === typeof wanted ? wanted : held;
   };
   // `resources` is skipped because the server rewrites quantities, such as 0.5 to 500m.
-  return Object.fromEntries(
-    entriesOf(live).map(([key, held]) => [
-      key,
-      key === 'resources' ? held : apply(held, valueAt(object, key)),
-    ]),
-  );
+  const changed = entriesOf(live).map(([key, held]) => [key, apply(held, valueAt(object, key))] as const);
+  return { ...Object.fromEntries(changed), resources: live.resources };
 }

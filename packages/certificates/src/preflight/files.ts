@@ -76,9 +76,7 @@ export function checkLeafFiles(entry: CertificateEntry, next: PemPair, snapshot:
   if (certFile !== keyFile) checkContents(keys, 'key', keyFile);
 
   const [held] = parseCertificates(certificates, certFile);
-  const inUse = leafLocations(entry).flatMap(({ certificate }) =>
-    parseCertificates(snapshot.pemAt(certificate) ?? '', name).slice(0, 1),
-  );
+  const inUse = leafLocations(entry).flatMap(({ certificate }) => snapshot.leafAt(certificate, name) ?? []);
   const issued = journalCertificate(next.certificate);
   const remedy = 'Check its path in the plan, or remove the file.';
   const isVersionOf = (known: X509Certificate): boolean =>

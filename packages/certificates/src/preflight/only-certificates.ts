@@ -5,7 +5,7 @@ import type { ClusterSession } from '../cluster/session.ts';
 import { refusal, summarize } from '../errors.ts';
 import type { InstalledRelease, RevisionContents } from '../inventory/installed-release.ts';
 import { embeddedBlocks } from '../x509/embedded.ts';
-import { findLiveDrift } from './drift.ts';
+import { findLiveDrift, type ObjectChange } from './drift.ts';
 import { deletedObjects, objectsWithOtherChanges, type DeliveredPem } from './other-changes.ts';
 import type { ReleaseRenderer } from './release-renderer.ts';
 import {
@@ -15,16 +15,17 @@ import {
   type ObjectIndex,
 } from './rendered-objects.ts';
 
+/** Gets the lines of a diff, before the refusal that they explain. */
+export type DiffListener = (lines: readonly string[]) => void;
+
 interface ReleaseComparison {
   readonly session: ClusterSession;
   readonly id: string;
   readonly release: InstalledRelease;
   readonly renderer: ReleaseRenderer;
   readonly delivered: readonly DeliveredPem[];
-  readonly onDiff: ((lines: readonly string[]) => void) | undefined;
+  readonly onDiff: DiffListener | undefined;
 }
-
-type ObjectChange = readonly [id: string, before: JsonObject | undefined, after: JsonObject | undefined];
 
 const upgradeFirst = 'If that is wanted, run belay upgrade --plan first.';
 

@@ -33,10 +33,8 @@ export function hasOtherChange(
   if ([rotated, ...unrotated].some((other) => sameJson(actual, other))) return false;
   const changesAt = (key: string | number): boolean => {
     const at = (value: Json | undefined): Json | undefined => valueAt(value, key);
-    return hasOtherChange(
-      { actual: at(actual), unrotated: unrotated.map(at), rotated: at(rotated) },
-      delivered,
-    );
+    const field = { actual: at(actual), unrotated: unrotated.map(at), rotated: at(rotated) };
+    return hasOtherChange(field, delivered);
   };
   if (isJsonObject(actual) && isJsonObject(rotated))
     return Object.keys({ ...actual, ...rotated }).some(changesAt);

@@ -1,19 +1,46 @@
 // Refuses to rotate what cert-manager or a cloud provider renews, since they would undo the rotation.
-import type { X509Certificate } from 'node:crypto';
 import { metadataOf, textAt, type BelayError, type JsonObject } from '@belay/core';
 import { describeObject, isSecretOrConfigMap, objectId } from '../cluster/objects.ts';
 import type { ClusterSession } from '../cluster/session.ts';
 import { probeApiServer } from '../cluster/tls-probe.ts';
 import { refusal } from '../errors.ts';
 import { caBundles, tlsSecrets } from '../inventory/cluster-pems.ts';
-import { describeLocation, type PemLocation } from '../inventory/locations.ts';
+import {
+  authorityLocations,
+  describeLocation,
+  leafLocations,
+  type PemLocation,
+} from '../inventory/locations.ts';
 import { managerOf, providerOf } from '../inventory/managers.ts';
 import type { PlanSnapshot } from '../inventory/snapshot.ts';
+import type { AuthorityChange } from '../phases/phase.ts';
+import type { CertificateEntry } from '../schema/schema.ts';
 import { isIssuedBy, isSameCertificate } from '../x509/certificate.ts';
 import { containsPem } from '../x509/embedded.ts';
 import { hasSameFirstBlock } from '../x509/pem.ts';
 
 export async function refuseOtherManagers(
+  session: ClusterSession,
+  leaves: readonly CertificateEntry[],
+  change: AuthorityChange | undefined,
+  snapshot: PlanSnapshot,
+): Promise<void> {
+  const pairs = [...leaves.flatMap(leafLocations), ...(change ? authorityLocations(change.entry) : [])];
+  const locations = pairs.map(({ certificate }) => certificate);
+  if (locations.length > 0) await refuseManagedObjects(session, locations, snapshot);
+  const inUse = locations.flatMap((location) => snapshot.leafAt(location) ?? []).filter(({ ca }) => !ca);
+  const changing = change ? [...inUse, change.old] : inUse;
+
+  // A cloud provider manages the certificate that its control plane serves, and the authority that issued it.
+  const served = (await probeApiServer(session))?.certificate;
+  const isChanged =
+    served && changing.some((found) => isSameCertificate(found, served) || isIssuedBy(served, found));
+  const provider =
+    isChanged && providerOf(session.cluster.access.endpoint.server, await session.serverVersion());
+  if (provider) throw managed("the API server's certificate", provider, 'it runs this control plane');
+}
+
+async function refuseManagedObjects(
   session: ClusterSession,
   locations: readonly PemLocation[],
   snapshot: PlanSnapshot,
@@ -45,19 +72,6 @@ export async function refuseOtherManagers(
       throw managed(describeLocation(location), 'cert-manager', evidence);
     }
   }
-}
-
-/** Refuses to change the certificate that a managed control plane serves, or the authority that issued it. */
-export async function refuseManagedControlPlane(
-  session: ClusterSession,
-  changing: readonly X509Certificate[],
-): Promise<void> {
-  const served = (await probeApiServer(session))?.certificate;
-  if (!served || !changing.some((found) => isSameCertificate(found, served) || isIssuedBy(served, found)))
-    return;
-  const provider = providerOf(session.cluster.access.endpoint.server, await session.serverVersion());
-  if (provider !== undefined)
-    throw managed("the API server's certificate", provider, 'it runs this control plane');
 }
 
 function isCertManagerCertificate(object: JsonObject): boolean {

@@ -1,7 +1,6 @@
 import { test } from 'vitest';
 import { day, expectRefusal, now, pem, pemPair, planWith, snapshotOf, x509Of } from '../pki.fixture.ts';
 import { checkSigners, parseKeyPair } from '../rotation/new-certificates.ts';
-import { tryParseCertificates } from '../x509/pem.ts';
 import { expectUnexpired } from './api-server.ts';
 import { checkAuthorityFiles, checkLeafFiles } from './files.ts';
 import { deployedRevision } from './release.ts';
@@ -46,8 +45,10 @@ test.for([
   ['old', 'partner next', 'it has been replaced'],
   ['next', 'old', undefined],
 ] as const)('the authority %s, where a bundle has %j', ([own, bundle, message]) => {
-  const held = tryParseCertificates(pem(bundle));
-  expectRefusal(() => refuseReplacedAuthority(Object(authority), [x509Of(own)], held, 'bundle'), message);
+  expectRefusal(
+    () => refuseReplacedAuthority(Object(authority), [x509Of(own)], pem(bundle), 'bundle'),
+    message,
+  );
 });
 
 test.for([

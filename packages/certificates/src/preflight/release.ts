@@ -17,7 +17,7 @@ import { isDeployed, valueOverridesOf, withOverrides } from '../phases/overrides
 import type { RotationPhase } from '../phases/phase.ts';
 import type { Pki } from '../schema/schema.ts';
 import { containsPem } from '../x509/embedded.ts';
-import { expectOnlyCertificates } from './only-certificates.ts';
+import { expectOnlyCertificates, type DiffListener } from './only-certificates.ts';
 import type { DeliveredPem } from './other-changes.ts';
 import { ReleaseRenderer, type RenderContext } from './release-renderer.ts';
 import { expectValuesUsed } from './values-used.ts';
@@ -25,8 +25,7 @@ import { expectValuesUsed } from './values-used.ts';
 export interface ReleaseContext extends RenderContext {
   /** Whether an earlier run began the rotation, and so may have left a failed revision. */
   readonly resumed: boolean;
-  /** Gets the lines of a diff, before the refusal that they explain. */
-  readonly onDiff: ((lines: readonly string[]) => void) | undefined;
+  readonly onDiff: DiffListener | undefined;
 }
 
 export interface CheckedRelease {
@@ -58,10 +57,8 @@ export async function checkRelease(
     const values = withOverrides(release.values, overrides);
     await expectValuesUsed(id, phase, values, renderer);
     const delivered = deliveredPems(context.plan, id, overrides, snapshot);
-    await expectOnlyCertificates(
-      { ...context, id, release, renderer, delivered },
-      await renderer.render(values),
-    );
+    const rotated = await renderer.render(values);
+    await expectOnlyCertificates({ ...context, id, release, renderer, delivered }, rotated);
   }
   return { revision: release.number, renderer };
 }
@@ -112,13 +109,12 @@ function deliveredPems(
   overrides: ValueOverrides,
   snapshot: PlanSnapshot,
 ): DeliveredPem[] {
+  const bundles = plan.authorities.flatMap(bundleLocations);
   const inUse = snapshot.release(id).objects();
   return chartValuesOf(id, plan).flatMap((location) => {
     const [text, before] = [overrides.get(location.path), snapshot.pemAt(location)];
     const pem = text === undefined ? before : decodeValue(text, location);
-    const isBundle = plan.authorities
-      .flatMap(bundleLocations)
-      .some((bundle) => isSameLocation(bundle, location));
+    const isBundle = bundles.some((bundle) => isSameLocation(bundle, location));
     return pem ? { pem, before: isBundle && before && containsPem(inUse, before) ? before : undefined } : [];
   });
 }

@@ -52,22 +52,19 @@ async function ignoredDuplicate(
   values: JsonObject,
   renderer: ReleaseRenderer,
 ): Promise<ValueDelivery | undefined> {
-  const markers = deliveries
-    .filter(({ location, pem }) => containsPem(withOverrides(values, new Map([[location.path, '']])), pem))
-    .map((delivery) => ({
-      delivery,
-      marker: `-----BEGIN MARK-----\n${randomBytes(48).toString('base64')}\n-----END MARK-----\n`,
-    }));
-  if (markers.length === 0) return undefined;
-  const texts = new Map(
-    markers.map(({ delivery: { location, pem }, marker }) => [
-      location.path,
-      encodeValue(`${pem.trimEnd()}\n${marker}`, location),
-    ]),
-  );
+  const markers = new Map<ValueDelivery, string>();
+  const texts = new Map<string, string>();
+  for (const delivery of deliveries) {
+    const { location, pem } = delivery;
+    if (!containsPem(withOverrides(values, new Map([[location.path, '']])), pem)) continue;
+    const marker = `-----BEGIN MARK-----\n${randomBytes(48).toString('base64')}\n-----END MARK-----\n`;
+    markers.set(delivery, marker);
+    texts.set(location.path, encodeValue(`${pem.trimEnd()}\n${marker}`, location));
+  }
+  if (markers.size === 0) return undefined;
   try {
     const objects = [...(await renderer.render(withOverrides(values, texts))).values()];
-    return markers.find(({ marker }) => !containsPem(objects, marker))?.delivery;
+    return [...markers].find(([, marker]) => !containsPem(objects, marker))?.[0];
   } catch (error) {
     // A chart that rejects the markers has read them.
     if (BelayError.from(error).code === 'InvalidValues') return undefined;

@@ -3,15 +3,17 @@ import type { Access } from '@belay/kube';
 import type { ClusterSession } from '../cluster/session.ts';
 import { refusal } from '../errors.ts';
 import { adminClientCertificate } from '../files/admin-kubeconfig.ts';
-import { authorityLocations, describeLocation, leafLocations } from '../inventory/locations.ts';
+import type { KubeconfigFile } from '../files/kubeconfig-file.ts';
+import { authorityLocations, describeLocation } from '../inventory/locations.ts';
 import type { PlanScope, PlanSnapshot } from '../inventory/snapshot.ts';
 import { journalCertificate, newRotationId, type ClientRenewal, type Journal } from '../phases/journal.ts';
-import { refuseManagedControlPlane, refuseOtherManagers } from '../preflight/other-managers.ts';
+import { authorityChangeOf } from '../phases/phase.ts';
+import { refuseOtherManagers } from '../preflight/other-managers.ts';
 import { refuseReplacedAuthority } from '../preflight/replaced-authority.ts';
-import type { AuthorityEntry, CertificateEntry, Pki, PkiPlan } from '../schema/schema.ts';
+import type { AuthorityEntry, CertificateEntry, PkiPlan } from '../schema/schema.ts';
 import { readAuthority } from '../x509/authority-files.ts';
 import { hasAuthority } from '../x509/certificate.ts';
-import { isSameLeaf, parseCertificates, toPem, tryParseCertificates } from '../x509/pem.ts';
+import { isSameLeaf, toPem } from '../x509/pem.ts';
 import {
   checkSigners,
   nextAuthority,
@@ -21,7 +23,7 @@ import {
   type Issuer,
   type IssuingOptions,
 } from './new-certificates.ts';
-import type { RotationRequest } from './request.ts';
+import { named, type RotationRequest } from './request.ts';
 
 export interface IssuingContext extends IssuingOptions {
   readonly plan: PkiPlan;
@@ -35,20 +37,12 @@ export async function beginJournal(
   context: IssuingContext,
 ): Promise<Journal> {
   const { plan, folder, now } = context;
-  const id = newRotationId(now);
-  const journal: Journal = {
-    format: 1,
-    id,
-    kind: 'leaves',
-    leaves: [],
-    phase: 'issue',
-    hooksRun: [],
-    nodes: [],
-  };
+  const progress = { phase: 'issue', leaves: [], hooksRun: [], nodes: [] } satisfies Partial<Journal>;
+  const journal: Journal = { format: 1, id: newRotationId(now), kind: 'leaves', ...progress };
   if (request.kind !== 'renew' && request.kind !== 'replace') return journal;
 
   const { kind, authority: name } = request;
-  const entry = authorityNamed(name, plan);
+  const entry = named('authority', name, plan.authorities);
   const old = await readAuthority(entry, folder);
   const next = await nextAuthority(entry, old, kind, now);
   const issuer = { name, old: old.certificate, next: parseKeyPair(next, name) };
@@ -81,36 +75,29 @@ export async function withLeaves(
   context: IssuingContext & PlanScope,
 ): Promise<Journal> {
   const missing = wanted.filter(({ name }) => !journal.leaves.some((leaf) => leaf.name === name));
-  const changing = context.plan.authorities.find(({ name }) => name === journal.authority?.name);
-  const pairs = [...missing.flatMap(leafLocations), ...(changing ? authorityLocations(changing) : [])];
-  const locations = pairs.map(({ certificate }) => certificate);
-  if (locations.length > 0) await refuseOtherManagers(context.session, locations, snapshot);
-  const inUse = locations.flatMap((location) =>
-    parseCertificates(snapshot.pemAt(location) ?? '', describeLocation(location)).slice(0, 1),
-  );
-  const old = journal.authority ? [journalCertificate(journal.authority.old)] : [];
-  await refuseManagedControlPlane(context.session, [...inUse.filter(({ ca }) => !ca), ...old]);
+  const change = authorityChangeOf(journal, context.plan);
+  await refuseOtherManagers(context.session, missing, change, snapshot);
+  const issuers = new Map<string, Issuer>();
   for (const entry of context.plan.authorities) {
-    if (entry !== changing && !wanted.some(({ authority }) => authority === entry.name)) continue;
-    const issuer = await issuerOf(entry.name, journal, context);
-    for (const { certificate: location } of authorityLocations(entry)) {
-      const bundle = tryParseCertificates(snapshot.pemAt(location));
-      refuseReplacedAuthority(
-        entry,
-        [issuer.old, issuer.next.certificate],
-        bundle,
-        describeLocation(location),
-      );
-    }
+    if (entry !== change?.entry && !wanted.some(({ authority }) => authority === entry.name)) continue;
+    const issuer = await issuerOf(entry, journal, context.folder);
+    const versions = [issuer.old, issuer.next.certificate];
+    for (const { certificate: location } of authorityLocations(entry))
+      refuseReplacedAuthority(entry, versions, snapshot.pemAt(location), describeLocation(location));
+    issuers.set(entry.name, issuer);
   }
-  if (changing) checkSigners(changing, await issuerOf(changing.name, journal, context), snapshot);
+  const changing = change && issuers.get(change.entry.name);
+  if (changing) checkSigners(change.entry, changing, snapshot);
 
   const leaves = [...journal.leaves];
   for (const entry of missing) {
-    const issuer = await issuerOf(entry.authority, journal, context);
+    const issuer = issuers.get(entry.authority);
+    if (issuer === undefined) throw new Error('a checked plan has every authority that it names');
     leaves.push({ name: entry.name, ...(await nextLeaf(entry, issuer, snapshot, context)) });
   }
-  const added = changing ? await missingClients(changing, journal, snapshot, context) : [];
+  const added = changing
+    ? await missingClients(snapshot.kubeconfigsOf(change.entry), changing, journal, context)
+    : [];
   const clients = [...(journal.clients ?? []), ...added];
   const startsOver = missing.length > 0 ? journal.leaves.length > 0 : added.length > 0;
   return {
@@ -123,16 +110,14 @@ export async function withLeaves(
 
 /** Reissues the client certificates that the old authority issued in the kubeconfigs under `trustedBy`. */
 async function missingClients(
-  entry: AuthorityEntry,
-  journal: Journal,
-  snapshot: PlanSnapshot,
+  kubeconfigs: readonly KubeconfigFile[],
+  issuer: Issuer,
+  { admin, clients = [] }: Journal,
   context: IssuingContext,
 ): Promise<ClientRenewal[]> {
-  const { admin, clients = [] } = journal;
-  const issuer = await issuerOf(entry.name, journal, context);
   const seen = [...clients.flatMap(({ old, next }) => [old, next.certificate]), admin?.next.certificate];
   const renewals: ClientRenewal[] = [];
-  for (const { file, users } of snapshot.kubeconfigsOf(entry)) {
+  for (const { file, users } of kubeconfigs) {
     for (const { name, certificate, key } of users) {
       const old = certificate.embedded;
       if (old === undefined || seen.some((other) => isSameLeaf(other, old))) continue;
@@ -147,22 +132,12 @@ async function missingClients(
 }
 
 /** The authority that is changing comes from the journal, and any other from its files. */
-async function issuerOf(
-  name: string,
-  { authority }: Journal,
-  { plan, folder }: IssuingContext,
-): Promise<Issuer> {
-  const entry = authorityNamed(name, plan);
+async function issuerOf(entry: AuthorityEntry, { authority }: Journal, folder: string): Promise<Issuer> {
+  const { name } = entry;
   const inFiles = await readAuthority(entry, folder);
   if (authority?.name !== name) return { name, old: inFiles.certificate, next: inFiles };
   const [old, next] = [journalCertificate(authority.old), parseKeyPair(authority.next, 'the journal')];
   if (hasAuthority([inFiles.certificate], old, next.certificate)) return { name, old, next };
   const reason = 'it holds neither the authority that this rotation began with, nor the new one';
   throw refusal(entry.certFile, reason, 'Put it back from .belay/backups.');
-}
-
-function authorityNamed(name: string, plan: Pki): AuthorityEntry {
-  const entry = plan.authorities.find((found) => found.name === name);
-  if (entry === undefined) throw new Error('a checked plan has every authority that it names');
-  return entry;
 }

@@ -28,7 +28,7 @@ export function accessDuringRotation(
   const isHeld = hasAuthority(held, old, next);
   if (!isHeld && !entry.trustedBy?.some(({ kubeconfig }) => kubeconfig))
     return { access, updatesKubeconfig: false };
-  refuseReplacedAuthority(entry, [old, next], held, 'the kubeconfig');
+  refuseReplacedAuthority(entry, [old, next], given.endpoint.ca, 'the kubeconfig');
   if (given.origin?.authority !== undefined) {
     const ca = toPem(editBundle(held, { add: [next], drop: isRenewal ? old : undefined }));
     return { access: { ...access, endpoint: { ...given.endpoint, ca } }, updatesKubeconfig: true };

@@ -10,6 +10,7 @@ import { JournalFile } from '../phases/journal.ts';
 import { locationsOf, phaseOf } from '../phases/phase.ts';
 import { expectApiServerTrusted } from '../preflight/api-server.ts';
 import { checkFinish } from '../preflight/finish.ts';
+import type { DiffListener } from '../preflight/only-certificates.ts';
 import type { RenderContext } from '../preflight/release-renderer.ts';
 import { checkRelease } from '../preflight/release.ts';
 import { isKubeconfigExpired, withTemporaryKubeconfig } from '../preflight/temporary-kubeconfig.ts';
@@ -27,7 +28,7 @@ export interface RotationOptions extends ComponentOptions, Readonly<UpgradePolic
   /** Also write the certificates to the files that the plan takes its values from. */
   readonly writeValues?: boolean | undefined;
   /** Gets a diff of what else a rotation would change, before it is refused for that. Only Secrets are redacted. */
-  readonly onDiff?: ((lines: readonly string[]) => void) | undefined;
+  readonly onDiff?: DiffListener | undefined;
 }
 
 /** A rotation that has been checked and has its certificates and keys, but has changed nothing yet. */
@@ -73,12 +74,8 @@ export async function prepareRotation(
     // An interrupted run may have just restarted the API server.
     await session.request((calls) => cluster.untilReady(calls));
     const snapshot = await readSnapshot(scope);
-    const journal = await withLeaves(
-      await withCluster(begun, session, journalFile.path),
-      wanted,
-      snapshot,
-      scope,
-    );
+    const identified = await withCluster(begun, session, journalFile.path);
+    const journal = await withLeaves(identified, wanted, snapshot, scope);
     if (request.kind === 'finish') await checkFinish(scope, journal, snapshot, request.ignoreNodes);
 
     const names = phasesFor(request, journal);

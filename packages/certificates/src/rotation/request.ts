@@ -24,10 +24,10 @@ export function commandOf({ kind, authority, phase }: Journal): string {
 export function leavesFor(request: RotationRequest, plan: PkiPlan): CertificateEntry[] {
   const { authorities, certificates } = plan;
   if (request.kind !== 'leaves') {
-    if (request.authority !== undefined) expectNamed('authority', request.authority, authorities);
+    if (request.authority !== undefined) named('authority', request.authority, authorities);
     return certificates.filter(({ authority }) => authority === request.authority);
   }
-  for (const name of request.only ?? []) expectNamed('certificate', name, certificates);
+  for (const name of request.only ?? []) named('certificate', name, certificates);
   expectCertificates(certificates);
   return certificates.filter(({ name }) => request.only?.includes(name) ?? true);
 }
@@ -66,9 +66,11 @@ export function phasesFor(request: RotationRequest, { phase }: Journal): PhaseNa
   return phase === 'trust' ? ['trust', 'issue'] : phase === 'issue' ? ['issue'] : [];
 }
 
-function expectNamed(noun: string, name: string, entries: readonly { readonly name: string }[]): void {
+/** The plan's entry of that name. */
+export function named<T extends { readonly name: string }>(noun: string, name: string, entries: T[]): T {
+  const found = entries.find((entry) => entry.name === name);
+  if (found !== undefined) return found;
   const names = entries.map((entry) => entry.name);
-  if (names.includes(name)) return;
   throw new BelayError('Usage', `the plan has no ${noun} '${name}'`, {
     remedy: didYouMean(name, names) ?? `It has: ${names.join(', ') || 'none'}.`,
   });

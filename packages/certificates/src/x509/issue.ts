@@ -28,6 +28,8 @@ export interface LeafTemplate extends Pick<CertificateEntry, 'subject' | 'names'
   readonly period: ValidityPeriod;
 }
 
+const defaultUsages: LeafTemplate['usages'] = ['server auth', 'client auth'];
+
 const oid = {
   subjectKey: '2.5.29.14',
   keyUsage: '2.5.29.15',
@@ -61,12 +63,8 @@ export async function newKey(
 }
 
 export function issueLeaf(template: LeafTemplate, authority: CertifiedKey): Promise<X509Certificate> {
-  const {
-    previous,
-    subject,
-    names,
-    usages = previous ? undefined : ['server auth', 'client auth'],
-  } = template;
+  const { previous, subject, names } = template;
+  const usages = template.usages ?? (previous ? undefined : defaultUsages);
   const given = [
     ...(names?.length ? [new x509.SubjectAlternativeNameExtension(names.map(generalName))] : []),
     ...(usages ? usageExtensions(usages, template.privateKey.key) : []),
@@ -84,7 +82,7 @@ export function issueLeaf(template: LeafTemplate, authority: CertifiedKey): Prom
       : new x509.Name([{ CN: [names?.[0] ?? ''] }]);
   const issuer = parse(authority.certificate);
   const keyId = issuer.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
-  return sign({ ...template, name, issuer: issuer.subjectName, signer: authority.privateKey.key }, [
+  return sign({ ...template, name }, issuer.subjectName, authority.privateKey.key, [
     ...extensionsOf(previous, replaced),
     ...given,
     ...(keyId ? [new x509.AuthorityKeyIdentifierExtension(keyId)] : []),
@@ -92,13 +90,9 @@ export function issueLeaf(template: LeafTemplate, authority: CertifiedKey): Prom
 }
 
 /** Keeps the key and the subject, so that the renewed authority verifies every leaf of the old one. */
-export async function renewAuthority(
-  { certificate, privateKey }: CertifiedKey,
-  period: ValidityPeriod,
-): Promise<CertifiedKey> {
-  const name = parse(certificate).subjectName;
-  const fields = { name, issuer: name, privateKey, signer: privateKey.key, period };
-  return { certificate: await sign(fields, authorityExtensions(certificate, [])), privateKey };
+export function renewAuthority(old: CertifiedKey, period: ValidityPeriod): Promise<CertifiedKey> {
+  const name = parse(old.certificate).subjectName;
+  return selfSign({ name, privateKey: old.privateKey, period }, extensionsOf(old.certificate, []));
 }
 
 /** Has a new key and a new subject, because OpenSSL tries only the first of two authorities with one name. */
@@ -107,18 +101,17 @@ export async function replaceAuthority(old: CertifiedKey, period: ValidityPeriod
   const parts = parse(old.certificate).subjectName.toJSON();
   const own = { CN: [replacementName(parts.flatMap((part) => part.CN ?? [])[0])] };
   const name = new x509.Name([...parts.filter((part) => part.CN === undefined), own]);
-  const fields = { name, issuer: name, privateKey, signer: privateKey.key, period };
-  return {
-    certificate: await sign(fields, authorityExtensions(old.certificate, [oid.subjectKey])),
-    privateKey,
-  };
+  return selfSign({ name, privateKey, period }, extensionsOf(old.certificate, [oid.subjectKey]));
 }
 
-function authorityExtensions(previous: X509Certificate, replaced: readonly string[]): x509.Extension[] {
-  const kept = extensionsOf(previous, replaced);
+async function selfSign(fields: CertificateFields, kept: x509.Extension[]): Promise<CertifiedKey> {
+  const { name, privateKey } = fields;
   // A version 1 certificate has no extensions, and a version 3 certificate needs this one to be an authority.
   const hasConstraints = kept.some(({ type }) => type === oid.constraints);
-  return hasConstraints ? kept : [...kept, new x509.BasicConstraintsExtension(true, undefined, true)];
+  const extensions = hasConstraints
+    ? kept
+    : [...kept, new x509.BasicConstraintsExtension(true, undefined, true)];
+  return { certificate: await sign(fields, name, privateKey.key, extensions), privateKey };
 }
 
 function extensionsOf(previous: X509Certificate | undefined, replaced: readonly string[]): x509.Extension[] {
@@ -127,10 +120,8 @@ function extensionsOf(previous: X509Certificate | undefined, replaced: readonly 
 }
 
 function generalName(value: string): x509.JsonGeneralName {
-  return {
-    type: isIP(value) ? 'ip' : value.includes('://') ? 'url' : value.includes('@') ? 'email' : 'dns',
-    value,
-  };
+  const type = isIP(value) ? 'ip' : value.includes('://') ? 'url' : value.includes('@') ? 'email' : 'dns';
+  return { type, value };
 }
 
 function usageExtensions(usages: NonNullable<LeafTemplate['usages']>, key: KeyObject): x509.Extension[] {
@@ -148,15 +139,14 @@ function usageExtensions(usages: NonNullable<LeafTemplate['usages']>, key: KeyOb
 
 interface CertificateFields extends Pick<LeafTemplate, 'privateKey' | 'period'> {
   readonly name: x509.Name;
-  readonly issuer: x509.Name;
-  readonly signer: KeyObject;
 }
 
 async function sign(
-  fields: CertificateFields,
+  { name, privateKey, period }: CertificateFields,
+  issuer: x509.Name,
+  signer: KeyObject,
   extensions: readonly x509.Extension[],
 ): Promise<X509Certificate> {
-  const { name, issuer, privateKey, signer, period } = fields;
   const publicKey = new x509.PublicKey(
     createPublicKey(privateKey.key).export({ type: 'spki', format: 'der' }),
   );
