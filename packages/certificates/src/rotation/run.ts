@@ -41,13 +41,13 @@ export async function runRotation(
       throw new BelayError('Busy', 'another Belay has worked on this rotation meanwhile', { remedy });
     }
     const session = lease ? context.session.withSignal(lease.lost) : context.session;
-    return await runPhases({ ...context, session }, checked);
-  } catch (thrown) {
-    const error = BelayError.from(thrown);
-    // The other classes of error promise that nothing was changed, and by now something may have been.
-    if (errorCodes[error.code] === 'work' || (await isJournalUnchanged())) throw error;
-    const { reason, object, remedy } = error;
-    throw new BelayError('RotationStalled', reason, { object, remedy, cause: error });
+    return await runPhases({ ...context, session }, checked).catch(async (thrown: unknown) => {
+      const error = BelayError.from(thrown);
+      // The other classes of error promise that nothing was changed, and by now something may have been.
+      if (errorCodes[error.code] === 'work' || (await isJournalUnchanged())) throw error;
+      const { reason, object, remedy } = error;
+      throw new BelayError('RotationStalled', reason, { object, remedy, cause: error });
+    });
   } finally {
     await lease?.release(undefined);
   }
