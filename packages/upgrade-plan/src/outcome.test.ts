@@ -1,9 +1,9 @@
 import { BelayError, type ErrorCode } from '@belay/core';
 import { expect, test } from 'vitest';
-import { verdictOf, type Outcome } from './outcome.ts';
+import { verdictOf, type ComponentOutcome } from './outcome.ts';
 
 const release = { name: 'a', namespace: 'b' };
-const done = (action: 'upgraded' | 'skipped', changed: boolean): Outcome => ({
+const done = (action: 'upgraded' | 'skipped', changed: boolean): ComponentOutcome => ({
   ...release,
   action,
   changed,
@@ -14,12 +14,12 @@ const done = (action: 'upgraded' | 'skipped', changed: boolean): Outcome => ({
   backups: [],
   milliseconds: 1,
 });
-const failed = (code: ErrorCode): Outcome => ({
+const failed = (code: ErrorCode): ComponentOutcome => ({
   ...release,
   action: 'failed',
   error: new BelayError(code, 'no'),
 });
-const waiting: Outcome = { ...release, action: 'not-started' };
+const waiting: ComponentOutcome = { ...release, action: 'not-started' };
 
 test.each([
   ['all are done', [done('upgraded', true), done('skipped', false)], 'done'],

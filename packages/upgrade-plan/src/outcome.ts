@@ -3,7 +3,7 @@ import type { Release, UpgradeResult } from '@belay/helm-recovery';
 import { blockerOf, type ReadyComponent } from '@belay/plan-components';
 
 /** The result of one component. It holds no values, so it is safe to show. */
-export type Outcome = Release &
+export type ComponentOutcome = Release &
   (
     | (UpgradeResult & { readonly milliseconds: number; readonly changed: boolean })
     | { readonly action: 'failed'; readonly error: BelayError; readonly milliseconds?: number }
@@ -11,7 +11,7 @@ export type Outcome = Release &
   );
 
 /** `busy` means that someone else is working on a release, and nothing at all was changed. */
-export function verdictOf(outcomes: readonly Outcome[]): 'done' | 'failed' | 'busy' {
+export function verdictOf(outcomes: readonly ComponentOutcome[]): 'done' | 'failed' | 'busy' {
   if (outcomes.every((outcome) => 'revision' in outcome)) return 'done';
   const errors = outcomes.flatMap((outcome) => ('error' in outcome ? outcome.error : []));
   const changed = outcomes.some((outcome) => 'changed' in outcome && outcome.changed);
@@ -19,7 +19,7 @@ export function verdictOf(outcomes: readonly Outcome[]): 'done' | 'failed' | 'bu
 }
 
 /** If a release is in a state that only a person can resolve, the outcomes of not starting. Otherwise undefined. */
-export function refusalOf(ready: readonly ReadyComponent[]): Outcome[] | undefined {
+export function blockedOutcomes(ready: readonly ReadyComponent[]): ComponentOutcome[] | undefined {
   if (!ready.some(blockerOf)) return undefined;
   return ready.map((prepared) => {
     const [{ release }, error] = [prepared.upgrade, blockerOf(prepared)];

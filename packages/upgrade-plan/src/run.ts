@@ -5,12 +5,12 @@ import type { PlanComponent, ReadyComponent } from '@belay/plan-components';
 import { WorkflowRun, type StepRunner, type Store } from '@belay/runner';
 import { optionsOf, succeeded } from '@belay/runner/helm';
 import type { NodeStatus, Workflow } from '@belay/workflow';
-import { hasChanged, refusalOf, type Outcome } from './outcome.ts';
+import { hasChanged, blockedOutcomes, type ComponentOutcome } from './outcome.ts';
 
 /** The name of the workflow that a plan runs as. */
 export const planWorkflow = 'plan';
 
-export interface RunOptions {
+export interface PlanRunOptions {
   /** For each component by itself. */
   readonly policy: Pick<
     UpgradeOptions,
@@ -24,11 +24,14 @@ export interface RunOptions {
 }
 
 /** After a failure nothing new starts, and what is running finishes. A blocked release stops all at the outset. */
-export async function runPlan(ready: readonly ReadyComponent[], options: RunOptions): Promise<Outcome[]> {
-  const refusal = refusalOf(ready);
-  if (refusal !== undefined) return refusal;
+export async function runPlan(
+  ready: readonly ReadyComponent[],
+  options: PlanRunOptions,
+): Promise<ComponentOutcome[]> {
+  const blocked = blockedOutcomes(ready);
+  if (blocked !== undefined) return blocked;
   const byId = new Map(ready.map((item) => [item.component.id, item]));
-  const outcomes = new Map<ReadyComponent, Outcome>();
+  const outcomes = new Map<ReadyComponent, ComponentOutcome>();
   let failed: string | undefined;
   const notStarted = (): string => `not started, because ${failed} failed`;
 

@@ -1,12 +1,12 @@
 import { formatDuration, type BelayError } from '@belay/core';
 import { describeRelease } from '@belay/helm-recovery';
-import { idOf, type ComponentPreview, type Outcome } from '@belay/upgrade-plan';
+import { idOf, type ComponentPreview, type ComponentOutcome } from '@belay/upgrade-plan';
 import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { table } from '../table.ts';
 
-type ComponentResult = Outcome | ComponentPreview;
+type ComponentResult = ComponentOutcome | ComponentPreview;
 
-export function describeOutcomes(outcomes: readonly Outcome[], took: number): string[] {
+export function describeOutcomes(outcomes: readonly ComponentOutcome[], took: number): string[] {
   const rows = outcomes.map((outcome) => [
     outcome.name,
     outcome.namespace,

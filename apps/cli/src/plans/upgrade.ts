@@ -5,14 +5,14 @@ import {
   planWorkflow,
   preparePlan,
   previewPlan,
-  refusalOf,
+  blockedOutcomes,
   remarksOn,
   runPlan,
   selectComponents,
   verdictOf,
-  type Outcome,
+  type ComponentOutcome,
   type ReadyComponent,
-  type RunOptions,
+  type PlanRunOptions,
 } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
@@ -29,7 +29,7 @@ export interface PlanOptions extends CommonOptions {
   readonly plan: string;
   readonly only?: readonly string[] | undefined;
   readonly dryRun: boolean;
-  readonly policy: RunOptions['policy'];
+  readonly policy: PlanRunOptions['policy'];
 }
 
 /** `belay upgrade --plan` */
@@ -68,8 +68,8 @@ export async function upgradePlan(
     else terminal.result(text);
     return exitStatus[status];
   };
-  const refusal = refusalOf(ready);
-  if (refusal) terminal.error('a release is in a state that only you can resolve; nothing was changed');
+  const blocked = blockedOutcomes(ready);
+  if (blocked) terminal.error('a release is in a state that only you can resolve; nothing was changed');
   else if (dryRun) {
     const previews = await previewPlan(ready, warnings.warnAbout, policy);
     const errors = previews.flatMap((preview) => ('error' in preview ? preview.error : []));
@@ -77,7 +77,7 @@ export async function upgradePlan(
       errors.length === 0 ? 'done' : errors.every(({ code }) => code === 'Busy') ? 'busy' : 'failed';
     return finish(status, previews.map(recordOf), describePreviews(previews));
   }
-  const outcomes = refusal ?? (await execute(ready, { policy, onWarning: warnings.warnAbout }, terminal));
+  const outcomes = blocked ?? (await execute(ready, { policy, onWarning: warnings.warnAbout }, terminal));
   return finish(
     verdictOf(outcomes),
     outcomes.map(recordOf),
@@ -87,9 +87,9 @@ export async function upgradePlan(
 
 async function execute(
   ready: readonly ReadyComponent[],
-  options: Pick<RunOptions, 'policy' | 'onWarning'>,
+  options: Pick<PlanRunOptions, 'policy' | 'onWarning'>,
   terminal: Terminal,
-): Promise<Outcome[]> {
+): Promise<ComponentOutcome[]> {
   using interrupts = listenForInterrupts();
   interrupts.first.addEventListener('abort', () =>
     terminal.note('Stopping. Run the same command again to continue.'),
