@@ -35,6 +35,5 @@ export {
 } from './problem.ts';
 export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';
-export { Slots } from './slots.ts';
 export { readAtMost, readBytes, readTextFile } from './text-file.ts';
 export { parseYaml, type YamlDocument } from './yaml/documents.ts';

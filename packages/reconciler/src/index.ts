@@ -1,4 +1,4 @@
-export { defaultConfig, type Config } from './config.ts';
-export type { Log, Meters } from './context.ts';
+export { defaultConfig, type Config } from './config/config.ts';
+export { followConfig } from './config/follow.ts';
 export { Controller, type ControllerOptions } from './controller.ts';
-export { followConfig } from './follow-config.ts';
+export type { Log, Meters } from './reporting/telemetry.ts';

@@ -1,6 +1,6 @@
 export type { StepValidators } from './check/context.ts';
 export { describeCycle, orderOrCycle } from './check/graph.ts';
-export { planCron, type CronPlan, type Restaging } from './cron/plan.ts';
+export { planCron, type CronPlan } from './cron/plan.ts';
 export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
 export { retried, type RetryOptions } from './edits/retry.ts';
 export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';

@@ -1,6 +1,6 @@
 import type { WorkflowStatus } from '@belay/workflow';
 import { expect, test } from 'vitest';
-import { mergeStatus } from './merge.ts';
+import { mergeStatus } from './conflicts.ts';
 
 /** From `Running: a Pod Succeeded, b Suspend Running`. */
 function readStoredStatus(text: string): WorkflowStatus {

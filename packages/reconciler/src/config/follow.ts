@@ -1,9 +1,9 @@
-import { BelayError, objectAt, type JsonObject } from '@belay/core';
-import { describeTarget, versionOf, type KubeClient } from '@belay/kube';
+import { BelayError, objectAt, type KubeObject } from '@belay/core';
+import { describeTarget, type KubeClient } from '@belay/kube';
+import type { Log } from '../reporting/telemetry.ts';
 import { readConfig, type Config } from './config.ts';
-import type { Log } from './context.ts';
 
-interface Source {
+interface ConfigSource {
   readonly client: KubeClient;
   readonly namespace: string;
   readonly name: string;
@@ -11,15 +11,13 @@ interface Source {
   readonly signal: AbortSignal;
 }
 
-/** Reads the ConfigMap, and resolves to a way to get its latest good content. Rejects if it is missing or broken. */
-export async function followConfig({ client, namespace, name, log, signal }: Source): Promise<() => Config> {
-  const target = {
-    resource: await client.discovery.resolveKind('v1', 'ConfigMap', { signal }),
-    namespace,
-    name,
-  };
+/** Reads the ConfigMap, and resolves to a getter for its latest valid settings. Rejects if it is missing or broken. */
+export async function followConfig(source: ConfigSource): Promise<() => Config> {
+  const { client, namespace, name, log, signal } = source;
+  const resource = await client.discovery.resolveKind('v1', 'ConfigMap', { signal });
+  const target = { resource, namespace, name };
   const configMap = describeTarget(target);
-  const read = (object: JsonObject): Config => {
+  const read = (object: KubeObject): Config => {
     try {
       const { config, warnings } = readConfig(objectAt(object, 'data') ?? {});
       for (const warning of warnings) log.warn({ configMap }, warning);
@@ -35,19 +33,17 @@ export async function followConfig({ client, namespace, name, log, signal }: Sou
       remedy: 'Create it, or leave --configmap out.',
     });
   const first = read(from);
-  let [current, version] = [first, versionOf(from)];
+  let [current, version] = [first, from.metadata.resourceVersion];
 
   const follow = async (): Promise<void> => {
     for await (const object of client.follow(target, { from, signal })) {
-      if (object === undefined || versionOf(object) === version) continue;
-      version = versionOf(object);
+      if (object === undefined || object.metadata.resourceVersion === version) continue;
+      version = object.metadata.resourceVersion;
       try {
         current = read(object);
-        const moved = current.instanceID !== first.instanceID || current.namespace !== first.namespace;
-        log[moved ? 'warn' : 'info'](
-          { configMap },
-          moved ? 'instanceID and namespace take effect only after a restart' : 'settings read again',
-        );
+        if (current.instanceID === first.instanceID && current.namespace === first.namespace)
+          log.info({ configMap }, 'settings read again');
+        else log.warn({ configMap }, 'instanceID and namespace take effect only after a restart');
       } catch (error) {
         log.error({ configMap }, `keeping the last good settings: ${BelayError.from(error).reason}`);
       }

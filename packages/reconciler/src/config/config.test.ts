@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readConfig } from './config.ts';
-import { withDefaults } from './stored.ts';
+import { withDefaults } from './defaults.ts';
 
 const images = 'busybox: {cmd: [sh]}';
 

@@ -1,20 +1,20 @@
 import type { NodeStatus } from '@belay/workflow';
 
 /** Every write of a status costs its whole size, in time and in memory that all workflows share. */
-const mostNodes = 25_000;
-const mostCharacters = 64 * 2 ** 20;
+const maxNodes = 25_000;
+const maxCharacters = 64 * 2 ** 20;
 
-/** Tells that a status has outgrown the controller, without the cost of writing it out. */
-export class Bulk {
+/** Estimates the size of a status from its nodes, without the cost of serializing it. */
+export class StatusSize {
   readonly #sizes = new Map<string, number>();
   #characters = 0;
 
-  get isExcessive(): boolean {
-    return this.#sizes.size > mostNodes || this.#characters > mostCharacters;
+  get isOverLimit(): boolean {
+    return this.#sizes.size > maxNodes || this.#characters > maxCharacters;
   }
 
-  /** A node that is weighed again counts once. */
-  weigh(nodes: readonly NodeStatus[]): void {
+  /** A node that was counted before replaces its earlier size. */
+  update(nodes: readonly NodeStatus[]): void {
     for (const { id, name, message, inputs, outputs } of nodes) {
       const parameters = [...(inputs?.parameters ?? []), ...(outputs?.parameters ?? [])];
       const texts = [

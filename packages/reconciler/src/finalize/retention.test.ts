@@ -1,5 +1,9 @@
 import { expect, test } from 'vitest';
-import { firstCleanUp, isGarbage } from './clean-up-rules.ts';
+import { cleanUpLabelFor, isGarbage } from './retention.ts';
+import { firstDueAt } from './stages.ts';
+
+const firstCleanUp = (retention, status) =>
+  cleanUpLabelFor(firstDueAt({ retention, status, wasForced: false })) ?? undefined;
 
 const finishedAt = '1970-01-01T00:16:40Z';
 

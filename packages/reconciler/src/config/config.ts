@@ -23,7 +23,7 @@ export interface Config extends PodSettings {
 export const defaultConfig: Config = { executor: {}, images: new Map() };
 
 const text = z.optional(z.string());
-const words = z.optional(z.array(z.string()));
+const textList = z.optional(z.array(z.string()));
 const map = z.custom<JsonObject>(isJsonObject, 'must be a map');
 const executor = {
   image: text,
@@ -37,7 +37,7 @@ const fields = {
   namespace: text,
   workflowDefaults: z.optional(map),
   executor: z.optional(z.object(executor)),
-  images: z.optional(z.record(z.string(), z.object({ entrypoint: words, cmd: words }))),
+  images: z.optional(z.record(z.string(), z.object({ entrypoint: textList, cmd: textList }))),
 };
 
 /** Argo takes each setting as a key of its own, or all of them under `config`. Pure. */
@@ -55,11 +55,11 @@ export function readConfig(data: JsonObject): { config: Config; warnings: string
     ),
   ];
   const warnings = ignored.map((name) => `the setting '${name}' is not supported by Belay, and is ignored`);
-  const isArgos = /argoexec/.test(value.executor?.image ?? '');
-  if (isArgos) warnings.push("the setting 'executor.image' names Argo's executor, and is ignored");
+  const isArgoImage = /argoexec/.test(value.executor?.image ?? '');
+  if (isArgoImage) warnings.push("the setting 'executor.image' names Argo's executor, and is ignored");
   const config = {
     ...value,
-    executor: { ...value.executor, ...(isArgos && { image: undefined }) },
+    executor: { ...value.executor, ...(isArgoImage && { image: undefined }) },
     images: new Map(Object.entries(value.images ?? {})),
   };
   return { config, warnings };

@@ -1,0 +1,20 @@
+import type { Collection, KubeClient, ServiceAccounts } from '@belay/kube';
+import type { asServiceAccount } from '@belay/runner';
+import type { Config } from './config/config.ts';
+import type { EventRecorder } from './reporting/event-recorder.ts';
+import type { Log, Meters } from './reporting/telemetry.ts';
+
+/** What all the workflows of one controller share. */
+export interface Dependencies {
+  readonly client: KubeClient;
+  readonly workflows: Collection;
+  readonly instanceId: string | undefined;
+  readonly config: () => Config;
+  /** Without them, every step gets a pod. */
+  readonly accounts: ServiceAccounts | undefined;
+  /** Decides where a workflow's steps run, and with whose rights. */
+  readonly placement: typeof asServiceAccount;
+  readonly events: EventRecorder;
+  readonly log: Log;
+  readonly meters: Meters;
+}

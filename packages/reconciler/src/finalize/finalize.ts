@@ -1,0 +1,71 @@
+import { asPod } from '@belay/core';
+import { hasStatus, versionOf, type KubeClient, type Target } from '@belay/kube';
+import { completedLabel, maxLabelLength, readStoredStatus, workflowLabel } from '@belay/workflow';
+import type { Dependencies } from '../dependencies.ts';
+import { keyOf, type MetadataCache } from '../metadata-cache.ts';
+import { logFailure } from '../reporting/telemetry.ts';
+import { WorkQueue, type Reconcile } from '../work-queue.ts';
+import { Superseded } from '../workflow-client.ts';
+import { cleanUpLabel, cleanUpLabelFor, retentionOf } from './retention.ts';
+import { runStages, type OwnedPod } from './stages.ts';
+
+/** A backlog of finished workflows queues here, and not in front of running workflows' requests. */
+const workers = 8;
+
+/** Until the signal aborts, runs the stages of each Workflow in the cache when its label says that one is due. */
+export function startFinalizing(dependencies: Dependencies, cache: MetadataCache, signal: AbortSignal): void {
+  const reconcile: Reconcile = async (target) => {
+    const entry = cache.entries.get(keyOf(target));
+    const dueAt = entry ? Number(entry.labels?.[cleanUpLabel]) * 1000 : Infinity;
+    if (dueAt > Date.now()) return { wakeAt: dueAt };
+    try {
+      await finalize(dependencies.client, target, signal);
+      return {};
+    } catch (error) {
+      // After a conflict, the watch brings the newer version.
+      if (signal.aborted || error instanceof Superseded || hasStatus(error, 404, 409)) return {};
+      logFailure(dependencies.log, target, error);
+      return { hasFailed: true };
+    }
+  };
+  const queue = new WorkQueue(reconcile, workers, signal);
+  cache.onChange = (_, { target }) => queue.add(target);
+  for (const { target } of cache.entries.values()) queue.add(target);
+}
+
+async function finalize(client: KubeClient, target: Target, signal: AbortSignal): Promise<void> {
+  const calls = { signal };
+  const object = await client.find(target, calls);
+  if (object?.metadata.labels?.[completedLabel] !== 'true') return;
+  const { uid, resourceVersion } = object.metadata;
+  const { status = {} } = await readStoredStatus(object);
+
+  const listPods = async (): Promise<OwnedPod[]> => {
+    // A workflow whose name is too long for a label is invalid, and so never had a pod.
+    if (target.name.length > maxLabelLength) return [];
+    const resource = await client.discovery.resolveKind('v1', 'Pod', calls);
+    const { namespace } = target;
+    const labelSelector = `${workflowLabel}=${target.name}`;
+    const { items } = await client.list({ resource, namespace }, { signal, labelSelector });
+    // After `argo retry`, the list may hold the new attempt's pods.
+    if (items.length > 0 && versionOf(await client.find(target, calls)) !== resourceVersion)
+      throw new Superseded();
+    return items
+      .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))
+      .map((pod) => ({ target: { resource, namespace, name: pod.metadata.name ?? '' }, pod: asPod(pod) }));
+  };
+  let listed: Promise<OwnedPod[]> | undefined;
+  const pods = (): Promise<OwnedPod[]> => (listed ??= listPods());
+  const next = await runStages({
+    client,
+    calls,
+    target,
+    object,
+    retention: retentionOf(object),
+    status,
+    pods,
+  });
+  if (next === 'Deleted') return;
+  const metadata = { resourceVersion, labels: { [cleanUpLabel]: cleanUpLabelFor(next) } };
+  await client.patch(target, 'merge', { metadata }, { signal, metadataOnly: true });
+}

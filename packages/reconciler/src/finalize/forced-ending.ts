@@ -1,0 +1,53 @@
+// The endings that the engine cannot reach: an invalid spec, a status that cannot be stored, and a defect.
+import { BelayError, type KubeObject } from '@belay/core';
+import { hasStatus, type Target } from '@belay/kube';
+import { isFinished, readStoredStatus, timestamp, type WorkflowStatus } from '@belay/workflow';
+import type { Log } from '../reporting/telemetry.ts';
+import { recordEnding, type StatusSinks } from './ending.ts';
+
+interface Failure {
+  readonly phase: 'Failed' | 'Error';
+  readonly message: string;
+}
+
+/** The status has grown so large that there is no point in offering it to the server. */
+export class StatusTooLarge extends Error {}
+
+const tooLarge =
+  'the status is too large to store. Split the workflow into child workflows, or pass less data in parameters and outputs.';
+
+/** Undefined for an error that is not the workflow's fault, such as a right that the controller lacks. */
+export function failureFrom(thrown: unknown, { namespace, name }: Target, log: Log): Failure | undefined {
+  if (isTooLarge(thrown)) return { phase: 'Error', message: tooLarge };
+  const { code, message, cause } = BelayError.from(thrown);
+  if (code === 'Internal') log.error({ namespace, workflow: name, err: cause }, 'a workflow met a bug');
+  return code === 'Internal' || hasStatus(thrown, 400, 422) ? { phase: 'Error', message } : undefined;
+}
+
+/** Ends the workflow and its unfinished nodes. After a conflict it has done nothing, so read the object again. */
+export async function forceEnding(object: KubeObject, failure: Failure, sinks: StatusSinks): Promise<void> {
+  const { status: stored } = await readStoredStatus(object);
+  const finishedAt = timestamp(Date.now());
+  const nodes = Object.values(stored?.nodes ?? {}).map(
+    (node) => [node.id, isFinished(node) ? node : { ...node, phase: failure.phase, finishedAt }] as const,
+  );
+  const outcome = {
+    ...failure,
+    startedAt: stored?.startedAt ?? finishedAt,
+    finishedAt,
+    synchronization: undefined,
+    conditions: [{ type: 'Completed', status: 'True' }],
+  };
+  const record = (status: WorkflowStatus): Promise<unknown> =>
+    recordEnding({ by: 'force', object: { ...object, status: { ...status } }, status }, sinks);
+  await record({ ...stored, ...outcome, nodes: Object.fromEntries(nodes) }).catch((error: unknown) => {
+    // If the server will not take the whole status, the outcome alone still ends the workflow.
+    if (!isTooLarge(error) && !hasStatus(error, 400, 422)) throw error;
+    return record(outcome);
+  });
+}
+
+function isTooLarge(error: unknown): boolean {
+  const refusals = /RequestEntityTooLarge|request is too large|larger than max/;
+  return error instanceof StatusTooLarge || (error instanceof BelayError && refusals.test(error.reason));
+}

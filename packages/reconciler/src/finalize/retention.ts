@@ -1,0 +1,71 @@
+import { labelOf, objectAt, parseDuration, type JsonObject } from '@belay/core';
+import { readRetention, type NodePhase, type Workflow, type WorkflowStatus } from '@belay/workflow';
+
+/**
+ * When the next stage of a finished Workflow's finalization is due, in Unix seconds. The controller watches only
+ * the finished Workflows that have this label, so the others cost it nothing.
+ */
+export const cleanUpLabel = 'belay/clean-up-at';
+
+export type Retention = Pick<Workflow['spec'], 'ttlStrategy' | 'podGC'>;
+type Outcome = Pick<WorkflowStatus, 'phase' | 'finishedAt'>;
+
+export function retentionOf(workflow: JsonObject): Retention {
+  const spec = objectAt(workflow, 'status', 'storedWorkflowTemplateSpec') ?? objectAt(workflow, 'spec');
+  return readRetention(spec ?? {});
+}
+
+/** Null, which removes the label, for a time that never comes. */
+export function cleanUpLabelFor(at: number): string | null {
+  // A label's value can have no sign, and so no exponent either.
+  return at < Number.MAX_SAFE_INTEGER ? String(Math.ceil(Math.max(at, 0) / 1000)) : null;
+}
+
+/** When the time to live runs out. Infinity for a workflow that has none. */
+export function expiryOf({ ttlStrategy = {} }: Retention, status: Outcome): number {
+  const { secondsAfterSuccess, secondsAfterFailure, secondsAfterCompletion = Infinity } = ttlStrategy;
+  const seconds =
+    (status.phase === 'Succeeded' ? secondsAfterSuccess : secondsAfterFailure) ?? secondsAfterCompletion;
+  return endOf(status) + seconds * 1000;
+}
+
+/** When `podGC` deletes the pods that are left at the end. Infinity for a workflow that has no strategy. */
+export function podGCTime(retention: Retention, status: Outcome): number {
+  return retention.podGC?.strategy ? endOf(status) + podDeleteDelay(retention) : Infinity;
+}
+
+export function podDeleteDelay({ podGC }: Retention): number {
+  return parseDuration(podGC?.deleteDelayDuration || '5s');
+}
+
+/** Whether `podGC` wants the pod of a finished step deleted, given the phases of the step and the workflow. */
+export function isGarbage(
+  { podGC }: Retention,
+  pod: JsonObject,
+  step: NodePhase | undefined,
+  workflow: WorkflowStatus['phase'],
+): boolean {
+  const wanted = {
+    '': false,
+    OnPodCompletion: true,
+    OnPodSuccess: step === 'Succeeded',
+    OnWorkflowCompletion: workflow !== 'Running',
+    OnWorkflowSuccess: workflow === 'Succeeded',
+  }[podGC?.strategy ?? ''];
+  const { matchLabels = {}, matchExpressions = [] } = podGC?.labelSelector ?? {};
+  const holds = ({ key, operator, values = [] }: (typeof matchExpressions)[number]): boolean => {
+    const value = labelOf(pod, key);
+    const isIn = value !== undefined && (!operator.endsWith('In') || values.includes(value));
+    return isIn === (operator === 'In' || operator === 'Exists');
+  };
+  return (
+    wanted &&
+    Object.entries(matchLabels).every(([key, value]) => labelOf(pod, key) === value) &&
+    matchExpressions.every(holds)
+  );
+}
+
+/** Infinity while the workflow runs. */
+function endOf({ finishedAt }: Outcome): number {
+  return Date.parse(finishedAt ?? '') || Infinity;
+}

@@ -1,0 +1,91 @@
+import { BelayError, Semaphore, sleep } from '@belay/core';
+import { compareVersions } from '@belay/kube';
+import { LockTable, semaphoresIn } from '@belay/runner';
+import type { Dependencies } from '../dependencies.ts';
+import type { CacheEntry, MetadataCache } from '../metadata-cache.ts';
+import { logFailure } from '../reporting/telemetry.ts';
+import { requeueDelay } from '../retry.ts';
+import { WorkflowClient } from '../workflow-client.ts';
+import { AdmissionPermit, maxActiveWorkflows } from './admission.ts';
+import { Execution } from './execution.ts';
+
+/** One period as leader. It has an Execution for each unfinished Workflow, and the table of locks. */
+export class LeaderSession {
+  readonly #dependencies: Dependencies;
+  readonly #unfinished: MetadataCache;
+  readonly #ended = new AbortController();
+  readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
+  readonly #permits = new Semaphore(maxActiveWorkflows);
+  readonly #locks: LockTable;
+  /** True until one workflow's locks are restored. By then, each workflow that the session began with has an execution. */
+  #isRestoringLocks = true;
+  #isDraining = false;
+
+  constructor(dependencies: Dependencies, unfinished: MetadataCache) {
+    this.#dependencies = dependencies;
+    this.#unfinished = unfinished;
+    this.#locks = new LockTable(semaphoresIn(dependencies));
+    unfinished.onChange = (key, entry) => this.#onChange(key, entry);
+    for (const [key, entry] of unfinished.entries) this.#onChange(key, entry);
+  }
+
+  get running(): number {
+    return this.#executions.size;
+  }
+
+  /** Starts nothing more, gives actions in flight `grace` milliseconds to have their results stored, and ends. */
+  async drain(grace: number): Promise<void> {
+    this.#isDraining = true;
+    for (const { execution } of this.#executions.values()) execution.drain();
+    const all = Promise.all([...this.#executions.values()].map(({ done }) => done));
+    await Promise.race([all, sleep(grace, this.#ended.signal).catch(() => {})]);
+    this.end();
+  }
+
+  /** Stops every write now. Pods keep running, for the next leader. */
+  end(): void {
+    this.#isDraining = true;
+    this.#ended.abort(new BelayError('Interrupted', 'this controller no longer leads'));
+    this.#locks.close();
+  }
+
+  #onChange(key: string, { target, version }: CacheEntry): void {
+    const running = this.#executions.get(key);
+    if (running !== undefined) return running.execution.observe(version);
+    if (this.#isDraining || !this.#unfinished.entries.has(key)) return;
+    // No lock is granted until every workflow that an earlier leader ran has declared those that it holds.
+    const resumeGrants = this.#isRestoringLocks ? this.#locks.pause() : undefined;
+    const onLocksRestored = (): void => {
+      this.#isRestoringLocks = false;
+      resumeGrants?.();
+    };
+    const client = new WorkflowClient(this.#dependencies, target, this.#ended.signal);
+    const permit = new AdmissionPermit(this.#permits, this.#ended.signal);
+    const execution = new Execution(this.#dependencies, {
+      client,
+      permit,
+      locks: this.#locks,
+      onLocksRestored,
+    });
+    this.#executions.set(key, { execution, done: this.#runWithRetries(key, execution) });
+  }
+
+  async #runWithRetries(key: string, execution: Execution): Promise<void> {
+    const { client, permit } = execution.resources;
+    const cachedVersion = (): string | undefined => this.#unfinished.entries.get(key)?.version;
+    for (let failures = 0; !this.#isDraining;) {
+      const before = cachedVersion();
+      try {
+        await execution.run();
+        // A newer version means that the workflow was retried or created again while it was ending.
+        if ((compareVersions(cachedVersion(), client.version ?? before) ?? 0) <= 0) break;
+      } catch (error) {
+        permit.release();
+        if (!this.#isDraining) logFailure(this.#dependencies.log, client.target, error);
+        await sleep(requeueDelay(failures++), this.#ended.signal).catch(() => {});
+      }
+    }
+    permit.release();
+    this.#executions.delete(key);
+  }
+}

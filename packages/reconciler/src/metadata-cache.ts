@@ -1,0 +1,67 @@
+import type { BelayError, KubeObject, ObjectMeta } from '@belay/core';
+import type { Collection, KubeClient, Target } from '@belay/kube';
+import { retryUntilAborted } from './retry.ts';
+
+export interface CacheEntry {
+  readonly target: Target;
+  readonly version: string | undefined;
+  readonly labels: ObjectMeta['labels'];
+}
+
+interface CacheSource {
+  readonly client: KubeClient;
+  readonly collection: Collection;
+  readonly labelSelector: string;
+  readonly signal: AbortSignal;
+  /** Returns how many milliseconds to wait before listing again. */
+  readonly onError: (error: BelayError) => number;
+}
+
+/** The version of an object that a new list lacks. Its real last version is unknown, but newer than any seen. */
+const tombstoneVersion = '9'.repeat(20);
+
+export function keyOf({ namespace, name }: Target): string {
+  return `${namespace}/${name}`;
+}
+
+/** An informer that keeps only the resource versions and labels of the objects that match a selector. */
+export class MetadataCache {
+  readonly entries = new Map<string, CacheEntry>();
+  /** Whether the objects have been listed, and the watch has not failed since. */
+  isSynced = false;
+  /** Is called for a removed object too, with its last entry. */
+  onChange: (key: string, entry: CacheEntry) => void = () => {};
+  #onSynced = (): void => {};
+  readonly firstSync = new Promise<void>((resolve) => (this.#onSynced = resolve));
+
+  /** Lists and watches until the signal aborts. */
+  async run({ client, collection, labelSelector, signal, onError }: CacheSource): Promise<void> {
+    const entryOf = ({ metadata }: KubeObject): CacheEntry => {
+      const { namespace, name = '', resourceVersion: version, labels } = metadata;
+      return { target: { resource: collection.resource, namespace, name }, version, labels };
+    };
+    const track = async (): Promise<void> => {
+      for await (const event of client.track(collection, { labelSelector, metadataOnly: true, signal })) {
+        if (event.type === 'listed') this.#replace(event.objects.map(entryOf));
+        else this.#update(entryOf(event.object), event.type === 'changed');
+      }
+    };
+    await retryUntilAborted(() => track().finally(() => (this.isSynced = false)), onError, signal);
+  }
+
+  #replace(listed: readonly CacheEntry[]): void {
+    const keys = new Set(listed.map(({ target }) => keyOf(target)));
+    for (const [key, entry] of this.entries)
+      if (!keys.has(key)) this.#update({ ...entry, version: tombstoneVersion }, false);
+    for (const entry of listed) this.#update(entry, true);
+    this.isSynced = true;
+    this.#onSynced();
+  }
+
+  #update(entry: CacheEntry, isPresent: boolean): void {
+    const key = keyOf(entry.target);
+    if (isPresent) this.entries.set(key, entry);
+    else this.entries.delete(key);
+    this.onChange(key, entry);
+  }
+}

@@ -1,0 +1,16 @@
+import { BelayError } from '@belay/core';
+import type { Target } from '@belay/kube';
+
+/** A subset of pino's logger. Never log a node's message: it may quote what a step read from a Secret. */
+export type Log = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
+
+export interface Meters {
+  workflowFinished(phase: string, seconds: number): void;
+  statusWritten(seconds: number): void;
+  statusConflict(): void;
+}
+
+export function logFailure(log: Log, { namespace, name: workflow }: Target, error: unknown): void {
+  const cause = BelayError.from(error).message;
+  log.error({ namespace, workflow, cause }, 'cannot update a workflow; trying again');
+}

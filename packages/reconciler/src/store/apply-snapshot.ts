@@ -1,0 +1,29 @@
+import { annotationOf, labelOf, objectAt, overlay, type JsonObject, type KubeObject } from '@belay/core';
+import type { WorkflowSnapshot } from '@belay/workflow';
+import { cleanUpLabel } from '../finalize/retention.ts';
+
+/** The object to write: the stored one with the engine's state. What the engine does not know of is kept. Pure. */
+export function withSnapshot(
+  object: KubeObject,
+  snapshot: WorkflowSnapshot,
+  warnings: readonly string[],
+): JsonObject {
+  const { labels, annotations, status } = snapshot;
+  const message = warnings.slice(0, 20).join('; ').slice(0, 4000);
+  const specWarning = warnings.length > 0 ? [{ type: 'SpecWarning', status: 'True', message }] : [];
+  const conditions = [...specWarning, ...(status.conditions ?? [])];
+  return {
+    ...object,
+    // `argo retry` leaves the clean-up label of the earlier ending behind.
+    metadata: overlay(object.metadata, { labels: { ...labels, [cleanUpLabel]: null }, annotations }),
+    status: { ...objectAt(object, 'status'), compressedNodes: undefined, ...status, conditions },
+  };
+}
+
+/** Whether the engine's labels and annotations are all there. A restart needs them to know what this attempt created. */
+export function hasMetadataOf(object: KubeObject, { labels, annotations }: WorkflowSnapshot): boolean {
+  return (
+    Object.entries(labels).every(([key, value]) => labelOf(object, key) === value) &&
+    Object.entries(annotations).every(([key, value]) => annotationOf(object, key) === value)
+  );
+}

@@ -1,0 +1,48 @@
+import { formatPath, objectAt, type KubeObject, type Problem } from '@belay/core';
+import { podValidators, templatesIn } from '@belay/runner';
+import { readStoredStatus, readWorkflow, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import type { Dependencies } from '../dependencies.ts';
+
+export interface LoadedWorkflow {
+  readonly object: KubeObject;
+  readonly workflow: Workflow;
+  readonly status: WorkflowStatus;
+  readonly warnings: readonly string[];
+}
+
+type LoadResult = LoadedWorkflow | { readonly workflow?: undefined; readonly problem: string };
+
+/** Validates a stored Workflow in full, since kubectl validates nothing. It reads the templates that it refers to. */
+export async function loadWorkflow(
+  object: KubeObject,
+  { client, config }: Dependencies,
+  signal: AbortSignal,
+): Promise<LoadResult> {
+  const { status, problems: statusProblems } = await readStoredStatus(object);
+  const { workflow, problems } = await readWorkflow(
+    { ...object, status: undefined },
+    {
+      strict: false,
+      aboutToRun: true,
+      validators: podValidators,
+      stored: status,
+      find: templatesIn(client, object.metadata.namespace, { signal }),
+      defaults: objectAt(config().workflowDefaults, 'spec'),
+    },
+  );
+  if (workflow === undefined)
+    return invalid(describe(problems.filter(({ severity }) => severity === 'error')));
+  if (status === undefined) return invalid(describe(statusProblems, ['status']));
+  return { object, workflow, status, warnings: describe(problems) };
+}
+
+function describe(problems: readonly Problem[], root: readonly string[] = []): string[] {
+  return problems.map(({ path, message }) =>
+    [formatPath([...root, ...path]), message].filter(Boolean).join(': '),
+  );
+}
+
+function invalid(errors: readonly string[]): LoadResult {
+  const more = errors.length > 5 ? `; and ${errors.length - 5} more, which belay lint lists` : '';
+  return { problem: `invalid spec: ${errors.slice(0, 5).join('; ').slice(0, 4000)}${more}` };
+}

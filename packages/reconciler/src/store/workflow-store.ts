@@ -1,0 +1,94 @@
+import type { KubeObject } from '@belay/core';
+import type { Amendment, Store } from '@belay/runner';
+import type { NodeStatus, WorkflowSnapshot } from '@belay/workflow';
+import { withDefaults } from '../config/defaults.ts';
+import type { Dependencies } from '../dependencies.ts';
+import { recordEnding, type StatusSinks } from '../finalize/ending.ts';
+import { StatusTooLarge } from '../finalize/forced-ending.ts';
+import { Superseded, type WriteResult } from '../workflow-client.ts';
+import { hasMetadataOf, withSnapshot } from './apply-snapshot.ts';
+import { rebase, resolutionOf } from './conflicts.ts';
+import { loadWorkflow, type LoadedWorkflow } from './load.ts';
+import { StatusSize } from './status-size.ts';
+
+const progressDelays = { min: 200, max: 2000 };
+
+/** Keeps the state of a run in its Workflow object. Throws `Superseded` if the run has to start again from there. */
+export class WorkflowStore implements Store {
+  /** Grows with the cost of a write, so that a large workflow's progress does not keep the server busy. */
+  progressDelay = progressDelays.min;
+  /** The version that the next write builds on. */
+  object: KubeObject;
+  readonly #dependencies: Dependencies;
+  readonly #sinks: StatusSinks;
+  readonly #size = new StatusSize();
+  #warnings: readonly string[];
+  #needsWrite = true;
+
+  constructor(dependencies: Dependencies, { object, status, warnings }: LoadedWorkflow, sinks: StatusSinks) {
+    this.#dependencies = dependencies;
+    this.#sinks = sinks;
+    this.object = object;
+    this.#warnings = warnings;
+    this.#size.update(Object.values(status.nodes ?? {}));
+  }
+
+  checkSize(changed: readonly NodeStatus[]): void {
+    this.#size.update(changed);
+    if (this.#size.isOverLimit) throw new StatusTooLarge();
+  }
+
+  async save(
+    changed: readonly NodeStatus[],
+    snapshot: () => WorkflowSnapshot,
+    revised: boolean,
+  ): Promise<Amendment | undefined> {
+    const { client } = this.#sinks;
+    this.#needsWrite ||= changed.length > 0 || revised;
+    let amendment = client.isStale ? await this.#resolve(await client.read(), snapshot()) : undefined;
+    while (amendment === undefined && this.#needsWrite) {
+      const [ours, startedAt] = [snapshot(), performance.now()];
+      const { isStored, object } = await this.#write(ours, changed);
+      if (isStored) this.#onStored(object, performance.now() - startedAt);
+      else amendment = await this.#resolve(object, ours);
+    }
+    return amendment;
+  }
+
+  async #write(snapshot: WorkflowSnapshot, changed: readonly NodeStatus[]): Promise<WriteResult> {
+    const { status } = snapshot;
+    const object = withSnapshot(this.object, snapshot, this.#warnings);
+    if (status.finishedAt) return recordEnding({ by: 'engine', object, status, changed }, this.#sinks);
+    const result = await this.#sinks.client.replace(object);
+    if (result.isStored) this.#sinks.reporter.progressed(status, changed);
+    return result;
+  }
+
+  #onStored(object: KubeObject, milliseconds: number): void {
+    this.object = object;
+    this.#needsWrite = false;
+    this.progressDelay = Math.min(Math.max(progressDelays.min, 4 * milliseconds), progressDelays.max);
+  }
+
+  /** Takes in a version that the store does not know, which may be its own write if the reply was lost. */
+  async #resolve(latest: KubeObject | undefined, ours: WorkflowSnapshot): Promise<Amendment | undefined> {
+    const { instanceId, config } = this.#dependencies;
+    const base = this.object;
+    const resolution = latest && resolutionOf(base, latest, instanceId);
+    if (latest === undefined || resolution === 'Reload') throw new Superseded();
+    const object = withDefaults(latest, config().workflowDefaults);
+    if (resolution === 'TakeMetadata') {
+      this.object = { ...base, metadata: object.metadata };
+      this.#needsWrite ||= !hasMetadataOf(object, ours);
+      return undefined;
+    }
+    this.object = object;
+    const theirs = await loadWorkflow(object, this.#dependencies, this.#sinks.client.signal);
+    if (theirs.workflow === undefined) throw new Superseded();
+    const amendment = rebase(base, ours, theirs);
+    if (amendment === undefined) throw new Superseded();
+    this.#warnings = theirs.warnings;
+    this.#needsWrite = true;
+    return amendment;
+  }
+}

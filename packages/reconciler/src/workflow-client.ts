@@ -1,0 +1,67 @@
+import type { JsonObject, KubeObject, ObjectMeta } from '@belay/core';
+import { compareVersions, hasStatus, type Target } from '@belay/kube';
+import { compressNodes } from '@belay/workflow';
+import type { Dependencies } from './dependencies.ts';
+
+/** `object` is what the server holds now: after a conflict, another version or none. */
+export type WriteResult =
+  | { readonly isStored: true; readonly object: KubeObject }
+  | { readonly isStored: false; readonly object: KubeObject | undefined };
+
+/** The controller's copy of a Workflow is out of date, and has to be discarded. */
+export class Superseded extends Error {}
+
+/** Reads and writes one Workflow object, and knows whether the watch has seen a newer version of it. */
+export class WorkflowClient {
+  readonly target: Target;
+  /** Aborts when this controller stops leading. */
+  readonly signal: AbortSignal;
+  /** The resource version that was last read or written. */
+  version: string | undefined;
+  /** The resource version that the watch last reported. */
+  watchedVersion: string | undefined;
+  readonly #dependencies: Dependencies;
+
+  constructor(dependencies: Dependencies, target: Target, signal: AbortSignal) {
+    this.#dependencies = dependencies;
+    this.target = target;
+    this.signal = signal;
+  }
+
+  /** Also true for a moment if the watch reports our own write before its reply arrives. */
+  get isStale(): boolean {
+    return (compareVersions(this.watchedVersion, this.version) ?? 0) > 0;
+  }
+
+  async read(): Promise<KubeObject | undefined> {
+    // Cleared first, since a version that is reported during the read may be newer than the reply.
+    this.watchedVersion = undefined;
+    const object = await this.#dependencies.client.find(this.target, { signal: this.signal, patient: true });
+    this.version = object?.metadata.resourceVersion;
+    return object && { ...object, metadata: withoutManagedFields(object.metadata) };
+  }
+
+  /** The object names the resource version that it builds on, so no other writer's change is overwritten. */
+  async replace(object: JsonObject): Promise<WriteResult> {
+    const { client, meters } = this.#dependencies;
+    const startedAt = performance.now();
+    const body = await compressNodes(object);
+    try {
+      const options = { signal: this.signal, patient: true, metadataOnly: true };
+      const { metadata } = await client.replace(this.target, body, options);
+      meters.statusWritten((performance.now() - startedAt) / 1000);
+      this.version = metadata.resourceVersion;
+      return { isStored: true, object: { ...body, metadata: withoutManagedFields(metadata) } };
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+      meters.statusConflict();
+      return { isStored: false, object: await this.read() };
+    }
+  }
+}
+
+/** They are the larger part of a small Workflow, and a write that leaves them out keeps them. */
+function withoutManagedFields(metadata: ObjectMeta): ObjectMeta {
+  const { managedFields: _, ...rest } = metadata;
+  return rest;
+}
