@@ -4,7 +4,7 @@ import { onStopAnnotation, onStopOf, readCount, readRetryPolicy, readSeconds } f
 import { unsupportedFields } from '../spec/unsupported-fields.ts';
 import type { Field } from './field.ts';
 import { extend } from './known-variables.ts';
-import { retryVariables } from './variables.ts';
+import { retryVariableNames } from './variables.ts';
 
 export function checkRetryStrategy(field: Field, strategy: RetryStrategy | undefined): void {
   if (strategy === undefined) return;
@@ -12,7 +12,7 @@ export function checkRetryStrategy(field: Field, strategy: RetryStrategy | undef
   field.at('limit').checkText(limit, readCount);
   field.at('retryPolicy').checkText(retryPolicy, readRetryPolicy);
   if (expression)
-    field.at('expression').knowing(extend(field.known, retryVariables)).checkExpression(expression);
+    field.at('expression').knowing(extend(field.known, retryVariableNames)).checkExpression(expression);
   field.at('backoff', 'factor').checkText(backoff.factor, readCount);
   for (const key of ['duration', 'cap', 'maxDuration'] as const)
     field.at('backoff', key).checkText(backoff[key], readSeconds);

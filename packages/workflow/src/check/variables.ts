@@ -6,7 +6,7 @@ import { kindOf, outputsOf } from '../templates/kinds.ts';
 import type { CheckOptions } from './context.ts';
 import type { KnownVariables } from './known-variables.ts';
 
-export const retryVariables = [
+export const retryVariableNames = [
   'retries',
   ...['exitCode', 'status', 'duration', 'message'].map((name) => `lastRetry.${name}`),
 ];
@@ -67,7 +67,7 @@ export function templateVariables(template: Template): string[] {
     ...parameters.map(({ name }) => `inputs.parameters.${name}`),
     ...artifacts.flatMap(({ name }) => [`inputs.artifacts.${name}`, `inputs.artifacts.${name}.path`]),
     ...(kindOf(template) ? ['pod.name', ...files.map(({ name }) => `outputs.parameters.${name}.path`)] : []),
-    ...retryVariables,
+    ...retryVariableNames,
     ...always,
   ];
 }

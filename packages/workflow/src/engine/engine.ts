@@ -1,25 +1,19 @@
 import { argo, completedLabel, maxLabelLength, phaseLabel, templateLabel } from '../names.ts';
 import { claimVolumes } from '../spec/pod.ts';
 import type { Workflow } from '../spec/schema.ts';
-import { TemplateLibrary } from '../spec/template-library.ts';
 import { timestamp } from '../status/timestamp.ts';
 import type { NodeStatus, WorkflowStatus } from '../status/types.ts';
-import { CancelScope } from './coroutines/cancel-scope.ts';
-import { ParallelismLimit } from './coroutines/parallelism.ts';
-import { Scheduler, type Routine } from './coroutines/scheduler.ts';
+import type { Routine } from './coroutines/scheduler.ts';
+import { attemptAnnotation, createRunState, hasStarted } from './create-run-state.ts';
 import { errorOutcome } from './flow/call.ts';
-import { invoke } from './flow/invoke.ts';
 import { deadlineExceeded } from './flow/leaves.ts';
-import { Locks } from './flow/locks.ts';
 import { Entrypoint, type WorkflowOutcome } from './lifecycle/entrypoint.ts';
 import { finish } from './lifecycle/finish.ts';
 import { prepare } from './lifecycle/prepare.ts';
-import { NodeTree, storedTime } from './nodes/node-tree.ts';
+import { storedTime } from './nodes/node-tree.ts';
 import type { Effect } from './protocol/effects.ts';
 import type { Shutdown, WorkflowEvent } from './protocol/events.ts';
-import { Outbox } from './protocol/outbox.ts';
 import type { RunState } from './run-state.ts';
-import { Globals } from './scope/globals.ts';
 
 export interface Transition {
   /** False when `effort` ran out. Until it is true, send only ticks and store nothing. */
@@ -41,8 +35,6 @@ export interface WorkflowSnapshot {
   readonly status: WorkflowStatus;
 }
 
-const attemptAnnotation = 'belay/attempt';
-
 /**
  * Decides what a valid workflow does next, with no I/O and no clock. It holds nothing that cannot be
  * rebuilt: a new Engine on the stored workflow carries on where the last one stopped. Nothing starts until
@@ -57,53 +49,18 @@ export class Engine {
   #end: (WorkflowOutcome & { readonly finishedAt: string | undefined }) | undefined;
 
   constructor(workflow: Workflow, stored: WorkflowStatus, now: number) {
-    const { metadata, spec } = workflow;
-    const scheduler = new Scheduler(now);
-    const attempts = Number(metadata.annotations?.[attemptAnnotation]) || 0;
-    const hasStarted = stored.phase !== undefined && stored.phase !== 'Pending';
-    if (hasStarted)
-      this.#startedAt = {
-        text: stored.startedAt ?? timestamp(now),
-        exact: storedTime(stored.startedAt, now),
-      };
-    const hasClaims =
-      hasStarted && (stored.phase === 'Running' || stored.persistentVolumeClaims !== undefined);
-    const outbox = new Outbox(metadata.uid ?? '', hasStarted ? attempts : attempts + 1);
-    const exported = new Map(
-      stored.outputs?.parameters?.map(({ name, value = '' }) => [name, { name, value }]),
-    );
-    const clock = { now: () => scheduler.now, startedAt: () => this.#startedAt?.exact ?? scheduler.now };
-
-    this.#run = {
-      scheduler,
-      nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler),
-      outbox,
-      locks: new Locks(
-        workflow,
-        stored.phase ? stored.synchronization : undefined,
-        outbox,
-        () => (this.#revised = true),
-      ),
-      library: new TemplateLibrary({
-        ...workflow,
-        imported: { ...workflow.imported, ...stored.storedTemplates },
-      }),
-      metadata,
-      spec,
-      globals: new Globals(workflow, exported, clock),
-      owned: { claims: [], budgets: [], hasClaims },
-      exported,
-      workflowParallelism: new ParallelismLimit(scheduler, spec.parallelism),
-      mainScope: new CancelScope(scheduler),
-      exitScope: new CancelScope(scheduler),
-      invoke: (invocation) => invoke(this.#run, invocation),
-    };
-
-    if (hasStarted && stored.phase !== 'Running') {
-      this.#end = { phase: stored.phase, message: stored.message, finishedAt: stored.finishedAt };
+    const { phase, message, startedAt, finishedAt } = stored;
+    if (hasStarted(stored))
+      this.#startedAt = { text: startedAt ?? timestamp(now), exact: storedTime(startedAt, now) };
+    this.#run = createRunState(workflow, stored, now, {
+      startedAt: () => this.#startedAt?.exact ?? this.#run.scheduler.now,
+      onRevised: () => (this.#revised = true),
+    });
+    const { scheduler, spec } = this.#run;
+    if (phase !== undefined && phase !== 'Pending' && phase !== 'Running') {
+      this.#end = { phase, message, finishedAt };
       return;
     }
-    this.#run.exitScope.onCancel((cancellation) => this.#run.mainScope.cancel(cancellation));
     if (spec.shutdown) this.#shutDown(spec.shutdown);
     scheduler.spawn(this.#lifecycle(), (outcome) => {
       this.#markStarted();

@@ -1,11 +1,12 @@
 import { formatDuration } from '@belay/core';
-import { variablesFrom, type Scope, type Variables } from '@belay/expressions';
+import type { Scope } from '@belay/expressions';
 import type { RetryStrategy } from '../../spec/schema.ts';
 import { isFailure, type NodeStatus } from '../../status/types.ts';
 import type { Routine } from '../coroutines/scheduler.ts';
 import type { NewNode, NodeOutcome } from '../nodes/node-tree.ts';
 import type { RunState } from '../run-state.ts';
 import { enterTemplate, withStored } from '../scope/inputs.ts';
+import { attemptVariables, retryVariables } from '../scope/retries.ts';
 import { attempt } from './attempt.ts';
 import { errorOutcome, type Call, type CallResult } from './call.ts';
 import { pauseAfter, policyRetries, retryRules, type RetryRules } from './retry-rules.ts';
@@ -30,7 +31,7 @@ export function* retry(run: RunState, call: Call, strategy: RetryStrategy): Rout
   const avoidNodes: string[] = [];
   // The Retry node appears with its first attempt, so it too waits for a permit.
   const attemptCall = (number: number, previous?: NodeStatus): Call => {
-    const variables = retryVariables(run, number, previous);
+    const variables = attemptVariables(nodes, call.name, number);
     if (previous?.hostNodeName && strategy.affinity?.nodeAntiAffinity) avoidNodes.push(previous.hostNodeName);
     return {
       ...call,
@@ -41,7 +42,7 @@ export function* retry(run: RunState, call: Call, strategy: RetryStrategy): Rout
       name: `${call.name}(${number})`,
       after: () => [nodes.ensure(call, fields)],
       flag: { retried: true },
-      locals: (name) => (name === 'node.name' ? call.name : (variables(name) ?? call.locals(name))),
+      locals: (name) => variables(name) ?? call.locals(name),
     };
   };
   // `argo resubmit --memoized` makes every failed attempt Pending again, and only the last is to be run.
@@ -70,7 +71,7 @@ export function* retry(run: RunState, call: Call, strategy: RetryStrategy): Rout
           if (number > rules.limit) return { phase, outputs, message: 'No more retries left' };
           const stopped =
             strategy.expression &&
-            stoppedByExpression(strategy.expression, scope.with(retryVariables(run, number - 1, last)));
+            stoppedByExpression(strategy.expression, scope.with(retryVariables(nodes, number - 1, last)));
           if (stopped) return { phase, outputs, ...stopped };
           const pause = pauseAfter(number, rules);
           const due = nodes.timeOf(last, 'finishedAt') + pause;
@@ -96,15 +97,4 @@ function stoppedByExpression(expression: string, scope: Scope): Partial<NodeOutc
   } catch (error) {
     return errorOutcome(error);
   }
-}
-
-function retryVariables({ nodes }: RunState, number: number, previous: NodeStatus | undefined): Variables {
-  const took = previous ? nodes.timeOf(previous, 'finishedAt') - nodes.timeOf(previous, 'startedAt') : 0;
-  return variablesFrom([
-    ['retries', String(number)],
-    ['lastRetry.exitCode', previous ? (previous.outputs?.exitCode ?? '-1') : '0'],
-    ['lastRetry.status', previous?.phase ?? ''],
-    ['lastRetry.message', previous?.message ?? ''],
-    ['lastRetry.duration', String(Math.floor(took / 1000))],
-  ]);
 }

@@ -58,7 +58,7 @@ export class Entrypoint {
     const { spec, globals, exitScope } = this.#run;
     const hooks = hooksOf(spec);
     if (Object.keys(hooks).length === 0) return outcome;
-    globals.result = { phase: outcome.phase, failures: describeFailures(this.#run) };
+    exposeResult(this.#run, outcome.phase);
     this.#fireHooks(true);
     yield* this.#hooks.awaitFired();
     const handler = yield* this.#hooks.runExitHook(globals.fresh(), []);
@@ -78,8 +78,8 @@ function outcomeOf(node: CallResult, cancelScope: CancelScope): WorkflowOutcome 
   return isFailure(node.phase) ? { phase: node.phase, message: node.message } : { phase: 'Succeeded' };
 }
 
-/** `workflow.failures`: a JSON list inside a JSON string, with `null` for none. */
-function describeFailures({ nodes, metadata }: RunState): string {
+/** Sets `workflow.status` and `workflow.failures`. The second is a JSON list inside a JSON string, with `null` for none. */
+export function exposeResult({ nodes, metadata, globals }: RunState, status: WorkflowPhase): void {
   // A restart must give the same list. By then the hooks have nodes too, and the order of creation is lost.
   const failures = [...nodes.all()]
     .filter(({ phase, name }) => isFailure(phase) && !name.startsWith(`${metadata.name}.hooks.`))
@@ -96,5 +96,8 @@ function describeFailures({ nodes, metadata }: RunState): string {
         finishedAt,
       };
     });
-  return JSON.stringify(failures.length > 0 ? goRecords(failures) : 'null');
+  globals.result = {
+    phase: status,
+    failures: JSON.stringify(failures.length > 0 ? goRecords(failures) : 'null'),
+  };
 }

@@ -86,3 +86,22 @@ test.each([
   );
   expect(errors).toEqual([expect.stringContaining(words)]);
 });
+
+test("an inline step is undone with its caller's variables, even after a restart", async () => {
+  const run = await begin(
+    `
+    templates:
+      - name: main
+        steps:
+          - [{name: p, template: ok}]
+          - - name: a
+              withItems: [x, z]
+              inline:
+                annotations: {belay/on-stop: delete}
+                resource: {action: create, manifest: 'hang {{item}} {{steps.p.status}}'}`,
+    ({ step }) => (step.kind === 'undo' ? {} : undefined),
+  );
+  run.until(5000).restart().shutDown('Stop').finish();
+  const undone = run.starts.flatMap(({ step }) => (step.kind === 'undo' ? step.resource.manifest : []));
+  expect(undone.toSorted()).toEqual(['hang x Succeeded', 'hang z Succeeded']);
+});

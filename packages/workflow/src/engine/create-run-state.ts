@@ -1,0 +1,55 @@
+import type { Workflow } from '../spec/schema.ts';
+import { TemplateLibrary } from '../spec/template-library.ts';
+import type { WorkflowStatus } from '../status/types.ts';
+import { CancelScope } from './coroutines/cancel-scope.ts';
+import { ParallelismLimit } from './coroutines/parallelism.ts';
+import { Scheduler } from './coroutines/scheduler.ts';
+import { invoke } from './flow/invoke.ts';
+import { Locks } from './flow/locks.ts';
+import { NodeTree } from './nodes/node-tree.ts';
+import { Outbox } from './protocol/outbox.ts';
+import type { RunState } from './run-state.ts';
+import { Globals } from './scope/globals.ts';
+
+export const attemptAnnotation = 'belay/attempt';
+
+export function hasStarted({ phase }: WorkflowStatus): boolean {
+  return phase !== undefined && phase !== 'Pending';
+}
+
+/** `onRevised` is called when the status changes in more than its nodes. */
+export function createRunState(
+  workflow: Workflow,
+  stored: WorkflowStatus,
+  now: number,
+  { startedAt, onRevised }: { readonly startedAt: () => number; readonly onRevised: () => void },
+): RunState {
+  const { metadata, spec } = workflow;
+  const scheduler = new Scheduler(now);
+  const attempts = Number(metadata.annotations?.[attemptAnnotation]) || 0;
+  const outbox = new Outbox(metadata.uid ?? '', hasStarted(stored) ? attempts : attempts + 1);
+  const exported = new Map(
+    stored.outputs?.parameters?.map(({ name, value = '' }) => [name, { name, value }]),
+  );
+  const imported = { ...workflow.imported, ...stored.storedTemplates };
+  const hasClaims =
+    hasStarted(stored) && (stored.phase === 'Running' || stored.persistentVolumeClaims !== undefined);
+  const run: RunState = {
+    metadata,
+    spec,
+    scheduler,
+    nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler),
+    outbox,
+    locks: new Locks(workflow, stored.phase && stored.synchronization, outbox, onRevised),
+    library: new TemplateLibrary({ ...workflow, imported }),
+    globals: new Globals(workflow, exported, { now: () => scheduler.now, startedAt }),
+    exported,
+    owned: { claims: [], budgets: [], hasClaims },
+    workflowParallelism: new ParallelismLimit(scheduler, spec.parallelism),
+    mainScope: new CancelScope(scheduler),
+    exitScope: new CancelScope(scheduler),
+    invoke: (invocation) => invoke(run, invocation),
+  };
+  run.exitScope.onCancel((cancellation) => run.mainScope.cancel(cancellation));
+  return run;
+}
