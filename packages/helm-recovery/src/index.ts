@@ -9,7 +9,7 @@ export { askHelmVersion } from './helm/version.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
 export { parseValuePath, valueIn } from './inputs/value-path.ts';
 export { findLive, targetOf } from './live/objects.ts';
-export { isHook } from './manifests/fields.ts';
+export { isHook } from './manifests/manifest.ts';
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';

@@ -38,11 +38,8 @@ export async function checkRollback(
   const subject = `a rollback to revision ${target.number} would`;
   const remedy = `Go forward instead, with ${commandsFor(history).belay('upgrade', history.name, 'CHART')}`;
   const restored = await session.request((scope) => restoredByRollback(scope, history, target));
-  if (restored.length > 0)
-    throw refusal({
-      reason: `${subject} bring back a replaced certificate, in ${restored.join(', ')}`,
-      remedy,
-    });
+  const certificates = `bring back a replaced certificate, in ${restored.join(', ')}`;
+  if (restored.length > 0) throw refusal({ reason: `${subject} ${certificates}`, remedy });
 
   const toDelete = await session.request((scope) => helmWouldDelete(scope, newest.manifest, target.manifest));
   if (session.options.allowDataLoss)
@@ -50,10 +47,8 @@ export async function checkRollback(
   const withData = await session.request((scope) => holdingData(scope, toDelete));
   const effect = rollbackEffect(history, target, { toDelete, withData, keepData });
   if (effect.lost.length === 0) return effect;
-  throw refusal({
-    reason: `${subject} delete ${effect.lost.join(', ')}`,
-    remedy: `${remedy}; or add --allow-data-loss.`,
-  });
+  const reason = `${subject} delete ${effect.lost.join(', ')}`;
+  throw refusal({ reason, remedy: `${remedy}; or add --allow-data-loss.` });
 }
 
 /** A generated password is always kept. Claims that go with a scale-down cannot be. */
@@ -65,12 +60,7 @@ export function rollbackEffect(
   const newest = revisions.at(-1) ?? target;
   const scaledDown = setsLosingClaims(newest.manifest, target.manifest, namespace);
   const kept = [...withData, ...toDelete.filter(({ live }) => holdsGeneratedValue(live, newest))];
-  return {
-    deleted: toDelete.flatMap((object) => (kept.includes(object) ? [] : object.identity)),
-    kept,
-    lost: [
-      ...(keepData ? [] : withData.map(describeData)),
-      ...scaledDown.map((set) => `the claims of ${set}`),
-    ],
-  };
+  const deleted = toDelete.filter((object) => !kept.includes(object)).map(({ identity }) => identity);
+  const lost = keepData ? [] : withData.map(describeData);
+  return { deleted, kept, lost: [...lost, ...scaledDown.map((set) => `the claims of ${set}`)] };
 }

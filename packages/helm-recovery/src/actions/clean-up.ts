@@ -6,7 +6,6 @@ import {
   earlierRevisions,
   findLeftovers,
   isUnreadable,
-  type FinalState,
   type Leftover,
 } from '../cleanup/leftovers.ts';
 import { kubectlOn } from '../diagnosis/commands.ts';
@@ -27,14 +26,12 @@ export async function cleanUp(
   session: ReleaseSession,
   history: History,
   final: Revision,
-  fromScratch: FinalState['fromScratch'],
+  fromScratch: () => Promise<string | undefined>,
 ): Promise<BelayError | undefined> {
   const earlier = earlierRevisions(history, final.number);
   const isNew = history.revisions.every(({ number }) => number < final.number);
-  const failures = await undoStaleFields(session, history, earlier.failed, {
-    wanted: [final],
-    restore: true,
-  });
+  const versions = { wanted: [final], restore: true };
+  const failures = await undoStaleFields(session, history, earlier.failed, versions);
   const leftovers = await session
     .request((scope) => findLeftovers(scope, history, earlier, { final, isNew, fromScratch }))
     .catch((error: unknown) => {

@@ -34,7 +34,6 @@ export async function deleteImmutable(session: ReleaseSession, error: string): P
 
 /** Only what the failed install itself created, and never a Secret. */
 export function mayRecreate(live: KubeObject, release: Release, install: Revision): boolean {
-  return (
-    isOwnedBy(live, release) && creationTime(live) >= install.createdAt && !isKept(live) && !isSecret(live)
-  );
+  const isItsOwn = isOwnedBy(live, release) && creationTime(live) >= install.createdAt;
+  return isItsOwn && !isKept(live) && !isSecret(live);
 }

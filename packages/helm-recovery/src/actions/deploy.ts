@@ -6,10 +6,9 @@ import { chartMentions } from '../inputs/chart-sources.ts';
 import { checkInputs } from '../preview/preflight.ts';
 import { inputsLabelFor } from '../preview/unchanged.ts';
 import type { History } from '../records/history.ts';
-import { diffBaseOf, nextRevisionNumber, unfinishedRevisions } from '../records/lineage.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
-import { Revision } from '../records/revision.ts';
-import { prepareRetry, type AttemptPlan } from '../retry/prepare-retry.ts';
+import { diffBaseOf, nextRevisionNumber } from '../records/lineage.ts';
+import { Revision, type ReleaseRecord } from '../records/revision.ts';
+import { planAttempt } from '../retry/plan-attempt.ts';
 import { rotatedLabel } from '../rotation/keep-values.ts';
 import { pauseOrGiveUp, type HelmFailure, type HelmSuccess } from '../session/outcome.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
@@ -50,10 +49,7 @@ async function attempt(session: UpgradeSession, history: History): Promise<HelmS
     session.request(({ calls }) => inputsLabelFor(upgrade, number, calls)),
   ]);
   if (unavailable) return unavailable;
-  const isRetry = unfinishedRevisions(history).length > 0;
-  const plan: AttemptPlan | HelmFailure = isRetry
-    ? await prepareRetry(session, history, operation)
-    : { operation };
+  const plan = await planAttempt(session, history, operation);
   if ('failure' in plan) return plan;
 
   const { verb, flags: inputs, chart } = plan.operation;

@@ -1,5 +1,5 @@
 import { claimsBeside, dataAtRisk } from '../cleanup/data-guard.ts';
-import { ignoreStatus } from '../cluster/ignore-status.ts';
+import { ignoreStatus } from '../cluster/ignore.ts';
 import { resourcePolicy, type LiveObject, type RequestScope } from '../live/objects.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 

@@ -13,12 +13,9 @@ export async function rollBackOnFailure(session: UpgradeSession, error: unknown)
   if (stopped || !session.changed || !['HelmFailed', 'ConditionFailed', 'TimedOut'].includes(code))
     return failure;
 
+  const details = { object, remedy, cause: failure };
   const also = (outcome: string): BelayError =>
-    new BelayError(code, `${failure.reason.replace(/\.$/, '')}; ${outcome}`, {
-      object,
-      remedy,
-      cause: failure,
-    });
+    new BelayError(code, `${failure.reason.replace(/\.$/, '')}; ${outcome}`, details);
   if (target === undefined) return also('there is no revision to roll back to, and Belay never uninstalls');
   try {
     if ((await session.history()).revisions.at(-1)?.number === target.number) return failure;

@@ -8,8 +8,7 @@ import { findLive, patchLive, type LiveObject, type RequestScope } from '../live
 import { apiOf, identityOf, objectsIn } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
 import { failedInHelm } from '../records/lineage.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
-import type { Revision } from '../records/revision.ts';
+import type { ReleaseRecord, Revision } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 
 /** What could not be cleaned up, and the command that does it. */
@@ -30,17 +29,14 @@ interface NextRun {
  * The records whose fields must stay until Helm runs; undefined if nothing may be removed yet. No object may change
  * before a hook that can still stop the run, unless the last attempt got past that hook. Then its fields stay too.
  */
-export function recordsToKeep(
-  { revisions }: History,
-  { next, base, hookEvent }: NextRun,
-): ReleaseRecord[] | undefined {
-  const newest = revisions.at(-1);
+export function recordsToKeep(history: History, run: NextRun): ReleaseRecord[] | undefined {
+  const { next, base, hookEvent } = run;
+  const newest = history.revisions.at(-1);
   const wanted = base ? [next, base] : [next];
   if (!next.hooks.some(({ events }) => events.includes(hookEvent))) return wanted;
   const stoppedEarly = /\bpre-(install|upgrade|rollback)\b|canceled/;
-  return newest && failedInHelm(newest) && !stoppedEarly.test(newest.description)
-    ? [...wanted, newest]
-    : undefined;
+  const gotPastHook = newest && failedInHelm(newest) && !stoppedEarly.test(newest.description);
+  return gotPastHook ? [...wanted, newest] : undefined;
 }
 
 /** Before Helm runs, since a stale field may be what keeps a workload from getting ready. `cleanUp` does the rest. */
@@ -63,9 +59,8 @@ export async function undoStaleFields(
   { wanted, restore }: Omit<Versions<ReleaseRecord>, 'failed'>,
 ): Promise<CleanupFailure[]> {
   // A server-side apply removes whatever its earlier ones set.
-  const affected = failed.filter(
-    ({ applyMethod }) => applyMethod !== 'ssa' || wanted[0]?.applyMethod !== 'ssa',
-  );
+  const isServerSide = wanted[0]?.applyMethod === 'ssa';
+  const affected = failed.filter(({ applyMethod }) => !isServerSide || applyMethod !== 'ssa');
   if (affected.length === 0) return [];
   const keyOf = (object: JsonObject): string =>
     `${apiOf(object).apiVersion} ${identityOf(object, history.namespace)}`;
@@ -106,9 +101,8 @@ async function undoInObject(
     if (object === undefined) return undefined;
     try {
       const patched = await patchLive(scope, object, withoutStaleFields(object.live, versions));
-      return metadataOf(patched).resourceVersion === object.live.metadata.resourceVersion
-        ? undefined
-        : { object };
+      const isUnchanged = metadataOf(patched).resourceVersion === object.live.metadata.resourceVersion;
+      return isUnchanged ? undefined : { object };
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       // The server's message may quote the object, so only its reason code is shown.

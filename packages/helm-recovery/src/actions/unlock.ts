@@ -1,9 +1,8 @@
 import { isOurs } from '../diagnosis/writer.ts';
 import { isActive, liveHooks } from '../live/hooks.ts';
-import { withInfo, type Edit } from '../records/edit.ts';
 import { readHistory, type History } from '../records/history.ts';
 import { markedByBelay } from '../records/lineage.ts';
-import type { Revision } from '../records/revision.ts';
+import { withInfo, type Edit, type Revision } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 import { clearHooks } from './clear-hooks.ts';
 import { editRevision } from './edit-revision.ts';
@@ -19,19 +18,17 @@ export async function unlock(session: ReleaseSession, history: History, dead: Re
 /** After a failure, unlocks our own dead revision for plain Helm too. One quick try: the next Belay can do the same. */
 export async function leaveUnlocked(session: ReleaseSession): Promise<void> {
   if (!session.changed || session.signals.kill?.aborted) return;
-  const { cluster, release } = session;
   const calls = { signal: AbortSignal.timeout(3000) };
   try {
-    const history = await readHistory(cluster, release, calls);
+    const history = await readHistory(session.cluster, session.release, calls);
     const newest = history.revisions.at(-1);
     if (!newest?.isPending || !isOurs(newest, session.writer)) return;
     // While the revision stays pending, no upgrade deletes a hook that is still running.
-    const hooks = await liveHooks({ client: cluster.client, namespace: release.namespace, calls }, newest);
+    const hooks = await liveHooks(session.scope(calls), newest);
     if (!hooks.some(isActive)) await editRevision(session, history, markedFailed(newest), calls);
   } catch {
-    session.warn(
-      'its newest revision may be left pending. The next belay upgrade or belay recover clears it.',
-    );
+    const remedy = 'The next belay upgrade or belay recover clears it.';
+    session.warn(`its newest revision may be left pending. ${remedy}`);
   }
 }
 

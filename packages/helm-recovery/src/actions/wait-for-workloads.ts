@@ -12,7 +12,7 @@ export async function waitForWorkloads(
   revision: Revision,
   { jobs, timeout }: { readonly jobs: boolean; readonly timeout: number },
 ): Promise<void> {
-  const { cluster, release, signals } = session;
+  const { signal, kill } = session.signals;
   const workloads = workloadsIn(revision.manifest, { jobs });
   let unready: readonly string[] = [];
   const onUnready = (reasons: readonly string[]): void => {
@@ -23,19 +23,14 @@ export async function waitForWorkloads(
     const stop = new AbortController();
     const timedOut = Symbol('timed out');
     const cancelAlarm = setAlarm(Date.now() + (timeout || Infinity), () => stop.abort(timedOut));
-    const leave = onAbort([signals.signal, signals.kill], (reason) => stop.abort(reason));
+    const leave = onAbort([signal, kill], (reason) => stop.abort(reason));
     let outage = false;
     const onRetry = (): void => {
       outage = true;
       session.say('waiting for the API server: it is away');
     };
     try {
-      const scope = {
-        client: cluster.client,
-        namespace: release.namespace,
-        calls: { signal: stop.signal, onRetry },
-      };
-      return await awaitReady(scope, workloads, onUnready);
+      return await awaitReady(session.scope({ signal: stop.signal, onRetry }), workloads, onUnready);
     } catch (error) {
       if (error !== timedOut) throw error;
     } finally {

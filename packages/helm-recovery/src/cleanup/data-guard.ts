@@ -1,7 +1,7 @@
 // Which objects take data with them when they are deleted.
 import { workloadFields, type JsonObject, type KubeObject } from '@belay/core';
 import type { Target } from '@belay/kube';
-import { ignoreStatus } from '../cluster/ignore-status.ts';
+import { ignoreStatus } from '../cluster/ignore.ts';
 import { findLive, type LiveObject, type RequestScope } from '../live/objects.ts';
 import { apiOf, groupOf, identityOf, isCustom, objectsIn, type ApiKind } from '../manifests/manifest.ts';
 
@@ -54,15 +54,12 @@ function deletesClaims(set: JsonObject, when: 'whenDeleted' | 'whenScaled'): boo
 }
 
 /** The objects whose deletion would lose data. If the claims may not be listed, any custom resource counts. */
-export async function holdingData<T extends LiveObject>(
-  scope: RequestScope,
-  objects: readonly T[],
-): Promise<T[]> {
-  const ownsClaim = async ({ live, target }: T): Promise<boolean> => {
+export async function holdingData(scope: RequestScope, objects: LiveObject[]): Promise<LiveObject[]> {
+  const ownsClaim = async ({ live, target }: LiveObject): Promise<boolean> => {
     const claims = await claimsBeside(scope, target);
     return (await Promise.all(claims.map((claim) => hasOwner(scope, claim, live)))).includes(true);
   };
-  const holds = async (object: T): Promise<boolean> => {
+  const holds = async (object: LiveObject): Promise<boolean> => {
     const risk = dataAtRisk(object.live);
     if (risk !== 'owned-claims') return risk !== 'none';
     return (await ownsClaim(object).catch(ignoreStatus(403))) ?? true;

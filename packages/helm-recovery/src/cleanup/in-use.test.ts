@@ -1,6 +1,6 @@
 import { parseYaml } from '@belay/core';
 import { expect, test } from 'vitest';
-import { ReleaseRecord } from '../records/release-record.ts';
+import { ReleaseRecord } from '../records/revision.ts';
 import { holdsGeneratedValue, isReferredTo } from './in-use.ts';
 
 test.for([

@@ -2,7 +2,7 @@
 import { metadataOf, valueAt, type JsonObject } from '@belay/core';
 import { apiOf } from '../manifests/manifest.ts';
 import { leavesOf } from '../manifests/tree.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
+import type { ReleaseRecord } from '../records/revision.ts';
 import { contentsOfSecret, isSecret, textsIn } from '../redaction/secret-values.ts';
 
 /**

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { keep, liveObject, owned, type ObjectExtras } from '../live/objects.fixture.ts';
 import type { LiveObject } from '../live/objects.ts';
 import { historyOf, record, writtenAt } from '../records/history.fixture.ts';
-import { ReleaseRecord } from '../records/release-record.ts';
+import { ReleaseRecord } from '../records/revision.ts';
 import { disposalOf, earlierRevisions, reasonToSpare, wasMadeBy, type Leftover } from './leftovers.ts';
 
 const at = (seconds: number) => new Date(writtenAt + seconds * 1000).toISOString();

@@ -11,12 +11,10 @@ import {
   type LiveObject,
   type RequestScope,
 } from '../live/objects.ts';
-import { isHook } from '../manifests/fields.ts';
-import { objectsIn } from '../manifests/manifest.ts';
+import { isHook, objectsIn } from '../manifests/manifest.ts';
 import type { History, Release } from '../records/history.ts';
 import { neverWorked } from '../records/lineage.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
-import type { Revision } from '../records/revision.ts';
+import type { ReleaseRecord, Revision } from '../records/revision.ts';
 import { isSecret } from '../redaction/secret-values.ts';
 import { holdingData } from './data-guard.ts';
 import { holdsGeneratedValue, isReferredTo } from './in-use.ts';
@@ -82,11 +80,8 @@ export async function findLeftovers(
       if (origin === 'older' && isUnreadable(error)) return [];
       throw error;
     });
-    add(
-      outside.filter((object) => isOwned(object) && !hasKeepPolicy(object)),
-      revision,
-      origin,
-    );
+    const dropped = outside.filter((object) => isOwned(object) && !hasKeepPolicy(object));
+    add(dropped, revision, origin);
   }
   const others = [final, ...worked.map(everythingIn)].join('\n---\n');
   let fromScratch: Promise<string | undefined> | undefined;

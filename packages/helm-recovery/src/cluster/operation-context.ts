@@ -1,4 +1,4 @@
-import { BelayError, formatDuration, onAbort, setAlarm, type Signals } from '@belay/core';
+import { BelayError, formatDuration, onAbort, setAlarm, type ErrorCode, type Signals } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 
 export interface ProgressListeners {
@@ -48,14 +48,18 @@ export class OperationContext {
     this.#warned.add(warning);
   }
 
+  /** An error about this operation's subject. */
+  error(code: ErrorCode, reason: string, remedy: string | undefined): BelayError {
+    return new BelayError(code, reason, { object: this.#subject, remedy });
+  }
+
   /** Runs requests that are retried through an outage until the deadline. */
   async withDeadline<T>(signals: Signals, work: (calls: CallOptions) => Promise<T>): Promise<T> {
     const stop = new AbortController();
     let trouble = 'it did not answer';
     const giveUp = (): void => {
       const reason = `the API server was not ready by the deadline of ${formatDuration(this.#deadline)}: ${trouble}`;
-      const remedy = 'Run the same command again when it is back.';
-      stop.abort(new BelayError('TimedOut', reason, { object: this.#subject, remedy }));
+      stop.abort(this.error('TimedOut', reason, 'Run the same command again when it is back.'));
     };
     const cancelAlarm = setAlarm(Math.max(this.endsAt, Date.now()) + grace, giveUp);
     const leave = onAbort(signals, (reason) => stop.abort(reason));

@@ -2,7 +2,7 @@ import { BelayError } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
 import { removedApiFinder, removedApiProblem, revisionsInUse } from '../live/apis.ts';
-import { blocksRerun, leftoverHookProblem, liveHooks } from '../live/hooks.ts';
+import { blockingHooks, leftoverHookProblem } from '../live/hooks.ts';
 import { readHistory, releaseIn, type History, type Release } from '../records/history.ts';
 import { listHistories } from '../records/listing.ts';
 import type { Driver, Revision } from '../records/revision.ts';
@@ -59,21 +59,14 @@ export async function releaseWithHistory(
   calls: Pick<CallOptions, 'signal' | 'onWarning'> = {},
 ): Promise<ReleaseReport & { readonly history: RevisionSummary[] }> {
   const history = await readHistory(cluster, releaseIn(cluster, name, namespace), calls);
-  const summaries = history.revisions.map((revision) => ({
-    ...summaryOf(revision),
-    state: stateOf(revision),
-  }));
+  const summaries = history.revisions.map((each) => ({ ...summaryOf(each), state: stateOf(each) }));
   return { ...(await reporter(cluster, calls)(history)), history: summaries.toReversed() };
 }
 
 function summaryOf(revision: Revision): Omit<RevisionSummary, 'state'> {
   const { name, version, appVersion } = revision.fields.chart?.metadata ?? {};
-  return {
-    revision: revision.number,
-    chart: name && `${name}-${version}`,
-    appVersion,
-    updated: new Date(revision.lastWrittenAt).toISOString().replace(/\.\d+/, ''),
-  };
+  const updated = new Date(revision.lastWrittenAt).toISOString().replace(/\.\d+/, '');
+  return { revision: revision.number, chart: name && `${name}-${version}`, appVersion, updated };
 }
 
 /** Makes reports: the diagnosis, and what only the cluster can tell, such as removed APIs and leftover hooks. */
@@ -94,23 +87,15 @@ export function reporter(
         if (diagnosis.blocked) findings.push(problem);
         else diagnosis = { ...diagnosis, blocked: true, ...problem };
       }
-      const hooks =
-        newest && diagnosis.state !== 'deployed' ? await liveHooks({ client, namespace, calls }, newest) : [];
-      findings.push(...hooks.filter(blocksRerun).map((hook) => leftoverHookProblem(hook, history)));
+      if (newest && diagnosis.state !== 'deployed')
+        for (const hook of await blockingHooks({ client, namespace, calls }, newest))
+          findings.push(leftoverHookProblem(hook, history));
     } catch (error) {
       // One unreadable manifest must not hide every other release.
       if (!(error instanceof BelayError) || error.code !== 'ReleaseStuck') throw error;
       findings.push({ reason: error.reason, remedy: error.remedy ?? '' });
     }
-    return {
-      name,
-      namespace,
-      driver,
-      ...(newest
-        ? summaryOf(newest)
-        : { revision: undefined, chart: undefined, appVersion: undefined, updated: undefined }),
-      ...diagnosis,
-      findings,
-    };
+    const absent = { revision: undefined, chart: undefined, appVersion: undefined, updated: undefined };
+    return { name, namespace, driver, ...(newest ? summaryOf(newest) : absent), ...diagnosis, findings };
   };
 }

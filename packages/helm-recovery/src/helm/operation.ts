@@ -17,11 +17,8 @@ export interface HelmOperation {
 export async function operationFor(upgrade: PreparedUpgrade, history: History): Promise<HelmOperation> {
   if (!needsInstall(history)) {
     const reuse = forwardedFlags(upgrade.flags, upgrade.version.major, 'reuse');
-    return {
-      verb: 'upgrade',
-      flags: ['--install', ...inputFlags(upgrade), ...reuse],
-      chart: upgrade.chart.path,
-    };
+    const flags = ['--install', ...inputFlags(upgrade), ...reuse];
+    return { verb: 'upgrade', flags, chart: upgrade.chart.path };
   }
   // Under --atomic Helm would have uninstalled the failed install, and forgotten its values.
   const reuses = !rollsBackOnFailure(upgrade.flags) && (await upgrade.reusesValues());
@@ -34,11 +31,8 @@ export async function installOf(
   stored: JsonObject | undefined,
 ): Promise<HelmOperation> {
   const reused = stored ? [await valuesFlag(upgrade, stored)] : [];
-  return {
-    verb: 'install',
-    flags: ['--replace', ...reused, ...inputFlags(upgrade)],
-    chart: upgrade.chart.path,
-  };
+  const flags = ['--replace', ...reused, ...inputFlags(upgrade)];
+  return { verb: 'install', flags, chart: upgrade.chart.path };
 }
 
 /** The flag that gives Helm these values, in a private file. */

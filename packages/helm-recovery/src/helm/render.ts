@@ -1,14 +1,12 @@
 import { annotationOf, isJsonObject, parseJson, textAt, type BelayError, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import { isHook } from '../manifests/fields.ts';
-import { documentsIn, objectsIn } from '../manifests/manifest.ts';
+import { documentsIn, isHook, objectsIn } from '../manifests/manifest.ts';
 import type { HelmSignals } from '../process/watchdog-client.ts';
 import type { HelmExit } from '../process/watchdog-protocol.ts';
-import { hookObjectsOf } from '../records/contents.ts';
 import { readHistory, releaseError, type History } from '../records/history.ts';
 import { diffBaseOf } from '../records/lineage.ts';
-import { ReleaseRecord } from '../records/release-record.ts';
+import { ReleaseRecord } from '../records/revision.ts';
 import { finalError, oneLine } from './failure.ts';
 import { operationFor, valuesFlag, type HelmOperation } from './operation.ts';
 import { forwardedFlags } from './translate.ts';
@@ -25,11 +23,8 @@ export async function dryRun(
   const mode = version.takesLabels ? '--dry-run=server' : '--dry-run';
   const words = [verb, mode, '--output=json', `--namespace=${release.namespace}`];
   const all = [...words, ...inputs, ...forwardedFlags(flags, version.major, 'every')];
-  const exit = await helm.run(all, [release.name, chart], {
-    signal,
-    kill,
-    env: { HELM_DRIVER: history.driver },
-  });
+  const env = { HELM_DRIVER: history.driver };
+  const exit = await helm.run(all, [release.name, chart], { signal, kill, env });
   // Helm may print notices of its own before the record.
   const body = exit.status === 0 ? parseJson(/^\{.*/m.exec(exit.stdout)?.[0] ?? 'null') : undefined;
   return isJsonObject(body) ? new ReleaseRecord(body) : exit;
@@ -50,7 +45,7 @@ export async function renderUpgrade(
     ? renderingOf(await template(upgrade, [...live, ...(await likeAnUpgrade(upgrade, history))], calls))
     : await dryRun(upgrade, history, calls);
   if (!('body' in rendered)) throw renderError(upgrade, rendered, history);
-  return { objects: objectsIn(rendered.manifest), hooks: hookObjectsOf(rendered) };
+  return { objects: objectsIn(rendered.manifest), hooks: rendered.hookObjects() };
 }
 
 /** `helm template`. Unless `more` says otherwise, `lookup` finds nothing and only built-in APIs seem to be there. */
@@ -78,10 +73,8 @@ export async function renderAsUpgrade(
 async function likeAnUpgrade(upgrade: PreparedUpgrade, history: History): Promise<string[]> {
   const base = diffBaseOf(history);
   if (base === undefined) return [];
-  return [
-    '--is-upgrade',
-    ...((await upgrade.reusesValues()) ? [await valuesFlag(upgrade, base.values)] : []),
-  ];
+  const reused = (await upgrade.reusesValues()) ? [await valuesFlag(upgrade, base.values)] : [];
+  return ['--is-upgrade', ...reused];
 }
 
 /** What the chart renders as a first install into an empty cluster. */

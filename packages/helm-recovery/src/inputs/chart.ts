@@ -51,11 +51,9 @@ async function copyChart(
   const source = resolve(folder, chart.trim());
 
   if (flags.value('repo') || !existsSync(source)) {
-    if (!flags.value('repo') && (isAbsolute(chart) || /^\.|^[^/]*$/.test(chart)))
-      throw chartError(
-        'there is no chart at this path',
-        'Give a folder, an archive, REPO/NAME, a URL or oci://.',
-      );
+    const remedy = 'Give a folder, an archive, REPO/NAME, a URL or oci://.';
+    const isPath = !flags.value('repo') && (isAbsolute(chart) || /^\.|^[^/]*$/.test(chart));
+    if (isPath) throw chartError('there is no chart at this path', remedy);
     await mkdir(destination);
     await download(context, { chart, credentials, destination });
     const [file = ''] = (await readdir(destination)).filter((name) => !name.endsWith('.prov'));
@@ -72,10 +70,8 @@ async function copyChart(
   const path = join(destination, basename(source));
   for (const suffix of existsSync(`${source}.prov`) ? ['', '.prov'] : ['']) {
     await copyFile(source + suffix, path + suffix).catch((cause: unknown) => {
-      throw chartError(
-        `cannot copy ${basename(source)}${suffix} (${systemCodeOf(cause)})`,
-        'Check that it is a file that you can read, and that TMPDIR has room.',
-      );
+      const reason = `cannot copy ${basename(source)}${suffix} (${systemCodeOf(cause)})`;
+      throw chartError(reason, 'Check that it is a file that you can read, and that TMPDIR has room.');
     });
   }
   const verifying = flags.for('fetch').filter(({ name }) => name === 'verify' || name === 'keyring');

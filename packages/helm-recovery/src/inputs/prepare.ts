@@ -2,13 +2,13 @@ import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { JsonObject } from '@belay/core';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
-import { Flags, formatFlag, readHelmArgs } from '../helm/arguments.ts';
+import { Flags, formatFlag, readHelmArgs, type Flag } from '../helm/arguments.ts';
 import { flagRules } from '../helm/flags.ts';
 import type { Helm } from '../helm/program.ts';
 import { ignoredFlags } from '../helm/translate.ts';
 import type { HelmVersion } from '../helm/version.ts';
 import { releaseIn, type Release } from '../records/history.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
+import type { ReleaseRecord } from '../records/revision.ts';
 import { redactFor } from '../redaction/redact.ts';
 import { pinChart, type PinnedChart } from './chart.ts';
 import type { Credentials } from './download.ts';
@@ -119,7 +119,9 @@ export async function prepareUpgrade(
 ): Promise<PreparedUpgrade> {
   const { folder = process.cwd(), valuesFiles = [], values: inline = [] } = request;
   const release = releaseIn(cluster, request.name, request.namespace);
-  const flags = resolvePaths(folder, readHelmArgs(request.helmArgs ?? []));
+  const flags = new Flags(
+    readHelmArgs(request.helmArgs ?? []).all.map((flag) => withAbsolutePath(folder, flag)),
+  );
   const helm = await cluster.helm();
   const context = { helm, flags, folder, signal, scratch: await helm.scratch() };
   const pin = async (): Promise<Pick<PreparedUpgrade, 'values' | 'chart'>> => ({
@@ -133,14 +135,8 @@ export async function prepareUpgrade(
   return new PreparedUpgrade({ release, cluster, helm, flags, version, ...(await pinning) });
 }
 
-function resolvePaths(folder: string, flags: Flags): Flags {
-  return new Flags(
-    flags.all.map(({ name, value }) => {
-      const isPath =
-        name === 'post-renderer'
-          ? value.includes('/')
-          : flagRules.get(name)?.takes === 'path' && value !== '';
-      return { name, value: isPath ? resolve(folder, value) : value };
-    }),
-  );
+function withAbsolutePath(folder: string, { name, value }: Flag): Flag {
+  const takesPath = flagRules.get(name)?.takes === 'path' && value !== '';
+  const isPath = name === 'post-renderer' ? value.includes('/') : takesPath;
+  return { name, value: isPath ? resolve(folder, value) : value };
 }

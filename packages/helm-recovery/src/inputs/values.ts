@@ -108,11 +108,8 @@ export class PinnedValues {
         ...textsOfYaml(assigned),
       ];
     });
-    const stored = [...this.#copies.values()].flatMap(({ bytes }) => [
-      bytes.toString(),
-      ...textsOfYaml(bytes.toString()),
-    ]);
-    return [...typed, ...stored];
+    const files = [...this.#copies.values()].map(({ bytes }) => bytes.toString());
+    return [...typed, ...files.flatMap((text) => [text, ...textsOfYaml(text)])];
   }
 
   /** A message of Helm's, with each copy called by its source's name. */
@@ -149,14 +146,9 @@ export class PinnedValues {
     const path = source.trim() === '-' ? '-' : resolve(this.#context.folder, source);
     const bytes = await readBytes(path);
     if (bytes.length > 0 || (path !== '-' && !(await stat(path)).isFIFO())) return bytes;
-    throw new BelayError(
-      'InvalidValues',
-      'the pipe was empty, and Helm would report success with the old values',
-      {
-        object: name,
-        remedy: 'Check the command that feeds it. If no values are meant, send {}.',
-      },
-    );
+    const reason = 'the pipe was empty, and Helm would report success with the old values';
+    const remedy = 'Check the command that feeds it. If no values are meant, send {}.';
+    throw new BelayError('InvalidValues', reason, { object: name, remedy });
   }
 
   /** Has Helm print an expression, from a chart that holds nothing else. */

@@ -1,4 +1,5 @@
-import { BelayError, type JsonObject } from '@belay/core';
+import type { JsonObject } from '@belay/core';
+import { ignoreCode } from '../cluster/ignore.ts';
 import { lastGoodRevision } from '../diagnosis/diagnose.ts';
 import {
   apiOf,
@@ -11,8 +12,8 @@ import {
   type ApiKind,
 } from '../manifests/manifest.ts';
 import { rewriteDocument } from '../manifests/rewrite.ts';
-import type { Edit } from '../records/edit.ts';
 import type { History } from '../records/history.ts';
+import type { Edit } from '../records/revision.ts';
 import { removedApiFinder, revisionsInUse } from './apis.ts';
 import type { RequestScope } from './objects.ts';
 
@@ -35,9 +36,7 @@ export async function migrationsFor(scope: RequestScope, history: History): Prom
     const removed = await removedApiFinder(scope)([revision]);
     if (removed.length === 0) continue;
     const successors = await findSuccessors(scope, removed);
-    const moves = [...successors].map(([api, to]) =>
-      to === undefined ? `drop ${api}` : `move ${api} to ${to}`,
-    );
+    const moves = [...successors].map(([api, to]) => (to ? `move ${api} to ${to}` : `drop ${api}`));
     const description = `in the stored manifest of revision ${revision.number}, ${moves.join(' and ')}`;
     const body = { ...revision.body, manifest: migrate(revision.manifest, successors) };
     migrations.push({ kind: 'migrate-apis', revision, body, description });
@@ -45,21 +44,14 @@ export async function migrationsFor(scope: RequestScope, history: History): Prom
   return migrations;
 }
 
-async function findSuccessors(
-  { client, calls }: RequestScope,
-  apis: readonly ApiKind[],
-): Promise<Successors> {
+async function findSuccessors({ client, calls }: RequestScope, apis: ApiKind[]): Promise<Successors> {
   const successors = new Map<string, string | undefined>(apis.map((api) => [describeApi(api), undefined]));
   for (const api of apis) {
     for (const group of groupOf(api) === 'extensions' ? groupsAfterExtensions : [groupOf(api)]) {
-      try {
-        const type = qualified(api.kind, group);
-        const resource = await client.discovery.resolveType(type, { ...calls, patience: 0 });
-        if (resource.group === group && resource.kind === api.kind)
-          successors.set(describeApi(api), resource.apiVersion);
-      } catch (error) {
-        if (BelayError.from(error).code !== 'UnknownKind') throw error;
-      }
+      const resolving = client.discovery.resolveType(qualified(api.kind, group), { ...calls, patience: 0 });
+      const resource = await resolving.catch(ignoreCode('UnknownKind'));
+      if (resource?.group === group && resource.kind === api.kind)
+        successors.set(describeApi(api), resource.apiVersion);
     }
   }
   return successors;
@@ -72,11 +64,9 @@ export function migrate(manifest: string, successors: Successors): string {
     const apiVersion = successors.has(api) ? successors.get(api) : object.apiVersion;
     return apiVersion ? [{ ...object, apiVersion }] : [];
   };
+  const isAffected = (text: string): boolean =>
+    apisOfDocument(text).some((api) => successors.has(describeApi(api)));
   return documentsIn(manifest)
-    .flatMap((document) =>
-      apisOfDocument(document).some((api) => successors.has(describeApi(api)))
-        ? rewriteDocument(document, objectsIn(document).flatMap(move))
-        : document,
-    )
+    .flatMap((text) => (isAffected(text) ? rewriteDocument(text, objectsIn(text).flatMap(move)) : text))
     .join('---\n');
 }

@@ -1,12 +1,11 @@
 import { readiness } from '@belay/conditions';
-import { BelayError, textAt } from '@belay/core';
-import { ignoreStatus } from '../cluster/ignore-status.ts';
+import { textAt } from '@belay/core';
+import { ignoreCode, ignoreStatus } from '../cluster/ignore.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
 import { apisIn, describeApi, type ApiKind } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
-import type { Revision } from '../records/revision.ts';
+import type { ReleaseRecord, Revision } from '../records/revision.ts';
 import type { RequestScope } from './objects.ts';
 
 /** The revisions whose stored manifests Helm reads in an upgrade or a rollback. */
@@ -17,31 +16,25 @@ export function revisionsInUse({ revisions }: History): Revision[] {
   return [...new Set([deployed ?? newest, newest])];
 }
 
+type RemovedApiFinder = (records: readonly ReleaseRecord[]) => Promise<ApiKind[]>;
+
 /**
  * Finds the kinds that the cluster no longer serves. It asks once for each kind, however many manifests have it.
  * The kinds of a group that is only unavailable do not count.
  */
-export function removedApiFinder({
-  client: { discovery },
-  calls,
-}: Omit<RequestScope, 'namespace'>): (revisions: readonly ReleaseRecord[]) => Promise<ApiKind[]> {
-  const answers = new Map<string, Promise<boolean>>();
-  const isRemoved = (api: ApiKind): Promise<boolean> => {
-    const answer =
-      answers.get(describeApi(api)) ??
-      discovery.resolveKind(api.apiVersion, api.kind, { ...calls, patience: 0 }).then(
-        () => false,
-        (error: unknown) => {
-          const { code } = BelayError.from(error);
-          if (code !== 'UnknownKind' && code !== 'GroupUnavailable') throw error;
-          return code === 'UnknownKind';
-        },
-      );
+export function removedApiFinder({ client, calls }: Omit<RequestScope, 'namespace'>): RemovedApiFinder {
+  const answers = new Map<string, Promise<boolean | undefined>>();
+  const ask = async ({ apiVersion, kind }: ApiKind): Promise<boolean> => {
+    const resolving = client.discovery.resolveKind(apiVersion, kind, { ...calls, patience: 0 });
+    return (await resolving.catch(ignoreCode('UnknownKind'))) === undefined;
+  };
+  const isRemoved = (api: ApiKind): Promise<boolean | undefined> => {
+    const answer = answers.get(describeApi(api)) ?? ask(api).catch(ignoreCode('GroupUnavailable'));
     answers.set(describeApi(api), answer);
     return answer;
   };
-  return async (revisions) => {
-    const apis = apisIn(revisions.map(({ manifest }) => manifest).join('\n---\n'));
+  return async (records) => {
+    const apis = apisIn(records.map(({ manifest }) => manifest).join('\n---\n'));
     const removed = await Promise.all(apis.map(isRemoved));
     return apis.filter((_, index) => removed[index]);
   };

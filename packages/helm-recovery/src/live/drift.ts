@@ -1,20 +1,10 @@
 // Compares a revision's objects with the cluster's.
-import {
-  BelayError,
-  entriesOf,
-  isJsonObject,
-  listAt,
-  objectAt,
-  sameJson,
-  textAt,
-  valueAt,
-  type Json,
-  type JsonObject,
-} from '@belay/core';
+import { listAt, objectAt, sameJson, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 import { ApiError } from '@belay/kube';
+import { ignoreCode } from '../cluster/ignore.ts';
 import { apiOf, identityOf, isCustom, objectsIn } from '../manifests/manifest.ts';
 import { asStored, resembles } from '../manifests/resemblance.ts';
-import { mapLeaves } from '../manifests/tree.ts';
+import { mapLeaves, withKeysOf } from '../manifests/tree.ts';
 import type { Revision } from '../records/revision.ts';
 import { findLive, forcedApply, type LiveObject, type RequestScope } from './objects.ts';
 
@@ -32,38 +22,32 @@ export interface Drift {
 export async function findDrift(scope: RequestScope, revision: Revision): Promise<Drift[]> {
   // A finished Job may have been collected.
   const lasting = objectsIn(revision.manifest, ({ kind }) => kind !== 'Job');
-  const compare = (declared: JsonObject): Promise<Drift[]> =>
-    driftOf(scope, declared).catch((error: unknown) => {
-      // Its API group is down, so no upgrade could repair it either.
-      if (error instanceof BelayError && error.code === 'GroupUnavailable') return [];
-      throw error;
-    });
-  return (await Promise.all(lasting.map(compare))).flat();
+  // If an object's API group is down, no upgrade could repair it either.
+  const drift = lasting.map((declared) => driftOf(scope, declared).catch(ignoreCode('GroupUnavailable')));
+  return (await Promise.all(drift)).filter((found) => found !== undefined);
 }
 
-async function driftOf(scope: RequestScope, declared: JsonObject): Promise<Drift[]> {
-  const identity = identityOf(declared, scope.namespace);
+async function driftOf(scope: RequestScope, declared: JsonObject): Promise<Drift | undefined> {
   const found = await findLive(scope, declared);
-  if (found === undefined || found.live.metadata.deletionTimestamp)
-    return [{ identity, found: undefined, repaired: declared, exact: false }];
-  const { target, live } = found;
+  const inexact = {
+    identity: identityOf(declared, scope.namespace),
+    found,
+    repaired: declared,
+    exact: false,
+  };
+  if (found === undefined || found.live.metadata.deletionTimestamp) return { ...inexact, found: undefined };
+  const live = asStored(found.live);
   const wanted = declaredFields(declared);
   try {
     // The server fills in defaults and merges lists, so that only a real difference shows.
-    const query = { ...forcedApply, dryRun: 'All' };
-    const applied = await scope.client.patch(target, 'apply', wanted, {
-      ...scope.calls,
-      onWarning: undefined,
-      query,
-    });
+    const options = { ...scope.calls, onWarning: undefined, query: { ...forcedApply, dryRun: 'All' } };
+    const applied = await scope.client.patch(found.target, 'apply', wanted, options);
     const repaired = asStored(withoutAddedRules(applied, declared));
-    return sameJson(asStored(live), repaired) ? [] : [{ identity, found, repaired, exact: true }];
+    return sameJson(live, repaired) ? undefined : { ...inexact, repaired, exact: true };
   } catch (error) {
     // The user may only read, or the object has what only a client-side apply lets through.
     if (!(error instanceof ApiError)) throw error;
-    return resembles(asStored(live), asStored(wanted))
-      ? []
-      : [{ identity, found, repaired: declared, exact: false }];
+    return resembles(live, asStored(wanted)) ? undefined : inexact;
   }
 }
 
@@ -87,10 +71,8 @@ export function withoutAddedRules(applied: JsonObject, declared: JsonObject): Js
   if (declared.kind !== 'NetworkPolicy') return applied;
   const rules = (direction: string): Json | undefined =>
     listAt(declared, 'spec', direction).length > 0 ? valueAt(applied, 'spec', direction) : undefined;
-  return {
-    ...applied,
-    spec: { ...objectAt(applied, 'spec'), ingress: rules('ingress'), egress: rules('egress') },
-  };
+  const spec = { ...objectAt(applied.spec), ingress: rules('ingress'), egress: rules('egress') };
+  return { ...applied, spec };
 }
 
 /**
@@ -98,23 +80,10 @@ export function withoutAddedRules(applied: JsonObject, declared: JsonObject): Js
  * nothing that it did not set, such as a key added to a selector. And a client-side apply patches a custom resource
  * without reading it.
  */
-export function repairBeyondHelm(
-  { found, repaired, exact }: Drift,
-  applyMethod: string,
-): JsonObject | undefined {
+export function repairBeyondHelm(drift: Drift, applyMethod: string): JsonObject | undefined {
+  const { found, repaired, exact } = drift;
   if (found === undefined || !exact) return undefined;
   const live = asStored(found.live);
   const wanted = isCustom(apiOf(live)) && applyMethod !== 'ssa' ? repaired : withKeysOf(repaired, live);
   return sameJson(live, wanted) ? undefined : wanted;
-}
-
-/** The live values, of the keys that `repaired` has too. */
-function withKeysOf(repaired: JsonObject, live: JsonObject): JsonObject {
-  return Object.fromEntries(
-    entriesOf(live).flatMap(([key, value]) => {
-      const wanted = repaired[key];
-      if (wanted === undefined) return [];
-      return [[key, isJsonObject(value) && isJsonObject(wanted) ? withKeysOf(wanted, value) : value]];
-    }),
-  );
 }

@@ -6,8 +6,7 @@ import { commandsFor } from '../diagnosis/commands.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
 import { apiOf, objectsIn, type ApiKind } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
-import type { Hook } from '../records/release-record.ts';
-import type { Revision } from '../records/revision.ts';
+import type { Hook, Revision } from '../records/revision.ts';
 import { creationTime, findLive, type LiveObject, type RequestScope } from './objects.ts';
 
 /** A hook's object in the cluster. It has no release labels: only the record leads to it. */
@@ -32,6 +31,11 @@ export async function liveHooks(scope: RequestScope, revision: Revision): Promis
     return [];
   };
   return (await Promise.all(hooks.map((hook) => hook.catch(unlessForbidden)))).flat();
+}
+
+/** The revision's hooks that exist, and that Helm would not replace. */
+export async function blockingHooks(scope: RequestScope, revision: Revision): Promise<LiveHook[]> {
+  return (await liveHooks(scope, revision)).filter(blocksRerun);
 }
 
 export function describeHook({ target }: LiveHook): string {

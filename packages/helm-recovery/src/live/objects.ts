@@ -1,15 +1,8 @@
-import {
-  annotationOf,
-  BelayError,
-  isJsonObject,
-  metadataOf,
-  objectAt,
-  sameJson,
-  type JsonObject,
-  type KubeObject,
-} from '@belay/core';
+import { annotationOf, metadataOf, objectAt, sameJson, type JsonObject, type KubeObject } from '@belay/core';
 import type { CallOptions, KubeClient, Target } from '@belay/kube';
+import { ignoreCode } from '../cluster/ignore.ts';
 import { apiOf, documentsIn, groupOf, identityOf, namingLinesOf, objectsIn } from '../manifests/manifest.ts';
+import { mergePatch } from '../manifests/tree.ts';
 import type { Release } from '../records/history.ts';
 
 /** What requests about one release need: the client, its namespace, and the signal and listeners of each call. */
@@ -20,19 +13,13 @@ export interface RequestScope {
 }
 
 /** Where a manifest's object lives; undefined when the cluster does not serve its kind. */
-export async function targetOf(
-  { client, namespace, calls }: RequestScope,
-  object: JsonObject,
-): Promise<Target | undefined> {
+export async function targetOf(scope: RequestScope, object: JsonObject): Promise<Target | undefined> {
+  const { client, namespace, calls } = scope;
   const { apiVersion, kind } = apiOf(object);
   const { name, namespace: own } = metadataOf(object);
-  try {
-    const resource = await client.discovery.resolveKind(apiVersion, kind, { ...calls, patience: 0 });
-    return name ? { resource, name, namespace: own || namespace } : undefined;
-  } catch (error) {
-    if (error instanceof BelayError && error.code === 'UnknownKind') return undefined;
-    throw error;
-  }
+  const resolving = client.discovery.resolveKind(apiVersion, kind, { ...calls, patience: 0 });
+  const resource = await resolving.catch(ignoreCode('UnknownKind'));
+  return resource && name ? { resource, name, namespace: own || namespace } : undefined;
 }
 
 /** An object of a manifest, and what the cluster has of it. */
@@ -50,10 +37,7 @@ export async function findLive(scope: RequestScope, declared: JsonObject): Promi
   return live && { identity: identityOf(declared, scope.namespace), target, declared, live };
 }
 
-export async function findAllLive(
-  scope: RequestScope,
-  declared: readonly JsonObject[],
-): Promise<LiveObject[]> {
+export async function findAllLive(scope: RequestScope, declared: JsonObject[]): Promise<LiveObject[]> {
   const found = await Promise.all(declared.map((object) => findLive(scope, object)));
   return found.filter((object) => object !== undefined);
 }
@@ -71,33 +55,15 @@ export async function patchLive(
 }
 
 /** Deletes this very object. If another has taken its name, the server answers 409. */
-export async function deleteLive(
-  { client, calls }: RequestScope,
-  { target, live }: LiveObject,
-): Promise<void> {
+export async function deleteLive(scope: RequestScope, { target, live }: LiveObject): Promise<void> {
   const preconditions = { uid: live.metadata.uid };
-  await client.delete(target, { propagationPolicy: 'Background', preconditions }, calls);
-}
-
-/** The JSON merge patch that turns one object into the other. */
-function mergePatch(from: JsonObject, to: JsonObject): JsonObject {
-  const keys = [...new Set([...Object.keys(from), ...Object.keys(to)])].filter(
-    (key) => !sameJson(from[key], to[key]),
-  );
-  return Object.fromEntries(
-    keys.map((key) => {
-      const [before, after = null] = [from[key], to[key]];
-      return [key, isJsonObject(before) && isJsonObject(after) ? mergePatch(before, after) : after];
-    }),
-  );
+  await scope.client.delete(target, { propagationPolicy: 'Background', preconditions }, scope.calls);
 }
 
 /** Goes by the annotations that Helm puts on every object of a manifest. */
-export function isOwnedBy({ metadata: { annotations } }: KubeObject, { name, namespace }: Release): boolean {
-  return (
-    annotations?.['meta.helm.sh/release-name'] === name &&
-    annotations['meta.helm.sh/release-namespace'] === namespace
-  );
+export function isOwnedBy(object: KubeObject, { name, namespace }: Release): boolean {
+  const owner = (key: string): string | undefined => annotationOf(object, `meta.helm.sh/release-${key}`);
+  return owner('name') === name && owner('namespace') === namespace;
 }
 
 /** Whether Helm has been told never to delete it. */
@@ -111,23 +77,15 @@ export const resourcePolicy = 'helm.sh/resource-policy';
 export const forcedApply = { fieldManager: 'belay', force: 'true' };
 
 /** What Helm deletes in going from one manifest to the other: the live objects that only the first has, unless kept. */
-export async function helmWouldDelete(
-  scope: RequestScope,
-  manifest: string,
-  other: string,
-): Promise<LiveObject[]> {
-  return (await liveOutside(scope, manifest, other)).filter(({ live }) => !isKept(live));
+export async function helmWouldDelete(scope: RequestScope, from: string, to: string): Promise<LiveObject[]> {
+  return (await liveOutside(scope, from, to)).filter(({ live }) => !isKept(live));
 }
 
 /** The live objects of the first manifest that the other does not have, in any API version. */
-export async function liveOutside(
-  scope: RequestScope,
-  manifest: string,
-  other: string,
-): Promise<LiveObject[]> {
-  if (manifest === other) return [];
+export async function liveOutside(scope: RequestScope, first: string, other: string): Promise<LiveObject[]> {
+  if (first === other) return [];
   const shared = new Set(documentsIn(other).flatMap((document) => namingLinesOf(document) ?? []));
-  const unmatched = documentsIn(manifest)
+  const unmatched = documentsIn(first)
     .filter((document) => !shared.has(namingLinesOf(document) ?? ''))
     .flatMap((document) => objectsIn(document));
   const identity = (object: JsonObject): string => identityOf(object, scope.namespace);
@@ -136,6 +94,7 @@ export async function liveOutside(
   return notIn(await findAllLive(scope, candidates), other, scope.namespace);
 }
 
+/** The objects that the manifest does not have. */
 export function notIn(objects: readonly LiveObject[], manifest: string, namespace: string): LiveObject[] {
   const others = objects.length > 0 ? objectsIn(manifest) : [];
   return objects.filter((object) => !others.some((declared) => isSameObject(object, declared, namespace)));

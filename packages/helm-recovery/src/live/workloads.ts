@@ -26,10 +26,8 @@ export function workloadsIn(manifest: string, { jobs }: { jobs: boolean }): Json
 
 /** Each workload, claim and running hook of a revision that is not ready, with the reason. */
 export async function unreadyIn(scope: RequestScope, revision: Revision): Promise<string[]> {
-  const hooks = revision.hooks.flatMap(({ phase, manifest }) =>
-    phase && phase !== 'Succeeded' ? manifest : [],
-  );
-  const manifest = hooks.length > 0 ? hooks.join('\n---\n') : revision.manifest;
+  const hooks = revision.hooks.filter(({ phase }) => phase && phase !== 'Succeeded');
+  const manifest = (hooks.length > 0 ? hooks : [revision]).map((part) => part.manifest).join('\n---\n');
   const claims = objectsIn(manifest, ({ kind }) => kind === 'PersistentVolumeClaim');
   const found = await findAllLive(scope, [...workloadsIn(manifest, { jobs: true }), ...claims]);
   return found.flatMap(({ identity, live }) => {
@@ -38,7 +36,7 @@ export async function unreadyIn(scope: RequestScope, revision: Revision): Promis
   });
 }
 
-/** Waits until each is ready. `onUnready` hears what is still missing whenever that changes. */
+/** Waits until each is ready. `onUnready` is called with what is not ready whenever that changes. */
 export async function awaitReady(
   scope: RequestScope,
   workloads: readonly JsonObject[],
@@ -47,10 +45,9 @@ export async function awaitReady(
   const unready = new Map<JsonObject, string>();
   const giveUp = new AbortController();
   const signal = AbortSignal.any([giveUp.signal, ...(scope.calls.signal ? [scope.calls.signal] : [])]);
+  const watching = { ...scope, calls: { ...scope.calls, signal, patient: true } };
   const each = workloads.map(async (workload) => {
-    await untilReady({ ...scope, calls: { ...scope.calls, signal, patient: true } }, workload, (reason) =>
-      onUnready([...unready.set(workload, reason).values()]),
-    );
+    await untilReady(watching, workload, (reason) => onUnready([...unready.set(workload, reason).values()]));
     if (unready.delete(workload) && unready.size > 0) onUnready([...unready.values()]);
   });
   await Promise.all(each).finally(() => giveUp.abort());
@@ -70,11 +67,8 @@ async function untilReady(
     // A finished Job may have been collected, and a suspended one is not meant to run.
     if (workload.kind === 'Job' && (object === undefined || suspend)) return true;
     if (object === undefined) {
-      const remedy = 'Find what deleted it.';
-      throw new BelayError('ObjectDeleted', 'it was deleted after Helm wrote it', {
-        object: subject,
-        remedy,
-      });
+      const reason = 'it was deleted after Helm wrote it';
+      throw new BelayError('ObjectDeleted', reason, { object: subject, remedy: 'Find what deleted it.' });
     }
     // As in Helm: whoever paused it does not want it to roll out now.
     if (workload.kind === 'Deployment' && paused) return true;

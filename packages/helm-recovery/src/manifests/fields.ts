@@ -1,15 +1,7 @@
 // A rendering as a flat list of fields, so that two of them can be compared field by field.
-import {
-  annotationOf,
-  entriesOf,
-  isJsonObject,
-  sameJson,
-  textAt,
-  type Json,
-  type JsonObject,
-} from '@belay/core';
-import type { ReleaseRecord } from '../records/release-record.ts';
-import { identityOf, objectsIn } from './manifest.ts';
+import { entriesOf, isJsonObject, sameJson, textAt, type Json, type JsonObject } from '@belay/core';
+import type { ReleaseRecord } from '../records/revision.ts';
+import { identityOf, isHook, objectsIn } from './manifest.ts';
 
 export interface Field {
   readonly object: JsonObject;
@@ -60,10 +52,6 @@ export function mapFields(
     return replace(JSON.stringify([identity, ...path]), { object, identity, path, value });
   };
   return visit(object, []);
-}
-
-export function isHook(object: JsonObject): boolean {
-  return annotationOf(object, 'helm.sh/hook') !== undefined;
 }
 
 /** Whether it is an annotation or a label. Charts put checksums and times there, and no passwords. */

@@ -1,4 +1,5 @@
 import {
+  annotationOf,
   BelayError,
   isJsonObject,
   metadataOf,
@@ -77,6 +78,10 @@ function parse(document: string): JsonObject[] {
 
 export function apiOf(object: JsonObject): ApiKind {
   return { apiVersion: textAt(object, 'apiVersion') ?? '', kind: textAt(object, 'kind') ?? '' };
+}
+
+export function isHook(object: JsonObject): boolean {
+  return annotationOf(object, 'helm.sh/hook') !== undefined;
 }
 
 export function groupOf({ apiVersion }: ApiKind): string {

@@ -20,11 +20,8 @@ export function asStored(object: JsonObject): JsonObject {
   const encoded = entriesOf(objectAt(object, 'stringData') ?? {}).map(
     ([key, text]) => [key, Buffer.from(textAt(text) ?? '').toString('base64')] as const,
   );
-  return {
-    ...stored,
-    stringData: undefined,
-    data: { ...objectAt(object, 'data'), ...Object.fromEntries(encoded) },
-  };
+  const data = { ...objectAt(object.data), ...Object.fromEntries(encoded) };
+  return { ...stored, stringData: undefined, data };
 }
 
 /** Whether a live value is what the server makes of a rendered one: it adds defaults, and normalises quantities. */

@@ -9,8 +9,7 @@ import {
 } from '@belay/core';
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
-import { isHook } from '../manifests/fields.ts';
-import { identityOf } from '../manifests/manifest.ts';
+import { identityOf, isHook } from '../manifests/manifest.ts';
 import { mapLeaves } from '../manifests/tree.ts';
 import { secretsAmong } from '../redaction/secret-parts.ts';
 import { encodingsOf, hidden, hideAll, isSecret } from '../redaction/secret-values.ts';

@@ -9,9 +9,8 @@ export async function lookedUpSecrets(
   upgrade: PreparedUpgrade,
   { client, namespace, calls }: RequestScope,
 ): Promise<JsonObject[]> {
-  const lookups = [...(await chartSources(upgrade)).values()].flatMap((text) => [
-    ...text.matchAll(/\blookup\s+"v1"\s+"Secret"\s+(?:"([a-z\d-]+)")?/g),
-  ]);
+  const lookup = /\blookup\s+"v1"\s+"Secret"\s+(?:"([a-z\d-]+)")?/g;
+  const lookups = [...(await chartSources(upgrade)).values()].flatMap((text) => [...text.matchAll(lookup)]);
   const resource = await client.discovery.resolveKind('v1', 'Secret', calls);
   const lists = [...new Set(lookups.map(([, named = namespace]) => named))].map(async (named) => {
     try {

@@ -1,6 +1,6 @@
 import type { BelayError } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
-import { ignoreStatus } from '../cluster/ignore-status.ts';
+import { ignoreStatus } from '../cluster/ignore.ts';
 import { OperationContext, type OperationOptions } from '../cluster/operation-context.ts';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
@@ -31,30 +31,20 @@ export interface Preflight {
 const rendered = new WeakSet<PreparedUpgrade>();
 
 /** Rejects if the chart does not load, or if the values or the templates do not parse. Sends nothing to the cluster. */
-export async function checkInputs(
-  upgrade: PreparedUpgrade,
-  calls: Pick<CallOptions, 'signal'> = {},
-): Promise<void> {
+export async function checkInputs(upgrade: PreparedUpgrade, { signal }: CallOptions = {}): Promise<void> {
   if (rendered.has(upgrade)) return;
-  const rendering = await template(upgrade, [], calls);
-  if (rendering.status === 0) rendered.add(upgrade);
-  else {
-    await checkLoads(upgrade, rendering.stderr, calls);
-    if (isInputError(rendering.stderr)) throw renderError(upgrade, rendering);
-  }
-}
+  const rendering = await template(upgrade, [], { signal });
+  if (rendering.status === 0) return void rendered.add(upgrade);
 
-async function checkLoads(
-  { helm, chart }: PreparedUpgrade,
-  complaint: string,
-  { signal }: Pick<CallOptions, 'signal'>,
-): Promise<void> {
+  const { helm, chart } = upgrade;
+  const complaint = rendering.stderr;
   const refusal = (stderr: string, remedy: string): BelayError =>
     doesNotLoad(finalError(stderr).replaceAll(chart.path, chart.name), remedy).about(chart.name);
   if (/missing in charts/.test(complaint)) throw refusal(complaint, 'Add --dependency-update.');
   if (/charts are not installable/.test(complaint)) throw refusal(complaint, 'Give a chart that uses it.');
-  const { status, stderr } = await helm.run(['show', 'chart', ...chart.args], [chart.path], { signal });
-  if (status !== 0) throw refusal(stderr, 'Check it with helm lint.');
+  const loaded = await helm.run(['show', 'chart', ...chart.args], [chart.path], { signal });
+  if (loaded.status !== 0) throw refusal(loaded.stderr, 'Check it with helm lint.');
+  if (isInputError(complaint)) throw renderError(upgrade, rendering);
 }
 
 /**

@@ -15,7 +15,7 @@ import type { HelmExit } from '../process/watchdog-protocol.ts';
 import { objectsOf } from '../records/contents.ts';
 import { readHistory, releaseError, type History } from '../records/history.ts';
 import { diffBaseOf } from '../records/lineage.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
+import type { ReleaseRecord } from '../records/revision.ts';
 import { textsIn } from '../redaction/secret-values.ts';
 import { withRotatedValues } from '../rotation/keep-values.ts';
 import type { Change, SecretHints } from './changes.ts';
@@ -51,7 +51,8 @@ export interface Preview {
 export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOptions = {}): Promise<Preview> {
   const { cluster, release } = given;
   const calls = { signal: options.signal, onWarning: options.onWarning };
-  const scope = { client: cluster.client, namespace: release.namespace, calls };
+  const { namespace } = release;
+  const scope = { client: cluster.client, namespace, calls };
   const history = await readHistory(cluster, release, calls);
   const elsewhere = storedElsewhere(history);
   if (elsewhere) throw releaseError(release, 'ReleaseStuck', elsewhere.reason, elsewhere.remedy);
@@ -70,39 +71,33 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   const crds = await differingCrdsOrWarn(upgrade, calls);
   const fromScratch = async (): Promise<string | undefined> =>
     outputOf(await renderFromScratch(upgrade, rendered, calls));
-  const finalState = { final: rendered, isNew: false, fromScratch };
-  const leftovers = await findLeftovers(scope, history, earlierRevisions(history), finalState).catch(
-    (error: unknown) => {
-      if (!isUnreadable(error)) throw error;
-      calls.onWarning?.(`what failed revisions left is not shown: ${BelayError.from(error).reason}`);
-      return [];
-    },
-  );
+  const earlier = earlierRevisions(history);
+  const search = findLeftovers(scope, history, earlier, { final: rendered, isNew: false, fromScratch });
+  const leftovers = await search.catch((error: unknown) => {
+    if (!isUnreadable(error)) throw error;
+    calls.onWarning?.(`what failed revisions left is not shown: ${BelayError.from(error).reason}`);
+    return [];
+  });
   const before = [
     ...objectsOf(base),
-    ...leftovers.flatMap(({ origin, spared, declared }) =>
-      origin === 'failed' && !spared ? [declared] : [],
-    ),
+    ...leftovers
+      .filter(({ origin, spared }) => origin === 'failed' && !spared)
+      .map(({ declared }) => declared),
     ...crds.flatMap(({ live }) => (live ? [specOf(live)] : [])),
   ];
   const after = [...objectsOf(rendered), ...crds.map(({ applied }) => specOf(applied))];
   const values = [...upgrade.values.texts, ...textsIn(base?.values), ...textsIn(rendered.values)];
-  const changes = await changesBetween(
-    ...withDrift(before, after, drift, release.namespace),
-    release.namespace,
-    { values, secrets: await lookedUpSecrets(upgrade, scope) },
-  );
+  const [from, to] = withDrift(before, after, drift, namespace);
+  const secrets = await lookedUpSecrets(upgrade, scope);
+  const changes = await changesBetween(from, to, namespace, { values, secrets });
 
-  const unapplied = new Set(
-    crds.filter((crd) => !isApplied(crd)).map(({ wanted }) => identityOf(wanted, release.namespace)),
-  );
+  const ignoredCrds = crds.filter((crd) => !isApplied(crd));
+  const unapplied = new Set(ignoredCrds.map(({ wanted }) => identityOf(wanted, namespace)));
   const changed = new Set(changes.map(({ object }) => object).filter((object) => !unapplied.has(object)));
   return {
     action,
-    changes: changes.map((change) =>
-      unapplied.has(change.object) ? { ...change, action: 'ignore' } : change,
-    ),
-    provides: after.filter((object) => changed.has(identityOf(object, release.namespace))).map(providedBy),
+    changes: changes.map((each) => (unapplied.has(each.object) ? { ...each, action: 'ignore' } : each)),
+    provides: after.filter((object) => changed.has(identityOf(object, namespace))).map(providedBy),
     ...(options.notes && { notes: rendered.notes }),
   };
 }
@@ -142,11 +137,9 @@ function dryRunError(
   if (isRenderError(error)) return renderError(upgrade, exit, history);
   const reason = `Helm's dry run failed: ${reasonOf(upgrade, exit, history)}`;
   const fail = (code: ErrorCode, remedy: string): BelayError => releaseError(history, code, reason, remedy);
+  const recover = commandsFor(history).belay('recover', history.name);
   if (history.revisions.at(-1)?.isPending)
-    return fail(
-      'Busy',
-      `A real upgrade unlocks it once its writer is dead. To do only that: ${commandsFor(history).belay('recover', history.name)}`,
-    );
+    return fail('Busy', `A real upgrade unlocks it once its writer is dead. To do only that: ${recover}`);
   if (lacksOwnCrds)
     return fail(
       'HelmFailed',
@@ -174,13 +167,9 @@ function withDrift(
     const { name, namespace: own } = metadataOf(declared);
     return { ...stored, metadata: { ...objectAt(stored.metadata), name, namespace: own } };
   };
-  return [
-    [...others(before), ...drift.flatMap(({ found }) => (found ? [shown(found.live, found.declared)] : []))],
-    [
-      ...others(after),
-      ...drift.map(({ found, repaired }) => (found ? shown(repaired, found.declared) : repaired)),
-    ],
-  ];
+  const live = drift.flatMap(({ found }) => (found ? [shown(found.live, found.declared)] : []));
+  const restored = drift.map(({ found, repaired }) => (found ? shown(repaired, found.declared) : repaired));
+  return [others(before).concat(live), others(after).concat(restored)];
 }
 
 /** The objects that differ, with secrets hidden. */

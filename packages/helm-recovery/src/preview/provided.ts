@@ -1,5 +1,5 @@
 // What the earlier components of a plan will have put in the cluster, and which failures of a dry run that explains.
-import { listAt, metadataOf, textAt, valueAt, type BelayError, type JsonObject } from '@belay/core';
+import { listAt, metadataOf, textAt, valueAt, type JsonObject } from '@belay/core';
 import { finalError } from '../helm/failure.ts';
 import { renderAsUpgrade, renderingOf } from '../helm/render.ts';
 import { chartSources } from '../inputs/chart-sources.ts';
@@ -10,7 +10,7 @@ import { describeApi, type ApiKind } from '../manifests/manifest.ts';
 import type { HelmExit } from '../process/watchdog-protocol.ts';
 import { releaseError, type History } from '../records/history.ts';
 import { diffBaseOf } from '../records/lineage.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
+import type { ReleaseRecord } from '../records/revision.ts';
 
 /** An object that an upgrade would add or change. */
 export interface ProvidedObject {
@@ -99,18 +99,15 @@ async function servedApis({ client, calls }: RequestScope, sources: readonly str
 }
 
 /** An earlier component's object that this template looks up: by its kind, and by a name that the chart or its values hold. */
-export function lookedUp(
+function lookedUp(
   sources: ReadonlyMap<string, string>,
   template: string,
   earlier: readonly ProvidedObject[],
 ): string | undefined {
   const file = template.replace(/^.*charts\/[^/]+\//, '');
-  const texts = [...sources].flatMap(([path, text]) =>
-    path === file || path.endsWith(`/${file}`) ? text : [],
-  );
-  const calls = texts.flatMap((text) => [
-    ...text.matchAll(/\blookup\s+"[^"]*"\s+"(\w+)"\s+(?:"[^"]*"|[^\s(]+|\([^)]*\))\s+(?:"([^"]*)")?/g),
-  ]);
+  const lookup = /\blookup\s+"[^"]*"\s+"(\w+)"\s+(?:"[^"]*"|[^\s(]+|\([^)]*\))\s+(?:"([^"]*)")?/g;
+  const own = [...sources].filter(([path]) => path === file || path.endsWith(`/${file}`));
+  const calls = own.flatMap(([, text]) => [...text.matchAll(lookup)]);
   const isNamed = (name: string): boolean => [...sources.values()].some((text) => text.includes(name));
   const found = earlier.find(({ kind, name }) =>
     calls.some(
@@ -122,25 +119,19 @@ export function lookedUp(
 }
 
 /** The checks that Helm did not get to. */
-async function checkAsHelmWould(
-  { upgrade, history, scope, earlier }: FailedDryRun,
-  rendered: ReleaseRecord,
-): Promise<void> {
-  const refusal = (reason: string, remedy: string): BelayError =>
-    releaseError(history, 'HelmFailed', reason, remedy);
+async function checkAsHelmWould(context: FailedDryRun, rendered: ReleaseRecord): Promise<void> {
+  const { upgrade, history, scope, earlier } = context;
   const unserved = await removedApiFinder(scope)([rendered]);
-  const [unknown] = unserved.filter((api) => !provides(earlier, api));
-  if (unknown)
-    throw refusal(
-      `no matches for kind "${unknown.kind}" in version "${unknown.apiVersion}"`,
-      'Add its CRD to an earlier component.',
-    );
+  const unknown = unserved.find((api) => !provides(earlier, api));
+  if (unknown) {
+    const missing = `no matches for kind "${unknown.kind}" in version "${unknown.apiVersion}"`;
+    throw releaseError(history, 'HelmFailed', missing, 'Add its CRD to an earlier component.');
+  }
   if (upgrade.flags.isOn('take-ownership')) return;
   const existing = await liveOutside(scope, rendered.manifest, diffBaseOf(history)?.manifest ?? '');
   const foreign = existing.find(({ live }) => !isOwnedBy(live, history));
-  if (foreign)
-    throw refusal(
-      `${foreign.identity} exists and cannot be imported into the current release: invalid ownership metadata`,
-      'Delete it, rename it in the chart, or add --take-ownership.',
-    );
+  if (foreign === undefined) return;
+  const reason = `${foreign.identity} exists and cannot be imported into the current release: invalid ownership metadata`;
+  const remedy = 'Delete it, rename it in the chart, or add --take-ownership.';
+  throw releaseError(history, 'HelmFailed', reason, remedy);
 }

@@ -15,8 +15,7 @@ import {
 import type { HelmExit } from '../process/watchdog-protocol.ts';
 import type { History } from '../records/history.ts';
 import { isInstall } from '../records/lineage.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
-import type { Revision } from '../records/revision.ts';
+import type { ReleaseRecord, Revision } from '../records/revision.ts';
 
 /** Later revisions inherit a label, so its value names the one revision that it is true of. */
 const inputsLabel = 'belay/inputs';
@@ -76,10 +75,8 @@ async function lookupsUnchanged(
 ): Promise<boolean> {
   const operation = isInstall(deployed) ? await installOf(upgrade, deployed.values) : undefined;
   const numbered = !operation && (await chartMentions(upgrade, /\.Revision\b/));
-  const renumber = (text: string): string =>
-    numbered
-      ? text.replace(new RegExp(`(?<!\\d)${deployed.number + 1}(?!\\d)`, 'g'), String(deployed.number))
-      : text;
+  const next = new RegExp(`(?<!\\d)${deployed.number + 1}(?!\\d)`, 'g');
+  const renumber = (text: string): string => (numbered ? text.replace(next, String(deployed.number)) : text);
   const fields = (record: ReleaseRecord | HelmExit): Fields =>
     'body' in record ? fieldsOf(record, history.namespace, renumber) : new Map();
   const online = async (): Promise<Fields> => fields(await dryRun(upgrade, history, calls, operation));

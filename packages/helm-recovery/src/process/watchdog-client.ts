@@ -1,5 +1,6 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { rmSync } from 'node:fs';
+import { onAbort } from '@belay/core';
 import { watchdogPath } from '../watchdog-path.ts';
 import { signalGroup } from './spawn.ts';
 import type {
@@ -33,17 +34,13 @@ export class Watchdog {
     this.#process = this.#start();
   }
 
-  async run(
-    request: Omit<StartRequest, 'type' | 'id'>,
-    { signal, kill, supervise }: HelmSignals,
-  ): Promise<HelmExit> {
+  async run(request: Omit<StartRequest, 'type' | 'id'>, signals: HelmSignals): Promise<HelmExit> {
+    const { signal, kill, supervise } = signals;
     signal?.throwIfAborted();
     kill?.throwIfAborted();
     const id = this.#nextId++;
-    const onStop = (): void => this.#send({ type: 'stop', id });
-    const onKill = (): void => this.#send({ type: 'kill', id });
-    signal?.addEventListener('abort', onStop);
-    kill?.addEventListener('abort', onKill);
+    const ignoreStop = onAbort(signal, () => this.#send({ type: 'stop', id }));
+    const ignoreKill = onAbort(kill, () => this.#send({ type: 'kill', id }));
     let unsupervise: (() => void) | undefined;
     try {
       return await new Promise<HelmExit>((end) => {
@@ -55,8 +52,8 @@ export class Watchdog {
     } finally {
       this.#running.delete(id);
       unsupervise?.();
-      signal?.removeEventListener('abort', onStop);
-      kill?.removeEventListener('abort', onKill);
+      ignoreStop();
+      ignoreKill();
     }
   }
 

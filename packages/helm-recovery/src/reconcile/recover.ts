@@ -7,10 +7,8 @@ import { describeProblem } from '../diagnosis/problem.ts';
 import { reporter, type ReleaseReport } from '../diagnosis/report.ts';
 import { recoveryStateOf } from '../diagnosis/state.ts';
 import { Flags } from '../helm/arguments.ts';
-import type { ApiMigration } from '../live/api-migration.ts';
-import { withInfo } from '../records/edit.ts';
 import { releaseIn, type History } from '../records/history.ts';
-import type { Revision } from '../records/revision.ts';
+import { withInfo, type Revision } from '../records/revision.ts';
 import { waitForOtherWriters } from '../session/other-writers.ts';
 import { ReleaseSession } from '../session/release-session.ts';
 import { recoverActionsFor, type RecoverAction, type RecoverOptions } from './recover-actions.ts';
@@ -42,11 +40,8 @@ export async function recoverRelease(
   await using session = new ReleaseSession(cluster, release, options, options.dryRun ? 'dry-run' : 'no-wait');
   try {
     if ((await session.history()).revisions.length > 0) return await reconcile(session);
-    throw session.error(
-      'NoSuchRelease',
-      'there is no such release',
-      'Find its namespace with: belay releases -A',
-    );
+    const remedy = 'Find its namespace with: belay releases -A';
+    throw session.error('NoSuchRelease', 'there is no such release', remedy);
   } catch (error) {
     await leaveUnlocked(session);
     throw error;
@@ -60,7 +55,11 @@ async function reconcile(session: ReleaseSession<RecoverOptions>): Promise<Recov
   const done: string[] = [];
   for (let conflicts = 0; ;) {
     const history = await waitForOtherWriters(session, isUnfinished);
-    const migrations = options.migrateApis ? await findMigrations(session, history) : [];
+    // On demand, since no upgrade should wait for a YAML writer to load.
+    const migrator = options.migrateApis ? await import('../live/api-migration.ts') : undefined;
+    const migrations = migrator
+      ? await session.request((scope) => migrator.migrationsFor(scope, history))
+      : [];
     const repairs: Repair[] = [];
     for (const action of recoverActionsFor(recoveryStateOf(history), migrations, options))
       repairs.push(...(await prepare(session, history, action, migrations.length > 0)));
@@ -115,10 +114,4 @@ async function prepare(
       return [{ description, run: () => rollBack(session, action.target, flags).then(() => true) }];
     }
   }
-}
-
-async function findMigrations(session: ReleaseSession, history: History): Promise<ApiMigration[]> {
-  // On demand, since no upgrade should wait for a YAML writer to load.
-  const { migrationsFor } = await import('../live/api-migration.ts');
-  return session.request((scope) => migrationsFor(scope, history));
 }

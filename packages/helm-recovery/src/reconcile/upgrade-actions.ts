@@ -60,16 +60,11 @@ export function upgradeActionsFor(state: RecoveryState, progress: UpgradeProgres
 function deploying(history: History, { options, attempts, cluster }: UpgradeProgress): UpgradeAction[] {
   if (attempts > 0) return [{ kind: 'deploy' }];
   const { driver, inBothDrivers } = history;
-  const problems = [
-    managedByController(history) ?? [],
-    inBothDrivers ? diagnose(history).findings : [],
-  ].flat();
+  const otherDriver = `its records are in ${driver}s, so Helm is run with HELM_DRIVER=${driver}`;
+  const problems = [managedByController(history), ...(inBothDrivers ? diagnose(history).findings : [])];
   return [
-    ...when(
-      driver !== cluster.driver,
-      warn(`its records are in ${driver}s, so Helm is run with HELM_DRIVER=${driver}`),
-    ),
-    ...problems.map(describeProblem).map(warn),
+    ...when(driver !== cluster.driver, warn(otherDriver)),
+    ...problems.flatMap((problem) => (problem ? warn(describeProblem(problem)) : [])),
     { kind: 'keep-rotated-values' },
     ...when(options.crds === 'apply', { kind: 'apply-crds' }),
     ...when(options.skipIfCurrent, { kind: 'skip-if-current' }),

@@ -16,10 +16,9 @@ import { outputOf, renderFromScratch } from '../helm/render.ts';
 import { timeoutOf, waits } from '../helm/translate.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { checkInputs } from '../preview/preflight.ts';
-import { withInfo } from '../records/edit.ts';
 import type { History, Release } from '../records/history.ts';
 import { failedInHelm } from '../records/lineage.ts';
-import type { Revision } from '../records/revision.ts';
+import { withInfo, type Revision } from '../records/revision.ts';
 import { waitForOtherWriters } from '../session/other-writers.ts';
 import { UpgradeSession, type UpgradeOptions } from '../session/upgrade-session.ts';
 import { upgradeActionsFor, type UpgradeAction } from './upgrade-actions.ts';
@@ -115,6 +114,8 @@ async function run(
       return skipIfCurrent(session, history);
     case 'deploy':
       return deploy(session, history);
+    default:
+      return action satisfies never;
   }
 }
 

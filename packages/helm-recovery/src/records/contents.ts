@@ -1,7 +1,6 @@
 import type { JsonObject } from '@belay/core';
 import { objectsIn } from '../manifests/manifest.ts';
-import type { ReleaseRecord } from './release-record.ts';
-import type { Revision } from './revision.ts';
+import type { ReleaseRecord, Revision } from './revision.ts';
 
 /** What a revision was given and what it rendered. It holds values and Secrets, so never log it. */
 export interface Contents {
@@ -17,16 +16,11 @@ export interface Contents {
 /** Undefined for a record that cannot be decoded. */
 export function contentsOf(revision: Revision): Contents | undefined {
   const { body, values, defaults, manifest } = revision;
-  return (
-    body && { values, defaults, objects: () => objectsIn(manifest), hooks: () => hookObjectsOf(revision) }
-  );
-}
-
-export function hookObjectsOf({ hooks }: ReleaseRecord): JsonObject[] {
-  return hooks.flatMap(({ manifest }) => objectsIn(manifest));
+  const objects = (): JsonObject[] => objectsIn(manifest);
+  return body && { values, defaults, objects, hooks: () => revision.hookObjects() };
 }
 
 /** The objects of the manifest, then the hooks. */
 export function objectsOf(record: ReleaseRecord | undefined): JsonObject[] {
-  return record ? [...objectsIn(record.manifest), ...hookObjectsOf(record)] : [];
+  return record ? [...objectsIn(record.manifest), ...record.hookObjects()] : [];
 }

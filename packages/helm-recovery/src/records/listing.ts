@@ -40,12 +40,8 @@ async function partialHistories(
   const records = await recordsIn(cluster, driver, namespace, calls);
   // In this order, a record that is superseded between the two reads is seen twice rather than never.
   const current = await client.list(records, { ...calls, labelSelector: 'owner=helm,status!=superseded' });
-  const old = await client.list(records, {
-    ...calls,
-    labelSelector: 'owner=helm,status=superseded',
-    metadataOnly: true,
-    pageSize: 5000,
-  });
+  const superseded = { labelSelector: 'owner=helm,status=superseded', metadataOnly: true, pageSize: 5000 };
+  const old = await client.list(records, { ...calls, ...superseded });
 
   const groups = new Map<string, Map<string, JsonObject>>();
   for (const item of [...old.items, ...current.items]) {
@@ -57,8 +53,7 @@ async function partialHistories(
   return [...groups].flatMap(([key, group]) => {
     const [inNamespace = '', name = ''] = key.split('/');
     const revisions = [...group.values()].map(revisionOf).filter(({ number }) => number > 0);
-    return name && revisions.length > 0
-      ? historyOf(cluster, { name, namespace: inNamespace }, revisions)
-      : [];
+    if (!name || revisions.length === 0) return [];
+    return historyOf(cluster, { name, namespace: inNamespace }, revisions);
   });
 }

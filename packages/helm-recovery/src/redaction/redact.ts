@@ -3,7 +3,7 @@ import { metadataOf, type JsonObject } from '@belay/core';
 import { apiOf } from '../manifests/manifest.ts';
 import { objectsOf } from '../records/contents.ts';
 import type { Release } from '../records/history.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
+import type { ReleaseRecord } from '../records/revision.ts';
 import {
   contentsOfSecret,
   encodingsOf,

@@ -7,8 +7,7 @@ import { creationTime, findLive } from '../live/objects.ts';
 import { objectsIn } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
 import { unfinishedRevisions } from '../records/lineage.ts';
-import type { Hook, ReleaseRecord } from '../records/release-record.ts';
-import type { Revision } from '../records/revision.ts';
+import type { Hook, ReleaseRecord, Revision } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 
 /** The manifests of the hooks that an unfinished revision has run, and that must not run a second time. */
@@ -52,9 +51,7 @@ export function rerunRisks(
 /** Whether the revision ran this hook to its end. An object that is older than the revision is what the hook failed on. */
 export function hasRun(revision: Revision, hook: JsonObject, live: KubeObject): boolean {
   const started = revision.hooks.flatMap(({ phase, manifest }) => (phase ? objectsIn(manifest) : []));
-  return (
-    started.some((object) => sameJson(object, hook)) &&
-    creationTime(live) >= revision.createdAt &&
-    readiness(live).state === 'ready'
-  );
+  const isItsOwn =
+    started.some((object) => sameJson(object, hook)) && creationTime(live) >= revision.createdAt;
+  return isItsOwn && readiness(live).state === 'ready';
 }

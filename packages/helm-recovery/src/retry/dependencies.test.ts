@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ReleaseRecord } from '../records/release-record.ts';
+import { ReleaseRecord } from '../records/revision.ts';
 import { isUnaffected } from './dependencies.ts';
 
 const secret = 'kind: Secret\nstringData: {hash: {{ htpasswd "me" .Values.password }}}\n';

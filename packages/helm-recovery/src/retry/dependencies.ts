@@ -1,7 +1,7 @@
 // Whether a change of inputs can have reached the fields that a chart generates, such as the salted hash of a value.
 import { sameJson, stringifyJson, type Json, type JsonObject } from '@belay/core';
 import { apisOfDocument, documentsIn } from '../manifests/manifest.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
+import type { ReleaseRecord } from '../records/revision.ts';
 
 /**
  * True only if the templates of these kinds of object are unchanged, and name no value that has changed. A record

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fieldsOf, generatedFields } from '../manifests/fields.ts';
-import { ReleaseRecord } from '../records/release-record.ts';
+import { ReleaseRecord } from '../records/revision.ts';
 import { decideGenerated, fieldsAtRisk } from './generated.ts';
 
 type Data = Record<string, string>;

@@ -26,11 +26,7 @@ export type GeneratedValuesDecision =
  * The fields that an unfinished revision introduced and that the next attempt gives another value. What the
  * deployed revision has too is replaced by every upgrade, and so by this one.
  */
-export function fieldsAtRisk(
-  fresh: Fields,
-  unfinished: readonly UnfinishedRendering[],
-  deployed: Fields,
-): Fields {
+export function fieldsAtRisk(fresh: Fields, unfinished: UnfinishedRendering[], deployed: Fields): Fields {
   const changes = ([key, field]: [string, Field]): boolean =>
     typeof field.value === 'string' &&
     !deployed.has(key) &&
@@ -66,9 +62,8 @@ export function decideGenerated(
   }
   // A chart replaces a certificate together with all that trusts it. No volume depends on the old one.
   const passwords = secrets.filter(({ text }) => !text.includes('-----BEGIN '));
-  return passwords.length > 0
-    ? { kind: 'stop', secrets: passwords.map(({ field }) => field) }
-    : { kind: 'render' };
+  if (passwords.length === 0) return { kind: 'render' };
+  return { kind: 'stop', secrets: passwords.map(({ field }) => field) };
 }
 
 function isSecretValue({ object, path }: Field): boolean {

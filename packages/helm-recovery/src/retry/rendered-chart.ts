@@ -7,7 +7,7 @@ import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { fieldsOf, mapFields } from '../manifests/fields.ts';
 import { documentsIn, objectsIn } from '../manifests/manifest.ts';
 import { rewriteDocument } from '../manifests/rewrite.ts';
-import { ReleaseRecord } from '../records/release-record.ts';
+import { ReleaseRecord } from '../records/revision.ts';
 
 const templates = {
   'rendered.yaml':

@@ -34,27 +34,17 @@ export async function withRotatedValues(
   if (rotations.length === 0) return { upgrade: given, kept: new Map(), wasRotated: false };
 
   const base = diffBaseOf(history);
-  const stored = history.revisions.toReversed().filter(({ body }) => body !== undefined);
-  const kept = keptValues(
-    rotations,
-    await given.givenValues(),
-    stored.map(({ values }) => values),
-  );
+  const stored = history.revisions.toReversed().flatMap(({ body, values }) => (body ? [values] : []));
+  const kept = keptValues(rotations, await given.givenValues(), stored);
   const upgrade = await given.overriding(kept, base?.values);
   const next = await upgrade.givenValues();
   const restored = restoredPaths(rotations, next, base?.values ?? {});
-  if (restored.length > 0)
-    throw refusal(
-      history,
-      `the value ${restored.join(', ')} holds a certificate that a rotation has replaced`,
-    );
+  const replaced = `the value ${restored.join(', ')} holds a certificate that a rotation has replaced`;
+  if (restored.length > 0) throw refusal(history, replaced);
   // The chart's own default may be the very certificate that was replaced.
   const lost = rotations.flatMap(({ paths: [path = ''] }) => (base || valueIn(next, path) ? [] : path));
-  if (lost.length > 0)
-    throw refusal(
-      history,
-      `the rotated value ${lost.join(', ')} went with the release when it was uninstalled`,
-    );
+  const reason = `the rotated value ${lost.join(', ')} went with the release when it was uninstalled`;
+  if (lost.length > 0) throw refusal(history, reason);
   return { upgrade, kept, wasRotated: true };
 }
 

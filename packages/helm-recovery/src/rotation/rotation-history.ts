@@ -24,11 +24,8 @@ export type RotationHistory = z.infer<typeof rotationHistorySchema>;
 export type ValueOverrides = ReadonlyMap<string, string>;
 
 /** Line endings and indentation do not count. */
-function digestOf(text: string | undefined): string {
-  return createHash('sha256')
-    .update((text ?? '').replace(/\s/g, ''))
-    .digest('hex')
-    .slice(0, 32);
+function digestOf(text = ''): string {
+  return createHash('sha256').update(text.replace(/\s/g, '')).digest('hex').slice(0, 32);
 }
 
 /** The digest of each certificate in a value, which may be PEM or PEM in base64. */
@@ -55,10 +52,8 @@ export function withRotation(
       .filter((digest) => !certificatesIn(text).includes(digest)),
   ]);
   replaced.delete(current);
-  return [
-    ...rotations.filter((entry) => entry !== old),
-    { paths: [...paths], current, replaced: [...replaced] },
-  ];
+  const others = rotations.filter((entry) => entry !== old);
+  return [...others, { paths: [...paths], current, replaced: [...replaced] }];
 }
 
 /**

@@ -17,10 +17,8 @@ export async function readRotationHistory(
   const target = await configMapOf(client, release, calls);
   const found = await client.find(target, calls);
   if (found === undefined) return [];
-  const { value } = checkShape(
-    rotationHistorySchema,
-    parseYaml(textAt(found, 'data', 'ledger') ?? '')[0]?.value,
-  );
+  const [document] = parseYaml(textAt(found, 'data', 'ledger') ?? '');
+  const { value } = checkShape(rotationHistorySchema, document?.value);
   if (value !== undefined && textAt(found, 'data', 'format') === '1') return value;
   throw new BelayError('UnexpectedReply', 'this is not a record of rotations in format 1', {
     object: describeTarget(target),

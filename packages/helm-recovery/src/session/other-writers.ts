@@ -5,6 +5,7 @@ import type { Revision } from '../records/revision.ts';
 import type { ReleaseSession } from './release-session.ts';
 
 const pollInterval = 1000;
+const busyRemedy = 'Wait for it; or, if you know that nothing is running, add --stale-after 0s.';
 
 /**
  * Takes the Lease and reads the history, once no one else may be writing it. The newest revision may still
@@ -27,10 +28,7 @@ export async function waitForOtherWriters(
     // Let go of the Lease, so that `belay recover --stale-after 0s` can unlock the release meanwhile.
     if (!ours) await session.releaseLease();
     while (reason !== undefined) {
-      session.waitOrThrow(
-        reason,
-        'Wait for it; or, if you know that nothing is running, add --stale-after 0s.',
-      );
+      session.waitOrThrow(reason, busyRemedy);
       await session.pause(pollInterval);
       const latest = (await session.history()).revisions.at(-1);
       const isSame = latest?.number === newest.number && isUnfinished(latest);

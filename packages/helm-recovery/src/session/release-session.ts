@@ -1,20 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { setAlarm, sleep, type BelayError, type ErrorCode } from '@belay/core';
-import { hasStatus, Lease } from '@belay/kube';
+import { setAlarm, sleep } from '@belay/core';
+import { hasStatus, Lease, type CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
 import { OperationContext, type OperationOptions } from '../cluster/operation-context.ts';
 import { formatIntent, parseIntent, type WriteIntent, type WriterIdentity } from '../diagnosis/writer.ts';
 import type { RequestScope } from '../live/objects.ts';
 import type { HelmSignals } from '../process/watchdog-client.ts';
 import type { ProcessControl } from '../process/watchdog-protocol.ts';
-import {
-  describeRelease,
-  readHistory,
-  releaseError,
-  type History,
-  type Release,
-} from '../records/history.ts';
+import { describeRelease, readHistory, type History, type Release } from '../records/history.ts';
 
 export interface SessionOptions extends OperationOptions {
   /**
@@ -85,9 +79,12 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
 
   /** Makes requests that end at the deadline, on the user's signal, or when the Lease is lost. */
   request<T>(work: (scope: RequestScope) => Promise<T>): Promise<T> {
-    return this.withDeadline([this.options.signal, this.#lease?.lost], (calls) =>
-      work({ client: this.cluster.client, namespace: this.release.namespace, calls }),
-    );
+    return this.withDeadline([this.options.signal, this.#lease?.lost], (calls) => work(this.scope(calls)));
+  }
+
+  /** For requests that end in another way. */
+  scope(calls: CallOptions): RequestScope {
+    return { client: this.cluster.client, namespace: this.release.namespace, calls };
   }
 
   pause(milliseconds: number): Promise<void> {
@@ -107,10 +104,6 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
   waitOrThrow(reason: string, remedy: string): void {
     if (this.#mode === 'wait' && !this.pastDeadline) return this.say(`waiting: ${reason}`);
     throw this.error(this.changed ? 'ReleaseStuck' : 'Busy', reason, remedy);
-  }
-
-  error(code: ErrorCode, reason: string, remedy: string | undefined): BelayError {
-    return releaseError(this.release, code, reason, remedy);
   }
 
   warnOfLeftoverHooks(): void {

@@ -69,11 +69,8 @@ export async function runHelm(
     return failed;
   // Helm 3 does not say what it was waiting for.
   const unready = await session.request((scope) => unreadyIn(scope, written));
-  return {
-    ...failed,
-    reason: [failed.reason, ...unready.slice(0, 5)].join('; '),
-    remedy: failed.remedy ?? 'Look at what is not ready, or allow a longer --timeout.',
-  };
+  const remedy = failed.remedy ?? 'Look at what is not ready, or allow a longer --timeout.';
+  return { ...failed, reason: [failed.reason, ...unready.slice(0, 5)].join('; '), remedy };
 }
 
 interface RunFacts {

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { withInfo } from './edit.ts';
 import { record } from './history.fixture.ts';
-import { revisionOf, withBody } from './revision.ts';
+import { revisionOf, withBody, withInfo } from './revision.ts';
 
 test("Go's nulls and fields of a wrong type read as absent, and are written back as they were", () => {
   const body = {

@@ -16,8 +16,7 @@ import { apiOf, identityOf } from '../manifests/manifest.ts';
 import { hasInputs } from '../preview/unchanged.ts';
 import { releaseError, type History } from '../records/history.ts';
 import { diffBaseOf, neverWorked, unfinishedRevisions } from '../records/lineage.ts';
-import type { ReleaseRecord } from '../records/release-record.ts';
-import type { Revision } from '../records/revision.ts';
+import type { ReleaseRecord, Revision } from '../records/revision.ts';
 import type { HelmFailure } from '../session/outcome.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 import { failureOf } from '../session/run-helm.ts';
@@ -34,14 +33,15 @@ export interface AttemptPlan {
   readonly amended?: ReleaseRecord;
 }
 
-/** Makes a dry run of the attempt, so that it neither undoes what earlier ones made live nor fails on what they left. */
-export async function prepareRetry(
+/** A retry gets a dry run first, so that it neither undoes what earlier attempts made live nor fails on what they left. */
+export async function planAttempt(
   session: UpgradeSession,
   history: History,
   operation: HelmOperation,
 ): Promise<AttemptPlan | HelmFailure> {
   const { upgrade } = session;
   const { verb } = operation;
+  if (unfinishedRevisions(history).length === 0) return { operation };
   // The dry run of an older Helm looks nothing up, and so says little about such a chart.
   if (!upgrade.version.takesLabels && (await chartMentions(upgrade, /\blookup\b/))) return { operation };
   const fresh = await render(session, history, operation);
@@ -61,10 +61,8 @@ export async function prepareRetry(
   const omittedHooks = await hooksToOmit(session, history, amended, verb);
   // Otherwise a client-side install leaves each custom resource that exists as it is. The dry run has checked
   // that they are the release's own.
-  const adopting = (plain: HelmOperation): HelmOperation =>
-    verb === 'install' && upgrade.version.mergesAdopted
-      ? { ...plain, flags: [...plain.flags, '--take-ownership'] }
-      : plain;
+  const adopt = verb === 'install' && upgrade.version.mergesAdopted ? ['--take-ownership'] : [];
+  const adopting = (plain: HelmOperation): HelmOperation => ({ ...plain, flags: [...plain.flags, ...adopt] });
   if (generated.kind === 'render' && omittedHooks.size === 0)
     return { operation: adopting(operation), toProtect };
 
