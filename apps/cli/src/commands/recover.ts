@@ -3,7 +3,7 @@ import { readHelmCommandLine, recoverRelease } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
 import { optionalDuration } from '../helm/policy.ts';
-import { troubleOf } from '../helm/reports.ts';
+import { problemLines } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
@@ -64,7 +64,7 @@ export async function recover(
         : `is ${release.state}`;
     terminal.result([
       `${subject} ${headline}: revision ${release.revision} ${state}.`,
-      ...troubleOf(release),
+      ...problemLines(release),
     ]);
   }
   return release.blocked && !dryRun ? exitStatus.failed : exitStatus.done;

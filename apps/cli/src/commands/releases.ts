@@ -1,7 +1,7 @@
 import { listReleases, readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
-import { troubleOf } from '../helm/reports.ts';
+import { problemLines } from '../helm/reports.ts';
 import type { CommonOptions } from '../options.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
@@ -36,9 +36,9 @@ export async function releases(
       chart,
       updated,
     ]);
-    const trouble = reports.flatMap(troubleOf);
+    const problems = reports.flatMap(problemLines);
     terminal.result(table([['NAMESPACE', 'NAME', 'REVISION', 'STATE', 'CHART', 'UPDATED'], ...rows]));
-    if (trouble.length > 0) terminal.result(['', ...trouble]);
+    if (problems.length > 0) terminal.result(['', ...problems]);
   }
   return exitStatus.done;
 }

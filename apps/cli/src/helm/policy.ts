@@ -1,7 +1,7 @@
 import { BelayError, parseDuration } from '@belay/core';
 import type { UpgradeOptions as Policy } from '@belay/helm-recovery';
 
-/** The options that say how hard an upgrade tries. */
+/** The options that say how an upgrade recovers, retries and waits. */
 export interface PolicyOptions {
   readonly recovery?: string | undefined;
   readonly attempts?: string | undefined;

@@ -1,10 +1,10 @@
 import type { Change, Release, ReleaseReport } from '@belay/helm-recovery';
 
 /** Each thing that is wrong with a release, with its remedy below it. */
-export function troubleOf(report: ReleaseReport): string[] {
+export function problemLines(report: ReleaseReport): string[] {
   const { namespace, name, reason, remedy, findings } = report;
   const all = remedy === undefined ? findings : [{ reason, remedy }, ...findings];
-  return all.flatMap((finding) => [`${namespace}/${name}: ${finding.reason}.`, `  ${finding.remedy}`]);
+  return all.flatMap((problem) => [`${namespace}/${name}: ${problem.reason}.`, `  ${problem.remedy}`]);
 }
 
 export function diffOf(changes: readonly Change[]): string[] {
@@ -19,7 +19,7 @@ export function diffOf(changes: readonly Change[]): string[] {
   });
 }
 
-/** For JSON, which pipelines keep: a diff holds values. */
+/** For JSON output, which pipelines store. A diff holds values, so it is left out. */
 export function withoutDiffs(changes: readonly Change[]): Omit<Change, 'diff'>[] {
   return changes.map(({ object, action, hook }) => ({ object, action, hook }));
 }

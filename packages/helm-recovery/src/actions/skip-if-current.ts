@@ -6,7 +6,7 @@ import type { History } from '../records/history.ts';
 import type { Revision } from '../records/revision.ts';
 import type { UpgradeSession } from '../session/upgrade-session.ts';
 
-/** The deployed revision, if the upgrade would render it again and no object has drifted. It repairs drift that Helm would not. */
+/** The deployed revision, if it is current and nothing has drifted. It also repairs drift that Helm would not. */
 export function skipIfCurrent(session: UpgradeSession, history: History): Promise<Revision | undefined> {
   return session.request(async (scope) => {
     const same = await unchangedRevision(session.upgrade, history, scope.calls);

@@ -73,7 +73,7 @@ export async function findLeftovers(
   const final = everythingIn(wanted.final);
 
   for (const [index, revision] of worked.entries()) {
-    // An uninstall has had its chance to delete them.
+    // An uninstall has already tried to delete that revision's objects.
     const origin = wanted.isNew && index === 0 && !revision.fields.info?.deleted ? 'dropped' : 'older';
     const outside = await liveOutside(scope, revision.manifest, final).catch((error: unknown) => {
       // Older leftovers are only warned of, and the run that dropped them has already looked.

@@ -22,13 +22,13 @@ export interface Versions<T> {
   readonly restore: boolean;
 }
 
-/** The parts of `managedFields` that are about one field: those of every writer, and those of all but Helm. */
+/** The `fieldsV1` sets that cover one field: those of all field managers, and those of all but Helm. */
 interface Owners {
   readonly all: readonly JsonObject[];
   readonly others: readonly JsonObject[];
 }
 
-/** Maps to which others add keys without becoming their owners. */
+/** Maps to which other managers add keys without owning the map itself. */
 const shared = new Set(['metadata', 'labels', 'annotations', 'data']);
 /** The keys by which Helm knows an object as its own, or leaves it alone. */
 const protectedKeys = /^(app\.kubernetes\.io\/managed-by|meta\.helm\.sh\/.*|helm\.sh\/resource-policy)$/;
@@ -110,7 +110,7 @@ function pruneList(
   return isAsFailedLeftIt && Array.isArray(versions.wanted[0]) ? versions.wanted[0] : kept;
 }
 
-/** A manifest may leave a part of the key to its default, as a port does its protocol. */
+/** A manifest may leave a merge key to its default, such as a port's protocol. */
 function isIdentifiedBy(item: Json, handle: Json): boolean {
   if (!isJsonObject(handle)) return sameJson(item, handle);
   return entriesOf(handle).every(([key, value]) =>

@@ -8,7 +8,7 @@ import type { Environment } from '../process/watchdog-protocol.ts';
 import type { Driver } from '../records/revision.ts';
 import { ApiServer } from './api-server.ts';
 
-/** How the user named the cluster, where it is not the default one. */
+/** The flags with which the user chose the cluster, if it is not the default one. */
 export interface ConnectionFlags {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
@@ -83,7 +83,7 @@ export class HelmCluster {
 
   /** Gets Helm, the connection and discovery ready while the caller reads its inputs. Errors show later, in the upgrade. */
   async warmUp(): Promise<void> {
-    // First, so that its processes start while this one is busy with TLS.
+    // Helm first, so that its processes start while this process is busy with TLS.
     await this.helm().catch(() => {});
     const { discovery } = this.client;
     void discovery
@@ -92,7 +92,7 @@ export class HelmCluster {
       .catch(() => {});
   }
 
-  /** Rejects unless there is a `helm` that Belay can drive. For finding out before other work begins. */
+  /** Rejects unless a supported `helm` is on the PATH, so that a caller can fail before other work begins. */
   async expectHelm(): Promise<void> {
     const helm = await this.helm();
     await helm.version;
@@ -133,7 +133,7 @@ function withEnvironment(options: ClusterOptions, env: Environment): ClusterOpti
   };
 }
 
-/** All but the token, which goes in the environment, where other users cannot see it. */
+/** The token is left out. It goes in Helm's environment, where other users cannot see it. */
 function helmFlags(settings: ClusterOptions): string[] {
   const flags: [string, string | boolean | undefined][] = [
     ['kubeconfig', settings.kubeconfig],

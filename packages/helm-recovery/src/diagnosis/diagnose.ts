@@ -19,7 +19,7 @@ const helmStatuses = [
 export type ReleaseState = (typeof helmStatuses)[number] | 'absent' | 'undecodable' | 'unknown';
 
 export interface Diagnosis {
-  /** Of the newest revision, which is the only one that can block. */
+  /** The state of the newest revision, which is the only one that can block an upgrade. */
   readonly state: ReleaseState;
   /** Whether Helm would refuse to upgrade it. */
   readonly blocked: boolean;
@@ -41,7 +41,7 @@ export function diagnose(history: History): Diagnosis {
   const explanation = newest
     ? explain(history, newest, state, lastGood)
     : { reason: 'it has no records', remedy: undefined };
-  // An upgrade or a rollback from here would copy the objects, and an uninstall would miss them.
+  // If the objects are in another namespace, an upgrade or a rollback would copy them, and an uninstall miss them.
   const remedy =
     elsewhere && explanation.remedy && newest?.body
       ? remedyElsewhere(history, elsewhere, state)

@@ -1,7 +1,7 @@
 import { formatDuration } from '@belay/core';
 import type { Revision } from '../records/revision.ts';
 
-/** Later revisions inherit a label, so its value names the one revision that it is true of. */
+/** Helm copies labels to later revisions, so the value includes the number of the revision that it describes. */
 const writerLabel = 'belay/writer';
 
 /** Noted in the Lease before Helm starts, where Helm takes no label: in a rollback, and before Helm 3.13. */
@@ -48,7 +48,7 @@ export function isOurs(revision: Revision, { run, leased, intent }: WriterIdenti
     return writer === run || (leased && lease === 'leased');
   }
   if (intent?.revision !== revision.number) return false;
-  // Both times have lost their fractions.
+  // Both times are in whole seconds, so the record may seem slightly older than the intent.
   const delay = revision.createdAt - intent.at;
   return delay > -2000 && delay < intentLasts;
 }

@@ -43,7 +43,7 @@ const permanent = anyOf(
   'BackoffLimitExceeded',
   'denied the request',
 );
-/** A server that has just started says these until it has loaded its roles, tokens and certificates. */
+/** An API server that has just started gives these errors until it has loaded its roles, tokens and certificates. */
 const refusal = anyOf('is forbidden: User', 'x509: ', 'asked for the client to provide credentials');
 const contested = anyOf(
   'another operation .* is in progress',
@@ -72,12 +72,12 @@ const transient = anyOf(
   'failed calling webhook.*(deadline exceeded|timeout)',
 );
 
-/** Helm logs errors that it outlives, so only what follows its last word `Error:` says why it ended. */
+/** Helm also logs errors that are not fatal. Only the text after `Error:` says why it ended. */
 export function finalError(stderr: string): string {
   return (/^Error: ([^]*)/m.exec(stderr)?.[1] ?? stderr).trim();
 }
 
-/** On one line. Helm repeats the same complaint for every object that it could not write. */
+/** The error on one line, cut short: Helm repeats the same complaint for every object that it could not write. */
 export function oneLine(error: string): string {
   const text = error
     .replace(/^(UPGRADE|INSTALLATION) FAILED: |\s*Use --debug flag[^]*/g, '')
@@ -141,7 +141,7 @@ export function isTimeout(error: string): boolean {
   );
 }
 
-/** The failures that have a particular way out. It quotes nothing from the error but an object's name. */
+/** Recognises the failures that have a specific remedy. It quotes nothing from the error but an object's name. */
 export function knownCause(error: string, history: History): ReleaseProblem | undefined {
   const { belay, kubectl } = commandsFor(history);
   const job = /jobs\.batch \\?"([-\w.]+)\\?" already exists/.exec(error)?.[1];

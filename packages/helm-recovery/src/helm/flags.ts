@@ -20,7 +20,7 @@ export interface FlagRule {
   readonly short?: string;
   /** The one major version that has it. On the other it is ignored with a warning. */
   readonly only?: 3 | 4;
-  /** Belay gives it its meaning in another way than by passing it on. */
+  /** Belay implements the flag itself, or passes it on in another form. */
   readonly translated?: true;
   /** Why it is ignored. */
   readonly ignored?: string;

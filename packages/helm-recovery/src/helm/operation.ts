@@ -25,7 +25,7 @@ export async function operationFor(upgrade: PreparedUpgrade, history: History): 
   return installOf(upgrade, reuses ? history.revisions.at(-1)?.values : undefined);
 }
 
-/** An install over whatever records there are. `stored` values go under the given ones. */
+/** `install --replace`, which keeps the existing records. The given values override the `stored` ones. */
 export async function installOf(
   upgrade: PreparedUpgrade,
   stored: JsonObject | undefined,

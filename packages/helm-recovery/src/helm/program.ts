@@ -6,13 +6,13 @@ import { Watchdog, type HelmSignals } from '../process/watchdog-client.ts';
 import type { Environment, HelmExit } from '../process/watchdog-protocol.ts';
 import type { HelmVersion } from './version.ts';
 
-/** Twice Go's default, which spares Helm a tenth of its time for about 20 MB. */
+/** GOGC at twice Go's default saves a tenth of Helm's time, and costs about 20 MB. */
 const gcPercent = '200';
 
 export interface HelmCall extends HelmSignals {
   readonly env?: Environment | undefined;
   readonly stdin?: string | undefined;
-  /** Whether it changes a release, and so must not run on without Belay. */
+  /** Whether the command changes a release, and so must be killed if Belay's heartbeat stops. */
   readonly writes?: boolean | undefined;
 }
 

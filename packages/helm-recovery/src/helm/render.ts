@@ -59,7 +59,7 @@ export function template(
   return helm.run([...words, ...inputs], [release.name, chart.path], { signal });
 }
 
-/** Offline, but for the cluster's version, and with the stored values where an upgrade would reuse them. */
+/** `helm template` with the cluster's Kubernetes version, and with the stored values if an upgrade would reuse them. */
 export async function renderAsUpgrade(
   upgrade: PreparedUpgrade,
   history: History,

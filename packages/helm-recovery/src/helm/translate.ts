@@ -23,7 +23,7 @@ export function forwardedFlags(flags: Flags, major: number, ...uses: readonly Fl
     .map(formatFlag);
 }
 
-/** How objects are written and awaited, in this major version's words for this command. */
+/** The flags that say how objects are applied and awaited, as this Helm version takes them for this command. */
 export function applyFlags(
   verb: 'install' | 'upgrade' | 'rollback',
   flags: Flags,

@@ -13,7 +13,7 @@ export interface HelmVersion {
 /** Rejects unless the `helm` on this PATH is one that Belay can drive. The result need not be awaited. */
 export function askHelmVersion(env: Environment): Promise<HelmVersion> {
   const args = ['version', '--template={{.Version}}'];
-  // A quarter of its short life would go to collecting garbage.
+  // Garbage collection would take a quarter of the run time of `helm version`.
   const version = spawnHelm({ args, env: { ...env, GOGC: 'off' }, stdin: undefined }).ended.then(versionIn);
   version.catch(() => {});
   return version;

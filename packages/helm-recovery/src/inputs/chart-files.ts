@@ -55,7 +55,7 @@ export async function copyFolder(source: string, destination: string): Promise<C
     if (files.set(path, bytes).size % 100 === 0) await yieldToEventLoop();
   };
   await copy('', []);
-  // It may list itself, and Helm must still get to refuse a malformed pattern.
+  // `.helmignore` may ignore itself. It is copied anyway, so that Helm can refuse a malformed pattern.
   if (rules) writeFileSync(join(destination, '.helmignore'), rules);
   return files;
 }
@@ -107,7 +107,7 @@ async function unpackSubcharts(files: ChartFiles): Promise<ChartFiles> {
   return all;
 }
 
-/** The five that take the most room in a release's record, each with its size there. */
+/** The five files that take the most room in a release's record, each with its size there. */
 export function largestStoredFiles(files: ChartFiles): string[] {
   return [...files]
     .filter(([path]) => !path.startsWith('charts/'))

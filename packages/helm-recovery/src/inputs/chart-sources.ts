@@ -10,7 +10,7 @@ export async function chartMentions(upgrade: PreparedUpgrade, pattern: RegExp): 
   return [...(await chartSources(upgrade)).values()].some((text) => pattern.test(text));
 }
 
-/** Whether what it renders may depend on the cluster. */
+/** Whether the chart's output may depend on the cluster's state. */
 export async function dependsOnCluster(upgrade: PreparedUpgrade): Promise<boolean> {
   if (upgrade.flags.value('post-renderer')) return true;
   return chartMentions(upgrade, /\b(lookup|Capabilities|kubeVersion|getHostByName)\b/);

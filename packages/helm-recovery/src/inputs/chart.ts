@@ -78,7 +78,7 @@ async function copyChart(
   return { path, args: verifying.map(formatFlag) };
 }
 
-/** As in Helm: only if some are missing, and in the user's own folder, which `file://` paths start from. */
+/** As in Helm, it runs only if dependencies are missing, and in the user's own folder, for `file://` paths. */
 async function updateDependencies({ helm, flags, signal }: InputContext, source: string): Promise<void> {
   const { stderr: complaint } = await helm.run(['template'], [source], { signal });
   if (!/missing in charts/.test(complaint)) return;

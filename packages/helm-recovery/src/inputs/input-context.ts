@@ -1,7 +1,7 @@
 import type { Flags } from '../helm/arguments.ts';
 import type { Helm } from '../helm/program.ts';
 
-/** What it takes to read one upgrade's inputs. */
+/** What is needed to read one upgrade's chart and values. */
 export interface InputContext {
   readonly helm: Helm;
   readonly flags: Flags;

@@ -22,7 +22,7 @@ export interface UpgradeRequest {
   readonly chart: string;
   /** Paths or URLs. */
   readonly valuesFiles?: readonly string[] | undefined;
-  /** Objects or YAML texts, which go over `valuesFiles` and under `helmArgs`. They never reach a command line. */
+  /** Objects or YAML texts. They override `valuesFiles`, `helmArgs` override them, and they reach no command line. */
   readonly values?: readonly (JsonObject | string)[] | undefined;
   /** Flags of `helm upgrade`, for either major version. Those that choose the cluster go to `HelmCluster.open`. */
   readonly helmArgs?: readonly string[] | undefined;
@@ -71,7 +71,7 @@ export class PreparedUpgrade {
     return values.args.length === 0 || Object.keys(await values.merged()).length === 0;
   }
 
-  /** The same upgrade with these texts, by value path, over its own. `stored` are the deployed release's values. */
+  /** The same upgrade with these values, by value path, overridden. `stored` are the deployed release's values. */
   async overriding(
     texts: ReadonlyMap<string, string>,
     stored: JsonObject | undefined,

@@ -19,7 +19,7 @@ import type { InputContext } from './input-context.ts';
 /** One input, read once and copied to a private file. */
 interface Copy {
   readonly path: string;
-  /** As the user knows it. */
+  /** The user's name for it, such as its path or URL. */
   readonly name: string;
   readonly bytes: Buffer;
 }
@@ -56,12 +56,12 @@ export class PinnedValues {
     return pinned;
   }
 
-  /** These values alone. */
+  /** A copy that has these values and no others. */
   replacedBy(values: JsonObject): Promise<PinnedValues> {
     return new PinnedValues(this.#context).overriding(new Map(), values);
   }
 
-  /** A copy with `base` under the files, and these texts, by value path, over all but `--set-literal`. */
+  /** A copy in which the files override `base`, and `texts` (by value path) override all but `--set-literal`. */
   async overriding(texts: ReadonlyMap<string, string>, base: JsonObject | undefined): Promise<PinnedValues> {
     const copy = new PinnedValues(this.#context);
     for (const [key, kept] of this.#copies) copy.#copies.set(key, kept);
@@ -77,7 +77,7 @@ export class PinnedValues {
     return copy;
   }
 
-  /** All of them in one tree, as Helm itself merges them. */
+  /** All the values in one tree, as Helm itself merges them. */
   async merged(): Promise<JsonObject> {
     const { content, stderr } = await this.#echo('toJson .Values', this.args);
     const values = content && parseJson(content.toString());
@@ -91,13 +91,13 @@ export class PinnedValues {
     return this.#flags.map(formatFlag);
   }
 
-  /** All that the values are, without the paths of the copies. */
+  /** The flags and the bytes of the files, without temporary paths, so that they are the same in every run. */
   get contents(): (string | Buffer)[] {
     const flags = this.args.map((flag) => flag.replaceAll(this.#context.scratch, ''));
     return [...flags, ...[...this.#copies.values()].map(({ bytes }) => bytes)];
   }
 
-  /** Each value, to keep it out of messages. */
+  /** The text of each value, for redacting messages. */
   get texts(): string[] {
     const typed = this.#flags.flatMap(({ name, value }) => {
       if (name === 'values' || name === 'set-file') return [];
@@ -112,7 +112,7 @@ export class PinnedValues {
     return [...typed, ...files.flatMap((text) => [text, ...textsOfYaml(text)])];
   }
 
-  /** A message of Helm's, with each copy called by its source's name. */
+  /** Helm's message, with each temporary path replaced by the user's name for that input. */
   withSourceNames(message: string): string {
     return [...this.#copies.values()].reduce((text, { path, name }) => text.replaceAll(path, name), message);
   }
@@ -178,7 +178,7 @@ export class PinnedValues {
     });
   }
 
-  /** Named for the content, since copies made for other overrides share the folder. */
+  /** The file is named by its digest, since the copies made for other overrides share the folder. */
   #keepText(name: string, text: string): Promise<string> {
     const id = createHash('sha256').update(text).digest('hex');
     return this.#keep(`${name} ${id}`, Buffer.from(text), name, id);

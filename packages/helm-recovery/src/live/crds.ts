@@ -54,7 +54,7 @@ async function differenceOf(
   } catch (error) {
     if (!hasStatus(error, 403, 422)) throw error;
     const difference = { state: live ? 'changed' : 'unknown', live, applied: wanted } as const;
-    // For a user who may only read. It cannot tell a default from a field that the chart has dropped.
+    // For a user who may only read. This comparison cannot tell a default from a field that the chart has dropped.
     if (error.status === 403 && live) return resembles(live.spec, wanted.spec) ? undefined : difference;
     const trouble = live ? 'could not be applied' : "cannot be compared with the cluster's";
     calls.onWarning?.(`the chart's CRD ${target.name} ${trouble}: ${error.reason}`);

@@ -12,7 +12,7 @@ export interface Field {
   readonly value: Json;
 }
 
-/** By a key that is the same for the same field in any rendering. */
+/** The fields of a rendering. A field has the same key in every rendering. */
 export type Fields = ReadonlyMap<string, Field>;
 
 /** The scalars and empty collections of a record's objects and hooks. Tests are left out: no upgrade runs them. */

@@ -88,7 +88,7 @@ export function groupOf({ apiVersion }: ApiKind): string {
   return /^(.*)\//.exec(apiVersion)?.[1] ?? '';
 }
 
-/** Whether a CRD defines the kind, as far as its group tells. Helm knows the built-in ones, and no others. */
+/** Whether the kind is a custom resource, judged by its API group. Helm treats those unlike built-in kinds. */
 export function isCustom(api: ApiKind): boolean {
   return /\./.test(groupOf(api)) && !/^(?!gateway\.|snapshot\.|autoscaling\.).*\.k8s\.io$/.test(groupOf(api));
 }

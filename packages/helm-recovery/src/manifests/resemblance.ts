@@ -12,7 +12,7 @@ import {
 } from '@belay/core';
 import { isSecret } from '../redaction/secret-values.ts';
 
-/** Only what an update can change, in the form that the server keeps. */
+/** The fields of an object that an update can change, in the form that the server stores. */
 export function asStored(object: JsonObject): JsonObject {
   const { labels, annotations, finalizers } = objectAt(object, 'metadata') ?? {};
   const stored = { ...object, status: undefined, metadata: { labels, annotations, finalizers } };

@@ -21,11 +21,11 @@ export interface Change {
   readonly action: 'add' | 'change' | 'remove' | 'ignore';
   /** For a hook: when it runs, such as `pre-upgrade`. */
   readonly hook?: string | undefined;
-  /** Unified, with what Secrets hold hidden wherever it appears. Other values show. */
+  /** A unified diff. The contents of Secrets are hidden wherever they appear; other values show. */
   readonly diff: readonly string[];
 }
 
-/** What else tells which texts are secret. */
+/** What helps to recognise secret texts, besides the Secrets that are being compared. */
 export interface SecretHints {
   /** The texts that the charts were given. */
   readonly values?: readonly string[];
@@ -66,7 +66,7 @@ function isCopyOfSecret(text: string): boolean {
   return /"kind": ?"Secret"/.test(text) && /"(data|stringData)":/.test(text);
 }
 
-/** Kinds, names and the keys of maps always show. */
+/** The object as YAML, with secrets hidden. Kinds, names and the keys of maps always show. */
 function print(
   object: JsonObject | undefined,
   other: JsonObject | undefined,
@@ -93,7 +93,7 @@ function print(
   );
 }
 
-/** ReleaseProblem the shortest diff of two huge, unlike texts takes minutes, and nobody would read it. */
+/** Finding the shortest diff of two huge, unlike texts takes minutes, and nobody would read it. */
 const mostEdits = 5000;
 
 function unified(from: string, to: string): string[] {

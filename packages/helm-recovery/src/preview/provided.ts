@@ -1,4 +1,4 @@
-// What the earlier components of a plan will have put in the cluster, and which failures of a dry run that explains.
+// A dry run may fail only because an earlier component of the plan has yet to run. This recognises those failures.
 import { listAt, metadataOf, textAt, valueAt, type JsonObject } from '@belay/core';
 import { finalError } from '../helm/failure.ts';
 import { renderAsUpgrade, renderingOf } from '../helm/render.ts';
@@ -44,7 +44,7 @@ export function missingKinds(error: string): ApiKind[] {
 }
 
 export interface PendingDependency {
-  /** What has to come first. */
+  /** The API or the object that an earlier component has to provide first. */
   readonly awaited: string;
   /** Undefined if it cannot be rendered until then. */
   readonly rendered: ReleaseRecord | undefined;
@@ -75,8 +75,8 @@ export async function findPendingDependency(
     const flags = apis.map((api) => `--api-versions=${api}`);
     return renderingOf(await renderAsUpgrade(upgrade, history, scope.calls, flags));
   };
-  const supplied = earlier.flatMap(({ apis }) => apis.flatMap((api) => [api.split('/', 2).join('/'), api]));
-  const rendered = await render([...served, ...supplied]);
+  const provided = earlier.flatMap(({ apis }) => apis.flatMap((api) => [api.split('/', 2).join('/'), api]));
+  const rendered = await render([...served, ...provided]);
   if ('body' in rendered && (missing.length > 0 || !('body' in (await render(served))))) {
     await checkAsHelmWould(context, rendered);
     const kinds = [...new Set(missing.map(describeApi))].join(' and ');
@@ -118,7 +118,7 @@ function lookedUp(
   return found && `${found.kind} ${found.name}`;
 }
 
-/** The checks that Helm did not get to. */
+/** Makes the checks that Helm's dry run did not reach: unknown kinds, and objects of another owner. */
 async function checkAsHelmWould(context: FailedDryRun, rendered: ReleaseRecord): Promise<void> {
   const { upgrade, history, scope, earlier } = context;
   const unserved = await removedApiFinder(scope)([rendered]);

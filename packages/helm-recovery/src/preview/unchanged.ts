@@ -17,7 +17,7 @@ import type { History } from '../records/history.ts';
 import { isInstall } from '../records/lineage.ts';
 import type { ReleaseRecord, Revision } from '../records/revision.ts';
 
-/** Later revisions inherit a label, so its value names the one revision that it is true of. */
+/** Helm copies labels to later revisions, so the value includes the number of the revision that it describes. */
 const inputsLabel = 'belay/inputs';
 
 /** The label that lets a later run know a revision by its inputs, where this Helm takes labels. */

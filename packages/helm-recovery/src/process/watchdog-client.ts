@@ -65,7 +65,7 @@ export class Watchdog {
   }
 
   #start(): ChildProcess {
-    // In a session of its own, no signal meant for Belay's process group or terminal reaches it or Helm.
+    // The watchdog is detached, so that no signal for Belay's process group or terminal reaches it or Helm.
     const options = { detached: true, stdio: 'ignore' as const, execArgv: [], env: {} };
     const child = fork(watchdogPath(), [this.#scratchFolder], options);
     child.on('message', (event: WatchdogEvent) => {

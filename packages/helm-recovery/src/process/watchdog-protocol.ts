@@ -25,7 +25,7 @@ export interface HelmExit {
   readonly status: number | null;
   readonly stdout: string;
   readonly stderr: string;
-  /** The system's code, when it could not be started. */
+  /** The error code, such as ENOENT, if Helm could not be started. */
   readonly startError?: string | undefined;
 }
 

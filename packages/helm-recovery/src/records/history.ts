@@ -27,7 +27,7 @@ export function releaseError(release: Release, code: ErrorCode, reason: string, 
   return new BelayError(code, reason, { object: describeRelease(release), remedy });
 }
 
-/** Helm's rule. It also makes the name safe in a selector. */
+/** Helm's rule for release names. It also makes the name safe in a label selector. */
 export function isReleaseName(name: string): boolean {
   return name.length <= 53 && name.split('.').every((part) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(part));
 }

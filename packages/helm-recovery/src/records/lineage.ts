@@ -8,7 +8,7 @@ const unfinishedDescription = new RegExp(
   `^(Preparing upgrade|Initial install underway|${markedByBelay}|(Upgrade|Release|Rollback) ".*" failed)`,
 );
 
-/** Whether it failed or was cut off. Helm also stamps `superseded` on these, but leaves their description. */
+/** Whether the revision failed or was cut off. Helm may later mark it `superseded`, but keeps its description. */
 export function neverWorked(revision: Revision): boolean {
   // A revision whose uninstall was cut off had been in use.
   if (revision.description.endsWith('it was left uninstalling')) return false;

@@ -44,7 +44,7 @@ const alwaysShown = [
   String.raw`(?<=(?:using [\w./-]+: |^- ))\.(?:spec|metadata|data|rules|webhooks)\S*`,
   String.raw`(?<=^- )at '[^']*':`,
   String.raw`[\w./-]*/templates/[\w./-]+`,
-  // Their own words
+  // Fixed phrases of Helm and Kubernetes
   String.raw`supported values: (?:\\?"[\w./ -]*\\?"(?:, )?)+`,
   'field is immutable|invalid ownership metadata|(?:label|annotation) validation error|execution error',
   String.raw`exists and cannot be imported into the current release|(?:pre|post)-(?:install|upgrade|rollback)`,
@@ -71,7 +71,7 @@ export function redact(error: string, values: Iterable<string>, names: Iterable<
   const text = hideAll(quoted, encodingsOf(values), shown)
     .replace(/(:\/\/)[^/\s"@]*@/g, `$1${hidden}@`)
     .replace(/(:\/\/[^\s"?]*\?)[^\s"]+/g, `$1${hidden}`)
-    // What these quote is a piece of a value that was taken for YAML or for a template.
+    // These errors quote a piece of a value that Helm parsed as YAML or as a template.
     .replace(/(?<=unknown anchor ')[^']*/g, hidden)
     .replace(/(?<=\btpl\b[^]*(?:function|variable|unexpected|syntax:) ")[^"]*/g, hidden)
     .replace(/(failed parsing --set\S* data)[^]*/, '$1')
@@ -93,7 +93,7 @@ function valueKeysIn(error: string): Span[] {
   );
 }
 
-/** A refused patch or field is quoted whole, and the reason comes after it. */
+/** The API server quotes a refused patch or field whole, and gives the reason after it. */
 function withoutQuotedObjects(error: string): string {
   let result = '';
   let read = 0;
@@ -107,7 +107,7 @@ function withoutQuotedObjects(error: string): string {
   return result + error.slice(read);
 }
 
-/** Of a string, or of a value in JSON or in Go's syntax: the first colon outside all quotes and brackets. */
+/** Where a quoted value ends, in JSON or in Go's syntax: at the first colon outside all quotes and brackets. */
 function endOfValue(text: string, start: number): number | undefined {
   let depth = 0;
   let inString = false;

@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { metadataOf, type JsonObject } from '@belay/core';
 import { contentsOfSecret, isSecret, textsIn, urlEncodings } from './secret-values.ts';
 
-/** Where a file or an address has its credential, whatever that looks like. */
+/** Patterns that find a credential by its position in a URL or a configuration file. */
 const credentials = [
   /:\/\/[^\s/:@]*:([^\s@]+)@/g,
   /(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth|bearer)["']?(?:\s*[:=]\s*|\s+)(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"',;&]+))/gi,
@@ -40,14 +40,14 @@ export function secretsAmong(objects: readonly JsonObject[], values: readonly st
   // An address in a Secret often names a Service, and that is no secret.
   const names = new Set(objects.map(metadataOf).flatMap(({ name, namespace }) => [name, namespace]));
   const decoded = parts.flatMap((part) => [part, unescape(part)]);
-  // A value reaches an address or a JSON file escaped.
+  // A value is escaped or encoded when a chart puts it in a URL or a JSON file.
   const escaped = values.filter((text) =>
     [...urlEncodings(text), JSON.stringify(text).slice(1, -1), Buffer.from(text).toString('base64')].some(
       (form) => all.includes(form),
     ),
   );
   const secrets = [...contents, ...[...decoded, ...escaped].filter((part) => !names.has(part))];
-  // As in a header for basic authentication.
+  // Base64 text that contains a secret, such as a header for basic authentication.
   const encoded = fields
     .flatMap((text) => text.match(/[A-Za-z\d+/]{12,}={0,2}/g) ?? [])
     .filter((word) => {

@@ -2,7 +2,7 @@ import { escape } from 'node:querystring';
 import { entriesOf, isJsonObject, objectAt, type Json, type JsonObject } from '@belay/core';
 
 export const hidden = '(hidden)';
-/** Hiding less would garble every message, and so give the value away. */
+/** Shorter values are not hidden: that would garble every message, and so give the value away. */
 const shortest = 4;
 /** From this length on, a match is no accident even inside a word. */
 const unmistakable = 8;
@@ -50,7 +50,7 @@ export function encodingsOf(values: Iterable<string>): string[] {
   return [...new Set(encodings)];
 }
 
-/** As Go escapes it for a query, and for a path. */
+/** The value as Go escapes it in a URL's path, and in its query. */
 export function urlEncodings(value: string): string[] {
   const escaped = escape(Buffer.from(value).toString()).replace(
     /[!'()*]/g,

@@ -67,10 +67,10 @@ test.for<[string, Case, string | string[]]>([
   );
   const data = Object.fromEntries(Object.entries(live ?? {}).map(([key, text]) => [key, btoa(text)]));
 
-  const verdict = decideGenerated(
+  const decision = decideGenerated(
     { fresh, unfinished },
     generated,
     new Map(live ? atRisk.map((key) => [key, { data }]) : []),
   );
-  expect(verdict.kind === 'keep' ? [...verdict.values.values()] : verdict.kind).toEqual(expected);
+  expect(decision.kind === 'keep' ? [...decision.values.values()] : decision.kind).toEqual(expected);
 });

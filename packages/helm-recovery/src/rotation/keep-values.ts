@@ -10,12 +10,12 @@ import type { Revision } from '../records/revision.ts';
 import { keptValues, restoredPaths, type RotationHistory, type ValueOverrides } from './rotation-history.ts';
 import { configMapName, readRotationHistory } from './store.ts';
 
-/** On the records of a release that was rotated, so that a user who may not read its ConfigMap still knows of it. */
+/** Labels the records of a rotated release, so that a user who may not read its ConfigMap still knows of the rotation. */
 export const rotatedLabel = 'belay/rotated';
 
 export interface Rotated {
   readonly upgrade: PreparedUpgrade;
-  /** The values that it has beyond those given. They hold private keys. */
+  /** The rotated values that were added to the given ones. They hold private keys. */
   readonly kept: ValueOverrides;
   readonly wasRotated: boolean;
 }

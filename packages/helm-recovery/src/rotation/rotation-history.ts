@@ -10,10 +10,10 @@ import { leavesOf } from '../manifests/tree.ts';
  */
 export const rotationHistorySchema = z.array(
   z.object({
-    /** A certificate's or bundle's value, then its key's if it has one. */
+    /** The value path of a certificate or a bundle, then that of its key if it has one. */
     paths: z.array(z.string()),
     current: z.string(),
-    /** Of whole values, and of each certificate that was dropped from one. */
+    /** The digests of replaced values, and of each certificate that was dropped from a bundle. */
     replaced: z.array(z.string()),
   }),
 );

@@ -4,7 +4,7 @@ import { forcedApply } from '../live/objects.ts';
 import type { Release } from '../records/history.ts';
 import { rotationHistorySchema, type RotationHistory } from './rotation-history.ts';
 
-/** The ConfigMap, in the release's namespace. */
+/** The ConfigMap that holds a release's rotation history, in the release's namespace. */
 export function configMapName({ name }: Release): string {
   return `belay-certs-${name}`;
 }

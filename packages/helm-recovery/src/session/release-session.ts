@@ -22,7 +22,7 @@ export interface SessionOptions extends OperationOptions {
   readonly attempts?: number | undefined;
 }
 
-/** When someone else is at work, `wait` waits and the others reject. `dry-run` only checks that it could take the Lease. */
+/** If another writer is at work, only `wait` waits. `dry-run` checks that it could take the Lease, and does not. */
 type SessionMode = 'wait' | 'no-wait' | 'dry-run';
 
 /** One Belay's work on one release: its Lease, its deadline, and what it has changed so far. */

@@ -15,7 +15,7 @@ import type { ReleaseSession } from './release-session.ts';
 export interface HelmCommand {
   readonly verb: 'install' | 'upgrade' | 'rollback';
   readonly flags: readonly string[];
-  /** After the release's name. */
+  /** The chart, or the revision to roll back to. */
   readonly operand: string;
   /** The upgrade whose values must be kept out of messages. A rollback has none. */
   readonly upgrade?: PreparedUpgrade | undefined;

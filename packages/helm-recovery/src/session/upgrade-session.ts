@@ -29,9 +29,9 @@ export class UpgradeSession extends ReleaseSession<UpgradeOptions> {
   installs = false;
   /** The dead revisions that were marked failed. */
   readonly unlocked: number[] = [];
-  /** Since the latest attempt. */
+  /** Whether the release has been rolled back since the latest attempt. */
   rolledBack = false;
-  /** As of before the latest attempt, so never the revision that the attempt wrote. */
+  /** The last good revision as of before the latest attempt, so never the one that the attempt wrote. */
   lastGood: Revision | undefined;
 
   constructor(upgrade: PreparedUpgrade, options: UpgradeOptions) {
