@@ -102,6 +102,6 @@ test("an inline step is undone with its caller's variables, even after a restart
     ({ step }) => (step.kind === 'undo' ? {} : undefined),
   );
   run.until(5000).restart().shutDown('Stop').finish();
-  const undone = run.starts.flatMap(({ step }) => (step.kind === 'undo' ? step.resource.manifest : []));
-  expect(undone.toSorted()).toEqual(['hang x Succeeded', 'hang z Succeeded']);
+  const manifests = run.starts.flatMap(({ step }) => (step.kind === 'undo' ? step.resource.manifest : []));
+  expect(manifests).toEqual(['hang x Succeeded', 'hang z Succeeded']);
 });
