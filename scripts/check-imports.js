@@ -1,5 +1,6 @@
 // Keeps imports flowing one way. A project's source may import the projects in its row and nothing else
 // of ours, never by a path into another project, and only packages that its package.json declares.
+// No files may import each other in a circle, even for types or on demand.
 // The arguments are the folders of the projects to check. Without any, it checks all below the working folder.
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
@@ -56,6 +57,19 @@ function* missingTestInputs(manifest, file, text) {
       yield `${file}: needs '${input}' in nx.targets.test.inputs of package.json`;
 }
 
+/** `imports` gives the files that each file imports. oxlint's no-cycle would miss a circle through `import()`. */
+function* circles(imports) {
+  const finished = new Set();
+  function* visit(file, path) {
+    if (path.includes(file)) yield `import circle: ${[...path.slice(path.indexOf(file)), file].join(' -> ')}`;
+    else if (!finished.has(file)) {
+      for (const next of imports.get(file) ?? []) yield* visit(next, [...path, file]);
+      finished.add(file);
+    }
+  }
+  for (const file of imports.keys()) yield* visit(file, []);
+}
+
 function* objections(folder) {
   const manifest = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const project = {
@@ -66,19 +80,24 @@ function* objections(folder) {
   };
   if (project.isPackage && !(project.name in mayImport))
     yield `${manifest.name}: has no row in the table of imports`;
+  const imports = new Map();
   for (const entry of readdirSync(join(folder, 'src'), { recursive: true })) {
     if (!/\.tsx?$/.test(entry)) continue;
     const file = join(folder, 'src', entry);
     const [name, text] = [relative('.', file), readFileSync(file, 'utf8')];
+    const specifiers = ts.preProcessFile(text).importedFiles.map(({ fileName }) => fileName);
+    const relatives = specifiers.filter((specifier) => specifier.startsWith('.'));
+    imports.set(name, new Set(relatives.map((specifier) => join(dirname(name), specifier))));
     if (/\.(test|fixture)\.tsx?$/.test(entry)) {
       yield* missingTestInputs(manifest, name, text);
       continue;
     }
-    for (const { fileName } of ts.preProcessFile(text).importedFiles) {
-      const reason = objection(project, file, fileName);
-      if (reason) yield `${name}: '${fileName}' ${reason}`;
+    for (const specifier of specifiers) {
+      const reason = objection(project, file, specifier);
+      if (reason) yield `${name}: '${specifier}' ${reason}`;
     }
   }
+  yield* circles(imports);
 }
 
 const inside = (parent) => readdirSync(parent).map((name) => join(parent, name));

@@ -47,3 +47,28 @@ test("a test's page of the manual and its control plane must be among its Nx inp
     "src/a.cluster.test.ts: needs 'controlPlane' in nx.targets.test.inputs of package.json",
   ]);
 });
+
+test('a circle is refused, whichever form of import closes it', async () => {
+  const forms = {
+    value: "import { B } from './b.ts';",
+    type: "import type { B } from './b.ts';",
+    export: "export type { B } from './b.ts';",
+    inline: "type A = import('./b.ts').B;",
+    dynamic: "await import('./b.ts');",
+  };
+  const files = Object.entries(forms).flatMap(([folder, text]) => [
+    [`${folder}/a.ts`, text],
+    [`${folder}/b.ts`, "import type { C } from './deep/c.ts';"],
+    [`${folder}/deep/c.ts`, "import type { A } from '../a.ts';"],
+  ]);
+  const { status, stderr } = await check(Object.fromEntries(files));
+  expect(status).toBe(1);
+  expect(stderr.trimEnd().split('\n').toSorted()).toEqual(
+    Object.keys(forms)
+      .toSorted()
+      .map(
+        (folder) =>
+          `import circle: ${['a', 'b', 'deep/c', 'a'].map((name) => `src/${folder}/${name}.ts`).join(' -> ')}`,
+      ),
+  );
+});
