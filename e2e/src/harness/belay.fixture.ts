@@ -6,8 +6,6 @@ import { onTestFinished, type TestContext } from 'vitest';
 import { startCommand } from './command.ts';
 import { launcher } from './paths.ts';
 
-export const root = join(import.meta.dirname, '../../..');
-
 export interface Launch {
   readonly kubeconfig?: string;
   readonly stdin?: string | Buffer;

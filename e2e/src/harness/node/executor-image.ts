@@ -1,4 +1,4 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { appPath } from '../paths.ts';
 import type { NodeCluster } from './cluster.ts';
 import { copyInto, copyProgram } from './images.ts';
@@ -11,9 +11,8 @@ export async function importExecutor(cluster: NodeCluster): Promise<void> {
   const folder = join(cluster.folder, 'executor-image');
   await copyProgram(folder, process.execPath);
   await copyInto(folder, pathOf('busybox') ?? 'busybox', '/opt/belay/busybox');
-  const app = dirname(appPath('executor', 'package.json'));
   for (const part of ['package.json', 'bin', 'dist'])
-    await copyInto(folder, join(app, part), join('/app', part));
+    await copyInto(folder, appPath('executor', part), join('/app', part));
   await cluster.run(['chmod', '-R', 'a+rX', folder]);
   const config = { Entrypoint: [process.execPath, '/app/bin/belay-executor.js'], User: '65532:65532' };
   await cluster.importImage({ name: executorImage, folder, config });

@@ -1,7 +1,8 @@
 // No test here has a cluster: each refusal comes before anything could be written.
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { belay, fileWith, root } from '../../harness/belay.fixture.ts';
+import { belay, fileWith } from '../../harness/belay.fixture.ts';
+import { root } from '../../harness/paths.ts';
 
 const good = `apiVersion: argoproj.io/v1alpha1
 kind: Workflow

@@ -2,8 +2,9 @@ import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { installPackages } from '@belay/sandbox';
 import { expect, inject, test } from 'vitest';
-import { root, scratchFolder } from '../../harness/belay.fixture.ts';
+import { scratchFolder } from '../../harness/belay.fixture.ts';
 import { helmEnvironment } from '../../harness/helm.ts';
+import { root } from '../../harness/paths.ts';
 import { codeIn } from '../docs/page.fixture.ts';
 import { shell } from '../docs/shell.fixture.ts';
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { objectAt, parseYaml } from '@belay/core';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { root } from '../../harness/belay.fixture.ts';
+import { root } from '../../harness/paths.ts';
 import { instanceLabel } from '../../harness/workflow-cluster.ts';
 import { kubectl, messagesOf, nodesOf, outputsOf, restrictedNamespace } from './namespace.fixture.ts';
 

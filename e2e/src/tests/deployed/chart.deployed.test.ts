@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { listAt, parseYaml, textAt } from '@belay/core';
 import { describe, expect, test } from 'vitest';
-import { root } from '../../harness/belay.fixture.ts';
 import { helmMajors } from '../../harness/helm.ts';
+import { root } from '../../harness/paths.ts';
 import { helm } from './namespace.fixture.ts';
 
 describe.for(helmMajors)('with Helm %i', (major) => {

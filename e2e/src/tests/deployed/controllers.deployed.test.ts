@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path';
 import { test } from 'vitest';
-import { root, uniqueName } from '../../harness/belay.fixture.ts';
+import { uniqueName } from '../../harness/belay.fixture.ts';
+import { root } from '../../harness/paths.ts';
 import {
   executorRule,
   helm,

@@ -1,9 +1,10 @@
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, inject, test, type TestContext } from 'vitest';
-import { configMap, root, scratchFolder } from '../../harness/belay.fixture.ts';
+import { configMap, scratchFolder } from '../../harness/belay.fixture.ts';
 import { bash, outputOf, startCommand } from '../../harness/command.ts';
 import { busyboxImage } from '../../harness/node/cluster.ts';
+import { root } from '../../harness/paths.ts';
 import { installed } from '../../harness/programs.ts';
 import { instanceLabel } from '../../harness/workflow-cluster.ts';
 import { adapted, example, fieldsOf } from '../docs/page.fixture.ts';

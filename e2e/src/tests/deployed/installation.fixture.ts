@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import { root } from '../../harness/belay.fixture.ts';
 import { bash, type CommandLine, type Environment } from '../../harness/command.ts';
 import { helmEnvironment } from '../../harness/helm.ts';
 import { apps, archiveOf, imageOf } from '../../harness/images/build.ts';
 import { startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
+import { root } from '../../harness/paths.ts';
 import { installed } from '../../harness/programs.ts';
 import { example } from '../docs/page.fixture.ts';
 

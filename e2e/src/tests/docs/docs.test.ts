@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCodes, limits } from '@belay/core';
 import { expect, test } from 'vitest';
-import { belay, root } from '../../harness/belay.fixture.ts';
+import { belay } from '../../harness/belay.fixture.ts';
+import { root } from '../../harness/paths.ts';
 import { example, pages, read } from './page.fixture.ts';
 
 const statuses = { work: '1', input: '2', other: '3' };

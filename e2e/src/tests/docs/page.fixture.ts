@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { objectAt, parseYaml } from '@belay/core';
-import { root } from '../../harness/belay.fixture.ts';
+import { root } from '../../harness/paths.ts';
 
 export const pages = readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' }).flatMap((name) =>
   name.endsWith('.md') ? `docs/${name}` : [],

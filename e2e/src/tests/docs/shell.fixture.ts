@@ -1,9 +1,10 @@
 import { cpSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { expect, inject, type TestContext } from 'vitest';
-import { root, start, type Launch } from '../../harness/belay.fixture.ts';
+import { start, type Launch } from '../../harness/belay.fixture.ts';
 import { bash } from '../../harness/command.ts';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
+import { root } from '../../harness/paths.ts';
 import { kill } from '../../harness/process-tree.ts';
 import { helmWorkspace } from '../../harness/workspace.fixture.ts';
 

@@ -1,7 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { root, scratchFolder, start } from '../../harness/belay.fixture.ts';
+import { scratchFolder, start } from '../../harness/belay.fixture.ts';
+import { root } from '../../harness/paths.ts';
 
 /** Runs the import check on a package `workflow` with these source files. */
 async function check(sources: Record<string, string>) {

@@ -3,7 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startSandbox, type Sandbox } from '@belay/sandbox';
 import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
-import { belay, root } from '../../harness/belay.fixture.ts';
+import { belay } from '../../harness/belay.fixture.ts';
+import { root } from '../../harness/paths.ts';
 
 const folder = join(root, 'e2e/cases');
 

@@ -6,13 +6,13 @@ import {
   belay,
   configMap,
   fileWith,
-  root,
   scratchFolder,
   startBelay,
   uniqueName,
   workflowOf,
 } from '../../harness/belay.fixture.ts';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
+import { root } from '../../harness/paths.ts';
 
 const kubeconfig = inject('kubeconfig');
 const kubectl = kubectlFor(kubeconfig);
