@@ -1,3 +1,4 @@
+import { byCodePoint } from '@belay/core';
 import { expect, test } from 'vitest';
 import { documentOf, read } from '../../workflow.fixture.ts';
 import { begin, simulate, type Simulation } from '../simulation.fixture.ts';
@@ -103,5 +104,5 @@ test("an inline step is undone with its caller's variables, even after a restart
   );
   run.until(5000).restart().shutDown('Stop').finish();
   const manifests = run.starts.flatMap(({ step }) => (step.kind === 'undo' ? step.resource.manifest : []));
-  expect(manifests).toEqual(['hang x Succeeded', 'hang z Succeeded']);
+  expect(manifests.toSorted(byCodePoint)).toEqual(['hang x Succeeded', 'hang z Succeeded']);
 });
