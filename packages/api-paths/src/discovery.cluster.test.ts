@@ -14,7 +14,7 @@ afterAll(() => {
   return sandbox.stop();
 });
 
-const now = { patience: 0 };
+const now = { retryMissesFor: 0 };
 const flags = [
   'api-resources',
   '--kubeconfig',

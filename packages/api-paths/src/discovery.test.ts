@@ -3,7 +3,7 @@ import type { Json } from '@belay/core';
 import { expect, test, vi } from 'vitest';
 import { Discovery } from './index.ts';
 
-const now = { patience: 0 };
+const now = { retryMissesFor: 0 };
 const resources = (name: string, kind: string, shortNames: string[] = []) => ({
   resources: [{ name, kind, shortNames, namespaced: true }],
 });

@@ -11,7 +11,7 @@ export type DiscoveryFetch = (path: string, accept: string) => Promise<{ status:
 export interface LookupOptions {
   readonly signal?: AbortSignal | undefined;
   /** Milliseconds for which a miss is retried: a new CRD can take 5 s to be served. Default 6000. */
-  readonly patience?: number | undefined;
+  readonly retryMissesFor?: number | undefined;
 }
 
 /** What a cluster serves, read when first needed and again on a miss. Nothing is ever guessed. */
@@ -121,17 +121,17 @@ export class Discovery {
   }
 }
 
-/** Searches the cache, then fresh reads until `patience` has passed. */
+/** Searches the cache, then fresh reads until `retryMissesFor` has passed. */
 async function search<Source>(
   read: CachedRead<Source>,
-  { signal, patience = 6000 }: LookupOptions,
+  { signal, retryMissesFor = 6000 }: LookupOptions,
   find: (source: Source) => ApiResource | undefined,
 ): Promise<{ source: Source; found: ApiResource | undefined }> {
   // Only pauses count as waiting, so that an outage during a read does not end the search.
   for (let round = 0, waited = 0; ; round++) {
     const source = await unlessAborted(read.get(round > 0), signal);
     const found = find(source);
-    if (found !== undefined || (round > 0 && waited >= patience)) return { source, found };
+    if (found !== undefined || (round > 0 && waited >= retryMissesFor)) return { source, found };
     const pause = round === 0 ? 0 : backoff(round - 1, { initial: 20, max: 500 });
     if (pause > 0) await sleep(pause, signal);
     waited += pause;

@@ -65,7 +65,7 @@ test('an object whose version was retired is not called missing, and one whose k
   const group = `${unique()}.example`;
   const definition = await put(...definitions, `mice.${group}`, definitionOf(group, { v1: true, v2: true }));
   const { target } = await put(`${group}/v2`, 'Mouse', 'a');
-  const preferred = () => client.discovery.resolveType(`mice.${group}`, { patience: 0 });
+  const preferred = () => client.discovery.resolveType(`mice.${group}`, { retryMissesFor: 0 });
   const served = () => (
     client.discovery.invalidate(),
     preferred().then(

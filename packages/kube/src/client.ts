@@ -44,7 +44,7 @@ export class KubeClient {
   readonly #watches = new Map<string, SharedWatch>();
   readonly #followSources: FollowSources = {
     watchOf: (target) => this.#sharedWatch(target),
-    read: (target, options) => this.find(target, { ...options, patient: true }),
+    read: (target, options) => this.find(target, { ...options, retryForever: true }),
   };
 
   constructor(access: Access, options: ClientOptions = {}) {
@@ -146,7 +146,7 @@ export class KubeClient {
   /** The objects that match, as soon as there is one. */
   async awaitMatch(collection: Collection, options: ListOptions = {}): Promise<KubeObject[]> {
     for (;;) {
-      const { items, version = '0' } = await this.list(collection, { ...options, patient: true });
+      const { items, version = '0' } = await this.list(collection, { ...options, retryForever: true });
       if (items.length > 0) return items;
       try {
         const events = this.watch(collection, { ...options, version });
@@ -160,7 +160,7 @@ export class KubeClient {
 
   /** What matches now, then every change to it, until the signal aborts or the server refuses. */
   track(collection: Collection, options: ListOptions): AsyncGenerator<Tracked, never> {
-    const calls = { ...options, patient: true, seconds: this.#timing.watchSeconds };
+    const calls = { ...options, retryForever: true, seconds: this.#timing.watchSeconds };
     return track(this.#connection, collection, calls, () => this.list(collection, calls));
   }
 

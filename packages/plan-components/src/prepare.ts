@@ -132,7 +132,7 @@ async function inspect(
     });
     const { kept, upgrade } = await operation.withDeadline(undefined, async (calls) => {
       await cluster.untilReady(calls);
-      return withRotatedValues(asWritten, { ...calls, patient: true });
+      return withRotatedValues(asWritten, { ...calls, retryForever: true });
     });
     const before = await preflight(upgrade, { deadline, onProgress, onWarning });
     return { component, upgrade, asWritten, rotatedValues: kept, before };

@@ -110,7 +110,15 @@ export class Controller {
       known = leader;
     };
     const name = leaseName(instanceId, this.#options.namespace);
-    const lease = { client, namespace, name, holder, calls: { signal, patient: true }, onHeld, fenceAfter };
+    const lease = {
+      client,
+      namespace,
+      name,
+      holder,
+      calls: { signal, retryForever: true },
+      onHeld,
+      fenceAfter,
+    };
     return this.#retry('take the Lease', signal, () => Lease.take(lease));
   }
 

@@ -36,7 +36,10 @@ export class WorkflowClient {
   async read(): Promise<KubeObject | undefined> {
     // Cleared first, since a version that is reported during the read may be newer than the reply.
     this.watchedVersion = undefined;
-    const object = await this.#dependencies.client.find(this.target, { signal: this.signal, patient: true });
+    const object = await this.#dependencies.client.find(this.target, {
+      signal: this.signal,
+      retryForever: true,
+    });
     this.version = object?.metadata.resourceVersion;
     return object && { ...object, metadata: withoutManagedFields(object.metadata) };
   }
@@ -47,7 +50,7 @@ export class WorkflowClient {
     const startedAt = performance.now();
     const body = await compressNodes(object);
     try {
-      const options = { signal: this.signal, patient: true, metadataOnly: true };
+      const options = { signal: this.signal, retryForever: true, metadataOnly: true };
       const { metadata } = await client.replace(this.target, body, options);
       meters.statusWritten((performance.now() - startedAt) / 1000);
       this.version = metadata.resourceVersion;

@@ -31,7 +31,7 @@ export async function waitForObject(
   options: WaitOptions,
 ): Promise<JsonObject> {
   const reporter = { ...options, onProgress: withoutRepeats(options.onProgress) };
-  const reading = { ...callOptions(reporter, target), patient: true };
+  const reading = { ...callOptions(reporter, target), retryForever: true };
   const object = await (options.appear ? client.find(target, reading) : client.get(target, reading));
   return waitForOne(client, { target, object }, { ...reporter, origin: 'read' });
 }
@@ -98,7 +98,7 @@ async function waitForOne(client: KubeClient, located: Located, settings: WaitSe
   // The known state is evaluated first, so an object that is ready at once costs no request.
   const ready = await evaluate(from);
   if (ready !== undefined) return ready;
-  const options = { from, patient: true, ...callOptions(settings, target) };
+  const options = { from, retryForever: true, ...callOptions(settings, target) };
   // A watch shows whole objects, even to those who asked for a subresource such as scale.
   const isView = target.subresource !== undefined && target.subresource !== 'status';
   for await (const state of client.follow(target, options)) {

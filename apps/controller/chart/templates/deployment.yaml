@@ -68,7 +68,7 @@ spec:
             httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 2
             timeoutSeconds: 5
-          # Patient, because a standby takes over from a stuck leader well before this.
+          # Lenient, because a standby takes over from a stuck leader well before this.
           livenessProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 10

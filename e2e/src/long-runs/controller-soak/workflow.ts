@@ -28,7 +28,7 @@ export async function runWorkflow(
   { client, workflows, configMaps }: WorkflowCluster,
   name: string,
 ): Promise<string | undefined> {
-  const calls = { signal: AbortSignal.timeout(timeout), patient: true };
+  const calls = { signal: AbortSignal.timeout(timeout), retryForever: true };
   try {
     const from = await client.create(workflows, workflowOf(name), calls).catch((error: unknown) => {
       if (hasStatus(error, 409)) return client.get({ ...workflows, name }, calls);

@@ -42,7 +42,7 @@ export class ClusterSession {
   readonly warn = (warning: string): void => this.#operation.warn(warning);
 
   request<T>(work: (calls: CallOptions) => Promise<T>): Promise<T> {
-    return this.#operation.withDeadline(this.signal, (calls) => work({ ...calls, patient: true }));
+    return this.#operation.withDeadline(this.signal, (calls) => work({ ...calls, retryForever: true }));
   }
 
   async target(kind: string, namespace: string | undefined, name: string): Promise<Target> {

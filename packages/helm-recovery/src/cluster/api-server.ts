@@ -23,7 +23,7 @@ export class ApiServer {
     };
     for (;;) {
       try {
-        const calls = { signal, onRetry: noteTrouble, patient: true };
+        const calls = { signal, onRetry: noteTrouble, retryForever: true };
         await this.#client.retrying(() => this.#probe(signal), calls);
       } catch (error) {
         if (BelayError.from(error).code === 'Unreachable') continue;

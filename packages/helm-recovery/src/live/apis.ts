@@ -25,7 +25,7 @@ type RemovedApiFinder = (records: readonly ReleaseRecord[]) => Promise<ApiKind[]
 export function removedApiFinder({ client, calls }: Omit<RequestScope, 'namespace'>): RemovedApiFinder {
   const answers = new Map<string, Promise<boolean | undefined>>();
   const ask = async ({ apiVersion, kind }: ApiKind): Promise<boolean> => {
-    const resolving = client.discovery.resolveKind(apiVersion, kind, { ...calls, patience: 0 });
+    const resolving = client.discovery.resolveKind(apiVersion, kind, { ...calls, retryMissesFor: 0 });
     return (await resolving.catch(ignoreCode('UnknownKind'))) === undefined;
   };
   const isRemoved = (api: ApiKind): Promise<boolean | undefined> => {

@@ -17,7 +17,7 @@ export async function targetOf(scope: RequestScope, object: JsonObject): Promise
   const { client, namespace, calls } = scope;
   const { apiVersion, kind } = apiOf(object);
   const { name, namespace: own } = metadataOf(object);
-  const resolving = client.discovery.resolveKind(apiVersion, kind, { ...calls, patience: 0 });
+  const resolving = client.discovery.resolveKind(apiVersion, kind, { ...calls, retryMissesFor: 0 });
   const resource = await resolving.catch(ignoreCode('UnknownKind'));
   return resource && name ? { resource, name, namespace: own || namespace } : undefined;
 }

@@ -45,7 +45,7 @@ export async function awaitReady(
   const unready = new Map<JsonObject, string>();
   const giveUp = new AbortController();
   const signal = AbortSignal.any([giveUp.signal, ...(scope.calls.signal ? [scope.calls.signal] : [])]);
-  const watching = { ...scope, calls: { ...scope.calls, signal, patient: true } };
+  const watching = { ...scope, calls: { ...scope.calls, signal, retryForever: true } };
   const each = workloads.map(async (workload) => {
     await untilReady(watching, workload, (reason) => onUnready([...unready.set(workload, reason).values()]));
     if (unready.delete(workload) && unready.size > 0) onUnready([...unready.values()]);

@@ -167,5 +167,7 @@ test("a gateway's 404 is not taken for a missing object", async () => {
 test("a gateway's 503 for everything is not taken for an unavailable group", async () => {
   const resources = [{ name: 'configmaps', kind: 'ConfigMap', namespaced: true }];
   const { client } = await standIn([...Array(6).fill(json(503)), json(200, { resources })]);
-  expect((await client.discovery.resolveKind('v1', 'ConfigMap', { patience: 0 })).plural).toBe('configmaps');
+  expect((await client.discovery.resolveKind('v1', 'ConfigMap', { retryMissesFor: 0 })).plural).toBe(
+    'configmaps',
+  );
 });

@@ -19,7 +19,7 @@ export interface CallOptions {
   /** Called for each warning that the server attaches to its answer. */
   readonly onWarning?: ((warning: string) => void) | undefined;
   /** Retry server errors without limit. Lost connections always are. */
-  readonly patient?: boolean | undefined;
+  readonly retryForever?: boolean | undefined;
 }
 
 export interface ApiRequest extends CallOptions {
@@ -75,7 +75,7 @@ export class Connection {
   /** Repeats `operation` for as long as the policy says. It must be safe to repeat. */
   async retrying<T>(
     operation: () => Promise<T>,
-    { signal, onRetry, patient = false }: CallOptions,
+    { signal, onRetry, retryForever = false }: CallOptions,
   ): Promise<T> {
     let streak = { outage: false, since: Infinity };
     for (let failures = 1; ; failures++) {
@@ -93,7 +93,7 @@ export class Connection {
           failingFor: now - streak.since,
           everAnswered: this.#everAnswered,
           sinceRecovery: this.#outages.sinceRecovery,
-          patient,
+          retryForever,
           jitter: Math.random(),
         });
         if (pause === undefined) throw error;

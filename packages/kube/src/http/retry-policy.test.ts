@@ -9,7 +9,7 @@ const calm: RetryState = {
   failingFor: 0,
   everAnswered: true,
   sinceRecovery: Infinity,
-  patient: false,
+  retryForever: false,
   jitter: 0,
 };
 const system = (code: string) => connectionError('server', Object.assign(new Error(code), { code }));
@@ -26,9 +26,9 @@ test.each<[string, unknown, Partial<RetryState>, number]>([
   ['502', status(502), {}, 60_000],
   ['503', status(503), {}, 60_000],
   ['504', status(504), {}, 60_000],
-  ['503 in a wait', status(503), { patient: true }, Infinity],
-  ['501', status(501), { patient: true }, 0],
-  ['500 for a bad patch', status(500, 'failed to create typed patch object'), { patient: true }, 0],
+  ['503 in a wait', status(503), { retryForever: true }, Infinity],
+  ['501', status(501), { retryForever: true }, 0],
+  ['500 for a bad patch', status(500, 'failed to create typed patch object'), { retryForever: true }, 0],
   ['500 for a huge object', status(500, 'etcdserver: request is too large'), {}, 0],
   ['400', status(400), { sinceRecovery: 0 }, 0],
   ['401', status(401), {}, 0],
@@ -40,14 +40,14 @@ test.each<[string, unknown, Partial<RetryState>, number]>([
   ['an unknown path after a restart', new ApiError(404, '404 page not found'), { sinceRecovery: 0 }, 10_000],
   ['a missing object after a restart', status(404), { sinceRecovery: 0 }, 0],
   ['409', status(409), {}, 0],
-  ['410', status(410), { patient: true }, 0],
+  ['410', status(410), { retryForever: true }, 0],
   ['422', status(422), {}, 0],
-  ['a failed plugin', new BelayError('CredentialsFailed', ''), { patient: true }, 0],
-  ['a bug', new TypeError(''), { patient: true }, 0],
-])('how long %s is tried again', (_name, error, state, patience) => {
+  ['a failed plugin', new BelayError('CredentialsFailed', ''), { retryForever: true }, 0],
+  ['a bug', new TypeError(''), { retryForever: true }, 0],
+])('how long %s is tried again', (_name, error, state, window) => {
   const times = [0, 9999, 10_000, 14_999, 15_000, 59_999, 60_000, 365 * day];
   const retried = (failingFor: number) => retryPause(error, { ...calm, ...state, failingFor }) !== undefined;
-  expect(times.filter(retried)).toEqual(times.filter((time) => time < patience));
+  expect(times.filter(retried)).toEqual(times.filter((time) => time < window));
 });
 
 test.each([

@@ -12,7 +12,7 @@ export interface RetryState {
   /** Since the server came back from an outage; Infinity when there was none. */
   readonly sinceRecovery: number;
   /** Retry server errors without limit, as a wait should. */
-  readonly patient: boolean;
+  readonly retryForever: boolean;
   /** In [0, 1): spreads clients that failed together. */
   readonly jitter: number;
 }
@@ -43,7 +43,7 @@ export function retryPause(error: unknown, state: RetryState): number | undefine
   return Math.max(pause, Math.min(asked, longestRetryAfter));
 }
 
-function retryWindowFor(error: unknown, { everAnswered, sinceRecovery, patient }: RetryState): number {
+function retryWindowFor(error: unknown, { everAnswered, sinceRecovery, retryForever }: RetryState): number {
   if (isOutage(error)) return everAnswered ? Infinity : retryWindows.firstContact;
   // A load balancer may show a certificate of its own while it has no server behind it.
   if (error instanceof BelayError && error.code === 'UntrustedServer')
@@ -52,7 +52,7 @@ function retryWindowFor(error: unknown, { everAnswered, sinceRecovery, patient }
   if (error.status === 429) return Infinity;
   if (error.status >= 500 && error.status !== 501) {
     if (permanentServerError.test(error.reason)) return 0;
-    return patient ? Infinity : retryWindows.serverError;
+    return retryForever ? Infinity : retryWindows.serverError;
   }
   if (admissionRace.test(error.reason)) return retryWindows.admission;
   const notLoaded = error.status === 401 || error.status === 403 || error.pathUnknown;

@@ -6,7 +6,7 @@ const maxLineLength = 16_384;
 
 /** The last `size` bytes of the log of `main`. */
 export async function readLogTail(pod: StepPod, size: number, tailLines?: number): Promise<Buffer> {
-  const options = { ...pod.calls, patient: false, container: 'main', tailLines };
+  const options = { ...pod.calls, retryForever: false, container: 'main', tailLines };
   let text = '';
   for await (const chunk of pod.client.log(pod.target, options)) {
     text += chunk;

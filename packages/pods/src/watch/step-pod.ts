@@ -39,7 +39,7 @@ export class StepPod {
     const { signal, onProgress } = this.context;
     return {
       signal,
-      patient: true,
+      retryForever: true,
       onRetry: ({ reason }) => onProgress(`${describeTarget(this.target)}: retrying: ${reason}`),
       onWarning: (warning) => this.warn(warning),
     };
@@ -69,7 +69,7 @@ export class StepPod {
     for (;;) {
       signal.throwIfAborted();
       try {
-        return asPod(await client.retrying(send, { ...calls, patient: false }));
+        return asPod(await client.retrying(send, { ...calls, retryForever: false }));
       } catch (error) {
         if (!hasStatus(error, 400, 403, 409, 422)) throw error;
         // Quota and admission are checked before the name is, so any refusal may hide that the pod already exists.
@@ -136,7 +136,7 @@ export class StepPod {
 
   /** Waits a little for `main` to exit, so that an exit handler does not race with it. */
   async #stop(): Promise<void> {
-    const calls = { signal: this.context.detached, patient: true };
+    const calls = { signal: this.context.detached, retryForever: true };
     const pod = await this.find(calls);
     if (pod === undefined || !isLive(pod)) return;
     await stopPod(this.client, this.target, pod, calls);

@@ -33,7 +33,7 @@ export class CronController {
     const onError = (error: BelayError): number => this.#onError(error);
     // Watching for the CRD would take a cluster-wide right, so a missing one is polled for.
     const resource = await retryUntilAborted(
-      () => client.discovery.resolveKind(argoVersion, 'CronWorkflow', { signal, patience: 0 }),
+      () => client.discovery.resolveKind(argoVersion, 'CronWorkflow', { signal, retryMissesFor: 0 }),
       onError,
       signal,
     );

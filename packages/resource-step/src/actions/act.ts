@@ -83,7 +83,7 @@ async function checkNamespace(session: StepSession, document: Document): Promise
   const leavesOwner = namespace !== session.namespace && wantsOwner(session, document.body);
   if (namespace === (flagged ?? namespace) && !leavesOwner) return;
   try {
-    const target = targetOf(session, document, await resolve(session, document, { patience: 0 }));
+    const target = targetOf(session, document, await resolve(session, document, { retryMissesFor: 0 }));
     withOwner({ ...session, onWarning: () => {} }, target, document.body);
   } catch (error) {
     // An earlier document may define the kind. The same checks are made when this one's turn comes.

@@ -96,7 +96,7 @@ function deleteOptions(flags: Flags): JsonObject {
 async function untilGone(session: StepSession, { target, object }: Located): Promise<void> {
   const { client, onProgress, onWarning } = session;
   const name = describeTarget(target);
-  const options = { ...callOptions(session, target), patient: true };
+  const options = { ...callOptions(session, target), retryForever: true };
   const remains = (state: KubeObject | undefined): state is KubeObject =>
     state !== undefined && uidOf(state) === uidOf(object ?? state);
   try {

@@ -46,7 +46,7 @@ export function semaphoresIn({ client, given }: ConfigMapSource): LimitWatch {
       );
     };
     if (given?.has(name)) return report(given.get(name));
-    const calls = { signal, patient: true };
+    const calls = { signal, retryForever: true };
     const target = {
       resource: await client.discovery.resolveKind('v1', 'ConfigMap', calls),
       namespace,

@@ -19,7 +19,7 @@ export function requestHandlers(options: RequestOptions): RequestHandlers {
   return {
     configMapKey: {
       handle: (request, { signal }) =>
-        readParameter(options, { ...request, namespace }, { signal, patient: true }),
+        readParameter(options, { ...request, namespace }, { signal, retryForever: true }),
     },
     template: {
       handle: ({ templateRef }) => importLateTemplate(workflow, templateRef, options),

@@ -36,7 +36,7 @@ export async function createOwned(
   { signal, onWaiting }: RequestContext,
 ): Promise<void> {
   const { client, workflow, stored } = owner;
-  const calls = { signal, patient: true };
+  const calls = { signal, retryForever: true };
   const target = await targetOf(owner, manifest, calls);
   const annotations = { [createdBy]: workflow.metadata.uid };
   const body = overlay(manifest, {

@@ -13,9 +13,9 @@ export function templatesIn(
     try {
       const resource = await client.discovery.resolveKind(argoVersion, kind, {
         ...calls,
-        patience: 0,
+        retryMissesFor: 0,
       });
-      return await client.find({ resource, namespace, name }, { ...calls, patient: true });
+      return await client.find({ resource, namespace, name }, { ...calls, retryForever: true });
     } catch (error) {
       if (BelayError.from(error).code === 'UnknownKind') return undefined;
       throw error;

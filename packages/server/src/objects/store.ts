@@ -20,7 +20,7 @@ export async function collectionOf(
   apiVersion = argoVersion,
 ): Promise<Collection> {
   return {
-    resource: await client.discovery.resolveKind(apiVersion, kind, { signal, patience: 0 }),
+    resource: await client.discovery.resolveKind(apiVersion, kind, { signal, retryMissesFor: 0 }),
     namespace,
   };
 }
