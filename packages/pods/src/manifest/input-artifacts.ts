@@ -32,8 +32,10 @@ function viaInitContainer(
   settings: PodSettings,
 ): JsonObject {
   const mounts = listAt(mainOf(pod), 'volumeMounts').filter(isJsonObject);
+  // Where mounts are nested, the innermost one hides the others.
+  mounts.sort((a, b) => folderOf(b).length - folderOf(a).length);
   const mountOf = ({ path = '' }: Artifact): JsonObject | undefined =>
-    mounts.find((mount) => posix.join(path, '/').startsWith(posix.join(pathOf(mount), '/')));
+    mounts.find((mount) => posix.join(path, '/').startsWith(folderOf(mount)));
   const staged = artifacts.map((artifact) => ({
     artifact,
     to: mountOf(artifact)
@@ -85,6 +87,7 @@ function viaAnnotations(pod: JsonObject, artifacts: readonly Artifact[]): JsonOb
 }
 
 const pathOf = (mount: JsonObject): string => textAt(mount, 'mountPath') ?? '';
+const folderOf = (mount: JsonObject): string => posix.join(pathOf(mount), '/');
 const subPathMount = ({ name, path }: Artifact): JsonObject => ({
   name: volume,
   mountPath: path,

@@ -211,3 +211,18 @@ test('with no token mounted, the executor alone gets one, and needs an account f
   expect(spec.containers[1]).toEqual({ name: 'side', image: 's' });
   await expect(podOf(template)).rejects.toThrow('executor.serviceAccountName must not be empty');
 });
+
+test.each([
+  '{name: outer, mountPath: /a}, {name: inner, mountPath: /a/b/}',
+  '{name: inner, mountPath: /a/b/}, {name: outer, mountPath: /a}',
+])(
+  'with the mounts %s, an input artifact goes into the volume that `main` sees at its path',
+  async (mounts) => {
+    const { spec } = await podOf(
+      `container: {image: app, volumeMounts: [${mounts}]},
+     volumes: [{name: outer, emptyDir: {}}, {name: inner, emptyDir: {}}],
+     inputs: {artifacts: [{name: f, path: /a/b/f, raw: {data: x}}]}`,
+    );
+    expect(names(spec.initContainers[0].volumeMounts)).toEqual(['belay-inputs', 'inner']);
+  },
+);
