@@ -100,6 +100,11 @@ test.each([
   ['an empty file', async () => Buffer.alloc(0), {}],
   ['gzipped text', async () => gzipSync('no tarball'), {}],
   ['a tarball without gzip', () => tarball(['one'], { gzip: false }), {}],
+  [
+    'a tarball without gzip that has an entry outside its folder',
+    () => tarball(['../outside'], { gzip: false, preservePaths: true }),
+    {},
+  ],
   ['a tarball under archive.none', () => tarball(['one']), { archive: { none: {} } }],
 ])('%s is not unpacked', async (_, content, fields) => {
   const body = await content();

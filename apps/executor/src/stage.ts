@@ -41,6 +41,7 @@ async function stageArtifact(
 
 /** As in Argo, unpacks a gzipped tarball, and returns its only entry or else the folder. Any other file is returned as it is. */
 async function unpack(file: string, folder: string): Promise<string> {
+  if (!(await isGzip(file))) return file;
   await mkdir(folder);
   let entries = 0;
   try {
@@ -57,7 +58,7 @@ async function unpack(file: string, folder: string): Promise<string> {
   } catch (error) {
     if (entries > 0) throw error;
   }
-  if (entries === 0 || !(await isGzip(file))) return file;
+  if (entries === 0) return file;
   const [only, ...more] = await readdir(folder);
   return only !== undefined && more.length === 0 ? join(folder, only) : folder;
 }
