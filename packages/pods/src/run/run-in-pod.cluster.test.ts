@@ -1,0 +1,133 @@
+// The control plane has no kubelet, so each test writes the status of its pods itself.
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { KubeClient, loadAccess } from '@belay/kube';
+import { Engine, readWorkflow } from '@belay/workflow';
+import { afterAll, expect, inject, test, vi } from 'vitest';
+import { readExecutorTask } from '../manifest/executor-input.ts';
+import { runInPod } from './run-in-pod.ts';
+
+const kubeconfig = inject('kubeconfig');
+const kubectl = (...args: string[]) =>
+  promisify(execFile)(inject('kubectl'), ['--kubeconfig', kubeconfig, ...args]);
+const crd = fileURLToPath(
+  new URL('../../../../apps/controller/chart/crds/workflowtaskresults.yaml', import.meta.url),
+);
+const namespace = `pods-${randomUUID().slice(0, 8)}`;
+await kubectl('apply', '--server-side', '-f', crd);
+await kubectl('wait', '--for=condition=Established', '--timeout=5m', '-f', crd);
+await kubectl('create', 'namespace', namespace);
+await kubectl('create', 'serviceaccount', 'step', '-n', namespace);
+const client = new KubeClient(await loadAccess({ kubeconfig }));
+afterAll(() => client.close());
+
+/** Starts the only step of a new workflow. */
+async function startStep(template: object) {
+  const name = `wf-${randomUUID().slice(0, 8)}`;
+  const spec = { entrypoint: 'main', serviceAccountName: 'step', templates: [{ name: 'main', ...template }] };
+  const document = {
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Workflow',
+    metadata: { name, namespace, uid: name },
+    spec,
+  };
+  const { workflow } = await readWorkflow(document, { strict: true, aboutToRun: true, validators: {} });
+  const [start] = new Engine(workflow, {}, 0).apply({ type: 'tick' }, 0).effects;
+  const settings = () => ({ executor: { image: 'executor' }, images: new Map() });
+  const cancel = new AbortController();
+  const context = {
+    signal: cancel.signal,
+    detached: new AbortController().signal,
+    onProgress: vi.fn(),
+    onRunning() {},
+  };
+  const environment = { client, workflow, stored: false, settings, onWarning() {} };
+  const target = { resource: await client.discovery.resolveKind('v1', 'Pod'), namespace, name };
+  let previous: string | undefined;
+  /** The step's pod, once it is another than at the last call. */
+  const nextPod = () =>
+    vi.waitFor(
+      async () => {
+        const pod = await client.get(target);
+        expect(pod.metadata.uid).not.toBe(previous);
+        previous = pod.metadata.uid;
+        return pod;
+      },
+      { timeout: 60_000 },
+    );
+  const setStatus = (status: object) =>
+    client.patch({ ...target, subresource: 'status' }, 'merge', { status });
+  return {
+    result: runInPod(environment, start, context, () => {}),
+    target,
+    nextPod,
+    setStatus,
+    cancel,
+    context,
+  };
+}
+
+const container = { container: { image: 'app', command: ['go'] } };
+const resource = { resource: { action: 'get', flags: ['configmap', 'a'] } };
+const exited = (exitCode: number, message = '') => ({
+  phase: exitCode === 0 ? 'Succeeded' : 'Failed',
+  containerStatuses: [{ name: 'main', state: { terminated: { exitCode, message } } }],
+});
+
+test.each([
+  [container, exited(3, 'why'), ['Failed', 'ContainerFailed', 'main: Error (exit code 3): why']],
+  [
+    container,
+    { phase: 'Failed', reason: 'Evicted', message: 'disk' },
+    ['Failed', 'PodEvicted', 'Evicted: disk'],
+  ],
+  [
+    { ...container, outputs: { parameters: [{ name: 'f', valueFrom: { path: '/f' } }] } },
+    exited(0),
+    ['Error', 'OutputUnreadable', 'outputs were lost'],
+  ],
+  [
+    resource,
+    exited(1, 'crash'),
+    ['Error', 'ContainerFailed', 'ended without a result: main: Error (exit code 1): crash'],
+  ],
+])("a step's result has a reason (%#)", async (template, status, [phase, reason, message]) => {
+  const { result, nextPod, setStatus } = await startStep(template);
+  await nextPod();
+  await setStatus(status);
+  expect(await result).toMatchObject({ phase, reason, message: expect.stringContaining(message) });
+});
+
+test('a container step whose pod is gone is an Error', async () => {
+  const { result, nextPod, target } = await startStep(container);
+  await nextPod();
+  await client.delete(target);
+  expect(await result).toMatchObject({ phase: 'Error', reason: 'PodDeleted', message: 'pod deleted' });
+});
+
+test('a cancelled step deletes a pod that has not started', async () => {
+  const { result, nextPod, target, cancel } = await startStep(container);
+  await nextPod();
+  cancel.abort(new Error('cancelled'));
+  await expect(result).rejects.toThrow('cancelled');
+  expect(await client.find(target)).toBeUndefined();
+});
+
+test('an executor pod that is deleted or stopped is replaced, and its action is not repeated', async () => {
+  const { result, nextPod, setStatus, target, context } = await startStep(resource);
+  const nextActed = async () => {
+    const { env } = (await nextPod()).spec.containers[0];
+    return readExecutorTask(Object.fromEntries(env.map(({ name, value }) => [name, value]))).acted;
+  };
+  await nextPod();
+  await client.delete(target);
+  expect(await nextActed()).toBe(false);
+  await setStatus(exited(143, '{"phase":"Running"}'));
+  expect(await nextActed()).toBe(true);
+  await setStatus(exited(0, '{"phase":"Succeeded","outputs":{"parameters":[{"name":"a","value":"b"}]}}'));
+  expect(await result).toMatchObject({ phase: 'Succeeded', outputs: { a: 'b' } });
+  for (const how of ['deleted', 'evicted'])
+    expect(context.onProgress).toHaveBeenCalledWith(`its executor pod was ${how}, and is being replaced`);
+});
