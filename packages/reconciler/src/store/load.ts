@@ -1,4 +1,11 @@
-import { formatPath, objectAt, type KubeObject, type Problem } from '@belay/core';
+import {
+  describeProblem,
+  isError,
+  objectAt,
+  type FieldPath,
+  type KubeObject,
+  type Problem,
+} from '@belay/core';
 import { podValidators, templatesIn } from '@belay/runner';
 import { readStoredStatus, readWorkflow, type Workflow, type WorkflowStatus } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
@@ -30,19 +37,13 @@ export async function loadWorkflow(
       defaults: objectAt(config().workflowDefaults, 'spec'),
     },
   );
-  if (workflow === undefined)
-    return invalid(describe(problems.filter(({ severity }) => severity === 'error')));
-  if (status === undefined) return invalid(describe(statusProblems, ['status']));
-  return { object, workflow, status, warnings: describe(problems) };
+  if (workflow === undefined) return invalid(problems.filter(isError));
+  if (status === undefined) return invalid(statusProblems, ['status']);
+  return { object, workflow, status, warnings: problems.map((problem) => describeProblem(problem)) };
 }
 
-function describe(problems: readonly Problem[], root: readonly string[] = []): string[] {
-  return problems.map(({ path, message }) =>
-    [formatPath([...root, ...path]), message].filter(Boolean).join(': '),
-  );
-}
-
-function invalid(errors: readonly string[]): LoadResult {
+function invalid(problems: readonly Problem[], root?: FieldPath): LoadResult {
+  const errors = problems.map((problem) => describeProblem(problem, root));
   const more = errors.length > 5 ? `; and ${errors.length - 5} more, which belay lint lists` : '';
   return { problem: `invalid spec: ${errors.slice(0, 5).join('; ').slice(0, 4000)}${more}` };
 }
