@@ -67,7 +67,7 @@ export function limitationsOf(
     const unstaged = template.inputs?.artifacts?.some(
       ({ name, path }) => path && name !== template.resource?.manifestFrom?.artifact.name,
     );
-    if (unstaged && (template.resource ?? template.plugin))
+    if (unstaged && isBuiltInStep(template) && !template.http)
       problems.push(needsController(at(index, 'inputs', 'artifacts')));
     for (const field of isBuiltInStep(template) ? podFieldsIn(template) : []) {
       const isContainers = field === 'sidecars' || field === 'initContainers';

@@ -69,13 +69,14 @@ export function judgePod(pod: Pod): PodVerdict {
   };
 }
 
-/** A deletion, deadline or eviction that came before `main` exited. It decides, since a program may exit 0 on SIGTERM. */
+/** A deletion, deadline or eviction that came before `main` exited. It overrides the exit code, since a program may exit 0 on SIGTERM. */
 function interruptionOf(pod: Pod): PodOutcome | undefined {
   const { annotations, deletionTimestamp = '', deletionGracePeriodSeconds = 0 } = pod.metadata;
   const { phase, reason, message } = pod.status ?? {};
   const exitedAt = finishedAt(mainStatusOf(pod));
 
   const deletedAt = Date.parse(deletionTimestamp) - Number(deletionGracePeriodSeconds) * 1000;
+  // `exitedAt` is NaN until `main` has exited.
   if (!Number.isNaN(deletedAt) && !(exitedAt < deletedAt)) return podDeleted;
 
   // The times are compared too, because the pod's `reason` is set only later.

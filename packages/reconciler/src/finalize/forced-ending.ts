@@ -16,7 +16,7 @@ export class StatusTooLarge extends Error {}
 const tooLarge =
   'the status is too large to store. Split the workflow into child workflows, or pass less data in parameters and outputs.';
 
-/** Undefined for an error that is not the workflow's fault, such as a right that the controller lacks. */
+/** Undefined for an error that should not end the workflow, such as a right that the controller lacks. */
 export function failureFrom(thrown: unknown, { namespace, name }: Target, log: Log): Failure | undefined {
   if (isTooLarge(thrown)) return { phase: 'Error', message: tooLarge };
   const { code, message, cause } = BelayError.from(thrown);

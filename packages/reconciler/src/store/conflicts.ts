@@ -28,7 +28,7 @@ export function rebase(base: KubeObject, ours: WorkflowSnapshot, theirs: Amendme
   const merged = mergeStatus(ours.status, theirs.status, wasStarted);
   if (merged === undefined) return undefined;
   const { metadata, spec } = theirs.workflow;
-  // A stored suspension overrides the steps that we chose meanwhile. If the status was erased, all would look new.
+  // A stored suspension overrides the steps that we chose meanwhile. If the stored status was erased, none is dropped.
   const dropsNewSteps = spec.suspend && (theirs.status.phase !== undefined || !wasStarted);
   const annotations = { ...metadata.annotations, ...ours.annotations };
   return {

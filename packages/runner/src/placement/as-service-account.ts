@@ -4,7 +4,7 @@ import { runInPod, type PodEnvironment, type PodOfStep } from '@belay/pods';
 import { Lane } from '@belay/resource-step';
 import type { NodeStatus } from '@belay/workflow';
 import type { StepRunner } from '../loop/runtime.ts';
-import { executeStep, usesNetwork } from '../steps/executors.ts';
+import { executeStep, reachesOtherHosts } from '../steps/executors.ts';
 import { podValidators } from '../steps/validators.ts';
 import { identityOf, type StepPlacement } from './placement.ts';
 import { StepThrottle } from './step-throttle.ts';
@@ -16,7 +16,7 @@ export interface AsServiceAccountOptions {
   readonly onPodStepStored: (node: NodeStatus, pod: PodOfStep) => void;
 }
 
-/** For the controller: each step has its service account's rights and never the client's, in a pod or in this process. */
+/** For the controller: each step has its service account's rights and never the controller's, in a pod or in this process. */
 export function asServiceAccount(options: AsServiceAccountOptions): StepPlacement {
   return {
     stored: true,
@@ -30,6 +30,7 @@ function runnerFor(
   podEnv: PodEnvironment,
   onSecret: (value: string) => void,
 ): StepRunner {
+  // In its own lane, one workflow's slow CEL or jq cannot block another's.
   const environment = {
     workflow: identityOf(podEnv),
     lane: new Lane(),
@@ -43,7 +44,7 @@ function runnerFor(
 
   const place: StepRunner = async (start, context) => {
     const { step, pod, resumed } = start;
-    if (step.kind === 'container' || usesNetwork(step) || pod.needed || accounts === undefined)
+    if (step.kind === 'container' || reachesOtherHosts(step) || pod.isRequired || accounts === undefined)
       return inPod(start, context);
     const account = {
       namespace: environment.workflow.namespace,

@@ -7,7 +7,7 @@ import type { StepEnvironment } from '../steps/executor.ts';
 export interface StepPlacement {
   /** Whether the Workflow is an object in the cluster, and so can own other objects. */
   readonly stored: boolean;
-  /** The checks of the steps that can be placed so. */
+  /** The validators for steps under this placement. */
   readonly validators: StepValidators;
   runnerFor(podEnv: PodEnvironment, onSecret: (value: string) => void): StepRunner;
 }

@@ -18,7 +18,7 @@ export class StepThrottle {
     // Even a cancelled step has to run, in case it has a pod to stop.
     let permit: (() => void) | undefined = await this.#permits.acquire(context.detached);
     let timer: NodeJS.Timeout | undefined;
-    // A step may wait for days, so it keeps no reference to either.
+    // A step may wait for days, so this drops the timer and the permit to free their memory.
     const release = (): void => {
       clearTimeout(timer);
       permit?.();
@@ -38,7 +38,7 @@ export class StepThrottle {
     }).finally(release);
   }
 
-  /** Parsing a large manifest blocks the event loop, so other workflows get as long again before the next is parsed. */
+  /** Parsing a large manifest blocks the event loop, so the next step pauses for as long as the last one blocked. */
   yieldToOthers(): Promise<void> {
     const previous = this.#lastYield;
     this.#lastYield = previous.then(async () => {

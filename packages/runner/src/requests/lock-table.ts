@@ -56,11 +56,11 @@ export class LockTable {
   /** Sets all that one workflow holds. */
   restore(workflow: string, held: ReadonlyMap<string, readonly string[]>): void {
     for (const holder of this.#held.get(workflow)?.keys() ?? []) this.release(holder);
-    // A copy of another workflow's status holds nothing.
+    // A status that was copied from another workflow names that one's holders, which are ignored.
     for (const [holder, ids] of held) if (workflowOf(holder) === workflow) this.#hold(holder, ids);
   }
 
-  /** Releases the locks that a workflow's stored status lists, but for those of these holders. */
+  /** Releases all of a workflow's locks, except those of `holders`. */
   retainOnly(workflow: string, holders: ReadonlySet<string>): void {
     for (const holder of this.#held.get(workflow)?.keys() ?? [])
       if (!holders.has(holder)) this.release(holder);
@@ -148,7 +148,7 @@ export class LockTable {
     const ahead = new Map<string, number>();
     this.#waiters = this.#waiters.filter((waiter) => {
       const { holder, locks } = waiter.request;
-      // To avoid deadlock, a step whose workflow already holds a lock skips ahead of waiters that need more than one lock.
+      // To avoid deadlock, a workflow that already holds a lock may take a permit that is reserved for an earlier waiter.
       const isHolding = this.#held.has(workflowOf(holder));
       const full = locks.find(
         (lock) => this.#freePermits(lock) <= (isHolding ? 0 : (ahead.get(lock.id) ?? 0)),

@@ -33,6 +33,6 @@ export interface ExecutorContext
 /** Carries out one kind of built-in step, in this process. */
 export interface StepExecutor<S> {
   /** Whether the step talks to more than the API server. It must then do so from its own pod, not from the controller's. */
-  usesNetwork(step: S): boolean;
+  reachesOtherHosts(step: S): boolean;
   run(step: S, context: ExecutorContext): Promise<StepResult>;
 }

@@ -15,11 +15,11 @@ const executors: { readonly [K in Kind]: StepExecutor<StepOf<K>> } = {
   resource: resourceExecutor,
   undo: undoExecutor,
   helm: {
-    usesNetwork: () => true,
+    reachesOtherHosts: () => true,
     run: async (step, context) => (await import('./helm/step.ts')).runHelmStep(step, context),
   },
   http: {
-    usesNetwork: () => true,
+    reachesOtherHosts: () => true,
     run: async (step, context) => (await import('./http/index.ts')).runHttpStep(step, context),
   },
 };
@@ -28,8 +28,8 @@ function executorOf<K extends Kind>(kind: K): StepExecutor<StepOf<K>> {
   return executors[kind];
 }
 
-export function usesNetwork(step: BuiltInStep): boolean {
-  return executorOf(step.kind).usesNetwork(step);
+export function reachesOtherHosts(step: BuiltInStep): boolean {
+  return executorOf(step.kind).reachesOtherHosts(step);
 }
 
 export interface StepTask extends Pick<ExecutorContext, 'idempotencyKey' | 'acted'> {

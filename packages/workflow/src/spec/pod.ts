@@ -33,7 +33,7 @@ export interface PodRequest {
   readonly artifacts: readonly Artifact[];
   readonly executorAccount: string | undefined;
   /** Whether a built-in step must run in an executor pod. */
-  readonly needed: boolean;
+  readonly isRequired: boolean;
 }
 
 export function hasContainer({ container, script }: Template): boolean {
@@ -119,10 +119,10 @@ export function podRequestOf(template: Template, inputs: PodInputs): PodRequest 
     artifacts,
     patches: patches.map(readPodSpecPatch),
     executorAccount: executorAccount ? fill(executorAccount) : undefined,
-    needed:
+    isRequired:
       patches.length + artifacts.length > 0 ||
       spec.automountServiceAccountToken === false ||
-      needsPod(template),
+      templateRequiresPod(template),
   };
 }
 
@@ -165,21 +165,25 @@ function volumesFor(
     ...listAt(container, 'volumeDevices'),
   ]);
   const mounted = new Set(mounts.map((mount) => fill(textAt(mount, 'name') ?? '')));
-  const isUsed = (name = '{{'): boolean =>
-    name.includes('{{') || mounted.has(name) || patches.some((patch) => patch.includes(name));
+  // A volume whose name is missing, or is not known until its tags are filled, is kept.
+  const isUsed = (name: string | undefined): boolean =>
+    name === undefined ||
+    name.includes('{{') ||
+    mounted.has(name) ||
+    patches.some((patch) => patch.includes(name));
   const shared = (workflow.volumes ?? []).filter((volume) => isUsed(textAt(volume, 'name')));
   return [...(template.volumes ?? []), ...shared].map((volume) => fillMap(volume, fill));
 }
 
-const needsPodCache = new WeakMap<Template, boolean>();
+const requiresPodCache = new WeakMap<Template, boolean>();
 
-function needsPod(template: Template): boolean {
+function templateRequiresPod(template: Template): boolean {
   const { volumes = [], sidecars = [], initContainers = [], resource, inputs, outputs } = template;
-  const needed =
-    needsPodCache.get(template) ??
+  const isRequired =
+    requiresPodCache.get(template) ??
     (volumes.length + sidecars.length + initContainers.length > 0 ||
       /\{\{(\s*|=[^}]*\b)pod\.name\b/.test(JSON.stringify([resource, inputs, outputs])) ||
       (resource?.flags ?? []).some((flag) => /^--(kubeconfig|context)(=|$)/.test(flag)));
-  needsPodCache.set(template, needed);
-  return needed;
+  requiresPodCache.set(template, isRequired);
+  return isRequired;
 }

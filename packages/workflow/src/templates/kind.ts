@@ -20,6 +20,7 @@ export interface StepInputs {
 export interface TemplateKind<T extends Template, S extends { readonly kind: string }> {
   /** The name for messages. */
   readonly label: string;
+  /** Argo's clients know no other types. A new kind is a `Plugin`. */
   readonly nodeType: StepNodeType;
   /** Whether it has an `outputs.result`. Such a step also reports its own exit code, if it has one. */
   readonly hasResult: boolean;

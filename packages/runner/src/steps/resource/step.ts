@@ -10,13 +10,13 @@ import type { ExecutorContext, StepExecutor } from '../executor.ts';
 type ResourceStep = StepOf<'resource'>;
 
 export const resourceExecutor: StepExecutor<ResourceStep> = {
-  usesNetwork: ({ manifestFrom }) => manifestFrom !== undefined,
+  reachesOtherHosts: ({ manifestFrom }) => manifestFrom !== undefined,
   run: async (step, context) =>
     resultOf(await runResourceStep(await withManifest(step, context), optionsFor(context)), context),
 };
 
 export const undoExecutor: StepExecutor<StepOf<'undo'>> = {
-  usesNetwork: ({ resource }) => resourceExecutor.usesNetwork(resource),
+  reachesOtherHosts: ({ resource }) => resourceExecutor.reachesOtherHosts(resource),
   async run({ resource, idempotencyKeys }, context) {
     const step = await withManifest(resource, context);
     return resultOf(await undoResourceStep(step, idempotencyKeys, optionsFor(context)), context);
