@@ -1,5 +1,5 @@
 // What to do about a version of the Workflow that the controller did not write. All of this is pure.
-import { statusOf, type KubeObject } from '@belay/core';
+import { sameJson, statusOf, type Json, type KubeObject } from '@belay/core';
 import type { Amendment } from '@belay/runner';
 import { completedLabel, instanceLabel, isFinished } from '@belay/workflow';
 import type { NodeStatus, WorkflowSnapshot, WorkflowStatus } from '@belay/workflow';
@@ -11,12 +11,10 @@ export function isRunnable({ metadata }: KubeObject, instanceId: string | undefi
   return labels[instanceLabel] === instanceId && labels[completedLabel] !== 'true' && !isBeingDeleted;
 }
 
+type Resolution = 'Reload' | 'TakeMetadata' | 'Rebase';
+
 /** `base` is the version that the controller last read or wrote. */
-export function resolutionOf(
-  base: KubeObject,
-  latest: KubeObject,
-  instanceId: string | undefined,
-): 'Reload' | 'TakeMetadata' | 'Rebase' {
+export function resolutionOf(base: KubeObject, latest: KubeObject, instanceId?: string): Resolution {
   if (latest.metadata.uid !== base.metadata.uid || !isRunnable(latest, instanceId)) return 'Reload';
   // There is no status subresource, so the generation counts every change but those to metadata.
   return latest.metadata.generation === base.metadata.generation ? 'TakeMetadata' : 'Rebase';
@@ -39,7 +37,7 @@ export function rebase(base: KubeObject, ours: WorkflowSnapshot, theirs: Amendme
 
 /**
  * Our status with their changes to running Suspend nodes, which `argo resume` and `argo node set` edit. Undefined if
- * their status is ahead of ours: they have ended the workflow, reset it for a retry, or run steps of it themselves.
+ * their status is ahead of ours: they have ended the workflow, reset it for a retry, or run or ended steps themselves.
  */
 export function mergeStatus(
   ours: WorkflowStatus,
@@ -54,20 +52,25 @@ export function mergeStatus(
   const exported = new Map(ours.outputs?.parameters?.map((parameter) => [parameter.name, parameter]));
   for (const their of theirNodes) {
     const our = nodes[their.id];
-    if (our !== undefined && isFinished(our)) continue;
+    if (our !== undefined && isFinished(our)) {
+      // If both have finished a node, their result stands, since it was stored first.
+      if (isFinished(their) && !sameJson(resultOf(our), resultOf(their))) return undefined;
+      continue;
+    }
     if (our?.type !== 'Suspend' && (our === undefined || isFinished(their))) return undefined;
     if (our?.type === 'Suspend' && their.phase !== 'Pending') {
-      nodes[our.id] = {
-        ...their,
-        children: our.children,
-        progress: their.phase === 'Succeeded' ? '1/1' : '0/1',
-      };
+      const progress = their.phase === 'Succeeded' ? '1/1' : '0/1';
+      nodes[our.id] = { ...their, children: our.children, progress };
       for (const { globalName, value } of their.outputs?.parameters ?? [])
         if (globalName && value !== undefined && isFinished(their))
           exported.set(globalName, { name: globalName, value });
     }
   }
   return { ...ours, nodes, ...(exported.size > 0 && { outputs: { parameters: [...exported.values()] } }) };
+}
+
+function resultOf({ phase, finishedAt = '', message = '', outputs }: NodeStatus): Json {
+  return [phase, finishedAt, message, ...(outputs?.parameters ?? []).map(({ value = '' }) => value)];
 }
 
 /** Our status without the steps that we chose to start and could not store, and so have not started. */
