@@ -1,6 +1,5 @@
-import type { BelayError, KubeObject, ObjectMeta } from '@belay/core';
+import { BelayError, sleep, type KubeObject, type ObjectMeta } from '@belay/core';
 import type { Collection, KubeClient, Target } from '@belay/kube';
-import { retryUntilAborted } from './retry.ts';
 
 export interface CacheEntry {
   readonly target: Target;
@@ -32,7 +31,13 @@ export class MetadataCache {
   /** Is called for a removed object too, with its last entry. */
   onChange: (key: string, entry: CacheEntry) => void = () => {};
   #onSynced = (): void => {};
-  readonly firstSync = new Promise<void>((resolve) => (this.#onSynced = resolve));
+  #relist = new AbortController();
+
+  /** Lists again. Resolves once the cache is no older than this call, however far its watch had fallen behind. */
+  sync(): Promise<void> {
+    this.#relist.abort();
+    return new Promise((resolve) => (this.#onSynced = resolve));
+  }
 
   /** Lists and watches until the signal aborts. */
   async run({ client, collection, labelSelector, signal, onError }: CacheSource): Promise<void> {
@@ -40,13 +45,21 @@ export class MetadataCache {
       const { namespace, name = '', resourceVersion: version, labels } = metadata;
       return { target: { resource: collection.resource, namespace, name }, version, labels };
     };
-    const track = async (): Promise<void> => {
-      for await (const event of client.track(collection, { labelSelector, metadataOnly: true, signal })) {
-        if (event.type === 'listed') this.#replace(event.objects.map(entryOf));
-        else this.#update(entryOf(event.object), event.type === 'changed');
+    while (!signal.aborted) {
+      const relist = (this.#relist = new AbortController()).signal;
+      const options = { labelSelector, metadataOnly: true, signal: AbortSignal.any([signal, relist]) };
+      try {
+        for await (const event of client.track(collection, options)) {
+          relist.throwIfAborted();
+          if (event.type === 'listed') this.#replace(event.objects.map(entryOf));
+          else this.#update(entryOf(event.object), event.type === 'changed');
+        }
+      } catch (error) {
+        if (relist.aborted) continue;
+        this.isSynced = false;
+        if (!signal.aborted) await sleep(onError(BelayError.from(error)), signal).catch(() => {});
       }
-    };
-    await retryUntilAborted(() => track().finally(() => (this.isSynced = false)), onError, signal);
+    }
   }
 
   #replace(listed: readonly CacheEntry[]): void {

@@ -40,9 +40,10 @@ export class CronController {
     if (resource === undefined) return;
     const collection = (this.#collection = { resource, namespace: workflows.namespace });
     const source = { client, signal, onError };
+    const synced = this.#crons.sync();
     const crons = this.#crons.run({ ...source, collection, labelSelector: ours });
     // Without the right to list CronWorkflows, there is no point in watching their runs.
-    await unlessAborted(this.#crons.firstSync, signal).catch(() => {});
+    await unlessAborted(synced, signal).catch(() => {});
     await this.#runs.run({ ...source, collection: workflows, labelSelector: `${ours},${cronLabel}` });
     await crons;
   }

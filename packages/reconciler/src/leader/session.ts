@@ -17,7 +17,7 @@ export class LeaderSession {
   readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
   readonly #permits = new Semaphore(maxActiveWorkflows);
   readonly #locks: LockTable;
-  /** True until one workflow's locks are restored. By then, each workflow that the session began with has an execution. */
+  /** True until every workflow that an earlier leader may have run has an execution. */
   #isRestoringLocks = true;
   #isDraining = false;
 
@@ -27,6 +27,12 @@ export class LeaderSession {
     this.#locks = new LockTable(semaphoresIn(dependencies));
     unfinished.onChange = (key, entry) => this.#onChange(key, entry);
     for (const [key, entry] of unfinished.entries) this.#onChange(key, entry);
+    // A standby's watch may have fallen behind, and not yet seen a workflow that holds a lock.
+    const resumeGrants = this.#locks.pause();
+    void unfinished.sync().then(() => {
+      this.#isRestoringLocks = false;
+      resumeGrants();
+    });
   }
 
   get running(): number {
@@ -53,20 +59,12 @@ export class LeaderSession {
     const running = this.#executions.get(key);
     if (running !== undefined) return running.execution.observe(version);
     if (this.#isDraining || !this.#unfinished.entries.has(key)) return;
-    // No lock is granted until every workflow that an earlier leader ran has declared those that it holds.
-    const resumeGrants = this.#isRestoringLocks ? this.#locks.pause() : undefined;
-    const onLocksRestored = (): void => {
-      this.#isRestoringLocks = false;
-      resumeGrants?.();
-    };
+    // No lock is granted until each workflow that an earlier leader ran has declared the ones that it holds.
+    const onLocksRestored = this.#isRestoringLocks ? this.#locks.pause() : (): void => {};
     const client = new WorkflowClient(this.#dependencies, target, this.#ended.signal);
     const permit = new AdmissionPermit(this.#permits, this.#ended.signal);
-    const execution = new Execution(this.#dependencies, {
-      client,
-      permit,
-      locks: this.#locks,
-      onLocksRestored,
-    });
+    const resources = { client, permit, locks: this.#locks, onLocksRestored };
+    const execution = new Execution(this.#dependencies, resources);
     this.#executions.set(key, { execution, done: this.#runWithRetries(key, execution) });
   }
 
