@@ -5,10 +5,7 @@ import { isFinished, readStoredStatus, timestamp, type WorkflowStatus } from '@b
 import type { Log } from '../reporting/telemetry.ts';
 import { recordEnding, type StatusSinks } from './ending.ts';
 
-interface Failure {
-  readonly phase: 'Failed' | 'Error';
-  readonly message: string;
-}
+type Failure = { readonly phase: 'Failed' | 'Error'; readonly message: string };
 
 /** The status has grown so large that there is no point in offering it to the server. */
 export class StatusTooLarge extends Error {}

@@ -60,7 +60,7 @@ const podGC: Stage = {
   },
 };
 
-/** In order. A stage that throws holds back the later ones, so put one that needs the object before `timeToLive`. */
+/** In order. A stage that throws holds back the later ones, so one that needs the object goes before `timeToLive`. */
 const stages: readonly Stage[] = [timeToLive, stopPods, podGC];
 
 export function firstDueAt(ending: Parameters<Stage['firstDueAt']>[0]): number {

@@ -5,11 +5,7 @@ import { completedLabel, type NodeStatus, type Workflow } from '@belay/workflow'
 import type { Dependencies } from '../dependencies.ts';
 import { isGarbage, podDeleteDelay } from './retention.ts';
 
-interface FinishedStep {
-  readonly workflow: Workflow;
-  readonly node: NodeStatus;
-  readonly pod: PodOfStep;
-}
+type FinishedStep = { readonly workflow: Workflow; readonly node: NodeStatus; readonly pod: PodOfStep };
 
 /** Runs in the background once a step's result is stored, so that its pod is no longer the only record of it. */
 export function finalizeStepPod(

@@ -11,12 +11,10 @@ import { rebase, resolutionOf } from './conflicts.ts';
 import { loadWorkflow, type LoadedWorkflow } from './load.ts';
 import { StatusSize } from './status-size.ts';
 
-const progressDelays = { min: 200, max: 2000 };
-
 /** Keeps the state of a run in its Workflow object. Throws `Superseded` if the run has to start again from there. */
 export class WorkflowStore implements Store {
   /** Grows with the cost of a write, so that a large workflow's progress does not keep the server busy. */
-  progressDelay = progressDelays.min;
+  progressDelay = 200;
   /** The version that the next write builds on. */
   object: KubeObject;
   readonly #dependencies: Dependencies;
@@ -49,8 +47,11 @@ export class WorkflowStore implements Store {
     while (amendment === undefined && this.#needsWrite) {
       const [ours, startedAt] = [snapshot(), performance.now()];
       const { isStored, object } = await this.#write(ours, changed);
-      if (isStored) this.#onStored(object, performance.now() - startedAt);
-      else amendment = await this.#resolve(object, ours);
+      if (isStored) {
+        this.object = object;
+        this.#needsWrite = false;
+        this.progressDelay = Math.min(Math.max(200, 4 * (performance.now() - startedAt)), 2000);
+      } else amendment = await this.#resolve(object, ours);
     }
     return amendment;
   }
@@ -62,12 +63,6 @@ export class WorkflowStore implements Store {
     const result = await this.#sinks.client.replace(object);
     if (result.isStored) this.#sinks.reporter.progressed(status, changed);
     return result;
-  }
-
-  #onStored(object: KubeObject, milliseconds: number): void {
-    this.object = object;
-    this.#needsWrite = false;
-    this.progressDelay = Math.min(Math.max(progressDelays.min, 4 * milliseconds), progressDelays.max);
   }
 
   /** Takes in a version that the store does not know, which may be its own write if the reply was lost. */

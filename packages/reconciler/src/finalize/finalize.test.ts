@@ -1,0 +1,101 @@
+import { BelayError } from '@belay/core';
+import { ApiError } from '@belay/kube';
+import { expect, onTestFinished, test } from 'vitest';
+import { FakeApiServer } from '../api-server.fixture.ts';
+import { runUntil, settle, startReplica, useFakeClock, workflowOf } from '../replica.fixture.ts';
+import { cleanUpLabel } from './retention.ts';
+
+const main = { name: 'main', steps: [[{ name: 'a', template: 'leaf' }]] };
+const podOf = (name: string, phase: string, uid = 'uid-wf') => ({
+  metadata: { name, ownerReferences: [{ uid }] },
+  status: { phase },
+});
+
+async function startLeader() {
+  useFakeClock();
+  const server = new FakeApiServer();
+  const leader = startReplica(server, async () => ({ phase: 'Succeeded' }));
+  onTestFinished(() => leader.end());
+  leader.lead();
+  await runUntil(server, () => true);
+  return { server, events: leader.events };
+}
+
+const refuseResults = (error: Error) => (object) => {
+  if (object.status.progress === '1/1') throw error;
+};
+
+const endings = [
+  ["the engine's own", [main], () => {}, 'Succeeded', /^$/],
+  ['an invalid spec', [], () => {}, 'Failed', /^invalid spec/],
+  [
+    'a status that is too large',
+    [main],
+    refuseResults(new ApiError(413, { reason: 'RequestEntityTooLarge' })),
+    'Error',
+    /too large to store/,
+  ],
+  [
+    'a status that is invalid',
+    [main],
+    refuseResults(new ApiError(422, { reason: 'Invalid' })),
+    'Error',
+    /Invalid/,
+  ],
+  ['a defect', [main], refuseResults(BelayError.from(new TypeError('oops'))), 'Error', /oops/],
+] as const;
+
+test.for(endings)(
+  'an ending is reported once and expires, though every reply is lost: %s',
+  async ([, templates, admit, phase, message]) => {
+    const { server, events } = await startLeader();
+    let status;
+    server.admit = admit;
+    server.onReplace = (_, after) => (status = after.status);
+    server.put(workflowOf('wf', { ttlStrategy: { secondsAfterCompletion: 5 } }, [...templates]));
+    for (let count = 0; !status?.finishedAt && count < 200; count++, await settle()) {
+      const next = server.inFlight.shift();
+      next?.deliver(next.isWrite ? 'loseReply' : undefined);
+      // The write is sent again, and the reply to that arrives.
+      if (next?.isWrite) server.inFlight.pop()?.deliver();
+    }
+    await runUntil(server, () => server.objects.size === 0);
+    expect(status.phase).toBe(phase);
+    expect(status.message ?? '').toMatch(message);
+    expect(events.filter((event) => /Workflow(Succeeded|Failed)/.test(event))).toHaveLength(1);
+    expect(Date.now() - Date.parse(status.finishedAt)).toBe(5000);
+  },
+);
+
+const podGC = (deleteDelayDuration: string) => ({
+  podGC: { strategy: 'OnWorkflowCompletion', deleteDelayDuration },
+});
+const ttl = (secondsAfterCompletion: number) => ({ ttlStrategy: { secondsAfterCompletion } });
+const listPods = ['get Workflow', 'list Pod', 'get Workflow'];
+const stopsPods = [...listPods, 'patch Pod live', 'patch Workflow wf'];
+const deletesPods = [...listPods, 'delete Pod live', 'delete Pod done', 'patch Workflow wf'];
+const expires = ['get Workflow', 'delete Workflow wf'];
+
+test.for([
+  ['a time to live that has run out leaves pods to their owner', { ...ttl(0), ...podGC('0s') }, expires],
+  ['live pods are stopped', {}, stopsPods],
+  ['a pod that podGC deletes now is not stopped first', podGC('0s'), deletesPods],
+  [
+    'each stage runs when it is due',
+    { ...ttl(20), ...podGC('10s') },
+    [...stopsPods, ...deletesPods, ...expires],
+  ],
+] as const)('%s', async ([, spec, requests]) => {
+  const { server } = await startLeader();
+  server.pods = [podOf('live', 'Running'), podOf('done', 'Succeeded'), podOf('foreign', 'Running', 'other')];
+  const { metadata, ...workflow } = workflowOf('wf', spec);
+  const labels = { 'workflows.argoproj.io/completed': 'true', [cleanUpLabel]: '0' };
+  server.requests.length = 0;
+  server.put({
+    ...workflow,
+    metadata: { ...metadata, labels },
+    status: { phase: 'Error', finishedAt: new Date().toISOString() },
+  });
+  await runUntil(server, () => server.objects.get('wf')?.metadata.labels[cleanUpLabel] === undefined);
+  expect(server.requests).toEqual(requests);
+});
