@@ -18,7 +18,7 @@ interface ExecutionResources {
   readonly permit: Admission;
   readonly locks: LockTable;
   /** Is called once the lock table knows every lock that this workflow holds or waits for. */
-  readonly onLocksRestored: () => void;
+  readonly onLocksRestored: (() => void) | undefined;
 }
 
 /** Runs one Workflow from whatever is stored of it to its end. A restart and `argo retry` take the same path. */
@@ -70,7 +70,7 @@ export class Execution {
         await forceEnding(this.#current?.store.object ?? object, failure, { client, reporter });
       } finally {
         this.#current = undefined;
-        onLocksRestored();
+        onLocksRestored?.();
       }
     }
   }
@@ -110,6 +110,6 @@ export class Execution {
     const { status } = readStatus({ phase, synchronization });
     locks.restore(keyOf(client.target), heldLocksIn(status?.phase ? status.synchronization : undefined));
     // Otherwise it may also wait for locks, and only its engine can ask for those again.
-    if (status?.synchronization === undefined) onLocksRestored();
+    if (status?.synchronization === undefined) onLocksRestored?.();
   }
 }

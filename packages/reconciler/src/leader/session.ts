@@ -60,7 +60,7 @@ export class LeaderSession {
     if (running !== undefined) return running.execution.observe(version);
     if (this.#isDraining || !this.#unfinished.entries.has(key)) return;
     // No lock is granted until each workflow that an earlier leader ran has declared the ones that it holds.
-    const onLocksRestored = this.#isRestoringLocks ? this.#locks.pause() : (): void => {};
+    const onLocksRestored = this.#isRestoringLocks ? this.#locks.pause() : undefined;
     const client = new WorkflowClient(this.#dependencies, target, this.#ended.signal);
     const permit = new AdmissionPermit(this.#permits, this.#ended.signal);
     const resources = { client, permit, locks: this.#locks, onLocksRestored };
@@ -70,13 +70,13 @@ export class LeaderSession {
 
   async #runWithRetries(key: string, execution: Execution): Promise<void> {
     const { client, permit } = execution.resources;
-    const cachedVersion = (): string | undefined => this.#unfinished.entries.get(key)?.version;
     for (let failures = 0; !this.#isDraining;) {
-      const before = cachedVersion();
+      const before = this.#unfinished.entries.get(key)?.version;
       try {
         await execution.run();
+        const after = this.#unfinished.entries.get(key)?.version;
         // A newer version means that the workflow was retried or created again while it was ending.
-        if ((compareVersions(cachedVersion(), client.version ?? before) ?? 0) <= 0) break;
+        if ((compareVersions(after, client.version ?? before) ?? 0) <= 0) break;
       } catch (error) {
         permit.release();
         if (!this.#isDraining) logFailure(this.#dependencies.log, client.target, error);
