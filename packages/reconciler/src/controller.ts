@@ -110,15 +110,8 @@ export class Controller {
       known = leader;
     };
     const name = leaseName(instanceId, this.#options.namespace);
-    const lease = {
-      client,
-      namespace,
-      name,
-      holder,
-      calls: { signal, retryForever: true },
-      onHeld,
-      fenceAfter,
-    };
+    const calls = { signal, retryForever: true };
+    const lease = { client, namespace, name, holder, calls, onHeld, fenceAfter };
     return this.#retry('take the Lease', signal, () => Lease.take(lease));
   }
 

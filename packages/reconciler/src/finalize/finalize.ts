@@ -56,15 +56,8 @@ async function finalize(client: KubeClient, target: Target, signal: AbortSignal)
   };
   let listed: Promise<OwnedPod[]> | undefined;
   const pods = (): Promise<OwnedPod[]> => (listed ??= listPods());
-  const next = await runStages({
-    client,
-    calls,
-    target,
-    object,
-    retention: retentionOf(object),
-    status,
-    pods,
-  });
+  const retention = retentionOf(object);
+  const next = await runStages({ client, calls, target, object, retention, status, pods });
   if (next === 'Deleted') return;
   const metadata = { resourceVersion, labels: { [cleanUpLabel]: cleanUpLabelFor(next) } };
   await client.patch(target, 'merge', { metadata }, { signal, metadataOnly: true });
