@@ -1,6 +1,6 @@
 // The ConfigMaps that hold a workflow's parameters and the sizes of its semaphores.
 import { BelayError, labelOf, textAt, type JsonObject } from '@belay/core';
-import type { CallOptions, KubeClient } from '@belay/kube';
+import type { CallOptions, KubeClient, Target } from '@belay/kube';
 import { argo } from '@belay/workflow';
 import type { LimitWatch } from './lock-table.ts';
 
@@ -19,11 +19,7 @@ export async function readParameter(
   calls: CallOptions,
 ): Promise<string | undefined> {
   const found =
-    given?.get(name) ??
-    (await client.find(
-      { resource: await client.discovery.resolveKind('v1', 'ConfigMap', calls), namespace, name },
-      calls,
-    ));
+    given?.get(name) ?? (await client.find(await targetOf(client, { namespace, name }, calls), calls));
   if (found === undefined || labelOf(found, typeLabel) === 'Parameter') return textAt(found, 'data', key);
   throw new BelayError('InvalidWorkflow', 'it is not marked as holding parameters', {
     object: `ConfigMap ${namespace}/${name}`,
@@ -36,24 +32,23 @@ export function semaphoresIn({ client, given }: ConfigMapSource): LimitWatch {
     const report = (configMap: JsonObject | undefined): void => {
       const text = textAt(configMap, 'data', key)?.trim() ?? '';
       if (/^\d{1,9}$/.test(text)) return onSize(Number(text));
-      throw new BelayError(
-        'InvalidWorkflow',
-        configMap ? `its key '${key}' is not a whole number` : 'it does not exist',
-        {
-          object: `ConfigMap ${namespace}/${name}`,
-          remedy: "Put the semaphore's size there.",
-        },
-      );
+      const reason = configMap ? `its key '${key}' is not a whole number` : 'it does not exist';
+      const details = { object: `ConfigMap ${namespace}/${name}`, remedy: "Put the semaphore's size there." };
+      throw new BelayError('InvalidWorkflow', reason, details);
     };
     if (given?.has(name)) return report(given.get(name));
     const calls = { signal, retryForever: true };
-    const target = {
-      resource: await client.discovery.resolveKind('v1', 'ConfigMap', calls),
-      namespace,
-      name,
-    };
+    const target = await targetOf(client, { namespace, name }, calls);
     const from = await client.find(target, calls);
     report(from);
     for await (const configMap of client.follow(target, { ...calls, from })) report(configMap);
   };
+}
+
+async function targetOf(
+  client: KubeClient,
+  id: Omit<Target, 'resource'>,
+  calls: CallOptions,
+): Promise<Target> {
+  return { ...id, resource: await client.discovery.resolveKind('v1', 'ConfigMap', calls) };
 }

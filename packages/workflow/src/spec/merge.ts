@@ -22,19 +22,9 @@ export function specOver(base: JsonObject, own: JsonObject): JsonObject {
   // Merging two templates or two hooks would mix their bodies.
   const templates = byName(listAt(own, 'templates'), listAt(base, 'templates'), (mine) => mine);
   const hooks = { ...objectAt(base, 'hooks'), ...objectAt(own, 'hooks') };
-  const parameters = byName(
-    listAt(base, 'arguments', 'parameters'),
-    listAt(own, 'arguments', 'parameters'),
-    (under, over) =>
-      over.value === undefined && over.valueFrom === undefined
-        ? { ...under, ...over }
-        : { ...under, value: undefined, valueFrom: undefined, ...over },
-  );
-  const artifacts = byName(
-    listAt(own, 'arguments', 'artifacts'),
-    listAt(base, 'arguments', 'artifacts'),
-    (mine) => mine,
-  );
+  const argumentsOf = (spec: JsonObject, kind: string): Json[] => listAt(spec, 'arguments', kind);
+  const parameters = byName(argumentsOf(base, 'parameters'), argumentsOf(own, 'parameters'), parameterOver);
+  const artifacts = byName(argumentsOf(own, 'artifacts'), argumentsOf(base, 'artifacts'), (mine) => mine);
   const unlessEmpty = <T extends Json>(value: T): T | undefined =>
     Object.keys(value ?? {}).length > 0 ? value : undefined;
   return {
@@ -47,6 +37,12 @@ export function specOver(base: JsonObject, own: JsonObject): JsonObject {
       artifacts: unlessEmpty(artifacts),
     },
   };
+}
+
+/** A value or a source in `over` replaces both of those in `under`. */
+function parameterOver(under: JsonObject, over: JsonObject): JsonObject {
+  const hasValue = over.value !== undefined || over.valueFrom !== undefined;
+  return { ...under, ...(hasValue && { value: undefined, valueFrom: undefined }), ...over };
 }
 
 /** The items of `first`, then the items of `second` with other names. `both` merges two items of one name. */

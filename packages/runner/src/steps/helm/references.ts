@@ -93,16 +93,16 @@ async function read(
   const object = `${kind} ${namespace}/${name}`;
   if (found === undefined)
     throw unusable(object, 'it does not exist', "Create it in the Workflow's namespace.");
-  const texts = (field: string, encoded: boolean): [string, string][] =>
-    Object.keys(objectAt(found, field) ?? {}).map((key) => {
-      const text = textAt(found, field, key) ?? '';
-      return [key, encoded ? decode(text) : text];
-    });
-  return { object, data: new Map([...texts('data', kind === 'Secret'), ...texts('binaryData', true)]) };
-}
-
-function decode(base64: string): string {
-  return Buffer.from(base64, 'base64').toString();
+  const entries = (field: string, encoding: BufferEncoding): [string, string][] =>
+    entriesOf(objectAt(found, field) ?? {}).map(([key, value]) => [
+      key,
+      Buffer.from(textAt(value) ?? '', encoding).toString(),
+    ]);
+  const data = [
+    ...entries('data', kind === 'Secret' ? 'base64' : 'utf8'),
+    ...entries('binaryData', 'base64'),
+  ];
+  return { object, data: new Map(data) };
 }
 
 function unusable(object: string, reason: string, remedy: string): BelayError {

@@ -45,11 +45,6 @@ export function basicAuth(username: string, password: string): [string, string] 
 export async function bytesOf(body: AsyncIterable<Buffer>): Promise<Buffer> {
   const bytes = await readAtMost(body, limits.bytes);
   if (bytes !== undefined) return bytes;
-  throw new BelayError(
-    'LimitExceeded',
-    `the response is larger than the limit of ${limits.bytes / 2 ** 20} MiB`,
-    {
-      remedy: 'Fetch it as an input artifact of a container.',
-    },
-  );
+  const reason = `the response is larger than the limit of ${limits.bytes / 2 ** 20} MiB`;
+  throw new BelayError('LimitExceeded', reason, { remedy: 'Fetch it as an input artifact of a container.' });
 }

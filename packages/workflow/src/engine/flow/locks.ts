@@ -57,13 +57,8 @@ export class Locks {
       ({ id, limit }) => limit === undefined && outerLocks.some((lock) => lock.id === id),
     );
     if (own !== undefined) {
-      throw new BelayError(
-        'InvalidWorkflow',
-        `it would wait for ever for ${own.id}, which the workflow or a template around it holds`,
-        {
-          remedy: 'Take the mutex in one of the two places.',
-        },
-      );
+      const reason = `it would wait for ever for ${own.id}, which the workflow or a template around it holds`;
+      throw new BelayError('InvalidWorkflow', reason, { remedy: 'Take the mutex in one of the two places.' });
     }
     const held = force || this.#stored.has(holder);
     const rank = { priority: spec.priority ?? 0, since: metadata.creationTimestamp ?? '' };

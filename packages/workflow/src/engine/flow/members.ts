@@ -75,10 +75,12 @@ export class Members {
     } catch (error) {
       // A member that `when` skips does not need a valid list.
       const outcome = this.#skippedByWhen(member, scope);
-      return this.#record(
+      const skipped = this.#skip(
         member,
-        this.#skip(member, position, outcome?.phase === 'Skipped' ? outcome : errorOutcome(error)),
+        position,
+        outcome?.phase === 'Skipped' ? outcome : errorOutcome(error),
       );
+      return this.#record(member, skipped);
     }
     if (iterations.length === 0) return this.#record(member, this.#skip(member, position, noItems), []);
 
@@ -88,13 +90,10 @@ export class Members {
         : undefined;
     const after = group ? (): NodeStatus[] => [group] : position.after;
     const ended = yield* scheduler.all(
-      iterations.map(({ name, item }) =>
-        this.#runOne(
-          member,
-          { ...position, name, after },
-          scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) }),
-        ),
-      ),
+      iterations.map(({ name, item }) => {
+        const caller = scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) });
+        return this.#runOne(member, { ...position, name, after }, caller);
+      }),
     );
     const started = ended.filter((node) => node !== undefined);
     const failure = started.map((node) => this.effectivePhase(node)).findLast(isFailure);
@@ -108,10 +107,8 @@ export class Members {
   }
 
   omit(member: WorkflowStep, position: NodePosition): MemberResult {
-    return this.#record(
-      member,
-      this.#skip(member, position, { phase: 'Omitted', message: 'omitted: depends condition not met' }),
-    );
+    const outcome = { phase: 'Omitted', message: 'omitted: depends condition not met' } as const;
+    return this.#record(member, this.#skip(member, position, outcome));
   }
 
   /** A daemon that was once ready counts as Running, even if it has ended since. */
@@ -160,21 +157,13 @@ export class Members {
       depth: depth + 1,
     };
     const hooks = new Hooks(run, context, hooksOf(member));
+    const where = { prefix: this.#prefix, templateScope: position.templateScope };
     const scopeWith = (node: NodeStatus, phase: NodePhase): Scope =>
-      caller.with(
-        resultVariables(
-          run,
-          { prefix: this.#prefix, templateScope: position.templateScope },
-          new Map([[member.name, { member, node, phase }]]),
-        ),
-      );
+      caller.with(resultVariables(run, where, new Map([[member.name, { member, node, phase }]])));
+    // After a restart the node may have ended already, but its hooks first see it as it was when it started.
     const fireStartHooks = (node: NodeStatus): void => {
-      if (node.type !== 'Skipped')
-        hooks.fire(
-          node,
-          scopeWith(isFinished(node) ? { ...node, outputs: undefined, children: [] } : node, 'Running'),
-          false,
-        );
+      const started = isFinished(node) ? { ...node, outputs: undefined, children: [] } : node;
+      if (node.type !== 'Skipped') hooks.fire(node, scopeWith(started, 'Running'), false);
     };
     const stopWaiting = hooks.areWaiting ? run.nodes.whenCreated(position.name, fireStartHooks) : undefined;
     const node = yield* run.invoke({ ...context, reference: member });

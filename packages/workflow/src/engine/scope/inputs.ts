@@ -71,13 +71,8 @@ export function* withConfigMaps(
     const resolvedSoFar = { ...call, arguments: { parameters: [...given.values()] } };
     const caller = callerScope(run, call);
     const scope = argument ? caller : inputScope(resolvedSoFar, outerScope(run, call), caller);
-    given.set(
-      input.name,
-      yield* fromConfigMap(run, source, scope, {
-        id: `input ${input.name} ${call.name}`,
-        cancelScope: call.cancelScope,
-      }),
-    );
+    const options = { id: `input ${input.name} ${call.name}`, cancelScope: call.cancelScope };
+    given.set(input.name, yield* fromConfigMap(run, source, scope, options));
   }
   return { ...call.arguments, parameters: [...given.values()] };
 }
@@ -112,13 +107,8 @@ export function* fromConfigMap(
     (fallback === undefined ? undefined : scope.fill(fallback)) ??
     (reference?.optional ? '' : undefined);
   if (chosen !== undefined) return withLiteralValue(parameter, chosen);
-  throw new BelayError(
-    'InvalidWorkflow',
-    `the parameter '${parameter.name}' needs the key '${key}' of the ConfigMap '${name}', which is not there`,
-    {
-      remedy: 'Create it, or give valueFrom a default.',
-    },
-  );
+  const reason = `the parameter '${parameter.name}' needs the key '${key}' of the ConfigMap '${name}', which is not there`;
+  throw new BelayError('InvalidWorkflow', reason, { remedy: 'Create it, or give valueFrom a default.' });
 }
 
 function ownVariables(run: RunState, { name: node, template }: TemplateCall): Variables {
