@@ -1,13 +1,6 @@
 import type { ApiResource } from '@belay/api-paths';
-import {
-  BelayError,
-  isJsonObject,
-  isKubeObject,
-  textAt,
-  type Json,
-  type JsonObject,
-  type KubeObject,
-} from '@belay/core';
+import { asKubeObject, BelayError, isJsonObject, textAt } from '@belay/core';
+import type { Json, JsonObject, KubeObject } from '@belay/core';
 
 /** The objects of one resource: in one namespace or, without one, in all. */
 export interface Collection {
@@ -46,10 +39,9 @@ export function compareVersions(a: string | undefined, b: string | undefined): n
   return a.length - b.length || Number(a > b) - Number(a < b);
 }
 
-/** Checks a reply once, where it comes in. An extension server may leave `metadata` out of a list or a Status. */
+/** Checks a reply once, where it comes in. */
 export function expectObject(reply: Json | undefined, about: Collection | Target): KubeObject {
-  const object = isJsonObject(reply) && !reply.metadata ? { ...reply, metadata: {} } : reply;
-  if (isKubeObject(object)) return object;
+  if (isJsonObject(reply)) return asKubeObject(reply);
   throw new BelayError('UnexpectedReply', 'the server did not answer with an object', {
     object: describeTarget(about),
     remedy: 'Check any proxy between here and the API server.',

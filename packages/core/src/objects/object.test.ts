@@ -15,10 +15,10 @@ test.each([
   expect(isKubeObject(value)).toBe(expected);
 });
 
-test('narrowing gives the same object, or refuses it', () => {
+test('narrowing gives the same object, or a copy without the field of the wrong type', () => {
   const pod = { kind: 'Pod', metadata: { name: 'a' }, spec: { containers: [{ name: 'main', future: 1 }] } };
   expect(asPod(pod)).toBe(pod);
-  expect(() => asPod({ ...pod, status: { phase: 1 } })).toThrow('Pod a: the server sent');
+  expect(asPod({ ...pod, status: { phase: 1, podIP: 'a' } })).toEqual({ ...pod, status: { podIP: 'a' } });
 });
 
 test.each([

@@ -1,6 +1,5 @@
 import type { V1Condition, V1ObjectMeta } from '@kubernetes/client-node/dist/gen/models/all.js';
-import { BelayError } from '../error.ts';
-import { isJsonObject, textAt, valueAt, type Json } from '../json.ts';
+import { isJsonObject, textAt, valueAt, type Json, type JsonObject } from '../json.ts';
 import { matches, wellTyped, type Described, type Fields, type FieldsOf } from './fields.ts';
 
 const metadata = {
@@ -65,14 +64,18 @@ export function isKubeObject(value: Json | undefined): value is KubeObject {
   return isJsonObject(value) && value.metadata !== undefined && matches(anyObject, value);
 }
 
-/** The same object, with the type that `fields` describe. Its metadata was checked when it was received. */
+/**
+ * The object, typed by `fields`. A field of the wrong type is absent, as a null is to Go: an aggregated API server may
+ * send one, and it must not end the list or the watch that the object is in.
+ */
 export function narrow<F extends Fields>(object: KubeObject, fields: F): KubeObject<Described<F>>;
-export function narrow(object: KubeObject, fields: Fields): KubeObject {
-  if (matches(fields, object)) return object;
-  throw new BelayError('UnexpectedReply', 'the server sent an object with a field of the wrong type', {
-    object: `${object.kind} ${object.metadata.name}`,
-    remedy: 'Check any proxy between here and the API server.',
-  });
+export function narrow(object: KubeObject, fields: Fields): unknown {
+  return wellTyped(fields, object);
+}
+
+/** The same for any reply. An aggregated API server may leave `metadata` out of a list or a Status. */
+export function asKubeObject(reply: JsonObject): KubeObject {
+  return isKubeObject(reply) ? reply : { ...wellTyped(anyObject, reply), metadata: metadataOf(reply) };
 }
 
 /** For reading a manifest that no server has checked: a null or a field of the wrong type is absent. */

@@ -129,3 +129,16 @@ test('an abort ends an idle follower with its reason, and leaves no listener', a
   await expect(next).rejects.toBe('why');
   expect(getEventListeners(stop.signal, 'abort')).toEqual([]);
 });
+
+test('an object with nulls in its metadata ends neither a list nor a watch', async () => {
+  const odd = { ...at('11'), metadata: { ...at('11').metadata, labels: null, deletionTimestamp: null } };
+  const { client } = await standIn([
+    json(200, { metadata: { resourceVersion: '10' }, items: [odd, at('9', 'c')] }),
+    events(line('MODIFIED', odd), line('MODIFIED', at('12'))),
+  ]);
+  const { items } = await client.list(target);
+  expect(items.map(({ metadata }) => metadata)).toEqual([at('11').metadata, at('9', 'c').metadata]);
+  const changes = client.watch(target, { version: '10' });
+  expect((await changes.next()).value.object).toEqual(at('11'));
+  expect((await changes.next()).value.object).toEqual(at('12'));
+});
