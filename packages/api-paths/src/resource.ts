@@ -1,8 +1,5 @@
 /** One kind as one version of one group serves it. */
-export interface ApiResource {
-  /** Empty for the core group. */
-  readonly group: string;
-  readonly version: string;
+export interface ApiResource extends GroupVersion {
   /** `v1` or `apps/v1`, as a manifest writes it. */
   readonly apiVersion: string;
   readonly kind: string;
@@ -16,6 +13,7 @@ export interface ApiResource {
 }
 
 export interface GroupVersion {
+  /** Empty for the core group. */
   readonly group: string;
   readonly version: string;
 }

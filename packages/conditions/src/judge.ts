@@ -14,18 +14,19 @@ export interface Verdict {
   readonly failure: readonly ClauseResult[];
 }
 
-interface Criteria {
+export interface Criteria {
+  /** Without one, anything that has not failed is met. */
   readonly success?: Condition | undefined;
   readonly failure?: Condition | undefined;
-  /** The generation that the caller just wrote. Status about an older one decides nothing. */
-  readonly generation?: number | bigint | undefined;
 }
 
+type WrittenGeneration = Partial<Pick<Subject, 'generation'>>;
+
 /**
- * Failure is tested first and wins. With no success condition, anything not failed is met. Rejects with
- * `EvaluationFailed` when the verdict depends on CEL that cannot be evaluated.
+ * Failure is tested first and wins. A status about a generation older than the one that the caller wrote decides
+ * nothing. Rejects with `EvaluationFailed` when the verdict depends on CEL that cannot be evaluated.
  */
-export async function judge(object: JsonObject, criteria: Criteria): Promise<Verdict> {
+export async function judge(object: JsonObject, criteria: Criteria & WrittenGeneration): Promise<Verdict> {
   const subject = { object, generation: criteria.generation };
   const failure = await test(criteria.failure, subject);
   const success = await test(criteria.success, subject);

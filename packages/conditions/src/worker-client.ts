@@ -22,18 +22,14 @@ export function runInWorker<T extends Task>(
   request: Request<T> & { task: T },
   lane = defaultLane,
 ): Promise<Tasks[T]['output']> {
-  const answer = lane.queue.then(async () => {
-    const release = await workers.acquire();
+  const call = async (): Promise<Tasks[T]['output']> => {
     const [worker = start()] = idle;
     idle.delete(worker);
-    try {
-      const output = await callWorker<T>(worker, request);
-      idle.add(worker);
-      return output;
-    } finally {
-      release();
-    }
-  });
+    const output = await callWorker<T>(worker, request);
+    idle.add(worker);
+    return output;
+  };
+  const answer = lane.queue.then(() => workers.run(call));
   // A lane lasts as long as its workflow, and must not keep the last answer for that long.
   lane.queue = answer.then(ignore, ignore);
   return answer;

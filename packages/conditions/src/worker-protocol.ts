@@ -39,7 +39,7 @@ export interface Tasks {
   checkJq: { input: { readonly filter: string }; output: ParseProblem | undefined };
   runJq: {
     input: { readonly filter: string; readonly object: JsonObject };
-    /** `error` may quote the object, and `overrun` never does. */
+    /** `error` may quote the object, and `overLimit` never does. */
     output: { readonly text: string } | { readonly error: string } | { readonly overLimit: string };
   };
 }

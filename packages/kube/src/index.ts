@@ -9,5 +9,5 @@ export { createdBy, generatedName } from './idempotency.ts';
 export { Outages } from './http/outages.ts';
 export { RateLimit } from './http/rate-limit.ts';
 export { missingAccount, ServiceAccounts } from './service-accounts.ts';
-export { compareVersions, describeTarget, uidOf, versionOf } from './objects.ts';
+export { compareVersions, describeTarget } from './objects.ts';
 export type { Collection, Selectors, Target } from './objects.ts';

@@ -1,6 +1,5 @@
 import type { ApiResource } from '@belay/api-paths';
-import { asKubeObject, BelayError, isJsonObject, textAt } from '@belay/core';
-import type { Json, JsonObject, KubeObject } from '@belay/core';
+import { asKubeObject, BelayError, isJsonObject, type Json, type KubeObject } from '@belay/core';
 
 /** The objects of one resource: in one namespace or, without one, in all. */
 export interface Collection {
@@ -29,10 +28,6 @@ export function describeTarget(target: Collection | Target): string {
   return `${resource.kind} ${namespace === undefined ? '' : `${namespace}/`}${target.name}`;
 }
 
-export function versionOf(object: Json | undefined): string | undefined {
-  return textAt(object, 'metadata', 'resourceVersion') || undefined;
-}
-
 /** Negative when `a` is the older. Undefined when they cannot be ordered, as an extension server's may not. */
 export function compareVersions(a: string | undefined, b: string | undefined): number | undefined {
   if (a === undefined || b === undefined || !/^[1-9]\d*$/.test(a) || !/^[1-9]\d*$/.test(b)) return undefined;
@@ -51,8 +46,4 @@ export function expectObject(reply: Json | undefined, about: Collection | Target
 /** A server that cannot leave the rest out sends it. */
 export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
   return `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
-}
-
-export function uidOf(object: JsonObject | undefined): string | undefined {
-  return textAt(object, 'metadata', 'uid');
 }

@@ -8,14 +8,6 @@ export interface Output {
   readonly fallback: string;
 }
 
-export function listOf(items: JsonObject[]): JsonObject {
-  return { apiVersion: 'v1', kind: 'List', metadata: { resourceVersion: '' }, items };
-}
-
-export function fallbacksOf(outputs: readonly Output[]): Record<string, string> {
-  return Object.fromEntries(outputs.map(({ name, fallback }) => [name, fallback]));
-}
-
 /** Every output that the one snapshot yields, and an error for each that it does not. */
 export async function extractOutputs(
   outputs: readonly Output[],

@@ -3,7 +3,7 @@ import { ApiError, describeTarget } from '@belay/kube';
 import { act } from './actions/act.ts';
 import { deleteCreated, resume } from './actions/resume.ts';
 import type { Located } from './locate.ts';
-import { extractOutputs, fallbacksOf, listOf, secretsAmong } from './outputs.ts';
+import { extractOutputs, secretsAmong } from './outputs.ts';
 import { planStep, writesSpec, type Plan } from './plan/plan.ts';
 import type { StepSession, StepOptions } from './session.ts';
 import type { ResourceStep } from './step.ts';
@@ -86,14 +86,19 @@ async function resultOf(
   const objects = targets.map(({ object }) => object).filter((object) => object !== undefined);
   if (outputs.length === 0 || (objects.length === 0 && failure !== undefined))
     return { ...(failure && { error: failure }), outputs: {}, secrets: [] };
-  if (objects.length === 0 && flags.ignoreNotFound) return { outputs: fallbacksOf(outputs), secrets: [] };
+  if (objects.length === 0 && flags.ignoreNotFound)
+    return {
+      outputs: Object.fromEntries(outputs.map(({ name, fallback }) => [name, fallback])),
+      secrets: [],
+    };
 
   // One object or a List: that depends on what was asked for, not on how many were found.
   const selection = work.action === 'get' ? work.selection : undefined;
   const asked = selection?.by === 'name' ? selection.references.length : targets.length;
   const only = selection?.by !== 'query' && asked === 1 ? targets[0] : undefined;
   const subject = only === undefined ? 'the List' : describeTarget(only.target);
-  const { values, errors } = await extractOutputs(outputs, only?.object ?? listOf(objects), subject);
+  const list = { apiVersion: 'v1', kind: 'List', metadata: { resourceVersion: '' }, items: objects };
+  const { values, errors } = await extractOutputs(outputs, only?.object ?? list, subject);
 
   const [error, ...otherErrors] = failure === undefined ? errors : [failure, ...errors];
   for (const { message } of otherErrors) session.onWarning(message);

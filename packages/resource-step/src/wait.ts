@@ -1,15 +1,9 @@
-import { judge, type Condition, type Verdict } from '@belay/conditions';
+import { judge, type Criteria, type Verdict } from '@belay/conditions';
 import { BelayError, metadataOf, type JsonObject } from '@belay/core';
-import { describeTarget, uidOf, type KubeClient, type Target } from '@belay/kube';
+import { describeTarget, type KubeClient, type Target } from '@belay/kube';
 import type { Located } from './locate.ts';
 import { withChildSignal } from './child-signal.ts';
 import { callOptions, type Reporter } from './session.ts';
-
-export interface Criteria {
-  /** Without one, the object is checked once. */
-  readonly success?: Condition | undefined;
-  readonly failure?: Condition | undefined;
-}
 
 export interface WaitOptions extends Criteria, Reporter {
   /** Wait for a missing object, instead of failing. */
@@ -79,7 +73,7 @@ async function waitForOne(client: KubeClient, located: Located, settings: WaitSe
   /** The state, if it ends the wait. */
   const evaluate = async (state: JsonObject | undefined): Promise<JsonObject | undefined> => {
     const known = located.object;
-    if (known !== undefined && (state === undefined || uidOf(state) !== uidOf(known))) throw deleted(name);
+    if (known && (!state || metadataOf(state).uid !== metadataOf(known).uid)) throw deleted(name);
     located.object = state;
     if (state === undefined) {
       onProgress?.(`${name}: waiting for it to appear`);

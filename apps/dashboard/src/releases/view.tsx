@@ -22,15 +22,11 @@ export function ReleaseView({ route }: { route: Route }): VNode {
         {({ blocked, reason, remedy, findings, history = [], lastGood }) => (
           <>
             <section class="reasons cards" aria-label="Diagnosis">
-              {blocked ? (
-                <DiagnosisCard title="It blocks upgrades" tone="bad" {...{ reason, remedy }} />
-              ) : (
-                <DiagnosisCard
-                  title="It can be upgraded"
-                  tone={remedy ? 'warn' : 'good'}
-                  {...{ reason, remedy }}
-                />
-              )}
+              <DiagnosisCard
+                title={blocked ? 'It blocks upgrades' : 'It can be upgraded'}
+                tone={blocked ? 'bad' : remedy ? 'warn' : 'good'}
+                {...{ reason, remedy }}
+              />
               {findings.map((finding) => (
                 <DiagnosisCard key={finding.reason} title="Also found" tone="warn" {...finding} />
               ))}

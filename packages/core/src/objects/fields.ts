@@ -63,18 +63,13 @@ export function matches(fields: Fields, value: Json | undefined): boolean {
 export function wellTyped<F extends Fields>(fields: F, value: Json | undefined): Described<F> | undefined;
 export function wellTyped(fields: Fields, value: Json | undefined): unknown {
   if (matches(fields, value)) return value;
-  if (isList(fields))
-    return Array.isArray(value)
-      ? value.flatMap((item) => [wellTyped(fields[0], item)].filter(isGiven))
-      : undefined;
-  if (!isJsonObject(value) || (typeof fields === 'string' && fields !== 'stringMap')) return undefined;
+  if (isList(fields) && Array.isArray(value))
+    return value.map((item) => wellTyped(fields[0], item)).filter((item) => item !== undefined);
+  if (isList(fields) || !isJsonObject(value)) return undefined;
+  if (typeof fields === 'string' && fields !== 'stringMap') return undefined;
   const entries = Object.entries(value).map(([name, item]): [string, unknown] => {
     const described = fields === 'stringMap' ? 'string' : Object.hasOwn(fields, name) && fields[name];
     return [name, described ? wellTyped(described, item) : item];
   });
-  return Object.fromEntries(entries.filter(([, item]) => isGiven(item)));
-}
-
-function isGiven(value: unknown): boolean {
-  return value !== undefined;
+  return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }

@@ -8,7 +8,6 @@ const container = {
   name: 'string',
   image: 'string',
   command: ['string'],
-  args: ['string'],
   env: [{ name: 'string', value: 'string', valueFrom: 'json' }],
   envFrom: ['json'],
   ports: [{ name: 'string', containerPort: 'int32' }],
@@ -89,9 +88,7 @@ const lease = {
   spec: { holderIdentity: 'string', leaseDurationSeconds: 'int32', acquireTime: 'time', renewTime: 'time' },
 } as const satisfies FieldsOf<models.V1Lease>;
 
-export type Container = Described<typeof container>;
 export type ContainerStatus = Described<typeof containerStatus>;
-export type PodSpec = Described<typeof podSpec>;
 export type Pod = KubeObject<Described<typeof pod>>;
 /** A Deployment, ReplicaSet, DaemonSet, StatefulSet or Job. Each has only some of the fields. */
 export type Workload = KubeObject<Described<typeof workload>>;

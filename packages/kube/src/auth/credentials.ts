@@ -1,7 +1,7 @@
 import { BelayError, readTextFile, unlessAborted, type Signals } from '@belay/core';
 import type { Credential } from './access.ts';
 import { runExecPlugin, type PluginContext } from './exec-plugin.ts';
-import type { AuthProvider, UserEntry } from './kubeconfig-file.ts';
+import type { UserEntry } from './kubeconfig-file.ts';
 
 /** Token and certificate files are rotated in place, so they are read again this often. */
 const rereadAfter = 60_000;
@@ -35,7 +35,8 @@ async function authorizationOf(user: UserEntry): Promise<string | undefined> {
   if (token) return `Bearer ${token.trim()}`;
   if (user.username)
     return `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
-  return user['auth-provider'] && providerAuthorization(user['auth-provider']);
+  const provider = user['auth-provider'];
+  return provider && (await import('./auth-provider.ts')).authorizationFrom(provider);
 }
 
 /** As in kubectl, the file comes first and a written token stands in for it. */
@@ -49,15 +50,6 @@ async function tokenOf({ token, tokenFile }: UserEntry): Promise<string | undefi
     if (token) return token;
     throw error;
   }
-}
-
-async function providerAuthorization({ name, config }: AuthProvider): Promise<string> {
-  const { authorizationFrom } = await import('./auth-provider.ts');
-  const authorization = await authorizationFrom(name, config ?? {});
-  if (authorization !== undefined) return authorization;
-  throw new BelayError('CredentialsFailed', `the auth provider '${name}' has no valid token`, {
-    remedy: 'Run any kubectl command to renew it, or move this user to an exec plugin.',
-  });
 }
 
 /** Keeps a credential until it is due or refused, and obtains one at a time. */

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
-import { BelayError, checkShape, messageOf, parseJson, stringifyJson, systemCodeOf } from '@belay/core';
+import { BelayError, checkShape, messageOf, stringifyJson, systemCodeOf, tryParseJson } from '@belay/core';
 import * as z from 'zod/mini';
 import type { Credential, Endpoint, Environment } from './access.ts';
 import type { ClusterEntry, ExecPlugin } from './kubeconfig-file.ts';
@@ -49,13 +49,9 @@ export async function runExecPlugin(plugin: ExecPlugin, context: PluginContext):
 }
 
 function credentialIn(plugin: ExecPlugin, output: string): Credential {
-  let status: z.infer<typeof execCredential>['status'] | undefined;
-  try {
-    status = checkShape(execCredential, parseJson(output)).value?.status;
-  } catch {
-    // The parser's message would quote the output, which may hold a token.
-    throw failed(plugin, 'did not print JSON');
-  }
+  const printed = tryParseJson(output);
+  if (printed === undefined) throw failed(plugin, 'did not print JSON');
+  const status = checkShape(execCredential, printed).value?.status;
   if (!status || !(status.token || (status.clientCertificateData && status.clientKeyData))) {
     throw failed(plugin, 'printed neither a token nor a certificate with its key');
   }

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { BelayError, parseJson, sleep, stringifyJson, type Json } from '@belay/core';
+import { BelayError, sleep, stringifyJson, tryParseJson, type Json } from '@belay/core';
 import type { Access, Credential, Impersonation } from '../auth/access.ts';
 import { ApiError, connectionError } from './api-error.ts';
 import { CredentialCache } from '../auth/credentials.ts';
@@ -230,14 +230,11 @@ async function* jsonLines(chunks: AsyncIterable<string>): AsyncGenerator<Json> {
 }
 
 function parseReply(text: string): Json {
-  try {
-    return parseJson(text);
-  } catch {
-    // The parser's own message quotes the text, which may be a Secret.
-    throw new BelayError('UnexpectedReply', 'the server sent broken JSON', {
-      remedy: 'Check any proxy between here and the API server.',
-    });
-  }
+  const reply = tryParseJson(text);
+  if (reply !== undefined) return reply;
+  throw new BelayError('UnexpectedReply', 'the server sent broken JSON', {
+    remedy: 'Check any proxy between here and the API server.',
+  });
 }
 
 function queryString(query: NonNullable<ApiRequest['query']>): string {

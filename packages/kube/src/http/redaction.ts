@@ -1,4 +1,4 @@
-import { entriesOf, isJsonObject, Secrets, valueAt, type Json } from '@belay/core';
+import { Secrets, valueAt, type Json } from '@belay/core';
 
 const secretsPath = /^\/api\/v1\/namespaces\/[^/]+\/secrets(?:\/|$)/;
 /** Hiding a shorter value wherever it occurs would only give it away. */
@@ -30,13 +30,12 @@ function valuesIn(body: Json): string[] {
     ? body.map((operation) => valueAt(operation, 'value'))
     : [valueAt(body, 'data'), valueAt(body, 'stringData')];
   return holders
-    .flatMap(leavesOf)
+    .flatMap(scalarsIn)
     .flatMap((text) => [text, Buffer.from(text, 'base64').toString(), Buffer.from(text).toString('base64')])
     .filter((text) => text.length >= shortestHidden);
 }
 
-function leavesOf(value: Json | undefined): string[] {
-  if (Array.isArray(value)) return value.flatMap(leavesOf);
-  if (isJsonObject(value)) return entriesOf(value).flatMap(([, item]) => leavesOf(item));
-  return value === undefined || value === null ? [] : [String(value)];
+function scalarsIn(value: Json | undefined): string[] {
+  if (value === undefined || value === null) return [];
+  return typeof value === 'object' ? Object.values(value).flatMap(scalarsIn) : [String(value)];
 }

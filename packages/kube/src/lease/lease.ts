@@ -1,4 +1,4 @@
-import { asLease, BelayError, sleep, type LeaseObject } from '@belay/core';
+import { asLease, BelayError, Semaphore, sleep, type LeaseObject } from '@belay/core';
 import type { WriteOptions } from '../client.ts';
 import { hasStatus } from '../http/api-error.ts';
 import type { CallOptions } from '../http/connection.ts';
@@ -18,10 +18,10 @@ export class Lease {
   readonly #fence: NodeJS.Timeout | undefined;
   readonly #doubtTimer = setTimeout(() => this.#setInDoubt(true), doubtAfter).unref();
   readonly #doubtListeners = new Set<(inDoubt: boolean) => void>();
+  readonly #oneWriter = new Semaphore(1);
   #inDoubt = false;
   #object: LeaseObject;
   #claim: string | undefined;
-  #writing: Promise<unknown> = Promise.resolve();
 
   /** Waits until the Lease is free, or its holder has stopped renewing it. */
   static async take(options: LeaseOptions): Promise<Lease> {
@@ -76,7 +76,7 @@ export class Lease {
     this.#released.abort();
     clearTimeout(this.#fence);
     clearTimeout(this.#doubtTimer);
-    await this.#writing;
+    await this.#oneWriter.run(async () => {});
     if (this.lost.aborted || this.#options.dryRun) return;
     const calls = { once: true, signal: AbortSignal.timeout(3000) };
     const free = heldBy('', this.#object, claim, client.serverTime());
@@ -124,9 +124,7 @@ export class Lease {
   }
 
   #renew(signal: AbortSignal | undefined): Promise<void> {
-    const renewal = this.#writing.then(() => this.#write({ once: true, signal }));
-    this.#writing = renewal.catch(() => {});
-    return renewal;
+    return this.#oneWriter.run(() => this.#write({ once: true, signal }));
   }
 
   async #write(calls: WriteOptions): Promise<void> {

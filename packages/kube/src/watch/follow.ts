@@ -1,6 +1,6 @@
 import { onAbort, type JsonObject, type KubeObject } from '@belay/core';
 import type { CallOptions } from '../http/connection.ts';
-import { compareVersions, expectObject, versionOf, type Target } from '../objects.ts';
+import { compareVersions, expectObject, type Target } from '../objects.ts';
 import type { Follower, WatchNotice, SharedWatch } from './shared-watch.ts';
 
 export interface FollowOptions extends CallOptions {
@@ -65,10 +65,11 @@ class NoticeQueue implements Follower {
 
   /** The next notice, skipping changes that are no newer than `latest`. */
   take(): WatchNotice | undefined {
+    const seen = this.latest?.metadata.resourceVersion;
     for (;;) {
       const notice = this.#queue.shift();
       if (notice?.type !== 'changed') return notice;
-      const order = compareVersions(versionOf(notice.object), versionOf(this.latest));
+      const order = compareVersions(notice.object.metadata.resourceVersion, seen);
       // An event that cannot be placed in time may be of an earlier object of the same name.
       if (order === undefined) return { type: 'reread' };
       if (order > 0) return notice;

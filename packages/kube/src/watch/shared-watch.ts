@@ -2,7 +2,7 @@ import { sleep, type BelayError, type KubeObject } from '@belay/core';
 import { hasStatus } from '../http/api-error.ts';
 import type { Connection } from '../http/connection.ts';
 import { pages } from '../listing.ts';
-import { compareVersions, versionOf, type Collection } from '../objects.ts';
+import { compareVersions, type Collection } from '../objects.ts';
 import { watch } from './watch.ts';
 
 export type WatchNotice =
@@ -58,7 +58,7 @@ export class SharedWatch {
 
   /** Follows `name` from the version that the follower has seen. */
   join(name: string, follower: Follower): void {
-    const seen = versionOf(follower.latest);
+    const seen = follower.latest?.metadata.resourceVersion || undefined;
     clearTimeout(this.#lingering);
     const followers = this.#followers.get(name) ?? new Set();
     this.#followers.set(name, followers.add(follower));
@@ -107,7 +107,7 @@ export class SharedWatch {
       onOpen: () => this.#noteRecovery(),
     };
     for await (const { type, object } of watch(this.#connection, this.#collection, options)) {
-      this.#position = versionOf(object);
+      this.#position = object.metadata.resourceVersion || undefined;
       if (type === 'BOOKMARK') continue;
       for (const follower of this.#followersOf(object)) {
         follower.notify(type === 'DELETED' ? { type: 'reread' } : { type: 'changed', object });

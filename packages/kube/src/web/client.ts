@@ -6,8 +6,6 @@ import type { Dispatcher } from 'undici';
 import type { Environment } from '../auth/access.ts';
 import { checkedProxy, proxyFor } from '../http/proxy.ts';
 
-export { readAtMost } from '@belay/core';
-
 export interface WebRequest {
   readonly url: string | URL;
   readonly method?: string | undefined;

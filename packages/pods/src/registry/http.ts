@@ -1,5 +1,5 @@
-import { BelayError, systemCodeOf } from '@belay/core';
-import { proxyStatusOf, readAtMost, send, type WebResponse } from '@belay/kube/web';
+import { BelayError, readAtMost, systemCodeOf } from '@belay/core';
+import { proxyStatusOf, send, type WebResponse } from '@belay/kube/web';
 
 export interface HttpRequest {
   readonly url: URL;

@@ -1,5 +1,5 @@
 import { BelayError, metadataOf, type JsonObject } from '@belay/core';
-import { hasStatus, versionOf, type Target } from '@belay/kube';
+import { hasStatus, type Target } from '@belay/kube';
 import {
   cronLabel,
   cronStageLabel,
@@ -66,7 +66,7 @@ export async function reconcileCron(
   let [tried, refusal]: (string | undefined)[] = [];
   for (;;) {
     const cron = await client.find(target, { signal });
-    let version = versionOf(cron);
+    let version = cron?.metadata.resourceVersion;
     if (cron === undefined || cron.metadata.labels?.[instanceLabel] !== instanceId) {
       // The CronWorkflow is gone or has moved, so its runs must not wait for it before they start or expire.
       for (const run of await listRuns(calls, instanceSelector(instanceId), cronStageLabel))
@@ -75,7 +75,8 @@ export async function reconcileCron(
     }
     const plan = planCron({ cron, runs: await listRuns(), refusal, ...clock() });
     try {
-      if (plan.patch) version = versionOf(await client.patch(target, 'merge', plan.patch, calls));
+      if (plan.patch)
+        version = (await client.patch(target, 'merge', plan.patch, calls)).metadata.resourceVersion;
     } catch (error) {
       if (hasStatus(error, 404, 409)) continue;
       throw error;

@@ -1,5 +1,4 @@
-import { objectAt, overlay, type JsonObject, type KubeObject } from '@belay/core';
-import { uidOf } from '@belay/kube';
+import { metadataOf, objectAt, overlay, type JsonObject, type KubeObject } from '@belay/core';
 import { completedLabel, phaseLabel, type NodeStatus, type WorkflowStatus } from '@belay/workflow';
 import type { WorkflowReporter } from '../reporting/workflow-reporter.ts';
 import type { WorkflowClient, WriteResult } from '../workflow-client.ts';
@@ -39,6 +38,6 @@ export async function recordEnding(ending: Ending, { client, reporter }: StatusS
 function hasEnding(latest: KubeObject, { object, status }: Ending): boolean {
   const { uid, labels } = latest.metadata;
   const { phase, finishedAt } = objectAt(latest, 'status') ?? {};
-  const isCompleted = uid === uidOf(object) && labels?.[completedLabel] === 'true';
+  const isCompleted = uid === metadataOf(object).uid && labels?.[completedLabel] === 'true';
   return isCompleted && phase === status.phase && finishedAt === status.finishedAt;
 }

@@ -1,5 +1,5 @@
 import { asPod } from '@belay/core';
-import { hasStatus, versionOf, type KubeClient, type Target } from '@belay/kube';
+import { hasStatus, type KubeClient, type Target } from '@belay/kube';
 import { completedLabel, maxLabelLength, readStoredStatus, workflowLabel } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
 import { keyOf, type MetadataCache } from '../metadata-cache.ts';
@@ -48,7 +48,7 @@ async function finalize(client: KubeClient, target: Target, signal: AbortSignal)
     const labelSelector = `${workflowLabel}=${target.name}`;
     const { items } = await client.list({ resource, namespace }, { signal, labelSelector });
     // After `argo retry`, the list may hold the new attempt's pods.
-    if (items.length > 0 && versionOf(await client.find(target, calls)) !== resourceVersion)
+    if (items.length > 0 && (await client.find(target, calls))?.metadata.resourceVersion !== resourceVersion)
       throw new Superseded();
     return items
       .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))

@@ -11,11 +11,8 @@ import { create } from './create.ts';
 import { readThenWrite } from './read-then-write.ts';
 
 export async function apply(session: StepSession, target: Target, manifest: JsonObject): Promise<JsonObject> {
-  const object = await (session.flags.serverSide ? applyServerSide : applyClientSide)(
-    session,
-    target,
-    manifest,
-  );
+  const send = session.flags.serverSide ? applyServerSide : applyClientSide;
+  const object = await send(session, target, manifest);
   if (metadataOf(object).deletionTimestamp !== undefined)
     session.onWarning(`${describeTarget(target)}: it is being deleted, so what was applied will not last.`);
   return object;

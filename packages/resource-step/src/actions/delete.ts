@@ -1,13 +1,6 @@
-import {
-  BelayError,
-  formatDuration,
-  listAt,
-  setAlarm,
-  textAt,
-  type JsonObject,
-  type KubeObject,
-} from '@belay/core';
-import { describeTarget, hasStatus, uidOf, type Target } from '@belay/kube';
+import { BelayError, formatDuration, listAt, metadataOf, setAlarm, textAt } from '@belay/core';
+import type { JsonObject, KubeObject } from '@belay/core';
+import { describeTarget, hasStatus, type Target } from '@belay/kube';
 import { onTarget, find, search, type Located } from '../locate.ts';
 import type { Flags } from '../plan/flag-table.ts';
 import type { Selection } from '../plan/selection.ts';
@@ -65,7 +58,7 @@ export async function remove(session: StepSession, objects: readonly Located[]):
 
 /** Asks for the deletion. True when the object may still be there. */
 async function requestDeletion(session: StepSession, { target, object }: Located): Promise<boolean> {
-  const uid = uidOf(object);
+  const { uid } = metadataOf(object);
   const body = { ...deleteOptions(session.flags), preconditions: uid === undefined ? undefined : { uid } };
   try {
     // Without a UID precondition, a retry could delete a new object of the same name.
@@ -98,7 +91,7 @@ async function untilGone(session: StepSession, { target, object }: Located): Pro
   const name = describeTarget(target);
   const options = { ...callOptions(session, target), retryForever: true };
   const remains = (state: KubeObject | undefined): state is KubeObject =>
-    state !== undefined && uidOf(state) === uidOf(object ?? state);
+    state !== undefined && state.metadata.uid === metadataOf(object ?? state).uid;
   try {
     // The reply to a deletion looks the same whether or not the object outlived it.
     const from = await client.find(target, options);

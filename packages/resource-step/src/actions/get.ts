@@ -1,10 +1,10 @@
+import type { Criteria } from '@belay/conditions';
 import { BelayError } from '@belay/core';
 import { describeTarget } from '@belay/kube';
 import { onTarget, find, search, type Located } from '../locate.ts';
 import type { Selection } from '../plan/selection.ts';
 import { withChildSignal } from '../child-signal.ts';
 import { callOptions, type StepSession } from '../session.ts';
-import type { Criteria } from '../wait.ts';
 
 export async function get(
   session: StepSession,

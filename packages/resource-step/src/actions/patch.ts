@@ -1,5 +1,5 @@
-import { BelayError, stringifyJson, type JsonObject } from '@belay/core';
-import { hasStatus, uidOf, versionOf, type Target } from '@belay/kube';
+import { BelayError, stringifyJson, type JsonObject, type KubeObject } from '@belay/core';
+import { hasStatus, type Target } from '@belay/kube';
 import { outcomeOf, isRepeatable, type Operation } from '../merge/json-patch.ts';
 import { callOptions, writeOptions, type StepSession } from '../session.ts';
 import { readThenWrite } from './read-then-write.ts';
@@ -35,21 +35,22 @@ export function jsonPatch(
   operations: Operation[],
 ): Promise<JsonObject> {
   const { client, flags } = session;
-  const read = (): Promise<JsonObject> => client.get(target, callOptions(session, target));
+  const read = (): Promise<KubeObject> => client.get(target, callOptions(session, target));
   if (flags.dryRun === 'client') return read();
   const options = writeOptions(session, target, 'kubectl-patch');
   if (isRepeatable(operations)) return client.patch(target, 'json', operations, options);
 
   /** The object as it was before an attempt that got no reply. */
-  let unanswered: JsonObject | undefined;
+  let unanswered: KubeObject | undefined;
   return readThenWrite(read, async (live) => {
+    const { uid, resourceVersion } = live.metadata;
     if (unanswered !== undefined) {
-      const outcome = uidOf(live) === uidOf(unanswered) ? outcomeOf(operations, unanswered, live) : 'unknown';
+      const outcome = uid === unanswered.metadata.uid ? outcomeOf(operations, unanswered, live) : 'unknown';
       if (outcome === 'applied') return live;
       if (outcome === 'unknown') throw outcomeUnknown();
       unanswered = undefined;
     }
-    const guard = { op: 'replace', path: '/metadata/resourceVersion', value: versionOf(live) };
+    const guard = { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion };
     return client.patch(target, 'json', [guard, ...operations], {
       ...options,
       onRetry: (error) => {

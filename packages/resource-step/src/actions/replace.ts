@@ -1,5 +1,5 @@
-import type { JsonObject } from '@belay/core';
-import { versionOf, type Target } from '@belay/kube';
+import { metadataOf, type JsonObject } from '@belay/core';
+import type { Target } from '@belay/kube';
 import { find } from '../locate.ts';
 import { withMetadata } from '../metadata.ts';
 import { callOptions, writeOptions, type StepSession } from '../session.ts';
@@ -17,10 +17,11 @@ export async function replace(
   if (flags.force) return recreate(session, target, manifest);
   const options = writeOptions(session, target, 'kubectl-replace');
   // A version in the manifest is the user's own guard against other writers, so its conflict stands.
-  if (versionOf(manifest) !== undefined) return client.replace(target, manifest, options);
+  if (metadataOf(manifest).resourceVersion) return client.replace(target, manifest, options);
   return readThenWrite(
     () => client.get(target, callOptions(session, target)),
-    (live) => client.replace(target, withMetadata(manifest, { resourceVersion: versionOf(live) }), options),
+    ({ metadata: { resourceVersion } }) =>
+      client.replace(target, withMetadata(manifest, { resourceVersion }), options),
   );
 }
 

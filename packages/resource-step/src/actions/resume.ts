@@ -1,5 +1,5 @@
-import { BelayError } from '@belay/core';
-import { generatedName, describeTarget, hasStatus, uidOf, type Target } from '@belay/kube';
+import { BelayError, metadataOf } from '@belay/core';
+import { generatedName, describeTarget, hasStatus, type Target } from '@belay/kube';
 import { onTarget, find, type Existing, type Located } from '../locate.ts';
 import type { Plan } from '../plan/plan.ts';
 import { callOptions, type StepSession } from '../session.ts';
@@ -43,7 +43,8 @@ export async function deleteCreated(session: StepSession, { work }: Plan): Promi
     await onTarget(session, document, async (prefixed) => {
       const found = await findCreated(session, prefixed, document.generated ? position : undefined);
       if (found === undefined) return;
-      const options = { propagationPolicy: 'Background', preconditions: { uid: uidOf(found.object) } };
+      const { uid } = metadataOf(found.object);
+      const options = { propagationPolicy: 'Background', preconditions: { uid } };
       await session.client.delete(found.target, options, callOptions(session, found.target));
     }).catch((error: unknown) => {
       // The step may never have got as far as defining the kind, or someone else's object has the name now.

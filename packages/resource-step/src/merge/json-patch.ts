@@ -2,21 +2,14 @@ import { BelayError, checkShape, entriesOf, formatPath, isJsonObject, sameJson, 
 import type { FieldPath, Json, JsonObject, YamlDocument } from '@belay/core';
 import * as z from 'zod/mini';
 
-/** One operation of an RFC 6902 JSON patch. */
-export type Operation = {
-  readonly op: 'add' | 'remove' | 'replace' | 'move' | 'copy' | 'test';
-  readonly path: string;
-  readonly from?: string | undefined;
-  readonly value?: Json | undefined;
-};
+const operationShape = z.object({
+  op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']),
+  path: z.string(),
+  from: z.optional(z.string()),
+});
 
-const shape = z.array(
-  z.object({
-    op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']),
-    path: z.string(),
-    from: z.optional(z.string()),
-  }),
-);
+/** One operation of an RFC 6902 JSON patch. */
+export type Operation = z.output<typeof operationShape> & { readonly value?: Json | undefined };
 
 export function readOperations(source: YamlDocument): Operation[] {
   const invalid = (path: FieldPath, reason: string): BelayError =>
@@ -28,7 +21,7 @@ export function readOperations(source: YamlDocument): Operation[] {
         remedy: 'Write a list of operations such as {op: add, path: /data/key, value: text}.',
       },
     );
-  const { value: operations = [], problems } = checkShape(shape, source.value);
+  const { value: operations = [], problems } = checkShape(z.array(operationShape), source.value);
   if (problems[0] !== undefined) throw invalid(problems[0].path, problems[0].message);
   return operations.map((operation, index) => {
     const { op, path, from } = operation;

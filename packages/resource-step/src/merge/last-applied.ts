@@ -1,4 +1,12 @@
-import { annotationOf, BelayError, entriesOf, goJson, isJsonObject, objectAt, parseJson } from '@belay/core';
+import {
+  annotationOf,
+  BelayError,
+  entriesOf,
+  goJson,
+  isJsonObject,
+  objectAt,
+  tryParseJson,
+} from '@belay/core';
 import type { JsonObject } from '@belay/core';
 import { createdBy } from '@belay/kube';
 import { withAnnotations } from '../metadata.ts';
@@ -25,12 +33,8 @@ export function renewLastApplied(manifest: JsonObject): JsonObject {
 export function lastAppliedOf(live: JsonObject): JsonObject | undefined {
   const record = annotationOf(live, lastApplied);
   if (!record) return undefined;
-  try {
-    const manifest = parseJson(record);
-    if (isJsonObject(manifest)) return manifest;
-  } catch {
-    // The parser's message quotes the text, which may be a Secret's.
-  }
+  const manifest = tryParseJson(record);
+  if (isJsonObject(manifest)) return manifest;
   throw new BelayError('UnexpectedReply', `the annotation ${lastApplied} is not a JSON object`, {
     remedy: 'Remove the annotation from the object, and apply again.',
   });

@@ -1,3 +1,4 @@
+import type { ApiResource } from '@belay/api-paths';
 import { listAt, objectAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 
 /** How the server merges a strategic patch into one field. */
@@ -13,11 +14,7 @@ export interface MergeRules {
 /** Maps are merged and lists are replaced, all the way down: a JSON merge patch. */
 export const plainRules: MergeRules = { strategies: [], mergeKey: undefined, field: () => plainRules };
 
-export interface Kind {
-  readonly group: string;
-  readonly version: string;
-  readonly kind: string;
-}
+type GroupVersionKind = Pick<ApiResource, 'group' | 'version' | 'kind'>;
 
 const kindExtension = 'x-kubernetes-group-version-kind';
 
@@ -25,7 +22,7 @@ const kindExtension = 'x-kubernetes-group-version-kind';
  * The rules of a kind from an OpenAPI document, v2 or v3: `plainRules` if it takes no strategic patch, as no
  * custom kind does. Undefined when the document does not tell.
  */
-export function rulesIn(document: Json | undefined, kind: Kind): MergeRules | undefined {
+export function rulesIn(document: Json | undefined, kind: GroupVersionKind): MergeRules | undefined {
   const isOurs = (tag: Json | undefined): boolean =>
     (['group', 'version', 'kind'] as const).every((key) => textAt(tag, key) === kind[key]);
   const patch = Object.values(objectAt(document, 'paths') ?? {})

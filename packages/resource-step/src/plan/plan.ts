@@ -1,8 +1,14 @@
-import { Lane, parseCondition, parseJq, parseJsonPath, type Condition } from '@belay/conditions';
+import {
+  Lane,
+  parseCondition,
+  parseJq,
+  parseJsonPath,
+  type Condition,
+  type Criteria,
+} from '@belay/conditions';
 import { BelayError, didYouMean, type FieldPath, type Problem } from '@belay/core';
 import type { Output } from '../outputs.ts';
 import { actions, mergeStrategies, type Action, type MergeStrategy, type ResourceStep } from '../step.ts';
-import type { Criteria } from '../wait.ts';
 import type { Flags } from './flag-table.ts';
 import { readFlags } from './flags.ts';
 import { readManifest } from './manifest.ts';

@@ -1,5 +1,5 @@
 // Completes and validates an object before it is written.
-import { formatPath, metadataOf, objectAt, type JsonObject, type Problem } from '@belay/core';
+import { describeProblem, isError, metadataOf, objectAt, type JsonObject, type Problem } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import {
   argo,
@@ -91,10 +91,8 @@ async function rejectIfInvalid(
   );
   // If the caller may not read a template, the answer is 401 or 403, and not that the document is invalid.
   if (forbidden) throw forbidden;
-  const errors = problems.filter(({ severity }) => severity === 'error');
-  const shown = errors
-    .slice(0, 20)
-    .map(({ path, message }) => [formatPath(path), message].filter(Boolean).join(': '));
+  const errors = problems.filter(isError);
+  const shown = errors.slice(0, 20).map((problem) => describeProblem(problem));
   if (errors.length > shown.length) shown.push(`and ${errors.length - shown.length} more`);
   if (errors.length > 0) throw new HttpError(400, shown.join('\n'));
 }

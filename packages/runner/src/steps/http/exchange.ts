@@ -1,5 +1,5 @@
-import { BelayError, limits, messageOf } from '@belay/core';
-import { readAtMost, send, type WebRequest, type WebResponse } from '@belay/kube/web';
+import { BelayError, limits, messageOf, readAtMost } from '@belay/core';
+import { send, type WebRequest, type WebResponse } from '@belay/kube/web';
 
 export type HttpRequest = Omit<WebRequest, 'maxRedirects' | 'proxyEnv'> & { readonly url: string };
 
