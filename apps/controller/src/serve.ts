@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import type { Endpoint } from '@belay/kube';
 import { podValidators, templatesIn } from '@belay/runner';
-import { bearerTokens, createServer, listen, type ServerSettings } from '@belay/server';
+import { bearerTokens, createServer, listen, type ServerOptions } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
@@ -9,12 +9,10 @@ import manifest from '../package.json' with { type: 'json' };
 import type { Options } from './options.ts';
 import { readKeyPair, reloadKeyPairOnChange } from './tls.ts';
 
-interface Dependencies {
+interface Dependencies extends Pick<ServerOptions, 'settings'> {
   readonly endpoint: Endpoint;
   readonly log: Logger;
   readonly registry: Registry;
-  /** Undefined until the settings have been read. */
-  readonly settings: () => ServerSettings | undefined;
   readonly isReady: () => boolean;
 }
 

@@ -23,12 +23,8 @@ export async function parseCondition(text: string, role: Role, lane?: Lane): Pro
       return { text, warnings: [], parsed: await parseCel(text, prefix.length, lane) };
     return selectorCondition(text, role);
   } catch (thrown) {
-    throw parseFailure(
-      thrown,
-      'InvalidCondition',
-      `${role === 'success' ? 'success' : 'fail'} condition`,
-      text,
-    );
+    const what = role === 'success' ? 'success condition' : 'fail condition';
+    throw parseFailure(thrown, 'InvalidCondition', what, text);
   }
 }
 

@@ -28,18 +28,13 @@ type WrittenGeneration = Partial<Pick<Subject, 'generation'>>;
  */
 export async function judge(object: JsonObject, criteria: Criteria & WrittenGeneration): Promise<Verdict> {
   const subject = { object, generation: criteria.generation };
-  const failure = await test(criteria.failure, subject);
-  const success = await test(criteria.success, subject);
+  const failure = criteria.failure && (await test(criteria.failure, subject));
+  const success = criteria.success && (await test(criteria.success, subject));
   const { state, reason } = decide(subject, success, failure);
   return { state, reason, success: success?.clauses ?? [], failure: failure?.clauses ?? [] };
 }
 
-async function test(
-  condition: Condition | undefined,
-  subject: Subject,
-): Promise<ConditionResult | undefined> {
-  if (condition === undefined) return undefined;
-  const { parsed } = condition;
+async function test({ parsed }: Condition, subject: Subject): Promise<ConditionResult> {
   return parsed.language === 'cel' ? testCel(parsed, subject) : testSelector(parsed, subject);
 }
 

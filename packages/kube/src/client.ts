@@ -8,9 +8,8 @@ import { follow, type FollowOptions, type FollowSources } from './watch/follow.t
 import { pages, type ListOptions, type Page } from './listing.ts';
 import { acceptMetadata, describeTarget, expectObject, type Collection, type Target } from './objects.ts';
 import { readLog, type LogOptions } from './pods/log.ts';
-import { track, type Tracked } from './watch/track.ts';
 import { SharedWatch, type WatchTiming } from './watch/shared-watch.ts';
-import { watch, type WatchEvent, type WatchOptions } from './watch/watch.ts';
+import { watch, type Tracked, type WatchEvent, type WatchOptions } from './watch/watch.ts';
 
 export interface ClientOptions extends Partial<WatchTiming>, ConnectionOptions {
   /** Called for retries of discovery. Callers share those requests, so their own `onRetry` is not called. */
@@ -159,9 +158,19 @@ export class KubeClient {
   }
 
   /** What matches now, then every change to it, until the signal aborts or the server refuses. */
-  track(collection: Collection, options: ListOptions): AsyncGenerator<Tracked, never> {
-    const calls = { ...options, retryForever: true, seconds: this.#timing.watchSeconds };
-    return track(this.#connection, collection, calls, () => this.list(collection, calls));
+  async *track(collection: Collection, options: ListOptions): AsyncGenerator<Tracked, never> {
+    const calls = { ...options, retryForever: true };
+    for (;;) {
+      const { items, version = '0' } = await this.list(collection, calls);
+      yield { type: 'listed', objects: items };
+      try {
+        for await (const { type, object } of this.watch(collection, { ...calls, version }))
+          if (type !== 'BOOKMARK') yield { type: type === 'DELETED' ? 'gone' : 'changed', object };
+      } catch (error) {
+        if (!hasStatus(error, 410, 429, 500, 504)) throw error;
+        await sleep(100, options.signal);
+      }
+    }
   }
 
   /** A container's log, piece by piece. After an outage it goes on where it was, or throws if it cannot. */

@@ -36,10 +36,8 @@ export class WorkflowClient {
   async read(): Promise<KubeObject | undefined> {
     // Cleared first, since a version that is reported during the read may be newer than the reply.
     this.watchedVersion = undefined;
-    const object = await this.#dependencies.client.find(this.target, {
-      signal: this.signal,
-      retryForever: true,
-    });
+    const calls = { signal: this.signal, retryForever: true };
+    const object = await this.#dependencies.client.find(this.target, calls);
     this.version = object?.metadata.resourceVersion;
     return object && { ...object, metadata: withoutManagedFields(object.metadata) };
   }

@@ -1,6 +1,6 @@
 // The certificates behind the Services that the API server calls: webhooks, APIServices and CRD conversions.
 import type { X509Certificate } from 'node:crypto';
-import { BelayError, labelOf, workloadFields, type KubeObject } from '@belay/core';
+import { asWorkload, BelayError, labelOf, type KubeObject } from '@belay/core';
 import { objectId, referencedConfig, serviceSpec } from '../cluster/objects.ts';
 import type { ClusterSession } from '../cluster/session.ts';
 import { probe } from '../cluster/tls-probe.ts';
@@ -84,7 +84,7 @@ async function configBehind(
   const selector = Object.entries(spec.selector ?? {});
   if (selector.length === 0) return [];
   return (await session.workloadsAndPods(namespace)).flatMap((object) => {
-    const pod = workloadFields(object).spec?.template ?? object;
+    const pod = asWorkload(object).spec?.template ?? object;
     return selector.every(([key, value]) => labelOf(pod, key) === value) ? [...referencedConfig(object)] : [];
   });
 }

@@ -1,12 +1,12 @@
 // Reads Kubernetes objects, whether live or rendered by a chart. Pure.
 import {
+  asPod,
+  asWorkload,
   listAt,
   metadataOf,
   objectAt,
-  podFields,
   textAt,
   wellTyped,
-  workloadFields,
   type Described,
   type JsonObject,
   type KubeObject,
@@ -49,12 +49,12 @@ export function isJobOrPod({ kind }: JsonObject): boolean {
 
 /** Whether a change of its pod template replaces its pods. */
 export function rollsAutomatically(workload: JsonObject): boolean {
-  return workloadFields(workload).spec?.updateStrategy?.type !== 'OnDelete';
+  return asWorkload(workload).spec?.updateStrategy?.type !== 'OnDelete';
 }
 
 /** The ids of the Secrets and ConfigMaps that a workload or a pod mounts, or has in its environment. */
 export function referencedConfig(object: JsonObject): Set<string> {
-  const spec = workloadFields(object).spec?.template?.spec ?? podFields(object).spec;
+  const spec = asWorkload(object).spec?.template?.spec ?? asPod(object).spec;
   const { volumes = [], containers = [], initContainers = [] } = spec ?? {};
   const sources = [
     ...volumes,

@@ -24,14 +24,10 @@ export function parseJsonPath(template: string): Extractor {
         return render(pieces, object);
       } catch (thrown) {
         if (!(thrown instanceof MismatchError || thrown instanceof LimitError)) throw thrown;
-        throw new BelayError(
-          'EvaluationFailed',
-          `jsonPath '${shorten(template)}' failed: ${thrown.message}`,
-          {
-            remedy:
-              thrown instanceof MismatchError ? 'Check the template against the object.' : 'Select less.',
-          },
-        );
+        const reason = `jsonPath '${shorten(template)}' failed: ${thrown.message}`;
+        const remedy =
+          thrown instanceof LimitError ? 'Select less.' : 'Check the template against the object.';
+        throw new BelayError('EvaluationFailed', reason, { remedy });
       }
     },
   };

@@ -1,9 +1,9 @@
-import { podFields, workloadFields, type ContainerStatus, type JsonObject } from '@belay/core';
+import { asPod, asWorkload, type ContainerStatus, type JsonObject } from '@belay/core';
 import { shorten } from '../display.ts';
 import { because, conditionOf, failed, pending, phaseOf, ready, type Readiness } from './status.ts';
 
 export function job(object: JsonObject): Readiness {
-  const { spec, status = {} } = workloadFields(object);
+  const { spec, status = {} } = asWorkload(object);
   // FailureTarget comes first, while the pods are still being stopped, and is never taken back.
   const failure = conditionOf(status, 'Failed', 'True') ?? conditionOf(status, 'FailureTarget', 'True');
   if (failure !== undefined) return failed(because('the Job failed', failure));
@@ -14,7 +14,7 @@ export function job(object: JsonObject): Readiness {
 }
 
 export function pod(object: JsonObject): Readiness {
-  const { status = {} } = podFields(object);
+  const { status = {} } = asPod(object);
   const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
   const phase = phaseOf(status);
   if (phase === 'Succeeded') return ready('the Pod succeeded');

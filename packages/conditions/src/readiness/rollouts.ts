@@ -1,10 +1,10 @@
-import { workloadFields, type JsonObject, type Workload } from '@belay/core';
+import { asWorkload, type JsonObject, type Workload } from '@belay/core';
 import { because, conditionOf, failed, pending, ready, type Readiness } from './status.ts';
 
 type Status = NonNullable<Workload['status']>;
 
 export function deployment(object: JsonObject): Readiness {
-  const { spec: { replicas: wanted = 1, paused } = {}, status = {} } = workloadFields(object);
+  const { spec: { replicas: wanted = 1, paused } = {}, status = {} } = asWorkload(object);
   const progress = conditionOf(status, 'Progressing');
   if (!paused && progress?.reason === 'ProgressDeadlineExceeded') {
     return failed(because('the Deployment exceeded its progress deadline', progress));
@@ -20,13 +20,13 @@ export function deployment(object: JsonObject): Readiness {
 }
 
 export function replicaSet(object: JsonObject): Readiness {
-  const { spec: { replicas: wanted = 1 } = {}, status = {} } = workloadFields(object);
+  const { spec: { replicas: wanted = 1 } = {}, status = {} } = asWorkload(object);
   const blocker = unobserved(status) ?? surplus(status, wanted) ?? unavailable(status, wanted);
   return conclude(status, wanted, blocker);
 }
 
 export function statefulSet(object: JsonObject): Readiness {
-  const { spec = {}, status = {} } = workloadFields(object);
+  const { spec = {}, status = {} } = asWorkload(object);
   const { replicas: wanted = 1, minReadySeconds = 0, updateStrategy } = spec;
   const toUpdate = updatesOnDelete(spec) ? 0 : wanted - (updateStrategy?.rollingUpdate?.partition ?? 0);
   const updating = status.currentRevision !== status.updateRevision;
@@ -42,7 +42,7 @@ export function statefulSet(object: JsonObject): Readiness {
 }
 
 export function daemonSet(object: JsonObject): Readiness {
-  const { spec, status = {} } = workloadFields(object);
+  const { spec, status = {} } = asWorkload(object);
   const wanted = status.desiredNumberScheduled ?? 0;
   const blocker =
     unobserved(status) ??

@@ -1,7 +1,7 @@
 // The fields that Belay reads of built-in kinds. To read another, add it here.
 import type * as models from '@kubernetes/client-node/dist/gen/models/all.js';
 import type { Json } from '../json.ts';
-import { wellTyped, type Described, type FieldsOf } from './fields.ts';
+import type { Described, FieldsOf } from './fields.ts';
 import { condition, narrow, type KubeObject } from './object.ts';
 
 const container = {
@@ -94,16 +94,6 @@ export type Pod = KubeObject<Described<typeof pod>>;
 export type Workload = KubeObject<Described<typeof workload>>;
 export type LeaseObject = KubeObject<Described<typeof lease>>;
 
-export const asPod = (object: KubeObject): Pod => narrow(object, pod);
-export const asWorkload = (object: KubeObject): Workload => narrow(object, workload);
-export const asLease = (object: KubeObject): LeaseObject => narrow(object, lease);
-
-/** For reading a Pod that no server has checked: a null or a field of the wrong type is absent. */
-export function podFields(manifest: Json | undefined): Described<typeof pod> {
-  return wellTyped(pod, manifest) ?? {};
-}
-
-/** The same for a workload. */
-export function workloadFields(manifest: Json | undefined): Described<typeof workload> {
-  return wellTyped(workload, manifest) ?? {};
-}
+export const asPod = (value: Json | undefined): Pod => narrow(value, pod);
+export const asWorkload = (value: Json | undefined): Workload => narrow(value, workload);
+export const asLease = (value: Json | undefined): LeaseObject => narrow(value, lease);

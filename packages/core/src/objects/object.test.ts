@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { asPod, podFields } from './kinds.ts';
+import { asPod } from './kinds.ts';
 import { isKubeObject, labelOf, metadataOf, statusOf } from './object.ts';
 
 test.each([
@@ -38,7 +38,7 @@ test.each([
 });
 
 test('a wrong type deep in a manifest hides only that field', () => {
-  expect(podFields({ spec: { containers: [{ name: 'a', image: 1 }] } }).spec).toEqual({
+  expect(asPod({ spec: { containers: [{ name: 'a', image: 1 }] } }).spec).toEqual({
     containers: [{ name: 'a' }],
   });
   expect(statusOf({ status: { phase: 'Ready', conditions: {} } })).toEqual({ phase: 'Ready' });

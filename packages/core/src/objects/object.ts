@@ -1,5 +1,5 @@
 import type { V1Condition, V1ObjectMeta } from '@kubernetes/client-node/dist/gen/models/all.js';
-import { isJsonObject, textAt, valueAt, type Json, type JsonObject } from '../json.ts';
+import { isJsonObject, textAt, valueAt, type Json } from '../json.ts';
 import { matches, wellTyped, type Described, type Fields, type FieldsOf } from './fields.ts';
 
 const metadata = {
@@ -65,17 +65,17 @@ export function isKubeObject(value: Json | undefined): value is KubeObject {
 }
 
 /**
- * The object, typed by `fields`. A field of the wrong type is absent, as a null is to Go: an aggregated API server may
- * send one, and it must not end the list or the watch that the object is in.
+ * The value itself, or a copy in which missing metadata is empty and a field of the wrong type is absent. Manifests
+ * and aggregated API servers have such fields, and one must not end the list or the watch that its object is in.
  */
-export function narrow<F extends Fields>(object: KubeObject, fields: F): KubeObject<Described<F>>;
-export function narrow(object: KubeObject, fields: Fields): unknown {
-  return wellTyped(fields, object);
+export function asKubeObject(value: Json | undefined): KubeObject {
+  return isKubeObject(value) ? value : { ...wellTyped(anyObject, value), metadata: metadataOf(value) };
 }
 
-/** The same for any reply. An aggregated API server may leave `metadata` out of a list or a Status. */
-export function asKubeObject(reply: JsonObject): KubeObject {
-  return isKubeObject(reply) ? reply : { ...wellTyped(anyObject, reply), metadata: metadataOf(reply) };
+/** The same, for the fields of one kind too. */
+export function narrow<F extends Fields>(value: Json | undefined, fields: F): KubeObject<Described<F>>;
+export function narrow(value: Json | undefined, fields: Fields): unknown {
+  return wellTyped(fields, asKubeObject(value));
 }
 
 /** For reading a manifest that no server has checked: a null or a field of the wrong type is absent. */

@@ -1,5 +1,5 @@
 // Which objects take data with them when they are deleted.
-import { workloadFields, type JsonObject, type KubeObject } from '@belay/core';
+import { asWorkload, type JsonObject, type KubeObject } from '@belay/core';
 import type { Target } from '@belay/kube';
 import { ignoreStatus } from '../cluster/ignore.ts';
 import { findLive, type LiveObject, type RequestScope } from '../live/objects.ts';
@@ -40,7 +40,7 @@ export function setsLosingClaims(from: string, to: string, namespace: string): s
     const objects = objectsIn(manifest, ({ kind }) => kind === 'StatefulSet');
     return new Map(objects.map((set) => [identityOf(set, namespace), set]));
   };
-  const replicas = (set: JsonObject): number => workloadFields(set).spec?.replicas ?? 1;
+  const replicas = (set: JsonObject): number => asWorkload(set).spec?.replicas ?? 1;
   const after = sets(to);
   return [...sets(from)].flatMap(([identity, set]) => {
     const next = after.get(identity);
@@ -49,7 +49,7 @@ export function setsLosingClaims(from: string, to: string, namespace: string): s
 }
 
 function deletesClaims(set: JsonObject, when: 'whenDeleted' | 'whenScaled'): boolean {
-  const { persistentVolumeClaimRetentionPolicy, volumeClaimTemplates = [] } = workloadFields(set).spec ?? {};
+  const { persistentVolumeClaimRetentionPolicy, volumeClaimTemplates = [] } = asWorkload(set).spec ?? {};
   return persistentVolumeClaimRetentionPolicy?.[when] === 'Delete' && volumeClaimTemplates.length > 0;
 }
 

@@ -48,10 +48,8 @@ async function findSuccessors({ client, calls }: RequestScope, apis: ApiKind[]):
   const successors = new Map<string, string | undefined>(apis.map((api) => [describeApi(api), undefined]));
   for (const api of apis) {
     for (const group of groupOf(api) === 'extensions' ? groupsAfterExtensions : [groupOf(api)]) {
-      const resolving = client.discovery.resolveType(qualified(api.kind, group), {
-        ...calls,
-        retryMissesFor: 0,
-      });
+      const type = qualified(api.kind, group);
+      const resolving = client.discovery.resolveType(type, { ...calls, retryMissesFor: 0 });
       const resource = await resolving.catch(ignoreCode('UnknownKind'));
       if (resource?.group === group && resource.kind === api.kind)
         successors.set(describeApi(api), resource.apiVersion);

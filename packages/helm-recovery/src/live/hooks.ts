@@ -1,5 +1,5 @@
 import { readiness } from '@belay/conditions';
-import { numberAt, statusOf, workloadFields } from '@belay/core';
+import { asWorkload, numberAt, statusOf } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import { holdsData } from '../cleanup/data-guard.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
@@ -43,7 +43,7 @@ export function describeHook({ target }: LiveHook): string {
 }
 
 export function isActive({ live }: LiveObject): boolean {
-  if (live.kind === 'Job') return (workloadFields(live).status?.active ?? 0) > 0;
+  if (live.kind === 'Job') return (asWorkload(live).status?.active ?? 0) > 0;
   return live.kind === 'Pod' && !['Succeeded', 'Failed'].includes(statusOf(live).phase ?? '');
 }
 

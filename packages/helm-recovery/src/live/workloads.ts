@@ -1,5 +1,5 @@
 import { readiness } from '@belay/conditions';
-import { BelayError, workloadFields, type JsonObject, type KubeObject } from '@belay/core';
+import { asWorkload, BelayError, type JsonObject, type KubeObject } from '@belay/core';
 import { describeTarget } from '@belay/kube';
 import { groupOf, objectsIn } from '../manifests/manifest.ts';
 import type { Revision } from '../records/revision.ts';
@@ -63,7 +63,7 @@ async function untilReady(
   if (target === undefined) return;
   const subject = describeTarget(target);
   const isDone = (object: KubeObject | undefined): boolean => {
-    const { suspend, paused } = workloadFields(object).spec ?? {};
+    const { suspend, paused } = asWorkload(object).spec ?? {};
     // A finished Job may have been collected, and a suspended one is not meant to run.
     if (workload.kind === 'Job' && (object === undefined || suspend)) return true;
     if (object === undefined) {

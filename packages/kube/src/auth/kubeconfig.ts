@@ -119,13 +119,10 @@ async function endpointOf(cluster: ClusterEntry, env: Environment): Promise<Endp
   const ca = await pemOf(cluster['certificate-authority-data'], cluster['certificate-authority']);
   const insecure = cluster['insecure-skip-tls-verify'];
   if (ca !== undefined && insecure) {
-    throw new BelayError(
-      'InvalidKubeconfig',
-      'the cluster has both an authority and insecure-skip-tls-verify',
-      {
-        remedy: 'Remove one of the two from the kubeconfig.',
-      },
-    );
+    const reason = 'the cluster has both an authority and insecure-skip-tls-verify';
+    throw new BelayError('InvalidKubeconfig', reason, {
+      remedy: 'Remove one of the two from the kubeconfig.',
+    });
   }
   const written = cluster.server ?? '';
   const server = written.includes('://')

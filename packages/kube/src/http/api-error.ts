@@ -62,13 +62,8 @@ export function connectionError(server: string, cause: unknown): BelayError {
     });
   }
   if (code === 'ERR_INVALID_CHAR') {
-    return new BelayError(
-      'InvalidKubeconfig',
-      'a token or user name holds a character that HTTP cannot carry',
-      {
-        remedy: 'Look for a line break in it.',
-      },
-    );
+    const problem = 'a token or user name holds a character that HTTP cannot carry';
+    return new BelayError('InvalidKubeconfig', problem, { remedy: 'Look for a line break in it.' });
   }
   return new BelayError('Unreachable', `cannot reach the API server: ${reason}`, {
     object: server,

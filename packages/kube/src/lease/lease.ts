@@ -140,7 +140,7 @@ export class Lease {
       }
       // A conflict may be our own renewal, whose reply was lost. If the Lease is gone, someone may have
       // taken it, done their work and released it.
-      current = asLease((await client.find(this.#target, calls)) ?? { metadata: {} });
+      current = asLease(await client.find(this.#target, calls));
       if (current.spec?.holderIdentity !== holder) this.#loseTo(current.spec?.holderIdentity);
     }
   }

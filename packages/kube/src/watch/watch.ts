@@ -11,6 +11,12 @@ export interface WatchEvent {
   readonly object: KubeObject;
 }
 
+export type Tracked =
+  /** Everything that matches. It comes first, and again whenever events were missed. */
+  | { readonly type: 'listed'; readonly objects: readonly KubeObject[] }
+  /** `gone` means deleted, or no longer matching the selector. */
+  | { readonly type: 'changed' | 'gone'; readonly object: KubeObject };
+
 export interface WatchOptions extends CallOptions, Selectors {
   /** Always given: on an old etcd, a watch without one times out. */
   readonly version: string;

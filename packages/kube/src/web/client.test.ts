@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createServer as createTcpServer, type Server } from 'node:net';
+import { readAtMost } from '@belay/core';
 import { expect, onTestFinished, test } from 'vitest';
-import { proxyStatusOf, readAtMost, send } from './client.ts';
+import { proxyStatusOf, send } from './client.ts';
 
 async function listen(server: Server): Promise<string> {
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -1,4 +1,4 @@
-import { overlay, podFields, valueAt, type JsonObject } from '@belay/core';
+import { asPod, overlay, valueAt, type JsonObject } from '@belay/core';
 import type { PodSettings } from '../environment.ts';
 
 const defaultResources = { requests: { cpu: '50m', memory: '64Mi' } };
@@ -19,6 +19,6 @@ export function executorContainer({ executor }: PodSettings, fields: JsonObject)
 /** Sets `runAsNonRoot`, unless the container is to run as root: the kubelet would then refuse to start it. */
 export function runAsNonRoot(pod: JsonObject, container: JsonObject): JsonObject {
   const user =
-    valueAt(container, 'securityContext', 'runAsUser') ?? podFields(pod).spec?.securityContext?.runAsUser;
+    valueAt(container, 'securityContext', 'runAsUser') ?? asPod(pod).spec?.securityContext?.runAsUser;
   return user === 0 ? container : overlay({ securityContext: { runAsNonRoot: true } }, container);
 }

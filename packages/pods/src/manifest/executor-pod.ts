@@ -1,4 +1,4 @@
-import { BelayError, overlay, podFields, type JsonObject } from '@belay/core';
+import { asPod, BelayError, overlay, type JsonObject } from '@belay/core';
 import { ownerMetadata, type BuiltInStep, type Start } from '@belay/workflow';
 import type { PodOwner } from '../environment.ts';
 import { basePod, dropArgoContainers, mainOf } from './base-pod.ts';
@@ -26,7 +26,7 @@ export function executorPod(owner: PodOwner, start: Start, step: BuiltInStep, ac
   const base = dropArgoContainers(basePod(owner, { ...start, pod: { ...request, volumes } }, main));
   const staged = withInputArtifacts(base, request.artifacts, settings);
   const pod = overlay(staged, { spec: { containers: [runAsNonRoot(staged, mainOf(staged) ?? main)] } });
-  const hasToken = podFields(pod).spec?.automountServiceAccountToken !== false;
+  const hasToken = asPod(pod).spec?.automountServiceAccountToken !== false;
   return hasToken ? pod : withProjectedToken(pod, request.executorAccount);
 }
 

@@ -1,4 +1,4 @@
-import { BelayError, listAt, podFields, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
+import { asPod, BelayError, listAt, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
 import type { ImageCommand } from '../environment.ts';
 import { digestPattern } from './reference.ts';
 import type { Repository } from './repository.ts';
@@ -16,7 +16,7 @@ const maxCommandLength = 64 * 1024;
 
 /** What the pod's `nodeSelector` asks for, else Linux on `ownArchitecture`, which is a value of `process.arch`. */
 export function platformOf(pod: JsonObject, ownArchitecture: string): Platform {
-  const { nodeSelector = {} } = podFields(pod).spec ?? {};
+  const { nodeSelector = {} } = asPod(pod).spec ?? {};
   const selected = (label: string): string | undefined =>
     nodeSelector[`kubernetes.io/${label}`] ?? nodeSelector[`beta.kubernetes.io/${label}`];
   return {

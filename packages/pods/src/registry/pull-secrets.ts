@@ -1,4 +1,4 @@
-import { BelayError, listAt, podFields, textAt, type JsonObject, type KubeObject } from '@belay/core';
+import { asPod, BelayError, listAt, textAt, type JsonObject, type KubeObject } from '@belay/core';
 import { hasStatus, type CallOptions, type KubeClient } from '@belay/kube';
 import { loginsIn, type RegistryLogin } from './logins.ts';
 import type { ImageReference } from './reference.ts';
@@ -35,7 +35,7 @@ export async function readPullSecrets(
     return undefined;
   };
 
-  const { serviceAccountName, imagePullSecrets = [] } = podFields(pod).spec ?? {};
+  const { serviceAccountName, imagePullSecrets = [] } = asPod(pod).spec ?? {};
   const account = await read('ServiceAccount', serviceAccountName || 'default');
   const secrets = [...imagePullSecrets, ...listAt(account, 'imagePullSecrets')];
   for (const name of new Set(secrets.flatMap((secret) => textAt(secret, 'name') || []))) {

@@ -1,5 +1,5 @@
 // The API server gives these refusals no code of their own, so this file alone tells them apart by its wording.
-import { BelayError, podFields, type JsonObject } from '@belay/core';
+import { asPod, BelayError, type JsonObject } from '@belay/core';
 import { hasStatus, missingAccount, type ApiError } from '@belay/kube';
 
 const remedies = [
@@ -20,7 +20,7 @@ export function isPodGone(error: unknown): boolean {
 export function explainRefusal(error: ApiError, manifest: JsonObject, namespace = ''): BelayError {
   const { code, reason, object } = error;
   if (/service ?account.* not found/.test(reason))
-    return missingAccount({ namespace, name: podFields(manifest).spec?.serviceAccountName || 'default' });
+    return missingAccount({ namespace, name: asPod(manifest).spec?.serviceAccountName || 'default' });
   const known = remedies.find(([wording]) => wording.test(reason))?.[1];
   const remedy =
     known ?? error.remedy ?? 'Change the template, or the policy or right that the message names.';

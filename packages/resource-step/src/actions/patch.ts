@@ -47,7 +47,12 @@ export function jsonPatch(
     if (unanswered !== undefined) {
       const outcome = uid === unanswered.metadata.uid ? outcomeOf(operations, unanswered, live) : 'unknown';
       if (outcome === 'applied') return live;
-      if (outcome === 'unknown') throw outcomeUnknown();
+      if (outcome === 'unknown') {
+        const reason =
+          'the reply to a JSON patch was lost, and another writer has since changed the same fields';
+        const remedy = 'Look at the object to see whether the patch was applied; it was not sent again.';
+        throw new BelayError('UnexpectedReply', reason, { remedy });
+      }
       unanswered = undefined;
     }
     const guard = { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion };
@@ -59,12 +64,4 @@ export function jsonPatch(
       },
     });
   });
-}
-
-function outcomeUnknown(): BelayError {
-  return new BelayError(
-    'UnexpectedReply',
-    'the reply to a JSON patch was lost, and another writer has since changed the same fields',
-    { remedy: 'Look at the object to see whether the patch was applied; it was not sent again.' },
-  );
 }

@@ -31,13 +31,10 @@ export async function resume(session: StepSession, plan: Plan): Promise<Located[
 export async function deleteCreated(session: StepSession, { work }: Plan): Promise<void> {
   if (!('documents' in work) || work.action === 'patch') return;
   if (session.flags.serverSide) {
-    throw new BelayError(
-      'InvalidWorkflow',
-      'a server-side apply does not mark what it creates, so nothing was deleted',
-      {
-        remedy: 'Delete the objects yourself, and drop --server-side from this step.',
-      },
-    );
+    const reason = 'a server-side apply does not mark what it creates, so nothing was deleted';
+    throw new BelayError('InvalidWorkflow', reason, {
+      remedy: 'Delete the objects yourself, and drop --server-side from this step.',
+    });
   }
   for (const [position, document] of [...work.documents.entries()].toReversed()) {
     await onTarget(session, document, async (prefixed) => {

@@ -12,15 +12,12 @@ const operationShape = z.object({
 export type Operation = z.output<typeof operationShape> & { readonly value?: Json | undefined };
 
 export function readOperations(source: YamlDocument): Operation[] {
-  const invalid = (path: FieldPath, reason: string): BelayError =>
-    new BelayError(
-      'InvalidManifest',
-      `the JSON patch${path.length > 0 ? ` at ${formatPath(path)}` : ''} ${reason}`,
-      {
-        position: source.positionOf(path),
-        remedy: 'Write a list of operations such as {op: add, path: /data/key, value: text}.',
-      },
-    );
+  const invalid = (path: FieldPath, reason: string): BelayError => {
+    const subject = path.length > 0 ? `the JSON patch at ${formatPath(path)}` : 'the JSON patch';
+    const remedy = 'Write a list of operations such as {op: add, path: /data/key, value: text}.';
+    const position = source.positionOf(path);
+    return new BelayError('InvalidManifest', `${subject} ${reason}`, { position, remedy });
+  };
   const { value: operations = [], problems } = checkShape(z.array(operationShape), source.value);
   if (problems[0] !== undefined) throw invalid(problems[0].path, problems[0].message);
   return operations.map((operation, index) => {

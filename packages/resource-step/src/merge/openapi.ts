@@ -21,13 +21,10 @@ export async function fetchMergeRules(
   // A new custom kind is served before it is described. Its group always has a dot.
   if (group.includes('.')) return plainRules;
   documents.delete(client);
-  throw new BelayError(
-    'UnexpectedReply',
-    `the server's OpenAPI does not say how to merge a ${resource.kind}`,
-    {
-      remedy: 'Check any proxy in front of /openapi, or add the flag --server-side.',
-    },
-  );
+  const reason = `the server's OpenAPI does not say how to merge a ${resource.kind}`;
+  throw new BelayError('UnexpectedReply', reason, {
+    remedy: 'Check any proxy in front of /openapi, or add the flag --server-side.',
+  });
 }
 
 function documentAt(client: KubeClient, path: string): Promise<Json | undefined> {

@@ -18,7 +18,7 @@ export interface Versions<T> {
   readonly live: T;
 }
 
-type Entry = [key: string, value: Json];
+type Entry<Value = Json> = [key: string, value: Value];
 
 /**
  * The patch of a client-side apply: it sets what is wanted, removes what was wanted last time and is no
@@ -76,7 +76,7 @@ function fieldPatch([key, wanted]: Entry, parent: Versions<JsonObject>, rules: M
 }
 
 /** A merged list of scalars, such as finalizers. */
-function setPatch(key: string, { last, wanted, live }: Versions<Json[]>): [string, Json[]][] {
+function setPatch(key: string, { last, wanted, live }: Versions<Json[]>): Entry<Json[]>[] {
   const added = wanted.filter((item) => !live.includes(item));
   const removed = last.filter((item) => !wanted.includes(item) && live.includes(item));
   // kubectl compares the wanted order with the live items sorted, and so never merely sorts a list.
@@ -95,7 +95,7 @@ function keyedPatch(
   lists: Versions<Json[]>,
   mergeKey: string,
   rules: MergeRules,
-): [string, Json[]][] {
+): Entry<Json[]>[] {
   const keyFieldOf = (item: Json): JsonObject => ({ [mergeKey]: valueAt(item, mergeKey) });
   const idOf = (item: Json): string => goJson(keyFieldOf(item));
   const last = byIdentity(lists.last, idOf);
@@ -103,12 +103,9 @@ function keyedPatch(
   const live = byIdentity(lists.live, idOf);
 
   const changed = [...wanted].flatMap(([id, item]): Json[] => {
-    const [before, present] = [last.get(id), live.get(id)];
+    const [before, present] = [objectAt(last.get(id)) ?? {}, live.get(id)];
     if (!isJsonObject(item) || !isJsonObject(present)) return [item];
-    const patch = threeWayPatch(
-      { last: isJsonObject(before) ? before : {}, wanted: item, live: present },
-      rules,
-    );
+    const patch = threeWayPatch({ last: before, wanted: item, live: present }, rules);
     return isEmpty(patch) ? [] : [{ ...patch, ...keyFieldOf(item) }];
   });
   const removed = [...last].flatMap(([id, item]) =>

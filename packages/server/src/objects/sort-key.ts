@@ -8,9 +8,8 @@ export interface SortKey {
   readonly name: string;
 }
 
-export function sortKeyOf({
-  metadata: { creationTimestamp, namespace = '', name = '' },
-}: KubeObject): SortKey {
+export function sortKeyOf({ metadata }: KubeObject): SortKey {
+  const { creationTimestamp, namespace = '', name = '' } = metadata;
   return { created: creationTimestamp ?? '', namespace, name };
 }
 

@@ -19,10 +19,8 @@ export async function collectionOf(
   kind: string,
   apiVersion = argoVersion,
 ): Promise<Collection> {
-  return {
-    resource: await client.discovery.resolveKind(apiVersion, kind, { signal, retryMissesFor: 0 }),
-    namespace,
-  };
+  const resource = await client.discovery.resolveKind(apiVersion, kind, { signal, retryMissesFor: 0 });
+  return { resource, namespace };
 }
 
 /** Narrows a label selector to the objects with the server's instance id. */
@@ -61,11 +59,8 @@ export async function getWorkflow(context: RequestContext): Promise<StoredObject
 
 export async function resolveWorkflowName(context: RequestContext): Promise<string> {
   if (context.name !== '@latest') return context.name;
-  const options = {
-    signal: context.signal,
-    labelSelector: withInstanceSelector(context),
-    metadataOnly: true,
-  };
+  const labelSelector = withInstanceSelector(context);
+  const options = { signal: context.signal, labelSelector, metadataOnly: true };
   const { items } = await context.client.list(await collectionOf(context, 'Workflow'), options);
   const [latest] = items.map(sortKeyOf).toSorted(newestFirst);
   if (latest === undefined) throw new HttpError(404, 'no workflows found');

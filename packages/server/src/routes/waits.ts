@@ -80,17 +80,11 @@ async function readRunningSteps(
   object: JsonObject,
 ): Promise<ReturnType<typeof runningSteps>> {
   const { status } = await readStoredStatus(object);
-  const { workflow } = await readWorkflow(
-    { ...object, status: undefined },
-    {
-      strict: false,
-      aboutToRun: true,
-      // The controller has validated the steps already.
-      validators: { resource: async () => [], helm: async () => [] },
-      stored: status,
-      find: validation.templatesIn(client, namespace, { signal }),
-    },
-  );
+  // The controller has validated the steps already.
+  const validators = { resource: async () => [], helm: async () => [] };
+  const find = validation.templatesIn(client, namespace, { signal });
+  const options = { strict: false, aboutToRun: true, validators, stored: status, find };
+  const { workflow } = await readWorkflow({ ...object, status: undefined }, options);
   return workflow && status ? runningSteps(workflow, status, Date.now()) : () => undefined;
 }
 
