@@ -1,4 +1,6 @@
 import { setImmediate as tick } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { mapConcurrently, Semaphore } from './concurrency.ts';
 
@@ -41,4 +43,22 @@ test('after a rejection no call starts, and running calls end first', async () =
   };
   await expect(mapConcurrently(['slow', 'fails', 'late'], 2, work)).rejects.toThrow('fails');
   expect(ended).toEqual(['slow']);
+});
+
+test('a waiter that aborts does not keep its reason alive while the permit is held', async () => {
+  setFlagsFromString('--expose-gc');
+  const semaphore = new Semaphore(1);
+  const release = await semaphore.acquire();
+  const abortOne = async () => {
+    const [stop, reason] = [new AbortController(), {}];
+    const waiter = semaphore.acquire(stop.signal).catch(() => {});
+    stop.abort(reason);
+    await waiter;
+    return new WeakRef(reason);
+  };
+  const reason = await abortOne();
+  await tick();
+  runInNewContext('gc')();
+  expect(reason.deref()).toBeUndefined();
+  release();
 });

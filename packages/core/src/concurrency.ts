@@ -22,9 +22,10 @@ export class Semaphore {
   /** Resolves to a function that returns the permit, and may be called more than once. */
   acquire(signals?: Signals): Promise<() => void> {
     return abortable(signals, (resolve) => {
-      let aborted = false;
-      void this.#limit(() => (aborted ? undefined : new Promise<void>((release) => resolve(release))));
-      return () => void (aborted = true);
+      // p-limit cannot take a waiter out of its queue, so an aborted one stays until its turn, without its promise.
+      let grant: typeof resolve | undefined = resolve;
+      void this.#limit(() => new Promise<void>((release) => (grant ? grant(release) : release())));
+      return () => void (grant = undefined);
     });
   }
 }
