@@ -1,4 +1,4 @@
-export { checkCertificates, type CheckOptions } from './check/check.ts';
+export { checkCertificates, type CertificateCheckOptions } from './check/check.ts';
 export type { CertificateFinding, CertificateReport } from './check/report.ts';
 export { prepareRotation, type Rotation, type RotationOptions } from './rotation/prepare.ts';
 export { expectCertificates, type RotationRequest } from './rotation/request.ts';

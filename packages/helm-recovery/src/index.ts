@@ -1,7 +1,8 @@
 export { HelmCluster, type ClusterOptions } from './cluster/helm-cluster.ts';
+export { ignoreCode, ignoreStatus } from './cluster/ignore.ts';
 export { OperationContext } from './cluster/operation-context.ts';
 export { diagnose, type Diagnosis, type ReleaseState } from './diagnosis/diagnose.ts';
-export type { ReleaseProblem } from './diagnosis/problem.ts';
+export { withRemedy, type ReleaseProblem } from './diagnosis/problem.ts';
 export { inspectRelease, listReleases, releaseWithHistory, type ReleaseReport } from './diagnosis/report.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { renderUpgrade } from './helm/render.ts';
@@ -10,6 +11,7 @@ export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inp
 export { parseValuePath, valueIn } from './inputs/value-path.ts';
 export { findLive, targetOf } from './live/objects.ts';
 export { isHook } from './manifests/manifest.ts';
+export { leavesOf, mapLeaves } from './manifests/tree.ts';
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';
@@ -23,10 +25,10 @@ export {
   isReleaseName,
   readHistory,
   type History,
-  type Release,
+  type ReleaseId,
 } from './records/history.ts';
 export { revisionOf, type Revision } from './records/revision.ts';
-export { withoutCredentials } from './redaction/secret-values.ts';
+export { textsIn, withoutCredentials } from './redaction/secret-values.ts';
 export { withRotatedValues } from './rotation/keep-values.ts';
 export { withRotation, type ValueOverrides } from './rotation/rotation-history.ts';
 export { readRotationHistory, writeRotationHistory } from './rotation/store.ts';

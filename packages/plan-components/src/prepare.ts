@@ -57,31 +57,25 @@ export async function preparePlan(
   options: PrepareOptions,
 ): Promise<PreparedPlan> {
   const duplicates = duplicateReleases(components, cluster.namespace);
-  if (duplicates.length > 0) return { ready: undefined, problems: duplicates };
+  if (duplicates.length > 0) return rejected([duplicates]);
   await cluster.expectHelm();
   // This flag makes Helm write into the chart's folder, which components may share.
   const writes = components.some(({ helmArgs = [] }) =>
     helmArgs.some((flag) => flag.startsWith('--dependency-update')),
   );
-  const inputs = partition(
-    await mapConcurrently(components, writes ? 1 : helmConcurrency, (one) =>
-      load(cluster, one, options.folder),
-    ),
-  );
-  if (inputs.problems.length > 0) return { ready: undefined, problems: inputs.problems };
-  const { valid, problems } = partition(
-    await mapConcurrently(inputs.valid, helmConcurrency, (loaded) => inspect(cluster, loaded, options)),
-  );
-  return { ready: problems.length > 0 ? undefined : valid, problems };
+  const concurrency = writes ? 1 : helmConcurrency;
+  const loaded = await mapConcurrently(components, concurrency, (one) => load(cluster, one, options.folder));
+  if (!loaded.every(isValid)) return rejected(loaded);
+  const ready = await mapConcurrently(loaded, helmConcurrency, (one) => inspect(cluster, one, options));
+  return ready.every(isValid) ? { ready, problems: [] } : rejected(ready);
 }
 
-function partition<T extends LoadedComponent>(
-  results: readonly (T | Problem[])[],
-): { valid: T[]; problems: Problem[] } {
-  return {
-    valid: results.flatMap((result) => (Array.isArray(result) ? [] : [result])),
-    problems: results.flatMap((result) => (Array.isArray(result) ? result : [])),
-  };
+function isValid<T extends LoadedComponent>(result: T | Problem[]): result is T {
+  return !Array.isArray(result);
+}
+
+function rejected(results: readonly (LoadedComponent | Problem[])[]): PreparedPlan {
+  return { ready: undefined, problems: results.flatMap((result) => (isValid(result) ? [] : result)) };
 }
 
 /** Continues after a values file that cannot be read, so that the other files and the chart are checked too. */
@@ -122,19 +116,16 @@ async function inspect(
   { component, asWritten }: LoadedComponent,
   options: PrepareOptions,
 ): Promise<ReadyComponent | Problem[]> {
-  const { deadline, onProgress } = options;
   const onWarning = (warning: string): void => options.onWarning(component.id, warning);
   asWritten.warnings.forEach(onWarning);
+  const waiting = { deadline: options.deadline, onProgress: options.onProgress, onWarning };
   try {
-    const operation = new OperationContext(describeRelease(asWritten.release), deadline, {
-      onProgress,
-      onWarning,
-    });
+    const operation = new OperationContext(describeRelease(asWritten.release), waiting);
     const { kept, upgrade } = await operation.withDeadline(undefined, async (calls) => {
       await cluster.untilReady(calls);
       return withRotatedValues(asWritten, { ...calls, retryForever: true });
     });
-    const before = await preflight(upgrade, { deadline, onProgress, onWarning });
+    const before = await preflight(upgrade, waiting);
     return { component, upgrade, asWritten, rotatedValues: kept, before };
   } catch (thrown) {
     if (BelayError.from(thrown).code !== 'InvalidValues') throw thrown;

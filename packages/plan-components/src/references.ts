@@ -1,15 +1,9 @@
 // How a plan refers to its components: by NAME, or by NAMESPACE/NAME.
 import { didYouMean, errorAt, type Problem } from '@belay/core';
+import type { PlanComponent } from './component.ts';
 
-interface Named {
-  readonly name: string;
-  readonly namespace?: string | undefined;
-}
-
-interface Identified extends Named {
-  readonly id: string;
-  readonly index: number;
-}
+type Named = Pick<PlanComponent, 'name' | 'namespace'>;
+type Identified = Named & Pick<PlanComponent, 'id' | 'index'>;
 
 export type ComponentLookup =
   | { readonly id: string }

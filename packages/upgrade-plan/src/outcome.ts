@@ -1,9 +1,9 @@
 import type { BelayError } from '@belay/core';
-import type { Release, UpgradeResult } from '@belay/helm-recovery';
+import type { ReleaseId, UpgradeResult } from '@belay/helm-recovery';
 import { blockerOf, type ReadyComponent } from '@belay/plan-components';
 
 /** The result of one component. It holds no values, so it is safe to show. */
-export type ComponentOutcome = Release &
+export type ComponentOutcome = ReleaseId &
   (
     | (UpgradeResult & { readonly milliseconds: number; readonly changed: boolean })
     | { readonly action: 'failed'; readonly error: BelayError; readonly milliseconds?: number }

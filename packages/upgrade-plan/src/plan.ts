@@ -3,8 +3,6 @@ import {
   BelayError,
   checkShape,
   errorAt,
-  isJsonObject,
-  listAt,
   objectAt,
   withoutNulls,
   type FieldPath,
@@ -29,13 +27,15 @@ export interface ReadPlan {
 
 /** Parses and checks a plan without reading any other file. No text in a plan is a template. */
 export function readPlan(document: Json): ReadPlan {
-  const { value, problems: shapeProblems } = checkShape(planSchema, withoutNullFields(document));
+  const { value, problems: shapeProblems } = checkShape(planSchema, withoutNulls(document));
   if (value === undefined) return { plan: undefined, problems: shapeProblems };
 
   const named = value.components.map((component, index, all) => ({
     ...component,
     index,
     id: idOf(component, all),
+    // A field that is null is absent, but in `values` a null removes one of the chart's defaults.
+    values: objectAt(document, 'components', index, 'values') ?? component.values,
   }));
   const problems = duplicateReleases(named);
   const resolve = (reference: string, path: FieldPath): string => {
@@ -70,16 +70,6 @@ export function readPlan(document: Json): ReadPlan {
   problems.push(...checkPki(pki));
   const plan = { components: order, ...pki };
   return { plan: problems.length > 0 ? undefined : plan, problems };
-}
-
-/** A field that is null is absent, but in `values` a null removes one of the chart's defaults. */
-function withoutNullFields(document: Json): Json {
-  const data = withoutNulls(document);
-  listAt(data, 'components').forEach((component, index) => {
-    const values = objectAt(document, 'components', index, 'values');
-    if (values && isJsonObject(component)) component.values = values;
-  });
-  return data;
 }
 
 /** Keeps only these components. An order that two of them had through omitted components is preserved. */

@@ -1,8 +1,8 @@
 import { BelayError, mapConcurrently } from '@belay/core';
-import { previewUpgrade, type Preview, type ProvidedObject, type Release } from '@belay/helm-recovery';
+import { previewUpgrade, type Preview, type ProvidedObject, type ReleaseId } from '@belay/helm-recovery';
 import { helmConcurrency, type ReadyComponent } from '@belay/plan-components';
 
-export type ComponentPreview = Release &
+export type ComponentPreview = ReleaseId &
   (Omit<Preview, 'provides'> | { readonly action: 'failed'; readonly error: BelayError });
 
 /** The objects that a component and all that it needs would create, for the components after it. */

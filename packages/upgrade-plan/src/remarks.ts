@@ -1,12 +1,11 @@
+import { withRemedy } from '@belay/helm-recovery';
 import type { ReadyComponent } from '@belay/plan-components';
 
 /** What a user should know of a component before it is upgraded, besides what blocks it. */
 export function remarksOn({ component, before }: ReadyComponent, all: readonly ReadyComponent[]): string[] {
   const { release, blocker, crds, lacksNamespace } = before;
   const { state, revision, reason, findings } = release;
-  const remarks = findings
-    .filter((finding) => finding.reason !== blocker?.reason)
-    .map((finding) => `${finding.reason}. ${finding.remedy}`);
+  const remarks = findings.filter((finding) => finding.reason !== blocker?.reason).map(withRemedy);
   if (state.startsWith('pending-'))
     remarks.push(
       `revision ${revision} is ${state}. The upgrade unlocks it once its writer is known to be dead.`,

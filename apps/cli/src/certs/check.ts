@@ -1,23 +1,25 @@
 import { checkCertificates, expectCertificates, type CertificateReport } from '@belay/certificates';
 import { parseDuration } from '@belay/core';
-import { readHelmCommandLine } from '@belay/helm-recovery';
 import { duplicateReleases } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
+import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
 import type { CommonOptions } from '../options.ts';
 import { loadPlan } from '../plans/load.ts';
-import { Warnings } from '../plans/warnings.ts';
+import { warnOnce } from '../plans/warnings.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 
-export interface CheckOptions extends CommonOptions {
+export interface CertsCheckOptions extends CommonOptions {
   readonly plan?: string | undefined;
   readonly within: string;
 }
 
-export async function check(args: string[], options: CheckOptions, terminal: Terminal): Promise<ExitStatus> {
-  const line = readHelmCommandLine(args);
-  expectOnlyClusterFlags(line, 0);
+export async function check(
+  args: string[],
+  options: CertsCheckOptions,
+  terminal: Terminal,
+): Promise<ExitStatus> {
+  const line = readClusterFlags(args);
   const within = parseDuration(options.within, { days: true });
   const source =
     options.plan === undefined
@@ -27,20 +29,19 @@ export async function check(args: string[], options: CheckOptions, terminal: Ter
   await using cluster = await openHelmCluster(options, line);
   const duplicates = duplicateReleases(source?.plan.components ?? [], cluster.namespace);
   if (source && duplicates.length > 0) throw source.reject(duplicates);
-  const warnings = new Warnings(terminal);
   const { namespace } = options;
   const certificates = await checkCertificates(cluster, {
     source,
     within,
     namespace,
-    onWarning: warnings.warn,
+    onWarning: (warning) => warnOnce(terminal, warning),
   });
 
   const problems = certificates.flatMap(({ name, findings }) =>
     findings.map(({ message }) => `${name}: ${message}.`),
   );
   const heading = ['EXPIRES', 'LEFT', 'CERTIFICATE', 'SUBJECT', 'MANAGED BY', 'STATE'];
-  if (options.output === 'json') terminal.json({ certificates, warnings: warnings.shown });
+  if (options.output === 'json') terminal.json({ certificates, warnings: terminal.warnings });
   else
     terminal.result([
       ...table([heading, ...certificates.map(rowOf)]),

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
-import { define } from '../define.ts';
-import { staleAfter } from '../helm/commands.ts';
+import { defineWithHelmFlags, staleAfter } from '../helm/commands.ts';
 import { collect, withCommonOptions } from '../options.ts';
-import type { CheckOptions } from './check.ts';
+import type { CertsCheckOptions } from './check.ts';
 import type { RotateOptions } from './rotate.ts';
 import type { WriteValuesOptions } from './write-values.ts';
 
@@ -11,19 +10,17 @@ export function defineCertsCommands(program: Command): void {
     program.command('certs').description('check and rotate certificates'),
   ).enablePositionalOptions();
 
-  define<CheckOptions>(
+  defineWithHelmFlags<CertsCheckOptions>(
     certs
       .command('check')
       .description("list a plan's certificates, or the cluster's, by expiry; exit 1 if one needs attention")
       .option('--plan <file>', 'check the certificates of this plan')
-      .option('--within <duration>', 'flag what expires this soon', '30d')
-      .allowUnknownOption()
-      .allowExcessArguments(),
+      .option('--within <duration>', 'flag what expires this soon', '30d'),
     ['belay certs check --within 60d', 'belay certs check --plan control-plane.yaml'],
     async () => (await import('./check.ts')).check,
   );
 
-  define<RotateOptions>(
+  defineWithHelmFlags<RotateOptions>(
     certs
       .command('rotate')
       .description("renew a plan's certificates, restart what uses them, and check what is served")
@@ -38,9 +35,7 @@ export function defineCertsCommands(program: Command): void {
       .option('--dry-run', 'say what would be done, and change nothing')
       .option('--attempts <count>', 'how many times Helm may be run for each upgrade (default: 10)')
       .option('--deadline <duration>', 'stop waiting after this long (default: 30m)')
-      .option(...staleAfter)
-      .allowUnknownOption()
-      .allowExcessArguments(),
+      .option(...staleAfter),
     [
       'belay certs rotate --plan control-plane.yaml',
       'belay certs rotate --plan control-plane.yaml --renew-ca cluster --yes',
@@ -49,14 +44,12 @@ export function defineCertsCommands(program: Command): void {
     async () => (await import('./rotate.ts')).rotate,
   );
 
-  define<WriteValuesOptions>(
+  defineWithHelmFlags<WriteValuesOptions>(
     certs
       .command('write-values')
       .description("write what earlier rotations have put in a plan's releases to its values files")
       .requiredOption('--plan <file>', 'the plan that lists them')
-      .option('--dry-run', 'say what would be written, and change nothing')
-      .allowUnknownOption()
-      .allowExcessArguments(),
+      .option('--dry-run', 'say what would be written, and change nothing'),
     ['belay certs write-values --plan control-plane.yaml'],
     async () => (await import('./write-values.ts')).writeValuesBack,
   );

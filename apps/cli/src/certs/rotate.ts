@@ -1,14 +1,12 @@
 import { createInterface } from 'node:readline';
 import { describeWritten, prepareRotation, type RotationRequest } from '@belay/certificates';
-import { BelayError } from '@belay/core';
-import { readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
-import { readPolicy, type PolicyOptions } from '../helm/policy.ts';
+import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
+import { readPolicy, usage, type PolicyOptions } from '../helm/policy.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import { loadPlan } from '../plans/load.ts';
-import { Warnings } from '../plans/warnings.ts';
+import { warnOnce } from '../plans/warnings.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 
@@ -29,12 +27,10 @@ export async function rotate(
   options: RotateOptions,
   terminal: Terminal,
 ): Promise<ExitStatus> {
-  const line = readHelmCommandLine(args);
-  expectOnlyClusterFlags(line, 0);
+  const line = readClusterFlags(args);
   const [request, policy] = [requestOf(options), readPolicy(options)];
   const { plan, reject } = await loadPlan(options.plan, terminal);
   await using cluster = await openHelmCluster(options, line);
-  const warnings = new Warnings(terminal);
   await using rotation = await prepareRotation(cluster, plan, {
     ...policy,
     request,
@@ -43,13 +39,13 @@ export async function rotate(
     writeValues: options.writeValues,
     onProgress: (message) => terminal.note(message),
     onDiff: (lines) => terminal.note(lines.join('\n')),
-    onWarning: warnings.warn,
+    onWarning: (warning) => warnOnce(terminal, warning),
   });
   const { phases, resumed, written } = rotation;
   const { dryRun = false } = options;
   const report = (result: object, text: readonly string[]): ExitStatus => {
     if (options.output === 'json')
-      terminal.json({ dryRun, resumed, phases, written, ...result, warnings: warnings.shown });
+      terminal.json({ dryRun, resumed, phases, written, ...result, warnings: terminal.warnings });
     else terminal.result(text);
     return exitStatus.done;
   };
@@ -90,10 +86,8 @@ function requestOf({ only, renewCa, ca, finish, ignoreNodes }: RotateOptions): R
     [ca ? '--ca' : '--finish']: ca ?? finish,
   });
   const flags = given.flatMap(([flag, value]) => (value === undefined ? [] : flag));
-  if (flags.length > 1)
-    throw new BelayError('Usage', `${flags.join(' and ')} cannot be used together`, { remedy: 'Give one.' });
-  if (ignoreNodes && !finish)
-    throw new BelayError('Usage', '--ignore-nodes has no meaning here', { remedy: 'Add --finish.' });
+  if (flags.length > 1) throw usage(`${flags.join(' and ')} cannot be used together`, 'Give one.');
+  if (ignoreNodes && !finish) throw usage('--ignore-nodes has no meaning here', 'Add --finish.');
   if (finish) return { kind: 'finish', authority: ca, ignoreNodes };
   if (ca !== undefined) return { kind: 'replace', authority: ca };
   return renewCa === undefined ? { kind: 'leaves', only } : { kind: 'renew', authority: renewCa };
@@ -108,7 +102,5 @@ async function confirm(server: string, terminal: Terminal): Promise<void> {
     .finally(() => lines.close());
   if (!process.stdin.isTTY) terminal.note('');
   if (!answer.done && /^y(es)?$/i.test(answer.value.trim())) return;
-  throw new BelayError('Usage', 'not confirmed; nothing was changed', {
-    remedy: 'Answer yes, or add --yes.',
-  });
+  throw usage('not confirmed; nothing was changed', 'Answer yes, or add --yes.');
 }

@@ -1,10 +1,9 @@
 import { describeWritten, expectCertificates, writeValues } from '@belay/certificates';
-import { readHelmCommandLine } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
+import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
 import type { CommonOptions } from '../options.ts';
 import { loadPlan } from '../plans/load.ts';
-import { Warnings } from '../plans/warnings.ts';
+import { warnOnce } from '../plans/warnings.ts';
 import type { Terminal } from '../terminal.ts';
 
 export interface WriteValuesOptions extends CommonOptions {
@@ -18,22 +17,20 @@ export async function writeValuesBack(
   options: WriteValuesOptions,
   terminal: Terminal,
 ): Promise<ExitStatus> {
-  const line = readHelmCommandLine(args);
-  expectOnlyClusterFlags(line, 0);
+  const line = readClusterFlags(args);
   const { plan, reject } = await loadPlan(options.plan, terminal);
   expectCertificates(plan.authorities);
   await using cluster = await openHelmCluster(options, line);
-  const warnings = new Warnings(terminal);
   const { dryRun = false } = options;
   const written = await writeValues(cluster, plan, {
     dryRun,
     reject,
     planFile: options.plan,
     onProgress: (message) => terminal.note(message),
-    onWarning: warnings.warn,
+    onWarning: (warning) => warnOnce(terminal, warning),
   });
   const lines = written.map((file) => `${dryRun ? 'Would write' : 'Wrote'} ${describeWritten(file)}.`);
-  if (options.output === 'json') terminal.json({ dryRun, written, warnings: warnings.shown });
+  if (options.output === 'json') terminal.json({ dryRun, written, warnings: terminal.warnings });
   else terminal.result(lines.length > 0 ? lines : ['The values lack nothing that a rotation has deployed.']);
   return exitStatus.done;
 }

@@ -1,50 +1,38 @@
-import { BelayError } from '@belay/core';
-import { readHelmCommandLine, recoverRelease } from '@belay/helm-recovery';
+import { recoverRelease, type RecoverOptions } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
-import { optionalDuration } from '../helm/policy.ts';
+import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
+import { optionalDuration, usage } from '../helm/policy.ts';
 import { problemLines } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
 
-export interface RecoverOptions extends CommonOptions {
-  readonly rollback?: boolean | undefined;
-  readonly hooks: boolean;
+/** The library's options, with durations as the user typed them. */
+export interface RecoverCommandOptions
+  extends CommonOptions, Omit<RecoverOptions, 'timeout' | 'staleAfter' | 'namespace'> {
   readonly timeout?: string | undefined;
-  readonly allowDataLoss?: boolean | undefined;
-  readonly revive?: boolean | undefined;
-  readonly migrateApis?: boolean | undefined;
   readonly staleAfter?: string | undefined;
-  readonly dryRun?: boolean | undefined;
 }
 
 export async function recover(
   args: string[],
-  options: RecoverOptions,
+  options: RecoverCommandOptions,
   terminal: Terminal,
 ): Promise<ExitStatus> {
-  const line = readHelmCommandLine(args);
-  expectOnlyClusterFlags(line, 1);
-  const { rollback, hooks, allowDataLoss, revive, migrateApis, dryRun = false } = options;
+  const line = readClusterFlags(args, 1);
+  const { rollback, hooks, allowDataLoss, dryRun = false } = options;
   const [staleAfter, timeout] = [options.staleAfter, options.timeout].map(optionalDuration);
   if (!rollback && (!hooks || allowDataLoss || timeout !== undefined)) {
-    throw new BelayError('Usage', '--no-hooks, --timeout and --allow-data-loss are for a rollback', {
-      remedy: 'Add --rollback.',
-    });
+    throw usage('--no-hooks, --timeout and --allow-data-loss are for a rollback', 'Add --rollback.');
   }
 
   await using cluster = await openHelmCluster(options, line);
   using interrupts = listenForInterrupts();
   const recovery = await recoverRelease(cluster, line.operands[0] ?? '', {
-    rollback,
-    hooks,
+    ...options,
+    namespace: cluster.namespace,
     timeout,
-    allowDataLoss,
-    revive,
-    migrateApis,
     staleAfter,
-    dryRun,
     signal: interrupts.first,
     onProgress: (message) => terminal.note(message),
     onWarning: (warning) => terminal.warning(warning),

@@ -1,6 +1,6 @@
-import { listReleases, readHelmCommandLine } from '@belay/helm-recovery';
+import { listReleases } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { expectOnlyClusterFlags, openHelmCluster } from '../helm/cluster.ts';
+import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
 import { problemLines } from '../helm/reports.ts';
 import type { CommonOptions } from '../options.ts';
 import { table } from '../table.ts';
@@ -15,8 +15,7 @@ export async function releases(
   options: ReleasesOptions,
   terminal: Terminal,
 ): Promise<ExitStatus> {
-  const line = readHelmCommandLine(args);
-  expectOnlyClusterFlags(line, 0);
+  const line = readClusterFlags(args);
   await using cluster = await openHelmCluster(options, line);
   const { allNamespaces } = options;
   const reports = await listReleases(cluster, {

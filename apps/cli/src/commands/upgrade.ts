@@ -1,4 +1,4 @@
-import { BelayError, formatDuration } from '@belay/core';
+import { formatDuration } from '@belay/core';
 import {
   askHelmVersion,
   prepareUpgrade,
@@ -8,7 +8,7 @@ import {
 } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
-import { readPolicy, type PolicyOptions } from '../helm/policy.ts';
+import { readPolicy, usage, type PolicyOptions } from '../helm/policy.ts';
 import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
@@ -32,18 +32,14 @@ export async function upgrade(
   const policy = readPolicy(options);
   const dryRun = options.dryRun === true || line.dryRun;
   if (options.showNotes && line.helmArgs.includes('--hide-notes=true'))
-    throw new BelayError('Usage', '--show-notes and --hide-notes contradict each other', {
-      remedy: 'Give one.',
-    });
+    throw usage('--show-notes and --hide-notes contradict each other', 'Give one.');
   if (options.plan !== undefined) {
     const { upgradePlan } = await import('../plans/upgrade.ts');
     return upgradePlan(line, { ...options, plan: options.plan, dryRun, policy }, terminal);
   }
   const [name, chart, ...extra] = line.operands;
   if (name === undefined || chart === undefined || extra.length > 0 || options.only) {
-    throw new BelayError('Usage', 'belay upgrade takes a release and a chart, or --plan', {
-      remedy: 'Add --help to see the usage.',
-    });
+    throw usage('belay upgrade takes a release and a chart, or --plan', 'Add --help to see the usage.');
   }
 
   const startedAt = Date.now();

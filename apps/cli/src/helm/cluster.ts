@@ -1,13 +1,11 @@
-import { BelayError } from '@belay/core';
-import { HelmCluster, type HelmCommandLine } from '@belay/helm-recovery';
+import { HelmCluster, readHelmCommandLine, type HelmCommandLine } from '@belay/helm-recovery';
 import type { CommonOptions } from '../options.ts';
+import { usage } from './policy.ts';
 
 /** The cluster that Helm would use, given Belay's own options and Helm's. */
 export function openHelmCluster(options: CommonOptions, { cluster }: HelmCommandLine): Promise<HelmCluster> {
   if (options.context !== undefined && cluster.context && cluster.context !== options.context) {
-    throw new BelayError('Usage', '--context and --kube-context name different contexts', {
-      remedy: 'Give one.',
-    });
+    throw usage('--context and --kube-context name different contexts', 'Give one.');
   }
   return HelmCluster.open({
     ...cluster,
@@ -17,16 +15,15 @@ export function openHelmCluster(options: CommonOptions, { cluster }: HelmCommand
   });
 }
 
-/** For a command that takes, of Helm's flags, only those that choose the cluster. */
-export function expectOnlyClusterFlags(
-  { helmArgs, dryRun, operands }: HelmCommandLine,
-  operandCount: number,
-): void {
+/** The command line of a command that takes, of Helm's flags, only those that choose the cluster. */
+export function readClusterFlags(args: readonly string[], operandCount = 0): HelmCommandLine {
+  const line = readHelmCommandLine(args);
+  const { helmArgs, dryRun, operands } = line;
   const flag = dryRun ? '--dry-run' : helmArgs[0]?.replace(/=.*/s, '');
-  if (flag === undefined && operands.length === operandCount) return;
+  if (flag === undefined && operands.length === operandCount) return line;
   const reason =
     flag === undefined
       ? `expected ${operandCount || 'no'} argument, and got ${operands.length}`
       : `${flag} has no meaning here`;
-  throw new BelayError('Usage', reason, { remedy: 'Add --help to see the usage.' });
+  throw usage(reason, 'Add --help to see the usage.');
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RecoverOptions } from '../commands/recover.ts';
+import type { RecoverCommandOptions } from '../commands/recover.ts';
 import type { ReleasesOptions } from '../commands/releases.ts';
 import type { UpgradeOptions } from '../commands/upgrade.ts';
 import { define } from '../define.ts';
@@ -14,8 +14,12 @@ const allowDataLoss = [
   'let a rollback delete a volume claim, a namespace or a CRD',
 ] as const;
 
+/** The command gets the words that Commander does not know, and reads Helm's flags from them. */
+export const defineWithHelmFlags: typeof define = (command, examples, load) =>
+  define(command.allowUnknownOption().allowExcessArguments(), examples, load);
+
 export function defineHelmCommands(program: Command): void {
-  define<UpgradeOptions>(
+  defineWithHelmFlags<UpgradeOptions>(
     program
       .command('upgrade')
       .summary('helm upgrade --install that finishes, for one release or for a plan')
@@ -23,8 +27,6 @@ export function defineHelmCommands(program: Command): void {
         'helm upgrade --install that finishes. It takes the flags of Helm 3 and 4, in any position.',
       )
       .usage('RELEASE CHART [options] [helm flags] | --plan FILE [options]')
-      .allowUnknownOption()
-      .allowExcessArguments()
       .option('--plan <file>', 'upgrade the components of a plan, in order')
       .option('--only <name>', 'with --plan: only this component; may be repeated', collect)
       .option('--dry-run', 'show a diff, with Secret values hidden, and change nothing')
@@ -47,24 +49,20 @@ export function defineHelmCommands(program: Command): void {
     async () => (await import('../commands/upgrade.ts')).upgrade,
   );
 
-  define<ReleasesOptions>(
+  defineWithHelmFlags<ReleasesOptions>(
     program
       .command('releases')
       .description('list Helm releases, with what is wrong with each and the remedy')
-      .option('-A, --all-namespaces', 'in every namespace')
-      .allowUnknownOption()
-      .allowExcessArguments(),
+      .option('-A, --all-namespaces', 'in every namespace'),
     ['belay releases -A'],
     async () => (await import('../commands/releases.ts')).releases,
   );
 
-  define<RecoverOptions>(
+  defineWithHelmFlags<RecoverCommandOptions>(
     program
       .command('recover')
       .description('unstick one Helm release')
       .argument('<release>')
-      .allowUnknownOption()
-      .allowExcessArguments()
       .option('--rollback', 'also go back to the last revision that really worked')
       .option('--no-hooks', 'with --rollback: skip its hooks')
       .option('--timeout <duration>', 'with --rollback: how long each hook may take (default: 5m)')

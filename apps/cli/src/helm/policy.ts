@@ -11,14 +11,8 @@ export interface PolicyOptions {
   readonly showNotes?: boolean | undefined;
 }
 
-export function readPolicy({
-  recovery = 'forward',
-  attempts = '10',
-  deadline,
-  staleAfter,
-  allowDataLoss,
-  showNotes,
-}: PolicyOptions): Policy {
+export function readPolicy(options: PolicyOptions): Policy {
+  const { recovery = 'forward', attempts = '10', deadline, staleAfter, allowDataLoss, showNotes } = options;
   if (recovery !== 'forward' && recovery !== 'rollback')
     throw usage(`'${recovery}' is no way to recover`, 'Write forward or rollback.');
   if (!/^[1-9]\d*$/.test(attempts))
@@ -37,6 +31,6 @@ export function optionalDuration(text: string | undefined): number | undefined {
   return text === undefined ? undefined : parseDuration(text);
 }
 
-function usage(reason: string, remedy: string): BelayError {
+export function usage(reason: string, remedy: string): BelayError {
   return new BelayError('Usage', reason, { remedy });
 }

@@ -1,4 +1,4 @@
-import type { Change, Release, ReleaseReport } from '@belay/helm-recovery';
+import type { Change, ReleaseId, ReleaseReport } from '@belay/helm-recovery';
 
 /** Each thing that is wrong with a release, with its remedy below it. */
 export function problemLines(report: ReleaseReport): string[] {
@@ -28,6 +28,6 @@ export function notesOf({
   name,
   namespace,
   notes,
-}: Release & { readonly notes?: string | undefined }): string[] {
+}: ReleaseId & { readonly notes?: string | undefined }): string[] {
   return notes ? [`Notes of ${namespace}/${name}:`, ...notes.trimEnd().split(/\r?\n/), ''] : [];
 }

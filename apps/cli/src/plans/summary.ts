@@ -1,6 +1,6 @@
-import { formatDuration, type BelayError } from '@belay/core';
+import { formatDuration } from '@belay/core';
 import { describeRelease } from '@belay/helm-recovery';
-import { idOf, type ComponentPreview, type ComponentOutcome } from '@belay/upgrade-plan';
+import { idOf, type ComponentOutcome, type ComponentPreview } from '@belay/upgrade-plan';
 import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { table } from '../table.ts';
 
@@ -55,10 +55,8 @@ function causesOf(entries: readonly ComponentResult[]): string[] {
 
 /** One component in the JSON document. */
 export function recordOf(entry: ComponentResult): object {
-  if ('error' in entry) return { ...entry, error: errorRecord(entry.error) };
-  return 'changes' in entry ? { ...entry, changes: withoutDiffs(entry.changes) } : entry;
-}
-
-function errorRecord({ code, message, object, remedy }: BelayError): object {
-  return { code, message, object, remedy };
+  if ('changes' in entry) return { ...entry, changes: withoutDiffs(entry.changes) };
+  if (!('error' in entry)) return entry;
+  const { code, message, object, remedy } = entry.error;
+  return { ...entry, error: { code, message, object, remedy } };
 }

@@ -1,29 +1,29 @@
 import { dirname, resolve } from 'node:path';
-import { BelayError } from '@belay/core';
-import type { HelmCommandLine } from '@belay/helm-recovery';
+import { withRemedy, type HelmCommandLine } from '@belay/helm-recovery';
 import {
+  blockedOutcomes,
   planWorkflow,
   preparePlan,
   previewPlan,
-  blockedOutcomes,
   remarksOn,
   runPlan,
   selectComponents,
   verdictOf,
   type ComponentOutcome,
-  type ReadyComponent,
   type PlanRunOptions,
+  type ReadyComponent,
 } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
+import { usage } from '../helm/policy.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import { StepTree } from '../progress/step-tree.ts';
 import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
 import { loadPlan } from './load.ts';
-import { describePreviews, recordOf, describeOutcomes } from './summary.ts';
-import { Warnings } from './warnings.ts';
+import { describeOutcomes, describePreviews, recordOf } from './summary.ts';
+import { warnOnce } from './warnings.ts';
 
 export interface PlanOptions extends CommonOptions {
   readonly plan: string;
@@ -45,39 +45,39 @@ export async function upgradePlan(
   const plan = only ? selectComponents(whole, only) : whole;
 
   await using cluster = await openHelmCluster(options, line);
-  const warnings = new Warnings(terminal);
+  const onWarning = (component: string, warning: string): void => warnOnce(terminal, warning, component);
   let lastMessage: string | undefined;
   // Until a component starts, a signal may simply end the process: the watchdog removes the copied inputs.
   const { ready, problems } = await preparePlan(cluster, plan, {
     folder: dirname(resolve(options.plan)),
     deadline: policy.deadline,
     onProgress: (message) => message !== lastMessage && terminal.note((lastMessage = message)),
-    onWarning: warnings.warnAbout,
+    onWarning,
   });
   if (ready === undefined) throw reject(problems);
   for (const prepared of ready) {
     const { component, before, rotatedValues } = prepared;
-    for (const { reason, remedy } of before.unavailableApis) warnings.warn(`${reason}. ${remedy}`);
+    for (const api of before.unavailableApis) warnOnce(terminal, withRemedy(api));
     if (rotatedValues.size > 0)
       terminal.note(`${component.id}: keeping the rotated ${[...rotatedValues.keys()].join(', ')}`);
-    for (const remark of remarksOn(prepared, ready)) warnings.warnAbout(component.id, remark);
+    for (const remark of remarksOn(prepared, ready)) onWarning(component.id, remark);
   }
 
   const finish = (status: keyof typeof exitStatus, components: object[], text: string[]): ExitStatus => {
-    if (options.output === 'json') terminal.json({ status, dryRun, components, warnings: warnings.shown });
+    if (options.output === 'json') terminal.json({ status, dryRun, components, warnings: terminal.warnings });
     else terminal.result(text);
     return exitStatus[status];
   };
   const blocked = blockedOutcomes(ready);
   if (blocked) terminal.error('a release is in a state that only you can resolve; nothing was changed');
   else if (dryRun) {
-    const previews = await previewPlan(ready, warnings.warnAbout, policy);
+    const previews = await previewPlan(ready, onWarning, policy);
     const errors = previews.flatMap((preview) => ('error' in preview ? preview.error : []));
     const status =
       errors.length === 0 ? 'done' : errors.every(({ code }) => code === 'Busy') ? 'busy' : 'failed';
     return finish(status, previews.map(recordOf), describePreviews(previews));
   }
-  const outcomes = blocked ?? (await execute(ready, { policy, onWarning: warnings.warnAbout }, terminal));
+  const outcomes = blocked ?? (await execute(ready, { policy, onWarning }, terminal));
   return finish(
     verdictOf(outcomes),
     outcomes.map(recordOf),
@@ -105,13 +105,8 @@ async function execute(
 
 function refuseReleaseArguments({ operands, helmArgs }: HelmCommandLine): void {
   const flags = [...new Set(helmArgs.map((flag) => flag.replace(/=.*/s, '')))];
-  if (flags.length > 0) {
-    throw new BelayError('Usage', `${flags.join(', ')} cannot be used with --plan`, {
-      remedy: "Set it for each component, in its own field or in 'helmArgs'.",
-    });
-  }
+  const remedy = "Set it for each component, in its own field or in 'helmArgs'.";
+  if (flags.length > 0) throw usage(`${flags.join(', ')} cannot be used with --plan`, remedy);
   if (operands.length > 0)
-    throw new BelayError('Usage', '--plan takes no release and no chart', {
-      remedy: 'Pick components with --only.',
-    });
+    throw usage('--plan takes no release and no chart', 'Pick components with --only.');
 }

@@ -14,7 +14,7 @@ import { clusterTargets, kubeconfigTargets } from './cluster-targets.ts';
 import { planTargets, readablePem } from './plan-targets.ts';
 import { reportsOn, sortedByExpiry, type CertificateReport, type CheckTarget } from './report.ts';
 
-export interface CheckOptions {
+export interface CertificateCheckOptions {
   /** Without a plan, the cluster's certificates are checked. */
   readonly source?: { readonly plan: PkiPlan; readonly planFile: string } | undefined;
   /** Without a plan: the one namespace whose Secrets, ConfigMaps and Services count. */
@@ -30,10 +30,10 @@ const deadline = 60_000;
 /** Every certificate, sorted by expiry, with what is wrong with it. Writes nothing. */
 export async function checkCertificates(
   cluster: HelmCluster,
-  options: CheckOptions,
+  options: CertificateCheckOptions,
 ): Promise<CertificateReport[]> {
-  const { source, namespace, within } = options;
-  const session = new ClusterSession(cluster, new OperationContext('the check', deadline, options));
+  const { source, namespace, within, onWarning } = options;
+  const session = new ClusterSession(cluster, new OperationContext('the check', { deadline, onWarning }));
   const targets = await (source
     ? observePlan({ session, plan: source.plan, folder: dirname(resolve(source.planFile)) })
     : clusterTargets(session, namespace));

@@ -12,8 +12,8 @@ import {
   type KubeObject,
   type Workload,
 } from '@belay/core';
+import { textsIn } from '@belay/helm-recovery';
 import type { WorkloadName } from '../schema/notation.ts';
-import { stringsIn } from '../x509/embedded.ts';
 
 export const workloadKinds = ['Deployment', 'DaemonSet', 'StatefulSet'] as const;
 
@@ -76,7 +76,7 @@ export function referencedConfig(object: JsonObject): Set<string> {
 /** Only the controller manager has this flag. */
 export function isControllerManager(workload: Workload): boolean {
   const containers = workload.spec?.template?.spec?.containers ?? [];
-  return stringsIn(containers).some((text) => text.includes('--root-ca-file'));
+  return textsIn(containers).some((text) => text.includes('--root-ca-file'));
 }
 
 /** Without the fields that the API server, its controllers and Helm maintain. */

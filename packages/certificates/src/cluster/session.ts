@@ -1,4 +1,4 @@
-import { formatDuration, sleep, textAt, type JsonObject, type KubeObject } from '@belay/core';
+import { formatDuration, sleep, type JsonObject, type KubeObject } from '@belay/core';
 import { findLive, type HelmCluster, type OperationContext } from '@belay/helm-recovery';
 import { hasStatus, type CallOptions, type KubeClient, type Selectors, type Target } from '@belay/kube';
 import { stalled } from '../errors.ts';
@@ -77,9 +77,8 @@ export class ClusterSession {
     return (await this.request((calls) => findLive({ client: this.client, namespace, calls }, object)))?.live;
   }
 
-  async serverVersion(): Promise<string | undefined> {
-    const reply = await this.request((calls) => this.client.request({ ...calls, path: '/version' }));
-    return textAt(reply, 'gitVersion');
+  serverVersion(): Promise<string> {
+    return this.request((calls) => this.cluster.kubernetesVersion(calls));
   }
 
   /** Polls until `pending` gives no reason to wait. For what cannot be watched, such as a served certificate. */

@@ -1,7 +1,8 @@
 // Finds the workloads to restart, restarts them, and waits for their rollouts.
 import { readiness } from '@belay/conditions';
 import { asPod, asWorkload, formatDuration, type KubeObject, type ObjectMeta } from '@belay/core';
-import { describeTarget, hasStatus, type Target } from '@belay/kube';
+import { ignoreStatus } from '@belay/helm-recovery';
+import { describeTarget, type Target } from '@belay/kube';
 import { describeWorkload, rollsAutomatically } from '../cluster/objects.ts';
 import type { ClusterSession } from '../cluster/session.ts';
 import { stalled } from '../errors.ts';
@@ -94,10 +95,9 @@ async function replaceNextPod(
 
 async function deletePod(session: ClusterSession, { namespace, name = '', uid }: ObjectMeta): Promise<void> {
   const target = await session.target('Pod', namespace, name);
-  try {
-    await session.request((calls) => session.client.delete(target, { preconditions: { uid } }, calls));
-  } catch (error) {
-    // The replacement already has this name, as happens when the reply to the first request was lost.
-    if (!hasStatus(error, 409)) throw error;
-  }
+  const deleting = session.request((calls) =>
+    session.client.delete(target, { preconditions: { uid } }, calls),
+  );
+  // After a conflict, the replacement already has this name, as when the reply to the first request was lost.
+  await deleting.catch(ignoreStatus(409));
 }

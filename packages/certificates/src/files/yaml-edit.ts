@@ -69,7 +69,8 @@ export function parseDocuments(source: string, file: string): Json[] {
   }
 }
 
-function withText(value: Json | undefined, { path: [key, ...path], text, replaces }: TextEdit): Json {
+/** A copy of the value with the edit made. */
+export function withText(value: Json | undefined, { path: [key, ...path], text, replaces }: TextEdit): Json {
   if (key === undefined) return text;
   const inner = withText(valueAt(value, key), { path, text, replaces });
   if (Array.isArray(value) && typeof key === 'number') return value.with(key, inner);

@@ -1,5 +1,5 @@
 import { textAt } from '@belay/core';
-import { contentsOf, diagnose, type Contents, type History, type Release } from '@belay/helm-recovery';
+import { contentsOf, diagnose, type Contents, type History, type ReleaseId } from '@belay/helm-recovery';
 
 export interface RevisionContents extends Contents {
   readonly number: number;
@@ -8,7 +8,7 @@ export interface RevisionContents extends Contents {
 }
 
 /** A release, with the contents of its newest revision. */
-export interface InstalledRelease extends RevisionContents, Release {
+export interface InstalledRelease extends RevisionContents, ReleaseId {
   /** The last revision that succeeded. */
   readonly deployed: RevisionContents | undefined;
   /** The revisions after that one, which failed or were interrupted. */

@@ -1,6 +1,7 @@
 // The values that a rotation gives a release. Pure.
-import { objectAt, sameJson, type JsonObject } from '@belay/core';
+import { objectAt, sameJson, type Json, type JsonObject } from '@belay/core';
 import { parseValuePath, type ValueOverrides } from '@belay/helm-recovery';
+import { withText } from '../files/yaml-edit.ts';
 import type { InstalledRelease } from '../inventory/installed-release.ts';
 import { encodeValue, isValueOf } from '../inventory/locations.ts';
 import type { RotationPhase } from './phase.ts';
@@ -17,11 +18,8 @@ export function valueOverridesOf(component: string, phases: readonly RotationPha
 }
 
 export function withOverrides(values: JsonObject, overrides: ValueOverrides): JsonObject {
-  const set = (root: JsonObject, [key = '', ...rest]: readonly string[], text: string): JsonObject => ({
-    ...root,
-    [key]: rest.length === 0 ? text : set(objectAt(root, key) ?? {}, rest, text),
-  });
-  return [...overrides].reduce((root, [path, text]) => set(root, parseValuePath(path) ?? [], text), values);
+  const edits = [...overrides].map(([path, text]) => ({ path: parseValuePath(path) ?? [], text }));
+  return objectAt(edits.reduce<Json>(withText, values)) ?? values;
 }
 
 /** Whether the release needs no upgrade to have these values. */

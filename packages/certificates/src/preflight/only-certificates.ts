@@ -1,6 +1,6 @@
 // Compares a rotation's upgrade with the release's revisions and with its live objects.
 import { sleep, type JsonObject } from '@belay/core';
-import { changesBetween } from '@belay/helm-recovery';
+import { changesBetween, mapLeaves } from '@belay/helm-recovery';
 import type { ClusterSession } from '../cluster/session.ts';
 import { refusal, summarize } from '../errors.ts';
 import type { InstalledRelease, RevisionContents } from '../inventory/installed-release.ts';
@@ -8,12 +8,7 @@ import { embeddedBlocks } from '../x509/embedded.ts';
 import { findLiveDrift, type ObjectChange } from './drift.ts';
 import { deletedObjects, objectsWithOtherChanges, type DeliveredPem } from './other-changes.ts';
 import type { ReleaseRenderer } from './release-renderer.ts';
-import {
-  mapFields,
-  volatileAnnotations,
-  withoutVolatileMetadata,
-  type ObjectIndex,
-} from './rendered-objects.ts';
+import { volatileAnnotations, withoutVolatileMetadata, type ObjectIndex } from './rendered-objects.ts';
 
 /** Gets the lines of a diff, before the refusal that they explain. */
 export type DiffListener = (lines: readonly string[]) => void;
@@ -111,5 +106,5 @@ function withoutPrivateKeys(object: JsonObject): JsonObject {
   if (object.kind === 'Secret') return object;
   const hasKey = (text: string): boolean =>
     embeddedBlocks(text).some(({ label }) => label.endsWith('PRIVATE KEY'));
-  return mapFields(object, (value) => (typeof value === 'string' && hasKey(value) ? '(hidden)' : value));
+  return mapLeaves(object, (value) => (typeof value === 'string' && hasKey(value) ? '(hidden)' : value));
 }

@@ -2,22 +2,22 @@
 import {
   annotationOf,
   entriesOf,
-  isJsonObject,
   metadataOf,
   objectAt,
   sameJson,
   valueAt,
+  type FieldPath,
   type Json,
   type JsonObject,
 } from '@belay/core';
-import { isHook } from '@belay/helm-recovery';
+import { isHook, mapLeaves } from '@belay/helm-recovery';
 import { isJobOrPod, objectId } from '../cluster/objects.ts';
 
 /** Objects by `objectId`. */
 export type ObjectIndex = ReadonlyMap<string, JsonObject>;
 
 /** Whether it is a hook that only runs, or that Helm deletes once it has succeeded. */
-export function isTransient(object: JsonObject): boolean {
+export function isTransientHook(object: JsonObject): boolean {
   const policy = annotationOf(object, 'helm.sh/hook-delete-policy') ?? '';
   return isHook(object) && (isJobOrPod(object) || policy.includes('hook-succeeded'));
 }
@@ -35,8 +35,8 @@ export function indexObjects(
   const runs = hooks.filter(runsOnUpgrade).map((hook, position) => {
     const { name } = metadataOf(hook);
     if (name === undefined || !isJobOrPod(hook)) return hook;
-    return mapFields(hook, (value, key) =>
-      value === name && key !== 'image' ? `hook-${position + 1}` : value,
+    return mapLeaves(hook, (leaf, path) =>
+      leaf === name && path.at(-1) !== 'image' ? `hook-${position + 1}` : leaf,
     );
   });
   return new Map([...objects, ...runs].map((object) => [objectId(object, namespace), object]));
@@ -59,18 +59,9 @@ export function withoutVolatileMetadata(objects: ObjectIndex, volatile: readonly
     volatile.includes(key) ||
     /checksum/i.test(key) ||
     (/revision/i.test(key) && typeof value === 'string' && /^\d+$/.test(value));
-  const blanked = (value: Json, field: string): Json =>
-    (field === 'annotations' || field === 'labels') && isJsonObject(value)
-      ? Object.fromEntries(entriesOf(value).map(([key, item]) => [key, isVolatile(key, item) ? '' : item]))
-      : value;
-  return new Map([...objects].map(([id, object]) => [id, mapFields(object, blanked)]));
-}
-
-/** A copy with every field, at any depth, as `change` gives it. */
-export function mapFields(object: JsonObject, change: (value: Json, key: string) => Json): JsonObject {
-  const inner = (value: Json, key: string): Json => {
-    if (Array.isArray(value)) return value.map((item) => inner(item, key));
-    return change(isJsonObject(value) ? mapFields(value, change) : value, key);
+  const blanked = (leaf: Json, path: FieldPath): Json => {
+    const [field, key = ''] = path.filter((step) => typeof step === 'string').slice(-2);
+    return (field === 'annotations' || field === 'labels') && isVolatile(key, leaf) ? '' : leaf;
   };
-  return Object.fromEntries(entriesOf(object).map(([key, value]) => [key, inner(value, key)]));
+  return new Map([...objects].map(([id, object]) => [id, mapLeaves(object, blanked)]));
 }

@@ -1,13 +1,14 @@
 // Refuses a phase whose certificates the chart would not use.
 import { randomBytes } from 'node:crypto';
-import { BelayError, type JsonObject } from '@belay/core';
+import type { JsonObject } from '@belay/core';
+import { ignoreCode, textsIn } from '@belay/helm-recovery';
 import { refusal } from '../errors.ts';
 import { describeLocation, encodeValue, isValueOf, type ChartValue } from '../inventory/locations.ts';
 import { withOverrides } from '../phases/overrides.ts';
 import type { RotationPhase } from '../phases/phase.ts';
-import { containsPem, stringsIn } from '../x509/embedded.ts';
+import { containsPem } from '../x509/embedded.ts';
 import type { ReleaseRenderer } from './release-renderer.ts';
-import { isTransient } from './rendered-objects.ts';
+import { isTransientHook } from './rendered-objects.ts';
 
 interface ValueDelivery {
   readonly location: ChartValue;
@@ -24,7 +25,7 @@ export async function expectValuesUsed(
   const deliveries = phase.deliveries.flatMap(({ location, pem }) =>
     isValueOf(component, location) ? { location, pem } : [],
   );
-  const lasting = [...(await renderer.render(values))].filter(([, object]) => !isTransient(object));
+  const lasting = [...(await renderer.render(values))].filter(([, object]) => !isTransientHook(object));
   const ignored =
     deliveries.find(({ pem }) => !lasting.some(([, object]) => containsPem(object, pem))) ??
     (await ignoredDuplicate(deliveries, values, renderer));
@@ -40,7 +41,7 @@ export async function expectValuesUsed(
     dropped !== undefined &&
     containsPem(text, dropped) &&
     deliveries.some(({ pem }) => containsPem(text, pem));
-  const [id] = lasting.find(([, object]) => stringsIn(object).some(keepsDropped)) ?? [];
+  const [id] = lasting.find(([, object]) => textsIn(object).some(keepsDropped)) ?? [];
   if (id === undefined) return;
   const remedy = "List every value that its bundle is made of under 'trustedBy'.";
   throw refusal(`component ${component}`, `${id} would go on trusting the old authority`, remedy);
@@ -62,12 +63,7 @@ async function ignoredDuplicate(
     texts.set(location.path, encodeValue(`${pem.trimEnd()}\n${marker}`, location));
   }
   if (markers.size === 0) return undefined;
-  try {
-    const objects = [...(await renderer.render(withOverrides(values, texts))).values()];
-    return [...markers].find(([, marker]) => !containsPem(objects, marker))?.[0];
-  } catch (error) {
-    // A chart that rejects the markers has read them.
-    if (BelayError.from(error).code === 'InvalidValues') return undefined;
-    throw error;
-  }
+  // A chart that rejects the markers has read them.
+  const rendered = await renderer.render(withOverrides(values, texts)).catch(ignoreCode('InvalidValues'));
+  return rendered && [...markers].find(([, marker]) => !containsPem([...rendered.values()], marker))?.[0];
 }

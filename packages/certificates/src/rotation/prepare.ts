@@ -66,7 +66,7 @@ export async function prepareRotation(
   const { access, updatesKubeconfig } = accessDuringRotation(given.access, begun, issuing);
   const cluster = given.withAccess(access);
   const newSession = (signal?: AbortSignal): ClusterSession =>
-    new ClusterSession(cluster, new OperationContext('the rotation', deadline, options), signal);
+    new ClusterSession(cluster, new OperationContext('the rotation', options), signal);
   try {
     const session = newSession();
     const scope = { ...issuing, session };

@@ -1,5 +1,6 @@
 // Finds PEM inside other texts: in JSON, in base64, or twice over, as in a kubeconfig inside a Secret. Pure.
-import { entriesOf, isJsonObject, type Json } from '@belay/core';
+import type { Json } from '@belay/core';
+import { textsIn } from '@belay/helm-recovery';
 import { fromBase64, outsideBlocks, pemBlocks, type PemBlock } from './pem.ts';
 
 const base64Word = /[\w+/]{100,}=*/g;
@@ -21,7 +22,7 @@ export function embeddedBlocks(text: string): PemBlock[] {
 
 /** Whether a value contains every block of this PEM, with or without the BEGIN and END lines. */
 export function containsPem(value: Json, pem: string): boolean {
-  const texts = stringsIn(value).flatMap((text) => layersOf(text).map((layer) => layer.replace(/\s/g, '')));
+  const texts = textsIn(value).flatMap((text) => layersOf(text).map((layer) => layer.replace(/\s/g, '')));
   const wanted = pemBlocks(pem);
   return wanted.length > 0 && wanted.every(({ body }) => texts.some((text) => text.includes(body)));
 }
@@ -31,10 +32,4 @@ export function withoutBlocks(text: string): string {
   const decoded = (word: string): string =>
     embeddedBlocks(word).length > 0 ? withoutBlocks(fromBase64(word)) : word;
   return outsideBlocks(unescaped(text)).replace(base64Word, decoded).replace(/\s/g, '');
-}
-
-export function stringsIn(value: Json): string[] {
-  if (Array.isArray(value)) return value.flatMap(stringsIn);
-  if (isJsonObject(value)) return entriesOf(value).flatMap(([, item]) => stringsIn(item));
-  return typeof value === 'string' ? [value] : [];
 }

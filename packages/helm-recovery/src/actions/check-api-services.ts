@@ -1,6 +1,5 @@
 import { metadataOf } from '@belay/core';
-import { describeProblem } from '../diagnosis/problem.ts';
-import { chartMentions } from '../inputs/chart-sources.ts';
+import { withRemedy } from '../diagnosis/problem.ts';
 import { unavailableApis } from '../live/apis.ts';
 import { objectsIn } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
@@ -19,11 +18,11 @@ export async function checkApiServices(
     const asks = new RegExp(`apiVersions\\.has.*["\`]${api.group.replaceAll('.', '\\.')}/`, 'i');
     const own = objectsIn(history.revisions.at(-1)?.manifest ?? '', ({ kind }) => kind === 'APIService');
     const servesIt = own.some((service) => metadataOf(service).name === api.name);
-    if (!servesIt && (await chartMentions(session.upgrade, asks))) {
+    if (!servesIt && (await session.upgrade.mentions(asks))) {
       const reason = `${api.reason}, and the chart would render as if the cluster did not have it`;
       return { failure: 'transient', reason, remedy: api.remedy };
     }
-    session.warn(describeProblem(api));
+    session.warn(withRemedy(api));
   }
   return undefined;
 }

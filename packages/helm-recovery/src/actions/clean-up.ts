@@ -6,6 +6,7 @@ import {
   earlierRevisions,
   findLeftovers,
   isUnreadable,
+  type FinalState,
   type Leftover,
 } from '../cleanup/leftovers.ts';
 import { kubectlOn } from '../diagnosis/commands.ts';
@@ -26,7 +27,7 @@ export async function cleanUp(
   session: ReleaseSession,
   history: History,
   final: Revision,
-  fromScratch: () => Promise<string | undefined>,
+  fromScratch?: FinalState['fromScratch'],
 ): Promise<BelayError | undefined> {
   const earlier = earlierRevisions(history, final.number);
   const isNew = history.revisions.every(({ number }) => number < final.number);

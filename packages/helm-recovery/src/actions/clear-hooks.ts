@@ -1,4 +1,4 @@
-import { describeProblem } from '../diagnosis/problem.ts';
+import { withRemedy } from '../diagnosis/problem.ts';
 import { blockingHooks, describeHook, isDueForDeletion, leftoverHookProblem } from '../live/hooks.ts';
 import { deleteLive } from '../live/objects.ts';
 import type { History } from '../records/history.ts';
@@ -12,7 +12,7 @@ export function clearHooks(session: ReleaseSession, history: History, revision: 
       if (isDueForDeletion(hook, revision)) {
         await deleteLive(scope, hook);
         session.say(`deleted the finished hook ${describeHook(hook)}, as its policy asks`);
-      } else session.leftoverHooks.set(hook.identity, describeProblem(leftoverHookProblem(hook, history)));
+      } else session.leftoverHooks.set(hook.identity, withRemedy(leftoverHookProblem(hook, history)));
     }
   });
 }

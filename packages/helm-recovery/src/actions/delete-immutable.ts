@@ -3,7 +3,7 @@ import { holdingData } from '../cleanup/data-guard.ts';
 import { immutableObjects } from '../helm/failure.ts';
 import { creationTime, deleteLive, findAllLive, isKept, isOwnedBy } from '../live/objects.ts';
 import { objectsIn } from '../manifests/manifest.ts';
-import type { Release } from '../records/history.ts';
+import type { ReleaseId } from '../records/history.ts';
 import { needsInstall, unfinishedRevisions } from '../records/lineage.ts';
 import type { Revision } from '../records/revision.ts';
 import { isSecret } from '../redaction/secret-values.ts';
@@ -33,7 +33,7 @@ export async function deleteImmutable(session: ReleaseSession, error: string): P
 }
 
 /** Only what the failed install itself created, and never a Secret. */
-export function mayRecreate(live: KubeObject, release: Release, install: Revision): boolean {
+export function mayRecreate(live: KubeObject, release: ReleaseId, install: Revision): boolean {
   const isItsOwn = isOwnedBy(live, release) && creationTime(live) >= install.createdAt;
   return isItsOwn && !isKept(live) && !isSecret(live);
 }

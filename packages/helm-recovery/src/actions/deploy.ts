@@ -1,8 +1,7 @@
 import { earlierRevisions } from '../cleanup/leftovers.ts';
 import { lastGoodRevision } from '../diagnosis/diagnose.ts';
 import { operationFor } from '../helm/operation.ts';
-import { applyFlags, rollsBackOnFailure } from '../helm/translate.ts';
-import { chartMentions } from '../inputs/chart-sources.ts';
+import { applyFlags } from '../helm/translate.ts';
 import { checkInputs } from '../preview/preflight.ts';
 import { inputsLabelFor } from '../preview/unchanged.ts';
 import type { History } from '../records/history.ts';
@@ -31,7 +30,7 @@ export async function deploy(session: UpgradeSession, history: History): Promise
   if ('revision' in outcome) return outcome.revision;
 
   if (!session.changed) await checkInputs(upgrade, session.signals);
-  const mayDelete = outcome.failure === 'permanent' && rollsBackOnFailure(upgrade.flags);
+  const mayDelete = outcome.failure === 'permanent' && upgrade.flags.rollsBackOnFailure;
   const isMended = mayDelete && (await deleteImmutable(session, outcome.reason));
   await pauseOrGiveUp(session, isMended ? { ...outcome, failure: 'interrupted' } : outcome, session.attempts);
   return undefined;
@@ -42,7 +41,7 @@ async function attempt(session: UpgradeSession, history: History): Promise<HelmS
   const { flags, version } = upgrade;
   const newest = history.revisions.at(-1);
   const number = nextRevisionNumber(history);
-  const asksForApis = await chartMentions(upgrade, /apiVersions\.has/i);
+  const asksForApis = await upgrade.mentions(/apiVersions\.has/i);
   const [unavailable, operation, inputsLabel] = await Promise.all([
     asksForApis ? checkApiServices(session, history) : undefined,
     operationFor(upgrade, history),

@@ -2,7 +2,7 @@ import { BelayError } from '@belay/core';
 import { hasStatus, type CallOptions } from '@belay/kube';
 import { backUp } from '../records/backup.ts';
 import { recordsIn, type History } from '../records/history.ts';
-import { withBody, type Edit } from '../records/revision.ts';
+import { withBody, type RecordEdit } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 
 /**
@@ -12,7 +12,7 @@ import type { ReleaseSession } from '../session/release-session.ts';
 export async function editRevision(
   session: ReleaseSession,
   history: History,
-  { revision, body }: Edit,
+  { revision, body }: RecordEdit,
   ownCalls?: CallOptions,
 ): Promise<boolean> {
   const { cluster } = session;

@@ -1,12 +1,11 @@
 import { BelayError } from '@belay/core';
-import { rollsBackOnFailure } from '../helm/translate.ts';
 import type { UpgradeSession } from '../session/upgrade-session.ts';
 import { rollBack } from './roll-back.ts';
 
 /** `--atomic`: one rollback, by number, after the final failure of an upgrade. Resolves to the error to report. */
 export async function rollBackOnFailure(session: UpgradeSession, error: unknown): Promise<unknown> {
   const { upgrade, options, lastGood: target, signals } = session;
-  if (!rollsBackOnFailure(upgrade.flags) || options.forwardOnly || session.attempts === 0) return error;
+  if (!upgrade.flags.rollsBackOnFailure || options.forwardOnly || session.attempts === 0) return error;
   const failure = BelayError.from(error);
   const { code, object, remedy } = failure;
   const stopped = signals.signal?.aborted || signals.kill?.aborted;

@@ -1,7 +1,7 @@
 import { describeData } from '../cleanup/data-guard.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { recoveryStateOf } from '../diagnosis/state.ts';
-import type { Flags } from '../helm/arguments.ts';
+import type { HelmFlags } from '../helm/arguments.ts';
 import { applyFlags } from '../helm/translate.ts';
 import type { Revision } from '../records/revision.ts';
 import { waitForOtherWriters } from '../session/other-writers.ts';
@@ -21,7 +21,7 @@ import { unlock } from './unlock.ts';
 export async function rollBack(
   session: ReleaseSession,
   target: Revision,
-  flags: Flags,
+  flags: HelmFlags,
   keepData = false,
 ): Promise<string[]> {
   const { major } = await (await session.cluster.helm()).version;
@@ -45,7 +45,7 @@ export async function rollBack(
     const outcome = await protectingData(session, kept, () => runHelm(session, history, command));
     if ('revision' in outcome) {
       session.say(`rolled back, as revision ${outcome.revision.number}`);
-      const failure = await cleanUp(session, history, outcome.revision, async () => undefined);
+      const failure = await cleanUp(session, history, outcome.revision);
       if (failure) throw failure;
       return [...keptData];
     }

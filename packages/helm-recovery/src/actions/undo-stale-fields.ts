@@ -2,7 +2,7 @@ import { isJsonObject, metadataOf, sameJson, type JsonObject } from '@belay/core
 import { ApiError } from '@belay/kube';
 import { holdsData } from '../cleanup/data-guard.ts';
 import { earlierRevisions } from '../cleanup/leftovers.ts';
-import { withoutStaleFields, type Versions } from '../cleanup/stale-fields.ts';
+import { withoutStaleFields, type FailedAndWanted } from '../cleanup/stale-fields.ts';
 import { kubectlOn } from '../diagnosis/commands.ts';
 import { findLive, patchLive, type LiveObject, type RequestScope } from '../live/objects.ts';
 import { apiOf, identityOf, objectsIn } from '../manifests/manifest.ts';
@@ -56,7 +56,7 @@ export async function undoStaleFields(
   session: ReleaseSession,
   history: History,
   failed: readonly Revision[],
-  { wanted, restore }: Omit<Versions<ReleaseRecord>, 'failed'>,
+  { wanted, restore }: Omit<FailedAndWanted<ReleaseRecord>, 'failed'>,
 ): Promise<CleanupFailure[]> {
   // A server-side apply removes whatever its earlier ones set.
   const isServerSide = wanted[0]?.applyMethod === 'ssa';
@@ -94,7 +94,7 @@ export async function undoStaleFields(
 /** Undefined when there was nothing to undo. */
 async function undoInObject(
   scope: RequestScope,
-  versions: Versions<JsonObject>,
+  versions: FailedAndWanted<JsonObject>,
 ): Promise<{ object: LiveObject; refusal?: string } | undefined> {
   for (let conflicts = 0; ; conflicts++) {
     const object = await findLive(scope, versions.failed);

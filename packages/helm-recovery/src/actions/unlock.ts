@@ -2,7 +2,7 @@ import { isOurs } from '../diagnosis/writer.ts';
 import { isActive, liveHooks } from '../live/hooks.ts';
 import { readHistory, type History } from '../records/history.ts';
 import { markedByBelay } from '../records/lineage.ts';
-import { withInfo, type Edit, type Revision } from '../records/revision.ts';
+import { withInfo, type RecordEdit, type Revision } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 import { clearHooks } from './clear-hooks.ts';
 import { editRevision } from './edit-revision.ts';
@@ -32,7 +32,7 @@ export async function leaveUnlocked(session: ReleaseSession): Promise<void> {
   }
 }
 
-function markedFailed(revision: Revision): Edit {
+function markedFailed(revision: Revision): RecordEdit {
   const description = `${markedByBelay}: it was left ${revision.status}`;
   return withInfo(revision, { status: 'failed', description });
 }

@@ -12,7 +12,8 @@ import {
   type RequestScope,
 } from '../live/objects.ts';
 import { isHook, objectsIn } from '../manifests/manifest.ts';
-import type { History, Release } from '../records/history.ts';
+import type { HelmExit } from '../process/watchdog-protocol.ts';
+import type { History, ReleaseId } from '../records/history.ts';
 import { neverWorked } from '../records/lineage.ts';
 import type { ReleaseRecord, Revision } from '../records/revision.ts';
 import { isSecret } from '../redaction/secret-values.ts';
@@ -51,9 +52,9 @@ export interface FinalState {
   readonly isNew: boolean;
   /**
    * What the chart renders when `lookup` finds nothing, hooks included: a chart may make an object only while it
-   * is missing. Undefined where that cannot be known, and then hooks are left alone.
+   * is missing. Without it, or if Helm fails, hooks are left alone.
    */
-  readonly fromScratch: () => Promise<string | undefined>;
+  readonly fromScratch: (() => Promise<HelmExit>) | undefined;
 }
 
 export async function findLeftovers(
@@ -84,14 +85,15 @@ export async function findLeftovers(
     add(dropped, revision, origin);
   }
   const others = [final, ...worked.map(everythingIn)].join('\n---\n');
-  let fromScratch: Promise<string | undefined> | undefined;
+  let fromScratch: HelmExit | undefined;
   for (const revision of failed) {
     const started = revision.hooks.flatMap(({ phase, manifest }) => (phase ? manifest : []));
     const outside = await liveOutside(scope, [revision.manifest, ...started].join('\n---\n'), others);
     const made = outside.filter((object) => wasMadeBy(object, revision, history));
     if (made.length === 0) continue;
-    const rendered = await (fromScratch ??= wanted.fromScratch());
-    const unwanted = rendered === undefined ? made.filter(isOwned) : notIn(made, rendered, scope.namespace);
+    fromScratch ??= await wanted.fromScratch?.();
+    const unwanted =
+      fromScratch?.status === 0 ? notIn(made, fromScratch.stdout, scope.namespace) : made.filter(isOwned);
     add(unwanted, revision, 'failed');
   }
 
@@ -117,7 +119,7 @@ export function wasMadeBy(object: LiveObject, revision: Revision, history: Histo
 }
 
 interface LeftoverFacts {
-  readonly release: Release;
+  readonly release: ReleaseId;
   readonly hasData: boolean;
   /** The revision that made the object, if that one failed. */
   readonly failedRevision: ReleaseRecord | undefined;

@@ -13,7 +13,7 @@ import {
 } from '@belay/core';
 import { asStored, isEmpty, resembles } from '../manifests/resemblance.ts';
 
-export interface Versions<T> {
+export interface FailedAndWanted<T> {
   /** As the failed revision rendered it. */
   readonly failed: T;
   /** A field that any of these has is not stale. The object should end up as the first. */
@@ -36,7 +36,7 @@ const protectedKeys = /^(app\.kubernetes\.io\/managed-by|meta\.helm\.sh\/.*|helm
 /** The live object without what only the failed revision set. What another writer has taken over stays. */
 export function withoutStaleFields(
   live: JsonObject,
-  { failed, wanted, restore }: Versions<JsonObject>,
+  { failed, wanted, restore }: FailedAndWanted<JsonObject>,
 ): JsonObject {
   const { managedFields = [] } = metadataOf(live);
   const others = managedFields.filter(({ manager = '' }) => !/helm/i.test(manager));
@@ -46,7 +46,7 @@ export function withoutStaleFields(
   return pruneMap(live, { failed: asStored(failed), wanted: wanted.map(asStored), restore }, owners);
 }
 
-function pruneMap(live: JsonObject, versions: Versions<Json | undefined>, owners: Owners): JsonObject {
+function pruneMap(live: JsonObject, versions: FailedAndWanted<Json | undefined>, owners: Owners): JsonObject {
   const { failed, wanted, restore } = versions;
   const result = new Map(entriesOf(live));
   for (const key of new Set([failed, wanted[0]].flatMap((map) => Object.keys(objectAt(map) ?? {})))) {
@@ -62,7 +62,7 @@ function pruneMap(live: JsonObject, versions: Versions<Json | undefined>, owners
 
 function pruneField(
   live: Json | undefined,
-  versions: Versions<Json | undefined>,
+  versions: FailedAndWanted<Json | undefined>,
   owners: Owners,
   isShared = false,
 ): Json | undefined {
@@ -88,7 +88,7 @@ function pruneField(
 /** A list that is merged item by item. `managedFields` tell what identifies an item. */
 function pruneList(
   live: readonly Json[],
-  versions: Versions<Json | undefined>,
+  versions: FailedAndWanted<Json | undefined>,
   owners: Owners,
   itemKeys: readonly string[],
 ): Json[] {

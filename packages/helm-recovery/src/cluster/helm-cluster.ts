@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { BelayError } from '@belay/core';
+import { BelayError, textAt } from '@belay/core';
 import { KubeClient, loadAccess, type Access, type CallOptions, type Overrides } from '@belay/kube';
 import { Helm } from '../helm/program.ts';
 import { askHelmVersion, type HelmVersion } from '../helm/version.ts';
 import type { Environment } from '../process/watchdog-protocol.ts';
 import type { Driver } from '../records/revision.ts';
-import { ApiServer } from './api-server.ts';
+import { untilServerReady } from './api-server.ts';
 
 /** The flags with which the user chose the cluster, if it is not the default one. */
 export interface ConnectionFlags {
@@ -34,13 +34,8 @@ export class HelmCluster {
   readonly backupFolder: string;
   /** How `client` reaches the cluster. */
   readonly access: Access;
-  /** @internal The context in use, whether it was named or is the current one. */
-  readonly context: string | undefined;
-  /** @internal */
-  readonly server: ApiServer;
   readonly #settings: ClusterOptions & { readonly env: Environment };
-  readonly #startHelm: () => Promise<Helm>;
-  #helm: Promise<Helm> | undefined;
+  #helm: Helm | undefined;
 
   /** Reads the kubeconfig, and sends nothing. */
   static async open(options: ClusterOptions = {}): Promise<HelmCluster> {
@@ -59,16 +54,10 @@ export class HelmCluster {
     this.access = access;
     this.driver = driverOf(env.HELM_DRIVER);
     this.client = new KubeClient(access);
-    this.server = new ApiServer(this.client);
     this.namespace = settings.namespace || access.namespace;
     this.connectionFlags = { kubeconfig, context, server: server && access.endpoint.server };
-    this.context = access.context;
     const state = env.XDG_STATE_HOME || join(env.HOME ?? homedir(), '.local', 'state');
     this.backupFolder = env.BELAY_BACKUP_DIR || join(state, 'belay', 'backups');
-    // The context is named even when it is the current one, which someone may change between attempts.
-    const flags = helmFlags({ ...settings, context: access.context });
-    const helmEnv = { ...env, HELM_KUBETOKEN: settings.token };
-    this.#startHelm = () => Helm.start(flags, helmEnv, settings.helmVersion ?? askHelmVersion(env));
   }
 
   /** A copy with other credentials, for a kubeconfig that is about to change. Helm rereads it; Belay does not. */
@@ -77,8 +66,12 @@ export class HelmCluster {
   }
 
   /** @internal Started when first needed: reading and unlocking releases need no `helm` program. */
-  helm(): Promise<Helm> {
-    return (this.#helm ??= this.#startHelm());
+  async helm(): Promise<Helm> {
+    const { env, token, helmVersion } = this.#settings;
+    // The context is named even when it is the current one, which someone may change between attempts.
+    const flags = helmFlags({ ...this.#settings, context: this.access.context });
+    this.#helm ??= new Helm(flags, { ...env, HELM_KUBETOKEN: token }, helmVersion ?? askHelmVersion(env));
+    return this.#helm;
   }
 
   /** Gets Helm, the connection and discovery ready while the caller reads its inputs. Errors show later, in the upgrade. */
@@ -98,15 +91,19 @@ export class HelmCluster {
     await helm.version;
   }
 
-  /** Waits for as long as it takes, even for a server that has never answered. */
-  async untilReady(calls: CallOptions): Promise<void> {
-    await this.server.untilReady(calls);
+  /** Waits for as long as it takes, even for a server that has never answered. Resolves to whether it had to wait. */
+  untilReady(calls: CallOptions): Promise<boolean> {
+    return untilServerReady(this.client, calls);
+  }
+
+  async kubernetesVersion(calls: CallOptions): Promise<string> {
+    return textAt(await this.client.request({ ...calls, path: '/version' }), 'gitVersion') ?? '';
   }
 
   /** Ends connections and any Helm, and removes every temporary file. */
   async close(): Promise<void> {
     this.client.close();
-    (await this.#helm?.catch(() => undefined))?.close();
+    this.#helm?.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {

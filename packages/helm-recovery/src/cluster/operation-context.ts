@@ -1,14 +1,11 @@
 import { BelayError, formatDuration, onAbort, setAlarm, type ErrorCode, type Signals } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 
-export interface ProgressListeners {
+export interface OperationOptions {
   /** What is being done or waited for. The same message never comes twice in a row. */
   readonly onProgress?: ((message: string) => void) | undefined;
   /** No warning comes twice. */
   readonly onWarning?: ((warning: string) => void) | undefined;
-}
-
-export interface OperationOptions extends ProgressListeners {
   /** Milliseconds after which no wait goes on and no attempt starts. A running Helm is left alone. Default 30 minutes. */
   readonly deadline?: number | undefined;
   /** Stops the work, and leaves a release that the next run can continue. */
@@ -22,29 +19,28 @@ const grace = 10_000;
 /** The deadline of one operation, such as an upgrade or a rotation, and where its progress and warnings go. */
 export class OperationContext {
   readonly endsAt: number;
-  readonly #deadline: number;
   readonly #subject: string;
-  readonly #listeners: ProgressListeners;
+  readonly #options: OperationOptions;
   readonly #warned = new Set<string>();
   #said: string | undefined;
 
-  constructor(subject: string, deadline: number | undefined, listeners: ProgressListeners) {
+  constructor(subject: string, options: OperationOptions) {
     this.#subject = subject;
-    this.#deadline = deadline ?? defaultDeadline;
-    this.endsAt = Date.now() + this.#deadline;
-    this.#listeners = listeners;
+    this.#options = options;
+    this.endsAt = Date.now() + (options.deadline ?? defaultDeadline);
   }
 
   get pastDeadline(): boolean {
     return Date.now() >= this.endsAt;
   }
 
+  /** Reports progress. */
   say(message: string): void {
-    if (message !== this.#said) this.#listeners.onProgress?.((this.#said = message));
+    if (message !== this.#said) this.#options.onProgress?.((this.#said = message));
   }
 
   warn(warning: string): void {
-    if (!this.#warned.has(warning)) this.#listeners.onWarning?.(warning);
+    if (!this.#warned.has(warning)) this.#options.onWarning?.(warning);
     this.#warned.add(warning);
   }
 
@@ -58,7 +54,7 @@ export class OperationContext {
     const stop = new AbortController();
     let trouble = 'it did not answer';
     const giveUp = (): void => {
-      const reason = `the API server was not ready by the deadline of ${formatDuration(this.#deadline)}: ${trouble}`;
+      const reason = `the API server was not ready by the deadline of ${formatDuration(this.#options.deadline ?? defaultDeadline)}: ${trouble}`;
       stop.abort(this.error('TimedOut', reason, 'Run the same command again when it is back.'));
     };
     const cancelAlarm = setAlarm(Math.max(this.endsAt, Date.now()) + grace, giveUp);

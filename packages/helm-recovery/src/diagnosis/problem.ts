@@ -4,6 +4,7 @@ export interface ReleaseProblem {
   readonly remedy: string;
 }
 
-export function describeProblem({ reason, remedy }: ReleaseProblem): string {
+/** The problem as one message. */
+export function withRemedy({ reason, remedy }: ReleaseProblem): string {
   return `${reason}. ${remedy}`;
 }

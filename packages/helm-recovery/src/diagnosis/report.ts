@@ -3,13 +3,13 @@ import type { CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
 import { removedApiFinder, removedApiProblem, revisionsInUse } from '../live/apis.ts';
 import { blockingHooks, leftoverHookProblem } from '../live/hooks.ts';
-import { readHistory, releaseIn, type History, type Release } from '../records/history.ts';
+import { readHistory, releaseIn, type History, type ReleaseId } from '../records/history.ts';
 import { listHistories } from '../records/listing.ts';
 import type { Driver, Revision } from '../records/revision.ts';
 import { diagnose, stateOf, type Diagnosis, type ReleaseState } from './diagnose.ts';
 
 /** A release and what is wrong with it. It holds no values, so it is safe to show. */
-export interface ReleaseReport extends Release, Diagnosis {
+export interface ReleaseReport extends ReleaseId, Diagnosis {
   readonly driver: Driver;
   readonly revision: number | undefined;
   readonly chart: string | undefined;
@@ -18,7 +18,7 @@ export interface ReleaseReport extends Release, Diagnosis {
   readonly updated: string | undefined;
 }
 
-export interface ListOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
+export interface ListReleasesOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
   readonly allNamespaces?: boolean | undefined;
   /** Instead of the cluster's. */
   readonly namespace?: string | undefined;
@@ -27,7 +27,7 @@ export interface ListOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
 /** The releases in the cluster's namespace, or in all, under either driver. Needs no `helm` program. */
 export async function listReleases(
   cluster: HelmCluster,
-  options: ListOptions = {},
+  options: ListReleasesOptions = {},
 ): Promise<ReleaseReport[]> {
   const namespace = options.allNamespaces ? undefined : (options.namespace ?? cluster.namespace);
   const histories = await listHistories(cluster, namespace, options);
@@ -55,7 +55,7 @@ export interface RevisionSummary {
 /** A release's report with its revisions, newest first. */
 export async function releaseWithHistory(
   cluster: HelmCluster,
-  { name, namespace }: Release,
+  { name, namespace }: ReleaseId,
   calls: Pick<CallOptions, 'signal' | 'onWarning'> = {},
 ): Promise<ReleaseReport & { readonly history: RevisionSummary[] }> {
   const history = await readHistory(cluster, releaseIn(cluster, name, namespace), calls);

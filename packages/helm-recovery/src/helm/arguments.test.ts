@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { attachValues, Flags, readHelmArgs, readHelmCommandLine } from './arguments.ts';
+import { attachValues, HelmFlags, readHelmArgs, readHelmCommandLine } from './arguments.ts';
 import { flagRules } from './flags.ts';
 import { applyFlags, ignoredFlags } from './translate.ts';
 
@@ -63,7 +63,7 @@ test("the manual's table gives each flag the treatment that it gets, and an igno
       [...names.matchAll(/`--([-\w]+)`/g)].map(([, name]) => [name, treatments]),
   );
   const actual = [...flagRules].map(([name, rule]) => {
-    const flags = new Flags([{ name, value: 'true' }]);
+    const flags = new HelmFlags([{ name, value: 'true' }]);
     const kept = rule.translated ? 'translated' : 'passed';
     return [name, [3, 4].map((major) => (ignoredFlags(flags, major).length > 0 ? 'ignored' : kept))];
   });

@@ -23,7 +23,7 @@ const parserOptions = Object.fromEntries(
 );
 
 /** Flags as Helm would read them, in order. */
-export class Flags {
+export class HelmFlags {
   readonly all: readonly Flag[];
 
   constructor(all: readonly Flag[]) {
@@ -39,6 +39,19 @@ export class Flags {
     return !['false', 'none', 'hookOnly'].includes(this.value(name) ?? 'false');
   }
 
+  get rollsBackOnFailure(): boolean {
+    return this.isOn('atomic') || this.isOn('rollback-on-failure');
+  }
+
+  get waits(): boolean {
+    return this.isOn('wait') || this.rollsBackOnFailure;
+  }
+
+  /** Milliseconds for each hook and each wait. */
+  get timeout(): number {
+    return parseDuration(this.value('timeout') ?? '5m');
+  }
+
   for(...uses: readonly FlagUse[]): Flag[] {
     return this.all.filter(({ name }) => uses.some((use) => use === flagRules.get(name)?.use));
   }
@@ -49,7 +62,7 @@ export function formatFlag({ name, value }: Flag): string {
 }
 
 /** Splits a command line of `helm upgrade`. No error quotes a value, which may be secret. */
-function parseArguments(args: readonly string[]): { operands: string[]; flags: Flags } {
+function parseArguments(args: readonly string[]): { operands: string[]; flags: HelmFlags } {
   const { tokens } = parseArgs({ args: [...args], options: parserOptions, strict: false, tokens: true });
   const operands: string[] = [];
   const flags: Flag[] = [];
@@ -69,7 +82,7 @@ function parseArguments(args: readonly string[]): { operands: string[]; flags: F
       token.inlineValue && !token.rawName.startsWith('--') ? token.value.replace(/^=/, '') : token.value;
     flags.push({ name: token.name, value: readValue(token.name, rule, written) });
   }
-  return { operands, flags: new Flags(flags) };
+  return { operands, flags: new HelmFlags(flags) };
 }
 
 function readValue(name: string, { takes }: FlagRule, written: string | undefined): string {
@@ -120,7 +133,7 @@ export function readHelmCommandLine(args: readonly string[]): HelmCommandLine {
 }
 
 /** The flags of one upgrade. Those that would aim Helm at another cluster than Belay's, or change nothing, are refused. */
-export function readHelmArgs(args: readonly string[]): Flags {
+export function readHelmArgs(args: readonly string[]): HelmFlags {
   const { operands, flags } = parseArguments(args);
   if (operands.length > 0)
     throw usage(

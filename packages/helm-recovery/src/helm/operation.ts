@@ -4,7 +4,7 @@ import { stringifyJson, type JsonObject } from '@belay/core';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import type { History } from '../records/history.ts';
 import { needsInstall } from '../records/lineage.ts';
-import { forwardedFlags, rollsBackOnFailure } from './translate.ts';
+import { forwardedFlags } from './translate.ts';
 
 /** What Helm is asked to render, the same for a dry run and for the real one. */
 export interface HelmOperation {
@@ -21,7 +21,7 @@ export async function operationFor(upgrade: PreparedUpgrade, history: History): 
     return { verb: 'upgrade', flags, chart: upgrade.chart.path };
   }
   // Under --atomic Helm would have uninstalled the failed install, and forgotten its values.
-  const reuses = !rollsBackOnFailure(upgrade.flags) && (await upgrade.reusesValues());
+  const reuses = !upgrade.flags.rollsBackOnFailure && (await upgrade.reusesValues());
   return installOf(upgrade, reuses ? history.revisions.at(-1)?.values : undefined);
 }
 

@@ -1,3 +1,4 @@
+import { mkdtempSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -25,33 +26,19 @@ export class Helm {
   readonly #flags: readonly string[];
   readonly #env: Environment;
 
-  static async start(
-    flags: readonly string[],
-    env: Environment,
-    version: Promise<HelmVersion>,
-  ): Promise<Helm> {
-    const folder = await mkdtemp(join(tmpdir(), 'belay-helm-')).catch((cause: unknown) => {
-      throw new BelayError('Usage', `cannot make a temporary folder there (${systemCodeOf(cause)})`, {
-        object: tmpdir(),
-        remedy: 'Set TMPDIR to a folder that you can write to.',
-        cause,
-      });
-    });
-    return new Helm(folder, flags, env, version);
-  }
-
-  private constructor(
-    folder: string,
-    flags: readonly string[],
-    env: Environment,
-    version: Promise<HelmVersion>,
-  ) {
-    this.#folder = folder;
+  constructor(flags: readonly string[], env: Environment, version: Promise<HelmVersion>) {
+    try {
+      this.#folder = mkdtempSync(join(tmpdir(), 'belay-helm-'));
+    } catch (cause) {
+      const reason = `cannot make a temporary folder there (${systemCodeOf(cause)})`;
+      const remedy = 'Set TMPDIR to a folder that you can write to.';
+      throw new BelayError('Usage', reason, { object: tmpdir(), remedy, cause });
+    }
     this.#flags = flags;
     // With debugging on, Helm prints values and rendered Secrets.
     this.#env = { ...env, GOGC: env.GOGC ?? gcPercent, HELM_DEBUG: 'false', NO_COLOR: '1' };
     this.version = version;
-    this.#watchdog = new Watchdog(folder);
+    this.#watchdog = new Watchdog(this.#folder);
   }
 
   /** The operands come after `--`, so that none can be taken for a flag. Rejects only if aborted. */

@@ -1,4 +1,4 @@
-import { annotationOf, isJsonObject, parseJson, textAt, type BelayError, type JsonObject } from '@belay/core';
+import { annotationOf, isJsonObject, parseJson, type BelayError, type JsonObject } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { documentsIn, isHook, objectsIn } from '../manifests/manifest.ts';
@@ -66,7 +66,7 @@ export async function renderAsUpgrade(
   calls: CallOptions,
   more: readonly string[] = [],
 ): Promise<HelmExit> {
-  const version = `--kube-version=${await kubernetesVersion(upgrade, calls)}`;
+  const version = `--kube-version=${await upgrade.cluster.kubernetesVersion(calls)}`;
   return template(upgrade, [version, ...(await likeAnUpgrade(upgrade, history)), ...more], calls);
 }
 
@@ -83,13 +83,8 @@ export async function renderFromScratch(
   deployed: ReleaseRecord,
   calls: CallOptions,
 ): Promise<HelmExit> {
-  const version = `--kube-version=${await kubernetesVersion(upgrade, calls)}`;
+  const version = `--kube-version=${await upgrade.cluster.kubernetesVersion(calls)}`;
   return template(upgrade, [version, await valuesFlag(upgrade, deployed.values)], calls);
-}
-
-/** Undefined if Helm failed. */
-export function outputOf({ status, stdout }: HelmExit): string | undefined {
-  return status === 0 ? stdout : undefined;
 }
 
 /** The output of `helm template` in the form of a record. A failure is passed on. */
@@ -102,10 +97,6 @@ export function renderingOf(exit: HelmExit): ReleaseRecord | HelmExit {
   });
   const manifest = documents.flatMap(({ text, hook }) => (hook ? [] : text)).join('---\n');
   return new ReleaseRecord({ manifest, hooks });
-}
-
-export async function kubernetesVersion({ cluster }: PreparedUpgrade, calls: CallOptions): Promise<string> {
-  return textAt(await cluster.client.request({ ...calls, path: '/version' }), 'gitVersion') ?? '';
 }
 
 /** Why Helm failed, fit for a log. */

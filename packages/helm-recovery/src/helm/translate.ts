@@ -1,22 +1,8 @@
-import { parseDuration } from '@belay/core';
-import { formatFlag, type Flags } from './arguments.ts';
+import { formatFlag, type HelmFlags } from './arguments.ts';
 import { flagRules, type FlagUse } from './flags.ts';
 
-export function rollsBackOnFailure(flags: Flags): boolean {
-  return flags.isOn('atomic') || flags.isOn('rollback-on-failure');
-}
-
-export function waits(flags: Flags): boolean {
-  return flags.isOn('wait') || rollsBackOnFailure(flags);
-}
-
-/** Milliseconds for each hook and each wait. */
-export function timeoutOf(flags: Flags): number {
-  return parseDuration(flags.value('timeout') ?? '5m');
-}
-
 /** The given flags that have one of these uses and that this major version has, ready to pass to Helm. */
-export function forwardedFlags(flags: Flags, major: number, ...uses: readonly FlagUse[]): string[] {
+export function forwardedFlags(flags: HelmFlags, major: number, ...uses: readonly FlagUse[]): string[] {
   return flags
     .for(...uses)
     .filter(({ name }) => (flagRules.get(name)?.only ?? major) === major)
@@ -26,7 +12,7 @@ export function forwardedFlags(flags: Flags, major: number, ...uses: readonly Fl
 /** The flags that say how objects are applied and awaited, as this Helm version takes them for this command. */
 export function applyFlags(
   verb: 'install' | 'upgrade' | 'rollback',
-  flags: Flags,
+  flags: HelmFlags,
   major: number,
   lastApplyMethod: string | undefined,
 ): string[] {
@@ -44,13 +30,13 @@ export function applyFlags(
     ...forwardedFlags(flags, major, 'every', 'apply').filter(
       (flag) => !dropped.includes(flag.replace(/^--|=.*/gs, '')),
     ),
-    ...(waits(flags) ? [strategy] : []),
+    ...(flags.waits ? [strategy] : []),
     ...(force ? [major === 4 ? '--force-replace' : '--force'] : []),
     ...(major === 4 && method !== 'auto' ? [`--server-side=${method}`] : []),
   ];
 }
 
-export function ignoredFlags(flags: Flags, major: number): string[] {
+export function ignoredFlags(flags: HelmFlags, major: number): string[] {
   return [...new Set(flags.all.map(({ name }) => name))].flatMap((name) => {
     const { ignored, only = major } = flagRules.get(name) ?? {};
     const reason = ignored ?? (only === major ? undefined : `Helm ${major} does not have it`);

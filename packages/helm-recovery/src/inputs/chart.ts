@@ -55,7 +55,7 @@ async function copyChart(
     const isPath = !flags.value('repo') && (isAbsolute(chart) || /^\.|^[^/]*$/.test(chart));
     if (isPath) throw chartError('there is no chart at this path', remedy);
     await mkdir(destination);
-    await download(context, { chart, credentials, destination });
+    await download(context, chart, destination, credentials);
     const [file = ''] = (await readdir(destination)).filter((name) => !name.endsWith('.prov'));
     return { path: join(destination, file), args: [] };
   }

@@ -1,10 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { BelayError, sleep, stringifyJson } from '@belay/core';
+import { backoff, sleep, stringifyJson } from '@belay/core';
 import { formatFlag, type Flag } from '../helm/arguments.ts';
 import { finalError, isTransient } from '../helm/failure.ts';
 import { forwardedFlags } from '../helm/translate.ts';
 import { redact } from '../redaction/redact.ts';
+import { chartError } from './chart-files.ts';
 import type { InputContext } from './input-context.ts';
 
 export interface Credentials {
@@ -14,16 +15,12 @@ export interface Credentials {
 
 const downloadTries = 3;
 
-interface Download {
-  readonly chart: string;
-  readonly credentials: Credentials | undefined;
-  readonly destination: string;
-}
-
 /** Fetches the archive into `destination`. `credentials` never reach a command line. */
 export async function download(
   context: InputContext,
-  { chart, credentials, destination }: Download,
+  chart: string,
+  destination: string,
+  credentials: Credentials | undefined,
 ): Promise<void> {
   const { helm, flags, scratch, signal } = context;
   const common = [
@@ -33,8 +30,6 @@ export async function download(
   const [repo, password] = [flags.value('repo'), flags.value('password')];
   const login = credentials ?? (password ? { username: flags.value('username') ?? '', password } : undefined);
   const given = (keep: (flag: Flag) => boolean): string[] => flags.for('fetch').filter(keep).map(formatFlag);
-  const refusal = (reason: string, remedy: string): BelayError =>
-    new BelayError('InvalidChart', reason, { remedy });
   const call = async (
     words: readonly string[],
     operands: readonly string[],
@@ -45,9 +40,9 @@ export async function download(
       if (status === 0) return;
       if (tries === downloadTries || !(status === null || isTransient(stderr))) {
         const reason = `cannot fetch the chart: ${redact(finalError(stderr), [login?.password ?? ''])}`;
-        throw refusal(reason, 'Check its name, version and repository, and the credentials.');
+        throw chartError(reason, 'Check its name, version and repository, and the credentials.');
       }
-      await sleep(tries * 1000, signal);
+      await sleep(backoff(tries - 1, { initial: 1000, max: 2000 }), signal);
     }
   };
   const anonymous = given(({ name }) => name !== 'username' && name !== 'password');
@@ -77,7 +72,7 @@ export async function download(
     );
   }
   if (credentials)
-    throw refusal('credentials can be used only with a repo or an oci:// chart', "Set 'repo'.");
+    throw chartError('credentials can be used only with a repo or an oci:// chart', "Set 'repo'.");
   // Helm has no other way to take a password for these, and the user has typed it on a command line already.
   return call(['pull', ...common, ...given(() => true)], [chart]);
 }

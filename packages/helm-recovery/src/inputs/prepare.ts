@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { JsonObject } from '@belay/core';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
-import { Flags, formatFlag, readHelmArgs, type Flag } from '../helm/arguments.ts';
+import { formatFlag, HelmFlags, readHelmArgs, type Flag } from '../helm/arguments.ts';
 import { flagRules } from '../helm/flags.ts';
 import type { Helm } from '../helm/program.ts';
 import { ignoredFlags } from '../helm/translate.ts';
 import type { HelmVersion } from '../helm/version.ts';
-import { releaseIn, type Release } from '../records/history.ts';
+import { releaseIn, type ReleaseId } from '../records/history.ts';
 import type { ReleaseRecord } from '../records/revision.ts';
 import { redactFor } from '../redaction/redact.ts';
 import { pinChart, type PinnedChart } from './chart.ts';
@@ -36,13 +36,13 @@ type Parts = Pick<PreparedUpgrade, 'release' | 'cluster' | 'helm' | 'version' | 
 
 /** An upgrade with every input read and the chart's version pinned. It lasts until its cluster is closed. */
 export class PreparedUpgrade {
-  readonly release: Release;
+  readonly release: ReleaseId;
   /** Flags that will have no effect, and why. */
   readonly warnings: readonly string[];
   /** @internal */ readonly cluster: HelmCluster;
   /** @internal */ readonly helm: Helm;
   /** @internal */ readonly version: HelmVersion;
-  /** @internal */ readonly flags: Flags;
+  /** @internal */ readonly flags: HelmFlags;
   /** @internal */ readonly chart: PinnedChart;
   /** @internal */ readonly values: PinnedValues;
 
@@ -71,6 +71,23 @@ export class PreparedUpgrade {
     return values.args.length === 0 || Object.keys(await values.merged()).length === 0;
   }
 
+  /** @internal The chart's files, also those of packed subcharts, and the values: `tpl` makes templates of those too. */
+  async sources(): Promise<Map<string, string>> {
+    const given = this.values.contents.map((content, index) => [`values ${index}`, String(content)] as const);
+    return new Map([...(await this.chart.sources()), ...given]);
+  }
+
+  /** @internal Whether any of those sources matches. */
+  async mentions(pattern: RegExp): Promise<boolean> {
+    return [...(await this.sources()).values()].some((text) => pattern.test(text));
+  }
+
+  /** @internal Whether the chart's output may depend on the cluster's state. */
+  async dependsOnCluster(): Promise<boolean> {
+    if (this.flags.value('post-renderer')) return true;
+    return this.mentions(/\b(lookup|Capabilities|kubeVersion|getHostByName)\b/);
+  }
+
   /** The same upgrade with these values, by value path, overridden. `stored` are the deployed release's values. */
   async overriding(
     texts: ReadonlyMap<string, string>,
@@ -84,7 +101,7 @@ export class PreparedUpgrade {
   /** The same chart and flags, with exactly these values. */
   async withValues(values: JsonObject): Promise<PreparedUpgrade> {
     const others = this.flags.all.filter(({ name }) => flagRules.get(name)?.use !== 'reuse');
-    const flags = new Flags([...others, { name: 'reset-values', value: 'true' }]);
+    const flags = new HelmFlags([...others, { name: 'reset-values', value: 'true' }]);
     return this.#with({ flags, values: await this.values.replacedBy(values) });
   }
 
@@ -119,7 +136,7 @@ export async function prepareUpgrade(
 ): Promise<PreparedUpgrade> {
   const { folder = process.cwd(), valuesFiles = [], values: inline = [] } = request;
   const release = releaseIn(cluster, request.name, request.namespace);
-  const flags = new Flags(
+  const flags = new HelmFlags(
     readHelmArgs(request.helmArgs ?? []).all.map((flag) => withAbsolutePath(folder, flag)),
   );
   const helm = await cluster.helm();

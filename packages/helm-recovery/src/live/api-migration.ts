@@ -13,7 +13,7 @@ import {
 } from '../manifests/manifest.ts';
 import { rewriteDocument } from '../manifests/rewrite.ts';
 import type { History } from '../records/history.ts';
-import type { Edit } from '../records/revision.ts';
+import type { RecordEdit } from '../records/revision.ts';
 import { removedApiFinder, revisionsInUse } from './apis.ts';
 import type { RequestScope } from './objects.ts';
 
@@ -21,7 +21,7 @@ import type { RequestScope } from './objects.ts';
 type Successors = ReadonlyMap<string, string | undefined>;
 
 /** The edit that rewrites the removed APIs in one stored manifest. */
-export interface ApiMigration extends Edit {
+export interface ApiMigration extends RecordEdit {
   readonly kind: 'migrate-apis';
   readonly description: string;
 }

@@ -6,11 +6,11 @@ import { commandsFor } from '../diagnosis/commands.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
 import { apiOf, objectsIn, type ApiKind } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
-import type { Hook, Revision } from '../records/revision.ts';
+import type { HelmHook, Revision } from '../records/revision.ts';
 import { creationTime, findLive, type LiveObject, type RequestScope } from './objects.ts';
 
 /** A hook's object in the cluster. It has no release labels: only the record leads to it. */
-export type LiveHook = LiveObject & Pick<Hook, 'deletePolicies' | 'phase'>;
+export type LiveHook = LiveObject & Pick<HelmHook, 'deletePolicies' | 'phase'>;
 
 /** The revision's hooks that exist, and that may be running or may block a rerun. */
 export async function liveHooks(scope: RequestScope, revision: Revision): Promise<LiveHook[]> {

@@ -3,7 +3,7 @@ import type { CallOptions, KubeClient, Target } from '@belay/kube';
 import { ignoreCode } from '../cluster/ignore.ts';
 import { apiOf, documentsIn, groupOf, identityOf, namingLinesOf, objectsIn } from '../manifests/manifest.ts';
 import { mergePatch } from '../manifests/tree.ts';
-import type { Release } from '../records/history.ts';
+import type { ReleaseId } from '../records/history.ts';
 
 /** What requests about one release need: the client, its namespace, and the signal and listeners of each call. */
 export interface RequestScope {
@@ -61,7 +61,7 @@ export async function deleteLive(scope: RequestScope, { target, live }: LiveObje
 }
 
 /** Goes by the annotations that Helm puts on every object of a manifest. */
-export function isOwnedBy(object: KubeObject, { name, namespace }: Release): boolean {
+export function isOwnedBy(object: KubeObject, { name, namespace }: ReleaseId): boolean {
   const owner = (key: string): string | undefined => annotationOf(object, `meta.helm.sh/release-${key}`);
   return owner('name') === name && owner('namespace') === namespace;
 }

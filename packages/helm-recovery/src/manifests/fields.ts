@@ -3,7 +3,7 @@ import { entriesOf, isJsonObject, sameJson, textAt, type Json, type JsonObject }
 import type { ReleaseRecord } from '../records/revision.ts';
 import { identityOf, isHook, objectsIn } from './manifest.ts';
 
-export interface Field {
+export interface ManifestField {
   readonly object: JsonObject;
   /** The object's identity. A hook's differs from that of an ordinary object with the same name. */
   readonly identity: string;
@@ -13,17 +13,17 @@ export interface Field {
 }
 
 /** The fields of a rendering. A field has the same key in every rendering. */
-export type Fields = ReadonlyMap<string, Field>;
+export type FieldMap = ReadonlyMap<string, ManifestField>;
 
 /** The scalars and empty collections of a record's objects and hooks. Tests are left out: no upgrade runs them. */
 export function fieldsOf(
   record: ReleaseRecord | undefined,
   namespace: string,
   rewrite = (text: string): string => text,
-): Fields {
+): FieldMap {
   if (record === undefined) return new Map();
   const hooks = record.hooks.filter(({ events }) => events.some((event) => event !== 'test'));
-  const fields = new Map<string, Field>();
+  const fields = new Map<string, ManifestField>();
   const texts = [record, ...hooks].map(({ manifest }) => rewrite(manifest));
   for (const object of texts.flatMap((text) => objectsIn(text))) {
     mapFields(object, namespace, (key, field) => {
@@ -38,7 +38,7 @@ export function fieldsOf(
 export function mapFields(
   object: JsonObject,
   namespace: string,
-  replace: (key: string, field: Field) => Json,
+  replace: (key: string, field: ManifestField) => Json,
 ): Json {
   const identity = `${isHook(object) ? 'hook ' : ''}${identityOf(object, namespace)}`;
   const visit = (value: Json, path: readonly string[]): Json => {
@@ -55,13 +55,13 @@ export function mapFields(
 }
 
 /** Whether it is an annotation or a label. Charts put checksums and times there, and no passwords. */
-export function isAnnotation({ path }: Field): boolean {
+export function isAnnotation({ path }: ManifestField): boolean {
   return path.at(-2) === 'annotations' || path.at(-2) === 'labels';
 }
 
 /** The keys of the fields that two renderings of the same inputs give different values: random ones, and times. */
-export function generatedFields(one: Fields, other: Fields): Set<string> {
-  const differs = ([key, { value }]: [string, Field]): boolean => {
+export function generatedFields(one: FieldMap, other: FieldMap): Set<string> {
+  const differs = ([key, { value }]: [string, ManifestField]): boolean => {
     const again = other.get(key)?.value;
     return typeof value !== 'object' && again !== undefined && again !== value;
   };
@@ -72,16 +72,16 @@ export function generatedFields(one: Fields, other: Fields): Set<string> {
  * The fields in which a stored rendering differs from a fresh one. Values and object names that differ between the
  * two fresh renderings are generated, and do not count.
  */
-export function differingFields(stored: Fields, fresh: Fields, again: Fields): Fields {
-  const identitiesIn = (fields: Fields): Set<string> =>
+export function differingFields(stored: FieldMap, fresh: FieldMap, again: FieldMap): FieldMap {
+  const identitiesIn = (fields: FieldMap): Set<string> =>
     new Set([...fields.values()].map(({ identity }) => identity));
   const [inFresh, inAgain] = [identitiesIn(fresh), identitiesIn(again)];
   const kindOf = (identity: string): string => identity.replace(/ \S*$/, '');
   const renamed = new Set([...inFresh].filter((identity) => !inAgain.has(identity)).map(kindOf));
-  const hasGeneratedName = ({ identity }: Field): boolean =>
+  const hasGeneratedName = ({ identity }: ManifestField): boolean =>
     renamed.has(kindOf(identity)) && !(inFresh.has(identity) && inAgain.has(identity));
   const generated = generatedFields(fresh, again);
-  const differs = ([key, field]: [string, Field]): boolean =>
+  const differs = ([key, field]: [string, ManifestField]): boolean =>
     !generated.has(key) &&
     !hasGeneratedName(field) &&
     !sameJson(stored.get(key)?.value, fresh.get(key)?.value);

@@ -1,6 +1,5 @@
 import type { JsonObject } from '@belay/core';
-import { hasStatus } from '@belay/kube';
-import { chartSources } from '../inputs/chart-sources.ts';
+import { ignoreStatus } from '../cluster/ignore.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import type { RequestScope } from '../live/objects.ts';
 
@@ -10,19 +9,14 @@ export async function lookedUpSecrets(
   { client, namespace, calls }: RequestScope,
 ): Promise<JsonObject[]> {
   const lookup = /\blookup\s+"v1"\s+"Secret"\s+(?:"([a-z\d-]+)")?/g;
-  const lookups = [...(await chartSources(upgrade)).values()].flatMap((text) => [...text.matchAll(lookup)]);
+  const lookups = [...(await upgrade.sources()).values()].flatMap((text) => [...text.matchAll(lookup)]);
   const resource = await client.discovery.resolveKind('v1', 'Secret', calls);
   const lists = [...new Set(lookups.map(([, named = namespace]) => named))].map(async (named) => {
-    try {
-      return (await client.list({ resource, namespace: named }, { ...calls, labelSelector: 'owner!=helm' }))
-        .items;
-    } catch (error) {
-      if (!hasStatus(error, 403)) throw error;
-      calls.onWarning?.(
-        `you may not list the Secrets in ${named}, so the diff cannot hide what the chart copies from them`,
-      );
-      return [];
-    }
+    const listing = client.list({ resource, namespace: named }, { ...calls, labelSelector: 'owner!=helm' });
+    const list = await listing.catch(ignoreStatus(403));
+    const warning = `you may not list the Secrets in ${named}, so the diff cannot hide what the chart copies from them`;
+    if (list === undefined) calls.onWarning?.(warning);
+    return list?.items ?? [];
   });
   return (await Promise.all(lists)).flat().map((secret) => ({ ...secret, apiVersion: 'v1', kind: 'Secret' }));
 }

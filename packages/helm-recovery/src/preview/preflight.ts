@@ -9,7 +9,6 @@ import { recoveryStateOf } from '../diagnosis/state.ts';
 import { finalError, isInputError } from '../helm/failure.ts';
 import { dryRun, renderAsUpgrade, renderError, template } from '../helm/render.ts';
 import { doesNotLoad } from '../inputs/chart-files.ts';
-import { dependsOnCluster } from '../inputs/chart-sources.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { removedApiFinder, removedApiProblem, revisionsInUse, unavailableApis } from '../live/apis.ts';
 import { differingCrdsOrWarn, type DifferingCrd } from '../live/crds.ts';
@@ -53,10 +52,10 @@ export async function checkInputs(upgrade: PreparedUpgrade, { signal }: CallOpti
  */
 export function preflight(upgrade: PreparedUpgrade, options: OperationOptions = {}): Promise<Preflight> {
   const { cluster, release } = upgrade;
-  const operation = new OperationContext(describeRelease(release), options.deadline, options);
+  const operation = new OperationContext(describeRelease(release), options);
   return operation.withDeadline(options.signal, async (calls) => {
     const scope = { client: cluster.client, namespace: release.namespace, calls };
-    await cluster.server.untilReady(calls);
+    await cluster.untilReady(calls);
     const history = await readHistory(cluster, release, calls);
     const report = await reporter(cluster, calls)(history);
     const blocker = await blockerOf(scope, history);
@@ -93,7 +92,7 @@ async function checkRendering(upgrade: PreparedUpgrade, history: History, calls:
   const rendering = await renderAsUpgrade(upgrade, history, calls);
   if (rendering.status === 0) return;
   const error = renderError(upgrade, rendering, history);
-  if (isInputError(rendering.stderr) || !(await dependsOnCluster(upgrade))) throw error;
+  if (isInputError(rendering.stderr) || !(await upgrade.dependsOnCluster())) throw error;
   if ('body' in (await dryRun(upgrade, history, calls))) return;
   calls.onWarning?.(
     `it does not render yet, and will fail unless the cluster changes first: ${error.reason}`,

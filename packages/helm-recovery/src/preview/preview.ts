@@ -4,7 +4,7 @@ import { earlierRevisions, findLeftovers, isUnreadable } from '../cleanup/leftov
 import { commandsFor } from '../diagnosis/commands.ts';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import { finalError, isRenderError, knownCause } from '../helm/failure.ts';
-import { dryRun, outputOf, reasonOf, renderError, renderFromScratch } from '../helm/render.ts';
+import { dryRun, reasonOf, renderError, renderFromScratch } from '../helm/render.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { crdsOf, differingCrdsOrWarn, type DifferingCrd } from '../live/crds.ts';
 import { findDrift, type Drift } from '../live/drift.ts';
@@ -69,8 +69,7 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
   const isApplied = ({ state }: DifferingCrd): boolean =>
     options.crds === 'apply' || (base === undefined && (state !== 'changed' || upgrade.version.major === 4));
   const crds = await differingCrdsOrWarn(upgrade, calls);
-  const fromScratch = async (): Promise<string | undefined> =>
-    outputOf(await renderFromScratch(upgrade, rendered, calls));
+  const fromScratch = (): Promise<HelmExit> => renderFromScratch(upgrade, rendered, calls);
   const earlier = earlierRevisions(history);
   const search = findLeftovers(scope, history, earlier, { final: rendered, isNew: false, fromScratch });
   const leftovers = await search.catch((error: unknown) => {

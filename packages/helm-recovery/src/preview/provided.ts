@@ -2,7 +2,6 @@
 import { listAt, metadataOf, textAt, valueAt, type JsonObject } from '@belay/core';
 import { finalError } from '../helm/failure.ts';
 import { renderAsUpgrade, renderingOf } from '../helm/render.ts';
-import { chartSources } from '../inputs/chart-sources.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { removedApiFinder } from '../live/apis.ts';
 import { isOwnedBy, liveOutside, type RequestScope } from '../live/objects.ts';
@@ -69,7 +68,7 @@ export async function findPendingDependency(
   if (earlier.length === 0 || !missing.every((api) => provides(earlier, api))) return undefined;
   if (missing.length === 0 && failedTemplate === undefined) return undefined;
 
-  const sources = await chartSources(upgrade);
+  const sources = await upgrade.sources();
   const served = await servedApis(scope, [...sources.values()]);
   const render = async (apis: readonly string[]): Promise<ReleaseRecord | HelmExit> => {
     const flags = apis.map((api) => `--api-versions=${api}`);

@@ -2,15 +2,14 @@
 import { sameJson, type Json } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import { installOf } from '../helm/operation.ts';
-import { dryRun, kubernetesVersion, renderFromScratch, renderingOf } from '../helm/render.ts';
-import { chartMentions, dependsOnCluster } from '../inputs/chart-sources.ts';
+import { dryRun, renderFromScratch, renderingOf } from '../helm/render.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import {
   differingFields,
   fieldsOf,
   generatedFields,
   isAnnotation,
-  type Fields,
+  type FieldMap,
 } from '../manifests/fields.ts';
 import type { HelmExit } from '../process/watchdog-protocol.ts';
 import type { History } from '../records/history.ts';
@@ -27,7 +26,7 @@ export async function inputsLabelFor(
   calls: CallOptions,
 ): Promise<string | undefined> {
   const digest =
-    upgrade.version.takesLabels && (await upgrade.digest(await kubernetesVersion(upgrade, calls)));
+    upgrade.version.takesLabels && (await upgrade.digest(await upgrade.cluster.kubernetesVersion(calls)));
   return digest ? `${inputsLabel}=v2.${revision}.${digest}` : undefined;
 }
 
@@ -53,7 +52,7 @@ export async function unchangedRevision(
   const newest = history.revisions.at(-1);
   if (newest === undefined || newest.status !== 'deployed') return undefined;
   const same = (await hasInputs(newest, upgrade, calls))
-    ? !(await dependsOnCluster(upgrade)) || (await lookupsUnchanged(upgrade, history, newest, calls))
+    ? !(await upgrade.dependsOnCluster()) || (await lookupsUnchanged(upgrade, history, newest, calls))
     : rendersTheSame(newest, await dryRun(upgrade, history, calls));
   return same ? newest : undefined;
 }
@@ -74,13 +73,13 @@ async function lookupsUnchanged(
   calls: CallOptions,
 ): Promise<boolean> {
   const operation = isInstall(deployed) ? await installOf(upgrade, deployed.values) : undefined;
-  const numbered = !operation && (await chartMentions(upgrade, /\.Revision\b/));
+  const numbered = !operation && (await upgrade.mentions(/\.Revision\b/));
   const next = new RegExp(`(?<!\\d)${deployed.number + 1}(?!\\d)`, 'g');
   const renumber = (text: string): string => (numbered ? text.replace(next, String(deployed.number)) : text);
-  const fields = (record: ReleaseRecord | HelmExit): Fields =>
+  const fields = (record: ReleaseRecord | HelmExit): FieldMap =>
     'body' in record ? fieldsOf(record, history.namespace, renumber) : new Map();
-  const online = async (): Promise<Fields> => fields(await dryRun(upgrade, history, calls, operation));
-  const offline = async (): Promise<Fields> =>
+  const online = async (): Promise<FieldMap> => fields(await dryRun(upgrade, history, calls, operation));
+  const offline = async (): Promise<FieldMap> =>
     fields(renderingOf(await renderFromScratch(upgrade, deployed, calls)));
 
   const [stored, fresh] = [fields(deployed), await online()];

@@ -3,10 +3,10 @@ import { editRevision } from '../actions/edit-revision.ts';
 import { describeRollback, rollBack } from '../actions/roll-back.ts';
 import { leaveUnlocked, unlock } from '../actions/unlock.ts';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
-import { describeProblem } from '../diagnosis/problem.ts';
+import { withRemedy } from '../diagnosis/problem.ts';
 import { reporter, type ReleaseReport } from '../diagnosis/report.ts';
 import { recoveryStateOf } from '../diagnosis/state.ts';
-import { Flags } from '../helm/arguments.ts';
+import { HelmFlags } from '../helm/arguments.ts';
 import { releaseIn, type History } from '../records/history.ts';
 import { withInfo, type Revision } from '../records/revision.ts';
 import { waitForOtherWriters } from '../session/other-writers.ts';
@@ -28,7 +28,7 @@ interface Repair {
 }
 
 /**
- * Unsticks one release: names its state, runs the first repair for it, and looks again. Rejects with `Busy`,
+ * Unsticks one release: diagnoses it, runs the first repair for that state, and repeats. Rejects with `Busy`,
  * at once and with nothing changed, while someone else may be working on it.
  */
 export async function recoverRelease(
@@ -89,7 +89,7 @@ async function prepare(
     case 'refuse':
       throw session.error(action.code, action.problem.reason, action.problem.remedy);
     case 'warn':
-      session.warn(describeProblem(action.problem));
+      session.warn(withRemedy(action.problem));
       return [];
     case 'migrate-apis':
       return [{ description: action.description, run: () => editRevision(session, history, action) }];
@@ -104,9 +104,9 @@ async function prepare(
     case 'roll-back': {
       const { hooks, timeout = 300_000 } = session.options;
       await session.cluster.helm();
-      // The check would refuse a manifest that has yet to be migrated. It is made on a later look.
+      // The check would refuse a manifest that has yet to be migrated. It is made again after the migration.
       const deleted = isMigrating ? [] : (await checkRollback(session, history, action.target)).deleted;
-      const flags = new Flags([
+      const flags = new HelmFlags([
         { name: 'no-hooks', value: String(hooks === false) },
         { name: 'timeout', value: `${timeout}ms` },
       ]);

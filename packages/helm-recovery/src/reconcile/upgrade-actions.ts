@@ -1,7 +1,7 @@
 // The table of `belay upgrade`: from a release's state to what is done about it. Pure.
 import { managedByController, storedElsewhere } from '../diagnosis/controllers.ts';
 import { diagnose, lastGoodRevision } from '../diagnosis/diagnose.ts';
-import { describeProblem, type ReleaseProblem } from '../diagnosis/problem.ts';
+import { withRemedy, type ReleaseProblem } from '../diagnosis/problem.ts';
 import type { RecoveryState } from '../diagnosis/state.ts';
 import type { History } from '../records/history.ts';
 import type { Driver, Revision } from '../records/revision.ts';
@@ -64,7 +64,7 @@ function deploying(history: History, { options, attempts, cluster }: UpgradeProg
   const problems = [managedByController(history), ...(inBothDrivers ? diagnose(history).findings : [])];
   return [
     ...when(driver !== cluster.driver, warn(otherDriver)),
-    ...problems.flatMap((problem) => (problem ? warn(describeProblem(problem)) : [])),
+    ...problems.flatMap((problem) => (problem ? warn(withRemedy(problem)) : [])),
     { kind: 'keep-rotated-values' },
     ...when(options.crds === 'apply', { kind: 'apply-crds' }),
     ...when(options.skipIfCurrent, { kind: 'skip-if-current' }),

@@ -12,18 +12,18 @@ import { skipIfCurrent } from '../actions/skip-if-current.ts';
 import { leaveUnlocked, unlock } from '../actions/unlock.ts';
 import { waitForWorkloads } from '../actions/wait-for-workloads.ts';
 import { recoveryStateOf } from '../diagnosis/state.ts';
-import { outputOf, renderFromScratch } from '../helm/render.ts';
-import { timeoutOf, waits } from '../helm/translate.ts';
+import { renderFromScratch } from '../helm/render.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { checkInputs } from '../preview/preflight.ts';
-import type { History, Release } from '../records/history.ts';
+import type { HelmExit } from '../process/watchdog-protocol.ts';
+import type { History, ReleaseId } from '../records/history.ts';
 import { failedInHelm } from '../records/lineage.ts';
 import { withInfo, type Revision } from '../records/revision.ts';
 import { waitForOtherWriters } from '../session/other-writers.ts';
 import { UpgradeSession, type UpgradeOptions } from '../session/upgrade-session.ts';
 import { upgradeActionsFor, type UpgradeAction } from './upgrade-actions.ts';
 
-export interface UpgradeResult extends Release {
+export interface UpgradeResult extends ReleaseId {
   readonly action: 'installed' | 'upgraded' | 'skipped';
   readonly revision: number;
   readonly status: 'deployed';
@@ -123,12 +123,12 @@ async function run(
 async function finish(session: UpgradeSession, history: History, revision: Revision): Promise<void> {
   const { upgrade, options } = session;
   const { flags } = upgrade;
-  const fromScratch = (): Promise<string | undefined> =>
-    session.request(({ calls }) => renderFromScratch(upgrade, revision, calls)).then(outputOf);
+  const fromScratch = (): Promise<HelmExit> =>
+    session.request(({ calls }) => renderFromScratch(upgrade, revision, calls));
   const failure = options.keepLeftovers ? undefined : await cleanUp(session, history, revision, fromScratch);
-  if (options.awaitReady || waits(flags)) {
+  if (options.awaitReady || flags.waits) {
     const jobs = options.awaitReady || flags.isOn('wait-for-jobs');
-    await waitForWorkloads(session, revision, { jobs, timeout: timeoutOf(flags) });
+    await waitForWorkloads(session, revision, { jobs, timeout: flags.timeout });
   }
   if (failure) throw failure;
 }

@@ -9,7 +9,7 @@ import type { Revision } from './revision.ts';
 
 /** Writes a manifest that `kubectl replace` takes. Only its owner can read it, and it is on disk before this returns. */
 export async function backUp(
-  { backupFolder: folder, context }: HelmCluster,
+  { backupFolder: folder, access }: HelmCluster,
   history: History,
   { number, stored }: Revision,
 ): Promise<string> {
@@ -19,7 +19,7 @@ export async function backUp(
   const identity = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
   const object = { ...stored, metadata: { ...objectAt(stored, 'metadata'), ...identity } };
   // By the time it is restored, another context may be the current one.
-  const connectionFlags = { ...history.connectionFlags, context };
+  const connectionFlags = { ...history.connectionFlags, context: access.context };
   const restore = commandsFor({ ...history, connectionFlags }).kubectl('replace', '-f', path);
   const heading = `# Belay backup, format 1. It holds values and Secrets.\n# To restore: ${restore}\n---\n`;
   try {

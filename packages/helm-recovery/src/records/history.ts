@@ -3,13 +3,13 @@ import { hasStatus, type CallOptions, type Collection } from '@belay/kube';
 import type { ConnectionFlags, HelmCluster } from '../cluster/helm-cluster.ts';
 import { revisionOf, type Driver, type Revision } from './revision.ts';
 
-export interface Release {
+export interface ReleaseId {
   readonly name: string;
   readonly namespace: string;
 }
 
 /** All that Helm has stored about one release. */
-export interface History extends Release {
+export interface History extends ReleaseId {
   readonly driver: Driver;
   /** Oldest first. Pruning leaves gaps. */
   readonly revisions: readonly Revision[];
@@ -19,11 +19,16 @@ export interface History extends Release {
   readonly connectionFlags?: ConnectionFlags | undefined;
 }
 
-export function describeRelease({ name, namespace }: Release): string {
+export function describeRelease({ name, namespace }: ReleaseId): string {
   return `release ${namespace}/${name}`;
 }
 
-export function releaseError(release: Release, code: ErrorCode, reason: string, remedy?: string): BelayError {
+export function releaseError(
+  release: ReleaseId,
+  code: ErrorCode,
+  reason: string,
+  remedy?: string,
+): BelayError {
   return new BelayError(code, reason, { object: describeRelease(release), remedy });
 }
 
@@ -32,7 +37,7 @@ export function isReleaseName(name: string): boolean {
   return name.length <= 53 && name.split('.').every((part) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(part));
 }
 
-export function releaseIn(cluster: HelmCluster, name: string, namespace = cluster.namespace): Release {
+export function releaseIn(cluster: HelmCluster, name: string, namespace = cluster.namespace): ReleaseId {
   if (!/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(namespace)) {
     throw new BelayError('InvalidName', `'${namespace}' is not a namespace's name`, {
       remedy: "Use at most 63 lower-case letters, digits and '-'.",
@@ -75,7 +80,7 @@ export function fromEachDriver<T>(
 /** Looks under both drivers, because Helm with the wrong one starts a second history. */
 export async function readHistory(
   cluster: HelmCluster,
-  { name, namespace }: Release,
+  { name, namespace }: ReleaseId,
   calls: CallOptions = {},
 ): Promise<History> {
   const found = await fromEachDriver(cluster, async (driver) => {
@@ -88,7 +93,7 @@ export async function readHistory(
   return { ...historyOf(cluster, { name, namespace }, revisions), inBothDrivers: other !== undefined };
 }
 
-export function historyOf(cluster: HelmCluster, release: Release, revisions: readonly Revision[]): History {
+export function historyOf(cluster: HelmCluster, release: ReleaseId, revisions: readonly Revision[]): History {
   const kind = revisions[0]?.stored.kind;
   return {
     ...release,

@@ -50,7 +50,7 @@ const releaseFields = {
   apply_method: 'string',
 } as const;
 
-export interface Hook {
+export interface HelmHook {
   readonly manifest: string;
   readonly events: readonly string[];
   readonly deletePolicies: readonly string[];
@@ -111,7 +111,7 @@ export class ReleaseRecord {
     return this.fields.chart?.values ?? {};
   }
 
-  get hooks(): Hook[] {
+  get hooks(): HelmHook[] {
     return (this.fields.hooks ?? []).map(
       ({ manifest = '', events = [], delete_policies = [], last_run }) => ({
         manifest,
@@ -183,13 +183,13 @@ function decode(stored: JsonObject): JsonObject | undefined {
 }
 
 /** A new body for a stored record. */
-export interface Edit {
+export interface RecordEdit {
   readonly revision: Revision;
   readonly body: JsonObject;
 }
 
 /** The edit that sets these fields of `info`, such as the status. */
-export function withInfo(revision: Revision, fields: JsonObject): Edit {
+export function withInfo(revision: Revision, fields: JsonObject): RecordEdit {
   const { body } = revision;
   return { revision, body: { ...body, info: { ...objectAt(body?.info), ...fields } } };
 }

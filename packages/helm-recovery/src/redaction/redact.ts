@@ -2,7 +2,7 @@
 import { metadataOf, type JsonObject } from '@belay/core';
 import { apiOf } from '../manifests/manifest.ts';
 import { objectsOf } from '../records/contents.ts';
-import type { Release } from '../records/history.ts';
+import type { ReleaseId } from '../records/history.ts';
 import type { ReleaseRecord } from '../records/revision.ts';
 import {
   contentsOfSecret,
@@ -126,7 +126,7 @@ function endOfValue(text: string, start: number): number | undefined {
 /** An error without the values and the Secrets of these records, but with the names of their objects. */
 export function redactFor(
   error: string,
-  { name, namespace }: Release,
+  { name, namespace }: ReleaseId,
   records: readonly (ReleaseRecord | undefined)[],
   given: readonly string[] = [],
 ): string {

@@ -7,7 +7,7 @@ import { creationTime, findLive } from '../live/objects.ts';
 import { objectsIn } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
 import { unfinishedRevisions } from '../records/lineage.ts';
-import type { Hook, ReleaseRecord, Revision } from '../records/revision.ts';
+import type { HelmHook, ReleaseRecord, Revision } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 
 /** The manifests of the hooks that an unfinished revision has run, and that must not run a second time. */
@@ -40,7 +40,7 @@ export function hooksToOmit(
  * install would delete the hook's object, to create it anew. An upgrade's hook is recreated at every upgrade anyway.
  */
 export function rerunRisks(
-  hook: Hook,
+  hook: HelmHook,
   verb: HelmOperation['verb'],
 ): { stays: boolean; mayHoldData: boolean } {
   const runs = hook.events.filter((event) => event.endsWith(`-${verb}`)).length;

@@ -1,17 +1,17 @@
 // Decides what becomes of the passwords that an unfinished revision generated, when the chart is rendered again.
 import { textAt, type Json, type JsonObject } from '@belay/core';
-import { isAnnotation, type Field, type Fields } from '../manifests/fields.ts';
+import { isAnnotation, type FieldMap, type ManifestField } from '../manifests/fields.ts';
 import { isSecret } from '../redaction/secret-values.ts';
 
 export interface UnfinishedRendering {
-  readonly fields: Fields;
+  readonly fields: FieldMap;
   /** Whether its generated fields came from the same templates and values. */
   readonly sameInputs: boolean;
 }
 
 export interface Renderings {
   /** The next attempt's. */
-  readonly fresh: Fields;
+  readonly fresh: FieldMap;
   /** Oldest first. */
   readonly unfinished: readonly UnfinishedRendering[];
 }
@@ -20,14 +20,18 @@ export type GeneratedValuesDecision =
   | { readonly kind: 'render' }
   /** By field key. */
   | { readonly kind: 'keep'; readonly values: ReadonlyMap<string, Json> }
-  | { readonly kind: 'stop'; readonly secrets: readonly Field[] };
+  | { readonly kind: 'stop'; readonly secrets: readonly ManifestField[] };
 
 /**
  * The fields that an unfinished revision introduced and that the next attempt gives another value. What the
  * deployed revision has too is replaced by every upgrade, and so by this one.
  */
-export function fieldsAtRisk(fresh: Fields, unfinished: UnfinishedRendering[], deployed: Fields): Fields {
-  const changes = ([key, field]: [string, Field]): boolean =>
+export function fieldsAtRisk(
+  fresh: FieldMap,
+  unfinished: UnfinishedRendering[],
+  deployed: FieldMap,
+): FieldMap {
+  const changes = ([key, field]: [string, ManifestField]): boolean =>
     typeof field.value === 'string' &&
     !deployed.has(key) &&
     !isAnnotation(field) &&
@@ -66,11 +70,11 @@ export function decideGenerated(
   return { kind: 'stop', secrets: passwords.map(({ field }) => field) };
 }
 
-function isSecretValue({ object, path }: Field): boolean {
+function isSecretValue({ object, path }: ManifestField): boolean {
   return isSecret(object) && (path[0] === 'data' || path[0] === 'stringData');
 }
 
-function textOf(field: Field | undefined): string | undefined {
+function textOf(field: ManifestField | undefined): string | undefined {
   const text = textAt(field?.value);
   const encoded = field !== undefined && isSecretValue(field) && field.path[0] === 'data';
   return text !== undefined && encoded ? Buffer.from(text, 'base64').toString() : text;

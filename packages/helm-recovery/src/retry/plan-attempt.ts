@@ -4,14 +4,14 @@ import { applyCrds } from '../actions/apply-crds.ts';
 import { undoStaleFieldsEarly } from '../actions/undo-stale-fields.ts';
 import { holdingData } from '../cleanup/data-guard.ts';
 import { holdsGeneratedValue } from '../cleanup/in-use.ts';
+import { watchForOutage } from '../cluster/api-server.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { lastGoodRevision } from '../diagnosis/diagnose.ts';
 import { isThisRun } from '../diagnosis/writer.ts';
 import type { HelmOperation } from '../helm/operation.ts';
 import { dryRun } from '../helm/render.ts';
-import { chartMentions } from '../inputs/chart-sources.ts';
 import { findLive, helmWouldDelete, type LiveObject } from '../live/objects.ts';
-import { fieldsOf, generatedFields, isAnnotation, type Field } from '../manifests/fields.ts';
+import { fieldsOf, generatedFields, isAnnotation, type ManifestField } from '../manifests/fields.ts';
 import { apiOf, identityOf } from '../manifests/manifest.ts';
 import { hasInputs } from '../preview/unchanged.ts';
 import { releaseError, type History } from '../records/history.ts';
@@ -43,7 +43,7 @@ export async function planAttempt(
   const { verb } = operation;
   if (unfinishedRevisions(history).length === 0) return { operation };
   // The dry run of an older Helm looks nothing up, and so says little about such a chart.
-  if (!upgrade.version.takesLabels && (await chartMentions(upgrade, /\blookup\b/))) return { operation };
+  if (!upgrade.version.takesLabels && (await upgrade.mentions(/\blookup\b/))) return { operation };
   const fresh = await render(session, history, operation);
   if ('failure' in fresh) return fresh;
   const generated = await checkGenerated(session, history, operation, fresh);
@@ -79,7 +79,8 @@ async function render(
   crdsCreated = false,
 ): Promise<ReleaseRecord | HelmFailure> {
   const { upgrade } = session;
-  const run = await session.cluster.server.during(dryRun(upgrade, history, session.signals, operation));
+  const rendering = dryRun(upgrade, history, session.signals, operation);
+  const run = await watchForOutage(upgrade.cluster.client, rendering);
   if ('body' in run.result) return run.result;
   // A real install creates the chart's CRDs first, and a dry run does not.
   if (operation.verb === 'install' && !crdsCreated && /no matches for kind/.test(run.result.stderr)) {
@@ -132,7 +133,7 @@ async function checkGenerated(
   return decideGenerated({ fresh, unfinished: sources }, generated, live);
 }
 
-function wouldReplace(history: History, secrets: readonly Field[]): BelayError {
+function wouldReplace(history: History, secrets: readonly ManifestField[]): BelayError {
   const objects = [...new Set(secrets.map(({ object }) => object))];
   const keysOf = (secret: JsonObject): string =>
     secrets.flatMap(({ object, path }) => (object === secret ? (path[1] ?? []) : [])).join(', ');

@@ -1,17 +1,17 @@
 import { BelayError, checkShape, parseYaml, stringifyJson, textAt } from '@belay/core';
 import { describeTarget, type CallOptions, type KubeClient, type Target } from '@belay/kube';
 import { forcedApply } from '../live/objects.ts';
-import type { Release } from '../records/history.ts';
+import type { ReleaseId } from '../records/history.ts';
 import { rotationHistorySchema, type RotationHistory } from './rotation-history.ts';
 
 /** The ConfigMap that holds a release's rotation history, in the release's namespace. */
-export function configMapName({ name }: Release): string {
+export function configMapName({ name }: ReleaseId): string {
   return `belay-certs-${name}`;
 }
 
 export async function readRotationHistory(
   client: KubeClient,
-  release: Release,
+  release: ReleaseId,
   calls: CallOptions,
 ): Promise<RotationHistory> {
   const target = await configMapOf(client, release, calls);
@@ -28,7 +28,7 @@ export async function readRotationHistory(
 
 export async function writeRotationHistory(
   client: KubeClient,
-  release: Release,
+  release: ReleaseId,
   rotations: RotationHistory,
   calls: CallOptions,
 ): Promise<void> {
@@ -38,7 +38,7 @@ export async function writeRotationHistory(
   await client.patch(target, 'apply', body, { ...calls, query: forcedApply });
 }
 
-async function configMapOf({ discovery }: KubeClient, release: Release, calls: CallOptions): Promise<Target> {
-  const resource = await discovery.resolveKind('v1', 'ConfigMap', calls);
+async function configMapOf(client: KubeClient, release: ReleaseId, calls: CallOptions): Promise<Target> {
+  const resource = await client.discovery.resolveKind('v1', 'ConfigMap', calls);
   return { resource, namespace: release.namespace, name: configMapName(release) };
 }

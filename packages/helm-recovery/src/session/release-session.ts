@@ -8,7 +8,7 @@ import { formatIntent, parseIntent, type WriteIntent, type WriterIdentity } from
 import type { RequestScope } from '../live/objects.ts';
 import type { HelmSignals } from '../process/watchdog-client.ts';
 import type { ProcessControl } from '../process/watchdog-protocol.ts';
-import { describeRelease, readHistory, type History, type Release } from '../records/history.ts';
+import { describeRelease, readHistory, type History, type ReleaseId } from '../records/history.ts';
 
 export interface SessionOptions extends OperationOptions {
   /**
@@ -28,7 +28,7 @@ type SessionMode = 'wait' | 'no-wait' | 'dry-run';
 /** One Belay's work on one release: its Lease, its deadline, and what it has changed so far. */
 export class ReleaseSession<Options extends SessionOptions = SessionOptions> extends OperationContext {
   readonly cluster: HelmCluster;
-  readonly release: Release;
+  readonly release: ReleaseId;
   readonly options: Options;
   /** Backups of the records that were edited. */
   readonly backups: string[] = [];
@@ -41,8 +41,8 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
   #lease: Lease | undefined;
   #intent: WriteIntent | undefined;
 
-  constructor(cluster: HelmCluster, release: Release, options: Options, mode: SessionMode) {
-    super(describeRelease(release), options.deadline, options);
+  constructor(cluster: HelmCluster, release: ReleaseId, options: Options, mode: SessionMode) {
+    super(describeRelease(release), options);
     this.cluster = cluster;
     this.release = release;
     this.options = options;
@@ -93,7 +93,7 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
 
   /** Resolves to whether the server had to be waited for. */
   untilServerReady(): Promise<boolean> {
-    return this.request(({ calls }) => this.cluster.server.untilReady(calls));
+    return this.request(({ calls }) => this.cluster.untilReady(calls));
   }
 
   history(): Promise<History> {

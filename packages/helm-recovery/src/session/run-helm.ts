@@ -1,3 +1,4 @@
+import { watchForOutage } from '../cluster/api-server.ts';
 import { writerLabelFor } from '../diagnosis/writer.ts';
 import { classify, finalError, isTimeout, isTooLarge, knownCause, oneLine } from '../helm/failure.ts';
 import { largestStoredFiles } from '../inputs/chart-files.ts';
@@ -44,7 +45,7 @@ export async function runHelm(
   const hadChanged = session.changed;
   session.changed = true;
   const [run] = await Promise.all([
-    cluster.server.during(helm.run(words, [release.name, command.operand], call)),
+    watchForOutage(cluster.client, helm.run(words, [release.name, command.operand], call)),
     command.meanwhile?.().catch(() => {}),
   ]);
   const { status, stderr } = run.result;
