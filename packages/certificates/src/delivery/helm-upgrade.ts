@@ -46,7 +46,7 @@ export async function upgradeComponent(
   }
   await session.request((calls) => writeRotationHistory(client, asWritten.release, history, calls));
   if (isDeployed(release, overrides)) return;
-  if (renderer === undefined) throw new Error('a release that lacks its certificates has been rendered');
+  if (renderer === undefined) throw new Error('a release that needs new certificates has no renderer');
   await upgradeRelease(await renderer.upgradeWith(withOverrides(release.values, overrides)), {
     ...policy,
     skipIfCurrent: true,

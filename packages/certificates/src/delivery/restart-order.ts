@@ -42,7 +42,7 @@ export interface ListedWorkload {
 
 const stages: readonly WorkloadRestart['stage'][] = ['verifier', 'listed', 'presenter'];
 
-/** What a phase has changed since `before`. Without that, what it will change, judged by where the old PEM is. */
+/** With `before`, what a phase has changed since then. Without it, a prediction from where the old PEM is. */
 export function changedConfig(
   phase: RotationPhase,
   snapshot: PlanSnapshot,
@@ -91,6 +91,7 @@ export function orderRestarts(
       warn(`${objectId(live)} reads ${read[0]?.id} and has no owner to replace it: restart it yourself`);
   }
   for (const { workload, role, live } of listed) {
+    // The controller manager writes `kube-root-ca.crt`, so it cannot wait for that.
     const publishesBundle = isControllerManager(expectRestartable(workload, live));
     const stage = role === 'presenter' || publishesBundle ? role : 'listed';
     restarts.push({ workload, stage, rolled: first(workload)?.rolled ?? false });

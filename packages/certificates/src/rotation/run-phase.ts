@@ -4,6 +4,7 @@ import { digestsOf, rolledWorkloads, type Digests } from '../delivery/digests.ts
 import { writeFiles } from '../delivery/files.ts';
 import { upgradeComponent, upgradeOrder } from '../delivery/helm-upgrade.ts';
 import { runHook } from '../delivery/hooks.ts';
+import type { WorkloadRestart } from '../delivery/restart-order.ts';
 import { awaitRollout, findRestarts, restartWorkload } from '../delivery/rollout.ts';
 import { adminAuthorities, updateAdminKubeconfig } from '../files/admin-kubeconfig.ts';
 import { componentsAmong } from '../inventory/locations.ts';
@@ -42,14 +43,14 @@ export async function runPhase(
   const snapshot = (await upgradeComponents(context, phase, before)) ?? initial;
 
   const restarts = await findRestarts(session, phase, snapshot, before);
-  const restartAll = async (isEarly: boolean): Promise<void> => {
+  const restart = async (stages: readonly WorkloadRestart['stage'][]): Promise<void> => {
     for (const { workload, stage, rolled } of restarts)
-      if (!rolled && (stage === 'verifier') === isEarly)
+      if (!rolled && stages.includes(stage))
         await restartWorkload(session, workload, restartKeyOf(journal), timeout);
   };
-  await restartAll(true);
+  await restart(['verifier']);
   if (phase.trust) await awaitRootBundles(session, phase, timeout);
-  await restartAll(false);
+  await restart(['listed', 'presenter']);
 
   const leaves = journal.leaves.map(({ certificate }) => journalCertificate(certificate));
   if (phase.trust) await awaitCaBundles(session, phase, leaves, timeout);
@@ -124,7 +125,7 @@ async function awaitAllServed(context: RotationContext, phase: RotationPhase): P
   }
 }
 
-/** It counts the leaves, since one that is added to the plan midway needs another restart. */
+/** The key includes the number of leaf certificates, since one that is added to the plan midway needs another restart. */
 function restartKeyOf({ id, phase, leaves }: Journal): string {
   return phase === 'issue' ? `${id}-${phase}-${leaves.length}` : `${id}-${phase}`;
 }

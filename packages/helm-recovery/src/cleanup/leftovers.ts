@@ -22,7 +22,10 @@ import { holdsGeneratedValue, isReferredTo } from './in-use.ts';
 
 export interface Leftover extends LiveObject {
   readonly revision: number;
-  /** `failed`: only a failed revision made it. Helm should have deleted it: just now if `dropped`, earlier if `older`. */
+  /**
+   * `failed`: only a failed revision made it. `dropped`: the chart no longer has it, and this upgrade should have
+   * deleted it. `older`: an earlier upgrade should have deleted it.
+   */
   readonly origin: 'failed' | 'dropped' | 'older';
   /** Why Belay does not delete it. */
   readonly spared: 'data' | 'keep' | 'in-use' | undefined;
@@ -107,7 +110,7 @@ export async function findLeftovers(
   });
 }
 
-/** Whether this failed revision created the object. One that is younger was brought back by someone. */
+/** Whether this failed revision created the object. One created after that revision was recreated by someone else. */
 export function wasMadeBy(object: LiveObject, revision: Revision, history: History): boolean {
   const { live } = object;
   const created = creationTime(live);

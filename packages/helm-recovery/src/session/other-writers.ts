@@ -20,19 +20,19 @@ export async function waitForOtherWriters(
     const history = await session.history();
     const newest = history.revisions.at(-1);
     if (newest === undefined || !isUnfinished(newest)) return history;
-    // A Helm that has recorded its failure has ended, as surely as one of ours.
-    const ours = newest.status === 'failed' || isOurs(newest, session.writer);
-    let reason = await whyBusy(session, newest, ours);
+    // A Helm that has recorded its failure has exited. So has one that Belay ran, since this session holds the Lease.
+    const writerHasExited = newest.status === 'failed' || isOurs(newest, session.writer);
+    let reason = await whyBusy(session, newest, writerHasExited);
     if (reason === undefined) return history;
 
     // Let go of the Lease, so that `belay recover --stale-after 0s` can unlock the release meanwhile.
-    if (!ours) await session.releaseLease();
+    if (!writerHasExited) await session.releaseLease();
     while (reason !== undefined) {
       session.waitOrThrow(reason, busyRemedy);
       await session.pause(pollInterval);
       const latest = (await session.history()).revisions.at(-1);
       const isSame = latest?.number === newest.number && isUnfinished(latest);
-      reason = isSame ? await whyBusy(session, latest, ours) : undefined;
+      reason = isSame ? await whyBusy(session, latest, writerHasExited) : undefined;
     }
   }
 }
@@ -40,10 +40,15 @@ export async function waitForOtherWriters(
 async function whyBusy(
   session: ReleaseSession,
   revision: Revision,
-  ours: boolean,
+  writerHasExited: boolean,
 ): Promise<string | undefined> {
   const { staleAfter = 15 * 60_000 } = session.options;
   const hooks = staleAfter === 0 ? [] : await session.request((scope) => liveHooks(scope, revision));
   const activeHooks = hooks.filter(revision.status === 'failed' ? outlivedHelm : isActive).map(describeHook);
-  return reasonToWait(revision, { ours, staleAfter, activeHooks, now: session.cluster.client.serverTime() });
+  return reasonToWait(revision, {
+    writerHasExited,
+    staleAfter,
+    activeHooks,
+    now: session.cluster.client.serverTime(),
+  });
 }
