@@ -50,17 +50,22 @@ test.for<[string, object, RegExp]>([
     { now: writtenAt + 16 * minute, activeHooks: ['Job migrate'] },
     /Job migrate is still running/,
   ],
-  ['young and ours', { ours: true }, /^$/],
-  ['ours, with a running hook', { ours: true, activeHooks: ['Job migrate'] }, /still running/],
+  ['young and ours', { writerHasExited: true }, /^$/],
+  ['ours, with a running hook', { writerHasExited: true, activeHooks: ['Job migrate'] }, /still running/],
   ['young, with a running hook, under 0s', { staleAfter: 0, activeHooks: ['Job migrate'] }, /^$/],
 ])('a pending record that is %s', ([, signs, reason]) => {
-  const usual = { ours: false, now: writtenAt, staleAfter: 15 * minute, activeHooks: [] };
+  const usual = { writerHasExited: false, now: writtenAt, staleAfter: 15 * minute, activeHooks: [] };
   expect(reasonToWait(record(2, 'pending-upgrade'), { ...usual, ...signs }) ?? '').toMatch(reason);
 });
 
 test("age counts from the last write by the server's clock, not from Helm's labels", () => {
   const metadata = { managedFields: [{ time: '2030-01-01T00:10:00Z' }] };
   const revision = record(2, 'pending-upgrade', { metadata, labels: { modifiedAt: '1', createdAt: '1' } });
-  const signs = { ours: false, now: writtenAt + 20 * minute, staleAfter: 15 * minute, activeHooks: [] };
+  const signs = {
+    writerHasExited: false,
+    now: writtenAt + 20 * minute,
+    staleAfter: 15 * minute,
+    activeHooks: [],
+  };
   expect(reasonToWait(revision, signs)).toContain('at 2030-01-01T00:25:00Z');
 });

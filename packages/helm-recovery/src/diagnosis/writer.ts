@@ -54,7 +54,7 @@ export function isOurs(revision: Revision, { run, leased, intent }: WriterIdenti
 }
 
 export interface WriterEvidence {
-  readonly ours: boolean;
+  readonly writerHasExited: boolean;
   /** By the server's clock. */
   readonly now: number;
   readonly staleAfter: number;
@@ -65,13 +65,13 @@ export interface WriterEvidence {
 /** Why an unfinished revision must be left alone for now; undefined when its writer counts as dead. */
 export function reasonToWait(
   revision: Revision,
-  { ours, now, staleAfter, activeHooks }: WriterEvidence,
+  { writerHasExited, now, staleAfter, activeHooks }: WriterEvidence,
 ): string | undefined {
   if (staleAfter === 0) return undefined;
   const state = `revision ${revision.number} is ${revision.status}`;
   // A new attempt deletes and recreates hooks, and this one may be halfway through a migration.
   if (activeHooks.length > 0) return `${state}, and its hook ${activeHooks.join(' and ')} is still running`;
-  if (ours || now - revision.lastWrittenAt > staleAfter) return undefined;
+  if (writerHasExited || now - revision.lastWrittenAt > staleAfter) return undefined;
   const due = new Date(revision.lastWrittenAt + staleAfter).toISOString().replace(/\.\d+/, '');
   return `${state}, and the Helm that wrote it may still be running: it counts as dead after ${formatDuration(staleAfter)}, at ${due}`;
 }
