@@ -2,7 +2,7 @@ import { BelayError } from '@belay/core';
 
 const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** npm passes on a Ctrl-C that the terminal has already delivered, so one key press can arrive twice. */
+/** One key press can arrive twice: npm passes on what the terminal has delivered, and `atomically` sends a signal again. */
 const debounceMilliseconds = 100;
 
 export interface Interrupts extends Disposable {
@@ -14,11 +14,13 @@ export interface Interrupts extends Disposable {
 
 export function listenForInterrupts(): Interrupts {
   const [first, second] = [new AbortController(), new AbortController()];
-  let lastAt = -Infinity;
+  let isDebouncing = false;
   const stopListening = (): void => signals.forEach((signal) => process.off(signal, interrupt));
   const interrupt = (signal: NodeJS.Signals): void => {
-    if (performance.now() - lastAt < debounceMilliseconds) return;
-    lastAt = performance.now();
+    if (isDebouncing) return;
+    isDebouncing = true;
+    // Stopping may block for longer than the timer. Waiting signals are read between a timer and an immediate.
+    setTimeout(() => setImmediate(() => (isDebouncing = false)), debounceMilliseconds).unref();
     const next = [first, second].find((controller) => !controller.signal.aborted);
     if (next !== undefined) return next.abort(new BelayError('Interrupted', `interrupted by ${signal}`));
     stopListening();
