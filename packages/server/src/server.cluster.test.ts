@@ -44,6 +44,12 @@ test.for([
   ]);
 });
 
+test('JSON inside a field is named when it is broken', async () => {
+  const body = JSON.stringify({ nodeFieldSelector: 'id=it', outputParameters: '{' });
+  const response = await fetch(`${url}/api/v1/workflows/default/it/set`, { method: 'PUT', headers, body });
+  expect(await response.text()).toContain('outputParameters is not JSON');
+});
+
 test("the OpenAPI document has each route's parameters and its kind of response", async () => {
   const { info, paths } = JSON.parse(await (await fetch(`${url}/openapi.json`)).text());
   const { parameters, responses } = paths['/belay/v1/workflows/{namespace}/{name}/waits'].get;

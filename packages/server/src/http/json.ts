@@ -43,11 +43,11 @@ export function useExactJson(server: FastifyInstance): void {
 }
 
 /** No text counts as an empty object. */
-export function parseBody(text: unknown): Json {
+export function parseBody(text: unknown, what = 'the body'): Json {
   try {
     return typeof text === 'string' && text !== '' ? parseJson(text) : {};
   } catch (error) {
-    throw new HttpError(400, `the body is not JSON: ${messageOf(error)}`);
+    throw new HttpError(400, `${what} is not JSON: ${messageOf(error)}`);
   }
 }
 

@@ -57,7 +57,7 @@ export function addActionRoutes(routes: Routes): void {
     async handler({ context, body: { nodeFieldSelector, phase, message, outputParameters } }) {
       if (!nodeFieldSelector) throw new HttpError(400, "'set' needs a nodeFieldSelector");
       return setSuspendNodes(context, nodeFieldSelector, {
-        outputs: validate(z.record(z.string(), z.string()), parseBody(outputParameters)),
+        outputs: validate(z.record(z.string(), z.string()), parseBody(outputParameters, 'outputParameters')),
         phase: phase || undefined,
         message: message || (phase ? await attributed(context, `Marked ${phase}`) : undefined),
       });
