@@ -64,10 +64,10 @@ function* runNode(run: RunState, call: Call, type: NodeType, permits: Permits): 
     const resumed = existing?.synchronizationStatus ? undefined : existing?.phase;
     const node = nodes.ensure(call, { type, ...fields });
     const active = { ...call, templateScope: call.calleeScope, node, scope, resumed };
-    outcome = yield* call.cancelScope.withDeadline(deadlineOf(run, active), function* (cancelScope) {
-      if (call.template.synchronization) yield* acquireLocks(run, { ...active, cancelScope }, permits);
-      return yield* runBody(run, { ...active, cancelScope }, call);
-    });
+    if (call.template.synchronization) yield* acquireLocks(run, active, permits);
+    outcome = yield* call.cancelScope.withDeadline(deadlineOf(run, active), (cancelScope) =>
+      runBody(run, { ...active, cancelScope }, call),
+    );
   } catch (error) {
     outcome = errorOutcome(error);
   }

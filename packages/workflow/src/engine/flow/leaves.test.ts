@@ -88,3 +88,21 @@ test('a duration that turns out wrong is an error of its node', async () => {
     message: expect.stringContaining("'wf' is not a duration"),
   });
 });
+
+test.each([false, true])(
+  'a timeout counts from when the step has its lock (restart: %s)',
+  async (restarts) => {
+    const run = await begin(
+      `
+    templates:
+      - {name: main, steps: [[{name: a, template: locked}, {name: b, template: locked}]]}
+      - {name: locked, timeout: 10s, synchronization: {mutexes: [{name: m}]}, resource: {action: create, manifest: x}}`,
+      ({ name }) => ({ takes: name.endsWith('a') ? 8000 : Infinity }),
+    );
+    run.until(9000);
+    if (restarts) run.restart();
+    expect(run.finish().cancels).toEqual([
+      { name: 'wf[0].b', at: restarts ? 18_999 : 18_000, reason: 'Step exceeded its deadline' },
+    ]);
+  },
+);
