@@ -1,6 +1,6 @@
 import { goRecords } from '../../spec/go-records.ts';
 import { hooksOf } from '../../spec/template-library.ts';
-import { isFailure, type WorkflowPhase } from '../../status/types.ts';
+import { isFailure, isFinished, type WorkflowPhase } from '../../status/types.ts';
 import type { CancelScope } from '../coroutines/cancel-scope.ts';
 import type { Routine } from '../coroutines/scheduler.ts';
 import type { CallContext, CallResult } from '../flow/call.ts';
@@ -15,11 +15,15 @@ export interface WorkflowOutcome {
 
 /** A workflow's root node, with the workflow's own hooks and exit handler. */
 export class Entrypoint {
+  /** Whether the root node had finished under an earlier engine. */
+  readonly hadEnded: boolean;
   readonly #run: RunState;
   readonly #context: CallContext;
   readonly #hooks: Hooks;
 
   constructor(run: RunState, cancelScope: CancelScope) {
+    const root = run.nodes.named(run.metadata.name ?? '');
+    this.hadEnded = root !== undefined && isFinished(root);
     this.#run = run;
     this.#context = {
       name: run.metadata.name ?? '',

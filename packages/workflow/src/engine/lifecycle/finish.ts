@@ -1,7 +1,7 @@
 import type { Routine } from '../coroutines/scheduler.ts';
 import type { RunState } from '../run-state.ts';
 import type { Entrypoint, WorkflowOutcome } from './entrypoint.ts';
-import { undoSteps } from './on-stop.ts';
+import { hasBegunUndo, undoSteps } from './on-stop.ts';
 import { deleteOwnedResources } from './owned-resources.ts';
 
 /**
@@ -15,7 +15,8 @@ export function* finish(
   entrypoint?: Entrypoint,
 ): Routine<WorkflowOutcome> {
   const wasStopped = run.mainScope.cancellation?.reason === 'Shutdown' && reached.phase !== 'Succeeded';
-  if (entrypoint && wasStopped) yield* undoSteps(run);
+  // A stop that comes after the steps have failed by themselves has interrupted nothing.
+  if (entrypoint && wasStopped && (!entrypoint.hadEnded || hasBegunUndo(run))) yield* undoSteps(run);
   const outcome = entrypoint ? yield* entrypoint.runExitHandlers(reached) : reached;
   yield* deleteOwnedResources(run, outcome.phase);
   run.locks.release(undefined);

@@ -66,6 +66,15 @@ test.each(['fine', 'fail'])('an end of its own (%s) undoes nothing', async (last
   expect(undone(await simulate(specOf(last)))).toEqual([]);
 });
 
+test.each(['Stop', 'Terminate'] as const)(
+  '%s during the exit handler of a workflow that has failed undoes nothing',
+  async (shutdown) => {
+    const run = (await begin(specOf('fail'))).until(2500);
+    expect(run.phases).toMatchObject({ wf: 'Failed', 'wf.onExit': 'Pending' });
+    expect(undone(run.amend({ shutdown }).finish())).toEqual([]);
+  },
+);
+
 test('an undo that hangs is given up', async () => {
   const run = await begin(specOf('hang'), ({ step }) =>
     step.kind === 'undo' ? { takes: Infinity } : undefined,

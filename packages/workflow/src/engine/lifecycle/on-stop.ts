@@ -19,6 +19,14 @@ export function* undoSteps(run: RunState): Routine<void> {
   yield* run.scheduler.all(routines);
 }
 
+export function hasBegunUndo({ nodes, outbox }: RunState): boolean {
+  return [...nodes.all()].some(({ name }) => name.endsWith(undoSuffix(outbox.attempt)));
+}
+
+function undoSuffix(attempt: number): string {
+  return `.hooks.on-stop-${attempt}`;
+}
+
 export function isUndo({ name }: NodeStatus): boolean {
   return /\.hooks\.on-stop-\d+$/.test(name);
 }
@@ -27,7 +35,7 @@ function* undo(run: RunState, source: NodeSource): Routine<void> {
   const { nodes, outbox } = run;
   const { node: original, template, parent } = source;
   const { templateScope, templateName, templateRef } = original;
-  const name = `${original.name}.hooks.on-stop-${outbox.attempt}`;
+  const name = original.name + undoSuffix(outbox.attempt);
   const existing = nodes.named(name);
   if (existing !== undefined && isFinished(existing)) return;
   const node = nodes.ensure(
