@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { retried } from '../edits/retry.ts';
 import { begin, simulate } from './simulation.fixture.ts';
 
 test('a restart starts the running step again, with the same idempotency key and the stored output', async () => {
@@ -130,3 +131,40 @@ test.each(
     expect(run.starts).toHaveLength(undisturbed.starts.length + 1);
   },
 );
+
+test.each(
+  ['steps', 'dag'].flatMap((kind) =>
+    ['["x"]', '["x","y","z","w"]', '[]', 'no list'].map((after) => [kind, after]),
+  ),
+)('in %s, a running loop keeps its items when its list has become %s', async (kind, after) => {
+  const [, exporter] = loopOverGlobal(kind, '', '').templates;
+  const first = exporting('first', '["a","b","c"]');
+  const loop = { name: 'loop', template: 'work', withParam: '{{workflow.outputs.parameters.list}}' };
+  const main =
+    kind === 'dag'
+      ? { dag: { tasks: [first, { ...loop, depends: 'first' }] } }
+      : { steps: [[first], [loop]] };
+  const work = { name: 'work', steps: [[exporting('change', after)], [{ name: 'rest', template: 'ok' }]] };
+  const run = await begin({ templates: [{ name: 'main', parallelism: 1, ...main }, work, exporter] });
+  run.until(2500).restart().finish();
+  expect(run.status.phase).toBe('Succeeded');
+  expect(run.nodes.flatMap(({ displayName }) => /^loop\(.*/.exec(displayName) ?? []).toSorted()).toEqual([
+    'loop(0:a)',
+    'loop(1:b)',
+    'loop(2:c)',
+  ]);
+});
+
+test('a retry with another parameter loops over the new list', async () => {
+  const parameters = (value: string) => ({ parameters: [{ name: 'list', value }] });
+  const echo = { template: 'echo', arguments: { parameters: [{ name: 'text', value: '{{item}}' }] } };
+  const steps = [[{ name: 'a', ...echo, withParam: '{{=workflow.parameters.list}}' }]];
+  const run = await simulate({ arguments: parameters('["fail"]'), templates: [{ name: 'main', steps }] });
+  const { workflow } = retried(
+    JSON.parse(JSON.stringify({ metadata: {}, spec: {}, status: run.status })),
+    {},
+    0,
+  );
+  run.amend({ arguments: parameters('["new"]') }).restart(() => Object(workflow.status));
+  expect(run.finish().manifests).toEqual(['fail', 'new']);
+});

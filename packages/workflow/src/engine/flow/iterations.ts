@@ -16,8 +16,8 @@ interface Loop {
 }
 
 /**
- * The list can differ after a restart, as when it comes from a global output. So an iteration that has a node
- * keeps it, and a loop that has ended gains no more. Throws what `list` does, unless the loop has begun.
+ * The list can differ from the one that the loop began with, as after `argo retry --parameter`. So an iteration that
+ * has a node keeps it, and a loop that has ended gains no more. Throws what `list` does, unless the loop has begun.
  */
 export function iterationsOf(nodes: NodeTree, { name, parent }: Loop, list: () => Json[]): Iteration[] {
   const begun = new Map<number, string>();

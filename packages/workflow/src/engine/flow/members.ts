@@ -1,5 +1,5 @@
 import { evaluateWhen, variablesFrom, type Scope } from '@belay/expressions';
-import { itemsOf, itemVariables, loopsOf } from '../../spec/loops.ts';
+import { itemVariables, loopsOf } from '../../spec/loops.ts';
 import type { WorkflowStep } from '../../spec/schema.ts';
 import { hooksOf } from '../../spec/template-library.ts';
 import { hadNoItems, noItems } from '../../status/messages.ts';
@@ -14,6 +14,7 @@ import { errorOutcome, type ActiveTemplate, type CallContext, type CallResult } 
 import { Daemons } from './daemons.ts';
 import { Hooks } from './hooks.ts';
 import { iterationsOf } from './iterations.ts';
+import { readLoopList, type LoopList } from './loop-list.ts';
 
 const failedFast = 'template has failed or errored children and failFast enabled';
 
@@ -66,11 +67,14 @@ export class Members {
     const existing = nodes.named(position.name);
     if (existing?.type === 'Skipped')
       return this.#record(member, existing, hadNoItems(existing) ? [] : undefined);
+    const parent = this.#prefix === 'tasks' ? existing : position.after()[0];
     let iterations;
+    let list: LoopList | undefined;
     try {
-      const parent = this.#prefix === 'tasks' ? existing : position.after()[0];
-      iterations = iterationsOf(nodes, { name: position.name, parent }, () =>
-        itemsOf(member, (text) => scope.fill(text, { strict: true })),
+      iterations = iterationsOf(
+        nodes,
+        { name: position.name, parent },
+        () => (list = readLoopList(member, scope, parent, outbox.attempt)).items,
       );
     } catch (error) {
       // A member that `when` skips does not need a valid list.
@@ -88,6 +92,8 @@ export class Members {
       this.#prefix === 'tasks'
         ? nodes.ensure(position, { type: 'TaskGroup', ...originOf(member) })
         : undefined;
+    const holder = group ?? parent;
+    if (holder && list) nodes.addInputs(holder, list.toStore);
     const after = group ? (): NodeStatus[] => [group] : position.after;
     const ended = yield* scheduler.all(
       iterations.map(({ name, item }) => {

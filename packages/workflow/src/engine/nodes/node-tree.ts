@@ -169,6 +169,11 @@ export class NodeTree {
       this.#update(node, { phase: 'Running', hostNodeName: host });
   }
 
+  addInputs(node: NodeStatus, added: readonly { name: string; value: string }[]): void {
+    if (added.length === 0 || isFinished(node)) return;
+    this.#update(node, { inputs: { parameters: [...(node.inputs?.parameters ?? []), ...added] } });
+  }
+
   /** Lists the outputs of a Suspend node, for `argo node set` to fill in. */
   declareOutputs(node: NodeStatus, outputs: Outputs | undefined): void {
     if (outputs === undefined || node.outputs?.parameters !== undefined) return;

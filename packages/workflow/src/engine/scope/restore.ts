@@ -1,12 +1,13 @@
 // Rebuilds the variables of a node from the stored status, outside the routine that runs it.
 import { variablesFrom, type Scope, type Variables } from '@belay/expressions';
-import { itemsOf, itemVariables, loopsOf } from '../../spec/loops.ts';
+import { itemVariables, loopsOf } from '../../spec/loops.ts';
 import type { WorkflowStep } from '../../spec/schema.ts';
 import { membersOf, type Callee } from '../../spec/template-library.ts';
 import { hadNoItems } from '../../status/messages.ts';
 import { isFailure, isFinished, type NodeStatus } from '../../status/types.ts';
 import { kindOf, type Step } from '../../templates/kinds.ts';
 import { iterationsOf } from '../flow/iterations.ts';
+import { readLoopList } from '../flow/loop-list.ts';
 import type { RunState } from '../run-state.ts';
 import { enterTemplate } from './inputs.ts';
 import { resultVariables, type MemberResult } from './results.ts';
@@ -75,7 +76,12 @@ function callerScope(
     { now: () => run.scheduler.now, seed: run.outbox.seedOf(`call ${nodeNameOf(parent, member)}`) },
   );
   if (item === undefined) return scope;
-  const items = itemsOf(member, (text) => scope.fill(text, { strict: true }));
+  const { items } = readLoopList(
+    member,
+    scope,
+    groupOf(run.nodes, nodeNameOf(parent, member)),
+    run.outbox.attempt,
+  );
   return scope.with(itemVariables(items[Number(item)] ?? null));
 }
 
@@ -83,7 +89,7 @@ function callerScope(
 function resultOf({ nodes }: RunState, parent: NodeSource, member: WorkflowStep): MemberResult | undefined {
   const name = nodeNameOf(parent, member);
   const node = nodes.named(name);
-  const loop = { name, parent: node ?? nodes.named(name.slice(0, name.lastIndexOf('.'))) };
+  const loop = { name, parent: groupOf(nodes, name) };
   const items =
     loopsOf(member).length > 0 && (node?.type !== 'Skipped' || hadNoItems(node))
       ? iterationsOf(nodes, loop, () => []).flatMap((iteration) => nodes.named(iteration.name) ?? [])
@@ -92,6 +98,11 @@ function resultOf({ nodes }: RunState, parent: NodeSource, member: WorkflowStep)
   if (all.length === 0 || !all.every((each) => isFinished(each) || nodes.wasReady(each))) return undefined;
   const phases = all.map((each) => (nodes.wasReady(each) ? 'Running' : each.phase));
   return { member, node, items, phase: (node ? phases[0] : phases.findLast(isFailure)) ?? 'Succeeded' };
+}
+
+/** The node that lists the iterations of a loop: its own in a DAG, and else its StepGroup. */
+function groupOf(nodes: RunState['nodes'], name: string): NodeStatus | undefined {
+  return nodes.named(name) ?? nodes.named(name.slice(0, name.lastIndexOf('.')));
 }
 
 function prefixOf({ template }: NodeSource): string {
