@@ -7,7 +7,13 @@ import {
   type Problem,
 } from '@belay/core';
 import { podValidators, templatesIn } from '@belay/runner';
-import { readStoredStatus, readWorkflow, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import {
+  readStoredStatus,
+  readWorkflow,
+  withRetryCompleted,
+  type Workflow,
+  type WorkflowStatus,
+} from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
 
 export interface LoadedWorkflow {
@@ -39,7 +45,8 @@ export async function loadWorkflow(
   );
   if (workflow === undefined) return invalid(problems.filter(isError));
   if (status === undefined) return invalid(statusProblems, ['status']);
-  return { object, workflow, status, warnings: problems.map((problem) => describeProblem(problem)) };
+  const warnings = problems.map((problem) => describeProblem(problem));
+  return { object, workflow, status: withRetryCompleted(status), warnings };
 }
 
 function invalid(problems: readonly Problem[], root?: FieldPath): LoadResult {

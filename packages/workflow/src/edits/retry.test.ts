@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { randomScript, randomSpec } from '../engine/random-workflow.fixture.ts';
 import { simulate, type Simulation } from '../engine/simulation.fixture.ts';
 import { isFinished } from '../status/types.ts';
-import { retried, type RetryOptions } from './retry.ts';
+import { retried, withRetryCompleted, type RetryOptions } from './retry.ts';
 
 /** Returns the names of the steps that start. */
 function retry(run: Simulation, options: RetryOptions = {}) {
@@ -59,6 +59,30 @@ test.for([
   isMended = true;
   expect([retry(run), run.status.phase]).toEqual([names, 'Succeeded']);
 });
+
+const hooks = 'hooks: {exit: {template: ok}}';
+
+test.for([
+  [
+    `dag: {tasks: [{name: b, template: fail, ${hooks}}, {name: c, template: ok, depends: b}]}`,
+    ['wf.b', 'wf.b.onExit', 'wf.c'],
+  ],
+  [
+    `steps: [[${a}], [{name: b, template: fail, ${hooks}}], [${c}]]`,
+    ['wf[1].b', 'wf[1].b.onExit', 'wf[2].c'],
+  ],
+  [`steps: [[{name: t, template: fail, continueOn: {failed: true}, ${hooks}}], [${a}], [${b}]]`, []],
+] as const)(
+  "a failed step that Argo's CLI left because of its hook runs again: %s",
+  async ([body, names]) => {
+    let isMended = false;
+    const run = await simulate(main(body), () => (isMended ? { phase: 'Succeeded' } : undefined));
+    const count = run.starts.length;
+    isMended = true;
+    run.restart((status) => withRetryCompleted({ ...status, phase: undefined })).finish();
+    expect(run.starts.slice(count).map(({ name }) => name)).toEqual(names);
+  },
+);
 
 test('a step that succeeded runs again if it is chosen, with what follows it', async () => {
   const run = await simulate(main(`steps: [[${a}], [{name: b, template: ok}], [${c}]]`));

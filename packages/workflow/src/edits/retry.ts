@@ -1,7 +1,7 @@
 import { objectAt, statusOf, type JsonObject } from '@belay/core';
 import { completedLabel } from '../names.ts';
 import { timestamp } from '../status/timestamp.ts';
-import { isFailure, type NodeStatus } from '../status/types.ts';
+import { isFailure, isFinished, type NodeStatus, type WorkflowStatus } from '../status/types.ts';
 import { nodeSelector } from './node-selector.ts';
 import { withParameters } from './parameters.ts';
 import { byId, nodesIn, usageError, withFields } from './stored.ts';
@@ -52,6 +52,28 @@ export function retried(
 }
 
 /**
+ * Argo's CLI takes the success of a hook for a sign that its owner's failure was tolerated, and leaves that step
+ * Failed. For a status that a retry has just reset, this drops such steps too.
+ */
+export function withRetryCompleted(status: WorkflowStatus): WorkflowStatus {
+  if (status.phase !== undefined || status.nodes === undefined) return status;
+  const nodes = Object.values(status.nodes);
+  const tree = new NodeGraph(nodes);
+  const tolerated = toleratedIn(nodes, tree);
+  const overlooked = nodes.filter(
+    (node) =>
+      tree.hasFailedLast(node) &&
+      !tree.isGroup(node) &&
+      !tolerated.has(node) &&
+      tree.after(node).some(({ nodeFlag }) => nodeFlag?.hooked) &&
+      tree.enclosing(node).every((outer) => !isFinished(outer) || tree.hasFailedLast(outer)),
+  );
+  if (overlooked.length === 0) return status;
+  const { kept } = resetForRetry(nodes, overlooked);
+  return { ...status, nodes: Object.fromEntries(kept.map((node) => [node.id, node])) };
+}
+
+/**
  * Drops each failed step, and each chosen one, with all that follows it, and reopens what encloses them. A failure
  * that was tolerated stays: one that a later step succeeded after, or one in an attempt that another replaced.
  */
@@ -60,10 +82,7 @@ export function resetForRetry(
   chosen: readonly NodeStatus[],
 ): { kept: NodeStatus[]; dropped: NodeStatus[] } {
   const tree = new NodeGraph(nodes);
-  const tolerated = reach(
-    nodes.filter((node) => node.phase === 'Succeeded' && !tree.isHandler(node)),
-    (node) => tree.before(node),
-  );
+  const tolerated = toleratedIn(nodes, tree);
   const failed = nodes.filter((node) =>
     [node, ...tree.enclosing(node)].every((each) => tree.hasFailedLast(each)),
   );
@@ -106,6 +125,12 @@ export function resetForRetry(
       ...(reopened.has(node) && open),
     }));
   return { kept, dropped };
+}
+
+/** The nodes that a later step succeeded after. */
+function toleratedIn(nodes: readonly NodeStatus[], tree: NodeGraph): Set<NodeStatus> {
+  const succeeded = nodes.filter((node) => node.phase === 'Succeeded' && !tree.isHandler(node));
+  return reach(succeeded, (node) => tree.before(node));
 }
 
 function reach(
