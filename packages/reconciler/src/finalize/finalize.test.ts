@@ -67,6 +67,17 @@ test.for(endings)(
   },
 );
 
+test('a status that cannot be read keeps its nodes, and the workflow still expires', async () => {
+  const { server } = await startLeader();
+  const nodes = { wf: { id: 'wf', name: 'wf', type: 'FromTheFuture', phase: 'Succeeded' } };
+  let status;
+  server.onReplace = (_, after) => (status = after.status);
+  const workflow = workflowOf('wf', { ttlStrategy: { secondsAfterCompletion: 5 } }, [main]);
+  server.put({ ...workflow, status: { phase: 'Running', nodes } });
+  await runUntil(server, () => server.objects.size === 0);
+  expect(status).toMatchObject({ phase: 'Failed', message: expect.stringContaining('nodes.wf.type'), nodes });
+});
+
 const podGC = (deleteDelayDuration: string) => ({
   podGC: { strategy: 'OnWorkflowCompletion', deleteDelayDuration },
 });

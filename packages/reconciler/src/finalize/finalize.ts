@@ -1,6 +1,6 @@
-import { asPod } from '@belay/core';
+import { asPod, objectAt } from '@belay/core';
 import { hasStatus, type KubeClient, type Target } from '@belay/kube';
-import { completedLabel, maxLabelLength, readStoredStatus, workflowLabel } from '@belay/workflow';
+import { completedLabel, maxLabelLength, readStatus, readStoredStatus, workflowLabel } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
 import { keyOf, type MetadataCache } from '../metadata-cache.ts';
 import { logFailure } from '../reporting/telemetry.ts';
@@ -38,7 +38,8 @@ async function finalize(client: KubeClient, target: Target, signal: AbortSignal)
   const object = await client.find(target, calls);
   if (object?.metadata.labels?.[completedLabel] !== 'true') return;
   const { uid, resourceVersion } = object.metadata;
-  const { status = {} } = await readStoredStatus(object);
+  const { phase, finishedAt } = objectAt(object, 'status') ?? {};
+  const status = (await readStoredStatus(object)).status ?? readStatus({ phase, finishedAt }).status ?? {};
 
   const listPods = async (): Promise<OwnedPod[]> => {
     // A workflow whose name is too long for a label is invalid, and so never had a pod.

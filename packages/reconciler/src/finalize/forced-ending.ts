@@ -1,5 +1,5 @@
 // The endings that the engine cannot reach: an invalid spec, a status that cannot be stored, and a defect.
-import { BelayError, type KubeObject } from '@belay/core';
+import { BelayError, objectAt, type JsonObject, type KubeObject } from '@belay/core';
 import { hasStatus, type Target } from '@belay/kube';
 import { isFinished, readStoredStatus, timestamp, type WorkflowStatus } from '@belay/workflow';
 import type { Log } from '../reporting/telemetry.ts';
@@ -35,9 +35,13 @@ export async function forceEnding(object: KubeObject, failure: Failure, sinks: S
     synchronization: undefined,
     conditions: [{ type: 'Completed', status: 'True' }],
   };
-  const record = (status: WorkflowStatus): Promise<unknown> =>
-    recordEnding({ by: 'force', object: { ...object, status: { ...status } }, status }, sinks);
-  await record({ ...stored, ...outcome, nodes: Object.fromEntries(nodes) }).catch((error: unknown) => {
+  const record = (status: WorkflowStatus, kept?: JsonObject): Promise<unknown> =>
+    recordEnding({ by: 'force', object: { ...object, status: { ...kept, ...status } }, status }, sinks);
+  // A status that Belay cannot read is still the only record of what has run.
+  const whole = stored
+    ? record({ ...stored, ...outcome, nodes: Object.fromEntries(nodes) })
+    : record(outcome, objectAt(object, 'status'));
+  await whole.catch((error: unknown) => {
     // If the server will not take the whole status, the outcome alone still ends the workflow.
     if (!isTooLarge(error) && !hasStatus(error, 400, 422)) throw error;
     return record(outcome);
