@@ -1,7 +1,10 @@
-import type { JsonObject, KubeObject, ObjectMeta } from '@belay/core';
+import { metadataOf, sleep, type JsonObject, type KubeObject, type ObjectMeta } from '@belay/core';
 import { compareVersions, hasStatus, type Target } from '@belay/kube';
 import { compressNodes } from '@belay/workflow';
 import type { Dependencies } from './dependencies.ts';
+import { mayPass } from './refusals.ts';
+import { logFailure } from './reporting/telemetry.ts';
+import { requeueDelay } from './retry.ts';
 
 /** `object` is what the server holds now: after a conflict, another version or none. */
 export type WriteResult =
@@ -11,7 +14,7 @@ export type WriteResult =
 /** The controller's copy of a Workflow is out of date, and has to be discarded. */
 export class Superseded extends Error {}
 
-/** Reads and writes one Workflow object, and knows whether the watch has seen a newer version of it. */
+/** Reads and writes one Workflow object, waiting out refusals, and knows whether the watch has seen a newer version. */
 export class WorkflowClient {
   readonly target: Target;
   /** Aborts when this controller stops leading. */
@@ -34,12 +37,18 @@ export class WorkflowClient {
   }
 
   async read(): Promise<KubeObject | undefined> {
-    // Cleared first, since a version that is reported during the read may be newer than the reply.
-    this.watchedVersion = undefined;
-    const calls = { signal: this.signal, retryForever: true };
-    const object = await this.#dependencies.client.find(this.target, calls);
-    this.version = object?.metadata.resourceVersion;
-    return object && { ...object, metadata: withoutManagedFields(object.metadata) };
+    for (let failures = 0; ; failures++) {
+      // Cleared first, since a version that is reported during the read may be newer than the reply.
+      this.watchedVersion = undefined;
+      try {
+        const calls = { signal: this.signal, retryForever: true };
+        const object = await this.#dependencies.client.find(this.target, calls);
+        this.version = object?.metadata.resourceVersion;
+        return object && { ...object, metadata: withoutManagedFields(object.metadata) };
+      } catch (error) {
+        await this.#pauseAfter(error, failures);
+      }
+    }
   }
 
   /** The object names the resource version that it builds on, so no other writer's change is overwritten. */
@@ -47,17 +56,37 @@ export class WorkflowClient {
     const { client, meters } = this.#dependencies;
     const startedAt = performance.now();
     const body = await compressNodes(object);
-    try {
-      const options = { signal: this.signal, retryForever: true, metadataOnly: true };
-      const { metadata } = await client.replace(this.target, body, options);
-      meters.statusWritten((performance.now() - startedAt) / 1000);
-      this.version = metadata.resourceVersion;
-      return { isStored: true, object: { ...body, metadata: withoutManagedFields(metadata) } };
-    } catch (error) {
-      if (!hasStatus(error, 404, 409)) throw error;
-      meters.statusConflict();
-      return { isStored: false, object: await this.read() };
+    for (let failures = 0; ; failures++) {
+      try {
+        const options = { signal: this.signal, retryForever: true, metadataOnly: true };
+        const { metadata } = await client.replace(this.target, body, options);
+        meters.statusWritten((performance.now() - startedAt) / 1000);
+        this.version = metadata.resourceVersion;
+        return { isStored: true, object: { ...body, metadata: withoutManagedFields(metadata) } };
+      } catch (error) {
+        if (hasStatus(error, 404, 409)) break;
+        if (failures === 0 && mayPass(error) && !this.signal.aborted) this.#reportRefusal(object);
+        await this.#pauseAfter(error, failures);
+        // A mutating webhook refuses before the server can notice a conflict.
+        if (this.isStale) break;
+      }
     }
+    meters.statusConflict();
+    return { isStored: false, object: await this.read() };
+  }
+
+  /** Throws unless the request is worth repeating. Giving up would lose the results that are not stored yet. */
+  async #pauseAfter(error: unknown, earlierFailures: number): Promise<void> {
+    if (this.signal.aborted || !mayPass(error)) throw error;
+    logFailure(this.#dependencies.log, this.target, error);
+    await sleep(requeueDelay(earlierFailures), this.signal);
+  }
+
+  /** The server's words are left out, since a webhook may quote the status. */
+  #reportRefusal(object: JsonObject): void {
+    const { name, namespace, uid } = metadataOf(object);
+    const message = "The status cannot be stored, so the workflow is waiting. The controller's log says why.";
+    this.#dependencies.events.record({ name, namespace, uid }, 'Warning', 'WorkflowUpdateRefused', message);
   }
 }
 

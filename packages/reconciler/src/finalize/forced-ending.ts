@@ -1,7 +1,8 @@
 // The endings that the engine cannot reach: an invalid spec, a status that cannot be stored, and a defect.
 import { BelayError, objectAt, type JsonObject, type KubeObject } from '@belay/core';
-import { hasStatus, type Target } from '@belay/kube';
+import type { Target } from '@belay/kube';
 import { isFinished, readStoredStatus, timestamp, type WorkflowStatus } from '@belay/workflow';
+import { isRefusedAsInvalid, isRefusedAsTooLarge } from '../refusals.ts';
 import type { Log } from '../reporting/telemetry.ts';
 import { recordEnding, type StatusSinks } from './ending.ts';
 
@@ -18,7 +19,7 @@ export function failureFrom(thrown: unknown, { namespace, name }: Target, log: L
   if (isTooLarge(thrown)) return { phase: 'Error', message: tooLarge };
   const { code, message, cause } = BelayError.from(thrown);
   if (code === 'Internal') log.error({ namespace, workflow: name, err: cause }, 'a workflow met a bug');
-  return code === 'Internal' || hasStatus(thrown, 400, 422) ? { phase: 'Error', message } : undefined;
+  return code === 'Internal' || isRefusedAsInvalid(thrown) ? { phase: 'Error', message } : undefined;
 }
 
 /** Ends the workflow and its unfinished nodes. After a conflict it has done nothing, so read the object again. */
@@ -43,12 +44,11 @@ export async function forceEnding(object: KubeObject, failure: Failure, sinks: S
     : record(outcome, objectAt(object, 'status'));
   await whole.catch((error: unknown) => {
     // If the server will not take the whole status, the outcome alone still ends the workflow.
-    if (!isTooLarge(error) && !hasStatus(error, 400, 422)) throw error;
+    if (!isTooLarge(error) && !isRefusedAsInvalid(error)) throw error;
     return record(outcome);
   });
 }
 
 function isTooLarge(error: unknown): boolean {
-  const refusals = /RequestEntityTooLarge|request is too large|larger than max/;
-  return error instanceof StatusTooLarge || (error instanceof BelayError && refusals.test(error.reason));
+  return error instanceof StatusTooLarge || isRefusedAsTooLarge(error);
 }
