@@ -1,0 +1,23 @@
+import { entriesOf, isJsonObject, tryParseJson, type Json } from '@belay/core';
+import type { NodeStatus } from '@belay/workflow';
+
+/**
+ * The texts of a node's outputs that a later step might quote: each whole, each string in it if it is JSON, and what
+ * those decode to as base64. A stored output does not say whether it came from a Secret, so any of them may have.
+ */
+export function possibleSecretsIn({ outputs }: NodeStatus): string[] {
+  const values = [outputs?.result, ...(outputs?.parameters ?? []).map(({ value }) => value)];
+  return values
+    .flatMap((value) => (value === undefined ? [] : [value.trim(), ...stringsIn(tryParseJson(value))]))
+    .flatMap((text) => (/^[A-Za-z\d+/]+=*$/.test(text) ? [text, decoded(text)] : [text]));
+}
+
+function stringsIn(value: Json | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap(stringsIn);
+  if (isJsonObject(value)) return entriesOf(value).flatMap(([, member]) => stringsIn(member));
+  return typeof value === 'string' ? [value] : [];
+}
+
+function decoded(base64: string): string {
+  return Buffer.from(base64, 'base64').toString().trim();
+}
