@@ -24,7 +24,7 @@ const client = new KubeClient(await loadAccess({ kubeconfig }));
 afterAll(() => client.close());
 
 /** Starts the only step of a new workflow. */
-async function startStep(template: object) {
+async function startStep(template: object, { start: changes = {}, before = async (_target) => {} } = {}) {
   const name = `wf-${randomUUID().slice(0, 8)}`;
   const spec = { entrypoint: 'main', serviceAccountName: 'step', templates: [{ name: 'main', ...template }] };
   const document = {
@@ -34,7 +34,7 @@ async function startStep(template: object) {
     spec,
   };
   const { workflow } = await readWorkflow(document, { strict: true, aboutToRun: true, validators: {} });
-  const [start] = new Engine(workflow, {}, 0).apply({ type: 'tick' }, 0).effects;
+  const start = { ...new Engine(workflow, {}, 0).apply({ type: 'tick' }, 0).effects[0], ...changes };
   const settings = () => ({ executor: { image: 'executor' }, images: new Map() });
   const cancel = new AbortController();
   const context = {
@@ -45,6 +45,7 @@ async function startStep(template: object) {
   };
   const environment = { client, workflow, stored: false, settings, onWarning() {} };
   const target = { resource: await client.discovery.resolveKind('v1', 'Pod'), namespace, name };
+  await before(target);
   let previous: string | undefined;
   /** The step's pod, once it is another than at the last call. */
   const nextPod = () =>

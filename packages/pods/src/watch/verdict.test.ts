@@ -29,6 +29,9 @@ const ours = { reason: 'DeadlineExceeded', spec: { activeDeadlineSeconds: 1 } };
 const marked = { ...ours, metadata: { annotations: { 'belay/main-ended': 'true' } } };
 const succeeded = { phase: 'Succeeded', exit: { code: 0 } };
 const failed = (message: string) => ({ state: 'ended', phase: 'Failed', reason: 'ContainerFailed', message });
+const disrupted = (reason: string) => ({
+  conditions: [{ type: 'DisruptionTarget', status: 'True', reason, message: 'why' }],
+});
 const unscheduled = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no room' };
 
 test.each([
@@ -92,6 +95,21 @@ test.each([
     'evicted',
     pod('Failed', [exited('main', 0)], { reason: 'Evicted', message: 'disk' }),
     { ...failed('Evicted: disk'), reason: 'PodEvicted' },
+  ],
+  [
+    'evicted, whose phase says that it succeeded',
+    pod('Succeeded', [exited('main', 0)], { reason: 'Evicted', message: 'disk' }),
+    { ...failed('Evicted: disk'), reason: 'PodEvicted' },
+  ],
+  [
+    'that exits 0 when its node shuts down',
+    pod('Succeeded', [exited('main', 0)], disrupted('TerminationByKubelet')),
+    { ...failed('TerminationByKubelet: why'), reason: 'PodEvicted' },
+  ],
+  [
+    'whose eviction never led to a deletion',
+    pod('Succeeded', [exited('main', 0)], disrupted('EvictionByEvictionAPI')),
+    succeeded,
   ],
   ['being deleted', pod('Running', [running('main')], deleted), podDeleted],
   ['that exits 0 on deletion', pod('Succeeded', [exited('main', 0, 11)], deleted), podDeleted],

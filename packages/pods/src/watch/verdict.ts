@@ -72,7 +72,7 @@ export function judgePod(pod: Pod): PodVerdict {
 /** A deletion, deadline or eviction that came before `main` exited. It overrides the exit code, since a program may exit 0 on SIGTERM. */
 function interruptionOf(pod: Pod): PodOutcome | undefined {
   const { annotations, deletionTimestamp = '', deletionGracePeriodSeconds = 0 } = pod.metadata;
-  const { phase, reason, message } = pod.status ?? {};
+  const { phase, reason, message, conditions = [] } = pod.status ?? {};
   const exitedAt = finishedAt(mainStatusOf(pod));
 
   const deletedAt = Date.parse(deletionTimestamp) - Number(deletionGracePeriodSeconds) * 1000;
@@ -84,8 +84,22 @@ function interruptionOf(pod: Pod): PodOutcome | undefined {
   const inTime = exitedAt < deadline || annotations?.[mainEndedAnnotation];
   if (!inTime && (reason === 'DeadlineExceeded' || exitedAt >= deadline)) return pastDeadline;
 
-  if (phase !== 'Failed' || reason === undefined || reason === 'DeadlineExceeded') return undefined;
-  return { state: 'ended', phase, reason: 'PodEvicted', message: joinClauses(reason, message) };
+  // If every container exits 0 on SIGTERM, the kubelet may call the pod that it evicted Succeeded.
+  const disruption = conditions.find(
+    (each) =>
+      each.type === 'DisruptionTarget' && each.status === 'True' && each.reason === 'TerminationByKubelet',
+  );
+  const isOver = phase === 'Failed' || phase === 'Succeeded';
+  const cause =
+    isOver && reason !== undefined && reason !== 'DeadlineExceeded' ? { reason, message } : disruption;
+  return (
+    cause && {
+      state: 'ended',
+      phase: 'Failed',
+      reason: 'PodEvicted',
+      message: joinClauses(cause.reason, cause.message),
+    }
+  );
 }
 
 /** By the server's clock. NaN when the pod has none. */
