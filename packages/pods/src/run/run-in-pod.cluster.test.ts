@@ -20,6 +20,7 @@ await kubectl('apply', '--server-side', '-f', crd);
 await kubectl('wait', '--for=condition=Established', '--timeout=5m', '-f', crd);
 await kubectl('create', 'namespace', namespace);
 await kubectl('create', 'serviceaccount', 'step', '-n', namespace);
+await kubectl('create', 'priorityclass', namespace);
 const client = new KubeClient(await loadAccess({ kubeconfig }));
 afterAll(() => client.close());
 
@@ -131,4 +132,33 @@ test('an executor pod that is deleted or stopped is replaced, and its action is 
   expect(await result).toMatchObject({ phase: 'Succeeded', outputs: { a: 'b' } });
   for (const how of ['deleted', 'evicted'])
     expect(context.onProgress).toHaveBeenCalledWith(`its executor pod was ${how}, and is being replaced`);
+});
+
+test('a cancelled step deletes a running pod whose deadline a quota refuses', async () => {
+  const { result, nextPod, setStatus, target, cancel } = await startStep({
+    ...container,
+    priorityClassName: namespace,
+  });
+  await nextPod();
+  await setStatus({ phase: 'Running' });
+  const quota = {
+    resource: await client.discovery.resolveKind('v1', 'ResourceQuota'),
+    namespace,
+    name: 'full',
+  };
+  const hard = { pods: '0' };
+  const counted = { scopeName: 'PriorityClass', operator: 'In', values: [namespace] };
+  const spec = { hard, scopes: ['Terminating'], scopeSelector: { matchExpressions: [counted] } };
+  await client.create(quota, { metadata: { name: 'full' }, spec });
+  const patch = { spec: { activeDeadlineSeconds: 1 } };
+  await vi.waitFor(
+    () =>
+      expect(client.patch(target, 'merge', patch, { query: { dryRun: 'All' } })).rejects.toThrow(
+        'exceeded quota',
+      ),
+    { timeout: 60_000 },
+  );
+  cancel.abort(new Error('cancelled'));
+  await expect(result).rejects.toThrow('cancelled');
+  expect(await client.find(target)).toBeUndefined();
 });

@@ -5,7 +5,7 @@ import type { CallOptions, KubeClient, Target } from '@belay/kube';
 import { workflowLabel, type Start, type StepContext, type StepResult } from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
 import { explainRefusal, isQuotaExceeded } from './refusals.ts';
-import { deletePod, stopPod } from './stop.ts';
+import { deletePod, expirePod, stopPod } from './stop.ts';
 import { isLive, judgePod, podDeleted, type PodOutcome, type PodVerdict } from './verdict.ts';
 
 /** How long a stop is waited for. A container's PID 1 ignores SIGTERM unless it handles it, and then lives 30 s more. */
@@ -109,7 +109,8 @@ export class StepPod {
   /** Sidecars, injected ones too, would keep the pod running for ever. A failure here does not fail the step. */
   async stopSidecars(pod: Pod): Promise<void> {
     const calls = { ...this.calls, signal: this.context.detached };
-    await stopPod(this.client, this.target, pod, calls).catch((error: unknown) =>
+    // The pod is not deleted here, because it holds the step's result until that is stored.
+    await expirePod(this.client, this.target, pod, calls).catch((error: unknown) =>
       this.#warnNotStopped(error),
     );
   }

@@ -1,10 +1,23 @@
 import type { KubeObject, Pod } from '@belay/core';
-import type { CallOptions, KubeClient, Target } from '@belay/kube';
+import { hasStatus, type CallOptions, type KubeClient, type Target } from '@belay/kube';
 import { isPodGone } from './refusals.ts';
 import { judgePod, mainEndedAnnotation, mainStatusOf } from './verdict.ts';
 
-/** Stops a pod's containers. A pod that has started is given a deadline and not deleted, so that its logs stay. */
+/** Stops a pod's containers, and keeps its log if it can. A quota for time-bound pods refuses any new deadline. */
 export async function stopPod(
+  client: KubeClient,
+  target: Target,
+  pod: Pod,
+  calls: CallOptions,
+): Promise<void> {
+  await expirePod(client, target, pod, calls).catch((error: unknown) => {
+    if (!hasStatus(error, 400, 403, 422)) throw error;
+    return deletePod(client, target, pod, calls);
+  });
+}
+
+/** Gives a pod that has started a deadline, so that it stops and its log stays. One that has not is deleted. */
+export async function expirePod(
   client: KubeClient,
   target: Target,
   pod: Pod,
