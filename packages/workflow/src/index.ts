@@ -12,6 +12,7 @@ export type { Answer, LockRequest, Request, RequestKind } from './engine/protoco
 export {
   maxOutputBytes,
   resultOfError,
+  StepCancelled,
   type StepContext,
   type StepResult,
 } from './engine/protocol/step-contract.ts';

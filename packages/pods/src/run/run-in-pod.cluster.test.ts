@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { KubeClient, loadAccess } from '@belay/kube';
-import { Engine, readWorkflow } from '@belay/workflow';
+import { Engine, readWorkflow, StepCancelled } from '@belay/workflow';
 import { afterAll, expect, inject, test, vi } from 'vitest';
 import { readExecutorTask } from '../manifest/executor-input.ts';
 import { runInPod } from './run-in-pod.ts';
@@ -63,6 +63,11 @@ async function startStep(template: object, { start: changes = {}, before = async
     client.patch({ ...target, subresource: 'status' }, 'merge', { status });
   return {
     result: runInPod(environment, start, context, () => {}),
+    /** Starts the step again, as a new leader does that finds its deadline has passed. */
+    resumeAfter: (at: number) => {
+      const signal = AbortSignal.abort(new StepCancelled({ message: 'too late', at }));
+      return runInPod(environment, { ...start, resumed: 'Pending' }, { ...context, signal }, () => {});
+    },
     target,
     nextPod,
     setStatus,
@@ -162,3 +167,21 @@ test('a cancelled step deletes a running pod whose deadline a quota refuses', as
   await expect(result).rejects.toThrow('cancelled');
   expect(await client.find(target)).toBeUndefined();
 });
+
+test.each([container, resource])(
+  "a deadline that passed unseen is judged by the pod's times (%#)",
+  async (template) => {
+    const { result, nextPod, setStatus, resumeAfter } = await startStep(template);
+    await nextPod();
+    const finishedAt = new Date(Date.now() - 600_000);
+    const terminated = {
+      exitCode: 0,
+      finishedAt: finishedAt.toISOString(),
+      message: '{"phase":"Succeeded"}',
+    };
+    await setStatus({ phase: 'Succeeded', containerStatuses: [{ name: 'main', state: { terminated } }] });
+    await result;
+    expect(await resumeAfter(Number(finishedAt) + 60_000)).toMatchObject({ phase: 'Succeeded' });
+    await expect(resumeAfter(Number(finishedAt) - 60_000)).rejects.toThrow('too late');
+  },
+);

@@ -22,7 +22,7 @@ export async function runInPod(
   const { step, idempotencyKey } = start;
   const pod = await StepPod.of(environment, start, context);
   onPod({ name: pod.target.name, idempotencyKey, executor: step.kind !== 'container' });
-  return pod.stopOnError(
-    step.kind === 'container' ? runContainerStep(pod, step) : runExecutorStep(pod, step),
+  return pod.run((each) =>
+    step.kind === 'container' ? runContainerStep(each, step) : runExecutorStep(each, step),
   );
 }

@@ -40,7 +40,7 @@ export async function runWithLog(
     });
   };
   try {
-    return await pod.stopOnError(runContainerStep(pod, start.step, onLogReady));
+    return await pod.run((each) => runContainerStep(each, start.step, onLogReady));
   } finally {
     await Promise.race([logged, sleep(signal.aborted ? 0 : logTimeout, ended.signal).catch(() => {})]);
     ended.abort();

@@ -2,14 +2,22 @@ import { asPod, BelayError, formatDuration, sleep } from '@belay/core';
 import type { JsonObject, KubeObject, Pod } from '@belay/core';
 import { createdBy, describeTarget, hasStatus } from '@belay/kube';
 import type { CallOptions, KubeClient, Target } from '@belay/kube';
-import { workflowLabel, type Start, type StepContext, type StepResult } from '@belay/workflow';
+import { StepCancelled, workflowLabel, type Start, type StepContext, type StepResult } from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
 import { explainRefusal, isQuotaExceeded } from './refusals.ts';
 import { deletePod, expirePod, stopPod } from './stop.ts';
-import { isLive, judgePod, podDeleted, type PodOutcome, type PodVerdict } from './verdict.ts';
+import {
+  isLive,
+  judgePod,
+  podDeleted,
+  succeededBefore,
+  type PodOutcome,
+  type PodVerdict,
+} from './verdict.ts';
 
 /** How long a stop is waited for. A container's PID 1 ignores SIGTERM unless it handles it, and then lives 30 s more. */
 const stopTimeout = 5000;
+const resultTimeout = 60_000;
 const quotaPollInterval = 2000;
 
 /** The pod of one step. Its name and idempotency key are the same after a restart, so it is never created twice. */
@@ -116,14 +124,41 @@ export class StepPod {
   }
 
   /** Stops the pod if `work` throws, as it does when the step is cancelled. A detached run leaves its pod running. */
-  async stopOnError(work: Promise<StepResult>): Promise<StepResult> {
+  async run(work: (pod: StepPod) => Promise<StepResult>): Promise<StepResult> {
     try {
-      return await work;
+      return await work(this);
     } catch (error) {
-      if (!this.context.detached.aborted)
-        await this.#stop().catch((cause: unknown) => this.#warnNotStopped(cause));
+      if (this.context.detached.aborted) throw error;
+      const calls = { signal: this.context.detached, retryForever: true };
+      try {
+        const pod = await this.find(calls);
+        const deadline = this.#missedDeadline();
+        if (pod && deadline !== undefined && succeededBefore(pod, deadline))
+          return await work(this.#uncancelled());
+        if (pod && isLive(pod)) await this.#stop(pod, calls);
+      } catch (cause) {
+        this.#warnNotStopped(cause);
+      }
       throw error;
     }
+  }
+
+  /** By the server's clock, if the step was cancelled for one. */
+  #missedDeadline(): number | undefined {
+    const cancellation: unknown = this.context.signal.reason;
+    if (!(cancellation instanceof StepCancelled) || cancellation.deadline === undefined) return undefined;
+    return cancellation.deadline + this.client.serverTime() - Date.now();
+  }
+
+  /** For reading the result of a pod that has ended. */
+  #uncancelled(): StepPod {
+    const signal = AbortSignal.any([this.context.detached, AbortSignal.timeout(resultTimeout)]);
+    return new StepPod(
+      this.environment,
+      { ...this.start, resumed: 'Running' },
+      { ...this.context, signal },
+      this.target,
+    );
   }
 
   /** Yields `first` and each later state. Ends once the pod is gone, even if another pod has taken its name. */
@@ -136,12 +171,9 @@ export class StepPod {
   }
 
   /** Waits a little for `main` to exit, so that an exit handler does not race with it. */
-  async #stop(): Promise<void> {
-    const calls = { signal: this.context.detached, retryForever: true };
-    const pod = await this.find(calls);
-    if (pod === undefined || !isLive(pod)) return;
+  async #stop(pod: Pod, calls: CallOptions): Promise<void> {
     await stopPod(this.client, this.target, pod, calls);
-    const signal = AbortSignal.any([calls.signal, AbortSignal.timeout(stopTimeout)]);
+    const signal = AbortSignal.any([this.context.detached, AbortSignal.timeout(stopTimeout)]);
     await this.awaitOutcome(pod, { signal }).catch(() =>
       this.warn(`its pod is still running ${formatDuration(stopTimeout)} after SIGTERM, and will be killed`),
     );

@@ -102,6 +102,11 @@ function interruptionOf(pod: Pod): PodOutcome | undefined {
   );
 }
 
+export function succeededBefore(pod: Pod, time: number): boolean {
+  const verdict = judgePod(pod);
+  return verdict.state === 'ended' && verdict.phase === 'Succeeded' && finishedAt(mainStatusOf(pod)) < time;
+}
+
 /** By the server's clock. NaN when the pod has none. */
 export function deadlineOf({ spec, status }: Pod): number {
   return Date.parse(status?.startTime ?? '') + Number(spec?.activeDeadlineSeconds) * 1000;

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { BelayError } from '@belay/core';
+import type { BelayError } from '@belay/core';
 import {
   isFinished,
   resultOfError,
+  StepCancelled,
   type Effect,
   type NodeStatus,
   type Start,
@@ -40,8 +41,7 @@ export class RunningSteps {
       .map((start) => ({ start, control: new AbortController() }));
     for (const { start, control } of starts) this.#started.set(start.node, control);
     for (const effect of effects) {
-      if (effect.type === 'cancel')
-        this.#started.get(effect.node)?.abort(new BelayError('Interrupted', effect.message));
+      if (effect.type === 'cancel') this.#started.get(effect.node)?.abort(new StepCancelled(effect));
     }
     for (const [index, { start, control }] of starts.entries()) {
       // Parsing a large manifest blocks the event loop.

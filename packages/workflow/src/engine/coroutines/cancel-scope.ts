@@ -48,7 +48,7 @@ export class CancelScope {
     const inner = new CancelScope(this.#scheduler);
     const stopListening = this.onCancel((cancellation) => inner.cancel(cancellation));
     const clearAlarm = this.#scheduler.setAlarm(at, () =>
-      inner.cancel({ reason: 'DeadlineExceeded', message }),
+      inner.cancel({ reason: 'DeadlineExceeded', message, at }),
     );
     try {
       return yield* body(inner);

@@ -8,6 +8,8 @@ import type { Request } from './requests.ts';
 export interface Cancellation {
   readonly reason: 'Shutdown' | 'DeadlineExceeded' | 'TemplateEnded' | 'LimitExceeded';
   readonly message: string;
+  /** The deadline that has passed. After an outage, that may be long ago. */
+  readonly at?: number;
 }
 
 export interface Start<S extends Step = Step> {

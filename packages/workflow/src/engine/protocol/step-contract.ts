@@ -1,9 +1,21 @@
 // What the code that runs a step is given, and what it returns.
 import { BelayError, type ErrorCode } from '@belay/core';
 import type { NodeStatus } from '../../status/types.ts';
+import type { Cancellation } from './effects.ts';
 
 /** The most bytes in a step's `result`, and in each of its output files. */
 export const maxOutputBytes = 256 * 1024;
+
+/** The reason with which a cancelled step's signal aborts. */
+export class StepCancelled extends BelayError {
+  /** Set if a deadline has passed. A step that knows that it succeeded before then may still say so. */
+  readonly deadline: number | undefined;
+
+  constructor({ message, at }: Pick<Cancellation, 'message' | 'at'>) {
+    super('Interrupted', message);
+    this.deadline = at;
+  }
+}
 
 export interface StepContext {
   /** Aborts when the step is cancelled or the run is detached. The step still has to return. */
