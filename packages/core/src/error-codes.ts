@@ -31,6 +31,7 @@ export const errorCodes = {
   UntrustedServer: 'work',
   ApiRefused: 'work',
   UnexpectedReply: 'work',
+  OutcomeUnknown: 'work',
   ConditionFailed: 'work',
   EvaluationFailed: 'work',
   ObjectDeleted: 'work',

@@ -11,6 +11,7 @@ export type { RequestEvent, Shutdown, WorkflowEvent } from './engine/protocol/ev
 export type { Answer, LockRequest, Request, RequestKind } from './engine/protocol/requests.ts';
 export {
   maxOutputBytes,
+  outcomeUnknown,
   resultOfError,
   StepCancelled,
   type StepContext,
@@ -42,7 +43,7 @@ export type { Artifact, Template, Workflow } from './spec/schema.ts';
 export { templatesOf } from './spec/template-library.ts';
 export { compressNodes, decompressNodes, readStoredStatus } from './status/compression.ts';
 export { heldLocksIn } from './status/locks.ts';
-export { failedByChild } from './status/messages.ts';
+export { failedByChild, isActionRecorded } from './status/messages.ts';
 export { readRetention, readStatus } from './status/read.ts';
 export { timestamp } from './status/timestamp.ts';
 export {

@@ -1,5 +1,5 @@
-import { backoff, sleep, type KubeObject, type Pod } from '@belay/core';
-import type { BuiltInStep, StepResult } from '@belay/workflow';
+import { backoff, sleep, type JsonObject, type KubeObject, type Pod } from '@belay/core';
+import { outcomeUnknown, type BuiltInStep, type StepResult } from '@belay/workflow';
 import { executorPod } from '../manifest/executor-pod.ts';
 import {
   interruptedExitCode,
@@ -16,10 +16,15 @@ import { joinClauses, mainStatusOf, type PodOutcome } from '../watch/verdict.ts'
 const maxEvictions = 5;
 
 /** Runs a resource, Helm or HTTP step in an executor pod. A pod that is deleted or evicted is replaced, and its wait goes on. */
-export async function runExecutorStep(pod: StepPod, step: BuiltInStep): Promise<StepResult> {
+export async function runExecutorStep(
+  pod: StepPod,
+  step: BuiltInStep,
+  isRepeatable: boolean,
+): Promise<StepResult> {
   const { environment, start, context, client } = pod;
   const taskResult = await taskResultOf(client, pod.target.namespace, start.node);
   let acted = start.resumed === 'Running';
+  let { mayHaveActed } = start;
   let progress: string | undefined;
   /** Reads a state of the WorkflowTaskResult, and passes the step's progress on. */
   const observe = (object: KubeObject | undefined): TaskReport | undefined => {
@@ -52,7 +57,12 @@ export async function runExecutorStep(pod: StepPod, step: BuiltInStep): Promise<
     const earlier = observe(stored);
     if (isFinal(earlier)) return finish(pod, earlier);
 
-    const created = await pod.create(executorPod(environment, start, step, acted));
+    const manifest = executorPod(environment, start, step, acted);
+    const created = await (acted || isRepeatable
+      ? pod.create(manifest)
+      : createOnce(pod, manifest, mayHaveActed));
+    if (created === undefined) return outcomeUnknown('its executor pod was lost');
+    mayHaveActed = true;
     const settled = new AbortController();
     const signal = AbortSignal.any([context.signal, settled.signal]);
     const waits = [awaitFinalReport(stored, signal), awaitPodOutcome(created, signal)];
@@ -73,7 +83,10 @@ export async function runExecutorStep(pod: StepPod, step: BuiltInStep): Promise<
       });
     }
 
-    context.onProgress(`its executor pod was ${isEvicted ? 'evicted' : 'deleted'}, and is being replaced`);
+    const how = isEvicted ? 'evicted' : 'deleted';
+    context.onProgress(
+      `its executor pod was ${how}${acted || isRepeatable ? ', and is being replaced' : ''}`,
+    );
     // If the executor may not write a WorkflowTaskResult, only its termination message says how far it got.
     const terminated = mainStatusOf(await pod.remove(created))?.state?.terminated;
     const last = readTerminationMessage(terminated?.message ?? exit?.message);
@@ -81,6 +94,19 @@ export async function runExecutorStep(pod: StepPod, step: BuiltInStep): Promise<
     acted ||= last?.phase === 'Running';
     if (isEvicted) await sleep(backoff(evictions++, { initial: 1000, max: 4000 }), context.signal);
   }
+}
+
+/** For an action that is not safe to repeat. Undefined if the step may have had a pod that is gone. */
+async function createOnce(
+  pod: StepPod,
+  manifest: JsonObject,
+  mayHaveActed: boolean,
+): Promise<Pod | undefined> {
+  if (mayHaveActed) return pod.find();
+  // A wait for quota comes before the record, so that a restart during it leaves nothing in doubt.
+  await pod.create(manifest, { dryRun: 'All' });
+  await pod.context.recordAction();
+  return pod.create(manifest);
 }
 
 async function finish(pod: StepPod, result: StepResult): Promise<StepResult> {

@@ -25,7 +25,10 @@ const client = new KubeClient(await loadAccess({ kubeconfig }));
 afterAll(() => client.close());
 
 /** Starts the only step of a new workflow. */
-async function startStep(template: object, { start: changes = {}, before = async (_target) => {} } = {}) {
+async function startStep(
+  template: object,
+  { start: changes = {}, isRepeatable = true, before = async (_target) => {} } = {},
+) {
   const name = `wf-${randomUUID().slice(0, 8)}`;
   const spec = { entrypoint: 'main', serviceAccountName: 'step', templates: [{ name: 'main', ...template }] };
   const document = {
@@ -43,10 +46,12 @@ async function startStep(template: object, { start: changes = {}, before = async
     detached: new AbortController().signal,
     onProgress: vi.fn(),
     onRunning() {},
+    recordAction: vi.fn(async () => expect(await client.find(target)).toBeUndefined()),
   };
   const environment = { client, workflow, stored: false, settings, onWarning() {} };
   const target = { resource: await client.discovery.resolveKind('v1', 'Pod'), namespace, name };
   await before(target);
+  const options = { isRepeatable, onPod() {} };
   let previous: string | undefined;
   /** The step's pod, once it is another than at the last call. */
   const nextPod = () =>
@@ -62,11 +67,11 @@ async function startStep(template: object, { start: changes = {}, before = async
   const setStatus = (status: object) =>
     client.patch({ ...target, subresource: 'status' }, 'merge', { status });
   return {
-    result: runInPod(environment, start, context, () => {}),
+    result: runInPod(environment, start, context, options),
     /** Starts the step again, as a new leader does that finds its deadline has passed. */
     resumeAfter: (at: number) => {
       const signal = AbortSignal.abort(new StepCancelled({ message: 'too late', at }));
-      return runInPod(environment, { ...start, resumed: 'Pending' }, { ...context, signal }, () => {});
+      return runInPod(environment, { ...start, resumed: 'Pending' }, { ...context, signal }, options);
     },
     target,
     nextPod,
@@ -185,3 +190,25 @@ test.each([container, resource])(
     await expect(resumeAfter(Number(finishedAt) - 60_000)).rejects.toThrow('too late');
   },
 );
+
+const post = { http: { url: 'http://example.invalid', method: 'POST' } };
+const unknown = { phase: 'Error', reason: 'OutcomeUnknown' };
+
+test.each(['deleted', 'evicted'])(
+  'a pod whose action is not safe to repeat is not replaced when it is %s',
+  async (how) => {
+    const { result, nextPod, setStatus, target, context } = await startStep(post, { isRepeatable: false });
+    await nextPod();
+    await (how === 'deleted' ? client.delete(target) : setStatus(exited(143, '{"phase":"Pending"}')));
+    expect(await result).toMatchObject(unknown);
+    expect(context.recordAction).toHaveBeenCalledOnce();
+    expect(await client.find(target)).toBeUndefined();
+  },
+);
+
+test('no pod is made for a recorded action whose pod went while no controller was looking', async () => {
+  const start = { resumed: 'Pending', mayHaveActed: true };
+  const { result, target } = await startStep(post, { isRepeatable: false, start });
+  expect(await result).toMatchObject(unknown);
+  expect(await client.find(target)).toBeUndefined();
+});

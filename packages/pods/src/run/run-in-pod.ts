@@ -12,17 +12,24 @@ export interface PodOfStep {
   readonly executor: boolean;
 }
 
-/** For the controller: runs any step as a pod of a stored Workflow. `onPod` is called before the pod is created. */
+interface RunOptions {
+  /** Whether an executor pod that is lost in the middle of its action may be replaced. */
+  readonly isRepeatable: boolean;
+  /** Is called before the pod is created. */
+  readonly onPod: (pod: PodOfStep) => void;
+}
+
+/** For the controller: runs any step as a pod of a stored Workflow. */
 export async function runInPod(
   environment: PodEnvironment,
   start: Start,
   context: StepContext,
-  onPod: (pod: PodOfStep) => void,
+  { isRepeatable, onPod }: RunOptions,
 ): Promise<StepResult> {
   const { step, idempotencyKey } = start;
   const pod = await StepPod.of(environment, start, context);
   onPod({ name: pod.target.name, idempotencyKey, executor: step.kind !== 'container' });
   return pod.run((each) =>
-    step.kind === 'container' ? runContainerStep(each, step) : runExecutorStep(each, step),
+    step.kind === 'container' ? runContainerStep(each, step) : runExecutorStep(each, step, isRepeatable),
   );
 }

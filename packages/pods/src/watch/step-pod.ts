@@ -1,7 +1,7 @@
 import { asPod, BelayError, formatDuration, sleep } from '@belay/core';
 import type { JsonObject, KubeObject, Pod } from '@belay/core';
 import { createdBy, describeTarget, hasStatus } from '@belay/kube';
-import type { CallOptions, KubeClient, Target } from '@belay/kube';
+import type { CallOptions, KubeClient, Target, WriteOptions } from '@belay/kube';
 import { StepCancelled, workflowLabel, type Start, type StepContext, type StepResult } from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
 import { explainRefusal, isQuotaExceeded } from './refusals.ts';
@@ -68,12 +68,12 @@ export class StepPod {
   }
 
   /** Creates the pod, or adopts the one that an earlier request created. While the quota is full, it waits. */
-  async create(manifest: JsonObject): Promise<Pod> {
+  async create(manifest: JsonObject, query: WriteOptions['query'] = {}): Promise<Pod> {
     const { client, target, calls } = this;
     const { signal, detached, onProgress } = this.context;
     // Cancelling the step does not abort the request, which could then create the pod after the stop had looked for it.
     const send = (): Promise<KubeObject> =>
-      client.create(target, manifest, { ...calls, signal: detached, once: true });
+      client.create(target, manifest, { ...calls, query, signal: detached, once: true });
     for (;;) {
       signal.throwIfAborted();
       try {

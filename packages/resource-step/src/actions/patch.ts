@@ -51,7 +51,7 @@ export function jsonPatch(
         const reason =
           'the reply to a JSON patch was lost, and another writer has since changed the same fields';
         const remedy = 'Look at the object to see whether the patch was applied; it was not sent again.';
-        throw new BelayError('UnexpectedReply', reason, { remedy });
+        throw new BelayError('OutcomeUnknown', reason, { remedy });
       }
       unanswered = undefined;
     }

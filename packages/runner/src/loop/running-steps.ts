@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { BelayError } from '@belay/core';
+import { abortable, type BelayError } from '@belay/core';
 import {
+  isActionRecorded,
   isFinished,
   resultOfError,
   StepCancelled,
@@ -20,6 +21,8 @@ export class RunningSteps {
   /** By node id, until the engine has been given the step's result. */
   readonly #started = new Map<string, AbortController>();
   readonly #acting = new Set<string>();
+  /** The steps that wait for the record of their action to be stored. */
+  readonly #recording = new Map<string, () => void>();
   readonly #cleanUps = new Map<string, Parameters<StepContext['afterStored']>[0]>();
 
   constructor(runStep: StepRunner, post: (event: WorkflowEvent) => void, detached: AbortSignal) {
@@ -55,8 +58,9 @@ export class RunningSteps {
     this.#started.delete(node);
   }
 
-  /** Runs the clean-ups of the steps whose results these nodes have just stored. */
-  async cleanUpAfter(stored: readonly NodeStatus[]): Promise<void> {
+  /** Lets the steps go on whose actions these nodes have just recorded, and cleans up after those that have ended. */
+  async onStored(stored: readonly NodeStatus[]): Promise<void> {
+    for (const node of stored) if (isActionRecorded(node)) this.#recording.get(node.id)?.();
     const ended = stored.filter((node) => this.#cleanUps.has(node.id) && isFinished(node));
     await Promise.all(
       ended.map(async (node) => {
@@ -81,6 +85,12 @@ export class RunningSteps {
       signal,
       detached: this.#detached,
       onProgress: (message) => report({ type: 'progress', node, message }),
+      recordAction: () =>
+        abortable<void>(signal, (resolve) => {
+          this.#recording.set(node, resolve);
+          report({ type: 'acting', node });
+          return undefined;
+        }).finally(() => this.#recording.delete(node)),
       onRunning: (host, ip) => {
         this.#acting.delete(node);
         report({ type: 'running', node, host, ip });

@@ -129,7 +129,7 @@ export class WorkflowRun {
       return false;
     }
     this.#unsaved.clear();
-    await this.#steps.cleanUpAfter(changed);
+    await this.#steps.onStored(changed);
     return true;
   }
 

@@ -4,8 +4,9 @@ import { runInPod, type PodEnvironment, type PodOfStep } from '@belay/pods';
 import { Lane } from '@belay/resource-step';
 import type { NodeStatus } from '@belay/workflow';
 import type { StepRunner } from '../loop/runtime.ts';
-import { executeStep, reachesOtherHosts } from '../steps/executors.ts';
+import { isRepeatable, reachesOtherHosts } from '../steps/executors.ts';
 import { podValidators } from '../steps/validators.ts';
+import { runInProcess } from './in-process.ts';
 import { identityOf, type StepPlacement } from './placement.ts';
 import { StepThrottle } from './step-throttle.ts';
 
@@ -40,10 +41,13 @@ function runnerFor(
   const throttle = new StepThrottle();
 
   const inPod: StepRunner = (start, context) =>
-    runInPod(podEnv, start, context, (pod) => context.afterStored((node) => onPodStepStored(node, pod)));
+    runInPod(podEnv, start, context, {
+      isRepeatable: start.step.kind !== 'container' && isRepeatable(start.step),
+      onPod: (pod) => context.afterStored((node) => onPodStepStored(node, pod)),
+    });
 
   const place: StepRunner = async (start, context) => {
-    const { step, pod, resumed } = start;
+    const { step, pod } = start;
     if (step.kind === 'container' || reachesOtherHosts(step) || pod.isRequired || accounts === undefined)
       return inPod(start, context);
     const account = {
@@ -54,11 +58,7 @@ function runnerFor(
       if (client === undefined) return inPod(start, context);
       await throttle.yieldToOthers();
       context.signal.throwIfAborted();
-      const { node, idempotencyKey } = start;
-      return executeStep({ node, idempotencyKey, step, acted: resumed === 'Running' }, context, {
-        ...environment,
-        client,
-      });
+      return runInProcess({ ...start, step }, context, { ...environment, client });
     });
   };
 

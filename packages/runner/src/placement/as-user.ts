@@ -1,6 +1,6 @@
 import type { StepEnvironment } from '../steps/executor.ts';
-import { executeStep } from '../steps/executors.ts';
 import { validators } from '../steps/validators.ts';
+import { runInProcess } from './in-process.ts';
 import { identityOf, type StepPlacement } from './placement.ts';
 
 export interface AsUserOptions extends Pick<StepEnvironment, 'helm'> {
@@ -18,7 +18,7 @@ export function asUser({ helm, keepsPods, onLog }: AsUserOptions): StepPlacement
       const { step, node } = start;
       if (step.kind !== 'container') {
         const environment = { ...podEnv, workflow: identityOf(podEnv), helm, onSecret };
-        return executeStep({ ...start, step, acted: start.resumed === 'Running' }, context, environment);
+        return runInProcess({ ...start, step }, context, environment);
       }
       const { runWithLog } = await import('@belay/pods');
       return runWithLog(podEnv, { ...start, step }, context, {

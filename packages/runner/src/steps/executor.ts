@@ -34,5 +34,7 @@ export interface ExecutorContext
 export interface StepExecutor<S> {
   /** Whether the step talks to more than the API server. It must then do so from its own pod, not from the controller's. */
   reachesOtherHosts(step: S): boolean;
+  /** Whether sending its action a second time, with the same idempotency key, does no harm. */
+  isRepeatable(step: S): boolean;
   run(step: S, context: ExecutorContext): Promise<StepResult>;
 }

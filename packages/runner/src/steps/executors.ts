@@ -10,16 +10,20 @@ import { resourceExecutor, undoExecutor } from './resource/step.ts';
 
 type Kind = BuiltInStep['kind'];
 
+const idempotentMethods = new Set(['GET', 'HEAD', 'OPTIONS', 'TRACE', 'PUT', 'DELETE']);
+
 /** The executor for each kind of built-in step. Helm's code and the HTTP client load only when a step needs them. */
 const executors: { readonly [K in Kind]: StepExecutor<StepOf<K>> } = {
   resource: resourceExecutor,
   undo: undoExecutor,
   helm: {
     reachesOtherHosts: () => true,
+    isRepeatable: () => true,
     run: async (step, context) => (await import('./helm/step.ts')).runHelmStep(step, context),
   },
   http: {
     reachesOtherHosts: () => true,
+    isRepeatable: ({ method }) => idempotentMethods.has((method || 'GET').toUpperCase()),
     run: async (step, context) => (await import('./http/index.ts')).runHttpStep(step, context),
   },
 };
@@ -30,6 +34,10 @@ function executorOf<K extends Kind>(kind: K): StepExecutor<StepOf<K>> {
 
 export function reachesOtherHosts(step: BuiltInStep): boolean {
   return executorOf(step.kind).reachesOtherHosts(step);
+}
+
+export function isRepeatable(step: BuiltInStep): boolean {
+  return executorOf(step.kind).isRepeatable(step);
 }
 
 export interface StepTask extends Pick<ExecutorContext, 'idempotencyKey' | 'acted'> {

@@ -15,3 +15,19 @@ export const noItems = { phase: 'Skipped', message: 'Skipped, empty params' } as
 export function hadNoItems({ message }: NodeStatus): boolean {
   return message === noItems.message;
 }
+
+const sentOnce = 'its action is sent at most once';
+
+/** The message of a Pending step from just before it sends an action that is not safe to repeat. */
+export function actionRecorded(progress: string | undefined): string {
+  return progress ? `${sentOnce}: ${progress}` : sentOnce;
+}
+
+export function isActionRecorded({ phase, message = '' }: NodeStatus): boolean {
+  return phase === 'Pending' && message.startsWith(sentOnce);
+}
+
+/** A step's message without what `actionRecorded` adds. */
+export function progressOf(node: NodeStatus): string | undefined {
+  return isActionRecorded(node) ? node.message?.slice(sentOnce.length + 2) || undefined : node.message;
+}

@@ -1,4 +1,5 @@
 import {
+  isRepeatableStep,
   runResourceStep,
   undoResourceStep,
   type ResourceStepResult,
@@ -11,12 +12,14 @@ type ResourceStep = StepOf<'resource'>;
 
 export const resourceExecutor: StepExecutor<ResourceStep> = {
   reachesOtherHosts: ({ manifestFrom }) => manifestFrom !== undefined,
+  isRepeatable: isRepeatableStep,
   run: async (step, context) =>
     resultOf(await runResourceStep(await withManifest(step, context), optionsFor(context)), context),
 };
 
 export const undoExecutor: StepExecutor<StepOf<'undo'>> = {
   reachesOtherHosts: ({ resource }) => resourceExecutor.reachesOtherHosts(resource),
+  isRepeatable: () => true,
   async run({ resource, idempotencyKeys }, context) {
     const step = await withManifest(resource, context);
     return resultOf(await undoResourceStep(step, idempotencyKeys, optionsFor(context)), context);

@@ -2,6 +2,7 @@
 import { parseDuration } from '@belay/core';
 import { claimVolumes, hasContainer, podRequestOf } from '../../spec/pod.ts';
 import { readCount, readSeconds } from '../../spec/settings.ts';
+import { actionRecorded, isActionRecorded, progressOf } from '../../status/messages.ts';
 import { kindOf, type Step } from '../../templates/kinds.ts';
 import type { Deadline } from '../coroutines/cancel-scope.ts';
 import type { Inbox, Routine } from '../coroutines/scheduler.ts';
@@ -45,7 +46,16 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
   });
   const pendingTimeout = template.pendingTimeout ? parseDuration(fill(template.pendingTimeout)) : Infinity;
   const onExit = nodes.isInExitHandler(node);
-  const events = outbox.start({ node: node.id, nodeName: node.name, step, pod, onExit, resumed });
+  const mayHaveActed = isActionRecorded(node);
+  const events = outbox.start({
+    node: node.id,
+    nodeName: node.name,
+    step,
+    pod,
+    onExit,
+    resumed,
+    mayHaveActed,
+  });
   let cancellation: Cancellation | undefined;
   const cancel = (cause: Cancellation): void => {
     if (cancellation === undefined) outbox.cancel(node.id, (cancellation = cause));
@@ -69,8 +79,13 @@ function* awaitResult(
   for (;;) {
     const event = yield* events.take();
     if (event.type === 'finished') return event;
-    if (event.type === 'progress') nodes.setMessage(node, event.message);
-    else nodes.setRunning(node, event.host);
+    if (event.type === 'acting') nodes.setMessage(node, actionRecorded(progressOf(node)));
+    else if (event.type === 'progress')
+      nodes.setMessage(node, isActionRecorded(node) ? actionRecorded(event.message) : event.message);
+    else {
+      nodes.setMessage(node, progressOf(node));
+      nodes.setRunning(node, event.host);
+    }
     if (event.type === 'running' && event.ip !== undefined) {
       nodes.setDaemonReady(node, event.ip);
       onReady?.();
@@ -96,7 +111,7 @@ function outcomeOf(
   if (succeeded || cancellation === undefined) return { phase, message, outputs, host };
   return {
     phase: 'Failed',
-    message: [cancellation.message, node.message].filter(Boolean).join('; '),
+    message: [cancellation.message, progressOf(node)].filter(Boolean).join('; '),
     outputs,
     host,
   };

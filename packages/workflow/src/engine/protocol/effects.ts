@@ -25,6 +25,8 @@ export interface Start<S extends Step = Step> {
   readonly onExit: boolean;
   /** The node's stored phase, if an earlier engine started the step. */
   readonly resumed: NodePhase | undefined;
+  /** Whether an earlier run of this attempt recorded an action that is not safe to repeat, and no result of it. */
+  readonly mayHaveActed: boolean;
 }
 
 /** Every `start`, even a cancelled one, is owed a `finished` event. Every `ask` is followed by a `release`. */

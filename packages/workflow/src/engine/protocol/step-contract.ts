@@ -23,6 +23,8 @@ export interface StepContext {
   /** Aborts when the run is left for another process to carry on. The step's pod must then keep running. */
   readonly detached: AbortSignal;
   readonly onProgress: (message: string | undefined) => void;
+  /** Call it once, before an action that is not safe to repeat. When it resolves, any later start has `mayHaveActed`. */
+  readonly recordAction: () => Promise<void>;
   /**
    * Says that the step is past what must not be done twice. Once that is stored, a restart resumes the step as
    * Running. A daemon gives its `ip` once it is ready.
@@ -53,8 +55,16 @@ export interface StepResult {
   readonly host?: string | undefined;
 }
 
-/** The result of a step that threw. A defect of Belay's is always an Error. */
+/** The result of a step that threw. A defect of Belay's and an unknown outcome are always an Error. */
 export function resultOfError(thrown: unknown, phase: 'Failed' | 'Error' = 'Error'): StepResult {
   const { code, message } = BelayError.from(thrown);
-  return { phase: code === 'Internal' ? 'Error' : phase, reason: code, message };
+  return { phase: code === 'Internal' || code === 'OutcomeUnknown' ? 'Error' : phase, reason: code, message };
+}
+
+/** The result of a step whose action may have been sent, and is not safe to send again. */
+export function outcomeUnknown(cause: string): StepResult {
+  const reason = `${cause} before the result of its action was known. The action is not safe to repeat, and was not sent again`;
+  const remedy =
+    'See whether it took effect. To have it repeated, give the step a retryStrategy with the policy OnError.';
+  return resultOfError(new BelayError('OutcomeUnknown', reason, { remedy }));
 }

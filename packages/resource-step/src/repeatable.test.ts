@@ -1,0 +1,13 @@
+import { expect, test } from 'vitest';
+import { isRepeatableStep } from './repeatable.ts';
+
+test.for([
+  ['json', '[{op: remove, path: /list/0}]', false],
+  ['json', '[{op: add, path: /list/-, value: 1}]', false],
+  ['json', undefined, false],
+  ['json', '[{op: add, path: /data/key, value: a}, {op: replace, path: /list/0, value: 1}]', true],
+  ['json', '[{op: broken}]', true],
+  ['merge', '{data: {key: null}}', true],
+] as const)('a %s patch %s is safe to repeat: %s', ([mergeStrategy, manifest, expected]) => {
+  expect(isRepeatableStep({ action: 'patch', mergeStrategy, manifest, outputs: [] })).toBe(expected);
+});
