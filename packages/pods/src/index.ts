@@ -3,6 +3,7 @@ export { readExecutorTask, readStagedArtifacts, secretVariable } from './manifes
 export type { ExecutorTask, StagedArtifact } from './manifest/executor-input.ts';
 export { interruptedExitCode, isFinal, terminationMessage } from './results/task-result.ts';
 export { taskResultFields, taskResultOf, type TaskReport } from './results/task-result.ts';
+export { takeUpInheritedPod } from './run/inherited-pod.ts';
 export { runInPod, type PodOfStep } from './run/run-in-pod.ts';
 export { runWithLog } from './run/run-with-log.ts';
 export { deletePod, stopPod } from './watch/stop.ts';

@@ -7,6 +7,7 @@ import { KubeClient, loadAccess } from '@belay/kube';
 import { Engine, readWorkflow, StepCancelled } from '@belay/workflow';
 import { afterAll, expect, inject, test, vi } from 'vitest';
 import { readExecutorTask } from '../manifest/executor-input.ts';
+import { takeUpInheritedPod } from './inherited-pod.ts';
 import { runInPod } from './run-in-pod.ts';
 
 const kubeconfig = inject('kubeconfig');
@@ -67,7 +68,9 @@ async function startStep(
   const setStatus = (status: object) =>
     client.patch({ ...target, subresource: 'status' }, 'merge', { status });
   return {
-    result: runInPod(environment, start, context, options),
+    result: start.isInherited
+      ? takeUpInheritedPod(environment, start, context)
+      : runInPod(environment, start, context, options),
     /** Starts the step again, as a new leader does that finds its deadline has passed. */
     resumeAfter: (at: number) => {
       const signal = AbortSignal.abort(new StepCancelled({ message: 'too late', at }));
@@ -211,4 +214,35 @@ test('no pod is made for a recorded action whose pod went while no controller wa
   const { result, target } = await startStep(post, { isRepeatable: false, start });
   expect(await result).toMatchObject(unknown);
   expect(await client.find(target)).toBeUndefined();
+});
+
+/** The owner's kind is not served, so that the garbage collector leaves the pod alone. */
+const createForeignPod = (uid?: string) => async (target) => {
+  const owner = { apiVersion: 'example.com/v1', kind: 'Owner', name: target.name, uid: uid ?? target.name };
+  await client.create(target, {
+    metadata: { name: target.name, ownerReferences: [owner] },
+    spec: { serviceAccountName: 'step', containers: [{ name: 'main', image: 'app' }] },
+  });
+};
+const inherited = { isInherited: true, resumed: 'Pending' };
+
+test.each([
+  [container, 0, 'Succeeded'],
+  [container, 3, 'Failed'],
+  [resource, 0, 'Succeeded'],
+  [{ ...container, outputs: { parameters: [{ name: 'f', valueFrom: { path: '/f' } }] } }, 0, 'Error'],
+])("another controller's pod is followed to its end, and kept (%#)", async (template, code, phase) => {
+  const { result, nextPod, setStatus, target } = await startStep(template, {
+    start: inherited,
+    before: createForeignPod(),
+  });
+  const { metadata } = await nextPod();
+  await setStatus(exited(code));
+  expect(await result).toMatchObject({ phase });
+  expect((await client.get(target)).metadata.uid).toBe(metadata.uid);
+});
+
+test('the pod of an earlier workflow of the same name is not taken up', async () => {
+  const { result } = await startStep(container, { start: inherited, before: createForeignPod('earlier') });
+  expect(await result).toBeUndefined();
 });

@@ -64,7 +64,14 @@ export class StepPod {
 
   async find(calls = this.calls): Promise<Pod | undefined> {
     const found = await this.client.find(this.target, calls);
-    return this.owns(found) ? asPod(found) : undefined;
+    return found && (this.owns(found) || this.isInherited(found)) ? asPod(found) : undefined;
+  }
+
+  /** Whether another controller created the pod for this step. */
+  isInherited({ metadata: { annotations, ownerReferences = [] } }: KubeObject): boolean {
+    const { uid } = this.environment.workflow.metadata;
+    const isOwned = ownerReferences.some((owner) => owner.uid === uid);
+    return this.start.isInherited && isOwned && annotations?.[createdBy] === undefined;
   }
 
   /** Creates the pod, or adopts the one that an earlier request created. While the quota is full, it waits. */

@@ -1,8 +1,8 @@
 import { textAt } from '@belay/core';
 import type { ServiceAccounts } from '@belay/kube';
-import { runInPod, type PodEnvironment, type PodOfStep } from '@belay/pods';
+import { runInPod, takeUpInheritedPod, type PodEnvironment, type PodOfStep } from '@belay/pods';
 import { Lane } from '@belay/resource-step';
-import type { NodeStatus } from '@belay/workflow';
+import { outcomeUnknown, type NodeStatus } from '@belay/workflow';
 import type { StepRunner } from '../loop/runtime.ts';
 import { isRepeatable, reachesOtherHosts } from '../steps/executors.ts';
 import { podValidators } from '../steps/validators.ts';
@@ -48,6 +48,13 @@ function runnerFor(
 
   const place: StepRunner = async (start, context) => {
     const { step, pod } = start;
+    if (start.isInherited) {
+      const result = await takeUpInheritedPod(podEnv, start, context);
+      if (result !== undefined) return result;
+      // Only Argo's agent has an HTTP step Running, and it does so while the request is in flight.
+      if (step.kind === 'http' && start.resumed === 'Running' && !isRepeatable(step))
+        return outcomeUnknown('the controller that began the step was replaced');
+    }
     if (step.kind === 'container' || reachesOtherHosts(step) || pod.isRequired || accounts === undefined)
       return inPod(start, context);
     const account = {

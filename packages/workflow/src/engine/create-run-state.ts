@@ -45,6 +45,7 @@ export function createRunState(
     globals: new Globals(workflow, exported, { now: () => scheduler.now, startedAt }),
     exported,
     owned: { claims: [], budgets: [], hasClaims },
+    isTakingOver: hasStarted(stored) && metadata.annotations?.[attemptAnnotation] === undefined,
     workflowParallelism: new ParallelismLimit(scheduler, spec.parallelism),
     mainScope: new CancelScope(scheduler),
     exitScope: new CancelScope(scheduler),

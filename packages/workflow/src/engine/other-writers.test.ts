@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { validWorkflow } from '../workflow.fixture.ts';
+import { Engine } from './engine.ts';
 import { isFailure, type NodeStatus, type WorkflowStatus } from '../status/types.ts';
 import { begin, simulate } from './simulation.fixture.ts';
 
@@ -110,4 +112,25 @@ test.each([
   run.restart(memoized).finish();
   expect(run.starts.slice(before).map(({ name }) => name)).toEqual(names);
   expect(Object.values(run.phases)).not.toContain('Pending');
+});
+
+test('only the steps that another controller left Pending may have acted, also after a restart', async () => {
+  const workflow = await validWorkflow(
+    'templates: [{name: main, steps: [[{name: a, template: ok}], [{name: b, template: ok}]]}]',
+  );
+  const tick = (engine: Engine) => engine.apply({ type: 'tick' }, 0).effects;
+  const next = (engine: Engine) => {
+    const { annotations, status } = engine.snapshot();
+    return new Engine({ ...workflow, metadata: { ...workflow.metadata, annotations } }, status, 0);
+  };
+  const theirs = new Engine(workflow, {}, 0);
+  const [{ node } = Object()] = tick(theirs);
+  const first = new Engine(workflow, theirs.snapshot().status, 0);
+  expect(tick(first)).toMatchObject([{ isInherited: true, mayHaveActed: true }]);
+  const second = next(first);
+  expect(tick(second)).toMatchObject([{ isInherited: true, mayHaveActed: true }]);
+  second.apply({ type: 'finished', node, phase: 'Succeeded' }, 0);
+  expect(tick(next(second))).toMatchObject([
+    { nodeName: 'wf[1].b', resumed: 'Pending', mayHaveActed: false },
+  ]);
 });

@@ -25,6 +25,8 @@ export interface RunState {
   readonly exported: Map<string, ParameterValue>;
   /** The manifests of the workflow's owned resources, once they are known. `hasClaims` says whether the claims exist. */
   readonly owned: { claims: JsonObject[]; budgets: JsonObject[]; hasClaims: boolean };
+  /** Whether this is the first engine of a run that another controller began. */
+  readonly isTakingOver: boolean;
   /** `spec.parallelism`. */
   readonly workflowParallelism: ParallelismLimit;
   /** Everything but exit handlers runs here. `argo stop` cancels it. */

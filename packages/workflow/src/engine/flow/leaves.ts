@@ -46,6 +46,9 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
   });
   const pendingTimeout = template.pendingTimeout ? parseDuration(fill(template.pendingTimeout)) : Infinity;
   const onExit = nodes.isInExitHandler(node);
+  // Another controller does not record an action before it sends it.
+  if (run.isTakingOver && resumed === 'Pending' && step.kind !== 'container')
+    nodes.setMessage(node, actionRecorded(progressOf(node)));
   const mayHaveActed = isActionRecorded(node);
   const events = outbox.start({
     node: node.id,

@@ -27,6 +27,8 @@ export interface Start<S extends Step = Step> {
   readonly resumed: NodePhase | undefined;
   /** Whether an earlier run of this attempt recorded an action that is not safe to repeat, and no result of it. */
   readonly mayHaveActed: boolean;
+  /** Whether another controller, such as Argo's, began this run of the workflow, and so may have begun the step. */
+  readonly isInherited: boolean;
 }
 
 /** Every `start`, even a cancelled one, is owed a `finished` event. Every `ask` is followed by a `release`. */

@@ -5,7 +5,7 @@ import type { Request } from './requests.ts';
 
 /** Collects the effects that routines ask for, and routes the resulting events back to those routines. */
 export class Outbox {
-  /** Counts the times that the workflow has started from an empty phase, so `argo retry` gives new keys. */
+  /** Counts the times that Belay has started the workflow from an empty phase, so `argo retry` gives new keys. */
   readonly attempt: number;
   readonly #uid: string;
   readonly #steps = new Map<string, Inbox<StepEvent>>();
@@ -29,10 +29,11 @@ export class Outbox {
     return this.#keyOf(name, this.attempt);
   }
 
-  start(start: Omit<Start, 'type' | 'idempotencyKey'>): Inbox<StepEvent> {
+  start(start: Omit<Start, 'type' | 'idempotencyKey' | 'isInherited'>): Inbox<StepEvent> {
     const inbox = new Inbox<StepEvent>();
     this.#steps.set(start.node, inbox);
-    this.#effects.push({ ...start, type: 'start', idempotencyKey: this.#keyOf(start.node, this.attempt) });
+    const idempotencyKey = this.#keyOf(start.node, this.attempt);
+    this.#effects.push({ ...start, type: 'start', idempotencyKey, isInherited: this.attempt === 0 });
     return inbox;
   }
 
