@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { BelayError, messageOf } from '@belay/core';
+import { BelayError, defectStackOf, messageOf } from '@belay/core';
 import { interruptedExitCode, isFinal, terminationMessage, type TaskReport } from '@belay/pods';
 import { execute } from './execute.ts';
 import { log } from './log.ts';
@@ -22,7 +22,9 @@ export async function runCommand(
   const report = await commands[name](env, signal).catch((error: unknown): TaskReport => ({
     phase: signal.aborted ? 'Pending' : 'Error',
     message: BelayError.from(error).message,
+    stack: defectStackOf(error),
   }));
+  if (report.stack !== undefined) log(report.stack);
   log(isFinal(report) ? [report.phase, report.message].filter(Boolean).join(': ') : 'interrupted');
   // The controller parses the termination message of `main`, but shows that of an init container as it is.
   const message = name === 'stage' ? (report.message ?? '') : terminationMessage(report);

@@ -72,3 +72,11 @@ export function systemCodeOf(thrown: unknown): string | undefined {
     ? thrown.code
     : undefined;
 }
+
+/** Where a defect was thrown, or undefined for any other error. The message is left out, since it may quote a secret. */
+export function defectStackOf(thrown: unknown): string | undefined {
+  const error = BelayError.from(thrown);
+  if (error.code !== 'Internal') return undefined;
+  const { stack = '', message } = error.cause instanceof Error ? error.cause : error;
+  return stack.replace(message, '');
+}

@@ -5,6 +5,7 @@ export { mapConcurrently, Semaphore } from './concurrency.ts';
 export { formatDuration, parseDuration } from './duration.ts';
 export {
   BelayError,
+  defectStackOf,
   messageOf,
   positionAt,
   systemCodeOf,

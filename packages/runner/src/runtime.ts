@@ -6,7 +6,7 @@ import type { ConfigMapSource } from './requests/config-maps.ts';
 import { requestHandlers } from './requests/handlers.ts';
 import type { LockTable } from './requests/lock-table.ts';
 
-export interface RuntimeOptions extends ConfigMapSource, Pick<Runtime, 'store' | 'admission'> {
+export interface RuntimeOptions extends ConfigMapSource, Pick<Runtime, 'store' | 'admission' | 'onDefect'> {
   /** Where steps run, and with whose rights: `asUser` or `asServiceAccount`. */
   readonly placement: StepPlacement;
   readonly podSettings: () => PodSettings;
@@ -30,5 +30,6 @@ export function createRuntime(
     requests: requestHandlers({ ...options, workflow, stored, validators }),
     store,
     admission,
+    onDefect: options.onDefect,
   };
 }

@@ -1,9 +1,9 @@
 // The endings that the engine cannot reach: an invalid spec, a status that cannot be stored, and a defect.
-import { BelayError, objectAt, type JsonObject, type KubeObject } from '@belay/core';
+import { BelayError, defectStackOf, objectAt, type JsonObject, type KubeObject } from '@belay/core';
 import type { Target } from '@belay/kube';
 import { isFinished, readStoredStatus, timestamp, type WorkflowStatus } from '@belay/workflow';
 import { isRefusedAsInvalid, isRefusedAsTooLarge } from '../refusals.ts';
-import type { Log } from '../reporting/telemetry.ts';
+import { logDefect, type Log } from '../reporting/telemetry.ts';
 import { recordEnding, type StatusSinks } from './ending.ts';
 
 type Failure = { readonly phase: 'Failed' | 'Error'; readonly message: string };
@@ -15,10 +15,11 @@ const tooLarge =
   'the status is too large to store. Split the workflow into child workflows, or pass less data in parameters and outputs.';
 
 /** Undefined for an error that should not end the workflow, such as a right that the controller lacks. */
-export function failureFrom(thrown: unknown, { namespace, name }: Target, log: Log): Failure | undefined {
+export function failureFrom(thrown: unknown, target: Target, log: Log): Failure | undefined {
   if (isTooLarge(thrown)) return { phase: 'Error', message: tooLarge };
-  const { code, message, cause } = BelayError.from(thrown);
-  if (code === 'Internal') log.error({ namespace, workflow: name, err: cause }, 'a workflow met a bug');
+  const { code, message } = BelayError.from(thrown);
+  const stack = defectStackOf(thrown);
+  if (stack !== undefined) logDefect(log, target, stack);
   return code === 'Internal' || isRefusedAsInvalid(thrown) ? { phase: 'Error', message } : undefined;
 }
 

@@ -6,6 +6,7 @@ import type { Dependencies } from '../dependencies.ts';
 import { failureFrom, forceEnding } from '../finalize/forced-ending.ts';
 import { finalizeStepPod } from '../finalize/step-pod.ts';
 import { keyOf } from '../metadata-cache.ts';
+import { logDefect } from '../reporting/telemetry.ts';
 import { WorkflowReporter } from '../reporting/workflow-reporter.ts';
 import { isRunnable } from '../store/conflicts.ts';
 import { loadWorkflow, type LoadedWorkflow } from '../store/load.ts';
@@ -94,6 +95,7 @@ export class Execution {
       store,
       admission: permit,
       onWarning: (node, warning) => reporter.warn('WorkflowNodeWarning', `${node}: ${warning}`),
+      onDefect: (stack) => logDefect(dependencies.log, client.target, stack),
       onSecret: (value) => this.#secrets.add(value),
     });
     const run = new WorkflowRun(workflow, runtime, loaded.status);

@@ -1,4 +1,4 @@
-import { BelayError } from '@belay/core';
+import { BelayError, defectStackOf } from '@belay/core';
 import type { Target } from '@belay/kube';
 
 /** A subset of pino's logger. Never log a node's message: it may quote what a step read from a Secret. */
@@ -12,5 +12,12 @@ export interface Meters {
 
 export function logFailure(log: Log, { namespace, name: workflow }: Target, error: unknown): void {
   const cause = BelayError.from(error).message;
-  log.error({ namespace, workflow, cause }, 'cannot update a workflow; trying again');
+  log.error(
+    { namespace, workflow, cause, stack: defectStackOf(error) },
+    'cannot update a workflow; trying again',
+  );
+}
+
+export function logDefect(log: Log, { namespace, name: workflow }: Target, stack: string): void {
+  log.error({ namespace, workflow, stack }, 'a workflow met a bug');
 }

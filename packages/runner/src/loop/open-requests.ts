@@ -1,4 +1,4 @@
-import { BelayError } from '@belay/core';
+import { BelayError, defectStackOf } from '@belay/core';
 import type { Effect, Request, RequestEvent, RequestKind } from '@belay/workflow';
 import type { RequestHandler, RequestHandlers } from './runtime.ts';
 
@@ -45,7 +45,7 @@ export class OpenRequests {
         (answer) => post({ type: 'answer', id, kind: request.kind, answer }),
         (thrown: unknown) => {
           const { code, message } = BelayError.from(thrown);
-          post({ type: 'rejection', id, reason: code, message });
+          post({ type: 'rejection', id, reason: code, message, stack: defectStackOf(thrown) });
         },
       );
   }

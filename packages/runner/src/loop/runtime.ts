@@ -20,6 +20,8 @@ export interface Runtime {
   readonly requests?: RequestHandlers | undefined;
   readonly clock?: Clock | undefined;
   readonly admission?: Admission | undefined;
+  /** Is given the stack of each defect that ends a step or a request, and not the run. */
+  readonly onDefect?: ((stack: string) => void) | undefined;
 }
 
 /** Carries out one step. After a crash it may get the same idempotency key again, and must then not act twice. */

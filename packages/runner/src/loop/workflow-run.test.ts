@@ -66,12 +66,15 @@ test('a store that fails ends the run and cancels its steps', async () => {
   expect(signals.map(({ aborted }) => aborted)).toEqual([true]);
 });
 
-test('a step runner that throws makes its node an Error', async () => {
+test('a step runner that throws makes its node an Error, and its stack is reported without its message', async () => {
+  const onDefect = vi.fn();
   const runStep = () => Promise.reject(new TypeError('oops'));
   const { status } = await new WorkflowRun(await workflowOf({ steps: [[step('a')]] }), {
     store: nowhere,
     runStep,
+    onDefect,
   }).finished;
+  expect(onDefect.mock.calls).toEqual([[expect.stringMatching(/^TypeError: \n +at .*workflow-run\.test/)]]);
   expect(Object.values(status.nodes ?? {}).at(-1)).toMatchObject({
     phase: 'Error',
     message: expect.stringContaining('oops'),

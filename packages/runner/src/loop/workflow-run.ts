@@ -146,6 +146,8 @@ export class WorkflowRun {
 
   /** Nothing depends on mere progress, so it may wait for the next save. Later steps do wait for a daemon's `ip`. */
   #post(event: WorkflowEvent): void {
+    if ('stack' in event && event.stack !== undefined && !this.#detached.signal.aborted)
+      this.#runtime.onDefect?.(event.stack);
     const isProgress =
       event.type === 'progress' || event.type === 'waiting' || (event.type === 'running' && !event.ip);
     this.#events.push(event, isProgress && !this.#isDraining ? this.#runtime.store.progressDelay : 0);

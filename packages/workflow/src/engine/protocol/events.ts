@@ -26,7 +26,13 @@ export interface Answered<Kind extends RequestKind = RequestKind> {
 export type RequestEvent =
   | Answered
   | { readonly type: 'waiting'; readonly id: string; readonly message: string }
-  | { readonly type: 'rejection'; readonly id: string; readonly reason: ErrorCode; readonly message: string };
+  | {
+      readonly type: 'rejection';
+      readonly id: string;
+      readonly reason: ErrorCode;
+      readonly message: string;
+      readonly stack?: string | undefined;
+    };
 
 /**
  * `tick` says only that time has passed. A `shutdown` outlasts a restart only if it is also stored as

@@ -1,5 +1,5 @@
 // What the code that runs a step is given, and what it returns.
-import { BelayError, type ErrorCode } from '@belay/core';
+import { BelayError, defectStackOf, type ErrorCode } from '@belay/core';
 import type { NodeStatus } from '../../status/types.ts';
 import type { Cancellation } from './effects.ts';
 
@@ -53,12 +53,19 @@ export interface StepResult {
   readonly exitCode?: string | undefined;
   /** The Kubernetes node that the step's pod ran on. */
   readonly host?: string | undefined;
+  /** Where the defect that ended the step was thrown. It is for the log, and is not stored. */
+  readonly stack?: string | undefined;
 }
 
 /** The result of a step that threw. A defect of Belay's and an unknown outcome are always an Error. */
 export function resultOfError(thrown: unknown, phase: 'Failed' | 'Error' = 'Error'): StepResult {
   const { code, message } = BelayError.from(thrown);
-  return { phase: code === 'Internal' || code === 'OutcomeUnknown' ? 'Error' : phase, reason: code, message };
+  return {
+    phase: code === 'Internal' || code === 'OutcomeUnknown' ? 'Error' : phase,
+    reason: code,
+    message,
+    stack: defectStackOf(thrown),
+  };
 }
 
 /** The result of a step whose action may have been sent, and is not safe to send again. */
