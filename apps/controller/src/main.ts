@@ -97,6 +97,7 @@ async function run(): Promise<void> {
           client: new KubeClient(access),
           namespace: options.leaderElectionNamespace ?? access.namespace,
           identity: `${hostname()}/${process.pid}`,
+          leaseSeconds: options.leaseSeconds,
         }
       : undefined,
   });

@@ -9,6 +9,7 @@ test('by default it listens on loopback, elects a leader and needs no pods for r
     port: 9090,
     qps: 500,
     leaderElection: true,
+    leaseSeconds: 10,
     resourceSteps: 'auto',
     logLevel: 'info',
   });
@@ -27,6 +28,7 @@ test.for([
 test.for([
   ['--qps 0', 'a number above 0'],
   ['--qps 0.0', 'a number above 0'],
+  ['--lease-seconds 9', 'from 10 to 999'],
   ['--port http', 'a port'],
   ['--namespace=', 'a namespace'],
   ['--instance-id a,b', "a label's value"],

@@ -12,6 +12,7 @@ export interface Options {
   readonly resourceSteps: 'auto' | 'pod';
   readonly leaderElection: boolean;
   readonly leaderElectionNamespace?: string;
+  readonly leaseSeconds: number;
   readonly qps: number;
   readonly host: string;
   readonly port: number;
@@ -24,6 +25,7 @@ export interface Options {
 const positiveNumber = (text: string): number =>
   Number(matching(/^(?!0*\.?0*$)\d*\.?\d+$/, 'a number above 0')(text));
 const port = (text: string): number => Number(matching(/^\d{1,5}$/, 'a port')(text));
+const leaseSeconds = (text: string): number => Number(matching(/^[1-9]\d{1,2}$/, 'from 10 to 999')(text));
 const pullPolicies = ['Always', 'IfNotPresent', 'Never'];
 const logLevels = ['info', 'warn', 'error'];
 
@@ -60,6 +62,12 @@ export function parseOptions(args: readonly string[]): Options {
     .option(
       '--leader-election-namespace <name>',
       "where the Lease is (default: the controller's own namespace)",
+    )
+    .option(
+      '--lease-seconds <number>',
+      'how long a standby waits for a leader that has gone silent',
+      leaseSeconds,
+      10,
     )
     .option(
       '--qps <number>',

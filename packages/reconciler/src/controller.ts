@@ -12,7 +12,12 @@ import { EventRecorder } from './reporting/event-recorder.ts';
 import { retryUntilAborted } from './retry.ts';
 
 /** `client` should not queue behind the controller's other requests. */
-type Election = { readonly client: KubeClient; readonly namespace: string; readonly identity: string };
+interface Election {
+  readonly client: KubeClient;
+  readonly namespace: string;
+  readonly identity: string;
+  readonly leaseSeconds: number;
+}
 
 export interface ControllerOptions extends Omit<Dependencies, 'workflows' | 'placement' | 'events'> {
   /** The one namespace to watch. Without it, all. */
@@ -21,8 +26,8 @@ export interface ControllerOptions extends Omit<Dependencies, 'workflows' | 'pla
   readonly election: Election | undefined;
 }
 
-/** A Lease lasts ten seconds, so a leader that cannot renew it has stopped before another can start. */
-const fenceAfter = 7000;
+/** A leader that cannot renew its Lease stops this long before another can start, so that its last writes arrive. */
+const fenceMargin = 3000;
 const shutdownGrace = 10_000;
 const retryDelay = 2000;
 
@@ -101,7 +106,10 @@ export class Controller {
     await lease?.release(undefined);
   }
 
-  #elect({ client, namespace, identity: holder }: Election, signal: AbortSignal): Promise<Lease | undefined> {
+  #elect(
+    { client, namespace, identity: holder, leaseSeconds }: Election,
+    signal: AbortSignal,
+  ): Promise<Lease | undefined> {
     const { instanceId, log } = this.#options;
     let known: string | undefined;
     const onHeld = (leader: string): void => {
@@ -111,7 +119,8 @@ export class Controller {
     };
     const name = leaseName(instanceId, this.#options.namespace);
     const calls = { signal, retryForever: true };
-    const lease = { client, namespace, name, holder, calls, onHeld, fenceAfter };
+    const timings = { durationSeconds: leaseSeconds, fenceAfter: leaseSeconds * 1000 - fenceMargin };
+    const lease = { client, namespace, name, holder, calls, onHeld, ...timings };
     return this.#retry('take the Lease', signal, () => Lease.take(lease));
   }
 

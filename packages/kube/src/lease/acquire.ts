@@ -3,7 +3,7 @@ import type { KubeClient, WriteOptions } from '../client.ts';
 import { hasStatus } from '../http/api-error.ts';
 import type { CallOptions } from '../http/connection.ts';
 import type { Target } from '../objects.ts';
-import { claimIn, heldBy, renewInterval } from './record.ts';
+import { claimIn, heldBy, renewInterval, withDuration } from './record.ts';
 import { blockingHolder, type ObservedHolder } from './takeover.ts';
 
 const pollInterval = 250;
@@ -16,14 +16,19 @@ export interface LeaseOptions {
   readonly calls: CallOptions;
   /** Have the server check the write, and store nothing. */
   readonly dryRun?: boolean | undefined;
-  /** Milliseconds without a renewal after which the Lease counts as lost. Without this, an outage does not lose it. */
+  /** How long others wait for a renewal. The default is ten. */
+  readonly durationSeconds?: number | undefined;
+  /** Milliseconds after sending its last renewal at which the holder gives up. Without this, an outage does not lose it. */
   readonly fenceAfter?: number | undefined;
   /** Called at each poll while someone else holds the Lease. It may throw to give up. */
   readonly onHeld: (holder: string, alive: boolean) => void;
 }
 
-/** Polls until the Lease may be taken, and writes the new holder into it. */
-export async function acquire(target: Target, options: LeaseOptions): Promise<LeaseObject> {
+/** Polls until the Lease may be taken, and writes the new holder into it. `sentAt` is by the monotonic clock. */
+export async function acquire(
+  target: Target,
+  options: LeaseOptions,
+): Promise<{ lease: LeaseObject; sentAt: number }> {
   const { client, holder } = options;
   const fenced = Boolean(options.fenceAfter);
   const empty = { metadata: { name: target.name } };
@@ -63,10 +68,15 @@ export async function acquire(target: Target, options: LeaseOptions): Promise<Le
       continue;
     }
     try {
-      const wanted = heldBy(holder, lease ?? empty, claimIn(lease), serverTime);
-      return asLease(
-        await (lease ? client.replace(target, wanted, calls) : client.create(target, wanted, calls)),
+      const wanted = withDuration(
+        heldBy(holder, lease ?? empty, claimIn(lease), serverTime),
+        options.durationSeconds,
       );
+      const sentAt = performance.now();
+      const written = await (lease
+        ? client.replace(target, wanted, calls)
+        : client.create(target, wanted, calls));
+      return { lease: asLease(written), sentAt };
     } catch (error) {
       if (!hasStatus(error, 409) && !(lease && hasStatus(error, 404))) throw error;
     }

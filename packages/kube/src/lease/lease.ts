@@ -4,7 +4,7 @@ import { hasStatus } from '../http/api-error.ts';
 import type { CallOptions } from '../http/connection.ts';
 import { describeTarget, type Target } from '../objects.ts';
 import { acquire, type LeaseOptions } from './acquire.ts';
-import { claimIn, heldBy, renewInterval } from './record.ts';
+import { claimIn, heldBy, renewInterval, withDuration } from './record.ts';
 
 /** Well within the Lease's duration, since a reply may take three seconds. */
 const doubtAfter = 6000;
@@ -15,10 +15,10 @@ export class Lease {
   readonly #target: Target;
   readonly #lost = new AbortController();
   readonly #released = new AbortController();
-  readonly #fence: NodeJS.Timeout | undefined;
   readonly #doubtTimer = setTimeout(() => this.#setInDoubt(true), doubtAfter).unref();
   readonly #doubtListeners = new Set<(inDoubt: boolean) => void>();
   readonly #oneWriter = new Semaphore(1);
+  #fence: NodeJS.Timeout | undefined;
   #inDoubt = false;
   #object: LeaseObject;
   #claim: string | undefined;
@@ -28,19 +28,16 @@ export class Lease {
     const { client, namespace, name, calls } = options;
     const resource = await client.discovery.resolveKind('coordination.k8s.io/v1', 'Lease', calls);
     const target = { resource, namespace, name };
-    return new Lease(options, target, await acquire(target, options));
+    const { lease, sentAt } = await acquire(target, options);
+    return new Lease(options, target, lease, sentAt);
   }
 
-  private constructor(options: LeaseOptions, target: Target, object: LeaseObject) {
+  private constructor(options: LeaseOptions, target: Target, object: LeaseObject, sentAt: number) {
     this.#options = options;
     this.#target = target;
     this.#object = object;
     this.#claim = claimIn(object);
-    if (options.fenceAfter)
-      this.#fence = setTimeout(
-        () => this.#lose('it could not be renewed in time'),
-        options.fenceAfter,
-      ).unref();
+    this.#setFence(sentAt);
     if (!options.dryRun) this.#renewUntilReleased().catch(() => {});
   }
 
@@ -91,11 +88,22 @@ export class Lease {
     this.#lost.abort(new BelayError('LeaseLost', reason, { object: describeTarget(this.#target), remedy }));
   }
 
+  /** Others count from when the server stored a renewal, which may be long before its reply arrives. */
+  #setFence(sentAt: number): void {
+    const { fenceAfter } = this.#options;
+    if (!fenceAfter || this.#released.signal.aborted) return;
+    clearTimeout(this.#fence);
+    const left = Math.max(sentAt + fenceAfter - performance.now(), 0);
+    this.#fence = setTimeout(() => this.#lose('it could not be renewed in time'), left).unref();
+  }
+
   async #renewUntilReleased(): Promise<never> {
+    const timeout = Math.max(3000, Math.floor((this.#options.fenceAfter ?? 0) / 3));
     for (;;) {
       await sleep(renewInterval, [this.#released.signal, this.lost]);
-      await this.#renew(AbortSignal.timeout(3000)).then(
-        () => this.#fence?.refresh(),
+      const sentAt = performance.now();
+      await this.#renew(AbortSignal.timeout(timeout)).then(
+        () => this.#setFence(sentAt),
         () => this.#checkHolder(),
       );
     }
@@ -128,11 +136,14 @@ export class Lease {
   }
 
   async #write(calls: WriteOptions): Promise<void> {
-    const { client, holder } = this.#options;
+    const { client, holder, durationSeconds } = this.#options;
     for (let current = this.#object; ;) {
       this.lost.throwIfAborted();
       try {
-        const renewed = heldBy(holder, current, this.#claim, client.serverTime());
+        const renewed = withDuration(
+          heldBy(holder, current, this.#claim, client.serverTime()),
+          durationSeconds,
+        );
         this.#object = asLease(await client.replace(this.#target, renewed, calls));
         return this.#setInDoubt(false);
       } catch (error) {

@@ -21,6 +21,10 @@ export function heldBy(
   return { ...lease, metadata: { ...lease.metadata, annotations }, spec };
 }
 
+export function withDuration(lease: LeaseObject, seconds = leaseSeconds): LeaseObject {
+  return { ...lease, spec: { ...lease.spec, leaseDurationSeconds: seconds } };
+}
+
 export function claimIn(lease: LeaseObject | undefined): string | undefined {
   return lease?.metadata.annotations?.[claimAnnotation];
 }

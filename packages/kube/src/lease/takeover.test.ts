@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { claimIn, heldBy } from './record.ts';
+import { claimIn, heldBy, withDuration } from './record.ts';
 import { blockingHolder } from './takeover.ts';
 
 const now = Date.parse('2030-01-01T00:00:00Z');
@@ -39,6 +39,13 @@ test.each([
   ['a Lease held far into the future', renewed(-60), undefined, {}, 'alive'],
   ['time lost to an outage', renewed(60), seen(), { monotonicTime: 60_000 }, 'wait'],
   ['the same, when holders are fenced', renewed(60), seen(), { monotonicTime: 60_000, fenced: true }, 'take'],
+  [
+    'a fenced holder with a long duration, whose clock is behind',
+    withDuration(renewed(3600), 90),
+    seen(),
+    { monotonicTime: 60_000, fenced: true },
+    'wait',
+  ],
   [
     'a fenced holder, at first sight',
     renewed(60),

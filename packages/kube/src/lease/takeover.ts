@@ -39,7 +39,9 @@ export function blockingHolder(
     previous && !renewed ? previous : { changedAt: candidate.monotonicTime, waited: 0 };
   const unrenewedFor = candidate.fenced ? candidate.monotonicTime - changedAt : waited;
   const timeLeft = (Date.parse(renewTime ?? '') || 0) + leaseDurationSeconds * 1000 - candidate.serverTime;
-  if (unrenewedFor >= leaseSeconds * 1000 && timeLeft <= 0) return undefined;
+  // A fenced holder may act until nearly the end of the duration that it has declared.
+  const seconds = candidate.fenced ? Math.max(leaseDurationSeconds, leaseSeconds) : leaseSeconds;
+  if (unrenewedFor >= seconds * 1000 && timeLeft <= 0) return undefined;
   const alive = previous?.alive || renewed || timeLeft > 2 * leaseSeconds * 1000;
   return { identity, resourceVersion, changedAt, waited, alive };
 }
