@@ -36,12 +36,25 @@ test.for([
   ['', 'workflow: must be an object'],
   ['null', 'the body: must be a map, not null'],
   ['{', 'the body is not JSON'],
+  ['{"workflow":{},"Workflow":{}}', 'workflow is given twice'],
 ] as const)("the body '%s' is rejected as Argo's clients expect", async ([body, message]) => {
   const response = await lint(body);
   expect([response.status, await response.json()]).toEqual([
     400,
     { code: 3, message: expect.stringContaining(message) },
   ]);
+});
+
+test('a field is read whatever its case, at any depth', async () => {
+  const body = JSON.stringify({
+    ResourceKind: 'cwf',
+    resourcename: 'it',
+    submitOptions: { Parameters: 'a=b' },
+  });
+  const response = await fetch(`${url}/api/v1/workflows/default/submit`, { method: 'POST', headers, body });
+  expect(await response.json()).toMatchObject({
+    message: expect.stringMatching(/^submitOptions.parameters: must be a list[^;]*$/),
+  });
 });
 
 test('JSON inside a field is named when it is broken', async () => {

@@ -14,6 +14,7 @@ import {
 import type { FastifyInstance } from 'fastify';
 import type * as z from 'zod/mini';
 import { HttpError } from './errors.ts';
+import { withDeclaredCase } from './field-case.ts';
 
 /** The fields of a request body that hold a Kubernetes object. */
 const objectFields = new Set(['workflow', 'template', 'cronWorkflow']);
@@ -34,7 +35,9 @@ export function useExactJson(server: FastifyInstance): void {
   server.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, done) => done(null, body));
   server.setValidatorCompiler<z.ZodMiniType>(({ schema, httpPart }) => (input: Json) => {
     try {
-      return { value: validate(schema, httpPart === 'body' ? parseBody(input) : input) };
+      return {
+        value: validate(schema, httpPart === 'body' ? withDeclaredCase(schema, parseBody(input)) : input),
+      };
     } catch (error) {
       return { error: BelayError.from(error) };
     }
