@@ -58,7 +58,7 @@ instanceId: ''
 # Runs only this namespace's workflows, with Roles alone. When empty, all.
 namespace: ''
 
-# workflowDefaults, executor and images, as in Argo's controller ConfigMap.
+# Settings such as workflowDefaults and parallelism, as in Argo's controller ConfigMap.
 settings: {}
 # Or the name of such a ConfigMap in the release's namespace.
 existingConfigMap: ''

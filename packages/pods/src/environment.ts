@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '@belay/core';
-import type { KubeClient } from '@belay/kube';
+import type { KubeClient, RateLimit } from '@belay/kube';
 import type { Workflow } from '@belay/workflow';
 
 /** The operator's settings for pods. The fields are those of Argo's controller ConfigMap. */
@@ -11,6 +11,10 @@ export interface PodSettings {
     readonly securityContext?: JsonObject | undefined;
     readonly env?: Json[] | undefined;
   };
+  /** Goes under the `main` container of every container or script step. */
+  readonly mainContainer?: JsonObject | undefined;
+  /** Argo's `resourceRateLimit`, which all workflows share. */
+  readonly creationRate?: RateLimit | undefined;
   /** What each image runs when a step names no command. */
   readonly images: ReadonlyMap<string, ImageCommand>;
 }

@@ -7,6 +7,7 @@ export type Fault = 'refuse' | 'loseReply';
 /** Workflows in one namespace. Every request, reply and watch event waits in `inFlight` until a test delivers it. */
 export class FakeApiServer {
   readonly objects = new Map();
+  readonly templates = new Map();
   readonly inFlight: { readonly isWrite?: boolean; deliver(fault?: Fault): void }[] = [];
   readonly requests: string[] = [];
   /** Is shown each version that a controller replaces, and its successor. */
@@ -42,7 +43,8 @@ export class FakeApiServer {
     };
     return {
       discovery: { resolveKind: async (_version, kind) => ({ kind }) },
-      find: ({ name }, { signal }) => read('get Workflow', signal, () => this.objects.get(name)),
+      find: ({ resource: { kind }, name }, { signal }) =>
+        read(`get ${kind}`, signal, () => (kind === 'Workflow' ? this.objects : this.templates).get(name)),
       list: (_pods, { signal }) => read('list Pod', signal, () => ({ items: this.pods })),
       replace: ({ name }, body, { signal }) =>
         write('update Workflow', signal, () => {

@@ -6,8 +6,9 @@ import { CronController } from './cron/controller.ts';
 import type { Dependencies } from './dependencies.ts';
 import { startFinalizing } from './finalize/finalize.ts';
 import { cleanUpLabel } from './finalize/retention.ts';
+import { parallelismLabel } from './leader/postpone.ts';
 import { LeaderSession } from './leader/session.ts';
-import { MetadataCache } from './metadata-cache.ts';
+import { keyOf, MetadataCache } from './metadata-cache.ts';
 import { EventRecorder } from './reporting/event-recorder.ts';
 import { retryUntilAborted } from './retry.ts';
 
@@ -19,7 +20,10 @@ interface Election {
   readonly leaseSeconds: number;
 }
 
-export interface ControllerOptions extends Omit<Dependencies, 'workflows' | 'placement' | 'events'> {
+export interface ControllerOptions extends Omit<
+  Dependencies,
+  'workflows' | 'placement' | 'events' | 'namespaceLabels'
+> {
   /** The one namespace to watch. Without it, all. */
   readonly namespace: string | undefined;
   /** Without it, this controller leads from the start. */
@@ -66,6 +70,7 @@ export class Controller {
     const dependencies: Dependencies = {
       ...this.#options,
       workflows: { resource, namespace },
+      namespaceLabels: await this.#watchNamespaces(signal),
       placement: asServiceAccount,
       events: new EventRecorder(client, log),
     };
@@ -85,6 +90,36 @@ export class Controller {
     ]);
     while (!signal.aborted) await this.#lead(dependencies, cron, signal);
     await watches;
+  }
+
+  /** Resolves once the namespaces with a limit of their own are known, or cannot be. */
+  async #watchNamespaces(signal: AbortSignal): Promise<Dependencies['namespaceLabels']> {
+    const { client, log, namespace: only } = this.#options;
+    const cache = new MetadataCache();
+    const resource =
+      only === undefined &&
+      (await this.#retry('find namespaces', signal, () =>
+        client.discovery.resolveKind('v1', 'Namespace', { signal }),
+      ));
+    if (!resource) return () => undefined;
+    await new Promise<void>((resolve) => {
+      let isLogged = false;
+      const onError = ({ message }: BelayError): number => {
+        if (!isLogged)
+          log.warn(
+            { cause: message },
+            `the label ${parallelismLabel} has no effect until the controller may list and watch namespaces`,
+          );
+        isLogged = true;
+        resolve();
+        return 60_000;
+      };
+      void cache.sync().then(resolve);
+      void cache
+        .run({ client, collection: { resource }, labelSelector: parallelismLabel, signal, onError })
+        .then(resolve);
+    });
+    return (name) => cache.entries.get(keyOf({ resource, name }))?.labels;
   }
 
   async #lead(dependencies: Dependencies, cron: CronController, signal: AbortSignal): Promise<void> {

@@ -1,3 +1,4 @@
+import type { ObjectMeta } from '@belay/core';
 import type { Collection, KubeClient, ServiceAccounts } from '@belay/kube';
 import type { asServiceAccount } from '@belay/runner';
 import type { Config } from './config/config.ts';
@@ -10,6 +11,8 @@ export interface Dependencies {
   readonly workflows: Collection;
   readonly instanceId: string | undefined;
   readonly config: () => Config;
+  /** The labels of a namespace that has a limit of its own. */
+  readonly namespaceLabels: (namespace: string) => ObjectMeta['labels'];
   /** Without them, every step gets a pod. */
   readonly accounts: ServiceAccounts | undefined;
   /** Decides where a workflow's steps run, and with whose rights. */

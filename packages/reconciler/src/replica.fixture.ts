@@ -42,7 +42,12 @@ export function workflowOf(name: string, spec: object, templates: object[] = [])
 }
 
 /** A controller without an election. It stands by, with watches of its own, until the test makes it lead. */
-export function startReplica(server: FakeApiServer, runStep) {
+export function startReplica(
+  server: FakeApiServer,
+  runStep,
+  settings = {},
+  namespaceLabels = (_namespace: string) => ({}),
+) {
   const [stopped, leading] = [new AbortController(), new AbortController()];
   const [unfinished, finalizing] = [new MetadataCache(), new MetadataCache()];
   const replica = {
@@ -67,7 +72,8 @@ export function startReplica(server: FakeApiServer, runStep) {
   };
   const dependencies = Object({
     client: server.client(() => void (replica.lateWrites += Number(stopped.signal.aborted))),
-    config: () => defaultConfig,
+    config: () => ({ ...defaultConfig, ...settings }),
+    namespaceLabels,
     placement: () => ({
       stored: true,
       runnerFor: ({ workflow }) => runStep.bind(undefined, workflow.metadata.name),

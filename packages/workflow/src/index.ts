@@ -29,6 +29,7 @@ export {
   phaseLabel,
   workflowLabel,
 } from './names.ts';
+export { checkDefaultSpec } from './read/default-spec.ts';
 export type { TemplateFinder, TemplateSource } from './read/import-templates.ts';
 export { importLateTemplate } from './read/late-template.ts';
 export { lintDocument, templateKinds } from './read/lint.ts';
@@ -41,6 +42,7 @@ export { ownerMetadata } from './spec/owner.ts';
 export { hasContainer, podFieldsIn, type PodRequest } from './spec/pod.ts';
 export type { Artifact, Template, Workflow } from './spec/schema.ts';
 export { templatesOf } from './spec/template-library.ts';
+export { givenFields } from './spec/unsupported-fields.ts';
 export { compressNodes, decompressNodes, readStoredStatus } from './status/compression.ts';
 export { heldLocksIn } from './status/locks.ts';
 export { failedByChild, isActionRecorded } from './status/messages.ts';

@@ -15,6 +15,11 @@
 - apiGroups: [argoproj.io]
   resources: [workflowtaskresults]
   verbs: [get, list, watch, delete]
+{{- if not .Values.namespace }}
+- apiGroups: ['']
+  resources: [namespaces]
+  verbs: [list, watch]
+{{- end }}
 - apiGroups: ['']
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]

@@ -16,8 +16,9 @@ export function containerPod(
   step: ContainerStep,
   lookup?: CommandLookup,
 ): { readonly manifest: JsonObject; readonly warning?: string } {
-  const { container, source, files } = step;
+  const { source, files } = step;
   const settings = owner.settings();
+  const container = withMainDefaults(step, settings);
   const scriptArgs = [...listAt(container, 'args'), `${scriptFolder}/script`];
   const main = source === undefined ? container : { ...container, args: scriptArgs };
   const base = withInputArtifacts(basePod(owner, start, main), start.pod.artifacts, settings);
@@ -39,6 +40,10 @@ export function containerPod(
   }
   const warning = `its result is its whole log, standard error included, because ${cause}. ${remedy}`;
   return { manifest: dropArgoContainers(pod), warning };
+}
+
+export function withMainDefaults({ container }: ContainerStep, { mainContainer }: PodSettings): JsonObject {
+  return mainContainer ? overlay(mainContainer, container) : container;
 }
 
 /** What `main` would run, or undefined when its image has to be looked up. As in Argo, `args: []` drops the CMD. */

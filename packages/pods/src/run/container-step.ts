@@ -1,7 +1,7 @@
 import { setAlarm, textAt, type Pod } from '@belay/core';
 import type { ContainerStep, StepResult } from '@belay/workflow';
 import { basePod, mainOf } from '../manifest/base-pod.ts';
-import { commandOf, containerPod } from '../manifest/container-pod.ts';
+import { commandOf, containerPod, withMainDefaults } from '../manifest/container-pod.ts';
 import { needsWrapper } from '../manifest/wrapper.ts';
 import { commandFromRegistry, type CommandLookup } from '../registry/look-up.ts';
 import { containerResult } from '../results/container-outputs.ts';
@@ -30,7 +30,10 @@ export async function runContainerStep(
 async function createPod(pod: StepPod, step: ContainerStep): Promise<Pod> {
   const { environment, start, client, target, calls } = pod;
   const settings = environment.settings();
-  const draft = needsWrapper(step) && settings.executor.image && basePod(environment, start, step.container);
+  const draft =
+    needsWrapper(step) &&
+    settings.executor.image &&
+    basePod(environment, start, withMainDefaults(step, settings));
   let lookup: CommandLookup | undefined;
   if (draft && commandOf(mainOf(draft), settings) === undefined) {
     // A pod that was created before a restart must not depend on the registry again.

@@ -28,7 +28,7 @@ afterAll(() => client.close());
 /** Starts the only step of a new workflow. */
 async function startStep(
   template: object,
-  { start: changes = {}, isRepeatable = true, before = async (_target) => {} } = {},
+  { start: changes = {}, settings: more = {}, isRepeatable = true, before = async (_target) => {} } = {},
 ) {
   const name = `wf-${randomUUID().slice(0, 8)}`;
   const spec = { entrypoint: 'main', serviceAccountName: 'step', templates: [{ name: 'main', ...template }] };
@@ -40,7 +40,7 @@ async function startStep(
   };
   const { workflow } = await readWorkflow(document, { strict: true, aboutToRun: true, validators: {} });
   const start = { ...new Engine(workflow, {}, 0).apply({ type: 'tick' }, 0).effects[0], ...changes };
-  const settings = () => ({ executor: { image: 'executor' }, images: new Map() });
+  const settings = () => ({ executor: { image: 'executor' }, images: new Map(), ...more });
   const cancel = new AbortController();
   const context = {
     signal: cancel.signal,
@@ -245,4 +245,35 @@ test.each([
 test('the pod of an earlier workflow of the same name is not taken up', async () => {
   const { result } = await startStep(container, { start: inherited, before: createForeignPod('earlier') });
   expect(await result).toBeUndefined();
+});
+
+test("`mainContainer` goes under a step's container, and its pod waits for the rate limit", async () => {
+  const securityContext = { runAsNonRoot: true, runAsUser: 1 };
+  const mainContainer = {
+    name: 'other',
+    securityContext,
+    env: [
+      { name: 'A', value: 'default' },
+      { name: 'B', value: 'default' },
+    ],
+  };
+  const own = {
+    ...container.container,
+    securityContext: { runAsUser: 2 },
+    env: [{ name: 'B', value: 'own' }],
+  };
+  const creationRate = { admit: vi.fn(async () => {}) };
+  const { result, nextPod, setStatus } = await startStep(
+    { container: own },
+    { settings: { mainContainer, creationRate } },
+  );
+  const [main] = (await nextPod()).spec.containers;
+  expect(main).toMatchObject({ name: 'main', securityContext: { runAsNonRoot: true, runAsUser: 2 } });
+  expect(Object.fromEntries(main.env.map(({ name, value }) => [name, value]))).toMatchObject({
+    A: 'default',
+    B: 'own',
+  });
+  expect(creationRate.admit).toHaveBeenCalledOnce();
+  await setStatus(exited(0));
+  await result;
 });

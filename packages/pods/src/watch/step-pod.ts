@@ -83,6 +83,7 @@ export class StepPod {
       client.create(target, manifest, { ...calls, query, signal: detached, once: true });
     for (;;) {
       signal.throwIfAborted();
+      if (!query.dryRun) await this.environment.settings().creationRate?.admit(signal);
       try {
         return asPod(await client.retrying(send, { ...calls, retryForever: false }));
       } catch (error) {

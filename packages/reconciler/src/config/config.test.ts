@@ -37,8 +37,33 @@ test("what Belay does not read is named, and Argo's executor image is not used",
 test.for([
   [{ images: 'a: [' }, /images, line \d+: broken YAML/],
   [{ images: 'a: {cmd: sh}' }, /images.a.cmd must be a list/],
+  [{ workflowRestrictions: 'templateReferencing: strict' }, /must be one of: Strict, Secure/],
+  [{ workflowRestrictions: 'TemplateReferencing: Strict' }, /Did you mean 'templateReferencing'/],
+  [{ workflowRestriction: 'templateReferencing: Strict' }, /Did you mean 'workflowRestrictions'/],
+  [{ disableAgentPodCreation: 'true' }, /disableAgentPodCreation cannot be honoured/],
+  [{ config: 'kubeConfig: {secretName: a}' }, /kubeConfig cannot be honoured/],
+  [{ parallelism: 'many' }, /parallelism must be/],
+  [{ resourceRateLimit: '{limit: 0}' }, /resourceRateLimit.limit/],
+  [{ workflowDefaults: 'spec: {serviceAcountName: a}' }, /Did you mean 'serviceAccountName'/],
+  [{ workflowDefaults: 'serviceAccountName: a' }, /workflowDefaults.serviceAccountName unknown field/],
+  [{ workflowDefaults: 'spec: {parallelism: lots}' }, /workflowDefaults.spec.parallelism/],
+  [{ workflowDefaults: 'spec: {archiveLogs: true}' }, /archiveLogs is not supported/],
 ] as const)('%j is refused', ([data, message]) => {
   expect(() => readConfig(data)).toThrow(message);
+});
+
+test('a setting that is switched off is not refused, and limits are read', () => {
+  const { config, warnings } = readConfig({
+    disableAgentPodCreation: 'false',
+    podGCDeleteDelayDuration: '5s',
+    parallelism: '10',
+    workflowDefaults:
+      '{metadata: {creationTimestamp: null}, status: {}, spec: {archiveLogs: false, onExit: theirs}}',
+  });
+  expect([config.parallelism, warnings]).toEqual([
+    10,
+    [expect.stringContaining('disableAgentPodCreation'), expect.stringContaining('podGCDeleteDelayDuration')],
+  ]);
 });
 
 test('defaults go under a workflow that has not started, and no other', () => {

@@ -1,7 +1,9 @@
 import {
   BelayError,
   checkShape,
+  didYouMean,
   entriesOf,
+  errorAt,
   formatPath,
   isJsonObject,
   objectAt,
@@ -9,8 +11,11 @@ import {
   withoutNulls,
   type Json,
   type JsonObject,
+  type Problem,
 } from '@belay/core';
+import { RateLimit } from '@belay/kube';
 import type { PodSettings } from '@belay/pods';
+import { checkDefaultSpec } from '@belay/workflow';
 import * as z from 'zod/mini';
 
 /** What Belay takes from Argo's controller ConfigMap. */
@@ -18,6 +23,12 @@ export interface Config extends PodSettings {
   readonly instanceID?: string | undefined;
   readonly namespace?: string | undefined;
   readonly workflowDefaults?: JsonObject | undefined;
+  readonly workflowRestrictions?:
+    | { readonly templateReferencing?: 'Strict' | 'Secure' | '' | undefined }
+    | undefined;
+  /** How many workflows may run at once, in all and in each namespace. Zero is no limit. */
+  readonly parallelism?: number | undefined;
+  readonly namespaceParallelism?: number | undefined;
 }
 
 export const defaultConfig: Config = { executor: {}, images: new Map() };
@@ -25,6 +36,7 @@ export const defaultConfig: Config = { executor: {}, images: new Map() };
 const text = z.optional(z.string());
 const textList = z.optional(z.array(z.string()));
 const map = z.custom<JsonObject>(isJsonObject, 'must be a map');
+const count = z.optional(z.int().check(z.minimum(0)));
 const executor = {
   image: text,
   imagePullPolicy: text,
@@ -36,16 +48,41 @@ const fields = {
   instanceID: text,
   namespace: text,
   workflowDefaults: z.optional(map),
+  workflowRestrictions: z.optional(
+    z.strictObject({ templateReferencing: z.optional(z.enum(['Strict', 'Secure', ''])) }),
+  ),
+  parallelism: count,
+  namespaceParallelism: count,
+  resourceRateLimit: z.optional(z.strictObject({ limit: z.number().check(z.positive()), burst: count })),
+  mainContainer: z.optional(map),
   executor: z.optional(z.object(executor)),
   images: z.optional(z.record(z.string(), z.object({ entrypoint: textList, cmd: textList }))),
 };
 
-/** Argo takes each setting as a key of its own, or all of them under `config`. Pure. */
+/** Argo's settings that restrict or protect, and that Belay cannot honour, with the values that ask for nothing more. */
+const refusedSettings = new Map<string, readonly Json[]>([
+  ['disableAgentPodCreation', [null, false]],
+  ['initialDelay', [null, '0s']],
+  ['kubeConfig', [null]],
+  ['podGCDeleteDelayDuration', [null, '0s', '5s']],
+]);
+/** A name near one of these is taken for a typing error. */
+const protectiveSettings = [
+  'workflowRestrictions',
+  'workflowDefaults',
+  'mainContainer',
+  'parallelism',
+  'namespaceParallelism',
+  'resourceRateLimit',
+];
+
+/** Argo takes each setting as a key of its own, or all of them under `config`. It does no I/O. */
 export function readConfig(data: JsonObject): { config: Config; warnings: string[] } {
   const settings = settingsIn(data);
   const { value, problems } = checkShape(z.object(fields), withoutNulls(settings));
-  if (value === undefined) {
-    const reason = problems.map(({ path, message }) => `${formatPath(path)} ${message}`).join('; ');
+  const errors = [...problems, ...refusalsIn(settings), ...problemsInDefaults(value?.workflowDefaults)];
+  if (value === undefined || errors.length > 0) {
+    const reason = errors.map(({ path, message }) => `${formatPath(path)} ${message}`).join('; ');
     throw new BelayError('InvalidManifest', reason, { remedy: 'Mend the setting.' });
   }
   const ignored = [
@@ -57,12 +94,42 @@ export function readConfig(data: JsonObject): { config: Config; warnings: string
   const warnings = ignored.map((name) => `the setting '${name}' is not supported by Belay, and is ignored`);
   const isArgoImage = /argoexec/.test(value.executor?.image ?? '');
   if (isArgoImage) warnings.push("the setting 'executor.image' names Argo's executor, and is ignored");
+  const { resourceRateLimit: rate, ...others } = value;
   const config = {
-    ...value,
+    ...others,
+    creationRate: rate && new RateLimit(rate.limit, rate.burst ?? 1),
     executor: { ...value.executor, ...(isArgoImage && { image: undefined }) },
     images: new Map(Object.entries(value.images ?? {})),
   };
   return { config, warnings };
+}
+
+function refusalsIn(settings: JsonObject): Problem[] {
+  return entriesOf(settings).flatMap(([key, value]) => {
+    if (refusedSettings.get(key)?.includes(value) === false)
+      return errorAt([key], 'cannot be honoured by Belay, and is not safe to ignore');
+    const guess = Object.hasOwn(fields, key) ? undefined : didYouMean(key, protectiveSettings);
+    return guess === undefined ? [] : errorAt([key], `is not a setting. ${guess}`);
+  });
+}
+
+function problemsInDefaults(defaults: JsonObject | undefined): Problem[] {
+  const texts = z.optional(z.record(z.string(), z.string()));
+  const shape = z.strictObject({
+    apiVersion: text,
+    kind: text,
+    metadata: z.optional(z.object({ labels: texts, annotations: texts })),
+    spec: z.optional(map),
+    status: z.optional(map),
+  });
+  const inSpec = checkDefaultSpec(objectAt(defaults, 'spec') ?? {}).map((problem) => ({
+    ...problem,
+    path: ['spec', ...problem.path],
+  }));
+  return [...checkShape(shape, defaults ?? {}).problems, ...inSpec].map((problem) => ({
+    ...problem,
+    path: ['workflowDefaults', ...problem.path],
+  }));
 }
 
 function settingsIn(data: JsonObject): JsonObject {
@@ -82,7 +149,7 @@ function settingsIn(data: JsonObject): JsonObject {
     // A name such as 123 is text here.
     if (key === 'instanceID' || key === 'namespace')
       return [key, typeof value === 'string' ? value.trim().replace(/^(["'])(.*)\1$/, '$2') : value];
-    return [key, Object.hasOwn(fields, key) ? parse(key, value) : value];
+    return [key, Object.hasOwn(fields, key) || refusedSettings.has(key) ? parse(key, value) : value];
   });
   return { ...whole, ...Object.fromEntries(own) };
 }

@@ -1,7 +1,8 @@
-// The endings that the engine cannot reach: an invalid spec, a status that cannot be stored, and a defect.
+// The endings that the engine cannot reach: an invalid or forbidden spec, a status that cannot be stored, and a defect.
 import { BelayError, defectStackOf, objectAt, type JsonObject, type KubeObject } from '@belay/core';
 import type { Target } from '@belay/kube';
 import { isFinished, readStoredStatus, timestamp, type WorkflowStatus } from '@belay/workflow';
+import { RestrictionViolated } from '../config/restrictions.ts';
 import { isRefusedAsInvalid, isRefusedAsTooLarge } from '../refusals.ts';
 import { logDefect, type Log } from '../reporting/telemetry.ts';
 import { recordEnding, type StatusSinks } from './ending.ts';
@@ -17,6 +18,7 @@ const tooLarge =
 /** Undefined for an error that should not end the workflow, such as a right that the controller lacks. */
 export function failureFrom(thrown: unknown, target: Target, log: Log): Failure | undefined {
   if (isTooLarge(thrown)) return { phase: 'Error', message: tooLarge };
+  if (thrown instanceof RestrictionViolated) return { phase: 'Error', message: thrown.message };
   const { code, message } = BelayError.from(thrown);
   const stack = defectStackOf(thrown);
   if (stack !== undefined) logDefect(log, target, stack);

@@ -1,7 +1,8 @@
-import { objectAt, onAbort, Secrets, type KubeObject } from '@belay/core';
+import { abortable, objectAt, onAbort, Secrets, unlessAborted, type KubeObject } from '@belay/core';
 import { createRuntime, templatesIn, WorkflowRun, type Admission, type LockTable } from '@belay/runner';
 import { heldLocksIn, readStatus } from '@belay/workflow';
 import { withDefaults } from '../config/defaults.ts';
+import { withoutUntrustedTemplates } from '../config/restrictions.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { failureFrom, forceEnding } from '../finalize/forced-ending.ts';
 import { finalizeStepPod } from '../finalize/step-pod.ts';
@@ -12,12 +13,17 @@ import { isRunnable } from '../store/conflicts.ts';
 import { loadWorkflow, type LoadedWorkflow } from '../store/load.ts';
 import { WorkflowStore } from '../store/workflow-store.ts';
 import { Superseded, type WorkflowClient } from '../workflow-client.ts';
+import type { ParallelismQueue } from './parallelism.ts';
+import { asPostponed, candidateOf } from './postpone.ts';
 
 /** What the leader session gives to an execution. */
 interface ExecutionResources {
   readonly client: WorkflowClient;
   readonly permit: Admission;
   readonly locks: LockTable;
+  readonly queue: ParallelismQueue;
+  /** Is called once the queue knows whether this workflow has started. */
+  readonly onCounted: (() => void) | undefined;
   /** Is called once the lock table knows every lock that this workflow holds or waits for. */
   readonly onLocksRestored: (() => void) | undefined;
 }
@@ -29,6 +35,9 @@ export class Execution {
   readonly #secrets = new Secrets();
   #current: { readonly run: WorkflowRun; readonly store: WorkflowStore } | undefined;
   #isDraining = false;
+  /** Ends a wait in the queue, so that the workflow is read again. */
+  #wake: (() => void) | undefined;
+  readonly #wakeUp = (): void => this.#wake?.();
 
   constructor(dependencies: Dependencies, resources: ExecutionResources) {
     this.#dependencies = dependencies;
@@ -38,42 +47,81 @@ export class Execution {
   /** Takes a resource version from the watch, which may be that of the object's deletion. */
   observe(version: string | undefined): void {
     this.resources.client.watchedVersion = version;
-    if (this.resources.client.isStale) this.#current?.run.sync();
+    if (!this.resources.client.isStale) return;
+    this.#current?.run.sync();
+    this.#wake?.();
   }
 
   drain(): void {
     this.#isDraining = true;
     this.#current?.run.drain();
+    this.#wake?.();
   }
 
   /** Resolves when this controller has no more to do for the workflow. After a rejection, call it again. */
   async run(): Promise<void> {
-    const { instanceId, config, log } = this.#dependencies;
-    const { client, permit, onLocksRestored } = this.resources;
+    const { client, permit } = this.resources;
     for (;;) {
       await permit.acquire();
-      if (this.#isDraining) return;
-      const stored = await client.read();
-      const isOurs = stored !== undefined && isRunnable(stored, instanceId);
-      this.#restoreLocks(isOurs ? stored : undefined);
-      if (!isOurs || this.#isDraining) return;
-      const object = withDefaults(stored, config().workflowDefaults);
-      const reporter = new WorkflowReporter(this.#dependencies, stored, this.#secrets);
-      try {
-        const loaded = await loadWorkflow(object, this.#dependencies, client.signal);
-        if (loaded.workflow !== undefined) return await this.#runEngine(loaded, reporter);
-        await forceEnding(object, { phase: 'Failed', message: loaded.problem }, { client, reporter });
-      } catch (error) {
-        if (this.#isDraining || client.signal.aborted) return;
-        if (error instanceof Superseded) continue;
-        const failure = failureFrom(error, client.target, log);
-        if (failure === undefined) throw error;
-        await forceEnding(this.#current?.store.object ?? object, failure, { client, reporter });
-      } finally {
-        this.#current = undefined;
-        onLocksRestored?.();
-      }
+      const next = this.#isDraining ? 'Done' : await this.#runStored();
+      if (next === 'Done') return;
+      // The wait is here, so that a workflow in the queue keeps no copy of its object.
+      if (next === 'Wait' && !client.isStale) await this.#untilWoken();
     }
+  }
+
+  async #runStored(): Promise<'Done' | 'Reload' | 'Wait'> {
+    const { instanceId, config, log } = this.#dependencies;
+    const { client, queue, onLocksRestored, onCounted } = this.resources;
+    const stored = await client.read();
+    const isOurs = stored !== undefined && isRunnable(stored, instanceId);
+    this.#restoreLocks(isOurs ? stored : undefined);
+    if (!isOurs || this.#isDraining) return 'Done';
+    const trusted = withoutUntrustedTemplates(stored, config());
+    const object = withDefaults(trusted, config().workflowDefaults);
+    const isAdmitted = queue.request({
+      ...candidateOf(object),
+      key: keyOf(client.target),
+      onAdmitted: this.#wakeUp,
+    });
+    onCounted?.();
+    const reporter = new WorkflowReporter(this.#dependencies, stored, this.#secrets);
+    try {
+      if (!isAdmitted) return await this.#postpone(trusted);
+      const loaded = await loadWorkflow(object, this.#dependencies, client.signal);
+      if (loaded.workflow !== undefined) {
+        await this.#runEngine(loaded, reporter);
+        return 'Done';
+      }
+      await forceEnding(object, { phase: 'Failed', message: loaded.problem }, { client, reporter });
+    } catch (error) {
+      if (this.#isDraining || client.signal.aborted) return 'Done';
+      if (error instanceof Superseded) return 'Reload';
+      const failure = failureFrom(error, client.target, log);
+      if (failure === undefined) throw error;
+      await forceEnding(this.#current?.store.object ?? object, failure, { client, reporter });
+    } finally {
+      this.#current = undefined;
+      onLocksRestored?.();
+    }
+    return 'Reload';
+  }
+
+  /** Says in the status that the workflow has to wait, once a new leader knows that it does. */
+  async #postpone(object: KubeObject): Promise<'Reload' | 'Wait'> {
+    const { client, permit, queue, onLocksRestored } = this.resources;
+    onLocksRestored?.();
+    permit.release();
+    await unlessAborted(queue.untilResumed(), client.signal);
+    if (queue.isAdmitted(keyOf(client.target))) return 'Reload';
+    const postponed = asPostponed(object);
+    return postponed && !(await client.replace(postponed)).isStored ? 'Reload' : 'Wait';
+  }
+
+  async #untilWoken(): Promise<void> {
+    const { client, queue } = this.resources;
+    if (this.#isDraining || queue.isAdmitted(keyOf(client.target))) return;
+    await abortable<void>(client.signal, (resolve) => void (this.#wake = resolve));
   }
 
   async #runEngine(loaded: LoadedWorkflow, reporter: WorkflowReporter): Promise<void> {

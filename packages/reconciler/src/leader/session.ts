@@ -8,6 +8,11 @@ import { requeueDelay } from '../retry.ts';
 import { WorkflowClient } from '../workflow-client.ts';
 import { AdmissionPermit, maxActiveWorkflows } from './admission.ts';
 import { Execution } from './execution.ts';
+import { ParallelismQueue } from './parallelism.ts';
+import { limitsOf } from './postpone.ts';
+
+/** How soon a limit that was raised, in the settings or on a namespace, lets a waiting workflow start. */
+const reviewInterval = 1000;
 
 /** One period as leader. It has an Execution for each unfinished Workflow, and the table of locks. */
 export class LeaderSession {
@@ -17,21 +22,27 @@ export class LeaderSession {
   readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
   readonly #permits = new Semaphore(maxActiveWorkflows);
   readonly #locks: LockTable;
+  readonly #queue: ParallelismQueue;
+  readonly #reviewTimer: NodeJS.Timeout;
   /** True until every workflow that an earlier leader may have run has an execution. */
-  #isRestoringLocks = true;
+  #isRestoring = true;
   #isDraining = false;
 
   constructor(dependencies: Dependencies, unfinished: MetadataCache) {
     this.#dependencies = dependencies;
     this.#unfinished = unfinished;
     this.#locks = new LockTable(semaphoresIn(dependencies));
+    this.#queue = new ParallelismQueue(() => limitsOf(dependencies));
+    this.#reviewTimer = setInterval(() => this.#queue.review(), reviewInterval).unref();
     unfinished.onChange = (key, entry) => this.#onChange(key, entry);
     for (const [key, entry] of unfinished.entries) this.#onChange(key, entry);
     // A standby's watch may have fallen behind, and not yet seen a workflow that holds a lock.
     const resumeGrants = this.#locks.pause();
+    const resumeQueue = this.#queue.pause();
     void unfinished.sync().then(() => {
-      this.#isRestoringLocks = false;
+      this.#isRestoring = false;
       resumeGrants();
+      resumeQueue();
     });
   }
 
@@ -53,6 +64,7 @@ export class LeaderSession {
     this.#isDraining = true;
     this.#ended.abort(new BelayError('Interrupted', 'this controller no longer leads'));
     this.#locks.close();
+    clearInterval(this.#reviewTimer);
   }
 
   #onChange(key: string, { target, version }: CacheEntry): void {
@@ -60,16 +72,17 @@ export class LeaderSession {
     if (running !== undefined) return running.execution.observe(version);
     if (this.#isDraining || !this.#unfinished.entries.has(key)) return;
     // No lock is granted until each workflow that an earlier leader ran has declared the ones that it holds.
-    const onLocksRestored = this.#isRestoringLocks ? this.#locks.pause() : undefined;
+    const onLocksRestored = this.#isRestoring ? this.#locks.pause() : undefined;
+    const onCounted = this.#isRestoring ? this.#queue.pause() : undefined;
     const client = new WorkflowClient(this.#dependencies, target, this.#ended.signal);
     const permit = new AdmissionPermit(this.#permits, this.#ended.signal);
-    const resources = { client, permit, locks: this.#locks, onLocksRestored };
+    const resources = { client, permit, locks: this.#locks, onLocksRestored, queue: this.#queue, onCounted };
     const execution = new Execution(this.#dependencies, resources);
     this.#executions.set(key, { execution, done: this.#runWithRetries(key, execution) });
   }
 
   async #runWithRetries(key: string, execution: Execution): Promise<void> {
-    const { client, permit } = execution.resources;
+    const { client, permit, onCounted } = execution.resources;
     for (let failures = 0; !this.#isDraining;) {
       const before = this.#unfinished.entries.get(key)?.version;
       try {
@@ -84,6 +97,8 @@ export class LeaderSession {
       }
     }
     permit.release();
+    onCounted?.();
+    this.#queue.remove(key);
     this.#executions.delete(key);
   }
 }

@@ -2,6 +2,8 @@ import {
   describeProblem,
   isError,
   objectAt,
+  statusOf,
+  textAt,
   type FieldPath,
   type KubeObject,
   type Problem,
@@ -11,9 +13,16 @@ import {
   readStoredStatus,
   readWorkflow,
   withRetryCompleted,
+  type TemplateFinder,
   type Workflow,
   type WorkflowStatus,
 } from '@belay/workflow';
+import {
+  assertAllowed,
+  assertUnchanged,
+  templateVersionAnnotation,
+  templateVersionOf,
+} from '../config/restrictions.ts';
 import type { Dependencies } from '../dependencies.ts';
 
 export interface LoadedWorkflow {
@@ -21,6 +30,15 @@ export interface LoadedWorkflow {
   readonly workflow: Workflow;
   readonly status: WorkflowStatus;
   readonly warnings: readonly string[];
+  /** Only under `templateReferencing: Secure`. */
+  readonly pin: TemplatePin | undefined;
+}
+
+/** Holds a run to the version of its WorkflowTemplate that it began with. */
+export interface TemplatePin {
+  readonly annotations: Readonly<Record<string, string>>;
+  /** Rejects if the WorkflowTemplate has changed. */
+  readonly check: () => Promise<void>;
 }
 
 type LoadResult = LoadedWorkflow | { readonly workflow?: undefined; readonly problem: string };
@@ -31,6 +49,11 @@ export async function loadWorkflow(
   { client, config }: Dependencies,
   signal: AbortSignal,
 ): Promise<LoadResult> {
+  assertAllowed(object, config());
+  const find = templatesIn(client, object.metadata.namespace, { signal });
+  const isSecure = config().workflowRestrictions?.templateReferencing === 'Secure';
+  // This comes first, so that a change just after it is noticed.
+  const pin = isSecure ? await pinTemplate(object, find) : undefined;
   const { status, problems: statusProblems } = await readStoredStatus(object);
   const { workflow, problems } = await readWorkflow(
     { ...object, status: undefined },
@@ -39,14 +62,28 @@ export async function loadWorkflow(
       aboutToRun: true,
       validators: podValidators,
       stored: status,
-      find: templatesIn(client, object.metadata.namespace, { signal }),
+      find,
       defaults: objectAt(config().workflowDefaults, 'spec'),
     },
   );
   if (workflow === undefined) return invalid(problems.filter(isError));
   if (status === undefined) return invalid(statusProblems, ['status']);
   const warnings = problems.map((problem) => describeProblem(problem));
-  return { object, workflow, status: withRetryCompleted(status), warnings };
+  return { object, workflow, status: withRetryCompleted(status), warnings, pin };
+}
+
+async function pinTemplate(object: KubeObject, find: TemplateFinder): Promise<TemplatePin> {
+  const reference = objectAt(object, 'spec', 'workflowTemplateRef');
+  const source = { name: textAt(reference, 'name') ?? '', clusterScope: reference?.clusterScope === true };
+  const readVersion = async (): Promise<string> => templateVersionOf(await find(source));
+  const version = await readVersion();
+  const { annotations } = object.metadata;
+  if (statusOf(object).phase === 'Running')
+    assertUnchanged(annotations?.[templateVersionAnnotation] ?? version, version);
+  return {
+    annotations: { [templateVersionAnnotation]: version },
+    check: async () => assertUnchanged(version, await readVersion()),
+  };
 }
 
 function invalid(problems: readonly Problem[], root?: FieldPath): LoadResult {

@@ -2,13 +2,14 @@ import type { KubeObject } from '@belay/core';
 import type { Amendment, Store } from '@belay/runner';
 import type { NodeStatus, WorkflowSnapshot } from '@belay/workflow';
 import { withDefaults } from '../config/defaults.ts';
+import { withoutUntrustedTemplates } from '../config/restrictions.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { recordEnding, type StatusSinks } from '../finalize/ending.ts';
 import { StatusTooLarge } from '../finalize/forced-ending.ts';
 import { Superseded, type WriteResult } from '../workflow-client.ts';
 import { hasMetadataOf, withSnapshot } from './apply-snapshot.ts';
 import { rebase, resolutionOf } from './conflicts.ts';
-import { loadWorkflow, type LoadedWorkflow } from './load.ts';
+import { loadWorkflow, type LoadedWorkflow, type TemplatePin } from './load.ts';
 import { StatusSize } from './status-size.ts';
 
 /** Keeps the state of a run in its Workflow object. Throws `Superseded` if the run has to start again from there. */
@@ -21,13 +22,19 @@ export class WorkflowStore implements Store {
   readonly #sinks: StatusSinks;
   readonly #size = new StatusSize();
   #warnings: readonly string[];
+  readonly #pin: TemplatePin | undefined;
   #needsWrite = true;
 
-  constructor(dependencies: Dependencies, { object, status, warnings }: LoadedWorkflow, sinks: StatusSinks) {
+  constructor(
+    dependencies: Dependencies,
+    { object, status, warnings, pin }: LoadedWorkflow,
+    sinks: StatusSinks,
+  ) {
     this.#dependencies = dependencies;
     this.#sinks = sinks;
     this.object = object;
     this.#warnings = warnings;
+    this.#pin = pin;
     this.#size.update(Object.values(status.nodes ?? {}));
   }
 
@@ -58,8 +65,10 @@ export class WorkflowStore implements Store {
 
   async #write(snapshot: WorkflowSnapshot, changed: readonly NodeStatus[]): Promise<WriteResult> {
     const { status } = snapshot;
-    const object = withSnapshot(this.object, snapshot, this.#warnings);
+    const annotations = { ...snapshot.annotations, ...this.#pin?.annotations };
+    const object = withSnapshot(this.object, { ...snapshot, annotations }, this.#warnings);
     if (status.finishedAt) return recordEnding({ by: 'engine', object, status, changed }, this.#sinks);
+    if (this.#pin) await this.#pin.check();
     const result = await this.#sinks.client.replace(object);
     if (result.isStored) this.#sinks.reporter.progressed(status, changed);
     return result;
@@ -71,7 +80,7 @@ export class WorkflowStore implements Store {
     const base = this.object;
     const resolution = latest && resolutionOf(base, latest, instanceId);
     if (latest === undefined || resolution === 'Reload') throw new Superseded();
-    const object = withDefaults(latest, config().workflowDefaults);
+    const object = withDefaults(withoutUntrustedTemplates(latest, config()), config().workflowDefaults);
     if (resolution === 'TakeMetadata') {
       this.object = { ...base, metadata: object.metadata };
       this.#needsWrite ||= !hasMetadataOf(object, ours);

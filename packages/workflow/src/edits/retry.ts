@@ -56,7 +56,7 @@ export function retried(
  * Failed. For a status that a retry has just reset, this drops such steps too.
  */
 export function withRetryCompleted(status: WorkflowStatus): WorkflowStatus {
-  if (status.phase !== undefined || status.nodes === undefined) return status;
+  if ((status.phase ?? 'Pending') !== 'Pending' || status.nodes === undefined) return status;
   const nodes = Object.values(status.nodes);
   const tree = new NodeGraph(nodes);
   const tolerated = toleratedIn(nodes, tree);

@@ -1,0 +1,17 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { RateLimit } from './rate-limit.ts';
+
+test('a burst passes at once, and cancelled waiters delay nobody', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const limit = new RateLimit(1, 3);
+  const cancel = new AbortController();
+  const all = Promise.allSettled(Array.from({ length: 100 }, () => limit.admit(cancel.signal)));
+  cancel.abort();
+  await all;
+  void limit.admit(undefined);
+  await vi.advanceTimersByTimeAsync(999);
+  expect(limit.admitted).toBe(3);
+  await vi.advanceTimersByTimeAsync(1);
+  expect(limit.admitted).toBe(4);
+});
