@@ -7,6 +7,8 @@ controller:
   replicas: 2
   # Requests a second to the API server, those of steps included.
   qps: 500
+  # How long a standby waits for a leader that has gone silent.
+  leaseSeconds: 10
   logLevel: info
   # For the API, the dashboard, /healthz, /readyz and /metrics. Use "::" where pods have only IPv6.
   host: 0.0.0.0

@@ -30,6 +30,9 @@ spec:
             - {{ printf "--host=%s" $controller.host | quote }}
             - --port={{ int $controller.port }}
             - --qps={{ toJson $controller.qps }}
+            {{- with $controller.leaseSeconds }}
+            - --lease-seconds={{ int . }}
+            {{- end }}
             - --log-level={{ $controller.logLevel }}
             - --resource-steps={{ .Values.resourceSteps }}
             - --executor-image-pull-policy={{ .Values.executor.imagePullPolicy }}
