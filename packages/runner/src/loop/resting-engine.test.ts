@@ -66,3 +66,19 @@ test('with a long history it stays awake, and goes on from where it is', async (
   engine.rest();
   expect(engine.snapshot().status.nodes?.[node]?.message).toBe('2000');
 });
+
+test('slow work is cut into pieces by the clock, and is replayed in the same pieces', async () => {
+  const workflow = await workflowOf({ steps: [[{ ...step('a'), withSequence: { count: '50' } }]] });
+  const piecesAt = async (pace: number) => {
+    let now = 0;
+    const engine = new RestingEngine(workflow, {}, { now: () => (now += pace), setAlarm: () => () => {} });
+    const { length } = await tell(engine, { type: 'tick' });
+    const before = engine.snapshot();
+    engine.rest();
+    expect(startsIn(await tell(engine, { type: 'tick' }))).toEqual([]);
+    expect([before.status.progress, engine.snapshot()]).toEqual(['0/50', before]);
+    return length;
+  };
+  expect(await piecesAt(0)).toBe(1);
+  expect(await piecesAt(5)).toBeGreaterThan(10);
+});

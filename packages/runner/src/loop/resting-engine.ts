@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sleep } from '@belay/core';
 import {
   Engine,
   type Transition,
@@ -9,8 +10,10 @@ import {
 } from '@belay/workflow';
 import { systemClock, type Clock } from './runtime.ts';
 
-/** How many routines the engine resumes in one turn of the event loop, so that one workflow cannot hold up the others. */
-const effort = 500;
+/** In one turn of the event loop, the engine gets this many pieces of work or milliseconds, whichever ends first. */
+const slice = { pieces: 500, milliseconds: 20 };
+/** One piece cannot be cut short. After a turn that takes longer than this, other workflows get as much time. */
+const noticeableDelay = 40;
 /** An engine with a longer history stays awake: replaying that would cost more than resting saves. */
 const maxHistory = 2000;
 const eventsAtOnce = 50;
@@ -24,7 +27,8 @@ export class RestingEngine {
   readonly #stored: WorkflowStatus;
   readonly #clock: Clock;
   readonly #madeAt: number;
-  #history: { readonly event: WorkflowEvent; readonly at: number }[] | undefined = [];
+  #history: { readonly event: WorkflowEvent; readonly at: number; readonly pieces: number }[] | undefined =
+    [];
   #engine: Engine | undefined;
 
   constructor(workflow: Workflow, stored: WorkflowStatus, clock: Clock = systemClock) {
@@ -39,11 +43,18 @@ export class RestingEngine {
     const engine = (this.#engine ??= await this.#replay());
     for (let event = first; ; event = { type: 'tick' }) {
       const at = this.#clock.now();
-      if ((this.#history?.push({ event, at }) ?? 0) > maxHistory) this.#history = undefined;
-      const transition = engine.apply(event, at, effort);
+      const due = at + slice.milliseconds;
+      let pieces = 0;
+      const transition = engine.apply(event, at, () => {
+        const mayResume = pieces === 0 || (pieces < slice.pieces && this.#clock.now() < due);
+        if (mayResume) pieces++;
+        return mayResume;
+      });
+      const blocked = this.#clock.now() - at;
+      if ((this.#history?.push({ event, at, pieces }) ?? 0) > maxHistory) this.#history = undefined;
       yield transition;
       if (transition.settled) return;
-      await nextTurn();
+      await giveWay(blocked);
     }
   }
 
@@ -72,10 +83,16 @@ export class RestingEngine {
 
   async #replay(): Promise<Engine> {
     const engine = new Engine(this.#workflow, this.#stored, this.#madeAt);
-    for (const [index, { event, at }] of (this.#history ?? []).entries()) {
-      const { settled } = engine.apply(event, at, effort);
-      if (!settled || (index + 1) % eventsAtOnce === 0) await nextTurn();
+    for (const [index, { event, at, pieces }] of (this.#history ?? []).entries()) {
+      const startedAt = this.#clock.now();
+      let left = pieces;
+      const { settled } = engine.apply(event, at, () => left-- > 0);
+      if (!settled || (index + 1) % eventsAtOnce === 0) await giveWay(this.#clock.now() - startedAt);
     }
     return engine;
   }
+}
+
+function giveWay(blocked: number): Promise<void> {
+  return blocked > noticeableDelay ? sleep(Math.min(blocked, 1000)) : nextTurn();
 }

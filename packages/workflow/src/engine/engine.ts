@@ -16,7 +16,7 @@ import type { Shutdown, WorkflowEvent } from './protocol/events.ts';
 import type { RunState } from './run-state.ts';
 
 export interface Transition {
-  /** False when `effort` ran out. Until it is true, send only ticks and store nothing. */
+  /** False when `mayResume` said no. Until it is true, send only ticks and store nothing. */
   readonly settled: boolean;
   /** The engine's own nodes: read them before the next event, or copy them. */
   readonly changed: readonly NodeStatus[];
@@ -72,12 +72,12 @@ export class Engine {
     return this.#end !== undefined;
   }
 
-  /** The cost is proportional to what changes, not to the workflow. `effort` bounds how many routines are resumed. */
-  apply(event: WorkflowEvent, now: number, effort = Infinity): Transition {
+  /** The cost is proportional to what changes, not to the workflow. `mayResume` is asked before each small piece of work. */
+  apply(event: WorkflowEvent, now: number, mayResume = (): boolean => true): Transition {
     const { scheduler, nodes, outbox } = this.#run;
     if (event.type === 'shutdown') this.#shutDown(event.strategy);
     else if (event.type !== 'tick') outbox.deliver(event);
-    const settled = scheduler.run(now, effort);
+    const settled = scheduler.run(now, mayResume);
     const revised = this.#revised || this.finished;
     this.#revised = false;
     return {

@@ -125,11 +125,11 @@ export class Scheduler {
     return () => (alarm.ring = undefined);
   }
 
-  /** Moves the clock, never backwards, and runs until every routine is waiting or `turns` routines have been resumed. Returns whether all are waiting. */
-  run(now: number, turns = Infinity): boolean {
+  /** Moves the clock, never backwards, and resumes routines while `mayResume` allows. Returns whether all are waiting. */
+  run(now: number, mayResume: () => boolean): boolean {
     this.#now = Math.max(this.#now, now);
     while ((this.nextAlarm ?? Infinity) <= this.#now) this.#alarms.pop()?.ring?.();
-    for (let turn = 0; turn < turns; turn++) {
+    while (mayResume()) {
       const job = this.#ready.shift() ?? this.#deferred.shift() ?? this.#notifyIdle();
       if (job === undefined) return true;
       job();
