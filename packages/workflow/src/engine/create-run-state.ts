@@ -6,6 +6,7 @@ import { ParallelismLimit } from './coroutines/parallelism.ts';
 import { Scheduler } from './coroutines/scheduler.ts';
 import { invoke } from './flow/invoke.ts';
 import { Locks } from './flow/locks.ts';
+import { Footprint } from './footprint.ts';
 import { NodeTree } from './nodes/node-tree.ts';
 import { Outbox } from './protocol/outbox.ts';
 import type { RunState } from './run-state.ts';
@@ -41,6 +42,7 @@ export function createRunState(
     nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler),
     outbox,
     locks: new Locks(workflow, stored.phase && stored.synchronization, outbox, onRevised),
+    footprint: new Footprint(scheduler),
     library: new TemplateLibrary({ ...workflow, imported }),
     globals: new Globals(workflow, exported, { now: () => scheduler.now, startedAt }),
     exported,

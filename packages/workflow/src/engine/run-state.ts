@@ -7,6 +7,7 @@ import type { ParallelismLimit } from './coroutines/parallelism.ts';
 import type { Routine, Scheduler } from './coroutines/scheduler.ts';
 import type { CallResult, Invocation } from './flow/call.ts';
 import type { Locks } from './flow/locks.ts';
+import type { Footprint } from './footprint.ts';
 import type { NodeTree } from './nodes/node-tree.ts';
 import type { Outbox } from './protocol/outbox.ts';
 import type { Globals } from './scope/globals.ts';
@@ -19,6 +20,7 @@ export interface RunState {
   readonly nodes: NodeTree;
   readonly outbox: Outbox;
   readonly locks: Locks;
+  readonly footprint: Footprint;
   readonly library: TemplateLibrary;
   readonly globals: Globals;
   /** `status.outputs`, by global name. */

@@ -39,6 +39,7 @@ export function* attempt(run: RunState, call: Call): Routine<CallResult> {
     if (isStep({ type }) && !call.template.synchronization)
       yield* permits.acquire(run.workflowParallelism, isNew);
   }
+  if (isNew && isStep({ type })) yield* run.footprint.untilRoomForText();
   // A daemon that kept its permits would block the steps that it serves.
   const onReady = (): void => {
     permits.releaseAll();
@@ -108,12 +109,18 @@ function runBody(
   if (template.steps) return runSteps(run, active, template.steps);
   if (template.dag) return runDag(run, active, template.dag);
   if (template.suspend) return runSuspend(run, active, template.suspend.duration);
+  let characters = 0;
   const inputs = {
-    fill: (text: string) => scope.fill(text),
+    fill(text: string): string {
+      const filled = scope.fill(text);
+      // A text without tags is shared by every step of its template.
+      if (filled !== text) characters += filled.length;
+      return filled;
+    },
     artifacts: node.inputs?.artifacts,
     resultIsUsed,
   };
   const step = kindOf(template)?.stepOf(template, inputs);
-  if (step !== undefined) return runStep(run, active, step);
+  if (step !== undefined) return run.footprint.holdText(characters, runStep(run, active, step));
   throw new Error(`the template '${template.name}' passed validation but has no body`);
 }

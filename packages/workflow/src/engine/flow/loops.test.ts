@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readFormat } from '../../spec/loops.ts';
-import { simulate } from '../simulation.fixture.ts';
+import { begin, simulate } from '../simulation.fixture.ts';
 
 const setMessage = (text: string) =>
   `template: echo, arguments: {parameters: [{name: text, value: ${JSON.stringify(text)}}]}`;
@@ -161,4 +161,33 @@ test("a template's failFast starts nothing more, and lets what runs finish", asy
     5000,
     expect.stringContaining('failFast'),
   ]);
+});
+
+test('nested loops past the limit fail before their items are made, and the exit handler runs', async () => {
+  const run = await simulate(`
+    onExit: ok
+    templates:
+      - {name: main, steps: [[{name: a, template: inner, withSequence: {count: '100'}}]]}
+      - {name: inner, steps: [[{name: b, template: ok, withSequence: {count: '50000'}}]]}`);
+  expect(run.status).toMatchObject({ phase: 'Failed', message: expect.stringContaining('100000 items') });
+  expect(run.starts.map(({ name }) => name)).toEqual(['wf.onExit']);
+});
+
+const largeLoop = `
+  arguments: {parameters: [{name: text, value: ${'x'.repeat(2 ** 18 - 3)}}]}
+  templates:
+    - {name: main, steps: [[{name: a, template: put, withSequence: {count: '600'}}]]}
+    - {name: put, resource: {action: create, manifest: 'ok {{workflow.parameters.text}}'}}`;
+
+test('steps with large manifests wait, in order, until the running ones have made room', async () => {
+  const run = await simulate(largeLoop);
+  expect(run.status.phase).toBe('Succeeded');
+  expect(run.timeline).toEqual(
+    Array.from({ length: 600 }, (_, index) => `wf[0].a(${index}:${index})@${Math.floor(index / 256)}`),
+  );
+});
+
+test('a stop also ends the wait for room', async () => {
+  const run = (await begin(largeLoop)).shutDown('Stop').finish();
+  expect([run.status.phase, run.starts.length]).toEqual(['Failed', 256]);
 });

@@ -62,12 +62,20 @@ export class Members {
     return node && this.#record(member, node);
   }
 
-  *#loop(member: WorkflowStep, position: NodePosition, scope: Scope): Routine<MemberResult> {
-    const { nodes, scheduler, outbox } = this.#run;
+  *#loop(member: WorkflowStep, position: NodePosition, scope: Scope): Routine<MemberResult | undefined> {
+    const { nodes, scheduler, outbox, footprint } = this.#run;
+    const { cancelScope } = this.#boundary;
     const existing = nodes.named(position.name);
     if (existing?.type === 'Skipped')
       return this.#record(member, existing, hadNoItems(existing) ? [] : undefined);
     const parent = this.#prefix === 'tasks' ? existing : position.after()[0];
+    const isOverLimit = cancelScope.cancellation?.reason === 'LimitExceeded';
+    if (
+      isOverLimit &&
+      !existing &&
+      iterationsOf(nodes, { name: position.name, parent }, () => []).length === 0
+    )
+      return undefined;
     let iterations;
     let list: LoopList | undefined;
     try {
@@ -95,12 +103,14 @@ export class Members {
     const holder = group ?? parent;
     if (holder && list) nodes.addInputs(holder, list.toStore);
     const after = group ? (): NodeStatus[] => [group] : position.after;
+    const release = footprint.holdItems(iterations.length, cancelScope);
     const ended = yield* scheduler.all(
       iterations.map(({ name, item }) => {
         const caller = scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) });
         return this.#runOne(member, { ...position, name, after }, caller);
       }),
     );
+    release();
     const started = ended.filter((node) => node !== undefined);
     const failure = started.map((node) => this.effectivePhase(node)).findLast(isFailure);
     const phase = failure ?? (started.length < iterations.length ? 'Failed' : 'Succeeded');
