@@ -6,6 +6,7 @@ import { Controller, defaultConfig, followConfig, type Config } from '@belay/rec
 import type { ServerSettings } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import { pino } from 'pino';
+import { followAuthority } from './authority.ts';
 import { createMetrics } from './metrics.ts';
 import { instanceIdPattern, parseOptions } from './options.ts';
 import { serve } from './serve.ts';
@@ -48,7 +49,7 @@ await server?.close();
 process.exit();
 
 async function run(): Promise<void> {
-  const access = await loadAccess(options);
+  const access = followAuthority(await loadAccess(options), () => loadAccess(options), log);
   const shared = { rateLimit, outages: new Outages() };
   const client = new KubeClient(access, shared);
   server = await serve(options, {

@@ -1,7 +1,7 @@
 /** Where a cluster is and how to trust it. Holds nothing that grants a right. */
 export interface Endpoint {
   readonly server: string;
-  /** PEM. Without it, the system's authorities are trusted. */
+  /** PEM. Without it, the system's authorities are trusted. It is read for each request, so it may be a getter. */
   readonly ca?: string | undefined;
   /** Where the environment says that the system's authorities are. */
   readonly store?: StoreVariables | undefined;

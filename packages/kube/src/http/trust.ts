@@ -10,12 +10,19 @@ export type TrustOptions = Pick<
 >;
 
 /** The kubeconfig's authority if it has one, and otherwise the system's store, which is read only then. */
-export async function trustFor({ server, proxy, ca, insecure, store = {} }: Endpoint): Promise<Trust> {
+export async function trustFor(endpoint: Endpoint): Promise<Trust> {
+  const { server, proxy, insecure, store = {} } = endpoint;
   // Go trusts whatever it is given, so an authority need not be a root.
   const allowPartialTrustChain = true;
   const usesTls = [server, proxy].some((address) => address?.startsWith('https:'));
-  if (ca !== undefined || insecure || !usesTls) {
-    return ({ cert, key } = {}) => ({ ca, cert, key, allowPartialTrustChain, rejectUnauthorized: !insecure });
+  if (endpoint.ca !== undefined || insecure || !usesTls) {
+    return ({ cert, key } = {}) => ({
+      ca: endpoint.ca,
+      cert,
+      key,
+      allowPartialTrustChain,
+      rejectUnauthorized: !insecure,
+    });
   }
   const { systemAuthorities } = await import('./system-store.ts');
   const authorities = await systemAuthorities(store);
