@@ -6,6 +6,8 @@ import type { Follower, WatchNotice, SharedWatch } from './shared-watch.ts';
 export interface FollowOptions extends CallOptions {
   /** The object as the caller's own write or read left it; undefined when it was not there. */
   readonly from: JsonObject | undefined;
+  /** Reads the object when the watch cannot say what it is. The default is a GET. */
+  readonly read?: FollowSources['read'] | undefined;
 }
 
 /** Shared by all the followers of a client. */
@@ -36,7 +38,7 @@ export async function* follow(
       else if (notice.type === 'recovered') yield notices.latest;
       else
         yield (notices.latest =
-          notice.type === 'changed' ? notice.object : await sources.read(target, options));
+          notice.type === 'changed' ? notice.object : await (options.read ?? sources.read)(target, options));
     }
   } finally {
     stopListening();

@@ -1,6 +1,13 @@
 // How `belay-executor` reports: in a WorkflowTaskResult, and with the same fields in its termination message.
-import { parseJson, stringifyJson, wellTyped, type Json, type JsonObject } from '@belay/core';
-import type { KubeClient, Target } from '@belay/kube';
+import {
+  parseJson,
+  stringifyJson,
+  wellTyped,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+} from '@belay/core';
+import type { CallOptions, KubeClient, Target } from '@belay/kube';
 import { argoVersion, type StepResult } from '@belay/workflow';
 
 /** A step's progress, or its result. `Running` says that its action is done and only its wait is left. */
@@ -32,6 +39,19 @@ export async function taskResultOf(
 ): Promise<Target> {
   const resource = await client.discovery.resolveKind(argoVersion, 'WorkflowTaskResult');
   return { resource, namespace, name: node };
+}
+
+/** It lists, because the Role of Argo's controller may list and watch these, and may not get one. */
+export async function findTaskResult(
+  client: KubeClient,
+  { resource, namespace, name }: Target,
+  calls: CallOptions,
+): Promise<KubeObject | undefined> {
+  const { items } = await client.list(
+    { resource, namespace },
+    { ...calls, fieldSelector: `metadata.name=${name}` },
+  );
+  return items[0];
 }
 
 /** The fields of a WorkflowTaskResult, as a merge patch that clears those of an earlier report. */

@@ -2,6 +2,7 @@ import { backoff, sleep, type JsonObject, type KubeObject, type Pod } from '@bel
 import { outcomeUnknown, type BuiltInStep, type StepResult } from '@belay/workflow';
 import { executorPod } from '../manifest/executor-pod.ts';
 import {
+  findTaskResult,
   interruptedExitCode,
   isFinal,
   readTaskResult,
@@ -35,7 +36,9 @@ export async function runExecutorStep(
     return report;
   };
   const awaitFinalReport = async (from: KubeObject | undefined, signal: AbortSignal): Promise<StepResult> => {
-    for await (const object of client.follow(taskResult, { ...pod.calls, signal, from })) {
+    const calls = { ...pod.calls, signal };
+    const read = (): Promise<KubeObject | undefined> => findTaskResult(client, taskResult, calls);
+    for await (const object of client.follow(taskResult, { ...calls, from, read })) {
       const report = observe(object);
       if (isFinal(report)) return report;
     }
@@ -53,7 +56,7 @@ export async function runExecutorStep(
 
   for (let evictions = 0; ;) {
     // The WorkflowTaskResult outlives its pod, and may hold the result of a step whose pod is long gone.
-    const stored = await client.find(taskResult, pod.calls);
+    const stored = await findTaskResult(client, taskResult, pod.calls);
     const earlier = observe(stored);
     if (isFinal(earlier)) return finish(pod, earlier);
 
@@ -70,7 +73,7 @@ export async function runExecutorStep(
     if (!('state' in outcome)) return finish(pod, outcome);
 
     const { reason, message, exit } = outcome;
-    const latest = observe(await client.find(taskResult, pod.calls));
+    const latest = observe(await findTaskResult(client, taskResult, pod.calls));
     const result = [latest, readTerminationMessage(exit?.message)].find(isFinal);
     if (result !== undefined) return finish(pod, result);
     const isEvicted = reason === 'PodEvicted' || exit?.code === interruptedExitCode;

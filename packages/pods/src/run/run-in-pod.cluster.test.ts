@@ -25,6 +25,23 @@ await kubectl('create', 'priorityclass', namespace);
 const client = new KubeClient(await loadAccess({ kubeconfig }));
 afterAll(() => client.close());
 
+// Steps run under the rights that Argo gives its own controller.
+for (const [name, verbs] of Object.entries({
+  pods: 'create,get,list,watch,patch,delete',
+  workflowtaskresults: 'list,watch',
+})) {
+  await kubectl('create', 'role', name, '-n', namespace, '--resource', name, '--verb', verbs);
+  await kubectl('create', 'rolebinding', name, '-n', namespace, '--role', name, '--user', namespace);
+}
+const controller = new KubeClient({
+  ...(await loadAccess({ kubeconfig })),
+  impersonate: { user: namespace },
+});
+afterAll(() => controller.close());
+await vi.waitFor(() => kubectl('get', 'pods,workflowtaskresults', '-n', namespace, '--as', namespace), {
+  timeout: 60_000,
+});
+
 /** Starts the only step of a new workflow. */
 async function startStep(
   template: object,
@@ -49,7 +66,7 @@ async function startStep(
     onRunning() {},
     recordAction: vi.fn(async () => expect(await client.find(target)).toBeUndefined()),
   };
-  const environment = { client, workflow, stored: false, settings, onWarning() {} };
+  const environment = { client: controller, workflow, stored: false, settings, onWarning() {} };
   const target = { resource: await client.discovery.resolveKind('v1', 'Pod'), namespace, name };
   await before(target);
   const options = { isRepeatable, onPod() {} };

@@ -24,7 +24,12 @@ async function cleanUp(client: KubeClient, step: FinishedStep, signal: AbortSign
   const { workflow, node, pod } = step;
   const { namespace } = workflow.metadata;
   const calls = { signal };
-  if (pod.executor) await client.delete(await taskResultOf(client, namespace, node.id), {}, calls);
+  if (pod.executor) {
+    await client.delete(await taskResultOf(client, namespace, node.id), {}, calls).catch((error: unknown) => {
+      // Argo's Role does not allow this. The WorkflowTaskResult then goes with its Workflow.
+      if (!hasStatus(error, 403)) throw error;
+    });
+  }
   const resource = await client.discovery.resolveKind('v1', 'Pod', calls);
   const target = { resource, namespace, name: pod.name };
   const found = await client.find(target, calls);
