@@ -1,4 +1,4 @@
-import { backoff, sleep, type JsonObject, type KubeObject, type Pod } from '@belay/core';
+import { backoff, sleep, type KubeObject, type Pod } from '@belay/core';
 import { outcomeUnknown, type BuiltInStep, type StepResult } from '@belay/workflow';
 import { executorPod } from '../manifest/executor-pod.ts';
 import {
@@ -61,9 +61,8 @@ export async function runExecutorStep(
     if (isFinal(earlier)) return finish(pod, earlier);
 
     const manifest = executorPod(environment, start, step, acted);
-    const created = await (acted || isRepeatable
-      ? pod.create(manifest)
-      : createOnce(pod, manifest, mayHaveActed));
+    const isRecorded = !acted && !isRepeatable;
+    const created = await (isRecorded && mayHaveActed ? pod.find() : pod.create(manifest, { isRecorded }));
     if (created === undefined) return outcomeUnknown('its executor pod was lost');
     mayHaveActed = true;
     const settled = new AbortController();
@@ -97,19 +96,6 @@ export async function runExecutorStep(
     acted ||= last?.phase === 'Running';
     if (isEvicted) await sleep(backoff(evictions++, { initial: 1000, max: 4000 }), context.signal);
   }
-}
-
-/** For an action that is not safe to repeat. Undefined if the step may have had a pod that is gone. */
-async function createOnce(
-  pod: StepPod,
-  manifest: JsonObject,
-  mayHaveActed: boolean,
-): Promise<Pod | undefined> {
-  if (mayHaveActed) return pod.find();
-  // A wait for quota comes before the record, so that a restart during it leaves nothing in doubt.
-  await pod.create(manifest, { dryRun: 'All' });
-  await pod.context.recordAction();
-  return pod.create(manifest);
 }
 
 async function finish(pod: StepPod, result: StepResult): Promise<StepResult> {

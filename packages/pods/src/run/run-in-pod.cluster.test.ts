@@ -64,6 +64,7 @@ async function startStep(
     detached: new AbortController().signal,
     onProgress: vi.fn(),
     onRunning() {},
+    retractAction() {},
     recordAction: vi.fn(async () => expect(await client.find(target)).toBeUndefined()),
   };
   const environment = { client: controller, workflow, stored: false, settings, onWarning() {} };

@@ -74,23 +74,31 @@ export class StepPod {
     return this.start.isInherited && isOwned && annotations?.[createdBy] === undefined;
   }
 
-  /** Creates the pod, or adopts the one that an earlier request created. While the quota is full, it waits. */
-  async create(manifest: JsonObject, query: WriteOptions['query'] = {}): Promise<Pod> {
+  /**
+   * Creates the pod, or adopts the one that an earlier request created. While the quota is full, it waits. With
+   * `isRecorded`, the step's action is recorded first, but after any wait, so that a restart meanwhile leaves no doubt.
+   */
+  async create(manifest: JsonObject, { isRecorded = false } = {}): Promise<Pod> {
     const { client, target, calls } = this;
-    const { signal, detached, onProgress } = this.context;
+    const { signal, detached, onProgress, recordAction, retractAction } = this.context;
     // Cancelling the step does not abort the request, which could then create the pod after the stop had looked for it.
-    const send = (): Promise<KubeObject> =>
-      client.create(target, manifest, { ...calls, query, signal: detached, once: true });
+    const send = (query: WriteOptions['query'] = {}): Promise<KubeObject> =>
+      client.retrying(
+        () => client.create(target, manifest, { ...calls, query, signal: detached, once: true }),
+        { ...calls, retryForever: false },
+      );
     for (;;) {
       signal.throwIfAborted();
-      if (!query.dryRun) await this.environment.settings().creationRate?.admit(signal);
+      await this.environment.settings().creationRate?.admit(signal);
       try {
-        return asPod(await client.retrying(send, { ...calls, retryForever: false }));
+        if (isRecorded) await send({ dryRun: 'All' }).then(recordAction);
+        return asPod(await send());
       } catch (error) {
         if (!hasStatus(error, 400, 403, 409, 422)) throw error;
         // Quota and admission are checked before the name is, so any refusal may hide that the pod already exists.
         const existing = await client.find(target, calls);
         if (this.owns(existing)) return asPod(existing);
+        if (isRecorded) retractAction();
         if (existing !== undefined) await this.#removeStale(asPod(existing));
         else if (isQuotaExceeded(error)) {
           onProgress(`waiting for quota: ${error.reason}`);

@@ -91,6 +91,7 @@ export class RunningSteps {
           report({ type: 'acting', node });
           return undefined;
         }).finally(() => this.#recording.delete(node)),
+      retractAction: () => report({ type: 'notActed', node }),
       onRunning: (host, ip) => {
         this.#acting.delete(node);
         report({ type: 'running', node, host, ip });

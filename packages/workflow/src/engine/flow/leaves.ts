@@ -85,10 +85,8 @@ function* awaitResult(
     if (event.type === 'acting') nodes.setMessage(node, actionRecorded(progressOf(node)));
     else if (event.type === 'progress')
       nodes.setMessage(node, isActionRecorded(node) ? actionRecorded(event.message) : event.message);
-    else {
-      nodes.setMessage(node, progressOf(node));
-      nodes.setRunning(node, event.host);
-    }
+    else nodes.setMessage(node, progressOf(node));
+    if (event.type === 'running') nodes.setRunning(node, event.host);
     if (event.type === 'running' && event.ip !== undefined) {
       nodes.setDaemonReady(node, event.ip);
       onReady?.();

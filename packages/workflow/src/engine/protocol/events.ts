@@ -6,12 +6,13 @@ import type { StepResult } from './step-contract.ts';
 export type Shutdown = 'Stop' | 'Terminate';
 
 /**
- * `acting` says that the step is about to send an action that is not safe to repeat. `running` says that its pod has
+ * `acting` says that the step is about to send an action that is not safe to repeat, and `notActed` takes that
+ * back. `running` says that its pod has
  * started or its action is done. A daemon gives its `ip` once it is ready.
  */
 export type StepEvent = { readonly node: string } & (
   | { readonly type: 'progress'; readonly message: string | undefined }
-  | { readonly type: 'acting' }
+  | { readonly type: 'acting' | 'notActed' }
   | { readonly type: 'running'; readonly host?: string | undefined; readonly ip?: string | undefined }
   | ({ readonly type: 'finished' } & StepResult)
 );

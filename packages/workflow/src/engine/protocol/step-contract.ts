@@ -23,8 +23,10 @@ export interface StepContext {
   /** Aborts when the run is left for another process to carry on. The step's pod must then keep running. */
   readonly detached: AbortSignal;
   readonly onProgress: (message: string | undefined) => void;
-  /** Call it once, before an action that is not safe to repeat. When it resolves, any later start has `mayHaveActed`. */
+  /** Call it before an action that is not safe to repeat. When it resolves, any later start has `mayHaveActed`. */
   readonly recordAction: () => Promise<void>;
+  /** Says that the recorded action was certainly not sent. It has to come between two calls of `recordAction`. */
+  readonly retractAction: () => void;
   /**
    * Says that the step is past what must not be done twice. Once that is stored, a restart resumes the step as
    * Running. A daemon gives its `ip` once it is ready.
