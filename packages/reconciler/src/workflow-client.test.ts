@@ -30,3 +30,24 @@ test.for([
   expect(runStep).toHaveBeenCalledOnce();
   expect(leader.events).toEqual(['wf WorkflowRunning', 'wf WorkflowUpdateRefused', 'wf WorkflowSucceeded']);
 });
+
+test('after a restart, a lock holder whose status is refused keeps its lock and freezes no other', async () => {
+  useFakeClock();
+  const server = new FakeApiServer();
+  const holding = (name: string, mutex: string) =>
+    workflowOf(name, { synchronization: { mutexes: [{ name: mutex }] } }, [{ name: 'main', suspend: {} }]);
+  const [first, second] = [startReplica(server, () => {}), startReplica(server, () => {})];
+  onTestFinished(() => second.end());
+  first.lead();
+  server.put(holding('stuck', 'a'));
+  await runUntil(server, () => true);
+  first.end();
+  server.admit = ({ metadata }) => {
+    if (metadata.name === 'stuck') throw new ApiError(403, { reason: 'Forbidden', message: webhook });
+  };
+  second.lead();
+  server.put(holding('rival', 'a'));
+  server.put(holding('other', 'b'));
+  await runUntil(server, () => server.objects.get('other').status?.phase === 'Running');
+  expect(server.objects.get('rival').status.phase).toBe('Pending');
+});

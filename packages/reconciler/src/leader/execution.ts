@@ -16,6 +16,9 @@ import { Superseded, type WorkflowClient } from '../workflow-client.ts';
 import type { ParallelismQueue } from './parallelism.ts';
 import { asPostponed, candidateOf } from './postpone.ts';
 
+/** How long a workflow that cannot get going keeps its place among the waiters for locks. What it holds stays held. */
+const maxRestoreTime = 5000;
+
 /** What the leader session gives to an execution. */
 interface ExecutionResources {
   readonly client: WorkflowClient;
@@ -161,5 +164,6 @@ export class Execution {
     locks.restore(keyOf(client.target), heldLocksIn(status?.phase ? status.synchronization : undefined));
     // Otherwise it may also wait for locks, and only its engine can ask for those again.
     if (status?.synchronization === undefined) onLocksRestored?.();
+    else if (onLocksRestored) setTimeout(onLocksRestored, maxRestoreTime).unref();
   }
 }
