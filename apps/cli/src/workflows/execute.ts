@@ -61,6 +61,7 @@ export async function execute(
     placement: asUser({
       helm: helm.open,
       keepsPods: save !== undefined,
+      interrupted: interrupts.first,
       onLog: (node, line) =>
         terminal.print([`${terminal.paint(`${tree.pathOf(node)} |`, 'dim')} ${terminal.paint(line)}`]),
     }),

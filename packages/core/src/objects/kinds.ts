@@ -25,6 +25,7 @@ const podSpec = {
   automountServiceAccountToken: 'boolean',
   imagePullSecrets: [{ name: 'string' }],
   activeDeadlineSeconds: 'int64',
+  terminationGracePeriodSeconds: 'int64',
   securityContext: { runAsUser: 'int64' },
 } as const satisfies FieldsOf<models.V1PodSpec>;
 

@@ -23,6 +23,7 @@ export async function runContainerStep(
   const { outcome, last } = await followPod(pod, step, first, onLogReady);
   const isRemoved = outcome.reason === 'PodDeleted' || outcome.reason === 'PodEvicted';
   if (!isRemoved && isLive(last)) await pod.stopSidecars(last);
+  await pod.awaitExit(last);
   return { ...(await containerResult(pod, step, outcome, last)), host: last.spec?.nodeName };
 }
 

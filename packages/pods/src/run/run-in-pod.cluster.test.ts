@@ -64,6 +64,7 @@ async function startStep(
     detached: new AbortController().signal,
     onProgress: vi.fn(),
     onRunning() {},
+    onStopping: vi.fn(),
     retractAction() {},
     recordAction: vi.fn(async () => expect(await client.find(target)).toBeUndefined()),
   };
@@ -294,4 +295,23 @@ test("`mainContainer` goes under a step's container, and its pod waits for the r
   expect(creationRate.admit).toHaveBeenCalledOnce();
   await setStatus(exited(0));
   await result;
+});
+
+test.each(['cancelled', 'deleted'])('a step that is %s ends only when its container has', async (how) => {
+  const onNode = { ...container, podSpecPatch: `nodeName: ${namespace}` };
+  const { result, nextPod, setStatus, target, cancel, context } = await startStep(onNode);
+  await nextPod();
+  await setStatus({ phase: 'Running', containerStatuses: [{ name: 'main', state: { running: {} } }] });
+  const onEnded = vi.fn();
+  const ended = result.then(onEnded, onEnded);
+  if (how === 'cancelled') cancel.abort(new Error('cancelled'));
+  else await client.delete(target);
+  await vi.waitFor(
+    () => expect(context.onStopping).toHaveBeenCalledWith(expect.stringContaining(namespace)),
+    { timeout: 60_000 },
+  );
+  await client.get(target);
+  expect(onEnded).not.toHaveBeenCalled();
+  await setStatus(exited(137));
+  await ended;
 });

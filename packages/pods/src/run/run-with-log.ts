@@ -1,5 +1,11 @@
-import { BelayError, sleep } from '@belay/core';
-import type { Start, StepContext, ContainerStep, StepResult } from '@belay/workflow';
+import { BelayError, onAbort, sleep } from '@belay/core';
+import {
+  StepCancelled,
+  type ContainerStep,
+  type Start,
+  type StepContext,
+  type StepResult,
+} from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
 import { followLog } from '../watch/log.ts';
 import { StepPod } from '../watch/step-pod.ts';
@@ -11,7 +17,9 @@ const logTimeout = 5000;
 /** Someone is waiting at a terminal, so stopping or deleting the pod does not wait for an outage to end. */
 const cleanUpTimeout = 10_000;
 
-interface Callbacks {
+interface LogOptions {
+  /** Aborts when the user wants the whole run to stop. */
+  readonly interrupted: AbortSignal | undefined;
   readonly onLine: (line: string) => void;
   /** No object owns the pod, so the caller has to call `remove`, at once or later. */
   readonly onEnded: (remove: () => Promise<void>) => Promise<void>;
@@ -22,13 +30,18 @@ export async function runWithLog(
   environment: PodEnvironment,
   start: Start<ContainerStep>,
   context: StepContext,
-  { onLine, onEnded }: Callbacks,
+  { interrupted, onLine, onEnded }: LogOptions,
 ): Promise<StepResult> {
   const { signal } = context;
   const overdue = new AbortController();
-  signal.addEventListener('abort', () =>
-    setTimeout(() => overdue.abort(signal.reason), cleanUpTimeout).unref(),
-  );
+  const giveUpSoon = (): void => void setTimeout(() => overdue.abort(signal.reason), cleanUpTimeout).unref();
+  let stopListening: (() => void) | undefined;
+  signal.addEventListener('abort', () => {
+    // After a timeout the workflow goes on, and must not do so beside the pod.
+    const hasTimedOut = signal.reason instanceof StepCancelled && signal.reason.deadline !== undefined;
+    if (hasTimedOut && !interrupted?.aborted) stopListening = onAbort(interrupted, giveUpSoon);
+    else giveUpSoon();
+  });
   const detached = AbortSignal.any([context.detached, overdue.signal]);
   const pod = await StepPod.of(environment, start, { ...context, detached });
   const warn = (what: string, error: unknown): void => pod.warn(`${what}: ${BelayError.from(error).reason}`);
@@ -42,6 +55,7 @@ export async function runWithLog(
   try {
     return await pod.run((each) => runContainerStep(each, start.step, onLogReady));
   } finally {
+    stopListening?.();
     await Promise.race([logged, sleep(signal.aborted ? 0 : logTimeout, ended.signal).catch(() => {})]);
     ended.abort();
     await onEnded(async () => {

@@ -1,22 +1,21 @@
-import { asPod, BelayError, formatDuration, sleep } from '@belay/core';
+import { asPod, BelayError, sleep } from '@belay/core';
 import type { JsonObject, KubeObject, Pod } from '@belay/core';
 import { createdBy, describeTarget, hasStatus } from '@belay/kube';
 import type { CallOptions, KubeClient, Target, WriteOptions } from '@belay/kube';
 import { StepCancelled, workflowLabel, type Start, type StepContext, type StepResult } from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
 import { explainRefusal, isQuotaExceeded } from './refusals.ts';
-import { deletePod, expirePod, stopPod } from './stop.ts';
+import { awaitExit, deletePod, expirePod, stopPod } from './stop.ts';
 import {
   isLive,
   judgePod,
+  mayBeWorking,
   podDeleted,
   succeededBefore,
   type PodOutcome,
   type PodVerdict,
 } from './verdict.ts';
 
-/** How long a stop is waited for. A container's PID 1 ignores SIGTERM unless it handles it, and then lives 30 s more. */
-const stopTimeout = 5000;
 const resultTimeout = 60_000;
 const quotaPollInterval = 2000;
 
@@ -139,6 +138,15 @@ export class StepPod {
     );
   }
 
+  /** A step ends only after this, so that no retry, exit handler or next holder of its lock runs beside its pod. */
+  async awaitExit(pod: Pod): Promise<void> {
+    if (!mayBeWorking(pod)) return;
+    const node = pod.spec?.nodeName ?? '';
+    this.context.onStopping(node);
+    if (!(await awaitExit(this.client, this.target, pod, this.context.detached)))
+      this.warn(`the node ${node} has not confirmed that its pod has stopped, and is taken to be lost`);
+  }
+
   /** Stops the pod if `work` throws, as it does when the step is cancelled. A detached run leaves its pod running. */
   async run(work: (pod: StepPod) => Promise<StepResult>): Promise<StepResult> {
     try {
@@ -151,7 +159,10 @@ export class StepPod {
         const deadline = this.#missedDeadline();
         if (pod && deadline !== undefined && succeededBefore(pod, deadline))
           return await work(this.#uncancelled());
-        if (pod && isLive(pod)) await this.#stop(pod, calls);
+        if (pod && isLive(pod)) {
+          await stopPod(this.client, this.target, pod, calls);
+          await this.awaitExit(pod);
+        }
       } catch (cause) {
         this.#warnNotStopped(cause);
       }
@@ -184,15 +195,6 @@ export class StepPod {
       if (pod === undefined || pod.metadata.uid !== first.metadata.uid) return;
       yield asPod(pod);
     }
-  }
-
-  /** Waits a little for `main` to exit, so that an exit handler does not race with it. */
-  async #stop(pod: Pod, calls: CallOptions): Promise<void> {
-    await stopPod(this.client, this.target, pod, calls);
-    const signal = AbortSignal.any([this.context.detached, AbortSignal.timeout(stopTimeout)]);
-    await this.awaitOutcome(pod, { signal }).catch(() =>
-      this.warn(`its pod is still running ${formatDuration(stopTimeout)} after SIGTERM, and will be killed`),
-    );
   }
 
   #warnNotStopped(error: unknown): void {

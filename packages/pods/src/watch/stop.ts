@@ -1,7 +1,7 @@
-import type { KubeObject, Pod } from '@belay/core';
+import { asPod, setAlarm, type KubeObject, type Pod } from '@belay/core';
 import { hasStatus, type CallOptions, type KubeClient, type Target } from '@belay/kube';
 import { isPodGone } from './refusals.ts';
-import { judgePod, mainEndedAnnotation, mainStatusOf } from './verdict.ts';
+import { judgePod, mainEndedAnnotation, mainStatusOf, mayBeWorking } from './verdict.ts';
 
 /** Stops a pod's containers, and keeps its log if it can. A quota for time-bound pods refuses any new deadline. */
 export async function stopPod(
@@ -32,6 +32,33 @@ export async function expirePod(
     verdict.state === 'ended' && verdict.exit ? { [mainEndedAnnotation]: 'true' } : undefined;
   const patch = { metadata: { uid: pod.metadata.uid, annotations }, spec: { activeDeadlineSeconds: 1 } };
   await client.patch(target, 'merge', patch, calls).catch(ignoreIfGone);
+}
+
+/** By default Kubernetes takes the pods off a node that has been unreachable for this long. */
+const lostNodeTimeout = 300_000;
+
+/** Waits for the `main` container of a pod that is being stopped. False if its node never confirms the exit. */
+export async function awaitExit(
+  client: KubeClient,
+  target: Target,
+  first: Pod,
+  signal: AbortSignal,
+): Promise<boolean> {
+  if (!mayBeWorking(first)) return true;
+  const grace = first.metadata.deletionGracePeriodSeconds ?? first.spec?.terminationGracePeriodSeconds ?? 30;
+  const overdue = new AbortController();
+  const clearAlarm = setAlarm(Date.now() + Number(grace) * 1000 + lostNodeTimeout, () => overdue.abort());
+  const calls = { from: first, retryForever: true, signal: AbortSignal.any([signal, overdue.signal]) };
+  try {
+    for await (const pod of client.follow(target, calls))
+      if (pod === undefined || pod.metadata.uid !== first.metadata.uid || !mayBeWorking(asPod(pod))) break;
+    return true;
+  } catch (error) {
+    if (overdue.signal.aborted) return false;
+    throw error;
+  } finally {
+    clearAlarm();
+  }
 }
 
 /** Deletes this pod, and never a later one of the same name. */

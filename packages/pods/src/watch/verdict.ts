@@ -127,6 +127,11 @@ export function isLive({ status: { phase, containerStatuses = [] } = {} }: Pod):
   return containerStatuses.length === 0 || containerStatuses.some((each) => exitCodeOf(each) === undefined);
 }
 
+/** Whether `main` is running, or a node may yet start it. */
+export function mayBeWorking(pod: Pod): boolean {
+  return pod.spec?.nodeName !== undefined && isLive(pod) && exitCodeOf(mainStatusOf(pod)) === undefined;
+}
+
 export function joinClauses(...clauses: (string | undefined)[]): string {
   return clauses.filter(Boolean).join(': ');
 }

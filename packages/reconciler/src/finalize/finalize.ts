@@ -1,13 +1,14 @@
-import { asPod, objectAt } from '@belay/core';
+import { objectAt } from '@belay/core';
 import { hasStatus, type KubeClient, type Target } from '@belay/kube';
-import { completedLabel, maxLabelLength, readStatus, readStoredStatus, workflowLabel } from '@belay/workflow';
+import { completedLabel, readStatus, readStoredStatus } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
 import { keyOf, type MetadataCache } from '../metadata-cache.ts';
+import { listOwnedPods, type OwnedPod } from '../owned-pods.ts';
 import { logFailure } from '../reporting/telemetry.ts';
 import { WorkQueue, type Reconcile } from '../work-queue.ts';
 import { Superseded } from '../workflow-client.ts';
 import { cleanUpLabel, cleanUpLabelFor, retentionOf } from './retention.ts';
-import { runStages, type OwnedPod } from './stages.ts';
+import { runStages } from './stages.ts';
 
 /** A backlog of finished workflows queues here, and not in front of running workflows' requests. */
 const workers = 8;
@@ -42,18 +43,11 @@ async function finalize(client: KubeClient, target: Target, signal: AbortSignal)
   const status = (await readStoredStatus(object)).status ?? readStatus({ phase, finishedAt }).status ?? {};
 
   const listPods = async (): Promise<OwnedPod[]> => {
-    // A workflow whose name is too long for a label is invalid, and so never had a pod.
-    if (target.name.length > maxLabelLength) return [];
-    const resource = await client.discovery.resolveKind('v1', 'Pod', calls);
-    const { namespace } = target;
-    const labelSelector = `${workflowLabel}=${target.name}`;
-    const { items } = await client.list({ resource, namespace }, { signal, labelSelector });
+    const owned = await listOwnedPods(client, target, uid, calls);
     // After `argo retry`, the list may hold the new attempt's pods.
-    if (items.length > 0 && (await client.find(target, calls))?.metadata.resourceVersion !== resourceVersion)
+    if (owned.length > 0 && (await client.find(target, calls))?.metadata.resourceVersion !== resourceVersion)
       throw new Superseded();
-    return items
-      .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))
-      .map((pod) => ({ target: { resource, namespace, name: pod.metadata.name ?? '' }, pod: asPod(pod) }));
+    return owned;
   };
   let listed: Promise<OwnedPod[]> | undefined;
   const pods = (): Promise<OwnedPod[]> => (listed ??= listPods());

@@ -2,9 +2,9 @@ import type { KubeObject, Pod } from '@belay/core';
 import type { CallOptions, KubeClient, Target } from '@belay/kube';
 import { deletePod, isLive, stopPod } from '@belay/pods';
 import { nodeIdAnnotation, type WorkflowStatus } from '@belay/workflow';
+import type { OwnedPod } from '../owned-pods.ts';
 import { expiryOf, isGarbage, podGCTime, type Retention } from './retention.ts';
 
-export type OwnedPod = { readonly target: Target; readonly pod: Pod };
 type EndState = { readonly retention: Retention; readonly status: WorkflowStatus };
 
 interface FinishedWorkflow extends EndState {

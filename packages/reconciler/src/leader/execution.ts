@@ -1,4 +1,5 @@
 import { abortable, objectAt, onAbort, Secrets, unlessAborted, type KubeObject } from '@belay/core';
+import { awaitExit } from '@belay/pods';
 import { createRuntime, templatesIn, WorkflowRun, type Admission, type LockTable } from '@belay/runner';
 import { heldLocksIn, readStatus } from '@belay/workflow';
 import { withDefaults } from '../config/defaults.ts';
@@ -7,6 +8,7 @@ import type { Dependencies } from '../dependencies.ts';
 import { failureFrom, forceEnding } from '../finalize/forced-ending.ts';
 import { finalizeStepPod } from '../finalize/step-pod.ts';
 import { keyOf } from '../metadata-cache.ts';
+import { listOwnedPods } from '../owned-pods.ts';
 import { logDefect } from '../reporting/telemetry.ts';
 import { WorkflowReporter } from '../reporting/workflow-reporter.ts';
 import { isRunnable } from '../store/conflicts.ts';
@@ -37,6 +39,8 @@ export class Execution {
   readonly #dependencies: Dependencies;
   readonly #secrets = new Secrets();
   #current: { readonly run: WorkflowRun; readonly store: WorkflowStore } | undefined;
+  /** Of the Workflow that was last found runnable. */
+  #uid: string | undefined;
   #isDraining = false;
   /** Ends a wait in the queue, so that the workflow is read again. */
   #wake: (() => void) | undefined;
@@ -78,6 +82,9 @@ export class Execution {
     const { client, queue, onLocksRestored, onCounted } = this.resources;
     const stored = await client.read();
     const isOurs = stored !== undefined && isRunnable(stored, instanceId);
+    const uid = isOurs ? stored.metadata.uid : undefined;
+    if (this.#uid !== undefined && this.#uid !== uid) await this.#awaitPodsUnderLocks();
+    this.#uid = uid;
     this.#restoreLocks(isOurs ? stored : undefined);
     if (!isOurs || this.#isDraining) return 'Done';
     const trusted = withoutUntrustedTemplates(stored, config());
@@ -154,6 +161,20 @@ export class Execution {
     this.#current = { run, store };
     await run.finished.finally(onAbort(signal, () => run.detach()));
     this.#restoreLocks(undefined);
+  }
+
+  /** A workflow that was deleted or forced to end keeps its locks until its pods have stopped. */
+  async #awaitPodsUnderLocks(): Promise<void> {
+    const { client } = this.#dependencies;
+    const {
+      client: { target, signal },
+      locks,
+      permit,
+    } = this.resources;
+    if (!locks.holdsAny(keyOf(target))) return;
+    permit.release();
+    const pods = await listOwnedPods(client, target, this.#uid, { signal, retryForever: true });
+    await Promise.all(pods.map((each) => awaitExit(client, each.target, each.pod, signal)));
   }
 
   /** Tells the lock table which locks the stored status holds. Without an object, the workflow holds none. */

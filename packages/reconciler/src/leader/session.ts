@@ -89,7 +89,7 @@ export class LeaderSession {
         await execution.run();
         const after = this.#unfinished.entries.get(key)?.version;
         // A newer version means that the workflow was retried or created again while it was ending.
-        if ((compareVersions(after, client.version ?? before) ?? 0) <= 0) break;
+        if ((compareVersions(after, client.version ?? before ?? '1') ?? 0) <= 0) break;
       } catch (error) {
         permit.release();
         if (!this.#isDraining) logFailure(this.#dependencies.log, client.target, error);

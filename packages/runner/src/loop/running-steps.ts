@@ -85,6 +85,7 @@ export class RunningSteps {
       signal,
       detached: this.#detached,
       onProgress: (message) => report({ type: 'progress', node, message }),
+      onStopping: (host) => this.#post({ type: 'stopping', node, host }),
       recordAction: () =>
         abortable<void>(signal, (resolve) => {
           this.#recording.set(node, resolve);

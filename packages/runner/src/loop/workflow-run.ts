@@ -149,7 +149,10 @@ export class WorkflowRun {
     if ('stack' in event && event.stack !== undefined && !this.#detached.signal.aborted)
       this.#runtime.onDefect?.(event.stack);
     const isProgress =
-      event.type === 'progress' || event.type === 'waiting' || (event.type === 'running' && !event.ip);
+      event.type === 'progress' ||
+      event.type === 'stopping' ||
+      event.type === 'waiting' ||
+      (event.type === 'running' && !event.ip);
     this.#events.push(event, isProgress && !this.#isDraining ? this.#runtime.store.progressDelay : 0);
   }
 }

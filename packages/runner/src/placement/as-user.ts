@@ -6,11 +6,13 @@ import { identityOf, type StepPlacement } from './placement.ts';
 export interface AsUserOptions extends Pick<StepEnvironment, 'helm'> {
   /** Whether a pod stays until its step's result is stored, for a run that may be continued after a crash. */
   readonly keepsPods: boolean;
+  /** Aborts at Ctrl-C. From then on, a pod that is being stopped is not waited for long. */
+  readonly interrupted?: AbortSignal | undefined;
   readonly onLog: (node: string, line: string) => void;
 }
 
 /** For `belay run`: containers run as pods, and every other step runs in this process with the client's own rights. */
-export function asUser({ helm, keepsPods, onLog }: AsUserOptions): StepPlacement {
+export function asUser({ helm, keepsPods, interrupted, onLog }: AsUserOptions): StepPlacement {
   return {
     stored: false,
     validators,
@@ -22,6 +24,7 @@ export function asUser({ helm, keepsPods, onLog }: AsUserOptions): StepPlacement
       }
       const { runWithLog } = await import('@belay/pods');
       return runWithLog(podEnv, { ...start, step }, context, {
+        interrupted,
         onLine: (line) => onLog(node, line),
         onEnded: async (deletePod) => (keepsPods ? context.afterStored(deletePod) : deletePod()),
       });

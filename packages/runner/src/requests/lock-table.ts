@@ -53,6 +53,10 @@ export class LockTable {
     };
   }
 
+  holdsAny(workflow: string): boolean {
+    return this.#held.has(workflow);
+  }
+
   /** Sets all that one workflow holds. */
   restore(workflow: string, held: ReadonlyMap<string, readonly string[]>): void {
     for (const holder of this.#held.get(workflow)?.keys() ?? []) this.release(holder);

@@ -27,7 +27,17 @@ export function isActionRecorded({ phase, message = '' }: NodeStatus): boolean {
   return phase === 'Pending' && message.startsWith(sentOnce);
 }
 
-/** A step's message without what `actionRecorded` adds. */
+const stopping = 'waiting for its pod to stop on the node ';
+
+export function stoppingOn(node: NodeStatus, host: string): string {
+  return [beforeStopping(node), stopping + host].filter(Boolean).join('; ');
+}
+
+function beforeStopping({ message }: NodeStatus): string | undefined {
+  return message?.split(stopping)[0]?.replace(/; $/, '');
+}
+
+/** A step's message without what `actionRecorded` and `stoppingOn` add. */
 export function progressOf(node: NodeStatus): string | undefined {
-  return isActionRecorded(node) ? node.message?.slice(sentOnce.length + 2) || undefined : node.message;
+  return beforeStopping(node)?.slice(isActionRecorded(node) ? sentOnce.length + 2 : 0) || undefined;
 }

@@ -106,3 +106,12 @@ test.each([false, true])(
     ]);
   },
 );
+
+test("what a stopping step waits for is shown, and is not in the step's last message", async () => {
+  const run = await begin('templates: [{name: main, resource: {action: create, manifest: hang}}]');
+  run.send({ type: 'progress', node: 'wf', message: 'not ready' }).shutDown('Stop');
+  expect(run.send({ type: 'stopping', node: 'wf', host: 'a' }).node('wf').message).toBe(
+    'not ready; waiting for its pod to stop on the node a',
+  );
+  expect(run.restart().finish().node('wf').message).toBe("Stopped with strategy 'Stop'; not ready");
+});

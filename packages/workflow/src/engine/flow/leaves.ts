@@ -2,7 +2,7 @@
 import { parseDuration } from '@belay/core';
 import { claimVolumes, hasContainer, podRequestOf } from '../../spec/pod.ts';
 import { readCount, readSeconds } from '../../spec/settings.ts';
-import { actionRecorded, isActionRecorded, progressOf } from '../../status/messages.ts';
+import { actionRecorded, isActionRecorded, progressOf, stoppingOn } from '../../status/messages.ts';
 import { kindOf, type Step } from '../../templates/kinds.ts';
 import type { Deadline } from '../coroutines/cancel-scope.ts';
 import type { Inbox, Routine } from '../coroutines/scheduler.ts';
@@ -82,7 +82,8 @@ function* awaitResult(
   for (;;) {
     const event = yield* events.take();
     if (event.type === 'finished') return event;
-    if (event.type === 'acting') nodes.setMessage(node, actionRecorded(progressOf(node)));
+    if (event.type === 'stopping') nodes.setMessage(node, stoppingOn(node, event.host));
+    else if (event.type === 'acting') nodes.setMessage(node, actionRecorded(progressOf(node)));
     else if (event.type === 'progress')
       nodes.setMessage(node, isActionRecorded(node) ? actionRecorded(event.message) : event.message);
     else nodes.setMessage(node, progressOf(node));

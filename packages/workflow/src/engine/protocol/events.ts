@@ -12,6 +12,7 @@ export type Shutdown = 'Stop' | 'Terminate';
  */
 export type StepEvent = { readonly node: string } & (
   | { readonly type: 'progress'; readonly message: string | undefined }
+  | { readonly type: 'stopping'; readonly host: string }
   | { readonly type: 'acting' | 'notActed' }
   | { readonly type: 'running'; readonly host?: string | undefined; readonly ip?: string | undefined }
   | ({ readonly type: 'finished' } & StepResult)

@@ -23,6 +23,8 @@ export interface StepContext {
   /** Aborts when the run is left for another process to carry on. The step's pod must then keep running. */
   readonly detached: AbortSignal;
   readonly onProgress: (message: string | undefined) => void;
+  /** Says that the step is waiting for its pod to stop on this Kubernetes node. It is shown after a cancellation too. */
+  readonly onStopping: (host: string) => void;
   /** Call it before an action that is not safe to repeat. When it resolves, any later start has `mayHaveActed`. */
   readonly recordAction: () => Promise<void>;
   /** Says that the recorded action was certainly not sent. It has to come between two calls of `recordAction`. */
