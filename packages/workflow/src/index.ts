@@ -6,6 +6,7 @@ export { retried, withRetryCompleted, type RetryOptions } from './edits/retry.ts
 export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';
 export { resumed, suspended, withSuspendNodesSet } from './edits/suspend.ts';
 export { Engine, type Transition, type WorkflowSnapshot } from './engine/engine.ts';
+export { failureAnnotationFor, failureIn } from './engine/failure.ts';
 export type { Effect, Start } from './engine/protocol/effects.ts';
 export type { RequestEvent, Shutdown, WorkflowEvent } from './engine/protocol/events.ts';
 export type { Answer, LockRequest, Request, RequestKind } from './engine/protocol/requests.ts';

@@ -1,5 +1,6 @@
 import { BelayError } from '@belay/core';
 import { ApiError } from '@belay/kube';
+import { retried } from '@belay/workflow';
 import { expect, onTestFinished, test } from 'vitest';
 import { FakeApiServer } from '../api-server.fixture.ts';
 import { runUntil, settle, startReplica, useFakeClock, workflowOf } from '../replica.fixture.ts';
@@ -66,6 +67,37 @@ test.for(endings)(
     expect(Date.now() - Date.parse(status.finishedAt)).toBe(5000);
   },
 );
+
+test('a workflow whose status grows too large runs its exit handler, and can be retried', async () => {
+  useFakeClock();
+  const server = new FakeApiServer();
+  const ran: string[] = [];
+  let result = 'huge';
+  const leader = startReplica(server, async (_workflow, { nodeName }, { signal }) => {
+    signal.throwIfAborted();
+    ran.push(nodeName);
+    return { phase: 'Succeeded', result: nodeName.endsWith('onExit') ? '' : result };
+  });
+  onTestFinished(() => leader.end());
+  leader.lead();
+  server.admit = (object) => {
+    if (JSON.stringify(object).includes('huge')) throw new ApiError(413, { reason: 'RequestEntityTooLarge' });
+  };
+  const ended = async () => {
+    await runUntil(server, () => server.objects.get('wf').status?.finishedAt);
+    return server.objects.get('wf').status;
+  };
+  server.put(workflowOf('wf', { onExit: 'leaf' }, [main]));
+  expect(await ended()).toMatchObject({
+    phase: 'Error',
+    message: expect.stringContaining('too large to store'),
+  });
+  expect(ran).toEqual(['wf[0].a', 'wf.onExit']);
+
+  result = 'small';
+  server.put(retried(server.objects.get('wf'), {}, Date.now()).workflow);
+  expect((await ended()).phase).toBe('Succeeded');
+});
 
 test('a status that cannot be read keeps its nodes, and the workflow still expires', async () => {
   const { server } = await startLeader();

@@ -1,7 +1,14 @@
 // The endings that the engine cannot reach: an invalid or forbidden spec, a status that cannot be stored, and a defect.
-import { BelayError, defectStackOf, objectAt, type JsonObject, type KubeObject } from '@belay/core';
+import { BelayError, defectStackOf, objectAt, statusOf, type JsonObject, type KubeObject } from '@belay/core';
 import type { Target } from '@belay/kube';
-import { isFinished, readStoredStatus, timestamp, type WorkflowStatus } from '@belay/workflow';
+import {
+  failureAnnotationFor,
+  failureIn,
+  isFinished,
+  readStoredStatus,
+  timestamp,
+  type WorkflowStatus,
+} from '@belay/workflow';
 import { RestrictionViolated } from '../config/restrictions.ts';
 import { isRefusedAsInvalid, isRefusedAsTooLarge } from '../refusals.ts';
 import { logDefect, type Log } from '../reporting/telemetry.ts';
@@ -23,6 +30,24 @@ export function failureFrom(thrown: unknown, target: Target, log: Log): Failure 
   const stack = defectStackOf(thrown);
   if (stack !== undefined) logDefect(log, target, stack);
   return code === 'Internal' || isRefusedAsInvalid(thrown) ? { phase: 'Error', message } : undefined;
+}
+
+/**
+ * The last stored version of a workflow whose next status was too large, annotated so that a new engine ends it through
+ * its exit handlers and clean-up. Undefined if it has not started, or if that has been tried.
+ */
+export function markedTooLarge(thrown: unknown, stored: KubeObject): JsonObject | undefined {
+  const { annotations } = stored.metadata;
+  const isRunning = statusOf(stored).phase === 'Running';
+  if (!isTooLarge(thrown) || !isRunning || failureIn(annotations, { phase: 'Running' }) !== undefined)
+    return undefined;
+  return {
+    ...stored,
+    metadata: {
+      ...stored.metadata,
+      annotations: { ...annotations, ...failureAnnotationFor(annotations, tooLarge) },
+    },
+  };
 }
 
 /** Ends the workflow and its unfinished nodes. After a conflict it has done nothing, so read the object again. */

@@ -5,7 +5,7 @@ import { heldLocksIn, readStatus } from '@belay/workflow';
 import { withDefaults } from '../config/defaults.ts';
 import { withoutUntrustedTemplates } from '../config/restrictions.ts';
 import type { Dependencies } from '../dependencies.ts';
-import { failureFrom, forceEnding } from '../finalize/forced-ending.ts';
+import { failureFrom, forceEnding, markedTooLarge } from '../finalize/forced-ending.ts';
 import { finalizeStepPod } from '../finalize/step-pod.ts';
 import { keyOf } from '../metadata-cache.ts';
 import { listOwnedPods } from '../owned-pods.ts';
@@ -109,7 +109,10 @@ export class Execution {
       if (error instanceof Superseded) return 'Reload';
       const failure = failureFrom(error, client.target, log);
       if (failure === undefined) throw error;
-      await forceEnding(this.#current?.store.object ?? object, failure, { client, reporter });
+      const last = this.#current?.store.object ?? object;
+      const marked = markedTooLarge(error, last);
+      const force = (): Promise<void> => forceEnding(last, failure, { client, reporter });
+      await (marked ? client.replace(marked).catch(force) : force());
     } finally {
       this.#current = undefined;
       onLocksRestored?.();

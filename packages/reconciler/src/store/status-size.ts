@@ -7,10 +7,18 @@ const maxCharacters = 64 * 2 ** 20;
 /** Estimates the size of a status from its nodes, without the cost of serializing it. */
 export class StatusSize {
   readonly #sizes = new Map<string, number>();
+  readonly #allowance: number;
   #characters = 0;
 
+  /** `isEnding` leaves a workflow that has met the limit some room for its exit handlers. */
+  constructor(isEnding = false) {
+    this.#allowance = isEnding ? 1.05 : 1;
+  }
+
   get isOverLimit(): boolean {
-    return this.#sizes.size > maxNodes || this.#characters > maxCharacters;
+    return (
+      this.#sizes.size > maxNodes * this.#allowance || this.#characters > maxCharacters * this.#allowance
+    );
   }
 
   /** A node that was counted before replaces its earlier size. */

@@ -1,6 +1,6 @@
 import type { KubeObject } from '@belay/core';
 import type { Amendment, Store } from '@belay/runner';
-import type { NodeStatus, WorkflowSnapshot } from '@belay/workflow';
+import { failureIn, type NodeStatus, type WorkflowSnapshot } from '@belay/workflow';
 import { withDefaults } from '../config/defaults.ts';
 import { withoutUntrustedTemplates } from '../config/restrictions.ts';
 import type { Dependencies } from '../dependencies.ts';
@@ -20,7 +20,7 @@ export class WorkflowStore implements Store {
   object: KubeObject;
   readonly #dependencies: Dependencies;
   readonly #sinks: StatusSinks;
-  readonly #size = new StatusSize();
+  readonly #size: StatusSize;
   #warnings: readonly string[];
   readonly #pin: TemplatePin | undefined;
   #needsWrite = true;
@@ -35,6 +35,7 @@ export class WorkflowStore implements Store {
     this.object = object;
     this.#warnings = warnings;
     this.#pin = pin;
+    this.#size = new StatusSize(failureIn(object.metadata.annotations, status) !== undefined);
     this.#size.update(Object.values(status.nodes ?? {}));
   }
 

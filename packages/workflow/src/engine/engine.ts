@@ -5,6 +5,7 @@ import { timestamp } from '../status/timestamp.ts';
 import type { NodeStatus, WorkflowStatus } from '../status/types.ts';
 import type { Routine } from './coroutines/scheduler.ts';
 import { attemptAnnotation, createRunState, hasStarted } from './create-run-state.ts';
+import { failureIn } from './failure.ts';
 import { errorOutcome } from './flow/call.ts';
 import { deadlineExceeded } from './flow/leaves.ts';
 import { Entrypoint, type WorkflowOutcome } from './lifecycle/entrypoint.ts';
@@ -61,8 +62,10 @@ export class Engine {
       this.#end = { phase, message, finishedAt };
       return;
     }
+    const failure = failureIn(workflow.metadata.annotations, stored);
     if (spec.shutdown) this.#shutDown(spec.shutdown);
-    scheduler.spawn(this.#lifecycle(), (outcome) => {
+    if (failure !== undefined) this.#run.mainScope.cancel({ reason: 'LimitExceeded', message: failure });
+    scheduler.spawn(this.#lifecycle(failure), (outcome) => {
       this.#markStarted();
       this.#end = { ...outcome, finishedAt: timestamp(scheduler.now) };
     });
@@ -127,7 +130,7 @@ export class Engine {
     };
   }
 
-  *#lifecycle(): Routine<WorkflowOutcome> {
+  *#lifecycle(failure: string | undefined): Routine<WorkflowOutcome> {
     const run = this.#run;
     try {
       yield* prepare(run, this.#startedAt !== undefined, (message) => {
@@ -140,7 +143,13 @@ export class Engine {
     const at = this.#markStarted() + (run.spec.activeDeadlineSeconds ?? Infinity) * 1000;
     return yield* run.mainScope.withDeadline({ at, message: deadlineExceeded }, function* (cancelScope) {
       const entrypoint = new Entrypoint(run, cancelScope);
-      return yield* finish(run, yield* entrypoint.run(), entrypoint);
+      const reached = yield* entrypoint.run();
+      if (failure === undefined) return yield* finish(run, reached, entrypoint);
+      const failed = { phase: 'Error', message: failure } as const;
+      // An exit handler that has begun must go on seeing the same `workflow.status`.
+      const endedByItself = entrypoint.hadEnded && !reached.message?.startsWith(failure);
+      yield* finish(run, endedByItself ? reached : failed, entrypoint);
+      return failed;
     });
   }
 
