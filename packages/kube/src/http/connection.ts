@@ -8,6 +8,7 @@ import { ApiError, connectionError } from './api-error.ts';
 import { CredentialCache } from '../auth/credentials.ts';
 import { Outages } from './outages.ts';
 import type { RateLimit } from './rate-limit.ts';
+import { namespaceIn } from './request-permits.ts';
 import { isOutage, retryPause } from './retry-policy.ts';
 import { redactorFor } from './redaction.ts';
 import { Transport, type WebSocketRequest } from './transport.ts';
@@ -146,7 +147,7 @@ export class Connection {
     this.#closed.signal.throwIfAborted();
     const { method = 'GET', signal, silence = defaultSilence } = request;
     const credential = await this.#credentials.get([signal, this.#closed.signal]);
-    await this.#rateLimit?.admit([signal, this.#closed.signal]);
+    await this.#rateLimit?.admit([signal, this.#closed.signal], namespaceIn(request.path));
     const body = request.body === undefined ? undefined : Buffer.from(stringifyJson(request.body));
     const headers: OutgoingHttpHeaders = {
       ...this.#headersOf(credential),

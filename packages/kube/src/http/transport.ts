@@ -2,10 +2,11 @@ import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeader
 import https from 'node:https';
 import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
-import { BelayError, formatDuration, onAbort, Semaphore } from '@belay/core';
+import { BelayError, formatDuration, onAbort } from '@belay/core';
 import type { Credential, Endpoint } from '../auth/access.ts';
 import { agentFor } from './agent.ts';
 import { hostOf } from './proxy.ts';
+import { RequestPermits } from './request-permits.ts';
 import { trustFor, type Trust, type TrustOptions } from './trust.ts';
 
 export interface TransportRequest {
@@ -36,7 +37,6 @@ interface Pool {
   readonly trust: Trust;
 }
 
-const requestsAtOnce = 32;
 /** For the connection, a proxy's tunnel and the TLS handshake together. */
 const connectTimeout = 10_000;
 
@@ -46,7 +46,7 @@ export class Transport {
   readonly #url: URL;
   readonly #closed: AbortSignal;
   // An agent's own queue would hold an aborted request until its turn, and send the rest after a close.
-  readonly #permits = new Semaphore(requestsAtOnce);
+  readonly #permits = new RequestPermits();
   #pool: Promise<Pool> | undefined;
 
   /** `closed` ends every request and connection. */
@@ -61,7 +61,7 @@ export class Transport {
   async open(outgoing: TransportRequest): Promise<IncomingMessage> {
     const pool = await (this.#pool ??= this.#openPool());
     const signals = [outgoing.signal, this.#closed];
-    const release = outgoing.longLived ? () => {} : await this.#permits.acquire(signals);
+    const release = outgoing.longLived ? () => {} : await this.#permits.acquire(outgoing.path, signals);
     try {
       for (const signal of signals) signal?.throwIfAborted();
       return await this.#complete(this.#request(pool, outgoing).once('close', release), pool.agent, outgoing);

@@ -88,7 +88,7 @@ export class StepPod {
       );
     for (;;) {
       signal.throwIfAborted();
-      await this.environment.settings().creationRate?.admit(signal);
+      await this.environment.settings().creationRate?.admit(signal, target.namespace);
       try {
         if (isRecorded) await send({ dryRun: 'All' }).then(recordAction);
         return asPod(await send());
