@@ -4,6 +4,7 @@ import type { RequestHandlers } from '../loop/runtime.ts';
 import { readParameter, type ConfigMapSource } from './config-maps.ts';
 import type { LockTable } from './lock-table.ts';
 import { createOwned, deleteOwned, type Owner } from './owned-resources.ts';
+import { SharedReads } from './shared-reads.ts';
 
 export interface RequestOptions extends ConfigMapSource, Owner {
   readonly locks: LockTable;
@@ -16,10 +17,13 @@ export interface RequestOptions extends ConfigMapSource, Owner {
 export function requestHandlers(options: RequestOptions): RequestHandlers {
   const { workflow, locks, onWarning } = options;
   const { namespace, name = '' } = workflow.metadata;
+  let parameters: SharedReads<string | undefined> | undefined;
   return {
     configMapKey: {
       handle: (request, { signal }) =>
-        readParameter(options, { ...request, namespace }, { signal, retryForever: true }),
+        (parameters ??= new SharedReads()).read(`${request.name}/${request.key}`, signal, (shared) =>
+          readParameter(options, { ...request, namespace }, { signal: shared, retryForever: true }),
+        ),
     },
     template: {
       handle: ({ templateRef }) => importLateTemplate(workflow, templateRef, options),
