@@ -11,6 +11,7 @@ import { LeaderSession } from './leader/session.ts';
 import { keyOf, MetadataCache } from './metadata-cache.ts';
 import { EventRecorder } from './reporting/event-recorder.ts';
 import { retryUntilAborted } from './retry.ts';
+import { logMissingRights } from './rights.ts';
 
 /** `client` should not queue behind the controller's other requests. */
 interface Election {
@@ -67,6 +68,7 @@ export class Controller {
       client.discovery.resolveKind(argoVersion, 'Workflow', { signal }),
     );
     if (resource === undefined) return;
+    void logMissingRights(client, log, namespace, signal);
     const dependencies: Dependencies = {
       ...this.#options,
       workflows: { resource, namespace },
