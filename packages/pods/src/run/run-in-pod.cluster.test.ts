@@ -315,3 +315,9 @@ test.each(['cancelled', 'deleted'])('a step that is %s ends only when its contai
   await setStatus(exited(137));
   await ended;
 });
+
+test("another controller's running pod is kept even if no status says that it began the run", async () => {
+  const { result, target } = await startStep(container, { before: createForeignPod() });
+  await expect(result).rejects.toThrow('another controller is running this step');
+  expect((await client.get(target)).metadata.deletionTimestamp).toBeUndefined();
+});

@@ -67,10 +67,13 @@ export class StepPod {
   }
 
   /** Whether another controller created the pod for this step. */
-  isInherited({ metadata: { annotations, ownerReferences = [] } }: KubeObject): boolean {
+  isInherited(pod: KubeObject): boolean {
+    return this.start.isInherited && this.#isOfAnotherController(pod);
+  }
+
+  #isOfAnotherController({ metadata: { annotations, ownerReferences = [] } }: KubeObject): boolean {
     const { uid } = this.environment.workflow.metadata;
-    const isOwned = ownerReferences.some((owner) => owner.uid === uid);
-    return this.start.isInherited && isOwned && annotations?.[createdBy] === undefined;
+    return ownerReferences.some((owner) => owner.uid === uid) && annotations?.[createdBy] === undefined;
   }
 
   /**
@@ -206,6 +209,12 @@ export class StepPod {
   async #removeStale(pod: Pod): Promise<void> {
     const { workflow, stored } = this.environment;
     const { labels, ownerReferences = [], deletionTimestamp } = pod.metadata;
+    if (this.#isOfAnotherController(pod) && isLive(pod) && deletionTimestamp === undefined) {
+      throw new BelayError('ApiRefused', 'another controller is running this step, and has not stored that', {
+        object: describeTarget(this.target),
+        remedy: 'Make sure that only one controller has this instance id, and see how the pod ends.',
+      });
+    }
     // Only one stored Workflow can have this name, so an owned pod is from an earlier attempt, or its owner is gone.
     const isStale = ownerReferences.length > 0 ? stored : !isLive(pod) || deletionTimestamp !== undefined;
     if (labels?.[workflowLabel] !== workflow.metadata.name || !isStale) {
