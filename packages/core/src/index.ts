@@ -14,7 +14,7 @@ export {
 } from './error.ts';
 export { errorCodes, type ErrorCode } from './error-codes.ts';
 export { entriesOf, isJsonObject, sameJson, type Json, type JsonObject } from './json.ts';
-export { listAt, numberAt, objectAt, pairsAt, textAt, valueAt } from './json.ts';
+export { listAt, numberAt, objectAt, pairsAt, textAt, textsIn, valueAt } from './json.ts';
 export { byCodePoint, goJson, parseJson, stringifyJson, tryParseJson } from './json-text.ts';
 export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
@@ -23,6 +23,7 @@ export * from './objects/kinds.ts';
 export { annotationOf, asKubeObject, isKubeObject, labelOf, metadataOf, statusOf } from './objects/object.ts';
 export type { CommonStatus, KubeObject, ObjectMeta, StatusCondition } from './objects/object.ts';
 export { overlay } from './overlay.ts';
+export { Pauses } from './pauses.ts';
 export {
   describeProblem,
   errorAt,

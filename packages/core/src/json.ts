@@ -53,6 +53,16 @@ export function entriesOf(object: JsonObject): [string, Json][] {
   return Object.entries(object).filter((entry): entry is [string, Json] => entry[1] !== undefined);
 }
 
+/** Every text and long number in a tree of values. */
+export function textsIn(value: Json | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap(textsIn);
+  if (isJsonObject(value)) return entriesOf(value).flatMap(([, item]) => textsIn(item));
+  if (typeof value === 'string') return [value];
+  return (typeof value === 'number' || typeof value === 'bigint') && String(value).length > 5
+    ? [String(value)]
+    : [];
+}
+
 /** Equality of content: the order of keys does not count. */
 export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
   if (Array.isArray(a) && Array.isArray(b)) {

@@ -28,7 +28,7 @@ export {
   type ReleaseId,
 } from './records/history.ts';
 export { revisionOf, type Revision } from './records/revision.ts';
-export { textsIn, withoutCredentials } from './redaction/secret-values.ts';
+export { withoutCredentials } from './redaction/secret-values.ts';
 export { withRotatedValues } from './rotation/keep-values.ts';
 export { withRotation, type ValueOverrides } from './rotation/rotation-history.ts';
 export { readRotationHistory, writeRotationHistory } from './rotation/store.ts';

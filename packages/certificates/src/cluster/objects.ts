@@ -6,13 +6,13 @@ import {
   metadataOf,
   objectAt,
   textAt,
+  textsIn,
   wellTyped,
   type Described,
   type JsonObject,
   type KubeObject,
   type Workload,
 } from '@belay/core';
-import { textsIn } from '@belay/helm-recovery';
 import type { WorkloadName } from '../schema/notation.ts';
 
 export const workloadKinds = ['Deployment', 'DaemonSet', 'StatefulSet'] as const;

@@ -1,6 +1,6 @@
 // `--set` gives a chart integers, and a values file gives it floats. A release's record does not say which it had.
-import { objectAt, type JsonObject } from '@belay/core';
-import { leavesOf, textsIn } from '@belay/helm-recovery';
+import { objectAt, textsIn, type JsonObject } from '@belay/core';
+import { leavesOf } from '@belay/helm-recovery';
 import { fromBase64 } from '../x509/pem.ts';
 
 /** The `--set` flags for those of the values that `rendered` prints as floats and `deployed` does not. Pure. */

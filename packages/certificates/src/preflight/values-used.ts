@@ -1,7 +1,7 @@
 // Refuses a phase whose certificates the chart would not use.
 import { randomBytes } from 'node:crypto';
-import type { JsonObject } from '@belay/core';
-import { ignoreCode, textsIn } from '@belay/helm-recovery';
+import { textsIn, type JsonObject } from '@belay/core';
+import { ignoreCode } from '@belay/helm-recovery';
 import { refusal } from '../errors.ts';
 import { describeLocation, encodeValue, isValueOf, type ChartValue } from '../inventory/locations.ts';
 import { withOverrides } from '../phases/overrides.ts';

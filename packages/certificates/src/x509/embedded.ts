@@ -1,6 +1,5 @@
 // Finds PEM inside other texts: in JSON, in base64, or twice over, as in a kubeconfig inside a Secret. Pure.
-import type { Json } from '@belay/core';
-import { textsIn } from '@belay/helm-recovery';
+import { textsIn, type Json } from '@belay/core';
 import { fromBase64, outsideBlocks, pemBlocks, type PemBlock } from './pem.ts';
 
 const base64Word = /[\w+/]{100,}=*/g;

@@ -1,9 +1,9 @@
 // Why an object that only a failed revision made may still matter.
-import { metadataOf, valueAt, type JsonObject } from '@belay/core';
+import { metadataOf, textsIn, valueAt, type JsonObject } from '@belay/core';
 import { apiOf } from '../manifests/manifest.ts';
 import { leavesOf } from '../manifests/tree.ts';
 import type { ReleaseRecord } from '../records/revision.ts';
-import { contentsOfSecret, isSecret, textsIn } from '../redaction/secret-values.ts';
+import { contentsOfSecret, isSecret } from '../redaction/secret-values.ts';
 
 /**
  * Whether one of these objects refers to it, as after the values were changed to `existingSecret`. A reference is

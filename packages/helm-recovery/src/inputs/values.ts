@@ -8,12 +8,13 @@ import {
   parseYaml,
   readBytes,
   stringifyJson,
+  textsIn,
   type JsonObject,
 } from '@belay/core';
 import { formatFlag, type Flag } from '../helm/arguments.ts';
 import { finalError } from '../helm/failure.ts';
 import { redact } from '../redaction/redact.ts';
-import { textsIn, withoutCredentials } from '../redaction/secret-values.ts';
+import { withoutCredentials } from '../redaction/secret-values.ts';
 import type { InputContext } from './input-context.ts';
 
 /** One input, read once and copied to a private file. */

@@ -1,4 +1,12 @@
-import { BelayError, metadataOf, objectAt, textAt, type ErrorCode, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  metadataOf,
+  objectAt,
+  textAt,
+  textsIn,
+  type ErrorCode,
+  type JsonObject,
+} from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import { earlierRevisions, findLeftovers, isUnreadable } from '../cleanup/leftovers.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
@@ -16,7 +24,6 @@ import { objectsOf } from '../records/contents.ts';
 import { readHistory, releaseError, type History } from '../records/history.ts';
 import { diffBaseOf } from '../records/lineage.ts';
 import type { ReleaseRecord } from '../records/revision.ts';
-import { textsIn } from '../redaction/secret-values.ts';
 import { withRotatedValues } from '../rotation/keep-values.ts';
 import type { Change, SecretHints } from './changes.ts';
 import { lookedUpSecrets } from './looked-up-secrets.ts';

@@ -1,5 +1,5 @@
 // Makes Helm's errors fit for a log: they say which object and which field, and hold no value.
-import { metadataOf, type JsonObject } from '@belay/core';
+import { metadataOf, textsIn, type JsonObject } from '@belay/core';
 import { apiOf } from '../manifests/manifest.ts';
 import { objectsOf } from '../records/contents.ts';
 import type { ReleaseId } from '../records/history.ts';
@@ -11,7 +11,6 @@ import {
   hideAll,
   isSecret,
   spansOf,
-  textsIn,
   type Span,
 } from './secret-values.ts';
 

@@ -1,6 +1,6 @@
 import { unescape } from 'node:querystring';
-import { metadataOf, type JsonObject } from '@belay/core';
-import { contentsOfSecret, isSecret, textsIn, urlEncodings } from './secret-values.ts';
+import { metadataOf, textsIn, type JsonObject } from '@belay/core';
+import { contentsOfSecret, isSecret, urlEncodings } from './secret-values.ts';
 
 /** Patterns that find a credential by its position in a URL or a configuration file. */
 const credentials = [

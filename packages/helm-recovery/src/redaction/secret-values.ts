@@ -1,5 +1,5 @@
 import { escape } from 'node:querystring';
-import { entriesOf, isJsonObject, objectAt, type Json, type JsonObject } from '@belay/core';
+import { objectAt, textsIn, type JsonObject } from '@belay/core';
 
 export const hidden = '(hidden)';
 /** Shorter values are not hidden: that would garble every message, and so give the value away. */
@@ -10,16 +10,6 @@ const unmistakable = 8;
 export interface Span {
   readonly start: number;
   readonly end: number;
-}
-
-/** Every text and long number in a tree of values. */
-export function textsIn(value: Json | undefined): string[] {
-  if (Array.isArray(value)) return value.flatMap(textsIn);
-  if (isJsonObject(value)) return entriesOf(value).flatMap(([, item]) => textsIn(item));
-  if (typeof value === 'string') return [value];
-  return (typeof value === 'number' || typeof value === 'bigint') && String(value).length > 5
-    ? [String(value)]
-    : [];
 }
 
 export function isSecret(object: JsonObject): boolean {

@@ -1,4 +1,4 @@
-import { entriesOf, isJsonObject, tryParseJson, type Json } from '@belay/core';
+import { textsIn, tryParseJson } from '@belay/core';
 import type { NodeStatus } from '@belay/workflow';
 
 /**
@@ -8,14 +8,8 @@ import type { NodeStatus } from '@belay/workflow';
 export function possibleSecretsIn({ outputs }: NodeStatus): string[] {
   const values = [outputs?.result, ...(outputs?.parameters ?? []).map(({ value }) => value)];
   return values
-    .flatMap((value) => (value === undefined ? [] : [value.trim(), ...stringsIn(tryParseJson(value))]))
+    .flatMap((value) => (value === undefined ? [] : [value.trim(), ...textsIn(tryParseJson(value))]))
     .flatMap((text) => (/^[A-Za-z\d+/]+=*$/.test(text) ? [text, decoded(text)] : [text]));
-}
-
-function stringsIn(value: Json | undefined): string[] {
-  if (Array.isArray(value)) return value.flatMap(stringsIn);
-  if (isJsonObject(value)) return entriesOf(value).flatMap(([, member]) => stringsIn(member));
-  return typeof value === 'string' ? [value] : [];
 }
 
 function decoded(base64: string): string {
