@@ -8,6 +8,8 @@ test.for([
   ['json', '[{op: add, path: /data/key, value: a}, {op: replace, path: /list/0, value: 1}]', true],
   ['json', '[{op: broken}]', true],
   ['merge', '{data: {key: null}}', true],
+  ['merge', '{metadata: {resourceVersion: "7"}}', false],
+  ['merge', '{data: {resourceVersion: "7"}}', true],
 ] as const)('a %s patch %s is safe to repeat: %s', ([mergeStrategy, manifest, expected]) => {
   expect(isRepeatableStep({ action: 'patch', mergeStrategy, manifest, outputs: [] })).toBe(expected);
 });

@@ -1,13 +1,23 @@
-import { BelayError, parseYaml } from '@belay/core';
+import { BelayError, parseYaml, textAt } from '@belay/core';
 import { isRepeatable, readOperations } from './merge/json-patch.ts';
 import type { ResourceStep } from './step.ts';
 
-/** False for a JSON patch that could change an object a second time, and for one whose manifest is not known yet. */
+/**
+ * False for a JSON patch that could change an object a second time, or whose manifest is not known yet, and for a write
+ * that names a `resourceVersion`, which a second time would conflict with the first.
+ */
 export function isRepeatableStep({ action, mergeStrategy, manifest }: ResourceStep): boolean {
-  if (action !== 'patch' || mergeStrategy !== 'json') return true;
+  const isJsonPatch = action === 'patch' && mergeStrategy === 'json';
+  const mayNameVersion =
+    ['apply', 'replace', 'patch'].includes(action) && manifest?.includes('resourceVersion');
+  if (!isJsonPatch && !mayNameVersion) return true;
   if (!manifest) return false;
   try {
-    return parseYaml(manifest).every((source) => isRepeatable(readOperations(source)));
+    return parseYaml(manifest).every((source) =>
+      isJsonPatch
+        ? isRepeatable(readOperations(source))
+        : !textAt(source.value, 'metadata', 'resourceVersion'),
+    );
   } catch (error) {
     // The step will fail with the same error before it sends anything.
     if (error instanceof BelayError) return true;

@@ -27,6 +27,7 @@ export interface StepOptions {
 
 /** What the actions of one step share. */
 export interface StepSession extends Omit<StepOptions, 'mark'> {
+  readonly onRetry?: CallOptions['onRetry'];
   readonly idempotencyKey: string;
   readonly flags: Flags;
   readonly setOwnerReference: boolean;
@@ -34,6 +35,7 @@ export interface StepSession extends Omit<StepOptions, 'mark'> {
 
 /** Receives the progress of a request or a wait, and may abort it. */
 export interface Reporter {
+  readonly onRetry?: CallOptions['onRetry'];
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?: ((message: string) => void) | undefined;
   readonly onWarning?: ((message: string) => void) | undefined;
@@ -41,13 +43,16 @@ export interface Reporter {
 
 /** Options that report a request's retries and the server's warnings under the object's name. */
 export function callOptions(
-  { signal, onProgress, onWarning }: Reporter,
+  { signal, onRetry, onProgress, onWarning }: Reporter,
   about: Target | string,
 ): CallOptions {
   const name = typeof about === 'string' ? about : describeTarget(about);
   return {
     signal,
-    onRetry: (error) => onProgress?.(`${name}: retrying: ${error.reason}`),
+    onRetry(error) {
+      onRetry?.(error);
+      onProgress?.(`${name}: retrying: ${error.reason}`);
+    },
     onWarning: (warning) => onWarning?.(`${name}: ${warning}`),
   };
 }

@@ -14,6 +14,7 @@ import { deleteSelection } from './delete.ts';
 import { get } from './get.ts';
 import { jsonPatch, patch } from './patch.ts';
 import { replace } from './replace.ts';
+import { versionedWrite } from './versioned-write.ts';
 
 /** Carries the action out, and returns the objects as it left them. */
 export async function act(session: StepSession, plan: Plan): Promise<Located[]> {
@@ -32,14 +33,18 @@ export async function act(session: StepSession, plan: Plan): Promise<Located[]> 
           : create(session, target, renewLastApplied(body)),
       );
     case 'apply':
-      return send(session, work.documents, (target, body) => apply(session, target, body));
+      return send(session, work.documents, (target, body) =>
+        versionedWrite(session, body, (each) => apply(each, target, body)),
+      );
     case 'replace':
       if (session.flags.force) refuseDuplicates(session, work.documents);
       return send(session, work.documents, (target, body) =>
-        replace(session, target, renewLastApplied(body)),
+        versionedWrite(session, body, (each) => replace(each, target, renewLastApplied(body))),
       );
     case 'patch':
-      return send(session, work.documents, (target, body) => patch(session, target, body, work.strategy));
+      return send(session, work.documents, (target, body) =>
+        versionedWrite(session, body, (each) => patch(each, target, body, work.strategy)),
+      );
     case 'jsonPatch':
       return writeInOrder(session, work.references, (target) =>
         jsonPatch(session, target, operationsWithOwner(session, target, work.operations)),

@@ -75,7 +75,9 @@ test('needs no right but to delete', async () => {
   const client = await clientThatMay('delete');
   onTestFinished(() => client.close());
   await put(configMap('blind'), held('blind-held'));
-  const { warnings } = await succeed(deletion('cm', 'blind', 'blind-held'), { client });
+  const { done, says } = start(deletion('cm', 'blind', 'blind-held'), { client });
+  await says('blind-held: waiting for deletion, held by finalizers: example.com/hold');
   expect(await find('blind')).toBeUndefined();
-  expect(warnings).toEqual([expect.stringMatching(/blind-held: .* did not wait/)]);
+  await edit('blind-held', { metadata: { finalizers: null } });
+  expect((await done).error).toBeUndefined();
 });

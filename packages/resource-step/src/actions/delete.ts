@@ -1,4 +1,4 @@
-import { BelayError, formatDuration, listAt, metadataOf, setAlarm, textAt } from '@belay/core';
+import { BelayError, formatDuration, listAt, metadataOf, setAlarm, sleep, textAt } from '@belay/core';
 import type { JsonObject, KubeObject } from '@belay/core';
 import { describeTarget, hasStatus, type Target } from '@belay/kube';
 import { onTarget, find, search, type Located } from '../locate.ts';
@@ -6,6 +6,8 @@ import type { Flags } from '../plan/flag-table.ts';
 import type { Selection } from '../plan/selection.ts';
 import { withChildSignal } from '../child-signal.ts';
 import { callOptions, type StepSession } from '../session.ts';
+
+const pollInterval = 1000;
 
 export async function deleteSelection(session: StepSession, selection: Selection): Promise<void> {
   if (selection.by === 'query') return remove(session, (await search(session, selection.types)).matches);
@@ -35,7 +37,7 @@ export async function remove(session: StepSession, objects: readonly Located[]):
   const { dryRun, wait = true, timeout = 0 } = session.flags;
   if (dryRun === 'client') return;
   const terminating: Located[] = [];
-  for (const item of objects) if (await requestDeletion(session, item)) terminating.push(item);
+  for (const item of objects) terminating.push(...(await requestDeletion(session, item)));
   if (dryRun !== undefined || !wait || terminating.length === 0) return;
 
   await withChildSignal(session.signal, async (scope) => {
@@ -56,21 +58,21 @@ export async function remove(session: StepSession, objects: readonly Located[]):
   });
 }
 
-/** Asks for the deletion. True when the object may still be there. */
-async function requestDeletion(session: StepSession, { target, object }: Located): Promise<boolean> {
+/** Asks for the deletion, and returns the object if it may still be there. */
+async function requestDeletion(session: StepSession, { target, object }: Located): Promise<Located[]> {
   const { uid } = metadataOf(object);
   const body = { ...deleteOptions(session.flags), preconditions: uid === undefined ? undefined : { uid } };
   try {
     // Without a UID precondition, a retry could delete a new object of the same name.
     const options = { ...callOptions(session, target), once: uid === undefined };
     const reply = await session.client.delete(target, body, options);
-    return reply !== undefined && reply.kind !== 'Status';
+    return reply === undefined || reply.kind === 'Status' ? [] : [{ target, object: reply }];
   } catch (error) {
     if (!hasStatus(error, 409) || uid === undefined) throw error;
     const live = await session.client.find(target, callOptions(session, target));
-    if (live?.metadata.uid !== uid) return false;
+    if (live?.metadata.uid !== uid) return [];
     // Old servers refuse to delete a Namespace that is already terminating.
-    if (live?.metadata.deletionTimestamp !== undefined) return true;
+    if (live?.metadata.deletionTimestamp !== undefined) return [{ target, object }];
     throw error;
   }
 }
@@ -87,7 +89,7 @@ function deleteOptions(flags: Flags): JsonObject {
 }
 
 async function untilGone(session: StepSession, { target, object }: Located): Promise<void> {
-  const { client, onProgress, onWarning } = session;
+  const { client, onProgress } = session;
   const name = describeTarget(target);
   const options = { ...callOptions(session, target), retryForever: true };
   const remains = (state: KubeObject | undefined): state is KubeObject =>
@@ -103,7 +105,21 @@ async function untilGone(session: StepSession, { target, object }: Located): Pro
     }
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
-    onWarning(`${name}: the step may delete it but not get it, so it did not wait until it was gone.`);
+    await pollUntilGone(session, { target, object });
+  }
+}
+
+/** For a step that may delete an object but not get it. A dry run of the deletion says whether it is still there. */
+async function pollUntilGone(session: StepSession, { target, object }: Located): Promise<void> {
+  const probe = { dryRun: ['All'], preconditions: { uid: metadataOf(object).uid } };
+  const options = { ...callOptions(session, target), retryForever: true };
+  for (; ; await sleep(pollInterval, session.signal)) {
+    const state = await session.client.delete(target, probe, options).catch((error: unknown) => {
+      if (hasStatus(error, 409) && error.reason.includes('Precondition failed')) return undefined;
+      throw error;
+    });
+    if (state === undefined) return;
+    session.onProgress(`${describeTarget(target)}: ${describeFinalizers(state)}`);
   }
 }
 

@@ -269,6 +269,14 @@ describe('replace', () => {
     expect(await attempt(configMap('pinned', {}, { resourceVersion: '1' }))).toContain('(Conflict)');
   });
 
+  test('does not call its own write a conflict when the reply to it is lost', async () => {
+    await put(configMap('versioned'));
+    const { resourceVersion } = (await find('versioned')).metadata;
+    const { client } = await relayed({ on: /^PUT/, outcome: 'reply' });
+    const manifest = configMap('versioned', { a: '1' }, { resourceVersion });
+    expect((await run({ action: 'replace', manifest }, { client })).error?.code).toBe('OutcomeUnknown');
+  });
+
   test('with --force makes a new object, once', async () => {
     await put({ ...configMap('frozen', { a: '1' }), immutable: true });
     const step = { action: 'replace', flags: ['--force'], manifest: configMap('frozen', { a: '2' }) };
