@@ -8,6 +8,7 @@ import { follow, type FollowOptions, type FollowSources } from './watch/follow.t
 import { pages, type ListOptions, type Page } from './listing.ts';
 import { acceptMetadata, describeTarget, expectObject, type Collection, type Target } from './objects.ts';
 import { readLog, type LogOptions } from './pods/log.ts';
+import { QuotaQueue } from './quota-queue.ts';
 import { SharedWatch, type WatchTiming } from './watch/shared-watch.ts';
 import { watch, type Tracked, type WatchEvent, type WatchOptions } from './watch/watch.ts';
 
@@ -38,6 +39,7 @@ export class KubeClient {
   /** For objects that name none. */
   readonly namespace: string;
   readonly discovery: Discovery;
+  readonly quotas: QuotaQueue = new QuotaQueue(this);
   readonly #connection: Connection;
   readonly #timing: WatchTiming;
   readonly #watches = new Map<string, SharedWatch>();

@@ -8,6 +8,7 @@ export { Lease } from './lease/lease.ts';
 export { createdBy, generatedName } from './idempotency.ts';
 export { Outages } from './http/outages.ts';
 export { RateLimit } from './http/rate-limit.ts';
+export { isQuotaExceeded } from './quota-queue.ts';
 export { missingAccount, ServiceAccounts } from './service-accounts.ts';
 export { compareVersions, describeTarget } from './objects.ts';
 export type { Collection, Selectors, Target } from './objects.ts';

@@ -30,7 +30,7 @@
   resources: [events]
   verbs: [create]
 - apiGroups: ['']
-  resources: [configmaps]
+  resources: [configmaps, resourcequotas]
   verbs: [get, list, watch]
 - apiGroups: ['']
   resources: [persistentvolumeclaims]

@@ -7,10 +7,6 @@ const remedies = [
   [/annotations: Too long/, 'A script may be up to 250 KiB: put more in the image or in a ConfigMap.'],
 ] as const;
 
-export function isQuotaExceeded({ reason }: ApiError): boolean {
-  return reason.includes('exceeded quota');
-}
-
 /** Whether a write that names a pod's UID failed because that pod is gone, or another one has its name. */
 export function isPodGone(error: unknown): boolean {
   return hasStatus(error, 404, 409) || (hasStatus(error, 422) && error.reason.includes('metadata.uid'));

@@ -1,10 +1,10 @@
-import { asPod, BelayError, sleep } from '@belay/core';
+import { asPod, BelayError } from '@belay/core';
 import type { JsonObject, KubeObject, Pod } from '@belay/core';
-import { createdBy, describeTarget, hasStatus } from '@belay/kube';
+import { createdBy, describeTarget, hasStatus, isQuotaExceeded } from '@belay/kube';
 import type { CallOptions, KubeClient, Target, WriteOptions } from '@belay/kube';
 import { StepCancelled, workflowLabel, type Start, type StepContext, type StepResult } from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
-import { explainRefusal, isQuotaExceeded } from './refusals.ts';
+import { explainRefusal } from './refusals.ts';
 import { awaitExit, deletePod, expirePod, stopPod } from './stop.ts';
 import {
   isLive,
@@ -17,7 +17,6 @@ import {
 } from './verdict.ts';
 
 const resultTimeout = 60_000;
-const quotaPollInterval = 2000;
 
 /** The pod of one step. Its name and idempotency key are the same after a restart, so it is never created twice. */
 export class StepPod {
@@ -80,9 +79,15 @@ export class StepPod {
    * Creates the pod, or adopts the one that an earlier request created. While the quota is full, it waits. With
    * `isRecorded`, the step's action is recorded first, but after any wait, so that a restart meanwhile leaves no doubt.
    */
-  async create(manifest: JsonObject, { isRecorded = false } = {}): Promise<Pod> {
+  create(manifest: JsonObject, { isRecorded = false } = {}): Promise<Pod> {
+    const { signal, onProgress: onWaiting } = this.context;
+    const { namespace } = this.target;
+    return this.client.quotas.run(() => this.#create(manifest, isRecorded), { namespace, signal, onWaiting });
+  }
+
+  async #create(manifest: JsonObject, isRecorded: boolean): Promise<Pod> {
     const { client, target, calls } = this;
-    const { signal, detached, onProgress, recordAction, retractAction } = this.context;
+    const { signal, detached, recordAction, retractAction } = this.context;
     // Cancelling the step does not abort the request, which could then create the pod after the stop had looked for it.
     const send = (query: WriteOptions['query'] = {}): Promise<KubeObject> =>
       client.retrying(
@@ -102,10 +107,8 @@ export class StepPod {
         if (this.owns(existing)) return asPod(existing);
         if (isRecorded) retractAction();
         if (existing !== undefined) await this.#removeStale(asPod(existing));
-        else if (isQuotaExceeded(error)) {
-          onProgress(`waiting for quota: ${error.reason}`);
-          await sleep(quotaPollInterval, signal);
-        } else if (error.status !== 409) throw explainRefusal(error, manifest, target.namespace);
+        else if (isQuotaExceeded(error)) throw error;
+        else if (error.status !== 409) throw explainRefusal(error, manifest, target.namespace);
       }
     }
   }

@@ -30,7 +30,12 @@ const retryPause = 2000;
 const protection = 'kubernetes.io/pvc-protection';
 
 /** Adopts the object if an earlier try made it. Waits while the quota is full, or an object of its name is being deleted. */
-export async function createOwned(
+export function createOwned(owner: Owner, manifest: JsonObject, context: RequestContext): Promise<void> {
+  const { namespace } = owner.workflow.metadata;
+  return owner.client.quotas.run(() => createOrAdopt(owner, manifest, context), { ...context, namespace });
+}
+
+async function createOrAdopt(
   owner: Owner,
   manifest: JsonObject,
   { signal, onWaiting }: RequestContext,
@@ -57,7 +62,6 @@ export async function createOwned(
           object: describeTarget(target),
           remedy: 'Delete it, or give the workflow another name.',
         });
-      else if (/exceeded quota/.test(error.reason)) onWaiting(`waiting for quota: ${error.reason}`);
       else if (error.status === 403) throw error;
       await sleep(retryPause, signal);
     }
