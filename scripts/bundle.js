@@ -32,10 +32,11 @@ export const commonJs = {
   chunkFileNames: '[name]-[hash].cjs',
 };
 
-/** Bundles an app. The programs that its packages start by path go beside it, where they look for them. */
-export async function bundleApp(entryPoints, output = {}) {
+/** Bundles an app. The programs that it and its packages start by path go beside it, where they look for them. */
+export async function bundleApp(entryPoints, output = {}, ownPrograms = {}) {
   const source = (path) => fileURLToPath(new URL(`../packages/${path}`, import.meta.url));
   const programs = {
+    ...ownPrograms,
     'conditions-worker': source('conditions/src/worker.ts'),
     'helm-watchdog': source('helm-recovery/src/helm-watchdog.ts'),
   };

@@ -1,4 +1,4 @@
 import { bundleApp, copyDashboard } from '../../scripts/bundle.js';
 
-await bundleApp({ main: 'src/main.ts' });
+await bundleApp({ main: 'src/main.ts' }, {}, { 'crash-watchdog': 'src/crashes/watchdog.ts' });
 await copyDashboard();

@@ -7,6 +7,7 @@ import type { ServerSettings } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import { pino } from 'pino';
 import { followAuthority } from './authority.ts';
+import { recordPathOf, startCrashRecorder } from './crashes/recorder.ts';
 import { createMetrics } from './metrics.ts';
 import { instanceIdPattern, parseOptions } from './options.ts';
 import { serve } from './serve.ts';
@@ -90,6 +91,7 @@ async function run(): Promise<void> {
     instanceId,
     namespace: watched,
     config,
+    crashes: await startCrashRecorder(recordPathOf([access.endpoint.server, instanceId, watched]), log),
     log,
     meters,
     // A restarted container has the same host name and process id, and so gets its Lease back at once.

@@ -5,6 +5,7 @@ const longestTimer = 2 ** 31 - 1;
 
 /** Calls `callback` when the clock reaches `at`, never before, however far off. Returns a function that cancels it. */
 export function setAlarm(at: number, callback: () => void): () => void {
+  if (at === Infinity) return () => {};
   const arm = (): NodeJS.Timeout => setTimeout(check, Math.min(Math.max(at - Date.now(), 0), longestTimer));
   const check = (): void => {
     if (Date.now() >= at) callback();

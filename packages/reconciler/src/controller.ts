@@ -2,13 +2,13 @@ import { abortable, BelayError, onAbort } from '@belay/core';
 import { Lease, type KubeClient } from '@belay/kube';
 import { asServiceAccount } from '@belay/runner';
 import { argoVersion, completedLabel, cronStageLabel, instanceSelector } from '@belay/workflow';
+import { watchNamespaceLimits } from './admission/namespace-limits.ts';
 import { CronController } from './cron/controller.ts';
 import type { Dependencies } from './dependencies.ts';
 import { startFinalizing } from './finalize/finalize.ts';
 import { cleanUpLabel } from './finalize/retention.ts';
-import { parallelismLabel } from './leader/postpone.ts';
 import { LeaderSession } from './leader/session.ts';
-import { keyOf, MetadataCache } from './metadata-cache.ts';
+import { MetadataCache } from './metadata-cache.ts';
 import { EventRecorder } from './reporting/event-recorder.ts';
 import { retryUntilAborted } from './retry.ts';
 import { logMissingRights } from './rights.ts';
@@ -72,7 +72,8 @@ export class Controller {
     const dependencies: Dependencies = {
       ...this.#options,
       workflows: { resource, namespace },
-      namespaceLabels: await this.#watchNamespaces(signal),
+      namespaceLabels:
+        namespace === undefined ? await watchNamespaceLimits(client, log, signal) : () => undefined,
       placement: asServiceAccount,
       events: new EventRecorder(client, log),
     };
@@ -92,36 +93,6 @@ export class Controller {
     ]);
     while (!signal.aborted) await this.#lead(dependencies, cron, signal);
     await watches;
-  }
-
-  /** Resolves once the namespaces with a limit of their own are known, or cannot be. */
-  async #watchNamespaces(signal: AbortSignal): Promise<Dependencies['namespaceLabels']> {
-    const { client, log, namespace: only } = this.#options;
-    const cache = new MetadataCache();
-    const resource =
-      only === undefined &&
-      (await this.#retry('find namespaces', signal, () =>
-        client.discovery.resolveKind('v1', 'Namespace', { signal }),
-      ));
-    if (!resource) return () => undefined;
-    await new Promise<void>((resolve) => {
-      let isLogged = false;
-      const onError = ({ message }: BelayError): number => {
-        if (!isLogged)
-          log.warn(
-            { cause: message },
-            `the label ${parallelismLabel} has no effect until the controller may list and watch namespaces`,
-          );
-        isLogged = true;
-        resolve();
-        return 60_000;
-      };
-      void cache.sync().then(resolve);
-      void cache
-        .run({ client, collection: { resource }, labelSelector: parallelismLabel, signal, onError })
-        .then(resolve);
-    });
-    return (name) => cache.entries.get(keyOf({ resource, name }))?.labels;
   }
 
   async #lead(dependencies: Dependencies, cron: CronController, signal: AbortSignal): Promise<void> {

@@ -1,6 +1,7 @@
 import type { ObjectMeta } from '@belay/core';
 import type { Collection, KubeClient, ServiceAccounts } from '@belay/kube';
 import type { asServiceAccount } from '@belay/runner';
+import type { CrashRecorder } from './admission/crash-suspects.ts';
 import type { Config } from './config/config.ts';
 import type { EventRecorder } from './reporting/event-recorder.ts';
 import type { Log, Meters } from './reporting/telemetry.ts';
@@ -17,6 +18,7 @@ export interface Dependencies {
   readonly accounts: ServiceAccounts | undefined;
   /** Decides where a workflow's steps run, and with whose rights. */
   readonly placement: typeof asServiceAccount;
+  readonly crashes: CrashRecorder;
   readonly events: EventRecorder;
   readonly log: Log;
   readonly meters: Meters;

@@ -15,7 +15,7 @@ export function useFakeClock() {
 
 /** Lets the controller do all that it can without a reply or the passing of time. */
 export async function settle() {
-  for (let turn = 0; turn < 4; turn++) await nextTurn();
+  for (let turn = 0; turn < 40; turn++) await nextTurn();
 }
 
 /** Delivers everything in order, and lets time pass whenever nothing is in flight. */
@@ -54,6 +54,7 @@ export function startReplica(
     /** `WORKFLOW REASON` for each Event. */
     events: [] as string[],
     lateWrites: 0,
+    blame: () => dependencies.crashes.blame,
     session: undefined as LeaderSession | undefined,
     stallWatches: () => dependencies.client.stallWatches(),
     lead() {
@@ -74,6 +75,8 @@ export function startReplica(
     client: server.client(() => void (replica.lateWrites += Number(stopped.signal.aborted))),
     config: () => ({ ...defaultConfig, ...settings }),
     namespaceLabels,
+    workflows: {},
+    crashes: { blame: { suspects: new Set(), culprit: undefined }, setActive() {} },
     placement: () => ({
       stored: true,
       runnerFor: ({ workflow }) => runStep.bind(undefined, workflow.metadata.name),

@@ -51,12 +51,16 @@ spec:
             {{- if .Values.server.insecure }}
             - --insecure
             {{- end }}
-          {{- if .Values.server.tlsSecret }}
+            {{- if .Values.server.tlsSecret }}
             - --tls-cert=/etc/belay/tls/tls.crt
             - --tls-key=/etc/belay/tls/tls.key
+            {{- end }}
           volumeMounts:
+            # A container that crashes leaves a record here for the next one.
+            - {name: home, mountPath: /tmp}
+            {{- if .Values.server.tlsSecret }}
             - {name: tls, mountPath: /etc/belay/tls, readOnly: true}
-          {{- end }}
+            {{- end }}
           {{- with $controller.env }}
           env: {{- toYaml . | nindent 12 }}
           {{- end }}
@@ -85,11 +89,14 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      {{- with .Values.server.tlsSecret }}
       volumes:
+        # The cluster autoscaler does not move a pod that has an emptyDir on disk.
+        - name: home
+          emptyDir: {medium: Memory, sizeLimit: 4Mi}
+        {{- with .Values.server.tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}
-      {{- end }}
+        {{- end }}
       {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $controller $field }}
       {{ $field }}: {{ toJson . }}

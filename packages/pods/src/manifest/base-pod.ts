@@ -2,6 +2,7 @@ import { isJsonObject, listAt, overlay, textAt, type Json, type JsonObject } fro
 import { createdBy } from '@belay/kube';
 import { argo, completedLabel, nodeIdAnnotation, ownerMetadata, type Start } from '@belay/workflow';
 import type { PodOwner } from '../environment.ts';
+import { locksMetadata } from './locks.ts';
 
 /** What every step's pod starts from: its `main` container and the template's pod fields, with `podSpecPatch` applied. */
 export function basePod(owner: PodOwner, start: Start, main: JsonObject): JsonObject {
@@ -16,6 +17,7 @@ export function basePod(owner: PodOwner, start: Start, main: JsonObject): JsonOb
   };
   const spec = pod.patches.reduce(overlay, withVolumes(unpatched, pod.volumes));
   const { ownerReferences, labels } = ownerMetadata(owner.workflow, owner.stored);
+  const locks = locksMetadata(start.locks);
   return {
     apiVersion: 'v1',
     kind: 'Pod',
@@ -25,12 +27,14 @@ export function basePod(owner: PodOwner, start: Start, main: JsonObject): JsonOb
       labels: {
         ...pod.labels,
         ...labels,
+        ...locks.labels,
         [completedLabel]: 'false',
         [`${argo}/on-exit`]: onExit ? 'true' : undefined,
       },
       annotations: {
         'kubectl.kubernetes.io/default-container': 'main',
         ...pod.annotations,
+        ...locks.annotations,
         [nodeIdAnnotation]: node,
         [`${argo}/node-name`]: nodeName,
         [createdBy]: idempotencyKey,

@@ -6,7 +6,7 @@ import { needsWrapper } from '../manifest/wrapper.ts';
 import { commandFromRegistry, type CommandLookup } from '../registry/look-up.ts';
 import { containerResult } from '../results/container-outputs.ts';
 import type { StepPod } from '../watch/step-pod.ts';
-import { deadlineOf, isLive, pastDeadline, podDeleted, readyAddressOf } from '../watch/verdict.ts';
+import { deadlineOf, isLive, judgePod, pastDeadline, podDeleted, readyAddressOf } from '../watch/verdict.ts';
 import type { PodOutcome } from '../watch/verdict.ts';
 
 /** How long after a pod's deadline the status of a `main` that exited just in time may still arrive. */
@@ -18,13 +18,25 @@ export async function runContainerStep(
   step: ContainerStep,
   onLogReady?: () => void,
 ): Promise<StepResult> {
-  const first = pod.start.resumed === 'Running' ? await pod.find() : await createPod(pod, step);
-  if (first === undefined) return podDeleted;
-  const { outcome, last } = await followPod(pod, step, first, onLogReady);
-  const isRemoved = outcome.reason === 'PodDeleted' || outcome.reason === 'PodEvicted';
-  if (!isRemoved && isLive(last)) await pod.stopSidecars(last);
-  await pod.awaitExit(last);
-  return { ...(await containerResult(pod, step, outcome, last)), host: last.spec?.nodeName };
+  const { resumed, pendingUntil = Infinity } = pod.start;
+  const clearAlarm = setAlarm(pendingUntil, () => void checkStarted(pod).catch(() => {}));
+  try {
+    const first = resumed === 'Running' ? await pod.find() : await createPod(pod, step);
+    if (first === undefined) return podDeleted;
+    const { outcome, last } = await followPod(pod, step, first, onLogReady);
+    const isRemoved = outcome.reason === 'PodDeleted' || outcome.reason === 'PodEvicted';
+    if (!isRemoved && isLive(last)) await pod.stopSidecars(last);
+    await pod.awaitExit(last);
+    return { ...(await containerResult(pod, step, outcome, last)), host: last.spec?.nodeName };
+  } finally {
+    clearAlarm();
+  }
+}
+
+/** It reads the pod, because its watch may be behind. */
+async function checkStarted(pod: StepPod): Promise<void> {
+  const state = await pod.find();
+  if (state === undefined || judgePod(state).state === 'pending') pod.context.onStillPending();
 }
 
 /** The image's registry is asked only for a step that is to be wrapped and whose command is not known. */
@@ -70,7 +82,8 @@ async function followPod(
       context.onProgress(verdict.message);
       // The kubelet fails the pod only once its containers have exited, which may be half a minute after the deadline.
       const deadline = deadlineOf(state) + deadlineSlack + Date.now() - client.serverTime();
-      if (deadline > 0) cancelAlarm ??= setAlarm(deadline, () => overdue.abort());
+      if (!isLive(state)) cancelAlarm?.();
+      else if (deadline > 0) cancelAlarm ??= setAlarm(deadline, () => overdue.abort());
     });
     return { outcome, last };
   } catch (error) {

@@ -26,6 +26,8 @@ export async function runExecutorStep(
   const taskResult = await taskResultOf(client, pod.target.namespace, start.node);
   let acted = start.resumed === 'Running';
   let { mayHaveActed } = start;
+  /** No node can have started such a pod, so its action was not sent. */
+  let wasDeletedUnscheduled = false;
   let progress: string | undefined;
   /** Reads a state of the WorkflowTaskResult, and passes the step's progress on. */
   const observe = (object: KubeObject | undefined): TaskReport | undefined => {
@@ -46,7 +48,8 @@ export async function runExecutorStep(
   };
   const awaitPodOutcome = (first: Pod, signal: AbortSignal): Promise<PodOutcome> => {
     let wasPending = false;
-    return pod.awaitOutcome(first, { ...pod.calls, signal }, ({ state, message }) => {
+    return pod.awaitOutcome(first, { ...pod.calls, signal }, ({ state, message }, { metadata, spec }) => {
+      wasDeletedUnscheduled = metadata.deletionTimestamp !== undefined && spec?.nodeName === undefined;
       if (state === 'pending') context.onProgress(message);
       // The executor can report before the kubelet says that it runs, so its progress is shown again.
       else if (state === 'running' && wasPending) context.onProgress(message ?? progress);
@@ -94,6 +97,10 @@ export async function runExecutorStep(
     const last = readTerminationMessage(terminated?.message ?? exit?.message);
     if (isFinal(last)) return last;
     acted ||= last?.phase === 'Running';
+    if (isRecorded && !acted && wasDeletedUnscheduled) {
+      mayHaveActed = false;
+      context.retractAction();
+    }
     if (isEvicted) await sleep(backoff(evictions++, { initial: 1000, max: 4000 }), context.signal);
   }
 }

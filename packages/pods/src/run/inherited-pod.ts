@@ -23,14 +23,14 @@ export async function takeUpInheritedPod(
   if (found === undefined || !pod.isInherited(found)) return undefined;
   const { step } = start;
   const result = await pod.run((each) =>
-    step.kind === 'container' ? runContainerStep(each, step) : awaitExit(each, found),
+    step.kind === 'container' ? runContainerStep(each, step) : followToEnd(each, found),
   );
   const hasOutputs =
     step.kind === 'container' ? needsWrapper(step) : step.kind !== 'resource' || step.outputs.length > 0;
   return result.phase === 'Succeeded' && hasOutputs ? { ...outputsUnreadable, host: result.host } : result;
 }
 
-async function awaitExit(pod: StepPod, first: Pod): Promise<StepResult> {
+async function followToEnd(pod: StepPod, first: Pod): Promise<StepResult> {
   const { phase, reason, message } = await pod.awaitOutcome(first, pod.calls, (verdict) => {
     if (verdict.state !== 'ended') pod.context.onProgress(verdict.message);
   });

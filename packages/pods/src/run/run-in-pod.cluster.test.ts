@@ -65,7 +65,8 @@ async function startStep(
     onProgress: vi.fn(),
     onRunning() {},
     onStopping: vi.fn(),
-    retractAction() {},
+    onStillPending: vi.fn(),
+    retractAction: vi.fn(),
     recordAction: vi.fn(async () => expect(await client.find(target)).toBeUndefined()),
   };
   const environment = { client: controller, workflow, stored: false, settings, onWarning() {} };
@@ -90,6 +91,8 @@ async function startStep(
     result: start.isInherited
       ? takeUpInheritedPod(environment, start, context)
       : runInPod(environment, start, context, options),
+    resume: (fields: object) =>
+      runInPod(environment, { ...start, resumed: 'Pending', ...fields }, context, options),
     /** Starts the step again, as a new leader does that finds its deadline has passed. */
     resumeAfter: (at: number) => {
       const signal = AbortSignal.abort(new StepCancelled({ message: 'too late', at }));
@@ -213,20 +216,54 @@ test.each([container, resource])(
   },
 );
 
+const onNode = { podSpecPatch: `nodeName: ${namespace}` };
 const post = { http: { url: 'http://example.invalid', method: 'POST' } };
 const unknown = { phase: 'Error', reason: 'OutcomeUnknown' };
 
 test.each(['deleted', 'evicted'])(
   'a pod whose action is not safe to repeat is not replaced when it is %s',
   async (how) => {
-    const { result, nextPod, setStatus, target, context } = await startStep(post, { isRepeatable: false });
+    const { result, nextPod, setStatus, target, context } = await startStep(
+      { ...post, ...onNode },
+      { isRepeatable: false },
+    );
     await nextPod();
-    await (how === 'deleted' ? client.delete(target) : setStatus(exited(143, '{"phase":"Pending"}')));
+    await (how === 'deleted'
+      ? client.delete(target, { gracePeriodSeconds: 0 })
+      : setStatus(exited(143, '{"phase":"Pending"}')));
     expect(await result).toMatchObject(unknown);
     expect(context.recordAction).toHaveBeenCalledOnce();
     expect(await client.find(target)).toBeUndefined();
   },
 );
+
+test('such a pod is replaced if it is deleted before any node has it', async () => {
+  const { result, nextPod, setStatus, target, context } = await startStep(post, { isRepeatable: false });
+  const { metadata } = await nextPod();
+  // The finalizer keeps the deleted pod in sight, however late the step's watch opens.
+  await client.patch(target, 'merge', { metadata: { finalizers: ['example.com/hold'] } });
+  await client.delete(target, { preconditions: { uid: metadata.uid } });
+  await vi.waitFor(() => expect(context.onProgress).toHaveBeenCalledWith('its executor pod was deleted'), {
+    timeout: 60_000,
+  });
+  await client.patch(target, 'merge', { metadata: { finalizers: null } });
+  await nextPod();
+  await setStatus(exited(0, '{"phase":"Succeeded"}'));
+  expect(await result).toMatchObject({ phase: 'Succeeded' });
+  expect(context.retractAction).toHaveBeenCalledOnce();
+  expect(context.recordAction).toHaveBeenCalledTimes(2);
+});
+
+test("a `pendingTimeout` that passed unseen is judged by the pod's state", async () => {
+  const { result, nextPod, setStatus, resume, context } = await startStep(container);
+  await nextPod();
+  const first = resume({ pendingUntil: 0 });
+  await vi.waitFor(() => expect(context.onStillPending).toHaveBeenCalledOnce(), { timeout: 60_000 });
+  await setStatus(exited(0));
+  await Promise.all([result, first]);
+  expect(await resume({ pendingUntil: 0 })).toMatchObject({ phase: 'Succeeded' });
+  expect(context.onStillPending).toHaveBeenCalledOnce();
+});
 
 test('no pod is made for a recorded action whose pod went while no controller was looking', async () => {
   const start = { resumed: 'Pending', mayHaveActed: true };
@@ -298,8 +335,10 @@ test("`mainContainer` goes under a step's container, and its pod waits for the r
 });
 
 test.each(['cancelled', 'deleted'])('a step that is %s ends only when its container has', async (how) => {
-  const onNode = { ...container, podSpecPatch: `nodeName: ${namespace}` };
-  const { result, nextPod, setStatus, target, cancel, context } = await startStep(onNode);
+  const { result, nextPod, setStatus, target, cancel, context } = await startStep({
+    ...container,
+    ...onNode,
+  });
   await nextPod();
   await setStatus({ phase: 'Running', containerStatuses: [{ name: 'main', state: { running: {} } }] });
   const onEnded = vi.fn();

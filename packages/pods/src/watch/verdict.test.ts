@@ -36,6 +36,20 @@ const unscheduled = { type: 'PodScheduled', status: 'False', reason: 'Unschedula
 
 test.each([
   ['over, but with no log to show yet', pod('Pending', [exited('main', 0)]), { state: 'running' }],
+  [
+    'over by itself, with its sandbox still there',
+    pod('Running', [exited('main', 0)], {
+      conditions: [{ type: 'PodReadyToStartContainers', status: 'True' }],
+    }),
+    succeeded,
+  ],
+  [
+    'torn down, and not yet said to be evicted',
+    pod('Running', [exited('main', 0)], {
+      conditions: [{ type: 'PodReadyToStartContainers', status: 'False' }],
+    }),
+    { state: 'running' },
+  ],
   ['new', pod('Pending', []), { state: 'pending', message: undefined }],
   [
     'unscheduled',

@@ -58,7 +58,7 @@ export function judgePod(pod: Pod): PodVerdict {
     );
     if (failedSidecar !== undefined)
       return { ...containerFailed, message: describeFailure(failedSidecar), exit };
-    return { state: 'ended', phase: 'Succeeded', exit };
+    return mayHaveBeenEvicted(pod) ? { state: 'running' } : { state: 'ended', phase: 'Succeeded', exit };
   }
 
   if (phase === 'Succeeded') return { state: 'ended', phase, message };
@@ -102,9 +102,22 @@ function interruptionOf(pod: Pod): PodOutcome | undefined {
   );
 }
 
+/**
+ * A kubelet reports the exits in a pod that it has evicted just before the eviction, and by then the pod's sandbox is
+ * gone. When containers exit by themselves, the sandbox is still there. Before Kubernetes 1.29 no condition says so.
+ */
+function mayHaveBeenEvicted(pod: Pod): boolean {
+  const { phase, conditions = [] } = pod.status ?? {};
+  const hasSandbox = conditions.some(
+    ({ type, status }) => type === 'PodReadyToStartContainers' && status === 'True',
+  );
+  return phase === 'Running' && !isLive(pod) && !hasSandbox;
+}
+
 export function succeededBefore(pod: Pod, time: number): boolean {
-  const verdict = judgePod(pod);
-  return verdict.state === 'ended' && verdict.phase === 'Succeeded' && finishedAt(mainStatusOf(pod)) < time;
+  const [verdict, main] = [judgePod(pod), mainStatusOf(pod)];
+  const hasFailed = verdict.state === 'ended' && verdict.phase !== 'Succeeded';
+  return !hasFailed && exitCodeOf(main) === 0 && finishedAt(main) < time;
 }
 
 /** By the server's clock. NaN when the pod has none. */

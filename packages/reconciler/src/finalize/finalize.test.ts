@@ -142,3 +142,52 @@ test.for([
   await runUntil(server, () => server.objects.get('wf')?.metadata.labels[cleanUpLabel] === undefined);
   expect(server.requests).toEqual(requests);
 });
+
+test.for([
+  ['runs its exit handler', 'wf[0].a', ['wf.onExit']],
+  ['ends at once if its exit handler does not fit either', '"Running"', []],
+] as const)('a workflow whose first status is too large %s', async ([, tooMuch, expected]) => {
+  useFakeClock();
+  const server = new FakeApiServer();
+  const ran: string[] = [];
+  const leader = startReplica(server, async (_workflow, { nodeName }) => {
+    ran.push(nodeName);
+    return { phase: 'Succeeded' };
+  });
+  onTestFinished(() => leader.end());
+  leader.lead();
+  server.admit = (object) => {
+    if (JSON.stringify(object).includes(tooMuch))
+      throw new ApiError(413, { reason: 'RequestEntityTooLarge' });
+  };
+  const synchronization = { mutexes: [{ name: 'one' }] };
+  server.put(workflowOf('wf', { onExit: 'leaf', synchronization }, [main]));
+  await runUntil(server, () => server.objects.get('wf').status?.finishedAt);
+  const { phase, message } = server.objects.get('wf').status;
+  expect([phase, message, ran]).toEqual(['Error', expect.stringContaining('too large to store'), expected]);
+});
+
+test('a workflow that has crashed the controller twice ends without running, and can be retried', async () => {
+  useFakeClock();
+  const server = new FakeApiServer();
+  const ran: string[] = [];
+  const leader = startReplica(server, async (workflow) => {
+    ran.push(workflow);
+    return { phase: 'Succeeded' };
+  });
+  onTestFinished(() => leader.end());
+  leader.blame().culprit = 'uid-wf';
+  leader.lead();
+  for (const name of ['wf', 'other']) server.put(workflowOf(name, {}, [main]));
+  const ended = () => [...server.objects.values()].every(({ status }) => status?.finishedAt);
+  await runUntil(server, ended);
+  expect(server.objects.get('wf').status).toMatchObject({
+    phase: 'Error',
+    message: expect.stringContaining('crashed twice'),
+  });
+  expect(ran).toEqual(['other']);
+
+  server.put(retried(server.objects.get('wf'), {}, Date.now()).workflow);
+  await runUntil(server, ended);
+  expect(ran).toEqual(['other', 'wf']);
+});

@@ -1,4 +1,5 @@
-// The endings that the engine cannot reach: an invalid or forbidden spec, a status that cannot be stored, and a defect.
+// The endings that the engine cannot reach: an invalid or forbidden spec, a status that cannot be stored, a defect,
+// and a crash.
 import { BelayError, defectStackOf, objectAt, statusOf, type JsonObject, type KubeObject } from '@belay/core';
 import type { Target } from '@belay/kube';
 import {
@@ -12,6 +13,7 @@ import {
 import { RestrictionViolated } from '../config/restrictions.ts';
 import { isRefusedAsInvalid, isRefusedAsTooLarge } from '../refusals.ts';
 import { logDefect, type Log } from '../reporting/telemetry.ts';
+import type { WriteResult } from '../workflow-client.ts';
 import { recordEnding, type StatusSinks } from './ending.ts';
 
 type Failure = { readonly phase: 'Failed' | 'Error'; readonly message: string };
@@ -21,6 +23,12 @@ export class StatusTooLarge extends Error {}
 
 const tooLarge =
   'the status is too large to store. Split the workflow into child workflows, or pass less data in parameters and outputs.';
+
+export const crashedTwice: Failure = {
+  phase: 'Error',
+  message:
+    'the controller crashed twice while it ran this workflow, so it was ended without its exit handler. Make it handle less data at once, or give the controller more memory.',
+};
 
 /** Undefined for an error that should not end the workflow, such as a right that the controller lacks. */
 export function failureFrom(thrown: unknown, target: Target, log: Log): Failure | undefined {
@@ -34,24 +42,26 @@ export function failureFrom(thrown: unknown, target: Target, log: Log): Failure 
 
 /**
  * The last stored version of a workflow whose next status was too large, annotated so that a new engine ends it through
- * its exit handlers and clean-up. Undefined if it has not started, or if that has been tried.
+ * its exit handlers and clean-up. Undefined if the run that `began` from that object was such an attempt.
  */
-export function markedTooLarge(thrown: unknown, stored: KubeObject): JsonObject | undefined {
-  const { annotations } = stored.metadata;
-  const isRunning = statusOf(stored).phase === 'Running';
-  if (!isTooLarge(thrown) || !isRunning || failureIn(annotations, { phase: 'Running' }) !== undefined)
+export function markedTooLarge(thrown: unknown, began: KubeObject, last: KubeObject): JsonObject | undefined {
+  if (!isTooLarge(thrown) || failureIn(began.metadata.annotations, phaseOf(began)) !== undefined)
     return undefined;
-  return {
-    ...stored,
-    metadata: {
-      ...stored.metadata,
-      annotations: { ...annotations, ...failureAnnotationFor(annotations, tooLarge) },
-    },
-  };
+  const { annotations } = last.metadata;
+  const failure = failureAnnotationFor(annotations, phaseOf(last), tooLarge);
+  return { ...last, metadata: { ...last.metadata, annotations: { ...annotations, ...failure } } };
 }
 
-/** Ends the workflow and its unfinished nodes. After a conflict it has done nothing, so read the object again. */
-export async function forceEnding(object: KubeObject, failure: Failure, sinks: StatusSinks): Promise<void> {
+function phaseOf(object: KubeObject): WorkflowStatus {
+  return { phase: statusOf(object).phase === 'Running' ? 'Running' : 'Pending' };
+}
+
+/** Ends the workflow and its unfinished nodes. False after a conflict: it has then done nothing. */
+export async function forceEnding(
+  object: KubeObject,
+  failure: Failure,
+  sinks: StatusSinks,
+): Promise<boolean> {
   const { status: stored } = await readStoredStatus(object);
   const finishedAt = timestamp(Date.now());
   const nodes = Object.values(stored?.nodes ?? {}).map(
@@ -64,17 +74,18 @@ export async function forceEnding(object: KubeObject, failure: Failure, sinks: S
     synchronization: undefined,
     conditions: [{ type: 'Completed', status: 'True' }],
   };
-  const record = (status: WorkflowStatus, kept?: JsonObject): Promise<unknown> =>
+  const record = (status: WorkflowStatus, kept?: JsonObject): Promise<WriteResult> =>
     recordEnding({ by: 'force', object: { ...object, status: { ...kept, ...status } }, status }, sinks);
   // A status that Belay cannot read is still the only record of what has run.
   const whole = stored
     ? record({ ...stored, ...outcome, nodes: Object.fromEntries(nodes) })
     : record(outcome, objectAt(object, 'status'));
-  await whole.catch((error: unknown) => {
+  const { isStored } = await whole.catch((error: unknown) => {
     // If the server will not take the whole status, the outcome alone still ends the workflow.
     if (!isTooLarge(error) && !isRefusedAsInvalid(error)) throw error;
     return record(outcome);
   });
+  return isStored;
 }
 
 function isTooLarge(error: unknown): boolean {

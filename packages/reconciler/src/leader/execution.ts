@@ -1,11 +1,14 @@
 import { abortable, objectAt, onAbort, Secrets, unlessAborted, type KubeObject } from '@belay/core';
 import { awaitExit } from '@belay/pods';
-import { createRuntime, templatesIn, WorkflowRun, type Admission, type LockTable } from '@belay/runner';
+import { createRuntime, templatesIn, WorkflowRun, type LockTable } from '@belay/runner';
 import { heldLocksIn, readStatus } from '@belay/workflow';
+import type { FairShare } from '../admission/fair-share.ts';
+import type { ParallelismQueue } from '../admission/parallelism.ts';
+import { asPostponed, candidateOf } from '../admission/postpone.ts';
 import { withDefaults } from '../config/defaults.ts';
 import { withoutUntrustedTemplates } from '../config/restrictions.ts';
 import type { Dependencies } from '../dependencies.ts';
-import { failureFrom, forceEnding, markedTooLarge } from '../finalize/forced-ending.ts';
+import { crashedTwice, failureFrom, forceEnding, markedTooLarge } from '../finalize/forced-ending.ts';
 import { finalizeStepPod } from '../finalize/step-pod.ts';
 import { keyOf } from '../metadata-cache.ts';
 import { listOwnedPods } from '../owned-pods.ts';
@@ -15,8 +18,6 @@ import { isRunnable } from '../store/conflicts.ts';
 import { loadWorkflow, type LoadedWorkflow } from '../store/load.ts';
 import { WorkflowStore } from '../store/workflow-store.ts';
 import { Superseded, type WorkflowClient } from '../workflow-client.ts';
-import type { ParallelismQueue } from './parallelism.ts';
-import { asPostponed, candidateOf } from './postpone.ts';
 
 /** How long a workflow that cannot get going keeps its place among the waiters for locks. What it holds stays held. */
 const maxRestoreTime = 5000;
@@ -24,7 +25,7 @@ const maxRestoreTime = 5000;
 /** What the leader session gives to an execution. */
 interface ExecutionResources {
   readonly client: WorkflowClient;
-  readonly permit: Admission;
+  readonly share: FairShare;
   readonly locks: LockTable;
   readonly queue: ParallelismQueue;
   /** Is called once the queue knows whether this workflow has started. */
@@ -39,8 +40,6 @@ export class Execution {
   readonly #dependencies: Dependencies;
   readonly #secrets = new Secrets();
   #current: { readonly run: WorkflowRun; readonly store: WorkflowStore } | undefined;
-  /** Of the Workflow that was last found runnable. */
-  #uid: string | undefined;
   #isDraining = false;
   /** Ends a wait in the queue, so that the workflow is read again. */
   #wake: (() => void) | undefined;
@@ -67,9 +66,9 @@ export class Execution {
 
   /** Resolves when this controller has no more to do for the workflow. After a rejection, call it again. */
   async run(): Promise<void> {
-    const { client, permit } = this.resources;
+    const { client, share } = this.resources;
     for (;;) {
-      await permit.acquire();
+      await share.acquire();
       const next = this.#isDraining ? 'Done' : await this.#runStored();
       if (next === 'Done') return;
       // The wait is here, so that a workflow in the queue keeps no copy of its object.
@@ -78,13 +77,13 @@ export class Execution {
   }
 
   async #runStored(): Promise<'Done' | 'Reload' | 'Wait'> {
-    const { instanceId, config, log } = this.#dependencies;
-    const { client, queue, onLocksRestored, onCounted } = this.resources;
+    const { instanceId, config, crashes, log } = this.#dependencies;
+    const { client, share, queue, onLocksRestored, onCounted } = this.resources;
     const stored = await client.read();
     const isOurs = stored !== undefined && isRunnable(stored, instanceId);
     const uid = isOurs ? stored.metadata.uid : undefined;
-    if (this.#uid !== undefined && this.#uid !== uid) await this.#awaitPodsUnderLocks();
-    this.#uid = uid;
+    if (share.uid !== undefined && share.uid !== uid) await this.#awaitPodsUnderLocks();
+    share.uid = uid;
     this.#restoreLocks(isOurs ? stored : undefined);
     if (!isOurs || this.#isDraining) return 'Done';
     const trusted = withoutUntrustedTemplates(stored, config());
@@ -97,7 +96,12 @@ export class Execution {
     onCounted?.();
     const reporter = new WorkflowReporter(this.#dependencies, stored, this.#secrets);
     try {
+      if (uid !== undefined && crashes.blame.culprit === uid) {
+        if (await forceEnding(object, crashedTwice, { client, reporter })) crashes.blame.culprit = undefined;
+        return 'Reload';
+      }
       if (!isAdmitted) return await this.#postpone(trusted);
+      await share.turn();
       const loaded = await loadWorkflow(object, this.#dependencies, client.signal);
       if (loaded.workflow !== undefined) {
         await this.#runEngine(loaded, reporter);
@@ -110,8 +114,8 @@ export class Execution {
       const failure = failureFrom(error, client.target, log);
       if (failure === undefined) throw error;
       const last = this.#current?.store.object ?? object;
-      const marked = markedTooLarge(error, last);
-      const force = (): Promise<void> => forceEnding(last, failure, { client, reporter });
+      const marked = markedTooLarge(error, object, last);
+      const force = (): Promise<unknown> => forceEnding(last, failure, { client, reporter });
       await (marked ? client.replace(marked).catch(force) : force());
     } finally {
       this.#current = undefined;
@@ -122,9 +126,9 @@ export class Execution {
 
   /** Says in the status that the workflow has to wait, once a new leader knows that it does. */
   async #postpone(object: KubeObject): Promise<'Reload' | 'Wait'> {
-    const { client, permit, queue, onLocksRestored } = this.resources;
+    const { client, share, queue, onLocksRestored } = this.resources;
     onLocksRestored?.();
-    permit.release();
+    share.release();
     await unlessAborted(queue.untilResumed(), client.signal);
     if (queue.isAdmitted(keyOf(client.target))) return 'Reload';
     const postponed = asPostponed(object);
@@ -139,7 +143,7 @@ export class Execution {
 
   async #runEngine(loaded: LoadedWorkflow, reporter: WorkflowReporter): Promise<void> {
     const dependencies = this.#dependencies;
-    const { client, permit, locks, onLocksRestored } = this.resources;
+    const { client, share, locks, onLocksRestored } = this.resources;
     const { signal } = client;
     const { workflow } = loaded;
     if (this.#isDraining || signal.aborted) return;
@@ -148,13 +152,14 @@ export class Execution {
       client: dependencies.client,
       placement: dependencies.placement({
         accounts: dependencies.accounts,
+        admission: share,
         onPodStepStored: (node, pod) => finalizeStepPod(dependencies, { workflow, node, pod }, signal),
       }),
       podSettings: dependencies.config,
       locks,
       find: templatesIn(dependencies.client, client.target.namespace, { signal }),
       store,
-      admission: permit,
+      admission: share,
       onWarning: (node, warning) => reporter.warn('WorkflowNodeWarning', `${node}: ${warning}`),
       onDefect: (stack) => logDefect(dependencies.log, client.target, stack),
       onSecret: (value) => this.#secrets.add(value),
@@ -172,11 +177,11 @@ export class Execution {
     const {
       client: { target, signal },
       locks,
-      permit,
+      share,
     } = this.resources;
     if (!locks.holdsAny(keyOf(target))) return;
-    permit.release();
-    const pods = await listOwnedPods(client, target, this.#uid, { signal, retryForever: true });
+    share.release();
+    const pods = await listOwnedPods(client, target, share.uid, { signal, retryForever: true });
     await Promise.all(pods.map((each) => awaitExit(client, each.target, each.pod, signal)));
   }
 

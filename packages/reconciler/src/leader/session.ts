@@ -1,15 +1,16 @@
-import { BelayError, Semaphore, sleep } from '@belay/core';
+import { BelayError, sleep } from '@belay/core';
 import { compareVersions } from '@belay/kube';
 import { LockTable, semaphoresIn } from '@belay/runner';
+import { FairShare, SharedCapacity } from '../admission/fair-share.ts';
+import { ParallelismQueue } from '../admission/parallelism.ts';
+import { limitsOf } from '../admission/postpone.ts';
 import type { Dependencies } from '../dependencies.ts';
 import type { CacheEntry, MetadataCache } from '../metadata-cache.ts';
 import { logFailure } from '../reporting/telemetry.ts';
 import { requeueDelay } from '../retry.ts';
 import { WorkflowClient } from '../workflow-client.ts';
-import { AdmissionPermit, maxActiveWorkflows } from './admission.ts';
+import { holdLocksOfAbandonedPods } from './abandoned-pods.ts';
 import { Execution } from './execution.ts';
-import { ParallelismQueue } from './parallelism.ts';
-import { limitsOf } from './postpone.ts';
 
 /** How soon a limit that was raised, in the settings or on a namespace, lets a waiting workflow start. */
 const reviewInterval = 1000;
@@ -20,7 +21,7 @@ export class LeaderSession {
   readonly #unfinished: MetadataCache;
   readonly #ended = new AbortController();
   readonly #executions = new Map<string, { readonly execution: Execution; readonly done: Promise<void> }>();
-  readonly #permits = new Semaphore(maxActiveWorkflows);
+  readonly #capacity: SharedCapacity;
   readonly #locks: LockTable;
   readonly #queue: ParallelismQueue;
   readonly #reviewTimer: NodeJS.Timeout;
@@ -31,6 +32,7 @@ export class LeaderSession {
   constructor(dependencies: Dependencies, unfinished: MetadataCache) {
     this.#dependencies = dependencies;
     this.#unfinished = unfinished;
+    this.#capacity = new SharedCapacity(dependencies.crashes, this.#ended.signal);
     this.#locks = new LockTable(semaphoresIn(dependencies));
     this.#queue = new ParallelismQueue(() => limitsOf(dependencies));
     this.#reviewTimer = setInterval(() => this.#queue.review(), reviewInterval).unref();
@@ -39,10 +41,11 @@ export class LeaderSession {
     // A standby's watch may have fallen behind, and not yet seen a workflow that holds a lock.
     const resumeGrants = this.#locks.pause();
     const resumeQueue = this.#queue.pause();
-    void unfinished.sync().then(() => {
+    void unfinished.sync().then(async () => {
       this.#isRestoring = false;
-      resumeGrants();
       resumeQueue();
+      await holdLocksOfAbandonedPods(dependencies, this.#locks, unfinished, this.#ended.signal);
+      resumeGrants();
     });
   }
 
@@ -75,14 +78,14 @@ export class LeaderSession {
     const onLocksRestored = this.#isRestoring ? this.#locks.pause() : undefined;
     const onCounted = this.#isRestoring ? this.#queue.pause() : undefined;
     const client = new WorkflowClient(this.#dependencies, target, this.#ended.signal);
-    const permit = new AdmissionPermit(this.#permits, this.#ended.signal);
-    const resources = { client, permit, locks: this.#locks, onLocksRestored, queue: this.#queue, onCounted };
+    const share = new FairShare(this.#capacity, target.namespace ?? '');
+    const resources = { client, share, locks: this.#locks, onLocksRestored, queue: this.#queue, onCounted };
     const execution = new Execution(this.#dependencies, resources);
     this.#executions.set(key, { execution, done: this.#runWithRetries(key, execution) });
   }
 
   async #runWithRetries(key: string, execution: Execution): Promise<void> {
-    const { client, permit, onCounted } = execution.resources;
+    const { client, share, onCounted } = execution.resources;
     for (let failures = 0; !this.#isDraining;) {
       const before = this.#unfinished.entries.get(key)?.version;
       try {
@@ -91,12 +94,12 @@ export class LeaderSession {
         // A newer version means that the workflow was retried or created again while it was ending.
         if ((compareVersions(after, client.version ?? before ?? '1') ?? 0) <= 0) break;
       } catch (error) {
-        permit.release();
+        share.release();
         if (!this.#isDraining) logFailure(this.#dependencies.log, client.target, error);
         await sleep(requeueDelay(failures++), this.#ended.signal).catch(() => {});
       }
     }
-    permit.release();
+    share.release();
     onCounted?.();
     this.#queue.remove(key);
     this.#executions.delete(key);

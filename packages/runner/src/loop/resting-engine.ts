@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { sleep } from '@belay/core';
 import {
   Engine,
   type Transition,
@@ -8,15 +7,12 @@ import {
   type WorkflowSnapshot,
   type WorkflowStatus,
 } from '@belay/workflow';
-import { systemClock, type Clock } from './runtime.ts';
+import { systemClock, type Admission, type Clock } from './runtime.ts';
 
-/** In one turn of the event loop, the engine gets this many pieces of work or milliseconds, whichever ends first. */
-const slice = { pieces: 500, milliseconds: 20 };
-/** One piece cannot be cut short. After a turn that takes longer than this, other workflows get as much time. */
-const noticeableDelay = 40;
+/** In one turn, the engine gets this many pieces of work or milliseconds, whichever ends first. */
+const slice = { pieces: 500, milliseconds: 5 };
 /** An engine with a longer history stays awake: replaying that would cost more than resting saves. */
 const maxHistory = 2000;
-const eventsAtOnce = 50;
 
 /**
  * An engine that can give up its memory while its workflow waits. The same events at the same times make the same
@@ -26,15 +22,18 @@ export class RestingEngine {
   readonly #workflow: Workflow;
   readonly #stored: WorkflowStatus;
   readonly #clock: Clock;
+  readonly #admission: Admission | undefined;
   readonly #madeAt: number;
   #history: { readonly event: WorkflowEvent; readonly at: number; readonly pieces: number }[] | undefined =
     [];
   #engine: Engine | undefined;
+  #turnEndsAt = -Infinity;
 
-  constructor(workflow: Workflow, stored: WorkflowStatus, clock: Clock = systemClock) {
+  constructor(workflow: Workflow, stored: WorkflowStatus, clock: Clock = systemClock, admission?: Admission) {
     this.#workflow = workflow;
     this.#stored = stored;
     this.#clock = clock;
+    this.#admission = admission;
     this.#madeAt = clock.now();
   }
 
@@ -42,20 +41,24 @@ export class RestingEngine {
   async *apply(first: WorkflowEvent): AsyncGenerator<Transition> {
     const engine = (this.#engine ??= await this.#replay());
     for (let event = first; ; event = { type: 'tick' }) {
+      if (this.#clock.now() >= this.#turnEndsAt) await this.#awaitTurn();
       const at = this.#clock.now();
-      const due = at + slice.milliseconds;
       let pieces = 0;
       const transition = engine.apply(event, at, () => {
-        const mayResume = pieces === 0 || (pieces < slice.pieces && this.#clock.now() < due);
+        const mayResume = pieces === 0 || (pieces < slice.pieces && this.#clock.now() < this.#turnEndsAt);
         if (mayResume) pieces++;
         return mayResume;
       });
-      const blocked = this.#clock.now() - at;
       if ((this.#history?.push({ event, at, pieces }) ?? 0) > maxHistory) this.#history = undefined;
       yield transition;
       if (transition.settled) return;
-      await giveWay(blocked);
+      this.endTurn();
     }
+  }
+
+  /** The next `apply` waits for a turn of its own. */
+  endTurn(): void {
+    this.#turnEndsAt = -Infinity;
   }
 
   /** This and `snapshot` work only between an `apply` and the next `rest`. */
@@ -82,17 +85,18 @@ export class RestingEngine {
   }
 
   async #replay(): Promise<Engine> {
+    await this.#awaitTurn();
     const engine = new Engine(this.#workflow, this.#stored, this.#madeAt);
-    for (const [index, { event, at, pieces }] of (this.#history ?? []).entries()) {
-      const startedAt = this.#clock.now();
+    for (const { event, at, pieces } of this.#history ?? []) {
+      if (this.#clock.now() >= this.#turnEndsAt) await this.#awaitTurn();
       let left = pieces;
-      const { settled } = engine.apply(event, at, () => left-- > 0);
-      if (!settled || (index + 1) % eventsAtOnce === 0) await giveWay(this.#clock.now() - startedAt);
+      engine.apply(event, at, () => left-- > 0);
     }
     return engine;
   }
-}
 
-function giveWay(blocked: number): Promise<void> {
-  return blocked > noticeableDelay ? sleep(Math.min(blocked, 1000)) : nextTurn();
+  async #awaitTurn(): Promise<void> {
+    await (this.#admission?.turn() ?? nextTurn());
+    this.#turnEndsAt = this.#clock.now() + slice.milliseconds;
+  }
 }

@@ -86,6 +86,7 @@ export class RunningSteps {
       detached: this.#detached,
       onProgress: (message) => report({ type: 'progress', node, message }),
       onStopping: (host) => this.#post({ type: 'stopping', node, host }),
+      onStillPending: () => report({ type: 'stillPending', node }),
       recordAction: () =>
         abortable<void>(signal, (resolve) => {
           this.#recording.set(node, resolve);

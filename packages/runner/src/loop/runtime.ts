@@ -74,8 +74,10 @@ export interface Clock {
 
 export const systemClock: Clock = { now: () => Date.now(), setAlarm };
 
-/** Lets a process limit how many runs are active. A run releases its permit to wait, and acquires one to wake from rest. */
+/** Lets a process share itself among runs. A run releases its permit to wait, and acquires one to wake from rest. */
 export interface Admission {
   acquire(): Promise<void>;
   release(): void;
+  /** Comes before each piece of work that needs the processor, which has to begin as soon as this resolves. */
+  turn(): Promise<void>;
 }

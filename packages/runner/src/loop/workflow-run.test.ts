@@ -87,6 +87,7 @@ test('a run that has rested through a long wait starts no step twice', async () 
   const started: string[] = [];
   const run = new WorkflowRun(workflow, {
     store: nowhere,
+    admission: { acquire: async () => {}, release() {}, turn: async () => {} },
     runStep({ nodeName }) {
       started.push(nodeName);
       return new Promise((resolve) => setTimeout(() => resolve({ phase: 'Succeeded' }), 3_600_000));
@@ -110,6 +111,7 @@ test('a run releases its permit to wait, and goes on from a rest only when it ha
     admission: {
       acquire: () => new Promise((resolve) => (admit = resolve)),
       release: () => void told.push('released'),
+      turn: async () => {},
     },
     async runStep({ nodeName }, { onRunning }) {
       told.push(nodeName);

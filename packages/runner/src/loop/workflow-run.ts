@@ -42,7 +42,7 @@ export class WorkflowRun {
     const post = (event: WorkflowEvent): void => this.#post(event);
     this.#runtime = runtime;
     this.#clock = runtime.clock ?? systemClock;
-    this.#engine = new RestingEngine(workflow, stored, this.#clock);
+    this.#engine = new RestingEngine(workflow, stored, this.#clock, runtime.admission);
     this.#events = new EventQueue(this.#clock);
     this.#steps = new RunningSteps(runtime.runStep, post, this.#detached.signal);
     this.#requests = new OpenRequests(runtime.requests, post);
@@ -97,6 +97,7 @@ export class WorkflowRun {
   }
 
   #idle(): Promise<void> {
+    this.#engine.endTurn();
     if (!this.#steps.areActing) this.#runtime.admission?.release();
     const timer = setTimeout(() => this.#engine.rest(), restAfter).unref();
     return this.#events.untilDue().then(() => clearTimeout(timer));
@@ -124,7 +125,8 @@ export class WorkflowRun {
     const amendment = await this.#runtime.store.save(changed, () => this.#engine.snapshot(), revised);
     if (amendment) {
       this.#requests.abortAll();
-      this.#engine = new RestingEngine(amendment.workflow, amendment.status, this.#clock);
+      const { workflow, status } = amendment;
+      this.#engine = new RestingEngine(workflow, status, this.#clock, this.#runtime.admission);
       this.#events.tickFirst();
       return false;
     }

@@ -3,7 +3,7 @@ import type { ServiceAccounts } from '@belay/kube';
 import { runInPod, takeUpInheritedPod, type PodEnvironment, type PodOfStep } from '@belay/pods';
 import { Lane } from '@belay/resource-step';
 import { outcomeUnknown, type NodeStatus } from '@belay/workflow';
-import type { StepRunner } from '../loop/runtime.ts';
+import type { Admission, StepRunner } from '../loop/runtime.ts';
 import { isRepeatable, reachesOtherHosts } from '../steps/executors.ts';
 import { podValidators } from '../steps/validators.ts';
 import { runInProcess } from './in-process.ts';
@@ -13,6 +13,7 @@ import { StepThrottle } from './step-throttle.ts';
 export interface AsServiceAccountOptions {
   /** Without them, every step gets a pod. */
   readonly accounts: ServiceAccounts | undefined;
+  readonly admission: Admission;
   /** Is told of each step that had a pod, once the step's result is stored. */
   readonly onPodStepStored: (node: NodeStatus, pod: PodOfStep) => void;
 }
@@ -27,7 +28,7 @@ export function asServiceAccount(options: AsServiceAccountOptions): StepPlacemen
 }
 
 function runnerFor(
-  { accounts, onPodStepStored }: AsServiceAccountOptions,
+  { accounts, admission, onPodStepStored }: AsServiceAccountOptions,
   podEnv: PodEnvironment,
   onSecret: (value: string) => void,
 ): StepRunner {
@@ -40,11 +41,13 @@ function runnerFor(
   };
   const throttle = new StepThrottle();
 
-  const inPod: StepRunner = (start, context) =>
-    runInPod(podEnv, start, context, {
+  const inPod: StepRunner = async (start, context) => {
+    await admission.turn();
+    return runInPod(podEnv, start, context, {
       isRepeatable: start.step.kind !== 'container' && isRepeatable(start.step),
       onPod: (pod) => context.afterStored((node) => onPodStepStored(node, pod)),
     });
+  };
 
   const place: StepRunner = async (start, context) => {
     const { step, pod } = start;
@@ -63,7 +66,7 @@ function runnerFor(
     };
     return accounts.as(account, context.detached, async (client) => {
       if (client === undefined) return inPod(start, context);
-      await throttle.yieldToOthers();
+      await admission.turn();
       context.signal.throwIfAborted();
       return runInProcess({ ...start, step }, context, { ...environment, client });
     });

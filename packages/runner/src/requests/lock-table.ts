@@ -1,3 +1,4 @@
+import { Pauses } from '@belay/core';
 import type { Lock, LockRequest } from '@belay/workflow';
 
 /** Reports the size of a semaphore now and whenever it changes, until the signal aborts. Rejects if it has none. */
@@ -35,7 +36,7 @@ export class LockTable {
   readonly #held = new Map<string, Map<string, readonly string[]>>();
   readonly #sizes = new Map<string, { size?: number; readonly stop: AbortController }>();
   #waiters: Waiter[] = [];
-  #pauses = 0;
+  readonly #pauses = new Pauses(() => this.#scheduleGrant());
   #isDue = false;
 
   constructor(watchLimit: LimitWatch) {
@@ -44,13 +45,7 @@ export class LockTable {
 
   /** Grants nothing until the returned function is called. A new leader pauses until it knows all holders and waiters. */
   pause(): () => void {
-    let isResumed = false;
-    this.#pauses++;
-    return () => {
-      if (!isResumed) this.#pauses--;
-      isResumed = true;
-      this.#scheduleGrant();
-    };
+    return this.#pauses.add();
   }
 
   holdsAny(workflow: string): boolean {
@@ -147,7 +142,7 @@ export class LockTable {
 
   #grant(): void {
     this.#isDue = false;
-    if (this.#pauses > 0 && this.#waiters.length > 0) return;
+    if (this.#pauses.isPaused && this.#waiters.length > 0) return;
     /** For each lock, how many earlier waiters still need it. Its permits are reserved for them. */
     const ahead = new Map<string, number>();
     this.#waiters = this.#waiters.filter((waiter) => {

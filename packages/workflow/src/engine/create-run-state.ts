@@ -18,6 +18,13 @@ export function hasStarted({ phase }: WorkflowStatus): boolean {
   return phase !== undefined && phase !== 'Pending';
 }
 
+export type Annotations = Readonly<Record<string, string | undefined>> | undefined;
+
+/** The number of the attempt that an engine on this status carries out. */
+export function attemptOf(annotations: Annotations, stored: WorkflowStatus): number {
+  return (Number(annotations?.[attemptAnnotation]) || 0) + (hasStarted(stored) ? 0 : 1);
+}
+
 /** `onRevised` is called when the status changes in more than its nodes. */
 export function createRunState(
   workflow: Workflow,
@@ -27,8 +34,7 @@ export function createRunState(
 ): RunState {
   const { metadata, spec } = workflow;
   const scheduler = new Scheduler(now);
-  const attempts = Number(metadata.annotations?.[attemptAnnotation]) || 0;
-  const outbox = new Outbox(metadata.uid ?? '', hasStarted(stored) ? attempts : attempts + 1);
+  const outbox = new Outbox(metadata.uid ?? '', attemptOf(metadata.annotations, stored));
   const exported = new Map(
     stored.outputs?.parameters?.map(({ name, value = '' }) => [name, { name, value }]),
   );

@@ -64,7 +64,6 @@ export class Engine {
     }
     const failure = failureIn(workflow.metadata.annotations, stored);
     if (spec.shutdown) this.#shutDown(spec.shutdown);
-    if (failure !== undefined) this.#run.mainScope.cancel({ reason: 'LimitExceeded', message: failure });
     scheduler.spawn(this.#lifecycle(failure), (outcome) => {
       this.#markStarted();
       this.#end = { ...outcome, finishedAt: timestamp(scheduler.now) };
@@ -140,6 +139,8 @@ export class Engine {
     } catch (error) {
       return yield* finish(run, errorOutcome(error));
     }
+    // Only now, since the exit handler needs the workflow's arguments, locks and claims.
+    if (failure !== undefined) run.mainScope.cancel({ reason: 'LimitExceeded', message: failure });
     const at = this.#markStarted() + (run.spec.activeDeadlineSeconds ?? Infinity) * 1000;
     return yield* run.mainScope.withDeadline({ at, message: deadlineExceeded }, function* (cancelScope) {
       const entrypoint = new Entrypoint(run, cancelScope);

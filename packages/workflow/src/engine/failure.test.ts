@@ -5,7 +5,8 @@ import { Engine } from './engine.ts';
 import { failureAnnotationFor } from './failure.ts';
 import { Simulation } from './simulation.fixture.ts';
 
-const annotations = { 'belay/attempt': '1', ...failureAnnotationFor({ 'belay/attempt': '1' }, 'too large') };
+const first = { 'belay/attempt': '1' };
+const annotations = { ...first, ...failureAnnotationFor(first, { phase: 'Running' }, 'too large') };
 
 test.for([
   ['its steps', 500, 'Error'],

@@ -1,21 +1,23 @@
 import type { WorkflowStatus } from '../status/types.ts';
-import { attemptAnnotation, hasStarted } from './create-run-state.ts';
-
-type Annotations = Readonly<Record<string, string | undefined>> | undefined;
+import { attemptOf, type Annotations } from './create-run-state.ts';
 
 const failureAnnotation = 'belay/failure';
 
-/** The annotation with which a runtime has a running workflow stop its steps, run its exit handlers and end in Error. */
-export function failureAnnotationFor(annotations: Annotations, message: string): Record<string, string> {
-  return { [failureAnnotation]: failurePrefix(annotations) + message };
+/** The annotation with which a runtime has a workflow stop its steps, run its exit handlers and end in Error. */
+export function failureAnnotationFor(
+  annotations: Annotations,
+  stored: WorkflowStatus,
+  message: string,
+): Record<string, string> {
+  return { [failureAnnotation]: failurePrefix(annotations, stored) + message };
 }
 
 /** The message of that annotation, unless the workflow has been retried since it was set. */
 export function failureIn(annotations: Annotations, stored: WorkflowStatus): string | undefined {
-  const [text, prefix] = [annotations?.[failureAnnotation], failurePrefix(annotations)];
-  return hasStarted(stored) && text?.startsWith(prefix) ? text.slice(prefix.length) : undefined;
+  const [text, prefix] = [annotations?.[failureAnnotation], failurePrefix(annotations, stored)];
+  return text?.startsWith(prefix) ? text.slice(prefix.length) : undefined;
 }
 
-function failurePrefix(annotations: Annotations): string {
-  return `attempt ${annotations?.[attemptAnnotation] ?? 0}: `;
+function failurePrefix(annotations: Annotations, stored: WorkflowStatus): string {
+  return `attempt ${attemptOf(annotations, stored)}: `;
 }

@@ -45,11 +45,15 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
     avoidNodes,
   });
   const pendingTimeout = template.pendingTimeout ? parseDuration(fill(template.pendingTimeout)) : Infinity;
+  const pendingUntil = nodes.timeOf(node, 'startedAt') + pendingTimeout;
+  // After an outage, only a container's pod knows whether it has started.
+  const hasOwnAlarm = step.kind === 'container' && pendingUntil < Infinity;
   const onExit = nodes.isInExitHandler(node);
   // Another controller does not record an action before it sends it.
   if (run.isTakingOver && resumed === 'Pending' && step.kind !== 'container')
     nodes.setMessage(node, actionRecorded(progressOf(node)));
   const mayHaveActed = isActionRecorded(node);
+  const locks = run.locks.heldBy([...nodes.boundariesOf(node), node]).map(({ id }) => id);
   const events = outbox.start({
     node: node.id,
     nodeName: node.name,
@@ -58,17 +62,20 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
     onExit,
     resumed,
     mayHaveActed,
+    ...(locks.length > 0 && { locks }),
+    ...(hasOwnAlarm && { pendingUntil }),
   });
   let cancellation: Cancellation | undefined;
   const cancel = (cause: Cancellation): void => {
     if (cancellation === undefined) outbox.cancel(node.id, (cancellation = cause));
   };
   const stopListening = cancelScope.onCancel(cancel);
-  const clearAlarm = run.scheduler.setAlarm(nodes.timeOf(node, 'startedAt') + pendingTimeout, () => {
+  const onStillPending = (): void => {
     if (node.phase === 'Pending')
-      cancel({ reason: 'DeadlineExceeded', message: 'Step exceeded its pendingTimeout' });
-  });
-  const result = yield* awaitResult(run, active, events);
+      cancel({ reason: 'DeadlineExceeded', message: 'Step exceeded its pendingTimeout', at: pendingUntil });
+  };
+  const clearAlarm = run.scheduler.setAlarm(hasOwnAlarm ? Infinity : pendingUntil, onStillPending);
+  const result = yield* awaitResult(run, active, events, onStillPending);
   stopListening();
   clearAlarm();
   return outcomeOf(active, result, cancellation);
@@ -78,11 +85,13 @@ function* awaitResult(
   { nodes }: RunState,
   { node, onReady }: ActiveTemplate,
   events: Inbox<StepEvent>,
+  onStillPending: () => void,
 ): Routine<StepResult> {
   for (;;) {
     const event = yield* events.take();
     if (event.type === 'finished') return event;
-    if (event.type === 'stopping') nodes.setMessage(node, stoppingOn(node, event.host));
+    if (event.type === 'stillPending') onStillPending();
+    else if (event.type === 'stopping') nodes.setMessage(node, stoppingOn(node, event.host));
     else if (event.type === 'acting') nodes.setMessage(node, actionRecorded(progressOf(node)));
     else if (event.type === 'progress')
       nodes.setMessage(node, isActionRecorded(node) ? actionRecorded(event.message) : event.message);

@@ -45,14 +45,17 @@ export class Locks {
     return this.#stored.has(this.#holderOf(node));
   }
 
+  /** The locks of these nodes, and those of the workflow itself. */
+  heldBy(nodes: readonly NodeStatus[]): Lock[] {
+    return [undefined, ...nodes].flatMap((node) => this.#held.get(this.#holderOf(node)) ?? []);
+  }
+
   /** Takes all of the locks at once. `release` has to follow, even if this throws. */
   *acquire({ locks, node, boundaries = [], force = false, ...waiting }: LockAcquisition): Routine<void> {
     if (locks.length === 0) return;
     const holder = this.#holderOf(node);
     const { metadata, spec } = this.#workflow;
-    const outerLocks = node
-      ? [undefined, ...boundaries].flatMap((outer) => this.#held.get(this.#holderOf(outer)) ?? [])
-      : [];
+    const outerLocks = node ? this.heldBy(boundaries) : [];
     const own = locks.find(
       ({ id, limit }) => limit === undefined && outerLocks.some((lock) => lock.id === id),
     );

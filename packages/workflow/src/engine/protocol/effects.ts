@@ -21,8 +21,12 @@ export interface Start<S extends Step = Step> {
   readonly idempotencyKey: string;
   readonly step: S;
   readonly pod: PodRequest;
+  /** The ids of the locks that the step runs under, if it does under any. */
+  readonly locks?: readonly string[] | undefined;
   /** Whether the step is part of the workflow's exit handler. */
   readonly onExit: boolean;
+  /** For a container with a `pendingTimeout`: when to say `stillPending`, if its pod then is. */
+  readonly pendingUntil?: number | undefined;
   /** The node's stored phase, if an earlier engine started the step. */
   readonly resumed: NodePhase | undefined;
   /** Whether an earlier run of this attempt recorded an action that is not safe to repeat, and no result of it. */

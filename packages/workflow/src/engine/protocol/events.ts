@@ -6,14 +6,13 @@ import type { StepResult } from './step-contract.ts';
 export type Shutdown = 'Stop' | 'Terminate';
 
 /**
- * `acting` says that the step is about to send an action that is not safe to repeat, and `notActed` takes that
- * back. `running` says that its pod has
- * started or its action is done. A daemon gives its `ip` once it is ready.
+ * `acting` says that the step is about to send an action that is not safe to repeat, and `notActed` takes that back.
+ * `running` says that its pod has started or its action is done. A daemon gives its `ip` once it is ready.
  */
 export type StepEvent = { readonly node: string } & (
   | { readonly type: 'progress'; readonly message: string | undefined }
   | { readonly type: 'stopping'; readonly host: string }
-  | { readonly type: 'acting' | 'notActed' }
+  | { readonly type: 'acting' | 'notActed' | 'stillPending' }
   | { readonly type: 'running'; readonly host?: string | undefined; readonly ip?: string | undefined }
   | ({ readonly type: 'finished' } & StepResult)
 );

@@ -25,6 +25,8 @@ export interface StepContext {
   readonly onProgress: (message: string | undefined) => void;
   /** Says that the step is waiting for its pod to stop on this Kubernetes node. It is shown after a cancellation too. */
   readonly onStopping: (host: string) => void;
+  /** Says that the pod has not started by `pendingUntil`. The step is then cancelled. */
+  readonly onStillPending: () => void;
   /** Call it before an action that is not safe to repeat. When it resolves, any later start has `mayHaveActed`. */
   readonly recordAction: () => Promise<void>;
   /** Says that the recorded action was certainly not sent. It has to come between two calls of `recordAction`. */

@@ -1,4 +1,4 @@
-import { byCodePoint } from '@belay/core';
+import { byCodePoint, Pauses } from '@belay/core';
 
 export interface ParallelismLimits {
   /** Infinity is no limit. */
@@ -25,8 +25,11 @@ export class ParallelismQueue {
   readonly #waiting = new Map<string, Candidate>();
   #ordered: Candidate[] = [];
   #isSorted = true;
-  #pauses = 0;
   readonly #onResumed: (() => void)[] = [];
+  readonly #pauses = new Pauses(() => {
+    this.review();
+    for (const resolve of this.#onResumed.splice(0)) resolve();
+  });
 
   constructor(limits: () => ParallelismLimits) {
     this.#limits = limits;
@@ -65,23 +68,16 @@ export class ParallelismQueue {
 
   /** Admits nothing that a limit applies to until the returned function is called. Further calls do nothing. */
   pause(): () => void {
-    let isPaused = true;
-    this.#pauses++;
-    return () => {
-      if (isPaused) this.#pauses--;
-      isPaused = false;
-      this.review();
-      if (this.#pauses === 0) for (const resolve of this.#onResumed.splice(0)) resolve();
-    };
+    return this.#pauses.add();
   }
 
   async untilResumed(): Promise<void> {
-    if (this.#pauses > 0) await new Promise<void>((resolve) => this.#onResumed.push(resolve));
+    if (this.#pauses.isPaused) await new Promise<void>((resolve) => this.#onResumed.push(resolve));
   }
 
   /** Admits the waiters that there is room for. Call it when a limit may have changed. */
   review(): void {
-    if (this.#pauses > 0 || this.#ordered.length === 0) return;
+    if (this.#pauses.isPaused || this.#ordered.length === 0) return;
     const { total, ofNamespace } = this.#limits();
     if (this.#admitted.size >= total) return;
     if (!this.#isSorted)

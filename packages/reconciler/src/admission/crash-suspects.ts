@@ -1,0 +1,29 @@
+// Which workflow makes the controller crash. Pure.
+
+/** What a process knew just before it crashed, as the UIDs of workflows. */
+export interface CrashRecord {
+  /** Those that were active at an earlier crash, and have not finished since. */
+  readonly suspects: readonly string[];
+  readonly active: readonly string[];
+}
+
+export interface CrashBlame {
+  /** These are active only one at a time, so that the next crash can tell them apart. */
+  readonly suspects: Set<string>;
+  /** This one has crashed the controller twice. */
+  culprit: string | undefined;
+}
+
+export function blameFor({ suspects, active }: CrashRecord): CrashBlame {
+  const [first, second] = active.filter((uid) => suspects.includes(uid));
+  const culprit = second === undefined ? first : undefined;
+  // A culprit explains both crashes, and clears the others.
+  return { suspects: new Set(culprit === undefined ? [...suspects, ...active] : []), culprit };
+}
+
+/** Keeps a `CrashRecord` where the next process finds it. */
+export interface CrashRecorder {
+  /** What earlier processes left. */
+  readonly blame: CrashBlame;
+  setActive(uid: string, isActive: boolean): void;
+}
