@@ -6,6 +6,7 @@ import { startScratchCluster } from '../harness/scratch-cluster.ts';
 import { controller } from './controller.ts';
 import { dashboard } from './dashboard.ts';
 import type { Benchmark } from './measure.ts';
+import { badNeighbours } from './neighbours.ts';
 import { againstArgo, pods } from './pods.ts';
 import { listing } from './releases.ts';
 import { amongFinished, burst, fanOut, waitsOfFew, waitsOfMany } from './scale.ts';
@@ -22,6 +23,7 @@ const benchmarks: Readonly<Record<string, Benchmark>> = {
   pods,
   argo: againstArgo,
   burst,
+  neighbours: badNeighbours,
   waits: waitsOfMany,
   'wide-waits': waitsOfFew,
   'fan-out': fanOut,

@@ -64,7 +64,7 @@ export async function* burst({ sandbox }: BenchmarkContext): AsyncGenerator<Resu
   const { items } = await client.list(configMaps, { metadataOnly: true });
   const made = items.filter(({ metadata }) => metadata.name?.startsWith('burst-')).length;
   const title = 'Writes a second of 1,000 three-step workflows at once, against bare requests';
-  yield ratio(title, medianOf(ours), medianOf(bare), { atLeast: 0.5 });
+  yield ratio(title, medianOf(ours), medianOf(bare), { atLeast: 0.7 });
   const wrong = rounds * count - succeeded + Math.abs(3 * rounds * count - made);
   yield figure('Those that failed, and objects too many or too few', wrong, { atMost: 0 });
 }

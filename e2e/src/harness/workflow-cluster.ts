@@ -30,8 +30,7 @@ export async function prepareWorkflowCluster(kubeconfig: string): Promise<Workfl
     outputOf(startCommand([program, ...args], { env: { KUBECONFIG: kubeconfig } }));
   const kubectl = (line: string): Promise<string> => run(line.split(' '));
   await installCrds(run);
-  await kubectl('create rolebinding steps --clusterrole=cluster-admin --serviceaccount=default:default');
-  await kubectl('wait serviceaccount/default --for=create --timeout=5m');
+  await grantSteps(kubectl, 'default');
   const client = new KubeClient(await loadAccess({ kubeconfig }));
   const collection = async (apiVersion: string, kind: string): Promise<Collection> => ({
     resource: await client.discovery.resolveKind(apiVersion, kind),
@@ -45,6 +44,24 @@ export async function prepareWorkflowCluster(kubeconfig: string): Promise<Workfl
     configMaps: await collection('v1', 'ConfigMap'),
     [Symbol.dispose]: () => client.close(),
   };
+}
+
+/** The same cluster in a new namespace, whose `default` account may do anything there. */
+export async function addTenant(cluster: WorkflowCluster, namespace: string): Promise<WorkflowCluster> {
+  const { kubectl, workflows, configMaps } = cluster;
+  await kubectl(`create namespace ${namespace}`);
+  await grantSteps(kubectl, namespace);
+  return { ...cluster, workflows: { ...workflows, namespace }, configMaps: { ...configMaps, namespace } };
+}
+
+async function grantSteps(kubectl: WorkflowCluster['kubectl'], namespace: string): Promise<void> {
+  const account = `--serviceaccount=${namespace}:default`;
+  await kubectl(`-n ${namespace} create rolebinding steps --clusterrole=cluster-admin ${account}`);
+  await kubectl(`-n ${namespace} wait serviceaccount/default --for=create --timeout=5m`);
+}
+
+export function workflowWith(name: string, spec: JsonObject): JsonObject {
+  return { apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow', metadata: { name }, spec };
 }
 
 /**

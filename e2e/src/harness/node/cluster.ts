@@ -7,7 +7,7 @@ import { ControlPlane, port } from './control-plane.ts';
 import { importArchive, importImage, type Image } from './images.ts';
 import { joinNode } from './kubelet.ts';
 import { configureMachine, network } from './machine.ts';
-import { forwardPort } from './port-forward.ts';
+import { exposePort, forwardPort } from './port-forward.ts';
 import { checkRequirements } from './requirements.ts';
 import { startRuntime } from './runtime.ts';
 
@@ -34,6 +34,8 @@ export interface NodeCluster {
   startApiServer(): Promise<void>;
   /** A kubeconfig for programs outside, through a port forwarded to loopback. */
   forwardedKubeconfig(): Promise<string>;
+  /** Lets the API server and pods reach a port of this machine's loopback, at the node's address. */
+  exposePort(port: number): Promise<void>;
   /** The command and kubeconfig for one more API server on the node's network. The command reads files in `folder`. */
   secondApiServer(port: number): Promise<{ readonly command: CommandLine; readonly kubeconfig: string }>;
   /** Ends every process and removes every file. This also happens when this process ends, however it does. */
@@ -73,6 +75,7 @@ export async function startNodeCluster(): Promise<NodeCluster> {
     startApiServer: () => controlPlane.startApiServer(),
     forwardedKubeconfig: async () =>
       controlPlane.kubeconfigFor(await forwardPort(container, network.nodeAddress, port), 'localhost'),
+    exposePort: (own) => exposePort(container, network.nodeAddress, own),
     secondApiServer: async (other) => ({
       command: [join(servers, 'kube-apiserver'), ...controlPlane.apiServerFlags(other)],
       kubeconfig: await controlPlane.kubeconfigFor(other),
