@@ -19,10 +19,14 @@ import { configMapWatches, readsSoFar, workflowLists, writesSoFar } from './serv
 import { creating, finishedWorkflow, workflow } from './specs.ts';
 
 /** Resolves to how many succeeded, once `count` workflows have ended. */
-async function successesAmong({ client, workflows }: WorkflowCluster, count: number): Promise<number> {
+async function successesAmong(
+  { client, workflows }: WorkflowCluster,
+  count: number,
+  ...selectors: string[]
+): Promise<number> {
   const phases = new Map<string | undefined, string | undefined>();
   const options = {
-    labelSelector: `${completedLabel}=true`,
+    labelSelector: [`${completedLabel}=true`, ...selectors].join(),
     metadataOnly: true,
     signal: AbortSignal.timeout(900_000),
   };
@@ -55,9 +59,13 @@ export async function* burst({ sandbox }: BenchmarkContext): AsyncGenerator<Resu
     const imitate = (index: number): Promise<void> => bareChain(cluster, `bare-${round}-${index}`, model);
     bare.push(await rateOf(() => forEachIndex(count, imitate)));
     const submit = (index: number): Promise<unknown> =>
-      client.create(workflows, workflow(`burst-${round}-${index}`, { size: 3 }));
+      client.create(
+        workflows,
+        workflow(`burst-${round}-${index}`, { size: 3, labels: { round: `${round}` } }),
+      );
     const runAll = async (): Promise<void> => {
-      [succeeded] = await Promise.all([successesAmong(cluster, round * count), forEachIndex(count, submit)]);
+      const ended = successesAmong(cluster, count, `round=${round}`);
+      succeeded += (await Promise.all([ended, forEachIndex(count, submit)]))[0];
     };
     ours.push(await rateOf(runAll));
   }

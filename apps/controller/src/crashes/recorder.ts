@@ -7,6 +7,7 @@ import { getHeapStatistics } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { listAt, messageOf, numberAt, systemCodeOf, textAt, tryParseJson } from '@belay/core';
 import { blameFor, type CrashRecord, type CrashRecorder, type Log } from '@belay/reconciler';
+import { Activity } from './activity.ts';
 import { recordVersion, writeRecord } from './record-file.ts';
 
 const noCrash: CrashRecord = { suspects: [], active: [] };
@@ -31,29 +32,22 @@ export async function startCrashRecorder(path: string, log: Log): Promise<CrashR
     log.warn({ active: record.active, culprit: blame.culprit }, 'the last process crashed');
 
   const suspects = [...blame.suspects];
+  const activity = new Activity();
   const watchdog = new Worker(new URL('crash-watchdog.js', import.meta.url), {
     argv: [path, 0.9 * memoryLimit(), ...suspects],
+    workerData: activity.memory,
     resourceLimits: { maxYoungGenerationSizeMb: 1 },
   });
   watchdog.on('error', onError).unref();
-  const post = (message: string): void => watchdog.postMessage(message, []);
-  setInterval(post, 1000, 'alive').unref();
+  setInterval(() => activity.beat(), 1000).unref();
 
-  const active = new Set<string>();
   let isCrashing = false;
   process.on('uncaughtExceptionMonitor', () => (isCrashing = true));
   process.on('exit', () => {
-    if (isCrashing) writeRecord(path, { suspects, active: [...active] });
+    if (isCrashing) writeRecord(path, { suspects, active: activity.uids });
     else rmSync(path, { force: true });
   });
-  return {
-    blame,
-    setActive(uid, isActive) {
-      if (isActive) active.add(uid);
-      else active.delete(uid);
-      post((isActive ? '+' : '-') + uid);
-    },
-  };
+  return { blame, setActive: (uid, isActive) => (isActive ? activity.add(uid) : activity.delete(uid)) };
 }
 
 async function takeRecord(path: string): Promise<CrashRecord> {

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { finished } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { BelayError, sleep, stringifyJson, tryParseJson, type Json } from '@belay/core';
@@ -188,8 +189,7 @@ export class Connection {
   async #read(request: ApiRequest, response: IncomingMessage): Promise<Json> {
     try {
       const chunks: Buffer[] = [];
-      const source: AsyncIterable<Buffer> = response;
-      for await (const chunk of source) chunks.push(chunk);
+      await finished(response.on('data', (chunk: Buffer) => chunks.push(chunk)));
       const bytes = Buffer.concat(chunks);
       const text = (
         response.headers['content-encoding'] === 'gzip' ? await inflate(bytes) : bytes

@@ -8,7 +8,7 @@ import { Usage } from './usage.ts';
 async function share(workflows: { namespace: string; cost: number; gap?: number }[]) {
   useFakeClock();
   const queue = new TurnQueue();
-  const [measureFrom, end] = [performance.now() + 2000, performance.now() + 5000];
+  const [measureFrom, end] = [performance.now() + 6000, performance.now() + 9000];
   let running = workflows.length;
   let turns = 0;
   const results = workflows.map(async ({ namespace, cost, gap }) => {
@@ -51,7 +51,7 @@ test.for(['other', 'greedy'])(
     const [light, ...heavy] = await share([{ namespace, cost: 1, gap: 15 }, ...Array(10).fill(greedy)]);
     const total = heavy.reduce((sum, each) => sum + each.share, 0);
     expect(light?.longestWait).toBeLessThanOrEqual(greedy.cost);
-    expect(total).toBeGreaterThan(0.2);
-    expect(total).toBeLessThan(0.3);
+    expect(total).toBeGreaterThan(0.08);
+    expect(total).toBeLessThan(0.12);
   },
 );

@@ -2,10 +2,6 @@ import { Usage } from './usage.ts';
 
 /** A turn usually leads to a request, which costs this many milliseconds later on, here and in the API server. */
 const minCost = 1;
-/** A workflow that has had a turn is expected to want another for this long, as when its request is answered. */
-const expectedFor = 30;
-/** While lighter workflows are at work, a heavier lane pauses for this many times the cost of each of its turns. */
-const pauseFactor = 3;
 const maxPause = 1000;
 
 /** One workflow's place in the queue. */
@@ -14,22 +10,35 @@ export interface TurnTaker {
   readonly usage: Usage;
 }
 
-interface Lane {
+/** For `after` milliseconds from a lighter lane's last turn, a lane pauses for `times` the cost of each of its own. */
+type Restraint = { readonly after: number; readonly times: number };
+
+interface Lane extends Restraint {
   /** When each joined, in the order in which they are served, one turn each. */
   readonly takers: Map<TurnTaker, number>;
   lastTurnAt: number;
   pausedUntil: number;
 }
 
-const emptyLane = (): Lane => ({ takers: new Map(), lastTurnAt: -Infinity, pausedUntil: -Infinity });
+const emptyLane = (restraint: Restraint): Lane => ({
+  ...restraint,
+  takers: new Map(),
+  lastTurnAt: -Infinity,
+  pausedUntil: -Infinity,
+});
 
 /**
  * Shares the processor among workflows. A turn is all that runs before the event loop does anything else, and is charged
  * to its workflow and its namespace. Light workflows go first, then the light ones of a heavy namespace, and then heavy
- * ones. A heavier lane is never starved: it gets about a quarter of the time.
+ * ones. A heavier lane is never starved, and is not held back while it is alone.
  */
 export class TurnQueue {
-  readonly #lanes = { light: emptyLane(), inHeavyNamespace: emptyLane(), heavy: emptyLane() };
+  readonly #lanes = {
+    light: emptyLane({ after: 0, times: 0 }),
+    inHeavyNamespace: emptyLane({ after: 30, times: 3 }),
+    // What a heavy workflow sets going, in the garbage collector and the API server, outlasts its turns.
+    heavy: emptyLane({ after: 500, times: 9 }),
+  };
   readonly #waiting = new Map<TurnTaker, (() => void)[]>();
   /** Least recently charged first. */
   readonly #namespaces = new Map<string, Usage>();
@@ -75,11 +84,11 @@ export class TurnQueue {
   #next(): { readonly lane: Lane; readonly at: number } | undefined {
     const now = performance.now();
     let next: { lane: Lane; at: number } | undefined;
-    let lighterUntil = -Infinity;
+    let lighterAt = -Infinity;
     for (const lane of Object.values(this.#lanes)) {
-      const at = Math.max(Math.min(lane.pausedUntil, lighterUntil), now);
+      const at = Math.max(Math.min(lane.pausedUntil, lighterAt + lane.after), now);
       if (lane.takers.size > 0 && at <= (next?.at ?? Infinity)) next = { lane, at };
-      lighterUntil = Math.max(lighterUntil, (lane.takers.size > 0 ? now : lane.lastTurnAt) + expectedFor);
+      lighterAt = Math.max(lighterAt, lane.takers.size > 0 ? now : lane.lastTurnAt);
     }
     return next;
   }
@@ -99,7 +108,7 @@ export class TurnQueue {
       taker.usage.charge(cost, now, startedAt - joinedAt);
       this.#chargeNamespace(taker.namespace, cost, now);
       lane.lastTurnAt = now;
-      lane.pausedUntil = now + Math.min(cost * pauseFactor, maxPause);
+      lane.pausedUntil = now + Math.min(cost * lane.times, maxPause);
       if (this.#waiting.get(taker)?.length) this.#join(taker);
       else this.#waiting.delete(taker);
     };

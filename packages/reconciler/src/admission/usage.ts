@@ -1,6 +1,6 @@
 /** The share of the processor that may be used without end, and the milliseconds that may be used on top of it. */
-const allowance = { share: 0.1, burst: 50 };
-/** So that a workflow is light again within 10 seconds of its last work. */
+const allowance = { share: 0.25, burst: 100 };
+/** So that a workflow is light again within 4 seconds of its last work. */
 const maxDebt = 1000;
 
 /** How much of the processor a workflow or a namespace has had of late, as a leaky bucket. Pure. */

@@ -15,6 +15,10 @@ export class StatusSize {
     this.#allowance = isEnding ? 1.05 : 1;
   }
 
+  get nodes(): number {
+    return this.#sizes.size;
+  }
+
   get isOverLimit(): boolean {
     return (
       this.#sizes.size > maxNodes * this.#allowance || this.#characters > maxCharacters * this.#allowance

@@ -12,10 +12,10 @@ import { rebase, resolutionOf } from './conflicts.ts';
 import { loadWorkflow, type LoadedWorkflow, type TemplatePin } from './load.ts';
 import { StatusSize } from './status-size.ts';
 
+const maxDelay = 2000;
+
 /** Keeps the state of a run in its Workflow object. Throws `Superseded` if the run has to start again from there. */
 export class WorkflowStore implements Store {
-  /** Grows with the cost of a write, so that a large workflow's progress does not keep the server busy. */
-  progressDelay = 200;
   /** The version that the next write builds on. */
   object: KubeObject;
   readonly #dependencies: Dependencies;
@@ -24,6 +24,7 @@ export class WorkflowStore implements Store {
   #warnings: readonly string[];
   readonly #pin: TemplatePin | undefined;
   #needsWrite = true;
+  #lastWriteTime = 0;
 
   constructor(
     dependencies: Dependencies,
@@ -37,6 +38,15 @@ export class WorkflowStore implements Store {
     this.#pin = pin;
     this.#size = new StatusSize(failureIn(object.metadata.annotations, status) !== undefined);
     this.#size.update(Object.values(status.nodes ?? {}));
+  }
+
+  /** Both delays grow with the cost of a write, so that a large workflow does not keep the server busy. */
+  get resultDelay(): number {
+    return this.#size.nodes < 500 ? 0 : Math.min(this.#size.nodes, maxDelay);
+  }
+
+  get progressDelay(): number {
+    return Math.min(Math.max(200, 4 * this.#lastWriteTime, this.resultDelay), maxDelay);
   }
 
   checkSize(changed: readonly NodeStatus[]): void {
@@ -58,7 +68,7 @@ export class WorkflowStore implements Store {
       if (isStored) {
         this.object = object;
         this.#needsWrite = false;
-        this.progressDelay = Math.min(Math.max(200, 4 * (performance.now() - startedAt)), 2000);
+        this.#lastWriteTime = performance.now() - startedAt;
       } else amendment = await this.#resolve(object, ours);
     }
     return amendment;

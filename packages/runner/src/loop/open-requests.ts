@@ -8,10 +8,16 @@ export class OpenRequests {
   readonly #post: (event: RequestEvent) => void;
   readonly #open = new Map<string, { readonly request: Request; readonly control: AbortController }>();
   #isNewEngine = true;
+  #reading = 0;
 
   constructor(handlers: RequestHandlers | undefined, post: (event: RequestEvent) => void) {
     this.#handlers = handlers;
     this.#post = post;
+  }
+
+  /** Whether answers are about to come. Other kinds of request may wait for long. */
+  get areReading(): boolean {
+    return this.#reading > 0;
   }
 
   carryOut(effects: readonly Effect[]): void {
@@ -39,8 +45,11 @@ export class OpenRequests {
       if (!signal.aborted) this.#post(event);
     };
     this.#open.set(id, { request, control });
+    const reads = request.kind === 'configMapKey' ? 1 : 0;
+    this.#reading += reads;
     this.#handlerOf(request.kind)
       .handle(request, { signal, onWaiting: (message) => post({ type: 'waiting', id, message }) })
+      .finally(() => (this.#reading -= reads))
       .then(
         (answer) => post({ type: 'answer', id, kind: request.kind, answer }),
         (thrown: unknown) => {

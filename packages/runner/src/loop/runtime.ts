@@ -64,6 +64,8 @@ export interface Store {
   checkSize?(changed: readonly NodeStatus[]): void;
   /** How many milliseconds a progress message may wait, so that it can share a save with other changes. */
   readonly progressDelay?: number;
+  /** The same for a result, while other results are about to follow. */
+  readonly resultDelay?: number;
 }
 
 export interface Clock {

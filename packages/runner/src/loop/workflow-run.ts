@@ -146,15 +146,22 @@ export class WorkflowRun {
     this.#events.tickAt(transitions.at(-1)?.wakeAt);
   }
 
-  /** Nothing depends on mere progress, so it may wait for the next save. Later steps do wait for a daemon's `ip`. */
   #post(event: WorkflowEvent): void {
     if ('stack' in event && event.stack !== undefined && !this.#detached.signal.aborted)
       this.#runtime.onDefect?.(event.stack);
+    this.#events.push(event, this.#isDraining ? 0 : this.#delayOf(event));
+  }
+
+  /** Nothing depends on mere progress, so it may wait for the next save. Later steps do wait for a daemon's `ip`. */
+  #delayOf(event: WorkflowEvent): number | undefined {
+    const { progressDelay, resultDelay } = this.#runtime.store;
+    if (event.type === 'finished' && this.#steps.areActing) return resultDelay;
+    if (event.type === 'answer' && this.#requests.areReading) return resultDelay;
     const isProgress =
       event.type === 'progress' ||
       event.type === 'stopping' ||
       event.type === 'waiting' ||
       (event.type === 'running' && !event.ip);
-    this.#events.push(event, isProgress && !this.#isDraining ? this.#runtime.store.progressDelay : 0);
+    return isProgress ? progressDelay : 0;
   }
 }

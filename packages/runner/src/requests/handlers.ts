@@ -1,12 +1,13 @@
 import { abortable, BelayError } from '@belay/core';
 import { importLateTemplate, type StepValidators, type TemplateFinder } from '@belay/workflow';
-import type { RequestHandlers } from '../loop/runtime.ts';
+import type { Admission, RequestHandlers } from '../loop/runtime.ts';
 import { readParameter, type ConfigMapSource } from './config-maps.ts';
 import type { LockTable } from './lock-table.ts';
 import { createOwned, deleteOwned, type Owner } from './owned-resources.ts';
 import { SharedReads } from './shared-reads.ts';
 
 export interface RequestOptions extends ConfigMapSource, Owner {
+  readonly admission?: Admission | undefined;
   readonly locks: LockTable;
   readonly find: TemplateFinder;
   readonly validators: StepValidators;
@@ -21,9 +22,10 @@ export function requestHandlers(options: RequestOptions): RequestHandlers {
   return {
     configMapKey: {
       handle: (request, { signal }) =>
-        (parameters ??= new SharedReads()).read(`${request.name}/${request.key}`, signal, (shared) =>
-          readParameter(options, { ...request, namespace }, { signal: shared, retryForever: true }),
-        ),
+        (parameters ??= new SharedReads()).read(`${request.name}/${request.key}`, signal, async (shared) => {
+          await options.admission?.turn();
+          return readParameter(options, { ...request, namespace }, { signal: shared, retryForever: true });
+        }),
     },
     template: {
       handle: ({ templateRef }) => importLateTemplate(workflow, templateRef, options),

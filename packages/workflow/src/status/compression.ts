@@ -30,9 +30,11 @@ export async function readStoredStatus(object: JsonObject): Promise<ReturnType<t
 
 /** The object with its nodes compressed, if it would be too large otherwise. */
 export async function compressNodes(object: JsonObject): Promise<JsonObject> {
-  if (Buffer.byteLength(stringifyJson(object)) <= maxObjectBytes) return object;
   const { nodes, ...status } = objectAt(object, 'status') ?? {};
   if (nodes === undefined) return object;
-  const compressedNodes = (await promisify(gzip)(stringifyJson(nodes))).toString('base64');
+  const text = stringifyJson(nodes);
+  if (Buffer.byteLength(text) + Buffer.byteLength(stringifyJson({ ...object, status })) <= maxObjectBytes)
+    return object;
+  const compressedNodes = (await promisify(gzip)(text)).toString('base64');
   return { ...object, status: { ...status, compressedNodes } };
 }

@@ -5,18 +5,23 @@ export type Routine<T> = Generator<(wake: () => void) => void, T, void>;
 
 /** A first-in, first-out queue whose `shift` takes constant time. */
 export class Queue<T> {
-  #items: T[] = [];
+  #items: (T | undefined)[] = [];
   #head = 0;
 
   push(item: T): void {
     this.#items.push(item);
   }
 
+  unshift(item: T): void {
+    if (this.#head > 0) this.#items[--this.#head] = item;
+    else this.#items.unshift(item);
+  }
+
   shift(): T | undefined {
-    if (this.#head < this.#items.length) return this.#items[this.#head++];
-    this.#items = [];
-    this.#head = 0;
-    return undefined;
+    const item = this.#items[this.#head];
+    if (item === undefined) [this.#items, this.#head] = [[], 0];
+    else this.#items[this.#head++] = undefined;
+    return item;
   }
 }
 
@@ -85,25 +90,38 @@ export class Scheduler {
   }
 
   spawn<T>(routine: Routine<T>, done: (result: T) => void): void {
+    this.#ready.push(this.#jobOf(routine, done));
+  }
+
+  /** Runs a routine for each item, side by side, and returns the results in order. A routine is made only as it starts. */
+  *all<Item, T>(items: readonly Item[], routineOf: (item: Item) => Routine<T>): Routine<T[]> {
+    const [entries, results, ended] = [items.entries(), Array<T>(items.length), new Latch()];
+    let open = items.length;
+    const startNext = (): void => {
+      const { done, value } = entries.next();
+      if (done) return;
+      const [index, item] = value;
+      if (index + 1 < items.length) this.#ready.unshift(startNext);
+      this.#jobOf(routineOf(item), (result) => {
+        results[index] = result;
+        if (--open === 0) ended.open();
+      })();
+    };
+    if (open === 0) return results;
+    this.#ready.push(startNext);
+    yield* ended.wait();
+    return results;
+  }
+
+  /** The job that takes a routine as far as its next pause. */
+  #jobOf<T>(routine: Routine<T>, done: (result: T) => void): () => void {
     const wake = (): void => this.#ready.push(resume);
     const resume = (): void => {
       const step = routine.next();
       if (step.done) done(step.value);
       else step.value(wake);
     };
-    wake();
-  }
-
-  /** Runs the routines side by side, and returns their results in their own order. */
-  *all<T>(routines: readonly Routine<T>[]): Routine<T[]> {
-    const inbox = new Inbox<{ index: number; result: T }>();
-    routines.forEach((routine, index) => this.spawn(routine, (result) => inbox.put({ index, result })));
-    const results = Array.from<T>({ length: routines.length });
-    for (let open = routines.length; open > 0; open--) {
-      const { index, result } = yield* inbox.take();
-      results[index] = result;
-    }
-    return results;
+    return resume;
   }
 
   /** Lets every other routine get as far as it can first. */

@@ -38,7 +38,7 @@ export class Daemons {
       for (const { cancelScope } of running)
         cancelScope.cancel({ reason: 'TemplateEnded', message: 'its template has ended' });
       for (const { ended } of running) yield* ended.wait();
-      yield* this.#scheduler.all(this.#deferred.splice(0));
+      yield* this.#scheduler.all(this.#deferred.splice(0), (routine) => routine);
     }
   }
 }

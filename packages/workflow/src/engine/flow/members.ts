@@ -104,12 +104,10 @@ export class Members {
     if (holder && list) nodes.addInputs(holder, list.toStore);
     const after = group ? (): NodeStatus[] => [group] : position.after;
     const release = footprint.holdItems(iterations.length, cancelScope);
-    const ended = yield* scheduler.all(
-      iterations.map(({ name, item }) => {
-        const caller = scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) });
-        return this.#runOne(member, { ...position, name, after }, caller);
-      }),
-    );
+    const ended = yield* scheduler.all(iterations, ({ name, item }) => {
+      const caller = scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) });
+      return this.#runOne(member, { ...position, name, after }, caller);
+    });
     release();
     const started = ended.filter((node) => node !== undefined);
     const failure = started.map((node) => this.effectivePhase(node)).findLast(isFailure);

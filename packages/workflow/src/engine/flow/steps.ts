@@ -28,8 +28,8 @@ export function* runSteps(
     const groupNode = nodes.ensure({ name, boundary, templateScope, after }, { type: 'StepGroup' });
 
     const position = { boundary, templateScope, after: () => [groupNode] };
-    const ended = yield* scheduler.all(
-      group.map((step) => members.run(step, { ...position, name: `${name}.${step.name}` })),
+    const ended = yield* scheduler.all(group, (step) =>
+      members.run(step, { ...position, name: `${name}.${step.name}` }),
     );
     const results = ended.filter((result) => result !== undefined);
     const started = results.flatMap(nodesOf);

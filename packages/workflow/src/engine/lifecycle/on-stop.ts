@@ -16,7 +16,7 @@ export function* undoSteps(run: RunState): Routine<void> {
     const source = node.type === 'Pod' && !isUndo(node) && nodeSourceOf(run, node);
     return source && onStopOf(source.template) ? [undo(run, source)] : [];
   });
-  yield* run.scheduler.all(routines);
+  yield* run.scheduler.all(routines, (routine) => routine);
 }
 
 export function hasBegunUndo({ nodes, outbox }: RunState): boolean {

@@ -21,7 +21,7 @@ export class Globals {
   result: EntrypointResult | undefined;
   readonly #workflow: Workflow;
   #parameters: readonly Parameter[];
-  #fixed: ReadonlyMap<string, string | Authored> = new Map();
+  #cached: ReadonlyMap<string, string | Authored> | undefined;
 
   constructor(
     workflow: Workflow,
@@ -30,7 +30,6 @@ export class Globals {
   ) {
     this.#workflow = workflow;
     this.#parameters = workflow.spec.arguments?.parameters ?? [];
-    this.#refresh();
     const lookUp = (name: string): string | Authored | undefined => {
       if (name === 'workflow.status') return this.result?.phase ?? 'Running';
       if (name === 'workflow.failures') return this.result?.failures;
@@ -71,7 +70,7 @@ export class Globals {
     this.#parameters = this.#parameters.map((parameter) =>
       parameter.name === resolved.name ? resolved : parameter,
     );
-    this.#refresh();
+    this.#cached = undefined;
   }
 
   /** Throws if a label would be invalid, since the Workflow could then not be stored. */
@@ -88,13 +87,14 @@ export class Globals {
     for (const [key, text] of Object.entries(labels)) addLabel(key, this.fresh().fill(text));
     for (const [key, text] of Object.entries(annotations))
       this.added.annotations[key] = this.fresh().fill(text);
-    this.#refresh();
+    this.#cached = undefined;
     for (const [key, { expression }] of Object.entries(labelsFrom))
       addLabel(key, this.fresh().evaluate(expression));
-    this.#refresh();
+    this.#cached = undefined;
   }
 
-  #refresh(): void {
+  get #fixed(): ReadonlyMap<string, string | Authored> {
+    if (this.#cached) return this.#cached;
     const { metadata, spec } = this.#workflow;
     const merged = {
       labels: { ...metadata.labels, ...this.added.labels },
@@ -109,6 +109,6 @@ export class Globals {
         `workflow.parameters.${parameter.name}`,
         sourceOf(parameter, { seed: `${metadata.uid}/${parameter.name}` }) ?? '',
       );
-    this.#fixed = fixed;
+    return (this.#cached = fixed);
   }
 }
