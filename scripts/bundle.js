@@ -2,12 +2,14 @@ import { existsSync } from 'node:fs';
 import { cp, rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
+import { fastSpread } from './fast-spread.js';
 
 function addToDist({ entryPoints, external = [], output = {} }) {
   return build({
     input: entryPoints,
     external: (id) => external.some((name) => id === name || id.startsWith(`${name}/`)),
     platform: 'node',
+    plugins: [fastSpread],
     resolve: { conditionNames: ['@belay/source', 'node', 'default'] },
     transform: { target: 'node20' },
     // This module sets a global, though zod declares no side effects. Taken at its word, rolldown parts it from the
