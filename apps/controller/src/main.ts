@@ -15,7 +15,10 @@ import { serve } from './serve.ts';
 // By default, V8 lets the heap grow to four times what is in use before it collects.
 setFlagsFromString('--heap-growing-percent=15');
 // It also doubles the young generation whenever objects survive a collection, as those of every waiting step do.
-setFlagsFromString('--semi-space-growth-factor=1');
+// Each new thread resets this flag for the whole process.
+const keepYoungSmall = (): void => setFlagsFromString('--semi-space-growth-factor=1');
+keepYoungSmall();
+process.on('worker', (worker) => worker.once('online', keepYoungSmall));
 
 const options = parseOptions(process.argv.slice(2));
 const stop = new AbortController();

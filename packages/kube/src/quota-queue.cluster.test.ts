@@ -20,9 +20,11 @@ async function fullNamespace(impersonate?: { user: string }) {
   });
 
   const [tries, messages, cancel] = [Array(20).fill(0), new Set<string>(), new AbortController()];
+  const hangs: boolean[] = [];
   const created = tries.map((_, index) => {
     const create = () => {
       tries[index]++;
+      if (hangs.shift()) return new Promise(() => {});
       return admin.create(services, { metadata: { name: `s${index}` }, spec: { clusterIP: 'None' } });
     };
     return client.quotas.run(create, {
@@ -33,7 +35,7 @@ async function fullNamespace(impersonate?: { user: string }) {
   });
   await vi.waitFor(() => expect(Math.max(...tries)).toBeGreaterThan(3), { timeout: 60_000 });
   const allow = (count: number) => admin.patch(quota, 'merge', { spec: { hard: { services: `${count}` } } });
-  return { tries, messages, created, cancel, allow };
+  return { tries, messages, created, cancel, allow, hangs };
 }
 
 test.for([
@@ -55,4 +57,13 @@ test('waiters can be cancelled anywhere in the line', async () => {
   cancel.abort(new Error('cancelled'));
   const reasons = await Promise.all(created.map((each) => each.catch(({ message }) => message)));
   expect(new Set(reasons)).toEqual(new Set(['cancelled']));
+});
+
+test('the line moves on past a first waiter whose try hangs', async () => {
+  const { created, allow, hangs } = await fullNamespace();
+  let done = 0;
+  for (const each of created) void each.then(() => done++);
+  hangs.push(true);
+  await allow(20);
+  await vi.waitFor(() => expect(done).toBe(19), { timeout: 60_000 });
 });

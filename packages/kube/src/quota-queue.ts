@@ -21,6 +21,8 @@ export interface QuotaWait {
 /** A busy namespace changes its quota all the time, and each change is worth a try only this often. */
 const minPause = 200;
 const pollInterval = 2000;
+/** A try that takes longer is held up by something else, and gives up its place. */
+const maxTry = 5000;
 
 /** `line` is the same for all that ask one quota for the same amounts. */
 type Refusal = Readonly<Record<'reason' | 'quota' | 'line', string>>;
@@ -61,9 +63,14 @@ export class QuotaQueue {
   async run<T>(create: () => Promise<T>, { namespace, signal, onWaiting }: QuotaWait): Promise<T> {
     let place: { readonly line: string; readonly leave: () => void } | undefined;
     let seen: KubeObject | undefined;
+    const leave = (): void => {
+      place?.leave();
+      place = seen = undefined;
+    };
     try {
       for (let tries = 0; ; tries++) {
-        const { created, refusal } = await attempt(create);
+        const timer = place && setTimeout(leave, maxTry);
+        const { created, refusal } = await attempt(create).finally(() => clearTimeout(timer));
         if (refusal === undefined) return created;
         const { line, quota: name, reason } = refusal;
         onWaiting(`waiting for quota: ${reason}`);
@@ -74,12 +81,11 @@ export class QuotaQueue {
           seen = latest;
           continue;
         }
-        place?.leave();
-        place = seen = undefined;
+        leave();
         place = { line, leave: await this.#untilFirst(`${namespace} ${line}`, signal) };
       }
     } finally {
-      place?.leave();
+      leave();
     }
   }
 

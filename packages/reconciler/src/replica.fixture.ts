@@ -76,7 +76,7 @@ export function startReplica(
     config: () => ({ ...defaultConfig, ...settings }),
     namespaceLabels,
     workflows: {},
-    crashes: { blame: { suspects: new Set(), culprit: undefined }, setActive() {} },
+    crashes: { blame: { suspects: new Set(), culprit: undefined }, setActivity() {} },
     placement: () => ({
       stored: true,
       runnerFor: ({ workflow }) => runStep.bind(undefined, workflow.metadata.name),

@@ -13,3 +13,11 @@ test.for([
 ] as const)('a %s patch %s is safe to repeat: %s', ([mergeStrategy, manifest, expected]) => {
   expect(isRepeatableStep({ action: 'patch', mergeStrategy, manifest, outputs: [] })).toBe(expected);
 });
+
+test.for([
+  [[], false],
+  [['--force'], true],
+] as const)('a replace with a version and the flags %j is safe to repeat: %s', ([flags, expected]) => {
+  const manifest = '{metadata: {resourceVersion: "7"}}';
+  expect(isRepeatableStep({ action: 'replace', flags, manifest, outputs: [] })).toBe(expected);
+});

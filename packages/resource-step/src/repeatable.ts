@@ -6,11 +6,13 @@ import type { ResourceStep } from './step.ts';
  * False for a JSON patch that could change an object a second time, or whose manifest is not known yet, and for a write
  * that names a `resourceVersion`, which a second time would conflict with the first.
  */
-export function isRepeatableStep({ action, mergeStrategy, manifest }: ResourceStep): boolean {
+export function isRepeatableStep({ action, mergeStrategy, manifest, flags = [] }: ResourceStep): boolean {
   const isJsonPatch = action === 'patch' && mergeStrategy === 'json';
   const mayNameVersion =
     ['apply', 'replace', 'patch'].includes(action) && manifest?.includes('resourceVersion');
-  if (!isJsonPatch && !mayNameVersion) return true;
+  // A forced replace drops the version, and has to go on to create what it has deleted.
+  const isForced = action === 'replace' && flags.some((flag) => /^--force(=true)?$/.test(flag));
+  if (!isJsonPatch && (!mayNameVersion || isForced)) return true;
   if (!manifest) return false;
   try {
     return parseYaml(manifest).every((source) =>

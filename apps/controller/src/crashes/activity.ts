@@ -1,4 +1,5 @@
-const uidLength = 36;
+/** A mark that says whether the workflow is heavy, and its UID. */
+const slotLength = 37;
 /** Far more than are ever active at once. */
 const slots = 4096;
 
@@ -10,16 +11,16 @@ export class Activity {
   readonly #slotOf = new Map<string, number>();
   readonly #freed: number[] = [];
 
-  constructor(memory = new SharedArrayBuffer(slots * uidLength + 1)) {
+  constructor(memory = new SharedArrayBuffer(slots * slotLength + 1)) {
     this.memory = memory;
     this.#bytes = Buffer.from(memory);
   }
 
-  add(uid: string): void {
-    if (this.#slotOf.has(uid) || this.#slotOf.size === slots) return;
-    const start = this.#freed.pop() ?? this.#slotOf.size * uidLength;
+  set(uid: string, isHeavy: boolean): void {
+    if (!this.#slotOf.has(uid) && this.#slotOf.size === slots) return;
+    const start = this.#slotOf.get(uid) ?? this.#freed.pop() ?? this.#slotOf.size * slotLength;
     this.#slotOf.set(uid, start);
-    this.#bytes.write(uid, start, uidLength, 'latin1');
+    this.#bytes.write((isHeavy ? '!' : ' ') + uid, start, slotLength, 'latin1');
   }
 
   delete(uid: string): void {
@@ -27,19 +28,20 @@ export class Activity {
     if (start === undefined) return;
     this.#slotOf.delete(uid);
     this.#freed.push(start);
-    this.#bytes.fill(0, start, start + uidLength);
+    this.#bytes.fill(0, start, start + slotLength);
   }
 
-  get uids(): string[] {
-    return this.#bytes.toString('latin1', 0, slots * uidLength).match(/[\da-f-]{36}/g) ?? [];
+  get uids(): Record<'active' | 'heavy', string[]> {
+    const text = this.#bytes.toString('latin1', 0, slots * slotLength);
+    return { active: text.match(/[\da-f-]{36}/g) ?? [], heavy: text.match(/(?<=!)[\da-f-]{36}/g) ?? [] };
   }
 
   /** Changes with each `beat`. */
   get heartbeat(): number {
-    return Atomics.load(this.#bytes, slots * uidLength);
+    return Atomics.load(this.#bytes, slots * slotLength);
   }
 
   beat(): void {
-    Atomics.add(this.#bytes, slots * uidLength, 1);
+    Atomics.add(this.#bytes, slots * slotLength, 1);
   }
 }

@@ -10,7 +10,7 @@ import { blameFor, type CrashRecord, type CrashRecorder, type Log } from '@belay
 import { Activity } from './activity.ts';
 import { recordVersion, writeRecord } from './record-file.ts';
 
-const noCrash: CrashRecord = { suspects: [], active: [] };
+const noCrash: CrashRecord = { suspects: [], active: [], heavy: [] };
 
 /** `identity` tells apart the controllers of one user that run different workflows. */
 export function recordPathOf(identity: readonly unknown[]): string {
@@ -27,7 +27,7 @@ export async function startCrashRecorder(path: string, log: Log): Promise<CrashR
     );
   const record = await takeRecord(path).catch(onError);
   const blame = blameFor(record ?? noCrash);
-  if (record === undefined) return { blame, setActive() {} };
+  if (record === undefined) return { blame, setActivity() {} };
   if (record.active.length > 0)
     log.warn({ active: record.active, culprit: blame.culprit }, 'the last process crashed');
 
@@ -44,10 +44,13 @@ export async function startCrashRecorder(path: string, log: Log): Promise<CrashR
   let isCrashing = false;
   process.on('uncaughtExceptionMonitor', () => (isCrashing = true));
   process.on('exit', () => {
-    if (isCrashing) writeRecord(path, { suspects, active: activity.uids });
+    if (isCrashing) writeRecord(path, { suspects, ...activity.uids });
     else rmSync(path, { force: true });
   });
-  return { blame, setActive: (uid, isActive) => (isActive ? activity.add(uid) : activity.delete(uid)) };
+  return {
+    blame,
+    setActivity: (uid, how) => (how === 'none' ? activity.delete(uid) : activity.set(uid, how === 'heavy')),
+  };
 }
 
 async function takeRecord(path: string): Promise<CrashRecord> {
@@ -60,7 +63,9 @@ async function takeRecord(path: string): Promise<CrashRecord> {
   const record = tryParseJson(text);
   const uidsAt = (field: string): string[] => listAt(record, field).flatMap((uid) => textAt(uid) ?? []);
   const isKnown = numberAt(record, 'version') === recordVersion;
-  return isKnown ? { suspects: uidsAt('suspects'), active: uidsAt('active') } : noCrash;
+  return isKnown
+    ? { suspects: uidsAt('suspects'), active: uidsAt('active'), heavy: uidsAt('heavy') }
+    : noCrash;
 }
 
 /** V8 ends the process at the heap's limit, and the kernel at the container's. */

@@ -21,9 +21,9 @@ setInterval(() => {
   silentPolls = activity.heartbeat === heartbeat ? silentPolls + 1 : 0;
   heartbeat = activity.heartbeat;
   const isInDanger = silentPolls >= stuckAfterPolls || process.memoryUsage.rss() >= Number(memoryLimit);
-  const active = isInDanger ? activity.uids : undefined;
-  if (active?.join() === written) return;
-  if (active) writeRecord(path, { suspects, active });
+  const record = isInDanger ? { suspects, ...activity.uids } : undefined;
+  if (JSON.stringify(record) === written) return;
+  if (record) writeRecord(path, record);
   else rmSync(path, { force: true });
-  written = active?.join();
+  written = JSON.stringify(record);
 }, pollInterval);

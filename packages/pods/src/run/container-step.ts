@@ -1,4 +1,4 @@
-import { setAlarm, textAt, type Pod } from '@belay/core';
+import { setAlarm, sleep, textAt, type Pod } from '@belay/core';
 import type { ContainerStep, StepResult } from '@belay/workflow';
 import { basePod, mainOf } from '../manifest/base-pod.ts';
 import { commandOf, containerPod, withMainDefaults } from '../manifest/container-pod.ts';
@@ -11,6 +11,7 @@ import type { PodOutcome } from '../watch/verdict.ts';
 
 /** How long after a pod's deadline the status of a `main` that exited just in time may still arrive. */
 const deadlineSlack = 1000;
+const pendingRepeat = 5000;
 
 /** Runs a container or script step, or resumes it. `onLogReady` is called for each state in which `main` has a log. */
 export async function runContainerStep(
@@ -19,7 +20,8 @@ export async function runContainerStep(
   onLogReady?: () => void,
 ): Promise<StepResult> {
   const { resumed, pendingUntil = Infinity } = pod.start;
-  const clearAlarm = setAlarm(pendingUntil, () => void checkStarted(pod).catch(() => {}));
+  const over = new AbortController();
+  const clearAlarm = setAlarm(pendingUntil, () => void reportWhilePending(pod, over.signal).catch(() => {}));
   try {
     const first = resumed === 'Running' ? await pod.find() : await createPod(pod, step);
     if (first === undefined) return podDeleted;
@@ -30,13 +32,17 @@ export async function runContainerStep(
     return { ...(await containerResult(pod, step, outcome, last)), host: last.spec?.nodeName };
   } finally {
     clearAlarm();
+    over.abort();
   }
 }
 
-/** It reads the pod, because its watch may be behind. */
-async function checkStarted(pod: StepPod): Promise<void> {
-  const state = await pod.find();
-  if (state === undefined || judgePod(state).state === 'pending') pod.context.onStillPending();
+/** It reads the pod, because its watch may be behind. It repeats itself, because a new engine has not heard it. */
+async function reportWhilePending(pod: StepPod, over: AbortSignal): Promise<void> {
+  for (; ; await sleep(pendingRepeat, over)) {
+    const state = await pod.find();
+    if (state !== undefined && judgePod(state).state !== 'pending') return;
+    pod.context.onStillPending();
+  }
 }
 
 /** The image's registry is asked only for a step that is to be wrapped and whose command is not known. */

@@ -1,31 +1,35 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { settle, useFakeClock } from '../replica.fixture.ts';
 import { blameFor } from './crash-suspects.ts';
 import { FairShare, SharedCapacity } from './fair-share.ts';
 
+// Each letter is a UID.
 test.for([
-  ['a first crash convicts nobody', [], ['a'], ['a'], undefined],
-  ['the one suspect that is active again is the culprit', ['a', 'b'], ['b', 'c'], [], 'b'],
-  ['two such suspects cannot be told apart', ['a', 'b'], ['a', 'b'], ['a', 'b'], undefined],
-  ['a crash without them keeps the suspects', ['a'], ['c'], ['a', 'c'], undefined],
-] as const)('%s', ([, suspects, active, next, culprit]) => {
-  expect(blameFor({ suspects, active })).toEqual({ suspects: new Set(next), culprit });
+  ['a first crash convicts nobody', '', 'a', 'a', 'a', undefined],
+  ['the one suspect that is active again is the culprit', 'ab', 'bc', '', '', 'b'],
+  ['so it is if it is heavy, whoever else is', 'ab', 'bc', 'bc', '', 'b'],
+  ['a light suspect is not blamed beside a heavy newcomer', 'a', 'ac', 'c', 'ac', undefined],
+  ['two such suspects cannot be told apart', 'ab', 'ab', '', 'ab', undefined],
+  ['a crash without them keeps the suspects', 'a', 'c', '', 'ac', undefined],
+] as const)('%s', ([, suspects, active, heavy, next, culprit]) => {
+  const record = { suspects: suspects.split(''), active: active.split(''), heavy: heavy.split('') };
+  expect(blameFor(record)).toEqual({ suspects: new Set(next), culprit });
 });
 
-test('suspects are active one at a time, and hold up no other workflow', async () => {
+test('suspects are active one at a time, each for a limited time, and hold up no other workflow', async () => {
+  useFakeClock();
   const active = new Set<string>();
   const crashes = {
-    blame: blameFor({ suspects: [], active: ['a', 'b'] }),
-    setActive: (uid: string, isActive: boolean) => (isActive ? active.add(uid) : active.delete(uid)),
+    blame: blameFor({ suspects: [], active: ['a', 'b', 'c'], heavy: [] }),
+    setActivity: (uid: string, how: string) => (how === 'none' ? active.delete(uid) : active.add(uid)),
   };
   const capacity = new SharedCapacity(crashes, new AbortController().signal);
-  const [a, b, c] = ['a', 'b', 'c'].map((uid) => Object.assign(new FairShare(capacity, 'default'), { uid }));
-  const turns = [a.turn(), b.turn(), c.turn()];
-  await Promise.all([turns[0], turns[2]]);
-  expect([...active].toSorted()).toEqual(['a', 'c']);
-  a.release();
-  await turns[1];
-  await nextTurn();
-  expect([...active].toSorted()).toEqual(['b', 'c']);
-  b.release();
+  const shares = ['a', 'b', 'c', 'other'].map((uid) => Object.assign(new FairShare(capacity, 'ns'), { uid }));
+  const activeNow = () => settle().then(() => [...active].toSorted());
+  for (const share of shares) void share.turn();
+  expect(await activeNow()).toEqual(['a', 'other']);
+  shares[0]?.release();
+  expect(await activeNow()).toEqual(['b', 'other']);
+  vi.advanceTimersByTime(20_000);
+  expect(await activeNow()).toEqual(['c']);
 });

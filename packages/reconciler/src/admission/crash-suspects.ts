@@ -5,6 +5,8 @@ export interface CrashRecord {
   /** Those that were active at an earlier crash, and have not finished since. */
   readonly suspects: readonly string[];
   readonly active: readonly string[];
+  /** The active ones that were using much of the processor. */
+  readonly heavy: readonly string[];
 }
 
 export interface CrashBlame {
@@ -14,9 +16,10 @@ export interface CrashBlame {
   culprit: string | undefined;
 }
 
-export function blameFor({ suspects, active }: CrashRecord): CrashBlame {
+export function blameFor({ suspects, active, heavy }: CrashRecord): CrashBlame {
   const [first, second] = active.filter((uid) => suspects.includes(uid));
-  const culprit = second === undefined ? first : undefined;
+  const hasRival = second !== undefined || (heavy.length > 0 && !heavy.includes(first ?? ''));
+  const culprit = hasRival ? undefined : first;
   // A culprit explains both crashes, and clears the others.
   return { suspects: new Set(culprit === undefined ? [...suspects, ...active] : []), culprit };
 }
@@ -25,5 +28,5 @@ export function blameFor({ suspects, active }: CrashRecord): CrashBlame {
 export interface CrashRecorder {
   /** What earlier processes left. */
   readonly blame: CrashBlame;
-  setActive(uid: string, isActive: boolean): void;
+  setActivity(uid: string, activity: 'none' | 'light' | 'heavy'): void;
 }

@@ -4,11 +4,14 @@ import { ActivePermits } from './permits.ts';
 import { TurnQueue, type TurnTaker } from './turn-queue.ts';
 import { Usage } from './usage.ts';
 
+/** An activity ends after this long, since a step may wait for hours in its action. The next turn begins another. */
+const maxActivity = 20_000;
+
 /** What the workflows of one leader take turns at. */
 export class SharedCapacity {
   /** 64 are enough to keep an API server busy. */
   readonly permits = new ActivePermits(64, 2000);
-  readonly suspectPermits = new ActivePermits(1, 60_000);
+  readonly suspectPermits = new ActivePermits(1, 2 * maxActivity);
   readonly turns = new TurnQueue();
   readonly crashes: CrashRecorder;
   readonly signal: AbortSignal;
@@ -19,6 +22,8 @@ export class SharedCapacity {
   }
 }
 
+type Activity = { readonly uid: string; readonly end: () => void };
+
 /** One workflow's share of the controller. It is active from its first turn until it is released. */
 export class FairShare implements Admission, TurnTaker {
   readonly namespace: string;
@@ -27,8 +32,7 @@ export class FairShare implements Admission, TurnTaker {
   uid: string | undefined;
   readonly #capacity: SharedCapacity;
   #releasePermit: (() => void) | undefined;
-  /** Resolves to a function that ends the activity. */
-  #activity: Promise<() => void> | undefined;
+  #activity: Promise<Activity> | undefined;
 
   constructor(capacity: SharedCapacity, namespace: string) {
     this.#capacity = capacity;
@@ -41,26 +45,32 @@ export class FairShare implements Admission, TurnTaker {
   }
 
   async turn(): Promise<void> {
-    await (this.#activity ??= this.#activate(this.uid ?? ''));
-    await this.#capacity.turns.take(this);
+    const { crashes, turns } = this.#capacity;
+    const activity = (this.#activity ??= this.#activate(this.uid ?? ''));
+    const { uid } = await activity;
+    const isHeavy = this.usage.isHeavy(performance.now());
+    if (activity === this.#activity) crashes.setActivity(uid, isHeavy ? 'heavy' : 'light');
+    await turns.take(this);
   }
 
   release(): void {
     this.#releasePermit?.();
-    this.#activity?.then((end) => end()).catch(() => {});
+    this.#activity?.then(({ end }) => end()).catch(() => {});
     this.#releasePermit = this.#activity = undefined;
   }
 
-  async #activate(uid: string): Promise<() => void> {
+  async #activate(uid: string): Promise<Activity> {
     const { crashes, suspectPermits, signal } = this.#capacity;
     const isSuspect = crashes.blame.suspects.has(uid);
     // A suspect that waits for the others must not keep a workflow that is not one from starting.
     if (isSuspect) this.#releasePermit?.();
-    const release = await (isSuspect ? suspectPermits.acquire(this.namespace, signal) : undefined);
-    crashes.setActive(uid, true);
-    return () => {
-      crashes.setActive(uid, false);
+    const release = isSuspect ? await suspectPermits.acquire(this.namespace, signal) : undefined;
+    const timer = setTimeout(() => this.release(), maxActivity).unref();
+    const end = (): void => {
+      clearTimeout(timer);
+      crashes.setActivity(uid, 'none');
       release?.();
     };
+    return { uid, end };
   }
 }

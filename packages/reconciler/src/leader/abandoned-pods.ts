@@ -3,7 +3,7 @@ import { awaitExit, locksKey, locksOfPod } from '@belay/pods';
 import type { LockTable } from '@belay/runner';
 import { completedLabel, instanceSelector, workflowLabel } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
-import { keyOf, type MetadataCache } from '../metadata-cache.ts';
+import { keyOf } from '../metadata-cache.ts';
 
 /**
  * For a new leader: a pod whose Workflow was deleted or forced to end keeps its locks until it has stopped. Resolves
@@ -12,7 +12,7 @@ import { keyOf, type MetadataCache } from '../metadata-cache.ts';
 export async function holdLocksOfAbandonedPods(
   { client, workflows, instanceId, log }: Dependencies,
   locks: LockTable,
-  unfinished: MetadataCache,
+  uidOfRunning: (key: string) => string | undefined,
   signal: AbortSignal,
 ): Promise<void> {
   const onError = (error: unknown): void => {
@@ -28,9 +28,9 @@ export async function holdLocksOfAbandonedPods(
       { ...calls, labelSelector },
     );
     for (const pod of items) {
-      const { namespace, name = '', deletionTimestamp } = pod.metadata;
-      const owner = keyOf({ resource, namespace, name: labelOf(pod, workflowLabel) ?? '' });
-      if (deletionTimestamp === undefined && unfinished.entries.has(owner)) continue;
+      const { namespace, name = '', ownerReferences = [] } = pod.metadata;
+      const running = uidOfRunning(keyOf({ resource, namespace, name: labelOf(pod, workflowLabel) ?? '' }));
+      if (ownerReferences.length === 0 || ownerReferences.some(({ uid }) => uid === running)) continue;
       // No workflow has a colon in its name.
       const holder = `${namespace}/pod:${name}`;
       locks.restore(holder, new Map([[holder, locksOfPod(pod)]]));

@@ -44,7 +44,11 @@ export class LeaderSession {
     void unfinished.sync().then(async () => {
       this.#isRestoring = false;
       resumeQueue();
-      await holdLocksOfAbandonedPods(dependencies, this.#locks, unfinished, this.#ended.signal);
+      // By then every execution has read its Workflow.
+      await this.#queue.untilResumed();
+      const uidOfRunning = (key: string): string | undefined =>
+        this.#executions.get(key)?.execution.resources.share.uid;
+      await holdLocksOfAbandonedPods(dependencies, this.#locks, uidOfRunning, this.#ended.signal);
       resumeGrants();
     });
   }
