@@ -1,5 +1,4 @@
 import { hostname } from 'node:os';
-import { setFlagsFromString } from 'node:v8';
 import { BelayError, errorCodes, objectAt } from '@belay/core';
 import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts } from '@belay/kube';
 import { Controller, defaultConfig, followConfig, type Config } from '@belay/reconciler';
@@ -8,17 +7,12 @@ import type { FastifyInstance } from 'fastify';
 import { pino } from 'pino';
 import { followAuthority } from './authority.ts';
 import { recordPathOf, startCrashRecorder } from './crashes/recorder.ts';
+import { keepHeapSmall } from './heap.ts';
 import { createMetrics } from './metrics.ts';
 import { instanceIdPattern, parseOptions } from './options.ts';
 import { serve } from './serve.ts';
 
-// By default, V8 lets the heap grow to four times what is in use before it collects.
-setFlagsFromString('--heap-growing-percent=15');
-// It also doubles the young generation whenever objects survive a collection, as those of every waiting step do.
-// Each new thread resets this flag for the whole process.
-const keepYoungSmall = (): void => setFlagsFromString('--semi-space-growth-factor=1');
-keepYoungSmall();
-process.on('worker', (worker) => worker.once('online', keepYoungSmall));
+keepHeapSmall();
 
 const options = parseOptions(process.argv.slice(2));
 const stop = new AbortController();

@@ -13,7 +13,8 @@ export type InvolvedWorkflow = Pick<ObjectMeta, 'name' | 'namespace' | 'uid'>;
 export class EventRecorder {
   readonly #client: KubeClient;
   readonly #log: Log;
-  readonly #senders = new Semaphore(4);
+  /** Enough to keep up with the workflows that are active at once. */
+  readonly #senders = new Semaphore(16);
   #queued = 0;
   #lastCause: string | undefined;
 
