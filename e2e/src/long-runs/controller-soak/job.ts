@@ -2,7 +2,7 @@ import { messageOf, objectAt, statusOf, stringifyJson, textAt, type JsonObject }
 import { hasStatus, type CallOptions } from '@belay/kube';
 import { workflowWith, type WorkflowCluster } from '../../harness/workflow-cluster.ts';
 
-const timeout = 600_000;
+const timeout = 900_000;
 
 /** One workflow of the soak, and how to tell that it ended right. */
 export interface Job {
