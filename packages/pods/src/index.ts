@@ -6,6 +6,6 @@ export { taskResultFields, taskResultOf, type TaskReport } from './results/task-
 export { takeUpInheritedPod } from './run/inherited-pod.ts';
 export { runInPod, type PodOfStep } from './run/run-in-pod.ts';
 export { runWithLog } from './run/run-with-log.ts';
-export { awaitExit, deletePod, stopPod } from './watch/stop.ts';
+export { awaitEnd, deletePod, stopPod } from './watch/stop.ts';
 export { isLive } from './watch/verdict.ts';
 export { locksKey, locksOfPod } from './manifest/locks.ts';

@@ -1,8 +1,17 @@
-import { asPod, type Pod } from '@belay/core';
-import type { CallOptions, KubeClient, Target } from '@belay/kube';
+import { annotationOf, asPod, type KubeObject, type Pod } from '@belay/core';
+import { createdBy, type CallOptions, type KubeClient, type Target } from '@belay/kube';
 import { maxLabelLength, workflowLabel } from '@belay/workflow';
 
 export type OwnedPod = { readonly target: Target; readonly pod: Pod };
+
+/** `kubectl delete --cascade=orphan` removes the owner reference, and leaves the idempotency key. */
+export function isOwnedBy(pod: KubeObject, uid: string | undefined): boolean {
+  const { ownerReferences = [] } = pod.metadata;
+  return (
+    ownerReferences.some((owner) => owner.uid === uid) ||
+    annotationOf(pod, createdBy)?.startsWith(`${uid}/`) === true
+  );
+}
 
 /** The pods of the Workflow with this name and UID, which may itself be gone. */
 export async function listOwnedPods(
@@ -19,6 +28,6 @@ export async function listOwnedPods(
     { ...calls, labelSelector: `${workflowLabel}=${name}` },
   );
   return items
-    .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))
+    .filter((pod) => isOwnedBy(pod, uid))
     .map((pod) => ({ target: { resource, namespace, name: pod.metadata.name ?? '' }, pod: asPod(pod) }));
 }

@@ -1,4 +1,11 @@
-import { metadataOf, sleep, type JsonObject, type KubeObject, type ObjectMeta } from '@belay/core';
+import {
+  metadataOf,
+  sleep,
+  type BelayError,
+  type JsonObject,
+  type KubeObject,
+  type ObjectMeta,
+} from '@belay/core';
 import { compareVersions, hasStatus, type Target } from '@belay/kube';
 import { compressNodes } from '@belay/workflow';
 import type { Dependencies } from './dependencies.ts';
@@ -56,16 +63,24 @@ export class WorkflowClient {
     const { client, meters } = this.#dependencies;
     const startedAt = performance.now();
     const body = await compressNodes(object);
+    let isReported = false;
+    const report = (): void => {
+      if (!isReported) this.#reportRefusal(object);
+      isReported = true;
+    };
+    const onRetry = ({ reason }: BelayError): void => {
+      if (reason.includes('failed calling webhook')) report();
+    };
     for (let failures = 0; ; failures++) {
       try {
-        const options = { signal: this.signal, retryForever: true, metadataOnly: true };
+        const options = { signal: this.signal, retryForever: true, metadataOnly: true, onRetry };
         const { metadata } = await client.replace(this.target, body, options);
         meters.statusWritten((performance.now() - startedAt) / 1000);
         this.version = metadata.resourceVersion;
         return { isStored: true, object: { ...body, metadata: withoutManagedFields(metadata) } };
       } catch (error) {
         if (hasStatus(error, 404, 409)) break;
-        if (failures === 0 && mayPass(error) && !this.signal.aborted) this.#reportRefusal(object);
+        if (mayPass(error) && !this.signal.aborted) report();
         await this.#pauseAfter(error, failures);
         // A mutating webhook refuses before the server can notice a conflict.
         if (this.isStale) break;

@@ -28,7 +28,7 @@
   verbs: [get]
 - apiGroups: ['']
   resources: [events]
-  verbs: [create]
+  verbs: [create, list]
 - apiGroups: ['']
   resources: [configmaps, resourcequotas]
   verbs: [get, list, watch]

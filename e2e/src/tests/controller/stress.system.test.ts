@@ -44,31 +44,39 @@ test('a workflow that crashes the controller twice is ended, and the others go o
   await last.shutDown();
 });
 
-test("a deleted workflow's pod keeps its mutex across a change of leader, until it has stopped", async (context) => {
-  const { ns, serve } = await isolatedNamespace(context, cluster);
-  const synchronization = { mutexes: [{ name: 'one' }] };
-  const leader = await serve();
-  await ns.submit(
-    'holder',
-    sequence({ work: { ...pod, podSpecPatch: 'nodeName: node' } }, { synchronization }),
-  );
-  const { name } = (await ns.podOf('holder', 'work')).metadata;
-  await ns.report(name);
-  await ns.submit('waiter', sequence({ next: create('next') }, { synchronization }));
-  await ns.when('waiter', ({ status }) => status.message?.includes('Waiting for'));
-  await leader.stop();
-  await ns.remove('Workflow', 'holder');
+test.for([
+  ['Background', true],
+  ['Orphan', true],
+  ['Orphan', false],
+] as const)(
+  'after a deletion (%s), a pod keeps its mutex until it has stopped; with a new leader: %s',
+  async ([propagationPolicy, changesLeader], context) => {
+    const { ns, serve } = await isolatedNamespace(context, cluster);
+    const synchronization = { mutexes: [{ name: 'one' }] };
+    const leader = await serve();
+    await ns.submit(
+      'holder',
+      sequence({ work: { ...pod, podSpecPatch: 'nodeName: node' } }, { synchronization }),
+    );
+    const { name } = (await ns.podOf('holder', 'work')).metadata;
+    await ns.report(name);
+    await ns.submit('waiter', sequence({ next: create('next') }, { synchronization }));
+    await ns.when('waiter', ({ status }) => status.message?.includes('Waiting for'));
+    if (changesLeader) await leader.stop();
+    await ns.remove('Workflow', 'holder', { propagationPolicy });
+    await until(async () => (await ns.find('Workflow', 'holder')) === undefined);
 
-  await serve();
-  // A mutex that nobody holds shows that the new leader has begun to grant locks.
-  await ns.run(
-    'probe',
-    sequence({ any: create('any') }, { synchronization: { mutexes: [{ name: 'other' }] } }),
-  );
-  expect((await ns.find('Workflow', 'waiter')).status.phase).toBe('Pending');
-  await ns.report(name, 137);
-  expect((await ns.ended('waiter')).status.phase).toBe('Succeeded');
-});
+    if (changesLeader) await serve();
+    // A mutex that nobody holds shows that the new leader has begun to grant locks.
+    await ns.run(
+      'probe',
+      sequence({ any: create('any') }, { synchronization: { mutexes: [{ name: 'other' }] } }),
+    );
+    expect((await ns.find('Workflow', 'waiter')).status.phase).toBe('Pending');
+    await ns.report(name, 137);
+    expect((await ns.ended('waiter')).status.phase).toBe('Succeeded');
+  },
+);
 
 test('pods that wait for quota start as it has room, and do not hold up a sibling', async (context) => {
   const { ns, serve } = await isolatedNamespace(context, cluster);
@@ -89,4 +97,47 @@ test('pods that wait for quota start as it has room, and do not hold up a siblin
   expect(await ns.list('Pod')).toEqual([]);
   await ns.patch('ResourceQuota', 'few', { spec: { hard: { pods: '50' } } });
   await until(async () => (await ns.list('Pod')).length === 50);
+});
+
+test.for(['its node', 'an Event'])(
+  'a pod that is gone is not made again if %s says that it was scheduled',
+  async (witness, context) => {
+    const { ns, serve } = await isolatedNamespace(context, cluster);
+    const first = await serve();
+    await ns.submit(
+      'wf',
+      sequence({ work: { ...pod, podSpecPatch: witness === 'its node' ? 'nodeName: node' : undefined } }),
+    );
+    const { name } = (await ns.podOf('wf', 'work')).metadata;
+    if (witness === 'its node') await ns.when('wf', (workflow) => nodeOf(workflow, 'work').hostNodeName);
+    else
+      await ns.make('Event', `${name}.1a`, {
+        reason: 'Scheduled',
+        involvedObject: { namespace: ns.namespace, name },
+      });
+    await first.stop();
+    await ns.remove('Pod', name, { gracePeriodSeconds: 0 });
+
+    await serve();
+    expect(nodeOf(await ns.ended('wf'), 'work')).toMatchObject({ phase: 'Error', message: 'pod deleted' });
+    expect(await ns.list('Pod')).toEqual([]);
+  },
+);
+
+test('a workflow that is forced to end loses its claims and its disruption budget', async (context) => {
+  const { ns, serve } = await isolatedNamespace(context, cluster);
+  await serve();
+  const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Mi' } } };
+  const owned = {
+    volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim }],
+    volumeClaimGC: { strategy: 'OnWorkflowCompletion' },
+    podDisruptionBudget: { minAvailable: 1 },
+  };
+  await ns.submit('wf', sequence({ wait: pause }, owned));
+  await ns.reaches('wf', 'wait');
+  const left = async () => (await ns.kubectl('get pvc,pdb -o name')).split('\n').filter(Boolean);
+  expect(await left()).toHaveLength(2);
+  await ns.patch('Workflow', 'wf', { spec: { entrypoint: 'missing' } });
+  expect((await ns.ended('wf')).status.phase).toBe('Failed');
+  await until(async () => (await left()).length === 0);
 });

@@ -17,7 +17,7 @@ export function basePod(owner: PodOwner, start: Start, main: JsonObject): JsonOb
   };
   const spec = pod.patches.reduce(overlay, withVolumes(unpatched, pod.volumes));
   const { ownerReferences, labels } = ownerMetadata(owner.workflow, owner.stored);
-  const locks = locksMetadata(start.locks);
+  const locks = locksMetadata(owner.stored ? start.locks : undefined);
   return {
     apiVersion: 'v1',
     kind: 'Pod',

@@ -5,6 +5,7 @@ import { commandOf, containerPod, withMainDefaults } from '../manifest/container
 import { needsWrapper } from '../manifest/wrapper.ts';
 import { commandFromRegistry, type CommandLookup } from '../registry/look-up.ts';
 import { containerResult } from '../results/container-outputs.ts';
+import { wasScheduled } from '../watch/scheduled.ts';
 import type { StepPod } from '../watch/step-pod.ts';
 import { deadlineOf, isLive, judgePod, pastDeadline, podDeleted, readyAddressOf } from '../watch/verdict.ts';
 import type { PodOutcome } from '../watch/verdict.ts';
@@ -23,7 +24,8 @@ export async function runContainerStep(
   const over = new AbortController();
   const clearAlarm = setAlarm(pendingUntil, () => void reportWhilePending(pod, over.signal).catch(() => {}));
   try {
-    const first = resumed === 'Running' ? await pod.find() : await createPod(pod, step);
+    const mayHaveRun = resumed === 'Running' || (await wasScheduled(pod));
+    const first = mayHaveRun ? await pod.find() : await createPod(pod, step);
     if (first === undefined) return podDeleted;
     const { outcome, last } = await followPod(pod, step, first, onLogReady);
     const isRemoved = outcome.reason === 'PodDeleted' || outcome.reason === 'PodEvicted';
@@ -85,7 +87,7 @@ async function followPod(
       if (verdict.state === 'ended') return;
       if (verdict.state === 'running')
         context.onRunning(state.spec?.nodeName, daemon ? readyAddressOf(state) : undefined);
-      context.onProgress(verdict.message);
+      context.onProgress(verdict.message, state.spec?.nodeName);
       // The kubelet fails the pod only once its containers have exited, which may be half a minute after the deadline.
       const deadline = deadlineOf(state) + deadlineSlack + Date.now() - client.serverTime();
       if (!isLive(state)) cancelAlarm?.();

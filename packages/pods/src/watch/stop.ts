@@ -61,6 +61,25 @@ export async function awaitExit(
   }
 }
 
+/** The same for a pod that nothing may be stopping yet. One that is not scheduled may still run. */
+export async function awaitEnd(
+  client: KubeClient,
+  target: Target,
+  first: Pod,
+  signal: AbortSignal,
+): Promise<void> {
+  const isEnding = (pod: Pod): boolean =>
+    judgePod(pod).state === 'ended' || Number(pod.spec?.activeDeadlineSeconds) === 1;
+  let last = first;
+  for await (const state of isEnding(first)
+    ? []
+    : client.follow(target, { from: first, retryForever: true, signal })) {
+    if (state === undefined || state.metadata.uid !== first.metadata.uid) return;
+    if (isEnding((last = asPod(state)))) break;
+  }
+  await awaitExit(client, target, last, signal);
+}
+
 /** Deletes this pod, and never a later one of the same name. */
 export async function deletePod(
   client: KubeClient,

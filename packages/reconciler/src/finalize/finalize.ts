@@ -42,17 +42,20 @@ async function finalize(client: KubeClient, target: Target, signal: AbortSignal)
   const { phase, finishedAt } = objectAt(object, 'status') ?? {};
   const status = (await readStoredStatus(object)).status ?? readStatus({ phase, finishedAt }).status ?? {};
 
+  const assertUnchanged = async (): Promise<void> => {
+    if ((await client.find(target, calls))?.metadata.resourceVersion !== resourceVersion)
+      throw new Superseded();
+  };
   const listPods = async (): Promise<OwnedPod[]> => {
     const owned = await listOwnedPods(client, target, uid, calls);
     // After `argo retry`, the list may hold the new attempt's pods.
-    if (owned.length > 0 && (await client.find(target, calls))?.metadata.resourceVersion !== resourceVersion)
-      throw new Superseded();
+    if (owned.length > 0) await assertUnchanged();
     return owned;
   };
   let listed: Promise<OwnedPod[]> | undefined;
   const pods = (): Promise<OwnedPod[]> => (listed ??= listPods());
   const retention = retentionOf(object);
-  const next = await runStages({ client, calls, target, object, retention, status, pods });
+  const next = await runStages({ client, calls, target, object, retention, status, pods, assertUnchanged });
   if (next === 'Deleted') return;
   const metadata = { resourceVersion, labels: { [cleanUpLabel]: cleanUpLabelFor(next) } };
   await client.patch(target, 'merge', { metadata }, { signal, metadataOnly: true });

@@ -1,4 +1,4 @@
-import { labelOf, objectAt, parseDuration, type JsonObject } from '@belay/core';
+import { labelOf, objectAt, parseDuration, textAt, type JsonObject } from '@belay/core';
 import { readRetention, type NodePhase, type Workflow, type WorkflowStatus } from '@belay/workflow';
 
 /**
@@ -7,12 +7,21 @@ import { readRetention, type NodePhase, type Workflow, type WorkflowStatus } fro
  */
 export const cleanUpLabel = 'belay/clean-up-at';
 
-export type Retention = Pick<Workflow['spec'], 'ttlStrategy' | 'podGC'>;
+export type Retention = Pick<Workflow['spec'], 'ttlStrategy' | 'podGC'> & {
+  readonly hasBudget?: boolean;
+  readonly alwaysDeletesClaims?: boolean;
+};
 type Outcome = Pick<WorkflowStatus, 'phase' | 'finishedAt'>;
 
 export function retentionOf(workflow: JsonObject): Retention {
   const spec = objectAt(workflow, 'status', 'storedWorkflowTemplateSpec') ?? objectAt(workflow, 'spec');
-  return readRetention(spec ?? {});
+  return {
+    ...readRetention(spec ?? {}),
+    ...(objectAt(spec, 'podDisruptionBudget') && { hasBudget: true }),
+    ...(textAt(spec, 'volumeClaimGC', 'strategy') === 'OnWorkflowCompletion' && {
+      alwaysDeletesClaims: true,
+    }),
+  };
 }
 
 /** Null, which removes the label, for a time that never comes. */

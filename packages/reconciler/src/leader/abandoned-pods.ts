@@ -1,24 +1,36 @@
+// A pod whose Workflow was deleted or forced to end keeps its locks until it has stopped.
 import { asPod, BelayError, labelOf } from '@belay/core';
-import { awaitExit, locksKey, locksOfPod } from '@belay/pods';
+import { awaitEnd, locksKey, locksOfPod } from '@belay/pods';
 import type { LockTable } from '@belay/runner';
 import { completedLabel, instanceSelector, workflowLabel } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
 import { keyOf } from '../metadata-cache.ts';
+import { isOwnedBy, type OwnedPod } from '../owned-pods.ts';
 
-/**
- * For a new leader: a pod whose Workflow was deleted or forced to end keeps its locks until it has stopped. Resolves
- * once the table knows of those locks, and never rejects.
- */
+type Leader = Pick<Dependencies, 'client' | 'log'> & {
+  readonly locks: LockTable;
+  readonly signal: AbortSignal;
+};
+
+export function holdLocksUntilEnd(leader: Leader, { target, pod }: OwnedPod): void {
+  const { client, locks, signal } = leader;
+  const ids = locksOfPod(pod);
+  if (ids.length === 0) return;
+  // No workflow has a colon in its name.
+  const holder = `${target.namespace}/pod:${pod.metadata.uid}`;
+  locks.restore(holder, new Map([[holder, ids]]));
+  void awaitEnd(client, target, pod, signal)
+    .catch((error: unknown) => warn(leader, error))
+    .finally(() => locks.release(holder));
+}
+
+/** For a new leader. Resolves once the table knows the locks of every such pod, and never rejects. */
 export async function holdLocksOfAbandonedPods(
-  { client, workflows, instanceId, log }: Dependencies,
-  locks: LockTable,
+  { workflows, instanceId }: Dependencies,
+  leader: Leader,
   uidOfRunning: (key: string) => string | undefined,
-  signal: AbortSignal,
 ): Promise<void> {
-  const onError = (error: unknown): void => {
-    if (!signal.aborted)
-      log.warn({ cause: BelayError.from(error).message }, 'cannot see which pods hold locks');
-  };
+  const { client, signal } = leader;
   try {
     const calls = { signal, retryForever: true };
     const resource = await client.discovery.resolveKind('v1', 'Pod', calls);
@@ -28,17 +40,17 @@ export async function holdLocksOfAbandonedPods(
       { ...calls, labelSelector },
     );
     for (const pod of items) {
-      const { namespace, name = '', ownerReferences = [] } = pod.metadata;
+      const { namespace, name = '' } = pod.metadata;
       const running = uidOfRunning(keyOf({ resource, namespace, name: labelOf(pod, workflowLabel) ?? '' }));
-      if (ownerReferences.length === 0 || ownerReferences.some(({ uid }) => uid === running)) continue;
-      // No workflow has a colon in its name.
-      const holder = `${namespace}/pod:${name}`;
-      locks.restore(holder, new Map([[holder, locksOfPod(pod)]]));
-      void awaitExit(client, { resource, namespace, name }, asPod(pod), signal)
-        .catch(onError)
-        .finally(() => locks.release(holder));
+      if (!isOwnedBy(pod, running))
+        holdLocksUntilEnd(leader, { target: { resource, namespace, name }, pod: asPod(pod) });
     }
   } catch (error) {
-    onError(error);
+    warn(leader, error);
   }
+}
+
+function warn({ log, signal }: Leader, error: unknown): void {
+  if (!signal.aborted)
+    log.warn({ cause: BelayError.from(error).message }, 'cannot follow the pods that hold locks');
 }

@@ -1,5 +1,4 @@
 import { abortable, objectAt, onAbort, Secrets, unlessAborted, type KubeObject } from '@belay/core';
-import { awaitExit } from '@belay/pods';
 import { createRuntime, templatesIn, WorkflowRun, type LockTable } from '@belay/runner';
 import { heldLocksIn, readStatus } from '@belay/workflow';
 import type { FairShare } from '../admission/fair-share.ts';
@@ -18,6 +17,7 @@ import { isRunnable } from '../store/conflicts.ts';
 import { loadWorkflow, type LoadedWorkflow } from '../store/load.ts';
 import { WorkflowStore } from '../store/workflow-store.ts';
 import { Superseded, type WorkflowClient } from '../workflow-client.ts';
+import { holdLocksUntilEnd } from './abandoned-pods.ts';
 
 /** How long a workflow that cannot get going keeps its place among the waiters for locks. What it holds stays held. */
 const maxRestoreTime = 5000;
@@ -82,7 +82,7 @@ export class Execution {
     const stored = await client.read();
     const isOurs = stored !== undefined && isRunnable(stored, instanceId);
     const uid = isOurs ? stored.metadata.uid : undefined;
-    if (share.uid !== undefined && share.uid !== uid) await this.#awaitPodsUnderLocks();
+    if (share.uid !== undefined && share.uid !== uid) await this.#leaveLocksToPods();
     share.uid = uid;
     this.#restoreLocks(isOurs ? stored : undefined);
     if (!isOurs || this.#isDraining) return 'Done';
@@ -171,18 +171,13 @@ export class Execution {
     this.#restoreLocks(undefined);
   }
 
-  /** A workflow that was deleted or forced to end keeps its locks until its pods have stopped. */
-  async #awaitPodsUnderLocks(): Promise<void> {
-    const { client } = this.#dependencies;
-    const {
-      client: { target, signal },
-      locks,
-      share,
-    } = this.resources;
+  async #leaveLocksToPods(): Promise<void> {
+    const { client, log } = this.#dependencies;
+    const { locks, share } = this.resources;
+    const { target, signal } = this.resources.client;
     if (!locks.holdsAny(keyOf(target))) return;
-    share.release();
-    const pods = await listOwnedPods(client, target, share.uid, { signal, retryForever: true });
-    await Promise.all(pods.map((each) => awaitExit(client, each.target, each.pod, signal)));
+    for (const pod of await listOwnedPods(client, target, share.uid, { signal, retryForever: true }))
+      holdLocksUntilEnd({ client, log, locks, signal }, pod);
   }
 
   /** Tells the lock table which locks the stored status holds. Without an object, the workflow holds none. */

@@ -48,7 +48,8 @@ export class LeaderSession {
       await this.#queue.untilResumed();
       const uidOfRunning = (key: string): string | undefined =>
         this.#executions.get(key)?.execution.resources.share.uid;
-      await holdLocksOfAbandonedPods(dependencies, this.#locks, uidOfRunning, this.#ended.signal);
+      const leader = { ...dependencies, locks: this.#locks, signal: this.#ended.signal };
+      await holdLocksOfAbandonedPods(dependencies, leader, uidOfRunning);
       resumeGrants();
     });
   }

@@ -84,7 +84,7 @@ export class RunningSteps {
     const result = await this.#runStep(start, {
       signal,
       detached: this.#detached,
-      onProgress: (message) => report({ type: 'progress', node, message }),
+      onProgress: (message, host) => report({ type: 'progress', node, message, ...(host && { host }) }),
       onStopping: (host) => this.#post({ type: 'stopping', node, host }),
       onStillPending: () => report({ type: 'stillPending', node }),
       recordAction: () =>

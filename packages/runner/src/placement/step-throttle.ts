@@ -28,9 +28,9 @@ export class StepThrottle {
         release();
         context.onRunning(host, ip);
       },
-      onProgress(message) {
+      onProgress(message, host) {
         release();
-        context.onProgress(message);
+        context.onProgress(message, host);
       },
     }).finally(release);
   }

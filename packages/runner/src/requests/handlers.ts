@@ -1,5 +1,5 @@
 import { abortable, BelayError } from '@belay/core';
-import { importLateTemplate, type StepValidators, type TemplateFinder } from '@belay/workflow';
+import { importLateTemplate, type Answer, type StepValidators, type TemplateFinder } from '@belay/workflow';
 import type { Admission, RequestHandlers } from '../loop/runtime.ts';
 import { readParameter, type ConfigMapSource } from './config-maps.ts';
 import type { LockTable } from './lock-table.ts';
@@ -48,15 +48,18 @@ export function requestHandlers(options: RequestOptions): RequestHandlers {
     },
     deleteOwned: {
       async handle({ manifests }, { signal }) {
+        let answer: Answer<'deleteOwned'> = 'Deleted';
         for (const manifest of manifests) {
           await deleteOwned(options, manifest, { signal }).catch((error: unknown) => {
             signal.throwIfAborted();
+            answer = 'SomeAreLeft';
             onWarning(
               name,
               `cannot delete what the workflow made for itself: ${BelayError.from(error).message}`,
             );
           });
         }
+        return answer;
       },
     },
   };

@@ -7,6 +7,7 @@ import {
   textAt,
   type JsonObject,
   type KubeObject,
+  type ObjectMeta,
 } from '@belay/core';
 import {
   createdBy,
@@ -25,6 +26,10 @@ export interface Owner {
   /** Whether the Workflow is an object in the cluster, and so can be named in owner references. */
   readonly stored: boolean;
 }
+
+type Deleter = Pick<Owner, 'client'> & {
+  readonly workflow: { readonly metadata: Pick<ObjectMeta, 'namespace' | 'uid'> };
+};
 
 const retryPause = 2000;
 const protection = 'kubernetes.io/pvc-protection';
@@ -69,7 +74,7 @@ async function createOrAdopt(
 }
 
 /** Leaves an object that this workflow did not create. */
-export async function deleteOwned(owner: Owner, manifest: JsonObject, calls: CallOptions): Promise<void> {
+export async function deleteOwned(owner: Deleter, manifest: JsonObject, calls: CallOptions): Promise<void> {
   const { client } = owner;
   const target = await targetOf(owner, manifest, calls);
   const existing = await client.find(target, calls);
@@ -89,12 +94,12 @@ export async function deleteOwned(owner: Owner, manifest: JsonObject, calls: Cal
   });
 }
 
-function isOwnedBy({ workflow }: Owner, { metadata }: KubeObject): boolean {
+function isOwnedBy({ workflow }: Deleter, { metadata }: KubeObject): boolean {
   return metadata.annotations?.[createdBy] === workflow.metadata.uid;
 }
 
 async function targetOf(
-  { client, workflow }: Owner,
+  { client, workflow }: Deleter,
   manifest: JsonObject,
   calls: CallOptions,
 ): Promise<Target> {

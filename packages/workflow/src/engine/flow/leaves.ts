@@ -45,7 +45,8 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
     avoidNodes,
   });
   const pendingTimeout = template.pendingTimeout ? parseDuration(fill(template.pendingTimeout)) : Infinity;
-  const pendingUntil = nodes.timeOf(node, 'startedAt') + pendingTimeout;
+  const startedAt = nodes.timeOf(node, 'startedAt');
+  const pendingUntil = startedAt + pendingTimeout;
   // After an outage, only a container's pod knows whether it has started.
   const hasOwnAlarm = step.kind === 'container' && pendingUntil < Infinity;
   const onExit = nodes.isInExitHandler(node);
@@ -63,6 +64,8 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
     resumed,
     mayHaveActed,
     ...(locks.length > 0 && { locks }),
+    ...(resumed === 'Pending' &&
+      step.kind === 'container' && { earlier: { startedAt, wasScheduled: node.hostNodeName !== undefined } }),
     ...(hasOwnAlarm && { pendingUntil }),
   });
   let cancellation: Cancellation | undefined;
@@ -96,6 +99,7 @@ function* awaitResult(
     else if (event.type === 'progress')
       nodes.setMessage(node, isActionRecorded(node) ? actionRecorded(event.message) : event.message);
     else nodes.setMessage(node, progressOf(node));
+    if (event.type === 'progress') nodes.setHost(node, event.host);
     if (event.type === 'running') nodes.setRunning(node, event.host);
     if (event.type === 'running' && event.ip !== undefined) {
       nodes.setDaemonReady(node, event.ip);

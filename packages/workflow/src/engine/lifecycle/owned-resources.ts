@@ -42,11 +42,9 @@ export function* deleteOwnedResources(run: RunState, phase: WorkflowPhase): Rout
   const { owned, spec, outbox, scheduler } = run;
   const deletesClaims = phase === 'Succeeded' || spec.volumeClaimGC?.strategy === 'OnWorkflowCompletion';
   const manifests = [...(deletesClaims ? owned.claims : []), ...owned.budgets];
-  if (manifests.length > 0)
-    yield* ask(
-      outbox,
-      { kind: 'deleteOwned', manifests },
-      { id: 'delete', cancelScope: new CancelScope(scheduler) },
-    );
-  if (deletesClaims) owned.hasClaims = false;
+  if (manifests.length === 0) return;
+  const waiting = { id: 'delete', cancelScope: new CancelScope(scheduler) };
+  const answer = yield* ask(outbox, { kind: 'deleteOwned', manifests }, waiting);
+  // Claims that stay in the status are left to the controller.
+  if (deletesClaims && answer !== 'SomeAreLeft') owned.hasClaims = false;
 }

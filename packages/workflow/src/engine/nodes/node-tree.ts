@@ -169,6 +169,10 @@ export class NodeTree {
       this.#update(node, { phase: 'Running', hostNodeName: host });
   }
 
+  setHost(node: NodeStatus, host: string | undefined): void {
+    if (host !== undefined && node.hostNodeName !== host) this.#update(node, { hostNodeName: host });
+  }
+
   addInputs(node: NodeStatus, added: readonly { name: string; value: string }[]): void {
     if (added.length === 0 || isFinished(node)) return;
     this.#update(node, { inputs: { parameters: [...(node.inputs?.parameters ?? []), ...added] } });

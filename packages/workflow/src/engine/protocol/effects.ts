@@ -29,6 +29,8 @@ export interface Start<S extends Step = Step> {
   readonly pendingUntil?: number | undefined;
   /** The node's stored phase, if an earlier engine started the step. */
   readonly resumed: NodePhase | undefined;
+  /** For a container that is resumed as Pending: when its node began, and whether its pod is known to have had a host. */
+  readonly earlier?: { readonly startedAt: number; readonly wasScheduled: boolean } | undefined;
   /** Whether an earlier run of this attempt recorded an action that is not safe to repeat, and no result of it. */
   readonly mayHaveActed: boolean;
   /** Whether another controller, such as Argo's, began this run of the workflow, and so may have begun the step. */

@@ -10,7 +10,7 @@ export type Shutdown = 'Stop' | 'Terminate';
  * `running` says that its pod has started or its action is done. A daemon gives its `ip` once it is ready.
  */
 export type StepEvent = { readonly node: string } & (
-  | { readonly type: 'progress'; readonly message: string | undefined }
+  | { readonly type: 'progress'; readonly message: string | undefined; readonly host?: string | undefined }
   | { readonly type: 'stopping'; readonly host: string }
   | { readonly type: 'acting' | 'notActed' | 'stillPending' }
   | { readonly type: 'running'; readonly host?: string | undefined; readonly ip?: string | undefined }

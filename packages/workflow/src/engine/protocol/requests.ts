@@ -22,7 +22,7 @@ interface RequestTypes {
   lock: { fields: LockRequest; answer: void };
   /** Owned resources are a workflow's volume claims and its disruption budget. */
   createOwned: { fields: { readonly manifests: readonly JsonObject[] }; answer: void };
-  deleteOwned: { fields: { readonly manifests: readonly JsonObject[] }; answer: void };
+  deleteOwned: { fields: { readonly manifests: readonly JsonObject[] }; answer: 'Deleted' | 'SomeAreLeft' };
 }
 
 export type RequestKind = keyof RequestTypes;

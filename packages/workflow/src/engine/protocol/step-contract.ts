@@ -22,7 +22,8 @@ export interface StepContext {
   readonly signal: AbortSignal;
   /** Aborts when the run is left for another process to carry on. The step's pod must then keep running. */
   readonly detached: AbortSignal;
-  readonly onProgress: (message: string | undefined) => void;
+  /** `host` is the Kubernetes node that has been given the step's pod. */
+  readonly onProgress: (message: string | undefined, host?: string) => void;
   /** Says that the step is waiting for its pod to stop on this Kubernetes node. It is shown after a cancellation too. */
   readonly onStopping: (host: string) => void;
   /** Says that the pod has not started by `pendingUntil`. The step is then cancelled. */
