@@ -2,7 +2,8 @@ import { messageOf, objectAt, statusOf, stringifyJson, textAt, type JsonObject }
 import { hasStatus, type CallOptions } from '@belay/kube';
 import { workflowWith, type WorkflowCluster } from '../../harness/workflow-cluster.ts';
 
-const timeout = 900_000;
+/** A workflow that does not change for this long is stuck. */
+const patience = 600_000;
 
 /** One workflow of the soak, and how to tell that it ended right. */
 export interface Job {
@@ -22,7 +23,9 @@ export async function runJob(
   name: string,
   { spec, when, missing, mayEnd }: Job,
 ): Promise<JobResult> {
-  const calls = { signal: AbortSignal.timeout(timeout), retryForever: true };
+  const stuck = new AbortController();
+  const timer = setTimeout(() => stuck.abort(), patience).unref();
+  const calls = { signal: stuck.signal, retryForever: true };
   const target = { ...workflows, name };
   const failure = (ending: string, message: string): JobResult => ({
     ending,
@@ -34,9 +37,11 @@ export async function runJob(
       if (hasStatus(error, 409)) return client.get(target, calls);
       throw error;
     });
-    let pending = when;
+    let [pending, version] = [when, from.metadata.resourceVersion];
     for await (const workflow of client.follow(target, { ...calls, from })) {
       if (workflow === undefined) return failure('deleted', 'deleted');
+      if (version !== workflow.metadata.resourceVersion) timer.refresh();
+      version = workflow.metadata.resourceVersion;
       const { phase = '', message = '' } = statusOf(workflow);
       if (phase === 'Succeeded') return { ending: phase, problem: await missing?.(calls) };
       if (phase === 'Failed' || phase === 'Error')

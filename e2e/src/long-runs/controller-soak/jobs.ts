@@ -98,5 +98,5 @@ export const jobKinds: Readonly<Record<string, JobKind>> = {
   appending: { every: 1000, jobOf: appending },
   posting: { every: 8000, jobOf: posting },
   worker: { every: 31_000, jobOf: working },
-  'worker-abandoned': { every: 37_000, jobOf: abandoned },
+  'worker-abandoned': { every: 67_000, jobOf: abandoned },
 };

@@ -445,7 +445,7 @@ describe('a controller of its own', () => {
     let retried = '';
     let isArmed = true;
     const beforeRequest = async ({ url = '' }: IncomingMessage) => {
-      if (!isArmed || !url.includes('/pods?') || !url.includes('labelSelector')) return undefined;
+      if (!isArmed || !url.includes('/pods?') || !url.includes('workflow%3Dagain')) return undefined;
       isArmed = false;
       await ns.cli('retry again');
       retried = (await ns.podOf('again', 'work')).metadata.name;
