@@ -30,6 +30,39 @@ export class Semaphore {
   }
 }
 
+/** A Semaphore for each key. A key that nobody holds or waits for takes no memory. */
+export class KeyedSemaphore {
+  readonly #permits: number;
+  readonly #inUse = new Map<string, { readonly semaphore: Semaphore; users: number }>();
+
+  constructor(permitsPerKey: number) {
+    this.#permits = permitsPerKey;
+  }
+
+  /** Resolves to a function that returns the permit, and may be called more than once. */
+  async acquire(key: string, signals?: Signals): Promise<() => void> {
+    const entry = this.#inUse.get(key) ?? { semaphore: new Semaphore(this.#permits), users: 0 };
+    this.#inUse.set(key, entry);
+    entry.users++;
+    const leave = (): void => {
+      if (--entry.users === 0) this.#inUse.delete(key);
+    };
+    let release: (() => void) | undefined;
+    try {
+      release = await entry.semaphore.acquire(signals);
+    } catch (error) {
+      leave();
+      throw error;
+    }
+    return () => {
+      if (release === undefined) return;
+      release();
+      release = undefined;
+      leave();
+    };
+  }
+}
+
 /** The results, in order. After a rejection no call starts, and it is thrown once the running calls have ended. */
 export async function mapConcurrently<T, R>(
   items: Iterable<T>,

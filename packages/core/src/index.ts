@@ -1,7 +1,7 @@
 export { abortable, onAbort, unlessAborted, type Signals } from './abort.ts';
 export { setAlarm, sleep } from './alarm.ts';
 export { backoff } from './backoff.ts';
-export { mapConcurrently, Semaphore } from './concurrency.ts';
+export { KeyedSemaphore, mapConcurrently, Semaphore } from './concurrency.ts';
 export { formatDuration, parseDuration } from './duration.ts';
 export {
   BelayError,
@@ -35,6 +35,7 @@ export {
   type FieldPath,
   type Problem,
 } from './problem.ts';
+export { RoundRobin } from './round-robin.ts';
 export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';
 export { readAtMost, readBytes, readTextFile } from './text-file.ts';

@@ -1,5 +1,5 @@
 import type { Discovery } from '@belay/api-paths';
-import { backoff, Semaphore, setAlarm, sleep, type KubeObject } from '@belay/core';
+import { backoff, KeyedSemaphore, setAlarm, sleep, type KubeObject } from '@belay/core';
 import { hasStatus } from './http/api-error.ts';
 import type { CallOptions } from './http/connection.ts';
 import type { Target } from './objects.ts';
@@ -53,7 +53,7 @@ export function isQuotaExceeded(error: unknown): boolean {
 /** Creations that a full ResourceQuota has refused wait in lines. Only the first of each line asks again. */
 export class QuotaQueue {
   readonly #client: QuotaReader;
-  readonly #lines = new Map<string, { readonly head: Semaphore; length: number }>();
+  readonly #heads = new KeyedSemaphore(1);
 
   constructor(client: QuotaReader) {
     this.#client = client;
@@ -82,29 +82,11 @@ export class QuotaQueue {
           continue;
         }
         leave();
-        place = { line, leave: await this.#untilFirst(`${namespace} ${line}`, signal) };
+        place = { line, leave: await this.#heads.acquire(`${namespace} ${line}`, signal) };
       }
     } finally {
       leave();
     }
-  }
-
-  /** Resolves to a function that leaves the line. */
-  async #untilFirst(key: string, signal: AbortSignal): Promise<() => void> {
-    const line = this.#lines.get(key) ?? { head: new Semaphore(1), length: 0 };
-    this.#lines.set(key, line);
-    line.length++;
-    const shorten = (): void => {
-      if (--line.length === 0) this.#lines.delete(key);
-    };
-    const release = await line.head.acquire(signal).catch((error: unknown) => {
-      shorten();
-      throw error;
-    });
-    return () => {
-      release();
-      shorten();
-    };
   }
 
   /**

@@ -1,4 +1,4 @@
-import { abortable, type Signals } from '@belay/core';
+import { abortable, RoundRobin, type Signals } from '@belay/core';
 
 /** A token bucket: `perSecond` requests a second, with a burst of the same size by default. Waiting tenants take turns. */
 export class RateLimit {
@@ -6,8 +6,7 @@ export class RateLimit {
   admitted = 0;
   readonly #interval: number;
   readonly #burst: number;
-  /** Each tenant's waiters in order of arrival, with the tenant whose turn is next first. */
-  readonly #waiting = new Map<string, Set<() => void>>();
+  readonly #waiting = new RoundRobin<() => void>();
   /** When the requests so far would all have been sent at the steady rate. */
   #drainedAt = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -18,14 +17,13 @@ export class RateLimit {
   }
 
   async admit(signals: Signals, tenant = ''): Promise<void> {
-    if (this.#waiting.size === 0 && this.#untilToken() <= 0) return this.#take();
+    if (this.#waiting.isEmpty && this.#untilToken() <= 0) return this.#take();
     await abortable<void>(signals, (resolve) => {
-      const waiters = this.#waiting.get(tenant) ?? new Set();
-      this.#waiting.set(tenant, waiters.add(resolve));
+      this.#waiting.add(tenant, resolve);
       this.#timer ??= setTimeout(() => this.#serve(), Math.max(this.#untilToken(), 0));
       return () => {
-        if (waiters.delete(resolve) && waiters.size === 0) this.#waiting.delete(tenant);
-        if (this.#waiting.size > 0) return;
+        this.#waiting.delete(tenant, resolve);
+        if (!this.#waiting.isEmpty) return;
         clearTimeout(this.#timer);
         this.#timer = undefined;
       };
@@ -33,17 +31,13 @@ export class RateLimit {
   }
 
   #serve(): void {
-    for (const [tenant, waiters] of this.#waiting) {
-      if (this.#untilToken() > 0) break;
-      const [next] = waiters;
-      if (next) waiters.delete(next);
-      this.#waiting.delete(tenant);
-      if (waiters.size > 0) this.#waiting.set(tenant, waiters);
+    while (!this.#waiting.isEmpty && this.#untilToken() <= 0) {
       this.#take();
-      next?.();
+      this.#waiting.take()?.();
     }
-    this.#timer =
-      this.#waiting.size > 0 ? setTimeout(() => this.#serve(), Math.max(this.#untilToken(), 0)) : undefined;
+    this.#timer = this.#waiting.isEmpty
+      ? undefined
+      : setTimeout(() => this.#serve(), Math.max(this.#untilToken(), 0));
   }
 
   #untilToken(): number {

@@ -2,7 +2,7 @@
 
 /** What a process knew just before it crashed, as the UIDs of workflows. */
 export interface CrashRecord {
-  /** Those that were active at an earlier crash, and have not finished since. */
+  /** Those that were active at an earlier crash, for which no culprit has been found. */
   readonly suspects: readonly string[];
   readonly active: readonly string[];
   /** The active ones that were using much of the processor. */

@@ -1,4 +1,4 @@
-import { abortable } from '@belay/core';
+import { abortable, RoundRobin } from '@belay/core';
 
 /** A namespace may hold this many permits for each one that is free, so some are left for the next namespace. */
 const heldPerFree = 4;
@@ -9,8 +9,7 @@ const heldPerFree = 4;
  */
 export class ActivePermits {
   readonly #held = new Map<string, number>();
-  /** Each namespace's waiters in order of arrival, with the namespace whose turn is next first. */
-  readonly #waiting = new Map<string, Set<() => void>>();
+  readonly #waiting = new RoundRobin<() => void>();
   readonly #maxHold: number;
   #free: number;
 
@@ -24,10 +23,9 @@ export class ActivePermits {
   acquire(namespace: string, signal: AbortSignal): Promise<() => void> {
     return abortable(signal, (resolve) => {
       const grant = (): void => resolve(this.#take(namespace));
-      const waiters = this.#waiting.get(namespace) ?? new Set();
-      this.#waiting.set(namespace, waiters.add(grant));
+      this.#waiting.add(namespace, grant);
       this.#grant();
-      return () => void waiters.delete(grant);
+      return () => this.#waiting.delete(namespace, grant);
     });
   }
 
@@ -53,14 +51,12 @@ export class ActivePermits {
   }
 
   #grant(): void {
-    for (const [namespace, waiters] of this.#waiting) {
-      if (this.#free === 0) return;
-      if ((this.#held.get(namespace) ?? 0) >= heldPerFree * this.#free) continue;
-      const [next] = waiters;
-      if (next) waiters.delete(next);
-      this.#waiting.delete(namespace);
-      if (waiters.size > 0) this.#waiting.set(namespace, waiters);
-      next?.();
+    const hasRoom = (namespace: string): boolean =>
+      (this.#held.get(namespace) ?? 0) < heldPerFree * this.#free;
+    while (this.#free > 0) {
+      const grant = this.#waiting.take(hasRoom);
+      if (grant === undefined) return;
+      grant();
     }
   }
 }
