@@ -43,6 +43,10 @@ const neighbours: Readonly<Record<string, Neighbour>> = {
     copies: 200,
     webhook: { does: 'refuse', on: 'status writes' },
   },
+  '500 workflows behind a stuck lock holder': {
+    spec: { ...loopOf(1, { suspend: {} }), synchronization: { mutexes: [{ name: 'stuck' }] } },
+    copies: 500,
+  },
   '1,000 pods that wait for quota': { spec: loopOf(1000, pod), copies: 1, quota: 'pods=0' },
 };
 
