@@ -17,6 +17,8 @@ test.for([
 test.for([
   [[], false],
   [['--force'], true],
+  [['--force=1'], true],
+  [['--force', '--force=false'], false],
 ] as const)('a replace with a version and the flags %j is safe to repeat: %s', ([flags, expected]) => {
   const manifest = '{metadata: {resourceVersion: "7"}}';
   expect(isRepeatableStep({ action: 'replace', flags, manifest, outputs: [] })).toBe(expected);

@@ -1,5 +1,7 @@
 import { BelayError, parseYaml, textAt } from '@belay/core';
 import { isRepeatable, readOperations } from './merge/json-patch.ts';
+import { readFlags } from './plan/flags.ts';
+import { Validation } from './plan/validation.ts';
 import type { ResourceStep } from './step.ts';
 
 /**
@@ -11,7 +13,8 @@ export function isRepeatableStep({ action, mergeStrategy, manifest, flags = [] }
   const mayNameVersion =
     ['apply', 'replace', 'patch'].includes(action) && manifest?.includes('resourceVersion');
   // A forced replace drops the version, and has to go on to create what it has deleted.
-  const isForced = action === 'replace' && flags.some((flag) => /^--force(=true)?$/.test(flag));
+  const isForced =
+    action === 'replace' && readFlags(flags, action, new Validation(undefined, true))?.flags.force;
   if (!isJsonPatch && (!mayNameVersion || isForced)) return true;
   if (!manifest) return false;
   try {

@@ -45,12 +45,13 @@ test('a workflow that crashes the controller twice is ended, and the others go o
 });
 
 test.for([
-  ['Background', true],
-  ['Orphan', true],
-  ['Orphan', false],
+  ['Background', true, true],
+  ['Orphan', true, true],
+  ['Orphan', false, true],
+  ['Orphan', false, false],
 ] as const)(
-  'after a deletion (%s), a pod keeps its mutex until it has stopped; with a new leader: %s',
-  async ([propagationPolicy, changesLeader], context) => {
+  'after a deletion (%s), a pod keeps its mutex until it has stopped; with a new leader: %s; if it names the mutex: %s',
+  async ([propagationPolicy, changesLeader, namesLocks], context) => {
     const { ns, serve } = await isolatedNamespace(context, cluster);
     const synchronization = { mutexes: [{ name: 'one' }] };
     const leader = await serve();
@@ -60,6 +61,7 @@ test.for([
     );
     const { name } = (await ns.podOf('holder', 'work')).metadata;
     await ns.report(name);
+    if (!namesLocks) await ns.patch('Pod', name, { metadata: { annotations: { 'belay/locks': null } } });
     await ns.submit('waiter', sequence({ next: create('next') }, { synchronization }));
     await ns.when('waiter', ({ status }) => status.message?.includes('Waiting for'));
     if (changesLeader) await leader.stop();

@@ -24,9 +24,9 @@ export async function runContainerStep(
   const over = new AbortController();
   const clearAlarm = setAlarm(pendingUntil, () => void reportWhilePending(pod, over.signal).catch(() => {}));
   try {
-    const mayHaveRun = resumed === 'Running' || (await wasScheduled(pod));
-    const first = mayHaveRun ? await pod.find() : await createPod(pod, step);
-    if (first === undefined) return podDeleted;
+    const existing = resumed && (await pod.find());
+    if (!existing && (resumed === 'Running' || (await wasScheduled(pod)))) return podDeleted;
+    const first = existing ?? (await createPod(pod, step));
     const { outcome, last } = await followPod(pod, step, first, onLogReady);
     const isRemoved = outcome.reason === 'PodDeleted' || outcome.reason === 'PodEvicted';
     if (!isRemoved && isLive(last)) await pod.stopSidecars(last);
@@ -57,9 +57,6 @@ async function createPod(pod: StepPod, step: ContainerStep): Promise<Pod> {
     basePod(environment, start, withMainDefaults(step, settings));
   let lookup: CommandLookup | undefined;
   if (draft && commandOf(mainOf(draft), settings) === undefined) {
-    // A pod that was created before a restart must not depend on the registry again.
-    const existing = start.resumed && (await pod.find());
-    if (existing) return existing;
     const image = textAt(mainOf(draft), 'image') ?? '';
     lookup = await commandFromRegistry(image, draft, { client, namespace: target.namespace, calls });
   }

@@ -15,6 +15,7 @@ export async function wasScheduled(pod: StepPod): Promise<boolean> {
   if (start.earlier.wasScheduled) return true;
   const times = listed.get(environment) ?? schedulingTimes(pod);
   listed.set(environment, times);
+  times.catch(() => listed.delete(environment));
   // `argo retry` gives the name of an earlier pod to a new one.
   const since = start.earlier.startedAt + Math.round((client.serverTime() - Date.now()) / 1000) * 1000 - 1000;
   return ((await times).get(target.name) ?? -Infinity) >= since;

@@ -12,9 +12,15 @@ type Leader = Pick<Dependencies, 'client' | 'log'> & {
   readonly signal: AbortSignal;
 };
 
-export function holdLocksUntilEnd(leader: Leader, { target, pod }: OwnedPod): void {
+/** A pod that names no locks may be another controller's, so it keeps `ofWorkflow`: all that its workflow held. */
+export function holdLocksUntilEnd(
+  leader: Leader,
+  { target, pod }: OwnedPod,
+  ofWorkflow: readonly string[] = [],
+): void {
   const { client, locks, signal } = leader;
-  const ids = locksOfPod(pod);
+  const named = locksOfPod(pod);
+  const ids = named.length > 0 ? named : ofWorkflow;
   if (ids.length === 0) return;
   // No workflow has a colon in its name.
   const holder = `${target.namespace}/pod:${pod.metadata.uid}`;

@@ -175,9 +175,10 @@ export class Execution {
     const { client, log } = this.#dependencies;
     const { locks, share } = this.resources;
     const { target, signal } = this.resources.client;
-    if (!locks.holdsAny(keyOf(target))) return;
+    const held = locks.heldBy(keyOf(target));
+    if (held.length === 0) return;
     for (const pod of await listOwnedPods(client, target, share.uid, { signal, retryForever: true }))
-      holdLocksUntilEnd({ client, log, locks, signal }, pod);
+      holdLocksUntilEnd({ client, log, locks, signal }, pod, held);
   }
 
   /** Tells the lock table which locks the stored status holds. Without an object, the workflow holds none. */

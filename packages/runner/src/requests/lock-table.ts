@@ -48,8 +48,9 @@ export class LockTable {
     return this.#pauses.add();
   }
 
-  holdsAny(workflow: string): boolean {
-    return this.#held.has(workflow);
+  /** The ids of the locks that a workflow or any of its steps holds. */
+  heldBy(workflow: string): string[] {
+    return [...new Set([...(this.#held.get(workflow)?.values() ?? [])].flat())];
   }
 
   /** Sets all that one workflow holds. */
