@@ -1,4 +1,5 @@
 import {
+  KeyedSemaphore,
   metadataOf,
   sleep,
   type BelayError,
@@ -20,6 +21,15 @@ export type WriteResult =
 
 /** The controller's copy of a Workflow is out of date, and has to be discarded. */
 export class Superseded extends Error {}
+
+/**
+ * A webhook that refuses one status usually refuses all of its namespace's. Their repeats go one at a time, with this
+ * gap after each that fails, so that they cost other namespaces little.
+ */
+const refusalGap = 100;
+/** A repeat that hangs gives up its turn after this long. */
+const maxRepeatTime = 1000;
+const repeatsByController = new WeakMap<Dependencies, KeyedSemaphore>();
 
 /** Reads and writes one Workflow object, waiting out refusals, and knows whether the watch has seen a newer version. */
 export class WorkflowClient {
@@ -74,7 +84,8 @@ export class WorkflowClient {
     for (let failures = 0; ; failures++) {
       try {
         const options = { signal: this.signal, retryForever: true, metadataOnly: true, onRetry };
-        const { metadata } = await client.replace(this.target, body, options);
+        const send = (): Promise<KubeObject> => client.replace(this.target, body, options);
+        const { metadata } = await (failures === 0 ? send() : this.#inTurn(send));
         meters.statusWritten((performance.now() - startedAt) / 1000);
         this.version = metadata.resourceVersion;
         return { isStored: true, object: { ...body, metadata: withoutManagedFields(metadata) } };
@@ -88,6 +99,21 @@ export class WorkflowClient {
     }
     meters.statusConflict();
     return { isStored: false, object: await this.read() };
+  }
+
+  async #inTurn(repeat: () => Promise<KubeObject>): Promise<KubeObject> {
+    const repeats = repeatsByController.get(this.#dependencies) ?? new KeyedSemaphore(1);
+    repeatsByController.set(this.#dependencies, repeats);
+    const release = await repeats.acquire(this.target.namespace ?? '', this.signal);
+    setTimeout(release, maxRepeatTime).unref();
+    try {
+      const written = await repeat();
+      release();
+      return written;
+    } catch (error) {
+      setTimeout(release, refusalGap).unref();
+      throw error;
+    }
   }
 
   /** Throws unless the request is worth repeating. Giving up would lose the results that are not stored yet. */
