@@ -16,13 +16,14 @@ const mayImport = {
   'helm-recovery': ['conditions', 'kube'],
   expressions: ['conditions'],
   workflow: ['expressions', 'conditions'],
+  artifacts: ['kube', 'workflow'],
   pods: ['kube', 'workflow'],
-  runner: ['kube', 'resource-step', 'helm-recovery', 'expressions', 'workflow', 'pods'],
+  runner: ['kube', 'resource-step', 'helm-recovery', 'expressions', 'workflow', 'artifacts', 'pods'],
   'plan-components': ['helm-recovery', 'runner'],
   certificates: ['conditions', 'kube', 'helm-recovery', 'plan-components'],
   'upgrade-plan': ['helm-recovery', 'expressions', 'workflow', 'runner', 'plan-components', 'certificates'],
   reconciler: ['kube', 'workflow', 'pods', 'runner'],
-  server: ['conditions', 'kube', 'resource-step', 'helm-recovery', 'workflow'],
+  server: ['conditions', 'kube', 'resource-step', 'helm-recovery', 'workflow', 'artifacts'],
   sandbox: ['kube'],
 };
 

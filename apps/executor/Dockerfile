@@ -1,7 +1,14 @@
 # Build it from the root, after `npm ci && npm run build`. The bundle is the same for every architecture.
-ARG BASE=docker.io/library/node:26-slim
-# An image with the three files that are copied below. By default, the next stage.
+# An image with Node and, for git artifacts, git and ssh. By default, the stage of that name.
+ARG BASE=node-with-git
+# An image with the three files that are copied below. By default, the stage of that name.
 ARG TOOLS=downloaded
+
+FROM docker.io/library/node:26-slim AS node-with-git
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+ && rm -rf /var/lib/apt/lists/* \
+ && ssh-keyscan github.com gitlab.com bitbucket.org ssh.dev.azure.com >/etc/ssh/ssh_known_hosts
 
 FROM docker.io/library/debian:stable-slim AS downloaded
 ARG HELM_VERSION=4.2.0

@@ -4,6 +4,6 @@ import { bundle } from '../../scripts/bundle.js';
 import manifest from './package.json' with { type: 'json' };
 
 await bundle({
-  entryPoints: { index: 'src/index.ts', web: 'src/web/client.ts' },
+  entryPoints: { index: 'src/index.ts', web: 'src/web/index.ts' },
   external: Object.keys(manifest.dependencies),
 });

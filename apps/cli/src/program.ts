@@ -28,10 +28,8 @@ export function createProgram(): Command {
       )
       .option('-p, --parameter <name=value>', 'set a workflow parameter; may be repeated', collect)
       .option('--entrypoint <template>', 'start at this template')
-      .option(
-        '--executor-image <image>',
-        "Belay's executor image, for steps whose result or output files are used",
-      )
+      .option('--executor-image <image>', "Belay's executor image, for steps with outputs or artifacts")
+      .option('--artifacts <folder>', 'keep artifacts there, and not in a repository')
       .option('--state <file>', 'save progress there, so that the same command continues after a crash')
       .option('--sandbox', 'run against a throwaway control plane on this machine')
       .addOption(strictOption()),

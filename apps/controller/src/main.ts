@@ -66,7 +66,7 @@ async function run(): Promise<void> {
     const { executor, ...rest } = stored();
     const image = options.executorImage || executor.image;
     const imagePullPolicy = options.executorImagePullPolicy ?? executor.imagePullPolicy;
-    return { ...rest, executor: { ...executor, image, imagePullPolicy } };
+    return { ...rest, ownNamespace: namespace, executor: { ...executor, image, imagePullPolicy } };
   };
   const instanceId = options.instanceId ?? (config().instanceID || undefined);
   if (instanceId !== undefined && !instanceIdPattern.test(instanceId)) {
@@ -79,6 +79,8 @@ async function run(): Promise<void> {
     instanceId,
     namespace: watched,
     defaultSpec: objectAt(config().workflowDefaults, 'spec'),
+    artifactRepository: config().artifactRepository,
+    artifactStores: config().artifactStores,
   });
 
   controller = new Controller({

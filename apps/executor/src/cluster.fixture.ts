@@ -26,6 +26,6 @@ export async function newTask(step: object = {}) {
   const target = await taskResultOf(admin, namespace, node);
   const workflow = { name: 'wf', namespace, uid: 'u' };
   const metadata = { labels: { 'workflows.argoproj.io/workflow': 'wf' } };
-  const task = { format: 2, node, idempotencyKey: `u/${node}/1`, acted: false, workflow, metadata, step };
+  const task = { format: 3, node, idempotencyKey: `u/${node}/1`, acted: false, workflow, metadata, step };
   return { task, stored: () => admin.find(target) };
 }

@@ -8,24 +8,21 @@ const staging = async (artifact: object) => stagingEnv(artifact, join(await temp
 
 test('staging that succeeds exits 0, and leaves the termination message empty', async () => {
   const env = await staging({ raw: { data: 'x' } });
-  expect(await run('stage', env)).toEqual({ code: 0, message: '', log: 'Succeeded\n' });
+  expect(await run('stage', env)).toEqual({ code: 0, message: '', log: '' });
 });
 
 test('staging that fails exits 64, with the cause as plain text', async () => {
-  const url = await serve((_, response) => response.writeHead(500).end());
+  const url = await serve((_, response) => response.writeHead(403).end());
   const { code, message } = await run('stage', await staging({ http: { url } }));
-  expect([code, message]).toEqual([64, expect.stringMatching(/^http:.*the artifact 'a' got HTTP 500/)]);
+  expect([code, message]).toEqual([64, expect.stringMatching(/the artifact 'a' .*got HTTP 403/)]);
 });
 
 test.each([
   [{}, 'BELAY_STEP_0 is not set'],
   [envOf({ format: 3 }), "Use the executor image of the controller's version."],
-])('a step that cannot be read exits 64, with a report for the controller (%#)', async (env, cause) => {
+])('a step that cannot be read exits 64, and says why (%#)', async (env, cause) => {
   const { code, message } = await run('execute', env);
-  expect([code, JSON.parse(message)]).toEqual([
-    64,
-    { phase: 'Error', message: expect.stringContaining(cause), outputs: null },
-  ]);
+  expect([code, message]).toEqual([64, expect.stringContaining(cause)]);
 });
 
 test('outside a pod, the file for the termination message is not created', async () => {

@@ -1,39 +1,41 @@
 import { writeFileSync } from 'node:fs';
 import { BelayError, defectStackOf, messageOf } from '@belay/core';
-import { interruptedExitCode, isFinal, terminationMessage, type TaskReport } from '@belay/pods';
-import { execute } from './execute.ts';
+import { interruptedExitCode, type ExecutorCommand } from '@belay/pods';
+import { failedExitCode, type Command, type Exit } from './exit.ts';
 import { log } from './log.ts';
 
-/** Argo's executor exits with this, whatever went wrong. */
-const failedExitCode = 64;
+/** Each is loaded alone, since a step waits for the start of most of them. */
+const commands: Readonly<Record<ExecutorCommand, () => Promise<Command>>> = {
+  execute: async () => (await import('./execute.ts')).execute,
+  stage: async () => (await import('./stage.ts')).stage,
+  wait: async () => (await import('./companion/wait.ts')).wait,
+  delete: async () => (await import('./delete.ts')).deleteArtifacts,
+};
 
-const commands = {
-  execute,
-  stage: async (env, signal) => (await import('./stage.ts')).stage(env, signal),
-} satisfies Record<string, typeof execute>;
+export function isCommand(name: string): name is ExecutorCommand {
+  return Object.hasOwn(commands, name);
+}
 
-/** Runs a step or stages its artifacts, writes the container's termination message, and returns the exit code. */
+/** Runs a command, writes the container's termination message, and returns the exit code. */
 export async function runCommand(
-  name: keyof typeof commands,
+  name: ExecutorCommand,
   env: NodeJS.ProcessEnv,
   signal: AbortSignal,
   terminationMessagePath: string,
 ): Promise<number> {
-  const report = await commands[name](env, signal).catch((error: unknown): TaskReport => ({
-    phase: signal.aborted ? 'Pending' : 'Error',
-    message: BelayError.from(error).message,
-    stack: defectStackOf(error),
-  }));
-  if (report.stack !== undefined) log(report.stack);
-  log(isFinal(report) ? [report.phase, report.message].filter(Boolean).join(': ') : 'interrupted');
-  // The controller parses the termination message of `main`, but shows that of an init container as it is.
-  const message = name === 'stage' ? (report.message ?? '') : terminationMessage(report);
+  const { code, message } = await (
+    await commands[name]()
+  )(env, signal).catch((error: unknown): Exit => {
+    const [stack, { message: reason }] = [defectStackOf(error), BelayError.from(error)];
+    if (stack !== undefined) log(stack);
+    log(reason);
+    return { code: signal.aborted ? interruptedExitCode : failedExitCode, message: reason };
+  });
   try {
     // The kubelet creates this file. Outside a pod it is missing, and is not created here.
     writeFileSync(terminationMessagePath, message, { flag: 'r+' });
   } catch (error) {
     log(`no termination message was left: ${messageOf(error)}`);
   }
-  if (!isFinal(report)) return interruptedExitCode;
-  return report.phase === 'Succeeded' ? 0 : failedExitCode;
+  return code;
 }

@@ -1,12 +1,26 @@
+import { BelayError } from '@belay/core';
 import { KubeClient, loadAccess } from '@belay/kube';
-import { readExecutorTask, type TaskReport } from '@belay/pods';
+import {
+  interruptedExitCode,
+  isFinal,
+  readTask,
+  reportKeyVariable,
+  reportPrefix,
+  seal,
+  taskResultFields,
+  terminationMessage,
+  type TaskOf,
+} from '@belay/pods';
 import { executeStep } from '@belay/runner';
-import { log } from './log.ts';
+import type { StepResult } from '@belay/workflow';
+import { failedExitCode, type Exit } from './exit.ts';
+import { log, logSoFar, print } from './log.ts';
 import { Reporter } from './reporter.ts';
+import { readMountedSecret } from './store-access.ts';
 
 /** Runs the pod's step as its service account, and reports on it. An interrupted step reports only its progress. */
-export async function execute(podEnv: NodeJS.ProcessEnv, signal: AbortSignal): Promise<TaskReport> {
-  const task = readExecutorTask(podEnv);
+export async function execute(podEnv: NodeJS.ProcessEnv, signal: AbortSignal): Promise<Exit> {
+  const task = readTask('execute', podEnv);
   // The step's own KUBECONFIG, if it has one, must not send the report elsewhere.
   const env = { ...podEnv, KUBECONFIG: undefined };
   const client = new KubeClient(await loadAccess({ env }), { knownReachable: true });
@@ -28,6 +42,34 @@ export async function execute(podEnv: NodeJS.ProcessEnv, signal: AbortSignal): P
     connect: async (flags) => new KubeClient(await loadAccess(flags)),
     onWarning: (_node, warning) => log(`warning: ${warning}`),
     onSecret: () => {},
+    readStoreSecret: readMountedSecret,
   });
-  return reporter.finish(!signal.aborted || result.phase === 'Succeeded' ? result : undefined);
+  const hasEnded = !signal.aborted || result.phase === 'Succeeded';
+  if (result.stack !== undefined) log(result.stack);
+  log(hasEnded ? [result.phase, result.message].filter(Boolean).join(': ') : 'interrupted');
+  const report = await reporter.finish(hasEnded ? await withLogArchived(result, task) : undefined);
+  const message = terminationMessage(report);
+  if (message === undefined && !reporter.isStored)
+    await print(seal(taskResultFields(report), podEnv[reportKeyVariable] ?? ''));
+  const code = isFinal(report) ? (report.phase === 'Succeeded' ? 0 : failedExitCode) : interruptedExitCode;
+  return { code, message: message ?? reportPrefix };
+}
+
+async function withLogArchived(
+  result: StepResult,
+  { log: artifact, workflow }: TaskOf<'execute'>,
+): Promise<StepResult> {
+  if (artifact === undefined) return result;
+  const { saveContent } = await import('@belay/artifacts');
+  try {
+    const access = { readSecret: readMountedSecret, signal: new AbortController().signal };
+    await saveContent(artifact, { content: Buffer.from(logSoFar()), owner: workflow.uid }, access);
+    return { ...result, artifacts: [artifact.name] };
+  } catch (error) {
+    const { message } = BelayError.from(error);
+    log(message);
+    return result.phase === 'Succeeded'
+      ? { ...result, phase: 'Error', message: `the step succeeded, but ${message}` }
+      : result;
+  }
 }

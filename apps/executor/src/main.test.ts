@@ -20,7 +20,7 @@ test.each([
   [['--version'], { code: 0, stdout: `${manifest.version}\n` }],
   [['--help'], { code: 0, stdout: expect.stringContaining('Usage: belay-executor') }],
   [['unknown'], { code: 2, stdout: expect.stringContaining('Usage: belay-executor') }],
-  [[], { code: 64, stderr: expect.stringContaining('Error: BELAY_STEP_0 is not set') }],
+  [[], { code: 64, stderr: expect.stringContaining('BELAY_STEP_0 is not set') }],
 ])('belay-executor with the arguments %j', async (args, expected) => {
   expect(await start(args).ended).toMatchObject(expected);
 });
@@ -31,5 +31,8 @@ test('SIGTERM during a download exits 143', async () => {
     ['stage'],
     stagingEnv({ http: { url } }, join(await temporaryFolder(), 'a')),
   );
-  expect(await ended).toMatchObject({ code: 143, stderr: expect.stringMatching(/^interrupted\n/) });
+  expect(await ended).toMatchObject({
+    code: 143,
+    stderr: expect.stringMatching(/^interrupted by SIGTERM\n/),
+  });
 });

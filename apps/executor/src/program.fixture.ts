@@ -27,7 +27,7 @@ export const envOf = (input: object) => ({
 });
 
 export const stagingEnv = (artifact: object, to: string) =>
-  envOf({ format: 1, deliveries: [{ artifact: { name: 'a', ...artifact }, to }] });
+  envOf({ format: 2, copiesBusybox: false, inputs: [{ artifact: { name: 'a', ...artifact }, to }] });
 
 /** Collects what the executor logs during this test. */
 export function captureLog() {

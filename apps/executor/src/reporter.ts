@@ -1,6 +1,6 @@
 import { BelayError, overlay, sleep } from '@belay/core';
 import { createdBy, hasStatus, type KubeClient } from '@belay/kube';
-import { isFinal, taskResultFields, taskResultOf, type ExecutorTask, type TaskReport } from '@belay/pods';
+import { isFinal, taskResultFields, taskResultOf, type TaskOf, type TaskReport } from '@belay/pods';
 import { argo, type StepResult } from '@belay/workflow';
 import { log } from './log.ts';
 
@@ -14,8 +14,10 @@ const shutdownTimeout = 5000;
  * to create and patch one. Without them it stops writing, and the controller reads the termination message instead.
  */
 export class Reporter {
+  /** Whether the WorkflowTaskResult has the latest report. */
+  isStored = false;
   readonly #client: KubeClient;
-  readonly #task: ExecutorTask;
+  readonly #task: TaskOf<'execute'>;
   readonly #overdue = new AbortController();
   readonly #finished = new AbortController();
   #latest: TaskReport;
@@ -23,7 +25,7 @@ export class Reporter {
   #writing: Promise<void> = Promise.resolve();
   #state: 'absent' | 'present' | 'forbidden' = 'absent';
 
-  constructor(client: KubeClient, task: ExecutorTask, signal: AbortSignal) {
+  constructor(client: KubeClient, task: TaskOf<'execute'>, signal: AbortSignal) {
     this.#client = client;
     this.#task = task;
     this.#latest = { phase: task.acted ? 'Running' : 'Pending' };
@@ -49,6 +51,7 @@ export class Reporter {
 
   #enqueue(report: TaskReport): void {
     this.#latest = report;
+    this.isStored = false;
     this.#writing = this.#writing.then(async () => {
       if (this.#written === this.#latest || this.#state === 'forbidden') return;
       await sleep(writeDelay, this.#finished.signal).catch(() => {});
@@ -76,5 +79,6 @@ export class Reporter {
       await this.#client.patch(target, 'merge', body, calls);
     }
     this.#state = 'present';
+    this.isStored = report === this.#latest;
   }
 }

@@ -1,16 +1,15 @@
 import { mkdir, readdir, readFile, readlink, stat, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { secretVariable } from '@belay/pods';
 import { create, type TarOptionsWithAliasesSyncNoFile } from 'tar';
 import { expect, test } from 'vitest';
-import { serve, stagingEnv, temporaryFolder } from './program.fixture.ts';
+import { envOf, serve, stagingEnv, temporaryFolder } from './program.fixture.ts';
 import { stage } from './stage.ts';
 
 /** Stages one artifact, and returns its path. */
-async function staged(artifact: object, { to = '', env = {} } = {}) {
+async function staged(artifact: object, { to = '' } = {}) {
   const path = to || join(await temporaryFolder(), 'inputs', 'a');
-  await stage({ ...stagingEnv(artifact, path), ...env }, new AbortController().signal);
+  await stage(stagingEnv(artifact, path), new AbortController().signal);
   return path;
 }
 
@@ -42,33 +41,38 @@ test('empty raw data is an empty file', async () => {
   expect(await textOf(await staged({ raw: { data: '' } }))).toBe('');
 });
 
-test('a download has its headers, and the login that the kubelet read from a Secret', async () => {
-  const url = await serve(({ headers }, response) =>
-    response.end([headers['x-team'], headers.authorization].join(' ')),
+test('a Secret that is not mounted is named', async () => {
+  const auth = { basicAuth: { usernameSecret: { name: 'login', key: 'user' } } };
+  await expect(staged({ http: { url: 'http://127.0.0.1:1', auth } })).rejects.toThrow(
+    "Secret login: it does not exist, or has no key 'user'",
   );
-  const [usernameSecret, passwordSecret] = [
-    { name: 'login', key: 'user' },
-    { name: 'login', key: 'password' },
-  ];
-  const auth = { basicAuth: { usernameSecret, passwordSecret } };
-  const env = { [secretVariable(usernameSecret)]: 'me', [secretVariable(passwordSecret)]: 'hunter2\n' };
-  const path = await staged({ http: { url, auth, headers: [{ name: 'X-Team', value: 'shop' }] } }, { env });
-  expect(await textOf(path)).toBe(`shop Basic ${btoa('me:hunter2')}`);
 });
 
 test('only an optional artifact may be missing', async () => {
   const http = { url: await serve((_, response) => response.writeHead(404).end()) };
   expect(await readdir(dirname(await staged({ http, optional: true })))).toEqual([]);
-  await expect(staged({ http })).rejects.toThrow("the artifact 'a' got HTTP 404");
+  await expect(staged({ http })).rejects.toThrow(/the artifact 'a' .*does not exist/);
 });
 
-test('a download that is cut short fails, and puts nothing at its path', async () => {
-  const url = await serve((_, response) =>
-    response.writeHead(200, { 'content-length': 100 }).write('half', () => response.destroy()),
-  );
+test('a tarball that is cut short fails, and puts nothing at its path', async () => {
   const to = join(await temporaryFolder(), 'a');
-  await expect(staged({ http: { url } }, { to })).rejects.toMatchObject({ code: 'RequestFailed' });
-  await expect(stat(to)).rejects.toThrow('ENOENT');
+  const artifact = await served((await tarball(['one', 'two'])).subarray(0, -12));
+  await expect(staged(artifact, { to })).rejects.toThrow('unexpected end of file');
+  expect(await readdir(dirname(to))).toEqual([]);
+});
+
+test('an artifact inside another wins, and is never written through a link of the other', async () => {
+  const both = async (inner: string) => {
+    const to = await temporaryFolder();
+    const inputs = [
+      { artifact: { name: 'inner', raw: { data: 'inner' } }, to: join(to, inner) },
+      { artifact: { name: 'outer', ...(await served(await tarball(['one', 'link']))) }, to },
+    ];
+    await stage(envOf({ format: 2, copiesBusybox: false, inputs }), new AbortController().signal);
+    return textOf(to, inner);
+  };
+  expect(await both('one')).toBe('inner');
+  await expect(both('link/inner')).rejects.toThrow("cannot put the artifact 'outer'");
 });
 
 test('a tarball of several entries becomes a folder, with its symbolic links', async () => {
@@ -91,9 +95,7 @@ test('a tarball is unpacked into the root of a volume, beside what is there', as
 
 test('a tarball with an entry outside its folder is refused', async () => {
   const artifact = await served(await tarball(['../outside'], { preservePaths: true }));
-  await expect(staged(artifact)).rejects.toThrow(
-    "cannot put an artifact in its place: TAR_ENTRY_ERROR: path contains '..'",
-  );
+  await expect(staged(artifact)).rejects.toThrow("'../outside' leads out of its folder");
 });
 
 test.each([

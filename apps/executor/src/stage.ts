@@ -1,78 +1,96 @@
-import { createReadStream } from 'node:fs';
-import { chmod, cp, lstat, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { chmodSync, lstatSync, readdirSync, realpathSync, renameSync, rmSync, type Stats } from 'node:fs';
+import { copyFile, mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { BelayError, messageOf } from '@belay/core';
-import { readStagedArtifacts, secretVariable, type StagedArtifact, type TaskReport } from '@belay/pods';
-import { download } from '@belay/runner/http';
-import type { KeyRef } from '@belay/workflow';
-import { extract } from 'tar';
+import { loadArtifact } from '@belay/artifacts';
+import { BelayError, mapConcurrently, messageOf } from '@belay/core';
+import { busybox, readTask, wrapperMount, type TaskOf } from '@belay/pods';
+import type { Exit } from './exit.ts';
+import { storeAccessOf } from './store-access.ts';
+
+const artifactsAtOnce = 4;
+
+type Input = TaskOf<'stage'>['inputs'][number];
 
 /** Writes the pod's input artifacts where the step's container will find them. */
-export async function stage(env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<TaskReport> {
-  const readSecret = async (key: KeyRef): Promise<string | undefined> => env[secretVariable(key)]?.trim();
-  for (const staged of readStagedArtifacts(env)) {
-    await stageArtifact(staged, { readSecret, signal }).catch((error: unknown) => {
-      if (error instanceof BelayError) throw error;
-      throw new BelayError('RequestFailed', `cannot put an artifact in its place: ${messageOf(error)}`);
-    });
-  }
-  return { phase: 'Succeeded' };
-}
-
-async function stageArtifact(
-  { artifact, to }: StagedArtifact,
-  options: Parameters<typeof download>[1],
-): Promise<void> {
-  const { raw, archive, mode, recurseMode } = artifact;
-  // `to` may be the root of a volume, whose parent cannot be written to.
-  const isFolder = (await stat(to).catch(() => undefined))?.isDirectory();
-  const parent = isFolder ? to : dirname(to);
-  await mkdir(parent, { recursive: true });
-  const scratch = await mkdtemp(join(parent, '.belay-'));
-  const file = join(scratch, 'content');
-  if (raw) await writeFile(file, raw.data);
-  if (raw ?? (await download(artifact, options, (body) => writeFile(file, body).then(() => true)))) {
-    const content = raw || archive?.none ? file : await unpack(file, join(scratch, 'unpacked'));
-    await setModes(content, mode, recurseMode);
-    await (isFolder ? cp(content, to, { recursive: true, verbatimSymlinks: true }) : rename(content, to));
-  }
-  await rm(scratch, { recursive: true });
-}
-
-/** As in Argo, unpacks a gzipped tarball, and returns its only entry or else the folder. Any other file is returned as it is. */
-async function unpack(file: string, folder: string): Promise<string> {
-  if (!(await isGzip(file))) return file;
-  await mkdir(folder);
-  let entries = 0;
+export async function stage(env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<Exit> {
+  const { inputs, unpackRatio, copiesBusybox } = readTask('stage', env);
+  if (copiesBusybox) await copyFile(busybox, join(wrapperMount.mountPath, 'busybox'));
+  const access = await storeAccessOf(env, signal);
+  const scratches: string[] = [];
   try {
-    await extract({
-      file,
-      cwd: folder,
-      gzip: true,
-      strict: true,
-      preserveOwner: false,
-      chmod: true,
-      processUmask: 0,
-      onReadEntry: () => entries++,
-    });
-  } catch (error) {
-    if (entries > 0) throw error;
+    const loaded = await mapConcurrently(inputs, artifactsAtOnce, (input) =>
+      naming(input, async () => {
+        // `to` may be the root of a volume, whose parent cannot be written to.
+        const parent = isFolder(input.to) ? input.to : dirname(input.to);
+        await mkdir(parent, { recursive: true });
+        const [scratch, realParent] = [await mkdtemp(join(parent, '.belay-')), realpathSync(parent)];
+        scratches.push(scratch);
+        return {
+          ...input,
+          parent,
+          realParent,
+          content: await loadArtifact(input.artifact, { scratch, unpackRatio }, access),
+        };
+      }),
+    );
+    // One that is inside another goes in after it.
+    for (const { artifact, to, content, parent, realParent, keepsModes } of loaded.toSorted(
+      (a, b) => a.to.length - b.to.length,
+    )) {
+      if (content === undefined) continue;
+      await naming({ artifact, to }, async () => {
+        if (realpathSync(parent) !== realParent)
+          throw new Error('another artifact has put a link in its path');
+        const isMerged = isFolder(to);
+        const { mode, recurseMode = false } = artifact;
+        if (!keepsModes) setModes(content, forEveryone, true);
+        if (isMerged && mode !== undefined) setModes(content, () => mode, recurseMode);
+        move(content, to);
+        // A folder that may not be written to cannot be moved, so it gets its mode last.
+        if (!isMerged && mode !== undefined) setModes(to, () => mode, recurseMode);
+      });
+    }
+  } finally {
+    for (const scratch of scratches) await rm(scratch, { recursive: true, force: true });
   }
-  if (entries === 0) return file;
-  const [only, ...more] = await readdir(folder);
-  return only !== undefined && more.length === 0 ? join(folder, only) : folder;
+  return { code: 0, message: '' };
 }
 
-async function isGzip(file: string): Promise<boolean> {
-  for await (const start of createReadStream(file, { end: 1, encoding: 'hex' })) return start === '1f8b';
-  return false;
+function naming<T>({ artifact }: Input, work: () => Promise<T>): Promise<T> {
+  return work().catch((error: unknown) => {
+    if (error instanceof BelayError) throw error;
+    throw new BelayError(
+      'ArtifactFailed',
+      `cannot put the artifact '${artifact.name}' at ${artifact.path}: ${messageOf(error)}`,
+      {
+        remedy: 'Check the path. To write into a volume, the pod may need securityContext.fsGroup.',
+      },
+    );
+  });
 }
 
-/** The step may run as any user, so without a `mode` everyone may read and write the artifact. */
-async function setModes(path: string, mode: number | undefined, recurseMode = false): Promise<void> {
-  const found = await lstat(path);
+function isFolder(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
+
+/** A folder that is there already keeps what else it holds. No link is followed. */
+function move(from: string, to: string): void {
+  if (!isFolder(from) || !isFolder(to)) {
+    if (isFolder(from)) rmSync(to, { force: true });
+    return renameSync(from, to);
+  }
+  for (const name of readdirSync(from)) move(join(from, name), join(to, name));
+}
+
+/** For a step that may run as any user. */
+function forEveryone(found: Stats): number {
+  return found.isDirectory() || found.mode & 0o100 ? 0o777 : 0o666;
+}
+
+function setModes(path: string, modeOf: (found: Stats) => number, isRecursive: boolean): void {
+  const found = lstatSync(path);
   if (found.isSymbolicLink()) return;
-  const children = found.isDirectory() ? await readdir(path) : [];
-  for (const name of children) await setModes(join(path, name), recurseMode ? mode : undefined, recurseMode);
-  await chmod(path, mode ?? (found.isDirectory() || found.mode & 0o100 ? 0o777 : 0o666));
+  for (const name of isRecursive && found.isDirectory() ? readdirSync(path) : [])
+    setModes(join(path, name), modeOf, true);
+  chmodSync(path, modeOf(found));
 }

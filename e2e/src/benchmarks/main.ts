@@ -3,6 +3,7 @@
 import { cpus } from 'node:os';
 import { installed } from '../harness/programs.ts';
 import { startScratchCluster } from '../harness/scratch-cluster.ts';
+import { artifacts } from './artifacts.ts';
 import { controller } from './controller.ts';
 import { dashboard } from './dashboard.ts';
 import type { Benchmark } from './measure.ts';
@@ -22,6 +23,7 @@ const benchmarks: Readonly<Record<string, Benchmark>> = {
   controller,
   pods,
   argo: againstArgo,
+  artifacts,
   burst,
   neighbours: badNeighbours,
   waits: waitsOfMany,

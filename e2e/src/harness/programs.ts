@@ -5,6 +5,7 @@ const packages = {
   argo: 'argo-cli=4.0.4',
   jq: 'jq=1.8.2',
   kubectl: 'kubernetes-client=1.34.3',
+  minio: 'minio-server=2025.01.20.14.49.07',
 } as const;
 
 /** The path of a program from conda-forge, which is installed on first use. */

@@ -40,6 +40,7 @@ export const errorCodes = {
   Interrupted: 'work',
   UnresolvedTag: 'work',
   RequestFailed: 'work',
+  ArtifactFailed: 'work',
   StateNotSaved: 'work',
   ReleaseStuck: 'work',
   RollbackRefused: 'work',

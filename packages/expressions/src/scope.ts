@@ -64,6 +64,12 @@ export class Scope {
     return new Scope(this.#layers.concat(others), this.#clockAndSeed);
   }
 
+  /** A scope in which `replace` gives each variable its value. It may ask for the one that this scope has. */
+  mapping(replace: (name: string, value: () => string | undefined) => string | undefined): Scope {
+    const lookUp = (name: string): string | undefined => replace(name, () => this.value(name));
+    return new Scope(Object.assign(lookUp, { names: () => this.names() }), this.#clockAndSeed);
+  }
+
   names(): string[] {
     return [...new Set(this.#layers.flatMap(({ names }) => [...(names?.() ?? [])]))];
   }

@@ -6,13 +6,13 @@ interface FlatVariables {
 }
 
 const alwaysMaps =
-  /^(workflow(\.(parameters|labels|annotations|creationTimestamp|outputs(\.parameters)?))?|(inputs|outputs)(\.(parameters|artifacts))?|steps|tasks)$/;
-const stepOrTask = /^((?:steps|tasks)\.[^.]+)(\.outputs(\.parameters)?)?$/;
+  /^(workflow(\.(parameters|labels|annotations|creationTimestamp|outputs(\.(parameters|artifacts))?))?|(inputs|outputs)(\.(parameters|artifacts))?|steps|tasks)$/;
+const stepOrTask = /^((?:steps|tasks)\.[^.]+)(\.outputs(\.(parameters|artifacts))?)?$/;
 /** A name that matches is a map if it has the given field. */
 const mapsByField: readonly (readonly [RegExp, string])[] = [
   [/^(pod|node)$/, 'name'],
   [/^lastRetry$/, 'status'],
-  [/^(inputs\.artifacts|outputs\.parameters)\.[^.]+$/, 'path'],
+  [/^((inputs|outputs)\.artifacts|outputs\.parameters)\.[^.]+$/, 'path'],
 ];
 
 /** Variables such as `steps.a.status` as the nested maps that an expression sees. Nothing is read before it is used. */

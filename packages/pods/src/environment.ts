@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import type { Json, JsonObject } from '@belay/core';
 import type { KubeClient, RateLimit } from '@belay/kube';
 import type { Workflow } from '@belay/workflow';
@@ -26,10 +27,12 @@ export interface ImageCommand {
 
 /** What the manifests of one workflow's pods depend on, besides their steps. */
 export interface PodOwner {
-  readonly workflow: Workflow;
+  readonly workflow: Pick<Workflow, 'metadata'>;
   /** Whether the Workflow is an object in the cluster, and so can own pods. */
   readonly stored: boolean;
   readonly settings: () => PodSettings;
+  /** For a workflow with no repository: serves its artifacts to a pod, until the connection closes. */
+  readonly serveArtifacts?: ((connection: Duplex) => Promise<void>) | undefined;
 }
 
 /** What the pods of one workflow are created and followed with. */

@@ -3,6 +3,7 @@ import { Lease, type KubeClient } from '@belay/kube';
 import { asServiceAccount } from '@belay/runner';
 import { argoVersion, completedLabel, cronStageLabel, instanceSelector } from '@belay/workflow';
 import { watchNamespaceLimits } from './admission/namespace-limits.ts';
+import { watchRepositories } from './config/repositories.ts';
 import { CronController } from './cron/controller.ts';
 import type { Dependencies } from './dependencies.ts';
 import { startFinalizing } from './finalize/finalize.ts';
@@ -23,7 +24,7 @@ interface Election {
 
 export interface ControllerOptions extends Omit<
   Dependencies,
-  'workflows' | 'placement' | 'events' | 'namespaceLabels'
+  'workflows' | 'placement' | 'events' | 'namespaceLabels' | 'mayHaveRepositories'
 > {
   /** The one namespace to watch. Without it, all. */
   readonly namespace: string | undefined;
@@ -74,6 +75,7 @@ export class Controller {
       workflows: { resource, namespace },
       namespaceLabels:
         namespace === undefined ? await watchNamespaceLimits(client, log, signal) : () => undefined,
+      mayHaveRepositories: watchRepositories(client, namespace, log, signal),
       placement: asServiceAccount,
       events: new EventRecorder(client, log),
     };

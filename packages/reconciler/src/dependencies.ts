@@ -14,6 +14,8 @@ export interface Dependencies {
   readonly config: () => Config;
   /** The labels of a namespace that has a limit of its own. */
   readonly namespaceLabels: (namespace: string) => ObjectMeta['labels'];
+  /** False if the namespace is known to have no `artifact-repositories` ConfigMap. */
+  readonly mayHaveRepositories: (namespace: string | undefined) => boolean;
   /** Without them, every step gets a pod. */
   readonly accounts: ServiceAccounts | undefined;
   /** Decides where a workflow's steps run, and with whose rights. */

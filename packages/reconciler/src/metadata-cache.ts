@@ -5,12 +5,14 @@ export interface CacheEntry {
   readonly target: Target;
   readonly version: string | undefined;
   readonly labels: ObjectMeta['labels'];
+  readonly isBeingDeleted: boolean;
 }
 
 interface CacheSource {
   readonly client: KubeClient;
   readonly collection: Collection;
-  readonly labelSelector: string;
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
   readonly signal: AbortSignal;
   /** Returns how many milliseconds to wait before listing again. */
   readonly onError: (error: BelayError) => number;
@@ -40,14 +42,31 @@ export class MetadataCache {
   }
 
   /** Lists and watches until the signal aborts. */
-  async run({ client, collection, labelSelector, signal, onError }: CacheSource): Promise<void> {
+  async run({
+    client,
+    collection,
+    labelSelector,
+    fieldSelector,
+    signal,
+    onError,
+  }: CacheSource): Promise<void> {
     const entryOf = ({ metadata }: KubeObject): CacheEntry => {
-      const { namespace, name = '', resourceVersion: version, labels } = metadata;
-      return { target: { resource: collection.resource, namespace, name }, version, labels };
+      const { namespace, name = '', resourceVersion: version, labels, deletionTimestamp } = metadata;
+      return {
+        target: { resource: collection.resource, namespace, name },
+        version,
+        labels,
+        isBeingDeleted: deletionTimestamp !== undefined,
+      };
     };
     while (!signal.aborted) {
       const relist = (this.#relist = new AbortController()).signal;
-      const options = { labelSelector, metadataOnly: true, signal: AbortSignal.any([signal, relist]) };
+      const options = {
+        labelSelector,
+        fieldSelector,
+        metadataOnly: true,
+        signal: AbortSignal.any([signal, relist]),
+      };
       try {
         for await (const event of client.track(collection, options)) {
           relist.throwIfAborted();

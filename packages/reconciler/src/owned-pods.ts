@@ -1,6 +1,6 @@
 import { annotationOf, asPod, type KubeObject, type Pod } from '@belay/core';
 import { createdBy, type CallOptions, type KubeClient, type Target } from '@belay/kube';
-import { maxLabelLength, workflowLabel } from '@belay/workflow';
+import { argo, maxLabelLength, workflowLabel } from '@belay/workflow';
 
 export type OwnedPod = { readonly target: Target; readonly pod: Pod };
 
@@ -13,7 +13,7 @@ export function isOwnedBy(pod: KubeObject, uid: string | undefined): boolean {
   );
 }
 
-/** The pods of the Workflow with this name and UID, which may itself be gone. */
+/** The pods of the steps of the Workflow with this name and UID, which may itself be gone. */
 export async function listOwnedPods(
   client: KubeClient,
   { namespace, name }: Target,
@@ -25,7 +25,7 @@ export async function listOwnedPods(
   const resource = await client.discovery.resolveKind('v1', 'Pod', calls);
   const { items } = await client.list(
     { resource, namespace },
-    { ...calls, labelSelector: `${workflowLabel}=${name}` },
+    { ...calls, labelSelector: `${workflowLabel}=${name},${argo}/component!=artifact-gc` },
   );
   return items
     .filter((pod) => isOwnedBy(pod, uid))

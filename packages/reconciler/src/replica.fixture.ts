@@ -75,6 +75,7 @@ export function startReplica(
     client: server.client(() => void (replica.lateWrites += Number(stopped.signal.aborted))),
     config: () => ({ ...defaultConfig, ...settings }),
     namespaceLabels,
+    mayHaveRepositories: () => false,
     workflows: {},
     crashes: { blame: { suspects: new Set(), culprit: undefined }, setActivity() {} },
     placement: () => ({

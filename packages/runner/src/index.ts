@@ -5,6 +5,7 @@ export { asUser } from './placement/as-user.ts';
 export { semaphoresIn } from './requests/config-maps.ts';
 export { LockTable } from './requests/lock-table.ts';
 export { deleteOwned } from './requests/owned-resources.ts';
+export { findRepository } from './requests/repositories.ts';
 export { templatesIn } from './requests/templates.ts';
 export { createRuntime } from './runtime.ts';
 export { executeStep } from './steps/executors.ts';

@@ -9,6 +9,7 @@ import {
   type WorkflowValidation,
 } from './http/request-context.ts';
 import { addActionRoutes } from './routes/actions.ts';
+import { addArtifactRoutes } from './routes/artifacts.ts';
 import { addInfoRoutes } from './routes/info.ts';
 import { addLogRoutes } from './routes/logs.ts';
 import { addReleaseRoutes } from './routes/releases.ts';
@@ -65,6 +66,7 @@ function addRoutes(routes: FastifyInstance, version: string): void {
   addWorkflowRoutes(routes);
   addActionRoutes(routes);
   addLogRoutes(routes);
+  addArtifactRoutes(routes);
   addTemplateRoutes(routes);
   addInfoRoutes(routes, version);
   addWaitRoutes(routes);

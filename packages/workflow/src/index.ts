@@ -1,3 +1,28 @@
+export {
+  artifactGCFinalizer,
+  garbageIn,
+  hasArtifactGC,
+  withDeleted,
+  type Garbage,
+} from './artifacts/garbage.ts';
+export {
+  hasStore,
+  keyOf as artifactKeyOf,
+  locationOf,
+  secretsOf,
+  storeKindOf,
+  within,
+} from './artifacts/location.ts';
+export {
+  relocated,
+  repositoriesConfigMap,
+  repositoryIn,
+  stepFolderIn,
+  usesArtifacts,
+} from './artifacts/repository.ts';
+export { artifact as artifactSchema, repository as repositorySchema } from './artifacts/schema.ts';
+export type { Location, Repository, RepositoryStatus } from './artifacts/schema.ts';
+export type { Upload } from './artifacts/uploads.ts';
 export type { StepValidators } from './check/context.ts';
 export { describeCycle, orderOrCycle } from './check/graph.ts';
 export { planCron, type CronPlan } from './cron/plan.ts';
@@ -15,6 +40,7 @@ export {
   outcomeUnknown,
   resultOfError,
   StepCancelled,
+  type ContainerState,
   type StepContext,
   type StepResult,
 } from './engine/protocol/step-contract.ts';
@@ -35,12 +61,11 @@ export type { TemplateFinder, TemplateSource } from './read/import-templates.ts'
 export { importLateTemplate } from './read/late-template.ts';
 export { lintDocument, templateKinds } from './read/lint.ts';
 export { readWorkflow, type ReadOptions, type ReadResult } from './read/read-workflow.ts';
-export { artifact as artifactSchema } from './spec/data-schema.ts';
 export type { KeyRef } from './spec/fields.ts';
 export type { Lock } from './spec/locks.ts';
 export { specOver } from './spec/merge.ts';
 export { ownerMetadata } from './spec/owner.ts';
-export { hasContainer, podFieldsIn, type PodRequest } from './spec/pod.ts';
+export { hasContainer, podFieldsIn, readPodSpecPatch, type PodRequest } from './spec/pod.ts';
 export type { Artifact, Template, Workflow } from './spec/schema.ts';
 export { templatesOf } from './spec/template-library.ts';
 export { givenFields } from './spec/unsupported-fields.ts';
@@ -56,7 +81,8 @@ export {
   type NodeStatus,
   type WorkflowStatus,
 } from './status/types.ts';
-export type { ContainerStep } from './templates/container/kind.ts';
+export { resultAnnotation, unpackRatioAnnotation } from './spec/settings.ts';
+export type { ContainerStep, StepContainer } from './templates/container/kind.ts';
 export {
   builtInStepSchema,
   isBuiltInStep,

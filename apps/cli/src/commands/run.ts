@@ -6,6 +6,7 @@ import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
+import { openArtifactStorage } from '../workflows/artifacts.ts';
 import { execute } from '../workflows/execute.ts';
 import { expectNoContainers } from '../workflows/limitations.ts';
 import { loadWorkflow, readRunFiles } from '../workflows/load.ts';
@@ -16,6 +17,7 @@ export interface RunOptions extends CommonOptions {
   readonly parameter?: readonly string[] | undefined;
   readonly entrypoint?: string | undefined;
   readonly executorImage?: string | undefined;
+  readonly artifacts?: string | undefined;
   readonly sandbox?: boolean | undefined;
   readonly state?: string | undefined;
   readonly strict: boolean;
@@ -60,13 +62,23 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
   if (state?.saved) state.file.expectCluster(state.saved, cluster.server, namespace);
   const identity = state?.saved?.identity ?? identityFor(loaded.workflow, namespace);
   const workflow = resumed(loaded.workflow, identity, state?.saved);
+  const choice = {
+    client: cluster.client,
+    given: files.localObjects.configMaps,
+    kept: options.artifacts,
+    state: options.state,
+    onWarning: (warning: string) => terminal.warning(warning),
+    stored,
+  };
+  await using artifacts = await openArtifactStorage(workflow, choice);
   const save =
     state &&
     ((progress: WorkflowSnapshot, shutdown: SavedRun['shutdown']) =>
       state.file.save({ digest: state.digest, server: cluster.server, identity, shutdown }, progress));
   const execution = {
     ...loaded,
-    workflow,
+    workflow: { ...workflow, repository: artifacts.repository },
+    artifacts,
     cluster,
     find,
     sandbox: options.sandbox ?? false,

@@ -13,6 +13,7 @@ import { StepTree } from '../progress/step-tree.ts';
 import { summaryOf } from '../progress/summary.ts';
 import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
+import type { ArtifactStorage } from './artifacts.ts';
 import { reviewingLateTemplates } from './late-templates.ts';
 import type { LoadedWorkflow } from './load.ts';
 import type { LocalObjects } from './local-objects.ts';
@@ -21,6 +22,7 @@ export interface LocalRun extends LoadedWorkflow {
   readonly cluster: Cluster;
   readonly localObjects: LocalObjects;
   readonly find: TemplateFinder;
+  readonly artifacts: ArtifactStorage;
   readonly sandbox: boolean;
   readonly executorImage: string | undefined;
   /** What an earlier run saved. */
@@ -60,6 +62,8 @@ export async function execute(
     ...configMaps,
     placement: asUser({
       helm: helm.open,
+      localStore: execution.artifacts.localStore,
+      serveArtifacts: execution.artifacts.serveArtifacts,
       keepsPods: save !== undefined,
       interrupted: interrupts.first,
       onLog: (node, line) =>

@@ -7,7 +7,14 @@ import {
   type JsonObject,
   type Problem,
 } from '@belay/core';
-import { hasContainer, isBuiltInStep, podFieldsIn, templatesOf, type Workflow } from '@belay/workflow';
+import {
+  hasArtifactGC,
+  hasContainer,
+  isBuiltInStep,
+  podFieldsIn,
+  templatesOf,
+  type Workflow,
+} from '@belay/workflow';
 
 const nobodyResumes =
   'would wait for ever: only a stored Workflow can be resumed. Run this under the controller.';
@@ -55,6 +62,11 @@ export function limitationsOf(
         'has no effect: this run stores no Workflow, and deletes each pod when its step ends.',
       );
   }
+  if (hasArtifactGC(workflow))
+    warn(
+      ['spec', 'artifactGC'],
+      'has no effect: this run stores no Workflow, and deletes nothing from a repository.',
+    );
   const locking = templates.findIndex(({ synchronization }) => synchronization);
   if (spec.synchronization ?? locking >= 0) {
     const path = spec.synchronization ? ['spec', 'synchronization'] : at(locking, 'synchronization');

@@ -32,6 +32,10 @@
 - apiGroups: ['']
   resources: [configmaps, resourcequotas]
   verbs: [get, list, watch]
+# For the caches of `memoize`. The controller writes only a ConfigMap that is labelled as one.
+- apiGroups: ['']
+  resources: [configmaps]
+  verbs: [create, patch]
 - apiGroups: ['']
   resources: [persistentvolumeclaims]
   verbs: [get, create, patch, delete]

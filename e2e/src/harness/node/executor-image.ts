@@ -10,6 +10,7 @@ export const executorImage = 'localhost/executor:1';
 export async function importExecutor(cluster: NodeCluster): Promise<void> {
   const folder = join(cluster.folder, 'executor-image');
   await copyProgram(folder, process.execPath);
+  await copyProgram(folder, pathOf('git') ?? 'git', '/usr/bin/git');
   await copyInto(folder, pathOf('busybox') ?? 'busybox', '/opt/belay/busybox');
   for (const part of ['package.json', 'bin', 'dist'])
     await copyInto(folder, appPath('executor', part), join('/app', part));

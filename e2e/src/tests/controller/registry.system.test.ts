@@ -63,7 +63,7 @@ async function commandOf(ns: TestNamespace, container: object, spec: object = { 
   return until(async () => {
     const step = nodeOf(await ns.find('Workflow', name), 'work');
     const [pod] = await ns.list('Pod', `workflows.argoproj.io/workflow=${name}`);
-    return step?.phase === 'Error' ? step.message : pod?.spec.containers[0].args;
+    return step?.phase === 'Error' ? step.message : pod?.spec.containers.at(-1).args;
   });
 }
 

@@ -95,7 +95,7 @@ export const controller = (...args: string[]) =>
     ['--no-leader-election', `--executor-image=${executorImage}`, '--configmap=default/settings', ...args],
     cluster.start,
   );
-await controller();
+export const { address: serverAddress } = await controller();
 
 export const sh = (script: string, fields = {}) => ({
   image: busyboxImage,
@@ -140,7 +140,13 @@ interface Node {
   phase: string;
   message?: string;
   hostNodeName?: string;
-  outputs?: { result?: string; exitCode?: string; parameters?: { name: string; value: string }[] };
+  id: string;
+  outputs?: {
+    artifacts?: { name: string; deleted?: boolean; s3: { key: string } }[];
+    result?: string;
+    exitCode?: string;
+    parameters?: { name: string; value: string }[];
+  };
 }
 
 export async function stepOf(name: string) {
@@ -164,5 +170,5 @@ export async function run(...args: Parameters<typeof workflow>) {
 
 export const podsOf = async (name: string) =>
   (await get(`pods?labelSelector=workflows.argoproj.io/workflow=${name}`)).items;
-export const logOf = async (name: string) =>
-  api(`pods/${(await podsOf(name))[0].metadata.name}/log?container=main`);
+export const logOf = async (name: string, container = 'main') =>
+  api(`pods/${(await podsOf(name))[0].metadata.name}/log?container=${container}`);

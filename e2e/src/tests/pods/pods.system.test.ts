@@ -154,6 +154,17 @@ describe.concurrent('pods', () => {
       expect(await logOf('no-role')).toContain('cannot report in a WorkflowTaskResult');
     });
 
+    test('reports large outputs without the Role too', async () => {
+      const word = 'x'.repeat(9000);
+      const template = creates('no-role-large', {
+        manifest: JSON.stringify(configMap('no-role-large', { word })),
+      });
+      expect(await run('no-role-large', template, inPod('mute'))).toMatchObject({
+        phase: 'Succeeded',
+        values: { word },
+      });
+    });
+
     test("has only its account's rights, and puts the cause in the message", async () => {
       expect(await run('denied', creates('denied'), inPod('default'))).toMatchObject({
         phase: 'Failed',
@@ -233,13 +244,103 @@ describe.concurrent('pods', () => {
       expect(await logOf('small')).not.toContain('belay-report');
     });
 
-    test('gives the end of a large result and a large file, within 32Mi', async () => {
+    test('gives the end of a large result if asked to, and a large file, within 32Mi', async () => {
       const container = sh('seq 100000; seq 40000 >/tmp/big', { resources: { limits: { memory: '32Mi' } } });
-      const step = await run('large', { container, outputs: files({ big: '/tmp/big' }) }, { result });
+      const step = await run(
+        'large',
+        { container, outputs: files({ big: '/tmp/big' }), annotations: { 'belay/result': 'tail' } },
+        { result },
+      );
       const numbers = Array.from({ length: 100_000 }, (_, index) => index + 1);
       expect(step.phase).toBe('Succeeded');
       expect(step.result === numbers.join('\n').slice(-256 * 1024)).toBe(true);
       expect(step.values.big === numbers.slice(0, 40_000).join('\n')).toBe(true);
+      expect(await logOf('large', 'wait')).toMatch(/^(belay-report-v2 \S+\n)+$/);
+    });
+
+    test('is an Error if its result is used and too large', async () => {
+      expect(await run('cut', { container: sh('seq 100000') }, { result })).toMatchObject({
+        phase: 'Error',
+        message: expect.stringMatching(/result is larger than the limit of 256 KiB.*belay\/result: tail/),
+      });
+    });
+
+    test("has Argo's variables and is not process 1, though its pod is plain", async () => {
+      const container = sh('env | grep -q "^ARGO_WORKFLOW_NAME=expectant" && kill $$$$; exit 0');
+      expect(await run('expectant', { container })).toMatchObject({ phase: 'Failed', exitCode: '143' });
+    });
+
+    test('reports its progress', async () => {
+      await create(
+        workflow('progress', {
+          container: sh('echo 3/10 >$ARGO_PROGRESS_FILE; until [ -f /tmp/go ]; do sleep 0.5; done'),
+        }),
+      );
+      await eventually(async () => expect((await get('workflows/progress')).status.progress).toBe('3/10'));
+      await kubectl(`exec ${(await podsOf('progress'))[0].metadata.name} -- touch /tmp/go`).catch(String);
+      expect(await ended('progress')).toMatchObject({ phase: 'Succeeded', progress: '10/10' });
+    });
+
+    test('gets a long argument as a file', async () => {
+      const container = sh('wc -c <"${1#@}"', { args: ['sh', 'x'.repeat(140_000)] });
+      expect(await run('long', { container }, { result })).toMatchObject({
+        phase: 'Succeeded',
+        result: '140000',
+      });
+    });
+
+    test.for([true, false])('goes on when the kubelet restarts it (wrapped: %s)', async (wrapped) => {
+      const container = sh(
+        '[ -f /s/tried ] || { touch /s/tried; echo first; sleep 2; exit 42; }; echo second',
+        { volumeMounts: [{ name: 's', mountPath: '/s' }] },
+      );
+      const template = {
+        container,
+        volumes: [{ name: 's', emptyDir: {} }],
+        podSpecPatch: 'restartPolicy: OnFailure',
+      };
+      const step = await run(`restarted-${wrapped}`, template, { result: wrapped });
+      expect([step.phase, step.result]).toEqual(['Succeeded', wrapped ? 'second' : undefined]);
+    });
+
+    test('runs a set of containers in order, tries them again, and reads the files of main last', async () => {
+      const containers = [
+        { name: 'main', dependencies: ['a'], ...sh('echo main >>/w/order') },
+        { name: 'a', ...sh('echo a >>/w/order; [ $(wc -l </w/order) = 2 ]') },
+        { name: 'z', dependencies: ['main'], ...sh('echo z >>/w/order') },
+      ];
+      const containerSet = {
+        containers,
+        volumeMounts: [{ name: 'w', mountPath: '/w' }],
+        retryStrategy: { retries: 2 },
+      };
+      const step = await run('set', {
+        containerSet,
+        volumes: [{ name: 'w', emptyDir: {} }],
+        outputs: files({ order: '/w/order' }),
+      });
+      expect(step).toMatchObject({ phase: 'Succeeded', values: { order: 'a\na\nmain\nz' } });
+    });
+
+    test('fails with the first container of a set that does, and runs none that depends on it', async () => {
+      const containers = [
+        { name: 'a', ...sh('exit 3') },
+        { name: 'b', dependencies: ['a'], ...sh('echo ran') },
+        { name: 'c', ...sh('true') },
+      ];
+      expect(await run('bad-set', { containerSet: { containers } })).toMatchObject({
+        phase: 'Failed',
+        exitCode: '3',
+      });
+      const nodes = Object.values<{ displayName: string; phase: string }>(
+        (await get('workflows/bad-set')).status.nodes,
+      );
+      expect(Object.fromEntries(nodes.map(({ displayName, phase }) => [displayName, phase]))).toMatchObject({
+        a: 'Failed',
+        b: 'Failed',
+        c: 'Succeeded',
+      });
+      expect(await logOf('bad-set', 'b')).toBe('');
     });
 
     test('gives its files and its own last words after a failure, in a pod that runs as root', async () => {

@@ -8,6 +8,9 @@ const container = {
   name: 'string',
   image: 'string',
   command: ['string'],
+  args: ['string'],
+  restartPolicy: 'string',
+  restartPolicyRules: [{ action: 'string', exitCodes: { operator: 'string', values: ['int32'] } }],
   env: [{ name: 'string', value: 'string', valueFrom: 'json' }],
   envFrom: ['json'],
   ports: [{ name: 'string', containerPort: 'int32' }],
@@ -20,6 +23,7 @@ const podSpec = {
   initContainers: [container],
   volumes: [{ name: 'string' }],
   nodeName: 'string',
+  restartPolicy: 'string',
   nodeSelector: 'stringMap',
   serviceAccountName: 'string',
   automountServiceAccountToken: 'boolean',
@@ -37,6 +41,7 @@ const containerStatus = {
     running: { startedAt: 'time' },
     terminated: { exitCode: 'int32', reason: 'string', message: 'string', finishedAt: 'time' },
   },
+  lastState: { terminated: { exitCode: 'int32', reason: 'string', message: 'string' } },
 } as const satisfies FieldsOf<models.V1ContainerStatus>;
 
 const pod = {

@@ -10,7 +10,9 @@ export interface WebRequest {
   readonly url: string | URL;
   readonly method?: string | undefined;
   readonly headers: readonly (readonly [string, string])[];
-  readonly body?: string | Buffer | undefined;
+  readonly body?: string | Buffer | Readable | undefined;
+  /** A client certificate and its key, in PEM. */
+  readonly identity?: { readonly cert: string; readonly key: string } | undefined;
   /** Accept any certificate. Otherwise Node's authorities are trusted, with those of `NODE_EXTRA_CA_CERTS`. */
   readonly insecure?: boolean | undefined;
   /** Credentials and cookies do not follow a redirect to another origin. With 0, the redirect is the response. */
@@ -61,8 +63,11 @@ export function proxyStatusOf(error: unknown): number | undefined {
   return Number(/^Proxy response \((\d+)\)/.exec(messageOf(error))?.[1]) || undefined;
 }
 
-function agentFor({ url, insecure, proxyEnv }: WebRequest, undici: typeof import('undici')): Dispatcher {
-  const tls = { rejectUnauthorized: !insecure };
+function agentFor(
+  { url, insecure, identity, proxyEnv }: WebRequest,
+  undici: typeof import('undici'),
+): Dispatcher {
+  const tls = { rejectUnauthorized: !insecure, ...identity };
   if (proxyEnv === undefined) return new undici.EnvHttpProxyAgent({ connect: tls, requestTls: tls });
   const address = proxyFor(new URL(url), proxyEnv);
   if (address === undefined) return new undici.Agent({ connect: tls });

@@ -4,16 +4,17 @@ import { argo, completedLabel, nodeIdAnnotation, ownerMetadata, type Start } fro
 import type { PodOwner } from '../environment.ts';
 import { locksMetadata } from './locks.ts';
 
-/** What every step's pod starts from: its `main` container and the template's pod fields, with `podSpecPatch` applied. */
-export function basePod(owner: PodOwner, start: Start, main: JsonObject): JsonObject {
+/** What every step's pod starts from: its own containers and the template's pod fields, with `podSpecPatch` applied. */
+export function basePod(owner: PodOwner, start: Start, containers: readonly JsonObject[]): JsonObject {
   const { pod, node, nodeName, idempotencyKey, onExit } = start;
+  const main = containers.find(({ name }) => name === 'main') ?? containers[0];
   const mirrored = ({ mirrorVolumeMounts, ...container }: JsonObject): JsonObject =>
     mirrorVolumeMounts ? overlay({ volumeMounts: listAt(main, 'volumeMounts') }, container) : container;
   const unpatched = {
     ...pod.spec,
     restartPolicy: 'Never',
     initContainers: pod.initContainers.map(mirrored),
-    containers: [{ ...main, name: 'main' }, ...pod.sidecars.map(mirrored)],
+    containers: [...containers, ...pod.sidecars.map(mirrored)],
   };
   const spec = pod.patches.reduce(overlay, withVolumes(unpatched, pod.volumes));
   const { ownerReferences, labels } = ownerMetadata(owner.workflow, owner.stored);
@@ -32,7 +33,7 @@ export function basePod(owner: PodOwner, start: Start, main: JsonObject): JsonOb
         [`${argo}/on-exit`]: onExit ? 'true' : undefined,
       },
       annotations: {
-        'kubectl.kubernetes.io/default-container': 'main',
+        'kubectl.kubernetes.io/default-container': main?.name,
         ...pod.annotations,
         ...locks.annotations,
         [nodeIdAnnotation]: node,
@@ -58,11 +59,11 @@ export function dropArgoContainers(pod: JsonObject): JsonObject {
   return overlay(pod, { spec: { containers: kept('containers'), initContainers: kept('initContainers') } });
 }
 
-/** The `main` container as the user wrote it. Fields of a wrong type stay, for the API server to refuse. */
-export function mainOf(pod: JsonObject): JsonObject | undefined {
+/** A container as the user wrote it. Fields of a wrong type stay, for the API server to refuse. */
+export function containerOf(pod: JsonObject, name = 'main'): JsonObject | undefined {
   return listAt(pod, 'spec', 'containers')
     .filter(isJsonObject)
-    .find(({ name }) => name === 'main');
+    .find((container) => container.name === name);
 }
 
 /** As in Argo, a pod gets only the volumes that it mounts. */

@@ -1,52 +1,111 @@
-import { BelayError, listAt, overlay, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
-import type { Start, ContainerStep } from '@belay/workflow';
+import {
+  BelayError,
+  listAt,
+  overlay,
+  stringifyJson,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+} from '@belay/core';
+import type { ContainerStep, PodRequest, Start } from '@belay/workflow';
 import type { ImageCommand, PodOwner, PodSettings } from '../environment.ts';
 import type { CommandLookup } from '../registry/look-up.ts';
-import { basePod, dropArgoContainers, mainOf } from './base-pod.ts';
-import { withInputArtifacts } from './input-artifacts.ts';
-import { escapeForKubelet, needsWrapper, withWrapper } from './wrapper.ts';
+import { containersAnnotation } from '../watch/step-containers.ts';
+import { withArgoVariables, withoutLongArguments, withSharedProcesses } from './argo-environment.ts';
+import { basePod, containerOf, dropArgoContainers } from './base-pod.ts';
+import { withInitContainer } from './init-container.ts';
+import { escapeForKubelet, needsWrapper, requiredWrapperWork, withWrapper } from './wrapper.ts';
 
 const scriptFolder = '/argo/staging';
 const scriptAnnotation = 'belay/script';
 
-/** The pod of a container or script step. It is a plain pod, unless the step's result or output files are used. */
+/**
+ * The pod of a container, script or containerSet step. It is a plain pod, unless something has to happen before or after
+ * the command. `lookups` has what registries say of the images, by the name of the container.
+ */
 export function containerPod(
   owner: PodOwner,
   start: Start,
   step: ContainerStep,
-  lookup?: CommandLookup,
+  lookups: ReadonlyMap<string, CommandLookup> = new Map(),
 ): { readonly manifest: JsonObject; readonly warning?: string } {
-  const { source, files } = step;
+  const { pod: request } = start;
   const settings = owner.settings();
-  const container = withMainDefaults(step, settings);
-  const scriptArgs = [...listAt(container, 'args'), `${scriptFolder}/script`];
-  const main = source === undefined ? container : { ...container, args: scriptArgs };
-  const base = withInputArtifacts(basePod(owner, start, main), start.pod.artifacts, settings);
-  const pod = source === undefined ? base : withScript(base, source);
-  if (!needsWrapper(step)) return { manifest: dropArgoContainers(pod) };
+  const { pod, inputs: longArguments } = withoutLongArguments(
+    withArgoVariables(draftPod(owner, start, step), owner, start, step),
+    step,
+  );
+  const inputs = [
+    ...request.artifacts.map((artifact) => ({ artifact, container: 'main' })),
+    ...longArguments,
+  ];
+  const finish = (unfinished: JsonObject, copiesBusybox: boolean): JsonObject =>
+    withSharedProcesses(
+      dropArgoContainers(
+        withMirroredFiles(
+          withInitContainer(unfinished, { inputs, unpackRatio: request.unpackRatio, copiesBusybox }, owner),
+          request,
+        ),
+      ),
+    );
+  if (!needsWrapper(step, request)) return { manifest: finish(pod, false) };
 
-  const command = commandOf(mainOf(pod), settings, lookup?.command);
-  if (command !== undefined && settings.executor.image)
-    return { manifest: dropArgoContainers(withWrapper(pod, step, command, settings)) };
+  const commands = new Map<string, Json[]>();
+  for (const { name } of step.containers) {
+    const command = commandOf(containerOf(pod, name), settings, lookups.get(name)?.command);
+    if (command !== undefined) commands.set(name, command);
+  }
+  const unknown = step.containers.find(({ name }) => !commands.has(name));
+  if (unknown === undefined && settings.executor.image)
+    return { manifest: finish(withWrapper(pod, { step, request, commands }, owner), true) };
   const [cause, remedy] = settings.executor.image
     ? [
-        `its command is not known (${lookup?.failure ?? 'its image has none'})`,
+        `its command is not known (${lookups.get(unknown?.name ?? '')?.failure ?? 'its image has none'})`,
         "Give the step a command, or add its image to the 'images' setting.",
       ]
     : ['no executor image is set', 'Pass --executor-image.'];
-  if (files[0] !== undefined) {
-    const reason = `cannot read the file of output '${files[0].name}', because ${cause}`;
-    throw new BelayError('InvalidWorkflow', reason, { remedy });
-  }
-  const warning = `its result is its whole log, standard error included, because ${cause}. ${remedy}`;
-  return { manifest: dropArgoContainers(pod), warning };
+  const required = requiredWrapperWork(step, request);
+  if (required !== undefined)
+    throw new BelayError('InvalidWorkflow', `cannot ${required}, because ${cause}`, { remedy });
+  const loss = step.result
+    ? 'its result is its whole log, standard error included'
+    : 'its progress is not read';
+  return { manifest: finish(pod, false), warning: `${loss}, because ${cause}. ${remedy}` };
 }
 
-export function withMainDefaults({ container }: ContainerStep, { mainContainer }: PodSettings): JsonObject {
-  return mainContainer ? overlay(mainContainer, container) : container;
+/** The pod as the template and its patches have it. */
+export function draftPod(
+  owner: PodOwner,
+  start: Start,
+  { containers, source, set }: ContainerStep,
+): JsonObject {
+  const { mainContainer } = owner.settings();
+  const own = containers.map(({ name, spec }) => {
+    const container = { ...(mainContainer ? overlay(mainContainer, spec) : spec), name };
+    return source === undefined
+      ? container
+      : { ...container, args: [...listAt(container, 'args'), `${scriptFolder}/script`] };
+  });
+  const pod = basePod(owner, start, own);
+  if (source !== undefined) return withScript(pod, source);
+  const names = stringifyJson(containers.map(({ name }) => name));
+  return set ? overlay(pod, { metadata: { annotations: { [containersAnnotation]: names } } }) : pod;
 }
 
-/** What `main` would run, or undefined when its image has to be looked up. As in Argo, `args: []` drops the CMD. */
+/** `mirrorVolumeMounts` also gives a container the input artifacts and the script of `main`. */
+function withMirroredFiles(pod: JsonObject, { initContainers, sidecars }: PodRequest): JsonObject {
+  const volumeMounts = listAt(containerOf(pod), 'volumeMounts').filter((mount) =>
+    ['belay-inputs', 'belay-script'].includes(textAt(mount, 'name') ?? ''),
+  );
+  const mirrors = (containers: readonly JsonObject[]): JsonObject[] =>
+    containers.flatMap(({ name, mirrorVolumeMounts }) =>
+      mirrorVolumeMounts && volumeMounts.length > 0 ? { name, volumeMounts } : [],
+    );
+  return overlay(pod, { spec: { initContainers: mirrors(initContainers), containers: mirrors(sidecars) } });
+}
+
+/** What a container would run, or undefined when its image has to be looked up. As in Argo, `args: []` drops the CMD. */
 export function commandOf(
   main: Json | undefined,
   { images }: PodSettings,

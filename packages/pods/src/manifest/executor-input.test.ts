@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { executorTaskEnv, readExecutorTask, type ExecutorTask } from './executor-input.ts';
+import { readTask, taskFields } from './executor-input.ts';
 
 const encode = (text: string) => gzipSync(text).toString('base64');
-const task = (step: ExecutorTask['step']): ExecutorTask => ({
-  format: 2,
+const task = (step) => ({
+  format: 3,
   node: 'n',
   idempotencyKey: 'm',
   acted: true,
@@ -30,14 +30,14 @@ test.each([
   { kind: 'undo', resource, idempotencyKeys: ['m'] },
   { kind: 'helm', settings: { chart: 'c' } },
 ])('a task arrives whole (%#)', (step) => {
-  const env = executorTaskEnv(task(step)).map(({ name, value }) => [name, value]);
+  const env = taskFields('execute', task(step)).env.map(({ name, value }) => [name, value]);
   for (const [, value] of env) expect(value).toMatch(/^[\w+/=]{1,100000}$/);
-  expect(readExecutorTask(Object.fromEntries(env))).toEqual(task(step));
+  expect(readTask('execute', Object.fromEntries(env))).toEqual(task(step));
 });
 
 test('an executor without a task that it can read says what to do', () => {
-  expect(() => readExecutorTask({})).toThrow('pods that belay-controller makes');
-  expect(() => readExecutorTask({ BELAY_STEP_0: encode('{"format":2}') })).toThrow(
+  expect(() => readTask('execute', {})).toThrow('pods that belay-controller makes');
+  expect(() => readTask('execute', { BELAY_STEP_0: encode('{"format":2}') })).toThrow(
     "the controller's version",
   );
 });

@@ -1,45 +1,76 @@
 // How `belay-executor` is told what to do: in environment variables, which the controller encodes and it decodes.
-import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { BelayError, checkShape, isJsonObject, parseJson, stringifyJson, type JsonObject } from '@belay/core';
-import { artifactSchema, builtInStepSchema, type KeyRef } from '@belay/workflow';
+import { artifactSchema as artifact, builtInStepSchema } from '@belay/workflow';
 import * as z from 'zod/mini';
 
-const taskSchema = z.object({
-  format: z.literal(2),
-  node: z.string(),
-  idempotencyKey: z.string(),
-  /** Whether an earlier pod finished the step's action, so that only its wait is left. */
-  acted: z.boolean(),
-  workflow: z.object({ name: z.string(), namespace: z.string(), uid: z.string() }),
-  /** Labels and owners for the WorkflowTaskResult. */
-  metadata: z.custom<JsonObject>(isJsonObject),
-  step: builtInStepSchema,
-});
+const restartRule = z.object({ codes: z.array(z.number()), isExcept: z.boolean() });
 
-const stagedArtifactSchema = z.object({ artifact: artifactSchema, to: z.string() });
-const stagingSchema = z.object({ format: z.literal(1), deliveries: z.array(stagedArtifactSchema) });
+/** The task of each of the executor's commands. */
+const schemas = {
+  /** Runs a built-in step. */
+  execute: z.object({
+    format: z.literal(3),
+    node: z.string(),
+    idempotencyKey: z.string(),
+    /** Whether an earlier pod finished the step's action, so that only its wait is left. */
+    acted: z.boolean(),
+    workflow: z.object({ name: z.string(), namespace: z.string(), uid: z.string() }),
+    /** Labels and owners for the WorkflowTaskResult. */
+    metadata: z.custom<JsonObject>(isJsonObject),
+    step: builtInStepSchema,
+    /** Where its log is to be archived. */
+    log: z.optional(artifact),
+  }),
+  /** Writes input artifacts, each at its `to`. With `keepsModes`, the step will own the files. */
+  stage: z.object({
+    format: z.literal(2),
+    inputs: z.array(z.object({ artifact, to: z.string(), keepsModes: z.optional(z.boolean()) })),
+    unpackRatio: z.optional(z.number()),
+    /** Whether the pod's commands are wrapped, and so need busybox. */
+    copiesBusybox: z.boolean(),
+  }),
+  /** Has the wrappers run their commands, and collects what those leave. */
+  wait: z.object({
+    format: z.literal(1),
+    owner: z.string(),
+    containers: z.array(
+      z.object({ name: z.string(), dependencies: z.array(z.string()), restartsOn: z.array(restartRule) }),
+    ),
+    tries: z.number(),
+    pause: z.number(),
+    result: z.union([z.boolean(), z.literal('tail')]),
+    /** The paths of output parameters. */
+    files: z.array(z.string()),
+    uploads: z.array(z.object({ artifact, logOf: z.optional(z.string()) })),
+    reportsProgress: z.boolean(),
+  }),
+  /** Deletes what a workflow has stored. */
+  delete: z.object({ format: z.literal(1), owner: z.string(), artifacts: z.array(artifact) }),
+};
 
-/** The step that an executor pod is to run. */
-export type ExecutorTask = z.infer<typeof taskSchema>;
-/** An input artifact, and the path at which the init container is to write it. */
-export type StagedArtifact = z.infer<typeof stagedArtifactSchema>;
+export type ExecutorCommand = keyof typeof schemas;
+export type TaskOf<Command extends ExecutorCommand> = z.infer<(typeof schemas)[Command]>;
+
+const tasks: { readonly [Command in ExecutorCommand]: z.ZodMiniType<TaskOf<Command>> } = schemas;
 
 const prefix = 'BELAY_STEP_';
 /** Linux allows at most 128 KiB in one variable. */
 const chunkLength = 100_000;
 
-export const executorTaskEnv = (task: ExecutorTask): JsonObject[] => encode(task);
-export const readExecutorTask = (env: NodeJS.ProcessEnv): ExecutorTask => decode(taskSchema, env);
+/** The fields that make a container of the executor image carry out a task. */
+export function taskFields<Command extends ExecutorCommand>(
+  command: Command,
+  task: TaskOf<Command>,
+): { args: string[]; env: JsonObject[] } {
+  return { args: [command], env: [{ name: 'HOME', value: '/tmp' }, ...encode(task)] };
+}
 
-export const stagingEnv = (staged: StagedArtifact[]): JsonObject[] =>
-  encode({ format: 1, deliveries: staged });
-export const readStagedArtifacts = (env: NodeJS.ProcessEnv): StagedArtifact[] =>
-  decode(stagingSchema, env).deliveries;
-
-/** The variable that the kubelet fills from a Secret's key, so that the init container needs no rights. */
-export function secretVariable({ name, key }: KeyRef): string {
-  return `BELAY_SECRET_${createHash('sha256').update(`${name}/${key}`).digest('hex').slice(0, 16)}`;
+export function readTask<Command extends ExecutorCommand>(
+  command: Command,
+  env: NodeJS.ProcessEnv,
+): TaskOf<Command> {
+  return decode<TaskOf<Command>>(tasks[command], env);
 }
 
 /** In base64, because the kubelet would expand `$(NAME)` in plain text. */

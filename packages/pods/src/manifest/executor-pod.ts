@@ -1,12 +1,15 @@
 import { asPod, BelayError, overlay, type JsonObject } from '@belay/core';
-import { ownerMetadata, type BuiltInStep, type Start } from '@belay/workflow';
+import { ownerMetadata, type Artifact, type BuiltInStep, type Start } from '@belay/workflow';
 import type { PodOwner } from '../environment.ts';
-import { basePod, dropArgoContainers, mainOf } from './base-pod.ts';
+import { newReportKey, reportKeyVariable } from '../results/report.ts';
+import { basePod, containerOf, dropArgoContainers } from './base-pod.ts';
 import { executorContainer, runAsNonRoot } from './executor-container.ts';
-import { executorTaskEnv } from './executor-input.ts';
-import { withInputArtifacts } from './input-artifacts.ts';
+import { taskFields } from './executor-input.ts';
+import { withInitContainer } from './init-container.ts';
+import { storeAccess } from './store-access.ts';
+import { archivesLogsAnnotation } from './wrapper.ts';
 
-/** The pod in which `belay-executor` runs a resource, Helm or HTTP step. With `acted`, it only resumes the wait. */
+/** The pod in which `belay-executor` runs a built-in step. With `acted`, it only resumes the wait. */
 export function executorPod(owner: PodOwner, start: Start, step: BuiltInStep, acted: boolean): JsonObject {
   const settings = owner.settings();
   if (!settings.executor.image) {
@@ -17,17 +20,43 @@ export function executorPod(owner: PodOwner, start: Start, step: BuiltInStep, ac
   const { name = '', namespace = '', uid = '' } = owner.workflow.metadata;
   const { node, idempotencyKey, pod: request } = start;
   const [workflow, metadata] = [{ name, namespace, uid }, ownerMetadata(owner.workflow, owner.stored)];
-  const env = executorTaskEnv({ format: 2, node, idempotencyKey, acted, step, workflow, metadata });
-  const main = executorContainer(settings, {
-    env: [{ name: 'HOME', value: '/tmp' }, ...env],
-    volumeMounts: [{ name: 'belay-tmp', mountPath: '/tmp' }],
+  const log = request.uploads.find(({ logOf }) => logOf)?.artifact;
+  const { args, env } = taskFields('execute', {
+    format: 3,
+    node,
+    idempotencyKey,
+    acted,
+    step,
+    workflow,
+    metadata,
+    log,
   });
-  const volumes = [{ name: 'belay-tmp', emptyDir: {} }, ...request.volumes];
-  const base = dropArgoContainers(basePod(owner, { ...start, pod: { ...request, volumes } }, main));
-  const staged = withInputArtifacts(base, request.artifacts, settings);
-  const pod = overlay(staged, { spec: { containers: [runAsNonRoot(staged, mainOf(staged) ?? main)] } });
+  const access = storeAccess(owner, 'main', [...artifactsOfStep(step), ...(log ? [log] : [])]);
+  const own = { name: 'main', args, env: [...env, { name: reportKeyVariable, value: newReportKey() }] };
+  const main = executorContainer(
+    settings,
+    overlay(overlay(own, access.fields), { volumeMounts: [{ name: 'belay-tmp', mountPath: '/tmp' }] }),
+  );
+  const volumes = [{ name: 'belay-tmp', emptyDir: {} }, ...access.volumes, ...request.volumes];
+  const base = basePod(owner, { ...start, pod: { ...request, volumes } }, [main]);
+  const inputs = request.artifacts.map((artifact) => ({ artifact, container: 'main' }));
+  const staged = dropArgoContainers(
+    withInitContainer(base, { inputs, unpackRatio: request.unpackRatio, copiesBusybox: false }, owner),
+  );
+  const pod = overlay(staged, {
+    metadata: { annotations: { [archivesLogsAnnotation]: log && 'true' } },
+    spec: { containers: [runAsNonRoot(staged, containerOf(staged) ?? main)] },
+  });
   const hasToken = asPod(pod).spec?.automountServiceAccountToken !== false;
   return hasToken ? pod : withProjectedToken(pod, request.executorAccount);
+}
+
+/** The artifacts that the step reads itself. */
+function artifactsOfStep(step: BuiltInStep): Artifact[] {
+  if (step.kind === 'undo') return artifactsOfStep(step.resource);
+  const artifact =
+    step.kind === 'data' ? step.source : step.kind === 'resource' ? step.manifestFrom : undefined;
+  return artifact ? [artifact] : [];
 }
 
 /** The executor cannot work without a token, so its container alone gets one: that of `executor.serviceAccountName`. */

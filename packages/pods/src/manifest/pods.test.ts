@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import type { PodSettings } from '../environment.ts';
 import { commandOf, containerPod } from './container-pod.ts';
 import { executorPod } from './executor-pod.ts';
+import { fitResources } from './fit-resources.ts';
 
 const plain = (value: unknown) => JSON.parse(JSON.stringify(value));
 const yaml = (text: string) => plain(parseYaml(`{${text}}`)[0]?.value);
@@ -67,8 +68,17 @@ test('a step that needs nothing is a plain pod of one container', async () => {
     spec: {
       restartPolicy: 'Never',
       initContainers: [],
-      containers: [{ name: 'main', image: 'app', command: ['go'] }],
-      volumes: [],
+      shareProcessNamespace: true,
+      containers: [
+        {
+          name: 'main',
+          image: 'app',
+          command: ['go'],
+          env: expect.arrayContaining([{ name: 'ARGO_NODE_ID', value: 'wf' }]),
+          volumeMounts: [{ name: 'belay-argo', mountPath: '/var/run/argo' }],
+        },
+      ],
+      volumes: [{ name: 'belay-argo', emptyDir: {} }],
     },
   });
 });
@@ -135,7 +145,7 @@ test('a pod gets the volumes that it mounts, and a sidecar may mirror them', asy
      podSpecPatch: "containers: [{name: main, volumeMounts: [{name: c, mountPath: /c}]}]"`,
     'volumes: [{name: a, secret: {}}, {name: b, secret: {}}, {name: c, secret: {}}, {name: unused, secret: {}}]',
   );
-  expect(names(spec.volumes)).toEqual(['a', 'b', 'c']);
+  expect(names(spec.volumes)).toEqual(['a', 'b', 'c', 'belay-argo']);
   expect(spec.volumes[0]).toEqual({ name: 'a', emptyDir: {} });
   expect(spec.containers[1]).toEqual(
     yaml('name: side, image: s, volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}]'),
@@ -175,7 +185,7 @@ test("the wrapper comes first, and leaves a user's own init container alone", as
     { name: 'belay-init', image: 'executor' },
     { name: 'init', image: 'mine' },
   ]);
-  expect(spec.containers[0].args).toEqual(['go']);
+  expect(spec.containers[1].args).toEqual(['go']);
 });
 
 test('resources that are given for our containers replace ours, which they might contradict', async () => {
@@ -223,6 +233,79 @@ test.each([
      volumes: [{name: outer, emptyDir: {}}, {name: inner, emptyDir: {}}],
      inputs: {artifacts: [{name: f, path: /a/b/f, raw: {data: x}}]}`,
     );
-    expect(names(spec.initContainers[0].volumeMounts)).toEqual(['belay-inputs', 'inner']);
+    expect(names(spec.initContainers[0].volumeMounts)).toEqual(['belay-inputs', 'inner', 'belay-init-tmp']);
   },
 );
+
+const stored = 's3: {endpoint: e, bucket: b, key: k, accessKeySecret: {name: login, key: id}}';
+
+test("a store's Secret is mounted in our containers only, which share no processes with the step's", async () => {
+  const { spec } = await podOf(
+    `${container}, sidecars: [{name: side, image: s, mirrorVolumeMounts: true}],
+     inputs: {artifacts: [{name: a, path: /a, ${stored}}]}, outputs: {artifacts: [{name: b, path: /b, ${stored}}]}`,
+  );
+  const secrets = names(spec.volumes.filter((volume) => JSON.stringify(volume).includes('login')));
+  const holders = [...spec.initContainers, ...spec.containers].filter(({ volumeMounts }) =>
+    names(volumeMounts).some((name) => secrets.includes(name)),
+  );
+  expect([names(holders), spec.shareProcessNamespace]).toEqual([['init', 'wait'], undefined]);
+});
+
+test('an artifact with no repository names the remedy', async () => {
+  await expect(podOf(`${container}, outputs: {artifacts: [{name: b, path: /b}]}`)).rejects.toThrow(
+    /artifact 'b'.*artifactRepositoryRef/,
+  );
+});
+
+test.each([
+  ['script: {image: app, command: [go]}', '', true],
+  [container, 'podSpecPatch: "shareProcessNamespace: false"', false],
+  [container, 'podSpecPatch: "hostPID: true"', undefined],
+  [`${container}, sidecars: [{name: side, image: s}]`, '', undefined],
+])('{%s} with {%s} has no arguments, and shares its processes: %s', async (template, fields, isShared) => {
+  const { spec } = await podOf(template, fields);
+  expect([spec.containers[0].args, spec.shareProcessNamespace]).toEqual([undefined, isShared]);
+});
+
+test.each([
+  ['minimum memory usage per Container is 100Mi, but request is 64Mi', { requests: { cpu: '10m' } }],
+  ['must be less than or equal to cpu limit of 5m', { requests: { memory: '64Mi' } }],
+  [
+    'failed quota: q: must specify limits.cpu for: init,wait',
+    { requests: { cpu: '10m', memory: '64Mi' }, limits: { cpu: '1' } },
+  ],
+  ['violates PodSecurity', undefined],
+])('after the refusal %j, our containers ask for %j', async (refusal, resources) => {
+  const settings = { executor: { image: 'executor' }, images };
+  const fitted = fitResources(await podOf(wrapped), refusal, settings);
+  const { initContainers = [], containers = [] } = Object(fitted?.spec);
+  expect([initContainers[0]?.resources, containers[0]?.resources, containers[1]?.resources]).toEqual([
+    resources,
+    resources,
+    undefined,
+  ]);
+  expect(fitted && fitResources(fitted, refusal, settings)).toBeUndefined();
+});
+
+test('a sidecar that mirrors mounts has the input artifacts and the script too', async () => {
+  const { spec } = await podOf(
+    `script: {image: app, source: x}, sidecars: [{name: side, image: s, mirrorVolumeMounts: true}],
+     inputs: {artifacts: [{name: a, path: /a, raw: {data: x}}]}`,
+  );
+  expect(spec.containers[1].volumeMounts.map(({ mountPath }) => mountPath)).toEqual(['/argo/staging', '/a']);
+});
+
+test.each([
+  ['emptyDir: {}', '', undefined],
+  ['persistentVolumeClaim: {}', '', 0],
+  ['persistentVolumeClaim: {}', 'securityContext: {fsGroup: 1}', undefined],
+  ['persistentVolumeClaim: {}', 'securityContext: {runAsNonRoot: true}', undefined],
+  ['persistentVolumeClaim: {}', 'securityContext: {runAsUser: 5}', 5],
+])('into {%s} with {%s}, an artifact is written by the user %s', async (volume, fields, user) => {
+  const { spec } = await podOf(
+    `container: {image: app, volumeMounts: [{name: v, mountPath: /v}]}, volumes: [{name: v, ${volume}}],
+     inputs: {artifacts: [{name: a, path: /v/a, ${stored}}]}`,
+    fields,
+  );
+  expect(spec.initContainers[0].securityContext.runAsUser).toBe(user);
+});

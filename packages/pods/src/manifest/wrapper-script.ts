@@ -1,28 +1,27 @@
-import { maxOutputBytes } from '@belay/workflow';
-
-/** Starts the termination message and each log line of a report. */
-export const reportPrefix = 'belay-report-v1';
+/** It is statically linked, so a copy runs in any other image too. */
+export const busybox = '/opt/belay/busybox';
+/** Holds that copy, and the named pipes between each wrapper and the companion container. */
+export const wrapperMount = { name: 'belay-wrapper', mountPath: '/var/run/belay' };
+/** The wrapper exits with this if the command cannot start, or if the companion has gone. */
+export const wrapperFailedCode = 64;
 
 /** The signals that are passed on to the command. */
 const signals = 'HUP INT QUIT TERM USR1 USR2';
 
 /**
- * Runs a step's command under busybox's shell, and reports its result and output files. The report goes in
- * the termination message or, when it does not fit there, at the end of the log.
+ * Is process 1 of a step's container, under busybox's shell. It decides nothing: it carries out the orders that the
+ * companion writes to the pipe NAME.orders, each ended by a NUL, and answers in lines on NAME.events.
  *
- * Arguments: the folder that holds busybox, the termination message's path, its size limit, whether to
- * keep standard output, the number of files, the files, the command.
+ * - `run STREAMS` runs the command, and answers `exited CODE`. It copies the streams to NAME.stdout and NAME.stderr.
+ * - `pack ID PATH` and `read ID PATH` answer `sending ID`, write a tar or the file itself to the pipe NAME.ID, and
+ *   answer `sent ID STATUS ERROR`. If there is nothing at the path, they answer `missing ID`.
+ * - `exit CODE` ends the container.
+ *
+ * Arguments: the start of the pipes' paths, the termination message's path, the command.
  */
 export const wrapperScript = String.raw`
-belay_dir=$1 belay_termination=$2 belay_room=$3 belay_result=$4 belay_count=$5
-shift 5
-belay_box=$belay_dir/busybox
-belay_index=0
-while [ $belay_index -lt $belay_count ]; do
-  printf %s "$1" >"$belay_dir/path$belay_index"
-  belay_index=$((belay_index + 1))
-  shift
-done
+belay_pipe=$1 belay_termination=$2 belay_box=${wrapperMount.mountPath}/busybox
+shift 2
 
 belay_run() {
   # The shell would prefer its own applet to the image's program of the same name.
@@ -37,7 +36,7 @@ belay_run() {
   esac
   if [ ! -f "$belay_program" ] || [ ! -x "$belay_program" ]; then
     echo "$1: executable file not found" | "$belay_box" tee "$belay_termination" >&2
-    exit 64
+    exit ${wrapperFailedCode}
   fi
   shift
   set -- "$belay_program" "$@"
@@ -57,63 +56,58 @@ belay_await() {
   while kill -0 $1 2>/dev/null; do wait $1; done
 }
 
-exec 3<&0 4>&1 5>&2
-if $belay_result; then
-  "$belay_box" mkfifo "$belay_dir/out" "$belay_dir/copy"
-  belay_help tail -c ${maxOutputBytes + 1} <"$belay_dir/copy" >"$belay_dir/result" &
-  belay_tail=$!
-  belay_help tee "$belay_dir/copy" <"$belay_dir/out" &
-  belay_tee=$!
-  exec 4>"$belay_dir/out"
-fi
-# What is started with & can never again take SIGINT or SIGQUIT, and a foreground command would hold up our
-# traps. A process substitution does neither. It tells the command's process id, and then its status.
-exec 6< <(
-  exec 2>/dev/null
-  trap : ${signals}
-  (
-    read -r belay_self belay_rest </proc/self/stat
-    echo $belay_self
-    belay_run "$@" <&3 >&4 2>&5 3<&- 4>&- 5>&-
+belay_execute() {
+  exec 4>&1 5>&2
+  case $belay_rest in *stdout*) belay_help tee "$belay_pipe.stdout" <"$belay_pipe.1" & exec 4>"$belay_pipe.1" ;; esac
+  case $belay_rest in *stderr*) belay_help tee "$belay_pipe.stderr" <"$belay_pipe.2" >&2 4>&- & exec 5>"$belay_pipe.2" ;; esac
+  # What is started with & can never again take SIGINT or SIGQUIT, and a foreground command would hold up our
+  # traps. A process substitution does neither. It tells the command's process id, and then its status.
+  exec 6< <(
+    exec 2>/dev/null
+    trap : ${signals}
+    (
+      read -r belay_self belay_rest </proc/self/stat
+      echo $belay_self
+      belay_run "$@" <&3 >&4 2>&5 3<&- 4>&- 5>&- 6<&- 7<&- 8>&-
+    )
+    echo $?
   )
-  echo $?
-)
-exec 4>&-
-read -r belay_child <&6
-for belay_signal in ${signals}; do
-  trap "kill -$belay_signal $belay_child 2>/dev/null" $belay_signal
-done
-belay_help head -n 1 <&6 >"$belay_dir/status" &
-belay_await $!
-read -r belay_status <"$belay_dir/status" || belay_status=137
-
-if $belay_result; then
-  # A process left in the background may hold standard output open for ever.
-  ("$belay_box" sleep 2; kill -KILL $belay_tee) >/dev/null 2>&1 &
-  belay_await $belay_tail 2>/dev/null
-fi
-
-belay_add() {
-  [ -f "$2" ] && "$belay_box" head -c $3 <"$2" >"$belay_dir/part" || return 0
-  echo "$1 $("$belay_box" wc -c <"$belay_dir/part")"
-  "$belay_box" cat "$belay_dir/part"
-}
-{
-  belay_add message "$belay_termination" 512
-  belay_add result "$belay_dir/result" ${maxOutputBytes + 1}
-  belay_index=0
-  while [ $belay_index -lt $belay_count ]; do
-    belay_add $belay_index "$("$belay_box" cat "$belay_dir/path$belay_index")" ${maxOutputBytes + 2}
-    belay_index=$((belay_index + 1))
+  exec 4>&- 5>&-
+  read -r belay_child <&6
+  for belay_signal in ${signals}; do
+    trap "kill -$belay_signal $belay_child 2>/dev/null" $belay_signal
   done
-} | "$belay_box" gzip | "$belay_box" base64 -w 4000 >"$belay_dir/report"
+  (trap '' ${signals}; read -r belay_status; echo exited ${'$'}{belay_status:-137}) <&6 >&8 &
+  belay_await $!
+  trap '' ${signals}
+}
 
-if [ "$("$belay_box" wc -c <"$belay_dir/report")" -le $belay_room ]; then
-  echo "${reportPrefix} here $("$belay_box" cat "$belay_dir/report")" >"$belay_termination"
-else
-  echo "${reportPrefix} log $("$belay_box" wc -l <"$belay_dir/report")" >"$belay_termination"
-  echo
-  "$belay_box" sed "s/^/${reportPrefix} /" "$belay_dir/report"
-fi
-exit $belay_status
+belay_send() {
+  belay_id=${'$'}{belay_rest%% *}
+  belay_path=$("$belay_box" realpath -- "${'$'}{belay_rest#* }" 2>/dev/null)
+  case $1 in
+    pack) [ -e "$belay_path" ] && set -- tar -c -C "${'$'}{belay_path%/*}/" -- "${'$'}{belay_path##*/}" ;;
+    read) [ -f "$belay_path" ] && set -- cat "$belay_path" ;;
+  esac || { echo missing $belay_id; return; }
+  "$belay_box" mkfifo -m 666 "$belay_pipe.$belay_id"
+  echo sending $belay_id
+  belay_error=$("$belay_box" "$@" 2>&1 >"$belay_pipe.$belay_id")
+  echo sent $belay_id $? ${'$'}{belay_error:0:300}
+}
+
+set -f
+trap 'exit 143' TERM
+"$belay_box" mkfifo -m 666 "$belay_pipe.1" "$belay_pipe.2" "$belay_pipe.stdout" "$belay_pipe.stderr" "$belay_pipe.events" "$belay_pipe.orders" 2>/dev/null
+exec 3<&0 7<"$belay_pipe.orders" 8>"$belay_pipe.events"
+trap '' ${signals}
+echo started >&8
+while IFS= read -r -d '' belay_order <&7; do
+  belay_rest=${'$'}{belay_order#* }
+  case $belay_order in
+    run*) belay_execute "$@" ;;
+    exit*) exit $belay_rest ;;
+    *) belay_send ${'$'}{belay_order%% *} >&8 & ;;
+  esac
+done
+exit ${wrapperFailedCode}
 `;

@@ -1,18 +1,44 @@
-import { isJsonObject, listAt, overlay, textAt, type Json, type JsonObject } from '@belay/core';
-import type { ContainerStep } from '@belay/workflow';
-import type { PodSettings } from '../environment.ts';
-import { mainOf } from './base-pod.ts';
-import { executorContainer, runAsNonRoot } from './executor-container.ts';
-import { wrapperScript } from './wrapper-script.ts';
+import { asPod, overlay, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
+import { argo, type ContainerStep, type PodRequest } from '@belay/workflow';
+import type { PodOwner } from '../environment.ts';
+import { reportKeyVariable, newReportKey } from '../results/report.ts';
+import { argoMount, progressVariable } from './argo-environment.ts';
+import { containerOf } from './base-pod.ts';
+import { withAssistant } from './executor-container.ts';
+import { taskFields } from './executor-input.ts';
+import { restartRulesOf } from './restarts.ts';
+import { storeAccess } from './store-access.ts';
+import { wrapperMount, wrapperScript } from './wrapper-script.ts';
 
-/** It is statically linked, so a copy runs in any other image too. */
-const busybox = '/opt/belay/busybox';
-const folder = '/var/run/belay';
-const mount = { name: 'belay-wrapper', mountPath: folder };
-const initResources = { requests: { cpu: '10m', memory: '16Mi' }, limits: { cpu: '100m', memory: '32Mi' } };
+/** A step's first `N/M`. */
+export const progressAnnotation = `${argo}/progress`;
+/** Marks a pod that has to stay until its log is archived. */
+export const archivesLogsAnnotation = 'belay/archives-logs';
 
-export function needsWrapper({ result, files }: ContainerStep): boolean {
-  return result || files.length > 0;
+/** Only a step that shows some sign of it pays for the reading of its progress. */
+export function reportsProgress({ containers, source }: ContainerStep, { annotations }: PodRequest): boolean {
+  return (
+    progressAnnotation in annotations ||
+    stringifyJson([source ?? '', ...containers.map(({ spec }) => spec)]).includes(progressVariable)
+  );
+}
+
+/** What cannot be done without the wrapper, for a message. Undefined if a step can do without. */
+export function requiredWrapperWork(
+  { files, set }: ContainerStep,
+  { uploads }: PodRequest,
+): string | undefined {
+  if (files[0]) return `read the file of output '${files[0].name}'`;
+  if (uploads[0]) return `store the artifact '${uploads[0].artifact.name}'`;
+  return set && 'run a containerSet';
+}
+
+export function needsWrapper(step: ContainerStep, request: PodRequest): boolean {
+  return (
+    step.result !== false ||
+    requiredWrapperWork(step, request) !== undefined ||
+    reportsProgress(step, request)
+  );
 }
 
 /** The kubelet expands `$(NAME)` in a container's command, and turns `$$` into `$`. */
@@ -20,38 +46,60 @@ export function escapeForKubelet(word: string): string {
   return word.replaceAll('$', '$$$$');
 }
 
-/** The pod with `command` run under the wrapper script, and an init container that copies busybox for it. */
+interface Wrapping {
+  readonly step: ContainerStep;
+  readonly request: PodRequest;
+  /** What each of the step's containers is to run. */
+  readonly commands: ReadonlyMap<string, readonly Json[]>;
+}
+
+/** The pod with its commands under the wrapper script, and with the companion container that directs those. */
 export function withWrapper(
   pod: JsonObject,
-  step: ContainerStep,
-  command: readonly Json[],
-  settings: PodSettings,
+  { step, request, commands }: Wrapping,
+  owner: PodOwner,
 ): JsonObject {
-  const inits = listAt(pod, 'spec', 'initContainers');
-  // An `init` without an image is a patch for the wrapper's container. With an image, it is the user's own container.
-  const existing = inits.find((other) => textAt(other, 'name') === 'init');
-  const patch = isJsonObject(existing) && existing.image === undefined ? existing : undefined;
-  const copier = executorContainer(settings, {
-    name: existing === patch ? 'init' : 'belay-init',
-    command: [busybox, 'cp', busybox, folder],
-    volumeMounts: [mount],
-    resources: patch?.resources ? undefined : initResources,
+  const { mountPath: folder } = wrapperMount;
+  const containers = [...commands].map(([name, args]) => {
+    const messagePath = textAt(containerOf(pod, name), 'terminationMessagePath') ?? '/dev/termination-log';
+    const words = [wrapperScript, 'belay', `${folder}/${name}`, messagePath].map(escapeForKubelet);
+    return {
+      name,
+      command: [`${folder}/busybox`, 'sh', '-c', ...words],
+      args: [...args],
+      volumeMounts: [wrapperMount],
+    };
   });
-  const init = runAsNonRoot(pod, overlay(copier, patch ?? {}));
-  // The kubelet shares 12 KiB of termination messages among a pod's containers, and gives each 4 KiB at most.
-  const containers = inits.length + listAt(pod, 'spec', 'containers').length + 2;
-  const maxBytes = Math.min(4096, Math.floor(12_288 / containers)) - 64;
-  const messagePath = textAt(mainOf(pod), 'terminationMessagePath') ?? '/dev/termination-log';
-  const paths = step.files.map(({ path }) => path);
-  const words = [wrapperScript, 'belay', folder, messagePath, maxBytes, step.result, paths.length, ...paths];
-  const main = {
-    name: 'main',
-    command: [`${folder}/busybox`, 'sh', '-c', ...words.map(String).map(escapeForKubelet)],
-    args: [...command],
-    volumeMounts: [mount],
+  const uploads = request.uploads.map(({ artifact, logOf }) => ({ artifact, logOf }));
+  const { args, env } = taskFields('wait', {
+    format: 1,
+    owner: owner.workflow.metadata.uid ?? '',
+    containers: step.containers.map(({ name, dependencies }) => ({
+      name,
+      dependencies: [...dependencies],
+      restartsOn: restartRulesOf(asPod(pod), name),
+    })),
+    tries: step.set?.tries ?? 1,
+    pause: step.set?.pause ?? 0,
+    result: step.result,
+    files: step.files.map(({ path }) => path),
+    uploads,
+    reportsProgress: reportsProgress(step, request),
+  });
+  const access = storeAccess(
+    owner,
+    'wait',
+    uploads.map(({ artifact }) => artifact),
+  );
+  const companion = {
+    args,
+    env: [...env, { name: reportKeyVariable, value: newReportKey() }],
+    volumeMounts: [wrapperMount, { ...argoMount, readOnly: true }],
   };
-  const initContainers = [{ $patch: 'replace' }, init, ...inits.filter((other) => other !== patch)];
-  return overlay(pod, {
-    spec: { initContainers, containers: [main], volumes: [{ name: mount.name, emptyDir: {} }] },
+  return overlay(withAssistant(pod, 'wait', overlay(companion, access.fields), owner.settings()), {
+    metadata: {
+      annotations: { [archivesLogsAnnotation]: uploads.some(({ logOf }) => logOf) ? 'true' : undefined },
+    },
+    spec: { containers, volumes: [{ name: wrapperMount.name, emptyDir: {} }, ...access.volumes] },
   });
 }

@@ -1,60 +1,107 @@
 import type { Pod } from '@belay/core';
-import { maxOutputBytes, type ContainerStep, type StepResult } from '@belay/workflow';
-import { reportPrefix } from '../manifest/wrapper-script.ts';
+import { maxOutputBytes, resultAnnotation, type ContainerStep, type StepResult } from '@belay/workflow';
+import { wrapperFailedCode } from '../manifest/wrapper-script.ts';
 import { readLogTail } from '../watch/log.ts';
+import { companionOf, stepStatusesOf } from '../watch/step-containers.ts';
 import type { StepPod } from '../watch/step-pod.ts';
 import type { PodOutcome } from '../watch/verdict.ts';
-import { locateReport, readReport, type Report } from './wrapper-report.ts';
+import { readSealed } from './read-report.ts';
+import { readReportV1, reportPrefix as prefixV1 } from './report-v1.ts';
+import { asReport, outputTail, outputText, type Report } from './report.ts';
 
+const limit = `the limit of ${maxOutputBytes / 1024} KiB`;
 const reportLost =
-  "the step's outputs were lost: its report is missing or cut short. Keep the pod's termination message for Belay, and its log whole.";
+  "the step's outputs were lost: the container 'wait' left no report, or its log is gone. Retry the step.";
 
 /** The result of a container step whose pod has ended. Its outputs are read after a failure too. */
 export async function containerResult(
   pod: StepPod,
   step: ContainerStep,
-  { phase, reason, message, exit }: PodOutcome,
+  outcome: PodOutcome,
   last: Pod,
 ): Promise<StepResult> {
-  if (exit === undefined) return { phase, reason, message };
-  const main = last.spec?.containers?.find(({ name }) => name === 'main');
-  const isWrapped = main?.command?.some((word) => word.includes(reportPrefix));
-  const location = locateReport(exit.message);
-  const report = isWrapped && location ? await readReport(pod, location, step.files.length) : undefined;
-  // The wrapper replaces the program's own termination message, and passes it on inside the report.
-  const detail = (location ? (report?.get('message')?.toString() ?? '') : exit.message).trim();
-  const fullMessage = exit.code !== 0 && detail ? `${message}: ${detail}` : message;
-  const stdout =
-    !isWrapped && step.result ? await readLogTail(pod, maxOutputBytes + 1) : report?.get('result');
-  const result = stdout && withoutNewline(stdout).subarray(-maxOutputBytes).toString();
-  const ended = { phase, reason, message: fullMessage, exitCode: String(exit.code), result };
-  if (!isWrapped) return ended;
-
-  const { outputs, problem } = outputsIn(report, step);
-  if (problem === undefined || phase !== 'Succeeded') return { ...ended, outputs };
-  return { ...ended, outputs, phase: 'Error', reason: 'OutputUnreadable', message: problem };
+  const { phase, reason, exit } = outcome;
+  if (exit === undefined) {
+    const artifacts = reason === 'PodDeleted' ? undefined : await storedArtifacts(pod);
+    return { phase, reason, message: outcome.message, artifacts };
+  }
+  const { report, message: said } = await collect(pod, step, exit, last);
+  for (const warning of report?.warnings ?? []) pod.warn(warning);
+  if (report?.progress) pod.context.onSelfReported(report.progress);
+  const message = exit.code !== 0 && said.trim() ? `${outcome.message}: ${said.trim()}` : outcome.message;
+  const { problem, ...outputs } = outputsIn(report, step);
+  const ended = { phase, reason, message, exitCode: String(exit.code), ...outputs };
+  const isOurFault =
+    phase === 'Succeeded' || (report === undefined && exit.code === wrapperFailedCode && hasStarted(last));
+  return problem !== undefined && isOurFault
+    ? { ...ended, phase: 'Error', reason: 'OutputUnreadable', message: problem }
+    : ended;
 }
 
-/** The values of a step's output files, and the first reason why one has none. */
+/** What the companion of a pod that was stopped has stored meanwhile, such as its log. */
+export async function storedArtifacts(pod: StepPod): Promise<string[] | undefined> {
+  const last = pod.start.pod.uploads.length > 0 ? await pod.find() : undefined;
+  const companion = last && hasStarted(last) && companionOf(last);
+  return companion ? asReport(await readSealed(pod, last, companion, false))?.artifacts : undefined;
+}
+
+async function collect(
+  pod: StepPod,
+  step: ContainerStep,
+  exit: NonNullable<PodOutcome['exit']>,
+  last: Pod,
+): Promise<{ report: Report | undefined; message: string }> {
+  const { message } = exit;
+  const companion = companionOf(last);
+  if (companion !== undefined)
+    return {
+      message,
+      report: hasStarted(last)
+        ? asReport(await readSealed(pod, last, companion, exit.code === 0))
+        : undefined,
+    };
+  if (last.spec?.containers?.some(({ command }) => command?.some((word) => word.includes(prefixV1))))
+    return readReportV1(pod, message, step.files.length);
+  const log = step.result ? await readLogTail(pod, maxOutputBytes + 2) : undefined;
+  const result = log && (step.result === 'tail' ? outputTail : outputText)(log, maxOutputBytes);
+  return { message, report: { result, files: [], artifacts: [], problems: [], warnings: [] } };
+}
+
+/** Whether every wrapper has run. The companion waits for ever for one that could not be started. */
+function hasStarted(pod: Pod): boolean {
+  return stepStatusesOf(pod).every((status) => {
+    const { running, terminated } = status?.state ?? {};
+    return (
+      running ?? (terminated && !['StartError', 'ContainerStatusUnknown'].includes(terminated.reason ?? ''))
+    );
+  });
+}
+
+/** A step's outputs, and the first reason why one is missing. */
 export function outputsIn(
   report: Report | undefined,
   { files }: ContainerStep,
-): { outputs: Record<string, string>; problem: string | undefined } {
-  let problem = report ? undefined : reportLost;
+): Pick<StepResult, 'outputs' | 'result' | 'artifacts'> & { problem: string | undefined } {
+  const problems = report ? [...report.problems] : [reportLost];
   const values = files.flatMap(({ name, path, default: fallback }, index): [string, string][] => {
-    const bytes = report?.get(String(index));
-    const content = bytes && withoutNewline(bytes);
-    if (content !== undefined && content.length <= maxOutputBytes) return [[name, content.toString()]];
-    if (content === undefined && fallback !== undefined) return [[name, fallback]];
-    problem ??=
-      content === undefined
-        ? `output '${name}': the step left no readable file at ${path}. Write it, or give valueFrom a default.`
-        : `output '${name}': ${path} is larger than the limit of ${maxOutputBytes / 1024} KiB. Pass it through a volume.`;
+    const value = report?.files[index] ?? fallback;
+    if (typeof value === 'string') return [[name, value]];
+    problems.push(
+      value
+        ? `output '${name}': ${path} is larger than ${limit}. Pass it as an artifact.`
+        : `output '${name}': the step left no readable file at ${path}. Write it, or give valueFrom a default.`,
+    );
     return [];
   });
-  return { outputs: Object.fromEntries(values), problem };
-}
-
-function withoutNewline(bytes: Buffer): Buffer {
-  return bytes.at(-1) === 10 ? bytes.subarray(0, -1) : bytes;
+  const { result, artifacts } = report ?? {};
+  if (result === true)
+    problems.push(
+      `its result is larger than ${limit}. Pass it as an artifact, or annotate the template with ${resultAnnotation}: tail to keep its end.`,
+    );
+  return {
+    ...(files.length > 0 && { outputs: Object.fromEntries(values) }),
+    ...(artifacts?.length && { artifacts }),
+    result: result === true ? undefined : result,
+    problem: problems[0],
+  };
 }

@@ -1,13 +1,15 @@
+import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { maxOutputBytes } from '@belay/workflow';
 import { expect, test } from 'vitest';
 import { outputsIn } from './container-outputs.ts';
 import { terminationMessage, readTerminationMessage } from './task-result.ts';
-import { decodeReport, locateReport, reportInLog } from './wrapper-report.ts';
+import { decodeReport, locateReport, reportInLog } from './report-v1.ts';
+import { newReportKey, outputTail, outputText, progressIn, seal, unseal } from './report.ts';
 
 const encode = (text: string) => gzipSync(text).toString('base64');
 
-test('a report holds its parts by length, whatever is in them', () => {
+test('a report of format 1 holds its parts by length, whatever is in them', () => {
   const report = decodeReport(encode('result 5\n0 1\nx0 0\n1 2\né'), 2);
   expect([...(report ?? [])].map(([name, bytes]) => [name, bytes.toString()])).toEqual([
     ['result', '0 1\nx'],
@@ -51,7 +53,10 @@ test.each([
     expect.stringContaining('larger than the limit of 256 KiB'),
   ],
 ])('an output file (%#)', (content, fallback, value, problem) => {
-  const report = new Map(content === undefined ? [] : [['0', Buffer.from(content)]]);
+  const report = {
+    files: [content === undefined ? null : outputText(Buffer.from(content), maxOutputBytes)],
+    problems: [],
+  };
   const files = [{ name: 'f', path: '/f', default: fallback }];
   expect(outputsIn(report, { container: {}, source: undefined, result: false, files })).toEqual({
     outputs: { f: value },
@@ -68,16 +73,36 @@ test('a lost report is a problem even where there are defaults', () => {
 
 test.each([
   [
-    { phase: 'Succeeded', outputs: { a: 'é' } },
-    { phase: 'Succeeded', outputs: { a: 'é' } },
+    { phase: 'Succeeded', outputs: { a: 'é' }, artifacts: ['main-logs'] },
+    { phase: 'Succeeded', outputs: { a: 'é' }, artifacts: ['main-logs'] },
   ],
-  [{ phase: 'Running', message: 'waiting' }, { phase: 'Running' }],
   [
-    { phase: 'Succeeded', outputs: { a: 'x'.repeat(4000) } },
-    { phase: 'Error', message: expect.stringContaining('workflowtaskresults') },
+    { phase: 'Running', message: 'x'.repeat(4000) },
+    { phase: 'Running', outputs: {} },
   ],
-  [{ phase: 'Failed', message: '\0'.repeat(4000) }, { phase: 'Failed' }],
-] as const)("an executor's report fits a termination message (%#)", (report, read) => {
-  expect(Buffer.byteLength(terminationMessage(report))).toBeLessThan(4096);
-  expect(readTerminationMessage(terminationMessage(report))).toMatchObject(read);
+  [{ phase: 'Succeeded', outputs: { a: 'x'.repeat(4000) } }, undefined],
+] as const)("an executor's report is whole in its termination message, or not there (%#)", (report, read) => {
+  expect(readTerminationMessage(terminationMessage(report))).toEqual(read);
+});
+
+test('a sealed report is read among other lines, but only whole and with its key', () => {
+  const [value, key] = [{ secret: randomBytes(20_000).toString('hex') }, newReportKey()];
+  const lines = seal(value, key).split('\n');
+  expect(unseal(lines.join('\r\nnoise\n'), key)).toEqual(value);
+  for (const text of [lines.slice(1), lines.slice(0, -2), []])
+    expect(unseal(text.join('\n'), key)).toBeUndefined();
+  expect(unseal(lines.join('\n'), newReportKey())).toBeUndefined();
+});
+
+test('the end of a result begins with a whole character', () => {
+  expect(['aéé\n', 'é'].map((text) => outputTail(Buffer.from(text), 3))).toEqual(['é', 'é']);
+});
+
+test.for([
+  [' 3/10\n', '3/10'],
+  ['11/10', undefined],
+  ['0/0', undefined],
+  ['half', undefined],
+] as const)('the progress in %j is %s', ([text, progress]) => {
+  expect(progressIn(text)).toBe(progress);
 });

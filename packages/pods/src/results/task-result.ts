@@ -1,4 +1,4 @@
-// How `belay-executor` reports: in a WorkflowTaskResult, and with the same fields in its termination message.
+// How `belay-executor` reports: in a WorkflowTaskResult, or else with the same fields in its termination message or log.
 import {
   parseJson,
   stringifyJson,
@@ -18,13 +18,17 @@ export type TaskReport = Omit<StepResult, 'phase'> & {
 /** The executor exits with this when a signal stops it before its step has ended. Its pod is then replaced. */
 export const interruptedExitCode = 143;
 
-/** The kubelet keeps 4 KiB of a termination message, and less in a pod of many containers. */
-const maxMessageBytes = 3000;
+/** The kubelet shares 12 KiB of termination messages among a pod's containers. A longer report goes in the log. */
+export const maxMessageBytes = 1000;
 const phases = ['Pending', 'Running', 'Succeeded', 'Failed', 'Error'] as const;
 const reportFields = {
   phase: 'string',
   message: 'string',
-  outputs: { parameters: [{ name: 'string', value: 'string' }], result: 'string' },
+  outputs: {
+    parameters: [{ name: 'string', value: 'string' }],
+    result: 'string',
+    artifacts: [{ name: 'string' }],
+  },
 } as const;
 
 export function isFinal(report: TaskReport | undefined): report is StepResult {
@@ -55,35 +59,43 @@ export async function findTaskResult(
 }
 
 /** The fields of a WorkflowTaskResult, as a merge patch that clears those of an earlier report. */
-export function taskResultFields({ phase, message, outputs = {}, result }: TaskReport): JsonObject {
+export function taskResultFields({
+  phase,
+  message,
+  outputs = {},
+  result,
+  artifacts: stored,
+}: TaskReport): JsonObject {
   const values = Object.entries(outputs).map(([name, value]) => ({ name, value }));
   const parameters = values.length > 0 ? values : undefined;
-  const hasOutputs = (parameters ?? result) !== undefined;
-  return { phase, message: message ?? null, outputs: hasOutputs ? { parameters, result } : null };
+  const artifacts = stored?.map((name) => ({ name }));
+  const hasOutputs = (parameters ?? result ?? artifacts) !== undefined;
+  return { phase, message: message ?? null, outputs: hasOutputs ? { parameters, result, artifacts } : null };
 }
 
 export function readTaskResult(fields: Json | undefined): TaskReport | undefined {
   const {
     phase: given,
     message,
-    outputs: { parameters = [], result } = {},
+    outputs: { parameters = [], result, artifacts } = {},
   } = wellTyped(reportFields, fields) ?? {};
   const phase = phases.find((known) => known === given);
   const outputs = Object.fromEntries(parameters.map(({ name = '', value = '' }) => [name, value]));
-  return phase && { phase, message, outputs, result };
+  return (
+    phase && {
+      phase,
+      message,
+      outputs,
+      result,
+      ...(artifacts && { artifacts: artifacts.map(({ name = '' }) => name) }),
+    }
+  );
 }
 
-/** The controller reads this when the step's service account may not write a WorkflowTaskResult. */
-export function terminationMessage(report: TaskReport): string {
-  const whole = stringifyJson(taskResultFields(report));
-  if (Buffer.byteLength(whole) <= maxMessageBytes) return whole;
-  const remedy = "Let the step's service account create and patch workflowtaskresults.";
-  // In JSON, one character can take six bytes.
-  const short: TaskReport =
-    report.phase === 'Succeeded'
-      ? { phase: 'Error', message: `the step succeeded, but its outputs could not be reported. ${remedy}` }
-      : { phase: report.phase, message: report.message?.slice(0, maxMessageBytes / 6) };
-  return stringifyJson(taskResultFields(short));
+/** The controller reads this when the step's service account may not write a WorkflowTaskResult. Undefined if it is too long. */
+export function terminationMessage(report: TaskReport): string | undefined {
+  const whole = stringifyJson(taskResultFields(isFinal(report) ? report : { phase: report.phase }));
+  return Buffer.byteLength(whole) <= maxMessageBytes ? whole : undefined;
 }
 
 export function readTerminationMessage(message = ''): TaskReport | undefined {

@@ -1,25 +1,55 @@
 import { setAlarm, sleep, textAt, type Pod } from '@belay/core';
 import type { ContainerStep, StepResult } from '@belay/workflow';
-import { basePod, mainOf } from '../manifest/base-pod.ts';
-import { commandOf, containerPod, withMainDefaults } from '../manifest/container-pod.ts';
+import { containerOf } from '../manifest/base-pod.ts';
+import { commandOf, containerPod, draftPod } from '../manifest/container-pod.ts';
 import { needsWrapper } from '../manifest/wrapper.ts';
 import { commandFromRegistry, type CommandLookup } from '../registry/look-up.ts';
-import { containerResult } from '../results/container-outputs.ts';
+import { containerResult, storedArtifacts } from '../results/container-outputs.ts';
 import { wasScheduled } from '../watch/scheduled.ts';
 import type { StepPod } from '../watch/step-pod.ts';
-import { deadlineOf, isLive, judgePod, pastDeadline, podDeleted, readyAddressOf } from '../watch/verdict.ts';
+import {
+  containerStatesOf,
+  deadlineOf,
+  hasLiveSidecars,
+  isLive,
+  judgePod,
+  pastDeadline,
+  podDeleted,
+  readyAddressOf,
+} from '../watch/verdict.ts';
 import type { PodOutcome } from '../watch/verdict.ts';
+import { SelfReportedProgress } from './progress.ts';
+import { Tunnels } from './tunnels.ts';
 
 /** How long after a pod's deadline the status of a `main` that exited just in time may still arrive. */
 const deadlineSlack = 1000;
 const pendingRepeat = 5000;
 
-/** Runs a container or script step, or resumes it. `onLogReady` is called for each state in which `main` has a log. */
+/** Runs a container step, or resumes it. `onState` sees each state of its pod. */
 export async function runContainerStep(
   pod: StepPod,
   step: ContainerStep,
-  onLogReady?: () => void,
+  onState?: (state: Pod) => void,
 ): Promise<StepResult> {
+  // A pod that is being stopped still has outputs to send.
+  using tunnels = new Tunnels(pod);
+  const observe = (state: Pod): void => {
+    tunnels.observe(state);
+    onState?.(state);
+  };
+  return await pod.run(
+    (each) => runToEnd(each, step, { observe, refused: tunnels.refused }),
+    storedArtifacts,
+  );
+}
+
+interface Observer {
+  readonly observe: (state: Pod) => void;
+  /** Aborts, with the reason, if the pod cannot be served. */
+  readonly refused: AbortSignal;
+}
+
+async function runToEnd(pod: StepPod, step: ContainerStep, observer: Observer): Promise<StepResult> {
   const { resumed, pendingUntil = Infinity } = pod.start;
   const over = new AbortController();
   const clearAlarm = setAlarm(pendingUntil, () => void reportWhilePending(pod, over.signal).catch(() => {}));
@@ -27,15 +57,23 @@ export async function runContainerStep(
     const existing = resumed && (await pod.find());
     if (!existing && (resumed === 'Running' || (await wasScheduled(pod)))) return podDeleted;
     const first = existing ?? (await createPod(pod, step));
-    const { outcome, last } = await followPod(pod, step, first, onLogReady);
+    const { outcome, last } = await followPod(pod, step, first, observer);
     const isRemoved = outcome.reason === 'PodDeleted' || outcome.reason === 'PodEvicted';
-    if (!isRemoved && isLive(last)) await pod.stopSidecars(last);
+    if (!isRemoved && outcome.exit === undefined && isLive(last)) await pod.stopSidecars(last);
     await pod.awaitExit(last);
-    return { ...(await containerResult(pod, step, outcome, last)), host: last.spec?.nodeName };
+    const result = await containerResult(pod, step, outcome, last);
+    // The companion waits for ever for a wrapper that could not be started.
+    const hasLeftovers = hasLiveSidecars(last) || (isLive(last) && hasStartError(last));
+    if (outcome.exit !== undefined && hasLeftovers) await pod.stopSidecars(last);
+    return { ...result, host: last.spec?.nodeName };
   } finally {
     clearAlarm();
     over.abort();
   }
+}
+
+function hasStartError({ status }: Pod): boolean {
+  return status?.containerStatuses?.some(({ state }) => state?.terminated?.reason === 'StartError') ?? false;
 }
 
 /** It reads the pod, because its watch may be behind. It repeats itself, because a new engine has not heard it. */
@@ -51,16 +89,20 @@ async function reportWhilePending(pod: StepPod, over: AbortSignal): Promise<void
 async function createPod(pod: StepPod, step: ContainerStep): Promise<Pod> {
   const { environment, start, client, target, calls } = pod;
   const settings = environment.settings();
-  const draft =
-    needsWrapper(step) &&
-    settings.executor.image &&
-    basePod(environment, start, withMainDefaults(step, settings));
-  let lookup: CommandLookup | undefined;
-  if (draft && commandOf(mainOf(draft), settings) === undefined) {
-    const image = textAt(mainOf(draft), 'image') ?? '';
-    lookup = await commandFromRegistry(image, draft, { client, namespace: target.namespace, calls });
+  const lookups = new Map<string, CommandLookup>();
+  if (needsWrapper(step, start.pod) && settings.executor.image) {
+    const draft = draftPod(environment, start, step);
+    for (const { name } of step.containers) {
+      const container = containerOf(draft, name);
+      if (commandOf(container, settings) !== undefined) continue;
+      const image = textAt(container, 'image') ?? '';
+      lookups.set(
+        name,
+        await commandFromRegistry(image, draft, { client, namespace: target.namespace, calls }),
+      );
+    }
   }
-  const { manifest, warning } = containerPod(environment, start, step, lookup);
+  const { manifest, warning } = containerPod(environment, start, step, lookups);
   if (warning !== undefined) pod.warn(warning);
   return pod.create(manifest);
 }
@@ -68,22 +110,25 @@ async function createPod(pod: StepPod, step: ContainerStep): Promise<Pod> {
 /** Reports the pod's progress until its step has ended or its deadline has passed. */
 async function followPod(
   pod: StepPod,
-  { daemon }: ContainerStep,
+  step: ContainerStep,
   first: Pod,
-  onLogReady: (() => void) | undefined,
+  { observe, refused }: Observer,
 ): Promise<{ outcome: PodOutcome; last: Pod }> {
   const { context, client } = pod;
   const overdue = new AbortController();
-  const calls = { ...pod.calls, signal: AbortSignal.any([context.signal, overdue.signal]) };
+  const calls = { ...pod.calls, signal: AbortSignal.any([context.signal, overdue.signal, refused]) };
+  using progress = new SelfReportedProgress(pod, step);
   let cancelAlarm: (() => void) | undefined;
   let last = first;
   try {
     const outcome = await pod.awaitOutcome(first, calls, (verdict, state) => {
       last = state;
-      if (verdict.state === 'ended' ? verdict.exit : verdict.state === 'running') onLogReady?.();
+      observe(state);
+      progress.observe(state);
+      if (step.set) context.onContainers(containerStatesOf(state));
       if (verdict.state === 'ended') return;
       if (verdict.state === 'running')
-        context.onRunning(state.spec?.nodeName, daemon ? readyAddressOf(state) : undefined);
+        context.onRunning(state.spec?.nodeName, step.daemon ? readyAddressOf(state) : undefined);
       context.onProgress(verdict.message, state.spec?.nodeName);
       // The kubelet fails the pod only once its containers have exited, which may be half a minute after the deadline.
       const deadline = deadlineOf(state) + deadlineSlack + Date.now() - client.serverTime();

@@ -1,6 +1,8 @@
 import { backoff, sleep, type KubeObject, type Pod } from '@belay/core';
 import { outcomeUnknown, type BuiltInStep, type StepResult } from '@belay/workflow';
 import { executorPod } from '../manifest/executor-pod.ts';
+import { readSealed } from '../results/read-report.ts';
+import { reportPrefix } from '../results/report.ts';
 import {
   findTaskResult,
   interruptedExitCode,
@@ -11,12 +13,13 @@ import {
   type TaskReport,
 } from '../results/task-result.ts';
 import type { StepPod } from '../watch/step-pod.ts';
-import { joinClauses, mainStatusOf, type PodOutcome } from '../watch/verdict.ts';
+import { mainStatusOf } from '../watch/step-containers.ts';
+import { joinClauses, type PodOutcome } from '../watch/verdict.ts';
 
 /** A pod that is evicted more often than this is not replaced again. */
 const maxEvictions = 5;
 
-/** Runs a resource, Helm or HTTP step in an executor pod. A pod that is deleted or evicted is replaced, and its wait goes on. */
+/** Runs a built-in step in an executor pod. A pod that is deleted or evicted is replaced, and its wait goes on. */
 export async function runExecutorStep(
   pod: StepPod,
   step: BuiltInStep,
@@ -76,7 +79,9 @@ export async function runExecutorStep(
 
     const { reason, message, exit } = outcome;
     const latest = observe(await findTaskResult(client, taskResult, pod.calls));
-    const result = [latest, readTerminationMessage(exit?.message)].find(isFinal);
+    const result =
+      [latest, readTerminationMessage(exit?.message)].find(isFinal) ??
+      (await readFromLog(pod, exit?.message));
     if (result !== undefined) return finish(pod, result);
     const isEvicted = reason === 'PodEvicted' || exit?.code === interruptedExitCode;
     if (isEvicted ? evictions >= maxEvictions : reason !== 'PodDeleted') {
@@ -103,6 +108,13 @@ export async function runExecutorStep(
     }
     if (isEvicted) await sleep(backoff(evictions++, { initial: 1000, max: 4000 }), context.signal);
   }
+}
+
+/** The executor's termination message is the prefix alone if its result did not fit there. */
+async function readFromLog(pod: StepPod, message: string | undefined): Promise<StepResult | undefined> {
+  const last = message === reportPrefix ? await pod.find() : undefined;
+  const report = last && readTaskResult(await readSealed(pod, last, 'main', true));
+  return isFinal(report) ? report : undefined;
 }
 
 async function finish(pod: StepPod, result: StepResult): Promise<StepResult> {

@@ -1,7 +1,6 @@
 import type { Pod } from '@belay/core';
 import type { Start, StepContext, StepResult } from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
-import { needsWrapper } from '../manifest/wrapper.ts';
 import { StepPod } from '../watch/step-pod.ts';
 import { runContainerStep } from './container-step.ts';
 
@@ -21,13 +20,17 @@ export async function takeUpInheritedPod(
   const pod = await StepPod.of(environment, { ...start, resumed: 'Running' }, context);
   const found = await pod.find({ signal: context.detached, retryForever: true });
   if (found === undefined || !pod.isInherited(found)) return undefined;
-  const { step } = start;
-  const result = await pod.run((each) =>
-    step.kind === 'container' ? runContainerStep(each, step) : followToEnd(each, found),
-  );
+  const { step, pod: request } = start;
+  const result = await (step.kind === 'container'
+    ? runContainerStep(pod, step)
+    : pod.run((each) => followToEnd(each, found)));
   const hasOutputs =
-    step.kind === 'container' ? needsWrapper(step) : step.kind !== 'resource' || step.outputs.length > 0;
-  return result.phase === 'Succeeded' && hasOutputs ? { ...outputsUnreadable, host: result.host } : result;
+    step.kind === 'container'
+      ? step.result !== false || step.files.length > 0 || request.uploads.some(({ logOf }) => !logOf)
+      : step.kind !== 'resource' || step.outputs.length > 0;
+  return (result.phase === 'Succeeded' || result.reason === 'OutputUnreadable') && hasOutputs
+    ? { ...outputsUnreadable, host: result.host }
+    : result;
 }
 
 async function followToEnd(pod: StepPod, first: Pod): Promise<StepResult> {

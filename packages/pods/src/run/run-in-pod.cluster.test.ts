@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { KubeClient, loadAccess } from '@belay/kube';
 import { Engine, readWorkflow, StepCancelled } from '@belay/workflow';
 import { afterAll, expect, inject, test, vi } from 'vitest';
-import { readExecutorTask } from '../manifest/executor-input.ts';
+import { readTask } from '../manifest/executor-input.ts';
 import { takeUpInheritedPod } from './inherited-pod.ts';
 import { runInPod } from './run-in-pod.ts';
 
@@ -156,7 +156,7 @@ test('an executor pod that is deleted or stopped is replaced, and its action is 
   const { result, nextPod, setStatus, target, context } = await startStep(resource);
   const nextActed = async () => {
     const { env } = (await nextPod()).spec.containers[0];
-    return readExecutorTask(Object.fromEntries(env.map(({ name, value }) => [name, value]))).acted;
+    return readTask('execute', Object.fromEntries(env.map(({ name, value }) => [name, value]))).acted;
   };
   await nextPod();
   await client.delete(target);

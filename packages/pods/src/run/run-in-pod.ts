@@ -29,7 +29,7 @@ export async function runInPod(
   const { step, idempotencyKey } = start;
   const pod = await StepPod.of(environment, start, context);
   onPod({ name: pod.target.name, idempotencyKey, executor: step.kind !== 'container' });
-  return pod.run((each) =>
-    step.kind === 'container' ? runContainerStep(each, step) : runExecutorStep(each, step, isRepeatable),
-  );
+  return step.kind === 'container'
+    ? runContainerStep(pod, step)
+    : pod.run((each) => runExecutorStep(each, step, isRepeatable));
 }

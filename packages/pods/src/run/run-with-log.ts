@@ -1,4 +1,4 @@
-import { BelayError, onAbort, sleep } from '@belay/core';
+import { BelayError, onAbort, sleep, type Pod } from '@belay/core';
 import {
   StepCancelled,
   type ContainerStep,
@@ -8,6 +8,7 @@ import {
 } from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
 import { followLog } from '../watch/log.ts';
+import { stepStatusesOf } from '../watch/step-containers.ts';
 import { StepPod } from '../watch/step-pod.ts';
 import { deletePod } from '../watch/stop.ts';
 import { runContainerStep } from './container-step.ts';
@@ -46,17 +47,28 @@ export async function runWithLog(
   const pod = await StepPod.of(environment, start, { ...context, detached });
   const warn = (what: string, error: unknown): void => pod.warn(`${what}: ${BelayError.from(error).reason}`);
   const ended = new AbortController();
-  let logged: Promise<void> | undefined;
-  const onLogReady = (): void => {
-    logged ??= followLog(pod, ended.signal, onLine).catch((error: unknown) => {
-      if (!ended.signal.aborted) warn('cannot read its log', error);
-    });
+  const logged = new Map<string, Promise<void>>();
+  const followNewLogs = (state: Pod): void => {
+    for (const status of stepStatusesOf(state)) {
+      const { name = '', state: now } = status ?? {};
+      if (logged.has(name) || !(now?.running ?? now?.terminated)) continue;
+      const named = (line: string): void => onLine(start.step.set ? `${name}: ${line}` : line);
+      logged.set(
+        name,
+        followLog(pod, name, ended.signal, named).catch((error: unknown) => {
+          if (!ended.signal.aborted) warn('cannot read its log', error);
+        }),
+      );
+    }
   };
   try {
-    return await pod.run((each) => runContainerStep(each, start.step, onLogReady));
+    return await runContainerStep(pod, start.step, followNewLogs);
   } finally {
     stopListening?.();
-    await Promise.race([logged, sleep(signal.aborted ? 0 : logTimeout, ended.signal).catch(() => {})]);
+    await Promise.race([
+      Promise.all(logged.values()),
+      sleep(signal.aborted ? 0 : logTimeout, ended.signal).catch(() => {}),
+    ]);
     ended.abort();
     await onEnded(async () => {
       const calls = { signal: AbortSignal.timeout(cleanUpTimeout) };

@@ -1,4 +1,3 @@
-import { reportPrefix } from '../manifest/wrapper-script.ts';
 import type { StepPod } from './step-pod.ts';
 
 /** A program may print without ever ending a line. */
@@ -15,17 +14,23 @@ export async function readLogTail(pod: StepPod, size: number, tailLines?: number
   return Buffer.from(text).subarray(-size);
 }
 
-/** Calls `onLine` for each line that `main` logs, until it exits. The wrapper's report is left out. */
+export async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+  let unfinished = '';
+  for await (const chunk of chunks) {
+    const lines = (unfinished + chunk).split('\n');
+    unfinished = (lines.at(-1)?.length ?? 0) > maxLineLength ? '' : (lines.pop() ?? '');
+    for (const line of lines) yield line.replace(/\r$/, '');
+  }
+  if (unfinished !== '') yield unfinished;
+}
+
+/** Calls `onLine` for each line that a container logs, until it exits. */
 export async function followLog(
   pod: StepPod,
+  container: string,
   signal: AbortSignal,
   onLine: (line: string) => void,
 ): Promise<void> {
-  let unfinished = '';
-  for await (const chunk of pod.client.log(pod.target, { container: 'main', follow: true, signal })) {
-    const lines = (unfinished + chunk).split('\n');
-    unfinished = (lines.at(-1)?.length ?? 0) > maxLineLength ? '' : (lines.pop() ?? '');
-    for (const line of lines) if (!line.startsWith(reportPrefix)) onLine(line.replace(/\r$/, ''));
-  }
-  if (unfinished !== '') onLine(unfinished);
+  for await (const line of linesOf(pod.client.log(pod.target, { container, follow: true, signal })))
+    onLine(line);
 }

@@ -2,8 +2,16 @@ import { asPod, BelayError } from '@belay/core';
 import type { JsonObject, KubeObject, Pod } from '@belay/core';
 import { createdBy, describeTarget, hasStatus, isQuotaExceeded } from '@belay/kube';
 import type { CallOptions, KubeClient, Target, WriteOptions } from '@belay/kube';
-import { StepCancelled, workflowLabel, type Start, type StepContext, type StepResult } from '@belay/workflow';
+import {
+  resultOfError,
+  StepCancelled,
+  workflowLabel,
+  type Start,
+  type StepContext,
+  type StepResult,
+} from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
+import { fitResources } from '../manifest/fit-resources.ts';
 import { explainRefusal } from './refusals.ts';
 import { awaitExit, deletePod, expirePod, stopPod } from './stop.ts';
 import {
@@ -85,7 +93,8 @@ export class StepPod {
     return this.client.quotas.run(() => this.#create(manifest, isRecorded), { namespace, signal, onWaiting });
   }
 
-  async #create(manifest: JsonObject, isRecorded: boolean): Promise<Pod> {
+  async #create(written: JsonObject, isRecorded: boolean): Promise<Pod> {
+    let manifest = written;
     const { client, target, calls } = this;
     const { signal, detached, recordAction, retractAction } = this.context;
     // Cancelling the step does not abort the request, which could then create the pod after the stop had looked for it.
@@ -106,7 +115,9 @@ export class StepPod {
         const existing = await client.find(target, calls);
         if (this.owns(existing)) return asPod(existing);
         if (isRecorded) retractAction();
+        const fitted = fitResources(manifest, error.reason, this.environment.settings());
         if (existing !== undefined) await this.#removeStale(asPod(existing));
+        else if (fitted !== undefined) manifest = fitted;
         else if (isQuotaExceeded(error)) throw error;
         else if (error.status !== 409) throw explainRefusal(error, manifest, target.namespace);
       }
@@ -153,8 +164,14 @@ export class StepPod {
       this.warn(`the node ${node} has not confirmed that its pod has stopped, and is taken to be lost`);
   }
 
-  /** Stops the pod if `work` throws, as it does when the step is cancelled. A detached run leaves its pod running. */
-  async run(work: (pod: StepPod) => Promise<StepResult>): Promise<StepResult> {
+  /**
+   * Stops the pod if `work` throws, as it does when the step is cancelled. A detached run leaves its pod running.
+   * `storedArtifacts` says what the pod has stored by the time that it has stopped.
+   */
+  async run(
+    work: (pod: StepPod) => Promise<StepResult>,
+    storedArtifacts?: (pod: StepPod) => Promise<string[] | undefined>,
+  ): Promise<StepResult> {
     try {
       return await work(this);
     } catch (error) {
@@ -169,6 +186,8 @@ export class StepPod {
           await stopPod(this.client, this.target, pod, calls);
           await this.awaitExit(pod);
         }
+        const artifacts = pod && (await storedArtifacts?.(this.#uncancelled()));
+        if (artifacts?.length) return { ...resultOfError(error), artifacts };
       } catch (cause) {
         this.#warnNotStopped(cause);
       }

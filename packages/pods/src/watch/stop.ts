@@ -1,7 +1,8 @@
 import { asPod, setAlarm, type KubeObject, type Pod } from '@belay/core';
 import { hasStatus, type CallOptions, type KubeClient, type Target } from '@belay/kube';
 import { isPodGone } from './refusals.ts';
-import { judgePod, mainEndedAnnotation, mainStatusOf, mayBeWorking } from './verdict.ts';
+import { mainStatusOf } from './step-containers.ts';
+import { judgePod, mainEndedAnnotation, mayBeWorking } from './verdict.ts';
 
 /** Stops a pod's containers, and keeps its log if it can. A quota for time-bound pods refuses any new deadline. */
 export async function stopPod(

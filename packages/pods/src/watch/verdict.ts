@@ -1,8 +1,9 @@
 // What the status of a pod means for its step. Pure.
 import type { ContainerStatus, Pod } from '@belay/core';
-import type { StepResult } from '@belay/workflow';
+import type { ContainerState, StepResult } from '@belay/workflow';
+import { companionOf, mainStatusOf, stepContainersOf, stepStatusesOf } from './step-containers.ts';
 
-/** How a step ended. Its `message` leaves out the termination message of `main`, which may be the wrapper's report. */
+/** How a step ended. Its `message` leaves out the termination message of `main`. */
 export interface PodOutcome extends Pick<StepResult, 'phase' | 'reason' | 'message'> {
   readonly state: 'ended';
   /** The exit code and termination message of `main`, if it exited by itself. */
@@ -39,13 +40,20 @@ export function judgePod(pod: Pod): PodVerdict {
   const { phase, message, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
   const main = mainStatusOf(pod);
 
-  const failedInit = initContainerStatuses.find(exitCodeOf);
-  if (failedInit !== undefined && phase === 'Failed' && !(finishedAt(main) > 0)) {
-    const isBelays = /^(init|belay-init|belay-inputs)$/.test(failedInit.name ?? '');
-    return { ...containerFailed, phase: isBelays ? 'Error' : 'Failed', message: describeFailure(failedInit) };
-  }
-
   const code = exitCodeOf(main);
+  const failedAssistant = code === 0 ? undefined : failedAssistantOf(pod);
+  if (failedAssistant !== undefined)
+    return { ...containerFailed, phase: 'Error', message: describeFailure(failedAssistant) };
+  const failedInit = initContainerStatuses.find(exitCodeOf);
+  if (failedInit !== undefined && phase === 'Failed' && !(finishedAt(main) > 0))
+    return { ...containerFailed, message: describeFailure(failedInit) };
+  // The other containers of a set could wait for ever for this one.
+  const unstarted =
+    code === undefined
+      ? stepStatusesOf(pod).find((each) => each?.state?.terminated?.reason === 'StartError')
+      : undefined;
+  if (unstarted !== undefined) return { ...containerFailed, message: describeFailure(unstarted) };
+
   if (main !== undefined && code !== undefined) {
     // A short program can exit while its pod is still Pending, and `argo logs` skips such a pod.
     if (phase === 'Pending' && !isLive(pod)) return { state: 'running' };
@@ -54,7 +62,9 @@ export function judgePod(pod: Pod): PodVerdict {
     // A sidecar that exits 137 or 143 was stopped by a signal, and did not fail.
     const failedSidecar = containerStatuses.find(
       (other) =>
-        ![undefined, 0, 137, 143].includes(exitCodeOf(other)) && finishedAt(other) <= finishedAt(main),
+        other.name !== companionOf(pod) &&
+        ![undefined, 0, 137, 143].includes(exitCodeOf(other)) &&
+        finishedAt(other) <= finishedAt(main),
     );
     if (failedSidecar !== undefined)
       return { ...containerFailed, message: describeFailure(failedSidecar), exit };
@@ -67,6 +77,43 @@ export function judgePod(pod: Pod): PodVerdict {
     state: phase === 'Running' || main?.state?.running ? 'running' : 'pending',
     message: waitingReason(pod),
   };
+}
+
+/** A container of ours that has failed. It has done its own retries, so one by the kubelet is not waited for. */
+function failedAssistantOf(pod: Pod): ContainerStatus | undefined {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  // Ours is the first, and one of the user's may have its usual name.
+  const ours = [
+    ...initContainerStatuses
+      .slice(0, 1)
+      .filter(({ name = '' }) => /^(init|belay-init|belay-inputs)$/.test(name)),
+    ...containerStatuses.filter(({ name }) => name === companionOf(pod)),
+  ];
+  return ours
+    .map((each) => (each.lastState?.terminated?.exitCode ? { ...each, state: each.lastState } : each))
+    .find(exitCodeOf);
+}
+
+/** The state of each container of a `containerSet`. */
+export function containerStatesOf(pod: Pod): ContainerState[] {
+  const names = stepContainersOf(pod);
+  return stepStatusesOf(pod).map((status, index) => {
+    const [name = '', code] = [names[index], exitCodeOf(status)];
+    if (status === undefined || code === undefined)
+      return { name, phase: status?.state?.running ? 'Running' : 'Pending' };
+    return code === 0
+      ? { name, phase: 'Succeeded' }
+      : { name, phase: 'Failed', message: describeFailure(status) };
+  });
+}
+
+/** Whether a container runs on that nothing will end. The companion ends by itself. */
+export function hasLiveSidecars(pod: Pod): boolean {
+  const statuses = pod.status?.containerStatuses?.filter(({ name }) => name !== companionOf(pod));
+  return (
+    isLive({ ...pod, status: { ...pod.status, containerStatuses: statuses } }) ||
+    pod.spec?.restartPolicy === 'Always'
+  );
 }
 
 /** A deletion, deadline or eviction that came before `main` exited. It overrides the exit code, since a program may exit 0 on SIGTERM. */
@@ -130,13 +177,11 @@ export function readyAddressOf({ status: { containerStatuses = [], podIP } = {} 
   return containerStatuses.length > 0 && containerStatuses.every(({ ready }) => ready) ? podIP : undefined;
 }
 
-export function mainStatusOf(pod: Pod): ContainerStatus | undefined {
-  return pod.status?.containerStatuses?.find(({ name }) => name === 'main');
-}
-
 /** Whether any container is running or has yet to run. */
-export function isLive({ status: { phase, containerStatuses = [] } = {} }: Pod): boolean {
+export function isLive(pod: Pod): boolean {
+  const { phase, containerStatuses = [] } = pod.status ?? {};
   if (phase === 'Succeeded' || phase === 'Failed') return false;
+  if (mainStatusOf(pod)?.state?.waiting) return true;
   return containerStatuses.length === 0 || containerStatuses.some((each) => exitCodeOf(each) === undefined);
 }
 

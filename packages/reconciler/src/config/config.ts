@@ -15,7 +15,7 @@ import {
 } from '@belay/core';
 import { RateLimit } from '@belay/kube';
 import type { PodSettings } from '@belay/pods';
-import { checkDefaultSpec } from '@belay/workflow';
+import { checkDefaultSpec, repositorySchema, type Repository } from '@belay/workflow';
 import * as z from 'zod/mini';
 
 /** What Belay takes from Argo's controller ConfigMap. */
@@ -26,6 +26,12 @@ export interface Config extends PodSettings {
   readonly workflowRestrictions?:
     | { readonly templateReferencing?: 'Strict' | 'Secure' | '' | undefined }
     | undefined;
+  /** For a workflow whose namespace has no default repository of its own. */
+  readonly artifactRepository?: Repository | undefined;
+  /** The stores, besides that one, that the server may download from for a caller. */
+  readonly artifactStores?: readonly string[] | undefined;
+  /** The namespace of the ConfigMap. It may have repositories that every workflow can name. */
+  readonly ownNamespace?: string | undefined;
   /** How many workflows may run at once, in all and in each namespace. Zero is no limit. */
   readonly parallelism?: number | undefined;
   readonly namespaceParallelism?: number | undefined;
@@ -55,6 +61,19 @@ const fields = {
   namespaceParallelism: count,
   resourceRateLimit: z.optional(z.strictObject({ limit: z.number().check(z.positive()), burst: count })),
   mainContainer: z.optional(map),
+  artifactRepository: z.optional(repositorySchema),
+  artifactStores: z.optional(
+    z.array(
+      z
+        .string()
+        .check(
+          z.refine(
+            (url) => /^https?:\/\/[^/]+\/?$/.test(url) && URL.canParse(url),
+            'must be a scheme and a host, such as https://minio.example:9000',
+          ),
+        ),
+    ),
+  ),
   executor: z.optional(z.object(executor)),
   images: z.optional(z.record(z.string(), z.object({ entrypoint: textList, cmd: textList }))),
 };

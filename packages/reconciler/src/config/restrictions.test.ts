@@ -24,7 +24,7 @@ async function run(templateReferencing: string, fields: object, atGate = (_serve
   const server = new FakeApiServer();
   const images: string[] = [];
   const runStep = async (_workflow, { step }) => {
-    images.push(step.container.image);
+    images.push(step.containers[0].spec.image);
     return { phase: 'Succeeded' };
   };
   const leader = startReplica(server, runStep, { workflowRestrictions: { templateReferencing } });

@@ -49,7 +49,8 @@ export function withoutUntrustedTemplates(object: KubeObject, { workflowRestrict
   const status = objectAt(object, 'status');
   if (!mode || status === undefined) return object;
   const isUntrusted = object.metadata.generation === 1 || (mode === 'Secure' && status.phase !== 'Running');
-  const { storedWorkflowTemplateSpec: _spec, storedTemplates: _templates, ...rest } = status;
+  const { storedWorkflowTemplateSpec: _spec, storedTemplates: _templates, ...others } = status;
+  const rest = object.metadata.generation === 1 ? { ...others, artifactRepositoryRef: undefined } : others;
   return isUntrusted ? { ...object, status: rest } : object;
 }
 

@@ -1,5 +1,5 @@
 import { objectAt } from '@belay/core';
-import { hasStatus, type KubeClient, type Target } from '@belay/kube';
+import { hasStatus, type Target } from '@belay/kube';
 import { completedLabel, readStatus, readStoredStatus } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
 import { keyOf, type MetadataCache } from '../metadata-cache.ts';
@@ -18,10 +18,10 @@ export function startFinalizing(dependencies: Dependencies, cache: MetadataCache
   const reconcile: Reconcile = async (target) => {
     const entry = cache.entries.get(keyOf(target));
     const dueAt = entry ? Number(entry.labels?.[cleanUpLabel]) * 1000 : Infinity;
-    if (dueAt > Date.now()) return { wakeAt: dueAt };
+    // A Workflow that is being deleted may be waiting for our finalizer.
+    if (dueAt > Date.now() && !entry?.isBeingDeleted) return { wakeAt: dueAt };
     try {
-      await finalize(dependencies.client, target, signal);
-      return {};
+      return { wakeAt: await finalize(dependencies, target, signal) };
     } catch (error) {
       // After a conflict, the watch brings the newer version.
       if (signal.aborted || error instanceof Superseded || hasStatus(error, 404, 409)) return {};
@@ -34,11 +34,16 @@ export function startFinalizing(dependencies: Dependencies, cache: MetadataCache
   for (const { target } of cache.entries.values()) queue.add(target);
 }
 
-async function finalize(client: KubeClient, target: Target, signal: AbortSignal): Promise<void> {
+/** Resolves to when more is due, if no change of the Workflow will say so. */
+async function finalize(
+  { client, config, events, log }: Dependencies,
+  target: Target,
+  signal: AbortSignal,
+): Promise<number | undefined> {
   const calls = { signal };
   const object = await client.find(target, calls);
-  if (object?.metadata.labels?.[completedLabel] !== 'true') return;
-  const { uid, resourceVersion } = object.metadata;
+  if (object?.metadata.labels?.[completedLabel] !== 'true') return undefined;
+  const { name, namespace, uid, resourceVersion, deletionTimestamp } = object.metadata;
   const { phase, finishedAt } = objectAt(object, 'status') ?? {};
   const status = (await readStoredStatus(object)).status ?? readStatus({ phase, finishedAt }).status ?? {};
 
@@ -55,8 +60,25 @@ async function finalize(client: KubeClient, target: Target, signal: AbortSignal)
   let listed: Promise<OwnedPod[]> | undefined;
   const pods = (): Promise<OwnedPod[]> => (listed ??= listPods());
   const retention = retentionOf(object);
-  const next = await runStages({ client, calls, target, object, retention, status, pods, assertUnchanged });
-  if (next === 'Deleted') return;
+  const warn = (message: string): void => {
+    log.warn({ namespace, workflow: name }, message);
+    events.record({ name, namespace, uid }, 'Warning', 'ArtifactGCFailed', message);
+  };
+  const next = await runStages({
+    client,
+    podSettings: config,
+    warn,
+    calls,
+    target,
+    object,
+    retention,
+    status,
+    pods,
+    assertUnchanged,
+  });
+  if (next === 'Deleted') return undefined;
+  if (deletionTimestamp !== undefined) return next;
   const metadata = { resourceVersion, labels: { [cleanUpLabel]: cleanUpLabelFor(next) } };
   await client.patch(target, 'merge', { metadata }, { signal, metadataOnly: true });
+  return undefined;
 }

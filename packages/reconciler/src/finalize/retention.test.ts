@@ -41,9 +41,9 @@ test.for([
     ['Failed', 'Failed'],
     ['Failed', 'Succeeded'],
   ] as const;
-  expect(moments.map(([step, workflow]) => isGarbage({ podGC: { strategy } }, {}, step, workflow))).toEqual(
-    taken,
-  );
+  expect(
+    moments.map(([step, workflow]) => isGarbage({ podGC: { strategy } }, {}, { phase: step }, workflow)),
+  ).toEqual(taken);
 });
 
 test.for<[object, boolean]>([
@@ -56,5 +56,25 @@ test.for<[object, boolean]>([
   [{ matchExpressions: [{ key: 'constructor', operator: 'DoesNotExist' }] }, true],
 ])('the selector %j', ([labelSelector, taken]) => {
   const spec = { podGC: { strategy: 'OnPodCompletion', labelSelector } } as const;
-  expect(isGarbage(spec, { metadata: { labels: { tier: 'web' } } }, 'Succeeded', 'Running')).toBe(taken);
+  expect(isGarbage(spec, { metadata: { labels: { tier: 'web' } } }, { phase: 'Succeeded' }, 'Running')).toBe(
+    taken,
+  );
 });
+
+test.for([
+  [[], false],
+  [[{ name: 'main-logs' }], true],
+] as const)(
+  'a pod whose log is to be archived, with the artifacts %j, is garbage: %s',
+  ([artifacts, taken]) => {
+    const pod = { metadata: { annotations: { 'belay/archives-logs': 'true' } } };
+    expect(
+      isGarbage(
+        { podGC: { strategy: 'OnPodCompletion' } },
+        pod,
+        { phase: 'Error', outputs: { artifacts } },
+        'Running',
+      ),
+    ).toBe(taken);
+  },
+);

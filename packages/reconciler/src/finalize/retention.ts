@@ -1,5 +1,20 @@
-import { labelOf, objectAt, parseDuration, textAt, type JsonObject } from '@belay/core';
-import { readRetention, type NodePhase, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import {
+  annotationOf,
+  labelOf,
+  metadataOf,
+  objectAt,
+  parseDuration,
+  textAt,
+  type JsonObject,
+} from '@belay/core';
+import { archivesLogsAnnotation } from '@belay/pods';
+import {
+  artifactGCFinalizer,
+  readRetention,
+  type NodeStatus,
+  type Workflow,
+  type WorkflowStatus,
+} from '@belay/workflow';
 
 /**
  * When the next stage of a finished Workflow's finalization is due, in Unix seconds. The controller watches only
@@ -7,16 +22,22 @@ import { readRetention, type NodePhase, type Workflow, type WorkflowStatus } fro
  */
 export const cleanUpLabel = 'belay/clean-up-at';
 
-export type Retention = Pick<Workflow['spec'], 'ttlStrategy' | 'podGC'> & {
+export type Retention = Pick<Workflow['spec'], 'ttlStrategy' | 'podGC' | 'artifactGC'> & {
+  readonly hasArtifactGC?: boolean;
   readonly hasBudget?: boolean;
   readonly alwaysDeletesClaims?: boolean;
 };
 type Outcome = Pick<WorkflowStatus, 'phase' | 'finishedAt'>;
 
+export function wholeSpecOf(workflow: JsonObject): JsonObject {
+  return objectAt(workflow, 'status', 'storedWorkflowTemplateSpec') ?? objectAt(workflow, 'spec') ?? {};
+}
+
 export function retentionOf(workflow: JsonObject): Retention {
-  const spec = objectAt(workflow, 'status', 'storedWorkflowTemplateSpec') ?? objectAt(workflow, 'spec');
+  const spec = wholeSpecOf(workflow);
   return {
-    ...readRetention(spec ?? {}),
+    ...readRetention(spec),
+    ...(metadataOf(workflow).finalizers?.includes(artifactGCFinalizer) && { hasArtifactGC: true }),
     ...(objectAt(spec, 'podDisruptionBudget') && { hasBudget: true }),
     ...(textAt(spec, 'volumeClaimGC', 'strategy') === 'OnWorkflowCompletion' && {
       alwaysDeletesClaims: true,
@@ -47,17 +68,17 @@ export function podDeleteDelay({ podGC }: Retention): number {
   return parseDuration(podGC?.deleteDelayDuration || '5s');
 }
 
-/** Whether `podGC` wants the pod of a finished step deleted, given the phases of the step and the workflow. */
+/** Whether `podGC` wants the pod of a finished step deleted, given its node and the workflow's phase. */
 export function isGarbage(
   { podGC }: Retention,
   pod: JsonObject,
-  step: NodePhase | undefined,
+  step: Pick<NodeStatus, 'phase' | 'outputs'> | undefined,
   workflow: WorkflowStatus['phase'],
 ): boolean {
   const wanted = {
     '': false,
     OnPodCompletion: true,
-    OnPodSuccess: step === 'Succeeded',
+    OnPodSuccess: step?.phase === 'Succeeded',
     OnWorkflowCompletion: workflow !== 'Running',
     OnWorkflowSuccess: workflow === 'Succeeded',
   }[podGC?.strategy ?? ''];
@@ -67,8 +88,12 @@ export function isGarbage(
     const isIn = value !== undefined && (!operator.endsWith('In') || values.includes(value));
     return isIn === (operator === 'In' || operator === 'Exists');
   };
+  const hasOnlyLog =
+    annotationOf(pod, archivesLogsAnnotation) !== undefined &&
+    !step?.outputs?.artifacts?.some(({ name, path }) => !path && name.endsWith('-logs'));
   return (
     wanted &&
+    !hasOnlyLog &&
     Object.entries(matchLabels).every(([key, value]) => labelOf(pod, key) === value) &&
     matchExpressions.every(holds)
   );

@@ -1,31 +1,10 @@
-import { textAt, type JsonObject, type KubeObject, type Pod } from '@belay/core';
-import type { CallOptions, KubeClient, Target } from '@belay/kube';
+import { textAt, type JsonObject, type Pod } from '@belay/core';
 import { deletePod, isLive, stopPod } from '@belay/pods';
 import { deleteOwned } from '@belay/runner';
-import { nodeIdAnnotation, type WorkflowStatus } from '@belay/workflow';
-import type { OwnedPod } from '../owned-pods.ts';
-import { expiryOf, isGarbage, podGCTime, type Retention } from './retention.ts';
-
-type EndState = { readonly retention: Retention; readonly status: WorkflowStatus };
-
-interface FinishedWorkflow extends EndState {
-  readonly client: KubeClient;
-  readonly calls: CallOptions;
-  readonly target: Target;
-  readonly object: KubeObject;
-  /** Rejects if the Workflow has changed since it was read, as by `argo retry`. */
-  readonly assertUnchanged: () => Promise<void>;
-  /** Lists them once, on first use. */
-  readonly pods: () => Promise<readonly OwnedPod[]>;
-}
-
-/** Something that follows a stored ending. Times are in milliseconds, and Infinity is never. */
-interface Stage {
-  /** Pure. The earliest of these is stored with the ending. */
-  firstDueAt(ending: EndState & { readonly wasForced: boolean }): number;
-  /** Does what is due, and resolves to when more is. It runs whenever any stage is due, so it must be safe to repeat. */
-  run(workflow: FinishedWorkflow, now: number): Promise<number | 'Deleted'>;
-}
+import { nodeIdAnnotation } from '@belay/workflow';
+import { artifactGC } from './artifact-gc.ts';
+import { expiryOf, isGarbage, podGCTime } from './retention.ts';
+import type { EndState, FinishedWorkflow, Stage } from './stage.ts';
 
 /** How often a stage that waits for pods to stop looks again. */
 const podStopInterval = 5000;
@@ -34,6 +13,7 @@ const timeToLive: Stage = {
   firstDueAt: ({ retention, status }) => expiryOf(retention, status),
   async run({ client, target, object, retention, status, calls }, now) {
     const expiry = expiryOf(retention, status);
+    if (object.metadata.deletionTimestamp !== undefined) return Infinity;
     if (expiry > now) return expiry;
     // `argo retry` may have restarted the workflow since it was read.
     const preconditions = { resourceVersion: object.metadata.resourceVersion };
@@ -81,7 +61,7 @@ const ownedResources: Stage = {
 };
 
 /** In order. A stage that throws holds back the later ones, so one that needs the object goes before `timeToLive`. */
-const stages: readonly Stage[] = [timeToLive, stopPods, podGC, ownedResources];
+const stages: readonly Stage[] = [timeToLive, stopPods, podGC, ownedResources, artifactGC];
 
 export function firstDueAt(ending: Parameters<Stage['firstDueAt']>[0]): number {
   return Math.min(...stages.map((stage) => stage.firstDueAt(ending)));
@@ -101,7 +81,7 @@ export async function runStages(workflow: FinishedWorkflow): Promise<number | 'D
 
 function deletionTimeOf(pod: Pod, { retention, status }: EndState): number {
   const step = status.nodes?.[pod.metadata.annotations?.[nodeIdAnnotation] ?? ''];
-  return isGarbage(retention, pod, step?.phase, status.phase) ? podGCTime(retention, status) : Infinity;
+  return isGarbage(retention, pod, step, status.phase) ? podGCTime(retention, status) : Infinity;
 }
 
 function resourcesToDelete({ retention, status }: EndState, workflow?: string): JsonObject[] {

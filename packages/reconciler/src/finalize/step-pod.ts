@@ -1,6 +1,6 @@
 import { asPod, BelayError, sleep } from '@belay/core';
 import { createdBy, hasStatus, type KubeClient } from '@belay/kube';
-import { deletePod, isLive, stopPod, taskResultOf, type PodOfStep } from '@belay/pods';
+import { deletePod, hasLiveSidecars, stopPod, taskResultOf, type PodOfStep } from '@belay/pods';
 import { completedLabel, type NodeStatus, type Workflow } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
 import { isGarbage, podDeleteDelay } from './retention.ts';
@@ -41,9 +41,9 @@ async function cleanUp(client: KubeClient, step: FinishedStep, signal: AbortSign
   });
   // Its sidecars are still running if its deadline was refused.
   const state = asPod(found);
-  if (!pod.executor && isLive(state) && Number(state.spec?.activeDeadlineSeconds) !== 1)
+  if (!pod.executor && hasLiveSidecars(state) && Number(state.spec?.activeDeadlineSeconds) !== 1)
     await stopPod(client, target, state, calls);
-  if (!isGarbage(workflow.spec, found, node.phase, 'Running')) return;
+  if (!isGarbage(workflow.spec, found, node, 'Running')) return;
   await sleep(podDeleteDelay(workflow.spec), signal);
   await deletePod(client, target, found, calls);
 }

@@ -1,5 +1,5 @@
 import { annotationOf, labelOf, objectAt, overlay, type JsonObject, type KubeObject } from '@belay/core';
-import type { WorkflowSnapshot } from '@belay/workflow';
+import { artifactGCFinalizer, type WorkflowSnapshot } from '@belay/workflow';
 import { cleanUpLabel } from '../finalize/retention.ts';
 
 /** The object to write: the stored one with the engine's state. What the engine does not know of is kept. Pure. */
@@ -18,6 +18,13 @@ export function withSnapshot(
     metadata: overlay(object.metadata, { labels: { ...labels, [cleanUpLabel]: null }, annotations }),
     status: { ...objectAt(object, 'status'), compressedNodes: undefined, ...status, conditions },
   };
+}
+
+/** The API server takes no new finalizer on an object that is being deleted. */
+export function withArtifactGCFinalizer(object: KubeObject): KubeObject {
+  const { finalizers = [], deletionTimestamp } = object.metadata;
+  if (deletionTimestamp !== undefined || finalizers.includes(artifactGCFinalizer)) return object;
+  return { ...object, metadata: { ...object.metadata, finalizers: [...finalizers, artifactGCFinalizer] } };
 }
 
 /** Whether the engine's labels and annotations are all there. A restart needs them to know what this attempt created. */

@@ -30,7 +30,11 @@ export function rebase(base: KubeObject, ours: WorkflowSnapshot, theirs: Amendme
   const dropsNewSteps = spec.suspend && (theirs.status.phase !== undefined || !wasStarted);
   const annotations = { ...metadata.annotations, ...ours.annotations };
   return {
-    workflow: { ...theirs.workflow, metadata: { ...metadata, annotations } },
+    workflow: {
+      ...theirs.workflow,
+      repository: ours.status.artifactRepositoryRef ?? theirs.workflow.repository,
+      metadata: { ...metadata, annotations },
+    },
     status: dropsNewSteps ? withoutNewSteps(merged, theirs.status) : merged,
   };
 }
@@ -66,7 +70,11 @@ export function mergeStatus(
           exported.set(globalName, { name: globalName, value });
     }
   }
-  return { ...ours, nodes, ...(exported.size > 0 && { outputs: { parameters: [...exported.values()] } }) };
+  return {
+    ...ours,
+    nodes,
+    ...(exported.size > 0 && { outputs: { ...ours.outputs, parameters: [...exported.values()] } }),
+  };
 }
 
 function resultOf({ phase, finishedAt = '', message = '', outputs }: NodeStatus): Json {

@@ -1,4 +1,5 @@
 import {
+  BelayError,
   describeProblem,
   isError,
   objectAt,
@@ -10,6 +11,7 @@ import {
 } from '@belay/core';
 import { podValidators, templatesIn } from '@belay/runner';
 import {
+  artifactGCFinalizer,
   readStoredStatus,
   readWorkflow,
   withRetryCompleted,
@@ -17,6 +19,7 @@ import {
   type Workflow,
   type WorkflowStatus,
 } from '@belay/workflow';
+import { repositoryOf } from '../config/repositories.ts';
 import {
   assertAllowed,
   assertUnchanged,
@@ -46,9 +49,10 @@ type LoadResult = LoadedWorkflow | { readonly workflow?: undefined; readonly pro
 /** Validates a stored Workflow in full, since kubectl validates nothing. It reads the templates that it refers to. */
 export async function loadWorkflow(
   object: KubeObject,
-  { client, config }: Dependencies,
+  dependencies: Dependencies,
   signal: AbortSignal,
 ): Promise<LoadResult> {
+  const { client, config } = dependencies;
   assertAllowed(object, config());
   const find = templatesIn(client, object.metadata.namespace, { signal });
   const isSecure = config().workflowRestrictions?.templateReferencing === 'Secure';
@@ -69,7 +73,29 @@ export async function loadWorkflow(
   if (workflow === undefined) return invalid(problems.filter(isError));
   if (status === undefined) return invalid(statusProblems, ['status']);
   const warnings = problems.map((problem) => describeProblem(problem));
-  return { object, workflow, status: withRetryCompleted(status), warnings, pin };
+  let repository;
+  try {
+    repository = status.artifactRepositoryRef?.artifactRepository
+      ? status.artifactRepositoryRef
+      : await repositoryOf(workflow, dependencies, {
+          signal,
+          onWarning: (warning) => warnings.push(warning),
+        });
+  } catch (error) {
+    if (error instanceof BelayError && error.code === 'InvalidWorkflow') return { problem: error.message };
+    throw error;
+  }
+  // Only our finalizer keeps such a workflow, and its steps must not go on storing artifacts.
+  const { deletionTimestamp, finalizers } = object.metadata;
+  const isDeleted = deletionTimestamp !== undefined && finalizers?.includes(artifactGCFinalizer);
+  const spec = isDeleted ? { ...workflow.spec, shutdown: 'Terminate' as const } : workflow.spec;
+  return {
+    object,
+    workflow: { ...workflow, spec, repository },
+    status: withRetryCompleted(status),
+    warnings,
+    pin,
+  };
 }
 
 async function pinTemplate(object: KubeObject, find: TemplateFinder): Promise<TemplatePin> {

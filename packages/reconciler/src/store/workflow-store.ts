@@ -1,13 +1,19 @@
 import type { KubeObject } from '@belay/core';
 import type { Amendment, Store } from '@belay/runner';
-import { failureIn, type NodeStatus, type WorkflowSnapshot } from '@belay/workflow';
+import {
+  failureIn,
+  hasArtifactGC,
+  type NodeStatus,
+  type Workflow,
+  type WorkflowSnapshot,
+} from '@belay/workflow';
 import { withDefaults } from '../config/defaults.ts';
 import { withoutUntrustedTemplates } from '../config/restrictions.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { recordEnding, type StatusSinks } from '../finalize/ending.ts';
 import { StatusTooLarge } from '../finalize/forced-ending.ts';
 import { Superseded, type WriteResult } from '../workflow-client.ts';
-import { hasMetadataOf, withSnapshot } from './apply-snapshot.ts';
+import { hasMetadataOf, withArtifactGCFinalizer, withSnapshot } from './apply-snapshot.ts';
 import { rebase, resolutionOf } from './conflicts.ts';
 import { loadWorkflow, type LoadedWorkflow, type TemplatePin } from './load.ts';
 import { StatusSize } from './status-size.ts';
@@ -23,12 +29,15 @@ export class WorkflowStore implements Store {
   readonly #size: StatusSize;
   #warnings: readonly string[];
   readonly #pin: TemplatePin | undefined;
+  readonly #spec: Workflow['spec'];
+  /** Whether the spec and these imported templates ask for `artifactGC`. A running workflow may import more. */
+  #artifactGC: { readonly imported: Workflow['imported']; readonly isWanted: boolean } | undefined;
   #needsWrite = true;
   #lastWriteTime = 0;
 
   constructor(
     dependencies: Dependencies,
-    { object, status, warnings, pin }: LoadedWorkflow,
+    { object, workflow, status, warnings, pin }: LoadedWorkflow,
     sinks: StatusSinks,
   ) {
     this.#dependencies = dependencies;
@@ -36,6 +45,7 @@ export class WorkflowStore implements Store {
     this.object = object;
     this.#warnings = warnings;
     this.#pin = pin;
+    this.#spec = workflow.spec;
     this.#size = new StatusSize(failureIn(object.metadata.annotations, status) !== undefined);
     this.#size.update(Object.values(status.nodes ?? {}));
   }
@@ -77,7 +87,11 @@ export class WorkflowStore implements Store {
   async #write(snapshot: WorkflowSnapshot, changed: readonly NodeStatus[]): Promise<WriteResult> {
     const { status } = snapshot;
     const annotations = { ...snapshot.annotations, ...this.#pin?.annotations };
-    const object = withSnapshot(this.object, { ...snapshot, annotations }, this.#warnings);
+    const { storedTemplates: imported } = status;
+    if (this.#artifactGC === undefined || this.#artifactGC.imported !== imported)
+      this.#artifactGC = { imported, isWanted: hasArtifactGC({ spec: this.#spec, imported }) };
+    const base = this.#artifactGC.isWanted ? withArtifactGCFinalizer(this.object) : this.object;
+    const object = withSnapshot(base, { ...snapshot, annotations }, this.#warnings);
     if (status.finishedAt) return recordEnding({ by: 'engine', object, status, changed }, this.#sinks);
     if (this.#pin) await this.#pin.check();
     const result = await this.#sinks.client.replace(object);

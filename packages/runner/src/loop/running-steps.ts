@@ -86,6 +86,8 @@ export class RunningSteps {
       detached: this.#detached,
       onProgress: (message, host) => report({ type: 'progress', node, message, ...(host && { host }) }),
       onStopping: (host) => this.#post({ type: 'stopping', node, host }),
+      onSelfReported: (progress) => report({ type: 'selfReported', node, progress }),
+      onContainers: (states) => report({ type: 'containers', node, states }),
       onStillPending: () => report({ type: 'stillPending', node }),
       recordAction: () =>
         abortable<void>(signal, (resolve) => {

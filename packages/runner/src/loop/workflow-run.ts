@@ -158,7 +158,7 @@ export class WorkflowRun {
     if (event.type === 'finished' && this.#steps.areActing) return resultDelay;
     if (event.type === 'answer' && this.#requests.areReading) return resultDelay;
     const isProgress =
-      event.type === 'progress' ||
+      ['progress', 'selfReported', 'containers'].includes(event.type) ||
       event.type === 'stopping' ||
       event.type === 'waiting' ||
       (event.type === 'running' && !event.ip);

@@ -1,6 +1,7 @@
 import { abortable, BelayError } from '@belay/core';
 import { importLateTemplate, type Answer, type StepValidators, type TemplateFinder } from '@belay/workflow';
 import type { Admission, RequestHandlers } from '../loop/runtime.ts';
+import { readCache, writeCache } from './caches.ts';
 import { readParameter, type ConfigMapSource } from './config-maps.ts';
 import type { LockTable } from './lock-table.ts';
 import { createOwned, deleteOwned, type Owner } from './owned-resources.ts';
@@ -16,7 +17,7 @@ export interface RequestOptions extends ConfigMapSource, Owner {
 
 /** The handler for each kind of request. They act with the client's own rights, and never with a step's. */
 export function requestHandlers(options: RequestOptions): RequestHandlers {
-  const { workflow, locks, onWarning } = options;
+  const { client, workflow, locks, onWarning } = options;
   const { namespace, name = '' } = workflow.metadata;
   let parameters: SharedReads<string | undefined> | undefined;
   return {
@@ -25,6 +26,20 @@ export function requestHandlers(options: RequestOptions): RequestHandlers {
         (parameters ??= new SharedReads()).read(`${request.name}/${request.key}`, signal, async (shared) => {
           await options.admission?.turn();
           return readParameter(options, { ...request, namespace }, { signal: shared, retryForever: true });
+        }),
+    },
+    readCache: {
+      async handle(request, { signal }) {
+        await options.admission?.turn();
+        return readCache(client, { ...request, namespace }, { signal, retryForever: true });
+      },
+    },
+    writeCache: {
+      // The step has done its work, and a later one can do it again.
+      handle: (request, { signal }) =>
+        writeCache(client, { ...request, namespace }, { signal }).catch((error: unknown) => {
+          signal.throwIfAborted();
+          onWarning(name, `cannot memoize '${request.key}': ${BelayError.from(error).message}`);
         }),
     },
     template: {

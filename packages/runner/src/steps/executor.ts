@@ -1,3 +1,4 @@
+import type { StoreAccess } from '@belay/artifacts';
 import type { HelmCluster } from '@belay/helm-recovery';
 import type { KubeClient } from '@belay/kube';
 import type { StepOptions } from '@belay/resource-step';
@@ -17,6 +18,10 @@ export interface StepEnvironment {
   };
   /** Honours a step's `--kubeconfig` and `--context`. Only for a process that has nothing but the step's own files. */
   readonly connect?: StepOptions['connect'];
+  /** Reads the credentials of a store. Without it, the client does. */
+  readonly readStoreSecret?: StoreAccess['readSecret'] | undefined;
+  /** Stands in for the artifact repository when there is none. */
+  readonly localStore?: StoreAccess['local'];
   readonly lane?: StepOptions['lane'];
   readonly onWarning: (node: string, warning: string) => void;
   readonly onSecret: (value: string) => void;

@@ -24,7 +24,12 @@ const executors: { readonly [K in Kind]: StepExecutor<StepOf<K>> } = {
   http: {
     reachesOtherHosts: () => true,
     isRepeatable: ({ method }) => idempotentMethods.has((method || 'GET').toUpperCase()),
-    run: async (step, context) => (await import('./http/index.ts')).runHttpStep(step, context),
+    run: async (step, context) => (await import('./http/step.ts')).runHttpStep(step, context),
+  },
+  data: {
+    reachesOtherHosts: () => true,
+    isRepeatable: () => true,
+    run: async (step, context) => (await import('./data/step.ts')).runDataStep(step, context),
   },
 };
 

@@ -35,6 +35,7 @@ const statusByErrorCode: Partial<Record<BelayError['code'], number>> = {
   Unreachable: 503,
   UntrustedServer: 502,
   UnexpectedReply: 502,
+  ArtifactFailed: 502,
   GroupUnavailable: 503,
   CredentialsFailed: 401,
 };

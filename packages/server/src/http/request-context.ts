@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { finished } from 'node:stream';
 import { BelayError, type JsonObject } from '@belay/core';
 import type { CallOptions, KubeClient } from '@belay/kube';
-import type { TemplateFinder, StepValidators } from '@belay/workflow';
+import type { Repository, TemplateFinder, StepValidators } from '@belay/workflow';
 import type { FastifyRequest } from 'fastify';
 import type { Caller } from '../auth/caller.ts';
 import { limits } from '../limits.ts';
@@ -16,6 +16,9 @@ export interface ServerSettings {
   readonly namespace?: string | undefined;
   /** The controller's workflow defaults, so that a workflow is checked as the controller will check it. */
   readonly defaultSpec?: JsonObject | undefined;
+  /** Artifacts are downloaded only from this repository's store, and from the stores with these origins. */
+  readonly artifactRepository?: Repository | undefined;
+  readonly artifactStores?: readonly string[] | undefined;
 }
 
 /** How the controller validates a workflow. The app passes it in, since the server runs no steps. */

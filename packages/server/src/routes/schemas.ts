@@ -43,6 +43,11 @@ function response(description: string, schema: z.ZodMiniType, mediaType = 'appli
   return { description, content: { [mediaType]: { schema } } };
 }
 
+export const downloadResponses = {
+  200: response('The object as it is stored', z.string(), 'application/octet-stream'),
+  default: response("A failure, with gRPC's code for it", errorBody),
+};
+
 /** A route's responses, for the OpenAPI document. They are not validated. */
 export function responses(body: z.ZodMiniType): object {
   return { 200: response('Done', body), default: response("A failure, with gRPC's code for it", errorBody) };

@@ -1,5 +1,6 @@
 import type { Parameters, Template, WorkflowSpec, WorkflowStep } from '../spec/schema.ts';
 import { hooksOf, templateScopeOf, type Reference } from '../spec/template-library.ts';
+import { hasLocation } from './artifacts.ts';
 import type { CheckContext } from './context.ts';
 import { checkArguments, hasValue } from './data.ts';
 import type { Field } from './field.ts';
@@ -16,9 +17,6 @@ interface CallSite {
   readonly isOpen?: boolean | undefined;
 }
 
-/** An artifact with any other field has a location, even if it is one that Belay has refused already. */
-const withoutLocation = ['name', 'path', 'mode', 'recurseMode', 'optional', 'archive'];
-
 export function checkCall(context: CheckContext, caller: Field, site: CallSite): void {
   const { reference, key = 'template', inherited, isOpen } = site;
   const given = checkArguments(caller.at('arguments'), reference.arguments);
@@ -30,9 +28,7 @@ export function checkCall(context: CheckContext, caller: Field, site: CallSite):
   const { parameters = [], artifacts = [] } = template.inputs ?? {};
   const required = {
     parameters: parameters.filter((input) => !hasValue(input)),
-    artifacts: artifacts.filter(
-      (input) => !input.optional && Object.keys(input).every((name) => withoutLocation.includes(name)),
-    ),
+    artifacts: artifacts.filter((input) => !input.optional && !hasLocation(input)),
   };
   const remedy = `Pass it in arguments, or give it a default in ${callee}.`;
   for (const kind of isOpen ? [] : (['parameters', 'artifacts'] as const)) {

@@ -1,11 +1,13 @@
 import type { Template } from '../spec/schema.ts';
 import { givenFields, unsupportedFields } from '../spec/unsupported-fields.ts';
 import { kindOf } from '../templates/kinds.ts';
+import { checkOutputArtifacts } from './artifacts.ts';
 import type { Field } from './field.ts';
 import { checkNames } from './names.ts';
 
 export function checkOutputs(field: Field, template: Template): void {
   field.refuseFields(template.outputs, unsupportedFields.outputs);
+  checkOutputArtifacts(field.at('artifacts'), template);
   const outputs = field.at('parameters').items(template.outputs?.parameters);
   checkNames(outputs, 'parameter');
   const { label, builtInOutputs, outputSources = ['supplied'] } = kindOf(template) ?? {};

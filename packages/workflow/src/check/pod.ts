@@ -21,10 +21,10 @@ export function checkTemplatePod(field: Field, template: Template): void {
     if (!inherited.includes(key)) field.at(key).warning(`'${key}' has no effect: this template has no pod.`);
   if (template.daemon && !hasContainer(template))
     field.at('daemon').error('is only valid for a container or a script');
-  for (const [at, { path, from, name }] of field
+  for (const [at, { path, from, fromExpression, name }] of field
     .at('inputs', 'artifacts')
     .items(template.inputs?.artifacts)) {
-    if (from) at.at('from').error('is only valid in arguments');
+    if (from || fromExpression) at.at(from ? 'from' : 'fromExpression').error('is only valid in arguments');
     const isManifest = name === template.resource?.manifestFrom?.artifact.name;
     if (path && !isManifest && !hasTags(path) && !/^\/./.test(path))
       at.at('path').error('must be an absolute path');

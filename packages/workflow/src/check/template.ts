@@ -1,9 +1,18 @@
 import { parseDuration, type Problem } from '@belay/core';
+import { storeKindOf } from '../artifacts/location.ts';
+import { isComplete } from '../artifacts/repository.ts';
 import type { Template } from '../spec/schema.ts';
-import { readCount, readSeconds } from '../spec/settings.ts';
+import {
+  annotationIn,
+  readCount,
+  readSeconds,
+  resultAnnotation,
+  unpackRatioAnnotation,
+} from '../spec/settings.ts';
 import { unsupportedFields } from '../spec/unsupported-fields.ts';
 import { kindOf, type Step, type StepOf } from '../templates/kinds.ts';
 import { bodiesOf, bodyFields } from '../templates/schemas.ts';
+import { checkLocation } from './artifacts.ts';
 import type { CheckContext, StepValidators } from './context.ts';
 import { checkDag } from './dag.ts';
 import { checkParameterCycles, checkParameters } from './data.ts';
@@ -49,6 +58,7 @@ function checkSettings(field: Field, template: Template): void {
     field.at('annotations', key).checkTags(text);
   checkTemplatePod(field, template);
   checkOnStop(field, template);
+  checkStorage(field, template);
 
   const isLeaf = template.steps === undefined && template.dag === undefined;
   for (const key of isLeaf ? [] : (['timeout', 'pendingTimeout', 'activeDeadlineSeconds'] as const))
@@ -56,6 +66,22 @@ function checkSettings(field: Field, template: Template): void {
       field.at(key).error('is only valid for leaf templates. Set it on the steps, or on the workflow.');
   for (const key of isLeaf ? (['parallelism', 'failFast'] as const) : [])
     if (template[key]) field.at(key).warning('has an effect only on steps and dag.');
+}
+
+/** The settings about where results go. */
+function checkStorage(field: Field, template: Template): void {
+  const { archiveLocation = {}, memoize } = template;
+  checkLocation(field.at('archiveLocation'), archiveLocation);
+  if (storeKindOf(archiveLocation) && !isComplete(archiveLocation))
+    field.at('archiveLocation').warning('needs both a store and a key, so the repository is used instead.');
+  field.at('memoize').checkTags({ key: memoize?.key, cache: memoize?.cache });
+  field.at('memoize', 'maxAge').checkText(memoize?.maxAge, parseDuration);
+  if (memoize && template.daemon) field.at('memoize').error('is not valid for a daemon');
+  if ((annotationIn(template, resultAnnotation) ?? 'tail') !== 'tail')
+    field.at('annotations', resultAnnotation).error("must be 'tail'");
+  field
+    .at('annotations', unpackRatioAnnotation)
+    .checkText(annotationIn(template, unpackRatioAnnotation), readCount);
 }
 
 function checkBody(context: CheckContext, field: Field, template: Template): void {

@@ -1,5 +1,6 @@
 // Which variables a workflow and its steps offer.
 import { fixedGlobals } from '../spec/fixed-globals.ts';
+import { containerNamesOf } from '../spec/pod.ts';
 import type { Template, Workflow } from '../spec/schema.ts';
 import { referencesIn, templatesOf } from '../spec/template-library.ts';
 import { kindOf, outputsOf } from '../templates/kinds.ts';
@@ -18,14 +19,16 @@ export function globalVariables(
   isComplete: boolean,
 ): KnownVariables {
   const templates = templatesOf(workflow);
-  const exported = templates
-    .flatMap(({ outputs }) => outputs?.parameters ?? [])
-    .flatMap(({ globalName }) => globalName || []);
+  const exported = (['parameters', 'artifacts'] as const).flatMap((kind) =>
+    templates.flatMap(({ outputs }) =>
+      (outputs?.[kind] ?? []).flatMap(({ globalName }) => (globalName ? `${kind}.${globalName}` : [])),
+    ),
+  );
   const { labels, labelsFrom, annotations = {} } = workflow.spec.workflowMetadata ?? {};
   const names = new Set([
     ...fixedGlobals(workflow).keys(),
     ...['status', 'failures', 'duration'].map((name) => `workflow.${name}`),
-    ...exported.map((name) => `workflow.outputs.parameters.${name}`),
+    ...exported.map((name) => `workflow.outputs.${name}`),
     ...Object.keys({ ...labels, ...labelsFrom }).map((key) => `workflow.labels.${key}`),
     ...Object.keys(annotations).map((key) => `workflow.annotations.${key}`),
   ]);
@@ -34,7 +37,7 @@ export function globalVariables(
     .some(({ templateRef }) => `${templateRef?.name}${templateRef?.template}`.includes('{{'));
   const mayExportAny = isTemplate || !isComplete || isDynamic || exported.some((name) => name.includes('{{'));
   const open = [
-    ...(mayExportAny ? ['outputs.parameters.'] : []),
+    ...(mayExportAny ? ['outputs.parameters.', 'outputs.artifacts.'] : []),
     // Whoever submits it may add these.
     ...(aboutToRun ? [] : ['labels.', 'annotations.', 'scheduledTime', 'priority']),
     ...(isTemplate ? ['parameters.'] : []),
@@ -55,7 +58,14 @@ export function resultsOf(template: Template | undefined, isLoop: boolean): stri
     ...(template?.daemon ? ['ip'] : []),
     ...(isLoop ? ['outputs.parameters'] : []),
     ...outputs,
+    ...(template ? artifactsOf(template) : []).map((name) => `outputs.artifacts.${name}`),
   ];
+}
+
+/** Whether logs are archived is known only at run time. */
+function artifactsOf(template: Template): string[] {
+  const logs = kindOf(template) ? containerNamesOf(template).map((name) => `${name}-logs`) : [];
+  return [...(template.outputs?.artifacts ?? []).map(({ name }) => name), ...logs];
 }
 
 /** The variables that a template adds to those around it. */
@@ -67,6 +77,9 @@ export function templateVariables(template: Template): string[] {
     ...parameters.map(({ name }) => `inputs.parameters.${name}`),
     ...artifacts.flatMap(({ name }) => [`inputs.artifacts.${name}`, `inputs.artifacts.${name}.path`]),
     ...(kindOf(template) ? ['pod.name', ...files.map(({ name }) => `outputs.parameters.${name}.path`)] : []),
+    ...(template.outputs?.artifacts ?? []).flatMap(({ name, path }) =>
+      path ? `outputs.artifacts.${name}.path` : [],
+    ),
     ...retryVariableNames,
     ...always,
   ];

@@ -86,7 +86,10 @@ export function resetForRetry(
   const failed = nodes.filter((node) =>
     [node, ...tree.enclosing(node)].every((each) => tree.hasFailedLast(each)),
   );
-  const steps = failed.filter((node) => !tree.isGroup(node) && !tolerated.has(node));
+  // A container runs again only with its pod.
+  const steps = failed.filter(
+    (node) => !tree.isGroup(node) && node.type !== 'Container' && !tolerated.has(node),
+  );
   // A step's retries start over with it.
   const lost = reach([...steps.filter((node) => !node.nodeFlag?.retried), ...chosen], (node) =>
     tree.after(node),
@@ -129,7 +132,9 @@ export function resetForRetry(
 
 /** The nodes that a later step succeeded after. */
 function toleratedIn(nodes: readonly NodeStatus[], tree: NodeGraph): Set<NodeStatus> {
-  const succeeded = nodes.filter((node) => node.phase === 'Succeeded' && !tree.isHandler(node));
+  const succeeded = nodes.filter(
+    (node) => node.phase === 'Succeeded' && node.type !== 'Container' && !tree.isHandler(node),
+  );
   return reach(succeeded, (node) => tree.before(node));
 }
 

@@ -10,6 +10,7 @@ import { Footprint } from './footprint.ts';
 import { NodeTree } from './nodes/node-tree.ts';
 import { Outbox } from './protocol/outbox.ts';
 import type { RunState } from './run-state.ts';
+import { ExportedOutputs } from './scope/exported.ts';
 import { Globals } from './scope/globals.ts';
 
 export const attemptAnnotation = 'belay/attempt';
@@ -35,15 +36,14 @@ export function createRunState(
   const { metadata, spec } = workflow;
   const scheduler = new Scheduler(now);
   const outbox = new Outbox(metadata.uid ?? '', attemptOf(metadata.annotations, stored));
-  const exported = new Map(
-    stored.outputs?.parameters?.map(({ name, value = '' }) => [name, { name, value }]),
-  );
+  const exported = new ExportedOutputs(stored.outputs);
   const imported = { ...workflow.imported, ...stored.storedTemplates };
   const hasClaims =
     hasStarted(stored) && (stored.phase === 'Running' || stored.persistentVolumeClaims !== undefined);
   const run: RunState = {
     metadata,
     spec,
+    repository: workflow.repository,
     scheduler,
     nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler),
     outbox,

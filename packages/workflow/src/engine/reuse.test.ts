@@ -96,7 +96,7 @@ test('templateDefaults go under each template, as far as they fit its kind', asy
     templateDefaults: {timeout: 30s, container: {env: [{name: A, value: default}, {name: B, value: default}]}, script: {image: other}}
     templates:
       - {name: main, steps: [[{name: a, inline: {container: {image: i, env: [{name: B, value: '{{item}}'}]}}, withItems: [own]}]]}`);
-  expect(run.starts[0]?.step.container).toEqual({
+  expect(run.starts[0]?.step.containers[0].spec).toEqual({
     image: 'i',
     env: [
       { name: 'A', value: 'default' },
@@ -190,7 +190,10 @@ test('an artifact is handed down, and is a manifest or a file', async () => {
       - {name: read, inputs: {artifacts: [{name: in, path: /in}, {name: no-need, path: /x, optional: true}]}, container: {image: i, args: ['{{inputs.artifacts.in.path}}']}}`);
   expect(run.starts).toMatchObject([
     { step: { manifest: 'of wf' }, pod: { isRequired: false } },
-    { step: { container: { args: ['/in'] } }, pod: { artifacts: [{ path: '/in', raw: { data: 'of wf' } }] } },
+    {
+      step: { containers: [{ spec: { args: ['/in'] } }] },
+      pod: { artifacts: [{ path: '/in', raw: { data: 'of wf' } }] },
+    },
   ]);
 });
 

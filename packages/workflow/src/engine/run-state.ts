@@ -1,7 +1,6 @@
 import type { JsonObject } from '@belay/core';
 import type { Workflow, WorkflowSpec } from '../spec/schema.ts';
 import type { TemplateLibrary } from '../spec/template-library.ts';
-import type { ParameterValue } from '../status/types.ts';
 import type { CancelScope } from './coroutines/cancel-scope.ts';
 import type { ParallelismLimit } from './coroutines/parallelism.ts';
 import type { Routine, Scheduler } from './coroutines/scheduler.ts';
@@ -10,12 +9,14 @@ import type { Locks } from './flow/locks.ts';
 import type { Footprint } from './footprint.ts';
 import type { NodeTree } from './nodes/node-tree.ts';
 import type { Outbox } from './protocol/outbox.ts';
+import type { ExportedOutputs } from './scope/exported.ts';
 import type { Globals } from './scope/globals.ts';
 
 /** What all routines of one workflow share. */
 export interface RunState {
   readonly metadata: Workflow['metadata'];
   readonly spec: WorkflowSpec;
+  readonly repository: Workflow['repository'];
   readonly scheduler: Scheduler;
   readonly nodes: NodeTree;
   readonly outbox: Outbox;
@@ -23,8 +24,7 @@ export interface RunState {
   readonly footprint: Footprint;
   readonly library: TemplateLibrary;
   readonly globals: Globals;
-  /** `status.outputs`, by global name. */
-  readonly exported: Map<string, ParameterValue>;
+  readonly exported: ExportedOutputs;
   /** The manifests of the workflow's owned resources, once they are known. `hasClaims` says whether the claims exist. */
   readonly owned: { claims: JsonObject[]; budgets: JsonObject[]; hasClaims: boolean };
   /** Whether this is the first engine of a run that another controller began. */

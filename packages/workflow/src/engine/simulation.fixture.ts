@@ -170,8 +170,11 @@ export class Simulation {
     this.open.add(id);
     this.requests.push(request);
     const { kind } = request;
+    const { name, cacheName, key } = Object(request);
     const answer =
-      kind === 'configMapKey' ? this.configMaps.get(`${request.name}/${request.key}`) : undefined;
+      kind === 'configMapKey' || kind === 'readCache'
+        ? this.configMaps.get(`${name ?? cacheName}/${key}`)
+        : undefined;
     if (kind !== 'lock') this.#due.push({ at: this.now, event: { type: 'answer', id, kind, answer } });
     else if (request.held) for (const lock of request.locks) this.holders.set(lock.id, id);
     else this.#queue.push({ id, locks: request.locks.map((lock) => lock.id) });

@@ -212,10 +212,12 @@ describe('one mistake gives one error, at its place', () => {
 
 describe('what Belay does not do is refused by name', () => {
   test.each([
-    [template('containerSet: {containers: []}'), ".containerSet: 'containerSet'"],
-    [template(`${body}, memoize: {key: k}`), ".memoize: 'memoize'"],
-    [template(`${body}, inputs: {artifacts: [{name: a, s3: {key: k}}]}`), ".inputs.artifacts[0].s3: 's3'"],
-    [template(`${body}, outputs: {artifacts: [{name: a}]}`), ".outputs.artifacts: 'artifacts'"],
+    [
+      template(`${body}, inputs: {artifacts: [{name: a, hdfs: {path: k}}]}`),
+      ".inputs.artifacts[0].hdfs: 'hdfs'",
+    ],
+    [template(`${body}, archiveLocation: {plugin: {name: p}}`), ".archiveLocation.plugin: 'plugin'"],
+    [template(`${body}, outputs: {result: r}`), ".outputs.result: 'result'"],
     [tasks("name: 'a-{{workflow.name}}', template: ok"), '.dag.tasks[0].name: a name that holds a tag'],
     [
       tasks("name: A, template: ok, depends: '{{workflow.name}}'"),

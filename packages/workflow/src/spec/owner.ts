@@ -4,7 +4,7 @@ import type { Workflow } from './schema.ts';
 
 /** The label and the owner reference that tie an object to its workflow. Only a stored Workflow can be an owner. */
 export function ownerMetadata(
-  { metadata }: Workflow,
+  { metadata }: Pick<Workflow, 'metadata'>,
   isStored: boolean,
 ): { labels: JsonObject; ownerReferences: Json[] } {
   const { name, uid, labels } = metadata;

@@ -10,10 +10,12 @@ import {
   type Json,
   type JsonObject,
 } from '@belay/core';
+import type { StepRepository } from '../artifacts/repository.ts';
+import { logUploads, outputUploads, type Upload } from '../artifacts/uploads.ts';
 import { fillKeys, fillMap, type Fill } from './fill.ts';
 import { templatePodFields, workflowPodFields } from './pod-schema.ts';
 import type { Artifact, Template, WorkflowSpec } from './schema.ts';
-import { readCount } from './settings.ts';
+import { annotationIn, readCount, unpackRatioAnnotation } from './settings.ts';
 import { givenFields } from './unsupported-fields.ts';
 
 /** All of a step's pod but its main container. A built-in step has this too, in case it runs in an executor pod. */
@@ -31,13 +33,17 @@ export interface PodRequest {
   readonly patches: readonly JsonObject[];
   /** The input artifacts that must be at their paths before the step starts. */
   readonly artifacts: readonly Artifact[];
+  /** How many times its own size an input archive may unpack to, if the template says. */
+  readonly unpackRatio?: number | undefined;
+  /** The output artifacts and logs to store. */
+  readonly uploads: readonly Upload[];
   readonly executorAccount: string | undefined;
   /** Whether a built-in step must run in an executor pod. */
   readonly isRequired: boolean;
 }
 
-export function hasContainer({ container, script }: Template): boolean {
-  return (container ?? script) !== undefined;
+export function hasContainer({ container, script, containerSet }: Template): boolean {
+  return (container ?? script ?? containerSet) !== undefined;
 }
 
 /** The fields that are set and that mean something only to a pod. */
@@ -54,6 +60,7 @@ interface PodInputs {
   readonly fill: Fill;
   /** The template's input artifacts. */
   readonly artifacts: readonly Artifact[];
+  readonly repository: StepRepository;
   /** Volumes of `volumeClaimTemplates`. */
   readonly claims: readonly JsonObject[];
   /** Kubernetes nodes that the pod must not run on. */
@@ -73,10 +80,12 @@ export function claimVolumes(workflow: string | undefined, spec: WorkflowSpec, f
 }
 
 export function podRequestOf(template: Template, inputs: PodInputs): PodRequest {
-  const { workflow, parent, name, fill, claims } = inputs;
-  const artifacts = inputs.artifacts.filter(
-    (input) => input.path && input.name !== template.resource?.manifestFrom?.artifact.name,
-  );
+  const { workflow, parent, name, fill, claims, repository } = inputs;
+  const artifacts = inputs.artifacts
+    .filter((input) => input.path && input.name !== template.resource?.manifestFrom?.artifact.name)
+    .map((input) => repository.locate(input));
+  const uploads = uploadsOf(template, repository, fill);
+  const unpackRatio = annotationIn(template, unpackRatioAnnotation);
   const first = (field: keyof Template & keyof WorkflowSpec, between?: Template): Json | undefined =>
     [template[field], between?.[field], workflow[field]].find((value) => givenFields({ value }).length > 0);
   const { activeDeadlineSeconds: seconds, initContainers = [], sidecars = [] } = template;
@@ -117,13 +126,29 @@ export function podRequestOf(template: Template, inputs: PodInputs): PodRequest 
     sidecars: sidecars.map((container) => fillMap(container, fill)),
     volumes: [...volumesFor(template, workflow, patches, fill), ...claims],
     artifacts,
+    ...(unpackRatio && { unpackRatio: readCount(fill(unpackRatio)) }),
+    uploads,
     patches: patches.map(readPodSpecPatch),
     executorAccount: executorAccount ? fill(executorAccount) : undefined,
     isRequired:
-      patches.length + artifacts.length > 0 ||
+      patches.length + artifacts.length + uploads.length > 0 ||
       spec.automountServiceAccountToken === false ||
       templateRequiresPod(template),
   };
+}
+
+/** A resource step needs a pod to have a log, so unlike a container it may be kept out of the archive. */
+function uploadsOf(template: Template, repository: StepRepository, fill: Fill): Upload[] {
+  const hasLog = hasContainer(template) || (!template.http && repository.asksForLogs !== false);
+  return [
+    ...(hasContainer(template) && !template.daemon ? outputUploads(template, repository, fill) : []),
+    ...(hasLog && repository.archivesLogs ? logUploads(containerNamesOf(template), repository) : []),
+  ];
+}
+
+/** The containers that do a step's own work, which sidecars do not. */
+export function containerNamesOf({ containerSet }: Template): string[] {
+  return containerSet?.containers.map(({ name }) => name) ?? ['main'];
 }
 
 function avoidingNodes(affinity: Json | undefined, hosts: readonly string[]): Json | undefined {
@@ -157,6 +182,8 @@ function volumesFor(
   const containers = [
     template.container,
     template.script,
+    template.containerSet,
+    ...(template.containerSet?.containers ?? []),
     ...(template.initContainers ?? []),
     ...(template.sidecars ?? []),
   ];

@@ -1,5 +1,6 @@
 import type { Json } from '@belay/core';
 import * as z from 'zod/mini';
+import { location, workflowArtifactGC, type RepositoryStatus } from '../artifacts/schema.ts';
 import { argoVersion } from '../names.ts';
 import { stepFields } from '../templates/schemas.ts';
 import { outputs, parameters } from './data-schema.ts';
@@ -7,7 +8,8 @@ import { count, fields, flag, keyRef, map, scalar, text, textMap, texts } from '
 import { podGC, templatePodFields, ttlStrategy, workflowPodFields } from './pod-schema.ts';
 import { unsupportedFields } from './unsupported-fields.ts';
 
-export type { Artifact, Output, Parameter, Parameters } from './data-schema.ts';
+export type { Artifact } from '../artifacts/schema.ts';
+export type { Output, Parameter, Parameters } from './data-schema.ts';
 
 const templateRef = z.strictObject({ name: z.string(), template: z.string(), clusterScope: flag });
 const callFields = {
@@ -66,6 +68,13 @@ const synchronization = z.strictObject({
   semaphores: z.optional(z.array(semaphore)),
 });
 
+const memoize = z.strictObject({
+  key: scalar,
+  maxAge: text,
+  // Older manifests give the ConfigMap a `key`, which Argo has never used.
+  cache: z.strictObject({ configMap: z.strictObject({ name: z.string(), key: text }) }),
+});
+
 const plainTemplate = fields(
   {
     /** Empty for an inline one. */
@@ -76,6 +85,8 @@ const plainTemplate = fields(
     ...stepFields,
     suspend: z.optional(z.strictObject({ duration: z.optional(scalar) })),
     ...templatePodFields,
+    archiveLocation: z.optional(location),
+    memoize: z.optional(memoize),
     daemon: flag,
     parallelism: count,
     failFast: flag,
@@ -125,6 +136,9 @@ export const spec = fields(
     podDisruptionBudget: z.optional(map),
     ttlStrategy: z.optional(ttlStrategy),
     podGC: z.optional(podGC),
+    artifactRepositoryRef: z.optional(z.strictObject({ configMap: text, key: text })),
+    artifactGC: z.optional(workflowArtifactGC),
+    archiveLogs: flag,
     ...workflowPodFields,
   },
   unsupportedFields.spec,
@@ -166,6 +180,8 @@ export const workflowSchema = z.strictObject({
 export type Workflow = z.infer<typeof workflowSchema> & {
   /** The templates that it takes from others, by their keys in `status.storedTemplates`. */
   readonly imported?: Readonly<Record<string, Template>> | undefined;
+  /** Its artifact repository, if it has one. */
+  readonly repository?: RepositoryStatus | undefined;
 };
 export type WorkflowSpec = z.infer<typeof spec>;
 export type Template = z.infer<typeof plainTemplate> & {

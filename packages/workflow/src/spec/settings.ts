@@ -33,7 +33,16 @@ export function readRetryPolicy(text: string): RetryPolicy {
 
 export const onStopAnnotation = 'belay/on-stop';
 
+/** With the value `tail`, a result that is too large is cut to its end. */
+export const resultAnnotation = 'belay/result';
+/** How many times its own size an input archive may unpack to. */
+export const unpackRatioAnnotation = 'belay/max-unpack-ratio';
+
+export function onStopOf(template: Template): string | undefined {
+  return annotationIn(template, onStopAnnotation);
+}
+
 /** A template has two places for annotations, and people use both. */
-export function onStopOf({ annotations, metadata }: Template): string | undefined {
-  return annotations?.[onStopAnnotation] ?? metadata?.annotations?.[onStopAnnotation];
+export function annotationIn({ annotations, metadata }: Template, name: string): string | undefined {
+  return annotations?.[name] ?? metadata?.annotations?.[name];
 }

@@ -7,7 +7,7 @@ import {
   type Problem,
 } from '@belay/core';
 import * as z from 'zod/mini';
-import { artifact } from '../spec/data-schema.ts';
+import { artifact, repositoryStatus, workflowArtifactGC } from '../artifacts/schema.ts';
 import { flag, map, text, texts, withoutNullFields } from '../spec/fields.ts';
 import { podGC, ttlStrategy } from '../spec/pod-schema.ts';
 import { templateSchema, type WorkflowSpec } from '../spec/schema.ts';
@@ -24,8 +24,13 @@ const output = z.looseObject({
   valueFrom: z.optional(valueFrom),
   globalName: text,
 });
-const outputs = z.optional(
-  z.looseObject({ parameters: z.optional(z.array(output)), exitCode: text, result: text }),
+export const outputs = z.optional(
+  z.looseObject({
+    parameters: z.optional(z.array(output)),
+    artifacts: z.optional(z.array(artifact)),
+    exitCode: text,
+    result: text,
+  }),
 );
 const lockLists = <T>(
   entry: z.ZodMiniType<T>,
@@ -57,6 +62,9 @@ const node = z.looseObject({
   podIP: text,
   daemoned: flag,
   synchronizationStatus: z.optional(z.object({ waiting: text })),
+  memoizationStatus: z.optional(
+    z.object({ hit: z._default(z.boolean(), false), key: z.string(), cacheName: z.string() }),
+  ),
   children: texts,
   outboundNodes: texts,
 });
@@ -74,6 +82,8 @@ const status = z.object({
     }),
   ),
   persistentVolumeClaims: z.optional(z.array(map)),
+  // Argo may have stored one that Belay cannot use.
+  artifactRepositoryRef: z.catch(z.optional(repositoryStatus), undefined),
   storedTemplates: z.optional(z.record(z.string(), templateSchema)),
   storedWorkflowTemplateSpec: z.optional(map),
   nodes: z.optional(z.record(z.string(), node)),
@@ -89,18 +99,19 @@ export function readStatus(stored: Json): {
   return { status: value && { ...value, phase }, problems };
 }
 
-/** A spec's `ttlStrategy` and `podGC`, even if the rest of it is invalid. One that is invalid itself deletes nothing. */
-export function readRetention(spec: JsonObject): Pick<WorkflowSpec, 'ttlStrategy' | 'podGC'> {
+/** A spec's settings for what is deleted after its end, even if the rest of it is invalid. One that is invalid itself deletes nothing. */
+export function readRetention(spec: JsonObject): Pick<WorkflowSpec, 'ttlStrategy' | 'podGC' | 'artifactGC'> {
   const read = <T>(schema: z.ZodMiniType<T>, value: Json | undefined): T | undefined =>
     checkShape(schema, withoutNulls(value ?? null)).value;
   const retention = {
     ttlStrategy: read(z.object(ttlStrategy.shape), spec.ttlStrategy),
     podGC: read(z.object(podGC.shape), spec.podGC),
+    artifactGC: read(workflowArtifactGC, spec.artifactGC),
   };
   try {
     parseDuration(retention.podGC?.deleteDelayDuration || '0');
     return retention;
   } catch {
-    return { ttlStrategy: retention.ttlStrategy };
+    return { ...retention, podGC: undefined };
   }
 }

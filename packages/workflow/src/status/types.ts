@@ -1,4 +1,5 @@
 import type { JsonObject } from '@belay/core';
+import type { RepositoryStatus } from '../artifacts/schema.ts';
 import type { Artifact, Template, TemplateRef } from '../spec/schema.ts';
 
 export type NodePhase = 'Pending' | 'Running' | 'Succeeded' | 'Skipped' | 'Failed' | 'Error' | 'Omitted';
@@ -6,6 +7,7 @@ export type NodePhase = 'Pending' | 'Running' | 'Succeeded' | 'Skipped' | 'Faile
 /** Only Argo's types: its CLI hides any other, and does not retry it. A resource step is a `Pod`. */
 export const nodeTypes = [
   'Pod',
+  'Container',
   'Plugin',
   'HTTP',
   'Steps',
@@ -39,6 +41,7 @@ export type OutputValue = {
 
 export type Outputs = {
   readonly parameters?: OutputValue[] | undefined;
+  readonly artifacts?: Artifact[] | undefined;
   readonly exitCode?: string | undefined;
   readonly result?: string | undefined;
 };
@@ -68,6 +71,8 @@ export type NodeStatus = {
   daemoned?: boolean | undefined;
   /** Present while the node waits for its locks. */
   synchronizationStatus?: { readonly waiting?: string | undefined } | undefined;
+  /** Set on a node with `memoize`, once its cache has been read. */
+  memoizationStatus?: { readonly hit: boolean; readonly key: string; readonly cacheName: string } | undefined;
   message?: string | undefined;
   finishedAt?: string | undefined;
   progress?: string | undefined;
@@ -96,6 +101,8 @@ export type WorkflowStatus = {
   readonly outputs?: Outputs | undefined;
   readonly synchronization?: SynchronizationStatus | undefined;
   readonly persistentVolumeClaims?: JsonObject[] | undefined;
+  /** Chosen when the workflow starts. */
+  readonly artifactRepositoryRef?: RepositoryStatus | undefined;
   /** Templates of other resources, as they were when first needed. */
   readonly storedTemplates?: Readonly<Record<string, Template>> | undefined;
   /** The whole spec, for a workflow with a `workflowTemplateRef`. */

@@ -12,6 +12,8 @@ export interface StepInputs {
   readonly fill: Fill;
   /** The template's input artifacts. */
   readonly artifacts?: readonly Artifact[] | undefined;
+  /** Gives a key-only artifact its store. */
+  readonly locate: (artifact: Artifact) => Artifact;
   /** Whether anything uses the step's `outputs.result`. */
   readonly resultIsUsed?: boolean;
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { Output, Template } from '../spec/schema.ts';
 import { containerKind } from './container/kind.ts';
+import { dataKind } from './data/kind.ts';
 import { helmKind } from './helm/kind.ts';
 import { httpKind } from './http/kind.ts';
 import type { TemplateKind } from './kind.ts';
@@ -12,8 +13,10 @@ import type { StepField } from './schemas.ts';
 const kinds = {
   container: containerKind,
   script: containerKind,
+  containerSet: containerKind,
   resource: resourceKind,
   http: httpKind,
+  data: dataKind,
   plugin: helmKind,
 } satisfies Record<StepField, object>;
 

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { container, script } from './container/schema.ts';
+import { container, containerSet, script } from './container/schema.ts';
+import { data } from './data/schema.ts';
 import { plugin } from './helm/schema.ts';
 import { http } from './http/schema.ts';
 import { resource } from './resource/schema.ts';
@@ -8,8 +9,10 @@ import { resource } from './resource/schema.ts';
 export const stepFields = {
   container: z.optional(container),
   script: z.optional(script),
+  containerSet: z.optional(containerSet),
   resource: z.optional(resource),
   http: z.optional(http),
+  data: z.optional(data),
   plugin: z.optional(plugin),
 };
 

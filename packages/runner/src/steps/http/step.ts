@@ -1,9 +1,9 @@
 import { BelayError, formatDuration } from '@belay/core';
 import { evaluateCondition, LazyMap } from '@belay/expressions';
+import { bytesOf, describeUrl, exchange } from '@belay/kube/web';
 import { maxOutputBytes, type StepOf, type StepResult } from '@belay/workflow';
 import type { ExecutorContext } from '../executor.ts';
-import { bytesOf, describeUrl, exchange } from './exchange.ts';
-import { secretReader } from './secrets.ts';
+import { secretReader } from '../secrets.ts';
 
 const defaultTimeoutSeconds = 30;
 

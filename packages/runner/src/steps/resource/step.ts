@@ -7,6 +7,7 @@ import {
 } from '@belay/resource-step';
 import { resultOfError, type StepOf, type StepResult } from '@belay/workflow';
 import type { ExecutorContext, StepExecutor } from '../executor.ts';
+import { storeAccessOf } from '../secrets.ts';
 
 type ResourceStep = StepOf<'resource'>;
 
@@ -28,11 +29,8 @@ export const undoExecutor: StepExecutor<StepOf<'undo'>> = {
 
 async function withManifest(step: ResourceStep, context: ExecutorContext): Promise<ResourceStep> {
   if (step.manifestFrom === undefined) return step;
-  const { downloadText, secretReader } = await import('../http/index.ts');
-  const manifest = await downloadText(step.manifestFrom, {
-    readSecret: secretReader(context),
-    signal: context.signal,
-  });
+  const { readArtifactText } = await import('@belay/artifacts');
+  const manifest = await readArtifactText(step.manifestFrom, storeAccessOf(context));
   return { ...step, manifest };
 }
 

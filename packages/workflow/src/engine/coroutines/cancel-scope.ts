@@ -15,8 +15,12 @@ export class CancelScope {
   readonly #listeners = new Set<(cancellation: Cancellation) => void>();
   #cancellation: Cancellation | undefined;
 
-  constructor(scheduler: Scheduler) {
+  /** The earliest of its own deadline and those of the scopes around it. */
+  readonly deadline: number;
+
+  constructor(scheduler: Scheduler, deadline = Infinity) {
     this.#scheduler = scheduler;
+    this.deadline = deadline;
   }
 
   /** Undefined until the scope is cancelled. */
@@ -45,7 +49,7 @@ export class CancelScope {
   /** Runs `body` in a scope that is cancelled with this one, or at the deadline. */
   *withDeadline<T>({ at, message }: Deadline, body: (scope: CancelScope) => Routine<T>): Routine<T> {
     if (at === Infinity) return yield* body(this);
-    const inner = new CancelScope(this.#scheduler);
+    const inner = new CancelScope(this.#scheduler, Math.min(at, this.deadline));
     const stopListening = this.onCancel((cancellation) => inner.cancel(cancellation));
     const clearAlarm = this.#scheduler.setAlarm(at, () =>
       inner.cancel({ reason: 'DeadlineExceeded', message, at }),

@@ -1,6 +1,7 @@
 import { BelayError } from '@belay/core';
+import { StepRepository } from '../../artifacts/repository.ts';
 import { locksOf } from '../../spec/locks.ts';
-import type { Template } from '../../spec/schema.ts';
+import type { Artifact, Template } from '../../spec/schema.ts';
 import { isFinished, isStep, type NodeStatus, type NodeType } from '../../status/types.ts';
 import { kindOf } from '../../templates/kinds.ts';
 import { Permits } from '../coroutines/parallelism.ts';
@@ -11,6 +12,7 @@ import { enterTemplate } from '../scope/inputs.ts';
 import { errorOutcome, type ActiveTemplate, type Call, type CallResult } from './call.ts';
 import { runDag } from './dag.ts';
 import { deadlineOf, runStep, runSuspend } from './leaves.ts';
+import { recall, remember } from './memoize.ts';
 import { runSteps } from './steps.ts';
 
 /** How deeply templates may call templates. */
@@ -66,17 +68,20 @@ function* runNode(run: RunState, call: Call, type: NodeType, permits: Permits): 
     const node = nodes.ensure(call, { type, ...fields });
     const active = { ...call, templateScope: call.calleeScope, node, scope, resumed };
     if (call.template.synchronization) yield* acquireLocks(run, active, permits);
-    outcome = yield* call.cancelScope.withDeadline(deadlineOf(run, active), (cancelScope) =>
-      runBody(run, { ...active, cancelScope }, call),
-    );
+    const cached = call.template.memoize && (yield* recall(run, active, call.resultIsUsed === true));
+    outcome =
+      cached ??
+      (yield* call.cancelScope.withDeadline(deadlineOf(run, active), (cancelScope) =>
+        runBody(run, { ...active, cancelScope }, call),
+      ));
   } catch (error) {
     outcome = errorOutcome(error);
   }
-  for (const { globalName, value } of outcome.outputs?.parameters ?? []) {
-    if (globalName && value !== undefined) run.exported.set(globalName, { name: globalName, value });
-  }
+  run.exported.add(outcome.outputs);
   // A template whose inputs could not be resolved has no node yet.
   const node = nodes.finish(nodes.ensure(call, { type: 'Skipped', ...call.origin }), outcome);
+  // The next holder of its lock is to find the entry.
+  if (node.memoizationStatus) yield* remember(run, node);
   run.locks.release(node);
   return node;
 }
@@ -111,13 +116,14 @@ function runBody(
   if (template.suspend) return runSuspend(run, active, template.suspend.duration);
   let characters = 0;
   const inputs = {
-    fill(text: string): string {
+    fill: (text: string): string => {
       const filled = scope.fill(text);
       // A text without tags is shared by every step of its template.
       if (filled !== text) characters += filled.length;
       return filled;
     },
     artifacts: node.inputs?.artifacts,
+    locate: (artifact: Artifact): Artifact => new StepRepository(run, template, inputs.fill).locate(artifact),
     resultIsUsed,
   };
   const step = kindOf(template)?.stepOf(template, inputs);

@@ -16,11 +16,11 @@ test('a container step has its tags filled, and passes on its result, exit code 
         script: {image: '{{workflow.name}}', source: 'touch {{outputs.parameters.f.path}}'}
         outputs: {parameters: [{name: f, valueFrom: {path: '/{{workflow.name}}', default: ''}}]}`,
     ({ step }) =>
-      step.container && { phase: 'Failed', result: 'said', exitCode: '3', outputs: { f: 'kept' } },
+      step.containers && { phase: 'Failed', result: 'said', exitCode: '3', outputs: { f: 'kept' } },
   );
   expect(run.starts[0]?.step).toEqual({
     kind: 'container',
-    container: { image: 'wf' },
+    containers: [{ name: 'main', spec: { image: 'wf' }, dependencies: [] }],
     source: 'touch /wf',
     result: true,
     files: [{ name: 'f', path: '/wf', default: '' }],
@@ -47,7 +47,7 @@ test.each([
   ],
 ])('a result is captured as far as it is used by %s', async (_, main, captured) => {
   const run = await simulate(`templates: [{name: main, ${main}}, ${setMessage}]`, () => ({ result: 'x' }));
-  expect(run.starts.filter(({ step }) => step.container).map(({ step }) => step.result)).toEqual(captured);
+  expect(run.starts.filter(({ step }) => step.containers).map(({ step }) => step.result)).toEqual(captured);
   expect(run.status.phase).toBe('Succeeded');
 });
 
@@ -60,7 +60,7 @@ test("each attempt has a pod of its own, under Argo's name for it", async () => 
   );
   const names = ['wf[0].a(0)', 'wf[0].a(1)'].map((name) => `wf-say-${nodeHash(name)}`);
   expect(run.starts.map(({ pod }) => pod.name)).toEqual(names);
-  expect(run.starts.flatMap(({ step }) => step.container?.args)).toEqual(names);
+  expect(run.starts.flatMap(({ step }) => step.containers?.[0].spec.args)).toEqual(names);
 });
 
 test("a root that is a pod has the workflow's name, and is Pending until its pod runs", async () => {

@@ -1,5 +1,7 @@
 // Templates that call no others: steps, which the runtime carries out, and `suspend`.
 import { parseDuration } from '@belay/core';
+import { StepRepository } from '../../artifacts/repository.ts';
+import type { Upload } from '../../artifacts/uploads.ts';
 import { claimVolumes, hasContainer, podRequestOf } from '../../spec/pod.ts';
 import { readCount, readSeconds } from '../../spec/settings.ts';
 import { actionRecorded, isActionRecorded, progressOf, stoppingOn } from '../../status/messages.ts';
@@ -13,6 +15,7 @@ import type { StepResult } from '../protocol/step-contract.ts';
 import type { RunState } from '../run-state.ts';
 import { outputParameters, withDefaults } from '../scope/outputs.ts';
 import type { ActiveTemplate } from './call.ts';
+import { ContainerNodes } from './container-nodes.ts';
 
 export const deadlineExceeded = 'Step exceeded its deadline';
 
@@ -41,6 +44,7 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
     name: nodes.podName(node.name, template.name),
     fill,
     artifacts: node.inputs?.artifacts ?? [],
+    repository: new StepRepository(run, template, fill),
     claims: claimVolumes(run.metadata.name, run.spec, fill),
     avoidNodes,
   });
@@ -67,6 +71,7 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
     ...(resumed === 'Pending' &&
       step.kind === 'container' && { earlier: { startedAt, wasScheduled: node.hostNodeName !== undefined } }),
     ...(hasOwnAlarm && { pendingUntil }),
+    ...(step.kind === 'container' && cancelScope.deadline < Infinity && { deadline: cancelScope.deadline }),
   });
   let cancellation: Cancellation | undefined;
   const cancel = (cause: Cancellation): void => {
@@ -78,22 +83,27 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
       cancel({ reason: 'DeadlineExceeded', message: 'Step exceeded its pendingTimeout', at: pendingUntil });
   };
   const clearAlarm = run.scheduler.setAlarm(hasOwnAlarm ? Infinity : pendingUntil, onStillPending);
-  const result = yield* awaitResult(run, active, events, onStillPending);
+  const containers = template.containerSet && new ContainerNodes(nodes, active);
+  const { uploads } = pod;
+  const result = yield* awaitResult(run, active, events, { onStillPending, containers });
   stopListening();
   clearAlarm();
-  return outcomeOf(active, result, cancellation);
+  const outcome = outcomeOf(active, result, cancellation, uploads);
+  return containers?.close(outcome) ?? outcome;
 }
 
 function* awaitResult(
   { nodes }: RunState,
   { node, onReady }: ActiveTemplate,
   events: Inbox<StepEvent>,
-  onStillPending: () => void,
+  { onStillPending, containers }: { onStillPending: () => void; containers: ContainerNodes | undefined },
 ): Routine<StepResult> {
   for (;;) {
     const event = yield* events.take();
     if (event.type === 'finished') return event;
     if (event.type === 'stillPending') onStillPending();
+    else if (event.type === 'containers') containers?.update(event.states);
+    else if (event.type === 'selfReported') nodes.setProgress(node, event.progress);
     else if (event.type === 'stopping') nodes.setMessage(node, stoppingOn(node, event.host));
     else if (event.type === 'acting') nodes.setMessage(node, actionRecorded(progressOf(node)));
     else if (event.type === 'progress')
@@ -112,17 +122,32 @@ function outcomeOf(
   { node, template, scope }: ActiveTemplate,
   stepResult: StepResult,
   cancellation: Cancellation | undefined,
+  uploads: readonly Upload[],
 ): NodeOutcome {
   const { phase, message, result, host } = stepResult;
   if (phase === 'Skipped') return { phase, message };
+  const stored = uploads.flatMap(({ record }) => (stepResult.artifacts?.includes(record.name) ? record : []));
+  const artifacts = stored.length > 0 ? stored : undefined;
   // A daemon succeeds only by running until its template ends.
-  if (cancellation?.reason === 'TemplateEnded') return { phase: 'Succeeded', host };
+  if (cancellation?.reason === 'TemplateEnded')
+    return { phase: 'Succeeded', host, outputs: artifacts && { artifacts } };
   const succeeded = phase === 'Succeeded';
-  if (template.daemon && succeeded) return { phase: 'Failed', message: 'the daemon ended by itself', host };
+  if (template.daemon && succeeded)
+    return {
+      phase: 'Failed',
+      message: 'the daemon ended by itself',
+      host,
+      outputs: artifacts && { artifacts },
+    };
   // Argo's executor exits 64 whatever went wrong, and workflows compare `exitCode` with that.
   const executorExitCode = succeeded ? '0' : '64';
   const exitCode = kindOf(template)?.hasResult ? stepResult.exitCode : executorExitCode;
-  const outputs = { parameters: outputParameters(template, scope, stepResult.outputs), exitCode, result };
+  const outputs = {
+    parameters: outputParameters(template, scope, stepResult.outputs),
+    artifacts,
+    exitCode,
+    result,
+  };
   if (succeeded || cancellation === undefined) return { phase, message, outputs, host };
   return {
     phase: 'Failed',

@@ -8,6 +8,7 @@ import { ParallelismLimit } from '../coroutines/parallelism.ts';
 import type { Routine } from '../coroutines/scheduler.ts';
 import { originOf, type NodeOutcome, type NodePosition } from '../nodes/node-tree.ts';
 import type { RunState } from '../run-state.ts';
+import { outputArtifacts } from '../scope/artifacts.ts';
 import { outputParameters } from '../scope/outputs.ts';
 import { resultsUsedIn, resultVariables, type MemberResult } from '../scope/results.ts';
 import { errorOutcome, type ActiveTemplate, type CallContext, type CallResult } from './call.ts';
@@ -140,8 +141,14 @@ export class Members {
       return { phase: 'Failed', message: this.blockedBecause, outboundNodes };
     if (failure !== undefined) return { ...failure, outboundNodes };
     try {
-      const parameters = outputParameters(this.#boundary.template, this.#scope);
-      return { phase: 'Succeeded', outputs: parameters && { parameters }, outboundNodes };
+      const { template, node } = this.#boundary;
+      const parameters = outputParameters(template, this.#scope);
+      const artifacts = outputArtifacts(template, { scope: this.#scope, held: node.inputs?.artifacts ?? [] });
+      return {
+        phase: 'Succeeded',
+        outputs: (parameters ?? artifacts) && { parameters, artifacts },
+        outboundNodes,
+      };
     } catch (error) {
       return { ...errorOutcome(error), outboundNodes };
     }

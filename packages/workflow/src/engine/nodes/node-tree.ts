@@ -43,8 +43,9 @@ export class NodeTree {
   readonly #exactTimes = new Map<NodeStatus, { startedAt?: number; finishedAt?: number }>();
   readonly #awaited = new Map<string, (node: NodeStatus) => void>();
   #changed = new Set<NodeStatus>();
-  #leaves = 0;
-  #leavesDone = 0;
+  /** The sum of the leaves' progress. */
+  #done = 0;
+  #total = 0;
 
   constructor(workflow: string, stored: readonly NodeStatus[], clock: { readonly now: number }) {
     this.#workflow = workflow;
@@ -60,7 +61,7 @@ export class NodeTree {
 
   /** `done/total` over the nodes that do work themselves. */
   get progress(): string {
-    return `${this.#leavesDone}/${this.#leaves}`;
+    return `${this.#done}/${this.#total}`;
   }
 
   named(name: string): NodeStatus | undefined {
@@ -101,7 +102,7 @@ export class NodeTree {
       templateScope: position.templateScope,
       boundaryID: boundary?.id,
       nodeFlag: position.flag,
-      phase: isStep(fields) ? 'Pending' : 'Running',
+      phase: isStep(fields) || fields.type === 'Container' ? 'Pending' : 'Running',
       startedAt: timestamp(this.#clock.now),
       progress: isLeaf(fields) ? '0/1' : undefined,
     };
@@ -173,6 +174,17 @@ export class NodeTree {
     if (host !== undefined && node.hostNodeName !== host) this.#update(node, { hostNodeName: host });
   }
 
+  setProgress(node: NodeStatus, progress: string): void {
+    if (node.progress === progress) return;
+    this.#count(node, -1);
+    this.#update(node, { progress });
+    this.#count(node, 1);
+  }
+
+  setMemoization(node: NodeStatus, memoizationStatus: NodeStatus['memoizationStatus']): void {
+    this.#update(node, { memoizationStatus });
+  }
+
   addInputs(node: NodeStatus, added: readonly { name: string; value: string }[]): void {
     if (added.length === 0 || isFinished(node)) return;
     this.#update(node, { inputs: { parameters: [...(node.inputs?.parameters ?? []), ...added] } });
@@ -190,11 +202,10 @@ export class NodeTree {
     if (host !== undefined) node.hostNodeName = host;
     delete node.daemoned;
     delete node.synchronizationStatus;
+    this.#count(node, -1);
     Object.assign(node, { phase, message, outputs, outboundNodes, finishedAt: timestamp(this.#clock.now) });
-    if (isLeaf(node) && phase === 'Succeeded') {
-      node.progress = '1/1';
-      this.#leavesDone++;
-    }
+    this.#count(node, 1);
+    if (isLeaf(node) && phase === 'Succeeded') node.progress = progressOf(node).join('/');
     this.#exactTimes.set(node, { ...this.#exactTimes.get(node), finishedAt: this.#clock.now });
     this.#changed.add(node);
     return node;
@@ -238,7 +249,7 @@ export class NodeTree {
     if (
       node.phase !== 'Pending' ||
       node.synchronizationStatus ||
-      (isStep(node) && node.startedAt !== undefined)
+      ((isStep(node) || node.type === 'Container') && node.startedAt !== undefined)
     )
       return node;
     Object.assign(node, {
@@ -257,9 +268,14 @@ export class NodeTree {
   #add(node: NodeStatus): void {
     this.#byId.set(node.id, node);
     this.#byName.set(node.name, node);
+    this.#count(node, 1);
+  }
+
+  #count(node: NodeStatus, sign: 1 | -1): void {
     if (!isLeaf(node)) return;
-    this.#leaves++;
-    if (node.phase === 'Succeeded') this.#leavesDone++;
+    const [done, total] = progressOf(node);
+    this.#done += sign * done;
+    this.#total += sign * total;
   }
 
   #lookUp(ids: readonly string[] = []): NodeStatus[] {
@@ -282,6 +298,12 @@ export function storedTime(text: string | undefined, now: number): number {
 
 function isLeaf(node: Pick<NodeStatus, 'type'>): boolean {
   return isStep(node) || node.type === 'Suspend';
+}
+
+/** A leaf that has succeeded has done all that it reported to have. */
+function progressOf({ progress = '', phase }: NodeStatus): [done: number, total: number] {
+  const [, done = '0', total = '1'] = /^(\d+)\/(\d+)$/.exec(progress) ?? [];
+  return [Number(phase === 'Succeeded' ? total : done), Number(total)];
 }
 
 function copyOf(node: NodeStatus): NodeStatus {

@@ -25,6 +25,8 @@ export interface Start<S extends Step = Step> {
   readonly locks?: readonly string[] | undefined;
   /** Whether the step is part of the workflow's exit handler. */
   readonly onExit: boolean;
+  /** For a container: when the workflow or the template stops it, if either does. */
+  readonly deadline?: number | undefined;
   /** For a container with a `pendingTimeout`: when to say `stillPending`, if its pod then is. */
   readonly pendingUntil?: number | undefined;
   /** The node's stored phase, if an earlier engine started the step. */

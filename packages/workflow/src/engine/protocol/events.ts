@@ -1,7 +1,7 @@
 // What a runtime tells the engine.
 import type { ErrorCode } from '@belay/core';
 import type { Answer, RequestKind } from './requests.ts';
-import type { StepResult } from './step-contract.ts';
+import type { ContainerState, StepResult } from './step-contract.ts';
 
 export type Shutdown = 'Stop' | 'Terminate';
 
@@ -11,6 +11,8 @@ export type Shutdown = 'Stop' | 'Terminate';
  */
 export type StepEvent = { readonly node: string } & (
   | { readonly type: 'progress'; readonly message: string | undefined; readonly host?: string | undefined }
+  | { readonly type: 'selfReported'; readonly progress: string }
+  | { readonly type: 'containers'; readonly states: readonly ContainerState[] }
   | { readonly type: 'stopping'; readonly host: string }
   | { readonly type: 'acting' | 'notActed' | 'stillPending' }
   | { readonly type: 'running'; readonly host?: string | undefined; readonly ip?: string | undefined }

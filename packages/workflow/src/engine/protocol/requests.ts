@@ -14,11 +14,16 @@ export interface LockRequest {
   readonly since: string;
 }
 
+type CacheKey = { readonly cacheName: string; readonly key: string };
+
 interface RequestTypes {
   /** The answer is undefined when the key or the ConfigMap is missing. */
   configMapKey: { fields: { readonly name: string; readonly key: string }; answer: string | undefined };
   /** The answer holds the template and all that it calls, by their keys in `status.storedTemplates`. */
   template: { fields: { readonly templateRef: TemplateRef }; answer: Readonly<Record<string, Template>> };
+  /** The answer is the entry of a `memoize` cache, or undefined if there is none. */
+  readCache: { fields: CacheKey; answer: string | undefined };
+  writeCache: { fields: CacheKey & { readonly entry: string }; answer: void };
   lock: { fields: LockRequest; answer: void };
   /** Owned resources are a workflow's volume claims and its disruption budget. */
   createOwned: { fields: { readonly manifests: readonly JsonObject[] }; answer: void };

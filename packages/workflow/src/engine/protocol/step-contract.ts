@@ -17,6 +17,8 @@ export class StepCancelled extends BelayError {
   }
 }
 
+export type ContainerState = Pick<NodeStatus, 'name' | 'phase' | 'message'>;
+
 export interface StepContext {
   /** Aborts when the step is cancelled or the run is detached. The step still has to return. */
   readonly signal: AbortSignal;
@@ -37,6 +39,10 @@ export interface StepContext {
    * Running. A daemon gives its `ip` once it is ready.
    */
   readonly onRunning: (host?: string, ip?: string) => void;
+  /** Passes on the `N/M` that a container has reported. */
+  readonly onSelfReported: (progress: string) => void;
+  /** Passes on the state of each container of a `containerSet`. */
+  readonly onContainers: (states: readonly ContainerState[]) => void;
   /** Runs `cleanUp` once the step's result is stored. Until then, the step's pod is the only record of it. */
   readonly afterStored: (cleanUp: (node: NodeStatus) => Promise<void> | void) => void;
 }
@@ -57,6 +63,8 @@ export interface StepResult {
   readonly message?: string | undefined;
   readonly outputs?: Readonly<Record<string, string>> | undefined;
   readonly result?: string | undefined;
+  /** The names of the uploads that were stored. */
+  readonly artifacts?: readonly string[] | undefined;
   readonly exitCode?: string | undefined;
   /** The Kubernetes node that the step's pod ran on. */
   readonly host?: string | undefined;

@@ -2,7 +2,8 @@ import { BelayError } from '@belay/core';
 import { Scope, type Authored } from '@belay/expressions';
 import { fixedGlobals } from '../../spec/fixed-globals.ts';
 import type { Parameter, Parameters, Workflow } from '../../spec/schema.ts';
-import type { ParameterValue, WorkflowPhase } from '../../status/types.ts';
+import type { WorkflowPhase } from '../../status/types.ts';
+import type { ExportedOutputs } from './exported.ts';
 import { sourceOf } from './parameters.ts';
 
 /** `workflow.status` and `workflow.failures`, for hooks and the exit handler. */
@@ -23,28 +24,19 @@ export class Globals {
   #parameters: readonly Parameter[];
   #cached: ReadonlyMap<string, string | Authored> | undefined;
 
-  constructor(
-    workflow: Workflow,
-    exported: ReadonlyMap<string, ParameterValue>,
-    clock: { now(): number; startedAt(): number },
-  ) {
+  constructor(workflow: Workflow, exported: ExportedOutputs, clock: { now(): number; startedAt(): number }) {
     this.#workflow = workflow;
     this.#parameters = workflow.spec.arguments?.parameters ?? [];
     const lookUp = (name: string): string | Authored | undefined => {
       if (name === 'workflow.status') return this.result?.phase ?? 'Running';
       if (name === 'workflow.failures') return this.result?.failures;
       if (name === 'workflow.duration') return ((clock.now() - clock.startedAt()) / 1000).toFixed(6);
-      const [, output] = /^workflow\.outputs\.parameters\.(.*)$/.exec(name) ?? [];
-      return output === undefined ? this.#fixed.get(name) : exported.get(output)?.value;
+      return name.startsWith('workflow.outputs.') ? exported.value(name) : this.#fixed.get(name);
     };
     const names = (): string[] => [
       ...this.#fixed.keys(),
-      ...[
-        'status',
-        'failures',
-        'duration',
-        ...[...exported.keys()].map((name) => `outputs.parameters.${name}`),
-      ].map((name) => `workflow.${name}`),
+      ...['status', 'failures', 'duration'].map((name) => `workflow.${name}`),
+      ...exported.variables(),
     ];
     this.scope = new Scope(Object.assign(lookUp, { names }), {
       now: () => clock.now(),

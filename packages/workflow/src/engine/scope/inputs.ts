@@ -1,7 +1,6 @@
 import { BelayError } from '@belay/core';
 import { variablesFrom, type Authored, type Scope, type Variables } from '@belay/expressions';
 import { argo } from '../../names.ts';
-import { inputArtifacts } from '../../spec/artifacts.ts';
 import { parametersJson } from '../../spec/go-records.ts';
 import type { Parameter, Parameters } from '../../spec/schema.ts';
 import type { NodeStatus, ParameterValue } from '../../status/types.ts';
@@ -10,6 +9,7 @@ import type { Call } from '../flow/call.ts';
 import type { NewNode } from '../nodes/node-tree.ts';
 import { ask, type AskOptions } from '../protocol/ask.ts';
 import type { RunState } from '../run-state.ts';
+import { inputArtifacts } from './artifacts.ts';
 import { sourceOf, withLiteralValue } from './parameters.ts';
 
 type TemplateCall = Pick<
@@ -37,12 +37,14 @@ export function enterTemplate(
   );
   const artifacts =
     stored?.artifacts ??
-    inputArtifacts(template, {
-      given: call.arguments.artifacts ?? [],
-      held: call.boundary?.inputs?.artifacts ?? [],
-      fillGiven: (text) => caller.fill(text),
-      fill: (text) => scope.with(() => undefined).fill(text),
-    });
+    (template.inputs?.artifacts
+      ? inputArtifacts(
+          template,
+          call.arguments.artifacts ?? [],
+          { scope: caller, held: call.boundary?.inputs?.artifacts ?? [] },
+          scope.with(() => undefined),
+        )
+      : []);
   const title = template.annotations?.[`${argo}/display-name`];
   const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
   return {
@@ -115,6 +117,9 @@ function ownVariables(run: RunState, { name: node, template }: TemplateCall): Va
   const paths = variablesFrom([
     ...(template.outputs?.parameters ?? []).flatMap(({ name, valueFrom }) =>
       valueFrom?.path ? [[`outputs.parameters.${name}.path`, { authored: valueFrom.path }] as const] : [],
+    ),
+    ...(template.outputs?.artifacts ?? []).flatMap(({ name, path }) =>
+      path ? [[`outputs.artifacts.${name}.path`, { authored: path }] as const] : [],
     ),
     ...(template.inputs?.artifacts ?? []).flatMap(({ name, path }) =>
       path

@@ -1,7 +1,8 @@
 // Rebuilds the variables of a node from the stored status, outside the routine that runs it.
 import { variablesFrom, type Scope, type Variables } from '@belay/expressions';
+import { StepRepository } from '../../artifacts/repository.ts';
 import { itemVariables, loopsOf } from '../../spec/loops.ts';
-import type { WorkflowStep } from '../../spec/schema.ts';
+import type { Artifact, WorkflowStep } from '../../spec/schema.ts';
 import { membersOf, type Callee } from '../../spec/template-library.ts';
 import { hadNoItems } from '../../status/messages.ts';
 import { isFailure, isFinished, type NodeStatus } from '../../status/types.ts';
@@ -39,7 +40,11 @@ export function restoreStep(run: RunState, source: NodeSource): { step: Step | u
   const { template, node } = source;
   const scope = restoreScope(run, source);
   const fill = (text: string): string => scope.fill(text);
-  return { step: kindOf(template)?.stepOf(template, { fill, artifacts: node.inputs?.artifacts }), scope };
+  const locate = (artifact: Artifact): Artifact => new StepRepository(run, template, fill).locate(artifact);
+  return {
+    step: kindOf(template)?.stepOf(template, { fill, locate, artifacts: node.inputs?.artifacts }),
+    scope,
+  };
 }
 
 function restoreScope(run: RunState, { node, template, parent, member }: NodeSource): Scope {

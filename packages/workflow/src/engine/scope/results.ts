@@ -5,6 +5,7 @@ import type { Template, WorkflowStep } from '../../spec/schema.ts';
 import type { NodePhase, NodeStatus } from '../../status/types.ts';
 import { outputsOf } from '../../templates/kinds.ts';
 import type { RunState } from '../run-state.ts';
+import { artifactValue } from './artifacts.ts';
 
 /** How a step or task ended. */
 export interface MemberResult {
@@ -49,6 +50,7 @@ export function resultVariables(
     const result = root === prefix ? results.get(member) : undefined;
     if (result === undefined) return undefined;
     if (field === 'status') return result.phase;
+    if (result.items && field.startsWith('outputs.artifacts.')) return undefined;
     if (result.items && field.startsWith('outputs.')) {
       if (!aggregates.has(name)) aggregates.set(name, aggregate(result.items, field));
       return aggregates.get(name);
@@ -75,6 +77,8 @@ function fieldOf(
   if (field === 'ip') return node.podIP;
   if (field === 'id' || field === 'startedAt' || field === 'finishedAt' || field === 'hostNodeName')
     return node[field];
+  if (field.startsWith('outputs.artifacts.'))
+    return artifactValue(node.outputs?.artifacts?.find(({ name }) => field === `outputs.artifacts.${name}`));
   const isNamed = (output: { name: string }): boolean => field === `outputs.parameters.${output.name}`;
   const value = node.outputs?.parameters?.find(isNamed)?.value;
   if (value !== undefined || (node.phase === 'Succeeded' && node.type !== 'Suspend')) return value;

@@ -1,6 +1,6 @@
 import type { FieldPath } from '@belay/core';
-import { checkArtifact } from '../../check/data.ts';
-import { hasContent } from '../../spec/artifacts.ts';
+import { storeKindOf } from '../../artifacts/location.ts';
+import { checkLocation } from '../../check/artifacts.ts';
 import type { Template } from '../../spec/schema.ts';
 import type { TemplateKind, TemplateWith } from '../kind.ts';
 import { objectOutputsOf, resourceStepOf, resourceStepSchema, type ResourceStep } from './step.ts';
@@ -18,9 +18,9 @@ export const resourceKind: TemplateKind<TemplateWith<'resource'>, ResourceStep> 
     if (manifestFrom === undefined) return;
     const { artifact } = manifestFrom;
     const at = field.at('resource', 'manifestFrom');
-    checkArtifact(at.at('artifact'), artifact);
+    checkLocation(at.at('artifact'), artifact);
     if (rest.manifest) at.error('only one of manifest and manifestFrom may be given');
-    if (!hasContent(artifact) && !inputs?.artifacts?.some(({ name }) => name === artifact.name))
+    if (!storeKindOf(artifact) && !inputs?.artifacts?.some(({ name }) => name === artifact.name))
       at.at('artifact', 'name').error(`the template has no input artifact '${artifact.name}'`);
   },
 
@@ -30,7 +30,10 @@ export const resourceKind: TemplateKind<TemplateWith<'resource'>, ResourceStep> 
     const { manifestFrom, ...resource } = template.resource;
     // A manifest from an artifact is known only at run time, so the validator gets a tag in its place.
     if (manifestFrom) resource.manifest = '{{inputs.artifacts.manifest}}';
-    const step = resourceStepOf({ ...template, resource }, { fill: (text) => text });
+    const step = resourceStepOf(
+      { ...template, resource },
+      { fill: (text) => text, locate: (artifact) => artifact },
+    );
     return { step, locate: (field) => locate(template, field) };
   },
 };

@@ -1,7 +1,7 @@
 import { BelayError } from '@belay/core';
 import * as z from 'zod/mini';
-import { contentOf, hasContent } from '../../spec/artifacts.ts';
-import { artifact } from '../../spec/data-schema.ts';
+import { fillLocation, storeKindOf } from '../../artifacts/location.ts';
+import { artifact } from '../../artifacts/schema.ts';
 import { flag, text, texts } from '../../spec/fields.ts';
 import { fillOptional } from '../../spec/fill.ts';
 import type { Artifact, Output, Template } from '../../spec/schema.ts';
@@ -44,7 +44,7 @@ export function resourceStepOf(template: TemplateWith<'resource'>, inputs: StepI
     kind: 'resource',
     action: fill(resource.action),
     manifest: source?.raw?.data ?? fillOptional(resource.manifest, fill),
-    ...(source?.http && { manifestFrom: source }),
+    ...(source && !source.raw && { manifestFrom: inputs.locate(source) }),
     flags: resource.flags?.map(fill),
     mergeStrategy: fillOptional(resource.mergeStrategy, fill),
     setOwnerReference: resource.setOwnerReference,
@@ -61,7 +61,8 @@ export function resourceStepOf(template: TemplateWith<'resource'>, inputs: StepI
 
 /** `manifestFrom` either has its content in place, or names one of the template's input artifacts. */
 function manifestArtifact(written: Artifact, { fill, artifacts = [] }: StepInputs): Artifact {
-  if (hasContent(written)) return { name: written.name, ...contentOf(written, fill) };
+  const { name: own, archive } = written;
+  if (storeKindOf(written)) return { name: own, archive, ...fillLocation(written, fill) };
   const input = artifacts.find(({ name }) => name === written.name);
   if (input !== undefined) return input;
   throw new BelayError('InvalidWorkflow', `inputs.artifacts.${written.name} was not supplied`);

@@ -1,6 +1,7 @@
+import type { StoreAccess } from '@belay/artifacts';
 import { BelayError, textAt } from '@belay/core';
 import type { KeyRef } from '@belay/workflow';
-import type { ExecutorContext } from '../executor.ts';
+import type { ExecutorContext } from './executor.ts';
 
 export type SecretReader = (reference: KeyRef) => Promise<string | undefined>;
 
@@ -29,4 +30,12 @@ export function secretReader({
     onSecret(value);
     return value;
   };
+}
+
+/** How a step that reads an artifact itself reaches the store. */
+export function storeAccessOf(context: ExecutorContext): StoreAccess {
+  const { readStoreSecret, localStore: local, signal } = context;
+  const throughApi = async ({ name, key }: KeyRef): Promise<Buffer> =>
+    Buffer.from((await secretReader(context)({ name, key })) ?? '');
+  return { readSecret: readStoreSecret ?? throughApi, local, signal };
 }

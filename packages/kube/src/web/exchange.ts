@@ -1,7 +1,10 @@
 import { BelayError, limits, messageOf, readAtMost } from '@belay/core';
-import { send, type WebRequest, type WebResponse } from '@belay/kube/web';
+import { send, type WebRequest, type WebResponse } from './client.ts';
 
-export type HttpRequest = Omit<WebRequest, 'maxRedirects' | 'proxyEnv'> & { readonly url: string };
+export type HttpRequest = Omit<WebRequest, 'maxRedirects' | 'proxyEnv'> & {
+  readonly url: string;
+  readonly maxRedirects?: number | undefined;
+};
 
 /** An address without the parts that carry passwords and signed tokens. */
 export function describeUrl(url: string): string {
@@ -14,7 +17,7 @@ export async function exchange<T>(
   request: HttpRequest,
   read: (response: WebResponse) => Promise<T>,
 ): Promise<T> {
-  const { url, method, headers, signal } = request;
+  const { url, method, headers, maxRedirects = 10, signal } = request;
   const object = describeUrl(url);
   if (!URL.canParse(url) || !/^https?:/i.test(url))
     throw new BelayError('InvalidWorkflow', 'the URL is not an http or https address', {
@@ -27,7 +30,7 @@ export async function exchange<T>(
       : [];
   try {
     return await send(
-      { ...request, method: method?.toUpperCase(), headers: [...headers, ...login], maxRedirects: 10 },
+      { ...request, method: method?.toUpperCase(), headers: [...headers, ...login], maxRedirects },
       read,
     );
   } catch (cause) {

@@ -1,12 +1,15 @@
-// Reads the report that manifest/wrapper-script.ts writes.
+// Format 1 of a report, which the wrapper of Belay 0.1.0 writes. A workflow that runs through an upgrade has such pods.
 import { gunzipSync } from 'node:zlib';
 import { maxOutputBytes } from '@belay/workflow';
-import { reportPrefix } from '../manifest/wrapper-script.ts';
 import { readLogTail } from '../watch/log.ts';
 import type { StepPod } from '../watch/step-pod.ts';
+import { outputTail, outputText, type Report } from './report.ts';
+
+/** Starts the termination message and each log line of a report. */
+export const reportPrefix = 'belay-report-v1';
 
 /** The parts of a report by name: `message`, `result`, and the index of each output file that existed. */
-export type Report = ReadonlyMap<string, Buffer>;
+type Parts = ReadonlyMap<string, Buffer>;
 
 /** The encoded report itself, or the number of log lines that hold it. */
 type Location = { readonly encoded: string } | { readonly lines: number };
@@ -14,10 +17,36 @@ type Location = { readonly encoded: string } | { readonly lines: number };
 /** How many lines background processes may log among the lines of a report. */
 const maxOtherLines = 1000;
 
-export async function readReport(pod: StepPod, at: Location, files: number): Promise<Report | undefined> {
-  if ('encoded' in at) return decodeReport(at.encoded, files);
-  const log = await readLogTail(pod, (files + 3) * 2 * maxOutputBytes, at.lines + maxOtherLines);
-  return decodeReport(reportInLog(log.toString(), at.lines), files);
+/** The wrapper took the place of the program's own termination message, and passed that on inside the report. */
+export async function readReportV1(
+  pod: StepPod,
+  message: string,
+  files: number,
+): Promise<{ report: Report | undefined; message: string }> {
+  const at = locateReport(message);
+  if (at === undefined) return { report: undefined, message };
+  const encoded =
+    'encoded' in at
+      ? at.encoded
+      : reportInLog(
+          (await readLogTail(pod, (files + 3) * 2 * maxOutputBytes, at.lines + maxOtherLines)).toString(),
+          at.lines,
+        );
+  const parts = decodeReport(encoded, files);
+  const result = parts?.get('result');
+  const texts = Array.from({ length: files }, (_, index) => parts?.get(String(index))).map((bytes) =>
+    bytes ? outputText(bytes, maxOutputBytes) : null,
+  );
+  return {
+    report: parts && {
+      result: result && outputTail(result, maxOutputBytes),
+      files: texts,
+      artifacts: [],
+      problems: [],
+      warnings: [],
+    },
+    message: parts?.get('message')?.toString() ?? '',
+  };
 }
 
 /** Undefined for a termination message that the wrapper did not write. */
@@ -33,7 +62,7 @@ export function reportInLog(log: string, lines: number): string {
 }
 
 /** Undefined when the report is truncated. The step's own program could have written it, so its size is limited. */
-export function decodeReport(encoded: string, files: number): Report | undefined {
+export function decodeReport(encoded: string, files: number): Parts | undefined {
   const maxOutputLength = (files + 2) * (maxOutputBytes + 64);
   let bytes: Buffer;
   try {

@@ -1,0 +1,26 @@
+import { mapConcurrently } from '@belay/core';
+import type { Artifact } from '@belay/workflow';
+import { retrying } from './failures.ts';
+import { isFolderName, namesIn, objectsAtOnce, prefixOf } from './folder.ts';
+import { withStore } from './stores/open.ts';
+import type { StoreAccess } from './stores/store.ts';
+
+/**
+ * Deletes the artifact's objects that `owner` stored. What anyone else has put at or below its key stays. Resolves to
+ * the number of those that have no owner, as when Argo stored them.
+ */
+export function deleteArtifact(artifact: Artifact, owner: string, access: StoreAccess): Promise<number> {
+  const { signal } = access;
+  return withStore('delete', artifact, access, async (store, key) => {
+    const below = artifact.archive?.none ? await namesIn(store, key, signal) : [];
+    const keys = [...(isFolderName(key) ? [] : [key]), ...below.map((name) => prefixOf(key) + name)];
+    const owners = await mapConcurrently(keys, objectsAtOnce, (each) =>
+      retrying(signal, async () => {
+        const found = await store.folders?.ownerOf(each);
+        if (found === owner) await store.folders?.delete(each);
+        return found;
+      }),
+    );
+    return owners.filter((found) => found === '').length;
+  });
+}

@@ -1,0 +1,57 @@
+// A folder in a store is the objects whose keys begin with its key and a slash.
+import { BelayError, readAtMost } from '@belay/core';
+import { retrying } from './failures.ts';
+import type { ObjectStore } from './stores/store.ts';
+
+/**
+ * A folder has this object, empty, from before its first file is stored until after its last. Whoever may not delete it
+ * then gives it some content.
+ */
+export const incompleteMarker = '.belay-incomplete';
+
+/** How many small objects are in flight at once. */
+export const objectsAtOnce = 16;
+
+export function prefixOf(key: string): string {
+  return key.replace(/([^/])\/*$/, '$1/');
+}
+
+/** The names below a folder's key. One that ends with a slash, or is empty, stands for a folder. */
+export function namesIn({ folders }: ObjectStore, key: string, signal: AbortSignal): Promise<string[]> {
+  const prefix = prefixOf(key);
+  // MinIO drops a leading slash from every key.
+  const bare = (text: string): string => text.replace(/^\/+/, '');
+  return retrying(signal, async () => {
+    const names = [];
+    for await (const found of folders?.list(prefix) ?? []) names.push(bare(found).slice(bare(prefix).length));
+    return names;
+  });
+}
+
+/** The same, for a folder that is to be read. */
+export async function namesInWhole(store: ObjectStore, key: string, signal: AbortSignal): Promise<string[]> {
+  const names = await namesIn(store, key, signal);
+  const isMarker = (name: string): boolean => name.split('/').at(-1) === incompleteMarker;
+  for (const marker of names.filter(isMarker)) {
+    const content = await retrying(signal, async () => {
+      const body = await store.get(prefixOf(key) + marker);
+      return body && readAtMost(body, 0);
+    });
+    if (content === undefined) continue;
+    const folder = prefixOf(key) + marker.slice(0, -incompleteMarker.length);
+    throw new BelayError('ArtifactFailed', `the upload of ${folder} was cut off, or is still going on`, {
+      remedy: 'Run the step that stores it again.',
+    });
+  }
+  return names.filter((name) => !isMarker(name));
+}
+
+export function isFolderName(name: string): boolean {
+  return name === '' || name.endsWith('/');
+}
+
+export function notFound(): BelayError {
+  return new BelayError('ArtifactFailed', 'it does not exist', {
+    remedy: 'Check its key or address, or mark it optional.',
+  });
+}

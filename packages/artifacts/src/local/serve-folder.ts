@@ -1,0 +1,43 @@
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2';
+import { Readable, type Duplex } from 'node:stream';
+import { messageOf, stringifyJson } from '@belay/core';
+import { folderStore } from './folder-store.ts';
+import { confirmWhole, settings, whole, windowSize } from './protocol.ts';
+
+/** Answers a pod's requests from the folder, until the connection closes. */
+export async function serveFolder(connection: Duplex, folder: string): Promise<void> {
+  const server = createServer({ settings, maxSessionMemory: 64 });
+  server.on('session', (session) => session.setLocalWindowSize(windowSize));
+  server.on('sessionError', () => connection.destroy());
+  server.on('stream', (stream, headers) => {
+    stream.on('error', () => {});
+    answer(stream, headers, folder).catch((error: unknown) => {
+      if (stream.headersSent || stream.destroyed || stream.closed) return void stream.destroy();
+      stream.respond({ ':status': 400, reason: encodeURIComponent(messageOf(error)) }, { endStream: true });
+    });
+  });
+  server.emit('connection', connection);
+  await once(connection, 'close').catch(() => {});
+}
+
+async function answer(
+  stream: ServerHttp2Stream,
+  headers: IncomingHttpHeaders,
+  folder: string,
+): Promise<void> {
+  const store = folderStore(folder);
+  const query = new URLSearchParams(headers[':path']?.slice(2));
+  const [prefix, key] = [query.get('prefix'), query.get('key') ?? ''];
+  if (headers[':method'] !== 'GET') {
+    const body = whole(stream);
+    await (headers[':method'] === 'PUT' ? store.put(key, () => body, '') : store.folders.delete(key));
+    return stream.respond({ ':status': 204 }, { endStream: true });
+  }
+  const keys: string[] = [];
+  for await (const found of prefix === null ? [] : store.folders.list(prefix)) keys.push(found);
+  const body = prefix === null ? await store.get(key) : Readable.from(stringifyJson(keys));
+  if (body === undefined) return stream.respond({ ':status': 404 }, { endStream: true });
+  stream.respond({}, { waitForTrailers: true });
+  return confirmWhole(body, stream);
+}
