@@ -108,7 +108,7 @@ export class Scope {
       if (value !== undefined || !isReserved(name)) return value;
       throw new BelayError('UnresolvedTag', `failed to resolve {{${name}}}`, {
         remedy: name.includes('.outputs.')
-          ? 'Its step gave no such output; give the output a default.'
+          ? 'Its step gave no such output, which Argo calls an absent optional. Give the output a default.'
           : undefined,
       });
     };

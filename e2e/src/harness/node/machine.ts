@@ -39,9 +39,10 @@ export async function configureMachine(container: NodeContainer): Promise<void> 
   const { nodeName, bridge, nodeAddress, services } = network;
   await writeFile(join(container.folder, 'hostname'), nodeName);
   await container.run(['cp', join(container.folder, 'hostname'), '/proc/sys/kernel/hostname']);
+  // Without an address of its own, the bridge takes a pod's. When that pod goes, the others lose the node for a minute.
   await container.run(['ip', '-batch', '-'], {
     stdin: `link set lo up
-link add ${bridge} up type bridge
+link add ${bridge} address 02:00:00:00:00:01 up type bridge
 address add ${nodeAddress}/16 dev ${bridge}
 route add ${services} dev ${bridge}
 `,
