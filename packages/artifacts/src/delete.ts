@@ -3,7 +3,7 @@ import type { Artifact } from '@belay/workflow';
 import { retrying } from './failures.ts';
 import { isFolderName, namesIn, objectsAtOnce, prefixOf } from './folder.ts';
 import { withStore } from './stores/open.ts';
-import type { StoreAccess } from './stores/store.ts';
+import { workflowOf, type StoreAccess } from './stores/store.ts';
 
 /**
  * Deletes the artifact's objects that `owner` stored. What anyone else has put at or below its key stays. Resolves to
@@ -17,7 +17,7 @@ export function deleteArtifact(artifact: Artifact, owner: string, access: StoreA
     const owners = await mapConcurrently(keys, objectsAtOnce, (each) =>
       retrying(signal, async () => {
         const found = await store.folders?.ownerOf(each);
-        if (found === owner) await store.folders?.delete(each);
+        if (workflowOf(found) === owner) await store.folders?.delete(each);
         return found;
       }),
     );

@@ -27,6 +27,7 @@ export function httpStatusOf(error: unknown): number | undefined {
   const places = [
     field(field(error, '$metadata'), 'httpStatusCode'),
     field(error, 'statusCode'),
+    field(error, 'status'),
     field(error, 'code'),
   ];
   return places.find((value): value is number => typeof value === 'number' && value >= 300);
@@ -35,6 +36,11 @@ export function httpStatusOf(error: unknown): number | undefined {
 /** For `catch`: a 404 becomes undefined. */
 export function unlessNotFound(error: unknown): undefined {
   if (httpStatusOf(error) !== 404) throw error;
+}
+
+/** For `catch`, where credentials that may only write are enough. */
+export function unlessForbidden(error: unknown): undefined {
+  if (httpStatusOf(error) !== 403) throw error;
 }
 
 export function isTransient(error: unknown): boolean {

@@ -1,7 +1,7 @@
 // A folder in a store is the objects whose keys begin with its key and a slash.
 import { BelayError, readAtMost } from '@belay/core';
-import { retrying } from './failures.ts';
-import type { ObjectStore } from './stores/store.ts';
+import { retrying, unlessForbidden } from './failures.ts';
+import { workflowOf, type ObjectStore } from './stores/store.ts';
 
 /**
  * A folder has this object, empty, from before its first file is stored until after its last. Whoever may not delete it
@@ -44,6 +44,25 @@ export async function namesInWhole(store: ObjectStore, key: string, signal: Abor
     });
   }
   return names.filter((name) => !isMarker(name));
+}
+
+/** An object at a folder's key would be read in its place. The workflow's own is replaced, as by any other output. */
+export async function makeRoomForFolder(
+  store: ObjectStore,
+  key: string,
+  owner: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const body = isFolderName(key)
+    ? undefined
+    : await retrying(signal, () => store.get(key)).catch(unlessForbidden);
+  if (body === undefined) return;
+  body.on('error', () => {}).destroy();
+  if (workflowOf(await store.folders?.ownerOf(key)) !== workflowOf(owner))
+    throw new BelayError('ArtifactFailed', 'it is a folder, and a file has that key already', {
+      remedy: 'Delete that file, or choose another key.',
+    });
+  await store.folders?.delete(key);
 }
 
 export function isFolderName(name: string): boolean {

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { BelayError, Semaphore } from '@belay/core';
+import { BelayError, mapConcurrently, Semaphore } from '@belay/core';
 import type { Artifact } from '@belay/workflow';
-import { httpStatusOf, retrying } from './failures.ts';
-import { incompleteMarker, objectsAtOnce, prefixOf } from './folder.ts';
+import { httpStatusOf, retrying, unlessForbidden } from './failures.ts';
+import { incompleteMarker, makeRoomForFolder, namesIn, objectsAtOnce, prefixOf } from './folder.ts';
 import type { Entry } from './packing/entry.ts';
 import { gzip } from './packing/gzip.ts';
 import { entriesOf } from './packing/tar.ts';
@@ -26,7 +26,7 @@ export class PathMissing extends BelayError {
 
 export interface SaveOptions {
   readonly source: TarSource;
-  /** The workflow's UID, by which garbage collection knows what is its own. */
+  /** The workflow's UID, and after a slash what all attempts at the step have in common. */
   readonly owner: string;
   readonly onWarning: (warning: string) => void;
 }
@@ -127,6 +127,8 @@ async function saveFolder(
       remedy: 'Remove archive.none.',
     });
   const prefix = prefixOf(key);
+  await makeRoomForFolder(store, key, owner, signal);
+  const earlier = new Set(await namesIn(store, key, signal).catch(unlessForbidden));
   await store.put(prefix + incompleteMarker, nothing, owner);
   const permits = new Semaphore(objectsAtOnce);
   const failure = new AbortController();
@@ -137,6 +139,7 @@ async function saveFolder(
       if (entry.type === 'symlink') links++;
       if (entry.type !== 'file') continue;
       files++;
+      earlier.delete(belowTop(entry));
       const name = prefix + belowTop(entry);
       if (entry.size > smallFile) {
         await store.put(name, () => entry.content, owner);
@@ -155,6 +158,13 @@ async function saveFolder(
     await Promise.all(inFlight);
   }
   failure.signal.throwIfAborted();
+  // Other steps may add to the same folder, so only what an earlier attempt at this one has left is removed.
+  earlier.delete(incompleteMarker);
+  await mapConcurrently([...earlier], objectsAtOnce, (name) =>
+    retrying(signal, async () => {
+      if ((await folders.ownerOf(prefix + name)) === owner) await folders.delete(prefix + name);
+    }),
+  );
   if (files === 0) await store.put(prefix, nothing, owner);
   await retrying(signal, () => folders.delete(prefix + incompleteMarker)).catch((error: unknown) => {
     if (httpStatusOf(error) !== 403) throw error;

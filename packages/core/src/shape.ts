@@ -50,6 +50,8 @@ function explain(issue: z.core.$ZodRawIssue): string {
       return `must be ${issue.values.length > 1 ? 'one of: ' : ''}${issue.values.map((value) => String(value) || "''").join(', ')}`;
     case 'too_small':
       return issue.origin === 'number' ? `must be at least ${issue.minimum}` : 'must not be empty';
+    case 'too_big':
+      return issue.origin === 'number' ? `must be at most ${issue.maximum}` : 'is too long';
     default:
       return 'is not valid';
   }

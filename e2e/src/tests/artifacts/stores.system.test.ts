@@ -214,3 +214,31 @@ test('an upload to belay run outlasts its connection, and a stranger gets none',
     'leads out of its folder',
   );
 });
+
+describe.each([
+  ['S3', s3],
+  ['Azure Blob', stores['Azure Blob']],
+])('a folder in %s', (_, at) => {
+  test('loses what an earlier attempt at its step has left, and keeps what other steps have added', async () => {
+    const artifact = { ...at(randomUUID()), ...none };
+    await save({ ...artifact, path: folderOf({ stale: '', both: 'old' }) }, { owner: 'uid/a' });
+    await save({ ...artifact, path: folderOf({ other: '' }) }, { owner: 'uid/b' });
+    await save({ ...artifact, path: folderOf({ both: 'new' }) }, { owner: 'uid/a' });
+    expect(contentsOf((await load(artifact)) ?? '')).toEqual({ both: 'new', other: '' });
+    await deleteArtifact({ name: 'a', ...artifact }, 'uid', access);
+    expect(await load({ ...artifact, optional: true })).toBeUndefined();
+  });
+
+  test("replaces its own workflow's file at the same key, and nobody else's", async () => {
+    const [artifact, path] = [{ ...at(randomUUID()), ...none }, folderOf({ file: 'new' })];
+    await save({ ...artifact, path: join(path, 'file') }, { owner: 'uid/a' });
+    await expect(save({ ...artifact, path }, { owner: 'other/a' })).rejects.toThrow('a file has that key');
+    await save({ ...artifact, path }, { owner: 'uid/b' });
+    expect(contentsOf((await load(artifact)) ?? '')).toEqual({ file: 'new' });
+  });
+});
+
+test('a zip refuses a name that it would change', async () => {
+  const artifact = { ...s3(randomUUID()), archive: { zip: {} }, path: folderOf({ 'a\\b': '' }) };
+  await expect(save(artifact)).rejects.toThrow('backslash');
+});

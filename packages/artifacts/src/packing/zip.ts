@@ -29,6 +29,10 @@ export async function* zipOf(entries: AsyncIterable<Entry>): AsyncGenerator<Buff
   const output = Readable.from(zip.outputStream, { objectMode: false });
   const add = async (): Promise<void> => {
     for await (const { path, type, mode, size, modified: mtime, target, content } of entries) {
+      if (path.includes('\\'))
+        throw new BelayError('ArtifactFailed', `a zip would make a folder of the backslash in '${path}'`, {
+          remedy: 'Rename it, or use archive.tar.',
+        });
       const permissions = mode & 0o777;
       if (type === 'folder') zip.addEmptyDirectory(path, { mtime, mode: folderType | permissions });
       else if (type === 'symlink')

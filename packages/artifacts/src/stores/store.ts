@@ -36,6 +36,11 @@ export interface StoreAccess {
 /** The name of the metadata that holds an object's owner. Azure allows no hyphen in one. */
 export const ownerField = 'belayworkflow';
 
+/** An owner is a workflow's UID, which a slash and a mark of one of its steps may follow. */
+export function workflowOf(owner: string | undefined): string | undefined {
+  return owner?.split('/')[0];
+}
+
 /** A file that a Secret was made from usually ends with a line break, which is not part of the value. */
 export async function secretText(
   { readSecret }: StoreAccess,

@@ -58,7 +58,9 @@ export function containerPod(
   }
   const unknown = step.containers.find(({ name }) => !commands.has(name));
   if (unknown === undefined && settings.executor.image)
-    return { manifest: finish(withWrapper(pod, { step, request, commands }, owner), true) };
+    return {
+      manifest: finish(withWrapper(pod, { step, request, nodeName: start.nodeName, commands }, owner), true),
+    };
   const [cause, remedy] = settings.executor.image
     ? [
         `its command is not known (${lookups.get(unknown?.name ?? '')?.failure ?? 'its image has none'})`,

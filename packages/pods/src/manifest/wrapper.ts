@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { asPod, overlay, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import { argo, type ContainerStep, type PodRequest } from '@belay/workflow';
 import type { PodOwner } from '../environment.ts';
@@ -49,6 +50,7 @@ export function escapeForKubelet(word: string): string {
 interface Wrapping {
   readonly step: ContainerStep;
   readonly request: PodRequest;
+  readonly nodeName: string;
   /** What each of the step's containers is to run. */
   readonly commands: ReadonlyMap<string, readonly Json[]>;
 }
@@ -56,7 +58,7 @@ interface Wrapping {
 /** The pod with its commands under the wrapper script, and with the companion container that directs those. */
 export function withWrapper(
   pod: JsonObject,
-  { step, request, commands }: Wrapping,
+  { step, request, nodeName, commands }: Wrapping,
   owner: PodOwner,
 ): JsonObject {
   const { mountPath: folder } = wrapperMount;
@@ -71,9 +73,10 @@ export function withWrapper(
     };
   });
   const uploads = request.uploads.map(({ artifact, logOf }) => ({ artifact, logOf }));
+  const withoutAttempts = nodeName.replace(/\(\d+\)/g, '');
   const { args, env } = taskFields('wait', {
     format: 1,
-    owner: owner.workflow.metadata.uid ?? '',
+    owner: `${owner.workflow.metadata.uid}/${hash('sha256', withoutAttempts).slice(0, 16)}`,
     containers: step.containers.map(({ name, dependencies }) => ({
       name,
       dependencies: [...dependencies],

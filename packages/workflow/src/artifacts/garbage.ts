@@ -63,7 +63,8 @@ export function withDeleted(status: WorkflowStatus, deleted: readonly Garbage[])
   return { ...status, nodes };
 }
 
-function strategyOf(
+/** Undefined if it is never deleted. */
+export function strategyOf(
   { artifactGC }: Artifact,
   defaults: WorkflowArtifactGC | undefined,
 ): GCStrategy | undefined {

@@ -104,7 +104,14 @@ export const workflowArtifactGC = z.strictObject({
 export const artifact = z.extend(location, {
   name: z.string(),
   path: text,
-  mode: z.optional(z.int().check(z.minimum(0), z.maximum(0o777))),
+  mode: z.optional(
+    z
+      .int()
+      .check(
+        z.minimum(0),
+        z.maximum(0o777, 'must be at most 511. Write an octal mode with a leading zero, as in 0755'),
+      ),
+  ),
   recurseMode: flag,
   optional: flag,
   from: text,

@@ -1,7 +1,7 @@
 // What a step's pod is to store once its command has ended.
+import { BelayError, stringifyJson } from '@belay/core';
 import { fillOptional, type Fill } from '../spec/fill.ts';
-import type { Template } from '../spec/schema.ts';
-import { fillLocation, keyOf, locationOf, within } from './location.ts';
+import { fillLocation, keyOf, locationOf, within, withKey } from './location.ts';
 import type { StepRepository } from './repository.ts';
 import type { Artifact } from './schema.ts';
 
@@ -14,35 +14,51 @@ export interface Upload {
   readonly logOf?: string | undefined;
 }
 
-export function outputUploads({ outputs }: Template, repository: StepRepository, fill: Fill): Upload[] {
-  return (outputs?.artifacts ?? []).map((written) => {
-    const { name, optional, archive, mode, recurseMode, artifactGC } = written;
-    const path = fill(written.path ?? '');
-    const fields = {
-      name,
-      path,
-      optional,
-      archive,
-      mode,
-      recurseMode,
-      artifactGC,
-      globalName: fillOptional(written.globalName, fill),
-    };
-    const own = fillLocation(written, fill);
-    if (keyOf(own) !== '')
-      return { artifact: repository.locate({ ...fields, ...own }), record: { ...fields, ...own } };
-    const file = archive?.none
-      ? (path.split('/').findLast(Boolean) ?? name)
-      : `${name}.${archive?.zip ? 'zip' : 'tgz'}`;
-    return uploadTo(file, fields, repository);
-  });
-}
-
-export function logUploads(containers: readonly string[], repository: StepRepository): Upload[] {
-  return containers.map((logOf) => ({
+/** The template's output artifacts, and then the logs of `containers`. No two of them share a key. */
+export function uploadsOf(
+  outputs: readonly Artifact[],
+  containers: readonly string[],
+  repository: StepRepository,
+  fill: Fill,
+): Upload[] {
+  const logs = containers.map((logOf) => ({
     ...uploadTo(`${logOf}.log`, { name: `${logOf}-logs` }, repository),
     logOf,
   }));
+  const taken = new Map<string, Artifact>(logs.map(({ artifact }) => [placeOf(artifact), artifact]));
+  const uploads = outputs.map((written) => {
+    let upload = outputUpload(written, '', repository, fill);
+    // Argo lets the later one overwrite the earlier.
+    if (taken.has(placeOf(upload.artifact)))
+      upload = outputUpload(written, `${upload.artifact.name}.artifact/`, repository, fill);
+    const [{ artifact }, other] = [upload, taken.get(placeOf(upload.artifact))];
+    // Of two optional ones, a step may mean to give either.
+    if (other && other.path !== artifact.path && !(other.optional && artifact.optional)) {
+      const reason = `the artifacts '${other.name}' and '${artifact.name}' have the same key, ${keyOf(artifact)}`;
+      throw new BelayError('InvalidWorkflow', reason, { remedy: 'Give each its own.' });
+    }
+    taken.set(placeOf(artifact), artifact);
+    return upload;
+  });
+  return [...uploads, ...logs];
+}
+
+function placeOf(artifact: Artifact): string {
+  return stringifyJson([locationOf(withKey(artifact, '')), keyOf(artifact)]);
+}
+
+function outputUpload(written: Artifact, subfolder: string, repository: StepRepository, fill: Fill): Upload {
+  const { optional, archive, mode, recurseMode, artifactGC } = written;
+  const [name, path] = [fill(written.name), fill(written.path ?? '')];
+  const globalName = fillOptional(written.globalName, fill);
+  const fields = { name, path, optional, archive, mode, recurseMode, artifactGC, globalName };
+  const own = fillLocation(written, fill);
+  if (keyOf(own) !== '')
+    return { artifact: repository.locate({ ...fields, ...own }), record: { ...fields, ...own } };
+  const file = archive?.none
+    ? (path.split('/').findLast(Boolean) ?? name)
+    : `${name}.${archive?.zip ? 'zip' : 'tgz'}`;
+  return uploadTo(subfolder + file, fields, repository);
 }
 
 function uploadTo(file: string, fields: Artifact, repository: StepRepository): Upload {

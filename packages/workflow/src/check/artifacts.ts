@@ -36,13 +36,17 @@ export function checkLocation(field: Field, location: Location): void {
 export function checkArtifacts(
   field: Field,
   artifacts: readonly Artifact[] | undefined,
+  namesAreFilled = false,
 ): [Field, Artifact][] {
   const items = field.items(artifacts);
-  checkNames(items, 'parameter');
+  checkNames(
+    items.filter(([, { name }]) => !namesAreFilled || !hasTags(name)),
+    'parameter',
+  );
   for (const [at, artifact] of items) {
-    const { path, globalName, subPath, from, fromExpression, archive, archiveLogs } = artifact;
+    const { name, path, globalName, subPath, from, fromExpression, archive, archiveLogs } = artifact;
     checkLocation(at, artifact);
-    at.checkTags({ path, globalName, subPath });
+    at.checkTags({ path, globalName, subPath, ...(namesAreFilled && { name }) });
     if ([from, fromExpression, storeKindOf(artifact)].filter(Boolean).length > 1)
       at.error('only one of from, fromExpression and a store may be given');
     if (Object.keys(archive ?? {}).length > 1)
@@ -69,7 +73,7 @@ export function checkSource(field: Field, artifact: Artifact): void {
 }
 
 export function checkOutputArtifacts(field: Field, template: Template): void {
-  for (const [at, artifact] of checkArtifacts(field, template.outputs?.artifacts)) {
+  for (const [at, artifact] of checkArtifacts(field, template.outputs?.artifacts, true)) {
     const { path, from, fromExpression, git, raw, http, artifactory, artifactGC } = artifact;
     if (template.steps ?? template.dag) {
       checkSource(at, artifact);

@@ -1,4 +1,5 @@
 import type { FieldPath, Problem } from '@belay/core';
+import type { WorkflowArtifactGC } from '../artifacts/schema.ts';
 import type { LookupFailure } from '../read/import-templates.ts';
 import type { Parameters, Template } from '../spec/schema.ts';
 import type { TemplateLibrary } from '../spec/template-library.ts';
@@ -25,6 +26,7 @@ export interface CheckContext extends CheckOptions {
   /** The scope of the template that is being checked. */
   readonly templateScope: string;
   readonly workflowArguments: Parameters | undefined;
+  readonly artifactGC: WorkflowArtifactGC | undefined;
   /** For each other template scope, the first place in the workflow that refers to it. */
   readonly referrers: Map<string, FieldPath>;
   /** That place for the scope that is being checked. */

@@ -89,8 +89,7 @@ function candidatesFor(tag: string, known: KnownVariables): string[] {
 
 function explainGenerally(tag: string): string | undefined {
   if (tag === 'pod.name') return 'only a template that can have a pod has it.';
-  if (/^(steps|tasks)\.[^.]+\.ip$/.test(tag)) return 'only a daemon has it.';
-  return tag.includes('outputs.artifacts.') ? 'output artifacts are not supported by Belay.' : undefined;
+  return /^(steps|tasks)\.[^.]+\.ip$/.test(tag) ? 'only a daemon has it.' : undefined;
 }
 
 function remedyFor(tag: string): string {

@@ -1,4 +1,5 @@
 import { parseDuration, type Problem } from '@belay/core';
+import { strategyOf } from '../artifacts/garbage.ts';
 import { storeKindOf } from '../artifacts/location.ts';
 import { isComplete } from '../artifacts/repository.ts';
 import type { Template } from '../spec/schema.ts';
@@ -32,6 +33,10 @@ export async function checkTemplate(outer: CheckContext, field: Field, template:
   for (const [at, next] of context.unchecked) {
     const inside = at.knowing(extend(at.known, templateVariables(next)));
     checkSettings(inside, next);
+    if (next.memoize && next.outputs?.artifacts?.some((artifact) => strategyOf(artifact, context.artifactGC)))
+      at.at('memoize').warning(
+        'stores nothing, since artifactGC deletes an output. Give that the strategy Never.',
+      );
     checkBody(context, inside, next);
     const draft = kindOf(next)?.draftOf?.(next);
     if (draft === undefined) continue;

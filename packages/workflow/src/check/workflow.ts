@@ -52,6 +52,7 @@ function contextFor(workflow: Workflow, options: WorkflowCheck): CheckContext {
     library,
     templateScope: library.local,
     workflowArguments,
+    artifactGC: workflow.spec.artifactGC,
     referrers: new Map(),
     unchecked: [],
   };

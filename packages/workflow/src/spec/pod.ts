@@ -11,7 +11,7 @@ import {
   type JsonObject,
 } from '@belay/core';
 import type { StepRepository } from '../artifacts/repository.ts';
-import { logUploads, outputUploads, type Upload } from '../artifacts/uploads.ts';
+import { uploadsOf, type Upload } from '../artifacts/uploads.ts';
 import { fillKeys, fillMap, type Fill } from './fill.ts';
 import { templatePodFields, workflowPodFields } from './pod-schema.ts';
 import type { Artifact, Template, WorkflowSpec } from './schema.ts';
@@ -84,7 +84,7 @@ export function podRequestOf(template: Template, inputs: PodInputs): PodRequest 
   const artifacts = inputs.artifacts
     .filter((input) => input.path && input.name !== template.resource?.manifestFrom?.artifact.name)
     .map((input) => repository.locate(input));
-  const uploads = uploadsOf(template, repository, fill);
+  const uploads = stepUploads(template, repository, fill);
   const unpackRatio = annotationIn(template, unpackRatioAnnotation);
   const first = (field: keyof Template & keyof WorkflowSpec, between?: Template): Json | undefined =>
     [template[field], between?.[field], workflow[field]].find((value) => givenFields({ value }).length > 0);
@@ -138,12 +138,11 @@ export function podRequestOf(template: Template, inputs: PodInputs): PodRequest 
 }
 
 /** A resource step needs a pod to have a log, so unlike a container it may be kept out of the archive. */
-function uploadsOf(template: Template, repository: StepRepository, fill: Fill): Upload[] {
+function stepUploads(template: Template, repository: StepRepository, fill: Fill): Upload[] {
   const hasLog = hasContainer(template) || (!template.http && repository.asksForLogs !== false);
-  return [
-    ...(hasContainer(template) && !template.daemon ? outputUploads(template, repository, fill) : []),
-    ...(hasLog && repository.archivesLogs ? logUploads(containerNamesOf(template), repository) : []),
-  ];
+  const outputs = hasContainer(template) && !template.daemon ? template.outputs?.artifacts : [];
+  const logs = hasLog && repository.archivesLogs ? containerNamesOf(template) : [];
+  return uploadsOf(outputs ?? [], logs, repository, fill);
 }
 
 /** The containers that do a step's own work, which sidecars do not. */

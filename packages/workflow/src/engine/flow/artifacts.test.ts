@@ -70,6 +70,7 @@ test.for([
 test.for([
   ["from: '{{steps.a.outputs.artifacts.absent}}'", 'failed to resolve {{steps.a.outputs.artifacts.absent}}'],
   [`${from}, subPath: ../other`, 'leads out of its artifact'],
+  [`${from}, subPath: part`, 'comes from an archive'],
   ['fromExpression: steps.a.status', 'is not an artifact'],
 ] as const)('the argument {%s} is an Error', async ([argument, message]) => {
   expect((await withRepository(passing(argument))).node('wf[1].b')).toMatchObject({
@@ -198,4 +199,36 @@ test.for([
 test('a step that fails is not memoized, and a key that no ConfigMap can have is an Error', async () => {
   expect((await simulate(memoized('key: k'), () => ({ phase: 'Failed' }))).requests).toHaveLength(1);
   expect((await simulate(memoized('key: a b'))).node('wf[0].a').message).toContain('invalid cache key: a b');
+});
+
+const giving = (artifacts: string) =>
+  `templates: [{name: main, container: {image: i}, outputs: {artifacts: ${artifacts}}}]`;
+
+test('outputs and logs that Argo would store at one key each get their own', async () => {
+  const paths = { a: '/a/out', b: '/b/out', l: '/main.log', '{{workflow.name}}': '/c/out' };
+  const outputs = Object.entries(paths).map(([name, path]) => ({ name, path, archive: { none: {} } }));
+  const { starts } = await withRepository(`archiveLogs: true\n${giving(JSON.stringify(outputs))}`);
+  expect(starts[0]?.pod.uploads.map(({ artifact }) => artifact.s3?.key)).toEqual(
+    ['out', 'b.artifact/out', 'l.artifact/main.log', 'wf.artifact/out', 'main.log'].map(
+      (file) => `runs/wf/${file}`,
+    ),
+  );
+});
+
+test('two outputs that are given one key are an Error', async () => {
+  const run = await withRepository(
+    giving('[{name: a, path: /a, s3: {key: k}}, {name: b, path: /b, s3: {key: k}}]'),
+  );
+  expect(run.node('wf').message).toContain("the artifacts 'a' and 'b' have the same key, k");
+});
+
+test.for([
+  ['OnWorkflowDeletion', false],
+  ['Never', true],
+] as const)('an artifact with artifactGC %s is memoized: %s', async ([strategy, isKept]) => {
+  const producer = make('', 'memoize: {key: k, cache: {configMap: {name: cache}}}');
+  const { requests } = await withRepository(
+    `artifactGC: {strategy: ${strategy}}\n${passing(from, producer)}`,
+  );
+  expect(requests.some(({ kind }) => kind === 'writeCache')).toBe(isKept);
 });

@@ -92,6 +92,17 @@ test.for([
   expect([run.node('wf[0].db').phase, run.status.phase]).toEqual(['Failed', phase]);
 });
 
+test.for([
+  [500, 'Failed'],
+  [2500, 'Succeeded'],
+] as const)('a daemon that is ready at 2000 and stopped at %i has %s', async ([time, phase]) => {
+  const run = await begin(withDaemon, ({ step }) =>
+    step.daemon ? { takes: Infinity, readyAfter: 2000 } : undefined,
+  );
+  run.until(time).shutDown('Stop').finish();
+  expect([run.node('wf[0].db').phase, run.status.phase]).toEqual([phase, 'Failed']);
+});
+
 test('steps take turns at a mutex, whose holder is stored and holds it after a restart', async () => {
   const run = await begin(`
     templates:

@@ -2,7 +2,7 @@
 import { parseDuration } from '@belay/core';
 import { StepRepository } from '../../artifacts/repository.ts';
 import type { Upload } from '../../artifacts/uploads.ts';
-import { claimVolumes, hasContainer, podRequestOf } from '../../spec/pod.ts';
+import { claimVolumes, containerNamesOf, hasContainer, podRequestOf } from '../../spec/pod.ts';
 import { readCount, readSeconds } from '../../spec/settings.ts';
 import { actionRecorded, isActionRecorded, progressOf, stoppingOn } from '../../status/messages.ts';
 import { kindOf, type Step } from '../../templates/kinds.ts';
@@ -128,8 +128,8 @@ function outcomeOf(
   if (phase === 'Skipped') return { phase, message };
   const stored = uploads.flatMap(({ record }) => (stepResult.artifacts?.includes(record.name) ? record : []));
   const artifacts = stored.length > 0 ? stored : undefined;
-  // A daemon succeeds only by running until its template ends.
-  if (cancellation?.reason === 'TemplateEnded')
+  // A daemon succeeds only by running until its template ends, or by being ready when the workflow is stopped.
+  if (cancellation?.reason === 'TemplateEnded' || (cancellation?.reason === 'Shutdown' && node.daemoned))
     return { phase: 'Succeeded', host, outputs: artifacts && { artifacts } };
   const succeeded = phase === 'Succeeded';
   if (template.daemon && succeeded)
@@ -141,7 +141,10 @@ function outcomeOf(
     };
   // Argo's executor exits 64 whatever went wrong, and workflows compare `exitCode` with that.
   const executorExitCode = succeeded ? '0' : '64';
-  const exitCode = kindOf(template)?.hasResult ? stepResult.exitCode : executorExitCode;
+  // As in Argo, a containerSet without `main` has none when it succeeds.
+  const ownExitCode =
+    succeeded && !containerNamesOf(template).includes('main') ? undefined : stepResult.exitCode;
+  const exitCode = kindOf(template)?.hasResult ? ownExitCode : executorExitCode;
   const outputs = {
     parameters: outputParameters(template, scope, stepResult.outputs),
     artifacts,

@@ -1,6 +1,7 @@
 // `memoize`: a template's outputs, kept in a ConfigMap under a key. The entries are Argo's.
 import { BelayError, checkShape, parseDuration, stringifyJson, tryParseJson } from '@belay/core';
 import * as z from 'zod/mini';
+import { strategyOf } from '../../artifacts/garbage.ts';
 import { hasStore } from '../../artifacts/location.ts';
 import { withoutNullFields } from '../../spec/fields.ts';
 import { outputs as outputsSchema } from '../../status/read.ts';
@@ -49,11 +50,16 @@ export function* recall(
 }
 
 /** Stores the outputs of a node that missed its cache and then succeeded. Nothing cancels this. */
-export function* remember({ outbox, scheduler, repository }: RunState, node: NodeStatus): Routine<void> {
+export function* remember(
+  { outbox, scheduler, repository, spec }: RunState,
+  node: NodeStatus,
+): Routine<void> {
   const { id, phase, outputs, memoizationStatus: where } = node;
   if (where === undefined || where.hit || phase !== 'Succeeded') return;
   // With no repository, artifacts are where only this run can find them.
   if (repository === undefined && outputs?.artifacts?.some((artifact) => !hasStore(artifact))) return;
+  // The entry would outlive them.
+  if (outputs?.artifacts?.some((artifact) => strategyOf(artifact, spec.artifactGC))) return;
   const now = timestamp(scheduler.now);
   const entry = stringifyJson({
     nodeID: id,

@@ -2,7 +2,7 @@
 import { BelayError, parseJson, stringifyJson } from '@belay/core';
 import { isUnresolved, type Scope } from '@belay/expressions';
 import * as z from 'zod/mini';
-import { fillLocation, locationOf, storeKindOf, within } from '../../artifacts/location.ts';
+import { fillLocation, keyOf, locationOf, storeKindOf, within } from '../../artifacts/location.ts';
 import { artifact as artifactSchema, type Artifact } from '../../artifacts/schema.ts';
 import { fillOptional } from '../../spec/fill.ts';
 import type { Template } from '../../spec/schema.ts';
@@ -52,7 +52,7 @@ export function outputArtifacts({ outputs }: Template, where: ArtifactScope): Ar
   const artifacts = (outputs?.artifacts ?? []).flatMap((output) => {
     const found = resolve(output, where);
     const globalName = fillOptional(output.globalName, (text) => where.scope.fill(text));
-    return found ? { ...found, name: output.name, globalName } : [];
+    return found ? { ...found, name: where.scope.fill(output.name), globalName } : [];
   });
   return artifacts.length > 0 ? artifacts : undefined;
 }
@@ -76,11 +76,22 @@ function resolve(written: Artifact, where: ArtifactScope): Artifact | undefined 
       'UnresolvedTag',
       `failed to resolve ${from || fromExpression?.trim()} for the artifact '${name}'`,
       {
-        remedy: 'Its step gave no such artifact; mark this one optional.',
+        remedy:
+          'If its step may give none, mark this one optional. A loop gives none: store its items under keys of their own.',
       },
     );
   }
-  return found && subPath ? { ...found, ...within(found, scope.fill(subPath, { strict: true })) } : found;
+  if (found === undefined || !subPath) return found;
+  const part = within(found, scope.fill(subPath, { strict: true }));
+  if (!found.archive?.none && /\.(tgz|zip)$/.test(keyOf(found)))
+    throw new BelayError(
+      'InvalidWorkflow',
+      `the artifact '${name}' has a subPath, but comes from an archive`,
+      {
+        remedy: 'Give the output archive.none.',
+      },
+    );
+  return { ...found, ...part };
 }
 
 function lookUp(
