@@ -37,8 +37,25 @@ export async function readSealed(
     } catch (error) {
       if (overdue?.aborted || hasStatus(error, 404) || (hasStatus(error, 400) && reads === maxEarlyReads))
         return undefined;
+      if (hasStatus(error, 403)) return awaitMessage(pod, { container, key, overdue }, error);
       if (!hasStatus(error, 400)) throw error;
       await sleep(500, pod.context.signal);
     }
+  }
+}
+
+/** For a controller that may not read logs, as with Argo's rights. `refusal` is thrown if only the log has the value. */
+async function awaitMessage(
+  pod: StepPod,
+  { container, key, overdue }: { container: string; key: string; overdue: AbortSignal | undefined },
+  refusal: unknown,
+): Promise<Json | undefined> {
+  for (;;) {
+    const { status } = (await pod.find()) ?? {};
+    const ended = status?.containerStatuses?.find(({ name }) => name === container)?.state?.terminated;
+    const value = unseal(ended?.message ?? '', key);
+    if (value === undefined && ended?.exitCode === 0) throw refusal;
+    if (ended !== undefined || status?.phase !== 'Running' || overdue?.aborted) return value;
+    await sleep(500, pod.context.signal);
   }
 }

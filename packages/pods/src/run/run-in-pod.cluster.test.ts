@@ -6,6 +6,8 @@ import { promisify } from 'node:util';
 import { KubeClient, loadAccess } from '@belay/kube';
 import { Engine, readWorkflow, StepCancelled } from '@belay/workflow';
 import { afterAll, expect, inject, test, vi } from 'vitest';
+import { variablesOf } from '../manifest/store-access.ts';
+import { reportKeyVariable, seal } from '../results/report.ts';
 import { readTask } from '../manifest/executor-input.ts';
 import { takeUpInheritedPod } from './inherited-pod.ts';
 import { runInPod } from './run-in-pod.ts';
@@ -135,6 +137,21 @@ test.each([
   await nextPod();
   await setStatus(status);
   expect(await result).toMatchObject({ phase, reason, message: expect.stringContaining(message) });
+});
+
+test("without the right to read logs, outputs come from the companion's termination message", async () => {
+  const outputs = { parameters: [{ name: 'f', valueFrom: { path: '/f' } }] };
+  const { result, nextPod, setStatus } = await startStep({ ...container, outputs });
+  const key = variablesOf(await nextPod()).get('wait')?.[reportKeyVariable] ?? '';
+  const { containerStatuses: main } = exited(0);
+  const withCompanion = (state: object) => [...main, { name: 'wait', state }];
+  await setStatus({ phase: 'Running', containerStatuses: withCompanion({ running: {} }) });
+  const message = seal({ files: ['value'], artifacts: [], problems: [], warnings: [] }, key);
+  await setStatus({
+    phase: 'Succeeded',
+    containerStatuses: withCompanion({ terminated: { exitCode: 0, message } }),
+  });
+  expect(await result).toMatchObject({ phase: 'Succeeded', outputs: { f: 'value' } });
 });
 
 test('a container step whose pod is gone is an Error', async () => {
