@@ -57,7 +57,10 @@ describe.concurrent('Kubernetes decides who may do what', () => {
     const requests = Object.entries(paths).flatMap(([path, methods]) =>
       Object.keys(Object(methods)).map(
         (method) =>
-          `${method.toUpperCase()} ${path.replace('{namespace}', '{ns}').replace('{direction}', 'outputs').replace(/\{(name|podName)\}/g, 'it')}?nodes=it`,
+          `${method.toUpperCase()} ${path
+            .replace('{namespace}', '{ns}')
+            .replace('{direction}', 'outputs')
+            .replace(/\{(name|podName)\}/g, 'it')}?nodes=it`,
       ),
     );
     expect(requests.length).toBeGreaterThan(25);

@@ -24,6 +24,8 @@ export async function forwardPort(
       done(error);
     },
   });
+  // The pod's refusal can arrive together with the handshake, before the caller has the stream.
+  stream.on('error', () => {});
   const greeted = new Set<number | undefined>();
   socket.on('message', (message: Buffer) => {
     const [channel, payload] = [message[0], message.subarray(1)];
@@ -34,6 +36,7 @@ export async function forwardPort(
   socket.on('close', () => stream.push(null)).on('error', () => stream.destroy());
   try {
     await once(socket, 'open', { signal });
+    if (stream.destroyed) throw stream.errored ?? new Error('it was closed at once');
     return stream;
   } catch (cause) {
     stream.destroy();
