@@ -1,7 +1,5 @@
-import { mapConcurrently } from '@belay/core';
 import type { Artifact } from '@belay/workflow';
-import { retrying } from './failures.ts';
-import { isFolderName, namesIn, objectsAtOnce, prefixOf } from './folder.ts';
+import { deleteOwned, isFolderName, namesIn, prefixOf } from './folder.ts';
 import { withStore } from './stores/open.ts';
 import { workflowOf, type StoreAccess } from './stores/store.ts';
 
@@ -14,13 +12,7 @@ export function deleteArtifact(artifact: Artifact, owner: string, access: StoreA
   return withStore('delete', artifact, access, async (store, key) => {
     const below = artifact.archive?.none ? await namesIn(store, key, signal) : [];
     const keys = [...(isFolderName(key) ? [] : [key]), ...below.map((name) => prefixOf(key) + name)];
-    const owners = await mapConcurrently(keys, objectsAtOnce, (each) =>
-      retrying(signal, async () => {
-        const found = await store.folders?.ownerOf(each);
-        if (workflowOf(found) === owner) await store.folders?.delete(each);
-        return found;
-      }),
-    );
+    const owners = await deleteOwned(store, keys, (found) => workflowOf(found) === owner, signal);
     return owners.filter((found) => found === '').length;
   });
 }

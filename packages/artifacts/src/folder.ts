@@ -1,5 +1,5 @@
 // A folder in a store is the objects whose keys begin with its key and a slash.
-import { BelayError, readAtMost } from '@belay/core';
+import { BelayError, mapConcurrently, readAtMost } from '@belay/core';
 import { retrying, unlessForbidden } from './failures.ts';
 import { workflowOf, type ObjectStore } from './stores/store.ts';
 
@@ -63,6 +63,35 @@ export async function makeRoomForFolder(
       remedy: 'Delete that file, or choose another key.',
     });
   await store.folders?.delete(key);
+}
+
+export async function markComplete(
+  store: ObjectStore,
+  key: string,
+  owner: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const marker = prefixOf(key) + incompleteMarker;
+  await retrying(signal, async () => store.folders?.delete(marker)).catch((error: unknown) => {
+    unlessForbidden(error);
+    return store.put(marker, Buffer.from('complete\n'), owner);
+  });
+}
+
+/** Deletes the objects whose owner passes the test. Resolves to the owner that each key had. */
+export function deleteOwned(
+  { folders }: ObjectStore,
+  keys: readonly string[],
+  isOurs: (owner: string | undefined) => boolean,
+  signal: AbortSignal,
+): Promise<(string | undefined)[]> {
+  return mapConcurrently(keys, objectsAtOnce, (key) =>
+    retrying(signal, async () => {
+      const owner = await folders?.ownerOf(key);
+      if (isOurs(owner)) await folders?.delete(key);
+      return owner;
+    }),
+  );
 }
 
 export function isFolderName(name: string): boolean {

@@ -1,9 +1,17 @@
 import { posix } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { BelayError, mapConcurrently, Semaphore } from '@belay/core';
+import { BelayError, Semaphore } from '@belay/core';
 import type { Artifact } from '@belay/workflow';
-import { httpStatusOf, retrying, unlessForbidden } from './failures.ts';
-import { incompleteMarker, makeRoomForFolder, namesIn, objectsAtOnce, prefixOf } from './folder.ts';
+import { retrying, unlessForbidden } from './failures.ts';
+import {
+  deleteOwned,
+  incompleteMarker,
+  makeRoomForFolder,
+  markComplete,
+  namesIn,
+  objectsAtOnce,
+  prefixOf,
+} from './folder.ts';
 import type { Entry } from './packing/entry.ts';
 import { gzip } from './packing/gzip.ts';
 import { entriesOf } from './packing/tar.ts';
@@ -28,6 +36,8 @@ export interface SaveOptions {
   readonly source: TarSource;
   /** The workflow's UID, and after a slash what all attempts at the step have in common. */
   readonly owner: string;
+  /** Whether an earlier attempt at the step may have stored something. */
+  readonly isRepeated: boolean;
   readonly onWarning: (warning: string) => void;
 }
 
@@ -119,16 +129,15 @@ async function saveUnpacked(destination: Destination, options: SaveOptions): Pro
 
 async function saveFolder(
   { store, key, path, signal }: Destination,
-  { source, owner, onWarning }: SaveOptions,
+  { source, owner, isRepeated, onWarning }: SaveOptions,
 ): Promise<void> {
-  const { folders } = store;
-  if (folders === undefined)
+  if (store.folders === undefined)
     throw new BelayError('ArtifactFailed', 'a folder cannot be sent over HTTP', {
       remedy: 'Remove archive.none.',
     });
   const prefix = prefixOf(key);
   await makeRoomForFolder(store, key, owner, signal);
-  const earlier = new Set(await namesIn(store, key, signal).catch(unlessForbidden));
+  const earlier = new Set(isRepeated ? await namesIn(store, key, signal).catch(unlessForbidden) : []);
   await store.put(prefix + incompleteMarker, nothing, owner);
   const permits = new Semaphore(objectsAtOnce);
   const failure = new AbortController();
@@ -139,8 +148,8 @@ async function saveFolder(
       if (entry.type === 'symlink') links++;
       if (entry.type !== 'file') continue;
       files++;
-      earlier.delete(belowTop(entry));
       const name = prefix + belowTop(entry);
+      earlier.delete(name.slice(prefix.length));
       if (entry.size > smallFile) {
         await store.put(name, () => entry.content, owner);
         continue;
@@ -160,16 +169,14 @@ async function saveFolder(
   failure.signal.throwIfAborted();
   // Other steps may add to the same folder, so only what an earlier attempt at this one has left is removed.
   earlier.delete(incompleteMarker);
-  await mapConcurrently([...earlier], objectsAtOnce, (name) =>
-    retrying(signal, async () => {
-      if ((await folders.ownerOf(prefix + name)) === owner) await folders.delete(prefix + name);
-    }),
+  await deleteOwned(
+    store,
+    [...earlier].map((name) => prefix + name),
+    (found) => found === owner,
+    signal,
   );
   if (files === 0) await store.put(prefix, nothing, owner);
-  await retrying(signal, () => folders.delete(prefix + incompleteMarker)).catch((error: unknown) => {
-    if (httpStatusOf(error) !== 403) throw error;
-    return store.put(prefix + incompleteMarker, Buffer.from('complete\n'), owner);
-  });
+  await markComplete(store, key, owner, signal);
   if (links > 0)
     onWarning(`${links} symbolic links in ${path} were not stored, since archive.none keeps only files`);
 }

@@ -98,7 +98,7 @@ async function readOutputFile(
 }
 
 async function upload(
-  { uploads, owner }: Task,
+  { uploads, owner, isRepeated }: Task,
   containers: ReadonlyMap<string, Ended>,
   access: StoreAccess,
 ): Promise<Pick<Report, 'artifacts' | 'problems' | 'warnings'>> {
@@ -117,7 +117,7 @@ async function upload(
       wrapper.send('pack', path, () => new PathMissing(path));
     return saveArtifact(
       artifact,
-      { source, owner, onWarning: (warning) => done.warnings.push(warning) },
+      { source, owner, isRepeated, onWarning: (warning) => done.warnings.push(warning) },
       access,
     );
   };

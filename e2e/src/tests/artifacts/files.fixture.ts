@@ -68,7 +68,7 @@ export const access = {
 export const save = (artifact, options = {}, local?) =>
   saveArtifact(
     { name: 'a', ...artifact },
-    { source, owner: 'mine', onWarning() {}, ...options },
+    { source, owner: 'mine', isRepeated: true, onWarning() {}, ...options },
     { ...access, local },
   );
 export const load = (artifact, local?) =>

@@ -215,26 +215,26 @@ test('an upload to belay run outlasts its connection, and a stranger gets none',
   );
 });
 
-describe.each([
-  ['S3', s3],
-  ['Azure Blob', stores['Azure Blob']],
-])('a folder in %s', (_, at) => {
+describe.each(Object.entries(stores))('a folder in %s', (_, at) => {
   test('loses what an earlier attempt at its step has left, and keeps what other steps have added', async () => {
     const artifact = { ...at(randomUUID()), ...none };
-    await save({ ...artifact, path: folderOf({ stale: '', both: 'old' }) }, { owner: 'uid/a' });
-    await save({ ...artifact, path: folderOf({ other: '' }) }, { owner: 'uid/b' });
-    await save({ ...artifact, path: folderOf({ both: 'new' }) }, { owner: 'uid/a' });
-    expect(contentsOf((await load(artifact)) ?? '')).toEqual({ both: 'new', other: '' });
-    await deleteArtifact({ name: 'a', ...artifact }, 'uid', access);
-    expect(await load({ ...artifact, optional: true })).toBeUndefined();
+    await save({ ...artifact, path: folderOf({ stale: '', both: 'old' }) }, { owner: 'uid/a' }, local);
+    await save({ ...artifact, path: folderOf({ other: '' }) }, { owner: 'uid/b' }, local);
+    await save({ ...artifact, path: folderOf({ both: 'new' }) }, { owner: 'uid/a' }, local);
+    expect(contentsOf((await load(artifact, local)) ?? '')).toEqual({ both: 'new', other: '' });
+    await deleteArtifact({ name: 'a', ...artifact }, 'uid', { ...access, local });
+    const left = await load({ ...artifact, optional: true }, local);
+    expect(left ? contentsOf(left) : {}).toEqual({});
   });
 
   test("replaces its own workflow's file at the same key, and nobody else's", async () => {
     const [artifact, path] = [{ ...at(randomUUID()), ...none }, folderOf({ file: 'new' })];
-    await save({ ...artifact, path: join(path, 'file') }, { owner: 'uid/a' });
-    await expect(save({ ...artifact, path }, { owner: 'other/a' })).rejects.toThrow('a file has that key');
-    await save({ ...artifact, path }, { owner: 'uid/b' });
-    expect(contentsOf((await load(artifact)) ?? '')).toEqual({ file: 'new' });
+    await save({ ...artifact, path: join(path, 'file') }, { owner: 'uid/a' }, local);
+    await expect(save({ ...artifact, path }, { owner: 'other/a' }, local)).rejects.toThrow(
+      'a file has that key',
+    );
+    await save({ ...artifact, path }, { owner: 'uid/b' }, local);
+    expect(contentsOf((await load(artifact, local)) ?? '')).toEqual({ file: 'new' });
   });
 });
 

@@ -1,6 +1,6 @@
 // How a pod reaches a folder on the machine of `belay run`. That machine opens a port-forward to the pod and sends a
-// token. The pod then makes HTTP/2 requests over the connection: GET, PUT and DELETE for `/?key=KEY`, and GET for
-// `/?prefix=PREFIX`, which is answered with a JSON list of keys.
+// token. The pod then makes HTTP/2 requests over the connection: GET and DELETE for `/?key=KEY`, PUT for
+// `/?key=KEY&owner=OWNER`, GET for `/?ownerOf=KEY`, and GET for `/?prefix=PREFIX`, which gives a JSON list of keys.
 import type { Http2Stream } from 'node:http2';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';

@@ -28,16 +28,29 @@ async function answer(
 ): Promise<void> {
   const store = folderStore(folder);
   const query = new URLSearchParams(headers[':path']?.slice(2));
-  const [prefix, key] = [query.get('prefix'), query.get('key') ?? ''];
+  const [key, owner] = [query.get('key') ?? '', query.get('owner') ?? ''];
   if (headers[':method'] !== 'GET') {
     const body = whole(stream);
-    await (headers[':method'] === 'PUT' ? store.put(key, () => body, '') : store.folders.delete(key));
+    await (headers[':method'] === 'PUT' ? store.put(key, () => body, owner) : store.folders.delete(key));
     return stream.respond({ ':status': 204 }, { endStream: true });
   }
-  const keys: string[] = [];
-  for await (const found of prefix === null ? [] : store.folders.list(prefix)) keys.push(found);
-  const body = prefix === null ? await store.get(key) : Readable.from(stringifyJson(keys));
+  const body = await read(store, query);
   if (body === undefined) return stream.respond({ ':status': 404 }, { endStream: true });
   stream.respond({}, { waitForTrailers: true });
   return confirmWhole(body, stream);
+}
+
+async function read(
+  store: ReturnType<typeof folderStore>,
+  query: URLSearchParams,
+): Promise<Readable | undefined> {
+  const [prefix, owned] = [query.get('prefix'), query.get('ownerOf')];
+  if (owned !== null) {
+    const owner = await store.folders.ownerOf(owned);
+    return owner === undefined ? undefined : Readable.from(owner);
+  }
+  if (prefix === null) return store.get(query.get('key') ?? '');
+  const keys: string[] = [];
+  for await (const key of store.folders.list(prefix)) keys.push(key);
+  return Readable.from(stringifyJson(keys));
 }

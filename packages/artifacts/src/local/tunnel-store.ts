@@ -72,13 +72,13 @@ export function tunnelStore({ port, token }: { readonly port: number; readonly t
 
   return {
     get: (key) => send('GET', { key }),
-    put: (key, content) => send('PUT', { key }, content),
+    put: (key, content, owner) => send('PUT', { key, owner }, content),
     folders: {
       async *list(prefix) {
         const body = await send('GET', { prefix });
         if (body) yield* listAt(parseJson(await text(body))).flatMap((key) => textAt(key) ?? []);
       },
-      ownerOf: async () => undefined,
+      ownerOf: (key) => send('GET', { ownerOf: key }).then((body) => body && text(body)),
       delete: (key) => send('DELETE', { key }),
     },
     close() {

@@ -59,7 +59,7 @@ export function containerPod(
   const unknown = step.containers.find(({ name }) => !commands.has(name));
   if (unknown === undefined && settings.executor.image)
     return {
-      manifest: finish(withWrapper(pod, { step, request, nodeName: start.nodeName, commands }, owner), true),
+      manifest: finish(withWrapper(pod, { step, start, commands }, owner), true),
     };
   const [cause, remedy] = settings.executor.image
     ? [

@@ -34,6 +34,7 @@ const schemas = {
   wait: z.object({
     format: z.literal(1),
     owner: z.string(),
+    isRepeated: z.boolean(),
     containers: z.array(
       z.object({ name: z.string(), dependencies: z.array(z.string()), restartsOn: z.array(restartRule) }),
     ),

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { asPod, overlay, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
-import { argo, type ContainerStep, type PodRequest } from '@belay/workflow';
+import { argo, type ContainerStep, type PodRequest, type Start } from '@belay/workflow';
 import type { PodOwner } from '../environment.ts';
 import { reportKeyVariable, newReportKey } from '../results/report.ts';
 import { argoMount, progressVariable } from './argo-environment.ts';
@@ -49,8 +49,7 @@ export function escapeForKubelet(word: string): string {
 
 interface Wrapping {
   readonly step: ContainerStep;
-  readonly request: PodRequest;
-  readonly nodeName: string;
+  readonly start: Start;
   /** What each of the step's containers is to run. */
   readonly commands: ReadonlyMap<string, readonly Json[]>;
 }
@@ -58,7 +57,7 @@ interface Wrapping {
 /** The pod with its commands under the wrapper script, and with the companion container that directs those. */
 export function withWrapper(
   pod: JsonObject,
-  { step, request, nodeName, commands }: Wrapping,
+  { step, start: { pod: request, nodeName, attempt }, commands }: Wrapping,
   owner: PodOwner,
 ): JsonObject {
   const { mountPath: folder } = wrapperMount;
@@ -77,6 +76,7 @@ export function withWrapper(
   const { args, env } = taskFields('wait', {
     format: 1,
     owner: `${owner.workflow.metadata.uid}/${hash('sha256', withoutAttempts).slice(0, 16)}`,
+    isRepeated: attempt !== 1 || /\([1-9]\d*\)/.test(nodeName),
     containers: step.containers.map(({ name, dependencies }) => ({
       name,
       dependencies: [...dependencies],

@@ -3,6 +3,7 @@ import { hasStatus } from '@belay/kube';
 import { variablesOf } from '../manifest/store-access.ts';
 import { linesOf } from '../watch/log.ts';
 import type { StepPod } from '../watch/step-pod.ts';
+import { isLive } from '../watch/verdict.ts';
 import { maxSealedLength, reportKeyVariable, reportPrefix, unseal } from './report.ts';
 
 /** How long a companion gets to finish after the wrapper has died. It still has a log to archive. */
@@ -51,11 +52,12 @@ async function awaitMessage(
   refusal: unknown,
 ): Promise<Json | undefined> {
   for (;;) {
-    const { status } = (await pod.find()) ?? {};
+    const found = await pod.find();
+    const status = found?.status;
     const ended = status?.containerStatuses?.find(({ name }) => name === container)?.state?.terminated;
     const value = unseal(ended?.message ?? '', key);
     if (value === undefined && ended?.exitCode === 0) throw refusal;
-    if (ended !== undefined || status?.phase !== 'Running' || overdue?.aborted) return value;
+    if (ended !== undefined || found === undefined || !isLive(found) || overdue?.aborted) return value;
     await sleep(500, pod.context.signal);
   }
 }

@@ -19,6 +19,8 @@ export interface Start<S extends Step = Step> {
   readonly nodeName: string;
   /** The same whenever this attempt is started again, and never the same for another attempt. */
   readonly idempotencyKey: string;
+  /** Which attempt at the workflow this is, from 1. It is 0 for one that another controller began. */
+  readonly attempt: number;
   readonly step: S;
   readonly pod: PodRequest;
   /** The ids of the locks that the step runs under, if it does under any. */

@@ -29,11 +29,12 @@ export class Outbox {
     return this.#keyOf(name, this.attempt);
   }
 
-  start(start: Omit<Start, 'type' | 'idempotencyKey' | 'isInherited'>): Inbox<StepEvent> {
+  start(start: Omit<Start, 'type' | 'idempotencyKey' | 'attempt' | 'isInherited'>): Inbox<StepEvent> {
     const inbox = new Inbox<StepEvent>();
     this.#steps.set(start.node, inbox);
-    const idempotencyKey = this.#keyOf(start.node, this.attempt);
-    this.#effects.push({ ...start, type: 'start', idempotencyKey, isInherited: this.attempt === 0 });
+    const { attempt } = this;
+    const idempotencyKey = this.#keyOf(start.node, attempt);
+    this.#effects.push({ ...start, type: 'start', idempotencyKey, attempt, isInherited: attempt === 0 });
     return inbox;
   }
 
