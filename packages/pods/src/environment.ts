@@ -38,5 +38,7 @@ export interface PodOwner {
 /** What the pods of one workflow are created and followed with. */
 export interface PodEnvironment extends PodOwner {
   readonly client: KubeClient;
+  /** Keeps the workflow from being shown as ended until the promise resolves. */
+  readonly holdEnding?: ((until: Promise<void>) => void) | undefined;
   readonly onWarning: (node: string, warning: string) => void;
 }

@@ -26,7 +26,10 @@ export function createRuntime(
   const { client, placement, podSettings: settings, store, admission, onWarning, onSecret } = options;
   const { stored, validators } = placement;
   return {
-    runStep: placement.runnerFor({ client, workflow, stored, settings, onWarning }, onSecret),
+    runStep: placement.runnerFor(
+      { client, workflow, stored, settings, onWarning, holdEnding: store.holdEnding?.bind(store) },
+      onSecret,
+    ),
     requests: requestHandlers({ ...options, workflow, stored, validators }),
     store,
     admission,

@@ -58,6 +58,9 @@ async function runToEnd(pod: StepPod, step: ContainerStep, observer: Observer): 
     if (!existing && (resumed === 'Running' || (await wasScheduled(pod)))) return podDeleted;
     const first = existing ?? (await createPod(pod, step));
     const { outcome, last } = await followPod(pod, step, first, observer);
+    // A short program can exit while its pod is still Pending. The next step need not wait, but `argo logs` skips such a pod.
+    if (last.status?.phase === 'Pending' && !isLive(last))
+      pod.environment.holdEnding?.(pod.untilPastPending(last));
     const isRemoved = outcome.reason === 'PodDeleted' || outcome.reason === 'PodEvicted';
     if (!isRemoved && outcome.exit === undefined && isLive(last)) await pod.stopSidecars(last);
     await pod.awaitExit(last);

@@ -25,6 +25,8 @@ import {
 } from './verdict.ts';
 
 const resultTimeout = 60_000;
+/** The kubelet gives a pod its last phase a second or two after its containers have exited. */
+const phaseTimeout = 10_000;
 
 /** The pod of one step. Its name and idempotency key are the same after a restart, so it is never created twice. */
 export class StepPod {
@@ -136,6 +138,16 @@ export class StepPod {
       if (verdict.state === 'ended') return verdict;
     }
     return podDeleted;
+  }
+
+  /** Resolves once the pod is no longer Pending, or after a short while whatever happens. */
+  async untilPastPending(first: Pod): Promise<void> {
+    const signal = AbortSignal.any([this.context.detached, AbortSignal.timeout(phaseTimeout)]);
+    try {
+      for await (const { status } of this.#states(first, { signal })) if (status?.phase !== 'Pending') return;
+    } catch {
+      // The step's result does not depend on this.
+    }
   }
 
   /** Deletes the pod, waits until its name is free, and returns its last state. */

@@ -35,7 +35,14 @@ const disrupted = (reason: string) => ({
 const unscheduled = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no room' };
 
 test.each([
-  ['over, but with no log to show yet', pod('Pending', [exited('main', 0)]), { state: 'running' }],
+  ['over while Pending, and perhaps evicted', pod('Pending', [exited('main', 0)]), { state: 'running' }],
+  [
+    'over by itself while Pending',
+    pod('Pending', [exited('main', 0)], {
+      conditions: [{ type: 'PodReadyToStartContainers', status: 'True' }],
+    }),
+    succeeded,
+  ],
   [
     'over by itself, with its sandbox still there',
     pod('Running', [exited('main', 0)], {

@@ -55,8 +55,6 @@ export function judgePod(pod: Pod): PodVerdict {
   if (unstarted !== undefined) return { ...containerFailed, message: describeFailure(unstarted) };
 
   if (main !== undefined && code !== undefined) {
-    // A short program can exit while its pod is still Pending, and `argo logs` skips such a pod.
-    if (phase === 'Pending' && !isLive(pod)) return { state: 'running' };
     const exit = { code, message: main.state?.terminated?.message ?? '' };
     if (code !== 0) return { ...containerFailed, message: describeExit(main), exit };
     // A sidecar that exits 137 or 143 was stopped by a signal, and did not fail.
@@ -158,7 +156,7 @@ function mayHaveBeenEvicted(pod: Pod): boolean {
   const hasSandbox = conditions.some(
     ({ type, status }) => type === 'PodReadyToStartContainers' && status === 'True',
   );
-  return phase === 'Running' && !isLive(pod) && !hasSandbox;
+  return (phase === 'Running' || phase === 'Pending') && !isLive(pod) && !hasSandbox;
 }
 
 export function succeededBefore(pod: Pod, time: number): boolean {

@@ -32,6 +32,7 @@ export class WorkflowStore implements Store {
   readonly #spec: Workflow['spec'];
   /** Whether the spec and these imported templates ask for `artifactGC`. A running workflow may import more. */
   #artifactGC: { readonly imported: Workflow['imported']; readonly isWanted: boolean } | undefined;
+  readonly #holds = new Set<Promise<void>>();
   #needsWrite = true;
   #lastWriteTime = 0;
 
@@ -57,6 +58,11 @@ export class WorkflowStore implements Store {
 
   get progressDelay(): number {
     return Math.min(Math.max(200, 4 * this.#lastWriteTime, this.resultDelay), maxDelay);
+  }
+
+  holdEnding(until: Promise<void>): void {
+    this.#holds.add(until);
+    void until.then(() => this.#holds.delete(until));
   }
 
   checkSize(changed: readonly NodeStatus[]): void {
@@ -92,7 +98,10 @@ export class WorkflowStore implements Store {
       this.#artifactGC = { imported, isWanted: hasArtifactGC({ spec: this.#spec, imported }) };
     const base = this.#artifactGC.isWanted ? withArtifactGCFinalizer(this.object) : this.object;
     const object = withSnapshot(base, { ...snapshot, annotations }, this.#warnings);
-    if (status.finishedAt) return recordEnding({ by: 'engine', object, status, changed }, this.#sinks);
+    if (status.finishedAt) {
+      await Promise.all(this.#holds);
+      return recordEnding({ by: 'engine', object, status, changed }, this.#sinks);
+    }
     if (this.#pin) await this.#pin.check();
     const result = await this.#sinks.client.replace(object);
     if (result.isStored) this.#sinks.reporter.progressed(status, changed);

@@ -62,6 +62,8 @@ export interface Store {
   ): Promise<Amendment | void> | void;
   /** Is shown nodes as they change, long before a large decision is saved. It may throw to end the run. */
   checkSize?(changed: readonly NodeStatus[]): void;
+  /** Is given a promise that has to resolve before the workflow's ending is saved. It resolves within seconds. */
+  holdEnding?(until: Promise<void>): void;
   /** How many milliseconds a progress message may wait, so that it can share a save with other changes. */
   readonly progressDelay?: number;
   /** The same for a result, while other results are about to follow. */
