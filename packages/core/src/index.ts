@@ -16,6 +16,7 @@ export { errorCodes, type ErrorCode } from './error-codes.ts';
 export { entriesOf, isJsonObject, sameJson, type Json, type JsonObject } from './json.ts';
 export { listAt, numberAt, objectAt, pairsAt, textAt, textsIn, valueAt } from './json.ts';
 export { byCodePoint, goJson, parseJson, stringifyJson, tryParseJson } from './json-text.ts';
+export { htmlEscaped, htmlUnescaped, jsonChildren } from './json-text.ts';
 export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
 export { wellTyped, type Described } from './objects/fields.ts';

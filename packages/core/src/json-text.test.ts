@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { goJson, parseJson, sameJson, stringifyJson, valueAt, type Json } from './index.ts';
+import { goJson, jsonChildren, parseJson, sameJson, stringifyJson, valueAt, type Json } from './index.ts';
 import { exactInteger } from './json.ts';
 
 const integers = fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n);
@@ -82,4 +82,16 @@ test.each<[Json, Json, boolean]>([
   [2 ** 53, 2n ** 53n + 1n, false],
 ])('sameJson, case %#', (a, b, same) => {
   expect([sameJson(a, b), sameJson(b, a)]).toEqual([same, same]);
+});
+
+test('the children of a JSON text keep their spelling', () => {
+  expect(jsonChildren(' [ {"z" : 1.0, "2": [ ]}, "a, \\"] b" , 1e3 ]')).toEqual([
+    '{"z":1.0,"2":[]}',
+    '"a, \\"] b"',
+    '1e3',
+  ]);
+  expect(jsonChildren('{"a": {"b": null}, "": ""}')).toEqual(['"a"', '{"b":null}', '""', '""']);
+  const splitsAsParsed = (list) =>
+    void expect(jsonChildren(stringifyJson(list, 2))).toEqual(list.map((item) => stringifyJson(item)));
+  fc.assert(fc.property(fc.array(values), splitsAsParsed), { seed: 5, numRuns: 300 });
 });

@@ -60,11 +60,42 @@ export function goJson(value: Json): string {
     const entries = entriesOf(value).toSorted(([a], [b]) => byCodePoint(a, b));
     return `{${entries.map(([key, item]) => `${goJson(key)}:${goJson(item)}`).join(',')}}`;
   }
-  if (typeof value !== 'string') return String(value);
-  return JSON.stringify(value).replace(
+  return typeof value === 'string' ? htmlEscaped(JSON.stringify(value)) : String(value);
+}
+
+/** A JSON text with `<`, `>`, `&` and the line separators escaped, as Go escapes them. */
+export function htmlEscaped(json: string): string {
+  return json.replace(
     /[<>&\u2028\u2029]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
+}
+
+/** The reverse, for `<`, `>` and `&`. */
+export function htmlUnescaped(json: string): string {
+  return json.replace(/\\\\|\\u00(3c|3e|26)/g, (whole, code?: string) =>
+    code ? String.fromCodePoint(parseInt(code, 16)) : whole,
+  );
+}
+
+/** The items of a valid JSON list, or the keys and values of a map in turn, each as it is written but for white space. */
+export function jsonChildren(text: string): string[] {
+  const children: string[] = [];
+  const token = /[",:[\]{}]|[^\s",:[\]{}]+/g;
+  let child = '';
+  let depth = 0;
+  for (let found; (found = token.exec(text));) {
+    if (found[0] === '"') token.lastIndex = endOfString(text, found.index);
+    const piece = text.slice(found.index, token.lastIndex);
+    if (piece === ']' || piece === '}') depth--;
+    if (depth > 1 || (depth === 1 && piece !== ',' && piece !== ':')) child += piece;
+    else if (child !== '') {
+      children.push(child);
+      child = '';
+    }
+    if (piece === '[' || piece === '{') depth++;
+  }
+  return children;
 }
 
 /** Go's order of strings, which differs from JavaScript's beyond the basic plane. */
