@@ -13,6 +13,8 @@ export interface ClauseResult {
 export interface Subject {
   readonly object: JsonObject;
   readonly generation: number | bigint | undefined;
+  /** Asks whether the object's kind cannot have conditions, for `ready()`. */
+  readonly lacksConditions?: (() => Promise<boolean>) | undefined;
 }
 
 /** The result of one condition, in whichever language it is written. */

@@ -20,14 +20,14 @@ export interface Criteria {
   readonly failure?: Condition | undefined;
 }
 
-type WrittenGeneration = Partial<Pick<Subject, 'generation'>>;
+type Circumstances = Partial<Omit<Subject, 'object'>>;
 
 /**
  * Failure is tested first and wins. A status about a generation older than the one that the caller wrote decides
  * nothing. Rejects with `EvaluationFailed` when the verdict depends on CEL that cannot be evaluated.
  */
-export async function judge(object: JsonObject, criteria: Criteria & WrittenGeneration): Promise<Verdict> {
-  const subject = { object, generation: criteria.generation };
+export async function judge(object: JsonObject, criteria: Criteria & Circumstances): Promise<Verdict> {
+  const subject = { object, generation: criteria.generation, lacksConditions: criteria.lacksConditions };
   const failure = criteria.failure && (await test(criteria.failure, subject));
   const success = criteria.success && (await test(criteria.success, subject));
   const { state, reason } = decide(subject, success, failure);

@@ -121,6 +121,20 @@ test('status from before a write decides nothing, but a get takes it as it is', 
   expect((await done).error).toBeUndefined();
 });
 
+test('ready() waits for a condition only if the kind can have one', async () => {
+  const [plain, open] = [gooseKind(), gooseKind()];
+  const schema = { openAPIV3Schema: { type: 'object', properties: { spec: { type: 'object' } } } };
+  Object.assign(plain.definition.spec.versions[0], { schema });
+  await put(plain.definition, open.definition);
+  await succeed({ action: 'create', manifest: plain.goose('g'), successCondition: 'ready()' });
+
+  const { done, says } = start({ action: 'create', manifest: open.goose('g'), successCondition: 'ready()' });
+  await says('no Ready condition yet');
+  const manifest = { status: { conditions: [{ type: 'Synced', status: 'True' }] } };
+  await succeed({ action: 'patch', flags: [open.type, 'g', '--subresource=status'], manifest });
+  expect((await done).error).toBeUndefined();
+});
+
 describe('several objects', () => {
   const creatingAll = (...names: string[]) =>
     start({

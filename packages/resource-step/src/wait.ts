@@ -4,6 +4,7 @@ import { describeTarget, type KubeClient, type Target } from '@belay/kube';
 import type { Located } from './locate.ts';
 import { withChildSignal } from './child-signal.ts';
 import { callOptions, type Reporter } from './session.ts';
+import { lacksConditions } from './status-schema.ts';
 
 export interface WaitOptions extends Criteria, Reporter {
   /** Wait for a missing object, instead of failing. */
@@ -79,7 +80,12 @@ async function waitForOne(client: KubeClient, located: Located, settings: WaitSe
       onProgress?.(`${name}: waiting for it to appear`);
       return undefined;
     }
-    const verdict = await judgeNamed(name, state, { success, failure, generation });
+    const verdict = await judgeNamed(name, state, {
+      success,
+      failure,
+      generation,
+      lacksConditions: () => lacksConditions(client, target.resource, settings.signal),
+    });
     if (verdict.state === 'met') return state;
     if (verdict.state === 'failed')
       throw failed(name, verdict.reason, 'See its status and events for the cause.');

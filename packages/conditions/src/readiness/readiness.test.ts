@@ -12,6 +12,9 @@ function objectOf(type: string, fields: string): JsonObject {
 const condition = (type: string, status: string, more = '') =>
   `status: {conditions: [{type: ${type}, status: "${status}", ${more}}]}`;
 
+const allTrue = (...types: string[]) =>
+  `status: {conditions: [${types.map((type) => `{type: ${type}, status: "True"}`).join()}]}`;
+
 /** The counters are replicas, updated, ready and available. */
 function rollout(spec: string, [all, updated, ready, available]: number[], more = '') {
   const counters = `replicas: ${all}, updatedReplicas: ${updated}, readyReplicas: ${ready}, availableReplicas: ${available}`;
@@ -129,6 +132,18 @@ const cases: Record<string, [state: string, reason: string, fields: string][]> =
     ['ready', 'Available is True', condition('Available', 'True')],
     ['pending', 'MissingEndpoints', condition('Available', 'False', 'reason: MissingEndpoints')],
   ],
+  'autoscaling/v2 HorizontalPodAutoscaler': [
+    ['ready', 'exists', ''],
+    ['ready', 'exists', condition('ScalingActive', 'False')],
+    ['failed', 'stalled', condition('Stalled', 'True')],
+  ],
+  'certificates.k8s.io/v1 CertificateSigningRequest': [['ready', 'exists', '']],
+  'networking.k8s.io/v1 ServiceCIDR': [['pending', 'Ready is False', condition('Ready', 'False')]],
+  'gateway.networking.k8s.io/v1 Gateway': [['pending', 'no Ready condition yet', '']],
+  'v1 Node': [
+    ['pending', 'no Ready condition yet', ''],
+    ['ready', 'Ready is True', condition('Ready', 'True')],
+  ],
   'v1 ConfigMap': [['ready', 'exists', '']],
   'rbac.authorization.k8s.io/v1 Role': [['ready', 'exists', '']],
   'serving.knative.dev/v1 Service': [
@@ -141,8 +156,15 @@ const cases: Record<string, [state: string, reason: string, fields: string][]> =
     ['pending', 'no Ready condition yet', ''],
     ['pending', 'Ready is False: Cold', condition('Ready', 'False', 'reason: Cold')],
     ['pending', 'Ready condition is stale', condition('Ready', 'True', 'observedGeneration: 1')],
-    ['pending', 'no Ready condition', condition('Stalled', 'True', 'observedGeneration: 1')],
+    ['pending', 'Stalled condition is stale', condition('Stalled', 'True', 'observedGeneration: 1')],
     ['failed', 'stalled', condition('Stalled', 'True')],
+    ['failed', 'stalled', allTrue('Ready', 'Stalled', 'Reconciling')],
+    ['pending', 'being reconciled', allTrue('Ready', 'Reconciling', 'Stalled')],
+    ['ready', 'gives no Ready condition', condition('Reconciling', 'False')],
+    ['ready', 'gives no Ready condition', allTrue('Accepted', 'Programmed')],
+    ['ready', 'gives no Ready condition', 'status: {observedGeneration: 2}'],
+    ['pending', 'no Ready condition yet', condition('Accepted', 'Unknown')],
+    ['pending', 'no Ready condition yet', condition('Accepted', 'True', 'observedGeneration: 1')],
   ],
 };
 

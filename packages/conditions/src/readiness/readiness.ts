@@ -1,4 +1,4 @@
-import { metadataOf, statusOf, textAt, valueAt, type JsonObject } from '@belay/core';
+import { metadataOf, numberAt, statusOf, textAt, valueAt, type JsonObject } from '@belay/core';
 import { whyStale } from '../generation.ts';
 import { shorten } from '../display.ts';
 import { byPhase, definition, loadBalancer, service } from './infrastructure.ts';
@@ -6,44 +6,14 @@ import { job, pod } from './pods.ts';
 import { daemonSet, deployment, replicaSet, statefulSet } from './rollouts.ts';
 import { because, conditionOf, failed, pending, ready, type Readiness, type Rule } from './status.ts';
 
-/** Kinds with nothing to wait for, by API group. */
-const readyOnCreation: Readonly<Record<string, readonly string[]>> = {
-  '': [
-    'ConfigMap',
-    'Endpoints',
-    'Event',
-    'LimitRange',
-    'PodTemplate',
-    'ResourceQuota',
-    'Secret',
-    'ServiceAccount',
-  ],
-  'admissionregistration.k8s.io': [
-    'MutatingAdmissionPolicy',
-    'MutatingAdmissionPolicyBinding',
-    'MutatingWebhookConfiguration',
-    'ValidatingAdmissionPolicy',
-    'ValidatingAdmissionPolicyBinding',
-    'ValidatingWebhookConfiguration',
-  ],
-  apps: ['ControllerRevision'],
-  batch: ['CronJob'],
-  'coordination.k8s.io': ['Lease'],
-  'discovery.k8s.io': ['EndpointSlice'],
-  'events.k8s.io': ['Event'],
-  'flowcontrol.apiserver.k8s.io': ['FlowSchema', 'PriorityLevelConfiguration'],
-  'networking.k8s.io': ['IngressClass', 'IPAddress', 'NetworkPolicy'],
-  'node.k8s.io': ['RuntimeClass'],
-  policy: ['PodDisruptionBudget', 'PodSecurityPolicy'],
-  'rbac.authorization.k8s.io': ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'],
-  'resource.k8s.io': ['DeviceClass', 'ResourceClaimTemplate', 'ResourceSlice'],
-  'scheduling.k8s.io': ['PriorityClass'],
-  'storage.k8s.io': ['CSIDriver', 'CSINode', 'CSIStorageCapacity', 'StorageClass', 'VolumeAttributesClass'],
-};
+/** The groups of Kubernetes itself. A kind of theirs that has no rule and no Ready condition never gets one. */
+const builtInGroup =
+  /^([^.]*|(admissionregistration|apiserver|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
 
 /** By `group/kind`. */
 const rules = new Map<string, Rule>([
   ['/Namespace', byPhase(['Active'])],
+  ['/Node', (object) => byCondition(object, 'Ready')],
   ['/PersistentVolume', byPhase(['Available', 'Bound'], 'Failed')],
   ['/PersistentVolumeClaim', byPhase(['Bound'], 'Lost')],
   ['/Pod', pod],
@@ -57,30 +27,56 @@ const rules = new Map<string, Rule>([
   ['apps/StatefulSet', statefulSet],
   ['batch/Job', job],
   ['networking.k8s.io/Ingress', loadBalancer],
-  ...Object.entries(readyOnCreation).flatMap(([group, kinds]) =>
-    kinds.map((kind): [string, Rule] => [`${group}/${kind}`, () => ready(`the ${kind} exists`)]),
-  ),
 ]);
 
-/** Whether an object has become what its spec asks for. General rules come first, then its kind's own. */
-export function readiness(object: JsonObject): Readiness {
+/**
+ * Whether an object has become what its spec asks for. General rules come first, then its kind's own. `lacksConditions`
+ * says that its kind cannot have any.
+ */
+export function readiness(object: JsonObject, lacksConditions = false): Readiness {
   const { deletionTimestamp, generation } = metadataOf(object);
   if (deletionTimestamp !== undefined) return pending('it is being deleted');
   const stale = whyStale(valueAt(object, 'status'), generation);
   if (stale !== undefined) return pending(`the status is stale: ${stale}`);
 
-  const group = /^(.*)\//.exec(textAt(object, 'apiVersion') ?? '')?.[1] ?? '';
-  return (rules.get(`${group}/${textAt(object, 'kind')}`) ?? anyKind)(object);
+  // kstatus's two conditions, of which the first that is True decides.
+  const abnormal = statusOf(object).conditions?.find(
+    ({ type, status }) => (type === 'Reconciling' || type === 'Stalled') && status === 'True',
+  );
+  if (abnormal?.type === 'Reconciling') return pending(because('it is being reconciled', abnormal));
+  if (abnormal !== undefined) {
+    const behind = whyStale(abnormal, generation);
+    return behind === undefined
+      ? failed(because('its controller has stalled', abnormal))
+      : pending(`the Stalled condition is stale: ${behind}`);
+  }
+
+  const [group, kind] = [groupOf(object), textAt(object, 'kind')];
+  const rule = rules.get(`${group}/${kind}`);
+  if (rule !== undefined) return rule(object);
+  if (conditionOf(statusOf(object), 'Ready') !== undefined) return byCondition(object, 'Ready');
+  if (lacksConditions || builtInGroup.test(group)) return ready(`the ${shorten(kind ?? 'object')} exists`);
+  return hasBeenSeen(object)
+    ? ready('its controller has seen it, and gives no Ready condition')
+    : pending('it has no Ready condition yet');
 }
 
-/** Operators that give up say so with a Stalled condition. */
-function anyKind(object: JsonObject): Readiness {
-  const verdict = byCondition(object, 'Ready');
-  const stalled = conditionOf(statusOf(object), 'Stalled', 'True');
-  const gaveUp = stalled !== undefined && whyStale(stalled, metadataOf(object).generation) === undefined;
-  return gaveUp && verdict.state !== 'ready'
-    ? failed(because('its controller has stalled', stalled))
-    : verdict;
+/** Whether it matters to `readiness` that the object's kind cannot have conditions. */
+export function dependsOnSchema(object: JsonObject): boolean {
+  return readiness(object).state !== readiness(object, true).state;
+}
+
+function groupOf(object: JsonObject): string {
+  return /^(.*)\//.exec(textAt(object, 'apiVersion') ?? '')?.[1] ?? '';
+}
+
+/** kstatus does not ask this, and so takes an object for ready before its controller has begun. */
+function hasBeenSeen(object: JsonObject): boolean {
+  const { generation } = metadataOf(object);
+  const { conditions = [] } = statusOf(object);
+  if (conditions.length === 0) return (numberAt(object, 'status', 'observedGeneration') ?? 0) > 0;
+  // A definition may give conditions that are Unknown by default.
+  return conditions.some((each) => each.status !== 'Unknown' && whyStale(each, generation) === undefined);
 }
 
 function byCondition(object: JsonObject, type: string): Readiness {

@@ -1,7 +1,7 @@
 import { byCodePoint, goJson, type Json } from '@belay/core';
 import type { ClauseResult, ConditionResult, Subject } from '../clause.ts';
 import { whyStale } from '../generation.ts';
-import { readiness } from '../readiness/readiness.ts';
+import { dependsOnSchema, readiness } from '../readiness/readiness.ts';
 import { showValue } from '../display.ts';
 import { lookUp } from './lookup.ts';
 import { ordered } from './query.ts';
@@ -14,8 +14,10 @@ interface Tested {
   readonly neverHolds?: string | undefined;
 }
 
-export function testSelector({ groups, needs }: Selector, subject: Subject): ConditionResult {
-  const tested = groups.map((group) => group.map((clause) => testClause(clause, subject)));
+export async function testSelector({ groups, needs }: Selector, subject: Subject): Promise<ConditionResult> {
+  const asksReady = groups.some((group) => group.some(({ kind }) => kind !== 'field'));
+  const lacksConditions = asksReady && dependsOnSchema(subject.object) && (await subject.lacksConditions?.());
+  const tested = groups.map((group) => group.map((clause) => testClause(clause, subject, lacksConditions)));
   const all = tested.flat();
   const holding = tested.filter((group) => group.every(({ result }) => result.holds));
   // Of several clauses that hold, Argo names the one whose path sorts first.
@@ -31,11 +33,11 @@ export function testSelector({ groups, needs }: Selector, subject: Subject): Con
   };
 }
 
-function testClause(clause: Clause, subject: Subject): Tested {
+function testClause(clause: Clause, subject: Subject, lacksConditions: boolean | undefined): Tested {
   if (clause.kind === 'field') {
     return { result: testField(clause, subject), name: clause.name, pathText: clause.pathText };
   }
-  const { state, reason } = readiness(subject.object);
+  const { state, reason } = readiness(subject.object, lacksConditions);
   return {
     result: { text: readyClause, holds: state === 'ready', seen: reason },
     name: readyClause,

@@ -12,14 +12,12 @@ export async function fetchMergeRules(
   resource: ApiResource,
   signal: AbortSignal,
 ): Promise<MergeRules> {
-  const { group, apiVersion } = resource;
-  // Version 3 comes a group at a time. Version 2 is the whole cluster, but all that old servers have.
-  for (const path of [`/openapi/v3/${group === '' ? 'api' : 'apis'}/${apiVersion}`, '/openapi/v2']) {
+  for (const path of documentPaths(resource)) {
     const rules = rulesIn(await unlessAborted(documentAt(client, path), signal), resource);
     if (rules !== undefined) return rules;
   }
   // A new custom kind is served before it is described. Its group always has a dot.
-  if (group.includes('.')) return plainRules;
+  if (resource.group.includes('.')) return plainRules;
   documents.delete(client);
   const reason = `the server's OpenAPI does not say how to merge a ${resource.kind}`;
   throw new BelayError('UnexpectedReply', reason, {
@@ -27,7 +25,12 @@ export async function fetchMergeRules(
   });
 }
 
-function documentAt(client: KubeClient, path: string): Promise<Json | undefined> {
+/** Version 3 comes a group at a time. Version 2 is the whole cluster, but all that old servers have. */
+export function documentPaths({ group, apiVersion }: ApiResource): string[] {
+  return [`/openapi/v3/${group === '' ? 'api' : 'apis'}/${apiVersion}`, '/openapi/v2'];
+}
+
+export function documentAt(client: KubeClient, path: string): Promise<Json | undefined> {
   const kept = documents.get(client) ?? new Map<string, Promise<Json | undefined>>();
   const document =
     kept.get(path) ??

@@ -23,11 +23,9 @@ const kindExtension = 'x-kubernetes-group-version-kind';
  * custom kind does. Undefined when the document does not tell.
  */
 export function rulesIn(document: Json | undefined, kind: GroupVersionKind): MergeRules | undefined {
-  const isOurs = (tag: Json | undefined): boolean =>
-    (['group', 'version', 'kind'] as const).every((key) => textAt(tag, key) === kind[key]);
   const patch = Object.values(objectAt(document, 'paths') ?? {})
     .map((path) => valueAt(path, 'patch'))
-    .find((operation) => isOurs(valueAt(operation, kindExtension)));
+    .find((operation) => isOfKind(valueAt(operation, kindExtension), kind));
   const accepted = [
     ...listAt(patch, 'consumes'),
     ...Object.keys(objectAt(patch, 'requestBody', 'content') ?? {}),
@@ -35,9 +33,22 @@ export function rulesIn(document: Json | undefined, kind: GroupVersionKind): Mer
   if (!accepted.includes('application/strategic-merge-patch+json'))
     return accepted.includes('application/merge-patch+json') ? plainRules : undefined;
 
-  const schemas = objectAt(document, 'components', 'schemas') ?? objectAt(document, 'definitions') ?? {};
-  const schema = Object.values(schemas).find((candidate) => listAt(candidate, kindExtension).some(isOurs));
-  return schema === undefined ? undefined : rulesOf(schema, schemas);
+  const schema = schemaIn(document, kind);
+  return schema === undefined ? undefined : rulesOf(schema, schemasOf(document));
+}
+
+export function schemaIn(document: Json | undefined, kind: GroupVersionKind): Json | undefined {
+  return Object.values(schemasOf(document)).find((schema) =>
+    listAt(schema, kindExtension).some((tag) => isOfKind(tag, kind)),
+  );
+}
+
+function schemasOf(document: Json | undefined): JsonObject {
+  return objectAt(document, 'components', 'schemas') ?? objectAt(document, 'definitions') ?? {};
+}
+
+function isOfKind(tag: Json | undefined, kind: GroupVersionKind): boolean {
+  return (['group', 'version', 'kind'] as const).every((key) => textAt(tag, key) === kind[key]);
 }
 
 function rulesOf(schema: Json | undefined, schemas: JsonObject): MergeRules {
