@@ -2,13 +2,21 @@ import { textAt } from '@belay/core';
 import type { ServiceAccounts } from '@belay/kube';
 import { runInPod, takeUpInheritedPod, type PodEnvironment, type PodOfStep } from '@belay/pods';
 import { Lane } from '@belay/resource-step';
-import { outcomeUnknown, type NodeStatus } from '@belay/workflow';
+import {
+  outcomeUnknown,
+  type NodeStatus,
+  type Start,
+  type StepContext,
+  type StepResult,
+} from '@belay/workflow';
 import type { Admission, StepRunner } from '../loop/runtime.ts';
 import { isRepeatable, reachesOtherHosts } from '../steps/executors.ts';
 import { podValidators } from '../steps/validators.ts';
 import { runInProcess } from './in-process.ts';
 import { identityOf, type StepPlacement } from './placement.ts';
 import { StepThrottle } from './step-throttle.ts';
+
+const noToken = 'the controller cannot use a token of its service account';
 
 export interface AsServiceAccountOptions {
   /** Without them, every step gets a pod. */
@@ -49,6 +57,14 @@ function runnerFor(
     });
   };
 
+  /** A pod makes a resource step much slower, so its node says why it had one. */
+  const inPodBecause = async (reason: string, start: Start, context: StepContext): Promise<StepResult> => {
+    const result = await inPod(start, context);
+    return result.phase === 'Succeeded' && !result.message
+      ? { ...result, message: `ran in a pod, because ${reason}` }
+      : result;
+  };
+
   const place: StepRunner = async (start, context) => {
     const { step, pod } = start;
     if (start.isInherited) {
@@ -58,14 +74,15 @@ function runnerFor(
       if (step.kind === 'http' && start.resumed === 'Running' && !isRepeatable(step))
         return outcomeUnknown('the controller that began the step was replaced');
     }
-    if (step.kind === 'container' || reachesOtherHosts(step) || pod.isRequired || accounts === undefined)
+    if (step.kind === 'container' || reachesOtherHosts(step) || accounts === undefined)
       return inPod(start, context);
+    if (pod.requiredBecause !== undefined) return inPodBecause(pod.requiredBecause, start, context);
     const account = {
       namespace: environment.workflow.namespace,
       name: textAt(pod.spec, 'serviceAccountName') || 'default',
     };
     return accounts.as(account, context.detached, async (client) => {
-      if (client === undefined) return inPod(start, context);
+      if (client === undefined) return inPodBecause(noToken, start, context);
       await admission.turn();
       context.signal.throwIfAborted();
       return runInProcess({ ...start, step }, context, { ...environment, client });

@@ -189,7 +189,7 @@ test('an artifact is handed down, and is a manifest or a file', async () => {
       - {name: apply, inputs: {artifacts: [{name: in, path: /m}]}, resource: {action: create, manifestFrom: {artifact: {name: in}}}}
       - {name: read, inputs: {artifacts: [{name: in, path: /in}, {name: no-need, path: /x, optional: true}]}, container: {image: i, args: ['{{inputs.artifacts.in.path}}']}}`);
   expect(run.starts).toMatchObject([
-    { step: { manifest: 'of wf' }, pod: { isRequired: false } },
+    { step: { manifest: 'of wf' }, pod: { requiredBecause: undefined } },
     {
       step: { containers: [{ spec: { args: ['/in'] } }] },
       pod: { artifacts: [{ path: '/in', raw: { data: 'of wf' } }] },

@@ -13,6 +13,7 @@ import {
 import type { StepRepository } from '../artifacts/repository.ts';
 import { uploadsOf, type Upload } from '../artifacts/uploads.ts';
 import { fillKeys, fillMap, type Fill } from './fill.ts';
+import { podNeedOf } from './pod-need.ts';
 import { templatePodFields, workflowPodFields } from './pod-schema.ts';
 import type { Artifact, Template, WorkflowSpec } from './schema.ts';
 import { annotationIn, readCount, unpackRatioAnnotation } from './settings.ts';
@@ -38,8 +39,8 @@ export interface PodRequest {
   /** The output artifacts and logs to store. */
   readonly uploads: readonly Upload[];
   readonly executorAccount: string | undefined;
-  /** Whether a built-in step must run in an executor pod. */
-  readonly isRequired: boolean;
+  /** Why a built-in step must run in an executor pod, if it must. */
+  readonly requiredBecause: string | undefined;
 }
 
 export function hasContainer({ container, script, containerSet }: Template): boolean {
@@ -115,6 +116,7 @@ export function podRequestOf(template: Template, inputs: PodInputs): PodRequest 
   const patches = [workflow.podSpecPatch, template.podSpecPatch].flatMap((patch) =>
     patch ? fill(patch) : [],
   );
+  const parsed = patches.map(readPodSpecPatch);
   const metadata = (part: 'labels' | 'annotations'): JsonObject =>
     fillKeys(fillMap({ ...workflow.podMetadata?.[part], ...template.metadata?.[part] }, fill), fill);
   return {
@@ -128,12 +130,9 @@ export function podRequestOf(template: Template, inputs: PodInputs): PodRequest 
     artifacts,
     ...(unpackRatio && { unpackRatio: readCount(fill(unpackRatio)) }),
     uploads,
-    patches: patches.map(readPodSpecPatch),
+    patches: parsed,
     executorAccount: executorAccount ? fill(executorAccount) : undefined,
-    isRequired:
-      patches.length + artifacts.length + uploads.length > 0 ||
-      spec.automountServiceAccountToken === false ||
-      templateRequiresPod(template),
+    requiredBecause: podNeedOf(template, { patches: parsed, artifacts, uploads, spec }),
   };
 }
 
@@ -199,17 +198,4 @@ function volumesFor(
     patches.some((patch) => patch.includes(name));
   const shared = (workflow.volumes ?? []).filter((volume) => isUsed(textAt(volume, 'name')));
   return [...(template.volumes ?? []), ...shared].map((volume) => fillMap(volume, fill));
-}
-
-const requiresPodCache = new WeakMap<Template, boolean>();
-
-function templateRequiresPod(template: Template): boolean {
-  const { volumes = [], sidecars = [], initContainers = [], resource, inputs, outputs } = template;
-  const isRequired =
-    requiresPodCache.get(template) ??
-    (volumes.length + sidecars.length + initContainers.length > 0 ||
-      /\{\{(\s*|=[^}]*\b)pod\.name\b/.test(JSON.stringify([resource, inputs, outputs])) ||
-      (resource?.flags ?? []).some((flag) => /^--(kubeconfig|context)(=|$)/.test(flag)));
-  requiresPodCache.set(template, isRequired);
-  return isRequired;
 }

@@ -118,7 +118,7 @@ test.for([
     expect(starts.map(({ pod }) => pod.uploads.some(({ record }) => record.name === 'main-logs'))).toEqual(
       archived,
     );
-    expect(starts[1]?.pod.isRequired).toBe(archived[1]);
+    expect(starts[1]?.pod.requiredBecause !== undefined).toBe(archived[1]);
   },
 );
 
