@@ -64,3 +64,19 @@ namespace: ''
 settings: {}
 # Or the name of such a ConfigMap in the release's namespace.
 existingConfigMap: ''
+
+# These need the Prometheus operator.
+monitoring:
+  serviceMonitor: false
+  # A PrometheusRule with the alerts of alerts.yaml. They need the ServiceMonitor.
+  alerts: false
+  # For both, so that a Prometheus selects them.
+  labels: {}
+  # How Prometheus checks the certificate of server.tlsSecret.
+  tlsConfig: {}
+
+roles:
+  # Adds the roles for viewers and editors to Kubernetes' own view, edit and admin.
+  aggregate: false
+  # The namespaces whose default service account gets the role for executors.
+  executorNamespaces: []

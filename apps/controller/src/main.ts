@@ -5,23 +5,29 @@ import { Controller, defaultConfig, followConfig, type Config } from '@belay/rec
 import type { ServerSettings } from '@belay/server';
 import type { FastifyInstance } from 'fastify';
 import { pino } from 'pino';
+import { argoHealthPort, argoLeaseName, standsInForArgo } from './argo-flags.ts';
 import { followAuthority } from './authority.ts';
 import { recordPathOf, startCrashRecorder } from './crashes/recorder.ts';
 import { keepHeapSmall } from './heap.ts';
-import { createMetrics } from './metrics.ts';
-import { instanceIdPattern, parseOptions } from './options.ts';
-import { serve } from './serve.ts';
+import { createMetrics } from './metrics/metrics.ts';
+import { instanceIdPattern, namespacesOf, parseOptions } from './options.ts';
+import { serve, serveHealth } from './serve.ts';
 
 keepHeapSmall();
 
-const options = parseOptions(process.argv.slice(2));
+const options = parseOptions(process.argv.slice(2), standsInForArgo(process.argv[1] ?? '', process.env));
 const stop = new AbortController();
 for (const signal of ['SIGTERM', 'SIGINT'])
   process.once(signal, () => stop.abort(new BelayError('Interrupted', signal)));
 
 let controller: Controller | undefined;
 const rateLimit = new RateLimit(options.qps);
-const { registry, meters } = createMetrics(rateLimit, () => controller);
+let stored = (): Config => defaultConfig;
+const metrics = createMetrics({
+  rateLimit,
+  controller: () => controller,
+  timeToLive: () => stored().metricsConfig?.metricsTTL,
+});
 const log = pino(
   {
     level: options.logLevel,
@@ -48,20 +54,26 @@ process.exit();
 
 async function run(): Promise<void> {
   const access = followAuthority(await loadAccess(options), () => loadAccess(options), log);
-  const shared = { rateLimit, outages: new Outages() };
+  const onFailure = (namespace: string, status: number | undefined): void => {
+    log.debug({ namespace, status }, 'a request to the API server failed');
+    metrics.onApiFailure(namespace, status);
+  };
+  const shared = { rateLimit, outages: new Outages(), onFailure };
+  const namespaces = namespacesOf(options, access.namespace);
+  if (options.ignored.length > 0)
+    log.warn({ flags: options.ignored }, "these flags of Argo's have no effect");
+  if (options.isArgoStandIn) await serveHealth(options.host, argoHealthPort);
   const client = new KubeClient(access, shared);
   server = await serve(options, {
     endpoint: access.endpoint,
     log,
-    registry,
+    metrics,
     settings: () => settings?.(),
     isReady: () => controller?.isReady === true && !stop.signal.aborted,
   });
 
-  const [name, namespace = access.namespace] = options.configmap?.split('/').toReversed() ?? [];
-  const stored = name
-    ? await followConfig({ client, namespace, name, log, signal: stop.signal })
-    : () => defaultConfig;
+  const [name, namespace = namespaces.own] = options.configmap?.split('/').toReversed() ?? [];
+  if (name) stored = await followConfig({ client, namespace, name, log, signal: stop.signal });
   const config = (): Config => {
     const { executor, ...rest } = stored();
     const image = options.executorImage || executor.image;
@@ -74,7 +86,8 @@ async function run(): Promise<void> {
       remedy: 'Mend the ConfigMap.',
     });
   }
-  const watched = options.namespace ?? (config().namespace || undefined);
+  const watched = namespaces.watched ?? (config().namespace || undefined);
+  metrics.expect(watched ?? 'default');
   settings = () => ({
     instanceId,
     namespace: watched,
@@ -92,12 +105,13 @@ async function run(): Promise<void> {
     config,
     crashes: await startCrashRecorder(recordPathOf([access.endpoint.server, instanceId, watched]), log),
     log,
-    meters,
+    meters: metrics.meters,
     // A restarted container has the same host name and process id, and so gets its Lease back at once.
     election: options.leaderElection
       ? {
           client: new KubeClient(access),
-          namespace: options.leaderElectionNamespace ?? access.namespace,
+          namespace: options.leaderElectionNamespace ?? namespaces.own,
+          name: options.isArgoStandIn ? argoLeaseName(instanceId) : undefined,
           identity: `${hostname()}/${process.pid}`,
           leaseSeconds: options.leaseSeconds,
         }

@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { parseOptions } from './options.ts';
+import { namespacesOf, parseOptions } from './options.ts';
 
-afterEach(() => void vi.restoreAllMocks());
+afterEach(() => void vi.restoreAllMocks().unstubAllEnvs());
 
 test('by default it listens on loopback, elects a leader and needs no pods for resource steps', () => {
   expect(parseOptions([])).toEqual({
@@ -12,6 +12,8 @@ test('by default it listens on loopback, elects a leader and needs no pods for r
     leaseSeconds: 10,
     resourceSteps: 'auto',
     logLevel: 'info',
+    isArgoStandIn: false,
+    ignored: [],
   });
 });
 
@@ -36,6 +38,8 @@ test.for([
   ['--executor-image-pull-policy always', 'Always, IfNotPresent, Never'],
   ['--tls-cert a', 'give both'],
   ['--tls-key b', 'give both'],
+  ['--namespaced=maybe', 'true or false'],
+  ['--executor-image quay.io/argoproj/argoexec:v3', "Argo's executor"],
   ['--insecure --tls-cert a --tls-key b', 'cannot be used with'],
 ] as const)('exits with 2 on %s', ([line, message]) => {
   const stderr = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
@@ -44,4 +48,30 @@ test.for([
   });
   expect(() => parseOptions(line.split(' '))).toThrow('exit 2');
   expect(stderr).toHaveBeenCalledWith(expect.stringContaining(message));
+});
+
+test.for([
+  ['-n a', false, { own: 'pod', watched: 'a' }],
+  ['--namespaced', false, { own: 'pod', watched: 'pod' }],
+  ['--namespaced=false --managed-namespace b', true, { own: 'pod', watched: undefined }],
+  ['--namespaced --managed-namespace b', true, { own: 'pod', watched: 'b' }],
+  ['-n a', true, { own: 'a', watched: undefined }],
+  ['-n a --namespaced', true, { own: 'a', watched: 'a' }],
+] as const)("the namespaces of %s, in Argo's place: %s", ([line, isStandIn, namespaces]) => {
+  expect(namespacesOf(parseOptions(line.split(' '), isStandIn), 'pod')).toEqual(namespaces);
+});
+
+test("only in Argo's place does it take Argo's defaults and variables", () => {
+  vi.stubEnv('ARGO_NAMESPACED', 'true').stubEnv('LEADER_ELECTION_DISABLE', 'true');
+  const args = ['--loglevel', 'debug', '--workflow-workers=8', '--executor-plugins'];
+  const always = { logLevel: 'debug', ignored: ['--workflow-workers', '--executor-plugins'] };
+  expect(parseOptions(args, true)).toMatchObject({
+    ...always,
+    configmap: 'workflow-controller-configmap',
+    host: '0.0.0.0',
+    leaderElection: false,
+    namespaced: true,
+  });
+  expect(parseOptions(args)).toMatchObject({ ...always, host: '127.0.0.1', leaderElection: true });
+  expect(parseOptions(args).namespaced).toBeUndefined();
 });

@@ -1,7 +1,11 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { addArgoFlags, flagsWithoutEffect, type ArgoOptions } from './argo-flags.ts';
 
-export interface Options {
+export interface Options extends ArgoOptions {
+  readonly isArgoStandIn: boolean;
+  /** The flags of Argo's that were given, and that have no effect. */
+  readonly ignored: readonly string[];
   readonly kubeconfig?: string;
   readonly context?: string;
   readonly namespace?: string;
@@ -27,10 +31,10 @@ const positiveNumber = (text: string): number =>
 const port = (text: string): number => Number(matching(/^\d{1,5}$/, 'a port')(text));
 const leaseSeconds = (text: string): number => Number(matching(/^[1-9]\d{1,2}$/, 'from 10 to 999')(text));
 const pullPolicies = ['Always', 'IfNotPresent', 'Never'];
-const logLevels = ['info', 'warn', 'error'];
+const logLevels = ['debug', 'info', 'warn', 'error'];
 
 /** Exits with status 2 on bad usage. */
-export function parseOptions(args: readonly string[]): Options {
+export function parseOptions(args: readonly string[], isArgoStandIn = false): Options {
   const command = new Command('belay-controller')
     .description('Runs the Argo Workflows in a cluster.')
     .version(manifest.version, '--version', 'show the version')
@@ -95,12 +99,30 @@ export function parseOptions(args: readonly string[]): Options {
       'after',
       '\nExamples:\n  belay-controller --kubeconfig ~/.kube/config --no-leader-election\n  belay-controller --instance-id belay --configmap argo/workflow-controller-configmap',
     )
-    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
-    .parse(args, { from: 'user' });
-  const options = command.opts<Options>();
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
+  addArgoFlags(command, process.env, isArgoStandIn);
+  const options = command.parse(args, { from: 'user' }).opts<Options>();
   if ((options.tlsCert === undefined) !== (options.tlsKey === undefined))
     command.error('error: give both --tls-cert and --tls-key');
-  return options;
+  if (/argoexec/.test(options.executorImage ?? ''))
+    command.error("error: --executor-image names Argo's executor. Give it the image of belay-executor.");
+  const ignored = [
+    ...flagsWithoutEffect(command),
+    ...(options.managedNamespace && !options.namespaced ? ['--managed-namespace'] : []),
+  ];
+  return { ...options, logLevel: options.loglevel ?? options.logLevel, isArgoStandIn, ignored };
+}
+
+/** The controller's own namespace, and the one whose workflows it runs, if its flags name one. */
+export function namespacesOf(
+  options: Options,
+  ofKubeconfig: string,
+): { own: string; watched: string | undefined } {
+  const { namespace, namespaced, managedNamespace, isArgoStandIn } = options;
+  // To Argo, --namespace says where the controller is installed.
+  const own = (isArgoStandIn && namespace) || ofKubeconfig;
+  if (namespaced) return { own, watched: managedNamespace || namespace || own };
+  return { own, watched: isArgoStandIn ? undefined : namespace };
 }
 
 export const instanceIdPattern = /^[a-z\d]([-\w.]{0,61}[a-z\d])?$/i;

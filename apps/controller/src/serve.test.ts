@@ -4,20 +4,25 @@ import { mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
+import { RateLimit } from '@belay/kube';
 import { pino } from 'pino';
-import { Counter, Registry } from 'prom-client';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { createMetrics } from './metrics/metrics.ts';
 import { parseOptions } from './options.ts';
 import { serve } from './serve.ts';
 
 async function start(...flags: string[]) {
   const state = { isReady: false, log: '' };
-  const registry = new Registry();
+  const metrics = createMetrics({
+    rateLimit: new RateLimit(1),
+    controller: () => undefined,
+    timeToLive: () => undefined,
+  });
   const server = await serve(parseOptions(['--port=0', ...flags]), {
     // No request of these tests gets as far as Kubernetes.
     endpoint: { server: 'https://cluster.invalid' },
     log: pino({}, { write: (line) => void (state.log += line) }),
-    registry,
+    metrics,
     settings: () => undefined,
     isReady: () => state.isReady,
   });
@@ -25,7 +30,7 @@ async function start(...flags: string[]) {
   const port = server.addresses()[0]?.port ?? 0;
   const get = (path: string, headers = {}) => fetch(`http://127.0.0.1:${port}${path}`, { headers });
   const logs = (text: string) => vi.waitFor(() => expect(state.log).toContain(text), { timeout: 60_000 });
-  return { state, registry, port, get, logs };
+  return { state, port, get, logs };
 }
 
 /** A TLS Secret as a kubelet mounts it: each version is a folder, and one link leads to the current one. */
@@ -65,11 +70,10 @@ test('the API needs a token, and answers 503 until the settings have been read',
 });
 
 test("metrics need no token, and come in Prometheus's format", async () => {
-  const { registry, get } = await start();
-  new Counter({ name: 'things_total', help: 'Things', registers: [registry] }).inc(2);
+  const { get } = await start();
   const response = await get('/metrics');
   expect(response.headers.get('content-type')).toContain('version=0.0.4');
-  expect(await response.text()).toContain('things_total 2');
+  expect(await response.text()).toContain('belay_leader 0');
 });
 
 test('a port that is in use is a usage error', async () => {

@@ -2,24 +2,24 @@ import { fileURLToPath } from 'node:url';
 import type { Endpoint } from '@belay/kube';
 import { podValidators, templatesIn } from '@belay/runner';
 import { bearerTokens, createServer, listen, type ServerOptions } from '@belay/server';
-import type { FastifyInstance } from 'fastify';
+import Fastify, { type FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
-import type { Registry } from 'prom-client';
 import manifest from '../package.json' with { type: 'json' };
+import type { Metrics } from './metrics/metrics.ts';
 import type { Options } from './options.ts';
 import { readKeyPair, reloadKeyPairOnChange } from './tls.ts';
 
 interface Dependencies extends Pick<ServerOptions, 'settings'> {
   readonly endpoint: Endpoint;
   readonly log: Logger;
-  readonly registry: Registry;
+  readonly metrics: Pick<Metrics, 'contentType' | 'text'>;
   readonly isReady: () => boolean;
 }
 
 /** The API, the dashboard, health and metrics, on one port. Resolves once it listens. */
 export async function serve(
   options: Options,
-  { endpoint, log, registry, settings, isReady }: Dependencies,
+  { endpoint, log, metrics, settings, isReady }: Dependencies,
 ): Promise<FastifyInstance> {
   const { tlsCert: cert, tlsKey: key, insecure, host, port } = options;
   const files = cert !== undefined && key !== undefined ? { cert, key } : undefined;
@@ -36,8 +36,17 @@ export async function serve(
   server.get('/healthz', () => 'ok\n');
   server.get('/readyz', (_request, reply) => (isReady() ? 'ok\n' : reply.code(503).send('not ready\n')));
   server.get('/metrics', async (_request, reply) =>
-    reply.type(registry.contentType).send(await registry.metrics()),
+    reply.type(metrics.contentType).send(await metrics.text()),
   );
   await listen(server, { host, port }, 'Choose another --port or --host.');
   return server;
+}
+
+/** Only `/healthz`, on a port of its own. */
+export async function serveHealth(host: string, port: number): Promise<void> {
+  await listen(
+    Fastify().get('/healthz', () => 'ok\n'),
+    { host, port },
+    'Free that port.',
+  );
 }

@@ -41,3 +41,4 @@ export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';
 export { readAtMost, readBytes, readTextFile } from './text-file.ts';
 export { parseYaml, type YamlDocument } from './yaml/documents.ts';
+export { quantityOf } from './objects/quantity.ts';

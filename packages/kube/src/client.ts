@@ -49,9 +49,9 @@ export class KubeClient {
   };
 
   constructor(access: Access, options: ClientOptions = {}) {
-    const { onRetry, rateLimit, outages, knownReachable, ...timing } = options;
+    const { onRetry, rateLimit, outages, knownReachable, onFailure, ...timing } = options;
     this.namespace = access.namespace;
-    this.#connection = new Connection(access, { rateLimit, outages, knownReachable });
+    this.#connection = new Connection(access, { rateLimit, outages, knownReachable, onFailure });
     this.#timing = { watchSeconds: 30, pollInterval: 1000, linger: 2000, ...timing };
     this.discovery = new Discovery((path, accept) =>
       this.retrying(() => this.#discover(path, accept), { onRetry }),

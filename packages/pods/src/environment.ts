@@ -16,6 +16,10 @@ export interface PodSettings {
   readonly mainContainer?: JsonObject | undefined;
   /** Argo's `resourceRateLimit`, which all workflows share. */
   readonly creationRate?: RateLimit | undefined;
+  /** Replaces a pod that Kubernetes fails before its step has started. */
+  readonly failedPodRestart?:
+    | { readonly enabled?: boolean | undefined; readonly maxRestarts?: number | undefined }
+    | undefined;
   /** What each image runs when a step names no command. */
   readonly images: ReadonlyMap<string, ImageCommand>;
 }

@@ -11,8 +11,10 @@ import { cleanUpLabel } from './finalize/retention.ts';
 import { LeaderSession } from './leader/session.ts';
 import { MetadataCache } from './metadata-cache.ts';
 import { EventRecorder } from './reporting/event-recorder.ts';
+import type { Load } from './reporting/telemetry.ts';
 import { retryUntilAborted } from './retry.ts';
 import { logMissingRights } from './rights.ts';
+import { Estimates } from './store/estimates.ts';
 
 /** `client` should not queue behind the controller's other requests. */
 interface Election {
@@ -20,11 +22,13 @@ interface Election {
   readonly namespace: string;
   readonly identity: string;
   readonly leaseSeconds: number;
+  /** The Lease's name, if it is not the usual one. */
+  readonly name?: string | undefined;
 }
 
 export interface ControllerOptions extends Omit<
   Dependencies,
-  'workflows' | 'placement' | 'events' | 'namespaceLabels' | 'mayHaveRepositories'
+  'workflows' | 'placement' | 'estimates' | 'events' | 'namespaceLabels' | 'mayHaveRepositories'
 > {
   /** The one namespace to watch. Without it, all. */
   readonly namespace: string | undefined;
@@ -62,6 +66,10 @@ export class Controller {
     return this.#session?.running ?? 0;
   }
 
+  get load(): Load | undefined {
+    return this.#session?.load;
+  }
+
   /** Resolves once the signal has aborted, the results of actions in flight are stored, and the Lease is released. */
   async run(signal: AbortSignal): Promise<void> {
     const { client, log, instanceId, namespace } = this.#options;
@@ -77,6 +85,7 @@ export class Controller {
         namespace === undefined ? await watchNamespaceLimits(client, log, signal) : () => undefined,
       mayHaveRepositories: watchRepositories(client, namespace, log, signal),
       placement: asServiceAccount,
+      estimates: new Estimates(client, { resource }),
       events: new EventRecorder(client, log),
     };
     const ours = instanceSelector(instanceId);
@@ -117,7 +126,7 @@ export class Controller {
   }
 
   #elect(
-    { client, namespace, identity: holder, leaseSeconds }: Election,
+    { client, namespace, identity: holder, leaseSeconds, name: given }: Election,
     signal: AbortSignal,
   ): Promise<Lease | undefined> {
     const { instanceId, log } = this.#options;
@@ -127,7 +136,7 @@ export class Controller {
       if (leader !== known) log.info({ leader }, 'standing by');
       known = leader;
     };
-    const name = leaseName(instanceId, this.#options.namespace);
+    const name = given ?? leaseName(instanceId, this.#options.namespace);
     const calls = { signal, retryForever: true };
     const timings = { durationSeconds: leaseSeconds, fenceAfter: leaseSeconds * 1000 - fenceMargin };
     const lease = { client, namespace, name, holder, calls, onHeld, ...timings };

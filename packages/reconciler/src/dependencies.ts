@@ -5,6 +5,7 @@ import type { CrashRecorder } from './admission/crash-suspects.ts';
 import type { Config } from './config/config.ts';
 import type { EventRecorder } from './reporting/event-recorder.ts';
 import type { Log, Meters } from './reporting/telemetry.ts';
+import type { Estimates } from './store/estimates.ts';
 
 /** What all the workflows of one controller share. */
 export interface Dependencies {
@@ -21,6 +22,7 @@ export interface Dependencies {
   /** Decides where a workflow's steps run, and with whose rights. */
   readonly placement: typeof asServiceAccount;
   readonly crashes: CrashRecorder;
+  readonly estimates: Estimates;
   readonly events: EventRecorder;
   readonly log: Log;
   readonly meters: Meters;

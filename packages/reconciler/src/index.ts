@@ -2,4 +2,4 @@ export { blameFor, type CrashRecord, type CrashRecorder } from './admission/cras
 export { defaultConfig, type Config } from './config/config.ts';
 export { followConfig } from './config/follow.ts';
 export { Controller, type ControllerOptions } from './controller.ts';
-export type { Log, Meters } from './reporting/telemetry.ts';
+export type { CustomMeters, Load, Log, Meters } from './reporting/telemetry.ts';

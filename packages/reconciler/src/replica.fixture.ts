@@ -41,6 +41,16 @@ export function workflowOf(name: string, spec: object, templates: object[] = [])
   };
 }
 
+export const silentMeters = {
+  workflowSeen() {},
+  workflowAdmitted() {},
+  workflowFinished() {},
+  stepFinished() {},
+  statusWritten() {},
+  statusConflict() {},
+  custom: { record: () => [], forget() {} },
+};
+
 /** A controller without an election. It stands by, with watches of its own, until the test makes it lead. */
 export function startReplica(
   server: FakeApiServer,
@@ -82,9 +92,13 @@ export function startReplica(
       stored: true,
       runnerFor: ({ workflow }) => runStep.bind(undefined, workflow.metadata.name),
     }),
-    events: { record: ({ name }, _type, reason) => replica.events.push(`${name} ${reason}`) },
-    log: { info() {}, warn() {}, error() {} },
-    meters: { workflowFinished() {}, statusWritten() {}, statusConflict() {} },
+    events: {
+      record: ({ name }, { reason }) => replica.events.push(`${name} ${reason}`),
+      recordWhenIdle() {},
+    },
+    estimates: { of() {}, learn() {} },
+    log: { debug() {}, info() {}, warn() {}, error() {} },
+    meters: silentMeters,
   });
   const source = {
     client: dependencies.client,

@@ -127,7 +127,10 @@ export class WorkflowClient {
   #reportRefusal(object: JsonObject): void {
     const { name, namespace, uid } = metadataOf(object);
     const message = "The status cannot be stored, so the workflow is waiting. The controller's log says why.";
-    this.#dependencies.events.record({ name, namespace, uid }, 'Warning', 'WorkflowUpdateRefused', message);
+    this.#dependencies.events.record(
+      { name, namespace, uid },
+      { type: 'Warning', reason: 'WorkflowUpdateRefused', message },
+    );
   }
 }
 

@@ -6,7 +6,8 @@ import type { ConfigMapSource } from './requests/config-maps.ts';
 import { requestHandlers } from './requests/handlers.ts';
 import type { LockTable } from './requests/lock-table.ts';
 
-export interface RuntimeOptions extends ConfigMapSource, Pick<Runtime, 'store' | 'admission' | 'onDefect'> {
+export interface RuntimeOptions
+  extends ConfigMapSource, Pick<Runtime, 'store' | 'admission' | 'onSamples' | 'onDefect'> {
   /** Where steps run, and with whose rights: `asUser` or `asServiceAccount`. */
   readonly placement: StepPlacement;
   readonly podSettings: () => PodSettings;
@@ -33,6 +34,7 @@ export function createRuntime(
     requests: requestHandlers({ ...options, workflow, stored, validators }),
     store,
     admission,
+    onSamples: options.onSamples,
     onDefect: options.onDefect,
   };
 }

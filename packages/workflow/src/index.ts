@@ -61,6 +61,7 @@ export type { TemplateFinder, TemplateSource } from './read/import-templates.ts'
 export { importLateTemplate } from './read/late-template.ts';
 export { lintDocument, templateKinds } from './read/lint.ts';
 export { readWorkflow, type ReadOptions, type ReadResult } from './read/read-workflow.ts';
+export type { Sample, Samples } from './metrics/samples.ts';
 export type { KeyRef } from './spec/fields.ts';
 export type { Lock } from './spec/locks.ts';
 export { specOver } from './spec/merge.ts';
@@ -78,7 +79,9 @@ export {
   isFailure,
   isFinished,
   type NodePhase,
+  isStep,
   type NodeStatus,
+  type ResourcesDuration,
   type WorkflowStatus,
 } from './status/types.ts';
 export { resultAnnotation, unpackRatioAnnotation } from './spec/settings.ts';

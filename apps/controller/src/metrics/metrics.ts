@@ -1,12 +1,26 @@
-import type { RateLimit } from '@belay/kube';
+import type { ClientOptions, RateLimit } from '@belay/kube';
 import type { Controller, Meters } from '@belay/reconciler';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { NamespaceMetrics } from './by-namespace.ts';
+import { CustomMetrics } from './custom.ts';
 
-/** No label names a workflow or a namespace, so the number of series is fixed. */
-export function createMetrics(
-  rateLimit: RateLimit,
-  controller: () => Pick<Controller, 'isLeader' | 'running'> | undefined,
-): { registry: Registry; meters: Meters } {
+interface Sources {
+  readonly rateLimit: RateLimit;
+  readonly controller: () => Pick<Controller, 'isLeader' | 'running' | 'load'> | undefined;
+  /** Of a series of a workflow's own metrics, in milliseconds. */
+  readonly timeToLive: () => number | undefined;
+}
+
+export interface Metrics {
+  readonly meters: Meters;
+  readonly contentType: string;
+  readonly text: () => Promise<string>;
+  /** Gives a namespace its series for good. */
+  readonly expect: (namespace: string) => void;
+  readonly onApiFailure: NonNullable<ClientOptions['onFailure']>;
+}
+
+export function createMetrics({ rateLimit, controller, timeToLive }: Sources): Metrics {
   const registry = new Registry();
   const registers = [registry];
   collectDefaultMetrics({ register: registry });
@@ -47,10 +61,41 @@ export function createMetrics(
     help: 'Status writes that met another writer',
     registers,
   });
-  const meters: Meters = {
-    workflowFinished: (phase, seconds) => finished.observe({ phase }, seconds),
-    statusWritten: (seconds) => writes.observe(seconds),
-    statusConflict: () => conflicts.inc(),
+  for (const phase of ['Succeeded', 'Failed', 'Error']) finished.zero({ phase });
+  const byNamespace = new NamespaceMetrics(registry);
+  const custom = new CustomMetrics(timeToLive);
+  // Requests that are in no namespace, or in one without workflows, count here.
+  byNamespace.see('', { lasting: true });
+  return {
+    meters: {
+      workflowSeen: (namespace) => byNamespace.see(namespace),
+      workflowAdmitted: (namespace, seconds) => byNamespace.waited(namespace, seconds),
+      workflowFinished(namespace, phase, seconds) {
+        finished.observe({ phase }, seconds);
+        byNamespace.count('workflows', namespace, phase);
+      },
+      stepFinished: (namespace, phase) => byNamespace.count('steps', namespace, phase),
+      cronRun: (namespace, result) => byNamespace.count('cron', namespace, result),
+      statusWritten: (seconds) => writes.observe(seconds),
+      statusConflict: () => conflicts.inc(),
+      custom,
+    },
+    contentType: registry.contentType,
+    async text() {
+      byNamespace.refresh(controller()?.load);
+      return (await registry.metrics()) + custom.text();
+    },
+    expect: (namespace) => byNamespace.see(namespace, { lasting: true }),
+    // A step may name any namespace in a request, and must not make series by that.
+    onApiFailure: (namespace, status) =>
+      byNamespace.count('api', byNamespace.has(namespace) ? namespace : '', reasonOf(status)),
   };
-  return { registry, meters };
+}
+
+/** Empty for an answer that is part of ordinary work, such as a 404 or a 409. */
+function reasonOf(status: number | undefined): string {
+  if (status === undefined) return 'unreachable';
+  if (status === 401 || status === 403) return 'denied';
+  if (status === 429) return 'throttled';
+  return status >= 500 ? 'server_error' : '';
 }

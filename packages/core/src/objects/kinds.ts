@@ -13,6 +13,7 @@ const container = {
   restartPolicyRules: [{ action: 'string', exitCodes: { operator: 'string', values: ['int32'] } }],
   env: [{ name: 'string', value: 'string', valueFrom: 'json' }],
   envFrom: ['json'],
+  resources: { requests: 'stringMap', limits: 'stringMap' },
   ports: [{ name: 'string', containerPort: 'int32' }],
   volumeMounts: [{ name: 'string', mountPath: 'string' }],
   securityContext: { runAsUser: 'int64' },
@@ -39,7 +40,13 @@ const containerStatus = {
   state: {
     waiting: { reason: 'string', message: 'string' },
     running: { startedAt: 'time' },
-    terminated: { exitCode: 'int32', reason: 'string', message: 'string', finishedAt: 'time' },
+    terminated: {
+      exitCode: 'int32',
+      reason: 'string',
+      message: 'string',
+      startedAt: 'time',
+      finishedAt: 'time',
+    },
   },
   lastState: { terminated: { exitCode: 'int32', reason: 'string', message: 'string' } },
 } as const satisfies FieldsOf<models.V1ContainerStatus>;

@@ -3,6 +3,7 @@ import {
   entriesOf,
   isJsonObject,
   listAt,
+  quantityOf,
   objectAt,
   sameJson,
   textAt,
@@ -38,12 +39,6 @@ export function resembles(live: Json | undefined, rendered: Json | undefined): b
     sameJson(live, rendered) ||
     (typeof live === 'string' && quantityOf(live) === quantityOf(String(rendered)))
   );
-}
-
-function quantityOf(text: string): number {
-  const [, digits = 'NaN', prefix = '', binary] = /^([\d.]+)(?:([mkKMGTP])(i)?)?$/.exec(text) ?? [];
-  const power = prefix === 'm' ? -1 : prefix === '' ? 0 : 'KMGTP'.indexOf(prefix.toUpperCase()) + 1;
-  return Number((Number(digits) * (binary ? 1024 : 1000) ** power).toPrecision(12));
 }
 
 /** Whether the server would omit this value from an object. */

@@ -43,6 +43,8 @@ export interface ConnectionOptions {
   readonly outages?: Outages | undefined;
   /** Another client has reached this address, so even a first failure to connect counts as an outage. */
   readonly knownReachable?: boolean | undefined;
+  /** Is told of each try that fails. Its status is undefined if the server did not answer. */
+  readonly onFailure?: ((namespace: string, status: number | undefined) => void) | undefined;
 }
 
 /** The API server gives up on a request after 60 s, so a longer silence is a dead connection. */
@@ -56,6 +58,7 @@ export class Connection {
   readonly #transport: Transport;
   readonly #credentials: CredentialCache;
   readonly #rateLimit: RateLimit | undefined;
+  readonly #onFailure: ConnectionOptions['onFailure'];
   readonly #closed = new AbortController();
   readonly #outages: Outages;
   #everAnswered: boolean;
@@ -63,6 +66,7 @@ export class Connection {
 
   constructor({ endpoint, obtainCredential, impersonate }: Access, options: ConnectionOptions = {}) {
     this.#rateLimit = options.rateLimit;
+    this.#onFailure = options.onFailure;
     this.#outages = options.outages ?? new Outages();
     this.#everAnswered = options.knownReachable ?? false;
     this.#server = endpoint.server;
@@ -172,6 +176,7 @@ export class Connection {
     const status = response.statusCode ?? 0;
     if (status >= 200 && status < 300) return response;
 
+    this.#onFailure?.(namespaceIn(request.path), status);
     // The status is the answer, even when a gateway's body is not the JSON that it claims to be.
     const refusal = await this.#read(request, response).catch((error: unknown) => {
       if (error instanceof BelayError && error.code === 'UnexpectedReply') return '';
@@ -209,11 +214,12 @@ export class Connection {
     }
   }
 
-  #throwConnectionError({ signal }: ApiRequest, cause: unknown): never {
+  #throwConnectionError({ signal, path }: ApiRequest, cause: unknown): never {
     signal?.throwIfAborted();
     this.#closed.signal.throwIfAborted();
     const error = connectionError(this.#server, cause);
     if (isOutage(error)) this.#outages.noteUnreachable();
+    this.#onFailure?.(namespaceIn(path), undefined);
     throw error;
   }
 }

@@ -5,6 +5,8 @@ import { commandOf, containerPod, draftPod } from '../manifest/container-pod.ts'
 import { needsWrapper } from '../manifest/wrapper.ts';
 import { commandFromRegistry, type CommandLookup } from '../registry/look-up.ts';
 import { containerResult, storedArtifacts } from '../results/container-outputs.ts';
+import { resourcesDurationOf } from '../results/resources-duration.ts';
+import { isRestartable, wasDeletedUnscheduled } from '../watch/replacement.ts';
 import { wasScheduled } from '../watch/scheduled.ts';
 import type { StepPod } from '../watch/step-pod.ts';
 import {
@@ -56,8 +58,12 @@ async function runToEnd(pod: StepPod, step: ContainerStep, observer: Observer): 
   try {
     const existing = resumed && (await pod.find());
     if (!existing && (resumed === 'Running' || (await wasScheduled(pod)))) return podDeleted;
-    const first = existing ?? (await createPod(pod, step));
-    const { outcome, last } = await followPod(pod, step, first, observer);
+    const { outcome, last } = await followAndReplace(
+      pod,
+      step,
+      existing ?? (await createPod(pod, step)),
+      observer,
+    );
     // A short program can exit while its pod is still Pending. The next step need not wait, but `argo logs` skips such a pod.
     if (last.status?.phase === 'Pending' && !isLive(last))
       pod.environment.holdEnding?.(pod.untilPastPending(last));
@@ -68,10 +74,30 @@ async function runToEnd(pod: StepPod, step: ContainerStep, observer: Observer): 
     // The companion waits for ever for a wrapper that could not be started.
     const hasLeftovers = hasLiveSidecars(last) || (isLive(last) && hasStartError(last));
     if (outcome.exit !== undefined && hasLeftovers) await pod.stopSidecars(last);
-    return { ...result, host: last.spec?.nodeName };
+    return { ...result, host: last.spec?.nodeName, resourcesDuration: resourcesDurationOf(last) };
   } finally {
     clearAlarm();
     over.abort();
+  }
+}
+
+/** Follows the pod, and replaces one in which nothing of the step has run. */
+async function followAndReplace(
+  pod: StepPod,
+  step: ContainerStep,
+  first: Pod,
+  observer: Observer,
+): Promise<{ outcome: PodOutcome; last: Pod }> {
+  const { environment, context, start } = pod;
+  for (let [current, restarts] = [first, start.podRestarts ?? 0]; ; current = await createPod(pod, step)) {
+    const ended = await followPod(pod, step, current, observer);
+    const isRestarted = isRestartable(ended.last, restarts, environment.settings());
+    if (!isRestarted && !(wasDeletedUnscheduled(ended.last) && (await pod.isStillOwned()))) return ended;
+    if (isRestarted) {
+      restarts++;
+      context.onPodRestart();
+    }
+    await pod.remove(ended.last);
   }
 }
 

@@ -3,6 +3,7 @@ import { outcomeUnknown, type BuiltInStep, type StepResult } from '@belay/workfl
 import { executorPod } from '../manifest/executor-pod.ts';
 import { readSealed } from '../results/read-report.ts';
 import { reportPrefix } from '../results/report.ts';
+import { resourcesDurationOf } from '../results/resources-duration.ts';
 import {
   findTaskResult,
   interruptedExitCode,
@@ -12,6 +13,7 @@ import {
   taskResultOf,
   type TaskReport,
 } from '../results/task-result.ts';
+import { wasDeletedUnscheduled } from '../watch/replacement.ts';
 import type { StepPod } from '../watch/step-pod.ts';
 import { mainStatusOf } from '../watch/step-containers.ts';
 import { joinClauses, type PodOutcome } from '../watch/verdict.ts';
@@ -29,8 +31,7 @@ export async function runExecutorStep(
   const taskResult = await taskResultOf(client, pod.target.namespace, start.node);
   let acted = start.resumed === 'Running';
   let { mayHaveActed } = start;
-  /** No node can have started such a pod, so its action was not sent. */
-  let wasDeletedUnscheduled = false;
+  let neverStarted = false;
   let progress: string | undefined;
   /** Reads a state of the WorkflowTaskResult, and passes the step's progress on. */
   const observe = (object: KubeObject | undefined): TaskReport | undefined => {
@@ -51,8 +52,8 @@ export async function runExecutorStep(
   };
   const awaitPodOutcome = (first: Pod, signal: AbortSignal): Promise<PodOutcome> => {
     let wasPending = false;
-    return pod.awaitOutcome(first, { ...pod.calls, signal }, ({ state, message }, { metadata, spec }) => {
-      wasDeletedUnscheduled = metadata.deletionTimestamp !== undefined && spec?.nodeName === undefined;
+    return pod.awaitOutcome(first, { ...pod.calls, signal }, ({ state, message }, latest) => {
+      neverStarted = wasDeletedUnscheduled(latest);
       if (state === 'pending') context.onProgress(message);
       // The executor can report before the kubelet says that it runs, so its progress is shown again.
       else if (state === 'running' && wasPending) context.onProgress(message ?? progress);
@@ -102,7 +103,7 @@ export async function runExecutorStep(
     const last = readTerminationMessage(terminated?.message ?? exit?.message);
     if (isFinal(last)) return last;
     acted ||= last?.phase === 'Running';
-    if (isRecorded && !acted && wasDeletedUnscheduled) {
+    if (isRecorded && !acted && neverStarted) {
       mayHaveActed = false;
       context.retractAction();
     }
@@ -120,5 +121,5 @@ async function readFromLog(pod: StepPod, message: string | undefined): Promise<S
 async function finish(pod: StepPod, result: StepResult): Promise<StepResult> {
   const last = await pod.find();
   if (last?.spec?.containers?.some(({ name }) => name !== 'main')) await pod.stopSidecars(last);
-  return { ...result, host: last?.spec?.nodeName };
+  return { ...result, host: last?.spec?.nodeName, resourcesDuration: last && resourcesDurationOf(last) };
 }

@@ -3,6 +3,7 @@ import type { JsonObject, KubeObject, Pod } from '@belay/core';
 import { createdBy, describeTarget, hasStatus, isQuotaExceeded } from '@belay/kube';
 import type { CallOptions, KubeClient, Target, WriteOptions } from '@belay/kube';
 import {
+  argoVersion,
   resultOfError,
   StepCancelled,
   workflowLabel,
@@ -73,6 +74,16 @@ export class StepPod {
   async find(calls = this.calls): Promise<Pod | undefined> {
     const found = await this.client.find(this.target, calls);
     return found && (this.owns(found) || this.isInherited(found)) ? asPod(found) : undefined;
+  }
+
+  /** False once the Workflow is being deleted, which deletes its pods too. */
+  async isStillOwned(): Promise<boolean> {
+    const { stored, workflow } = this.environment;
+    if (!stored) return true;
+    const { name = '', namespace, uid } = workflow.metadata;
+    const resource = await this.client.discovery.resolveKind(argoVersion, 'Workflow', this.calls);
+    const { metadata } = (await this.client.find({ resource, namespace, name }, this.calls)) ?? {};
+    return metadata?.uid === uid && metadata?.deletionTimestamp === undefined;
   }
 
   /** Whether another controller created the pod for this step. */

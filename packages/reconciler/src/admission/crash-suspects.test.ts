@@ -23,7 +23,10 @@ test('suspects are active one at a time, each for a limited time, and hold up no
     blame: blameFor({ suspects: [], active: ['a', 'b', 'c'], heavy: [] }),
     setActivity: (uid: string, how: string) => (how === 'none' ? active.delete(uid) : active.add(uid)),
   };
-  const capacity = new SharedCapacity(crashes, new AbortController().signal);
+  const capacity = new SharedCapacity(
+    { crashes, meters: Object({ workflowAdmitted() {} }) },
+    new AbortController().signal,
+  );
   const shares = ['a', 'b', 'c', 'other'].map((uid) => Object.assign(new FairShare(capacity, 'ns'), { uid }));
   const activeNow = () => settle().then(() => [...active].toSorted());
   for (const share of shares) void share.turn();

@@ -1,4 +1,5 @@
 import type { Admission } from '@belay/runner';
+import type { Meters } from '../reporting/telemetry.ts';
 import type { CrashRecorder } from './crash-suspects.ts';
 import { ActivePermits } from './permits.ts';
 import { TurnQueue, type TurnTaker } from './turn-queue.ts';
@@ -14,10 +15,12 @@ export class SharedCapacity {
   readonly suspectPermits = new ActivePermits(1, 2 * maxActivity);
   readonly turns = new TurnQueue();
   readonly crashes: CrashRecorder;
+  readonly meters: Meters;
   readonly signal: AbortSignal;
 
-  constructor(crashes: CrashRecorder, signal: AbortSignal) {
+  constructor({ crashes, meters }: Pick<SharedCapacity, 'crashes' | 'meters'>, signal: AbortSignal) {
     this.crashes = crashes;
+    this.meters = meters;
     this.signal = signal;
   }
 }
@@ -30,6 +33,8 @@ export class FairShare implements Admission, TurnTaker {
   readonly usage = new Usage();
   /** Of the Workflow that is being run. */
   uid: string | undefined;
+  /** Whether it is waiting for a permit. */
+  isQueued = false;
   readonly #capacity: SharedCapacity;
   #releasePermit: (() => void) | undefined;
   #activity: Promise<Activity> | undefined;
@@ -41,7 +46,12 @@ export class FairShare implements Admission, TurnTaker {
 
   async acquire(): Promise<void> {
     this.release();
-    this.#releasePermit = await this.#capacity.permits.acquire(this.namespace, this.#capacity.signal);
+    const { permits, meters, signal } = this.#capacity;
+    const since = performance.now();
+    this.isQueued = true;
+    this.#releasePermit = await permits.acquire(this.namespace, signal);
+    this.isQueued = false;
+    meters.workflowAdmitted(this.namespace, (performance.now() - since) / 1000);
   }
 
   async turn(): Promise<void> {

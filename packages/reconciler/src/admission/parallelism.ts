@@ -50,6 +50,11 @@ export class ParallelismQueue {
     return this.isAdmitted(key);
   }
 
+  /** The namespace of each workflow that waits. */
+  get waiting(): string[] {
+    return [...this.#waiting.values()].map(({ namespace }) => namespace);
+  }
+
   isAdmitted(key: string): boolean {
     return this.#admitted.has(key);
   }

@@ -47,7 +47,7 @@ test.for([
   [{ workflowDefaults: 'spec: {serviceAcountName: a}' }, /Did you mean 'serviceAccountName'/],
   [{ workflowDefaults: 'serviceAccountName: a' }, /workflowDefaults.serviceAccountName unknown field/],
   [{ workflowDefaults: 'spec: {parallelism: lots}' }, /workflowDefaults.spec.parallelism/],
-  [{ workflowDefaults: 'spec: {metrics: {prometheus: [{}]}}' }, /metrics is not supported/],
+  [{ workflowDefaults: 'spec: {executorPlugins: [{}]}' }, /executorPlugins is not supported/],
 ] as const)('%j is refused', ([data, message]) => {
   expect(() => readConfig(data)).toThrow(message);
 });

@@ -7,6 +7,7 @@ import {
   formatPath,
   isJsonObject,
   objectAt,
+  parseDuration,
   parseYaml,
   withoutNulls,
   type Json,
@@ -35,7 +36,14 @@ export interface Config extends PodSettings {
   /** How many workflows may run at once, in all and in each namespace. Zero is no limit. */
   readonly parallelism?: number | undefined;
   readonly namespaceParallelism?: number | undefined;
+  readonly nodeEvents?: Switch | undefined;
+  readonly workflowEvents?: Switch | undefined;
+  /** `metricsTTL` is how long a series of a workflow's own metrics outlasts its last sample, in milliseconds. */
+  readonly metricsConfig?: { readonly metricsTTL?: number | undefined } | undefined;
 }
+
+/** On unless it says otherwise. */
+type Switch = { readonly enabled?: boolean | undefined };
 
 export const defaultConfig: Config = { executor: {}, images: new Map() };
 
@@ -43,12 +51,31 @@ const text = z.optional(z.string());
 const textList = z.optional(z.array(z.string()));
 const map = z.custom<JsonObject>(isJsonObject, 'must be a map');
 const count = z.optional(z.int().check(z.minimum(0)));
+const enabled = z.optional(z.boolean());
+const duration = z.pipe(
+  z.string(),
+  z.transform((written, { issues }) => {
+    try {
+      return parseDuration(written);
+    } catch {
+      issues.push({ code: 'custom', input: written, message: 'must be a duration, such as 10m' });
+      return 0;
+    }
+  }),
+);
 const executor = {
   image: text,
   imagePullPolicy: text,
   resources: z.optional(map),
   securityContext: z.optional(map),
   env: z.optional(z.array(map)),
+};
+/** The settings of which Belay takes only some fields. */
+const partial = {
+  executor,
+  nodeEvents: { enabled },
+  workflowEvents: { enabled },
+  metricsConfig: { metricsTTL: z.optional(duration) },
 };
 const fields = {
   instanceID: text,
@@ -75,6 +102,10 @@ const fields = {
     ),
   ),
   executor: z.optional(z.object(executor)),
+  nodeEvents: z.optional(z.object(partial.nodeEvents)),
+  workflowEvents: z.optional(z.object(partial.workflowEvents)),
+  metricsConfig: z.optional(z.object(partial.metricsConfig)),
+  failedPodRestart: z.optional(z.strictObject({ enabled, maxRestarts: count })),
   images: z.optional(z.record(z.string(), z.object({ entrypoint: textList, cmd: textList }))),
 };
 
@@ -106,8 +137,10 @@ export function readConfig(data: JsonObject): { config: Config; warnings: string
   }
   const ignored = [
     ...Object.keys(settings).filter((key) => !Object.hasOwn(fields, key)),
-    ...Object.keys(objectAt(settings, 'executor') ?? {}).flatMap((key) =>
-      Object.hasOwn(executor, key) ? [] : `executor.${key}`,
+    ...Object.entries(partial).flatMap(([name, taken]) =>
+      Object.keys(objectAt(settings, name) ?? {}).flatMap((key) =>
+        Object.hasOwn(taken, key) ? [] : `${name}.${key}`,
+      ),
     ),
   ];
   const warnings = ignored.map((name) => `the setting '${name}' is not supported by Belay, and is ignored`);

@@ -57,10 +57,12 @@ export class CronController {
   }
 
   async #reconcile(target: Target, failures: number, signal: AbortSignal): Promise<ReconcileResult> {
-    const { log } = this.#dependencies;
+    const { log, meters } = this.#dependencies;
+    meters.workflowSeen(target.namespace ?? '');
     const fields = { namespace: target.namespace, cronWorkflow: target.name };
     try {
       const result = await reconcileCron(this.#dependencies, target, signal);
+      if (result.hasFailed) meters.cronRun(target.namespace ?? '', 'failed');
       // The reason may quote the spec, so it goes into the CronWorkflow's status and not into the log.
       if (result.hasFailed && failures === 0)
         log.warn(fields, 'cannot submit a workflow; its CronWorkflow says why');

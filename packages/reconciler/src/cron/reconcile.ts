@@ -16,7 +16,7 @@ import type { ReconcileResult } from '../work-queue.ts';
 
 /** Decides on fresh reads, never on a cache, and is safe to interrupt. `hasFailed` means that a run was refused. */
 export async function reconcileCron(
-  { client, workflows, instanceId, log }: Dependencies,
+  { client, workflows, instanceId, log, meters }: Dependencies,
   target: Target,
   signal: AbortSignal,
 ): Promise<ReconcileResult> {
@@ -46,6 +46,7 @@ export async function reconcileCron(
       for (const run of plan.terminate) await patchRun(run, { spec: { shutdown: 'Terminate' } });
       await client.create(runs, plan.workflow, calls);
       log.info({ namespace, cronWorkflow, workflow: name }, 'workflow scheduled');
+      meters.cronRun(namespace ?? '', 'created');
       return undefined;
     } catch (error) {
       signal.throwIfAborted();

@@ -1,15 +1,16 @@
 import { metadataOf, objectAt, overlay, type JsonObject, type KubeObject } from '@belay/core';
-import { completedLabel, phaseLabel, type NodeStatus, type WorkflowStatus } from '@belay/workflow';
+import { completedLabel, phaseLabel, type WorkflowStatus } from '@belay/workflow';
 import type { WorkflowReporter } from '../reporting/workflow-reporter.ts';
 import type { WorkflowClient, WriteResult } from '../workflow-client.ts';
 import { cleanUpLabel, cleanUpLabelFor, retentionOf } from './retention.ts';
 import { firstDueAt } from './stages.ts';
 
 /** `object` is the Workflow to write, and has `status` in it already. */
-type Ending = { readonly object: JsonObject; readonly status: WorkflowStatus } & (
-  | { readonly by: 'engine'; readonly changed: readonly NodeStatus[] }
-  | { readonly by: 'force' }
-);
+type Ending = {
+  readonly object: JsonObject;
+  readonly status: WorkflowStatus;
+  readonly by: 'engine' | 'force';
+};
 
 /** Where one workflow's status goes: into its object, and then into reports. */
 export interface StatusSinks {
@@ -30,7 +31,7 @@ export async function recordEnding(ending: Ending, { client, reporter }: StatusS
   // A write whose reply was lost is sent again, and then conflicts with itself.
   if (latest === undefined || !(isStored || hasEnding(latest, ending)))
     return { isStored: false, object: latest };
-  if (ending.by === 'engine') reporter.progressed(status, ending.changed);
+  if (ending.by === 'engine') reporter.progressed(status);
   reporter.finished(status);
   return { isStored: true, object: latest };
 }

@@ -62,7 +62,7 @@ async function finalize(
   const retention = retentionOf(object);
   const warn = (message: string): void => {
     log.warn({ namespace, workflow: name }, message);
-    events.record({ name, namespace, uid }, 'Warning', 'ArtifactGCFailed', message);
+    events.record({ name, namespace, uid }, { type: 'Warning', reason: 'ArtifactGCFailed', message });
   };
   const next = await runStages({
     client,

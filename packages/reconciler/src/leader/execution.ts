@@ -119,6 +119,7 @@ export class Execution {
       await (marked ? client.replace(marked).catch(force) : force());
     } finally {
       this.#current = undefined;
+      reporter.close();
       onLocksRestored?.();
     }
     return 'Reload';
@@ -162,8 +163,10 @@ export class Execution {
       admission: share,
       onWarning: (node, warning) => reporter.warn('WorkflowNodeWarning', `${node}: ${warning}`),
       onDefect: (stack) => logDefect(dependencies.log, client.target, stack),
+      onSamples: (node, samples) => reporter.measured(node, samples),
       onSecret: (value) => this.#secrets.add(value),
     });
+    reporter.resumeFrom(loaded.status);
     const run = new WorkflowRun(workflow, runtime, loaded.status);
     void run.started.then(onLocksRestored);
     this.#current = { run, store };

@@ -1,12 +1,13 @@
 import { BelayError, sleep } from '@belay/core';
 import { compareVersions } from '@belay/kube';
 import { LockTable, semaphoresIn } from '@belay/runner';
+import { phaseLabel } from '@belay/workflow';
 import { FairShare, SharedCapacity } from '../admission/fair-share.ts';
 import { ParallelismQueue } from '../admission/parallelism.ts';
 import { limitsOf } from '../admission/postpone.ts';
 import type { Dependencies } from '../dependencies.ts';
 import type { CacheEntry, MetadataCache } from '../metadata-cache.ts';
-import { logFailure } from '../reporting/telemetry.ts';
+import { logFailure, type Load } from '../reporting/telemetry.ts';
 import { requeueDelay } from '../retry.ts';
 import { WorkflowClient } from '../workflow-client.ts';
 import { holdLocksOfAbandonedPods } from './abandoned-pods.ts';
@@ -32,7 +33,7 @@ export class LeaderSession {
   constructor(dependencies: Dependencies, unfinished: MetadataCache) {
     this.#dependencies = dependencies;
     this.#unfinished = unfinished;
-    this.#capacity = new SharedCapacity(dependencies.crashes, this.#ended.signal);
+    this.#capacity = new SharedCapacity(dependencies, this.#ended.signal);
     this.#locks = new LockTable(semaphoresIn(dependencies));
     this.#queue = new ParallelismQueue(() => limitsOf(dependencies));
     this.#reviewTimer = setInterval(() => this.#queue.review(), reviewInterval).unref();
@@ -58,6 +59,21 @@ export class LeaderSession {
     return this.#executions.size;
   }
 
+  get load(): Load {
+    const workflows: Record<'Pending' | 'Running', string[]> = { Pending: [], Running: [] };
+    for (const { target, labels } of this.#unfinished.entries.values())
+      workflows[labels?.[phaseLabel] === 'Running' ? 'Running' : 'Pending'].push(target.namespace ?? '');
+    const shares = [...this.#executions.values()].map(({ execution }) => execution.resources.share);
+    const capacity = shares.flatMap(({ isQueued, namespace }) => (isQueued ? namespace : []));
+    const { holding, waiting } = this.#locks.users;
+    const namespaceOf = (key: string): string => key.slice(0, key.indexOf('/'));
+    return {
+      workflows,
+      queued: { parallelism: this.#queue.waiting, capacity },
+      locks: { holding: holding.map(namespaceOf), waiting: waiting.map(namespaceOf) },
+    };
+  }
+
   /** Starts nothing more, gives actions in flight `grace` milliseconds to have their results stored, and ends. */
   async drain(grace: number): Promise<void> {
     this.#isDraining = true;
@@ -79,6 +95,7 @@ export class LeaderSession {
     const running = this.#executions.get(key);
     if (running !== undefined) return running.execution.observe(version);
     if (this.#isDraining || !this.#unfinished.entries.has(key)) return;
+    this.#dependencies.meters.workflowSeen(target.namespace ?? '');
     // No lock is granted until each workflow that an earlier leader ran has declared the ones that it holds.
     const onLocksRestored = this.#isRestoring ? this.#locks.pause() : undefined;
     const onCounted = this.#isRestoring ? this.#queue.pause() : undefined;

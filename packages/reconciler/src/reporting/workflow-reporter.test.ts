@@ -14,8 +14,9 @@ test.for([
 ])('an output that another process stored is in no Event: %j', (outputs) => {
   const messages: string[] = [];
   const dependencies = Object({
-    events: { record: (_workflow, _type, _reason, message) => messages.push(message) },
-    log: { info() {} },
+    events: { record: (_workflow, { message }) => messages.push(message), recordWhenIdle() {} },
+    config: () => ({}),
+    log: { debug() {}, info() {} },
     meters: { workflowFinished() {} },
   });
   const object = { metadata: { name: 'wf' }, status: { phase: 'Running' } };
@@ -25,9 +26,9 @@ test.for([
   const status = {
     phase: 'Failed',
     message,
-    nodes: { read: { id: 'read', phase: 'Succeeded', outputs }, use },
+    nodes: { read: { id: 'read', name: 'wf.read', phase: 'Succeeded', outputs }, use },
   };
-  reporter.progressed(status, [use]);
+  reporter.progressed(status);
   reporter.finished(status);
   expect(messages).toEqual([
     'Failed node wf.use: the name (hidden) is invalid',

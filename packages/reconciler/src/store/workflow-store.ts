@@ -16,6 +16,7 @@ import { Superseded, type WriteResult } from '../workflow-client.ts';
 import { hasMetadataOf, withArtifactGCFinalizer, withSnapshot } from './apply-snapshot.ts';
 import { rebase, resolutionOf } from './conflicts.ts';
 import { loadWorkflow, type LoadedWorkflow, type TemplatePin } from './load.ts';
+import { withEstimate } from './estimates.ts';
 import { StatusSize } from './status-size.ts';
 
 const maxDelay = 2000;
@@ -80,7 +81,7 @@ export class WorkflowStore implements Store {
     let amendment = client.isStale ? await this.#resolve(await client.read(), snapshot()) : undefined;
     while (amendment === undefined && this.#needsWrite) {
       const [ours, startedAt] = [snapshot(), performance.now()];
-      const { isStored, object } = await this.#write(ours, changed);
+      const { isStored, object } = await this.#write(ours);
       if (isStored) {
         this.object = object;
         this.#needsWrite = false;
@@ -90,21 +91,25 @@ export class WorkflowStore implements Store {
     return amendment;
   }
 
-  async #write(snapshot: WorkflowSnapshot, changed: readonly NodeStatus[]): Promise<WriteResult> {
+  async #write(snapshot: WorkflowSnapshot): Promise<WriteResult> {
     const { status } = snapshot;
     const annotations = { ...snapshot.annotations, ...this.#pin?.annotations };
     const { storedTemplates: imported } = status;
     if (this.#artifactGC === undefined || this.#artifactGC.imported !== imported)
       this.#artifactGC = { imported, isWanted: hasArtifactGC({ spec: this.#spec, imported }) };
     const base = this.#artifactGC.isWanted ? withArtifactGCFinalizer(this.object) : this.object;
-    const object = withSnapshot(base, { ...snapshot, annotations }, this.#warnings);
+    const { estimates } = this.#dependencies;
+    const metadata = { ...base.metadata, labels: { ...base.metadata.labels, ...snapshot.labels } };
+    const estimated = withEstimate(status, base, estimates.of(metadata));
+    const object = withSnapshot(base, { ...snapshot, status: estimated, annotations }, this.#warnings);
     if (status.finishedAt) {
       await Promise.all(this.#holds);
-      return recordEnding({ by: 'engine', object, status, changed }, this.#sinks);
+      estimates.learn(metadata, status);
+      return recordEnding({ by: 'engine', object, status }, this.#sinks);
     }
     if (this.#pin) await this.#pin.check();
     const result = await this.#sinks.client.replace(object);
-    if (result.isStored) this.#sinks.reporter.progressed(status, changed);
+    if (result.isStored) this.#sinks.reporter.progressed(status);
     return result;
   }
 

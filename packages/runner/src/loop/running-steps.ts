@@ -89,6 +89,7 @@ export class RunningSteps {
       onSelfReported: (progress) => report({ type: 'selfReported', node, progress }),
       onContainers: (states) => report({ type: 'containers', node, states }),
       onStillPending: () => report({ type: 'stillPending', node }),
+      onPodRestart: () => report({ type: 'podRestart', node }),
       recordAction: () =>
         abortable<void>(signal, (resolve) => {
           this.#recording.set(node, resolve);

@@ -5,6 +5,7 @@ import type {
   NodeStatus,
   Request,
   RequestKind,
+  Samples,
   Start,
   StepContext,
   StepResult,
@@ -20,6 +21,8 @@ export interface Runtime {
   readonly requests?: RequestHandlers | undefined;
   readonly clock?: Clock | undefined;
   readonly admission?: Admission | undefined;
+  /** Is given the samples of a workflow's own `metrics`, once what they measure is stored. `node` is empty for the workflow. */
+  readonly onSamples?: ((node: string, samples: Samples) => void) | undefined;
   /** Is given the stack of each defect that ends a step or a request, and not the run. */
   readonly onDefect?: ((stack: string) => void) | undefined;
 }

@@ -1,6 +1,7 @@
 import { BelayError } from '@belay/core';
 import type {
   NodeStatus,
+  Samples,
   Shutdown,
   Transition,
   Workflow,
@@ -33,6 +34,8 @@ export class WorkflowRun {
   readonly #requests: OpenRequests;
   readonly #detached = new AbortController();
   readonly #unsaved = new Map<string, NodeStatus>();
+  /** By node. They outlast an amendment, since a new engine does not finish those nodes again. */
+  #unsavedSamples: Map<string, Samples> | undefined;
   #engine: RestingEngine;
   #onStarted = (): void => {};
   #isDraining = false;
@@ -112,6 +115,8 @@ export class WorkflowRun {
         this.#detached.signal.throwIfAborted();
         this.#runtime.store.checkSize?.(transition.changed);
         for (const node of transition.changed) this.#unsaved.set(node.id, node);
+        for (const effect of transition.effects)
+          if (effect.type === 'measure') (this.#unsavedSamples ??= new Map()).set(effect.node, effect);
         transitions.push(transition);
       }
     }
@@ -131,6 +136,8 @@ export class WorkflowRun {
       return false;
     }
     this.#unsaved.clear();
+    for (const [node, samples] of this.#unsavedSamples ?? []) this.#runtime.onSamples?.(node, samples);
+    this.#unsavedSamples = undefined;
     await this.#steps.onStored(changed);
     return true;
   }

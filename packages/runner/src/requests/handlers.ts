@@ -1,4 +1,5 @@
 import { abortable, BelayError } from '@belay/core';
+import { hasStatus } from '@belay/kube';
 import { importLateTemplate, type Answer, type StepValidators, type TemplateFinder } from '@belay/workflow';
 import type { Admission, RequestHandlers } from '../loop/runtime.ts';
 import { readCache, writeCache } from './caches.ts';
@@ -58,7 +59,13 @@ export function requestHandlers(options: RequestOptions): RequestHandlers {
     },
     createOwned: {
       async handle({ manifests }, context) {
-        for (const manifest of manifests) await createOwned(options, manifest, context);
+        for (const manifest of manifests)
+          await createOwned(options, manifest, context).catch((error: unknown) => {
+            if (manifest.kind !== 'PersistentVolumeClaim' || !hasStatus(error, 400, 403, 422)) throw error;
+            // Argo's phrase.
+            const { code, reason, object, remedy } = error;
+            throw new BelayError(code, `pvc create error: ${reason}`, { object, remedy, cause: error });
+          });
       },
     },
     deleteOwned: {

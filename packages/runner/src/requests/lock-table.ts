@@ -53,6 +53,14 @@ export class LockTable {
     return [...new Set([...(this.#held.get(workflow)?.values() ?? [])].flat())];
   }
 
+  /** The `NAMESPACE/WORKFLOW` of each holder of locks, and of each waiter. */
+  get users(): Record<'holding' | 'waiting', string[]> {
+    return {
+      holding: [...this.#held].flatMap(([workflow, holders]) => [...holders].map(() => workflow)),
+      waiting: this.#waiters.map(({ request }) => workflowOf(request.holder)),
+    };
+  }
+
   /** Sets all that one workflow holds. */
   restore(workflow: string, held: ReadonlyMap<string, readonly string[]>): void {
     for (const holder of this.#held.get(workflow)?.keys() ?? []) this.release(holder);

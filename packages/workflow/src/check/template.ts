@@ -10,7 +10,6 @@ import {
   resultAnnotation,
   unpackRatioAnnotation,
 } from '../spec/settings.ts';
-import { unsupportedFields } from '../spec/unsupported-fields.ts';
 import { kindOf, type Step, type StepOf } from '../templates/kinds.ts';
 import { bodiesOf, bodyFields } from '../templates/schemas.ts';
 import { checkLocation } from './artifacts.ts';
@@ -20,6 +19,7 @@ import { checkParameterCycles, checkParameters } from './data.ts';
 import type { Field } from './field.ts';
 import { extend } from './known-variables.ts';
 import { checkSteps } from './members.ts';
+import { checkMetrics } from './metrics.ts';
 import { checkOutputs } from './outputs.ts';
 import { checkTemplatePod } from './pod.ts';
 import { checkOnStop, checkRetryStrategy, checkSynchronization } from './strategies.ts';
@@ -46,10 +46,9 @@ export async function checkTemplate(outer: CheckContext, field: Field, template:
 }
 
 function checkSettings(field: Field, template: Template): void {
-  const refused = field.refuseFields(template, unsupportedFields.template);
   const bodies = bodiesOf(template);
   if (bodies.length > 1) field.error(`has ${bodies.join(' and ')}, but a template does one thing. Split it.`);
-  if (bodies.length === 0 && !refused)
+  if (bodies.length === 0)
     field.error(`does nothing. Give it ${bodyFields.slice(0, -1).join(', ')} or ${bodyFields.at(-1)}.`);
 
   checkParameterCycles('inputs', checkParameters(field.at('inputs'), template.inputs));
@@ -64,6 +63,7 @@ function checkSettings(field: Field, template: Template): void {
   checkTemplatePod(field, template);
   checkOnStop(field, template);
   checkStorage(field, template);
+  checkMetrics(field, template.metrics?.prometheus);
 
   const isLeaf = template.steps === undefined && template.dag === undefined;
   for (const key of isLeaf ? [] : (['timeout', 'pendingTimeout', 'activeDeadlineSeconds'] as const))

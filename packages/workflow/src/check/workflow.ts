@@ -7,6 +7,7 @@ import type { CheckContext, CheckOptions } from './context.ts';
 import { checkArguments, checkParameterCycles, hasValue } from './data.ts';
 import { Field } from './field.ts';
 import type { KnownVariables } from './known-variables.ts';
+import { checkMetrics } from './metrics.ts';
 import { checkNames, checkWorkflowName } from './names.ts';
 import { checkPodFields } from './pod.ts';
 import { checkRecursion } from './recursion.ts';
@@ -82,6 +83,7 @@ function checkSettings(field: Field, spec: WorkflowSpec, { aboutToRun, isTemplat
   });
   field.refuseFields(spec, unsupportedFields.spec);
   checkPodFields(inAnyTemplate, spec);
+  checkMetrics(field, spec.metrics?.prometheus);
   const delay = spec.podGC?.deleteDelayDuration;
   if (delay) field.at('podGC', 'deleteDelayDuration').attempt(() => parseDuration(delay));
   if (spec.parallelism === 0)

@@ -8,6 +8,7 @@ import { attemptAnnotation, createRunState, hasStarted } from './create-run-stat
 import { failureIn } from './failure.ts';
 import { errorOutcome } from './flow/call.ts';
 import { deadlineExceeded } from './flow/leaves.ts';
+import { measureWorkflow } from './flow/metrics.ts';
 import { Entrypoint, type WorkflowOutcome } from './lifecycle/entrypoint.ts';
 import { finish } from './lifecycle/finish.ts';
 import { prepare } from './lifecycle/prepare.ts';
@@ -66,6 +67,7 @@ export class Engine {
     if (spec.shutdown) this.#shutDown(spec.shutdown);
     scheduler.spawn(this.#lifecycle(failure), (outcome) => {
       this.#markStarted();
+      measureWorkflow(this.#run, outcome.phase);
       this.#end = { ...outcome, finishedAt: timestamp(scheduler.now) };
     });
   }
@@ -118,6 +120,7 @@ export class Engine {
         startedAt: this.#startedAt?.text,
         finishedAt: this.#end?.finishedAt,
         progress: nodes.progress,
+        resourcesDuration: nodes.resourcesDuration,
         conditions: this.finished ? [{ type: 'Completed', status: 'True' }] : undefined,
         outputs: exported.snapshot(),
         artifactRepositoryRef: this.#run.repository,
@@ -143,6 +146,7 @@ export class Engine {
     // Only now, since the exit handler needs the workflow's arguments, locks and claims.
     if (failure !== undefined) run.mainScope.cancel({ reason: 'LimitExceeded', message: failure });
     const at = this.#markStarted() + (run.spec.activeDeadlineSeconds ?? Infinity) * 1000;
+    measureWorkflow(run);
     return yield* run.mainScope.withDeadline({ at, message: deadlineExceeded }, function* (cancelScope) {
       const entrypoint = new Entrypoint(run, cancelScope);
       const reached = yield* entrypoint.run();

@@ -49,6 +49,7 @@ function replyTo(step: Step): Reply {
 /** An engine in a world with a virtual clock and scripted steps. */
 export class Simulation {
   readonly starts: RecordedStart[] = [];
+  readonly measured: Extract<Effect, { type: 'measure' }>[] = [];
   readonly cancels: { name: string; at: number; reason: string }[] = [];
   /** What a store would hold if it were told only of the changes. */
   readonly stored = new Map<string, NodeStatus>();
@@ -123,6 +124,10 @@ export class Simulation {
     // A step that is taken up only to be stopped does nothing.
     const stopped = new Set(effects.flatMap((effect) => (effect.type === 'cancel' ? effect.node : [])));
     for (const effect of effects) {
+      if (effect.type === 'measure') {
+        this.measured.push(effect);
+        continue;
+      }
       if (effect.type === 'ask' || effect.type === 'release') {
         if (effect.type === 'ask') this.#ask(effect.id, effect.request);
         else this.#release(effect.id);

@@ -1,6 +1,7 @@
 import type { Json } from '@belay/core';
 import * as z from 'zod/mini';
 import { location, workflowArtifactGC, type RepositoryStatus } from '../artifacts/schema.ts';
+import { metrics } from '../metrics/schema.ts';
 import { argoVersion } from '../names.ts';
 import { stepFields } from '../templates/schemas.ts';
 import { outputs, parameters } from './data-schema.ts';
@@ -75,30 +76,28 @@ const memoize = z.strictObject({
   cache: z.strictObject({ configMap: z.strictObject({ name: z.string(), key: text }) }),
 });
 
-const plainTemplate = fields(
-  {
-    /** Empty for an inline one. */
-    name: z._default(z.string(), ''),
-    annotations: textMap,
-    inputs: z.optional(parameters),
-    outputs: z.optional(outputs),
-    ...stepFields,
-    suspend: z.optional(z.strictObject({ duration: z.optional(scalar) })),
-    ...templatePodFields,
-    archiveLocation: z.optional(location),
-    memoize: z.optional(memoize),
-    daemon: flag,
-    parallelism: count,
-    failFast: flag,
-    synchronization: z.optional(synchronization),
-    retryStrategy: z.optional(retryStrategy),
-    activeDeadlineSeconds: z.optional(scalar),
-    timeout: z.optional(scalar),
-    pendingTimeout: z.optional(scalar),
-    serviceAccountName: text,
-  },
-  unsupportedFields.template,
-);
+const plainTemplate = z.strictObject({
+  /** Empty for an inline one. */
+  name: z._default(z.string(), ''),
+  annotations: textMap,
+  inputs: z.optional(parameters),
+  outputs: z.optional(outputs),
+  ...stepFields,
+  suspend: z.optional(z.strictObject({ duration: z.optional(scalar) })),
+  ...templatePodFields,
+  archiveLocation: z.optional(location),
+  memoize: z.optional(memoize),
+  daemon: flag,
+  parallelism: count,
+  failFast: flag,
+  synchronization: z.optional(synchronization),
+  retryStrategy: z.optional(retryStrategy),
+  activeDeadlineSeconds: z.optional(scalar),
+  timeout: z.optional(scalar),
+  pendingTimeout: z.optional(scalar),
+  serviceAccountName: text,
+  metrics: z.optional(metrics),
+});
 
 const template = z.extend(plainTemplate, {
   steps: z.optional(z.array(z.array(step, "must be a list of steps. Start each group with '- - name:'."))),
@@ -139,6 +138,7 @@ export const spec = fields(
     artifactRepositoryRef: z.optional(z.strictObject({ configMap: text, key: text })),
     artifactGC: z.optional(workflowArtifactGC),
     archiveLogs: flag,
+    metrics: z.optional(metrics),
     ...workflowPodFields,
   },
   unsupportedFields.spec,

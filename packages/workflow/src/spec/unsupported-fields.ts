@@ -1,7 +1,6 @@
 /** Argo's fields that Belay knows and does not act on. Validation refuses each by name. */
 export const unsupportedFields = {
-  spec: ['executorPlugins', 'metrics'],
-  template: ['metrics'],
+  spec: ['executorPlugins'],
   lock: ['database'],
   /** An input's or an argument's `valueFrom`. */
   source: ['event', 'expression', 'jqFilter', 'jsonPath', 'parameter', 'path'],

@@ -65,6 +65,9 @@ const node = z.looseObject({
   memoizationStatus: z.optional(
     z.object({ hit: z._default(z.boolean(), false), key: z.string(), cacheName: z.string() }),
   ),
+  resourcesDuration: z.optional(z.record(z.string(), z.number())),
+  estimatedDuration: z.optional(z.number()),
+  failedPodRestarts: z.optional(z.int()),
   children: texts,
   outboundNodes: texts,
 });

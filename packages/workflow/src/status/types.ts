@@ -46,6 +46,9 @@ export type Outputs = {
   readonly result?: string | undefined;
 };
 
+/** By resource, the seconds for which one unit of it was requested: a CPU, 100Mi of memory or 10Gi of storage. */
+export type ResourcesDuration = Readonly<Record<string, number>>;
+
 export type NodeStatus = {
   readonly id: string;
   readonly name: string;
@@ -77,6 +80,12 @@ export type NodeStatus = {
   finishedAt?: string | undefined;
   progress?: string | undefined;
   outputs?: Outputs | undefined;
+  /** In seconds. The controller adds it. */
+  readonly estimatedDuration?: number | undefined;
+  /** Of a finished node, with all the steps inside it. */
+  resourcesDuration?: ResourcesDuration | undefined;
+  /** How many of its pods were replaced, because they failed before it had started. */
+  failedPodRestarts?: number | undefined;
   /** What runs next, not what is contained. */
   children?: string[] | undefined;
   /** Of a finished Steps or DAG node: the nodes that it ended with. */
@@ -97,6 +106,8 @@ export type WorkflowStatus = {
   readonly startedAt?: string | undefined;
   readonly finishedAt?: string | undefined;
   readonly progress?: string | undefined;
+  readonly estimatedDuration?: number | undefined;
+  readonly resourcesDuration?: ResourcesDuration | undefined;
   readonly conditions?: { readonly type: string; readonly status: string }[] | undefined;
   readonly outputs?: Outputs | undefined;
   readonly synchronization?: SynchronizationStatus | undefined;

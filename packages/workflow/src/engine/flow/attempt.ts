@@ -13,6 +13,7 @@ import { errorOutcome, type ActiveTemplate, type Call, type CallResult } from '.
 import { runDag } from './dag.ts';
 import { deadlineOf, runStep, runSuspend } from './leaves.ts';
 import { recall, remember } from './memoize.ts';
+import { measureNode } from './metrics.ts';
 import { runSteps } from './steps.ts';
 
 /** How deeply templates may call templates. */
@@ -55,6 +56,7 @@ export function* attempt(run: RunState, call: Call): Routine<CallResult> {
 function* runNode(run: RunState, call: Call, type: NodeType, permits: Permits): Routine<NodeStatus> {
   const { nodes } = run;
   let outcome: NodeOutcome;
+  let entered: ActiveTemplate | undefined;
   try {
     if (nodes.size > maxNodes) {
       const message = `The workflow has more than the limit of ${maxNodes} nodes`;
@@ -68,7 +70,8 @@ function* runNode(run: RunState, call: Call, type: NodeType, permits: Permits): 
     const node = nodes.ensure(call, { type, ...fields });
     const active = { ...call, templateScope: call.calleeScope, node, scope, resumed };
     if (call.template.synchronization) yield* acquireLocks(run, active, permits);
-    const cached = call.template.memoize && (yield* recall(run, active, call.resultIsUsed === true));
+    measureNode(run, (entered = active));
+    const cached = call.template.memoize && (yield* recall(run, active, needsResult(call)));
     outcome =
       cached ??
       (yield* call.cancelScope.withDeadline(deadlineOf(run, active), (cancelScope) =>
@@ -80,6 +83,7 @@ function* runNode(run: RunState, call: Call, type: NodeType, permits: Permits): 
   run.exported.add(outcome.outputs);
   // A template whose inputs could not be resolved has no node yet.
   const node = nodes.finish(nodes.ensure(call, { type: 'Skipped', ...call.origin }), outcome);
+  if (entered) measureNode(run, entered);
   // The next holder of its lock is to find the entry.
   if (node.memoizationStatus) yield* remember(run, node);
   run.locks.release(node);
@@ -100,16 +104,16 @@ function* acquireLocks(run: RunState, active: ActiveTemplate, permits: Permits):
   if (!wasRunning) nodes.lockGranted(node);
 }
 
+function needsResult({ resultIsUsed = false, template: { metrics } }: Call): boolean {
+  return resultIsUsed || JSON.stringify(metrics ?? null).includes('outputs.result');
+}
+
 function nodeTypeOf(template: Template): NodeType {
   if (template.steps) return 'Steps';
   return template.dag ? 'DAG' : (kindOf(template)?.nodeType ?? 'Suspend');
 }
 
-function runBody(
-  run: RunState,
-  active: ActiveTemplate,
-  { resultIsUsed = false }: Call,
-): Routine<NodeOutcome> {
+function runBody(run: RunState, active: ActiveTemplate, call: Call): Routine<NodeOutcome> {
   const { template, scope, node } = active;
   if (template.steps) return runSteps(run, active, template.steps);
   if (template.dag) return runDag(run, active, template.dag);
@@ -124,7 +128,7 @@ function runBody(
     },
     artifacts: node.inputs?.artifacts,
     locate: (artifact: Artifact): Artifact => new StepRepository(run, template, inputs.fill).locate(artifact),
-    resultIsUsed,
+    resultIsUsed: needsResult(call),
   };
   const step = kindOf(template)?.stepOf(template, inputs);
   if (step !== undefined) return run.footprint.holdText(characters, runStep(run, active, step));

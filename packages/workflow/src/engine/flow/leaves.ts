@@ -70,6 +70,7 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
     ...(locks.length > 0 && { locks }),
     ...(resumed === 'Pending' &&
       step.kind === 'container' && { earlier: { startedAt, wasScheduled: node.hostNodeName !== undefined } }),
+    ...(node.failedPodRestarts && { podRestarts: node.failedPodRestarts }),
     ...(hasOwnAlarm && { pendingUntil }),
     ...(step.kind === 'container' && cancelScope.deadline < Infinity && { deadline: cancelScope.deadline }),
   });
@@ -88,7 +89,10 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
   const result = yield* awaitResult(run, active, events, { onStillPending, containers });
   stopListening();
   clearAlarm();
-  const outcome = outcomeOf(active, result, cancellation, uploads);
+  const outcome = {
+    ...outcomeOf(active, result, cancellation, uploads),
+    resourcesDuration: result.resourcesDuration,
+  };
   return containers?.close(outcome) ?? outcome;
 }
 
@@ -102,6 +106,7 @@ function* awaitResult(
     const event = yield* events.take();
     if (event.type === 'finished') return event;
     if (event.type === 'stillPending') onStillPending();
+    else if (event.type === 'podRestart') nodes.podRestarted(node);
     else if (event.type === 'containers') containers?.update(event.states);
     else if (event.type === 'selfReported') nodes.setProgress(node, event.progress);
     else if (event.type === 'stopping') nodes.setMessage(node, stoppingOn(node, event.host));

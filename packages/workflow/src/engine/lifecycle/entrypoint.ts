@@ -54,7 +54,7 @@ export class Entrypoint {
     const root = yield* invoke({ ...this.#context, reference });
     for (const stopListening of listeners) stopListening();
     yield* daemons.stop();
-    return outcomeOf(root, cancelScope);
+    return outcomeOf(root, cancelScope, 'entry');
   }
 
   /** A failed exit handler fails a workflow that had succeeded. A successful one never rescues a failure. */
@@ -68,7 +68,7 @@ export class Entrypoint {
     const handler = yield* this.#hooks.runExitHook(globals.fresh(), []);
     yield* this.#context.daemons.stop();
     const handlerCounts = handler !== undefined || (hooks.exit && exitScope.cancellation);
-    return outcome.phase === 'Succeeded' && handlerCounts ? outcomeOf(handler, exitScope) : outcome;
+    return outcome.phase === 'Succeeded' && handlerCounts ? outcomeOf(handler, exitScope, 'exit') : outcome;
   }
 
   #fireHooks(hasEnded: boolean): void {
@@ -77,9 +77,13 @@ export class Entrypoint {
   }
 }
 
-function outcomeOf(node: CallResult, cancelScope: CancelScope): WorkflowOutcome {
+function outcomeOf(node: CallResult, cancelScope: CancelScope, role: 'entry' | 'exit'): WorkflowOutcome {
   if (node === undefined) return { phase: 'Failed', message: cancelScope.cancellation?.message };
-  return isFailure(node.phase) ? { phase: node.phase, message: node.message } : { phase: 'Succeeded' };
+  const { phase, message, type, outputs, hostNodeName } = node;
+  if (!isFailure(phase)) return { phase: 'Succeeded' };
+  // Argo's phrase for a pod that could not be made.
+  const isUnmade = phase === 'Error' && type === 'Pod' && !(outputs?.exitCode ?? hostNodeName);
+  return { phase, message: isUnmade ? `error in ${role} template execution: ${message}` : message };
 }
 
 /** Sets `workflow.status` and `workflow.failures`. The second is a JSON list inside a JSON string, with `null` for none. */

@@ -1,7 +1,15 @@
 import type { Reference } from '../../spec/template-library.ts';
 import { nodeHash } from '../../status/node-id.ts';
 import { timestamp } from '../../status/timestamp.ts';
-import { isFinished, isStep, type NodePhase, type NodeStatus, type Outputs } from '../../status/types.ts';
+import {
+  isFinished,
+  isStep,
+  type NodePhase,
+  type NodeStatus,
+  type Outputs,
+  type ResourcesDuration,
+} from '../../status/types.ts';
+import { ResourceTotals } from './resource-totals.ts';
 
 /** Where a node goes in the tree. */
 export interface NodePosition {
@@ -32,6 +40,7 @@ export interface NodeOutcome {
   readonly outputs?: Outputs | undefined;
   readonly outboundNodes?: string[] | undefined;
   readonly host?: string | undefined;
+  readonly resourcesDuration?: ResourcesDuration | undefined;
 }
 
 /** `status.nodes`, indexed by name. Every change to a node goes through here, so none can go unreported. */
@@ -42,6 +51,7 @@ export class NodeTree {
   readonly #byName = new Map<string, NodeStatus>();
   readonly #exactTimes = new Map<NodeStatus, { startedAt?: number; finishedAt?: number }>();
   readonly #awaited = new Map<string, (node: NodeStatus) => void>();
+  readonly #resources = new ResourceTotals();
   #changed = new Set<NodeStatus>();
   /** The sum of the leaves' progress. */
   #done = 0;
@@ -53,6 +63,7 @@ export class NodeTree {
     // `argo resubmit --memoized` drops nodes but leaves them in `children`, where they would then be listed twice.
     const ids = new Set(stored.map(({ id }) => id));
     for (const node of stored) this.#add({ ...node, children: node.children?.filter((id) => ids.has(id)) });
+    for (const node of stored) if (node.resourcesDuration) this.#resources.add(node, this.boundariesOf(node));
   }
 
   get size(): number {
@@ -62,6 +73,10 @@ export class NodeTree {
   /** `done/total` over the nodes that do work themselves. */
   get progress(): string {
     return `${this.#done}/${this.#total}`;
+  }
+
+  get resourcesDuration(): ResourcesDuration | undefined {
+    return this.#resources.ofWorkflow;
   }
 
   named(name: string): NodeStatus | undefined {
@@ -181,6 +196,11 @@ export class NodeTree {
     this.#count(node, 1);
   }
 
+  /** The step waits for a new pod, which has no host yet. */
+  podRestarted(node: NodeStatus): void {
+    this.#update(node, { failedPodRestarts: (node.failedPodRestarts ?? 0) + 1, hostNodeName: undefined });
+  }
+
   setMemoization(node: NodeStatus, memoizationStatus: NodeStatus['memoizationStatus']): void {
     this.#update(node, { memoizationStatus });
   }
@@ -197,8 +217,18 @@ export class NodeTree {
     this.#changed.add(node);
   }
 
-  finish(node: NodeStatus, { phase, message, outputs, outboundNodes, host }: NodeOutcome): NodeStatus {
+  finish(node: NodeStatus, outcome: NodeOutcome): NodeStatus {
+    const {
+      phase,
+      message,
+      outputs,
+      outboundNodes,
+      host,
+      resourcesDuration = this.#resources.of(node),
+    } = outcome;
     if (isFinished(node)) return node;
+    if (resourcesDuration)
+      this.#resources.add(Object.assign(node, { resourcesDuration }), this.boundariesOf(node));
     if (host !== undefined) node.hostNodeName = host;
     delete node.daemoned;
     delete node.synchronizationStatus;

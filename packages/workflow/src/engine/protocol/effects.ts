@@ -1,4 +1,5 @@
 // What the engine asks of its runtime.
+import type { Samples } from '../../metrics/samples.ts';
 import type { PodRequest } from '../../spec/pod.ts';
 import type { NodePhase } from '../../status/types.ts';
 import type { Step } from '../../templates/kinds.ts';
@@ -35,6 +36,8 @@ export interface Start<S extends Step = Step> {
   readonly resumed: NodePhase | undefined;
   /** For a container that is resumed as Pending: when its node began, and whether its pod is known to have had a host. */
   readonly earlier?: { readonly startedAt: number; readonly wasScheduled: boolean } | undefined;
+  /** For a container: how many of its pods have been replaced, because they failed before it had started. */
+  readonly podRestarts?: number | undefined;
   /** Whether an earlier run of this attempt recorded an action that is not safe to repeat, and no result of it. */
   readonly mayHaveActed: boolean;
   /** Whether another controller, such as Argo's, began this run of the workflow, and so may have begun the step. */
@@ -45,5 +48,7 @@ export interface Start<S extends Step = Step> {
 export type Effect =
   | Start
   | ({ readonly type: 'cancel'; readonly node: string } & Cancellation)
+  /** `node` is empty for the workflow's own metrics. Later samples of a node take the place of its realtime gauges. */
+  | ({ readonly type: 'measure'; readonly node: string } & Samples)
   | { readonly type: 'ask'; readonly id: string; readonly request: Request }
   | { readonly type: 'release'; readonly id: string };

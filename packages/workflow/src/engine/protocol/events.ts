@@ -14,7 +14,7 @@ export type StepEvent = { readonly node: string } & (
   | { readonly type: 'selfReported'; readonly progress: string }
   | { readonly type: 'containers'; readonly states: readonly ContainerState[] }
   | { readonly type: 'stopping'; readonly host: string }
-  | { readonly type: 'acting' | 'notActed' | 'stillPending' }
+  | { readonly type: 'acting' | 'notActed' | 'stillPending' | 'podRestart' }
   | { readonly type: 'running'; readonly host?: string | undefined; readonly ip?: string | undefined }
   | ({ readonly type: 'finished' } & StepResult)
 );

@@ -1,3 +1,4 @@
+import type { Samples } from '../../metrics/samples.ts';
 import { Inbox } from '../coroutines/scheduler.ts';
 import type { Cancellation, Effect, Start } from './effects.ts';
 import type { RequestEvent, StepEvent } from './events.ts';
@@ -40,6 +41,10 @@ export class Outbox {
 
   cancel(node: string, cancellation: Cancellation): void {
     if (this.#steps.has(node)) this.#effects.push({ type: 'cancel', node, ...cancellation });
+  }
+
+  measure(node: string, samples: Samples): void {
+    this.#effects.push({ type: 'measure', node, ...samples });
   }
 
   /** `id` must be the same whenever this request is made again. */

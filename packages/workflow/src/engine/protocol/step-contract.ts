@@ -1,6 +1,6 @@
 // What the code that runs a step is given, and what it returns.
 import { BelayError, defectStackOf, type ErrorCode } from '@belay/core';
-import type { NodeStatus } from '../../status/types.ts';
+import type { NodeStatus, ResourcesDuration } from '../../status/types.ts';
 import type { Cancellation } from './effects.ts';
 
 /** The most bytes in a step's `result`, and in each of its output files. */
@@ -30,6 +30,8 @@ export interface StepContext {
   readonly onStopping: (host: string) => void;
   /** Says that the pod has not started by `pendingUntil`. The step is then cancelled. */
   readonly onStillPending: () => void;
+  /** Says that the pod failed before the step had started, and is being replaced. */
+  readonly onPodRestart: () => void;
   /** Call it before an action that is not safe to repeat. When it resolves, any later start has `mayHaveActed`. */
   readonly recordAction: () => Promise<void>;
   /** Says that the recorded action was certainly not sent. It has to come between two calls of `recordAction`. */
@@ -68,6 +70,7 @@ export interface StepResult {
   readonly exitCode?: string | undefined;
   /** The Kubernetes node that the step's pod ran on. */
   readonly host?: string | undefined;
+  readonly resourcesDuration?: ResourcesDuration | undefined;
   /** Where the defect that ended the step was thrown. It is for the log, and is not stored. */
   readonly stack?: string | undefined;
 }

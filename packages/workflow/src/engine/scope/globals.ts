@@ -21,11 +21,13 @@ export class Globals {
   readonly added: Record<'labels' | 'annotations', Record<string, string>> = { labels: {}, annotations: {} };
   result: EntrypointResult | undefined;
   readonly #workflow: Workflow;
+  readonly #clock: { startedAt(): number };
   #parameters: readonly Parameter[];
   #cached: ReadonlyMap<string, string | Authored> | undefined;
 
   constructor(workflow: Workflow, exported: ExportedOutputs, clock: { now(): number; startedAt(): number }) {
     this.#workflow = workflow;
+    this.#clock = clock;
     this.#parameters = workflow.spec.arguments?.parameters ?? [];
     const lookUp = (name: string): string | Authored | undefined => {
       if (name === 'workflow.status') return this.result?.phase ?? 'Running';
@@ -42,6 +44,10 @@ export class Globals {
       now: () => clock.now(),
       seed: workflow.metadata.uid ?? '',
     });
+  }
+
+  get startedAt(): number {
+    return this.#clock.startedAt();
   }
 
   /** The workflow's parameters as the arguments of a call. Each is a tag, so a random value is the same by either name. */

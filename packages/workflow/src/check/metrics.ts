@@ -1,0 +1,31 @@
+import { numberIn } from '../metrics/samples.ts';
+import { isMetricName, type Metric } from '../metrics/schema.ts';
+import type { Field } from './field.ts';
+import { hasTags } from './tags.ts';
+
+const ownVariables =
+  /^(status|duration|exitCode|retries|outputs\.result)$|^(resourcesDuration|(in|out)puts\.parameters)\./;
+
+/** A mistake in a metric never stops a workflow, so each is a warning. */
+export function checkMetrics(outer: Field, metrics: readonly Metric[] | undefined): void {
+  const { known, problems } = outer;
+  const before = problems.length;
+  const field = outer.knowing({ ...known, has: (name) => ownVariables.test(name) || known.has(name) });
+  for (const [at, metric] of field.at('metrics', 'prometheus').items(metrics)) {
+    const { name, help, labels, when } = metric;
+    at.checkTags({ name, help, labels, when });
+    checkName(at.at('name'), name);
+    for (const [label, { key }] of at.at('labels').items(labels)) checkName(label.at('key'), key);
+    const [type, ...others] = (['gauge', 'histogram', 'counter'] as const).filter((each) => metric[each]);
+    if (type === undefined || others.length > 0)
+      at.error('needs exactly one of counter, gauge and histogram');
+    else if (!metric[type]?.value) at.at(type, 'value').error('is required');
+    else at.at(type, 'value').checkText(metric[type].value, numberIn);
+  }
+  problems.push(...problems.splice(before).map((problem) => ({ ...problem, severity: 'warning' as const })));
+}
+
+function checkName(field: Field, name: string): void {
+  if (!hasTags(name) && !isMetricName(name))
+    field.error("must have only letters, digits and '_', and start with no digit");
+}
