@@ -8,6 +8,7 @@ import {
   withSuspendNodesSet,
   workflowLabel,
   type NodeStatus,
+  type RetryOptions,
   type Shutdown,
 } from '@belay/workflow';
 import type { FastifySchema } from 'fastify';
@@ -45,12 +46,7 @@ export function addActionRoutes(routes: Routes): void {
   });
   routes.route({
     ...action('Resume', 'Lifts a suspension, and ends waiting suspend steps', resumeBody),
-    async handler({ context, body: { nodeFieldSelector } }) {
-      const message = await attributed(context, 'Resumed');
-      if (nodeFieldSelector)
-        return setSuspendNodes(context, nodeFieldSelector, { phase: 'Succeeded', message });
-      return updateWorkflow(context, (object) => resumed(object, message, Date.now()));
-    },
+    handler: ({ context, body }) => resumeWorkflow(context, body),
   });
   routes.route({
     ...action('Set', 'Gives waiting suspend steps outputs, a message or an end', setBody),
@@ -65,10 +61,7 @@ export function addActionRoutes(routes: Routes): void {
   });
   routes.route({
     ...action('Stop', 'Stops it and runs its exit handlers, or fails some suspend steps', stopBody),
-    handler: ({ context, body: { nodeFieldSelector, message } }) =>
-      nodeFieldSelector
-        ? setSuspendNodes(context, nodeFieldSelector, { phase: 'Failed', message })
-        : shutDown(context, 'Stop'),
+    handler: ({ context, body }) => stopWorkflow(context, body),
   });
   routes.route({
     ...action('Terminate', 'Stops it without its exit handlers', empty),
@@ -76,12 +69,33 @@ export function addActionRoutes(routes: Routes): void {
   });
   routes.route({
     ...action('Retry', 'Runs it again from where it failed', retryBody),
-    handler: ({ context, body }) =>
-      updateWorkflow(context, async (object) => {
-        const { workflow: reset, dropped } = retried(object, body, Date.now());
-        await deletePods(context, object, dropped);
-        return reset;
-      }),
+    handler: ({ context, body }) => retryWorkflow(context, body),
+  });
+}
+
+export async function resumeWorkflow(
+  context: RequestContext,
+  { nodeFieldSelector }: z.output<typeof resumeBody>,
+): Promise<JsonObject> {
+  const message = await attributed(context, 'Resumed');
+  if (nodeFieldSelector) return setSuspendNodes(context, nodeFieldSelector, { phase: 'Succeeded', message });
+  return updateWorkflow(context, (object) => resumed(object, message, Date.now()));
+}
+
+export function stopWorkflow(
+  context: RequestContext,
+  { nodeFieldSelector, message }: z.output<typeof stopBody>,
+): Promise<JsonObject> {
+  return nodeFieldSelector
+    ? setSuspendNodes(context, nodeFieldSelector, { phase: 'Failed', message })
+    : shutDown(context, 'Stop');
+}
+
+export function retryWorkflow(context: RequestContext, options: RetryOptions): Promise<JsonObject> {
+  return updateWorkflow(context, async (object) => {
+    const { workflow: reset, dropped } = retried(object, options, Date.now());
+    await deletePods(context, object, dropped);
+    return reset;
   });
 }
 

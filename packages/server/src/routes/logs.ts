@@ -4,7 +4,7 @@ import { nodeIdAnnotation, workflowLabel } from '@belay/workflow';
 import { RE2JS } from 're2js';
 import * as z from 'zod/mini';
 import { HttpError } from '../http/errors.ts';
-import { streamEvents, type EventStream } from '../http/event-stream.ts';
+import { streamEvents } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import { sortKeyOf } from '../objects/sort-key.ts';
 import { collectionOf, finishedAtOf, getWorkflow, type StoredObject } from '../objects/store.ts';
@@ -26,6 +26,11 @@ const logQuery = z.object({
   'logOptions.sinceTime.seconds': z.optional(z.string().check(z.regex(/^\d{1,11}$/))),
 });
 type Query = z.output<typeof logQuery>;
+
+interface LogSink {
+  open(): void;
+  send(line: { readonly content: string; readonly podName: string }): Promise<void>;
+}
 
 export function addLogRoutes(routes: Routes): void {
   const response = streamResponses(z.object({ content: z.string(), podName: z.string() }));
@@ -58,7 +63,7 @@ export function addLogRoutes(routes: Routes): void {
 const longestLine = 64 * 1024;
 const followedAtOnce = 50;
 
-async function sendLogs(context: RequestContext, query: Query, events: EventStream): Promise<void> {
+export async function sendLogs(context: RequestContext, query: Query, events: LogSink): Promise<void> {
   const { client, signal } = context;
   const { target, object } = await getWorkflow(context);
   const pods = await collectionOf(context, 'Pod', 'v1');
@@ -120,7 +125,7 @@ async function untilFinished(
 
 function podLogSender(
   { client, signal }: RequestContext,
-  { pods, query, events }: { pods: Collection; query: Query; events: EventStream },
+  { pods, query, events }: { pods: Collection; query: Query; events: LogSink },
 ): (podName: string) => Promise<void> {
   const pattern = patternOf(query.grep);
   const since = query['logOptions.sinceTime.seconds'];

@@ -83,11 +83,7 @@ export function addSubmissionRoutes(routes: Routes): void {
       response,
     },
     async handler({ context, body: { resourceKind, resourceName: name, submitOptions: options = {} } }) {
-      const { kind } = sourceKinds.find(({ pattern }) => pattern.test(resourceKind)) ?? {};
-      if (kind === undefined)
-        throw new HttpError(400, `Resource kind '${resourceKind}' is not supported for submitting`);
-      const target = { ...(await collectionOf(context, kind)), name };
-      const source = await context.client.get(target, { signal: context.signal });
+      const source = await getSource(context, resourceKind, name);
       const document = withOptions(submitted(source, Date.now()), options);
       return create(context, document, options.dryRun || options.serverDryRun);
     },
@@ -109,7 +105,23 @@ export function addSubmissionRoutes(routes: Routes): void {
   });
 }
 
-async function create(context: RequestContext, given: JsonObject, isDryRun = false): Promise<JsonObject> {
+/** The template or CronWorkflow that a workflow is to be made from. */
+export async function getSource(
+  context: RequestContext,
+  resourceKind: string,
+  name: string,
+): Promise<JsonObject> {
+  const { kind } = sourceKinds.find(({ pattern }) => pattern.test(resourceKind)) ?? {};
+  if (kind === undefined)
+    throw new HttpError(400, `Resource kind '${resourceKind}' is not supported for submitting`);
+  return context.client.get({ ...(await collectionOf(context, kind)), name }, { signal: context.signal });
+}
+
+export async function create(
+  context: RequestContext,
+  given: JsonObject,
+  isDryRun = false,
+): Promise<JsonObject> {
   const document = await withServerMetadata(context, given);
   await checkWorkflow(context, document, 'run');
   const workflows = await collectionOf(context, 'Workflow');
