@@ -1,5 +1,6 @@
 export type { PodEnvironment, PodSettings } from './environment.ts';
 export { readTask, type ExecutorCommand, type TaskOf } from './manifest/executor-input.ts';
+export { authoritiesFolder, authoritiesSecret } from './manifest/executor-pod.ts';
 export { progressFile } from './manifest/argo-environment.ts';
 export { fitResources } from './manifest/fit-resources.ts';
 export { artifactGCPod } from './manifest/gc-pod.ts';

@@ -75,6 +75,6 @@ function textOf(path: string): Promise<string | undefined> {
 }
 
 /** One by one, because OpenSSL stops reading a bundle at its first damaged certificate. */
-function certificatesIn(text: string | undefined): string[] {
+export function certificatesIn(text: string | undefined): string[] {
   return text?.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? [];
 }

@@ -1,6 +1,7 @@
 // The HTTP client for servers other than the API server: registries, artifact downloads and HTTP steps.
 // It is an entry point of its own, and loads undici at the first request.
 import type { Readable } from 'node:stream';
+import type { SecureContextOptions } from 'node:tls';
 import { messageOf, unlessAborted } from '@belay/core';
 import type { Dispatcher } from 'undici';
 import type { Environment } from '../auth/access.ts';
@@ -15,6 +16,8 @@ export interface WebRequest {
   readonly identity?: { readonly cert: string; readonly key: string } | undefined;
   /** Accept any certificate. Otherwise Node's authorities are trusted, with those of `NODE_EXTRA_CA_CERTS`. */
   readonly insecure?: boolean | undefined;
+  /** Texts in PEM, whose certificates are trusted too. The system's store then takes the place of Node's. */
+  readonly authorities?: readonly string[] | undefined;
   /** Credentials and cookies do not follow a redirect to another origin. With 0, the redirect is the response. */
   readonly maxRedirects: number;
   /** Take the proxy from these variables by kubectl's rules. Otherwise undici takes it from `process.env`. */
@@ -34,7 +37,7 @@ export interface WebResponse {
 export async function send<T>(request: WebRequest, read: (response: WebResponse) => Promise<T>): Promise<T> {
   const { url, method = 'GET', body, maxRedirects, idleTimeout, signal } = request;
   const undici = await import('undici');
-  const agent = agentFor(request, undici);
+  const agent = agentFor(request, await trustOf(request), undici);
   try {
     const sending = undici.request(url, {
       method,
@@ -63,11 +66,21 @@ export function proxyStatusOf(error: unknown): number | undefined {
   return Number(/^Proxy response \((\d+)\)/.exec(messageOf(error))?.[1]) || undefined;
 }
 
+async function trustOf({ authorities = [] }: WebRequest): Promise<SecureContextOptions> {
+  if (authorities.length === 0) return {};
+  const { certificatesIn, systemAuthorities } = await import('../http/system-store.ts');
+  const { SSL_CERT_FILE: file, SSL_CERT_DIR: folders, NODE_EXTRA_CA_CERTS: extraFile } = process.env;
+  const system = await systemAuthorities({ file, folders, extraFile });
+  // Go trusts whatever it is given, so an authority need not be a root.
+  return { ca: [...system, ...authorities.flatMap(certificatesIn)], allowPartialTrustChain: true };
+}
+
 function agentFor(
   { url, insecure, identity, proxyEnv }: WebRequest,
+  trust: SecureContextOptions,
   undici: typeof import('undici'),
 ): Dispatcher {
-  const tls = { rejectUnauthorized: !insecure, ...identity };
+  const tls = { rejectUnauthorized: !insecure, ...identity, ...trust };
   if (proxyEnv === undefined) return new undici.EnvHttpProxyAgent({ connect: tls, requestTls: tls });
   const address = proxyFor(new URL(url), proxyEnv);
   if (address === undefined) return new undici.Agent({ connect: tls });

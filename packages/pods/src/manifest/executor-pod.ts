@@ -9,6 +9,10 @@ import { withInitContainer } from './init-container.ts';
 import { storeAccess } from './store-access.ts';
 import { archivesLogsAnnotation } from './wrapper.ts';
 
+/** The Secret whose certificates an HTTP step trusts, and where its pod has them. */
+export const authoritiesSecret = 'argo-workflows-agent-ca-certificates';
+export const authoritiesFolder = '/var/run/belay-ca-certificates';
+
 /** The pod in which `belay-executor` runs a built-in step. With `acted`, it only resumes the wait. */
 export function executorPod(owner: PodOwner, start: Start, step: BuiltInStep, acted: boolean): JsonObject {
   const settings = owner.settings();
@@ -33,11 +37,16 @@ export function executorPod(owner: PodOwner, start: Start, step: BuiltInStep, ac
   });
   const access = storeAccess(owner, 'main', [...artifactsOfStep(step), ...(log ? [log] : [])]);
   const own = { name: 'main', args, env: [...env, { name: reportKeyVariable, value: newReportKey() }] };
-  const main = executorContainer(
-    settings,
-    overlay(overlay(own, access.fields), { volumeMounts: [{ name: 'belay-tmp', mountPath: '/tmp' }] }),
-  );
+  const volumeMounts: JsonObject[] = [{ name: 'belay-tmp', mountPath: '/tmp' }];
   const volumes = [{ name: 'belay-tmp', emptyDir: {} }, ...access.volumes, ...request.volumes];
+  if (step.kind === 'http') {
+    volumeMounts.push({ name: 'belay-ca-certificates', mountPath: authoritiesFolder, readOnly: true });
+    volumes.push({
+      name: 'belay-ca-certificates',
+      secret: { secretName: authoritiesSecret, optional: true },
+    });
+  }
+  const main = executorContainer(settings, overlay(overlay(own, access.fields), { volumeMounts }));
   const base = basePod(owner, { ...start, pod: { ...request, volumes } }, [main]);
   const inputs = request.artifacts.map((artifact) => ({ artifact, container: 'main' }));
   const staged = dropArgoContainers(
