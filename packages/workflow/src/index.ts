@@ -47,6 +47,7 @@ export {
 } from './engine/protocol/step-contract.ts';
 export { runningSteps } from './engine/running-steps.ts';
 export {
+  archivingLabel,
   argo,
   argoVersion,
   completedLabel,

@@ -5,6 +5,8 @@ export const argo = 'workflows.argoproj.io';
 
 export const completedLabel = `${argo}/completed`;
 export const phaseLabel = `${argo}/phase`;
+/** On a finished Workflow: `Pending` or `Archived`. On a copy from the archive: `Persisted`. */
+export const archivingLabel = `${argo}/workflow-archiving-status`;
 export const instanceLabel = `${argo}/controller-instanceid`;
 /** On a pod: its workflow's name. */
 export const workflowLabel = `${argo}/workflow`;

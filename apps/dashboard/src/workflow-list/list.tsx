@@ -87,7 +87,8 @@ function Rows({ page, pageAfter }: { page: Page; pageAfter: (after?: string) => 
       </Table>
       <nav class="pager" aria-label="Pages">
         <span class="muted">
-          {page.rows.length} shown{page.next && `, ${page.older.toLocaleString('en')} older`}
+          {page.rows.length} shown
+          {page.next && page.older > 0 && `, ${page.older.toLocaleString('en')} older`}
         </span>
         {!page.isFirst && (
           <a class="button" href={pageAfter()}>

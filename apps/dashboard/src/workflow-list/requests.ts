@@ -40,7 +40,7 @@ export async function* watchPage(
       rows: items,
       isFirst: !after,
       next: metadata.continue,
-      older: metadata.remainingItemCount ?? 0,
+      older: metadata.remainingItemCount ?? (metadata.continue ? NaN : 0),
       end: items.at(-1),
     };
     yield page;

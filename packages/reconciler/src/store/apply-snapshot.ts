@@ -1,5 +1,5 @@
 import { annotationOf, labelOf, objectAt, overlay, type JsonObject, type KubeObject } from '@belay/core';
-import { artifactGCFinalizer, type WorkflowSnapshot } from '@belay/workflow';
+import { archivingLabel, artifactGCFinalizer, type WorkflowSnapshot } from '@belay/workflow';
 import { cleanUpLabel } from '../finalize/retention.ts';
 
 /** The object to write: the stored one with the engine's state. What the engine does not know of is kept. Pure. */
@@ -14,8 +14,11 @@ export function withSnapshot(
   const conditions = [...specWarning, ...(status.conditions ?? [])];
   return {
     ...object,
-    // `argo retry` leaves the clean-up label of the earlier ending behind.
-    metadata: overlay(object.metadata, { labels: { ...labels, [cleanUpLabel]: null }, annotations }),
+    // A workflow that runs again may still have the labels of its earlier ending.
+    metadata: overlay(object.metadata, {
+      labels: { ...labels, [cleanUpLabel]: null, [archivingLabel]: null },
+      annotations,
+    }),
     status: { ...objectAt(object, 'status'), compressedNodes: undefined, ...status, conditions },
   };
 }
