@@ -5,8 +5,14 @@ import { compile } from './bin/chunks.js';
 
 // Each group is one chunk, with all that its modules import: Node takes a millisecond to load even the smallest.
 const groups = [
+  { name: 'program', test: /cli.src.program\.ts/, priority: 4 },
   { name: 'core', test: /packages.core.src/, priority: 3 },
   { name: 'kube', test: /kube.src.(client|(auth.)?kubeconfig|(lease.)?lease)\.ts/, priority: 2 },
+  {
+    name: 'terminal',
+    test: /cli.src.(report-error|terminal|interrupts|workflows.diagnostic)\.ts/,
+    priority: 2,
+  },
   {
     name: 'helm',
     test: /helm-recovery.src.(reconcile.upgrade|preview.preview|inputs.prepare)\.ts|cli.src.helm.(cluster|policy|reports)/,

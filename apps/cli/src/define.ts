@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { ExitStatus } from './exit-status.ts';
-import { withCommonOptions, type CommonOptions } from './options.ts';
+import { withCommonOptions, type CommonOptions, type Format } from './options.ts';
 import type { Terminal } from './terminal.ts';
 
 type Action<Options> = (operands: string[], options: Options, terminal: Terminal) => Promise<ExitStatus>;
@@ -10,8 +10,9 @@ export function define<Options extends CommonOptions>(
   command: Command,
   examples: readonly string[],
   load: () => Promise<Action<Options>>,
+  formats: readonly Format[] = [],
 ): void {
-  withCommonOptions(command)
+  withCommonOptions(command, formats)
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
     .action(async () => {
       const options = {

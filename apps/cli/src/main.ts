@@ -1,4 +1,5 @@
 import { CommanderError } from 'commander';
+import { completeCommand } from './completion/commands.ts';
 import { exitStatus } from './exit-status.ts';
 import { createProgram } from './program.ts';
 
@@ -6,10 +7,15 @@ import { createProgram } from './program.ts';
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 async function main(args: readonly string[]): Promise<void> {
+  if (args[0] === completeCommand) {
+    await (await import('./completion/complete.ts')).complete(await createProgram(args), args.slice(1));
+    process.exitCode = exitStatus.done;
+    return;
+  }
   try {
     // Only the table of Helm's flags shows that the -n in `--post-renderer-args -n` is a value.
     const line = args.includes('upgrade') ? (await import('./commands/upgrade.ts')).attachValues(args) : args;
-    await createProgram().parseAsync(line, { from: 'user' });
+    await (await createProgram(line)).parseAsync(line, { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     process.exitCode = error.exitCode === 0 ? exitStatus.done : exitStatus.badInput;

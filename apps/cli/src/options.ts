@@ -5,11 +5,16 @@ export interface CommonOptions {
   readonly kubeconfig?: string | undefined;
   readonly context?: string | undefined;
   readonly namespace?: string | undefined;
-  readonly output?: 'json' | 'text' | undefined;
+  readonly output?: 'json' | 'text' | Format | undefined;
+  /** Only where a command has `--no-color`. */
+  readonly color?: boolean | undefined;
 }
 
+/** The formats of Argo's CLI, which some commands have besides JSON. */
+export type Format = 'yaml' | 'name' | 'wide' | 'short';
+
 /** `--output` also takes Helm's format names where the command stands in for Helm. */
-export function withCommonOptions(command: Command): Command {
+export function withCommonOptions(command: Command, formats: readonly Format[] = []): Command {
   const helmFormats = command.name() === 'upgrade' ? { table: 'text', yaml: 'json' } : {};
   return command
     .optionsGroup('Common options:')
@@ -19,11 +24,11 @@ export function withCommonOptions(command: Command): Command {
       nonEmpty,
     )
     .option('--context <name>', 'the kubeconfig context to use', nonEmpty)
-    .option('-n, --namespace <name>', "the namespace, instead of the context's", (value) =>
-      nonEmpty(afterShortFlag(value)),
-    )
-    .option('-o, --output <format>', 'json: print one JSON document on standard output', (value) =>
-      readFormat(value, helmFormats),
+    .option('-n, --namespace <name>', "the namespace, instead of the context's", nonEmpty)
+    .addOption(
+      new Option('-o, --output <format>', 'json prints one JSON document on standard output')
+        .choices(['json', ...formats])
+        .argParser((value) => readFormat(afterShortFlag(value), formats, helmFormats)),
     )
     .helpOption('-h, --help', 'show this help');
 }
@@ -37,6 +42,22 @@ export function strictOption(): Option {
     });
 }
 
+export function withParameterOptions(command: Command): Command {
+  return command
+    .option('-p, --parameter <name=value>', 'set a workflow parameter; may be repeated', collect)
+    .option('-f, --parameter-file <file>', 'set those in this map of YAML or JSON', nonEmpty);
+}
+
+export function integer(text: string): number {
+  if (/^-?\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number.');
+}
+
+export function time(text: string): string {
+  if (/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)$/.test(text) && Date.parse(text)) return text;
+  throw new InvalidArgumentError('Write a time such as 2026-01-31T09:00:00Z.');
+}
+
 export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, afterShortFlag(value)];
 }
@@ -47,15 +68,22 @@ export function port(text: string): number {
 }
 
 /** An unset shell variable must not quietly select the default cluster or namespace. */
-function nonEmpty(value: string): string {
+export function nonEmpty(given: string): string {
+  const value = afterShortFlag(given);
   if (value === '') throw new InvalidArgumentError('It is empty: give a value, or leave the option out.');
   return value;
 }
 
-function readFormat(value: string, synonyms: Readonly<Record<string, string | undefined>>): string {
-  const format = new Map(Object.entries({ ...synonyms, json: 'json' })).get(afterShortFlag(value));
+function readFormat(
+  value: string,
+  formats: readonly Format[],
+  synonyms: Readonly<Record<string, string | undefined>>,
+): string {
+  const format = ['json', ...formats].includes(value) ? value : new Map(Object.entries(synonyms)).get(value);
   if (format !== undefined) return format;
-  throw new InvalidArgumentError('The only format is json.');
+  throw new InvalidArgumentError(
+    formats.length > 0 ? `The formats are json, ${formats.join(', ')}.` : 'The only format is json.',
+  );
 }
 
 /** kubectl and Helm take `-n=name`, which reaches us as `=name`. */

@@ -5,28 +5,29 @@ import type { DashboardOptions } from './commands/dashboard.ts';
 import type { LintOptions } from './commands/lint.ts';
 import type { RunOptions } from './commands/run.ts';
 import type { WaitOptions } from './commands/wait.ts';
+import { defineCompletionCommands } from './completion/commands.ts';
 import { define } from './define.ts';
 import { defineHelmCommands } from './helm/commands.ts';
-import { collect, port, strictOption, withCommonOptions } from './options.ts';
+import { port, strictOption, withCommonOptions, withParameterOptions } from './options.ts';
+import { storedSummaries } from './stored/summaries.ts';
 
 /** The commands and their options. Each one's code is loaded only when it runs, so that help is instant. */
-export function createProgram(): Command {
+export async function createProgram(args: readonly string[]): Promise<Command> {
   const program = new Command('belay')
     .description('Makes changes to a Kubernetes cluster finish.')
     .version(manifest.version, '--version', 'show the version')
     .enablePositionalOptions()
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride()
     .showHelpAfterError('Add --help to see the usage.');
 
   define<RunOptions>(
-    program
-      .command('run')
+    withParameterOptions(program.command('run'))
       .description('run an Argo Workflow from this machine; the cluster needs no controller and no CRD')
       .argument(
         '<file...>',
-        'YAML or JSON: one Workflow, and any templates and ConfigMaps that it reads; - is standard input',
+        'YAML or JSON: one Workflow or WorkflowTemplate, and any templates and ConfigMaps that it reads; - is standard input',
       )
-      .option('-p, --parameter <name=value>', 'set a workflow parameter; may be repeated', collect)
       .option('--entrypoint <template>', 'start at this template')
       .option('--executor-image <image>', "Belay's executor image, for steps with outputs or artifacts")
       .option('--artifacts <folder>', 'keep artifacts there, and not in a repository')
@@ -54,14 +55,18 @@ export function createProgram(): Command {
   );
 
   define<LintOptions>(
-    program
-      .command('lint')
+    withParameterOptions(program.command('lint'))
       .description('check workflows, their templates and plans without a cluster')
       .argument('<path...>', 'files of YAML or JSON, or folders of them; - is standard input')
       .addOption(strictOption()),
     ['belay lint workflows/'],
     async () => (await import('./commands/lint.ts')).lint,
   );
+
+  // These have many options, which are declared only if one of them may be meant.
+  if (args.some((word) => Object.hasOwn(storedSummaries, word)))
+    (await import('./stored/commands.ts')).defineStoredCommands(program);
+  else for (const [name, summary] of Object.entries(storedSummaries)) program.command(name).summary(summary);
 
   defineHelmCommands(program);
   defineCertsCommands(program);
@@ -75,5 +80,6 @@ export function createProgram(): Command {
     ['belay dashboard', 'belay dashboard -n payments --port 2746'],
     async () => (await import('./commands/dashboard.ts')).dashboard,
   );
+  defineCompletionCommands(program);
   return withCommonOptions(program);
 }

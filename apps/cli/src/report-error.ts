@@ -12,10 +12,14 @@ const statusByErrorCategory = {
 
 /** Runs a command, and turns whatever it throws into one message and an exit status. */
 export async function reportingErrors(
-  { output }: CommonOptions,
+  { output, color }: CommonOptions,
   command: (terminal: Terminal) => Promise<ExitStatus>,
 ): Promise<ExitStatus> {
-  const terminal = new Terminal(process.stdout, process.stderr, process.env);
+  const terminal = new Terminal(
+    process.stdout,
+    process.stderr,
+    color === false ? { ...process.env, NO_COLOR: '1' } : process.env,
+  );
   try {
     return await command(terminal);
   } catch (thrown) {

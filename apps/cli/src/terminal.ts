@@ -1,8 +1,15 @@
 import type { WriteStream } from 'node:tty';
 import { styleText } from 'node:util';
-import { Secrets, stringifyJson } from '@belay/core';
+import { BelayError, Secrets, stringifyJson, systemCodeOf } from '@belay/core';
 
 export type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
+
+/** Nothing reads standard output any more. */
+export class OutputClosed extends BelayError {
+  constructor(cause: unknown) {
+    super('Interrupted', 'standard output was closed', { cause });
+  }
+}
 
 /** Results go to standard output; everything else goes to standard error, where only `paint` can add escapes. */
 export class Terminal {
@@ -57,6 +64,24 @@ export class Terminal {
   /** A command's result for people. */
   result(lines: readonly string[]): void {
     this.#stdout.write(lines.map((line) => `${this.paint(line)}\n`).join(''));
+  }
+
+  /** A line of a pod's log: as it is for a program, and made safe for a terminal. */
+  logLine(line: string): Promise<void> {
+    const isTerminal = 'isTTY' in this.#stdout && this.#stdout.isTTY === true;
+    if (isTerminal) this.eraseFooter?.();
+    return this.write(`${isTerminal ? this.paint(line) : line}\n`);
+  }
+
+  /** Resolves once standard output has taken the text, so that a slow reader holds the writer back. */
+  write(text: string): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#stdout.write(text, (error) => {
+        if (!error) resolve();
+        else if (systemCodeOf(error) === 'EPIPE') reject(new OutputClosed(error));
+        else reject(new BelayError('Interrupted', `cannot write the output: ${error.message}`));
+      });
+    });
   }
 
   json(document: unknown): void {

@@ -1,4 +1,14 @@
-import { BelayError, errorAt, isError, textAt, warningAt } from '@belay/core';
+import {
+  BelayError,
+  errorAt,
+  isError,
+  listAt,
+  objectAt,
+  stringifyJson,
+  textAt,
+  warningAt,
+  type JsonObject,
+} from '@belay/core';
 import { podValidators } from '@belay/runner';
 import { lintDocument } from '@belay/workflow';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
@@ -20,12 +30,15 @@ import {
   type Manifest,
   type ManifestFile,
 } from '../workflows/files.ts';
+import { parametersOf, type ParameterOptions } from '../workflows/parameters.ts';
+import { unusedParameters, withOverrides } from '../workflows/submission.ts';
 
-export interface LintOptions extends CommonOptions {
+export interface LintOptions extends CommonOptions, ParameterOptions {
   readonly strict: boolean;
 }
 
 export async function lint(paths: string[], options: LintOptions, terminal: Terminal): Promise<ExitStatus> {
+  const parameters = await parametersOf(options);
   const files: ManifestFile[] = [];
   for (const { path, isNamed } of await filesIn(paths)) {
     const file = await readManifests(path);
@@ -52,7 +65,7 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
       return [locate(skipProblem(['kind'], message))];
     }
     // A linter cannot know where it will run, and under the controller a step can have a pod.
-    const problems = await lintDocument(value, {
+    const problems = await lintDocument(withParameters(value, parameters), {
       strict: options.strict,
       validators: podValidators,
       find: localObjects.finder(undefined, neighbours),
@@ -65,10 +78,32 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
     found.push(diagnostics);
     for (const manifest of manifests) found.push(await check(manifest, manifests));
   }
+  if (parameters.size > 0) {
+    const documents = files.flatMap(({ manifests }) => manifests.map(({ value }) => value));
+    const declared = documents.flatMap((value) => listAt(runSpecOf(value), 'arguments', 'parameters'));
+    const all = { spec: { arguments: { parameters: declared } } };
+    for (const warning of unusedParameters(all, stringifyJson(documents), { parameters }))
+      terminal.warning(warning);
+  }
   const problems = found.flat();
   const valid = !problems.some(isError);
   showDiagnostics(problems, terminal);
   if (options.output === 'json') terminal.json({ valid, problems });
   else terminal.result([`Checked ${counted(files.length, 'file')}: ${summarize(problems)}.`]);
   return valid ? exitStatus.done : exitStatus.failed;
+}
+
+function runSpecOf(document: JsonObject): JsonObject | undefined {
+  return document.kind === 'CronWorkflow'
+    ? objectAt(document, 'spec', 'workflowSpec')
+    : objectAt(document, 'spec');
+}
+
+/** The document as it would be if it were submitted with these parameters. */
+function withParameters(document: JsonObject, parameters: ReadonlyMap<string, string>): JsonObject {
+  const own = runSpecOf(document);
+  if (own === undefined) return document;
+  const { spec } = withOverrides({ spec: own }, { parameters, entrypoint: undefined });
+  const isCron = document.kind === 'CronWorkflow';
+  return { ...document, spec: isCron ? { ...objectAt(document, 'spec'), workflowSpec: spec } : spec };
 }

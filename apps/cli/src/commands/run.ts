@@ -10,11 +10,11 @@ import { openArtifactStorage } from '../workflows/artifacts.ts';
 import { execute } from '../workflows/execute.ts';
 import { expectNoContainers } from '../workflows/limitations.ts';
 import { loadWorkflow, readRunFiles } from '../workflows/load.ts';
+import { parametersOf, type ParameterOptions } from '../workflows/parameters.ts';
 import type { SavedRun, StateFile } from '../workflows/state.ts';
-import { identityFor, readParameters } from '../workflows/submission.ts';
+import { identityFor } from '../workflows/submission.ts';
 
-export interface RunOptions extends CommonOptions {
-  readonly parameter?: readonly string[] | undefined;
+export interface RunOptions extends CommonOptions, ParameterOptions {
   readonly entrypoint?: string | undefined;
   readonly executorImage?: string | undefined;
   readonly artifacts?: string | undefined;
@@ -29,7 +29,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     const remedy = options.state ? 'A sandbox does not outlive its run.' : 'Choose one cluster.';
     throw new BelayError('Usage', `--sandbox cannot be used with ${other}`, { remedy });
   }
-  const overrides = { parameters: readParameters(options.parameter ?? []), entrypoint: options.entrypoint };
+  const overrides = { parameters: await parametersOf(options), entrypoint: options.entrypoint };
   const files = await readRunFiles(paths, overrides, terminal);
   const document = files.manifest.value;
   const chosenNamespace = options.namespace ?? (metadataOf(document).namespace || undefined);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { outline } from './outline.ts';
+import { inRunOrder } from './run-order.ts';
 import { StepTree } from './step-tree.ts';
 
 /** Rows of name, type, phase and the name of the boundary. */
@@ -67,4 +68,27 @@ test('in too few rows, what ended well is folded first', () => {
 
 test('only the last attempt of a step that stayed failed is to blame', () => {
   expect(tree.rootFailures().map(({ node }) => tree.pathOf(node.id))).toEqual(['c(1)']);
+});
+
+test('stored nodes are shown in the order in which they ran, whatever their names', () => {
+  const node = (name: string, second: number, ...children: string[]) => [
+    name,
+    {
+      id: name,
+      name: `wf.${name}`,
+      displayName: name,
+      type: 'Pod',
+      startedAt: `2026-01-01T00:00:0${second}Z`,
+      children,
+    },
+  ];
+  const nodes = [
+    node('a', 1),
+    node('b(10)', 0, 'a'),
+    node('b(2:x.y)', 0, 'a'),
+    node('c', 0, 'b(10)', 'b(2:x.y)'),
+  ];
+  const stored = new StepTree('wf', 'stored');
+  stored.update(inRunOrder(Object.fromEntries(nodes)), 0);
+  expect(stored.roots.map(({ label }) => label)).toEqual(['c', 'b(2:x.y)', 'b(10)', 'a']);
 });

@@ -1,17 +1,17 @@
-import { formatDuration } from '@belay/core';
 import type { Terminal } from '../terminal.ts';
-import { isLeaf, type Step, type StepTree, type View } from './step-tree.ts';
+import { isLeaf, type Step, type StepTree, type View, type ViewLook } from './step-tree.ts';
 
 /** A line when a step ends, and one whenever what it is waiting for changes. */
-export function plainView(tree: StepTree, terminal: Terminal): View {
+export function plainView(tree: StepTree, terminal: Terminal, look: ViewLook): View {
+  const prefix = look.isAlone ? '' : `${tree.workflow}/`;
   const printed = new Map<Step, string>();
   return {
     show(changed) {
       const lines = changed.flatMap((step) => {
-        const line = statusLineOf(step);
+        const line = statusLineOf(step, look);
         if (line === undefined || line === printed.get(step)) return [];
         printed.set(step, line);
-        return terminal.paint(`${tree.pathOf(step.node.id)}: ${line}`);
+        return terminal.paint(`${prefix}${tree.pathOf(step.node.id)}: ${line}`);
       });
       terminal.print(lines);
     },
@@ -19,7 +19,7 @@ export function plainView(tree: StepTree, terminal: Terminal): View {
   };
 }
 
-function statusLineOf(step: Step): string | undefined {
+function statusLineOf(step: Step, { formatDuration }: ViewLook): string | undefined {
   const { node, startedAt, finishedAt } = step;
   if (finishedAt === undefined) return node.type === 'Suspend' ? 'suspended' : node.message;
   if (!isLeaf(step)) return undefined;

@@ -6,7 +6,7 @@ export interface Step {
   readonly parent: Step | undefined;
   readonly children: Step[];
   readonly label: string;
-  /** Milliseconds: a node's own times are whole seconds. */
+  /** In milliseconds. */
   readonly startedAt: number;
   finishedAt: number | undefined;
 }
@@ -17,28 +17,41 @@ export interface View {
   close(): void;
 }
 
+export interface ViewLook {
+  /** By the clock of the tree's times. */
+  readonly now: () => number;
+  readonly formatDuration: (milliseconds: number) => string;
+  /** Whether it is the only workflow that is shown. */
+  readonly isAlone: boolean;
+}
+
 /** Argo's nodes point at what runs next. This nests them by what contains what, and leaves out groups. */
 export class StepTree {
   readonly workflow: string;
   readonly roots: Step[] = [];
   readonly #byId = new Map<string, Step>();
-  readonly #byName = new Map<string, Step>();
+  readonly #idByName = new Map<string, string>();
+  readonly #times: 'observed' | 'stored';
 
-  constructor(workflow: string) {
+  /** A node's stored times are whole seconds, so a run in this process goes by when it sees each change. */
+  constructor(workflow: string, times: 'observed' | 'stored' = 'observed') {
     this.workflow = workflow;
+    this.#times = times;
   }
 
   /** Takes in changed nodes, and returns their steps. */
   update(changed: readonly NodeStatus[], now: number): Step[] {
     const nodes = changed.filter(({ type }) => type !== 'StepGroup' && type !== 'TaskGroup');
-    // A name extends its parent's, so parents go in first.
-    const fresh = nodes.filter(({ id }) => !this.#byId.has(id));
-    for (const node of fresh.toSorted((a, b) => depthOf(a) - depthOf(b))) this.#add(node, now);
+    const fresh = new Map(
+      nodes.flatMap((node) => (this.#byId.has(node.id) ? [] : [[node.id, node] as const])),
+    );
+    for (const { name, id } of fresh.values()) this.#idByName.set(name, id);
+    for (const id of fresh.keys()) this.#add(id, fresh, now);
     return nodes.flatMap((node) => {
       const step = this.#byId.get(node.id);
       if (step === undefined) return [];
       step.node = node;
-      if (isFinished(node)) step.finishedAt ??= now;
+      step.finishedAt = isFinished(node) ? (step.finishedAt ?? this.#time(node.finishedAt, now)) : undefined;
       return step;
     });
   }
@@ -63,14 +76,22 @@ export class StepTree {
       });
   }
 
-  #add(node: NodeStatus, now: number): void {
-    const retry = node.nodeFlag?.retried ? this.#byName.get(node.name.replace(/\(\d+\)$/, '')) : undefined;
-    const parent = retry ?? this.#byId.get(node.boundaryID ?? '');
-    const label = labelOf(node, this.workflow);
-    const step: Step = { node, parent, children: [], label, startedAt: now, finishedAt: undefined };
+  /** Moves a node from `fresh` into the tree, after those that contain it. */
+  #add(id: string, fresh: Map<string, NodeStatus>, now: number): Step | undefined {
+    const node = fresh.get(id);
+    if (node === undefined) return this.#byId.get(id);
+    fresh.delete(id);
+    const retry = node.nodeFlag?.retried ? this.#idByName.get(node.name.replace(/\(\d+\)$/, '')) : undefined;
+    const parent = this.#add(retry ?? '', fresh, now) ?? this.#add(node.boundaryID ?? '', fresh, now);
+    const [label, startedAt] = [labelOf(node, this.workflow), this.#time(node.startedAt, now)];
+    const step: Step = { node, parent, children: [], label, startedAt, finishedAt: undefined };
     (parent?.children ?? this.roots).push(step);
-    this.#byId.set(node.id, step);
-    this.#byName.set(node.name, step);
+    this.#byId.set(id, step);
+    return step;
+  }
+
+  #time(stored: string | undefined, now: number): number {
+    return (this.#times === 'stored' && Date.parse(stored ?? '')) || now;
   }
 }
 
@@ -78,10 +99,6 @@ export class StepTree {
 function labelOf({ name, displayName, templateName }: NodeStatus, workflow: string): string {
   if (displayName !== name || templateName === undefined) return displayName;
   return templateName + name.slice(workflow.length).replace(/^\.onExit/, ' (exit handler)');
-}
-
-function depthOf({ name }: NodeStatus): number {
-  return name.split(/[.(]/).length;
 }
 
 export function isLeaf({ node }: Step): boolean {

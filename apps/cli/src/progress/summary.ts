@@ -1,4 +1,3 @@
-import { formatDuration } from '@belay/core';
 import type { WorkflowStatus } from '@belay/workflow';
 import type { Terminal } from '../terminal.ts';
 import type { StepTree } from './step-tree.ts';
@@ -8,7 +7,8 @@ const mostFailuresShown = 10;
 interface FinishedRun {
   readonly tree: StepTree;
   readonly status: WorkflowStatus;
-  readonly took: number;
+  /** Such as `41.3s`. */
+  readonly took: string;
 }
 
 /** The last lines of a run. Those of a failed one name each step that failed, with its object and cause. */
@@ -16,7 +16,7 @@ export function summaryOf({ tree, status, took }: FinishedRun, terminal: Termina
   const succeeded = status.phase === 'Succeeded';
   const verb = succeeded ? 'succeeded' : 'failed';
   const headline = terminal.paint(
-    `Workflow ${tree.workflow} ${verb} after ${formatDuration(took)}`,
+    `Workflow ${tree.workflow} ${verb} after ${took}`,
     succeeded ? 'green' : 'red',
   );
   if (succeeded) return [headline];

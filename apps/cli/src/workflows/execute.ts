@@ -1,3 +1,4 @@
+import { formatDuration } from '@belay/core';
 import { asUser, createRuntime, LockTable, semaphoresIn, WorkflowRun } from '@belay/runner';
 import {
   templatesOf,
@@ -103,6 +104,8 @@ export async function execute(
     view.close();
     locks.close();
   });
-  terminal.print(summaryOf({ tree, status: final.status, took: Date.now() - startedAt }, terminal));
+  terminal.print(
+    summaryOf({ tree, status: final.status, took: formatDuration(Date.now() - startedAt) }, terminal),
+  );
   return final;
 }

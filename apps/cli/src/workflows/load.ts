@@ -1,6 +1,13 @@
-import { errorAt, isError, stringifyJson, textAt, type JsonObject } from '@belay/core';
+import { errorAt, isError, metadataOf, objectAt, stringifyJson, textAt, type JsonObject } from '@belay/core';
 import { validators } from '@belay/runner';
-import { readWorkflow, type TemplateFinder, type Workflow, type WorkflowStatus } from '@belay/workflow';
+import {
+  readWorkflow,
+  submitted,
+  templateKinds,
+  type TemplateFinder,
+  type Workflow,
+  type WorkflowStatus,
+} from '@belay/workflow';
 import type { Terminal } from '../terminal.ts';
 import { inFileOrder, InvalidFiles, showDiagnostics, type Diagnostic } from './diagnostic.ts';
 import { isForeign, readManifests, type Manifest } from './files.ts';
@@ -40,7 +47,9 @@ export async function readRunFiles(
   const manifests = files.flatMap((file) => file.manifests);
   const others = manifests.filter((manifest) => !isLocalObject(manifest));
   const chosen =
-    others.find(({ value }) => value.kind === 'Workflow') ?? others.find((found) => !isForeign(found));
+    others.find(({ value }) => value.kind === 'Workflow') ??
+    others.find((found) => !isForeign(found)) ??
+    loneTemplateIn(manifests);
   const diagnostics = [
     ...files.flatMap((file) => file.diagnostics),
     ...(chosen || others.length > 0 ? others : manifests)
@@ -81,6 +90,20 @@ export async function loadWorkflow(
   return { workflow, warnings: problems.map(({ message }) => message) };
 }
 
+/** The only template, or the only one with an entrypoint, as a Workflow. Its spec stays in place, so that problems have their lines. */
+function loneTemplateIn(manifests: readonly Manifest[]): Manifest | undefined {
+  const templates = manifests.filter(({ value }) => templateKinds.some((kind) => kind === value.kind));
+  const [lone, ...others] =
+    templates.length > 1 ? templates.filter(({ value }) => textAt(value, 'spec', 'entrypoint')) : templates;
+  if (lone === undefined || others.length > 0) return undefined;
+  const { name, generateName, namespace } = metadataOf(lone.value);
+  const metadata = {
+    ...(name ? objectAt(submitted(lone.value, Date.now()), 'metadata') : { generateName }),
+    namespace,
+  };
+  return { ...lone, value: { ...lone.value, kind: 'Workflow', metadata } };
+}
+
 function unusedManifest({ value, locate }: Manifest): Diagnostic {
   const kind = textAt(value, 'kind') ?? 'object with no kind';
   if (kind === 'UpgradePlan')
@@ -89,7 +112,7 @@ function unusedManifest({ value, locate }: Manifest): Diagnostic {
     kind === 'Workflow'
       ? 'this is a second Workflow, and belay run takes one. Run each by itself.'
       : kind.endsWith('WorkflowTemplate')
-        ? `belay run takes one Workflow. To run this ${kind}, add a Workflow whose workflowTemplateRef names it.`
+        ? `belay run takes one Workflow. To run this ${kind}, give it alone, or add a Workflow whose workflowTemplateRef names it.`
         : `belay run takes one Workflow, and would do nothing with this ${kind}. Remove it, or apply it in a resource step.`;
   return locate(errorAt(['kind'], message));
 }

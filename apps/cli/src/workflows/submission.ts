@@ -43,11 +43,17 @@ export function withOverrides(document: JsonObject, { parameters, entrypoint }: 
 }
 
 /** A warning for each given parameter that the document does not declare, and the whole workflow's `text` never mentions. */
-export function unusedParameters(document: JsonObject, text: string, { parameters }: Overrides): string[] {
+export function unusedParameters(
+  document: JsonObject,
+  text: string,
+  { parameters }: Pick<Overrides, 'parameters'>,
+): string[] {
   const declared = declaredNames(document);
   const undeclared = [...parameters.keys()].filter((name) => !declared.includes(name));
   return undeclared
-    .filter((name) => !new RegExp(`parameters(\\.|\\[\\W+)${name}(?![-\\w])`).test(text))
+    .filter(
+      (name) => !new RegExp(`parameters(\\.|\\[\\W+)${name.replace(/[^-\w]/g, '.')}(?![-\\w])`).test(text),
+    )
     .map(
       (name) => `the workflow has no parameter '${name}'. ${didYouMean(name, declared) ?? 'It is unused.'}`,
     );

@@ -1,7 +1,7 @@
 // No test here has a cluster: each refusal comes before anything could be written.
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { belay, fileWith } from '../../harness/belay.fixture.ts';
+import { belay, fileWith, workflowOf } from '../../harness/belay.fixture.ts';
 import { root } from '../../harness/paths.ts';
 
 const good = `apiVersion: argoproj.io/v1alpha1
@@ -114,6 +114,10 @@ describe('bad usage exits 2', () => {
     ['run - --sandbox --context prod', /cannot be used with/],
     ['--context prod run - --sandbox', /cannot be used with/],
     ['run -', /kubeconfig/],
+    ['submit', /either files or --from/],
+    ['stop', /no workflow is named/],
+    ['stop --selector=', /It is empty/],
+    ['list --status Faild', /Did you mean 'Failed'/],
     ['wait pod --for ready()', /TYPE\/NAME/],
     ['wait pod/a --for delete', /'delete' is not a condition/],
     ['wait pod/a --for a[0]', /failed to parse/],
@@ -149,6 +153,25 @@ describe('belay lint', () => {
       [files[1], 12],
       [files[1], 14],
     ]);
+  });
+
+  test('-p gives a parameter its value, in a CronWorkflow too, and warns of one that nothing has', async () => {
+    const workflow = good.replace('spec:', 'spec:\n  arguments: {parameters: [{name: team}]}');
+    const workflowSpec = JSON.parse(
+      workflowOf([{ name: 'a', suspend: { duration: '{{workflow.parameters.team}}' } }]),
+    ).spec;
+    const cron = {
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'CronWorkflow',
+      metadata: { name: 'a' },
+      spec: { schedules: ['@daily'], workflowSpec },
+    };
+    const stdin = `${workflow}---\n${JSON.stringify(cron)}`;
+    expect(await belay(['lint', '-', '-p', 'team=1', '-p', 'taem=1'], { stdin })).toMatchObject({
+      status: 0,
+      stdout: 'Checked 1 file: no problems.\n',
+      stderr: "warning: the workflow has no parameter 'taem'. Did you mean 'team'?\n",
+    });
   });
 
   test('--strict=false makes an unknown field a warning', async () => {
