@@ -15,8 +15,8 @@ import { createWorkflow, getSource, type RequestContext } from '@belay/server/op
 import { argo, instanceLabel, readWorkflow, submitted, withOptions } from '@belay/workflow';
 import type { ExitStatus } from '../exit-status.ts';
 import type { Terminal } from '../terminal.ts';
-import { inFileOrder, InvalidFiles, showDiagnostics, type Diagnostic } from '../workflows/diagnostic.ts';
-import { isForeign, readManifests, type Manifest } from '../workflows/files.ts';
+import { inFileOrder, InvalidFiles, showDiagnostics } from '../workflows/diagnostic.ts';
+import { isForeign, readManifests, type Manifest, type ManifestFile } from '../workflows/files.ts';
 import { parametersOf, type ParameterOptions } from '../workflows/parameters.ts';
 import { unusedParameters, withOverrides, type Overrides } from '../workflows/submission.ts';
 import { applyAndReport } from './batch.ts';
@@ -59,20 +59,13 @@ export async function submit(
     parameters: await parametersOf(options),
   };
   const files = await Promise.all([...new Set(paths)].map(readManifests));
-  const manifests = files.flatMap((file) => file.manifests);
-  if (options.name !== undefined && manifests.length > 1)
+  if (options.name !== undefined && files.flatMap((file) => file.manifests).length > 1)
     throw new BelayError('Usage', '--name can name only one workflow', { remedy: 'Use --generate-name.' });
 
   return inSession(options, async (session) => {
     const submissions =
       options.from === undefined
-        ? await fromFiles(
-            session,
-            manifests,
-            files.flatMap((file) => file.diagnostics),
-            request,
-            terminal,
-          )
+        ? await fromFiles(session, files, request, terminal)
         : [await fromCluster(session, options.from, request, terminal)];
     const changes = submissions.map((submission) => ({
       name: nameOf(submission.object),
@@ -85,14 +78,13 @@ export async function submit(
 
 async function fromFiles(
   session: RequestContext,
-  manifests: readonly Manifest[],
-  unreadable: readonly Diagnostic[],
+  files: readonly ManifestFile[],
   request: Request,
   terminal: Terminal,
 ): Promise<Submission[]> {
   const submissions: Submission[] = [];
-  const found = [unreadable];
-  for (const manifest of manifests) {
+  const found = files.map((file) => file.diagnostics);
+  for (const manifest of files.flatMap((file) => file.manifests)) {
     const refusal = refusalOf(manifest);
     const submission = refusal ? undefined : await prepare(session, manifest.value, request, terminal);
     if (submission) submissions.push(submission);

@@ -67,6 +67,11 @@ export function limitationsOf(
       ['spec', 'artifactGC'],
       'has no effect: this run stores no Workflow, and deletes nothing from a repository.',
     );
+  const measuring = templates.findIndex(({ metrics }) => metrics?.prometheus?.length);
+  if (spec.metrics?.prometheus?.length || measuring >= 0) {
+    const path = measuring >= 0 ? at(measuring, 'metrics') : ['spec', 'metrics'];
+    warn(path, 'has no effect: only the controller serves metrics.');
+  }
   const locking = templates.findIndex(({ synchronization }) => synchronization);
   if (spec.synchronization ?? locking >= 0) {
     const path = spec.synchronization ? ['spec', 'synchronization'] : at(locking, 'synchronization');
