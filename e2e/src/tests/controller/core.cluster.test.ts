@@ -50,16 +50,41 @@ test.concurrent('runs resource steps and pods, and reports them in labels, Event
     const found = (await ns.list('Event')).filter(({ involvedObject }) => involvedObject.kind === 'Workflow');
     return found.length >= 5 && found;
   });
-  expect(events.map(({ involvedObject, reason }) => `${involvedObject.name} ${reason}`).toSorted()).toEqual([
-    'bad WorkflowFailed',
-    'bad WorkflowNodeFailed',
-    'bad WorkflowRunning',
-    'good WorkflowRunning',
-    'good WorkflowSucceeded',
-  ]);
+  const reasonsOf = (workflow: string, node?: string) =>
+    events
+      .filter(
+        ({ involvedObject, metadata }) =>
+          involvedObject.name === workflow && metadata.annotations?.[`${argo}/node-name`] === node,
+      )
+      .map(({ reason }) => reason);
+  expect(reasonsOf('good')).toEqual(['WorkflowRunning', 'WorkflowSucceeded']);
+  expect(reasonsOf('good', 'good[0].make')).toEqual([]);
+  expect(reasonsOf('bad')).toEqual(['WorkflowRunning', 'WorkflowFailed']);
+  expect(reasonsOf('bad', 'bad[0].read')).toEqual(['WorkflowNodeFailed']);
   expect(await controller.get('/healthz')).toEqual({ status: 200, text: 'ok\n' });
   expect(await controller.metric('belay_workflow_duration_seconds_count{phase="Succeeded"}')).toBeGreaterThan(
     0,
+  );
+});
+
+test.concurrent('a pod that is deleted before it is scheduled is made again', async () => {
+  const ns = await createNamespace(cluster);
+  await ns.submit('again', sequence({ work: pod }));
+  const { name, uid } = (await ns.podOf('again', 'work')).metadata;
+  await ns.remove('Pod', name);
+  await until(async () => (await ns.podOf('again', 'work')).metadata.uid !== uid);
+  await ns.report(name, 0);
+  expect((await ns.ended('again')).status.phase).toBe('Succeeded');
+});
+
+test.concurrent('only a podSpecPatch that matters gives a resource step a pod', async () => {
+  const ns = await createNamespace(cluster);
+  const spec = (podSpecPatch: string) => sequence({ make: create('made-') }, { podSpecPatch });
+  expect((await ns.run('placed', spec('terminationGracePeriodSeconds: 10'))).status.phase).toBe('Succeeded');
+  expect(await ns.list('Pod')).toEqual([]);
+  // This controller has no executor image.
+  expect(nodeOf(await ns.run('other', spec('serviceAccountName: other')), 'make').message).toContain(
+    'executor',
   );
 });
 

@@ -196,10 +196,10 @@ describe.concurrent('a running workflow', () => {
   test('ends when its pod is deleted, what it waits for is deleted, or its deadline passes', async () => {
     const ns = await createNamespace(cluster);
     await ns.make('ConfigMap', 'door');
-    await ns.submit('podless', sequence({ work: pod }));
+    await ns.submit('podless', sequence({ work: { ...pod, podSpecPatch: 'nodeName: node' } }));
     await ns.submit('doorless', sequence({ wait: gate('door') }));
     await ns.submit('late', sequence({ pause }, { activeDeadlineSeconds: 1, suspend: true }));
-    await ns.remove('Pod', (await ns.podOf('podless', 'work')).metadata.name);
+    await ns.remove('Pod', (await ns.podOf('podless', 'work')).metadata.name, { gracePeriodSeconds: 0 });
     await ns.reaches('doorless', 'wait');
     await ns.remove('ConfigMap', 'door');
     expect(nodeOf(await ns.ended('podless'), 'work').message).toBe('pod deleted');

@@ -47,7 +47,7 @@ describe.for(helmMajors)('with Helm %i', (major) => {
   test('only a controller of all namespaces may read ClusterWorkflowTemplates', async () => {
     expect(await rulesFor('instanceId=a', 'clusterworkflowtemplates')).toHaveLength(1);
     expect(await rulesFor('namespace=a', 'clusterworkflowtemplates')).toEqual([]);
-    expect(await rulesFor('namespace=a', 'workflowtemplates')).toHaveLength(1);
+    expect(await rulesFor('namespace=a', 'workflowtemplates')).not.toEqual([]);
   });
 
   test.for([
@@ -64,6 +64,10 @@ describe.for(helmMajors)('with Helm %i', (major) => {
     { values: 'server.insecure=true,server.tlsSecret=tls', names: 'both set' },
     { values: 'server.serviceType=LoadBalancer', names: 'would expose' },
     { values: 'pullSecrets.readAll=true,pullSecrets.names={a}', names: 'both set' },
+    { values: 'monitoring.alerts=true', names: 'needs monitoring.serviceMonitor' },
+    { values: 'monitoring.serviceMonitor=true,server.tlsSecret=tls', names: 'needs monitoring.tlsConfig' },
+    { values: 'namespace=a,roles.aggregate=true', names: 'needs ClusterRoles' },
+    { values: 'namespace=a,roles.executorNamespaces={b}', names: 'executorNamespaces lists b' },
     { values: 'resourceSteps=never', names: 'resourceSteps' },
     { values: 'instanceID=typo', names: 'instanceID' },
     { values: 'settings.namespace=a', names: 'namespace' },

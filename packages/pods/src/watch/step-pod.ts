@@ -76,10 +76,10 @@ export class StepPod {
     return found && (this.owns(found) || this.isInherited(found)) ? asPod(found) : undefined;
   }
 
-  /** False once the Workflow is being deleted, which deletes its pods too. */
+  /** Whether a stored Workflow still wants the pod. Deleting one deletes its pods too. */
   async isStillOwned(): Promise<boolean> {
     const { stored, workflow } = this.environment;
-    if (!stored) return true;
+    if (!stored) return false;
     const { name = '', namespace, uid } = workflow.metadata;
     const resource = await this.client.discovery.resolveKind(argoVersion, 'Workflow', this.calls);
     const { metadata } = (await this.client.find({ resource, namespace, name }, this.calls)) ?? {};

@@ -103,10 +103,12 @@ export class WorkflowReporter {
     const { id, phase, message = '' } = node;
     log.debug({ namespace, workflow, node: id, phase }, 'node changed');
     if (isStep(node) && isFinished(node)) meters.stepFinished(namespace, phase);
-    if (config().nodeEvents?.enabled === false) return;
+    // By default only for a step with a pod. For one without, Events would cost more than the step does.
+    const { enabled = node.hostNodeName !== undefined || undefined } = config().nodeEvents ?? {};
+    if (enabled === false) return;
     const conceal = (text: string): string => this.#conceal(text);
     const isCause = isFailure(phase) && !failedByChild(node) && this.#takeWarning(`${id} ${message}`);
-    const hasRoom = this.#nodeEvents++ < maxNodeEvents;
+    const hasRoom = enabled && this.#nodeEvents++ < maxNodeEvents;
     // As in Argo, a node that has ended is always said to have run.
     if (hasRoom && wasPending && isFinished(node))
       events.recordWhenIdle(
