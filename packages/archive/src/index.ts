@@ -1,0 +1,6 @@
+export { Archive, type ListedWorkflow, type PageRequest, type Position } from './archive.ts';
+export type { Filter, TextMatch } from './filter.ts';
+export { matchesSelector, parseSelector, type Requirement } from './label-selector.ts';
+export { secretsIn } from './secrets.ts';
+export { awaitsArchive, awaitsArchiveSelector } from './selection.ts';
+export { persistenceSchema, type Persistence } from './settings.ts';
