@@ -46,6 +46,7 @@ export {
   type StepResult,
 } from './engine/protocol/step-contract.ts';
 export { runningSteps } from './engine/running-steps.ts';
+export { submissionFor, type ReceivedEvent } from './events/binding.ts';
 export {
   archivingLabel,
   argo,

@@ -19,6 +19,7 @@ export interface CronRun {
   readonly uid: string;
   readonly version: string | undefined;
   readonly owners: readonly string[];
+  readonly labels: Readonly<Record<string, string>>;
   readonly stage: string | undefined;
   readonly outcome: 'succeeded' | 'failed' | undefined;
   /** When it ended or, where only its metadata was read, when it was made. */
@@ -40,6 +41,7 @@ export function readCronRun(workflow: JsonObject): CronRun {
     uid,
     version: resourceVersion,
     owners: ownerReferences.flatMap((owner) => owner.uid ?? []),
+    labels,
     stage: labels[cronStageLabel],
     outcome: labels[completedLabel] === 'true' ? outcome : undefined,
     lastActiveAt: Date.parse(textAt(workflow, 'status', 'finishedAt') ?? creationTimestamp ?? '') || 0,

@@ -1,5 +1,5 @@
 import { objectAt, statusOf, type JsonObject } from '@belay/core';
-import { completedLabel } from '../names.ts';
+import { archivingLabel, completedLabel } from '../names.ts';
 import { timestamp } from '../status/timestamp.ts';
 import { isFailure, isFinished, type NodeStatus, type WorkflowStatus } from '../status/types.ts';
 import { nodeSelector } from './node-selector.ts';
@@ -36,7 +36,13 @@ export function retried(
 
   const { kept, dropped } = resetForRetry(nodes, chosen);
   const reset = withFields(withParameters(workflow, parameters), {
-    metadata: { labels: { ...objectAt(workflow, 'metadata', 'labels'), [completedLabel]: undefined } },
+    metadata: {
+      labels: {
+        ...objectAt(workflow, 'metadata', 'labels'),
+        [completedLabel]: undefined,
+        [archivingLabel]: undefined,
+      },
+    },
     spec: { shutdown: undefined },
     status: {
       phase: undefined,

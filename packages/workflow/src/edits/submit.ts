@@ -1,4 +1,4 @@
-import { entriesOf, listAt, metadataOf, objectAt, valueAt, type JsonObject } from '@belay/core';
+import { entriesOf, listAt, metadataOf, objectAt, textAt, valueAt, type JsonObject } from '@belay/core';
 import { cronStageLabel, workflowFor } from '../cron/runs.ts';
 import { readCronSpec } from '../cron/spec.ts';
 import { argo, argoVersion, templateLabel } from '../names.ts';
@@ -97,11 +97,40 @@ export function resubmitted(workflow: JsonObject, suffix?: string): JsonObject {
   if (phase !== 'Failed' && phase !== 'Error')
     throw usageError('workflow must be Failed/Error to resubmit in memoized mode');
   const name = generateName.slice(0, 63 - suffix.length) + suffix;
-  const nodes = byId(renamed(resetForRetry(nodesIn(workflow), []).kept, oldName, name));
+  const nodes = byId(renamed(reusedNodes(workflow), oldName, name));
   return withFields(copy, {
     metadata: { name },
     status: { nodes, storedTemplates, storedWorkflowTemplateSpec, outputs },
   });
+}
+
+/**
+ * A step whose pod belongs to the original gets Argo's type for it, Skipped. Its phase stays Succeeded, so that
+ * `depends` and `when` decide as they did. A step with hooks and a resource step keep their type, since the engine
+ * neither runs the hooks of a skipped step nor undoes one.
+ */
+function reusedNodes(workflow: JsonObject): NodeStatus[] {
+  const nodes = nodesIn(workflow);
+  const templates = [
+    ...listAt(workflow, 'spec', 'templates'),
+    ...Object.values(objectAt(workflow, 'status', 'storedTemplates') ?? {}),
+  ];
+  const resources = new Set(
+    templates.filter((each) => valueAt(each, 'resource')).map((each) => textAt(each, 'name')),
+  );
+  const isContainer = (node: NodeStatus): boolean => {
+    const name = node.templateRef?.template ?? node.templateName;
+    return node.type === 'Pod' && name !== undefined && !resources.has(name);
+  };
+  const hooks = new Set(nodes.filter(({ nodeFlag }) => nodeFlag?.hooked).map(({ id }) => id));
+  const hooked = new Set(
+    nodes.filter(({ children }) => children?.some((id) => hooks.has(id))).map(({ id }) => id),
+  );
+  return resetForRetry(nodes, []).kept.map((node) =>
+    isContainer(node) && node.phase === 'Succeeded' && !hooked.has(node.id)
+      ? { ...node, type: 'Skipped', message: `original pod: ${node.id}` }
+      : node,
+  );
 }
 
 function renamed(nodes: readonly NodeStatus[], from: string, to: string): NodeStatus[] {

@@ -7,6 +7,8 @@ import { byId, nodesIn, usageError, withFields } from './stored.ts';
 export interface NodeChange {
   readonly phase?: 'Succeeded' | 'Failed' | 'Error' | undefined;
   readonly message?: string | undefined;
+  /** Whether the message goes after the one that the node has. */
+  readonly keepsMessage?: boolean;
   readonly outputs?: Readonly<Record<string, string>> | undefined;
 }
 
@@ -18,9 +20,8 @@ export function suspended(workflow: JsonObject): JsonObject {
 /** Lifts `spec.suspend`, and ends every Suspend node that is waiting. */
 export function resumed(workflow: JsonObject, message: string | undefined, now: number): JsonObject {
   const lifted = withFields(workflow, { spec: { suspend: undefined } });
-  return nodesIn(workflow).some(isWaiting)
-    ? withSuspendNodesSet(lifted, '', { phase: 'Succeeded', message }, now)
-    : lifted;
+  const change = { phase: 'Succeeded', message, keepsMessage: true } as const;
+  return nodesIn(workflow).some(isWaiting) ? withSuspendNodesSet(lifted, '', change, now) : lifted;
 }
 
 /** Changes the waiting Suspend nodes that match. */
@@ -55,11 +56,23 @@ function isWaiting({ type, phase }: NodeStatus): boolean {
   return type === 'Suspend' && phase === 'Running';
 }
 
-function withChange(node: NodeStatus, { phase, message, outputs = {} }: NodeChange, now: number): NodeStatus {
+function withChange(node: NodeStatus, change: NodeChange, now: number): NodeStatus {
+  const { phase, message, keepsMessage, outputs = {} } = change;
   const given = new Map(Object.entries(outputs));
+  if (given.size > 0 && !node.outputs?.parameters?.length)
+    throw usageError(
+      'cannot set output parameters because node is not expecting any raw parameters',
+      `Give the template of ${node.displayName} an output with valueFrom.supplied.`,
+    );
   const parameters = node.outputs?.parameters?.map((output): OutputValue => {
     const { name, valueFrom } = output;
-    if (valueFrom?.supplied === undefined) return output;
+    if (valueFrom?.supplied === undefined) {
+      if (!given.has(name)) return output;
+      throw usageError(
+        `cannot set output parameter '${name}' because it does not use valueFrom.raw or it was already set`,
+        'An output with valueFrom.supplied can be set once.',
+      );
+    }
     const value = given.get(name) ?? (phase === 'Succeeded' ? valueFrom.default : undefined);
     given.delete(name);
     if (value !== undefined) return { ...output, value, valueFrom: undefined };
@@ -70,11 +83,11 @@ function withChange(node: NodeStatus, { phase, message, outputs = {} }: NodeChan
     );
   });
   for (const name of given.keys())
-    throw usageError(`node is not expecting output parameter '${name}', or it is set already`);
+    throw usageError(`node is not expecting output parameter '${name}'`, 'Check its spelling.');
   return {
     ...node,
     ...(parameters && { outputs: { ...node.outputs, parameters } }),
-    ...(message && { message }),
+    ...(message && { message: keepsMessage && node.message ? `${node.message}; ${message}` : message }),
     ...(phase && { phase, finishedAt: timestamp(now) }),
   };
 }
