@@ -1,5 +1,8 @@
-import Fastify, { type FastifyInstance } from 'fastify';
+import type { KubeClient } from '@belay/kube';
+import Fastify, { type FastifyInstance, type FastifyRequest } from 'fastify';
 import type { Authenticator } from './auth/authenticator.ts';
+import { claimsToBeWebhook } from './events/signatures.ts';
+import { Webhooks } from './events/webhooks.ts';
 import { HttpError } from './http/errors.ts';
 import { schemaController, useExactJson } from './http/json.ts';
 import {
@@ -9,11 +12,14 @@ import {
   type WorkflowValidation,
 } from './http/request-context.ts';
 import { addActionRoutes } from './routes/actions.ts';
+import { addArchiveRoutes } from './routes/archive.ts';
 import { addArtifactRoutes } from './routes/artifacts.ts';
-import { addInfoRoutes } from './routes/info.ts';
+import { addEventRoutes, eventsUrl } from './routes/events.ts';
+import { addInfoRoutes, versionText } from './routes/info.ts';
 import { addLogRoutes } from './routes/logs.ts';
 import { addReleaseRoutes } from './routes/releases.ts';
 import { addSubmissionRoutes } from './routes/submission.ts';
+import { addSyncRoutes } from './routes/sync.ts';
 import { addTemplateRoutes } from './routes/templates.ts';
 import { addWaitRoutes } from './routes/waits.ts';
 import { addWorkflowRoutes } from './routes/workflows.ts';
@@ -24,27 +30,37 @@ export interface ApiOptions {
   readonly settings: () => ServerSettings | undefined;
   readonly authenticator: Authenticator;
   readonly validation: WorkflowValidation;
+  /** The server's own rights, which only verify webhooks and record a binding's failure. Without them, no webhook is taken. */
+  readonly ownClient?: KubeClient | undefined;
 }
 
 /** Adds the routes that need a token, and the OpenAPI document that describes them. */
 export async function addApi(server: FastifyInstance, options: ApiOptions): Promise<void> {
-  const { version, authenticator, validation } = options;
+  const { version, authenticator, validation, ownClient } = options;
+  const webhooks = ownClient && new Webhooks(ownClient);
+  /** Undefined for a request that has to bring a token. */
+  const verifierOf = ({ routeOptions, headers }: FastifyRequest): Webhooks | undefined =>
+    routeOptions.url === eventsUrl && claimsToBeWebhook(headers) ? webhooks : undefined;
   let document: Promise<object> | undefined;
   server.get('/openapi.json', () => (document ??= openApiDocument(version)));
 
   await server.register(async (routes) => {
     routes.decorateRequest('context');
-    // A request without a token is rejected before any of its body is read.
-    routes.addHook(
-      'preParsing',
-      async ({ headers }) => void authenticator.authenticate(headers.authorization),
-    );
+    // A request without a token is rejected before any of its body is read, unless a signature of that body stands in.
+    routes.addHook('preParsing', async (request) => {
+      if (!verifierOf(request)) authenticator.authenticate(request.headers.authorization);
+    });
     routes.addHook<{ Params: PathParams }>('preValidation', async (request, reply) => {
+      const { headers, body, params, log } = request;
+      const delivery = { headers, body: typeof body === 'string' ? body : '' };
+      const lent = await verifierOf(request)?.authorizationFor(params.namespace ?? '', delivery, log);
       // The caller's connections may have been closed as idle while the body arrived.
-      const caller = authenticator.authenticate(request.headers.authorization);
+      const caller = authenticator.authenticate(lent ?? headers.authorization);
       const settings = options.settings();
       if (settings === undefined) throw new HttpError(503, 'the server is starting', 'Try again.');
-      request.context = openContext(request, reply.raw, { caller, settings, validation });
+      request.context = openContext(request, reply.raw, { caller, settings, validation, ownClient });
+      // Argo's clients read the server's version here.
+      reply.header('grpc-metadata-argo-version', versionText(version));
     });
     addRoutes(routes, version);
   });
@@ -68,6 +84,9 @@ function addRoutes(routes: FastifyInstance, version: string): void {
   addLogRoutes(routes);
   addArtifactRoutes(routes);
   addTemplateRoutes(routes);
+  addArchiveRoutes(routes);
+  addEventRoutes(routes);
+  addSyncRoutes(routes);
   addInfoRoutes(routes, version);
   addWaitRoutes(routes);
   addReleaseRoutes(routes);

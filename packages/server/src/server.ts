@@ -80,7 +80,9 @@ function addErrorHandlers(server: FastifyInstance): void {
     );
     // A client that is still sending would miss the answer if the connection closed, so its body is discarded instead.
     reply.removeHeader('connection');
-    if (status === 500) request.log.error({ route: request.routeOptions.url }, body.message);
+    // An HttpError is no defect, and may quote what the caller sent.
+    if (status === 500 && !(error instanceof HttpError))
+      request.log.error({ route: request.routeOptions.url }, body.message);
     return reply.code(status).send(body);
   });
   server.setNotFoundHandler(({ method, url }) => {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { finished } from 'node:stream';
+import type { Archive } from '@belay/archive';
 import { BelayError, type JsonObject } from '@belay/core';
 import type { CallOptions, KubeClient } from '@belay/kube';
 import type { Repository, TemplateFinder, StepValidators } from '@belay/workflow';
@@ -19,6 +20,7 @@ export interface ServerSettings {
   /** Artifacts are downloaded only from this repository's store, and from the stores with these origins. */
   readonly artifactRepository?: Repository | undefined;
   readonly artifactStores?: readonly string[] | undefined;
+  readonly archive?: Archive | undefined;
 }
 
 /** How the controller validates a workflow. The app passes it in, since the server runs no steps. */
@@ -36,6 +38,7 @@ export interface RequestContext {
   readonly settings: ServerSettings;
   readonly caller: Caller;
   readonly client: KubeClient;
+  readonly ownClient?: KubeClient | undefined;
   /** From the path. Undefined means all namespaces. */
   readonly namespace: string | undefined;
   /** From the path. */
@@ -57,7 +60,7 @@ declare module 'fastify' {
 export function openContext(
   request: FastifyRequest<{ Params: PathParams }>,
   response: ServerResponse,
-  known: Pick<RequestContext, 'caller' | 'settings' | 'validation'>,
+  known: Pick<RequestContext, 'caller' | 'settings' | 'validation' | 'ownClient'>,
 ): RequestContext {
   const { namespace, name = '' } = request.params;
   const { caller } = known;

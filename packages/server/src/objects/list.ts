@@ -1,9 +1,8 @@
 import { mapConcurrently, stringifyJson, type JsonObject, type KubeObject } from '@belay/core';
 import type { Collection, Selectors } from '@belay/kube';
-import { limits } from '../limits.ts';
-import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import type { FieldMask } from './fields.ts';
+import { checkListSize } from './list-size.ts';
 import { newestFirst, fromContinueToken, sortKeyOf, toContinueToken, type SortKey } from './sort-key.ts';
 import { finishedAtOf } from './store.ts';
 
@@ -14,6 +13,23 @@ export interface ListRequest extends Selectors {
   readonly continueToken?: string | undefined;
   readonly matches: (key: SortKey) => boolean;
   readonly finishedBefore?: number | undefined;
+  /** Gives the first `count` archived workflows after `start`, or all for zero. It is called once the cluster has answered. */
+  readonly archived?: ((start: SortKey | undefined, count: number) => Promise<ArchivedEntry[]>) | undefined;
+}
+
+export interface ArchivedEntry {
+  readonly key: SortKey;
+  readonly uid: string | undefined;
+  readonly item: JsonObject;
+}
+
+interface Entry {
+  readonly key: SortKey;
+  /** Undefined while only its metadata has been read. */
+  readonly item: JsonObject | undefined;
+  readonly bytes: number;
+  /** It takes its place in the page, so that the next page starts after it, but is not shown. */
+  readonly isHidden?: boolean;
 }
 
 /** For a page of up to this size, only metadata is listed, and the page's objects are then read one by one. */
@@ -30,32 +46,35 @@ export async function listPage(context: RequestContext, request: ListRequest): P
     matches(key) &&
     (start === undefined || newestFirst(start, key) < 0) &&
     (finishedBefore === undefined || Date.parse(finishedAtOf(object) ?? '') < finishedBefore);
-  const checkSize = (bytes: number): void => {
-    if (bytes <= limits.listBytes) return;
-    throw new HttpError(
-      413,
-      `the list is larger than the limit of ${limits.listBytes} bytes`,
-      'Ask for fewer with listOptions.limit, or for less with fields.',
-    );
-  };
 
-  let found: { key: SortKey; item: JsonObject | undefined; bytes: number }[] = [];
+  let found: Entry[] = [];
+  const liveUids = new Set<string | undefined>();
   let total = 0;
   let resourceVersion: string | undefined;
   const options = { signal, labelSelector, fieldSelector, metadataOnly, pageSize: metadataOnly ? 2000 : 200 };
-  for await (const page of client.pages(collection, options)) {
-    resourceVersion = page.version;
-    for (const object of page.items) {
+  for await (const { version, items } of client.pages(collection, options)) {
+    resourceVersion = version;
+    for (const object of items) {
       const key = sortKeyOf(object);
+      if (request.archived) liveUids.add(object.metadata.uid);
       if (!isWanted(object, key)) continue;
       const item = metadataOnly ? undefined : await request.fields.apply(object);
       found.push({ key, item, bytes: item ? stringifyJson(item).length : 0 });
       total++;
     }
     if (limit > 0) found = found.toSorted((a, b) => newestFirst(a.key, b.key)).slice(0, limit);
-    checkSize(found.reduce((sum, { bytes }) => sum + bytes, 0));
+    checkListSize(found.reduce((sum, { bytes }) => sum + bytes, 0));
   }
-  found.sort((a, b) => newestFirst(a.key, b.key));
+  const archived = (await request.archived?.(start, limit && limit + 1)) ?? [];
+  const liveKeys = new Set(archived.length > 0 ? found.map(({ key }) => toContinueToken(key)) : []);
+  const candidates = [
+    ...found,
+    ...archived
+      .filter(({ key }) => !liveKeys.has(toContinueToken(key)))
+      .map(({ key, uid, item }): Entry => ({ key, item, bytes: 0, isHidden: liveUids.has(uid) })),
+  ];
+  const page = candidates.toSorted((a, b) => newestFirst(a.key, b.key)).slice(0, limit || undefined);
+  const hasMore = total > found.length || candidates.length > page.length;
 
   let bytes = 0;
   // Reads with a list of one name, since a caller may be allowed to list and not to get.
@@ -63,17 +82,20 @@ export async function listPage(context: RequestContext, request: ListRequest): P
     const named = { signal, fieldSelector: `metadata.name=${name}` };
     const { items } = await client.list({ ...collection, namespace }, named);
     const chosen = await Promise.all(items.map((object) => request.fields.apply(object)));
-    checkSize((bytes += stringifyJson(chosen).length));
+    checkListSize((bytes += stringifyJson(chosen).length));
     return chosen;
   };
-  const items = await mapConcurrently(found, readsAtOnce, async ({ key, item }) => item ?? read(key));
-  const last = total > found.length ? found.at(-1) : undefined;
+  const shown = await mapConcurrently(page, readsAtOnce, async ({ key, item, isHidden }) =>
+    isHidden ? [] : (item ?? read(key)),
+  );
+  const last = hasMore ? page.at(-1) : undefined;
   return {
     metadata: {
       resourceVersion,
       continue: last && toContinueToken(last.key),
-      remainingItemCount: last && total - found.length,
+      // Counting an archive takes as long as it is large.
+      remainingItemCount: last && archived.length === 0 ? total - found.length : undefined,
     },
-    items: items.flat(),
+    items: shown.flat(),
   };
 }

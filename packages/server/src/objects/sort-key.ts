@@ -27,7 +27,11 @@ export function toContinueToken({ created, namespace, name }: SortKey): string {
 export function fromContinueToken(token: string): SortKey {
   const [version, created = '', namespace = '', name] = Buffer.from(token, 'base64url').toString().split('/');
   if (version === '1' && name !== undefined) return { created, namespace, name };
-  throw new HttpError(
+  throw invalidContinueToken();
+}
+
+export function invalidContinueToken(): HttpError {
+  return new HttpError(
     400,
     'listOptions.continue is not one that this server gave',
     "Send the last page's metadata.continue.",

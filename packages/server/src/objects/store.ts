@@ -76,13 +76,19 @@ export async function updateWorkflow(
   context: RequestContext,
   change: (workflow: JsonObject) => JsonObject | Promise<JsonObject>,
 ): Promise<JsonObject> {
-  for (let conflicts = 0; ; conflicts++) {
+  return retryingConflicts(async () => {
     const { target, object } = await getWorkflow(context);
     const changed = await compressNodes(await change(await decompressNodes(object)));
+    return decompressNodes(
+      await context.client.replace(target, changed, { signal: context.signal, once: true }),
+    );
+  });
+}
+
+export async function retryingConflicts<T>(attempt: () => Promise<T>): Promise<T> {
+  for (let conflicts = 0; ; conflicts++) {
     try {
-      return await decompressNodes(
-        await context.client.replace(target, changed, { signal: context.signal, once: true }),
-      );
+      return await attempt();
     } catch (error) {
       if (!hasStatus(error, 409) || conflicts === mostConflicts) throw error;
     }

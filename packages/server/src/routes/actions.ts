@@ -36,7 +36,7 @@ const setBody = z.extend(stopBody, {
   phase: z.optional(z.enum(['', 'Succeeded', 'Failed', 'Error'])),
   outputParameters: text,
 });
-const retryBody = z.object({ restartSuccessful: flag, nodeFieldSelector: text, parameters: texts });
+export const retryBody = z.object({ restartSuccessful: flag, nodeFieldSelector: text, parameters: texts });
 
 /** The routes of `argo suspend`, `resume`, `node set`, `stop`, `terminate` and `retry`. */
 export function addActionRoutes(routes: Routes): void {
@@ -105,10 +105,10 @@ function setSuspendNodes(context: RequestContext, selector: string, change: Node
   return updateWorkflow(context, (object) => withSuspendNodesSet(object, selector, change, Date.now()));
 }
 
-/** Such as `Resumed by alice`. Undefined if Kubernetes does not name the caller. */
+/** Such as `Resumed by: map[User:alice]`, which is how Argo writes it. Undefined if Kubernetes does not name the caller. */
 async function attributed({ caller, signal }: RequestContext, verb: string): Promise<string | undefined> {
   const user = await caller.username(signal);
-  return user && `${verb} by ${user}`;
+  return user && `${verb} by: map[User:${user}]`;
 }
 
 async function shutDown(context: RequestContext, shutdown: Shutdown): Promise<JsonObject> {
@@ -120,7 +120,7 @@ async function shutDown(context: RequestContext, shutdown: Shutdown): Promise<Js
 }
 
 /** A step that runs again gives its pod the same name, so the old pod has to go. */
-async function deletePods(
+export async function deletePods(
   context: RequestContext,
   object: JsonObject,
   nodes: readonly NodeStatus[],

@@ -1,6 +1,6 @@
 // Downloads of artifacts. The caller needs the rights to read the Workflow and the Secrets that the store's keys are in.
 import { finished } from 'node:stream/promises';
-import { textAt } from '@belay/core';
+import { textAt, type KubeObject } from '@belay/core';
 import {
   artifactKeyOf,
   hasStore,
@@ -16,20 +16,21 @@ import {
 } from '@belay/workflow';
 import type { FastifyReply } from 'fastify';
 import * as z from 'zod/mini';
+import { getArchived } from '../archive/access.ts';
+import { getLiveOrArchived } from '../archive/fall-back.ts';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
-import { collectionOf, getWorkflow } from '../objects/store.ts';
+import { collectionOf } from '../objects/store.ts';
 import { downloadResponses, type Routes } from './schemas.ts';
 
-const params = z.object({
-  namespace: z.string(),
-  name: z.string(),
-  nodeId: z.string(),
-  artifactName: z.string(),
-});
+const inNode = z.object({ nodeId: z.string(), artifactName: z.string() });
+const byName = z.extend(inNode, { namespace: z.string(), name: z.string() });
+/** For an archived workflow. */
+const byUid = z.extend(inNode, { uid: z.string() });
 const direction = z.enum(['inputs', 'outputs']);
 
-interface Choice extends z.output<typeof params> {
+interface Choice extends z.output<typeof inNode> {
+  readonly uid?: string;
   readonly direction: z.output<typeof direction>;
   /** A file or folder inside the artifact. */
   readonly path?: string | undefined;
@@ -48,19 +49,33 @@ export function addArtifactRoutes(routes: Routes): void {
       schema: {
         operationId,
         summary: `Downloads one of a node's ${side.slice(0, -1)} artifacts`,
-        params,
+        params: byName,
+        response: downloadResponses,
+      },
+      handler: (request, reply) => download(request.context, { ...request.params, direction: side }, reply),
+    });
+    routes.route({
+      method: 'GET',
+      url: `/${start}-by-uid/:uid/:nodeId/:artifactName`,
+      schema: {
+        operationId: `${operationId}ByUID`,
+        summary: `Downloads an ${side.slice(0, -1)} artifact of an archived workflow`,
+        params: byUid,
         response: downloadResponses,
       },
       handler: (request, reply) => download(request.context, { ...request.params, direction: side }, reply),
     });
   }
-  for (const [end, operationId] of [
-    ['', 'GetArtifact'],
-    ['/*', 'GetArtifactFile'],
+  const byNamespaceAndUid = z.extend(byUid, { namespace: z.string() });
+  for (const [source, params, end, operationId] of [
+    ['workflows/:name', byName, '', 'GetArtifact'],
+    ['workflows/:name', byName, '/*', 'GetArtifactFile'],
+    ['archived-workflows/:uid', byNamespaceAndUid, '', 'GetArchivedArtifact'],
+    ['archived-workflows/:uid', byNamespaceAndUid, '/*', 'GetArchivedArtifactFile'],
   ] as const) {
     routes.route({
       method: 'GET',
-      url: `/artifact-files/:namespace/workflows/:name/:nodeId/:direction/:artifactName${end}`,
+      url: `/artifact-files/:namespace/${source}/:nodeId/:direction/:artifactName${end}`,
       schema: {
         operationId,
         summary: `Downloads ${end ? 'a file in an artifact' : 'an artifact'}, or lists the names in a folder`,
@@ -73,8 +88,12 @@ export function addArtifactRoutes(routes: Routes): void {
   }
 }
 
-async function download(context: RequestContext, choice: Choice, reply: FastifyReply): Promise<void> {
-  const artifact = await find(context, choice);
+async function download(asked: RequestContext, choice: Choice, reply: FastifyReply): Promise<void> {
+  const { uid } = choice;
+  const workflow = await (uid === undefined ? getLiveOrArchived(asked) : getArchived(asked, { uid }));
+  // The store's Secrets are those of the workflow's namespace.
+  const context = { ...asked, namespace: workflow.metadata.namespace };
+  const artifact = await find(workflow, choice);
   const send = async (body: NodeJS.ReadableStream | Buffer): Promise<void> => {
     const name = artifactKeyOf(artifact).split('/').at(-1) || artifact.name;
     // Whatever the object holds, a browser saves it, and never shows it as a page of this origin.
@@ -115,10 +134,10 @@ async function download(context: RequestContext, choice: Choice, reply: FastifyR
 }
 
 async function find(
-  context: RequestContext,
+  workflow: KubeObject,
   { nodeId, direction: side, artifactName, path }: Choice,
 ): Promise<Artifact> {
-  const { status = {} } = await readStoredStatus((await getWorkflow(context)).object);
+  const { status = {} } = await readStoredStatus(workflow);
   const node = Object.values(status.nodes ?? {}).find(({ id }) => id === nodeId);
   const stored = node?.[side]?.artifacts?.find(({ name }) => name === artifactName);
   if (stored === undefined)

@@ -17,6 +17,10 @@ const userInfo = z.object({ subject: text, serviceAccountNamespace: text, servic
 
 type Describe = (context: RequestContext, user: string | undefined) => object;
 
+export function versionText(version: string): string {
+  return `v${version}+belay`;
+}
+
 /** Each of these routes asks Kubernetes for the caller's name, so that a bad token gets 401 here too. */
 export function addInfoRoutes(routes: Routes, version: string): void {
   const add = (name: string, summary: string, body: z.ZodMiniType, describe: Describe): void =>
@@ -27,7 +31,7 @@ export function addInfoRoutes(routes: Routes, version: string): void {
       handler: async ({ context }) => describe(context, await context.caller.username(context.signal)),
     });
   add('Version', "Gives Belay's version", versionInfo, () => ({
-    version: `v${version}+belay`,
+    version: versionText(version),
     gitTag: `v${version}`,
     buildDate: '',
     gitCommit: '',

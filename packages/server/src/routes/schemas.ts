@@ -35,6 +35,7 @@ export function listOf(item: z.ZodMiniType): z.ZodMiniType {
 
 export const selectors = { 'listOptions.labelSelector': text, 'listOptions.fieldSelector': text };
 export const listOptions = { ...selectors, 'listOptions.limit': queryCount, 'listOptions.continue': text };
+export const nameFilter = z.optional(z.enum(['', 'Exact', 'Contains', 'Prefix', 'NotEquals']));
 export const createOptions = z.optional(z.object({ dryRun: texts }));
 
 const errorBody = z.object({ code: z.int(), message: z.string() });

@@ -2,10 +2,11 @@ import { randomBytes } from 'node:crypto';
 import type { JsonObject } from '@belay/core';
 import { compressNodes, decompressNodes, resubmitted, submitted, withOptions } from '@belay/workflow';
 import * as z from 'zod/mini';
+import { getLiveOrArchived } from '../archive/fall-back.ts';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import { checkWorkflow, withServerMetadata } from '../objects/admission.ts';
-import { collectionOf, getWorkflow } from '../objects/store.ts';
+import { collectionOf } from '../objects/store.ts';
 import {
   createOptions,
   flag,
@@ -39,6 +40,8 @@ const submitOptions = z.object({
   artifacts: z.optional(z.array(z.string()).check(z.maxLength(0, 'Belay has no artifact repositories'))),
 });
 
+export const resubmitBody = z.object({ memoized: flag, parameters: texts });
+
 /** The routes that make a new workflow, or only check one. */
 export function addSubmissionRoutes(routes: Routes): void {
   const response = responses(workflow);
@@ -52,7 +55,9 @@ export function addSubmissionRoutes(routes: Routes): void {
       response,
     },
     handler: ({ context, body }) =>
-      create(context, body.workflow, body.serverDryRun || Boolean(body.createOptions?.dryRun?.length)),
+      body.createOptions?.dryRun?.length && !body.serverDryRun
+        ? admit(context, body.workflow)
+        : create(context, body.workflow, body.serverDryRun),
   });
   routes.route({
     method: 'POST',
@@ -85,7 +90,9 @@ export function addSubmissionRoutes(routes: Routes): void {
     async handler({ context, body: { resourceKind, resourceName: name, submitOptions: options = {} } }) {
       const source = await getSource(context, resourceKind, name);
       const document = withOptions(submitted(source, Date.now()), options);
-      return create(context, document, options.dryRun || options.serverDryRun);
+      return options.dryRun && !options.serverDryRun
+        ? admit(context, document)
+        : create(context, document, options.serverDryRun);
     },
   });
   routes.route({
@@ -94,15 +101,20 @@ export function addSubmissionRoutes(routes: Routes): void {
     schema: {
       operationId: 'ResubmitWorkflow',
       summary: 'Creates a copy of a workflow. A memoized one keeps the results of the steps that succeeded',
-      body: z.object({ memoized: flag, parameters: texts }),
+      body: resubmitBody,
       response,
     },
-    async handler({ context, body: { memoized, parameters } }) {
-      const original = await decompressNodes((await getWorkflow(context)).object);
-      const suffix = memoized ? randomBytes(3).toString('hex') : undefined;
-      return create(context, withOptions(resubmitted(original, suffix), { parameters }));
-    },
+    handler: async ({ context, body }) => resubmit(context, await getLiveOrArchived(context), body),
   });
+}
+
+export async function resubmit(
+  context: RequestContext,
+  original: JsonObject,
+  { memoized, parameters }: z.output<typeof resubmitBody>,
+): Promise<JsonObject> {
+  const suffix = memoized ? randomBytes(3).toString('hex') : undefined;
+  return create(context, withOptions(resubmitted(await decompressNodes(original), suffix), { parameters }));
 }
 
 /** The template or CronWorkflow that a workflow is to be made from. */
@@ -117,13 +129,19 @@ export async function getSource(
   return context.client.get({ ...(await collectionOf(context, kind)), name }, { signal: context.signal });
 }
 
+/** Argo's plain dry run ends here. Its server dry run goes on to Kubernetes, which gives the workflow a name and a uid. */
+async function admit(context: RequestContext, given: JsonObject): Promise<JsonObject> {
+  const document = await withServerMetadata(context, given);
+  await checkWorkflow(context, document, 'run');
+  return document;
+}
+
 export async function create(
   context: RequestContext,
   given: JsonObject,
   isDryRun = false,
 ): Promise<JsonObject> {
-  const document = await withServerMetadata(context, given);
-  await checkWorkflow(context, document, 'run');
+  const document = await admit(context, given);
   const workflows = await collectionOf(context, 'Workflow');
   // It is sent only once: with a generateName, a repeat after a lost reply would run the workflow twice.
   const options = { signal: context.signal, once: true, query: { dryRun: isDryRun ? 'All' : undefined } };

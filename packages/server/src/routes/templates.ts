@@ -37,7 +37,10 @@ export function addTemplateRoutes(routes: Routes): void {
       schema: { operationId: `${verb}CronWorkflow`, summary: `${verb}s its schedule`, body: empty, response },
       async handler({ context }) {
         const { target, object } = await getObject(context, 'CronWorkflow');
-        const patch = { metadata: { uid: object.metadata.uid }, spec: { suspend: verb === 'Suspend' } };
+        const patch = {
+          metadata: { uid: object.metadata.uid },
+          spec: { suspend: verb === 'Suspend' || null },
+        };
         return context.client.patch(target, 'merge', patch, { signal: context.signal });
       },
     });

@@ -1,7 +1,8 @@
 import type { KubeObject } from '@belay/core';
 import { hasStatus } from '@belay/kube';
+import { archivingLabel } from '@belay/workflow';
 import * as z from 'zod/mini';
-import { HttpError } from '../http/errors.ts';
+import { archivedEntries, getLiveOrArchived } from '../archive/fall-back.ts';
 import { streamEvents, type EventStream } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import { FieldMask } from '../objects/fields.ts';
@@ -21,7 +22,7 @@ const nameFilters = {
 const listQuery = z.object({
   ...schemas.listOptions,
   fields: text,
-  nameFilter: z.optional(z.enum(['', 'Exact', 'Contains', 'Prefix', 'NotEquals'])),
+  nameFilter: schemas.nameFilter,
   createdAfter: queryTime,
   finishedBefore: queryTime,
 });
@@ -47,14 +48,24 @@ export function addWorkflowRoutes(routes: schemas.Routes): void {
       querystring: listQuery,
       response: responses(schemas.listOf(workflow)),
     },
-    async handler({ context, query }) {
+    async handler({ context, query }, reply) {
       const { name, rest } = splitFieldSelector(query['listOptions.fieldSelector']);
       const nameFilter = query.nameFilter || 'Exact';
+      const fields = new FieldMask(query.fields, 'items.');
+      const selection = {
+        ...query,
+        fields,
+        labelSelector: query['listOptions.labelSelector'],
+        fieldSelector: query['listOptions.fieldSelector'],
+      };
+      const onOutage = (): void =>
+        void reply.header('warning', '299 - "archived workflows are left out: the archive cannot be used"');
       return listPage(context, {
         collection: await collectionOf(context, 'Workflow'),
         labelSelector: withInstanceSelector(context, query['listOptions.labelSelector']),
         fieldSelector: nameFilter === 'Exact' ? withName(rest, name) : rest,
-        fields: new FieldMask(query.fields, 'items.'),
+        fields,
+        archived: archivedEntries(context, selection, onOutage),
         limit: query['listOptions.limit'],
         continueToken: query['listOptions.continue'],
         finishedBefore: query.finishedBefore,
@@ -73,12 +84,8 @@ export function addWorkflowRoutes(routes: schemas.Routes): void {
       querystring: z.object({ fields: text, uid: text }),
       response: responses(workflow),
     },
-    async handler({ context, query: { fields, uid } }) {
-      const { object } = await getWorkflow(context);
-      if (uid && uid !== object.metadata.uid)
-        throw new HttpError(404, 'the workflow of that name has another uid');
-      return new FieldMask(fields).apply(object);
-    },
+    handler: async ({ context, query: { fields, uid } }) =>
+      new FieldMask(fields).apply(await getLiveOrArchived(context, uid)),
   });
   routes.route({
     method: 'GET',
@@ -141,8 +148,12 @@ async function watch(context: RequestContext, query: WatchQuery, events: EventSt
       version = page.version;
     }
     for (const object of missing.values()) await send('DELETED', object);
-    // `argo wait` would wait for ever on a name that is mistyped.
-    if (name !== undefined && known.size === 0) await getWorkflow({ ...context, name });
+    // `argo wait` would wait for ever on a name that is mistyped, or on a workflow that is only in the archive.
+    if (name !== undefined && known.size === 0) {
+      const object = await getLiveOrArchived({ ...context, name });
+      if (object.metadata.labels?.[archivingLabel] === 'Persisted')
+        await events.send({ type: 'ADDED', object: await fields.apply(object) });
+    }
     return version ?? '0';
   };
   const onRetry = (error: unknown): void => {
