@@ -35,6 +35,16 @@ server:
   insecure: false
   serviceType: ClusterIP
   servicePort: 2746
+  # The namespaces that take signed webhooks. There the controller may read the Secret argo-workflows-webhook-clients,
+  # and request tokens of service accounts.
+  webhookNamespaces: []
+
+# For the setting `persistence`. Its Secrets are in the release's namespace.
+archive:
+  # The Secrets with the database's login, under existingConfigMap. Those that `settings` names need not be listed.
+  secrets: []
+  # A Secret whose ca.crt is the authority of the database's certificate.
+  caSecret: ''
 
 executor:
   # Needed only once a step has an executor pod, or a result or output file that is used.

@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { Archive, secretsIn } from '@belay/archive';
 import { BelayError, errorCodes, objectAt } from '@belay/core';
 import { KubeClient, loadAccess, Outages, RateLimit, ServiceAccounts } from '@belay/kube';
 import { Controller, defaultConfig, followConfig, type Config } from '@belay/reconciler';
@@ -64,7 +65,10 @@ async function run(): Promise<void> {
     log.warn({ flags: options.ignored }, "these flags of Argo's have no effect");
   if (options.isArgoStandIn) await serveHealth(options.host, argoHealthPort);
   const client = new KubeClient(access, shared);
+  // Webhooks that nobody has verified yet must not use up the workflows' share of requests.
+  const ownClient = new KubeClient(access);
   server = await serve(options, {
+    ownClient,
     endpoint: access.endpoint,
     log,
     metrics,
@@ -88,12 +92,19 @@ async function run(): Promise<void> {
   }
   const watched = namespaces.watched ?? (config().namespace || undefined);
   metrics.expect(watched ?? 'default');
+  const archive = new Archive({
+    settings: () => stored().persistence,
+    readSecret: secretsIn(ownClient, namespace),
+    instanceId,
+    namespace: watched,
+  });
   settings = () => ({
     instanceId,
     namespace: watched,
     defaultSpec: objectAt(config().workflowDefaults, 'spec'),
     artifactRepository: config().artifactRepository,
     artifactStores: config().artifactStores,
+    archive,
   });
 
   controller = new Controller({
@@ -103,6 +114,7 @@ async function run(): Promise<void> {
     instanceId,
     namespace: watched,
     config,
+    archive,
     crashes: await startCrashRecorder(recordPathOf([access.endpoint.server, instanceId, watched]), log),
     log,
     meters: metrics.meters,

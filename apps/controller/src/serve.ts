@@ -9,7 +9,7 @@ import type { Metrics } from './metrics/metrics.ts';
 import type { Options } from './options.ts';
 import { readKeyPair, reloadKeyPairOnChange } from './tls.ts';
 
-interface Dependencies extends Pick<ServerOptions, 'settings'> {
+interface Dependencies extends Pick<ServerOptions, 'settings' | 'ownClient'> {
   readonly endpoint: Endpoint;
   readonly log: Logger;
   readonly metrics: Pick<Metrics, 'contentType' | 'text'>;
@@ -19,13 +19,14 @@ interface Dependencies extends Pick<ServerOptions, 'settings'> {
 /** The API, the dashboard, health and metrics, on one port. Resolves once it listens. */
 export async function serve(
   options: Options,
-  { endpoint, log, metrics, settings, isReady }: Dependencies,
+  { endpoint, log, metrics, settings, ownClient, isReady }: Dependencies,
 ): Promise<FastifyInstance> {
   const { tlsCert: cert, tlsKey: key, insecure, host, port } = options;
   const files = cert !== undefined && key !== undefined ? { cert, key } : undefined;
   const server = await createServer({
     version: manifest.version,
     settings,
+    ownClient,
     authenticator: bearerTokens(endpoint, { insecure }),
     validation: { validators: podValidators, templatesIn },
     dashboardFolder: fileURLToPath(new URL('dashboard', import.meta.url)),

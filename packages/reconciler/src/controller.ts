@@ -6,8 +6,10 @@ import { watchNamespaceLimits } from './admission/namespace-limits.ts';
 import { watchRepositories } from './config/repositories.ts';
 import { CronController } from './cron/controller.ts';
 import type { Dependencies } from './dependencies.ts';
+import { startArchiving } from './finalize/archiving.ts';
 import { startFinalizing } from './finalize/finalize.ts';
-import { cleanUpLabel } from './finalize/retention.ts';
+import { startRetentionPolicy } from './finalize/retention-policy.ts';
+import { needsCleanUp } from './finalize/retention.ts';
 import { LeaderSession } from './leader/session.ts';
 import { MetadataCache } from './metadata-cache.ts';
 import { EventRecorder } from './reporting/event-recorder.ts';
@@ -99,7 +101,7 @@ export class Controller {
     const watches = Promise.all([
       // A CronWorkflow's run starts only once it is recorded there, and expires only once it is counted.
       watch(this.#unfinished, ours, `${completedLabel}!=true`, `${cronStageLabel}!=held`),
-      watch(this.#finalizing, ours, `${completedLabel}=true`, cleanUpLabel, `!${cronStageLabel}`),
+      watch(this.#finalizing, ours, `${completedLabel}=true`, needsCleanUp, `!${cronStageLabel}`),
       cron.run(ours, signal),
     ]);
     while (!signal.aborted) await this.#lead(dependencies, cron, signal);
@@ -115,6 +117,8 @@ export class Controller {
     const leading = AbortSignal.any(lease ? [signal, lease.lost] : [signal]);
     cron.lead(leading);
     startFinalizing(dependencies, this.#finalizing, leading);
+    startArchiving(dependencies, leading);
+    startRetentionPolicy(dependencies, leading);
     await abortable(leading, () => undefined).catch(() => {});
     const stopListening = onAbort(lease?.lost, () => session.end());
     if (lease?.lost.aborted)

@@ -1,3 +1,4 @@
+import type { Archive } from '@belay/archive';
 import type { ObjectMeta } from '@belay/core';
 import type { Collection, KubeClient, ServiceAccounts } from '@belay/kube';
 import type { asServiceAccount } from '@belay/runner';
@@ -13,6 +14,8 @@ export interface Dependencies {
   readonly workflows: Collection;
   readonly instanceId: string | undefined;
   readonly config: () => Config;
+  /** It is used only while the settings have `persistence`. */
+  readonly archive: Archive;
   /** The labels of a namespace that has a limit of its own. */
   readonly namespaceLabels: (namespace: string) => ObjectMeta['labels'];
   /** False if the namespace is known to have no `artifact-repositories` ConfigMap. */

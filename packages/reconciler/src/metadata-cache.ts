@@ -5,6 +5,8 @@ export interface CacheEntry {
   readonly target: Target;
   readonly version: string | undefined;
   readonly labels: ObjectMeta['labels'];
+  /** In milliseconds. */
+  readonly createdAt: number;
   readonly isBeingDeleted: boolean;
 }
 
@@ -56,6 +58,7 @@ export class MetadataCache {
         target: { resource: collection.resource, namespace, name },
         version,
         labels,
+        createdAt: Date.parse(metadata.creationTimestamp ?? '') || 0,
         isBeingDeleted: deletionTimestamp !== undefined,
       };
     };

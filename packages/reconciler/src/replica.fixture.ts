@@ -4,7 +4,7 @@ import { onTestFinished, vi } from 'vitest';
 import type { FakeApiServer } from './api-server.fixture.ts';
 import { defaultConfig } from './config/config.ts';
 import { startFinalizing } from './finalize/finalize.ts';
-import { cleanUpLabel } from './finalize/retention.ts';
+import { needsCleanUp } from './finalize/retention.ts';
 import { LeaderSession } from './leader/session.ts';
 import { MetadataCache } from './metadata-cache.ts';
 
@@ -107,6 +107,6 @@ export function startReplica(
     onError: () => 1000,
   };
   void unfinished.run({ ...source, labelSelector: `${completedLabel}!=true` });
-  void finalizing.run({ ...source, labelSelector: `${completedLabel}=true,${cleanUpLabel}` });
+  void finalizing.run({ ...source, labelSelector: `${completedLabel}=true,${needsCleanUp}` });
   return replica;
 }

@@ -1,5 +1,6 @@
 {{- $controller := .Values.controller -}}
 {{- $scheme := empty .Values.server.tlsSecret | ternary "HTTP" "HTTPS" -}}
+{{- $caSecret := dig "archive" "caSecret" "" .Values.AsMap -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -61,7 +62,14 @@ spec:
             {{- if .Values.server.tlsSecret }}
             - {name: tls, mountPath: /etc/belay/tls, readOnly: true}
             {{- end }}
-          {{- with $controller.env }}
+            {{- if $caSecret }}
+            - {name: archive-ca, mountPath: /etc/belay/archive, readOnly: true}
+            {{- end }}
+          {{- $env := $controller.env | default list }}
+          {{- if $caSecret }}
+          {{- $env = append $env (dict "name" "PGSSLROOTCERT" "value" "/etc/belay/archive/ca.crt") }}
+          {{- end }}
+          {{- with $env }}
           env: {{- toYaml . | nindent 12 }}
           {{- end }}
           ports:
@@ -96,6 +104,10 @@ spec:
         {{- with .Values.server.tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}
+        {{- end }}
+        {{- with $caSecret }}
+        - name: archive-ca
+          secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
         {{- end }}
       {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $controller $field }}

@@ -81,6 +81,24 @@
   resourceNames: [{{ quote . }}]
   verbs: [get, list, watch]
 {{- end }}
+{{- $secrets := dig "archive" "secrets" list .Values.AsMap }}
+{{- range $field := list "userNameSecret" "passwordSecret" }}
+{{- $secrets = append $secrets (dig "persistence" "postgresql" $field "name" "" ($.Values.settings | default dict)) }}
+{{- end }}
+{{- with compact $secrets | uniq }}
+- apiGroups: ['']
+  resources: [secrets]
+  resourceNames: {{ toJson . }}
+  verbs: [get]
+{{- end }}
+{{- end }}
+
+{{- define "belay.rules.webhooks" }}
+- apiGroups: ['']
+  resources: [secrets]
+  resourceNames: [argo-workflows-webhook-clients]
+  verbs: [get]
+{{- include "belay.rules.tokens" . }}
 {{- end -}}
 
 apiVersion: v1
@@ -92,6 +110,9 @@ metadata:
 {{- $watched := .Values.namespace | default "" }}
 {{- include "belay.grant" (dict "root" . "purpose" "own" "namespace" .Release.Namespace "rules" (include "belay.rules.own" .)) }}
 {{- include "belay.grant" (dict "root" . "purpose" "workflows" "namespace" $watched "rules" (include "belay.rules.workflows" .)) }}
+{{- range .Values.server.webhookNamespaces }}
+{{- include "belay.grant" (dict "root" $ "purpose" "webhooks" "namespace" . "rules" (include "belay.rules.webhooks" $)) }}
+{{- end }}
 {{- if eq .Values.resourceSteps "auto" }}
 {{- range .Values.tokenNamespaces | default (list $watched) }}
 {{- if and $watched (ne . $watched) }}

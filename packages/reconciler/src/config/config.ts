@@ -1,3 +1,4 @@
+import { persistenceSchema, type Persistence } from '@belay/archive';
 import {
   BelayError,
   checkShape,
@@ -36,6 +37,11 @@ export interface Config extends PodSettings {
   /** How many workflows may run at once, in all and in each namespace. Zero is no limit. */
   readonly parallelism?: number | undefined;
   readonly namespaceParallelism?: number | undefined;
+  readonly persistence?: Persistence | undefined;
+  /** How many finished Workflows of each phase are kept. A phase without a count has no limit. */
+  readonly retentionPolicy?:
+    | Readonly<Partial<Record<'completed' | 'failed' | 'errored', number | undefined>>>
+    | undefined;
   readonly nodeEvents?: Switch | undefined;
   readonly workflowEvents?: Switch | undefined;
   /** `metricsTTL` is how long a series of a workflow's own metrics outlasts its last sample, in milliseconds. */
@@ -105,6 +111,8 @@ const fields = {
   nodeEvents: z.optional(z.object(partial.nodeEvents)),
   workflowEvents: z.optional(z.object(partial.workflowEvents)),
   metricsConfig: z.optional(z.object(partial.metricsConfig)),
+  persistence: z.optional(persistenceSchema),
+  retentionPolicy: z.optional(z.strictObject({ completed: count, failed: count, errored: count })),
   failedPodRestart: z.optional(z.strictObject({ enabled, maxRestarts: count })),
   images: z.optional(z.record(z.string(), z.object({ entrypoint: textList, cmd: textList }))),
 };
@@ -124,6 +132,7 @@ const protectiveSettings = [
   'parallelism',
   'namespaceParallelism',
   'resourceRateLimit',
+  'persistence',
 ];
 
 /** Argo takes each setting as a key of its own, or all of them under `config`. It does no I/O. */

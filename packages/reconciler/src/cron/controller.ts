@@ -1,6 +1,6 @@
 import { backoff, unlessAborted, BelayError } from '@belay/core';
 import { hasStatus, type Collection, type Target } from '@belay/kube';
-import { argoVersion, completedLabel, cronLabel, cronStageLabel } from '@belay/workflow';
+import { archivingLabel, argoVersion, completedLabel, cronLabel, cronStageLabel } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
 import { MetadataCache, type CacheEntry } from '../metadata-cache.ts';
 import { retryUntilAborted } from '../retry.ts';
@@ -77,7 +77,7 @@ export class CronController {
 
   #onRunChange(key: string, run: CacheEntry): void {
     const before = this.#runLabels.get(key);
-    const labels = [completedLabel, cronStageLabel].map((label) => run.labels?.[label]);
+    const labels = [completedLabel, cronStageLabel, archivingLabel].map((label) => run.labels?.[label]);
     if (this.#runs.entries.has(key)) this.#runLabels.set(key, labels.join());
     else this.#runLabels.delete(key);
     if (this.#runLabels.get(key) !== before) this.#enqueueOwner(run);

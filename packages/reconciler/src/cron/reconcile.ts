@@ -1,3 +1,4 @@
+import { awaitsArchive } from '@belay/archive';
 import { BelayError, metadataOf, type JsonObject } from '@belay/core';
 import { hasStatus, type Target } from '@belay/kube';
 import {
@@ -16,7 +17,7 @@ import type { ReconcileResult } from '../work-queue.ts';
 
 /** Decides on fresh reads, never on a cache, and is safe to interrupt. `hasFailed` means that a run was refused. */
 export async function reconcileCron(
-  { client, workflows, instanceId, log, meters }: Dependencies,
+  { client, workflows, instanceId, config, log, meters }: Dependencies,
   target: Target,
   signal: AbortSignal,
 ): Promise<ReconcileResult> {
@@ -58,7 +59,8 @@ export async function reconcileCron(
   const pruneHistory = async (cron: JsonObject): Promise<void> => {
     const { surplus } = planCron({ cron, runs: await listRuns({ signal, metadataOnly: false }), ...clock() });
     // A run that still has a stage label has only just ended, and is not counted yet.
-    for (const { name, version } of surplus.filter(({ stage }) => stage === undefined)) {
+    for (const { name, version, labels } of surplus.filter(({ stage }) => stage === undefined)) {
+      if (awaitsArchive(config().persistence, labels)) continue;
       const options = { propagationPolicy: 'Background', preconditions: { resourceVersion: version } };
       await client.delete({ ...runs, name }, options, { signal });
     }

@@ -139,7 +139,10 @@ test.for([
     metadata: { ...metadata, labels },
     status: { phase: 'Error', finishedAt: new Date().toISOString() },
   });
-  await runUntil(server, () => server.objects.get('wf')?.metadata.labels[cleanUpLabel] === undefined);
+  await runUntil(
+    server,
+    () => (server.objects.get('wf')?.metadata.labels[cleanUpLabel] ?? 'never') === 'never',
+  );
   expect(server.requests).toEqual(requests);
 });
 

@@ -3,17 +3,17 @@ import { cleanUpLabelFor, isGarbage } from './retention.ts';
 import { firstDueAt } from './stages.ts';
 
 const firstCleanUp = (retention, status) =>
-  cleanUpLabelFor(firstDueAt({ retention, status, wasForced: false })) ?? undefined;
+  cleanUpLabelFor(firstDueAt({ retention, status, wasForced: false }));
 
 const finishedAt = '1970-01-01T00:16:40Z';
 
 test.for([
-  [{}, 'Succeeded', undefined],
+  [{}, 'Succeeded', 'never'],
   [{ ttlStrategy: { secondsAfterCompletion: 0 } }, 'Failed', '1000'],
   [{ ttlStrategy: { secondsAfterCompletion: 60, secondsAfterSuccess: 5 } }, 'Succeeded', '1005'],
   [{ ttlStrategy: { secondsAfterCompletion: 60, secondsAfterSuccess: 5 } }, 'Failed', '1060'],
   [{ ttlStrategy: { secondsAfterFailure: 7 } }, 'Error', '1007'],
-  [{ ttlStrategy: { secondsAfterFailure: 7 } }, 'Succeeded', undefined],
+  [{ ttlStrategy: { secondsAfterFailure: 7 } }, 'Succeeded', 'never'],
   [
     { podGC: { strategy: 'OnWorkflowCompletion' }, ttlStrategy: { secondsAfterCompletion: 60 } },
     'Failed',
@@ -25,7 +25,7 @@ test.for([
 });
 
 test('nothing is cleaned up while a workflow runs', () => {
-  expect(firstCleanUp({ ttlStrategy: { secondsAfterCompletion: 0 } }, { phase: 'Running' })).toBeUndefined();
+  expect(firstCleanUp({ ttlStrategy: { secondsAfterCompletion: 0 } }, { phase: 'Running' })).toBe('never');
 });
 
 test.for([

@@ -17,10 +17,12 @@ import {
 } from '@belay/workflow';
 
 /**
- * When the next stage of a finished Workflow's finalization is due, in Unix seconds. The controller watches only
- * the finished Workflows that have this label, so the others cost it nothing.
+ * When the next stage of a finished Workflow's finalization is due, in Unix seconds, or `never`. A finished
+ * Workflow without it was finished by another controller, such as Argo's.
  */
 export const cleanUpLabel = 'belay/clean-up-at';
+/** Selects the finished Workflows that the controller watches. The others cost it nothing. */
+export const needsCleanUp = `${cleanUpLabel}!=never`;
 
 export type Retention = Pick<Workflow['spec'], 'ttlStrategy' | 'podGC' | 'artifactGC'> & {
   readonly hasArtifactGC?: boolean;
@@ -45,10 +47,9 @@ export function retentionOf(workflow: JsonObject): Retention {
   };
 }
 
-/** Null, which removes the label, for a time that never comes. */
-export function cleanUpLabelFor(at: number): string | null {
+export function cleanUpLabelFor(at: number): string {
   // A label's value can have no sign, and so no exponent either.
-  return at < Number.MAX_SAFE_INTEGER ? String(Math.ceil(Math.max(at, 0) / 1000)) : null;
+  return at < Number.MAX_SAFE_INTEGER ? String(Math.ceil(Math.max(at, 0) / 1000)) : 'never';
 }
 
 /** When the time to live runs out. Infinity for a workflow that has none. */

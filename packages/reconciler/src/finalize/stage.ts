@@ -13,6 +13,8 @@ export interface FinishedWorkflow extends EndState {
   readonly calls: CallOptions;
   readonly target: Target;
   readonly object: KubeObject;
+  /** Whether it still has to be archived, and so must not be deleted. */
+  readonly awaitsArchive: boolean;
   /** Rejects if the Workflow has changed since it was read, as by `argo retry`. */
   readonly assertUnchanged: () => Promise<void>;
   /** In an Event and in the log, since the Workflow may be about to go. */

@@ -11,10 +11,11 @@ const podStopInterval = 5000;
 
 const timeToLive: Stage = {
   firstDueAt: ({ retention, status }) => expiryOf(retention, status),
-  async run({ client, target, object, retention, status, calls }, now) {
+  async run({ client, target, object, retention, status, calls, awaitsArchive }, now) {
     const expiry = expiryOf(retention, status);
     if (object.metadata.deletionTimestamp !== undefined) return Infinity;
     if (expiry > now) return expiry;
+    if (awaitsArchive) return Infinity;
     // `argo retry` may have restarted the workflow since it was read.
     const preconditions = { resourceVersion: object.metadata.resourceVersion };
     await client.delete(target, { propagationPolicy: 'Background', preconditions }, calls);
