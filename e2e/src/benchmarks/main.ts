@@ -3,6 +3,7 @@
 import { cpus } from 'node:os';
 import { installed } from '../harness/programs.ts';
 import { startScratchCluster } from '../harness/scratch-cluster.ts';
+import { archivePages } from './archive.ts';
 import { artifacts } from './artifacts.ts';
 import { controller } from './controller.ts';
 import { dashboard } from './dashboard.ts';
@@ -30,6 +31,7 @@ const benchmarks: Readonly<Record<string, Benchmark>> = {
   'wide-waits': waitsOfFew,
   'fan-out': fanOut,
   finished: amongFinished,
+  archive: archivePages,
   help,
   dashboard,
 };

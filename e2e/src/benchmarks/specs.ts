@@ -42,7 +42,7 @@ export function workflow(
 
 /** A Workflow as the controller leaves it after a success. */
 export function finishedWorkflow(name: string): JsonObject {
-  const labels = { [completedLabel]: 'true', [phaseLabel]: 'Succeeded' };
+  const labels = { [completedLabel]: 'true', [phaseLabel]: 'Succeeded', 'belay/clean-up-at': 'never' };
   const times = { startedAt: '2024-03-05T15:00:00Z', finishedAt: '2024-03-05T15:00:09Z' };
   return {
     ...workflow(name, { size: 3, labels }),

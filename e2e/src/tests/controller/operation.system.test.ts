@@ -355,7 +355,9 @@ describe('a controller of its own', () => {
     );
     await first.stop();
     await serve();
-    await until(async () => (await ns.list('Workflow', 'belay/clean-up-at')).length === 0);
+    await until(
+      async () => (await ns.list('Workflow', 'belay/clean-up-at,belay/clean-up-at!=never')).length === 0,
+    );
     expect(await ns.names('Workflow')).toEqual(['delayed', 'kept', 'prompt']);
     const pods = await ns.list('Pod', `${argo}/workflow!=expiring`);
     expect(pods.map(({ metadata }) => metadata.labels[`${argo}/workflow`])).toEqual(['kept']);
@@ -365,10 +367,10 @@ describe('a controller of its own', () => {
     const { instanceId: id, ns } = await isolatedNamespace(context, cluster);
     const launch = (flag: string) => controllerForTest(cluster.kubeconfig, ['--no-leader-election', flag]);
     const defaults = (team: string) => `{metadata: {labels: {team: ${team}}}, spec: {parallelism: 7}}`;
-    const data = { instanceID: id, workflowDefaults: defaults('red'), persistence: '{}' };
+    const data = { instanceID: id, workflowDefaults: defaults('red'), sso: '{}' };
     await ns.make('ConfigMap', 'settings', { data });
     const controller = await launch(`--configmap=${ns.namespace}/settings`);
-    await controller.waitForLog(/the setting 'persistence' is not supported/);
+    await controller.waitForLog(/the setting 'sso' is not supported/);
     const spec = sequence({ make: create('made-') });
     expect(await ns.run('first', spec)).toMatchObject({
       metadata: { labels: { team: 'red' } },

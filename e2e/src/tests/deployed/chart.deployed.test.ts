@@ -21,6 +21,7 @@ describe.for(helmMajors)('with Helm %i', (major) => {
     { values: 'tokenNamespaces={a,b}', scopes: ['a', 'b'] },
     { values: 'resourceSteps=pod', scopes: [] },
     { values: 'resourceSteps=pod,tokenNamespaces={a}', scopes: [] },
+    { values: 'resourceSteps=pod,server.webhookNamespaces={a}', scopes: ['a'] },
   ])('$values allows token requests in $scopes', async ({ values, scopes }) => {
     const roles = parseYaml(await render(values)).filter(({ value }) =>
       listAt(value, 'rules').some((rule) => listAt(rule, 'resources').includes('serviceaccounts/token')),
@@ -42,6 +43,14 @@ describe.for(helmMajors)('with Helm %i', (major) => {
       rules.map((rule) => ({ apiGroups: [''], resources: ['secrets'], verbs: ['get'], ...rule })),
     );
     expect(await rulesFor(values, 'serviceaccounts')).toHaveLength(rules.length);
+  });
+
+  test.for([
+    { values: 'settings.persistence.postgresql.passwordSecret.name=login', name: 'login' },
+    { values: 'existingConfigMap=argo,archive.secrets={login}', name: 'login' },
+    { values: 'server.webhookNamespaces={a}', name: 'argo-workflows-webhook-clients' },
+  ])('$values allows reading only the Secret $name', async ({ values, name }) => {
+    expect(await rulesFor(values, 'secrets')).toMatchObject([{ resourceNames: [name], verbs: ['get'] }]);
   });
 
   test('only a controller of all namespaces may read ClusterWorkflowTemplates', async () => {

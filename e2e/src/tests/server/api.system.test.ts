@@ -52,15 +52,20 @@ describe.concurrent('Kubernetes decides who may do what', () => {
       resourceKind: 'WorkflowTemplate',
       resourceName: 'it',
       nodeFieldSelector: 'id=it',
+      cmName: 'it',
+      key: 'it',
+      limit: 1,
     };
     const { paths } = (await call(address, '/openapi.json', {})).json();
-    const requests = Object.entries(paths).flatMap(([path, methods]) =>
+    // The routes by uid need an archive, and are tested with one.
+    const byName = Object.entries(paths).filter(([path]) => !path.includes('{uid}'));
+    const requests = byName.flatMap(([path, methods]) =>
       Object.keys(Object(methods)).map(
         (method) =>
           `${method.toUpperCase()} ${path
             .replace('{namespace}', '{ns}')
             .replace('{direction}', 'outputs')
-            .replace(/\{(name|podName)\}/g, 'it')}?nodes=it`,
+            .replace(/\{(name|podName|key)\}/g, 'it')}?nodes=it&cmName=it&listOptions.labelSelector=it`,
       ),
     );
     expect(requests.length).toBeGreaterThan(25);
@@ -164,7 +169,8 @@ test('what is wrong with a request is said', async () => {
     ['/api/v1/workflows/{ns}/absent', undefined, 404, 'not found'],
     ['/api/v1/workflows/{ns}/..%2Fsecrets', undefined, 400, '../secrets'],
     ['/belay/v1/releases/{ns}/absent', undefined, 404, 'no such release'],
-    ['/api/v1/archived-workflows', undefined, 501, '/openapi.json'],
+    ['/api/v1/sensors/{ns}', undefined, 501, '/openapi.json'],
+    ['/api/v1/archived-workflows?namespace={ns}', undefined, 501, "'persistence'"],
   ];
   for (const [request, body, status, words] of cases) {
     const answer = await ns.call(request, { body });

@@ -79,7 +79,7 @@ describe.concurrent("Argo's CLI, through the server", () => {
     ).toMatchObject(fine);
     expect(await ns.argo('resume asks')).toMatchObject(fine);
     expect(nodeOf(await ns.reaches('asks', 'hold'), 'ask')).toMatchObject({
-      message: expect.stringContaining('Resumed by system:serviceaccount:'),
+      message: expect.stringContaining('Resumed by: map[User:system:serviceaccount:'),
       outputs: { parameters: [{ name: 'colour', value: 'red' }] },
     });
     expect(await ns.argo('terminate asks')).toMatchObject(fine);

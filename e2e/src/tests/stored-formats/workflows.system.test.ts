@@ -64,11 +64,12 @@ test('the controller carries on a running Workflow', async () => {
   await controller.shutDown();
 });
 
-test('the controller leaves a finished Workflow as it is', async () => {
+test('the controller only labels a finished Workflow', async () => {
   const { ns, controller, stored } = await upgraded('workflow-finished.json');
   // Once a later one has run, the controller has seen this one. It could not make `last` if this one had run again.
   expect((await ns.run('later', stored.spec)).status.phase).toBe('Succeeded');
-  expect(await ns.find('Workflow', 'sample')).toEqual(stored);
+  const { spec, status } = await ns.when('sample', ({ metadata }) => metadata.labels['belay/clean-up-at']);
+  expect({ spec, status }).toEqual({ spec: stored.spec, status: stored.status });
   await controller.shutDown();
 });
 
