@@ -1,8 +1,9 @@
 import type { BelayError } from '@belay/core';
 import type { Budget } from '../budget.ts';
 import { failure } from '../errors.ts';
+import { Version } from '../semver/version.ts';
 import { Duration, Instant } from '../time/instant.ts';
-import { isNumber, Dict, typeOf, type Value } from './values.ts';
+import { isNumber, Dict, numeric, typeOf, type Value } from './values.ts';
 
 export interface EvalEnv {
   readonly budget: Budget;
@@ -75,14 +76,14 @@ export class Call {
   }
 
   float(index: number): number {
-    const value = this.value(index);
+    const value = numeric(this.value(index));
     if (isNumber(value)) return Number(value);
     throw this.mismatch('a number', value);
   }
 
   /** A whole float counts too, since every number from JSON is a float. */
   integer(index: number): number {
-    const value = this.value(index);
+    const value = numeric(this.value(index));
     if (isNumber(value) && Number.isInteger(Number(value))) return Number(value);
     throw this.mismatch('an int', value);
   }
@@ -114,6 +115,12 @@ export class Call {
     const value = this.value(index);
     if (value instanceof Duration) return value;
     throw this.mismatch('a duration', value);
+  }
+
+  version(index: number): Version {
+    const value = this.value(index);
+    if (value instanceof Version) return value;
+    throw this.mismatch('a sprig.semver()', value);
   }
 
   mismatch(wanted: string, value: Value): BelayError {

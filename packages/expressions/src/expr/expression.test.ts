@@ -153,6 +153,16 @@ test.each(
     date("2023-02-29") → EvaluationFailed → is not a date
     "a" matches "(?=a)" → EvaluationFailed → not a regular expression
     sprig.b64dec("?") → EvaluationFailed → not base64
+    sprig.semverCompare(">=1 <", "1") → EvaluationFailed → not a version constraint
+    sprig.semver("1.2.3-01") → EvaluationFailed → not a semantic version
+    sprig.urlParse("http://h:port") → EvaluationFailed → not a URL
+    sprig.decryptAES("a", "YQ==") → EvaluationFailed → cannot decrypt
+    sprig.buildCustomCert("YQ==", "YQ==") → EvaluationFailed → needs a certificate
+    sprig.genCA("a", 1) → InvalidExpression → sprig.genCA() is not supported by Belay
+    sprig.randBytes(1000000000) → LimitExceeded → steps
+    map(1..3, sprig.bcrypt("a")) → LimitExceeded → steps
+    let a = {}; sprig.set(a, "a", a) → LimitExceeded → nested
+    jsonpath(staff, "$" + repeat("..*", 5000)) → LimitExceeded → JSONPath is longer
     inputs.parameters.a → UnresolvedTag → inputs.parameters.a has no value
     constructor → UnresolvedTag → constructor has no value
     sprig.uper(p) → InvalidExpression → sprig.upper
@@ -203,6 +213,24 @@ test('the seed decides random values', () => {
   expect(evaluateExpression(source, { ...context, seed: 'other' })).not.toBe(run(source));
 });
 
+test.for([
+  ['sprig.randAscii(20)', /^[ -~]{20}$/],
+  ['sprig.randBytes(4)', /^[\w+/]{6}==$/],
+  ['sprig.shuffle("abcdefghij")', /^(?!.*(.).*\1)[a-j]{10}$/],
+  ['sprig.encryptAES("a", "b")', /^[\w+/]{43}=$/],
+  ['sprig.htpasswd("me", "a")', /^me:\$2a\$10\$[./\w]{53}$/],
+])('the seed decides %s', ([source, form]) => {
+  const result = run(source);
+  expect(result).toMatch(form);
+  expect(run(source)).toBe(result);
+  expect(evaluateExpression(source, { ...context, seed: 'other' })).not.toBe(result);
+});
+
+test('a change to a map of variables lasts only for the expression', () => {
+  expect(run('sprig.set(inputs.parameters, "c", 1)')).toBe('{"a-b":"x","c":1}');
+  expect(run('inputs.parameters')).toBe('{"a-b":"x"}');
+});
+
 test('inspection finds the variables, and which of them may be missing', () => {
   expect(inspectExpression('let x = a.b["c-d"][i]; map(x, # + (e.f ?? g))')).toEqual([
     { path: ['a', 'b', 'c-d'], guarded: false },
@@ -243,14 +271,18 @@ test('any run of tokens gives a value or an error of ours', () => {
 
 test('any function, with any arguments, gives a value or an error of ours', () => {
   const value = fc.constantFrom(
-    ...String.raw`nil true 0 -1 2 9223372036854775807 1.5 1e308 (0/0) (1/0) "" "a" "a,b" "(" "$..*" "$[?(@)]" "1" "2006" "[1]" staff [] [1,2] ["a"] [[1,2]] [nil] {} {a:{b:1}} inputs now() duration("1h") timezone("UTC")`.split(
+    ...String.raw`nil true 0 -1 2 9223372036854775807 1.5 1e308 (0/0) (1/0) "" "a" "a,b" "(" "$..*" "$[?(@)]" "1" "2006" "[1]" staff [] [1,2] ["a"] [[1,2]] [nil] {} {a:{b:1}} inputs now() duration("1h") timezone("UTC") now().Month() sprig.semver("1.2")`.split(
       ' ',
     ),
   );
   const call = fc
-    .tuple(fc.constantFrom(...functions), fc.array(value, { minLength: 4, maxLength: 4 }), fc.nat(2))
-    .map(([[name, { least, most }], values, more]) => {
-      const given = values.slice(0, Math.min(least + more, most));
+    .tuple(
+      fc.constantFrom(...[...functions].filter(([name]) => !/bcrypt|htpasswd/.test(name))),
+      fc.array(value, { minLength: 4, maxLength: 4 }),
+      fc.nat(2),
+    )
+    .map(([[name, { min, max }], values, more]) => {
+      const given = values.slice(0, Math.min(min + more, max));
       return name.startsWith('.')
         ? `(${given[0]})${name}(${given.slice(1).join()})`
         : `${name}(${given.join()})`;

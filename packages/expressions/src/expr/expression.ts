@@ -1,13 +1,12 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { Budget } from '../budget.ts';
 import { evaluate } from './interpreter.ts';
-import { functions } from './library/functions.ts';
+import { functions, refusedFunctions } from './library/functions.ts';
 import { asBoolean } from './operators.ts';
 import { parse } from './parser.ts';
 import { toJson } from './print.ts';
 import { variablesOf, type VariableUse } from './syntax.ts';
 import { Dict, type LazyMap, type Value } from './values.ts';
-import { Instant } from '../time/instant.ts';
 
 /** All that an expression can depend on. */
 export interface ExpressionContext {
@@ -17,7 +16,7 @@ export interface ExpressionContext {
   readonly seed: string;
 }
 
-const dialect = { functions, locals: [] };
+const dialect = { functions, refusedFunctions };
 
 /** The result as a tag inserts it: a string bare, anything else as JSON. Undefined for nil. */
 export function evaluateExpression(source: string, context: ExpressionContext): string | undefined {
@@ -25,7 +24,7 @@ export function evaluateExpression(source: string, context: ExpressionContext): 
   const value = valueOf(source, context, budget);
   if (value === null || typeof value === 'string') return value ?? undefined;
   const json = toJson(value, budget);
-  return value instanceof Instant ? json.slice(1, -1) : json;
+  return json.startsWith('"') ? json.slice(1, -1) : json;
 }
 
 export function evaluateCondition(source: string, context: ExpressionContext): boolean {

@@ -35,7 +35,8 @@ export function evaluate(node: Node, frame: Frame, isGuarded = false): Value {
     case 'list':
       return node.operands.map(of);
     case 'map':
-      return dictOf(node.operands.map(of), frame.env);
+      // Of two entries with one key, the first counts.
+      return Dict.of(pairsOf(node.operands.map(of), frame.env).toReversed());
     case 'unary':
       return operateOnOne(node.operator, of(node.operands[0]));
     case 'binary':
@@ -53,12 +54,10 @@ export function evaluate(node: Node, frame: Frame, isGuarded = false): Value {
   }
 }
 
-/** A map from keys and values in turn. */
-export function dictOf(values: readonly Value[], { budget }: EvalEnv): Dict {
-  return Dict.of(
-    values.flatMap((key, index) =>
-      index % 2 === 0 ? [[toText(key, budget), values[index + 1] ?? null] as const] : [],
-    ),
+/** Entries from keys and values in turn. */
+export function pairsOf(values: readonly Value[], { budget }: EvalEnv): (readonly [string, Value])[] {
+  return values.flatMap((key, index) =>
+    index % 2 === 0 ? [[toText(key, budget), values[index + 1] ?? null] as const] : [],
   );
 }
 

@@ -1,5 +1,6 @@
 import { BelayError } from '@belay/core';
 import type { Budget } from '../budget.ts';
+import { sliceBytes } from '../bytes.ts';
 import { excerpt, failure } from '../errors.ts';
 import { isNumber, Dict, typeOf, type Value } from './values.ts';
 
@@ -16,6 +17,9 @@ export function memberOf(of: Value, key: Value, isGuarded: boolean): Value {
       remedy: "Check its name, or give it a default with '??'.",
     });
   }
+  // The keys that groupBy() and fromPairs() make are kept as text.
+  if (of instanceof Dict && (key === null || typeof key === 'boolean' || isNumber(key)))
+    return of.get(String(key)) ?? null;
   if (of === null && isGuarded) return null;
   if (Array.isArray(of) && isNumber(key)) {
     const item = of.at(Number(key));
@@ -37,5 +41,5 @@ export function sliceOf(of: Value, from: Value, to: Value, budget: Budget): Valu
   });
   if (typeof of === 'string') budget.spendOnText(of.length);
   else budget.spend(of.length / 8);
-  return of.slice(start, end);
+  return typeof of === 'string' ? sliceBytes(of, start, end) : of.slice(start, end);
 }

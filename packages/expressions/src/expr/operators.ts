@@ -3,7 +3,8 @@ import { failure } from '../errors.ts';
 import { matches } from '../pattern.ts';
 import { Duration, Instant } from '../time/instant.ts';
 import { conversionRemedy } from './call.ts';
-import { int64, isEqual, isNumber, orderOf, Dict, typeOf, type Value } from './values.ts';
+import { toText } from './print.ts';
+import { int64, isEqual, isNumber, numeric, orderOf, Dict, typeOf, type Value } from './values.ts';
 
 /** Undefined for operands of the wrong types. */
 type Operator = (left: Value, right: Value, budget: Budget) => Value | undefined;
@@ -58,8 +59,16 @@ const subtract: Operator = (a, b, budget) => {
   return b instanceof Duration ? add(a, new Duration(-b.nanoseconds), budget) : difference(a, b, budget);
 };
 
+function scaled({ nanoseconds }: Duration, factor: bigint | number): Value {
+  if (typeof factor === 'bigint') return new Duration(nanoseconds * factor);
+  const length = Math.trunc(Number(nanoseconds) * factor);
+  if (Math.abs(length) < 2 ** 63) return new Duration(BigInt(length));
+  throw failure('a duration is longer than 292 years');
+}
+
 const multiply: Operator = (a, b, budget) => {
-  if (a instanceof Duration && isNumber(b)) return Duration.of(a.milliseconds * Number(b));
+  if (a instanceof Duration && isNumber(b)) return scaled(a, b);
+  if (a instanceof Duration && b instanceof Duration) return scaled(a, b.nanoseconds);
   return isNumber(a) && b instanceof Duration ? multiply(b, a, budget) : product(a, b, budget);
 };
 
@@ -78,7 +87,7 @@ const range: Operator = (a, b, budget) => {
 
 const isIn: Operator = (a, b, budget) => {
   if (Array.isArray(b)) return b.some((item) => isEqual(a, item, budget));
-  if (b instanceof Dict) return typeof a === 'string' ? b.get(a) !== undefined : undefined;
+  if (b instanceof Dict) return b.get(toText(a, budget)) !== undefined;
   return b === null ? false : undefined;
 };
 
@@ -108,7 +117,7 @@ const operators = new Map(
 /** Any binary operator that needs both of its operands. */
 export function operate(operator: string, left: Value, right: Value, budget: Budget): Value {
   if (typeof left === 'string') budget.spendOnText(left.length);
-  const result = operators.get(operator)?.(left, right, budget);
+  const result = operators.get(operator)?.(numeric(left), numeric(right), budget);
   if (result !== undefined) return result;
   const isUnconverted = [left, right].some((value) => typeof value === 'string') && !/[a-z]/.test(operator);
   throw failure(

@@ -7,7 +7,8 @@ import { tokensOf, type Token } from './tokens.ts';
 export interface Dialect {
   /** A method is listed with its dot, as `.Year`. */
   readonly functions: ReadonlyMap<string, Builtin>;
-  readonly locals: readonly string[];
+  /** Functions that are known and not offered, each with what to do instead. */
+  readonly refusedFunctions: ReadonlyMap<string, string>;
 }
 
 const negatable = ['in', 'matches', 'contains', 'startsWith', 'endsWith'];
@@ -36,23 +37,22 @@ export function parse(source: string, dialect: Dialect): Node {
 
 class Parser {
   readonly #source: string;
-  readonly #functions: Dialect['functions'];
-  readonly #locals: string[];
+  readonly #dialect: Dialect;
+  readonly #locals: string[] = [];
   readonly #tokens: readonly Token[];
   readonly #end: Token;
   #index = 0;
   #depth = 0;
 
-  constructor(source: string, { functions, locals }: Dialect) {
+  constructor(source: string, dialect: Dialect) {
     this.#source = source;
-    this.#functions = functions;
-    this.#locals = [...locals];
+    this.#dialect = dialect;
     this.#tokens = tokensOf(source);
     this.#end = { kind: 'end', text: '', offset: source.trimEnd().length };
   }
 
   all(): Node {
-    const root = this.#expression();
+    const root = this.#statements();
     if (this.#peek() !== this.#end) throw this.#unexpected();
     // A long chain of operators is parsed in a loop, but evaluated by recursion.
     let level: readonly Node[] = [root];
@@ -61,6 +61,13 @@ class Parser {
       level = [...new Set(level.flatMap(operandsOf))];
     }
     return root;
+  }
+
+  /** `a; b` has the value of `b`. */
+  #statements(): Node {
+    const first = this.#expression();
+    if (!this.#accept(';') || this.#peek() === this.#end) return first;
+    return { kind: 'let', name: '', operands: [first, this.#nested(() => this.#statements())] };
   }
 
   #expression(): Node {
@@ -82,7 +89,7 @@ class Parser {
     this.#expect('=');
     const value = this.#expression();
     this.#expect(';');
-    return { kind: 'let', name, operands: [value, this.#within([name], () => this.#expression())] };
+    return { kind: 'let', name, operands: [value, this.#within([name], () => this.#statements())] };
   }
 
   #binary(min: number, first: Node = this.#unary()): Node {
@@ -196,9 +203,12 @@ class Parser {
   }
 
   #call({ text: name, offset }: Token, given: readonly Node[]): Node {
-    const builtin = this.#functions.get(name);
+    const { functions, refusedFunctions } = this.#dialect;
+    const instead = refusedFunctions.get(name);
+    if (instead) throw syntaxError(this.#source, offset, `${name}() is not supported by Belay`, instead);
+    const builtin = functions.get(name);
     if (builtin === undefined) {
-      const remedy = didYouMean(name, this.#functions.keys());
+      const remedy = didYouMean(name, functions.keys());
       throw syntaxError(this.#source, offset, `unknown function ${excerpt(name)}`, remedy);
     }
     this.#expect('(');
@@ -231,7 +241,7 @@ class Parser {
   }
 
   #closedBy(close: string): Node {
-    const node = this.#expression();
+    const node = this.#statements();
     this.#expect(close);
     return node;
   }

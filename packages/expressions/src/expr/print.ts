@@ -1,6 +1,8 @@
 import { goJson } from '@belay/core';
 import type { Budget } from '../budget.ts';
 import { failure } from '../errors.ts';
+import { Version } from '../semver/version.ts';
+import { CalendarValue } from '../time/calendar.ts';
 import { Duration, Instant, Zone } from '../time/instant.ts';
 import { formatTime, rfc3339 } from '../time/layout.ts';
 import { Dict, type Value } from './values.ts';
@@ -28,6 +30,9 @@ export function toJson(root: Value, budget: Budget, indent = ''): string {
 function scalarJson(value: Exclude<Value, Dict | Value[]>, budget: Budget): string {
   if (value instanceof Instant) return goJson(formatTime(value, rfc3339));
   if (value instanceof Duration) return String(value.nanoseconds);
+  if (value instanceof CalendarValue) return String(value.number);
+  if (value instanceof Version) return goJson(String(value));
+  if (Object.is(value, -0)) return '-0';
   if (value instanceof Zone) return goJson(value.name);
   if (typeof value === 'number' && !Number.isFinite(value))
     throw failure(`${floatText(value)} cannot be written as JSON`);
@@ -53,6 +58,7 @@ export function toText(value: Value, budget: Budget, depth = 0): string {
 /** Go turns to an exponent at a million, which would garble an id from JSON. This waits until 1e21. */
 export function floatText(value: number): string {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? 'NaN' : value > 0 ? '+Inf' : '-Inf';
+  if (Object.is(value, -0)) return '-0';
   const isPlain = value === 0 || (Math.abs(value) >= 1e-4 && Math.abs(value) < 1e21);
   return isPlain ? String(value) : value.toExponential().replace(/e([+-])(\d)$/, 'e$10$2');
 }

@@ -1,10 +1,24 @@
 import { byCodePoint, entriesOf, isJsonObject, limits, type Json } from '@belay/core';
 import type { Budget } from '../budget.ts';
 import { failure } from '../errors.ts';
+import { Version } from '../semver/version.ts';
+import { CalendarValue } from '../time/calendar.ts';
 import { Duration, Instant, Zone } from '../time/instant.ts';
 
 /** A `bigint` is Go's int and a `number` its float. No value is a plain object, so no key reaches a prototype. */
-export type Value = null | boolean | bigint | number | string | Value[] | Dict | Instant | Duration | Zone;
+export type Value =
+  | null
+  | boolean
+  | bigint
+  | number
+  | string
+  | Value[]
+  | Dict
+  | Instant
+  | Duration
+  | Zone
+  | CalendarValue
+  | Version;
 
 export type Input = Json | Instant | LazyMap;
 
@@ -34,7 +48,7 @@ interface Entries {
 
 /** The language's map. */
 export class Dict {
-  readonly #entries: Entries;
+  #entries: Entries;
   /** For a map of variables, its own name with a final dot. */
   readonly prefix: string | undefined;
 
@@ -58,6 +72,12 @@ export class Dict {
 
   get(key: string): Value | undefined {
     return this.#entries.get(key);
+  }
+
+  /** Sprig changes maps in place. A map of variables is a view, so the variables stay as they are. */
+  replace(entries: Iterable<readonly [string, Value]>): this {
+    this.#entries = new Map(entries);
+    return this;
   }
 
   /** Sorted by key, so that no result depends on an order that Go does not keep. */
@@ -84,12 +104,27 @@ export function typeOf(value: Value): string {
   if (value instanceof Instant) return 'time.Time';
   if (value instanceof Duration) return 'time.Duration';
   if (value instanceof Zone) return 'time.Location';
+  if (value instanceof CalendarValue) return value.type;
+  if (value instanceof Version) return 'semver.Version';
   if (typeof value === 'string') return 'string';
   return typeof value === 'boolean' ? 'bool' : typeof value === 'bigint' ? 'int' : 'float';
 }
 
 export function isNumber(value: Value): value is bigint | number {
   return typeof value === 'bigint' || typeof value === 'number';
+}
+
+/** The number of a month or a weekday. Any other value stays. */
+export function numeric(value: Value): Value {
+  return value instanceof CalendarValue ? value.number : value;
+}
+
+/** Whether it is the zero value of its type. */
+export function isEmpty(value: Value, budget: Budget): boolean {
+  if (value instanceof Dict) return value.entries(budget).length === 0;
+  if (Array.isArray(value)) return value.length === 0;
+  const plain = value instanceof Duration ? value.nanoseconds : numeric(value);
+  return plain === null || plain === false || plain === '' || (isNumber(plain) && Number(plain) === 0);
 }
 
 /** Integers wrap around at 64 bits, as Go's do. */
@@ -110,9 +145,10 @@ export function isEqual(a: Value, b: Value, budget: Budget, depth = 0): boolean 
 
 /** Negative if `a` comes first. NaN for a float that is not a number, and undefined for types that have no order. */
 export function orderOf(a: Value, b: Value): number | undefined {
+  if (a instanceof CalendarValue || b instanceof CalendarValue) return orderOf(numeric(a), numeric(b));
   if (typeof a === 'bigint' && typeof b === 'bigint') return Number(a - b);
   if (isNumber(a) && isNumber(b)) return a === b ? 0 : Number(a) - Number(b);
   if (typeof a === 'string' && typeof b === 'string') return byCodePoint(a, b);
-  if (a instanceof Instant && b instanceof Instant) return a.time - b.time;
+  if (a instanceof Instant && b instanceof Instant) return Number(a.nanoseconds - b.nanoseconds);
   return a instanceof Duration && b instanceof Duration ? Number(a.nanoseconds - b.nanoseconds) : undefined;
 }

@@ -1,10 +1,21 @@
+import { parseDuration } from '@belay/core';
 import { excerpt, failure } from '../errors.ts';
+import { abbreviationOf } from './abbreviations.ts';
 
 /** Cached, since making a format takes a hundred times as long as using it. There are only some 600 zones. */
 const formats = new Map<string, Intl.DateTimeFormat>();
 
+function formatFor(zone: string, timeZoneName: 'long' | 'longOffset'): Intl.DateTimeFormat {
+  const key = `${timeZoneName} ${zone.toLowerCase()}`;
+  const format = formats.get(key) ?? new Intl.DateTimeFormat('en-US', { timeZone: zone, timeZoneName });
+  formats.set(key, format);
+  return format;
+}
+
 export class Zone {
   static readonly utc: Zone = new Zone('UTC', 0);
+  /** Local time is UTC, so that no result depends on the machine. */
+  static readonly local: Zone = new Zone('Local', 0);
   readonly name: string;
   readonly #rule: number | Intl.DateTimeFormat;
 
@@ -14,15 +25,11 @@ export class Zone {
     this.#rule = rule;
   }
 
-  /** Local time is UTC, so that no result depends on the machine. */
   static named(name: string): Zone {
-    if (['', 'UTC', 'Local'].includes(name)) return Zone.utc;
-    const key = name.toLowerCase();
+    if (name === 'Local') return Zone.local;
+    if (name === '' || name === 'UTC') return Zone.utc;
     try {
-      const format =
-        formats.get(key) ?? new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' });
-      formats.set(key, format);
-      return new Zone(name, format);
+      return new Zone(name, formatFor(name, 'longOffset'));
     } catch {
       throw failure(`unknown time zone ${excerpt(name)}`, 'Write a name such as Europe/Zurich.');
     }
@@ -33,29 +40,50 @@ export class Zone {
     return offsetOf(/GMT(.*)/.exec(this.#rule.format(time))?.[1] ?? '');
   }
 
+  /** Such as `CEST`, if it has one. */
+  abbreviationAt(time: number): string | undefined {
+    if (typeof this.#rule === 'number') return this === Zone.local ? 'UTC' : this.name || undefined;
+    return abbreviationOf(this.#longNameAt(time));
+  }
+
+  isSummerAt(time: number): boolean {
+    return typeof this.#rule !== 'number' && /Daylight|Summer/.test(this.#longNameAt(time));
+  }
+
+  #longNameAt(time: number): string {
+    const parts = formatFor(this.name, 'long').formatToParts(time);
+    return parts.find(({ type }) => type === 'timeZoneName')?.value ?? '';
+  }
+
   /** The moment at which clocks here show `wall`. */
   timeOf(wall: number): number {
     return wall - this.offsetAt(wall - this.offsetAt(wall));
   }
 }
 
-/** Milliseconds in `+01:30`, `-0700` or `+01`. Anything else is 0. */
+/** Milliseconds in `+01:30`, `-0700`, `+01` or `+00:19:32`. Anything else is 0. */
 export function offsetOf(text: string): number {
-  const [, sign, hours = '0', minutes = '0'] = /^([+-])(\d\d):?(\d\d)?/.exec(text) ?? [];
-  return (sign === '-' ? -60_000 : 60_000) * (Number(hours) * 60 + Number(minutes));
+  const [, sign, hours = 0, minutes = 0, seconds = 0] = /^([+-])(\d\d):?(\d\d)?:?(\d\d)?/.exec(text) ?? [];
+  return (sign === '-' ? -1000 : 1000) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
 }
 
 /** Well inside what a `Date` can hold, with any offset added. */
 const farthest = 8e15;
 
-/** Go's `time.Time`, to the millisecond. */
+/** Go's `time.Time`. */
 export class Instant {
+  /** Whole milliseconds since 1970. */
   readonly time: number;
   readonly zone: Zone;
+  /** The same, exactly. */
+  readonly nanoseconds: bigint;
 
-  constructor(time: number, zone: Zone = Zone.utc) {
-    if (!(Math.abs(time) <= farthest)) throw failure('a date is out of range');
-    this.time = Math.floor(time);
+  /** A `bigint` counts nanoseconds. */
+  constructor(time: number | bigint, zone: Zone = Zone.utc) {
+    this.time =
+      typeof time === 'number' ? Math.floor(time) : Number((time - remainder(time, 10n ** 6n)) / 10n ** 6n);
+    if (!(Math.abs(this.time) <= farthest)) throw failure('a date is out of range');
+    this.nanoseconds = typeof time === 'number' ? BigInt(this.time) * 10n ** 6n : time;
     this.zone = zone;
   }
 
@@ -64,13 +92,27 @@ export class Instant {
     return new Date(this.time + this.zone.offsetAt(this.time));
   }
 
-  plus({ milliseconds }: Duration): Instant {
-    return new Instant(this.time + milliseconds, this.zone);
+  /** The nanoseconds within its second. */
+  get fraction(): bigint {
+    return remainder(this.nanoseconds, 10n ** 9n);
+  }
+
+  in(zone: Zone): Instant {
+    return new Instant(this.nanoseconds, zone);
+  }
+
+  plus({ nanoseconds }: Duration): Instant {
+    return new Instant(this.nanoseconds + nanoseconds, this.zone);
   }
 
   since(earlier: Instant): Duration {
-    return Duration.of(this.time - earlier.time);
+    return Duration.clamped(this.nanoseconds - earlier.nanoseconds);
   }
+}
+
+/** Never negative. */
+export function remainder(value: bigint, unit: bigint): bigint {
+  return ((value % unit) + unit) % unit;
 }
 
 /** Go's `time.Duration`. */
@@ -81,14 +123,19 @@ export class Duration {
     this.nanoseconds = BigInt.asIntN(64, nanoseconds);
   }
 
-  static of(milliseconds: number): Duration {
-    if (!(Math.abs(milliseconds) < 2 ** 63 / 1e6)) throw failure('a duration is longer than 292 years');
-    const whole = Math.trunc(milliseconds);
-    return new Duration(BigInt(whole) * 1_000_000n + BigInt(Math.round((milliseconds - whole) * 1e6)));
+  /** The nearest that 64 bits can hold, which is about 292 years. */
+  static clamped(nanoseconds: bigint): Duration {
+    const end = 2n ** 63n;
+    return new Duration(nanoseconds >= end ? end - 1n : nanoseconds < -end ? -end : nanoseconds);
   }
 
-  get milliseconds(): number {
-    return Number(this.nanoseconds) / 1e6;
+  /** Each term is read by itself, since a float would lose the nanoseconds of a long duration. */
+  static parse(text: string): Duration {
+    const unsigned = text.replace(/^-/, '');
+    parseDuration(unsigned);
+    const terms = unsigned.match(/[\d.]+[^\d.]+/g) ?? [];
+    const size = terms.reduce((sum, term) => sum + nanosecondsIn(parseDuration(term)), 0n);
+    return new Duration(unsigned === text ? size : -size);
   }
 
   toString(): string {
@@ -107,4 +154,9 @@ export class Duration {
 function decimal(value: bigint, places: number): string {
   const digits = String(value).padStart(places + 1, '0');
   return `${digits.slice(0, -places)}.${digits.slice(-places)}`.replace(/\.?0*$/, '');
+}
+
+function nanosecondsIn(milliseconds: number): bigint {
+  const whole = Math.trunc(milliseconds);
+  return BigInt(whole) * 10n ** 6n + BigInt(Math.round((milliseconds - whole) * 1e6));
 }

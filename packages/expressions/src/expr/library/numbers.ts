@@ -1,8 +1,7 @@
 import { failure } from '../../errors.ts';
 import { oneOrMore, takes, type Builtin, type Call, type Library } from '../call.ts';
-import { int64, isNumber, type Value } from '../values.ts';
+import { int64, isNumber } from '../values.ts';
 import { flattened } from './collections.ts';
-import { floatFrom, integerFrom } from './conversions.ts';
 
 export const numbers: Library = {
   abs: takes(1, (call) => {
@@ -35,46 +34,6 @@ export const numbers: Library = {
   bitnot: takes(1, (call) => ~exactAt(call, 0)),
 };
 
-/** Sprig converts what it is given, and what it cannot convert is 0. */
-export const sprigNumbers: Library = {
-  int: takes(1, (call) => looseInteger(call.value(0))),
-  int64: takes(1, (call) => looseInteger(call.value(0))),
-  atoi: takes(1, (call) => integerFrom(call.text(0)) ?? 0n),
-  float64: takes(1, (call) => looseFloat(call.value(0))),
-  add: onIntegers(oneOrMore, (a, b) => a + b),
-  add1: takes(1, (call) => int64(looseInteger(call.value(0)) + 1n)),
-  sub: onIntegers(2, (a, b) => a - b),
-  mul: onIntegers(oneOrMore, (a, b) => a * b),
-  div: onIntegers(2, (a, b) => a / divisor(b)),
-  mod: onIntegers(2, (a, b) => a % divisor(b)),
-  max: onIntegers(oneOrMore, (a, b) => (b > a ? b : a)),
-  min: onIntegers(oneOrMore, (a, b) => (b < a ? b : a)),
-  addf: onDecimals((a, b) => a + b),
-  subf: onDecimals((a, b) => a - b),
-  mulf: onDecimals((a, b) => a * b),
-  divf: onDecimals((a, b) => a / b),
-  maxf: onDecimals((a, b) => Math.max(a, b)),
-  minf: onDecimals((a, b) => Math.min(a, b)),
-  ceil: takes(1, (call) => Math.ceil(looseFloat(call.value(0)))),
-  floor: takes(1, (call) => Math.floor(looseFloat(call.value(0)))),
-  round: takes(
-    2,
-    (call) => rounded(looseFloat(call.value(0)) * 10 ** call.integer(1)) / 10 ** call.integer(1),
-  ),
-  randInt: takes(2, (call) => {
-    const [min, end] = [call.integer(0), call.integer(1)];
-    if (end > min) return BigInt(min + Math.floor(call.env.random() * (end - min)));
-    throw failure(`${call.name}() needs a maximum above its minimum`);
-  }),
-  until: takes(1, (call) => range(call, 0, call.integer(0), Math.sign(call.integer(0)))),
-  untilStep: takes(3, (call) => range(call, call.integer(0), call.integer(1), call.integer(2))),
-  seq: takes([1, 3], (call) => {
-    const [first, last] = [call.has(1) ? call.integer(0) : 1, call.integer(call.values.length - 1)];
-    const direction = last < first ? -1 : 1;
-    return range(call, first, last + direction, call.has(2) ? call.integer(1) : direction).join(' ');
-  }),
-};
-
 function numbersIn(call: Call): (bigint | number)[] {
   return flattened(call.values, call.budget).map((value) => {
     if (isNumber(value)) return value;
@@ -103,35 +62,4 @@ function bitwise(combine: (a: bigint, b: bigint) => bigint): Builtin {
 function shift(count: bigint): bigint {
   if (count < 0n) throw failure(`cannot shift by ${count}`);
   return count > 64n ? 64n : count;
-}
-
-function divisor(value: bigint): bigint {
-  if (value === 0n) throw failure('integer divide by zero');
-  return value;
-}
-
-function looseInteger(value: Value): bigint {
-  if (typeof value === 'boolean') return BigInt(value);
-  return integerFrom(typeof value === 'string' ? value.replace(/\.0+$/, '') : value) ?? 0n;
-}
-
-function looseFloat(value: Value): number {
-  return typeof value === 'boolean' ? Number(value) : (floatFrom(value) ?? 0);
-}
-
-function onIntegers(count: number | typeof oneOrMore, combine: (a: bigint, b: bigint) => bigint): Builtin {
-  return takes(count, ({ values }) => values.map(looseInteger).reduce((a, b) => int64(combine(a, b))));
-}
-
-/** Sprig calculates in decimals, so that 0.1 + 0.2 is 0.3. */
-function onDecimals(combine: (a: number, b: number) => number): Builtin {
-  return takes(oneOrMore, ({ values }) =>
-    values.map(looseFloat).reduce((a, b) => Number(combine(a, b).toPrecision(16))),
-  );
-}
-
-function range({ budget }: Call, first: number, end: number, step: number): bigint[] {
-  const length = step === 0 ? 0 : Math.max(Math.ceil((end - first) / step), 0);
-  budget.spend(length);
-  return Array.from({ length }, (_, index) => BigInt(first) + BigInt(index) * BigInt(step));
 }

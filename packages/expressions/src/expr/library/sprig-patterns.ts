@@ -10,7 +10,9 @@ const plain: Library = {
   regexSplit: takes(3, (call) => {
     const count = call.integer(2);
     if (count === 0) return [];
-    const { between, found } = scan(call, count < 0 ? count : count - 1, wholeMatch);
+    const first = scan(call, 1, wholeMatch);
+    const startsEmpty = first.found[0] === '' && first.between[0] === '';
+    const { between, found } = scan(call, count < 0 || startsEmpty ? count : count - 1, wholeMatch);
     // An empty match at either end of the text splits nothing off.
     return between.filter(
       (piece, index) =>
