@@ -4,6 +4,7 @@ import { bytesOf, describeUrl, exchange } from '@belay/kube/web';
 import { maxOutputBytes, type StepOf, type StepResult } from '@belay/workflow';
 import type { ExecutorContext } from '../executor.ts';
 import { secretReader } from '../secrets.ts';
+import { authoritiesFor } from './authorities.ts';
 
 const defaultTimeoutSeconds = 30;
 
@@ -17,6 +18,8 @@ export async function runHttpStep(http: StepOf<'http'>, context: ExecutorContext
     const text = secret ? await readSecret(secret) : (value ?? '');
     if (text !== undefined) headers.push([name, text]);
   }
+  const hasAgent = headers.some(([name]) => name.toLowerCase() === 'user-agent');
+  const authorities = http.insecureSkipVerify ? [] : await authoritiesFor(url, context);
   const timeout = Math.min((http.timeoutSeconds || defaultTimeoutSeconds) * 1000, 2 ** 31 - 1);
   const overdue = AbortSignal.timeout(timeout);
   const body = http.bytes === undefined ? http.body : Buffer.from(http.bytes, 'base64');
@@ -24,8 +27,9 @@ export async function runHttpStep(http: StepOf<'http'>, context: ExecutorContext
     {
       url,
       method,
-      headers,
+      headers: hasAgent ? headers : [...headers, ['user-agent', 'belay']],
       body,
+      authorities,
       insecure: http.insecureSkipVerify,
       // timeoutSeconds alone limits the wait.
       idleTimeout: 0,
