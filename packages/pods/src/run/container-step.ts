@@ -68,7 +68,9 @@ async function runToEnd(pod: StepPod, step: ContainerStep, observer: Observer): 
     if (last.status?.phase === 'Pending' && !isLive(last))
       pod.environment.holdEnding?.(pod.untilPastPending(last));
     const isRemoved = outcome.reason === 'PodDeleted' || outcome.reason === 'PodEvicted';
-    if (!isRemoved && outcome.exit === undefined && isLive(last)) await pod.stopSidecars(last);
+    // The kubelet stops a pod that is past its own deadline.
+    if (!isRemoved && outcome !== pastDeadline && outcome.exit === undefined && isLive(last))
+      await pod.stopSidecars(last);
     await pod.awaitExit(last);
     const result = await containerResult(pod, step, outcome, last);
     // The companion waits for ever for a wrapper that could not be started.

@@ -59,6 +59,8 @@ interface PodInputs {
   readonly parent: Template | undefined;
   readonly name: string;
   readonly fill: Fill;
+  /** For `spec.volumes`, which may also name the steps or tasks beside this one. */
+  readonly fillShared: Fill;
   /** The template's input artifacts. */
   readonly artifacts: readonly Artifact[];
   readonly repository: StepRepository;
@@ -126,7 +128,7 @@ export function podRequestOf(template: Template, inputs: PodInputs): PodRequest 
     spec: fillMap(spec, fill),
     initContainers: initContainers.map((container) => fillMap(container, fill)),
     sidecars: sidecars.map((container) => fillMap(container, fill)),
-    volumes: [...volumesFor(template, workflow, patches, fill), ...claims],
+    volumes: [...volumesFor(template, patches, inputs), ...claims],
     artifacts,
     ...(unpackRatio && { unpackRatio: readCount(fill(unpackRatio)) }),
     uploads,
@@ -173,9 +175,8 @@ export function readPodSpecPatch(text: string): JsonObject {
 /** A workflow's volume may hold tags that only the templates which mount it can fill. */
 function volumesFor(
   template: Template,
-  workflow: WorkflowSpec,
   patches: readonly string[],
-  fill: Fill,
+  { workflow, fill, fillShared }: PodInputs,
 ): JsonObject[] {
   const containers = [
     template.container,
@@ -197,5 +198,8 @@ function volumesFor(
     mounted.has(name) ||
     patches.some((patch) => patch.includes(name));
   const shared = (workflow.volumes ?? []).filter((volume) => isUsed(textAt(volume, 'name')));
-  return [...(template.volumes ?? []), ...shared].map((volume) => fillMap(volume, fill));
+  return [
+    ...(template.volumes ?? []).map((volume) => fillMap(volume, fill)),
+    ...shared.map((volume) => fillMap(volume, fillShared)),
+  ];
 }

@@ -51,7 +51,7 @@ export interface Call extends CallContext {
 
 /** A call that has its node and its inputs. */
 export interface ActiveTemplate
-  extends Callee, Pick<Call, 'parent' | 'cancelScope' | 'depth' | 'avoidNodes' | 'onReady'> {
+  extends Callee, Pick<Call, 'caller' | 'parent' | 'cancelScope' | 'depth' | 'avoidNodes' | 'onReady'> {
   readonly node: NodeStatus;
   readonly scope: Scope;
   /** The node's stored phase, if an earlier engine made the node. */

@@ -115,3 +115,27 @@ test("what a stopping step waits for is shown, and is not in the step's last mes
   );
   expect(run.restart().finish().node('wf').message).toBe("Stopped with strategy 'Stop'; not ready");
 });
+
+test("a workflow's volume may name the output of a step beside the one that mounts it", async () => {
+  const run = await simulate(`
+    volumes: [{name: settings, configMap: {name: '{{steps.find.outputs.parameters.text}}'}}]
+    templates:
+      - name: main
+        steps:
+          - [{name: find, template: echo, arguments: {parameters: [{name: text, value: found}]}}]
+          - [{name: use, template: use}]
+      - {name: use, container: {image: a, volumeMounts: [{name: settings, mountPath: /a}]}}`);
+  expect(run.starts[1]?.pod.volumes).toEqual([{ name: 'settings', configMap: { name: 'found' } }]);
+});
+
+test('the exit hook of a failed step runs, though the step left no output', async () => {
+  const run = await simulate(`
+    templates:
+      - name: main
+        steps:
+          - - name: it
+              template: echo
+              arguments: {parameters: [{name: text, value: fail}]}
+              hooks: {exit: {template: echo, arguments: {parameters: [{name: text, value: 'got [{{steps.it.outputs.parameters.text}}]'}]}}}`);
+  expect(run.manifests).toEqual(['fail', 'got []']);
+});

@@ -32,7 +32,7 @@ export function deadlineOf(run: RunState, { node, template, scope }: ActiveTempl
 /** A cancelled step is still awaited, so that no exit handler races with it. */
 export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Routine<NodeOutcome> {
   const { nodes, outbox } = run;
-  const { node, template, scope, cancelScope, resumed, parent, avoidNodes = [] } = active;
+  const { node, template, scope, cancelScope, resumed, caller, parent, avoidNodes = [] } = active;
   // A step that an earlier engine started may have a pod to stop, so it is started again and then cancelled.
   if (cancelScope.cancellation && resumed === undefined)
     return { phase: 'Failed', message: cancelScope.cancellation.message };
@@ -43,6 +43,8 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
     parent,
     name: nodes.podName(node.name, template.name),
     fill,
+    fillShared: (text) =>
+      scope.orElse((name) => (/^(steps|tasks)\./.test(name) ? caller.value(name) : undefined)).fill(text),
     artifacts: node.inputs?.artifacts ?? [],
     repository: new StepRepository(run, template, fill),
     claims: claimVolumes(run.metadata.name, run.spec, fill),

@@ -195,7 +195,12 @@ export class Members {
     function* runEndHooks(ended: NodeStatus): Routine<void> {
       hooks.fire(ended, scopeWith(ended, ended.phase), true);
       yield* hooks.awaitFired();
-      yield* hooks.runExitHook(scopeWith(ended, ended.phase), [ended]);
+      // As in Argo, an output that a failed step did not give is empty here, so that its clean-up still runs.
+      const missing = (name: string): string | undefined =>
+        isFailure(ended.phase) && name.startsWith(`${where.prefix}.${member.name}.outputs.parameters.`)
+          ? ''
+          : undefined;
+      yield* hooks.runExitHook(scopeWith(ended, ended.phase).orElse(missing), [ended]);
     }
     if (isFinished(node) && !run.nodes.wasReady(node)) yield* runEndHooks(node);
     else this.#daemons.defer(runEndHooks(node));

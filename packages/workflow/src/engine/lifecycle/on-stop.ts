@@ -52,6 +52,7 @@ function* undo(run: RunState, source: NodeSource): Routine<void> {
     const active = {
       node,
       scope,
+      caller: scope,
       templateScope,
       parent: parent?.template,
       depth: 0,

@@ -147,7 +147,11 @@ export class NodeTree {
   }
 
   waitForLock(node: NodeStatus, lock: string): void {
-    this.#update(node, { phase: 'Pending', synchronizationStatus: { waiting: lock } });
+    this.#update(node, {
+      phase: 'Pending',
+      message: node.message ?? `Waiting for ${lock} lock`,
+      synchronizationStatus: { waiting: lock },
+    });
   }
 
   /** The node's `startedAt`, and so its timeout, counts from now. */
