@@ -3,7 +3,7 @@ import type { KubeClient } from '@belay/kube';
 import type { Log } from './reporting/telemetry.ts';
 
 /** What the controller needs in a namespace whose workflows it runs, by `RESOURCE.GROUP`. */
-const needed: Readonly<Record<string, readonly string[]>> = {
+export const neededRights: Readonly<Record<string, readonly string[]>> = {
   'workflows.argoproj.io': ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'],
   'cronworkflows.argoproj.io': ['get', 'list', 'watch', 'patch'],
   'workflowtemplates.argoproj.io': ['get'],
@@ -27,7 +27,7 @@ const reviewFields = {
 export function missingRights(review: Json | undefined): string[] {
   const { incomplete, resourceRules = [] } = wellTyped(reviewFields, review) ?? {};
   if (incomplete) return [];
-  return Object.entries(needed).flatMap(([name, verbs]) => {
+  return Object.entries(neededRights).flatMap(([name, verbs]) => {
     const [resource = '', ...group] = name.split('.');
     const rules = resourceRules.filter(
       (rule) =>

@@ -144,15 +144,9 @@ export function readConfig(data: JsonObject): { config: Config; warnings: string
     const reason = errors.map(({ path, message }) => `${formatPath(path)} ${message}`).join('; ');
     throw new BelayError('InvalidManifest', reason, { remedy: 'Mend the setting.' });
   }
-  const ignored = [
-    ...Object.keys(settings).filter((key) => !Object.hasOwn(fields, key)),
-    ...Object.entries(partial).flatMap(([name, taken]) =>
-      Object.keys(objectAt(settings, name) ?? {}).flatMap((key) =>
-        Object.hasOwn(taken, key) ? [] : `${name}.${key}`,
-      ),
-    ),
-  ];
-  const warnings = ignored.map((name) => `the setting '${name}' is not supported by Belay, and is ignored`);
+  const warnings = ignoredIn(settings).map(
+    (name) => `the setting '${name}' is not supported by Belay, and is ignored`,
+  );
   const isArgoImage = /argoexec/.test(value.executor?.image ?? '');
   if (isArgoImage) warnings.push("the setting 'executor.image' names Argo's executor, and is ignored");
   const { resourceRateLimit: rate, ...others } = value;
@@ -163,6 +157,18 @@ export function readConfig(data: JsonObject): { config: Config; warnings: string
     images: new Map(Object.entries(value.images ?? {})),
   };
   return { config, warnings };
+}
+
+/** The settings that have no effect, as `NAME` or `NAME.FIELD`. */
+export function ignoredIn(settings: JsonObject): string[] {
+  return [
+    ...Object.keys(settings).filter((key) => !Object.hasOwn(fields, key)),
+    ...Object.entries(partial).flatMap(([name, taken]) =>
+      Object.keys(objectAt(settings, name) ?? {}).flatMap((key) =>
+        Object.hasOwn(taken, key) ? [] : `${name}.${key}`,
+      ),
+    ),
+  ];
 }
 
 function refusalsIn(settings: JsonObject): Problem[] {
@@ -193,7 +199,8 @@ function problemsInDefaults(defaults: JsonObject | undefined): Problem[] {
   }));
 }
 
-function settingsIn(data: JsonObject): JsonObject {
+/** The settings in a ConfigMap's data, as they are written. */
+export function settingsIn(data: JsonObject): JsonObject {
   const parse = (key: string, value: Json): Json => {
     try {
       return typeof value === 'string' ? (parseYaml(value)[0]?.value ?? null) : value;
