@@ -1,14 +1,6 @@
-import {
-  BelayError,
-  byCodePoint,
-  entriesOf,
-  goJson,
-  isJsonObject,
-  tryParseJson,
-  type Json,
-} from '@belay/core';
-import { variablesFrom, type Variables } from '@belay/expressions';
+import { BelayError, goJson, jsonChildren, tryParseJson } from '@belay/core';
 import { fillValue, type Fill } from './fill.ts';
+import type { Item } from './items.ts';
 import type { WorkflowStep } from './schema.ts';
 import { readInteger } from './settings.ts';
 
@@ -19,9 +11,9 @@ export function loopsOf(step: WorkflowStep): (typeof loopFields)[number][] {
   return loopFields.filter((field) => step[field] !== undefined && step[field] !== '');
 }
 
-export function itemsOf({ withItems, withParam, withSequence }: WorkflowStep, fill: Fill): Json[] {
+export function itemsOf({ withItems, withParam, withSequence }: WorkflowStep, fill: Fill): Item[] {
   if (withParam) return readItems(fill(withParam));
-  if (withSequence === undefined) return (withItems ?? []).map((item) => fillValue(item, fill));
+  if (withSequence === undefined) return (withItems ?? []).map((item) => goJson(fillValue(item, fill)));
   const read = (text: string | undefined): number | undefined => (text ? readInteger(fill(text)) : undefined);
   const [first = 0, last, count = 0] = [
     read(withSequence.start),
@@ -32,15 +24,15 @@ export function itemsOf({ withItems, withParam, withSequence }: WorkflowStep, fi
   const length = checkLength(last === undefined ? count : Math.abs(last - first) + 1);
   const format = readFormat(fill(withSequence.format || '%d'));
   return Array.from({ length }, (_, index) =>
-    format(first + (last !== undefined && last < first ? -index : index)),
+    goJson(format(first + (last !== undefined && last < first ? -index : index))),
   );
 }
 
 /** The text is not quoted in the message, since it may be long or secret. */
-export function readItems(text: string): Json[] {
+export function readItems(text: string): Item[] {
   const items = tryParseJson(text);
   if (items === null) return [];
-  if (Array.isArray(items)) return checkLength(items.length) > 0 ? items : [];
+  if (Array.isArray(items)) return checkLength(items.length) > 0 ? jsonChildren(text) : [];
   throw new BelayError('InvalidWorkflow', 'withParam value could not be parsed as a JSON list', {
     remedy: 'Have it be one, such as ["a", "b"], with nothing else around it.',
   });
@@ -76,32 +68,4 @@ export function readFormat(format: string): (value: number) => string {
     const padded = flags.includes('-') ? word.padEnd(Number(width)) : word.padStart(Number(width));
     return before.replaceAll('%%', '%') + padded + after.replaceAll('%%', '%');
   };
-}
-
-function textOf(value: Json): string {
-  return typeof value === 'string' ? value : goJson(value);
-}
-
-/** `(2:value)`, which follows the step's name. */
-export function itemSuffix(item: Json, index: number): string {
-  const label = isJsonObject(item)
-    ? entriesOf(item)
-        .map(([key, value]) => `${key}:${textOf(value)}`)
-        .toSorted(byCodePoint)
-        .join(',')
-    : Array.isArray(item)
-      ? `[${item.map(textOf).join(' ')}]`
-      : textOf(item);
-  return `(${index}:${label.replace(/[()]/g, '')})`;
-}
-
-/** `item.`, with no key, says that the item is a map. */
-export function itemVariables(item: Json): Variables {
-  const members = isJsonObject(item)
-    ? entriesOf(item).map(([key, value]) => [`item.${key}`, textOf(value)] as const)
-    : [];
-  const variables = variablesFrom([['item', textOf(item)], ...members]);
-  return Object.assign((name: string) => (name === 'item.' && isJsonObject(item) ? '' : variables(name)), {
-    names: variables.names,
-  });
 }

@@ -1,12 +1,11 @@
-import type { Json } from '@belay/core';
-import { itemSuffix } from '../../spec/loops.ts';
+import { itemSuffix, type Item } from '../../spec/items.ts';
 import { isFinished, type NodeStatus } from '../../status/types.ts';
 import type { NodeTree } from '../nodes/node-tree.ts';
 
 /** One item of a loop, and the name of its node. */
 export interface Iteration {
   readonly name: string;
-  readonly item: Json;
+  readonly item: Item;
 }
 
 interface Loop {
@@ -19,13 +18,13 @@ interface Loop {
  * The list can differ from the one that the loop began with, as after `argo retry --parameter`. So an iteration that
  * has a node keeps it, and a loop that has ended gains no more. Throws what `list` does, unless the loop has begun.
  */
-export function iterationsOf(nodes: NodeTree, { name, parent }: Loop, list: () => Json[]): Iteration[] {
+export function iterationsOf(nodes: NodeTree, { name, parent }: Loop, list: () => Item[]): Iteration[] {
   const begun = new Map<number, string>();
   for (const id of parent?.children ?? []) {
     const child = nodes.byId(id)?.name;
     if (child?.startsWith(`${name}(`)) begun.set(Number.parseInt(child.slice(name.length + 1)), child);
   }
-  let items: Json[] = [];
+  let items: Item[] = [];
   try {
     items = list();
   } catch (error) {
@@ -36,6 +35,6 @@ export function iterationsOf(nodes: NodeTree, { name, parent }: Loop, list: () =
   return Array.from({ length }, (_, index) => {
     const item = items[index];
     const own = begun.get(index) ?? (item === undefined ? undefined : name + itemSuffix(item, index));
-    return own === undefined ? [] : { name: own, item: item ?? null };
+    return own === undefined ? [] : { name: own, item: item ?? 'null' };
   }).flat();
 }

@@ -1,5 +1,5 @@
-import type { Json } from '@belay/core';
 import type { Scope } from '@belay/expressions';
+import type { Item } from '../../spec/items.ts';
 import { itemsOf } from '../../spec/loops.ts';
 import type { WorkflowStep } from '../../spec/schema.ts';
 import type { NodeStatus } from '../../status/types.ts';
@@ -8,7 +8,7 @@ import type { NodeStatus } from '../../status/types.ts';
 const changingTag = /\{\{(?!\s*(inputs\.|item\b|workflow\.parameters\b|(steps|tasks)\.[-\w]+\.outputs\.))/;
 
 export interface LoopList {
-  readonly items: Json[];
+  readonly items: Item[];
   /** The filled texts that could change, and are not stored yet. They are to be inputs of the loop's group node. */
   readonly toStore: { readonly name: string; readonly value: string }[];
 }

@@ -17,6 +17,11 @@ test.for([
   ],
   ["withItems: [{z: '{{workflow.name}}', a: {b: 1}}]", ['0:a:{"b":1},z:wf'], ['{"a":{"b":1},"z":"wf"}']],
   [`withParam: '[9007199254740993, "<"]'`, ['0:9007199254740993', '1:<'], ['9007199254740993', '<']],
+  [
+    `withParam: '[{"z": {"y": 1.0, "2": "<"}, "a": 1e3}, [{"b": 1, "a": 2}]]'`,
+    ['0:a:1e3,z:{"y":1.0,"2":"<"}', '1:[{"b":1,"a":2}]'],
+    ['{"a":1e3,"z":{"y":1.0,"2":"\\u003c"}}', '[{"b":1,"a":2}]'],
+  ],
   ['withSequence: {count: 2}', ['0:0', '1:1'], ['0', '1']],
   ["withSequence: {start: 1, end: -1, format: 'n%02d'}", ['0:n01', '1:n00', '2:n-1'], ['n01', 'n00', 'n-1']],
 ] as const)('%s', async ([loop, labels, items]) => {
@@ -190,4 +195,14 @@ test('steps with large manifests wait, in order, until the running ones have mad
 test('a stop also ends the wait for room', async () => {
   const run = (await begin(largeLoop)).shutDown('Stop').finish();
   expect([run.status.phase, run.starts.length]).toEqual(['Failed', 256]);
+});
+
+test('the members of an item, and aggregated results, keep the order of their keys', async () => {
+  const spec = inSteps(
+    `name: a, inline: {script: {image: i, source: '{{item.k}}'}}, withParam: '[{"k": {"z": 1, "1": "<"}}]'`,
+    `name: b, ${setMessage('{{steps.a.outputs.result}}')}`,
+  );
+  const run = await simulate(spec, ({ step }) => ({ result: step.result ? step.source : undefined }));
+  expect(run.starts[0]?.step).toMatchObject({ source: '{"z":1,"1":"<"}' });
+  expect(run.manifests.at(-1)).toBe('[{"z":1,"1":"\\u003c"}]');
 });

@@ -1,5 +1,6 @@
 import { evaluateWhen, variablesFrom, type Scope } from '@belay/expressions';
-import { itemVariables, loopsOf } from '../../spec/loops.ts';
+import { itemVariables } from '../../spec/items.ts';
+import { loopsOf } from '../../spec/loops.ts';
 import type { WorkflowStep } from '../../spec/schema.ts';
 import { hooksOf } from '../../spec/template-library.ts';
 import { hadNoItems, noItems } from '../../status/messages.ts';

@@ -1,7 +1,8 @@
 // Rebuilds the variables of a node from the stored status, outside the routine that runs it.
 import { variablesFrom, type Scope, type Variables } from '@belay/expressions';
 import { StepRepository } from '../../artifacts/repository.ts';
-import { itemVariables, loopsOf } from '../../spec/loops.ts';
+import { itemVariables } from '../../spec/items.ts';
+import { loopsOf } from '../../spec/loops.ts';
 import type { Artifact, WorkflowStep } from '../../spec/schema.ts';
 import { membersOf, type Callee } from '../../spec/template-library.ts';
 import { hadNoItems } from '../../status/messages.ts';
@@ -87,7 +88,7 @@ function callerScope(
     groupOf(run.nodes, nodeNameOf(parent, member)),
     run.outbox.attempt,
   );
-  return scope.with(itemVariables(items[Number(item)] ?? null));
+  return scope.with(itemVariables(items[Number(item)] ?? 'null'));
 }
 
 /** Undefined until the member has ended, or is a daemon that is ready. */

@@ -1,5 +1,5 @@
 // The variables through which later steps read the results of earlier ones.
-import { goJson, isJsonObject, tryParseJson } from '@belay/core';
+import { goJson, htmlEscaped, isJsonObject, jsonChildren, tryParseJson } from '@belay/core';
 import type { Authored, Variables } from '@belay/expressions';
 import type { Template, WorkflowStep } from '../../spec/schema.ts';
 import type { NodePhase, NodeStatus } from '../../status/types.ts';
@@ -91,10 +91,17 @@ function aggregate(items: readonly NodeStatus[], field: string): string | undefi
   const outputs = items.flatMap(
     ({ phase, outputs: own }) => ((phase === 'Succeeded' || phase === 'Skipped') && own) || [],
   );
-  if (field === 'outputs.result')
-    return goJson(
-      outputs.flatMap(({ result }) => (result === undefined ? [] : [tryParseJson(result) ?? result])),
+  if (field === 'outputs.result') {
+    // A result that is JSON keeps the order of its keys.
+    const results = outputs.flatMap(({ result }) =>
+      result === undefined
+        ? []
+        : (tryParseJson(result) ?? null) === null
+          ? goJson(result)
+          : jsonChildren(`[${result}]`),
     );
+    return htmlEscaped(`[${results.join(',')}]`);
+  }
   const lists = outputs.flatMap(({ parameters }) => (parameters ? [parameters] : []));
   if (field === 'outputs.parameters')
     return goJson(
