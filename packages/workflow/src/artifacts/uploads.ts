@@ -32,8 +32,7 @@ export function uploadsOf(
     if (taken.has(placeOf(upload.artifact)))
       upload = outputUpload(written, `${upload.artifact.name}.artifact/`, repository, fill);
     const [{ artifact }, other] = [upload, taken.get(placeOf(upload.artifact))];
-    // Of two optional ones, a step may mean to give either.
-    if (other && other.path !== artifact.path && !(other.optional && artifact.optional)) {
+    if (other && conflicts(other, artifact)) {
       const reason = `the artifacts '${other.name}' and '${artifact.name}' have the same key, ${keyOf(artifact)}`;
       throw new BelayError('InvalidWorkflow', reason, { remedy: 'Give each its own.' });
     }
@@ -41,6 +40,11 @@ export function uploadsOf(
     return upload;
   });
   return [...uploads, ...logs];
+}
+
+/** Whether two outputs with one key are different files. Of two optional ones, a step may mean to give either. */
+export function conflicts(a: Artifact, b: Artifact): boolean {
+  return a.path !== b.path && !(a.optional && b.optional);
 }
 
 function placeOf(artifact: Artifact): string {

@@ -1,10 +1,13 @@
 // Checks of artifacts: as inputs, as arguments and as outputs.
+import { stringifyJson } from '@belay/core';
 import { hasStore, keyOf, locationOf, storeKindOf, storeKinds } from '../artifacts/location.ts';
 import type { Artifact, Location } from '../artifacts/schema.ts';
+import { conflicts } from '../artifacts/uploads.ts';
 import { hasContainer } from '../spec/pod.ts';
 import type { Template } from '../spec/schema.ts';
 import { givenFields, unsupportedFields } from '../spec/unsupported-fields.ts';
 import type { Field } from './field.ts';
+import type { KnownVariables } from './known-variables.ts';
 import { checkNames } from './names.ts';
 import { hasTags } from './tags.ts';
 
@@ -32,11 +35,17 @@ export function checkLocation(field: Field, location: Location): void {
       .warning(`does not name a whole store, so the repository's is used, and ${unused.join(', ')} is not.`);
 }
 
+interface ArtifactRules {
+  readonly namesAreFilled?: boolean;
+  /** The variables that the tags in an artifact's store may name, if not those of its other fields. */
+  readonly knownToSource?: (artifact: Artifact) => KnownVariables;
+}
+
 /** What inputs, arguments and outputs have in common. */
 export function checkArtifacts(
   field: Field,
   artifacts: readonly Artifact[] | undefined,
-  namesAreFilled = false,
+  { namesAreFilled = false, knownToSource = () => field.known }: ArtifactRules,
 ): [Field, Artifact][] {
   const items = field.items(artifacts);
   checkNames(
@@ -45,7 +54,7 @@ export function checkArtifacts(
   );
   for (const [at, artifact] of items) {
     const { name, path, globalName, subPath, from, fromExpression, archive, archiveLogs } = artifact;
-    checkLocation(at, artifact);
+    checkLocation(at.knowing(knownToSource(artifact)), artifact);
     at.checkTags({ path, globalName, subPath, ...(namesAreFilled && { name }) });
     if ([from, fromExpression, storeKindOf(artifact)].filter(Boolean).length > 1)
       at.error('only one of from, fromExpression and a store may be given');
@@ -73,7 +82,9 @@ export function checkSource(field: Field, artifact: Artifact): void {
 }
 
 export function checkOutputArtifacts(field: Field, template: Template): void {
-  for (const [at, artifact] of checkArtifacts(field, template.outputs?.artifacts, true)) {
+  const outputs = checkArtifacts(field, template.outputs?.artifacts, { namesAreFilled: true });
+  checkKeysDiffer(outputs);
+  for (const [at, artifact] of outputs) {
     const { path, from, fromExpression, git, raw, http, artifactory, artifactGC } = artifact;
     if (template.steps ?? template.dag) {
       checkSource(at, artifact);
@@ -90,5 +101,20 @@ export function checkOutputArtifacts(field: Field, template: Template): void {
       at.warning('has no key, so it is stored in the repository.');
     if ((http ?? artifactory) && artifactGC?.strategy?.startsWith('On'))
       at.at('artifactGC').warning('has no effect: nothing is deleted over HTTP.');
+  }
+}
+
+/** Argo lets the later one overwrite the earlier, so this is no reason to refuse the workflow. */
+function checkKeysDiffer(outputs: readonly [Field, Artifact][]): void {
+  const byPlace = new Map<string, Artifact>();
+  for (const [at, artifact] of outputs) {
+    if (!artifact.path || keyOf(artifact) === '') continue;
+    const place = stringifyJson(locationOf(artifact));
+    const other = byPlace.get(place);
+    if (other && conflicts(other, artifact))
+      at.warning(
+        `has the same key as '${other.name}', so the step would end as an Error. Give each its own.`,
+      );
+    byPlace.set(place, artifact);
   }
 }

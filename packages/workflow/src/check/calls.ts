@@ -19,9 +19,13 @@ interface CallSite {
 
 export function checkCall(context: CheckContext, caller: Field, site: CallSite): void {
   const { reference, key = 'template', inherited, isOpen } = site;
-  const given = checkArguments(caller.at('arguments'), reference.arguments);
   const field = caller.at(reference.templateRef ? 'templateRef' : reference.inline ? 'inline' : key);
   const template = calleeOf(context, field, reference);
+  const given = checkArguments(
+    caller.at('arguments'),
+    reference.arguments,
+    template && (template.inputs ?? {}),
+  );
   if (template === undefined) return;
 
   const callee = template.name ? `template '${template.name}'` : 'the inline template';

@@ -5,6 +5,7 @@ import type { Parameters, Template } from '../spec/schema.ts';
 import type { TemplateLibrary } from '../spec/template-library.ts';
 import type { Step, StepOf } from '../templates/kinds.ts';
 import type { Field } from './field.ts';
+import type { OmittedInputs } from './inputs.ts';
 
 type Validator<S> = (step: S, hasTags: (text: string) => boolean) => Promise<readonly Problem[]>;
 
@@ -27,6 +28,9 @@ export interface CheckContext extends CheckOptions {
   readonly templateScope: string;
   readonly workflowArguments: Parameters | undefined;
   readonly artifactGC: WorkflowArtifactGC | undefined;
+  readonly omittedInputs: OmittedInputs;
+  /** The templates that every run gets to, unless it fails first. */
+  readonly alwaysRun: ReadonlySet<Template>;
   /** For each other template scope, the first place in the workflow that refers to it. */
   readonly referrers: Map<string, FieldPath>;
   /** That place for the scope that is being checked. */

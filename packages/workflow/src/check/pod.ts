@@ -20,7 +20,7 @@ export function checkTemplatePod(field: Field, template: Template): void {
   for (const key of kindOf(template) ? [] : podFieldsIn(template))
     if (!inherited.includes(key)) field.at(key).warning(`'${key}' has no effect: this template has no pod.`);
   if (template.daemon && !hasContainer(template))
-    field.at('daemon').error('is only valid for a container or a script');
+    field.at('daemon').warning('has an effect only on a container or a script.');
   for (const [at, { path, from, fromExpression, name }] of field
     .at('inputs', 'artifacts')
     .items(template.inputs?.artifacts)) {

@@ -17,7 +17,7 @@ export function checkRetryStrategy(field: Field, strategy: RetryStrategy | undef
   for (const key of ['duration', 'cap', 'maxDuration'] as const)
     field.at('backoff', key).checkText(backoff[key], readSeconds);
   if (!backoff.duration && (backoff.factor || backoff.cap))
-    field.at('backoff', 'duration').error('is required beside factor and cap');
+    field.at('backoff', 'duration').warning('is missing, so factor and cap have no effect.');
 }
 
 export function checkSynchronization(field: Field, synchronization: Synchronization | undefined): void {

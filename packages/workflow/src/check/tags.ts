@@ -37,7 +37,8 @@ export function* tagProblems(text: string, context: TextContext): Generator<Prob
     const why = known.explain?.(tag) ?? explainGenerally(tag);
     const hint = why ? `: ${why}` : context.suggest(tag, () => candidatesFor(tag, known)) || remedyFor(tag);
     const within = positionAt(text, offsetOf(tag, text));
-    yield { ...errorAt(path, `failed to resolve {{${tag}}}${hint}`), within };
+    const problemAt = known.mayBeUnread ? warningAt : errorAt;
+    yield { ...problemAt(path, `failed to resolve {{${tag}}}${hint}`), within };
   }
 }
 

@@ -1,5 +1,4 @@
 import { parseDuration, type Problem } from '@belay/core';
-import { strategyOf } from '../artifacts/garbage.ts';
 import { storeKindOf } from '../artifacts/location.ts';
 import { isComplete } from '../artifacts/repository.ts';
 import type { Template } from '../spec/schema.ts';
@@ -15,10 +14,11 @@ import { bodiesOf, bodyFields } from '../templates/schemas.ts';
 import { checkLocation } from './artifacts.ts';
 import type { CheckContext, StepValidators } from './context.ts';
 import { checkDag } from './dag.ts';
-import { checkParameterCycles, checkParameters } from './data.ts';
 import type { Field } from './field.ts';
+import { checkInputs } from './inputs.ts';
 import { extend } from './known-variables.ts';
 import { checkSteps } from './members.ts';
+import { checkMemoize } from './memoize.ts';
 import { checkMetrics } from './metrics.ts';
 import { checkOutputs } from './outputs.ts';
 import { checkTemplatePod } from './pod.ts';
@@ -32,11 +32,9 @@ export async function checkTemplate(outer: CheckContext, field: Field, template:
   // Checking one adds its inline templates to the list.
   for (const [at, next] of context.unchecked) {
     const inside = at.knowing(extend(at.known, templateVariables(next)));
+    checkInputs(inside.at('inputs'), next.inputs, context.omittedInputs.get(next));
     checkSettings(inside, next);
-    if (next.memoize && next.outputs?.artifacts?.some((artifact) => strategyOf(artifact, context.artifactGC)))
-      at.at('memoize').warning(
-        'stores nothing, since artifactGC deletes an output. Give that the strategy Never.',
-      );
+    checkMemoize(context, inside.at('memoize'), next);
     checkBody(context, inside, next);
     const draft = kindOf(next)?.draftOf?.(next);
     if (draft === undefined) continue;
@@ -51,7 +49,6 @@ function checkSettings(field: Field, template: Template): void {
   if (bodies.length === 0)
     field.error(`does nothing. Give it ${bodyFields.slice(0, -1).join(', ')} or ${bodyFields.at(-1)}.`);
 
-  checkParameterCycles('inputs', checkParameters(field.at('inputs'), template.inputs));
   checkRetryStrategy(field.at('retryStrategy'), template.retryStrategy);
   field.at('timeout').checkText(template.timeout, parseDuration);
   checkSynchronization(field.at('synchronization'), template.synchronization);
@@ -75,13 +72,10 @@ function checkSettings(field: Field, template: Template): void {
 
 /** The settings about where results go. */
 function checkStorage(field: Field, template: Template): void {
-  const { archiveLocation = {}, memoize } = template;
+  const { archiveLocation = {} } = template;
   checkLocation(field.at('archiveLocation'), archiveLocation);
   if (storeKindOf(archiveLocation) && !isComplete(archiveLocation))
     field.at('archiveLocation').warning('needs both a store and a key, so the repository is used instead.');
-  field.at('memoize').checkTags({ key: memoize?.key, cache: memoize?.cache });
-  field.at('memoize', 'maxAge').checkText(memoize?.maxAge, parseDuration);
-  if (memoize && template.daemon) field.at('memoize').error('is not valid for a daemon');
   if ((annotationIn(template, resultAnnotation) ?? 'tail') !== 'tail')
     field.at('annotations', resultAnnotation).error("must be 'tail'");
   field

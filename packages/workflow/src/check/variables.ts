@@ -1,6 +1,6 @@
 // Which variables a workflow and its steps offer.
 import { fixedGlobals } from '../spec/fixed-globals.ts';
-import { containerNamesOf } from '../spec/pod.ts';
+import { containerNamesOf, isDaemon } from '../spec/pod.ts';
 import type { Template, Workflow } from '../spec/schema.ts';
 import { referencesIn, templatesOf } from '../spec/template-library.ts';
 import { kindOf, outputsOf } from '../templates/kinds.ts';
@@ -55,7 +55,7 @@ export function resultsOf(template: Template | undefined, isLoop: boolean): stri
   return [
     ...always,
     ...(template && kindOf(template)?.hasResult ? ['outputs.result', 'hostNodeName'] : []),
-    ...(template?.daemon ? ['ip'] : []),
+    ...(template && isDaemon(template) ? ['ip'] : []),
     ...(isLoop ? ['outputs.parameters'] : []),
     ...outputs,
     ...(template ? artifactsOf(template) : []).map((name) => `outputs.artifacts.${name}`),

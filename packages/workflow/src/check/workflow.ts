@@ -6,11 +6,12 @@ import { checkCall, checkHooks } from './calls.ts';
 import type { CheckContext, CheckOptions } from './context.ts';
 import { checkArguments, checkParameterCycles, hasValue } from './data.ts';
 import { Field } from './field.ts';
+import { omittedInputs } from './inputs.ts';
 import type { KnownVariables } from './known-variables.ts';
 import { checkMetrics } from './metrics.ts';
 import { checkNames, checkWorkflowName } from './names.ts';
 import { checkPodFields } from './pod.ts';
-import { checkRecursion } from './recursion.ts';
+import { alwaysRun, checkRecursion } from './recursion.ts';
 import { checkRetryStrategy, checkSynchronization } from './strategies.ts';
 import { checkTemplate } from './template.ts';
 import { globalVariables } from './variables.ts';
@@ -54,6 +55,8 @@ function contextFor(workflow: Workflow, options: WorkflowCheck): CheckContext {
     templateScope: library.local,
     workflowArguments,
     artifactGC: workflow.spec.artifactGC,
+    omittedInputs: omittedInputs(workflow, library, options.isTemplate),
+    alwaysRun: options.isTemplate ? new Set() : alwaysRun(workflow.spec),
     referrers: new Map(),
     unchecked: [],
   };
@@ -94,7 +97,8 @@ function checkSettings(field: Field, spec: WorkflowSpec, { aboutToRun, isTemplat
     at[aboutToRun ? 'error' : 'warning'](
       `the parameter '${name}' has no value. Pass it with -p ${name}=VALUE.`,
     );
-  checkParameterCycles('workflow', parameters);
+  // The workflow that uses a WorkflowTemplate may replace them.
+  checkParameterCycles('workflow', parameters, isTemplate ? 'warning' : 'error');
   checkRetryStrategy(inAnyTemplate.at('retryStrategy'), spec.retryStrategy);
   checkSynchronization(field.at('synchronization'), spec.synchronization);
 

@@ -10,6 +10,7 @@ const tasks = (...each: string[]) =>
 const manifest = (text: string) => template(`resource: {action: get, manifest: '${text}'}`);
 const echo = (value: string) => `template: echo, arguments: {parameters: [{name: text, value: '${value}'}]}`;
 const output = (fields: string) => template(`${body}, outputs: {parameters: [{name: out, ${fields}}]}`);
+const memoize = 'memoize: {key: a_b, cache: {configMap: {name: c}}}';
 const spec = (fields: string) => `{entrypoint: ok, ${fields}}`;
 
 /** Paths are given from the first template where they start with a dot. */
@@ -172,7 +173,7 @@ describe('one mistake gives one error, at its place', () => {
     ],
     [template('resource: {action: get, manifestFrom: {artifact: {name: a}}}'), "has no input artifact 'a'"],
     [template(`${body}, inputs: {artifacts: [{name: a}]}`), 'inputs.artifacts.a was not supplied'],
-    [template(`${body}, daemon: true`), '.daemon: is only valid for a container'],
+    [template(`${body}, ${memoize}`), '.memoize.key: invalid cache key: a_b'],
     [step('template: ok, inline: {suspend: {}}'), 'only one of template, templateRef and inline'],
     [step('template: ok, when: a b == c'), '.steps[0][0].when: '],
     [step('template: ok, withItems: [1], withParam: "[]"'), 'a step has one loop'],
@@ -195,10 +196,6 @@ describe('one mistake gives one error, at its place', () => {
     [
       template(`${body}, retryStrategy: {backoff: {duration: 1, factor: 1.5}}`),
       ".retryStrategy.backoff.factor: '1.5' is not a whole number",
-    ],
-    [
-      template(`${body}, retryStrategy: {backoff: {factor: 2}}`),
-      '.retryStrategy.backoff.duration: is required',
     ],
     [
       output('valueFrom: {jsonPath: a, jqFilter: b}'),
@@ -264,6 +261,22 @@ test.each([
   const { workflow, problems } = await read(documentOf(text));
   expect(problems).toEqual([]);
   expect(workflow).toBeDefined();
+});
+
+test.each([
+  [template(`${body}, daemon: true`), '.daemon: has an effect only on a container'],
+  [template(`${body}, retryStrategy: {backoff: {factor: 2}}`), '.backoff.duration: is missing'],
+  [spec(template(`${body}, ${memoize}`)), '.memoize.key: invalid cache key: a_b'],
+  [step(`inline: {${body}, ${memoize}}, when: 'false'`), '.memoize.key: invalid cache key: a_b'],
+  [
+    template(
+      'container: {image: i}, outputs: {artifacts: [{name: a, path: /a, s3: {key: k}}, {name: b, path: /b, s3: {key: k}}]}',
+    ),
+    ".outputs.artifacts[1]: has the same key as 'a'",
+  ],
+])('Argo runs %s, so it only gets a warning', async (text, warning) => {
+  const { errors, warnings } = await read(documentOf(text));
+  expect([errors, warnings]).toEqual([[], [expect.stringContaining(warning)]]);
 });
 
 test('a pod field on a template that has no pod gets a warning', async () => {

@@ -203,3 +203,8 @@ function volumesFor(
     ...shared.map((volume) => fillMap(volume, fillShared)),
   ];
 }
+
+/** Any other template with `daemon` runs to its end, as if it had none. */
+export function isDaemon(template: Template): boolean {
+  return template.daemon === true && hasContainer(template);
+}

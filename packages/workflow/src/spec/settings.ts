@@ -19,6 +19,13 @@ export function readSeconds(text: string): number {
   return parseDuration(text, { bareSeconds: true });
 }
 
+export function readCacheKey(text: string): string {
+  if (/^[a-z\d][-a-z\d]{0,252}$/i.test(text)) return text;
+  throw new BelayError('InvalidWorkflow', `invalid cache key: ${text.slice(0, 300)}`, {
+    remedy: "Use at most 253 letters, digits and '-', starting with a letter or digit.",
+  });
+}
+
 const retryPolicies = ['OnFailure', 'OnError', 'Always', 'OnTransientError'] as const;
 
 export type RetryPolicy = (typeof retryPolicies)[number];

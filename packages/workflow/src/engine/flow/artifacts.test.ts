@@ -198,7 +198,9 @@ test.for([
 
 test('a step that fails is not memoized, and a key that no ConfigMap can have is an Error', async () => {
   expect((await simulate(memoized('key: k'), () => ({ phase: 'Failed' }))).requests).toHaveLength(1);
-  expect((await simulate(memoized('key: a b'))).node('wf[0].a').message).toContain('invalid cache key: a b');
+  expect((await simulate(memoized("key: 'a {{workflow.name}}'"))).node('wf[0].a').message).toContain(
+    'invalid cache key: a wf',
+  );
 });
 
 const giving = (artifacts: string) =>

@@ -1,4 +1,5 @@
 import { BelayError } from '@belay/core';
+import { isDaemon } from '../../spec/pod.ts';
 import type { TemplateRef } from '../../spec/schema.ts';
 import {
   describeTemplateScope,
@@ -35,7 +36,7 @@ export function* invoke(run: RunState, invocation: Invocation): Routine<CallResu
   const strategy = call.template.retryStrategy ?? run.spec.retryStrategy;
   const begin = (resolved: Call): Routine<CallResult> =>
     strategy === undefined ? attempt(run, resolved) : retry(run, resolved, strategy);
-  if (!call.template.daemon) return yield* begin(call);
+  if (!isDaemon(call.template)) return yield* begin(call);
   const ready = call.daemons.start(call.cancelScope, (cancelScope, onReady) =>
     begin({ ...call, cancelScope, onReady }),
   );

@@ -2,7 +2,7 @@
 import { parseDuration } from '@belay/core';
 import { StepRepository } from '../../artifacts/repository.ts';
 import type { Upload } from '../../artifacts/uploads.ts';
-import { claimVolumes, containerNamesOf, hasContainer, podRequestOf } from '../../spec/pod.ts';
+import { claimVolumes, containerNamesOf, hasContainer, podRequestOf, isDaemon } from '../../spec/pod.ts';
 import { readCount, readSeconds } from '../../spec/settings.ts';
 import { actionRecorded, isActionRecorded, progressOf, stoppingOn } from '../../status/messages.ts';
 import { kindOf, type Step } from '../../templates/kinds.ts';
@@ -139,7 +139,7 @@ function outcomeOf(
   if (cancellation?.reason === 'TemplateEnded' || (cancellation?.reason === 'Shutdown' && node.daemoned))
     return { phase: 'Succeeded', host, outputs: artifacts && { artifacts } };
   const succeeded = phase === 'Succeeded';
-  if (template.daemon && succeeded)
+  if (isDaemon(template) && succeeded)
     return {
       phase: 'Failed',
       message: 'the daemon ended by itself',

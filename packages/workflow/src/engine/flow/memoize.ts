@@ -1,9 +1,10 @@
 // `memoize`: a template's outputs, kept in a ConfigMap under a key. The entries are Argo's.
-import { BelayError, checkShape, parseDuration, stringifyJson, tryParseJson } from '@belay/core';
+import { checkShape, parseDuration, stringifyJson, tryParseJson } from '@belay/core';
 import * as z from 'zod/mini';
 import { strategyOf } from '../../artifacts/garbage.ts';
 import { hasStore } from '../../artifacts/location.ts';
 import { withoutNullFields } from '../../spec/fields.ts';
+import { readCacheKey } from '../../spec/settings.ts';
 import { outputs as outputsSchema } from '../../status/read.ts';
 import { timestamp } from '../../status/timestamp.ts';
 import type { NodeStatus, Outputs } from '../../status/types.ts';
@@ -27,11 +28,7 @@ export function* recall(
   if (template.memoize === undefined || node.memoizationStatus) return undefined;
   const fill = (text: string): string => scope.fill(text, { strict: true });
   const { key: written, maxAge, cache } = template.memoize;
-  const where = { key: fill(written), cacheName: fill(cache.configMap.name) };
-  if (!/^[a-z\d][-a-z\d]{0,252}$/i.test(where.key)) {
-    const remedy = "Use at most 253 letters, digits and '-', starting with a letter or digit.";
-    throw new BelayError('InvalidWorkflow', `invalid cache key: ${where.key.slice(0, 300)}`, { remedy });
-  }
+  const where = { key: readCacheKey(fill(written)), cacheName: fill(cache.configMap.name) };
   const text = yield* ask(
     run.outbox,
     { kind: 'readCache', ...where },
