@@ -3,12 +3,13 @@ import manifest from '../package.json' with { type: 'json' };
 import { defineCertsCommands } from './certs/commands.ts';
 import type { DashboardOptions } from './commands/dashboard.ts';
 import type { LintOptions } from './commands/lint.ts';
+import type { MigrateCheckOptions } from './commands/migrate.ts';
 import type { RunOptions } from './commands/run.ts';
 import type { WaitOptions } from './commands/wait.ts';
 import { defineCompletionCommands } from './completion/commands.ts';
 import { define } from './define.ts';
 import { defineHelmCommands } from './helm/commands.ts';
-import { port, strictOption, withCommonOptions, withParameterOptions } from './options.ts';
+import { nonEmpty, port, strictOption, withCommonOptions, withParameterOptions } from './options.ts';
 import { storedSummaries } from './stored/summaries.ts';
 
 /** The commands and their options. Each one's code is loaded only when it runs, so that help is instant. */
@@ -70,6 +71,18 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
 
   defineHelmCommands(program);
   defineCertsCommands(program);
+
+  define<MigrateCheckOptions>(
+    withCommonOptions(program.command('migrate').description('move a cluster from Argo to Belay'))
+      .enablePositionalOptions()
+      .command('check')
+      .description("report what stands in the way of replacing Argo's controller; it changes nothing")
+      .option('--values <file>', "write the chart's values there", nonEmpty)
+      .option('--in-place', "check for a change of the image in Argo's Deployment, and not for the chart")
+      .option('--deployment <name>', "Argo's controller, if the cluster or -n has several", nonEmpty),
+    ['belay migrate check --values belay-values.yaml', 'belay migrate check -n argo --in-place'],
+    async () => (await import('./commands/migrate.ts')).check,
+  );
 
   define<DashboardOptions>(
     program

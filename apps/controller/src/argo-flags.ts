@@ -1,6 +1,18 @@
 // Running in the place of Argo's controller, in a Deployment that was written for it.
 import { basename } from 'node:path';
+import { messageOf } from '@belay/core';
+import {
+  argoConfigMap,
+  argoFlagsTaken,
+  argoFlagsWithoutEffect,
+  argoProgram,
+  flagNameOf,
+  readGoBoolean,
+  variableOfFlag,
+} from '@belay/reconciler';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+
+export { argoLeaseName } from '@belay/reconciler';
 
 /** What Argo's flags say, beside those that Belay has under the same names. */
 export interface ArgoOptions {
@@ -9,31 +21,12 @@ export interface ArgoOptions {
   readonly loglevel?: string;
 }
 
-/** Belay has no pools of workers, writes only JSON logs, and refuses each workflow that needs a plugin. */
-const withoutEffect = [
-  'burst <number>',
-  'cron-workflow-workers <number>',
-  'gloglevel <number>',
-  'log-format <format>',
-  'pod-cleanup-workers <number>',
-  'pod-workers <number>',
-  'workflow-archive-workers <number>',
-  'workflow-ttl-workers <number>',
-  'workflow-workers <number>',
-  'container-runtime-executor <name>',
-  'executor-plugins [boolean]',
-  'workflow-level-executor-plugins [boolean]',
-];
-
-/** Argo takes these from variables such as `ARGO_MANAGED_NAMESPACE` too. */
-const sharedFlags = ['configmap', 'executor-image', 'executor-image-pull-policy', 'namespace', 'qps'];
-
 /** Where Argo's manifests probe `/healthz`. */
 export const argoHealthPort = 6060;
 
 /** The image has the program under Argo's name too, and Argo's controller cannot be elected without that variable. */
 export function standsInForArgo(program: string, env: NodeJS.ProcessEnv): boolean {
-  return basename(program) === 'workflow-controller' || env.LEADER_ELECTION_IDENTITY !== undefined;
+  return basename(program) === argoProgram || env.LEADER_ELECTION_IDENTITY !== undefined;
 }
 
 /** In Argo's place, this also gives the other flags Argo's defaults and variables. */
@@ -46,21 +39,33 @@ export function addArgoFlags(command: Command, env: NodeJS.ProcessEnv, isStandIn
     new Option('--managed-namespace <name>', 'with --namespaced: run those of this namespace instead'),
     new Option('--loglevel <level>').choices(['debug', 'info', 'warn', 'error']).hideHelp(),
   ];
-  for (const option of [...own, ...withoutEffect.map((flag) => new Option(`--${flag}`).hideHelp())])
+  for (const option of [...own, ...argoFlagsWithoutEffect.map((flag) => new Option(`--${flag}`).hideHelp())])
     command.addOption(option);
   if (!isStandIn) return;
-  command.setOptionValueWithSource('configmap', 'workflow-controller-configmap', 'default');
+  command.setOptionValueWithSource('configmap', argoConfigMap, 'default');
   command.setOptionValueWithSource('host', '0.0.0.0', 'default');
   if (env.LEADER_ELECTION_DISABLE === 'true')
     command.setOptionValueWithSource('leaderElection', false, 'default');
-  for (const option of command.options.filter(
-    (each) => own.includes(each) || sharedFlags.includes(each.name()),
-  ))
-    option.env(`ARGO_${option.name().toUpperCase().replaceAll('-', '_')}`);
+  const taken = argoFlagsTaken.map(flagNameOf);
+  for (const option of command.options.filter((each) => taken.includes(each.name()))) {
+    // Commander reads a variable only for an option that named it before it was added.
+    const variable = variableOfFlag(option.name());
+    const text = env[variable];
+    if (!text) continue;
+    try {
+      command.setOptionValueWithSource(
+        option.attributeName(),
+        option.parseArg?.<unknown>(text, undefined) ?? text,
+        'env',
+      );
+    } catch (error) {
+      command.error(`error: ${variable} is invalid. ${messageOf(error)}`);
+    }
+  }
 }
 
 export function flagsWithoutEffect(command: Command): string[] {
-  const names = withoutEffect.map((flag) => flag.split(' ')[0]);
+  const names = argoFlagsWithoutEffect.map(flagNameOf);
   return command.options
     .filter(
       (option) =>
@@ -69,12 +74,8 @@ export function flagsWithoutEffect(command: Command): string[] {
     .map((option) => `--${option.name()}`);
 }
 
-/** Argo's own, so that the two never lead at once while one replaces the other. */
-export function argoLeaseName(instanceId: string | undefined): string {
-  return instanceId ? `workflow-controller-${instanceId}` : 'workflow-controller';
-}
-
 function booleanOf(text: string): boolean {
-  if (/^(true|t|1|false|f|0)$/i.test(text)) return /^[t1]/i.test(text);
+  const value = readGoBoolean(text);
+  if (value !== undefined) return value;
   throw new InvalidArgumentError('It must be true or false.');
 }

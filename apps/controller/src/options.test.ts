@@ -1,3 +1,4 @@
+import { argoFlagsTaken, argoFlagsWithoutEffect, readArgoFlags } from '@belay/reconciler';
 import { afterEach, expect, test, vi } from 'vitest';
 import { namespacesOf, parseOptions } from './options.ts';
 
@@ -74,4 +75,14 @@ test("only in Argo's place does it take Argo's defaults and variables", () => {
   });
   expect(parseOptions(args)).toMatchObject({ ...always, host: '127.0.0.1', leaderElection: true });
   expect(parseOptions(args).namespaced).toBeUndefined();
+});
+
+test('it takes each flag that the migration check says it takes', () => {
+  const samples = { 'loglevel <level>': 'warn', 'executor-image-pull-policy <policy>': 'Never' };
+  const flags = [...argoFlagsTaken, ...argoFlagsWithoutEffect];
+  const args = flags.flatMap((flag) =>
+    `--${flag.replace(/ \[.*/, '').replace(/<.*/, samples[flag] ?? '7')}`.split(' '),
+  );
+  expect(readArgoFlags(args, new Map()).size).toBe(flags.length);
+  expect(parseOptions(args, true).ignored).toHaveLength(argoFlagsWithoutEffect.length);
 });

@@ -2,6 +2,8 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { addArgoFlags, flagsWithoutEffect, type ArgoOptions } from './argo-flags.ts';
 
+export { namespacesOf } from '@belay/reconciler';
+
 export interface Options extends ArgoOptions {
   readonly isArgoStandIn: boolean;
   /** The flags of Argo's that were given, and that have no effect. */
@@ -111,18 +113,6 @@ export function parseOptions(args: readonly string[], isArgoStandIn = false): Op
     ...(options.managedNamespace && !options.namespaced ? ['--managed-namespace'] : []),
   ];
   return { ...options, logLevel: options.loglevel ?? options.logLevel, isArgoStandIn, ignored };
-}
-
-/** The controller's own namespace, and the one whose workflows it runs, if its flags name one. */
-export function namespacesOf(
-  options: Options,
-  ofKubeconfig: string,
-): { own: string; watched: string | undefined } {
-  const { namespace, namespaced, managedNamespace, isArgoStandIn } = options;
-  // To Argo, --namespace says where the controller is installed.
-  const own = (isArgoStandIn && namespace) || ofKubeconfig;
-  if (namespaced) return { own, watched: managedNamespace || namespace || own };
-  return { own, watched: isArgoStandIn ? undefined : namespace };
 }
 
 export const instanceIdPattern = /^[a-z\d]([-\w.]{0,61}[a-z\d])?$/i;

@@ -41,7 +41,7 @@ export function inFileOrder(diagnostics: readonly Diagnostic[]): Diagnostic[] {
 }
 
 /** `2 errors and 1 warning` */
-export function summarize(diagnostics: readonly Diagnostic[]): string {
+export function summarize(diagnostics: readonly Pick<Diagnostic, 'severity'>[]): string {
   const errors = diagnostics.filter(isError).length;
   const counts = Object.entries({ error: errors, warning: diagnostics.length - errors });
   const parts = counts.filter(([, count]) => count > 0).map(([noun, count]) => counted(count, noun));

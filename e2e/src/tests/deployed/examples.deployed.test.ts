@@ -67,7 +67,7 @@ describe.concurrent('the example of', () => {
     const { expect } = context;
     const { run, get, succeeded } = await namespaceWithShell(context, 'moving');
     await run(
-      adapted(example('docs/guides/move-from-argo.md', 'helm install'), {
+      adapted(example('docs/migrate.md', 'helm install'), {
         'install belay': 'install beside',
       }),
     );

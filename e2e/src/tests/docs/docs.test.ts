@@ -49,6 +49,7 @@ test.for([
   'certs check',
   'certs rotate',
   'certs write-values',
+  'migrate check',
   'dashboard',
 ])('every option of belay %s is in the manual', async (command) => {
   const { stdout } = await belay([...command.split(' '), '--help']);
