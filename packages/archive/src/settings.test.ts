@@ -50,6 +50,13 @@ test.for([
   expect(awaitsArchive(read(fields).value, labels)).toBe(awaits);
 });
 
+test('without the setting, only a workflow that is marked Pending is kept', () => {
+  expect([{ [status]: 'Pending' }, {}].map((labels) => awaitsArchive(undefined, labels))).toEqual([
+    true,
+    false,
+  ]);
+});
+
 test('the same rule is a label selector', () => {
   expect(awaitsArchiveSelector(read({ archiveLabelSelector }).value)).toBe(
     `${status} notin (Archived),keep in (true)`,

@@ -50,6 +50,7 @@ export class Controller {
   readonly #finalizing = new MetadataCache();
   #session: LeaderSession | undefined;
   #isElectable = true;
+  #archiveBacklog = (): number => 0;
 
   constructor(options: ControllerOptions) {
     this.#options = options;
@@ -66,6 +67,11 @@ export class Controller {
 
   get running(): number {
     return this.#session?.running ?? 0;
+  }
+
+  /** How many finished workflows wait for the archive. Only the leader counts them. */
+  get awaitingArchive(): number {
+    return this.#archiveBacklog();
   }
 
   get load(): Load | undefined {
@@ -117,7 +123,7 @@ export class Controller {
     const leading = AbortSignal.any(lease ? [signal, lease.lost] : [signal]);
     cron.lead(leading);
     startFinalizing(dependencies, this.#finalizing, leading);
-    startArchiving(dependencies, leading);
+    this.#archiveBacklog = startArchiving(dependencies, leading);
     startRetentionPolicy(dependencies, leading);
     await abortable(leading, () => undefined).catch(() => {});
     const stopListening = onAbort(lease?.lost, () => session.end());

@@ -11,4 +11,6 @@ export const limits = {
   listBytes: 64 * 2 ** 20,
   /** How long a request waits for the API server. */
   timeoutMilliseconds: 30_000,
+  /** How long a list waits for each thousand archived workflows. The live ones can then still be read in time. */
+  archiveMilliseconds: 15_000,
 } as const;

@@ -147,6 +147,20 @@ describe.concurrent('the archive', () => {
     expect(ns.controller.log()).not.toContain(databaseLogin.password);
   });
 
+  test('lists the live workflows while the database hangs', async (context) => {
+    const { expect } = context;
+    const ns = await archivedNamespace(context);
+    await ns.submit('job', {});
+    await ns.labelled('job', 'Archived');
+    const locked = ns.sql('begin; lock argo_archived_workflows; select pg_sleep(600)').catch(() => {});
+    const sleeper = "from pg_stat_activity where wait_event = 'PgSleep'";
+    await until(() => ns.sql(`select pid ${sleeper}`));
+    const listed = await ns.call('workflows/{ns}');
+    await ns.sql(`select pg_terminate_backend(pid) ${sleeper}`);
+    await locked;
+    expect([namesIn(listed), listed.headers.has('warning')]).toEqual([['job'], true]);
+  });
+
   test('asks Kubernetes what each caller may do', async (context) => {
     const { expect } = context;
     const ns = await archivedNamespace(context);

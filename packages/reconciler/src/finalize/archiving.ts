@@ -4,7 +4,7 @@ import { BelayError, sleep } from '@belay/core';
 import { hasStatus, type Target } from '@belay/kube';
 import { archivingLabel, completedLabel } from '@belay/workflow';
 import type { Dependencies } from '../dependencies.ts';
-import { keyOf } from '../metadata-cache.ts';
+import { keyOf, type MetadataCache } from '../metadata-cache.ts';
 import { WorkQueue, type Reconcile } from '../work-queue.ts';
 import { watchFinished } from './finished-workflows.ts';
 import { whileConfigured } from './while-configured.ts';
@@ -13,22 +13,35 @@ const workers = 4;
 const expiryInterval = 3_600_000;
 const expiryRetryDelay = 60_000;
 
-/** Runs until the signal aborts, and costs nothing while no archive is configured. */
-export function startArchiving(dependencies: Dependencies, signal: AbortSignal): void {
-  const { config } = dependencies;
+/** Runs until the signal aborts, and costs nothing while no archive is configured. Returns a count of the backlog. */
+export function startArchiving(dependencies: Dependencies, signal: AbortSignal): () => number {
+  const { archive, config, log } = dependencies;
+  let backlog = (): number => 0;
+  // A wrong setting shows at once, and not when the first workflow ends.
+  const logUnusable = (error: unknown): void =>
+    log.error({ cause: BelayError.from(error).message }, 'cannot connect to the archive');
   void whileConfigured(
-    () => awaitsArchiveSelector(config().persistence),
-    (selector, running) => archiveMatching(dependencies, selector, running),
+    () => config().persistence?.postgresql,
+    () => void archive.connect().catch(logUnusable),
     signal,
   );
   void whileConfigured(
-    () => (config().persistence?.postgresql && config().persistence?.archiveTTL) || undefined,
+    () => awaitsArchiveSelector(config().persistence),
+    (selector, running) => {
+      const cache = archiveMatching(dependencies, selector, running);
+      backlog = () => (running.aborted ? 0 : cache.entries.size);
+    },
+    signal,
+  );
+  void whileConfigured(
+    () => (config().persistence?.archive && config().persistence?.archiveTTL) || undefined,
     (timeToLive, running) => void deleteExpired(dependencies, timeToLive, running),
     signal,
   );
+  return () => backlog();
 }
 
-function archiveMatching(dependencies: Dependencies, selector: string, signal: AbortSignal): void {
+function archiveMatching(dependencies: Dependencies, selector: string, signal: AbortSignal): MetadataCache {
   const { client, archive, config, log } = dependencies;
   const cache = watchFinished(dependencies, selector, signal);
   /** The version keeps the label off a Workflow that has been retried since. */
@@ -68,6 +81,7 @@ function archiveMatching(dependencies: Dependencies, selector: string, signal: A
   };
   const queue = new WorkQueue(reconcile, workers, signal);
   cache.onChange = (_, { target }) => queue.add(target);
+  return cache;
 }
 
 async function deleteExpired(

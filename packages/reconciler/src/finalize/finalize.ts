@@ -1,4 +1,4 @@
-import { awaitsArchive, awaitsArchiveSelector } from '@belay/archive';
+import { awaitsArchive } from '@belay/archive';
 import { objectAt } from '@belay/core';
 import { hasStatus, type Target } from '@belay/kube';
 import { completedLabel, readStatus, readStoredStatus } from '@belay/workflow';
@@ -35,7 +35,7 @@ export function startFinalizing(dependencies: Dependencies, cache: MetadataCache
   cache.onChange = (_, { target }) => queue.add(target);
   // At the start, and whenever the archive may have stopped holding some back.
   const addAll = (): void => cache.entries.forEach(({ target }) => queue.add(target));
-  void whileConfigured(() => awaitsArchiveSelector(dependencies.config().persistence) ?? '', addAll, signal);
+  void whileConfigured(() => dependencies.config().persistence ?? 'none', addAll, signal);
 }
 
 /** Resolves to when more is due, if no change of the Workflow will say so. */

@@ -6,10 +6,11 @@ import {
   type Position,
   type TextMatch,
 } from '@belay/archive';
-import { stringifyJson, type JsonObject } from '@belay/core';
+import { BelayError, sleep, stringifyJson, type JsonObject } from '@belay/core';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import type { FieldMask } from '../objects/fields.ts';
+import { limits } from '../limits.ts';
 import { checkListSize } from '../objects/list-size.ts';
 import { invalidContinueToken } from '../objects/sort-key.ts';
 import { archiveOf, exactly } from './access.ts';
@@ -61,20 +62,33 @@ export interface ArchivedItem {
   readonly item: JsonObject;
 }
 
+interface ReadOptions {
+  readonly limit: number;
+  readonly fields: FieldMask;
+}
+
 const rowsAtOnce = 1000;
 
 /** Up to `limit` summaries, or all for zero. The caller has been authorized. */
 export async function readArchived(
   context: RequestContext,
   request: PageRequest,
-  { limit, fields }: { readonly limit: number; readonly fields: FieldMask },
+  { limit, fields }: ReadOptions,
 ): Promise<ArchivedItem[]> {
   const found: ArchivedItem[] = [];
   let bytes = 0;
   for (let after = request.after; ; after = found.at(-1)?.position) {
-    context.signal.throwIfAborted();
     const wanted = Math.min(rowsAtOnce, (limit || Infinity) - found.length);
-    const rows: ListedWorkflow[] = await archiveOf(context).list({ ...request, after }, wanted);
+    const rows: ListedWorkflow[] = await Promise.race([
+      archiveOf(context).list({ ...request, after }, wanted),
+      sleep(limits.archiveMilliseconds, context.signal).then(() => {
+        throw new BelayError(
+          'Unreachable',
+          `the archive has not answered within ${limits.archiveMilliseconds / 1000}s`,
+          { remedy: 'Try again.' },
+        );
+      }),
+    ]);
     for (const { position, summary } of rows) {
       const item = await fields.apply(summary);
       checkListSize((bytes += stringifyJson(item).length));
