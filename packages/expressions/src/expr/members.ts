@@ -41,5 +41,5 @@ export function sliceOf(of: Value, from: Value, to: Value, budget: Budget): Valu
   });
   if (typeof of === 'string') budget.spendOnText(of.length);
   else budget.spend(of.length / 8);
-  return typeof of === 'string' ? sliceBytes(of, start, end) : of.slice(start, end);
+  return typeof of === 'string' ? sliceBytes(of, budget, start, end) : of.slice(start, end);
 }

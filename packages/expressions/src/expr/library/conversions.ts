@@ -28,6 +28,7 @@ export const conversions: Library = {
 
 export function base64At(call: Call, index: number): Buffer {
   const text = call.text(index).replace(/[\r\n]/g, '');
+  call.budget.spend(text.length / 8);
   if (text.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(text)) return Buffer.from(text, 'base64');
   throw failure(`${call.name}() was given a text that is not base64`);
 }

@@ -10,15 +10,11 @@ export const sprigCase: Library = {
   // Beyond ASCII, only white space ends a word.
   title: onText((text) => text.replace(/(?<=^|[^\w\P{ASCII}]|\p{White_Space})\p{L}/gu, upperCase)),
   untitle: onText((text) => text.replace(/(?<!\P{White_Space})\P{White_Space}/gu, lowerCase)),
-  swapcase: onText((text) =>
-    text.replace(/(\p{Ll}+)|[\p{Lu}\p{Lt}]+/gu, (run, isLower) =>
-      isLower ? upperCase(run) : lowerCase(run),
-    ),
-  ),
+  swapcase: onText(swapped, 1),
   initials: onText((text) => text.replace(/(\P{White_Space})\P{White_Space}*|\p{White_Space}+/gu, '$1')),
-  snakecase: onText((text) => separated(text, '_')),
-  kebabcase: onText((text) => separated(text, '-')),
-  camelcase: onText(capitalized),
+  snakecase: onText((text) => separated(text, '_'), 1),
+  kebabcase: onText((text) => separated(text, '-'), 1),
+  camelcase: onText(capitalized, 1),
   abbrev: takes(2, (call) => fromBytes(abbreviated(asBytes(call.text(1)), 0, call.integer(0)))),
   abbrevboth: takes(3, (call) => {
     const [start, width, text] = [call.integer(0), call.integer(1), call.text(2)];
@@ -27,6 +23,12 @@ export const sprigCase: Library = {
   wrap: takes(2, (call) => joined(linesOf(call, call.text(1), false), '\n', call.budget)),
   wrapWith: takes(3, (call) => joined(linesOf(call, call.text(2), true), call.text(1) || '\n', call.budget)),
 };
+
+function swapped(text: string): string {
+  return text.replace(/(\p{Ll}+)|[\p{Lu}\p{Lt}]+/gu, (run, isLower) =>
+    isLower ? upperCase(run) : lowerCase(run),
+  );
+}
 
 const lower = String.raw`[^\P{L}\p{Lu}\p{Script=Han}]`;
 /** A number starts a word if lower-case letters follow it, as in `http2xx`, and otherwise ends the one before. */
@@ -72,6 +74,7 @@ function abbreviated(text: string, wanted: number, width: number): string {
 /** Lines of at most as many bytes as the first argument says. */
 function linesOf(call: Call, text: string, breaksWords: boolean): string[] {
   const [bytes, width] = [asBytes(text), Math.max(call.integer(0), 1)];
+  call.budget.spend(bytes.length / 8);
   const lines: string[] = [];
   let start = 0;
   while (bytes.length - start > width) {

@@ -37,7 +37,6 @@ export const sprigCrypto: Library = {
   decryptAES: takes(2, (call) => {
     const [key, sealed] = [keyOf(call), base64At(call, 1)];
     if (sealed.length === 0) return '';
-    call.budget.spend(sealed.length / 8);
     try {
       const cipher = cbc(key, sealed.subarray(0, blockSize));
       return Buffer.from(cipher.decrypt(sealed.subarray(blockSize))).toString();

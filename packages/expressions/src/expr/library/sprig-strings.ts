@@ -14,7 +14,7 @@ import {
   withoutSuffix,
 } from './strings.ts';
 
-const trimAll = takes(2, (call) => trimmed(call.text(1), call.text(0)));
+const trimAll = takes(2, (call) => trimmed(call.text(1), call.text(0), call.budget));
 
 const paths = {
   base: onText((path) => segmentsOf(path).at(-1) ?? (path === '' ? '.' : '/')),
@@ -30,7 +30,7 @@ export const sprigStrings: Library = {
   hello: takes(0, () => 'Hello!'),
   toString: takes(1, (call) => toText(call.value(0), call.budget)),
   toStrings: takes(1, (call) => textsOf([call.value(0)].flat(), call)),
-  trim: onText((text) => trimmed(text, whiteSpace)),
+  trim: takes(1, (call) => trimmed(call.text(0), whiteSpace, call.budget)),
   trimAll,
   trimall: trimAll,
   trimPrefix: takes(2, (call) => withoutPrefix(call.text(1), call.text(0))),
@@ -38,11 +38,18 @@ export const sprigStrings: Library = {
   nospace: onText((text) => text.replace(/\p{White_Space}/gu, '')),
   repeat: takes(2, (call) => repeated(call.text(1), call.integer(0), call.budget)),
   substr: takes(3, (call) =>
-    sliceBytes(call.text(2), Math.max(call.integer(0), 0), call.integer(1) < 0 ? undefined : call.integer(1)),
+    sliceBytes(
+      call.text(2),
+      call.budget,
+      Math.max(call.integer(0), 0),
+      call.integer(1) < 0 ? undefined : call.integer(1),
+    ),
   ),
   trunc: takes(2, (call) => {
     const count = call.integer(0);
-    return count < 0 ? sliceBytes(call.text(1), count) : sliceBytes(call.text(1), 0, count);
+    return count < 0
+      ? sliceBytes(call.text(1), call.budget, count)
+      : sliceBytes(call.text(1), call.budget, 0, count);
   }),
   contains: takes(2, (call) => call.text(1).includes(call.text(0))),
   hasPrefix: takes(2, (call) => call.text(1).startsWith(call.text(0))),

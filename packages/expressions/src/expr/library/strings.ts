@@ -10,9 +10,7 @@ export const whiteSpace =
   '\t\n\v\f\r \u0085\u00A0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200A\u2028\u2029\u202F\u205F\u3000';
 
 export const strings: Library = {
-  trim: takes([1, 2], (call) =>
-    call.has(1) ? trimmed(call.text(0), call.text(1)) : trimmed(call.text(0), whiteSpace),
-  ),
+  trim: takes([1, 2], (call) => trimmed(call.text(0), call.text(1, whiteSpace), call.budget)),
   trimPrefix: takes([1, 2], (call) => withoutPrefix(call.text(0), call.text(1, ' '))),
   trimSuffix: takes([1, 2], (call) => withoutSuffix(call.text(0), call.text(1, ' '))),
   upper: onText(upperCase),
@@ -65,7 +63,7 @@ export function repeated(text: string, count: number, budget: Budget): string {
   return text === '' ? '' : text.repeat(count);
 }
 
-export function trimmed(text: string, unwanted: string): string {
+export function trimmed(text: string, unwanted: string, budget: Budget): string {
   const set = new Set(unwanted);
   const widthOf = (...candidates: string[]): number => candidates.find((each) => set.has(each))?.length ?? 0;
   let [start, end] = [0, text.length];
@@ -73,6 +71,7 @@ export function trimmed(text: string, unwanted: string): string {
   for (let width; (width = widthOf(text.charAt(start), text.slice(start, start + 2)));) start += width;
   for (let width; end > start && (width = widthOf(text.charAt(end - 1), text.slice(end - 2, end)));)
     end -= width;
+  budget.spend((unwanted.length + text.length - (end - start)) / 4);
   return text.slice(start, end);
 }
 
@@ -98,15 +97,17 @@ export function lowerCase(text: string): string {
 
 /** Go changes one character into one, whatever its neighbours: ß stays, and Σ is always σ. */
 function byCharacter(text: string, change: (text: string) => string): string {
+  const whole = change(text);
+  if (whole.length === text.length && !text.includes('Σ')) return whole;
   return text.replace(/(\p{ASCII}+)|[^]/gu, (part, isAscii) => {
     const changed = change(part);
     return isAscii || changed.length === part.length ? changed : part;
   });
 }
 
-export function onText(change: (text: string) => Value): Builtin {
+export function onText(change: (text: string) => Value, stepsPerCharacter = 1 / 8): Builtin {
   return takes(1, (call) => {
-    call.budget.spend(call.text(0).length / 8);
+    call.budget.spend(call.text(0).length * stepsPerCharacter);
     return change(call.text(0));
   });
 }
