@@ -31,6 +31,9 @@ export async function connect(settings: Persistence, server: PostgresSettings, l
       query_timeout: queryTimeout,
       keepAlive: true,
       allowExitOnIdle: true,
+      // Starting parallel workers for a page takes longer than reading it.
+      // oxlint-disable-next-line typescript/no-misused-promises -- The pool awaits it, though its types do not say so.
+      onConnect: (client) => client.query('set max_parallel_workers_per_gather = 0'),
     });
     // The pool drops an idle connection that breaks, and the next query opens another.
     pool.on('error', () => {});
