@@ -30,3 +30,10 @@ groups:
         annotations:
           summary: A CronWorkflow in {{ $labels.namespace }} cannot create its runs.
           description: The conditions in its status say why.
+      - alert: BelayArchiveIsBehind
+        expr: sum(belay_workflows_awaiting_archive{job="JOB"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Finished workflows keep waiting for the archive.
+          description: The controller's log says why. None of them is deleted meanwhile, so they add up in the cluster.

@@ -6,7 +6,9 @@ import { CustomMetrics } from './custom.ts';
 
 interface Sources {
   readonly rateLimit: RateLimit;
-  readonly controller: () => Pick<Controller, 'isLeader' | 'running' | 'load'> | undefined;
+  readonly controller: () =>
+    | Pick<Controller, 'isLeader' | 'running' | 'awaitingArchive' | 'load'>
+    | undefined;
   /** Of a series of a workflow's own metrics, in milliseconds. */
   readonly timeToLive: () => number | undefined;
 }
@@ -34,6 +36,11 @@ export function createMetrics({ rateLimit, controller, timeToLive }: Sources): M
   };
   gauge('belay_leader', 'Whether this replica leads', () => controller()?.isLeader);
   gauge('belay_workflows_running', 'Workflows that this replica is running', () => controller()?.running);
+  gauge(
+    'belay_workflows_awaiting_archive',
+    'Finished workflows that are not archived yet',
+    () => controller()?.awaitingArchive,
+  );
   const requests: Counter = new Counter({
     name: 'belay_api_requests_total',
     help: 'Requests to the API server, those of steps included',

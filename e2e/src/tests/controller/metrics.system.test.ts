@@ -137,6 +137,7 @@ test("the chart's alerts fire when they should, and not before", async () => {
     ['BelayIsOverloaded', 'belay_queue_depth{queue="capacity",', '0+0x30', '3+0x30'],
     ['BelayApiErrors', 'belay_api_errors_total{reason="unreachable",', '0+1x30', '0+60x30'],
     ['BelayCronRunsFail', 'belay_cron_runs_total{result="failed",', '4+0x30', '0+1x30'],
+    ['BelayArchiveIsBehind', 'belay_workflows_awaiting_archive{', '0+0x30', '2+0x30'],
   ];
   expect(specOf('PrometheusRule').groups[0].rules.map(({ alert }) => alert)).toEqual(
     cases.map(([alert]) => alert),
@@ -157,7 +158,7 @@ test("the chart's alerts fire when they should, and not before", async () => {
   writeFileSync(join(cwd, 'rules.yaml'), JSON.stringify(specOf('PrometheusRule')));
   writeFileSync(join(cwd, 'tests.yaml'), JSON.stringify({ rule_files: ['rules.yaml'], tests }));
   expect(await outputOf(startCommand(['promtool', 'check', 'rules', 'rules.yaml'], { cwd }))).toContain(
-    '4 rules found',
+    '5 rules found',
   );
   expect(await outputOf(startCommand(['promtool', 'test', 'rules', 'tests.yaml'], { cwd }))).toContain(
     'SUCCESS',

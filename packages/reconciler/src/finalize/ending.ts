@@ -1,5 +1,7 @@
+import { isArchivable } from '@belay/archive';
 import { metadataOf, objectAt, overlay, type JsonObject, type KubeObject } from '@belay/core';
-import { completedLabel, phaseLabel, type WorkflowStatus } from '@belay/workflow';
+import { archivingLabel, completedLabel, phaseLabel, type WorkflowStatus } from '@belay/workflow';
+import type { Config } from '../config/config.ts';
 import type { WorkflowReporter } from '../reporting/workflow-reporter.ts';
 import type { WorkflowClient, WriteResult } from '../workflow-client.ts';
 import { cleanUpLabel, cleanUpLabelFor, retentionOf } from './retention.ts';
@@ -16,15 +18,23 @@ type Ending = {
 export interface StatusSinks {
   readonly client: WorkflowClient;
   readonly reporter: WorkflowReporter;
+  /** It says whether the archive follows. */
+  readonly config: () => Config;
 }
 
 /** Every ending goes through here. One write stores it and schedules the stages that follow; then it is reported. */
-export async function recordEnding(ending: Ending, { client, reporter }: StatusSinks): Promise<WriteResult> {
+export async function recordEnding(
+  ending: Ending,
+  { client, reporter, config }: StatusSinks,
+): Promise<WriteResult> {
   const { object, status } = ending;
   const dueAt = firstDueAt({ retention: retentionOf(object), status, wasForced: ending.by === 'force' });
+  const outcome = { [phaseLabel]: status.phase ?? '', [completedLabel]: 'true' };
+  // Argo's clients take a finished Workflow without this mark for one that they may delete.
+  const isPending = isArchivable(config().persistence, { ...metadataOf(object).labels, ...outcome });
   const labels = {
-    [phaseLabel]: status.phase,
-    [completedLabel]: 'true',
+    ...outcome,
+    [archivingLabel]: isPending ? 'Pending' : null,
     [cleanUpLabel]: cleanUpLabelFor(dueAt),
   };
   const { isStored, object: latest } = await client.replace(overlay(object, { metadata: { labels } }));

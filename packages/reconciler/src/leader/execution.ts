@@ -95,9 +95,10 @@ export class Execution {
     });
     onCounted?.();
     const reporter = new WorkflowReporter(this.#dependencies, stored, this.#secrets);
+    const sinks = { client, reporter, config: this.#dependencies.config };
     try {
       if (uid !== undefined && crashes.blame.culprit === uid) {
-        if (await forceEnding(object, crashedTwice, { client, reporter })) crashes.blame.culprit = undefined;
+        if (await forceEnding(object, crashedTwice, sinks)) crashes.blame.culprit = undefined;
         return 'Reload';
       }
       if (!isAdmitted) return await this.#postpone(trusted);
@@ -107,7 +108,7 @@ export class Execution {
         await this.#runEngine(loaded, reporter);
         return 'Done';
       }
-      await forceEnding(object, { phase: 'Failed', message: loaded.problem }, { client, reporter });
+      await forceEnding(object, { phase: 'Failed', message: loaded.problem }, sinks);
     } catch (error) {
       if (this.#isDraining || client.signal.aborted) return 'Done';
       if (error instanceof Superseded) return 'Reload';
@@ -115,7 +116,7 @@ export class Execution {
       if (failure === undefined) throw error;
       const last = this.#current?.store.object ?? object;
       const marked = markedTooLarge(error, object, last);
-      const force = (): Promise<unknown> => forceEnding(last, failure, { client, reporter });
+      const force = (): Promise<unknown> => forceEnding(last, failure, sinks);
       await (marked ? client.replace(marked).catch(force) : force());
     } finally {
       this.#current = undefined;
@@ -148,7 +149,7 @@ export class Execution {
     const { signal } = client;
     const { workflow } = loaded;
     if (this.#isDraining || signal.aborted) return;
-    const store = new WorkflowStore(dependencies, loaded, { client, reporter });
+    const store = new WorkflowStore(dependencies, loaded, { client, reporter, config: dependencies.config });
     const runtime = createRuntime(workflow, {
       client: dependencies.client,
       placement: dependencies.placement({

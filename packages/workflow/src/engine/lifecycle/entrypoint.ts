@@ -81,6 +81,10 @@ function outcomeOf(node: CallResult, cancelScope: CancelScope, role: 'entry' | '
   if (node === undefined) return { phase: 'Failed', message: cancelScope.cancellation?.message };
   const { phase, message, type, outputs, hostNodeName } = node;
   if (!isFailure(phase)) return { phase: 'Succeeded' };
+  // Scripts compare the message of a workflow that was stopped. What its step was waiting for stays in the node.
+  const { cancellation } = cancelScope;
+  if (cancellation?.reason === 'Shutdown' && message?.startsWith(cancellation.message))
+    return { phase, message: cancellation.message };
   // Argo's phrase for a pod that could not be made.
   const isUnmade = phase === 'Error' && type === 'Pod' && !(outputs?.exitCode ?? hostNodeName);
   return { phase, message: isUnmade ? `error in ${role} template execution: ${message}` : message };
