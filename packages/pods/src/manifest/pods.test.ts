@@ -185,7 +185,7 @@ test("the wrapper comes first, and leaves a user's own init container alone", as
     { name: 'belay-init', image: 'executor' },
     { name: 'init', image: 'mine' },
   ]);
-  expect(spec.containers[1].args).toEqual(['go']);
+  expect(spec.containers[1].command.at(-1)).toBe('go');
 });
 
 test('resources that are given for our containers replace ours, which they might contradict', async () => {

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { asPod, overlay, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
+import { asPod, listAt, overlay, stringifyJson, textAt, type Json, type JsonObject } from '@belay/core';
 import { argo, type ContainerStep, type PodRequest, type Start } from '@belay/workflow';
 import type { PodOwner } from '../environment.ts';
 import { reportKeyVariable, newReportKey } from '../results/report.ts';
@@ -61,13 +61,14 @@ export function withWrapper(
   owner: PodOwner,
 ): JsonObject {
   const { mountPath: folder } = wrapperMount;
-  const containers = [...commands].map(([name, args]) => {
+  const containers = [...commands].map(([name, whole]) => {
+    // The container keeps its own `args`, where people and policies look for them.
+    const command = whole.slice(0, whole.length - listAt(containerOf(pod, name), 'args').length);
     const messagePath = textAt(containerOf(pod, name), 'terminationMessagePath') ?? '/dev/termination-log';
     const words = [wrapperScript, 'belay', `${folder}/${name}`, messagePath].map(escapeForKubelet);
     return {
       name,
-      command: [`${folder}/busybox`, 'sh', '-c', ...words],
-      args: [...args],
+      command: [`${folder}/busybox`, 'sh', '-c', ...words, ...command],
       volumeMounts: [wrapperMount],
     };
   });
