@@ -17,7 +17,7 @@ export interface ArchiveOptions {
 
 /** A place in a list, which is newest first, and then by namespace, name and uid. */
 export interface Position {
-  /** In milliseconds. */
+  /** In microseconds, which the rows of an old Argo have. */
   readonly time: number;
   readonly namespace: string;
   readonly name: string;
@@ -111,7 +111,7 @@ export class Archive {
     const order = sql`time desc, namespace collate "C", name collate "C", uid collate "C"`;
     const rows = await this.#database.query<Row>(
       (layout) => sql`
-        select extract(epoch from time)::float8 * 1000 as time, namespace, name, uid, jsonb_build_object(
+        select round(extract(epoch from time) * 1e6)::float8 as time, namespace, name, uid, jsonb_build_object(
           'metadata', metadata - 'managedFields',
           'spec', jsonb_strip_nulls(jsonb_build_object('arguments', spec -> 'arguments', 'suspend', spec -> 'suspend')),
           'status', status - '{nodes,compressedNodes,storedTemplates,storedWorkflowTemplateSpec,outputs,taskResultsCompletionStatus}'::text[]
@@ -177,7 +177,8 @@ export class Archive {
 
   #whereAfter({ orderBy, after, ...filter }: PageRequest, layout: Layout): Statement {
     if (after === undefined) return this.#where(filter, layout);
-    const [column, time] = [timeColumn(orderBy, layout), timeOf(after.time)];
+    const column = timeColumn(orderBy, layout);
+    const time = sql`('epoch'::timestamp + ${after.time} * interval '1 microsecond')`;
     // Without a uid, the comparison is null for a row of the same name, which leaves that row out.
     const isLater = sql`(w.namespace collate "C", w.name collate "C", w.uid collate "C") > (${after.namespace}, ${after.name}, ${after.uid})`;
     return sql`${this.#where(filter, layout)} and ${column} <= ${time} and (${column} < ${time} or ${isLater})`;

@@ -199,14 +199,14 @@ describe.concurrent('the archive', () => {
       const { expect } = context;
       const ns = await archivedNamespace(context);
       await ns.call('archived-workflows');
-      // Three start in each second. Those numbered 0, 4 and 8 are another cluster's, instance's or namespace's.
+      // They start in threes, at fractions of a second. Those numbered 0, 4 and 8 are another cluster's, instance's or namespace's.
       await ns.sql(`
       insert into argo_archived_workflows (clustername, instanceid, namespace, uid, name, phase, startedat, finishedat, creationtimestamp, workflow)
       select case n when 0 then 'other' else 'default' end, case n when 4 then '' else '${ns.instanceId}' end,
         case n when 8 then 'other' else '${ns.namespace}' end, n, name, 'Succeeded', at, at, at,
         json_build_object('metadata', json_build_object('name', name, 'uid', n::text), 'status', '{"nodes": {"a": {}}}'::json)
       from generate_series(0, 11) n, concat('old-', to_hex(n)) name,
-        lateral (select (now() at time zone 'UTC')::date - interval '2 days' + n / 3 * interval '1 second' as at) times;
+        lateral (select (now() at time zone 'UTC')::date - interval '2 days' + n / 3 * interval '0.400001 seconds' as at) times;
       insert into argo_archived_workflows_labels select clustername, uid, 'size', uid from argo_archived_workflows where name < 'old-6';
       ${version === 'Argo 4' ? '' : 'alter table argo_archived_workflows drop creationtimestamp, alter workflow type json;'}`);
       await ns.configure({ persistence: { ...ns.persistence, skipMigration: true } });

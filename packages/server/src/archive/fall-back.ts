@@ -53,11 +53,11 @@ export function archivedEntries(
     // A right to list only certain names is enough for the cluster's part, and not for this one.
     if (!mayMatchFinished(filter) || !(await isAllowed(context, 'list', { namespace: context.namespace })))
       return [];
-    const after = start && { ...start, time: Date.parse(start.created) || 0 };
+    const after = start && { ...start, time: microsecondsIn(start.created) };
     try {
       const found = await readArchived(context, { ...filter, orderBy: 'created', after }, { limit, fields });
       return found.map(({ position: { time, namespace, name, uid }, item }) => ({
-        key: { created: timestamp(time), namespace, name },
+        key: { created: createdText(time), namespace, name },
         uid,
         item,
       }));
@@ -67,6 +67,19 @@ export function archivedEntries(
       return [];
     }
   };
+}
+
+/** Sorts among Kubernetes' timestamps, which are whole seconds: any fraction comes after the Z. */
+function createdText(microseconds: number): string {
+  const fraction = microseconds % 1e6;
+  return (
+    timestamp((microseconds - fraction) / 1000) + (fraction > 0 ? String(fraction).padStart(6, '0') : '')
+  );
+}
+
+function microsecondsIn(created: string): number {
+  const [seconds, fraction] = created.split('Z');
+  return Date.parse(`${seconds}Z`) * 1000 + Number(fraction) || 0;
 }
 
 /** False for a list such as that of `argo list --running`, which the database would search to the end in vain. */

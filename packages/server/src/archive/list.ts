@@ -107,6 +107,6 @@ export function fromArchiveToken(token: string): Position {
   const [version, time = '', namespace = '', name = '', uid] = Buffer.from(token, 'base64url')
     .toString()
     .split('/');
-  if (version !== 'a1' || !/^-?\d{1,14}$/.test(time) || uid === undefined) throw invalidContinueToken();
+  if (version !== 'a1' || !/^-?\d{1,17}$/.test(time) || uid === undefined) throw invalidContinueToken();
   return { time: Number(time), namespace, name, uid };
 }
