@@ -146,3 +146,18 @@ test('a selector is parsed once for each role', async () => {
   expect((await verdictOf({ a: 1 }, { success: 'a, b' })).state).toBe('pending');
   expect((await verdictOf({ a: 1 }, { failure: 'a, b' })).state).toBe('failed');
 });
+
+test.for([
+  ['ready()', true],
+  ['kind == Goose', false],
+  ["cel: self.kind == 'Goose'", false],
+])('%s is met by a kind that cannot have conditions', async ([text, asks]) => {
+  let wasAsked = false;
+  const lacksConditions = async () => (wasAsked = true);
+  const success = await parseCondition(text, 'success');
+  const { state } = await judge(
+    { apiVersion: 'example.com/v1', kind: 'Goose' },
+    { success, lacksConditions },
+  );
+  expect([state, wasAsked]).toEqual(['met', asks]);
+});

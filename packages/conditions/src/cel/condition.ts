@@ -34,7 +34,7 @@ export async function testCel(
   const evaluationError = (cause: string, remedy: string): BelayError =>
     new BelayError('EvaluationFailed', `condition '${shorten(name)}' failed: ${cause}`, { remedy });
 
-  const request = { task: 'runCel', expression, ...subject } as const;
+  const request = { task: 'runCel', expression, object, generation: subject.generation } as const;
   const outcomes = await runInWorker(request, lane).catch((thrown: unknown) => {
     throw thrown instanceof LimitError ? evaluationError(thrown.message, 'Simplify the expression.') : thrown;
   });
