@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { parseCondition } from './index.ts';
+import { judge, parseCondition } from './index.ts';
 import { verdictOf } from './verdict.fixture.ts';
 
 const run = { status: { phase: 'Failed', failed: 4, note: 'no\nluck' } };
