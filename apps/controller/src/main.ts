@@ -107,6 +107,11 @@ async function run(): Promise<void> {
     archive,
   });
 
+  // Argo's pod has no writable volume but this one, which outlasts a container too.
+  const crashRecord = recordPathOf(
+    [access.endpoint.server, instanceId, watched],
+    options.isArgoStandIn ? '/dev/shm' : undefined,
+  );
   controller = new Controller({
     client,
     accounts:
@@ -115,7 +120,7 @@ async function run(): Promise<void> {
     namespace: watched,
     config,
     archive,
-    crashes: await startCrashRecorder(recordPathOf([access.endpoint.server, instanceId, watched]), log),
+    crashes: await startCrashRecorder(crashRecord, log),
     log,
     meters: metrics.meters,
     // A restarted container has the same host name and process id, and so gets its Lease back at once.

@@ -27,6 +27,7 @@ export type { StepValidators } from './check/context.ts';
 export { describeCycle, orderOrCycle } from './check/graph.ts';
 export { planCron, type CronPlan } from './cron/plan.ts';
 export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
+export { withArtifactKeys } from './edits/artifact-keys.ts';
 export { nodeSelector } from './edits/node-selector.ts';
 export { retried, withRetryCompleted, type RetryOptions } from './edits/retry.ts';
 export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';

@@ -13,9 +13,12 @@ import { recordVersion, writeRecord } from './record-file.ts';
 const noCrash: CrashRecord = { suspects: [], active: [], heavy: [] };
 
 /** `identity` tells apart the controllers of one user that run different workflows. */
-export function recordPathOf(identity: readonly unknown[]): string {
+export function recordPathOf(
+  identity: readonly unknown[],
+  fallback = join(homedir(), '.local/state'),
+): string {
   const digest = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16);
-  return join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'belay', `crash-${digest}.json`);
+  return join(process.env.XDG_STATE_HOME || fallback, 'belay', `crash-${digest}.json`);
 }
 
 /** Takes over what a crashed process left at `path`, and sees to it that a crash of this one leaves the same. */

@@ -1,6 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import type { JsonObject } from '@belay/core';
-import { compressNodes, decompressNodes, resubmitted, submitted, withOptions } from '@belay/workflow';
+import {
+  compressNodes,
+  decompressNodes,
+  resubmitted,
+  submitted,
+  withArtifactKeys,
+  withOptions,
+} from '@belay/workflow';
 import * as z from 'zod/mini';
 import { getLiveOrArchived } from '../archive/fall-back.ts';
 import { HttpError } from '../http/errors.ts';
@@ -37,7 +44,7 @@ const submitOptions = z.object({
   ownerReference: z.optional(kubernetesObject),
   dryRun: flag,
   serverDryRun: flag,
-  artifacts: z.optional(z.array(z.string()).check(z.maxLength(0, 'Belay has no artifact repositories'))),
+  artifacts: texts,
 });
 
 export const resubmitBody = z.object({ memoized: flag, parameters: texts });
@@ -89,7 +96,10 @@ export function addSubmissionRoutes(routes: Routes): void {
     },
     async handler({ context, body: { resourceKind, resourceName: name, submitOptions: options = {} } }) {
       const source = await getSource(context, resourceKind, name);
-      const document = withOptions(submitted(source, Date.now()), options);
+      const document = withOptions(
+        withArtifactKeys(submitted(source, Date.now()), source, options.artifacts ?? []),
+        options,
+      );
       return options.dryRun && !options.serverDryRun
         ? admit(context, document)
         : create(context, document, options.serverDryRun);

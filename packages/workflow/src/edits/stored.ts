@@ -1,6 +1,6 @@
 // What Argo's clients do to a stored Workflow. Each edit takes the object with its nodes unpacked, and makes a new one.
-import { BelayError, describeProblem, objectAt, valueAt, type JsonObject } from '@belay/core';
-import { readStatus } from '../status/read.ts';
+import { BelayError, describeProblem, objectAt, type JsonObject } from '@belay/core';
+import { readWholeStatus } from '../status/compression.ts';
 import type { NodeStatus } from '../status/types.ts';
 
 export function usageError(reason: string, remedy?: string): BelayError {
@@ -8,7 +8,7 @@ export function usageError(reason: string, remedy?: string): BelayError {
 }
 
 export function nodesIn(workflow: JsonObject): NodeStatus[] {
-  const { status, problems } = readStatus(valueAt(workflow, 'status') ?? {});
+  const { status, problems } = readWholeStatus(workflow);
   if (status !== undefined) return Object.values(status.nodes ?? {});
   const faults = problems.slice(0, 3).map((problem) => describeProblem(problem, ['status']));
   throw new BelayError('InvalidWorkflow', `its status cannot be read: ${faults.join('; ')}`);

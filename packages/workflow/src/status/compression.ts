@@ -23,9 +23,24 @@ export async function decompressNodes(object: JsonObject): Promise<JsonObject> {
 }
 
 export async function readStoredStatus(object: JsonObject): Promise<ReturnType<typeof readStatus>> {
-  const status = valueAt(await decompressNodes(object), 'status') ?? {};
-  if (!textAt(status, 'compressedNodes')) return readStatus(status);
-  return { status: undefined, problems: [errorAt(['compressedNodes'], 'is not JSON compressed with gzip')] };
+  return readWholeStatus(await decompressNodes(object));
+}
+
+/** For an object whose nodes have been decompressed. To take missing nodes for none would run every step again. */
+export function readWholeStatus(object: JsonObject): ReturnType<typeof readStatus> {
+  const status = valueAt(object, 'status') ?? {};
+  const unreadable = (field: string, why: string): ReturnType<typeof readStatus> => ({
+    status: undefined,
+    problems: [errorAt([field], why)],
+  });
+  if (textAt(status, 'compressedNodes'))
+    return unreadable('compressedNodes', 'is not JSON compressed with gzip');
+  if (textAt(status, 'offloadNodeStatusVersion') && !valueAt(status, 'nodes'))
+    return unreadable(
+      'offloadNodeStatusVersion',
+      "says that its nodes are in Argo's database. Use Argo for this workflow, or resubmit it",
+    );
+  return readStatus(status);
 }
 
 /** The object with its nodes compressed, if it would be too large otherwise. */
