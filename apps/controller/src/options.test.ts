@@ -78,10 +78,12 @@ test("only in Argo's place does it take Argo's defaults and variables", () => {
 });
 
 test('it takes each flag that the migration check says it takes', () => {
-  const samples = { 'loglevel <level>': 'warn', 'executor-image-pull-policy <policy>': 'Never' };
   const flags = [...argoFlagsTaken, ...argoFlagsWithoutEffect];
   const args = flags.flatMap((flag) =>
-    `--${flag.replace(/ \[.*/, '').replace(/<.*/, samples[flag] ?? '7')}`.split(' '),
+    `--${flag
+      .replace(/ \[.*/, '')
+      .replace(/<.*\|(\w+)>/, '$1')
+      .replace(/<.*/, '7')}`.split(' '),
   );
   expect(readArgoFlags(args, new Map()).size).toBe(flags.length);
   expect(parseOptions(args, true).ignored).toHaveLength(argoFlagsWithoutEffect.length);

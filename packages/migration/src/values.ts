@@ -37,12 +37,14 @@ export function chartValues(
     instanceId: settings.instanceId,
     namespace: watched,
     controller: withoutEmpty({
-      logLevel: flags.get('loglevel')?.toLowerCase(),
+      logLevel: flags.get('loglevel'),
       imagePullSecrets: podSpec.imagePullSecrets,
       nodeSelector: podSpec.nodeSelector,
       tolerations: podSpec.tolerations,
       affinity: nodeAffinity && { nodeAffinity },
-      priorityClassName: podSpec.priorityClassName,
+      // The class of this name comes with Argo's manifests, and no pod could start once it had gone with them.
+      priorityClassName:
+        podSpec.priorityClassName === 'workflow-controller' ? undefined : podSpec.priorityClassName,
       env: variables.map(
         ([name, value]) =>
           listAt(container, 'env').find(

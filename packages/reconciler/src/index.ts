@@ -5,6 +5,7 @@ export {
   argoFlagsWithoutEffect,
   argoLeaseName,
   argoProgram,
+  choicesOfFlag,
   flagNameOf,
   namespacesOf,
   readArgoFlags,

@@ -44,7 +44,7 @@ export async function get(names: string[], options: GetOptions, terminal: Termin
       const now = session.client.serverTime();
       for (const [index, workflow] of workflows.entries()) {
         const steps = options.output === 'short' ? [] : await stepLines(workflow, isShown, options, now);
-        terminal.result([...(index > 0 ? [''] : []), ...factLines(workflow, now), ...steps]);
+        terminal.result([...(index > 0 ? [''] : []), ...factLines(workflow, options, now), ...steps]);
       }
     }
     const hasFailed = options.watch && workflows.some((workflow) => phaseOf(workflow) !== 'Succeeded');
@@ -52,7 +52,7 @@ export async function get(names: string[], options: GetOptions, terminal: Termin
   });
 }
 
-function factLines(workflow: JsonObject, now: number): string[] {
+function factLines(workflow: JsonObject, { output }: GetOptions, now: number): string[] {
   const { namespace, creationTimestamp } = metadataOf(workflow);
   const status = (field: string): string | undefined => textAt(workflow, 'status', field);
   const time = (text: string | null | undefined): string | undefined =>
@@ -83,7 +83,8 @@ function factLines(workflow: JsonObject, now: number): string[] {
   return table([
     ...facts,
     ...section('Parameters:', objectAt(spec, 'arguments')),
-    ...section('Outputs:', objectAt(workflow, 'status', 'outputs')),
+    // Any output may have come from a Secret, and a stored Workflow does not say which.
+    ...(output === 'wide' ? section('Outputs:', objectAt(workflow, 'status', 'outputs')) : []),
   ]);
 }
 

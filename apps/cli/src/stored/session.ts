@@ -84,7 +84,13 @@ export async function readNamed(session: RequestContext, given: string): Promise
     throw new BelayError('InvalidName', `'${given}' is not the name of a workflow`, {
       remedy: 'belay list shows their names.',
     });
-  const name = await resolveWorkflowName({ ...session, name: bare });
+  const name = await resolveWorkflowName({ ...session, name: bare }).catch((error: unknown) => {
+    if (!(error instanceof HttpError)) throw error;
+    throw new BelayError('NothingMatched', `there is no workflow in ${session.namespace}`, {
+      object: given,
+      remedy: 'Check -n and --instance-id.',
+    });
+  });
   const object = await session.client.get(await targetOf({ ...session, name }), { signal: session.signal });
   const context = contextFor(session, object, name);
   if (labelOf(object, instanceLabel) === context.settings.instanceId) return { context, object };

@@ -1,5 +1,11 @@
 import { listAt, textAt } from '@belay/core';
-import { argoFlagsTaken, argoFlagsWithoutEffect, flagNameOf, variableOfFlag } from '@belay/reconciler';
+import {
+  argoFlagsTaken,
+  argoFlagsWithoutEffect,
+  choicesOfFlag,
+  flagNameOf,
+  variableOfFlag,
+} from '@belay/reconciler';
 import { describeObject, type Finding } from '../finding.ts';
 import type { ArgoController } from '../survey/deployment.ts';
 
@@ -83,6 +89,16 @@ export function checkFlags(controller: ArgoController, isInPlace: boolean): Find
       "names a file that the chart's pods will not have",
       "For the archive's authority, set archive.caSecret. Otherwise build the file into the image.",
     );
+  for (const [name, value] of flags) {
+    const choices = choicesOfFlag(name);
+    if (choices?.includes(value) === false)
+      add(
+        'error',
+        [`--${name}`],
+        'has a value that Belay does not take',
+        `Choose among ${choices.join(', ')}.`,
+      );
+  }
   const secrets = listAt(container, 'envFrom').flatMap((source) => textAt(source, 'secretRef', 'name') ?? []);
   add(
     'warning',

@@ -48,20 +48,29 @@ export function checkRights(
   denied: readonly Right[],
   isInPlace: boolean,
 ): Finding[] {
-  const verbs = new Map<string, { readonly loss: string | undefined; readonly verbs: string[] }>();
+  const about = { topic: 'right', object: `ServiceAccount ${account.namespace}/${account.name}` } as const;
+  const remedy = "Add the right to the account's role.";
+  const verbsByResource = new Map<string, string[]>();
+  const losses: Finding[] = [];
   for (const { namespace, resource, verb, name } of denied) {
     const what = `${resource}${name ? ` ${name}` : ''} in ${namespace ?? 'every namespace'}`;
     const loss = lossByRight.get(`${verb} ${resource}`);
-    const known = verbs.get(what);
-    verbs.set(what, { loss: known ? undefined : loss, verbs: [...(known?.verbs ?? []), verb] });
+    if (loss === undefined) verbsByResource.set(what, [...(verbsByResource.get(what) ?? []), verb]);
+    else
+      losses.push({
+        severity: 'warning',
+        ...about,
+        message: `it may not ${verb} ${what}, so ${loss}`,
+        remedy,
+      });
   }
-  return [...verbs].map(([what, { loss, verbs: lacking }]) => ({
-    severity: isInPlace && loss === undefined ? 'error' : 'warning',
-    topic: 'right',
-    object: `ServiceAccount ${account.namespace}/${account.name}`,
-    message: `it may not ${lacking.join(', ')} ${what}${loss ? `, so ${loss}` : ''}`,
+  const lacking = [...verbsByResource].map(([what, verbs]): Finding => ({
+    severity: isInPlace ? 'error' : 'warning',
+    ...about,
+    message: `it may not ${verbs.join(', ')} ${what}`,
     remedy: isInPlace
-      ? "Add the right to the account's role."
-      : 'Nothing is needed with the chart, which brings an account that may.',
+      ? remedy
+      : 'Use the chart, which brings an account that may, or add the right before you change the image.',
   }));
+  return isInPlace ? [...lacking, ...losses] : lacking;
 }

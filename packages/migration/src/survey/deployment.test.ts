@@ -56,6 +56,7 @@ test.for<[string, object, string[], string[]?]>([
     ['warning: --token is not taken by Belay'],
     ['error: --token is not taken by Belay'],
   ],
+  ['--loglevel warning', {}, ['error: --loglevel has a value that Belay does not take']],
   ['--kubeconfig /other', {}, ['error: --kubeconfig may point it at another cluster than this one']],
   [
     '--configmap $(NAME)',

@@ -34,7 +34,8 @@ export class WorkflowSample {
     // Without nodes, Argo has refused it too.
     const hasRun = status === undefined || isOffloaded || Object.keys(status.nodes ?? {}).length > 0;
     if (!hasRun || labelOf(workflow, cronLabel) !== undefined) return;
-    const key = `${namespace}/${generateName || name?.replace(/-[^-]*$/, '')}`;
+    // A pipeline that names its runs itself ends each name with a number or a hash.
+    const key = `${namespace}/${generateName || name?.replace(/-[a-z]*\d[a-z\d]*$/, '')}`;
     const last = this.#lastRuns.get(key)?.metadata.creationTimestamp ?? '';
     if (byCodePoint(last, creationTimestamp ?? '') <= 0) this.#lastRuns.set(key, { ...named, spec });
   }

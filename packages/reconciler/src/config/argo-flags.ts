@@ -5,8 +5,8 @@ import { parseArgs } from 'node:util';
 export const argoFlagsTaken: readonly string[] = [
   'configmap <name>',
   'executor-image <image>',
-  'executor-image-pull-policy <policy>',
-  'loglevel <level>',
+  'executor-image-pull-policy <Always|IfNotPresent|Never>',
+  'loglevel <debug|info|warn|error>',
   'managed-namespace <name>',
   'namespace <name>',
   'namespaced [boolean]',
@@ -35,6 +35,12 @@ export const argoProgram = 'workflow-controller';
 /** `qps`, of `qps <number>`. */
 export function flagNameOf(flag: string): string {
   return flag.replace(/ .*/, '');
+}
+
+/** The only values that a flag takes. Undefined if it is not one of a few. */
+export function choicesOfFlag(name: string): string[] | undefined {
+  const flag = argoFlagsTaken.find((each) => flagNameOf(each) === name);
+  return /<(.*\|.*)>/.exec(flag ?? '')?.[1]?.split('|');
 }
 
 export function variableOfFlag(name: string): string {
