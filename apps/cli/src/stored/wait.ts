@@ -38,7 +38,8 @@ export async function waitForAll(
       waitFor(workflow, options, workflows.length === 1, terminal),
       printing,
     ]);
-    return final;
+    terminal.print(await summaryOfStored(final, terminal));
+    return decompressNodes(final);
   });
   try {
     return await Promise.all(waits);
@@ -79,12 +80,17 @@ async function waitFor(
   } finally {
     view?.close();
   }
-  const status = await statusIn(latest);
-  tree.update(inRunOrder(status.nodes), look.now());
-  terminal.print(
-    summaryOf({ tree, status, took: formatSeconds(durationOf(latest, look.now()) ?? 0) }, terminal),
-  );
-  return decompressNodes(latest);
+  return latest;
+}
+
+async function summaryOfStored(workflow: JsonObject, terminal: Terminal): Promise<string[]> {
+  const [tree, status, now] = [
+    new StepTree(nameOf(workflow), 'stored'),
+    await statusIn(workflow),
+    Date.now(),
+  ];
+  tree.update(inRunOrder(status.nodes), now);
+  return summaryOf({ tree, status, took: formatSeconds(durationOf(workflow, now) ?? 0) }, terminal);
 }
 
 /** The workflow as it is, and then after each change, until it has ended. */
