@@ -5,6 +5,12 @@ import { createProgram } from './program.ts';
 
 // A closed pipe or terminal must not end a change to a cluster halfway.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+// But a result that a full disk has lost is no success.
+process.stdout.once('error', (error: NodeJS.ErrnoException) => {
+  if (error.code === 'EPIPE' || process.stdout.isTTY) return;
+  process.stderr.write(`error: cannot write the output (${error.code})\n`);
+  process.once('exit', () => (process.exitCode ||= exitStatus.failed));
+});
 
 async function main(args: readonly string[]): Promise<void> {
   if (args[0] === completeCommand) {

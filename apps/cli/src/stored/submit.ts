@@ -172,8 +172,8 @@ async function create(
 ): Promise<StoredWorkflow> {
   const created = await createWorkflow(context, object, isDryRun).catch((thrown: unknown) => {
     const { code, reason } = BelayError.from(thrown);
-    if (isDryRun || code !== 'Unreachable') throw thrown;
-    throw new BelayError('OutcomeUnknown', reason, {
+    if (isDryRun || (code !== 'Unreachable' && code !== 'Interrupted')) throw thrown;
+    throw new BelayError(code === 'Interrupted' ? code : 'OutcomeUnknown', reason, {
       remedy: 'It may have been created: look with belay list before you submit it again.',
     });
   });

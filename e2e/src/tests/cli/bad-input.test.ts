@@ -1,8 +1,8 @@
 // No test here has a cluster: each refusal comes before anything could be written.
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { belay, fileWith, workflowOf } from '../../harness/belay.fixture.ts';
-import { root } from '../../harness/paths.ts';
+import { belay, fileWith, start, workflowOf } from '../../harness/belay.fixture.ts';
+import { launcher, root } from '../../harness/paths.ts';
 
 const good = `apiVersion: argoproj.io/v1alpha1
 kind: Workflow
@@ -136,6 +136,12 @@ test('with -o json, a refusal is one JSON document', async () => {
       expect.objectContaining({ file: '<stdin>', line: 6, column: 3, path: 'spec.entryPoint' }),
     ]),
   });
+});
+
+test('a result that cannot be written is a failure', async () => {
+  const script = '"$@" lint - -o json >/dev/full';
+  const result = await start('sh', ['-c', script, '-', process.execPath, launcher], { stdin: good }).ended;
+  expect(result).toMatchObject({ status: 1, stderr: 'error: cannot write the output (ENOSPC)\n' });
 });
 
 describe('belay lint', () => {
