@@ -35,7 +35,7 @@ belay_run() {
     done
   esac
   if [ ! -f "$belay_program" ] || [ ! -x "$belay_program" ]; then
-    echo "$1: executable file not found" | "$belay_box" tee "$belay_termination" >&2
+    echo "$1: executable file not found in \$PATH" | "$belay_box" tee "$belay_termination" >&2
     exit ${wrapperFailedCode}
   fi
   shift
