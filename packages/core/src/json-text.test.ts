@@ -91,7 +91,8 @@ test('the children of a JSON text keep their spelling', () => {
     '1e3',
   ]);
   expect(jsonChildren('{"a": {"b": null}, "": ""}')).toEqual(['"a"', '{"b":null}', '""', '""']);
-  const splitsAsParsed = (list) =>
-    void expect(jsonChildren(stringifyJson(list, 2))).toEqual(list.map((item) => stringifyJson(item)));
+  const splitsAsParsed = (list) => {
+    expect(jsonChildren(stringifyJson(list, 2))).toEqual(list.map((item) => stringifyJson(item)));
+  };
   fc.assert(fc.property(fc.array(values), splitsAsParsed), { seed: 5, numRuns: 300 });
 });
