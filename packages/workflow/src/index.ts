@@ -77,6 +77,7 @@ export { givenFields } from './spec/unsupported-fields.ts';
 export { compressNodes, decompressNodes, readStoredStatus } from './status/compression.ts';
 export { heldLocksIn } from './status/locks.ts';
 export { failedByChild, isActionRecorded } from './status/messages.ts';
+export { possibleSecretsIn } from './status/output-secrets.ts';
 export { readRetention, readStatus } from './status/read.ts';
 export { timestamp } from './status/timestamp.ts';
 export {

@@ -1,6 +1,6 @@
 import { BelayError, stringifyJson, type JsonObject } from '@belay/core';
 import { resumeWorkflow, retryWorkflow, stopWorkflow, type RequestContext } from '@belay/server/operations';
-import { decompressNodes } from '@belay/workflow';
+import { decompressNodes, timestamp } from '@belay/workflow';
 import type { ExitStatus } from '../exit-status.ts';
 import type { Terminal } from '../terminal.ts';
 import { readParameters, unusedParameters } from '../workflows/submission.ts';
@@ -110,6 +110,8 @@ async function act(
       name,
       apply: async () => ({ ...workflow, object: await action.apply(workflow) }),
     }));
-    return applyAndReport({ ...action, changes, isList }, options, terminal);
+    // What earlier attempts have printed would look as if it ran again.
+    const since = timestamp(session.client.serverTime());
+    return applyAndReport({ ...action, changes, isList }, { ...options, since }, terminal);
   });
 }

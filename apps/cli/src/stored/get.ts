@@ -1,5 +1,5 @@
 import { listAt, metadataOf, objectAt, textAt, type JsonObject } from '@belay/core';
-import { decompressNodes, nodeSelector, type NodeStatus } from '@belay/workflow';
+import { decompressNodes, readStoredStatus, nodeSelector, type NodeStatus } from '@belay/workflow';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { outline } from '../progress/outline.ts';
 import { linesOf } from '../progress/row-lines.ts';
@@ -9,6 +9,7 @@ import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 import { oneOrList, printForPrograms } from './output.ts';
 import { inSession, readNamed, type SessionOptions, type StoredWorkflow } from './session.ts';
+import { concealSecretOutputs } from './secret-outputs.ts';
 import {
   describePhase,
   durationOf,
@@ -43,6 +44,7 @@ export async function get(names: string[], options: GetOptions, terminal: Termin
     if (!(await printForPrograms(oneOrList(workflows, false), options, terminal)) && !options.watch) {
       const now = session.client.serverTime();
       for (const [index, workflow] of workflows.entries()) {
+        concealSecretOutputs(workflow, (await readStoredStatus(workflow)).status ?? {}, terminal);
         const steps = options.output === 'short' ? [] : await stepLines(workflow, isShown, options, now);
         terminal.result([...(index > 0 ? [''] : []), ...factLines(workflow, options, now), ...steps]);
       }

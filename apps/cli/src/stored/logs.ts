@@ -1,4 +1,4 @@
-import { BelayError, listAt, parseDuration, textAt } from '@belay/core';
+import { BelayError, listAt, numberAt, parseDuration, textAt } from '@belay/core';
 import { collectionOf, sendLogs, type RequestContext } from '@belay/server/operations';
 import { nodeIdAnnotation, workflowLabel } from '@belay/workflow';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
@@ -58,10 +58,10 @@ export async function logs(
   });
 }
 
-/** For `--log`. Beside a document on standard output, the lines go to standard error. */
+/** For `--log`, from `since` on. Beside a document on standard output, the lines go to standard error. */
 export function printLogsOfRun(
   context: RequestContext,
-  { output }: CommonOptions,
+  { output, since }: CommonOptions & { readonly since?: string | undefined },
   terminal: Terminal,
 ): Promise<void> {
   const send = async ({ podName, content }: Line): Promise<void> => {
@@ -69,14 +69,14 @@ export function printLogsOfRun(
     if (output === undefined) await terminal.logLine(line).catch(() => {});
     else terminal.note(line);
   };
-  return sendLogs(context, { 'logOptions.follow': true }, { open() {}, send });
+  return sendLogs(context, { 'logOptions.follow': true, 'logOptions.sinceTime': since }, { open() {}, send });
 }
 
 /** No output must not hide a mistyped name. */
 async function explainSilence(
   context: RequestContext,
   podName: string | undefined,
-  { container = 'main' }: LogsOptions,
+  { container = 'main', previous, selector }: LogsOptions,
   terminal: Terminal,
 ): Promise<void> {
   const { client, name, signal } = context;
@@ -97,4 +97,13 @@ async function explainSilence(
     .flatMap((pod) => [...listAt(pod, 'spec', 'initContainers'), ...listAt(pod, 'spec', 'containers')])
     .map((each) => textAt(each, 'name'));
   if (!containers.includes(container)) throw missing(`container '${container}'`, containers);
+  const statuses = items.flatMap((pod) =>
+    ['initContainerStatuses', 'containerStatuses'].flatMap((list) => listAt(pod, 'status', list)),
+  );
+  if (
+    previous &&
+    !statuses.some((each) => textAt(each, 'name') === container && numberAt(each, 'restartCount'))
+  )
+    throw missing(`container '${container}' that has restarted`, []);
+  if (selector !== undefined) terminal.note(`No pod with the labels ${selector} has printed anything.`);
 }

@@ -58,7 +58,7 @@ export async function submit(
     entrypoint: options.entrypoint,
     parameters: await parametersOf(options),
   };
-  const files = await Promise.all([...new Set(paths)].map(readManifests));
+  const files = await Promise.all(paths.map(readManifests));
   if (options.name !== undefined && files.flatMap((file) => file.manifests).length > 1)
     throw new BelayError('Usage', '--name can name only one workflow', { remedy: 'Use --generate-name.' });
 

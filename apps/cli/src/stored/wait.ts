@@ -6,6 +6,7 @@ import { summaryOf } from '../progress/summary.ts';
 import { openView } from '../progress/view.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
+import { concealSecretOutputs } from './secret-outputs.ts';
 import { targetOf, type StoredWorkflow } from './session.ts';
 import { durationOf, formatSeconds, hasEnded, nameOf, statusIn } from './state.ts';
 
@@ -13,6 +14,8 @@ export interface WaitingOptions extends CommonOptions {
   readonly wait?: boolean | undefined;
   readonly watch?: boolean | undefined;
   readonly log?: boolean | undefined;
+  /** The time before which `--log` prints nothing. */
+  readonly since?: string | undefined;
 }
 
 /** A controller that is running has written a status long before this. */
@@ -72,6 +75,7 @@ async function waitFor(
     for await (latest of statesOf(workflow, terminal)) {
       if (view === undefined) continue;
       const status = await statusIn(latest);
+      concealSecretOutputs(latest, status, terminal);
       view.show(tree.update(inRunOrder(status.nodes), look.now()));
       // Until it has a step, only its own message says what it waits for.
       if (status.message && status.message !== message && !hasEnded(latest))
@@ -89,6 +93,7 @@ async function summaryOfStored(workflow: JsonObject, terminal: Terminal): Promis
     await statusIn(workflow),
     Date.now(),
   ];
+  concealSecretOutputs(workflow, status, terminal);
   tree.update(inRunOrder(status.nodes), now);
   return summaryOf({ tree, status, took: formatSeconds(durationOf(workflow, now) ?? 0) }, terminal);
 }

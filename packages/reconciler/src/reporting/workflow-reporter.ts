@@ -4,6 +4,7 @@ import {
   isFailure,
   isFinished,
   isStep,
+  possibleSecretsIn,
   type NodeStatus,
   type Samples,
   type WorkflowStatus,
@@ -11,7 +12,6 @@ import {
 import type { Dependencies } from '../dependencies.ts';
 import type { EventFields, InvolvedWorkflow } from './event-recorder.ts';
 import { nodeEvent } from './node-event.ts';
-import { possibleSecretsIn } from './output-secrets.ts';
 
 const maxWarnings = 20;
 /** How many changes of one workflow's nodes become Events. */

@@ -1,5 +1,5 @@
 import { textsIn, tryParseJson } from '@belay/core';
-import type { NodeStatus } from '@belay/workflow';
+import type { NodeStatus } from './types.ts';
 
 /**
  * The texts of a node's outputs that a later step might quote: each whole, each string in it if it is JSON, and what
