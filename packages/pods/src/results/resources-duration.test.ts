@@ -12,12 +12,16 @@ const pod = (...containerStatuses) => ({
   status: { containerStatuses },
 });
 
-test('requests go before limits, and a sidecar counts until the last exit', () => {
+test('requests go before limits, and a sidecar counts until now', () => {
   const ran = pod(
     { name: 'main', state: { terminated: { startedAt: at(0), finishedAt: at(60) } } },
     { name: 'side', state: { running: { startedAt: at(40) } } },
   );
-  expect(resourcesDurationOf(ran)).toEqual({ cpu: 30 + 2, memory: 600 + 20, 'example.com/gpu': 60 });
+  expect(resourcesDurationOf(ran, Date.parse(at(60)))).toEqual({
+    cpu: 30 + 2,
+    memory: 600 + 20,
+    'example.com/gpu': 60,
+  });
 });
 
 test('a container that could not be started has used nothing', () => {
@@ -25,5 +29,5 @@ test('a container that could not be started has used nothing', () => {
     name: 'main',
     state: { terminated: { startedAt: '1970-01-01T00:00:00Z', finishedAt: at(1) } },
   });
-  expect(resourcesDurationOf(failed)).toEqual({ cpu: 0, memory: 0, 'example.com/gpu': 0 });
+  expect(resourcesDurationOf(failed, Date.parse(at(9)))).toEqual({ cpu: 0, memory: 0, 'example.com/gpu': 0 });
 });

@@ -9,15 +9,14 @@ const units = new Map([
   ['ephemeral-storage', '10Gi'],
 ]);
 
-/** A container that is still running counts until the last exit in the pod. Undefined if none has exited. */
-export function resourcesDurationOf({ spec, status }: Pod): ResourcesDuration | undefined {
+/** A container that is still running counts until `now`. Undefined if none has started. */
+export function resourcesDurationOf({ spec, status }: Pod, now: number): ResourcesDuration | undefined {
   const statuses = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
-  const exits = statuses.flatMap(({ state }) => Date.parse(state?.terminated?.finishedAt ?? '') || []);
-  if (exits.length === 0) return undefined;
+  if (!statuses.some(({ state }) => state?.running ?? state?.terminated)) return undefined;
   const total = new Map<string, number>();
   for (const { name, resources } of [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])]) {
     const { running, terminated } = statuses.find((each) => each.name === name)?.state ?? {};
-    const end = Date.parse(terminated?.finishedAt ?? '') || Math.max(...exits);
+    const end = Date.parse(terminated?.finishedAt ?? '') || now;
     // A container that could not be started has the start of the epoch.
     const start = Date.parse((terminated ?? running)?.startedAt ?? '') || end;
     for (const [resource, amount] of Object.entries({

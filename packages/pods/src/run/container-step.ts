@@ -12,6 +12,7 @@ import type { StepPod } from '../watch/step-pod.ts';
 import {
   containerStatesOf,
   deadlineOf,
+  exitTimeOf,
   hasLiveSidecars,
   isLive,
   judgePod,
@@ -76,7 +77,13 @@ async function runToEnd(pod: StepPod, step: ContainerStep, observer: Observer): 
     // The companion waits for ever for a wrapper that could not be started.
     const hasLeftovers = hasLiveSidecars(last) || (isLive(last) && hasStartError(last));
     if (outcome.exit !== undefined && hasLeftovers) await pod.stopSidecars(last);
-    return { ...result, host: last.spec?.nodeName, resourcesDuration: resourcesDurationOf(last) };
+    const finishedAt = existing ? exitTimeOf(existing) : undefined;
+    return {
+      ...result,
+      host: last.spec?.nodeName,
+      resourcesDuration: resourcesDurationOf(last, pod.client.serverTime()),
+      finishedAt,
+    };
   } finally {
     clearAlarm();
     over.abort();

@@ -121,5 +121,9 @@ async function readFromLog(pod: StepPod, message: string | undefined): Promise<S
 async function finish(pod: StepPod, result: StepResult): Promise<StepResult> {
   const last = await pod.find();
   if (last?.spec?.containers?.some(({ name }) => name !== 'main')) await pod.stopSidecars(last);
-  return { ...result, host: last?.spec?.nodeName, resourcesDuration: last && resourcesDurationOf(last) };
+  return {
+    ...result,
+    host: last?.spec?.nodeName,
+    resourcesDuration: last && resourcesDurationOf(last, pod.client.serverTime()),
+  };
 }

@@ -229,7 +229,7 @@ test.each([container, resource])(
     await setStatus({ phase: 'Succeeded', containerStatuses: [{ name: 'main', state: { terminated } }] });
     await result;
     expect(await resumeAfter(Number(finishedAt) + 60_000)).toMatchObject({ phase: 'Succeeded' });
-    await expect(resumeAfter(Number(finishedAt) - 60_000)).rejects.toThrow('too late');
+    expect((await resumeAfter(Number(finishedAt) - 60_000)).message).toContain('too late');
   },
 );
 

@@ -17,6 +17,7 @@ const unknown = { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' 
 
 test.for([
   ['that the kubelet did not admit', pod('NodeAffinity'), true],
+  ['that did not fit its node', pod('OutOfcpu'), true],
   ['evicted while it waited', pod('Evicted', { waiting: {} }), true],
   ['evicted during an init container', pod('Evicted', unknown, 137), true],
   ['evicted at an unknown point', pod('Evicted', unknown, 0), false],

@@ -5,7 +5,7 @@ import { stepStatusesOf } from './step-containers.ts';
 
 const defaultMaxRestarts = 3;
 /** The kubelet's reasons for failing a pod that say nothing about the pod itself. */
-const infrastructureReasons = ['Evicted', 'NodeShutdown', 'NodeAffinity', 'UnexpectedAdmissionError'];
+const infrastructureReasons = /^(Evicted|NodeShutdown|NodeAffinity|UnexpectedAdmissionError|OutOf.+)$/;
 
 /** No node can have started it. */
 export function wasDeletedUnscheduled({ metadata, spec }: Pod): boolean {
@@ -16,7 +16,7 @@ export function wasDeletedUnscheduled({ metadata, spec }: Pod): boolean {
 export function isRestartable(pod: Pod, restarts: number, { failedPodRestart }: PodSettings): boolean {
   const { enabled = false, maxRestarts = defaultMaxRestarts } = failedPodRestart ?? {};
   const { phase, reason = '', initContainerStatuses = [] } = pod.status ?? {};
-  if (!enabled || restarts >= maxRestarts || phase !== 'Failed' || !infrastructureReasons.includes(reason))
+  if (!enabled || restarts >= maxRestarts || phase !== 'Failed' || !infrastructureReasons.test(reason))
     return false;
   const own = new Set(
     pod.spec?.initContainers?.flatMap(({ name, restartPolicy }) => (restartPolicy ? [] : name)),

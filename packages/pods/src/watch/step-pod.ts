@@ -13,6 +13,7 @@ import {
 } from '@belay/workflow';
 import type { PodEnvironment } from '../environment.ts';
 import { fitResources } from '../manifest/fit-resources.ts';
+import { resourcesDurationOf } from '../results/resources-duration.ts';
 import { explainRefusal } from './refusals.ts';
 import { awaitExit, deletePod, expirePod, stopPod } from './stop.ts';
 import {
@@ -210,7 +211,9 @@ export class StepPod {
           await this.awaitExit(pod);
         }
         const artifacts = pod && (await storedArtifacts?.(this.#uncancelled()));
-        if (artifacts?.length) return { ...resultOfError(error), artifacts };
+        const resourcesDuration = pod && resourcesDurationOf(pod, this.client.serverTime());
+        if (artifacts?.length || resourcesDuration)
+          return { ...resultOfError(error), artifacts, resourcesDuration };
       } catch (cause) {
         this.#warnNotStopped(cause);
       }

@@ -159,6 +159,11 @@ function mayHaveBeenEvicted(pod: Pod): boolean {
   return (phase === 'Running' || phase === 'Pending') && !isLive(pod) && !hasSandbox;
 }
 
+/** When `main` exited, if it has. */
+export function exitTimeOf(pod: Pod): number | undefined {
+  return finishedAt(mainStatusOf(pod)) || undefined;
+}
+
 export function succeededBefore(pod: Pod, time: number): boolean {
   const [verdict, main] = [judgePod(pod), mainStatusOf(pod)];
   const hasFailed = verdict.state === 'ended' && verdict.phase !== 'Succeeded';

@@ -46,6 +46,10 @@ test.for([
   [{ resourceRateLimit: '{limit: 0}' }, /resourceRateLimit.limit/],
   [{ workflowDefaults: 'spec: {serviceAcountName: a}' }, /Did you mean 'serviceAccountName'/],
   [{ workflowDefaults: 'serviceAccountName: a' }, /workflowDefaults.serviceAccountName unknown field/],
+  [
+    { workflowDefaults: 'spec: {synchronization: {mutexes: [{name: a, database: true}]}}' },
+    /workflowDefaults.*'database' is not supported/,
+  ],
   [{ workflowDefaults: 'spec: {parallelism: lots}' }, /workflowDefaults.spec.parallelism/],
   [{ workflowDefaults: 'spec: {executorPlugins: [{}]}' }, /executorPlugins is not supported/],
 ] as const)('%j is refused', ([data, message]) => {

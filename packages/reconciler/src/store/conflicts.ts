@@ -54,6 +54,7 @@ export function mergeStatus(
     return undefined;
   const nodes: Record<string, NodeStatus> = { ...ours.nodes };
   const exported = new Map(ours.outputs?.parameters?.map((parameter) => [parameter.name, parameter]));
+  const endedElsewhere: string[] = [];
   for (const their of theirNodes) {
     const our = nodes[their.id];
     if (our !== undefined && isFinished(our)) {
@@ -65,6 +66,7 @@ export function mergeStatus(
     if (our?.type === 'Suspend' && their.phase !== 'Pending') {
       const progress = their.phase === 'Succeeded' ? '1/1' : '0/1';
       nodes[our.id] = { ...their, children: our.children, progress };
+      if (isFinished(their)) endedElsewhere.push(our.id);
       for (const { globalName, value } of their.outputs?.parameters ?? [])
         if (globalName && value !== undefined && isFinished(their))
           exported.set(globalName, { name: globalName, value });
@@ -73,6 +75,7 @@ export function mergeStatus(
   return {
     ...ours,
     nodes,
+    endedElsewhere,
     ...(exported.size > 0 && { outputs: { ...ours.outputs, parameters: [...exported.values()] } }),
   };
 }

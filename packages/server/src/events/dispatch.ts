@@ -1,6 +1,7 @@
 // Offers an event to each WorkflowEventBinding of its namespace, with the rights of its sender.
 import { randomBytes } from 'node:crypto';
 import { BelayError, mapConcurrently, type KubeObject } from '@belay/core';
+import { hasStatus } from '@belay/kube';
 import { argoVersion, submissionFor, timestamp, type ReceivedEvent } from '@belay/workflow';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
@@ -36,11 +37,18 @@ async function submit(context: RequestContext, binding: KubeObject, event: Recei
   const template = await client.get({ ...(await collectionOf(context, kind)), name }, { signal });
   const document = await withServerMetadata(context, submission.workflowFrom(template));
   // It is sent only once: with a generateName, a repeat after a lost reply would run the workflow twice.
-  await client.create(await collectionOf(context, 'Workflow'), document, {
-    signal,
-    once: true,
-    metadataOnly: true,
-  });
+  await client
+    .create(await collectionOf(context, 'Workflow'), document, {
+      signal,
+      once: true,
+      metadataOnly: true,
+    })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+      throw new BelayError(error.code, error.reason, {
+        remedy: 'If this event is a repeat, its workflow exists, and nothing is needed.',
+      });
+    });
 }
 
 /** The binding's owner does not see the answer, and the sender's account may not write Events. */

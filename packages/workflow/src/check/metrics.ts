@@ -1,7 +1,6 @@
 import { numberIn } from '../metrics/samples.ts';
 import { isMetricName, type Metric } from '../metrics/schema.ts';
 import type { Field } from './field.ts';
-import { hasTags } from './tags.ts';
 
 const ownVariables =
   /^(status|duration|exitCode|retries|outputs\.result)$|^(resourcesDuration|(in|out)puts\.parameters)\./;
@@ -20,12 +19,17 @@ export function checkMetrics(outer: Field, metrics: readonly Metric[] | undefine
     if (type === undefined || others.length > 0)
       at.error('needs exactly one of counter, gauge and histogram');
     else if (!metric[type]?.value) at.at(type, 'value').error('is required');
-    else at.at(type, 'value').checkText(metric[type].value, numberIn);
+    else checkValue(at.at(type, 'value'), metric[type].value);
   }
   problems.push(...problems.splice(before).map((problem) => ({ ...problem, severity: 'warning' as const })));
 }
 
+function checkValue(field: Field, text: string): void {
+  if (text.includes('{{')) field.checkTags(text);
+  else field.attempt(() => numberIn(text));
+}
+
 function checkName(field: Field, name: string): void {
-  if (!hasTags(name) && !isMetricName(name))
+  if (!name.includes('{{') && !isMetricName(name))
     field.error("must have only letters, digits and '_', and start with no digit");
 }

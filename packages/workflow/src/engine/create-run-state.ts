@@ -54,6 +54,7 @@ export function createRunState(
     exported,
     owned: { claims: [], budgets: [], hasClaims },
     isTakingOver: hasStarted(stored) && metadata.annotations?.[attemptAnnotation] === undefined,
+    unmeasured: stored.endedElsewhere && new Set(stored.endedElsewhere),
     workflowParallelism: new ParallelismLimit(scheduler, spec.parallelism),
     mainScope: new CancelScope(scheduler),
     exitScope: new CancelScope(scheduler),

@@ -29,6 +29,8 @@ export interface RunState {
   readonly owned: { claims: JsonObject[]; budgets: JsonObject[]; hasClaims: boolean };
   /** Whether this is the first engine of a run that another controller began. */
   readonly isTakingOver: boolean;
+  /** The finished nodes whose `metrics` have yet to be measured. Each is taken out when they are. */
+  readonly unmeasured: Set<string> | undefined;
   /** `spec.parallelism`. */
   readonly workflowParallelism: ParallelismLimit;
   /** Everything but exit handlers runs here. `argo stop` cancels it. */

@@ -44,6 +44,13 @@ test.for([
   });
 });
 
+test('a parameter that the event lacks takes its default', () => {
+  const parameters = [{ name: 'given', valueFrom: { event: 'payload.absent', default: 7 } }];
+  expect(answer('true', { arguments: { parameters } })?.workflowFrom(template).spec).toMatchObject({
+    arguments: { parameters: [{ value: '7' }] },
+  });
+});
+
 test("metadata is evaluated, and goes over the template's", () => {
   const metadata = {
     name: '"build-" + payload.branch',

@@ -12,6 +12,7 @@ import {
 } from '@belay/core';
 import { evaluateCondition, evaluateExpression, LazyMap, type ExpressionContext } from '@belay/expressions';
 import * as z from 'zod/mini';
+import { scalar } from '../spec/fields.ts';
 import { withFields } from '../edits/stored.ts';
 import { submitted } from '../edits/submit.ts';
 import { argo } from '../names.ts';
@@ -38,8 +39,8 @@ const text = z.optional(z.string());
 const texts = z.optional(z.record(z.string(), z.string()));
 const parameter = z.object({
   name: z.string(),
-  value: z.optional(z.union([z.string(), z.number(), z.boolean()])),
-  valueFrom: z.optional(z.object({ event: text })),
+  value: z.optional(scalar),
+  valueFrom: z.optional(z.object({ event: text, default: z.optional(scalar) })),
 });
 const bindingSpec = z.object({
   event: z.optional(z.object({ selector: text })),
@@ -103,8 +104,10 @@ export function submissionFor(binding: JsonObject, event: ReceivedEvent): Submis
     name,
     value:
       valueFrom === undefined && value !== undefined
-        ? String(value)
-        : (evaluate(`template parameter "${name}"`, valueFrom?.event, evaluateExpression) ?? 'null'),
+        ? value
+        : (evaluate(`template parameter "${name}"`, valueFrom?.event, evaluateExpression) ??
+          valueFrom?.default ??
+          'null'),
   }));
   return {
     template: { kind: `${reference.clusterScope ? 'Cluster' : ''}WorkflowTemplate`, name: reference.name },

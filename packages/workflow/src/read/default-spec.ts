@@ -1,4 +1,6 @@
 import { errorAt, objectAt, type JsonObject, type Problem } from '@belay/core';
+import { Field } from '../check/field.ts';
+import { checkSynchronization } from '../check/strategies.ts';
 import { withoutNullFields } from '../spec/fields.ts';
 import { workflowSchema } from '../spec/schema.ts';
 import { shapeOf } from '../spec/shape.ts';
@@ -11,5 +13,9 @@ export function checkDefaultSpec(spec: JsonObject): Problem[] {
   const unsupported = unsupportedFields.spec
     .filter((field) => given.includes(field))
     .map((field) => errorAt([field], 'is not supported by Belay'));
-  return [...shapeOf(workflowSchema.shape.spec, data, true).problems, ...unsupported];
+  const { value, problems } = shapeOf(workflowSchema.shape.spec, data, true);
+  // Which variables there are depends on each workflow.
+  const locks = new Field([], ['synchronization'], { has: () => true, names: () => [] });
+  checkSynchronization(locks, value?.synchronization);
+  return [...problems, ...unsupported, ...locks.problems];
 }

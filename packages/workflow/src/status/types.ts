@@ -119,6 +119,8 @@ export type WorkflowStatus = {
   /** The whole spec, for a workflow with a `workflowTemplateRef`. */
   readonly storedWorkflowTemplateSpec?: JsonObject | undefined;
   readonly nodes?: Readonly<Record<string, NodeStatus>> | undefined;
+  /** Never stored. It tells a new engine which Suspend nodes another writer has just ended, so that it measures them. */
+  readonly endedElsewhere?: string[] | undefined;
 };
 
 export function isFinished({ phase }: NodeStatus): boolean {

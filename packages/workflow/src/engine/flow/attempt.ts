@@ -27,7 +27,11 @@ const maxNodes = 100_000;
  */
 export function* attempt(run: RunState, call: Call): Routine<CallResult> {
   const existing = run.nodes.named(call.name);
-  if (existing !== undefined && isFinished(existing)) return existing;
+  if (existing !== undefined && isFinished(existing)) {
+    if (run.unmeasured?.delete(existing.id) && call.template.metrics)
+      measureNode(run, { template: call.template, node: existing, scope: enterTemplate(run, call).scope });
+    return existing;
+  }
   const isNew = existing === undefined;
   // This sleep needs no end: `argo resume` changes the spec, which makes a new engine.
   if (isNew && run.spec.suspend && !run.spec.shutdown) yield* call.cancelScope.sleepUntil(Infinity);

@@ -22,7 +22,7 @@ import { retry } from './retry.ts';
 export function* invoke(run: RunState, invocation: Invocation): Routine<CallResult> {
   const { nodes } = run;
   const existing = nodes.named(invocation.name);
-  if (existing !== undefined && isFinished(existing)) return existing;
+  if (existing !== undefined && isFinished(existing) && !run.unmeasured?.has(existing.id)) return existing;
   let call: Call;
   try {
     call = yield* resolve(run, invocation);

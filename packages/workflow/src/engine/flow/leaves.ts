@@ -94,6 +94,7 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
   const outcome = {
     ...outcomeOf(active, result, cancellation, uploads),
     resourcesDuration: result.resourcesDuration,
+    finishedAt: result.finishedAt,
   };
   return containers?.close(outcome) ?? outcome;
 }

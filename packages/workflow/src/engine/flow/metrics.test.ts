@@ -60,6 +60,37 @@ test.for([
   expect(run.measured.flatMap(({ problems }) => problems)).toEqual([expect.stringContaining(problem)]);
 });
 
+test('a step that ended while no engine ran is measured by its own end', async () => {
+  const finishedAt = Date.parse('2024-03-05T15:00:04Z');
+  const run = await simulate(`templates: [${step('ok', metrics("gauge: {value: '{{duration}}'}"))}]`, () => ({
+    takes: 60_000,
+    finishedAt,
+  }));
+  expect(samplesIn(run)).toMatchObject([{ value: 4 }]);
+  expect(run.node('wf').finishedAt).toBe('2024-03-05T15:00:04Z');
+});
+
+test('a Suspend node that someone resumes is measured once', async () => {
+  const run = await begin(
+    `templates: [{name: main, steps: [[{name: a, template: gate}], [{name: b, template: hang}]]}, {name: gate, suspend: {}, ${metrics('counter: {value: 1}')}}]`,
+  );
+  const gate = { ...run.node('wf[0].a'), phase: 'Succeeded', finishedAt: run.status.startedAt } as const;
+  run.restart((status) => ({
+    ...status,
+    nodes: { ...status.nodes, [gate.id]: gate },
+    endedElsewhere: [gate.id],
+  }));
+  run.restart();
+  expect(samplesIn(run)).toMatchObject([{ type: 'counter', value: 1 }]);
+});
+
+test("a metric's own variables are no mistake", async () => {
+  const given = metrics(
+    "labels: [{key: is, value: '{{status}}'}], gauge: {value: '{{resourcesDuration.cpu}}'}",
+  );
+  expect((await read(documentOf(`templates: [${step('ok', given)}]`))).problems).toEqual([]);
+});
+
 test('a mistake in a metric is a warning', async () => {
   const { errors, warnings } = await read(
     documentOf(`templates: [${step('ok', metrics('counter: {value: many}'))}]`),

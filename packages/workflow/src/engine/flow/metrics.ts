@@ -11,8 +11,11 @@ import type { RunState } from '../run-state.ts';
 import type { ActiveTemplate } from './call.ts';
 
 /** Call it when the node starts or resumes, for its realtime gauges, and once more when it has finished. */
-export function measureNode(run: RunState, { template, node, scope }: ActiveTemplate): void {
-  const { nodes, outbox, scheduler, globals } = run;
+export function measureNode(
+  run: RunState,
+  { template, node, scope }: Pick<ActiveTemplate, 'template' | 'node' | 'scope'>,
+): void {
+  const { nodes, outbox, globals } = run;
   const metrics = template.metrics?.prometheus ?? [];
   if (metrics.length === 0) return;
   const startedAt = nodes.timeOf(node, 'startedAt');
@@ -24,7 +27,7 @@ export function measureNode(run: RunState, { template, node, scope }: ActiveTemp
       ]);
   const inScope = withVariables(scope, node, {
     status: node.phase,
-    took: scheduler.now - startedAt,
+    took: Math.max(nodes.timeOf(node, 'finishedAt') - startedAt, 0),
     used: node.resourcesDuration,
   });
   outbox.measure(node.id, samplesOf(metrics, inScope, clocks));

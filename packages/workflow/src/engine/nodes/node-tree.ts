@@ -41,6 +41,8 @@ export interface NodeOutcome {
   readonly outboundNodes?: string[] | undefined;
   readonly host?: string | undefined;
   readonly resourcesDuration?: ResourcesDuration | undefined;
+  /** By default, now. */
+  readonly finishedAt?: number | undefined;
 }
 
 /** `status.nodes`, indexed by name. Every change to a node goes through here, so none can go unreported. */
@@ -233,14 +235,19 @@ export class NodeTree {
     if (isFinished(node)) return node;
     if (resourcesDuration)
       this.#resources.add(Object.assign(node, { resourcesDuration }), this.boundariesOf(node));
+    // A pod's times are by another clock.
+    const finishedAt = Math.min(
+      Math.max(outcome.finishedAt ?? Infinity, this.timeOf(node, 'startedAt')),
+      this.#clock.now,
+    );
     if (host !== undefined) node.hostNodeName = host;
     delete node.daemoned;
     delete node.synchronizationStatus;
     this.#count(node, -1);
-    Object.assign(node, { phase, message, outputs, outboundNodes, finishedAt: timestamp(this.#clock.now) });
+    Object.assign(node, { phase, message, outputs, outboundNodes, finishedAt: timestamp(finishedAt) });
     this.#count(node, 1);
     if (isLeaf(node) && phase === 'Succeeded') node.progress = progressOf(node).join('/');
-    this.#exactTimes.set(node, { ...this.#exactTimes.get(node), finishedAt: this.#clock.now });
+    this.#exactTimes.set(node, { ...this.#exactTimes.get(node), finishedAt });
     this.#changed.add(node);
     return node;
   }

@@ -70,6 +70,8 @@ export interface StepResult {
   readonly exitCode?: string | undefined;
   /** The Kubernetes node that the step's pod ran on. */
   readonly host?: string | undefined;
+  /** When it ended, if that was before this run took it up. */
+  readonly finishedAt?: number | undefined;
   readonly resourcesDuration?: ResourcesDuration | undefined;
   /** Where the defect that ended the step was thrown. It is for the log, and is not stored. */
   readonly stack?: string | undefined;
