@@ -56,7 +56,7 @@ test.concurrent("an executor reports under Argo's Role, ends on SIGTERM, and is 
   // Too long for a termination message, so only a WorkflowTaskResult can carry it.
   const note = 'n'.repeat(10_000);
   // Were SIGTERM ignored, the pod would outlast the test.
-  const podSpecPatch = '{"terminationGracePeriodSeconds": 3600}';
+  const podSpecPatch = '{"terminationGracePeriodSeconds": 3600, "dnsPolicy": "Default"}';
   const name = await ns.submit(workflow([gate({ note })], { podSpecPatch }));
   await expect.poll(async () => messagesOf(await ns.get(`workflow/${name}`)), polling).toContain('data.open');
 
