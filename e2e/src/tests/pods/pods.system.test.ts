@@ -100,7 +100,9 @@ describe.concurrent('pods', () => {
       resource: { action: 'create', manifest: JSON.stringify(configMap(name, { word: 'hello' })), ...fields },
       outputs: files({ word: { jsonPath: '{.data.word}' } }),
     });
-    const inPod = (serviceAccountName: string) => ({ spec: { serviceAccountName, podSpecPatch: 'dnsPolicy: Default' } });
+    const inPod = (serviceAccountName: string) => ({
+      spec: { serviceAccountName, podSpecPatch: 'dnsPolicy: Default' },
+    });
     const removals = {
       deleted: (pod: string) => kubectl(`delete pod/${pod} --wait=false`),
       evicted: (pod: string) =>

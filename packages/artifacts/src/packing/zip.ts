@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { Readable } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { BelayError, readAtMost } from '@belay/core';
 import { openPromise } from 'yauzl';
@@ -26,7 +26,8 @@ export async function* zipEntriesOf(file: string): AsyncGenerator<Entry> {
 /** Takes files, folders and symbolic links. */
 export async function* zipOf(entries: AsyncIterable<Entry>): AsyncGenerator<Buffer> {
   const zip = new ZipFile();
-  const output = Readable.from(zip.outputStream, { objectMode: false });
+  // Not `Readable.from`, whose `destroy` waits for the next chunk, which a failed zip never gives.
+  const output = zip.outputStream.pipe(new PassThrough());
   const add = async (): Promise<void> => {
     for await (const { path, type, mode, size, modified: mtime, target, content } of entries) {
       if (path.includes('\\'))
