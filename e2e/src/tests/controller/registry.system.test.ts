@@ -63,7 +63,10 @@ async function commandOf(ns: TestNamespace, container: object, spec: object = { 
   return until(async () => {
     const step = nodeOf(await ns.find('Workflow', name), 'work');
     const [pod] = await ns.list('Pod', `workflows.argoproj.io/workflow=${name}`);
-    return step?.phase === 'Error' ? step.message : pod?.spec.containers.at(-1).args;
+    const { command, args = [] } = pod?.spec.containers.at(-1) ?? {};
+    // The wrapper's own words end with the path of the termination message.
+    const own = command?.slice(command.indexOf('/dev/termination-log') + 1).concat(args);
+    return step?.phase === 'Error' ? step.message : own;
   });
 }
 
