@@ -183,5 +183,5 @@ test.concurrent('podGC deletes pods, and ttlStrategy the workflow', async ({ exp
   await expect.poll(() => ns.kubectl(`get workflow/${expiring} --ignore-not-found`), polling).toBe('');
   await expect
     .poll(() => ns.kubectl(`get workflow/${collected} --show-labels`), polling)
-    .toContain('"belay/clean-up-at":"never"');
+    .toContain('belay/clean-up-at=never');
 });
