@@ -58,6 +58,7 @@ export {
   maxLabelLength,
   nodeIdAnnotation,
   phaseLabel,
+  templateLabel,
   workflowLabel,
 } from './names.ts';
 export { checkDefaultSpec } from './read/default-spec.ts';

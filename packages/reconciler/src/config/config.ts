@@ -48,7 +48,6 @@ export interface Config extends PodSettings {
   readonly metricsConfig?: { readonly metricsTTL?: number | undefined } | undefined;
 }
 
-/** On unless it says otherwise. */
 type Switch = { readonly enabled?: boolean | undefined };
 
 export const defaultConfig: Config = { executor: {}, images: new Map() };

@@ -7,6 +7,7 @@ import { asPostponed, candidateOf } from '../admission/postpone.ts';
 import { withDefaults } from '../config/defaults.ts';
 import { withoutUntrustedTemplates } from '../config/restrictions.ts';
 import type { Dependencies } from '../dependencies.ts';
+import type { StatusSinks } from '../finalize/ending.ts';
 import { crashedTwice, failureFrom, forceEnding, markedTooLarge } from '../finalize/forced-ending.ts';
 import { finalizeStepPod } from '../finalize/step-pod.ts';
 import { keyOf } from '../metadata-cache.ts';
@@ -105,7 +106,7 @@ export class Execution {
       await share.turn();
       const loaded = await loadWorkflow(object, this.#dependencies, client.signal);
       if (loaded.workflow !== undefined) {
-        await this.#runEngine(loaded, reporter);
+        await this.#runEngine(loaded, sinks);
         return 'Done';
       }
       await forceEnding(object, { phase: 'Failed', message: loaded.problem }, sinks);
@@ -143,13 +144,14 @@ export class Execution {
     await abortable<void>(client.signal, (resolve) => void (this.#wake = resolve));
   }
 
-  async #runEngine(loaded: LoadedWorkflow, reporter: WorkflowReporter): Promise<void> {
+  async #runEngine(loaded: LoadedWorkflow, sinks: StatusSinks): Promise<void> {
     const dependencies = this.#dependencies;
+    const { reporter } = sinks;
     const { client, share, locks, onLocksRestored } = this.resources;
     const { signal } = client;
     const { workflow } = loaded;
     if (this.#isDraining || signal.aborted) return;
-    const store = new WorkflowStore(dependencies, loaded, { client, reporter, config: dependencies.config });
+    const store = new WorkflowStore(dependencies, loaded, sinks);
     const runtime = createRuntime(workflow, {
       client: dependencies.client,
       placement: dependencies.placement({

@@ -1,7 +1,7 @@
 // `estimatedDuration`: how long the last successful run of the same template or CronWorkflow took.
 import { valueAt, type KubeObject, type ObjectMeta } from '@belay/core';
 import type { Collection, KubeClient } from '@belay/kube';
-import { argo, cronLabel, phaseLabel, readStoredStatus, type WorkflowStatus } from '@belay/workflow';
+import { cronLabel, phaseLabel, readStoredStatus, templateLabel, type WorkflowStatus } from '@belay/workflow';
 
 /** In seconds. A node goes by what follows the workflow's name in its own. */
 export interface Estimate {
@@ -9,7 +9,7 @@ export interface Estimate {
   readonly nodes: ReadonlyMap<string, number>;
 }
 
-const sourceLabels = [cronLabel, `${argo}/workflow-template`, `${argo}/cluster-workflow-template`];
+const sourceLabels = [cronLabel, templateLabel(false), templateLabel(true)];
 const maxSources = 1000;
 const maxNodes = 100;
 

@@ -109,7 +109,7 @@ function* acquireLocks(run: RunState, active: ActiveTemplate, permits: Permits):
 }
 
 function needsResult({ resultIsUsed = false, template: { metrics } }: Call): boolean {
-  return resultIsUsed || JSON.stringify(metrics ?? null).includes('outputs.result');
+  return resultIsUsed || (metrics !== undefined && JSON.stringify(metrics).includes('outputs.result'));
 }
 
 function nodeTypeOf(template: Template): NodeType {
