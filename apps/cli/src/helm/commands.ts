@@ -1,6 +1,4 @@
 import type { Command } from 'commander';
-import type { RecoverCommandOptions } from '../commands/recover.ts';
-import type { ReleasesOptions } from '../commands/releases.ts';
 import type { UpgradeOptions } from '../commands/upgrade.ts';
 import { define } from '../define.ts';
 import { collect } from '../options.ts';
@@ -9,7 +7,7 @@ export const staleAfter = [
   '--stale-after <duration>',
   "when a pending revision of another Helm's counts as dead; 0s also skips the check for running hooks (default: 15m)",
 ] as const;
-const allowDataLoss = [
+export const allowDataLoss = [
   '--allow-data-loss',
   'let a rollback delete a volume claim, a namespace or a CRD',
 ] as const;
@@ -47,31 +45,5 @@ export function defineHelmCommands(program: Command): void {
       'belay upgrade --plan control-plane.yaml --dry-run',
     ],
     async () => (await import('../commands/upgrade.ts')).upgrade,
-  );
-
-  defineWithHelmFlags<ReleasesOptions>(
-    program
-      .command('releases')
-      .description('list Helm releases, with what is wrong with each and the remedy')
-      .option('-A, --all-namespaces', 'in every namespace'),
-    ['belay releases -A'],
-    async () => (await import('../commands/releases.ts')).releases,
-  );
-
-  defineWithHelmFlags<RecoverCommandOptions>(
-    program
-      .command('recover')
-      .description('unstick one Helm release')
-      .argument('<release>')
-      .option('--rollback', 'also go back to the last revision that really worked')
-      .option('--no-hooks', 'with --rollback: skip its hooks')
-      .option('--timeout <duration>', 'with --rollback: how long each hook may take (default: 5m)')
-      .option(...allowDataLoss)
-      .option('--revive', 'keep a release whose uninstall was cut off')
-      .option('--migrate-apis', 'rewrite APIs that the cluster no longer serves in the stored manifests')
-      .option(...staleAfter)
-      .option('--dry-run', 'say what would be done, and change nothing'),
-    ['belay recover web -n shop', 'belay recover web --rollback --dry-run'],
-    async () => (await import('../commands/recover.ts')).recover,
   );
 }
