@@ -30,6 +30,8 @@ export interface Sandbox {
   killApiServer(): Promise<void>;
   /** Starts it again on the same address, and waits until it is ready. */
   startApiServer(): Promise<void>;
+  /** Replaces the API server and the controller manager with those of another version. etcd keeps the data. */
+  upgrade(kubernetesVersion: string): Promise<void>;
   /** Ends every program and removes every file. This also happens when the process ends, however it does. */
   stop(): Promise<void>;
 }
@@ -38,7 +40,7 @@ const startTimeout = 120_000;
 
 /** Starts a real etcd, kube-apiserver and controller manager on loopback. There is no node, so no pod runs. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const programs = await findControlPlane(options.kubernetesVersion, options);
+  let programs = await findControlPlane(options.kubernetesVersion, options);
   options.onProgress?.('Starting etcd, kube-apiserver and kube-controller-manager');
   const supervisor = new Supervisor();
   try {
@@ -54,20 +56,31 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
       return daemon;
     };
 
+    const launchControllers = (): Daemon | undefined =>
+      programs.controllerManager === undefined
+        ? undefined
+        : supervisor.start(programs.controllerManager, controllerManagerArguments);
+
     let apiServer = await launch();
-    if (programs.controllerManager === undefined) {
+    let controllerManager = launchControllers();
+    if (controllerManager === undefined) {
       options.onProgress?.(
         'No kube-controller-manager was found: Jobs, namespaces and owners will not be looked after',
       );
       await served('/api/v1/namespaces/default', apiServer);
     } else {
-      const controllerManager = supervisor.start(programs.controllerManager, controllerManagerArguments);
       await served('/api/v1/namespaces/default/serviceaccounts/default', controllerManager);
     }
     return {
       kubeconfig,
       killApiServer: () => apiServer.kill(),
       startApiServer: async () => void (apiServer = await launch()),
+      async upgrade(kubernetesVersion) {
+        programs = await findControlPlane(kubernetesVersion, options);
+        await Promise.all([apiServer.kill(), controllerManager?.kill()]);
+        apiServer = await launch();
+        controllerManager = launchControllers();
+      },
       stop: () => supervisor.remove(),
     };
   } catch (error) {
