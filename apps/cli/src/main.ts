@@ -20,7 +20,8 @@ async function main(args: readonly string[]): Promise<void> {
   }
   try {
     // Only the table of Helm's flags shows that the -n in `--post-renderer-args -n` is a value.
-    const line = args.includes('upgrade') ? (await import('./commands/upgrade.ts')).attachValues(args) : args;
+    const takesHelmFlags = ['upgrade', 'rollback', 'diff'].some((command) => args.includes(command));
+    const line = takesHelmFlags ? (await import('./commands/upgrade.ts')).attachValues(args) : args;
     await (await createProgram(line)).parseAsync(line, { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;

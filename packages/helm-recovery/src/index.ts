@@ -1,9 +1,16 @@
 export { HelmCluster, type ClusterOptions } from './cluster/helm-cluster.ts';
 export { ignoreCode, ignoreStatus } from './cluster/ignore.ts';
 export { OperationContext } from './cluster/operation-context.ts';
+export { readKubeVersion } from './compatibility/kube-version.ts';
 export { diagnose, type Diagnosis, type ReleaseState } from './diagnosis/diagnose.ts';
 export { withRemedy, type ReleaseProblem } from './diagnosis/problem.ts';
-export { inspectRelease, listReleases, releaseWithHistory, type ReleaseReport } from './diagnosis/report.ts';
+export {
+  hasFinding,
+  inspectRelease,
+  listReleases,
+  releaseWithHistory,
+  type ReleaseReport,
+} from './diagnosis/report.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { renderUpgrade } from './helm/render.ts';
 export { askHelmVersion } from './helm/version.ts';
@@ -17,7 +24,10 @@ export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';
 export type { ProvidedObject } from './preview/provided.ts';
 export type { RecoverOptions } from './reconcile/recover-actions.ts';
+export { recoverReleases, type RecoveryOutcome } from './reconcile/recover-all.ts';
 export { recoverRelease, type Recovery } from './reconcile/recover.ts';
+export type { RollbackOptions } from './reconcile/rollback-actions.ts';
+export { rollBackRelease, type RollbackResult } from './reconcile/rollback.ts';
 export { upgradeRelease, type UpgradeResult } from './reconcile/upgrade.ts';
 export { contentsOf, type Contents } from './records/contents.ts';
 export {

@@ -1,4 +1,4 @@
-import { listReleases } from '@belay/helm-recovery';
+import { hasFinding, listReleases, readKubeVersion } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
 import { problemLines } from '../helm/reports.ts';
@@ -8,6 +8,8 @@ import type { Terminal } from '../terminal.ts';
 
 export interface ReleasesOptions extends CommonOptions {
   readonly allNamespaces?: boolean | undefined;
+  readonly kubeVersion?: string | undefined;
+  readonly check?: boolean | undefined;
 }
 
 export async function releases(
@@ -16,14 +18,18 @@ export async function releases(
   terminal: Terminal,
 ): Promise<ExitStatus> {
   const line = readClusterFlags(args);
+  const { allNamespaces, kubeVersion } = options;
+  if (kubeVersion !== undefined) readKubeVersion(kubeVersion);
   await using cluster = await openHelmCluster(options, line);
-  const { allNamespaces } = options;
   const reports = await listReleases(cluster, {
     allNamespaces,
+    kubeVersion,
     onWarning: (warning) => terminal.warning(warning),
   });
+  const affected = reports.filter(hasFinding).length;
 
-  if (options.output === 'json') terminal.json({ releases: reports, warnings: terminal.warnings });
+  if (options.output === 'json')
+    terminal.json({ kubeVersion, releases: reports, warnings: terminal.warnings });
   else if (reports.length === 0)
     terminal.note(`No releases in ${allNamespaces ? 'any namespace' : cluster.namespace}.`);
   else {
@@ -38,6 +44,11 @@ export async function releases(
     const problems = reports.flatMap(problemLines);
     terminal.result(table([['NAMESPACE', 'NAME', 'REVISION', 'STATE', 'CHART', 'UPDATED'], ...rows]));
     if (problems.length > 0) terminal.result(['', ...problems]);
+    if (kubeVersion !== undefined)
+      terminal.result([
+        '',
+        `Releases with a finding on Kubernetes ${kubeVersion}: ${affected} of ${reports.length}.`,
+      ]);
   }
-  return exitStatus.done;
+  return options.check && affected > 0 ? exitStatus.failed : exitStatus.done;
 }

@@ -49,6 +49,14 @@ test.concurrent.for<[string, RegExp, Record<string, string>?]>([
   ['recover web', /no such release.*belay releases -A/],
   ['recover web --no-hooks', /Add --rollback/],
   ['recover web --wait', /--wait has no meaning here/],
+  ['recover --all web', /either a release or --all/],
+  ['recover --all --rollback', /for one release/],
+  ['recover --all --kube-version 1.36', /Add --migrate-apis/],
+  ['rollback web', /no such release/],
+  ['rollback web latest', /'latest' is not a revision/],
+  ['rollback web --set password=hunter2', /--set has no meaning in a rollback/],
+  ['releases --kube-version 1.99', /1.99 is unknown/],
+  ['releases --kube-version 1.21', /already runs Kubernetes 1.34/],
   ['releases web', /expected no argument/],
 ])('%s is refused with %s', async ([line, message, env], context) => {
   const release = await testRelease(context, 4);

@@ -7,7 +7,8 @@ import type { ReleaseProblem } from '../diagnosis/problem.ts';
 import { removedApiFinder, removedApiProblem } from '../live/apis.ts';
 import { helmWouldDelete, type LiveObject } from '../live/objects.ts';
 import type { History } from '../records/history.ts';
-import type { Revision } from '../records/revision.ts';
+import { displacedRevision } from '../records/lineage.ts';
+import type { HelmHook, Revision } from '../records/revision.ts';
 import { restoredByRollback } from '../rotation/keep-values.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 
@@ -34,6 +35,8 @@ export async function checkRollback(
   const newest = history.revisions.at(-1) ?? target;
   const removed = await session.request((scope) => removedApiFinder(scope)([newest, target]));
   if (removed.length > 0) throw refusal(removedApiProblem(removed, history));
+  const inHooks = await session.request((scope) => removedApiFinder(scope)(rollbackHooksOf(target)));
+  if (inHooks.length > 0) throw refusal(removedApiProblem(inHooks, history, { commands: ['a rollback'] }));
 
   const subject = `a rollback to revision ${target.number} would`;
   const remedy = `Go forward instead, with ${commandsFor(history).belay('upgrade', history.name, 'CHART')}`;
@@ -41,7 +44,11 @@ export async function checkRollback(
   const certificates = `bring back a replaced certificate, in ${restored.join(', ')}`;
   if (restored.length > 0) throw refusal({ reason: `${subject} ${certificates}`, remedy });
 
-  const toDelete = await session.request((scope) => helmWouldDelete(scope, newest.manifest, target.manifest));
+  const present = revisionsLeft(history, target).map(({ manifest }) => manifest);
+  const found = await session.request((scope) =>
+    helmWouldDelete(scope, present.join('\n---\n'), target.manifest),
+  );
+  const toDelete = [...new Map(found.map((object) => [object.identity, object])).values()];
   if (session.options.allowDataLoss)
     return { deleted: toDelete.map(({ identity }) => identity), kept: [], lost: [] };
   const withData = await session.request((scope) => holdingData(scope, toDelete));
@@ -51,15 +58,30 @@ export async function checkRollback(
   throw refusal({ reason, remedy: `${remedy}; or add --allow-data-loss.` });
 }
 
+export function rollbackHooksOf({ hooks }: Revision): HelmHook[] {
+  return hooks.filter(({ events }) => events.some((event) => event.endsWith('-rollback')));
+}
+
+/** The revisions whose objects are in the cluster, and go unless the target has them too. */
+function revisionsLeft(history: History, target: Revision): Revision[] {
+  return [displacedRevision(history, target) ?? [], history.revisions.at(-1) ?? target].flat();
+}
+
 /** A generated password is always kept. Claims that go with a scale-down cannot be. */
 export function rollbackEffect(
-  { revisions, namespace }: History,
+  history: History,
   target: Revision,
   { toDelete, withData, keepData }: { toDelete: LiveObject[]; withData: LiveObject[]; keepData: boolean },
 ): RollbackEffect {
-  const newest = revisions.at(-1) ?? target;
-  const scaledDown = setsLosingClaims(newest.manifest, target.manifest, namespace);
-  const kept = [...withData, ...toDelete.filter(({ live }) => holdsGeneratedValue(live, newest))];
+  const left = revisionsLeft(history, target);
+  const scaledDown = [
+    ...new Set(
+      left.flatMap(({ manifest }) => setsLosingClaims(manifest, target.manifest, history.namespace)),
+    ),
+  ];
+  const isGenerated = ({ live }: LiveObject): boolean =>
+    left.every((each) => holdsGeneratedValue(live, each));
+  const kept = [...withData, ...toDelete.filter(isGenerated)];
   const deleted = toDelete.filter((object) => !kept.includes(object)).map(({ identity }) => identity);
   const lost = keepData ? [] : withData.map(describeData);
   return { deleted, kept, lost: [...lost, ...scaledDown.map((set) => `the claims of ${set}`)] };

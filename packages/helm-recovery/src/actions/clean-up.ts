@@ -12,6 +12,7 @@ import {
 import { kubectlOn } from '../diagnosis/commands.ts';
 import { deleteLive } from '../live/objects.ts';
 import type { History } from '../records/history.ts';
+import { displacedRevision, isRollback } from '../records/lineage.ts';
 import type { Revision } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 import { undoStaleFields } from './undo-stale-fields.ts';
@@ -32,7 +33,9 @@ export async function cleanUp(
   const earlier = earlierRevisions(history, final.number);
   const isNew = history.revisions.every(({ number }) => number < final.number);
   const versions = { wanted: [final], restore: true };
-  const failures = await undoStaleFields(session, history, earlier.failed, versions);
+  const displaced = isRollback(final) ? displacedRevision(history, final) : undefined;
+  const stale = displaced ? [displaced, ...earlier.failed] : earlier.failed;
+  const failures = await undoStaleFields(session, history, stale, versions);
   const leftovers = await session
     .request((scope) => findLeftovers(scope, history, earlier, { final, isNew, fromScratch }))
     .catch((error: unknown) => {
@@ -65,8 +68,10 @@ async function dispose(
   const subject =
     origin === 'failed'
       ? `${identity}, which only the failed revision ${revision} made`
-      : `${identity}, which the chart dropped after revision ${revision}`;
-  const disposal = disposalOf(leftover, final);
+      : origin === 'dropped' && isRollback(final)
+        ? `${identity}, which the rolled-back revision ${revision} had`
+        : `${identity}, which the chart dropped after revision ${revision}`;
+  const disposal = disposalOf(leftover, final, session.options.allowDataLoss);
   if (disposal === 'fail') return `Helm did not delete ${subject}, and it holds data`;
   if (disposal === 'warn') {
     const why = spared ? `is kept, since ${reasonsToSpare[spared]}` : 'is still there';

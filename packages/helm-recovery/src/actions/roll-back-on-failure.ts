@@ -18,7 +18,7 @@ export async function rollBackOnFailure(session: UpgradeSession, error: unknown)
   if (target === undefined) return also('there is no revision to roll back to, and Belay never uninstalls');
   try {
     if ((await session.history()).revisions.at(-1)?.number === target.number) return failure;
-    const kept = await rollBack(session, target, upgrade.flags, true);
+    const { kept } = await rollBack(session, target, upgrade.flags, { keepData: true });
     const keeping = kept.length > 0 ? `, keeping ${kept.join(', ')}` : '';
     return also(`it was rolled back to revision ${target.number}${keeping}`);
   } catch (cause) {

@@ -3,6 +3,8 @@ import { commandsFor } from '../diagnosis/commands.ts';
 import { recoveryStateOf } from '../diagnosis/state.ts';
 import type { HelmFlags } from '../helm/arguments.ts';
 import { applyFlags } from '../helm/translate.ts';
+import type { History } from '../records/history.ts';
+import { displacedRevision } from '../records/lineage.ts';
 import type { Revision } from '../records/revision.ts';
 import { waitForOtherWriters } from '../session/other-writers.ts';
 import { pauseOrGiveUp } from '../session/outcome.ts';
@@ -14,45 +16,72 @@ import { protectingData } from './protect-data.ts';
 import { undoStaleFieldsEarly } from './undo-stale-fields.ts';
 import { unlock } from './unlock.ts';
 
-/**
- * Goes back to a revision by its number. A rollback that is itself cut off is cleared and repeated. Resolves to
- * the data that it kept, as messages name it.
- */
+export interface FinishedRollback {
+  /** The new revision. */
+  readonly revision: Revision;
+  /** How many times Helm tried. */
+  readonly attempts: number;
+  /** The dead revisions that were marked failed. */
+  readonly cleared: readonly number[];
+  /** The data that it kept, as messages name it. */
+  readonly kept: readonly string[];
+}
+
+interface RollbackSettings {
+  /** Protect data that is in the way, instead of refusing. */
+  readonly keepData?: boolean;
+  /** How many revisions Helm may prune the history to. By default it prunes none. */
+  readonly historyMax?: number;
+}
+
+/** Goes back to a revision by its number. A rollback that is itself cut off is cleared and repeated. */
 export async function rollBack(
   session: ReleaseSession,
   target: Revision,
   flags: HelmFlags,
-  keepData = false,
-): Promise<string[]> {
+  { keepData = false, historyMax = 0 }: RollbackSettings = {},
+): Promise<FinishedRollback> {
   const { major } = await (await session.cluster.helm()).version;
-  const words = [...applyFlags('rollback', flags, major, target.applyMethod), '--history-max=0'];
-  const command = { verb: 'rollback', flags: words, operand: String(target.number) } as const;
   const keptData = new Set<string>();
+  const cleared: number[] = [];
+  let wasMended = false;
   for (let attempt = 1; ;) {
     const history = await waitForOtherWriters(session);
     const state = recoveryStateOf(history);
     if ('remedy' in state) throw session.error('ReleaseStuck', state.reason, state.remedy);
     const { deleted, kept } = await checkRollback(session, history, target, keepData);
     if (state.kind === 'locked') {
-      await unlock(session, history, state.newest);
+      if (await unlock(session, history, state.newest)) cleared.push(state.newest.number);
       continue;
     }
 
     session.say(`rolling back to ${describeRollback(target, deleted)}`);
     for (const object of kept) keptData.add(describeData(object));
     const base = history.revisions.at(-1);
-    await undoStaleFieldsEarly(session, history, { next: target, base, hookEvent: 'pre-rollback' });
+    const displaced = displacedRevision(history, target);
+    await undoStaleFieldsEarly(session, history, {
+      next: target,
+      base,
+      displaced,
+      hookEvent: 'pre-rollback',
+    });
+    const words = [
+      ...applyFlags('rollback', flags, major, target.applyMethod),
+      `--history-max=${historyLimit(history, target, historyMax)}`,
+    ];
+    const command = { verb: 'rollback', flags: words, operand: String(target.number) } as const;
     const outcome = await protectingData(session, kept, () => runHelm(session, history, command));
     if ('revision' in outcome) {
       session.say(`rolled back, as revision ${outcome.revision.number}`);
       const failure = await cleanUp(session, history, outcome.revision);
       if (failure) throw failure;
-      return [...keptData];
+      return { revision: outcome.revision, attempts: attempt, cleared, kept: [...keptData] };
     }
     // Helm 3 fails on an object that exists but is not in the newest manifest. The failed attempt puts it there.
-    const mendsItself =
-      attempt === 1 && /no \w+ with the name ".*" found|original object .* not found/.test(outcome.reason);
-    const withoutHooks = commandsFor(history).belay('recover', history.name, '--rollback', '--no-hooks');
+    const mendsItself: boolean =
+      !wasMended && /no \w+ with the name ".*" found|original object .* not found/.test(outcome.reason);
+    wasMended ||= mendsItself;
+    const withoutHooks = commandsFor(history).belay('rollback', history.name, command.operand, '--no-hooks');
     const failed = {
       failure: mendsItself ? 'interrupted' : outcome.failure,
       reason: `the rollback to revision ${target.number} failed: ${outcome.reason}`,
@@ -60,6 +89,12 @@ export async function rollBack(
     } as const;
     await pauseOrGiveUp(session, failed, attempt++);
   }
+}
+
+/** Helm prunes before it starts, and another attempt needs the target. While recovering, nothing is pruned. */
+export function historyLimit({ revisions }: History, target: Revision, wanted: number): number {
+  if (wanted === 0 || revisions.at(-1)?.status !== 'deployed') return 0;
+  return Math.max(wanted, revisions.filter(({ number }) => number >= target.number).length + 1);
 }
 
 export function describeRollback(target: Revision, deleted: readonly string[]): string {

@@ -7,7 +7,7 @@ import { kubectlOn } from '../diagnosis/commands.ts';
 import { findLive, patchLive, type LiveObject, type RequestScope } from '../live/objects.ts';
 import { apiOf, identityOf, objectsIn } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
-import { failedInHelm } from '../records/lineage.ts';
+import { failedInHelm, neverWorked } from '../records/lineage.ts';
 import type { ReleaseRecord, Revision } from '../records/revision.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 
@@ -21,6 +21,8 @@ interface NextRun {
   readonly next: ReleaseRecord;
   /** The revision that Helm compares `next` with. */
   readonly base: Revision | undefined;
+  /** In a rollback: a revision that worked, and whose fields Helm will not know of either. */
+  readonly displaced?: Revision | undefined;
   /** Such as `pre-upgrade`. */
   readonly hookEvent: string;
 }
@@ -48,10 +50,11 @@ export async function undoStaleFieldsEarly(
   const wanted = recordsToKeep(history, run);
   if (wanted === undefined) return;
   const failed = earlierRevisions(history).failed.filter((revision) => !wanted.includes(revision));
-  await undoStaleFields(session, history, failed, { wanted, restore: false });
+  const stale = run.displaced ? [run.displaced, ...failed] : failed;
+  await undoStaleFields(session, history, stale, { wanted, restore: false });
 }
 
-/** Removes from the live objects what only these failed revisions set. */
+/** Removes from the live objects what only these revisions set, each of which failed or has been rolled back. */
 export async function undoStaleFields(
   session: ReleaseSession,
   history: History,
@@ -77,7 +80,7 @@ export async function undoStaleFields(
       const outcome = await session.request((scope) => undoInObject(scope, versions));
       if (outcome === undefined) continue;
       const { object, refusal } = outcome;
-      const fields = `what the failed revision ${revision.number} set in ${object.identity}`;
+      const fields = `what ${neverWorked(revision) ? 'the failed ' : ''}revision ${revision.number} set in ${object.identity}`;
       const command = kubectlOn(history, 'edit', object.target);
       if (refusal === undefined) {
         session.changed = true;

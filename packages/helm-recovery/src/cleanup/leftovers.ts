@@ -14,7 +14,7 @@ import {
 import { isHook, objectsIn } from '../manifests/manifest.ts';
 import type { HelmExit } from '../process/watchdog-protocol.ts';
 import type { History, ReleaseId } from '../records/history.ts';
-import { neverWorked } from '../records/lineage.ts';
+import { neverWorked, rollbackTargetOf } from '../records/lineage.ts';
 import type { ReleaseRecord, Revision } from '../records/revision.ts';
 import { isSecret } from '../redaction/secret-values.ts';
 import { holdingData } from './data-guard.ts';
@@ -103,8 +103,10 @@ export async function findLeftovers(
   const all = [...found.values()];
   const withData = await holdingData(scope, all);
   const deployed = all.length > 0 ? objectsIn(final) : [];
+  // What a rollback leaves behind may be needed again, as may what a failed revision made.
+  const abandoned = rollbackTargetOf(wanted.final) === undefined ? failed : [...failed, ...worked];
   return all.map((object) => {
-    const failedRevision = failed.find(({ number }) => number === object.revision);
+    const failedRevision = abandoned.find(({ number }) => number === object.revision);
     const facts = { release: history, hasData: withData.includes(object), failedRevision, deployed };
     return { ...object, spared: reasonToSpare(object, facts) };
   });
@@ -124,7 +126,7 @@ export function wasMadeBy(object: LiveObject, revision: Revision, history: Histo
 interface LeftoverFacts {
   readonly release: ReleaseId;
   readonly hasData: boolean;
-  /** The revision that made the object, if that one failed. */
+  /** The revision that made the object, if that one failed or was rolled back. */
   readonly failedRevision: ReleaseRecord | undefined;
   readonly deployed: readonly JsonObject[];
 }
@@ -141,10 +143,16 @@ export function reasonToSpare(object: LiveObject, facts: LeftoverFacts): Leftove
   return isReferredTo(live, deployed) ? 'in-use' : undefined;
 }
 
-/** `fail` is for data that the chart dropped and Helm did not delete. A rollback keeps data on purpose. */
-export function disposalOf({ origin, spared }: Leftover, final: ReleaseRecord): 'delete' | 'warn' | 'fail' {
-  if (origin === 'dropped' && spared === 'data' && !final.description.startsWith('Rollback to'))
-    return 'fail';
+/** `fail` is for data that the chart dropped and Helm did not delete. A rollback keeps data unless told not to. */
+export function disposalOf(
+  { origin, spared }: Leftover,
+  final: ReleaseRecord,
+  allowDataLoss = false,
+): 'delete' | 'warn' | 'fail' {
+  if (origin === 'dropped' && spared === 'data') {
+    if (rollbackTargetOf(final) === undefined) return 'fail';
+    if (allowDataLoss) return 'delete';
+  }
   return spared || origin === 'older' ? 'warn' : 'delete';
 }
 

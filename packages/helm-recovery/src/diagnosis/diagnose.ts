@@ -1,5 +1,6 @@
 import { knownCause } from '../helm/failure.ts';
 import type { History } from '../records/history.ts';
+import { isRollback } from '../records/lineage.ts';
 import type { Revision } from '../records/revision.ts';
 import { commandsFor } from './commands.ts';
 import { storedElsewhere } from './controllers.ts';
@@ -89,12 +90,14 @@ function explain(
   state: ReleaseState,
   lastGood: number | undefined,
 ): Pick<Diagnosis, 'reason' | 'remedy'> {
-  const { name, driver } = history;
-  const { belay, helm, kubectl } = commandsFor(history);
+  const { name } = history;
+  const { belay, helm } = commandsFor(history);
   const revision = `revision ${newest.number}`;
   const upgrade = belay('upgrade', name, 'CHART');
-  const orBack =
-    lastGood === undefined
+  // The last good revision is the very one that an unfinished rollback was to leave.
+  const orBack = isRollback(newest)
+    ? `; or finish the rollback: ${belay('rollback', name)}`
+    : lastGood === undefined
       ? ''
       : `; or go back to revision ${lastGood}: ${belay('recover', name, '--rollback')}`;
   switch (state) {
@@ -129,16 +132,21 @@ function explain(
       };
     case 'undecodable':
     case 'unknown': {
-      const record = newest.objectName;
       const fault = state === 'unknown' ? 'has a status that Helm cannot act on' : 'cannot be decoded';
       return {
         reason: `the record of ${revision} ${fault}, so no upgrade can follow it`,
-        remedy: `Restore it from a backup, or set it aside: ${kubectl('get', driver, record, '-o', 'yaml')} > ${record}.yaml && ${kubectl('delete', driver, record)}`,
+        remedy: restoreOrSetAside(history, newest),
       };
     }
     default:
       return { reason: `${revision} is deployed`, remedy: undefined };
   }
+}
+
+function restoreOrSetAside(history: History, { objectName: record }: Revision): string {
+  const { kubectl } = commandsFor(history);
+  const save = `${kubectl('get', history.driver, record, '-o', 'yaml')} > ${record}.yaml`;
+  return `Restore it from a backup, or set it aside: ${save} && ${kubectl('delete', history.driver, record)}`;
 }
 
 function otherProblems(history: History): ReleaseProblem[] {
@@ -162,6 +170,12 @@ function otherProblems(history: History): ReleaseProblem[] {
     });
   }
   const latest = deployed.at(-1);
+  if (latest && latest !== newest && latest.body === undefined) {
+    problems.push({
+      reason: `the record of the deployed revision ${latest.number} cannot be decoded, so what it holds is unknown`,
+      remedy: restoreOrSetAside(history, latest),
+    });
+  }
   if (latest && deployed.length > 1) {
     const numbers = deployed.map(({ number }) => number).join(' and ');
     const cause = latest.description.startsWith('Rollback')

@@ -1,11 +1,12 @@
 import { BelayError } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import type { HelmCluster } from '../cluster/helm-cluster.ts';
-import { removedApiFinder, removedApiProblem, revisionsInUse } from '../live/apis.ts';
+import type { KubeVersion } from '../compatibility/kube-version.ts';
 import { blockingHooks, leftoverHookProblem } from '../live/hooks.ts';
 import { readHistory, releaseIn, type History, type ReleaseId } from '../records/history.ts';
 import { listHistories } from '../records/listing.ts';
 import type { Driver, Revision } from '../records/revision.ts';
+import { compatibilityChecker, findTargetVersion } from './compatibility.ts';
 import { diagnose, stateOf, type Diagnosis, type ReleaseState } from './diagnose.ts';
 
 /** A release and what is wrong with it. It holds no values, so it is safe to show. */
@@ -18,10 +19,17 @@ export interface ReleaseReport extends ReleaseId, Diagnosis {
   readonly updated: string | undefined;
 }
 
+/** Whether anything about it calls for attention. An uninstall that kept the history does not. */
+export function hasFinding({ state, remedy, findings }: ReleaseReport): boolean {
+  return findings.length > 0 || (remedy !== undefined && state !== 'uninstalled');
+}
+
 export interface ListReleasesOptions extends Pick<CallOptions, 'signal' | 'onWarning'> {
   readonly allNamespaces?: boolean | undefined;
   /** Instead of the cluster's. */
   readonly namespace?: string | undefined;
+  /** Report what would be wrong once the cluster runs this version of Kubernetes, such as `1.34`. */
+  readonly kubeVersion?: string | undefined;
 }
 
 /** The releases in the cluster's namespace, or in all, under either driver. Needs no `helm` program. */
@@ -30,8 +38,9 @@ export async function listReleases(
   options: ListReleasesOptions = {},
 ): Promise<ReleaseReport[]> {
   const namespace = options.allNamespaces ? undefined : (options.namespace ?? cluster.namespace);
+  const target = await findTargetVersion(cluster, options.kubeVersion, options);
   const histories = await listHistories(cluster, namespace, options);
-  const reports = await Promise.all(histories.map(reporter(cluster, options)));
+  const reports = await Promise.all(histories.map(reporter(cluster, options, target)));
   return reports.filter(({ state }) => state !== 'absent');
 }
 
@@ -71,22 +80,22 @@ function summaryOf(revision: Revision): Omit<RevisionSummary, 'state'> {
 
 /** Makes reports: the diagnosis, and what only the cluster can tell, such as removed APIs and leftover hooks. */
 export function reporter(
-  { client }: HelmCluster,
+  cluster: HelmCluster,
   calls: CallOptions,
+  target?: KubeVersion,
 ): (history: History) => Promise<ReleaseReport> {
-  const findRemoved = removedApiFinder({ client, calls });
+  const { client } = cluster;
+  const checkCompatibility = compatibilityChecker(cluster, calls, target);
   return async (history) => {
     const { name, namespace, driver } = history;
     const newest = history.revisions.at(-1);
     let diagnosis = diagnose(history);
     const findings = [...diagnosis.findings];
     try {
-      const removed = await findRemoved(revisionsInUse(history));
-      if (removed.length > 0) {
-        const problem = removedApiProblem(removed, history);
-        if (diagnosis.blocked) findings.push(problem);
-        else diagnosis = { ...diagnosis, blocked: true, ...problem };
-      }
+      const { blocker, others } = await checkCompatibility(history);
+      if (blocker && diagnosis.blocked) findings.push(blocker);
+      else if (blocker) diagnosis = { ...diagnosis, blocked: true, ...blocker };
+      findings.push(...others);
       if (newest && diagnosis.state !== 'deployed')
         for (const hook of await blockingHooks({ client, namespace, calls }, newest))
           findings.push(leftoverHookProblem(hook, history));

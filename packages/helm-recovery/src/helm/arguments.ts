@@ -153,6 +153,18 @@ export function readHelmArgs(args: readonly string[]): HelmFlags {
   return flags;
 }
 
+/** Of the flags of `helm upgrade`, those that `helm rollback` has besides the ones that say how to apply. */
+const otherRollbackFlags = /^(cleanup-on-fail|colou?r|debug|force|force-replace|history-max|wait)$/;
+
+/** The flags of one rollback, which takes its chart and values from a record. */
+export function readRollbackArgs(args: readonly string[]): HelmFlags {
+  const flags = readHelmArgs(args);
+  const taken = flags.for('apply', 'every');
+  const other = flags.all.find((flag) => !taken.includes(flag) && !otherRollbackFlags.test(flag.name));
+  if (other === undefined) return flags;
+  throw usage(`--${other.name} has no meaning in a rollback`, 'Leave it out, or use belay upgrade.');
+}
+
 /** Writes `--flag value` as `--flag=value`, so that another parser which sees the line first leaves the value alone. */
 export function attachValues(args: readonly string[]): string[] {
   const rest = args.toReversed();

@@ -78,3 +78,10 @@ test.for([
   const state = recoveryStateOf(historyOf(revision, newest));
   expect(recoverActionsFor(state, [migration], rollback).map(summary).join(', ')).toBe(actions);
 });
+
+test('a dead revision is unlocked before it is migrated, which would make it seem alive', () => {
+  const revision = record(1, 'pending-install');
+  const migration = { kind: 'migrate-apis', revision, body: {}, description: '' } as const;
+  const actions = recoverActionsFor(recoveryStateOf(historyOf(revision)), [migration], {});
+  expect(actions.map(summary)).toEqual(['unlock 1', 'migrate-apis 1']);
+});

@@ -16,8 +16,10 @@ export interface RecoverOptions extends SessionOptions {
   readonly rollback?: boolean | undefined;
   /** Keep a release whose uninstall was cut off. */
   readonly revive?: boolean | undefined;
-  /** Rewrite APIs that the cluster no longer serves in the stored manifests. */
+  /** Rewrite APIs that the cluster no longer serves in the stored manifests and hooks. */
   readonly migrateApis?: boolean | undefined;
+  /** For the migration: also those that this later version of Kubernetes does not serve. */
+  readonly kubeVersion?: string | undefined;
   /** For the rollback: whether to run its hooks (default true), and the milliseconds that each may take. */
   readonly hooks?: boolean | undefined;
   readonly timeout?: number | undefined;
@@ -40,7 +42,10 @@ export function recoverActionsFor(
 ): RecoverAction[] {
   if (state.kind === 'absent') return [];
   const { history, newest: revision } = state;
-  const unlock: RecoverAction[] = [...migrations, { kind: 'unlock', revision }];
+  // Any write to a pending record makes its writer seem alive again, so the unlock has to be the first.
+  const own = migrations.filter((migration) => migration.revision === revision);
+  const others = migrations.filter((migration) => !own.includes(migration));
+  const unlock: RecoverAction[] = [...others, { kind: 'unlock', revision }, ...own];
   const relabel: RecoverAction[] = [...migrations];
   if (revision.labels.status !== revision.status) relabel.push({ kind: 'relabel', revision });
   const back = (target: Revision | undefined): RecoverAction[] =>

@@ -1,6 +1,6 @@
 // What a history says about which revisions worked, and so about what Helm has to do next.
 import type { History } from './history.ts';
-import type { Revision } from './revision.ts';
+import type { ReleaseRecord, Revision } from './revision.ts';
 
 export const markedByBelay = 'Marked failed by Belay';
 
@@ -42,6 +42,35 @@ export function needsInstall(history: History): boolean {
 /** An install sets both times at once. An upgrade or a rollback inherits `first_deployed`. */
 export function isInstall({ fields: { info } }: Revision): boolean {
   return info?.first_deployed !== undefined && info.first_deployed === info.last_deployed;
+}
+
+/** Whether a rollback wrote it, finished or not. One whose wait fails is described as a failed install is. */
+export function isRollback(revision: Revision): boolean {
+  const { status, description } = revision;
+  if (description.startsWith('Release "')) return !isInstall(revision);
+  return (
+    status === 'pending-rollback' || /^Rollback (to \d|")|it was left pending-rollback$/.test(description)
+  );
+}
+
+/** The revision that a rollback went back to. A failure overwrites that in the record. */
+export function rollbackTargetOf({ description }: ReleaseRecord): number | undefined {
+  const number = /^Rollback to (\d+)$/.exec(description)?.[1];
+  return number === undefined ? undefined : Number(number);
+}
+
+/** Whether it was deployed at some time, as far as its record tells. */
+export function hasWorked(revision: Revision): boolean {
+  return revision.body !== undefined && !neverWorked(revision);
+}
+
+/**
+ * The revision that a rollback to `target` takes out of service, if later ones that never worked hide it from Helm.
+ * Helm compares the target with the newest revision alone, and so would leave what this one added.
+ */
+export function displacedRevision({ revisions }: History, target: Revision): Revision | undefined {
+  const inService = revisions.findLast(hasWorked);
+  return inService === revisions.at(-1) || inService?.number === target.number ? undefined : inService;
 }
 
 /** The revision that Helm compares a new one with. Undefined when it installs. */

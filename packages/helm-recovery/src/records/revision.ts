@@ -29,7 +29,7 @@ const releaseFields = {
     deleted: 'string',
   },
   chart: {
-    metadata: { name: 'string', version: 'string', appVersion: 'string' },
+    metadata: { name: 'string', version: 'string', appVersion: 'string', kubeVersion: 'string' },
     values: {},
     templates: [chartFile],
     files: [chartFile],

@@ -100,6 +100,17 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
     return this.request(({ calls }) => readHistory(this.cluster, this.release, calls));
   }
 
+  /** The history as it is, whoever may be writing it. Throws if there is none. */
+  async expectRelease(): Promise<History> {
+    const history = await this.history();
+    if (history.revisions.length > 0) return history;
+    throw this.error(
+      'NoSuchRelease',
+      'there is no such release',
+      'Find its namespace with: belay releases -A',
+    );
+  }
+
   /** Someone else is at work. Reports that this session waits, or throws if it may not. */
   waitOrThrow(reason: string, remedy: string): void {
     if (this.#mode === 'wait' && !this.pastDeadline) return this.say(`waiting: ${reason}`);
