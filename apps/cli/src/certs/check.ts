@@ -8,6 +8,7 @@ import { loadPlan } from '../plans/load.ts';
 import { warnOnce } from '../plans/warnings.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
+import { openPlanCluster } from './cluster.ts';
 
 export interface CertsCheckOptions extends CommonOptions {
   readonly plan?: string | undefined;
@@ -26,7 +27,9 @@ export async function check(
       ? undefined
       : { ...(await loadPlan(options.plan, terminal)), planFile: options.plan };
   if (source) expectCertificates(source.plan.authorities, "leave --plan out to check the cluster's");
-  await using cluster = await openHelmCluster(options, line);
+  await using cluster = await (source
+    ? openPlanCluster({ ...options, plan: source.planFile }, line, source.plan, terminal)
+    : openHelmCluster(options, line));
   const duplicates = duplicateReleases(source?.plan.components ?? [], cluster.namespace);
   if (source && duplicates.length > 0) throw source.reject(duplicates);
   const { namespace } = options;

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { describeWritten, prepareRotation, type RotationRequest } from '@belay/certificates';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
-import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
+import { readClusterFlags } from '../helm/cluster.ts';
 import { readPolicy, usage, type PolicyOptions } from '../helm/policy.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
@@ -9,14 +9,17 @@ import { loadPlan } from '../plans/load.ts';
 import { warnOnce } from '../plans/warnings.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
+import { openPlanCluster } from './cluster.ts';
 
 export interface RotateOptions extends CommonOptions, PolicyOptions {
   readonly plan: string;
   readonly only?: readonly string[] | undefined;
   readonly renewCa?: string | undefined;
   readonly ca?: string | undefined;
+  readonly serviceAccountKey?: boolean | undefined;
   readonly finish?: boolean | undefined;
   readonly ignoreNodes?: boolean | undefined;
+  readonly ignoreTokens?: boolean | undefined;
   readonly writeValues?: boolean | undefined;
   readonly yes?: boolean | undefined;
   readonly dryRun?: boolean | undefined;
@@ -30,7 +33,7 @@ export async function rotate(
   const line = readClusterFlags(args);
   const [request, policy] = [requestOf(options), readPolicy(options)];
   const { plan, reject } = await loadPlan(options.plan, terminal);
-  await using cluster = await openHelmCluster(options, line);
+  await using cluster = await openPlanCluster(options, line, plan, terminal);
   await using rotation = await prepareRotation(cluster, plan, {
     ...policy,
     request,
@@ -74,21 +77,31 @@ export async function rotate(
     ...(rows.length > 0 ? table([['CERTIFICATE', 'EXPIRES', 'SHA-256'], ...rows]) : []),
     ...result.written.map((file) => `Wrote ${describeWritten(file)}.`),
     result.next
-      ? `The old authority is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}${options.writeValues ? ' --write-values' : ''}`
+      ? `The old ${options.serviceAccountKey ? 'key' : 'authority'} is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}${options.writeValues ? ' --write-values' : ''}`
       : 'Done.',
   ]);
 }
 
-function requestOf({ only, renewCa, ca, finish, ignoreNodes }: RotateOptions): RotationRequest {
+function requestOf(options: RotateOptions): RotationRequest {
+  const { only, renewCa, ca, serviceAccountKey, finish, ignoreNodes, ignoreTokens } = options;
   const given = Object.entries({
     '--only': only,
     '--renew-ca': renewCa,
-    [ca ? '--ca' : '--finish']: ca ?? finish,
+    '--ca': ca,
+    '--service-account-key': serviceAccountKey,
+    '--finish': (ca ?? serviceAccountKey) === undefined ? finish : undefined,
   });
   const flags = given.flatMap(([flag, value]) => (value === undefined ? [] : flag));
   if (flags.length > 1) throw usage(`${flags.join(' and ')} cannot be used together`, 'Give one.');
   if (ignoreNodes && !finish) throw usage('--ignore-nodes has no meaning here', 'Add --finish.');
-  if (finish) return { kind: 'finish', authority: ca, ignoreNodes };
+  if (ignoreTokens && !finish) throw usage('--ignore-tokens has no meaning here', 'Add --finish.');
+  if ((ignoreTokens && ca) || (ignoreNodes && serviceAccountKey))
+    throw usage(
+      '--ignore-nodes goes with --ca, and --ignore-tokens with --service-account-key',
+      'Leave it out.',
+    );
+  if (finish) return { kind: 'finish', authority: ca, serviceAccountKey, ignoreNodes, ignoreTokens };
+  if (serviceAccountKey) return { kind: 'serviceAccountKey' };
   if (ca !== undefined) return { kind: 'replace', authority: ca };
   return renewCa === undefined ? { kind: 'leaves', only } : { kind: 'renew', authority: renewCa };
 }

@@ -19,7 +19,7 @@ export async function writeValuesBack(
 ): Promise<ExitStatus> {
   const line = readClusterFlags(args);
   const { plan, reject } = await loadPlan(options.plan, terminal);
-  expectCertificates(plan.authorities);
+  if (!plan.serviceAccountKey) expectCertificates(plan.authorities);
   await using cluster = await openHelmCluster(options, line);
   const { dryRun = false } = options;
   const written = await writeValues(cluster, plan, {

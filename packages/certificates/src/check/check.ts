@@ -4,7 +4,7 @@ import { hasStatus } from '@belay/kube';
 import { ClusterSession } from '../cluster/session.ts';
 import { probe, type ProbeResult } from '../cluster/tls-probe.ts';
 import { tlsSecrets } from '../inventory/cluster-pems.ts';
-import { allLocations, describeLocation } from '../inventory/locations.ts';
+import { allLocations, describeLocation, isOnNodesOnly } from '../inventory/locations.ts';
 import { readSnapshot, type PlanScope } from '../inventory/snapshot.ts';
 import { readAddress } from '../schema/notation.ts';
 import type { PkiPlan } from '../schema/schema.ts';
@@ -43,7 +43,7 @@ export async function checkCertificates(
 async function observePlan(scope: PlanScope): Promise<CheckTarget[]> {
   const { session, plan } = scope;
   const snapshot = await readSnapshot(scope);
-  const secrets = await tlsSecrets(session);
+  const secrets = isOnNodesOnly(plan) && (await session.isDown()) ? [] : await tlsSecrets(session);
   const undeployed = new Map<string, string>();
   for (const location of allLocations(plan)) {
     const pem = readablePem(snapshot, location);

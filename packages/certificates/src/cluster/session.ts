@@ -77,6 +77,22 @@ export class ClusterSession {
     return (await this.request((calls) => findLive({ client: this.client, namespace, calls }, object)))?.live;
   }
 
+  /** Asks once whether the API server can be used. One with an expired certificate cannot. */
+  async isDown(): Promise<boolean> {
+    try {
+      await this.client.request({
+        path: '/api/v1/namespaces/kube-system',
+        once: true,
+        silence: 5000,
+        signal: this.signal,
+      });
+      return false;
+    } catch (error) {
+      this.signal?.throwIfAborted();
+      return !hasStatus(error, 403, 404, 429);
+    }
+  }
+
   serverVersion(): Promise<string> {
     return this.request((calls) => this.cluster.kubernetesVersion(calls));
   }

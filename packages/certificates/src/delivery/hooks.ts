@@ -6,30 +6,36 @@ import { createInterface } from 'node:readline';
 import { BelayError, messageOf } from '@belay/core';
 import { refusal } from '../errors.ts';
 import type { PlanScope } from '../inventory/snapshot.ts';
-import type { PhaseName } from '../phases/journal.ts';
 
-/** Refuses a hook whose program cannot be found or run. */
-export async function checkHook({ plan, folder }: PlanScope, phase: PhaseName): Promise<void> {
-  const [program = ''] = plan.hooks[phase] ?? [];
+/** Refuses a command whose program cannot be found or run. `name` is such as `issue hook`. */
+export async function checkCommand(
+  { folder }: PlanScope,
+  [program = '']: readonly string[],
+  name: string,
+): Promise<void> {
   const searched = program.includes('/') ? [''] : (process.env.PATH ?? '').split(delimiter);
   await Promise.any(searched.map((path) => access(resolve(folder, path, program), constants.X_OK))).catch(
     () => {
       const remedy =
         'Write its path from the plan, as ./name, and make it executable. No shell reads the command.';
-      throw refusal(`the ${phase} hook`, `there is no program '${program}' that can be run`, remedy);
+      throw refusal(`the ${name}`, `there is no program '${program}' that can be run`, remedy);
     },
   );
 }
 
 /** Runs it in the plan's folder, and shows its output as progress, with private keys redacted. */
-export async function runHook({ session, plan, folder }: PlanScope, phase: PhaseName): Promise<void> {
+export async function runCommand(
+  { session, folder }: PlanScope,
+  [program = '', ...args]: readonly string[],
+  name: string,
+  variables: Readonly<Record<string, string>>,
+): Promise<void> {
   const { signal } = session;
-  const [program = '', ...args] = plan.hooks[phase] ?? [];
-  const env = { ...process.env, BELAY_PHASE: phase };
+  const env = { ...process.env, ...variables };
   const child = spawn(program, args, { cwd: folder, env, signal, stdio: ['ignore', 'pipe', 'pipe'] });
   for (const input of [child.stdout, child.stderr]) {
     const redact = keyRedactor();
-    createInterface({ input }).on('line', (line) => session.progress(`${phase} hook: ${redact(line)}`));
+    createInterface({ input }).on('line', (line) => session.progress(`${name}: ${redact(line)}`));
   }
   const failure = await once(child, 'close').then(
     () =>
@@ -39,7 +45,7 @@ export async function runHook({ session, plan, folder }: PlanScope, phase: Phase
   signal?.throwIfAborted();
   if (failure === undefined) return;
   throw new BelayError('HookFailed', failure, {
-    object: `the ${phase} hook`,
+    object: `the ${name}`,
     remedy: 'Mend it, then run the same command again.',
   });
 }

@@ -50,7 +50,8 @@ export function changedConfig(
 ): ChangedConfig[] {
   return phase.deliveries.flatMap(({ location, pem, role }) => {
     // A signer's old certificate is also in bundles that this phase leaves alone, so only its key can locate it.
-    const isLocatable = before || phase.trust || role === 'presenter' || hasPrivateKey(pem);
+    const isLocatable =
+      before || phase.trust || phase.signingKey || role === 'presenter' || hasPrivateKey(pem);
     if ('file' in location || !isLocatable) return [];
     const { component } = location;
     const { namespace } = snapshot.release(component);

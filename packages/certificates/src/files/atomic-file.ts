@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { access, constants, mkdir, readFile, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
@@ -26,7 +27,7 @@ export async function replaceFile(
     await mkdir(dirname(path), { recursive: true, mode: secret ? 0o700 : 0o755 });
     // An existing key file may be readable by a group on purpose, but a file that gains its first key is made private.
     const keepsMode = exists && (!secret || (await readFile(path)).includes('PRIVATE KEY'));
-    await writeFile(path, content, keepsMode ? {} : { mode: secret ? 0o600 : 0o644 });
+    await writeFile(path, content, { tmpCreate, ...(!keepsMode && { mode: secret ? 0o600 : 0o644 }) });
   } catch (cause) {
     throw new BelayError('RotationStalled', `cannot write it: ${messageOf(cause)}`, {
       object: path,
@@ -34,6 +35,11 @@ export async function replaceFile(
       cause,
     });
   }
+}
+
+/** The temporary file's name starts with a dot, or a kubelet would run it as a static pod. */
+function tmpCreate(path: string): string {
+  return join(dirname(path), `.belay-${randomBytes(8).toString('hex')}.tmp`);
 }
 
 /** Throws unless `replaceFile` could write there without replacing a symbolic link. */

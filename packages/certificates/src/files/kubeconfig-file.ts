@@ -1,7 +1,7 @@
 // The kubeconfigs that a plan lists as files under `trustedBy`, such as a scheduler's.
 import type { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { listAt, objectAt, readTextFile, textAt, type FieldPath } from '@belay/core';
 import { hasAuthority } from '../x509/certificate.ts';
 import { tryParseCertificates } from '../x509/pem.ts';
@@ -16,7 +16,7 @@ interface LoadedField extends KubeconfigField {
   readonly realPath: string | undefined;
 }
 
-interface KubeconfigUser {
+export interface KubeconfigUser {
   readonly name: string;
   readonly certificate: LoadedField;
   readonly key: LoadedField;
@@ -65,6 +65,11 @@ export function clusterAuthorities(
   return clusters
     .map(({ authority }) => authority)
     .filter(({ pem }) => hasAuthority(tryParseCertificates(pem), ...authorities));
+}
+
+/** Whether a client certificate is in the file in which a kubelet renews its own. */
+export function isRenewedByKubelet({ file = '' }: KubeconfigField): boolean {
+  return basename(file) === 'kubelet-client-current.pem';
 }
 
 /** Keeps the file's mode, unless it gains an embedded key, which makes it private. */

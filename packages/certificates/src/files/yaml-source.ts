@@ -33,17 +33,17 @@ export class SourceEditor {
   insert(map: YAMLMap, keys: FieldPath): string {
     const last = map.items.at(-1);
     const column = this.#columnOf(isNode(last?.key) ? last.key : map);
-    if (!map.flow) return this.#addLines(this.#source, this.#endOf(map), this.#entry(keys, column));
+    if (!map.flow) return this.#addLines(this.#source, endOf(this.#source, map), this.#entry(keys, column));
     const entry = `${JSON.stringify(keys[0])}: ${this.#inFlow(keys.slice(1))}`;
     if (last === undefined) return this.#splice(rangeOf(map)[0] + 1, rangeOf(map)[0] + 1, entry);
     const isMultiline = this.#source.slice(...rangeOf(map)).includes('\n');
-    const [end, gap] = [this.#endOf(last), isMultiline ? this.#newline + ' '.repeat(column) : ' '];
+    const [end, gap] = [endOf(this.#source, last), isMultiline ? this.#newline + ' '.repeat(column) : ' '];
     return this.#splice(end, end, `,${gap}${entry}`);
   }
 
   /** Replaces a scalar or an alias. A quoted scalar stays quoted, and a comment on its line is kept. */
   replace(node: Node, { map, missing }: NodePosition): string {
-    const [start, end] = [rangeOf(node)[0], this.#endOf(node)];
+    const [start, end] = [rangeOf(node)[0], endOf(this.#source, node)];
     const written = this.#source.slice(start, end);
     const put = (text: string): string =>
       this.#splice(
@@ -100,14 +100,6 @@ export class SourceEditor {
     );
   }
 
-  /** The offset just past an item's last character, before any blank line or comment that follows. */
-  #endOf(item: unknown): number {
-    if (isPair(item)) return this.#endOf(item.value ?? item.key);
-    if (isCollection(item) && !item.flow) return this.#endOf(item.items.at(-1));
-    const [start, end] = isNode(item) ? rangeOf(item) : [0, 0];
-    return start + this.#source.slice(start, end).trimEnd().length;
-  }
-
   #columnOf(node: Node): number {
     return positionAt(this.#source, rangeOf(node)[0]).column - 1;
   }
@@ -115,6 +107,14 @@ export class SourceEditor {
   #splice(start: number, end: number, text: string): string {
     return this.#source.slice(0, start) + text + this.#source.slice(end);
   }
+}
+
+/** The offset just past an item's last character, before any blank line or comment that follows. */
+export function endOf(source: string, item: unknown): number {
+  if (isPair(item)) return endOf(source, item.value ?? item.key);
+  if (isCollection(item) && !item.flow) return endOf(source, item.items.at(-1));
+  const [start, end] = isNode(item) ? rangeOf(item) : [0, 0];
+  return start + source.slice(start, end).trimEnd().length;
 }
 
 export function rangeOf({ range }: Node): [number, number] {

@@ -1,6 +1,6 @@
 // Where a plan says that certificates, keys and bundles are kept. Pure.
 import { invalidCertificate } from '../errors.ts';
-import type { AuthorityEntry, CertificateEntry, Pki, SignerEntry } from '../schema/schema.ts';
+import type { AuthorityEntry, CertificateEntry, Pki, PlaceEntry, SignerEntry } from '../schema/schema.ts';
 import { fromBase64, toBase64 } from '../x509/pem.ts';
 
 export interface ChartValue {
@@ -45,9 +45,18 @@ export function signerLocations({ signers = [] }: AuthorityEntry): KeyPairLocati
 
 /** The entries of `trustedBy`, except `kubeconfig: true`. */
 export function bundleLocations({ trustedBy = [] }: AuthorityEntry): PemLocation[] {
-  return trustedBy.flatMap(({ file, component, value, encoding }): PemLocation[] =>
-    file ? [{ file }] : component && value ? [{ component, path: value, encoding }] : [],
-  );
+  return trustedBy.flatMap(placeLocation);
+}
+
+export function signingKeyLocations(
+  { serviceAccountKey }: Pki,
+  role: 'signers' | 'verifiers',
+): PemLocation[] {
+  return serviceAccountKey?.[role].flatMap(placeLocation) ?? [];
+}
+
+function placeLocation({ file, component, value, encoding }: PlaceEntry): PemLocation[] {
+  return file ? [{ file }] : component && value ? [{ component, path: value, encoding }] : [];
 }
 
 /** The bundles and signers that hold a copy of an authority's certificate. */
@@ -55,9 +64,14 @@ export function authorityLocations(entry: AuthorityEntry): KeyPairLocation[] {
   return [...bundleLocations(entry).map((certificate) => ({ certificate })), ...signerLocations(entry)];
 }
 
-/** Every bundle, signer and leaf of a plan. */
-export function keyPairLocations({ authorities, certificates }: Pki): KeyPairLocation[] {
-  return [...authorities.flatMap(authorityLocations), ...certificates.flatMap(leafLocations)];
+/** Every bundle, signer and leaf of a plan. A service-account key stands alone, as a bundle does. */
+export function keyPairLocations(plan: Pki): KeyPairLocation[] {
+  const keys = [...signingKeyLocations(plan, 'signers'), ...signingKeyLocations(plan, 'verifiers')];
+  return [
+    ...plan.authorities.flatMap(authorityLocations),
+    ...plan.certificates.flatMap(leafLocations),
+    ...keys.map((certificate) => ({ certificate })),
+  ];
 }
 
 /** Every location that a plan names, the authorities' own files included. */
@@ -66,6 +80,11 @@ export function allLocations(plan: Pki): PemLocation[] {
     ...plan.authorities.flatMap(({ certFile, keyFile }) => [{ file: certFile }, { file: keyFile }]),
     ...keyPairLocations(plan).flatMap(({ certificate, key }) => (key ? [certificate, key] : certificate)),
   ];
+}
+
+/** Whether the plan's certificates are all in files of its nodes, and can be read without the API server. */
+export function isOnNodesOnly(plan: Pki): boolean {
+  return Boolean(plan.controlPlaneNodes?.length) && componentsAmong(allLocations(plan)).length === 0;
 }
 
 export function chartValuesOf(component: string, plan: Pki): ChartValue[] {

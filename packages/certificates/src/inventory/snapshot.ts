@@ -6,7 +6,7 @@ import { readHistory, valueIn } from '@belay/helm-recovery';
 import { isSecretOrConfigMap } from '../cluster/objects.ts';
 import type { ClusterSession } from '../cluster/session.ts';
 import { readKubeconfigFile, type KubeconfigFile } from '../files/kubeconfig-file.ts';
-import type { AuthorityEntry, PkiPlan } from '../schema/schema.ts';
+import type { AuthorityEntry, Pki, PkiPlan } from '../schema/schema.ts';
 import { parseCertificates } from '../x509/pem.ts';
 import { installedRelease, type InstalledRelease } from './installed-release.ts';
 import {
@@ -35,11 +35,6 @@ export async function readSnapshot({ session, plan, folder }: PlanScope): Promis
     const path = resolve(folder, file);
     if (existsSync(path)) files.set(file, await readTextFile(path));
   }
-  const kubeconfigs: KubeconfigFile[] = [];
-  for (const file of filesAmong(plan.authorities.flatMap(bundleLocations))) {
-    const found = await readKubeconfigFile(file, folder);
-    if (found !== undefined) kubeconfigs.push(found);
-  }
   const releases = new Map<string, InstalledRelease>();
   for (const { id, name, namespace = cluster.namespace } of plan.components) {
     if (!componentsAmong(locations).includes(id)) continue;
@@ -47,14 +42,24 @@ export async function readSnapshot({ session, plan, folder }: PlanScope): Promis
     const release = installedRelease(history);
     if (release !== undefined) releases.set(id, release);
   }
-  return new PlanSnapshot(files, releases, kubeconfigs);
+  return new PlanSnapshot(files, releases, await readKubeconfigs(plan, folder));
+}
+
+/** The files under `trustedBy` that are kubeconfigs. */
+export async function readKubeconfigs({ authorities }: Pki, folder: string): Promise<KubeconfigFile[]> {
+  const kubeconfigs: KubeconfigFile[] = [];
+  for (const file of new Set(filesAmong(authorities.flatMap(bundleLocations)))) {
+    const found = await readKubeconfigFile(file, folder);
+    if (found !== undefined) kubeconfigs.push(found);
+  }
+  return kubeconfigs;
 }
 
 /** What a plan's locations hold at one moment: its files, and the values of its releases' newest revisions. */
 export class PlanSnapshot {
   readonly #files: ReadonlyMap<string, string>;
   readonly #releases: ReadonlyMap<string, InstalledRelease>;
-  readonly #kubeconfigs: readonly KubeconfigFile[];
+  readonly kubeconfigs: readonly KubeconfigFile[];
 
   constructor(
     files: ReadonlyMap<string, string>,
@@ -63,12 +68,12 @@ export class PlanSnapshot {
   ) {
     this.#files = files;
     this.#releases = releases;
-    this.#kubeconfigs = kubeconfigs;
+    this.kubeconfigs = kubeconfigs;
   }
 
   /** The kubeconfig in a file under `trustedBy`; undefined if the file is not one. */
   kubeconfig(file: string): KubeconfigFile | undefined {
-    return this.#kubeconfigs.find((found) => found.file === file);
+    return this.kubeconfigs.find((found) => found.file === file);
   }
 
   kubeconfigsOf(entry: AuthorityEntry): KubeconfigFile[] {

@@ -11,18 +11,23 @@ const pair = z.object({ certificate: z.string(), key: z.string() });
 const phaseName = z.enum(['trust', 'issue', 'finish']);
 
 const journalSchema = z.object({
-  format: z.literal(1),
+  /** Format 2 adds `signingKey`, `filled` and the names of clients. */
+  format: z.literal([1, 2]),
   /** Appears in the names of backups and in restart annotations. */
   id: z.string().check(z.regex(/^[\w-]+$/)),
   /** The UID of kube-system, where that can be read. */
   cluster: z.optional(z.string()),
-  kind: z.enum(['leaves', 'renew', 'replace']),
+  kind: z.enum(['leaves', 'renew', 'replace', 'serviceAccountKey']),
   authority: z.optional(z.object({ name: z.string(), old: z.string(), next: pair })),
+  /** The private keys, and when the API server was seen to sign with the new one, by its own clock. */
+  signingKey: z.optional(z.object({ old: z.string(), next: z.string(), switchedAt: z.optional(z.number()) })),
+  /** The bundles in values that were empty, and that get their authority with the leaves. By `describeLocation`. */
+  filled: z.optional(z.array(z.string())),
   leaves: z.array(z.extend(pair, { name: z.string() })),
   /** The admin kubeconfig's client certificate, if the authority issued it. */
   admin: z.optional(z.object({ old: pair, next: pair })),
   /** The client certificates that the authority issued in the kubeconfigs under `trustedBy`. */
-  clients: z.optional(z.array(z.object({ old: z.string(), next: pair }))),
+  clients: z.optional(z.array(z.object({ name: z.optional(z.string()), old: z.string(), next: pair }))),
   /** The phase to run next. */
   phase: phaseName,
   /** The hooks that this phase has completed. */
@@ -40,8 +45,15 @@ export type ClientRenewal = NonNullable<Journal['clients']>[number];
 
 export interface StoredRotation {
   readonly journal?: Journal | undefined;
-  /** The authority whose replacement was the last rotation to end. */
+  /** What the last rotation to end has replaced, as `replacedBy` gives it. */
   readonly finished?: string | undefined;
+}
+
+export const signingKeyName = 'the service-account key';
+
+/** The authority or key that a rotation replaces in three phases. Undefined for one that has a single phase. */
+export function replacedBy({ kind, authority }: Journal): string | undefined {
+  return kind === 'serviceAccountKey' ? signingKeyName : kind === 'replace' ? authority?.name : undefined;
 }
 
 export function journalCertificate(pem: string): X509Certificate {
@@ -50,6 +62,11 @@ export function journalCertificate(pem: string): X509Certificate {
 
 export function newRotationId(now: number): string {
   return `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, '')}-${randomBytes(2).toString('hex')}`;
+}
+
+/** Where Belay keeps an authority's key that had no file, from the plan. The folder is private, and ignored by git. */
+export function keyFileFor(authority: string): string {
+  return `.belay/keys/${authority}.key`;
 }
 
 const endedSchema = z.strictObject({ format: z.literal(1), finished: z.optional(z.string()) });
@@ -71,7 +88,7 @@ export class JournalFile {
     if (ended !== undefined) return { finished: ended.finished };
     const { value } = checkShape(journalSchema, stored);
     if (value !== undefined) return { journal: value };
-    throw new BelayError('UnreadableFile', 'this is not a rotation journal in format 1', {
+    throw new BelayError('UnreadableFile', 'this is not a rotation journal in format 1 or 2', {
       object: this.path,
       remedy: 'It may hold the only copy of new keys: use the Belay that wrote it, or restore it.',
     });
@@ -88,8 +105,8 @@ export class JournalFile {
   }
 
   /** Removes the keys from the journal, since they have been delivered. */
-  async end({ kind, authority }: Journal): Promise<void> {
-    const finished = kind === 'replace' ? authority?.name : undefined;
+  async end(journal: Journal): Promise<void> {
+    const finished = replacedBy(journal);
     await replaceFile(this.path, `${stringifyJson({ format: 1, finished })}\n`, { secret: true });
   }
 

@@ -4,6 +4,7 @@ import type { KubeconfigFile } from '../files/kubeconfig-file.ts';
 import {
   bundleLocations,
   describeLocation,
+  filesAmong,
   isSameLocation,
   leafLocations,
   signerLocations,
@@ -16,6 +17,7 @@ import { editBundleText, type BundleEdit } from '../x509/bundle.ts';
 import { isSameAuthority } from '../x509/certificate.ts';
 import { isSameLeaf, parseCertificates, toPem, type PemPair } from '../x509/pem.ts';
 import { journalCertificate, type ClientRenewal, type Journal, type PhaseName } from './journal.ts';
+import { signingKeyChangeOf, signingKeyTexts, type SigningKeyChange } from './signing-key.ts';
 
 /** A verifier gets an authority's certificate, and a presenter gets a leaf. */
 export type PemRole = 'verifier' | 'presenter';
@@ -45,6 +47,7 @@ export interface RotationPhase {
   readonly name: PhaseName;
   /** Undefined when the rotation is of leaves only. */
   readonly change: AuthorityChange | undefined;
+  readonly signingKey: SigningKeyChange | undefined;
   /** The edit to every bundle that trusts the authority. */
   readonly trust: BundleEdit | undefined;
   /** The new client certificate for the admin's kubeconfig. */
@@ -69,6 +72,7 @@ export function authorityChangeOf({ authority }: Journal, plan: Pki): AuthorityC
 export function phaseOf(name: PhaseName, journal: Journal, plan: Pki, snapshot: PlanSnapshot): RotationPhase {
   const change = authorityChangeOf(journal, plan);
   const trust = change && trustEdit(name, journal.kind, change);
+  const signingKey = signingKeyChangeOf(journal);
   const isIssue = name === 'issue';
   const leaves = journal.leaves.flatMap((pair) => {
     const entry = plan.certificates.find((found) => found.name === pair.name);
@@ -77,7 +81,15 @@ export function phaseOf(name: PhaseName, journal: Journal, plan: Pki, snapshot: 
   const issued = isIssue ? leaves : [];
   const listed = (role: PemRole, workloads: readonly string[] = []): RotationPhase['restarts'] =>
     workloads.map((workload) => ({ workload, role }));
-  const deliveries = [
+  const deliveries: PemDelivery[] = [
+    ...(signingKey ? signingKeyTexts(name, signingKey, plan, snapshot) : []).map(
+      ({ location, pem, verifies }): PemDelivery => ({
+        location,
+        pem,
+        role: verifies ? 'verifier' : 'presenter',
+      }),
+    ),
+    ...firstBundles(journal, plan, snapshot),
     ...(change && trust ? bundleDeliveries(change, trust, snapshot) : []),
     ...(change && isIssue ? signerDeliveries(change, snapshot) : []),
     ...issued.flatMap(({ entry, pair }) =>
@@ -86,16 +98,18 @@ export function phaseOf(name: PhaseName, journal: Journal, plan: Pki, snapshot: 
   ];
   const hooks: PhaseName[] = journal.kind === 'renew' ? ['trust', 'issue'] : [name];
   const clients = (isIssue && journal.clients) || [];
+  const isRenewed = (pem: string | undefined): boolean =>
+    clients.some(({ old, next }) => isSameLeaf(old, pem) || isSameLeaf(next.certificate, pem));
   return {
     name,
     change,
+    signingKey,
     trust,
     admin: isIssue ? journal.admin?.next : undefined,
     // Where a location has two deliveries, the later one wins.
     deliveries: [...new Map(deliveries.map((one) => [describeLocation(one.location), one])).values()],
-    kubeconfigs: (change ? snapshot.kubeconfigsOf(change.entry) : []).filter(
-      ({ users }) =>
-        trust || users.some(({ certificate }) => clients.some(({ old }) => isSameLeaf(old, certificate.pem))),
+    kubeconfigs: (change ? snapshot.kubeconfigsOf(change.entry) : snapshot.kubeconfigs).filter(
+      ({ users }) => trust || users.some(({ certificate }) => isRenewed(certificate.embedded)),
     ),
     clients,
     hooks: hooks.filter((hook) => plan.hooks[hook]),
@@ -113,6 +127,24 @@ export function phaseOf(name: PhaseName, journal: Journal, plan: Pki, snapshot: 
 /** The locations that a phase writes to. With `role`, only those that get that kind of PEM. */
 export function locationsOf({ deliveries }: RotationPhase, role?: PemRole): PemLocation[] {
   return deliveries.filter((one) => role === undefined || one.role === role).map(({ location }) => location);
+}
+
+/** Every file that a phase writes, from the plan. */
+export function filesOf(phase: RotationPhase): string[] {
+  return [...filesAmong(locationsOf(phase)), ...phase.kubeconfigs.map(({ file }) => file)];
+}
+
+/** A bundle that was empty gets every authority that lists it. */
+function firstBundles({ filled = [] }: Journal, { authorities }: Pki, snapshot: PlanSnapshot): PemDelivery[] {
+  return authorities
+    .flatMap(bundleLocations)
+    .filter((location) => filled.includes(describeLocation(location)))
+    .map((location) => {
+      const held = authorities
+        .filter((entry) => bundleLocations(entry).some((bundle) => isSameLocation(bundle, location)))
+        .flatMap(({ certFile }) => parseCertificates(snapshot.pemAt({ file: certFile }) ?? '', certFile));
+      return { location, pem: toPem(held), role: 'verifier' };
+    });
 }
 
 function trustEdit(

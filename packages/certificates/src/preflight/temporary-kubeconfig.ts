@@ -10,10 +10,13 @@ import type { Journal } from '../phases/journal.ts';
 import { expiryOf } from '../x509/certificate.ts';
 import { toBase64, tryParseCertificates } from '../x509/pem.ts';
 
-/** Whether this is a renewal, and the kubeconfig holds an expired certificate. */
+/** Whether the kubeconfig holds an expired certificate that this rotation renews. */
 export function isKubeconfigExpired(access: Access, { kind, admin }: Journal): boolean {
-  const held = [...adminAuthorities(access), ...tryParseCertificates(admin?.old.certificate)];
-  return kind === 'renew' && held.some((certificate) => expiryOf(certificate) <= Date.now());
+  const held = [
+    ...(kind === 'renew' ? adminAuthorities(access) : []),
+    ...tryParseCertificates(admin?.old.certificate),
+  ];
+  return kind !== 'replace' && held.some((certificate) => expiryOf(certificate) <= Date.now());
 }
 
 /** Runs `work` with a cluster whose Helm connects as Belay does, through a private kubeconfig that is then removed. */

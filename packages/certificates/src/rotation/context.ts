@@ -2,6 +2,7 @@ import { parseDuration } from '@belay/core';
 import type { ReadyComponent } from '@belay/plan-components';
 import type { UpgradePolicy } from '../delivery/helm-upgrade.ts';
 import type { PlanScope } from '../inventory/snapshot.ts';
+import type { StaticPod } from '../inventory/static-pods.ts';
 import type { JournalFile } from '../phases/journal.ts';
 import type { CheckedRelease, ReleaseContext } from '../preflight/release.ts';
 
@@ -12,6 +13,9 @@ export interface RotationContext extends PlanScope, ReleaseContext {
   readonly policy: UpgradePolicy;
   /** Whether the authority in the admin's kubeconfig is to be updated. */
   readonly updatesKubeconfig: boolean;
+  readonly staticPods: readonly StaticPod[];
+  /** Whether the API server could not be used at the start. Only a renewal of the nodes' files goes on without it. */
+  readonly isDown: boolean;
   /** By component. A release at any other revision than the one here was changed by someone else. */
   readonly checked: Map<string, CheckedRelease>;
 }

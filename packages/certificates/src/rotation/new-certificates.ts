@@ -10,7 +10,7 @@ import {
   signerLocations,
 } from '../inventory/locations.ts';
 import type { PlanSnapshot } from '../inventory/snapshot.ts';
-import type { AuthorityEntry, CertificateEntry } from '../schema/schema.ts';
+import type { AuthorityEntry, CertificateEntry, PkiPlan } from '../schema/schema.ts';
 import { hasAuthority, isIssuedBy, isSameAuthority, lifetimeOf, subjectOf } from '../x509/certificate.ts';
 import { issueLeaf, newKey, renewAuthority, replaceAuthority, type CertifiedKey } from '../x509/issue.ts';
 import { keyToPem, parseChain, parseKey, toPem, type PemPair } from '../x509/pem.ts';
@@ -26,6 +26,11 @@ export interface Issuer {
 export interface IssuingOptions {
   readonly now: number;
   readonly onWarning: (warning: string) => void;
+}
+
+export interface IssuingContext extends IssuingOptions {
+  readonly plan: PkiPlan;
+  readonly folder: string;
 }
 
 export function parseKeyPair({ certificate, key }: PemPair, object: string): CertifiedKey {

@@ -7,7 +7,7 @@ import { refuseReplacedAuthority } from '../preflight/replaced-authority.ts';
 import { editBundle } from '../x509/bundle.ts';
 import { hasAuthority } from '../x509/certificate.ts';
 import { toPem } from '../x509/pem.ts';
-import type { IssuingContext } from './new-journal.ts';
+import type { IssuingContext } from './new-certificates.ts';
 
 /**
  * The credentials and trust with which Belay keeps reaching the API server while its certificates change. Pure.
@@ -19,11 +19,12 @@ export function accessDuringRotation(
   { plan, onWarning }: Pick<IssuingContext, 'plan' | 'onWarning'>,
 ): { access: Access; updatesKubeconfig: boolean } {
   const change = authorityChangeOf(journal, plan);
-  if (change === undefined) return { access: given, updatesKubeconfig: false };
+  // While the authority keeps its key, the server accepts the new client certificate at once.
+  const admin = journal.kind === 'replace' ? undefined : journal.admin;
+  const access = admin ? withClientCertificate(given, admin.next) : given;
+  if (change === undefined) return { access, updatesKubeconfig: false };
   const { entry, old, next } = change;
   const isRenewal = journal.kind === 'renew';
-  // A renewal keeps the authority's key, so the server accepts the new client certificate at once.
-  const access = isRenewal && journal.admin ? withClientCertificate(given, journal.admin.next) : given;
   const held = adminAuthorities(given);
   const isHeld = hasAuthority(held, old, next);
   if (!isHeld && !entry.trustedBy?.some(({ kubeconfig }) => kubeconfig))

@@ -4,20 +4,25 @@ import { duplicateReleases } from '@belay/plan-components';
 import { ClusterSession } from '../cluster/session.ts';
 import type { UpgradePolicy } from '../delivery/helm-upgrade.ts';
 import { componentsAt, prepareComponents, type ComponentOptions } from '../inventory/components.ts';
-import { allLocations } from '../inventory/locations.ts';
-import { readSnapshot } from '../inventory/snapshot.ts';
-import { JournalFile } from '../phases/journal.ts';
-import { locationsOf, phaseOf } from '../phases/phase.ts';
+import { allLocations, isOnNodesOnly } from '../inventory/locations.ts';
+import { readSnapshot, type PlanScope, type PlanSnapshot } from '../inventory/snapshot.ts';
+import { readStaticPods } from '../inventory/static-pods.ts';
+import { JournalFile, replacedBy, type Journal } from '../phases/journal.ts';
+import { authorityChangeOf, locationsOf, phaseOf } from '../phases/phase.ts';
+import { signingKeyChangeOf } from '../phases/signing-key.ts';
 import { expectApiServerTrusted } from '../preflight/api-server.ts';
+import { checkControlPlane, observeNodes } from '../preflight/control-plane.ts';
 import { checkFinish } from '../preflight/finish.ts';
 import type { DiffListener } from '../preflight/only-certificates.ts';
+import { refuseOtherManagers } from '../preflight/other-managers.ts';
 import type { RenderContext } from '../preflight/release-renderer.ts';
 import { checkRelease } from '../preflight/release.ts';
+import { checkKeyInUse, checkKeyLocations, checkTokenHolders } from '../preflight/signing-key.ts';
 import { isKubeconfigExpired, withTemporaryKubeconfig } from '../preflight/temporary-kubeconfig.ts';
 import type { PkiPlan } from '../schema/schema.ts';
 import { prepareValuesUpdate, writeValues, type WrittenFile } from '../values/write.ts';
 import type { RotationContext } from './context.ts';
-import { beginJournal, withCluster, withLeaves } from './new-journal.ts';
+import { beginJournal, withCluster, withLeaves, withSigningKey } from './new-journal.ts';
 import { accessDuringRotation } from './own-access.ts';
 import { previewPhase, type PhasePreview } from './preview-phase.ts';
 import { checkRequest, leavesFor, phasesFor, type RotationRequest } from './request.ts';
@@ -70,16 +75,37 @@ export async function prepareRotation(
   try {
     const session = newSession();
     const scope = { ...issuing, session };
-    await expectApiServerTrusted(session);
-    // An interrupted run may have just restarted the API server.
-    await session.request((calls) => cluster.untilReady(calls));
+    const isDown = !replacedBy(begun) && isOnNodesOnly(plan) && (await session.isDown());
+    if (isDown)
+      onWarning(
+        `the API server at ${access.endpoint.server} cannot be used, so the files are renewed without it`,
+      );
+    else {
+      await expectApiServerTrusted(session);
+      // An interrupted run may have just restarted the API server.
+      await session.request((calls) => cluster.untilReady(calls));
+    }
     const snapshot = await readSnapshot(scope);
-    const identified = await withCluster(begun, session, journalFile.path);
-    const journal = await withLeaves(identified, wanted, snapshot, scope);
-    if (request.kind === 'finish') await checkFinish(scope, journal, snapshot, request.ignoreNodes);
+    let journal = isDown ? begun : await withCluster(begun, session, journalFile.path);
+    if (journal.kind === 'serviceAccountKey') {
+      journal = await withSigningKey(journal, plan, snapshot);
+      await checkSigningKey(scope, request, journal, snapshot);
+    } else {
+      const missing = wanted.filter(({ name }) => !begun.leaves.some((leaf) => leaf.name === name));
+      if (!isDown) await refuseOtherManagers(session, missing, authorityChangeOf(journal, plan), snapshot);
+      const only = request.kind === 'leaves' ? request.only : undefined;
+      journal = await withLeaves(journal, { wanted, only }, snapshot, scope);
+      if (request.kind === 'finish') await checkFinish(scope, journal, snapshot, request.ignoreNodes);
+    }
 
     const names = phasesFor(request, journal);
     const planned = names.map((name) => phaseOf(name, journal, plan, snapshot));
+    const { controlPlaneNodes: nodes = [] } = plan;
+    const staticPods = (await Promise.all(nodes.map((node) => readStaticPods(node, scope.folder)))).flat();
+    const live = nodes.length > 0 && !isDown ? await observeNodes(scope) : undefined;
+    for (const phase of planned)
+      for (const warning of checkControlPlane(plan, phase, journal, { ...scope, pods: staticPods, live }))
+        onWarning(warning);
     const locations = planned.flatMap((phase) => locationsOf(phase));
     const components = componentsAt(plan, options.writeValues ? allLocations(plan) : locations);
     const ready = await prepareComponents(cluster, components, options);
@@ -88,6 +114,8 @@ export async function prepareRotation(
       journalFile,
       ready,
       updatesKubeconfig,
+      staticPods,
+      isDown,
       onDiff,
       policy: { deadline, attempts, staleAfter },
       resumed: stored !== undefined,
@@ -96,7 +124,7 @@ export async function prepareRotation(
     };
     const phases: PhasePreview[] = [];
     for (const phase of planned) phases.push(await previewPhase(context, phase, journal, snapshot));
-    if (isKubeconfigExpired(given.access, journal)) {
+    if (ready.length > 0 && isKubeconfigExpired(given.access, journal)) {
       // These checks cannot be kept beyond the temporary kubeconfig, so each is repeated before its upgrade.
       await withTemporaryKubeconfig(cluster, async (temporary) => {
         const prepare: RenderContext['prepare'] = (some) => prepareComponents(temporary, some, options);
@@ -121,6 +149,19 @@ export async function prepareRotation(
     await cluster.close();
     throw error;
   }
+}
+
+async function checkSigningKey(
+  scope: PlanScope,
+  request: RotationRequest,
+  journal: Journal,
+  snapshot: PlanSnapshot,
+): Promise<void> {
+  const change = signingKeyChangeOf(journal);
+  if (change === undefined) return;
+  checkKeyLocations(scope.plan, change, journal, snapshot);
+  await checkKeyInUse(scope, change);
+  if (request.kind === 'finish') await checkTokenHolders(scope, change, journal, request.ignoreTokens);
 }
 
 /** `--finish` of a replacement that has ended already can still write values back. */

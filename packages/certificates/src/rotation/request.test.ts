@@ -50,7 +50,7 @@ test.for([
   [
     leaves,
     { ...planWith(), certificates: [] },
-    "lists no certificates. Add 'authorities' and 'certificates' to it.",
+    "lists no certificates. Have belay certs init add 'authorities' and 'certificates' to it.",
   ],
   [renew, { ...planWith(), certificates: [] }, undefined],
 ] as const)('the plan must have what %j names', ([request, plan, message]) => {

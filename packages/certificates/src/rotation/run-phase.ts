@@ -3,19 +3,28 @@ import { describeWorkload } from '../cluster/objects.ts';
 import { digestsOf, rolledWorkloads, type Digests } from '../delivery/digests.ts';
 import { writeFiles } from '../delivery/files.ts';
 import { upgradeComponent, upgradeOrder } from '../delivery/helm-upgrade.ts';
-import { runHook } from '../delivery/hooks.ts';
+import { runCommand } from '../delivery/hooks.ts';
 import type { WorkloadRestart } from '../delivery/restart-order.ts';
 import { awaitRollout, findRestarts, restartWorkload } from '../delivery/rollout.ts';
+import {
+  copyToNode,
+  describeStaticPod,
+  nodesToCopy,
+  podsToRestart,
+  restartStaticPods,
+} from '../delivery/static-pods.ts';
 import { adminAuthorities, updateAdminKubeconfig } from '../files/admin-kubeconfig.ts';
 import { componentsAmong } from '../inventory/locations.ts';
 import { readSnapshot, type PlanSnapshot } from '../inventory/snapshot.ts';
 import { journalCertificate, type Journal } from '../phases/journal.ts';
 import { locationsOf, phaseOf, type RotationPhase } from '../phases/phase.ts';
+import { checkControlPlane, observeNodes } from '../preflight/control-plane.ts';
 import { checkRelease } from '../preflight/release.ts';
 import { awaitCaBundles, awaitRootBundles } from '../verify/bundles.ts';
 import { awaitAccepted, awaitRejected } from '../verify/client-certificate.ts';
 import { expectDeployed } from '../verify/deployed.ts';
 import { awaitServed } from '../verify/served.ts';
+import { awaitSigningKey } from '../verify/tokens.ts';
 import { editBundle } from '../x509/bundle.ts';
 import { toPem } from '../x509/pem.ts';
 import { timeoutOf, type RotationContext } from './context.ts';
@@ -28,7 +37,7 @@ export async function runPhase(
   context: RotationContext,
   stored: Journal,
 ): Promise<{ phase: RotationPhase; restarted: string[] }> {
-  const { session, plan, journalFile } = context;
+  const { session, plan, folder, journalFile, isDown } = context;
   const initial = await readSnapshot(context);
   const phase = phaseOf(stored.phase, stored, plan, initial);
   const before = { ...digestsOf(componentsAmong(locationsOf(phase)), initial), ...stored.before };
@@ -38,8 +47,19 @@ export async function runPhase(
 
   if (phase.name === 'finish') await awaitAllServed(context, phase);
   await updateOwnKubeconfig(context, phase, journal);
-  await writeFiles(context, phase, initial, (file) => journalFile.backupOf(file, journal.id));
+  const backupOf = (file: string): string => journalFile.backupOf(file, journal.id);
+  await writeFiles(context, phase, initial, backupOf);
+  for (const node of nodesToCopy(context, phase)) await copyToNode(context, node);
   await runHooks(context, phase, journal);
+  // Nothing is known to run on these files, so there is nothing to restart or to ask.
+  if (isDown && context.staticPods.length === 0) return { phase, restarted: [] };
+  const staticPods = podsToRestart(phase, context.staticPods, folder);
+  const key = `rotation-${restartKeyOf(journal)}-${phase.clients.length}`;
+  await restartStaticPods(context, staticPods, { key, timeout, isDown, backupOf });
+  if (isDown) {
+    const seen = { folder, pods: context.staticPods, live: await observeNodes(context) };
+    for (const warning of checkControlPlane(plan, phase, journal, seen)) session.warn(warning);
+  }
   const snapshot = (await upgradeComponents(context, phase, before)) ?? initial;
 
   const restarts = await findRestarts(session, phase, snapshot, before);
@@ -54,13 +74,15 @@ export async function runPhase(
 
   const leaves = journal.leaves.map(({ certificate }) => journalCertificate(certificate));
   if (phase.trust) await awaitCaBundles(session, phase, leaves, timeout);
-  if (phase.name === 'trust') await sleep(cacheDelay, session.signal);
+  if (phase.trust && phase.name === 'trust') await sleep(cacheDelay, session.signal);
   await awaitAllServed(context, phase);
   // This comes late, since a controller may write its own certificate over the new one as it starts.
   await expectDeployed(session, phase, snapshot);
+  if (phase.signingKey) await awaitSigningKey(session, phase.name, phase.signingKey, timeout);
   if (journal.admin && phase.name === 'finish') await awaitRejected(session, journal.admin.old, timeout);
   else if (journal.admin) await awaitAccepted(session, journal.admin.next, timeout);
-  return { phase, restarted: restarts.map(({ workload }) => describeWorkload(workload)) };
+  const workloads = restarts.map(({ workload }) => describeWorkload(workload));
+  return { phase, restarted: [...staticPods.map(describeStaticPod), ...workloads] };
 }
 
 async function updateOwnKubeconfig(
@@ -84,11 +106,11 @@ async function updateOwnKubeconfig(
 }
 
 async function runHooks(context: RotationContext, { hooks }: RotationPhase, journal: Journal): Promise<void> {
-  const { session, journalFile } = context;
+  const { session, plan, journalFile } = context;
   const hooksRun = [...journal.hooksRun];
   for (const hook of hooks.filter((name) => !journal.hooksRun.includes(name))) {
     session.progress(`running the ${hook} hook`);
-    await runHook(context, hook);
+    await runCommand(context, plan.hooks[hook] ?? [], `${hook} hook`, { BELAY_PHASE: hook });
     hooksRun.push(hook);
     await journalFile.save({ ...journal, hooksRun });
   }

@@ -1,8 +1,9 @@
 import { BelayError, errorCodes, sameJson } from '@belay/core';
-import { journalCertificate, type Journal, type PhaseName } from '../phases/journal.ts';
+import { journalCertificate, replacedBy, type Journal, type PhaseName } from '../phases/journal.ts';
 import { authorityChangeOf, type RotationPhase } from '../phases/phase.ts';
 import { prepareValuesUpdate, type ValuesContext, type WrittenFile } from '../values/write.ts';
 import { findRenewedNodes } from '../verify/nodes.ts';
+import { sampleToken } from '../verify/tokens.ts';
 import { expiryOf } from '../x509/certificate.ts';
 import type { RotationContext } from './context.ts';
 import { takeLease } from './lease.ts';
@@ -14,7 +15,7 @@ export interface RotationResult {
   readonly restarted: readonly string[];
   /** The files that values were written back to. */
   readonly written: readonly WrittenFile[];
-  /** The command that ends a replacement, while its old authority is still trusted. */
+  /** The command that ends a replacement, while the old authority or key is still trusted. */
   readonly next: string | undefined;
 }
 
@@ -34,7 +35,7 @@ export async function runRotation(
 ): Promise<RotationResult> {
   const isJournalUnchanged = async (): Promise<boolean> =>
     sameJson((await context.journalFile.read()).journal, checked.stored);
-  const lease = await takeLease(context);
+  const lease = context.isDown ? undefined : await takeLease(context);
   try {
     if (!(await isJournalUnchanged())) {
       const remedy = 'Run the same command again.';
@@ -65,14 +66,18 @@ async function runPhases(context: RotationContext, checked: CheckedRotation): Pr
     await update?.write(journal.id);
     written = update?.files ?? [];
   };
-  const isOpen = journal.kind === 'replace' && !names.includes('finish');
+  const isOpen = replacedBy(journal) !== undefined && !names.includes('finish');
   for (const name of names) {
-    if (journal.kind === 'replace') session.progress(`phase ${name}`);
+    if (replacedBy(journal)) session.progress(`phase ${name}`);
     const result = await runPhase(context, journal);
     restarted.push(...result.restarted);
     done.push(result.phase);
     // This comes before the journal advances, so that a run interrupted here does not start another rotation.
     if (name === names.at(-1)) await writeBack();
+    if (journal.signingKey && name === 'issue') {
+      const switchedAt = (await sampleToken(session)).issuedAt;
+      journal = { ...journal, signingKey: { ...journal.signingKey, switchedAt } };
+    }
     journal = { ...journal, phase: name === 'trust' ? 'issue' : 'finish', hooksRun: [], before: undefined };
     await (isOpen ? journalFile.save(journal) : journalFile.end(journal));
   }
@@ -90,8 +95,11 @@ async function runPhases(context: RotationContext, checked: CheckedRotation): Pr
   };
 }
 
-function issuedIn({ authority, leaves }: Journal): RotationResult['certificates'] {
-  return [...(authority ? [{ name: authority.name, ...authority.next }] : []), ...leaves].map((pair) => {
+function issuedIn({ authority, clients = [], leaves }: Journal): RotationResult['certificates'] {
+  const named = [...(authority ? [authority] : []), ...clients].flatMap(({ name, next }) =>
+    name ? { name, ...next } : [],
+  );
+  return [...named, ...leaves].map((pair) => {
     const certificate = journalCertificate(pair.certificate);
     const notAfter = new Date(expiryOf(certificate)).toISOString();
     return { name: pair.name, fingerprint: certificate.fingerprint256, notAfter };

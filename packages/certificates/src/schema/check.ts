@@ -1,13 +1,18 @@
 import { didYouMean, errorAt, parseDuration, problemFrom, type FieldPath, type Problem } from '@belay/core';
 import { parseValuePath } from '@belay/helm-recovery';
 import { readAddress, readWorkloadName } from './notation.ts';
-import type { AuthorityEntry, CertificateEntry, Pki } from './schema.ts';
+import type { AuthorityEntry, CertificateEntry, NodeEntry, Pki, PlaceEntry } from './schema.ts';
 
 /** The problems in a plan's authorities and certificates that can be found without reading another file. */
 export function checkPki(pki: Pki): Problem[] {
   const check = new PkiCheck(pki);
   pki.authorities.forEach((entry, index) => check.authority(entry, ['authorities', index]));
   pki.certificates.forEach((entry, index) => check.certificate(entry, ['certificates', index]));
+  for (const role of ['signers', 'verifiers'] as const)
+    pki.serviceAccountKey?.[role].forEach((entry, index) =>
+      check.key(entry, ['serviceAccountKey', role, index]),
+    );
+  pki.controlPlaneNodes?.forEach((entry, index) => check.node(entry, ['controlPlaneNodes', index]));
   return check.problems;
 }
 
@@ -60,14 +65,30 @@ class PkiCheck {
       this.#fail([...path, 'subject'], "must be written like 'CN=admin,O=system:masters'");
   }
 
-  #common(entry: AuthorityEntry | CertificateEntry, path: FieldPath, owner: string): void {
+  key({ file, component, value }: PlaceEntry, path: FieldPath): void {
+    const owner = 'the service-account key';
+    if ((file === undefined) === ((component ?? value) === undefined))
+      this.#fail(path, 'needs exactly one of: file, or component and value');
+    else if (file === undefined) this.#values(path, component, { value }, owner);
+    else this.#claimFile([...path, 'file'], file, owner);
+  }
+
+  node({ name, folder }: NodeEntry, path: FieldPath): void {
+    const owner = `the node '${name}'`;
+    this.#name(path, owner);
+    this.#claimFile([...path, 'folder'], folder, owner);
+  }
+
+  #name(path: FieldPath, owner: string): void {
     if (this.#owners.has(owner))
       this.#fail([...path, 'name'], `${owner} is listed twice. Rename or remove one.`);
     this.#owners.set(owner, owner);
-    for (const field of ['certFile', 'keyFile'] as const) {
-      const file = entry[field]?.replace(/^\.\//, '');
-      if (file !== undefined) this.#claim([...path, field], `file ${file}`, owner);
-    }
+  }
+
+  #common(entry: AuthorityEntry | CertificateEntry, path: FieldPath, owner: string): void {
+    this.#name(path, owner);
+    for (const field of ['certFile', 'keyFile'] as const)
+      this.#claimFile([...path, field], entry[field], owner);
     try {
       if (entry.validity !== undefined && parseDuration(entry.validity, { days: true }) < 1000)
         this.#fail([...path, 'validity'], 'must be at least 1s');
@@ -101,6 +122,10 @@ class PkiCheck {
     }
   }
 
+  #claimFile(path: FieldPath, file: string | undefined, owner: string): void {
+    if (file !== undefined) this.#claim(path, `file ${file.replace(/^\.\//, '')}`, owner);
+  }
+
   #claim(path: FieldPath, location: string, owner: string): void {
     const first = this.#owners.get(location) ?? owner;
     if (first !== owner) this.#fail(path, `${first} is kept there too. Give each a place of its own.`);
@@ -121,7 +146,7 @@ class PkiCheck {
 
 /** The same sections, with each reference to a component replaced by its id. */
 export function withComponentIds(
-  { authorities, certificates, hooks }: Pki,
+  { authorities, certificates, serviceAccountKey: key, controlPlaneNodes, hooks }: Pki,
   resolve: (reference: string, path: FieldPath) => string,
 ): Pki {
   const resolved = <T extends { component?: string | undefined }>(entries: T[], ...path: FieldPath): T[] =>
@@ -137,6 +162,13 @@ export function withComponentIds(
       signers: entry.signers && resolved(entry.signers, 'authorities', index, 'signers'),
     })),
     certificates: resolved(certificates, 'certificates'),
+    ...(key && {
+      serviceAccountKey: {
+        signers: resolved(key.signers, 'serviceAccountKey', 'signers'),
+        verifiers: resolved(key.verifiers, 'serviceAccountKey', 'verifiers'),
+      },
+    }),
+    ...(controlPlaneNodes && { controlPlaneNodes }),
     hooks,
   };
 }

@@ -18,13 +18,10 @@ const usage = z.pipe(
   z.enum(usageNames),
 );
 
-const bundle = z.strictObject({
-  kubeconfig: z.optional(z.boolean()),
-  file: text,
-  component: text,
-  value: text,
-  encoding,
-});
+const place = z.strictObject({ file: text, component: text, value: text, encoding });
+const places = z.array(place).check(z.minLength(1));
+const bundle = z.strictObject({ kubeconfig: z.optional(z.boolean()), ...place.shape });
+const node = z.strictObject({ name, folder: name, copy: command });
 
 const authority = z.strictObject({
   name,
@@ -59,12 +56,16 @@ const certificate = z.strictObject({
 export const pkiSchema = z.strictObject({
   authorities: z._default(z.array(authority), []),
   certificates: z._default(z.array(certificate), []),
+  serviceAccountKey: z.optional(z.strictObject({ signers: places, verifiers: places })),
+  controlPlaneNodes: z.optional(z.array(node)),
   hooks: z._default(z.strictObject({ trust: command, issue: command, finish: command }), {}),
 });
 
 export type Pki = z.infer<typeof pkiSchema>;
 export type AuthorityEntry = z.infer<typeof authority>;
 export type CertificateEntry = z.infer<typeof certificate>;
+export type PlaceEntry = z.infer<typeof place>;
+export type NodeEntry = z.infer<typeof node>;
 export type SignerEntry = NonNullable<AuthorityEntry['signers']>[number];
 
 /** What this package needs of a plan that has been read. */

@@ -1,9 +1,12 @@
+import type { X509Certificate } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readTextFile } from '@belay/core';
 import { invalidCertificate } from '../errors.ts';
 import type { AuthorityEntry } from '../schema/schema.ts';
+import { isAuthority, isIssuedBy } from './certificate.ts';
 import type { CertifiedKey } from './issue.ts';
-import { parseChain, parseKey } from './pem.ts';
+import { parseChain, parseKey, tryParseCertificates } from './pem.ts';
 
 /** If the authority's file has several certificates, this is the one that matches its key. */
 export async function readAuthority(
@@ -18,9 +21,25 @@ export async function readAuthority(
     const reason = `the key in ${keyFile} does not match the certificate in ${certFile}`;
     throw invalidCertificate(object, reason, 'Give its own key.');
   }
-  // A version 1 certificate has no extension that could mark it as an authority.
-  const isVersion1 = certificate.raw[8] !== 0xa0 && certificate.subject === certificate.issuer;
-  if (!certificate.ca && !isVersion1)
+  if (!isAuthority(certificate))
     throw invalidCertificate(object, `${certFile} is not an authority's certificate`, 'Check the path.');
   return { certificate, privateKey };
+}
+
+/** An external authority has none on this machine. */
+export function hasKeyFile({ keyFile }: AuthorityEntry, folder: string): boolean {
+  return existsSync(resolve(folder, keyFile));
+}
+
+export async function findIssuer(
+  leaf: X509Certificate,
+  authorities: readonly AuthorityEntry[],
+  folder: string,
+): Promise<AuthorityEntry | undefined> {
+  for (const entry of authorities) {
+    const path = resolve(folder, entry.certFile);
+    const versions = existsSync(path) ? tryParseCertificates(await readTextFile(path)) : [];
+    if (versions.some((version) => isIssuedBy(leaf, version))) return entry;
+  }
+  return undefined;
 }

@@ -40,3 +40,8 @@ export function isSameIdentity(a: X509Certificate, b: X509Certificate): boolean 
 export function isIssuedBy(certificate: X509Certificate, authority: X509Certificate): boolean {
   return certificate.issuer === authority.subject && certificate.verify(authority.publicKey);
 }
+
+/** A version 1 certificate has no extension that could mark it as an authority. */
+export function isAuthority(certificate: X509Certificate): boolean {
+  return certificate.ca || (certificate.raw[8] !== 0xa0 && certificate.subject === certificate.issuer);
+}

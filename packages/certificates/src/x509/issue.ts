@@ -89,6 +89,12 @@ export function issueLeaf(template: LeafTemplate, authority: CertifiedKey): Prom
   ]);
 }
 
+export async function newAuthority(commonName: string, period: ValidityPeriod): Promise<CertifiedKey> {
+  const { keyCertSign, cRLSign } = x509.KeyUsageFlags;
+  const fields = { name: new x509.Name([{ CN: [commonName] }]), privateKey: await newKey(undefined), period };
+  return selfSign(fields, [new x509.KeyUsagesExtension(keyCertSign | cRLSign, true)]);
+}
+
 /** Keeps the key and the subject, so that the renewed authority verifies every leaf of the old one. */
 export function renewAuthority(old: CertifiedKey, period: ValidityPeriod): Promise<CertifiedKey> {
   const name = parse(old.certificate).subjectName;

@@ -30,6 +30,12 @@ export function pemBlocks(text: string): PemBlock[] {
   }));
 }
 
+/** The text without the blocks that `stays` rejects, and without their line breaks. */
+export function filterBlocks(text: string, stays: (block: PemBlock) => boolean): string {
+  const withLine = new RegExp(String.raw`${block.source}[ \t]*(?:\r?\n)?`, 'g');
+  return text.replace(withLine, (found) => (pemBlocks(found).every(stays) ? found : ''));
+}
+
 export function hasSameFirstBlock(a: string, b: string): boolean {
   const [first] = pemBlocks(a);
   return first !== undefined && first.body === pemBlocks(b)[0]?.body;
