@@ -1,15 +1,16 @@
 // Rotations on a real node. The tests check the results through the cluster's first API server.
-import { mkdirSync, readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { outputOf } from '../../harness/command.ts';
 import { helmEnvironment, writeChart, type HelmMajor } from '../../harness/helm.ts';
-import { startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
+import { busyboxImage, startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
 import { copyProgram } from '../../harness/node/images.ts';
 import { network } from '../../harness/node/machine.ts';
 import { launcher } from '../../harness/paths.ts';
 import { fingerprints, pkiIn } from '../../harness/pki.fixture.ts';
 import { importApiServer } from '../helm/self-hosted.fixture.ts';
+import { commandsIn } from './manual.fixture.ts';
 
 let cluster: NodeCluster;
 beforeAll(async () => void (cluster = await startNodeCluster()));
@@ -155,6 +156,131 @@ users: [{name: admin, user: {client-certificate: pki/admin.crt, client-key: pki/
     { action: 'skipped' },
   ]);
   await outputOf(through('certs check'));
+});
+
+test('certs init finds a self-hosted control plane, whose service-account key is replaced through it', async () => {
+  const workspace = await nodeWorkspace('control-plane', 4);
+  const ca = await workspace.authority('ca');
+  const tls = await workspace.leaf('server', { names: `IP:${network.nodeAddress}` });
+  const key = readFileSync(join(cluster.folder, 'service-account.key'), 'utf8');
+  const { image, flags, kubeconfig } = await importApiServer(cluster, 9443);
+  const deployment = (name: string, replicas: number, container: object, data: string) => `
+apiVersion: v1
+kind: Secret
+metadata: {name: ${name}}
+data: {${data}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: ${name}}
+spec:
+  replicas: ${replicas}
+  strategy: {type: Recreate}
+  selector: {matchLabels: {app: ${name}}}
+  template:
+    metadata: {labels: {app: ${name}}, annotations: {checksum: {{ toJson .Values | sha256sum | quote }}}}
+    spec:
+      hostNetwork: true
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 0
+      volumes: [{name: host, hostPath: {path: ${cluster.folder}}}, {name: keys, secret: {secretName: ${name}}}]
+      containers:
+        - ${JSON.stringify({
+          name,
+          image,
+          volumeMounts: [
+            { name: 'host', mountPath: cluster.folder, readOnly: true },
+            { name: 'keys', mountPath: '/keys' },
+          ],
+          ...container,
+        })}
+`;
+  // With no grace period, each upgrade kills the API server that it goes through. One file signs and verifies.
+  const server = {
+    args: [
+      ...flags.map((flag) => flag.replace(/=.*service-account\.key/, '=/keys/sa.key')),
+      '--tls-cert-file=/keys/tls.crt',
+      '--tls-private-key-file=/keys/tls.key',
+    ],
+    readinessProbe: { periodSeconds: 1, httpGet: { scheme: 'HTTPS', port: 9443, path: '/readyz' } },
+  };
+  const manager = {
+    args: ['--service-account-private-key-file', '/keys/sa.key', '--cluster-signing-cert-file=/keys/ca.crt'],
+  };
+  const data = (...names: string[]) => names.map((name) => `${name}: {{ .Values.${name} }}`).join(', ');
+  await writeChart(
+    workspace.folder,
+    'api',
+    deployment('api', 1, server, data('sa.key', 'tls.crt', 'tls.key')),
+  );
+  await writeChart(
+    workspace.folder,
+    'manager',
+    deployment('manager', 0, manager, data('sa.key', 'ca.crt', 'ca.key')),
+  );
+  const encoded = (pair: typeof ca) => ({ crt: btoa(pair.crt), key: btoa(pair.key) });
+  const sa = { key: btoa(key) };
+  workspace.plan({
+    components: [
+      { name: 'manager', chart: './manager', values: { sa, ca: encoded(ca) } },
+      { name: 'api', chart: './api', values: { sa, tls: encoded(tls) } },
+    ],
+  });
+  await outputOf(workspace.start('upgrade'));
+  workspace.write(
+    'kubeconfig',
+    readFileSync(kubeconfig, 'utf8').replace(join(cluster.folder, 'apiserver.crt'), 'pki/ca.crt'),
+  );
+  const KUBECONFIG = join(workspace.folder, 'kubeconfig');
+  const through = (line: string) => workspace.start(`certs ${line}`, { KUBECONFIG });
+  const kubectl = (line: string, stdin?: string) =>
+    cluster.kubectl([`--kubeconfig=${KUBECONFIG}`, ...line.split(' ')], stdin);
+  await cluster.kubectl(['rollout', 'status', 'deployment/api']);
+
+  const found = JSON.parse(await outputOf(through('init -o json')));
+  const place = (component: string) => ({ component, value: 'sa.key', encoding: 'base64' });
+  expect(found).toMatchObject({
+    certificates: [{ name: 'server', authority: 'ca', servedAt: [`${network.nodeAddress}:9443`] }],
+    serviceAccountKey: { signers: [place('manager'), place('api')], verifiers: [place('api')] },
+    unplaced: [],
+  });
+  const metadata = { name: 'ci', annotations: { 'kubernetes.io/service-account.name': 'default' } };
+  await kubectl(
+    'create -f -',
+    JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      type: 'kubernetes.io/service-account-token',
+      metadata,
+    }),
+  );
+  await kubectl(`run reader --image=${busyboxImage}`);
+  const old = await kubectl('create token default');
+
+  // This run gives up while the API server is away, and the next goes on with the same key.
+  const [replace, finish] = commandsIn('service-account-key.md');
+  const cut = through(`${replace} --yes --deadline 2s`);
+  expect((await cut.ended).status).toBe(1);
+  const { signingKey } = JSON.parse(workspace.read('.belay/plan.yaml.rotation.json'));
+  await outputOf(through(`${replace} --yes`));
+  expect(atob(await kubectl('get secret manager -o jsonpath={.data.sa\\.key}'))).toBe(signingKey.next);
+  const signIn = (token: string) =>
+    kubectl(`--token=${token} get --raw=/api`).then(
+      () => true,
+      () => false,
+    );
+  const next = await kubectl('create token default');
+  expect([await signIn(old.trim()), await signIn(next.trim())]).toEqual([true, true]);
+
+  expect(await through('rotate --finish --yes').ended).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/locked out: Secret default\/ci, .*Pod default\/reader.*--ignore-tokens/s),
+  });
+  await outputOf(through(`${finish} --yes --ignore-tokens`));
+  expect([await signIn(old.trim()), await signIn(next.trim())]).toEqual([false, true]);
+  // The plan's values still hold the old key.
+  await outputOf(workspace.start('upgrade'));
+  expect(atob(await kubectl('get secret api -o jsonpath={.data.sa\\.key}'))).toBe(signingKey.next);
 });
 
 /** Closes each connection, so that every call of it is a handshake. */
