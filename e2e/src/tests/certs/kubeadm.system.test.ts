@@ -142,8 +142,13 @@ describe.concurrent('kubeadm', () => {
     expect(two.read('pki/ca.crt')).not.toBe(ca);
     expect(two.read('scheduler.conf')).toContain(btoa(one.read('pki/ca.crt')));
     expect(unchanged(before, two).filter((file) => !/etcd|front-proxy/.test(file))).toEqual([]);
+    const remote = join(two.root, 'remote');
+    const copy = JSON.stringify(['cp', '-aT', two.folder, remote]);
+    writeFileSync(plan, text.replace('  - name: two\n', `$&    copy: ${copy}\n`));
     await json('rotate --yes');
+    writeFileSync(plan, text);
     expect(unchanged(before, two)).toEqual([]);
+    expect(readFileSync(join(remote, 'scheduler.conf'), 'utf8')).toBe(two.read('scheduler.conf'));
     expect(firstCertificate(two.read('pki/etcd/peer.crt')).subject).toBe('CN=two');
 
     cpSync(join(one.folder, 'pki/etcd/ca.crt'), join(two.folder, 'pki/front-proxy-ca.crt'));
