@@ -88,6 +88,12 @@ test('releases of Kubernetes 1.21 are judged for 1.34 as 1.34 judges them, and a
     expect(stdout).toMatch(/move Role .* not ready for Kubernetes v1.34 yet.*moves to autoscaling\/v2/s);
     const { uid } = (await waiting.api('networking.k8s.io/v1:ingresses/web')).metadata;
     await waiting.deploy('--reuse-values');
+    // Plain Helm deletes an Ingress that changes its group, in a rollback too.
+    await waiting.rewrite(
+      2,
+      (body) => (body.manifest = body.manifest.replace('extensions/', 'networking.k8s.io/')),
+    );
+    await expectExit(0, waiting.belay(['rollback', 'web']));
     expect((await waiting.api('networking.k8s.io/v1:ingresses/web')).metadata.uid).toBe(uid);
 
     const note = {

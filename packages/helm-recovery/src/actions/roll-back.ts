@@ -3,6 +3,7 @@ import { commandsFor } from '../diagnosis/commands.ts';
 import { recoveryStateOf } from '../diagnosis/state.ts';
 import type { HelmFlags } from '../helm/arguments.ts';
 import { applyFlags } from '../helm/translate.ts';
+import { inAnotherGroup } from '../live/objects.ts';
 import type { History } from '../records/history.ts';
 import { displacedRevision } from '../records/lineage.ts';
 import type { Revision } from '../records/revision.ts';
@@ -70,7 +71,12 @@ export async function rollBack(
       `--history-max=${historyLimit(history, target, historyMax)}`,
     ];
     const command = { verb: 'rollback', flags: words, operand: String(target.number) } as const;
-    const outcome = await protectingData(session, kept, () => runHelm(session, history, command));
+    const regrouped = await session.request((scope) =>
+      inAnotherGroup(scope, base?.manifest ?? '', target.manifest),
+    );
+    const outcome = await protectingData(session, [...kept, ...regrouped], () =>
+      runHelm(session, history, command),
+    );
     if ('revision' in outcome) {
       session.say(`rolled back, as revision ${outcome.revision.number}`);
       const failure = await cleanUp(session, history, outcome.revision);

@@ -97,7 +97,7 @@ function migrationOf(revision: Revision, successors: Successors, isInUse: boolea
     appliedObjects: affected.flatMap((object) => moved(object, successors)),
     revision,
     body: { ...revision.body, manifest: migrate(revision.manifest, successors), hooks },
-    description: `in the record of revision ${revision.number}, ${moves.join(', ')}`,
+    description: `rewrite revision ${revision.number}: ${moves.join(', ')}`,
   };
 }
 

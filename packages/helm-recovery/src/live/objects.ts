@@ -94,6 +94,21 @@ export async function liveOutside(scope: RequestScope, first: string, other: str
   return notIn(await findAllLive(scope, candidates), other, scope.namespace);
 }
 
+/**
+ * The live objects that both manifests have, one of them in the group `extensions`. Helm takes such an object for two:
+ * it patches the new one, then deletes the old. Those that either manifest keeps are left out.
+ */
+export async function inAnotherGroup(scope: RequestScope, from: string, to: string): Promise<LiveObject[]> {
+  if (![from, to].some((manifest) => manifest.includes('extensions/v1beta1'))) return [];
+  const { namespace } = scope;
+  const wanted = objectsIn(to).filter((object) => !isKept(object));
+  const identities = new Set(wanted.map((object) => identityOf(object, namespace)));
+  const others = objectsIn(from).filter((object) => !identities.has(identityOf(object, namespace)));
+  return (await findAllLive(scope, others)).filter(
+    (object) => !isKept(object.live) && wanted.some((declared) => isSameObject(object, declared, namespace)),
+  );
+}
+
 /** The objects that the manifest does not have. */
 export function notIn(objects: readonly LiveObject[], manifest: string, namespace: string): LiveObject[] {
   const others = objects.length > 0 ? objectsIn(manifest) : [];
