@@ -11,11 +11,14 @@ export {
   releaseWithHistory,
   type ReleaseReport,
 } from './diagnosis/report.ts';
+export { diffRelease, type ReleaseDiff } from './diff/diff-release.ts';
+export type { Difference } from './diff/difference.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { renderUpgrade } from './helm/render.ts';
 export { askHelmVersion } from './helm/version.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
 export { parseValuePath, valueIn } from './inputs/value-path.ts';
+export type { GivenValues } from './inputs/values.ts';
 export { findLive, targetOf } from './live/objects.ts';
 export { isHook } from './manifests/manifest.ts';
 export { leavesOf, mapLeaves } from './manifests/tree.ts';

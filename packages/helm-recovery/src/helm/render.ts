@@ -30,6 +30,17 @@ export async function dryRun(
   return isJsonObject(body) ? new ReleaseRecord(body) : exit;
 }
 
+/** The same without Helm's check of each object against the cluster's schemas, which takes most of its time. */
+export async function quickDryRun(
+  upgrade: PreparedUpgrade,
+  history: History,
+  signals: HelmSignals,
+  operation?: HelmOperation,
+): Promise<ReleaseRecord | HelmExit> {
+  const { flags, ...rest } = operation ?? (await operationFor(upgrade, history));
+  return dryRun(upgrade, history, signals, { ...rest, flags: [...flags, '--disable-openapi-validation'] });
+}
+
 /** What an upgrade renders against the cluster as it is now, even while the release is locked. */
 export async function renderUpgrade(
   upgrade: PreparedUpgrade,

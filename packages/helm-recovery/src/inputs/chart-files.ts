@@ -96,7 +96,7 @@ export async function sourceTexts(files: ChartFiles): Promise<ReadonlyMap<string
 }
 
 /** With the files of each packed subchart in the place of its archive. */
-async function unpackSubcharts(files: ChartFiles): Promise<ChartFiles> {
+export async function unpackSubcharts(files: ChartFiles): Promise<ChartFiles> {
   const all = new Map<string, Buffer>();
   for (const [path, bytes] of files) {
     if (!/(^|\/)charts\/[^/_.][^/]*\.tgz$/.test(path)) all.set(path, bytes);

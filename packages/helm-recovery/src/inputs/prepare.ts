@@ -12,7 +12,7 @@ import type { ReleaseRecord } from '../records/revision.ts';
 import { redactFor } from '../redaction/redact.ts';
 import { pinChart, type PinnedChart } from './chart.ts';
 import type { Credentials } from './download.ts';
-import { PinnedValues } from './values.ts';
+import { PinnedValues, type GivenValues } from './values.ts';
 
 export interface UpgradeRequest {
   readonly name: string;
@@ -20,8 +20,8 @@ export interface UpgradeRequest {
   readonly namespace?: string | undefined;
   /** Anything that Helm takes: a folder, an archive, `repo/name`, a URL or `oci://`. */
   readonly chart: string;
-  /** Paths or URLs. */
-  readonly valuesFiles?: readonly string[] | undefined;
+  /** Paths, URLs, or what has been read already. */
+  readonly valuesFiles?: readonly (string | GivenValues)[] | undefined;
   /** Objects or YAML texts. They override `valuesFiles`, `helmArgs` override them, and they reach no command line. */
   readonly values?: readonly (JsonObject | string)[] | undefined;
   /** Flags of `helm upgrade`, for either major version. Those that choose the cluster go to `HelmCluster.open`. */

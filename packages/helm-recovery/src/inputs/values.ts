@@ -17,12 +17,22 @@ import { redact } from '../redaction/redact.ts';
 import { withoutCredentials } from '../redaction/secret-values.ts';
 import type { InputContext } from './input-context.ts';
 
+/** Values that the caller has read already. */
+export interface GivenValues {
+  /** What messages call them. */
+  readonly name: string;
+  readonly text: string;
+  /** Whether a diff hides each of them, as it does what a Secret holds. */
+  readonly isSecret?: boolean | undefined;
+}
+
 /** One input, read once and copied to a private file. */
 interface Copy {
   readonly path: string;
   /** The user's name for it, such as its path or URL. */
   readonly name: string;
   readonly bytes: Buffer;
+  readonly isSecret?: boolean | undefined;
 }
 
 /** An upgrade's values. Every attempt gets the same bytes, whatever has become of their sources. */
@@ -38,19 +48,20 @@ export class PinnedValues {
   /** Later sources override earlier ones: `files`, then `inline`, then the flags. */
   static async pin(
     context: InputContext,
-    files: readonly string[],
+    files: readonly (string | GivenValues)[],
     inline: readonly (JsonObject | string)[],
   ): Promise<PinnedValues> {
     const pinned = new PinnedValues(context);
     const add = (name: string, value: string): void => void pinned.#flags.push({ name, value });
-    for (const file of files) add('values', quoteField(await pinned.#read(file)));
+    for (const file of files)
+      add('values', quoteField(await (typeof file === 'string' ? pinned.#readValues(file) : pinned.#keepGiven(file))));
     for (const [index, values] of inline.entries()) {
       const text = typeof values === 'string' ? values : stringifyJson(values);
-      add('values', quoteField(await pinned.#keep(`inline values ${index + 1}`, Buffer.from(text))));
+      add('values', quoteField(await pinned.#keepGiven({ name: `inline values ${index + 1}`, text })));
     }
     for (const { name, value } of context.flags.for('values')) {
       if (name === 'values')
-        for (const file of csvFields(value)) add(name, quoteField(await pinned.#read(file)));
+        for (const file of csvFields(value)) add(name, quoteField(await pinned.#readValues(file)));
       else if (name === 'set-file') add(name, await pinned.#setFile(value));
       else add(name, value);
     }
@@ -113,6 +124,14 @@ export class PinnedValues {
     return [...typed, ...files.flatMap((text) => [text, ...textsOfYaml(text)])];
   }
 
+  /** The values that were given as secret. */
+  get secretValues(): JsonObject[] {
+    return [...this.#copies.values()]
+      .flatMap(({ bytes, isSecret }) => (isSecret ? parseYaml(bytes.toString()) : []))
+      .map(({ value }) => value)
+      .filter(isJsonObject);
+  }
+
   /** Helm's message, with each temporary path replaced by the user's name for that input. */
   withSourceNames(message: string): string {
     return [...this.#copies.values()].reduce((text, { path, name }) => text.replaceAll(path, name), message);
@@ -126,20 +145,29 @@ export class PinnedValues {
         throw new BelayError('Usage', '--set-file needs KEY=PATH', { remedy: 'Add the path.' });
       const paths: string[] = [];
       for (const written of list?.split(/(?<!\\),/) ?? [source ?? '']) {
-        paths.push((await this.#read(written.replace(/\\(.)/g, '$1'))).replace(/[\\,]/g, '\\$&'));
+        paths.push((await this.#read(written.replace(/\\(.)/g, '$1'))).path.replace(/[\\,]/g, '\\$&'));
       }
       pinned.push(`${key}=${list === undefined ? paths.join() : `{${paths.join()}}`}`);
     }
     return pinned.join();
   }
 
-  async #read(source: string): Promise<string> {
+  async #readValues(source: string): Promise<string> {
+    const { path, name, bytes } = await this.#read(source);
+    if (!/^\s*"?mac"?: *"?ENC\[AES256_GCM,/m.test(bytes.toString())) return path;
+    throw new BelayError('InvalidValues', 'sops has encrypted this file, and Helm would deploy the ciphertext', {
+      object: name,
+      remedy: 'Decrypt it: pipe sops -d to -f -, or write {command: [sops, -d, FILE]} in a plan.',
+    });
+  }
+
+  async #read(source: string): Promise<Copy> {
     const isUrl = /^[a-z][a-z\d+.-]*:\/\//i.test(source);
     const name = source.trim() === '-' ? 'standard input' : withoutCredentials(source);
     const key = isUrl ? source : name;
     return (
-      this.#copies.get(key)?.path ??
-      this.#keep(key, isUrl ? await this.#download(source, name) : await this.#load(source, name), name)
+      this.#copies.get(key) ??
+      this.#keep(key, { name, bytes: isUrl ? await this.#download(source, name) : await this.#load(source, name) })
     );
   }
 
@@ -179,17 +207,21 @@ export class PinnedValues {
     });
   }
 
-  /** The file is named by its digest, since the copies made for other overrides share the folder. */
-  #keepText(name: string, text: string): Promise<string> {
-    const id = createHash('sha256').update(text).digest('hex');
-    return this.#keep(`${name} ${id}`, Buffer.from(text), name, id);
+  async #keepGiven({ name, text, isSecret }: GivenValues): Promise<string> {
+    return (await this.#keep(`given ${this.#copies.size}`, { name, bytes: Buffer.from(text), isSecret })).path;
   }
 
-  async #keep(key: string, bytes: Buffer, name = key, id = String(this.#copies.size)): Promise<string> {
-    const path = join(this.#context.scratch, `values-${id}.yaml`);
-    await writeFile(path, bytes, { mode: 0o600 });
-    this.#copies.set(key, { path, name, bytes });
-    return path;
+  /** The file is named by its digest, since the copies made for other overrides share the folder. */
+  async #keepText(name: string, text: string): Promise<string> {
+    const id = createHash('sha256').update(text).digest('hex');
+    return (await this.#keep(`${name} ${id}`, { name, bytes: Buffer.from(text) }, id)).path;
+  }
+
+  async #keep(key: string, input: Omit<Copy, 'path'>, id = String(this.#copies.size)): Promise<Copy> {
+    const copy = { ...input, path: join(this.#context.scratch, `values-${id}.yaml`) };
+    await writeFile(copy.path, copy.bytes, { mode: 0o600 });
+    this.#copies.set(key, copy);
+    return copy;
   }
 }
 

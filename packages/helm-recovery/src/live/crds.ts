@@ -1,6 +1,7 @@
 import { BelayError, metadataOf, sameJson, type JsonObject } from '@belay/core';
 import { hasStatus, type CallOptions, type Target } from '@belay/kube';
 import { reasonOf, renderAsUpgrade } from '../helm/render.ts';
+import { unpackSubcharts } from '../inputs/chart-files.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { objectsIn } from '../manifests/manifest.ts';
 import { resembles } from '../manifests/resemblance.ts';
@@ -65,9 +66,9 @@ async function differenceOf(
 /** The CRDs in the `crds/` of the chart and of its enabled subcharts. */
 export async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Promise<JsonObject[]> {
   if (upgrade.flags.isOn('skip-crds')) return [];
-  const files = [...(await upgrade.chart.files())];
+  const files = [...(await unpackSubcharts(await upgrade.chart.files()))];
   const isCrd = ({ kind }: { kind: string }): boolean => kind === 'CustomResourceDefinition';
-  if (!files.some(([path]) => /^charts\/.*(\/crds\/|\.tgz$)/.test(path))) {
+  if (!files.some(([path]) => /^charts\/.*\/crds\//.test(path))) {
     const own = files.filter(([path]) => /^crds\/.*\.(ya?ml|json)$/.test(path));
     return own.flatMap(([, bytes]) => objectsIn(new TextDecoder().decode(bytes), isCrd));
   }

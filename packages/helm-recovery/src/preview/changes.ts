@@ -38,27 +38,43 @@ export function changesBetween(
   before: readonly JsonObject[],
   after: readonly JsonObject[],
   namespace: string,
-  { values = [], secrets = [] }: SecretHints = {},
+  hints: SecretHints = {},
 ): Change[] {
   const index = (objects: readonly JsonObject[]): Map<string, JsonObject> =>
     new Map(objects.map((object) => [`${isHook(object)} ${identityOf(object, namespace)}`, object]));
   const [old, wanted] = [index(before), index(after)];
-  const encodings = encodingsOf(secretsAmong([...before, ...after, ...secrets], values));
+  const printer = diffPrinter([...before, ...after], hints);
   return [...new Map([...wanted, ...old, ...wanted])].flatMap(([key, object]): Change[] => {
     const [from, to] = [old.get(key), wanted.get(key)];
     if (sameJson(from, to)) return [];
-    const text = stringifyJson([from, to]);
-    const present = encodings.filter((encoding) => text.includes(JSON.stringify(encoding).slice(1, -1)));
     const hook = annotationOf(object, 'helm.sh/hook');
     return [
       {
         object: identityOf(object, namespace),
         action: from === undefined ? 'add' : to === undefined ? 'remove' : 'change',
         ...(hook !== undefined && { hook }),
-        diff: unified(print(from, to, 'old', present), print(to, from, 'new', present)),
+        diff: printer.diff(from, to),
       },
     ];
   });
+}
+
+export interface DiffPrinter {
+  diff(from: JsonObject | undefined, to: JsonObject | undefined): string[];
+  hide(text: string): string;
+}
+
+/** Prints diffs without what the Secrets among these objects hold. */
+export function diffPrinter(objects: readonly JsonObject[], { values = [], secrets = [] }: SecretHints = {}): DiffPrinter {
+  const encodings = encodingsOf(secretsAmong([...objects, ...secrets], values));
+  return {
+    diff(from, to) {
+      const text = stringifyJson([from, to]);
+      const present = encodings.filter((encoding) => text.includes(JSON.stringify(encoding).slice(1, -1)));
+      return unified(print(from, to, 'old', present), print(to, from, 'new', present));
+    },
+    hide: (text) => hideAll(text, encodings),
+  };
 }
 
 /** kubectl and other tools keep what they last applied in an annotation. */

@@ -2,7 +2,7 @@
 import { sameJson, type Json } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import { installOf } from '../helm/operation.ts';
-import { dryRun, renderFromScratch, renderingOf } from '../helm/render.ts';
+import { quickDryRun, renderFromScratch, renderingOf } from '../helm/render.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import {
   differingFields,
@@ -41,29 +41,35 @@ export async function hasInputs(
 }
 
 /**
- * The deployed revision, if the upgrade would render it again. The same inputs count, even if the chart makes a
- * new random password each time; so does the same rendering, whoever wrote the release.
+ * The deployed revision, if the upgrade would render it again. The same inputs count, whoever wrote the release, even
+ * if the chart makes a new random password each time. `render` is Helm's dry run, for a caller that needs it too.
  */
 export async function unchangedRevision(
   upgrade: PreparedUpgrade,
   history: History,
   calls: CallOptions,
+  render = (): Promise<ReleaseRecord | HelmExit> => quickDryRun(upgrade, history, calls),
 ): Promise<Revision | undefined> {
   const newest = history.revisions.at(-1);
   if (newest === undefined || newest.status !== 'deployed') return undefined;
-  const same = (await hasInputs(newest, upgrade, calls))
-    ? !(await upgrade.dependsOnCluster()) || (await lookupsUnchanged(upgrade, history, newest, calls))
-    : rendersTheSame(newest, await dryRun(upgrade, history, calls));
-  return same ? newest : undefined;
+  const isLabelled = await hasInputs(newest, upgrade, calls);
+  if (isLabelled && !(await upgrade.dependsOnCluster())) return newest;
+  const fresh = await render();
+  const isSameIn = (part: (record: ReleaseRecord) => Json): boolean =>
+    'body' in fresh && sameJson(part(newest), part(fresh));
+  if (!isLabelled && !isSameIn(valuesAndVersion)) return undefined;
+  if (isSameIn(({ manifest, hooks }) => [manifest, hooks.map((hook) => hook.manifest)])) return newest;
+  if (!isLabelled && !isSameIn((record) => record.chartTexts('templates').toSorted())) return undefined;
+  return (await lookupsUnchanged(upgrade, history, newest, calls, fresh)) ? newest : undefined;
 }
 
-function rendersTheSame(deployed: ReleaseRecord, fresh: ReleaseRecord | HelmExit): boolean {
-  const comparable = ({ manifest, hooks, values, fields }: ReleaseRecord): Json => {
-    const { name = '', version = '', appVersion = '' } = fields.chart?.metadata ?? {};
-    return [manifest, hooks.map((hook) => hook.manifest), values, name, version, appVersion];
-  };
-  return 'body' in fresh && sameJson(comparable(deployed), comparable(fresh));
+function valuesAndVersion({ values, fields }: ReleaseRecord): Json {
+  const { name = '', version = '', appVersion = '' } = fields.chart?.metadata ?? {};
+  return [values, name, version, appVersion];
 }
+
+/** Flux adds these labels to every object, and a skipped upgrade leaves them. */
+const fluxLabel = /^helm\.toolkit\.fluxcd\.io\/name(space)?$/;
 
 /** Whether `lookup` and `.Capabilities` lead to the same objects as they did, leaving aside what is random. */
 async function lookupsUnchanged(
@@ -71,6 +77,7 @@ async function lookupsUnchanged(
   history: History,
   deployed: Revision,
   calls: CallOptions,
+  asUpgrade: ReleaseRecord | HelmExit,
 ): Promise<boolean> {
   const operation = isInstall(deployed) ? await installOf(upgrade, deployed.values) : undefined;
   const numbered = !operation && (await upgrade.mentions(/\.Revision\b/));
@@ -78,12 +85,15 @@ async function lookupsUnchanged(
   const renumber = (text: string): string => (numbered ? text.replace(next, String(deployed.number)) : text);
   const fields = (record: ReleaseRecord | HelmExit): FieldMap =>
     'body' in record ? fieldsOf(record, history.namespace, renumber) : new Map();
-  const online = async (): Promise<FieldMap> => fields(await dryRun(upgrade, history, calls, operation));
+  const online = async (): Promise<FieldMap> => fields(await quickDryRun(upgrade, history, calls, operation));
   const offline = async (): Promise<FieldMap> =>
     fields(renderingOf(await renderFromScratch(upgrade, deployed, calls)));
 
-  const [stored, fresh] = [fields(deployed), await online()];
-  if (differingFields(stored, fresh, fresh).size === 0) return true;
+  const stored = new Map([...fields(deployed)].filter(([, { path }]) => !fluxLabel.test(path.at(-1) ?? '')));
+  const matches = (fresh: FieldMap): boolean => differingFields(stored, fresh, fresh).size === 0;
+  if (!numbered && matches(fields(asUpgrade))) return true;
+  const fresh = operation ? await online() : fields(asUpgrade);
+  if (matches(fresh)) return true;
   const differing = differingFields(stored, fresh, await online());
   if (![...differing.values()].every(isAnnotation)) return false;
   // A checksum of a password is random too, until `lookup` finds that password.

@@ -1,0 +1,108 @@
+// Asks the API server what Helm's write would make of an object.
+import { metadataOf, objectAt, type JsonObject } from '@belay/core';
+import { ApiError, type Target, type WriteOptions } from '@belay/kube';
+import { declaredFields } from '../live/drift.ts';
+import type { LiveObject } from '../live/objects.ts';
+import { asStored } from '../manifests/resemblance.ts';
+import { mergePatch } from '../manifests/tree.ts';
+import type { Rehearsal } from '../preview/rehearsal.ts';
+import { mergeThreeWay } from './three-way.ts';
+
+export interface Prediction {
+  /** The object afterwards. If the server gave no answer, it lacks new defaults. */
+  readonly after: JsonObject;
+  /** The server's words, which may quote a value. */
+  readonly refusal?: string | undefined;
+}
+
+/** `start` is the live object with its drift undone, and `old` what the deployed revision declares. */
+export async function predictUpdate(
+  rehearsal: Rehearsal,
+  { target, live, declared }: LiveObject,
+  start: JsonObject,
+  old: JsonObject | undefined,
+): Promise<Prediction> {
+  const { upgrade, scope } = rehearsal;
+  const before = old && asStored(owned(rehearsal, old));
+  const merged = mergeThreeWay(start, before, asStored(owned(rehearsal, declared)), fieldSetsOf(live));
+  const attempt = (write: () => Promise<JsonObject>): Promise<Prediction> => predict(rehearsal, merged, write);
+  if (!appliesServerSide(rehearsal)) {
+    const patch = mergePatch(asStored(live), merged);
+    return attempt(() => scope.client.patch(target, 'merge', patch, dryRunOf(rehearsal)));
+  }
+  const force = upgrade.flags.isOn('force-conflicts');
+  const first = await attempt(() => apply(rehearsal, target, declared, force));
+  if (!first.refusal?.includes('Apply failed with')) return first;
+  const forced = await attempt(() => apply(rehearsal, target, declared, true));
+  return { ...forced, refusal: forced.refusal ?? `${first.refusal}. Add --force-conflicts to take it over` };
+}
+
+/** Why the server would refuse to create the object, if it would. */
+export async function predictCreation(
+  rehearsal: Rehearsal,
+  target: Target,
+  declared: JsonObject,
+): Promise<string | undefined> {
+  const { scope } = rehearsal;
+  const create = (): Promise<JsonObject> =>
+    appliesServerSide(rehearsal)
+      ? apply(rehearsal, target, declared, false)
+      : scope.client.create(target, declared, dryRunOf(rehearsal));
+  const { refusal } = await predict(rehearsal, declared, create);
+  // It may refer to an object that the same upgrade creates, as a Pod does to its service account.
+  return refusal === undefined || /not found|already allocated/.test(refusal) ? undefined : refusal;
+}
+
+export function fieldSetsOf(live: JsonObject): JsonObject[] {
+  return (metadataOf(live).managedFields ?? []).map(({ fieldsV1 }) => objectAt(fieldsV1) ?? {});
+}
+
+async function predict(
+  { scope }: Rehearsal,
+  fallback: JsonObject,
+  write: () => Promise<JsonObject>,
+): Promise<Prediction> {
+  try {
+    return { after: asStored(await write()) };
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    const reason = error.reason.replace(/^Error from server \(.*?\): /, '');
+    const mayOnlyRead = /cannot (patch|create) resource/.test(reason);
+    if (!mayOnlyRead && !/does not support dry run/.test(reason)) return { after: fallback, refusal: reason };
+    const cause = mayOnlyRead ? 'you may not write these objects' : 'a webhook takes no dry run';
+    scope.calls.onWarning?.(`${cause}, so the API server has not checked every change`);
+    return { after: fallback };
+  }
+}
+
+function appliesServerSide({ upgrade: { flags, version }, base }: Rehearsal): boolean {
+  const replaces = flags.isOn('force') || flags.isOn('force-replace');
+  const isAllowed = version.major === 4 && !replaces && flags.value('server-side') !== 'false';
+  // When a release changes to server-side apply, Helm first takes over its own client-side fields.
+  return isAllowed && (base?.applyMethod ?? 'ssa') === 'ssa';
+}
+
+function apply(rehearsal: Rehearsal, target: Target, declared: JsonObject, force: boolean): Promise<JsonObject> {
+  const options = dryRunOf(rehearsal, { force: String(force) });
+  return rehearsal.scope.client.patch(target, 'apply', owned(rehearsal, declared), options);
+}
+
+function dryRunOf({ scope }: Rehearsal, query: Record<string, string> = {}): WriteOptions {
+  return { ...scope.calls, query: { ...query, fieldManager: 'helm', dryRun: 'All' } };
+}
+
+/** With the label and the annotations that Helm adds. */
+function owned({ upgrade: { release } }: Rehearsal, declared: JsonObject): JsonObject {
+  const fields = declaredFields(declared);
+  const { name, labels, annotations } = objectAt(fields.metadata) ?? {};
+  const metadata = {
+    name,
+    labels: { ...objectAt(labels), 'app.kubernetes.io/managed-by': 'Helm' },
+    annotations: {
+      ...objectAt(annotations),
+      'meta.helm.sh/release-name': release.name,
+      'meta.helm.sh/release-namespace': release.namespace,
+    },
+  };
+  return { ...fields, metadata };
+}
