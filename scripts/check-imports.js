@@ -23,6 +23,7 @@ const mayImport = {
   'plan-components': ['helm-recovery', 'runner'],
   certificates: ['conditions', 'kube', 'helm-recovery', 'plan-components'],
   'upgrade-plan': ['helm-recovery', 'expressions', 'workflow', 'runner', 'plan-components', 'certificates'],
+  'plan-init': ['kube', 'helm-recovery', 'workflow', 'plan-components'],
   reconciler: ['kube', 'workflow', 'archive', 'pods', 'runner'],
   migration: ['kube', 'workflow', 'runner', 'reconciler'],
   server: [

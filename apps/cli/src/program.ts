@@ -10,6 +10,7 @@ import { defineCompletionCommands } from './completion/commands.ts';
 import { define } from './define.ts';
 import { defineHelmCommands } from './helm/commands.ts';
 import { nonEmpty, port, strictOption, withCommonOptions, withParameterOptions } from './options.ts';
+import { definePlanCommands } from './plans/commands.ts';
 import { defineReleaseCommands } from './releases/commands.ts';
 import { storedSummaries } from './stored/summaries.ts';
 
@@ -71,6 +72,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
   else for (const [name, summary] of Object.entries(storedSummaries)) program.command(name).summary(summary);
 
   defineHelmCommands(program);
+  definePlanCommands(program);
   defineReleaseCommands(program);
   defineCertsCommands(program);
 

@@ -1,5 +1,5 @@
 // Turns a request for archived workflows into a condition on the row `w`.
-import type { Requirement } from './label-selector.ts';
+import { type Requirement } from '@belay/core';
 import { allOf, sql, type Statement } from './statement.ts';
 
 export interface TextMatch {

@@ -1,6 +1,6 @@
 // Which finished Workflows are still to be archived.
+import { formatSelector, matchesSelector, type Labels } from '@belay/core';
 import { archivingLabel } from '@belay/workflow';
-import { formatSelector, matchesSelector, type Labels } from './label-selector.ts';
 import type { Persistence } from './settings.ts';
 
 export function isArchivable(settings: Persistence | undefined, labels: Labels): boolean {

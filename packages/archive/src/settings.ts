@@ -1,7 +1,6 @@
 // Argo's `persistence` setting.
-import { parseDuration } from '@belay/core';
+import { parseDuration, selectorSchema } from '@belay/core';
 import * as z from 'zod/mini';
-import { selectorSchema } from './label-selector.ts';
 
 const count = z.optional(z.int().check(z.minimum(0)));
 const flag = z.optional(z.boolean());

@@ -21,6 +21,7 @@ export { limits } from './limits.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
 export { wellTyped, type Described } from './objects/fields.ts';
 export * from './objects/kinds.ts';
+export * from './objects/label-selector.ts';
 export { annotationOf, asKubeObject, isKubeObject, labelOf, metadataOf, statusOf } from './objects/object.ts';
 export type { CommonStatus, KubeObject, ObjectMeta, StatusCondition } from './objects/object.ts';
 export { overlay } from './overlay.ts';

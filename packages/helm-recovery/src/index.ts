@@ -2,6 +2,7 @@ export { HelmCluster, type ClusterOptions } from './cluster/helm-cluster.ts';
 export { ignoreCode, ignoreStatus } from './cluster/ignore.ts';
 export { OperationContext } from './cluster/operation-context.ts';
 export { readKubeVersion } from './compatibility/kube-version.ts';
+export { managedByController, storedElsewhere } from './diagnosis/controllers.ts';
 export { diagnose, type Diagnosis, type ReleaseState } from './diagnosis/diagnose.ts';
 export { withRemedy, type ReleaseProblem } from './diagnosis/problem.ts';
 export {
@@ -16,6 +17,9 @@ export type { Difference } from './diff/difference.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { renderUpgrade } from './helm/render.ts';
 export { askHelmVersion } from './helm/version.ts';
+export { readArchive } from './inputs/chart-files.ts';
+export { integersIn, integersPrintedAsFloats, type IntegerValue } from './inputs/integers.ts';
+export { cachedArchives, chartsInRepositories, scratchFolder } from './inputs/known-charts.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
 export { parseValuePath, valueIn } from './inputs/value-path.ts';
 export type { GivenValues } from './inputs/values.ts';
@@ -26,6 +30,7 @@ export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';
 export type { ProvidedObject } from './preview/provided.ts';
+export type { RehearsalOptions } from './preview/rehearsal.ts';
 export type { RecoverOptions } from './reconcile/recover-actions.ts';
 export { recoverReleases, type RecoveryOutcome } from './reconcile/recover-all.ts';
 export { recoverRelease, type Recovery } from './reconcile/recover.ts';
@@ -40,8 +45,10 @@ export {
   type History,
   type ReleaseId,
 } from './records/history.ts';
+export { diffBaseOf } from './records/lineage.ts';
+export { listHistories } from './records/listing.ts';
 export { revisionOf, type Revision } from './records/revision.ts';
-export { withoutCredentials } from './redaction/secret-values.ts';
+export { contentsOfSecret, isSecret, withoutCredentials } from './redaction/secret-values.ts';
 export { withRotatedValues } from './rotation/keep-values.ts';
 export { withRotation, type ValueOverrides } from './rotation/rotation-history.ts';
 export { readRotationHistory, writeRotationHistory } from './rotation/store.ts';

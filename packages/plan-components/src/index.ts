@@ -1,9 +1,5 @@
-export type { PlanComponent } from './component.ts';
-export {
-  blockerOf,
-  helmConcurrency,
-  preparePlan,
-  type PrepareOptions,
-  type ReadyComponent,
-} from './prepare.ts';
+export { runCommand } from './command.ts';
+export type { PlanComponent, ValuesLayer } from './component.ts';
+export { helmConcurrency, loadComponents, todosOf, type LoadedComponent } from './load.ts';
+export { blockerOf, preparePlan, type PrepareOptions, type ReadyComponent } from './prepare.ts';
 export { duplicateReleases, findComponent, idOf } from './references.ts';

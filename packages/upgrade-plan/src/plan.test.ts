@@ -3,8 +3,9 @@ import { formatPath, parseYaml } from '@belay/core';
 import { duplicateReleases } from '@belay/plan-components';
 import { expect, test } from 'vitest';
 import * as z from 'zod/mini';
-import { readPlan, selectComponents, type Plan } from './plan.ts';
+import { readPlan, type Plan } from './plan.ts';
 import { planSchema } from './schema.ts';
+import { inEnvironment, selectComponents } from './select.ts';
 
 const readText = (text: string) => readPlan(parseYaml(text)[0]?.value ?? null);
 const read = (components: string, rest = '') =>
@@ -111,9 +112,90 @@ test.each([
   ['helmArgs: [--kube-context=other]', '--kube-context cannot be set for one release'],
   ['helmArgs: [--dry-run]', '--dry-run cannot be set for one release'],
   ["version: '1', helmArgs: [--version, '2']", "--version is also set by the field 'version'"],
+  [
+    "valuesFiles: [{command: 'sops -d x'}]",
+    'valuesFiles[0]: must be a path, a URL, or a command as a list of words',
+  ],
+  ['labels: {tier: 1}', 'labels.tier: must be text, not a number. Put it in quotes.'],
   ['valuesFrom: []', "unknown field 'valuesFrom'"],
 ])('a component with %s is refused', (fields, message) => {
   expect(lines(read(`{name: a, chart: ./c, ${fields}}`))).toEqual([expect.stringContaining(message)]);
+});
+
+const labelled = valid(
+  read(`{name: db, namespace: data, chart: ./c, labels: {tier: data}}, {name: api, chart: ./c, labels: {tier: app, team: a}},
+    {name: web, chart: ./c, labels: {tier: app}}`),
+);
+
+test.each([
+  [[], ['tier=app'], 'api< web<api'],
+  [[], ['tier=app,!team'], 'web<'],
+  [[], ['namespace=data', 'name in (web)'], 'db< web<db'],
+  [['db'], ['team'], 'db< api<db'],
+])('--only %j and --selector %j run as %s', (only, selectors, order) => {
+  expect(drawn(selectComponents(labelled, only, selectors))).toBe(order);
+});
+
+test.each([
+  [
+    'tier=ap',
+    "no component matches 'tier=ap'. Besides name and namespace, the plan's labels are: tier=data, tier=app, team=a.",
+  ],
+  [' ', 'the selector is empty'],
+  ['tier:app', 'is not a requirement'],
+])('the selector %j is refused', (selector, message) => {
+  expect(() => selectComponents(labelled, [], [selector])).toThrow(message);
+});
+
+const staged = (environments: string) =>
+  read(
+    `{name: db, chart: ./c, version: '1', valuesFiles: [a.yaml], values: {size: 1}, helmArgs: [--atomic]},
+     {name: debug, chart: ./c, enabled: false}, {name: web, chart: ./c}`,
+    `environments: ${environments}`,
+  );
+
+test("an environment's values go over all of the component's, and its other fields replace them", () => {
+  const written = staged(`{test: {components: {debug: {enabled: true}}}, bare: null,
+    live: {context: eu, components: {db: {version: '2', valuesFiles: [{command: [sops]}], values: {size: null}, helmArgs: [--force]}}}}`);
+  const { plan, environment } = inEnvironment(valid(written), 'live');
+  expect(environment?.context).toBe('eu');
+  expect(drawn(plan)).toBe('db< web<db');
+  expect(plan.components[0]).toMatchObject({ chart: './c', version: '2', helmArgs: ['--atomic', '--force'] });
+  expect(plan.components[0]?.layers).toEqual([
+    { kind: 'file', file: 'a.yaml', path: ['components', 0, 'valuesFiles', 0] },
+    { kind: 'inline', values: { size: 1 }, path: ['components', 0, 'values'] },
+    {
+      kind: 'command',
+      command: ['sops'],
+      path: ['environments', 'live', 'components', 'db', 'valuesFiles', 0],
+    },
+    { kind: 'inline', values: { size: null }, path: ['environments', 'live', 'components', 'db', 'values'] },
+  ]);
+  expect(drawn(inEnvironment(valid(written), 'test').plan)).toBe('db< debug<db web<debug');
+  expect(drawn(inEnvironment(valid(written), 'bare').plan)).toBe('db< web<db');
+});
+
+test.each([
+  ['{live: {}, test: {}}', undefined, 'none is chosen. Choose one with --environment: live, test.'],
+  ['{live: {}}', 'liv', "no environment 'liv'. Did you mean 'live'?"],
+  ['{}', 'live', 'It has none'],
+])('of the environments %s, %s cannot be chosen', (environments, name, message) => {
+  expect(() => inEnvironment(valid(staged(environments)), name)).toThrow(message);
+});
+
+test('without a name, the environment is the one called default', () => {
+  expect(
+    inEnvironment(valid(staged('{live: {}, default: {context: a}}')), undefined).environment?.context,
+  ).toBe('a');
+});
+
+test.each([
+  ['wep: {}', "environments.live.components.wep: there is no component 'wep'. Did you mean 'web'?"],
+  ['web: {namespace: x}', "unknown field 'namespace'"],
+  ['web: {timeout: soon}', "environments.live.components.web.timeout: 'soon' is not a duration"],
+  ['db: {helmArgs: [--version=2]}', "--version is also set by the field 'version'"],
+])('an environment with %s is refused', (fields, message) => {
+  expect(lines(staged(`{live: {components: {${fields}}}}`))).toEqual([expect.stringContaining(message)]);
 });
 
 test('a plan needs a component', () => {
@@ -126,7 +208,9 @@ test('values keep their types, nulls and braces; any other null field is absent'
       `{name: a, chart: ./c, needs: null, values: {gone: null, id: 9007199254740991, t: '{{= x }}', s: '1'}}`,
     ),
   );
-  expect(plan.components[0]?.values).toEqual({ gone: null, id: 2 ** 53 - 1, t: '{{= x }}', s: '1' });
+  expect(plan.components[0]?.layers).toMatchObject([
+    { values: { gone: null, id: 2 ** 53 - 1, t: '{{= x }}', s: '1' } },
+  ]);
 });
 
 test('the sections about certificates are checked', () => {

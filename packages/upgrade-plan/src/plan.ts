@@ -1,6 +1,5 @@
 import { checkPki, withComponentIds, type Pki } from '@belay/certificates/schema';
 import {
-  BelayError,
   checkShape,
   errorAt,
   objectAt,
@@ -10,13 +9,15 @@ import {
   type Problem,
 } from '@belay/core';
 import { duplicateReleases, findComponent, idOf, type PlanComponent } from '@belay/plan-components';
-import { checkComponent } from '@belay/runner/helm';
 import { describeCycle, orderOrCycle } from '@belay/workflow';
+import { readEnvironment, type Environment } from './environments.ts';
 import { planSchema } from './schema.ts';
+import { checkSettings, readSettings } from './settings.ts';
 
 export interface Plan extends Pki {
   /** Each comes after all that it needs, and otherwise in the order written. */
   readonly components: readonly PlanComponent[];
+  readonly environments: readonly Environment[];
 }
 
 export interface ReadPlan {
@@ -31,11 +32,9 @@ export function readPlan(document: Json): ReadPlan {
   if (value === undefined) return { plan: undefined, problems: shapeProblems };
 
   const named = value.components.map((component, index, all) => ({
-    ...component,
+    ...readSettings(component, document, ['components', index]),
     index,
     id: idOf(component, all),
-    // A field that is null is absent, but in `values` a null removes one of the chart's defaults.
-    values: objectAt(document, 'components', index, 'values') ?? component.values,
   }));
   const problems = duplicateReleases(named);
   const resolve = (reference: string, path: FieldPath): string => {
@@ -46,7 +45,7 @@ export function readPlan(document: Json): ReadPlan {
   const components = named.map((component) => {
     const { index, needs } = component;
     const at = ['components', index];
-    problems.push(...checkComponent(component).map((found) => ({ ...found, path: [...at, ...found.path] })));
+    problems.push(...checkSettings({ ...component, needs: [] }, component, at));
     return {
       ...component,
       needs:
@@ -64,28 +63,16 @@ export function readPlan(document: Json): ReadPlan {
     const message = `the needs form a cycle: ${describeCycle(cycle.map(({ id }) => id))}. ${remedy}`;
     problems.push(errorAt(['components', cycle[0].index, 'needs'], message));
   }
+  // An environment that sets nothing is null in YAML.
+  const environments = Object.keys(objectAt(document, 'environments') ?? {}).map((name) => {
+    const read = readEnvironment(name, value.environments[name] ?? {}, { document, components, resolve });
+    problems.push(...read.problems);
+    return read.environment;
+  });
   const pki = withComponentIds(value, resolve);
   if (components.length === 0 && pki.authorities.length === 0)
     problems.push(errorAt(['components'], 'must not be empty'));
   problems.push(...checkPki(pki));
-  const plan = { components: order, ...pki };
+  const plan = { ...pki, components: order, environments };
   return { plan: problems.length > 0 ? undefined : plan, problems };
-}
-
-/** Keeps only these components. An order that two of them had through omitted components is preserved. */
-export function selectComponents(plan: Plan, references: readonly string[]): Plan {
-  const ids = references.map((reference) => {
-    const found = findComponent(reference, plan.components);
-    if (found.id !== undefined) return found.id;
-    throw new BelayError('Usage', `the plan has ${found.reason}`, { remedy: found.remedy });
-  });
-  /** For each component, the nearest chosen ones at or before it. */
-  const nearest = new Map<string, readonly string[]>();
-  const components = plan.components.flatMap((component) => {
-    const needs = [...new Set(component.needs.flatMap((need) => nearest.get(need) ?? []))];
-    const chosen = ids.includes(component.id);
-    nearest.set(component.id, chosen ? [component.id] : needs);
-    return chosen ? { ...component, needs } : [];
-  });
-  return { ...plan, components };
 }

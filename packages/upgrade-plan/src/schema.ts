@@ -2,10 +2,38 @@ import { pkiSchema } from '@belay/certificates/schema';
 import { componentSchema } from '@belay/runner/helm';
 import * as z from 'zod/mini';
 
-const needs = z.optional(z.array(z.string().check(z.minLength(1))));
+const text = z.string().check(z.minLength(1));
+const texts = z.optional(z.array(text));
+const valuesFile = z.union(
+  [text, z.strictObject({ command: z.array(z.string()).check(z.minLength(1)) })],
+  'must be a path, a URL, or a command as a list of words: {command: [sops, -d, FILE]}',
+);
+
+/** What an environment may set for a component too. */
+const settingsSchema = z.extend(z.omit(componentSchema, { name: true, namespace: true }), {
+  valuesFiles: z.optional(z.array(valuesFile)),
+  enabled: z.optional(z.boolean()),
+});
+
+const planComponentSchema = z.extend(z.pick(componentSchema, { name: true, namespace: true }), {
+  ...settingsSchema.shape,
+  needs: texts,
+  labels: z.optional(z.record(z.string(), z.string())),
+  todo: texts,
+});
+
+const environmentSchema = z.strictObject({
+  context: z.optional(text),
+  namespace: z.optional(text),
+  components: z.optional(z.record(z.string(), z.partial(settingsSchema))),
+});
 
 export const planSchema = z.extend(pkiSchema, {
   apiVersion: z.literal('belay/v1'),
   kind: z.literal('UpgradePlan'),
-  components: z._default(z.array(z.extend(componentSchema, { needs })), []),
+  components: z._default(z.array(planComponentSchema), []),
+  environments: z._default(z.record(z.string(), environmentSchema), {}),
 });
+
+export type WrittenSettings = Partial<z.infer<typeof settingsSchema>>;
+export type WrittenEnvironment = z.infer<typeof environmentSchema>;

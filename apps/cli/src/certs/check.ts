@@ -25,7 +25,7 @@ export async function check(
   const source =
     options.plan === undefined
       ? undefined
-      : { ...(await loadPlan(options.plan, terminal)), planFile: options.plan };
+      : { ...(await loadPlan({ ...options, plan: options.plan }, line, terminal)), planFile: options.plan };
   if (source) expectCertificates(source.plan.authorities, "leave --plan out to check the cluster's");
   await using cluster = await (source
     ? openPlanCluster({ ...options, plan: source.planFile }, line, source.plan, terminal)

@@ -57,8 +57,9 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
   const check = async (manifest: Manifest, neighbours: readonly Manifest[]): Promise<Diagnostic[]> => {
     const { value, locate } = manifest;
     if (isPlanManifest(manifest)) {
-      const { readPlan } = await import('@belay/upgrade-plan');
-      return inFileOrder(readPlan(value).problems.map(locate));
+      const { readPlan, todosOf } = await import('@belay/upgrade-plan');
+      const { plan, problems } = readPlan(value);
+      return inFileOrder([...problems, ...todosOf(plan?.components ?? [])].map(locate));
     }
     if (isForeign(manifest)) {
       const message = `a ${textAt(value, 'kind')} is not a workflow or a plan, so it was not checked.`;

@@ -1,14 +1,9 @@
 import { formatDuration } from '@belay/core';
-import {
-  askHelmVersion,
-  prepareUpgrade,
-  previewUpgrade,
-  readHelmCommandLine,
-  upgradeRelease,
-} from '@belay/helm-recovery';
+import { prepareUpgrade, previewUpgrade, upgradeRelease } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
 import { readPolicy, usage, type PolicyOptions } from '../helm/policy.ts';
+import { readUpgradeLine, releaseAndChart, type ReleaseOrPlanOptions } from '../helm/release-or-plan.ts';
 import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { listenForInterrupts } from '../interrupts.ts';
 import type { CommonOptions } from '../options.ts';
@@ -16,9 +11,7 @@ import type { Terminal } from '../terminal.ts';
 
 export { attachValues } from '@belay/helm-recovery';
 
-export interface UpgradeOptions extends CommonOptions, PolicyOptions {
-  readonly plan?: string | undefined;
-  readonly only?: readonly string[] | undefined;
+export interface UpgradeOptions extends CommonOptions, PolicyOptions, ReleaseOrPlanOptions {
   readonly dryRun?: boolean | undefined;
 }
 
@@ -27,8 +20,7 @@ export async function upgrade(
   options: UpgradeOptions,
   terminal: Terminal,
 ): Promise<ExitStatus> {
-  const given = readHelmCommandLine(args);
-  const line = { ...given, cluster: { ...given.cluster, helmVersion: askHelmVersion(process.env) } };
+  const line = readUpgradeLine(args);
   const policy = readPolicy(options);
   const dryRun = options.dryRun === true || line.dryRun;
   if (options.showNotes && line.helmArgs.includes('--hide-notes=true'))
@@ -37,10 +29,7 @@ export async function upgrade(
     const { upgradePlan } = await import('../plans/upgrade.ts');
     return upgradePlan(line, { ...options, plan: options.plan, dryRun, policy }, terminal);
   }
-  const [name, chart, ...extra] = line.operands;
-  if (name === undefined || chart === undefined || extra.length > 0 || options.only) {
-    throw usage('belay upgrade takes a release and a chart, or --plan', 'Add --help to see the usage.');
-  }
+  const { name, chart } = releaseAndChart('upgrade', line, options);
 
   const startedAt = Date.now();
   await using cluster = await openHelmCluster(options, line);

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import type { UpgradeOptions } from '../commands/upgrade.ts';
 import { define } from '../define.ts';
-import { collect } from '../options.ts';
+import type { DiffOptions } from '../diff/diff.ts';
+import { collect, nonEmpty } from '../options.ts';
 
 export const staleAfter = [
   '--stale-after <duration>',
@@ -10,6 +11,18 @@ export const staleAfter = [
 export const allowDataLoss = [
   '--allow-data-loss',
   'let a rollback delete a volume claim, a namespace or a CRD',
+] as const;
+
+export const environment = [
+  '-e, --environment <name>',
+  "which of the plan's environments (default: default)",
+  nonEmpty,
+] as const;
+const only = ['--only <name>', 'with --plan: only this component; may be repeated', collect] as const;
+const selector = [
+  '--selector <labels>',
+  'with --plan: only the components with these labels; may be repeated',
+  collect,
 ] as const;
 
 /** The command gets the words that Commander does not know, and reads Helm's flags from them. */
@@ -26,7 +39,9 @@ export function defineHelmCommands(program: Command): void {
       )
       .usage('RELEASE CHART [options] [helm flags] | --plan FILE [options]')
       .option('--plan <file>', 'upgrade the components of a plan, in order')
-      .option('--only <name>', 'with --plan: only this component; may be repeated', collect)
+      .option(...only)
+      .option(...selector)
+      .option(...environment)
       .option('--dry-run', 'show a diff, with Secret values hidden, and change nothing')
       .option('--show-notes', "print the chart's notes, which may hold passwords")
       .option(
@@ -45,5 +60,22 @@ export function defineHelmCommands(program: Command): void {
       'belay upgrade --plan control-plane.yaml --dry-run',
     ],
     async () => (await import('../commands/upgrade.ts')).upgrade,
+  );
+
+  defineWithHelmFlags<DiffOptions>(
+    program
+      .command('diff')
+      .summary('show what an upgrade would do to the live objects, and their drift')
+      .description(
+        'Shows what an upgrade would do to the live objects. It takes the flags of helm upgrade, and changes nothing.',
+      )
+      .usage('RELEASE CHART [options] [helm flags] | --plan FILE [options]')
+      .option('--plan <file>', 'compare the components of a plan')
+      .option(...only)
+      .option(...selector)
+      .option(...environment)
+      .option('--exit-code', 'exit 1 if anything would change'),
+    ['belay diff web ./chart -n shop -f values.yaml', 'belay diff --plan plan.yaml --exit-code'],
+    async () => (await import('../diff/diff.ts')).diff,
   );
 }

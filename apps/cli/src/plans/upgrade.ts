@@ -7,7 +7,6 @@ import {
   previewPlan,
   remarksOn,
   runPlan,
-  selectComponents,
   verdictOf,
   type ComponentOutcome,
   type PlanRunOptions,
@@ -15,19 +14,15 @@ import {
 } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
-import { usage } from '../helm/policy.ts';
 import { listenForInterrupts } from '../interrupts.ts';
-import type { CommonOptions } from '../options.ts';
 import { StepTree } from '../progress/step-tree.ts';
 import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
-import { loadPlan } from './load.ts';
+import { loadSelection, type PlanFileOptions, type SelectionOptions } from './load.ts';
 import { describeOutcomes, describePreviews, recordOf } from './summary.ts';
 import { warnOnce } from './warnings.ts';
 
-export interface PlanOptions extends CommonOptions {
-  readonly plan: string;
-  readonly only?: readonly string[] | undefined;
+export interface PlanOptions extends PlanFileOptions, SelectionOptions {
   readonly dryRun: boolean;
   readonly policy: PlanRunOptions['policy'];
 }
@@ -38,13 +33,11 @@ export async function upgradePlan(
   options: PlanOptions,
   terminal: Terminal,
 ): Promise<ExitStatus> {
-  const { dryRun, only, policy } = options;
+  const { dryRun, policy } = options;
   const startedAt = Date.now();
-  refuseReleaseArguments(line);
-  const { plan: whole, reject } = await loadPlan(options.plan, terminal);
-  const plan = only ? selectComponents(whole, only) : whole;
+  const { plan, target, reject } = await loadSelection(options, line, terminal);
 
-  await using cluster = await openHelmCluster(options, line);
+  await using cluster = await openHelmCluster(target, line);
   const onWarning = (component: string, warning: string): void => warnOnce(terminal, warning, component);
   let lastMessage: string | undefined;
   // Until a component starts, a signal may simply end the process: the watchdog removes the copied inputs.
@@ -101,12 +94,4 @@ async function execute(
     signal: interrupts.first,
     store: { save: (changed) => view.show(tree.update(changed, Date.now())) },
   }).finally(() => view.close());
-}
-
-function refuseReleaseArguments({ operands, helmArgs }: HelmCommandLine): void {
-  const flags = [...new Set(helmArgs.map((flag) => flag.replace(/=.*/s, '')))];
-  const remedy = "Set it for each component, in its own field or in 'helmArgs'.";
-  if (flags.length > 0) throw usage(`${flags.join(', ')} cannot be used with --plan`, remedy);
-  if (operands.length > 0)
-    throw usage('--plan takes no release and no chart', 'Pick components with --only.');
 }

@@ -18,7 +18,7 @@ export class InvalidFiles extends BelayError {
 
   constructor(
     diagnostics: readonly Diagnostic[],
-    code: 'InvalidWorkflow' | 'InvalidPlan' = 'InvalidWorkflow',
+    code: 'InvalidWorkflow' | 'InvalidPlan' | 'InvalidManifest' = 'InvalidWorkflow',
   ) {
     super(code, `found ${summarize(diagnostics)}; nothing was changed`);
     this.diagnostics = diagnostics;

@@ -38,7 +38,8 @@ export class ReleaseRenderer {
     const flags = readHelmArgs(prepared.component.helmArgs ?? []);
     const others = flags.all.filter((flag) => !flags.for('values', 'reuse').includes(flag));
     const helmArgs = [...others.map(({ name, value }) => `--${name}=${value}`), ...integers];
-    const [exact] = await context.prepare([{ ...prepared.component, valuesFiles: [], values, helmArgs }]);
+    const layers = [{ kind: 'inline', path: ['components', prepared.component.index], values }] as const;
+    const [exact] = await context.prepare([{ ...prepared.component, layers, helmArgs }]);
     return new ReleaseRenderer(context, prepared, exact?.asWritten);
   }
 

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { objectAt, readTextFile, valueAt, type FieldPath, type Json } from '@belay/core';
 import { parseValuePath, readHelmArgs, withoutCredentials } from '@belay/helm-recovery';
-import type { PlanComponent } from '@belay/plan-components';
+import type { PlanComponent, ValuesLayer } from '@belay/plan-components';
 import { realPathOf } from '../files/atomic-file.ts';
 import { parseDocuments } from '../files/yaml-edit.ts';
 
@@ -20,7 +20,7 @@ export type ValuesSource = { readonly name: string } &
     | { readonly kind: 'text'; readonly file: string; readonly path: string }
     /** Any other `--set`. Without `path`, it sets a whole tree. */
     | { readonly kind: 'flag'; readonly path: string | undefined }
-    /** A URL or a pipe, which may hold any value. */
+    /** A URL, a pipe or a command, which may hold any value. */
     | { readonly kind: 'unknown' }
   );
 
@@ -28,7 +28,7 @@ const setFlags = ['set-json', 'set', 'set-string', 'set-file', 'set-literal'];
 
 /** In Helm's order, in which each source overrides those before it. Files are given by their real paths. */
 export async function sourcesOf(component: PlanComponent, planFile: string): Promise<ValuesSource[]> {
-  const { valuesFiles = [], values, helmArgs = [], index } = component;
+  const { layers, helmArgs = [] } = component;
   const flags = readHelmArgs(helmArgs).for('values');
   const localFile = (name: string): string | undefined => {
     const path = resolve(planFile, '..', name);
@@ -47,14 +47,14 @@ export async function sourcesOf(component: PlanComponent, planFile: string): Pro
       : { kind: 'flag', name: `--${flag} in helmArgs`, path };
   };
   const given = (flag: string): string[] => flags.flatMap(({ name, value }) => (name === flag ? value : []));
-  const inline = {
-    name: planFile,
-    file: realPathOf(resolve(planFile)),
-    root: ['components', index, 'values'],
+  const sourceOf = async (layer: ValuesLayer): Promise<ValuesSource> => {
+    if (layer.kind === 'file') return read(layer.file);
+    if (layer.kind === 'command') return { kind: 'unknown', name: `the command ${layer.command[0]}` };
+    const file = realPathOf(resolve(planFile));
+    return { kind: 'yaml', name: planFile, file, root: layer.path, documents: [layer.values] };
   };
   return [
-    ...(await Promise.all(valuesFiles.map(read))),
-    ...(values ? [{ kind: 'yaml', ...inline, documents: [values] } as const] : []),
+    ...(await Promise.all(layers.map(sourceOf))),
     ...(await Promise.all(
       given('values')
         .flatMap((list) => list.split(','))

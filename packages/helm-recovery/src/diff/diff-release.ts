@@ -22,7 +22,10 @@ export interface ReleaseDiff {
 }
 
 /** What an upgrade would do to the live objects. Its only writes are dry runs. */
-export async function diffRelease(upgrade: PreparedUpgrade, options: RehearsalOptions = {}): Promise<ReleaseDiff> {
+export async function diffRelease(
+  upgrade: PreparedUpgrade,
+  options: RehearsalOptions = {},
+): Promise<ReleaseDiff> {
   const rehearsal = await rehearse(upgrade, options, { validates: false });
   const { action, rendered, crds, leftovers } = rehearsal;
   if (rendered === undefined) return { action, differs: true, changes: [], provides: [] };
@@ -36,7 +39,10 @@ export async function diffRelease(upgrade: PreparedUpgrade, options: RehearsalOp
       action: isApplied ? (from ? 'change' : 'add') : 'ignore',
     })),
     ...(await compareObjects(rehearsal, rendered)),
-    ...(await removalsOf(rehearsal, leftovers)).map((removal) => ({ ...removal, note: 'a failed revision left it' })),
+    ...(await removalsOf(rehearsal, leftovers)).map((removal) => ({
+      ...removal,
+      note: 'a failed revision left it',
+    })),
     ...(await compareHooks(rehearsal, rendered)),
   ];
   const effective = all.filter((change) => change.action !== 'ignore' && change.action !== 'run');
@@ -45,7 +51,8 @@ export async function diffRelease(upgrade: PreparedUpgrade, options: RehearsalOp
   return {
     action,
     differs,
-    changes: shown.length === 0 ? [] : await print(rehearsal, await withGeneratedKeys(rehearsal, rendered, shown)),
+    changes:
+      shown.length === 0 ? [] : await print(rehearsal, await withGeneratedKeys(rehearsal, rendered, shown)),
     provides: effective.flatMap(({ to }) => (to ? providedBy(to) : [])),
   };
 }
@@ -57,7 +64,11 @@ async function withGeneratedKeys(
   changes: readonly Comparison[],
 ): Promise<readonly Comparison[]> {
   const replacesSecret = ({ from, to, cause }: Comparison): boolean =>
-    cause === 'chart' && from !== undefined && to !== undefined && isSecret(to) && !sameJson(from.data, to.data);
+    cause === 'chart' &&
+    from !== undefined &&
+    to !== undefined &&
+    isSecret(to) &&
+    !sameJson(from.data, to.data);
   if (!changes.some(replacesSecret)) return changes;
   const again = await quickDryRun(upgrade, history, scope.calls);
   const fields = fieldsOf(rendered, scope.namespace);
@@ -75,7 +86,10 @@ async function print(rehearsal: Rehearsal, changes: readonly Comparison[]): Prom
   // On demand, since no upgrade should wait for a YAML writer to load.
   const { diffPrinter } = await import('../preview/changes.ts');
   const compared = changes.flatMap(({ from, to }) => [from, to]).filter((object) => object !== undefined);
-  const printer = diffPrinter([...objectsOf(base), ...objectsOf(rendered), ...compared], await secretHintsOf(rehearsal));
+  const printer = diffPrinter(
+    [...objectsOf(base), ...objectsOf(rendered), ...compared],
+    await secretHintsOf(rehearsal),
+  );
   return changes.map(({ declared, from, to, action, cause, hook, holdsData = false, refusal, note }) => ({
     object: identityOf(declared, scope.namespace),
     action,

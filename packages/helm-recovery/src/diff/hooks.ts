@@ -17,7 +17,9 @@ export async function compareHooks(rehearsal: Rehearsal, rendered: ReleaseRecord
     new Map(
       (record?.hooks ?? [])
         .filter(({ events }) => events.some((event) => event !== 'test'))
-        .flatMap((hook) => objectsIn(hook.manifest).map((object) => [identityOf(object, scope.namespace), [object, hook]])),
+        .flatMap((hook) =>
+          objectsIn(hook.manifest).map((object) => [identityOf(object, scope.namespace), [object, hook]]),
+        ),
     );
   const [old, wanted] = [byIdentity(base), byIdentity(rendered)];
   const about = (declared: JsonObject): Pick<Comparison, 'declared' | 'cause' | 'hook'> => ({
@@ -36,7 +38,16 @@ export async function compareHooks(rehearsal: Rehearsal, rendered: ReleaseRecord
     return [{ ...about(to), from, to, holdsData, action: found ? 'recreate' : from ? 'change' : 'add' }];
   });
   const dropped = [...old].flatMap(([identity, [from]]): Comparison[] =>
-    wanted.has(identity) ? [] : [{ ...about(from), from, action: 'remove', note: 'it no longer runs, and Helm does not delete its object' }],
+    wanted.has(identity)
+      ? []
+      : [
+          {
+            ...about(from),
+            from,
+            action: 'remove',
+            note: 'it no longer runs, and Helm does not delete its object',
+          },
+        ],
   );
   return [...(await Promise.all(compared)).flat(), ...dropped];
 }

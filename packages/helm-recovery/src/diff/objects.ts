@@ -13,7 +13,8 @@ import { fieldSetsOf, predictCreation, predictUpdate } from './predict.ts';
 import { mergeThreeWay, withoutDrift } from './three-way.ts';
 
 /** How the API server says that a field cannot be changed in place. */
-const immutable = /immutable|may not change|cannot change roleRef|Forbidden: [^:]*updates|can ?not be less than/;
+const immutable =
+  /immutable|may not change|cannot change roleRef|Forbidden: [^:]*updates|can ?not be less than/;
 
 export async function compareObjects(rehearsal: Rehearsal, rendered: ReleaseRecord): Promise<Comparison[]> {
   const { scope, base, action } = rehearsal;
@@ -29,20 +30,36 @@ export async function compareObjects(rehearsal: Rehearsal, rendered: ReleaseReco
     compareObject(rehearsal, next, deployed.get(identity(next)), drifted.get(identity(next))),
   );
   const shrinking = setsLosingClaims(manifest, rendered.manifest, scope.namespace);
-  const changed = (await Promise.all(wanted)).flat().map((change) =>
-    change.cause === 'chart' && shrinking.includes(identity(change.declared))
-      ? { ...change, holdsData: true, note: 'the claims of the replicas that go would be deleted' }
-      : change,
-  );
-  return [...changed, ...(await removalsOf(rehearsal, await liveOutside(scope, manifest, rendered.manifest)))];
+  const changed = (await Promise.all(wanted))
+    .flat()
+    .map((change) =>
+      change.cause === 'chart' && shrinking.includes(identity(change.declared))
+        ? { ...change, holdsData: true, note: 'the claims of the replicas that go would be deleted' }
+        : change,
+    );
+  return [
+    ...changed,
+    ...(await removalsOf(rehearsal, await liveOutside(scope, manifest, rendered.manifest))),
+  ];
 }
 
-export async function removalsOf({ scope }: Rehearsal, objects: readonly LiveObject[]): Promise<Comparison[]> {
-  const withData = await holdingData(scope, objects.filter(({ live }) => !isKept(live)));
+export async function removalsOf(
+  { scope }: Rehearsal,
+  objects: readonly LiveObject[],
+): Promise<Comparison[]> {
+  const withData = await holdingData(
+    scope,
+    objects.filter(({ live }) => !isKept(live)),
+  );
   return objects.map((object) => {
     const { declared, live } = object;
     return isKept(live)
-      ? { declared, action: 'keep', cause: 'chart', note: 'it leaves the release, and its resource policy keeps it' }
+      ? {
+          declared,
+          action: 'keep',
+          cause: 'chart',
+          note: 'it leaves the release, and its resource policy keeps it',
+        }
       : { declared, action: 'remove', cause: 'chart', from: declared, holdsData: withData.includes(object) };
   });
 }
@@ -71,10 +88,23 @@ async function compareObject(
   const mustRecreate = refusal !== undefined && immutable.test(refusal);
   const holdsData = mustRecreate && (await holdingData(scope, [found])).length > 0;
   const step = (cause: Comparison['cause'], from: JsonObject, to: JsonObject, note?: string): Comparison[] =>
-    sameJson(from, to) ? [] : [{ declared, action: 'change', cause, note, from: namedAs(from, declared), to: namedAs(to, declared) }];
+    sameJson(from, to)
+      ? []
+      : [
+          {
+            declared,
+            action: 'change',
+            cause,
+            note,
+            from: namedAs(from, declared),
+            to: namedAs(to, declared),
+          },
+        ];
   const steps = [
     ...step('drift', live, undone, drift && noteOnDrift(rehearsal, drift)),
-    ...(sameJson(old, declared) ? [] : step('chart', undone, after, old ? undefined : 'it exists, and the release would adopt it')),
+    ...(sameJson(old, declared)
+      ? []
+      : step('chart', undone, after, old ? undefined : 'it exists, and the release would adopt it')),
   ];
   if (refusal === undefined) return steps;
   const last = steps.pop() ?? { declared, cause: 'chart' };

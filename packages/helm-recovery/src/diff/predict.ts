@@ -25,7 +25,8 @@ export async function predictUpdate(
   const { upgrade, scope } = rehearsal;
   const before = old && asStored(owned(rehearsal, old));
   const merged = mergeThreeWay(start, before, asStored(owned(rehearsal, declared)), fieldSetsOf(live));
-  const attempt = (write: () => Promise<JsonObject>): Promise<Prediction> => predict(rehearsal, merged, write);
+  const attempt = (write: () => Promise<JsonObject>): Promise<Prediction> =>
+    predict(rehearsal, merged, write);
   if (!appliesServerSide(rehearsal)) {
     const patch = mergePatch(asStored(live), merged);
     return attempt(() => scope.client.patch(target, 'merge', patch, dryRunOf(rehearsal)));
@@ -82,7 +83,12 @@ function appliesServerSide({ upgrade: { flags, version }, base }: Rehearsal): bo
   return isAllowed && (base?.applyMethod ?? 'ssa') === 'ssa';
 }
 
-function apply(rehearsal: Rehearsal, target: Target, declared: JsonObject, force: boolean): Promise<JsonObject> {
+function apply(
+  rehearsal: Rehearsal,
+  target: Target,
+  declared: JsonObject,
+  force: boolean,
+): Promise<JsonObject> {
   const options = dryRunOf(rehearsal, { force: String(force) });
   return rehearsal.scope.client.patch(target, 'apply', owned(rehearsal, declared), options);
 }

@@ -49,13 +49,16 @@ function mergeField(
   if (!Array.isArray(live) || !Array.isArray(next) || itemKeys.length === 0) return next;
 
   const handles = itemKeys.map((key) => ({ key, handle: parseJson(key.slice(2)) }));
-  const keyOf = (item: Json): string | undefined => handles.find(({ handle }) => hasHandle(item, handle))?.key;
+  const keyOf = (item: Json): string | undefined =>
+    handles.find(({ handle }) => hasHandle(item, handle))?.key;
   const byKey = (list: readonly Json[]): Map<string | undefined, Json> =>
     new Map(list.map((item) => [keyOf(item), item]));
   const [inLive, inOld, inNext] = [byKey(live), byKey(listAt(old)), byKey(next)];
   const wanted = next.map((item) => {
     const key = keyOf(item);
-    return key === undefined ? item : (mergeField(inLive.get(key), inOld.get(key), item, setsAt(fields, key)) ?? item);
+    return key === undefined
+      ? item
+      : (mergeField(inLive.get(key), inOld.get(key), item, setsAt(fields, key)) ?? item);
   });
   const isDeclared = (item: Json): boolean => {
     const key = keyOf(item);
@@ -83,7 +86,9 @@ function setsAt(fields: FieldSets, key: string): FieldSets {
  */
 export function withoutDrift(live: JsonObject, repaired: JsonObject, after: JsonObject): JsonObject {
   const keys = Object.keys({ ...live, ...repaired });
-  return Object.fromEntries(keys.map((key) => [key, undo(valueAt(live, key), valueAt(repaired, key), valueAt(after, key))]));
+  return Object.fromEntries(
+    keys.map((key) => [key, undo(valueAt(live, key), valueAt(repaired, key), valueAt(after, key))]),
+  );
 }
 
 function undo(live: Json | undefined, repaired: Json | undefined, after: Json | undefined): Json | undefined {

@@ -54,7 +54,10 @@ export class PinnedValues {
     const pinned = new PinnedValues(context);
     const add = (name: string, value: string): void => void pinned.#flags.push({ name, value });
     for (const file of files)
-      add('values', quoteField(await (typeof file === 'string' ? pinned.#readValues(file) : pinned.#keepGiven(file))));
+      add(
+        'values',
+        quoteField(await (typeof file === 'string' ? pinned.#readValues(file) : pinned.#keepGiven(file))),
+      );
     for (const [index, values] of inline.entries()) {
       const text = typeof values === 'string' ? values : stringifyJson(values);
       add('values', quoteField(await pinned.#keepGiven({ name: `inline values ${index + 1}`, text })));
@@ -155,10 +158,14 @@ export class PinnedValues {
   async #readValues(source: string): Promise<string> {
     const { path, name, bytes } = await this.#read(source);
     if (!/^\s*"?mac"?: *"?ENC\[AES256_GCM,/m.test(bytes.toString())) return path;
-    throw new BelayError('InvalidValues', 'sops has encrypted this file, and Helm would deploy the ciphertext', {
-      object: name,
-      remedy: 'Decrypt it: pipe sops -d to -f -, or write {command: [sops, -d, FILE]} in a plan.',
-    });
+    throw new BelayError(
+      'InvalidValues',
+      'sops has encrypted this file, and Helm would deploy the ciphertext',
+      {
+        object: name,
+        remedy: 'Decrypt it: pipe sops -d to -f -, or write {command: [sops, -d, FILE]} in a plan.',
+      },
+    );
   }
 
   async #read(source: string): Promise<Copy> {
@@ -167,7 +174,10 @@ export class PinnedValues {
     const key = isUrl ? source : name;
     return (
       this.#copies.get(key) ??
-      this.#keep(key, { name, bytes: isUrl ? await this.#download(source, name) : await this.#load(source, name) })
+      this.#keep(key, {
+        name,
+        bytes: isUrl ? await this.#download(source, name) : await this.#load(source, name),
+      })
     );
   }
 
@@ -208,7 +218,8 @@ export class PinnedValues {
   }
 
   async #keepGiven({ name, text, isSecret }: GivenValues): Promise<string> {
-    return (await this.#keep(`given ${this.#copies.size}`, { name, bytes: Buffer.from(text), isSecret })).path;
+    return (await this.#keep(`given ${this.#copies.size}`, { name, bytes: Buffer.from(text), isSecret }))
+      .path;
   }
 
   /** The file is named by its digest, since the copies made for other overrides share the folder. */

@@ -65,7 +65,10 @@ export interface DiffPrinter {
 }
 
 /** Prints diffs without what the Secrets among these objects hold. */
-export function diffPrinter(objects: readonly JsonObject[], { values = [], secrets = [] }: SecretHints = {}): DiffPrinter {
+export function diffPrinter(
+  objects: readonly JsonObject[],
+  { values = [], secrets = [] }: SecretHints = {},
+): DiffPrinter {
   const encodings = encodingsOf(secretsAmong([...objects, ...secrets], values));
   return {
     diff(from, to) {

@@ -100,11 +100,20 @@ export async function rehearse(
     calls.onWarning?.(`what failed revisions left is not shown: ${BelayError.from(error).reason}`);
     return [];
   });
-  return { ...known, crds, leftovers: leftovers.filter(({ origin, spared }) => origin === 'failed' && !spared) };
+  return {
+    ...known,
+    crds,
+    leftovers: leftovers.filter(({ origin, spared }) => origin === 'failed' && !spared),
+  };
 }
 
 /** What a diff has to hide, besides the release's own Secrets. */
-export async function secretHintsOf({ upgrade, scope, base, rendered }: Rehearsal): Promise<Required<SecretHints>> {
+export async function secretHintsOf({
+  upgrade,
+  scope,
+  base,
+  rendered,
+}: Rehearsal): Promise<Required<SecretHints>> {
   const values = [...upgrade.values.texts, ...textsIn(base?.values), ...textsIn(rendered?.values)];
   // What a secret value replaces was secret too.
   const given = upgrade.values.secretValues

@@ -1,6 +1,6 @@
 // The routes of workflows answer from the archive for a workflow that the cluster no longer has.
-import { matchesSelector, type Filter } from '@belay/archive';
-import { BelayError, type KubeObject } from '@belay/core';
+import type { Filter } from '@belay/archive';
+import { BelayError, matchesSelector, type KubeObject } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import { completedLabel, phaseLabel, timestamp } from '@belay/workflow';
 import { HttpError } from '../http/errors.ts';

@@ -1,12 +1,11 @@
 import {
-  parseSelector,
   type Filter,
   type ListedWorkflow,
   type PageRequest,
   type Position,
   type TextMatch,
 } from '@belay/archive';
-import { BelayError, sleep, stringifyJson, type JsonObject } from '@belay/core';
+import { BelayError, parseSelector, sleep, stringifyJson, type JsonObject } from '@belay/core';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import type { FieldMask } from '../objects/fields.ts';

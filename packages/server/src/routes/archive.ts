@@ -1,5 +1,5 @@
-import { parseSelector, type Filter } from '@belay/archive';
-import { overlay, type JsonObject, type KubeObject } from '@belay/core';
+import type { Filter } from '@belay/archive';
+import { overlay, parseSelector, type JsonObject, type KubeObject } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import { compressNodes, decompressNodes, retried, type RetryOptions } from '@belay/workflow';
 import * as z from 'zod/mini';

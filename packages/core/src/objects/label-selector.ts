@@ -1,6 +1,6 @@
-// Kubernetes' label selectors, which the archive has to evaluate itself.
-import { BelayError } from '@belay/core';
+// Kubernetes' label selectors, for what the API server does not hold: archived workflows, and a plan's components.
 import * as z from 'zod/mini';
+import { BelayError } from '../error.ts';
 
 export type Labels = Readonly<Record<string, string>>;
 
