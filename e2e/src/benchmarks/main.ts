@@ -7,6 +7,7 @@ import { archivePages } from './archive.ts';
 import { artifacts } from './artifacts.ts';
 import { controller } from './controller.ts';
 import { dashboard } from './dashboard.ts';
+import { diff } from './diff.ts';
 import type { Benchmark } from './measure.ts';
 import { badNeighbours } from './neighbours.ts';
 import { againstArgo, pods } from './pods.ts';
@@ -21,6 +22,7 @@ const benchmarks: Readonly<Record<string, Benchmark>> = {
   upgrade: healthyUpgrade,
   retry,
   releases: listing,
+  diff,
   controller,
   pods,
   argo: againstArgo,

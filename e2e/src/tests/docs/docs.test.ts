@@ -46,6 +46,8 @@ test.for([
   'releases',
   'recover',
   'upgrade',
+  'diff',
+  'plan init',
   'certs check',
   'certs rotate',
   'certs write-values',

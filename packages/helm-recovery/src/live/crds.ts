@@ -1,4 +1,4 @@
-import { BelayError, metadataOf, sameJson, type JsonObject } from '@belay/core';
+import { BelayError, objectAt, sameJson, textAt, type JsonObject } from '@belay/core';
 import { hasStatus, type CallOptions, type Target } from '@belay/kube';
 import { reasonOf, renderAsUpgrade } from '../helm/render.ts';
 import { unpackSubcharts } from '../inputs/chart-files.ts';
@@ -48,6 +48,7 @@ async function differenceOf(
   try {
     live = await client.find(target, calls);
     if (live === undefined) return { state: 'missing', live, applied: wanted };
+    if (isPlainlyTheSame(live, wanted)) return undefined;
     // The server fills in the defaults, so that only a real difference shows.
     const query = { ...forcedApply, dryRun: 'All' };
     const applied = await client.patch(target, 'apply', wanted, { ...calls, query });
@@ -61,6 +62,13 @@ async function differenceOf(
     calls.onWarning?.(`the chart's CRD ${target.name} ${trouble}: ${error.reason}`);
     return difference;
   }
+}
+
+/** A dry run of a large CRD takes the server a second, and the defaults that it would fill in are few. */
+function isPlainlyTheSame({ spec: live }: JsonObject, { spec: wanted }: JsonObject): boolean {
+  const kind = textAt(wanted, 'names', 'kind') ?? '';
+  const names = { singular: kind.toLowerCase(), listKind: `${kind}List`, ...objectAt(wanted, 'names') };
+  return sameJson(live, { conversion: { strategy: 'None' }, ...objectAt(wanted), names });
 }
 
 /** The CRDs in the `crds/` of the chart and of its enabled subcharts. */
@@ -80,8 +88,9 @@ export async function crdsOf(upgrade: PreparedUpgrade, calls: CallOptions): Prom
     const remedy = 'Add --skip-crds, and look after them yourself.';
     throw new BelayError('HelmFailed', reason, { object: upgrade.chart.name, remedy });
   }
-  const templated = await renderAsUpgrade(upgrade, history, calls, ['--no-hooks']);
-  const nameOf = (crd: JsonObject): string | undefined => metadataOf(crd).name;
-  const templatedNames = new Set(objectsIn(templated.stdout, isCrd).map(nameOf));
-  return objectsIn(all.stdout, isCrd).filter((crd) => !templatedNames.has(nameOf(crd)));
+  const isFromCrds = (part: string): boolean => /^(?!.*\/templates\/)(.*\/)?crds\//.test(part);
+  return all.stdout
+    .split(/^# Source: /m)
+    .filter(isFromCrds)
+    .flatMap((part) => objectsIn(`# Source: ${part}`, isCrd));
 }

@@ -1,5 +1,15 @@
 // Compares a revision's objects with the cluster's.
-import { listAt, objectAt, sameJson, textAt, valueAt, type Json, type JsonObject } from '@belay/core';
+import {
+  listAt,
+  mapConcurrently,
+  objectAt,
+  sameJson,
+  textAt,
+  valueAt,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+} from '@belay/core';
 import { ApiError } from '@belay/kube';
 import { ignoreCode } from '../cluster/ignore.ts';
 import { apiOf, identityOf, isCustom, objectsIn } from '../manifests/manifest.ts';
@@ -18,13 +28,18 @@ export interface Drift {
   readonly exact: boolean;
 }
 
+/** Each takes a connection, and a TLS handshake costs more than a read. */
+const readsAtOnce = 6;
+
 /** The objects that are gone, or in which someone has changed what the manifest sets. Writes nothing. */
 export async function findDrift(scope: RequestScope, revision: Revision): Promise<Drift[]> {
   // A finished Job may have been collected.
   const lasting = objectsIn(revision.manifest, ({ kind }) => kind !== 'Job');
   // If an object's API group is down, no upgrade could repair it either.
-  const drift = lasting.map((declared) => driftOf(scope, declared).catch(ignoreCode('GroupUnavailable')));
-  return (await Promise.all(drift)).filter((found) => found !== undefined);
+  const drift = await mapConcurrently(lasting, readsAtOnce, (declared) =>
+    driftOf(scope, declared).catch(ignoreCode('GroupUnavailable')),
+  );
+  return drift.filter((found) => found !== undefined);
 }
 
 async function driftOf(scope: RequestScope, declared: JsonObject): Promise<Drift | undefined> {
@@ -38,6 +53,8 @@ async function driftOf(scope: RequestScope, declared: JsonObject): Promise<Drift
   if (found === undefined || found.live.metadata.deletionTimestamp) return { ...inexact, found: undefined };
   const live = asStored(found.live);
   const wanted = declaredFields(declared);
+  const isAsDeclared = resembles(live, asStored(wanted));
+  if (isAsDeclared && isWrittenByHelmAlone(found.live)) return undefined;
   try {
     // The server fills in defaults and merges lists, so that only a real difference shows.
     const options = { ...scope.calls, onWarning: undefined, query: { ...forcedApply, dryRun: 'All' } };
@@ -47,8 +64,14 @@ async function driftOf(scope: RequestScope, declared: JsonObject): Promise<Drift
   } catch (error) {
     // The user may only read, or the object has what only a client-side apply lets through.
     if (!(error instanceof ApiError)) throw error;
-    return resembles(live, asStored(wanted)) ? undefined : inexact;
+    return isAsDeclared ? undefined : inexact;
   }
+}
+
+/** Whoever adds a field becomes one of the object's managers. */
+function isWrittenByHelmAlone({ metadata: { managedFields = [] } }: KubeObject): boolean {
+  const writers = managedFields.filter(({ subresource }) => subresource !== 'status');
+  return writers.length > 0 && writers.every(({ manager }) => manager === 'helm');
 }
 
 /** The part of a manifest's object that the chart decides. Helm and controllers fill in the rest. */
