@@ -16,7 +16,7 @@ export interface InitOptions {
   readonly file: string;
   /** Whether to replace a plan of that name. */
   readonly force: boolean;
-  /** Where to look for a chart whose source the draft does not give. */
+  /** Where to look first for a chart whose source the draft does not give. */
   readonly chartFolders: readonly string[];
 }
 
@@ -43,11 +43,7 @@ export async function initPlan(
     revisionInUse(await readHistory(cluster, component)),
   );
   const wanted = deployed.flatMap((revision) => chartIdOf(revision) ?? []);
-  const findCharts = chartFinder(
-    cluster,
-    wanted,
-    options.chartFolders.map((folder) => resolve(folder)),
-  );
+  const findCharts = chartFinder(cluster, wanted, options.chartFolders);
   const entries = await mapConcurrently(
     [...draft.components.entries()],
     helmConcurrency,

@@ -17,7 +17,7 @@ export function definePlanCommands(program: Command): void {
           'namespace',
         ),
       )
-      .option('--charts <folder>', 'also look for charts there; may be repeated', collect)
+      .option('--charts <folder>', 'look for charts there first; may be repeated', collect)
       .addOption(
         new Option('--helmfile <path>', 'read this helmfile, through the real helmfile')
           .argParser(nonEmpty)

@@ -46,7 +46,7 @@ export async function init(args: string[], options: InitOptions, terminal: Termi
   const draft = await draftOf(cluster, options, terminal);
   for (const warning of draft.warnings) terminal.warning(warning);
   terminal.note(`Comparing ${counted(draft.components.length, 'release')} with the cluster.`);
-  const components = await initPlan(cluster, draft, { file, force, chartFolders: [...charts, '.'] });
+  const components = await initPlan(cluster, draft, { file, force, chartFolders: charts });
   for (const { namespace, name, warning } of components)
     if (warning) terminal.warning(`${namespace}/${name}: ${warning}`);
 

@@ -23,7 +23,7 @@ spec:
           image: example.invalid/app:{{ .Values.edition }}
           resources: {limits: {cpu: 0.5}}
           ports: [{name: http, containerPort: 808{{ .Values.edition }}}]
-          env: [{name: KEPT, value: a}, {name: ONLY_{{ .Values.edition }}, value: b}]
+          env: [{name: EDITION, value: "{{ .Values.edition }}"}, {name: KEPT, value: a}]
           {{- if eq (int .Values.edition) 1 }}
           args: [--old]
           {{- end }}
@@ -86,7 +86,8 @@ test.for(helmMajors)('Helm %i then does what the diff showed, and the diff wrote
 
   const writes: string[] = [];
   const proxy = await proxyForTest(kubeconfig, {
-    beforeRequest: ({ method, url = '' }) => void (method === 'GET' || url.includes('dryRun=All') || writes.push(url)),
+    beforeRequest: ({ method, url = '' }) =>
+      void (method === 'GET' || url.includes('dryRun=All') || writes.push(url)),
   });
   const live = async () => ({
     ...(await api('apps/v1:deployments/web')),

@@ -45,6 +45,7 @@ const chartFiles = (folder: string, name: string, data: string) => ({
 async function initWorkspace(context: TestContext, major: HelmMajor) {
   const workspace = await chartWorkspace(major);
   const { write, path, launch, belay, namespace } = workspace;
+  workspace.env.HELM_CACHE_HOME = path('.cache');
   for (const name of names)
     write({
       ...chartFiles(`.sources/${name}`, name, charts[name]),
@@ -106,7 +107,7 @@ test.for(helmMajors)(
       isCopy: true,
       state: 'unchanged',
     });
-    rmSync(path('helm-cache'), { recursive: true });
+    rmSync(path('.cache'), { recursive: true });
     await diff(0);
   },
 );
@@ -141,6 +142,13 @@ test('what cannot be known is left to do, and the rest works at once', async (co
   await diff(0, '--only', 'parent');
 });
 
+/** helmfile wants each of its top keys at the start of a line, and its environments in a document of their own. */
+const blockYaml = (fields: object) =>
+  Object.entries(fields)
+    .map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`)
+    .join('')
+    .replace(/^environments.*/, '$&\n---');
+
 async function helmfileWorkspace(context: TestContext, major: HelmMajor) {
   const workspace = await initWorkspace(context, major);
   const helmfile = await installed('helmfile');
@@ -168,7 +176,7 @@ test.for(helmMajors)(
     });
     write({
       'more.yaml.gotmpl': 'region: {{ .Values.region }}\ntoken: ref+echo://resolved',
-      'helmfile.yaml': JSON.stringify({
+      'helmfile.yaml': blockYaml({
         environments: { production: { values: [{ region: 'eu' }] } },
         repositories: [{ name: 'ours', url }],
         releases: [...names.map(release), { name: 'old', namespace, chart: 'ours/plain', installed: false }],
@@ -194,7 +202,7 @@ test('what a helmfile has and a plan cannot is named, and a helmfile that fails 
   const { write, init, namespace, path } = await helmfileWorkspace(context, 4);
   const releases = (fields: object) =>
     write({
-      'helmfile.yaml': JSON.stringify({
+      'helmfile.yaml': blockYaml({
         releases: [{ name: 'web', namespace, chart: '.sources/plain', ...fields }],
       }),
     });
@@ -244,7 +252,7 @@ test("Flux's HelmReleases, in the cluster or in a file, and the manual's command
 ${helmRelease('booleans', "values: {toggle: false, word: 'no'}, dependsOn: [{name: plain}]")}${helmRelease('plain', 'valuesFrom: [{kind: Secret, name: values}]')}`,
     // Flux labels every object in this way.
     'label.sh': `#!/bin/sh\nsed 's|^metadata: {|&labels: {helm.toolkit.fluxcd.io/name: x, helm.toolkit.fluxcd.io/namespace: x}, |'`,
-    'helmfile.yaml': JSON.stringify({
+    'helmfile.yaml': blockYaml({
       environments: { production: {} },
       releases: [{ name: 'new', namespace, chart: '.sources/plain' }],
     }),

@@ -28,6 +28,13 @@ test.for([
     'env: [{name: new}, {name: a, valueFrom: z}, {name: theirs}]',
   ],
   [
+    "another's item keeps its place",
+    'env: [{name: theirs}, {name: a}]',
+    'env: [{name: a}]',
+    'env: [{name: a, value: x}]',
+    'env: [{name: theirs}, {name: a, value: x}]',
+  ],
+  [
     'a key may be left to its default',
     'ports: [{port: 80, protocol: TCP}]',
     'ports: [{port: 80}]',

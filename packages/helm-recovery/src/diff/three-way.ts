@@ -46,14 +46,23 @@ function mergeField(
   if (sameJson(old, next) && resembles(live, next)) return live;
   if (isJsonObject(live) && isJsonObject(next)) return mergeThreeWay(live, objectAt(old), next, fields);
   const itemKeys = [...new Set(fields.flatMap(Object.keys))].filter((key) => /^[kv]:/.test(key));
-  if (!Array.isArray(live) || !Array.isArray(next) || itemKeys.length === 0) return next;
+  const isKeyedList = Array.isArray(live) && Array.isArray(next) && itemKeys.length > 0;
+  return isKeyedList ? mergeList(live, listAt(old), next, fields, itemKeys) : next;
+}
 
+function mergeList(
+  live: readonly Json[],
+  old: readonly Json[],
+  next: readonly Json[],
+  fields: FieldSets,
+  itemKeys: readonly string[],
+): Json[] {
   const handles = itemKeys.map((key) => ({ key, handle: parseJson(key.slice(2)) }));
   const keyOf = (item: Json): string | undefined =>
     handles.find(({ handle }) => hasHandle(item, handle))?.key;
   const byKey = (list: readonly Json[]): Map<string | undefined, Json> =>
     new Map(list.map((item) => [keyOf(item), item]));
-  const [inLive, inOld, inNext] = [byKey(live), byKey(listAt(old)), byKey(next)];
+  const [inLive, inOld, inNext] = [byKey(live), byKey(old), byKey(next)];
   const wanted = next.map((item) => {
     const key = keyOf(item);
     return key === undefined
@@ -63,9 +72,20 @@ function mergeField(
   const isDeclared = (item: Json): boolean => {
     const key = keyOf(item);
     if (key !== undefined) return inOld.has(key) || inNext.has(key);
-    return [...listAt(old), ...next].some((declared) => resembles(item, declared));
+    return [...old, ...next].some((declared) => resembles(item, declared));
   };
-  return [...wanted, ...live.filter((item) => !isDeclared(item))];
+  // Another writer's item stays before the declared one that followed it.
+  const keys = next.map(keyOf);
+  const placeOf = (index: number): number => {
+    const following = live.slice(index + 1).map((item) => keys.indexOf(keyOf(item) ?? ''));
+    return following.find((place) => place >= 0) ?? wanted.length;
+  };
+  const others = live.flatMap((item, index) =>
+    isDeclared(item) ? [] : { item, place: placeOf(index) - 0.5 },
+  );
+  return [...wanted.map((item, place) => ({ item, place })), ...others]
+    .toSorted((a, b) => a.place - b.place)
+    .map(({ item }) => item);
 }
 
 /** A manifest may leave a merge key to its default, such as a port's protocol. */

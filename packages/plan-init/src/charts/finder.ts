@@ -1,6 +1,6 @@
 // Where a deployed release's chart may have come from.
 import { copyFile, mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import {
   cachedArchives,
   chartsInRepositories,
@@ -22,9 +22,11 @@ export function chartFinder(
   wanted: readonly ChartId[],
   folders: readonly string[],
 ): ChartFinder {
-  const inFolders = once(async () =>
-    chartsAt((await Promise.all(folders.map((folder) => chartPathsUnder(folder)))).flat(), wanted),
-  );
+  const under = (roots: readonly string[]): (() => Promise<LocalChart[]>) =>
+    once(async () =>
+      chartsAt((await Promise.all(roots.map((root) => chartPathsUnder(resolve(root))))).flat(), wanted),
+    );
+  const [inFolders, inWorkingFolder] = [under(folders), under(['.'])];
   const inRepositories = once(() =>
     chartsInRepositories(
       cluster,
@@ -44,6 +46,7 @@ export function chartFinder(
       if (name === id.name && version === id.version)
         yield { kind: 'remote', chart: reference, version, comment };
     }
+    for (const { path } of (await inWorkingFolder()).filter(matches)) yield { kind: 'local', chart: path };
 
     const copyOf = (chart: string, place: string): ChartSource => ({
       kind: 'copy',
