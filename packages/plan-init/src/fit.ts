@@ -27,6 +27,8 @@ export interface Fit {
   /** The text of its values file. */
   readonly values: string | undefined;
   readonly helmArgs: readonly string[];
+  /** The paths of the integers that the file has as text, since they may be passwords. */
+  readonly asText: readonly string[];
   readonly result: ReleaseDiff | BelayError;
 }
 
@@ -60,7 +62,7 @@ export function distanceOf({ result }: Pick<Fit, 'result'>): number {
   ).length;
 }
 
-/** With the integers that the draft names; then with those that show as floats; then with all. */
+/** With the integers that the draft names; then with those that show as floats; with none as text; and with all. */
 async function* attempts(
   cluster: HelmCluster,
   draft: ComponentDraft,
@@ -73,7 +75,7 @@ async function* attempts(
     const placed = placeIntegers(values, integers, objects);
     const helmArgs = [...(draft.settings.helmArgs ?? []), ...placed.flags];
     const component = { source, helmArgs, values: draft.values && toYaml(placed.values) };
-    return { ...component, ...(await compare(cluster, draft, component)) };
+    return { ...component, asText: placed.asText, ...(await compare(cluster, draft, component)) };
   };
   const all = integersIn(values);
   const first = await attempt(all.filter(({ flag }) => integerFlags?.includes(flag)));
@@ -83,6 +85,7 @@ async function* attempts(
     const floats = integersPrintedAsFloats(values, objects, (await renderUpgrade(first.upgrade)).objects);
     if (floats.length > 0) yield await attempt(floats);
   }
+  if (first.asText.length > 0) yield await attempt(all.filter(({ flag }) => first.helmArgs.includes(flag)));
   const exact = await attempt(all);
   // Otherwise the flags would only clutter a plan that differs anyway.
   if (distanceOf(exact) === 0) yield exact;
@@ -92,7 +95,7 @@ async function* attempts(
 async function compare(
   cluster: HelmCluster,
   { name, namespace, settings }: ComponentDraft,
-  { source: { chart, repo, version }, values, helmArgs }: Omit<Fit, 'result'>,
+  { source: { chart, repo, version }, values, helmArgs }: Pick<Fit, 'source' | 'values' | 'helmArgs'>,
 ): Promise<Pick<Fit, 'result'> & { upgrade?: PreparedUpgrade }> {
   const folder = await scratchFolder(cluster);
   await writeFile(join(folder, 'values.yaml'), values ?? '', { mode: 0o600 });

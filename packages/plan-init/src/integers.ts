@@ -1,10 +1,12 @@
 // A values file cannot give a chart an integer, so the integers that a chart depends on go to `--set`.
-import { sameJson, type JsonObject } from '@belay/core';
+import { formatPath, sameJson, type JsonObject } from '@belay/core';
 import { contentsOfSecret, isSecret, mapLeaves, type IntegerValue } from '@belay/helm-recovery';
 
 export interface PlacedValues {
   readonly values: JsonObject;
   readonly flags: readonly string[];
+  /** The paths of the integers that have become text. */
+  readonly asText: readonly string[];
 }
 
 /** A flag shows in the plan. So an integer that may be a password stays in the file, as text, which prints the same. */
@@ -25,6 +27,7 @@ export function placeIntegers(
   });
   return {
     values: placed,
+    asText: integers.filter(mayBeSecret).map(({ path }) => formatPath(path)),
     flags: integers.filter((integer) => !mayBeSecret(integer)).map(({ flag }) => flag),
   };
 }

@@ -40,7 +40,14 @@ export function verdictOn(
       todo: [`Mend this: ${result.reason}${result.remedy ? `. ${result.remedy}` : ''}`],
     };
   }
-  if (result.action === 'install') return { state: 'not-installed', todo };
+  const asText = fit.asText.map(
+    (path) =>
+      `The value ${path} may be a password, so its file has it as text. If the chart needs an integer, give it with --set in 'helmArgs'.`,
+  );
+  if (result.action === 'install') {
+    const unfinished = deployed ? ['its first install has not succeeded, and the plan would finish it.'] : [];
+    return { state: 'not-installed', todo, warning: [...unfinished, ...asText].join(' ') || undefined };
+  }
   if (distanceOf(fit) === 0) return { state: result.differs ? 'drifted' : 'unchanged', todo };
   const objects = [
     ...new Set(
@@ -56,5 +63,5 @@ export function verdictOn(
   const causes =
     'It may have been installed with a post-renderer or --reuse-values, or before the cluster changed';
   const check = `It would change ${named}. ${causes}. Look at belay diff, and add what is missing.`;
-  return { state: 'differs', todo: mustMatch ? [...todo, check] : todo };
+  return { state: 'differs', todo: [...todo, ...asText, ...(mustMatch ? [check] : [])] };
 }

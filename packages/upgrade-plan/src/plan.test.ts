@@ -108,6 +108,7 @@ test.each([
   ['crds: replace', 'crds: must be one of: create, apply'],
   ['timeout: 5 minutes', "timeout: '5 minutes' is not a duration"],
   ["namespace: '{{workflow.name}}'", "is not a namespace's name"],
+  ['crds: apply, helmArgs: [--skip-crds]', "--skip-crds contradicts 'crds: apply'"],
   ['helmArgs: [--forse]', 'helmArgs: unknown flag --forse'],
   ['helmArgs: [--kube-context=other]', '--kube-context cannot be set for one release'],
   ['helmArgs: [--dry-run]', '--dry-run cannot be set for one release'],

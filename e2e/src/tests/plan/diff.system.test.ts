@@ -149,6 +149,18 @@ test.for(helmMajors)(
   },
 );
 
+test.for(helmMajors)('Helm %i: under --force, what others have added is shown as lost', async (major) => {
+  const { run, patch, helm, api } = await installed(major);
+  await run(0, '--force', '--exit-code');
+  await patch('configmaps/web', { data: { theirs: 'kept-by-a-patch' } });
+  await run(0, '--exit-code');
+  expect(edits((await run(1, '--force', '--exit-code')).stdout.split('\n'))).toEqual([
+    '-  theirs: kept-by-a-patch',
+  ]);
+  await helm('upgrade', 'web', './chart', '--force', ...(major === 4 ? ['--server-side=false'] : []));
+  expect((await api('configmaps/web')).data.theirs).toBeUndefined();
+});
+
 test('secrets are hidden, also one that was edited by hand, and a generated one is named', async () => {
   const { run, patch } = await installed(3, 'salted: true');
   await patch('secrets/web', { stringData: { password: 'edited-by-hand' } });

@@ -169,7 +169,7 @@ test.for(helmMajors)(
     const release = (name: Name, index: number) => ({
       name,
       namespace,
-      chart: index % 2 ? `ours/${name}` : `.sources/${name}`,
+      chart: index % 2 ? `ours/${name}` : `./.sources/${name}`,
       values: [`${name}.yaml`, 'more.yaml.gotmpl'],
       set: given[name]?.set && [{ name: given[name].set[0], value: given[name].set[1] }],
       ...(name === 'plain' && { needs: ['nulls'], labels: { tier: 'front' } }),

@@ -37,14 +37,14 @@ test('values come from sops, and are in the clear nowhere but in the cluster', a
     write({ 'secrets/db.yaml': (await expectExit(0, launch(sops, args, { stdin }).ended)).stdout });
   };
 
-  await encrypt('token: first-secret');
+  await encrypt('token: first-secret\ndropped: third-secret');
   plan([{ name: 'db', ...fieldsOf(example('docs/plans.md', 'sops')) }]);
   const outputs = [await run(0, 'upgrade')];
   expect(await valuesOf('db')).toMatchObject({ size: 1, token: 'first-secret' });
-  await encrypt('token: second-secret');
+  await encrypt('token: second&secret');
   // The chart puts the value in a ConfigMap.
   outputs.push(await run(0, 'diff'), await run(0, 'upgrade', '--dry-run'));
-  expect(outputs[1]?.stdout).toContain('(hidden, new)');
+  expect(outputs[1]?.stdout).toContain('"token":"(hidden)"');
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
     entry.isFile(),
   );
@@ -52,7 +52,7 @@ test('values come from sops, and are in the clear nowhere but in the cluster', a
     ...outputs.flatMap(({ stdout, stderr }) => [stdout, stderr]),
     ...files.map((file) => readFileSync(join(file.parentPath, file.name), 'utf8')),
   ];
-  expect(texts.filter((text) => /(first|second)-secret/.test(text))).toEqual([]);
+  expect(texts.filter((text) => /(first|second|third)\S{1,8}secret/.test(text))).toEqual([]);
 
   plan([{ name: 'db', valuesFiles: ['secrets/db.yaml'] }]);
   expect((await run(2, 'upgrade')).stderr).toContain('sops has encrypted this file');

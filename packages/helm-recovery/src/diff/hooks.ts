@@ -12,7 +12,7 @@ import type { Comparison } from './difference.ts';
 /** Tests are left out, since no upgrade runs them. */
 export async function compareHooks(rehearsal: Rehearsal, rendered: ReleaseRecord): Promise<Comparison[]> {
   const { scope, base, action, upgrade } = rehearsal;
-  if (action === 'skip') return [];
+  if (action === 'skip' || upgrade.flags.isOn('no-hooks')) return [];
   const byIdentity = (record: ReleaseRecord | undefined): Map<string, [JsonObject, HelmHook]> =>
     new Map(
       (record?.hooks ?? [])
@@ -30,7 +30,7 @@ export async function compareHooks(rehearsal: Rehearsal, rendered: ReleaseRecord
 
   const compared = [...wanted].map(async ([identity, [to, hook]]): Promise<Comparison[]> => {
     const [from] = old.get(identity) ?? [];
-    const runs = !upgrade.flags.isOn('no-hooks') && hook.events.some((event) => event.endsWith(`-${action}`));
+    const runs = hook.events.some((event) => event.endsWith(`-${action}`));
     const found = runs && !blocksRerun(hook) ? await findLive(scope, to).catch(ignoreStatus(403)) : undefined;
     const holdsData = found !== undefined && (await holdingData(scope, [found])).length > 0;
     const isSame = sameJson(from, to);

@@ -9,7 +9,7 @@ import { asStored } from '../manifests/resemblance.ts';
 import type { Rehearsal } from '../preview/rehearsal.ts';
 import type { ReleaseRecord } from '../records/revision.ts';
 import type { Comparison } from './difference.ts';
-import { fieldSetsOf, predictCreation, predictUpdate } from './predict.ts';
+import { fieldSetsOf, predictCreation, predictUpdate, replacesObjects } from './predict.ts';
 import { mergeThreeWay, withoutDrift } from './three-way.ts';
 
 /** How the API server says that a field cannot be changed in place. */
@@ -21,7 +21,7 @@ export async function compareObjects(rehearsal: Rehearsal, rendered: ReleaseReco
   if (action === 'skip') return [];
   const manifest = base?.manifest ?? '';
   const drifts = rehearsal.drift ?? (base ? await findDrift(scope, base) : []);
-  if (drifts.length === 0 && manifest === rendered.manifest) return [];
+  if (drifts.length === 0 && manifest === rendered.manifest && !replacesObjects(rehearsal)) return [];
 
   const identity = (object: JsonObject): string => identityOf(object, scope.namespace);
   const deployed = new Map(objectsIn(manifest).map((object) => [identity(object), object]));
@@ -60,7 +60,13 @@ export async function removalsOf(
           cause: 'chart',
           note: 'it leaves the release, and its resource policy keeps it',
         }
-      : { declared, action: 'remove', cause: 'chart', from: declared, holdsData: withData.includes(object) };
+      : {
+          declared,
+          action: 'remove',
+          cause: 'chart',
+          from: namedAs(live, declared),
+          holdsData: withData.includes(object),
+        };
   });
 }
 
@@ -71,7 +77,7 @@ async function compareObject(
   drift: Drift | undefined,
 ): Promise<Comparison[]> {
   const { scope } = rehearsal;
-  if (drift === undefined && sameJson(old, declared)) return [];
+  if (drift === undefined && sameJson(old, declared) && !replacesObjects(rehearsal)) return [];
   const found = await findLive(scope, declared);
   if (found === undefined || found.live.metadata.deletionTimestamp) {
     const target = found ? undefined : await targetOf(scope, declared);
@@ -81,10 +87,15 @@ async function compareObject(
     return [{ ...added, action: 'recreate', cause: 'drift', note: 'it was deleted from the cluster' }];
   }
 
-  const live = asStored(found.live);
+  const [live, replaces] = [asStored(found.live), replacesObjects(rehearsal)];
+  const replaced = replaces ? '--force replaces the whole object' : undefined;
   const repaired = drift && old ? repairedOf(found, old, drift) : live;
   const { after, refusal } = await predictUpdate(rehearsal, found, repaired, old);
-  const undone = sameJson(old, declared) ? repaired : withoutDrift(live, repaired, after);
+  const undone = sameJson(old, declared)
+    ? replaces
+      ? after
+      : repaired
+    : withoutDrift(live, repaired, after);
   const mustRecreate = refusal !== undefined && immutable.test(refusal);
   const holdsData = mustRecreate && (await holdingData(scope, [found])).length > 0;
   const step = (cause: Comparison['cause'], from: JsonObject, to: JsonObject, note?: string): Comparison[] =>
@@ -101,10 +112,10 @@ async function compareObject(
           },
         ];
   const steps = [
-    ...step('drift', live, undone, drift && noteOnDrift(rehearsal, drift)),
+    ...step('drift', live, undone, replaced ?? (drift && noteOnDrift(rehearsal, drift))),
     ...(sameJson(old, declared)
       ? []
-      : step('chart', undone, after, old ? undefined : 'it exists, and the release would adopt it')),
+      : step('chart', undone, after, old ? replaced : 'it exists, and the release would adopt it')),
   ];
   if (refusal === undefined) return steps;
   const last = steps.pop() ?? { declared, cause: 'chart' };

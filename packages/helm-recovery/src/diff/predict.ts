@@ -1,5 +1,5 @@
 // Asks the API server what Helm's write would make of an object.
-import { metadataOf, objectAt, type JsonObject } from '@belay/core';
+import { annotationOf, metadataOf, objectAt, type JsonObject } from '@belay/core';
 import { ApiError, type Target, type WriteOptions } from '@belay/kube';
 import { declaredFields } from '../live/drift.ts';
 import type { LiveObject } from '../live/objects.ts';
@@ -23,6 +23,7 @@ export async function predictUpdate(
   old: JsonObject | undefined,
 ): Promise<Prediction> {
   const { upgrade, scope } = rehearsal;
+  if (replacesObjects(rehearsal)) return predictReplacement(rehearsal, { target, live, declared });
   const before = old && asStored(owned(rehearsal, old));
   const merged = mergeThreeWay(start, before, asStored(owned(rehearsal, declared)), fieldSetsOf(live));
   const attempt = (write: () => Promise<JsonObject>): Promise<Prediction> =>
@@ -36,6 +37,31 @@ export async function predictUpdate(
   if (!first.refusal?.includes('Apply failed with')) return first;
   const forced = await attempt(() => apply(rehearsal, target, declared, true));
   return { ...forced, refusal: forced.refusal ?? `${first.refusal}. Add --force-conflicts to take it over` };
+}
+
+/** Whether Helm sends each object whole, as under `--force`, so that what others have added is lost. */
+export function replacesObjects({ upgrade: { flags } }: Rehearsal): boolean {
+  return flags.isOn('force') || flags.isOn('force-replace');
+}
+
+function predictReplacement(
+  rehearsal: Rehearsal,
+  { target, live, declared }: Omit<LiveObject, 'identity'>,
+): Promise<Prediction> {
+  const wanted = owned(rehearsal, declared);
+  // The Deployment controller writes this back at once.
+  const revision = 'deployment.kubernetes.io/revision';
+  const annotations = {
+    ...objectAt(wanted, 'metadata', 'annotations'),
+    [revision]: annotationOf(live, revision),
+  };
+  const body = {
+    ...wanted,
+    metadata: { ...objectAt(wanted.metadata), annotations, resourceVersion: live.metadata.resourceVersion },
+  };
+  return predict(rehearsal, asStored(body), () =>
+    rehearsal.scope.client.replace(target, body, dryRunOf(rehearsal)),
+  );
 }
 
 /** Why the server would refuse to create the object, if it would. */
@@ -68,7 +94,7 @@ async function predict(
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     const reason = error.reason.replace(/^Error from server \(.*?\): /, '');
-    const mayOnlyRead = /cannot (patch|create) resource/.test(reason);
+    const mayOnlyRead = /cannot (patch|create|update) resource/.test(reason);
     if (!mayOnlyRead && !/does not support dry run/.test(reason)) return { after: fallback, refusal: reason };
     const cause = mayOnlyRead ? 'you may not write these objects' : 'a webhook takes no dry run';
     scope.calls.onWarning?.(`${cause}, so the API server has not checked every change`);
@@ -76,9 +102,13 @@ async function predict(
   }
 }
 
-function appliesServerSide({ upgrade: { flags, version }, base }: Rehearsal): boolean {
-  const replaces = flags.isOn('force') || flags.isOn('force-replace');
-  const isAllowed = version.major === 4 && !replaces && flags.value('server-side') !== 'false';
+function appliesServerSide(rehearsal: Rehearsal): boolean {
+  const {
+    upgrade: { flags, version },
+    base,
+  } = rehearsal;
+  const isAllowed =
+    version.major === 4 && !replacesObjects(rehearsal) && flags.value('server-side') !== 'false';
   // When a release changes to server-side apply, Helm first takes over its own client-side fields.
   return isAllowed && (base?.applyMethod ?? 'ssa') === 'ssa';
 }

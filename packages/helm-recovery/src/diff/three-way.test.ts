@@ -56,6 +56,13 @@ test.for([
   ['drift beside a change', 'a: 5, b: 1', 'a: 1, b: 1', 'a: 1, b: 2', 'a: 1, b: 1'],
   ['a hand edit that the chart takes up is no drift', 'a: 5', 'a: 1', 'a: 5', 'a: 5'],
   ['a hand edit that the chart changes again is shown as the change', 'a: 5', 'a: 1', 'a: 2', 'a: 5'],
+  [
+    'a removed item',
+    'l: [{name: x}]',
+    'l: [{name: w}, {name: x}]',
+    'l: [{name: w}, {name: x, a: 1}]',
+    'l: [{name: w}, {name: x}]',
+  ],
   ['a removed field', 'm: {}', 'm: {a: 1}', 'm: {a: 1, b: 1}', 'm: {a: 1}'],
   [
     'inside a named item',

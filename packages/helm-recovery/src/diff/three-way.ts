@@ -119,9 +119,13 @@ function undo(live: Json | undefined, repaired: Json | undefined, after: Json | 
   const counterpart = (list: readonly Json[], item: Json, index: number): Json | undefined => {
     const name = valueAt(item, 'name');
     if (name !== undefined) return list.find((other) => valueAt(other, 'name') === name);
-    return list.length === live.length ? list[index] : item;
+    return list.length === repaired.length ? list[index] : undefined;
   };
-  return live.map(
-    (item, index) => undo(item, counterpart(repaired, item, index), counterpart(after, item, index)) ?? item,
-  );
+  const isComparable =
+    live.length === repaired.length || [...live, ...repaired].every((item) => valueAt(item, 'name'));
+  if (!isComparable) return live;
+  return repaired.flatMap((item, index) => {
+    const undone = undo(counterpart(live, item, index), item, counterpart(after, item, index));
+    return undone === undefined ? [] : [undone];
+  });
 }

@@ -108,3 +108,28 @@ test.for([
   expect(changes).toHaveLength(1);
   expect(JSON.stringify(changes)).not.toContain(leak);
 });
+
+test.each([
+  ["#Summer'24x", "pw: '#Summer''24x'"],
+  ['Tr0ub4dor&3xyz', String.raw`{"pw":"Tr0ub4dor\u00263xyz"}`],
+  ['Tr0ub4dor&3xyz', String.raw`"{\"pw\":\"Tr0ub4dor\\u00263xyz\"}"`],
+  ['Tr0ub4dor<3xyz', '<pw>Tr0ub4dor&lt;3xyz</pw>'],
+  ['Summer horse battery 24x', 'pw: Summer horse\n        battery 24x'],
+])('%j is hidden where a chart writes it as %j', (secret, written) => {
+  const [, change] = changesBetween(
+    '',
+    object('Secret', 's', `data: {key: ${base64(secret)}}`) +
+      object('ConfigMap', 'c', `data: ${JSON.stringify({ file: written })}`),
+    'shop',
+  );
+  expect(change?.diff.join('\n')).toContain('(hidden)');
+  expect(change?.diff.join('\n')).not.toMatch(/Summer|24x|Tr0ub4dor|3xyz/);
+});
+
+test('a hidden value that only moves in its list is not shown as changed', () => {
+  const secret = object('Secret', 's', 'stringData: {a: swordfish, b: hunter22}');
+  const pod = (first: string) =>
+    object('Pod', 'p', `env: [${first}{name: A, value: swordfish}, {name: B, value: hunter22}]`);
+  const [change] = changesBetween(secret + pod(''), secret + pod('{name: NEW}, '), 'shop');
+  expect(change?.diff.filter((line) => /^[-+]/.test(line))).toEqual(['+  - name: NEW']);
+});

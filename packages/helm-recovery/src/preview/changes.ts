@@ -1,16 +1,21 @@
 import {
   annotationOf,
+  listAt,
   objectAt,
   sameJson,
   stringifyJson,
   textAt,
+  textsIn,
   valueAt,
+  type FieldPath,
+  type Json,
   type JsonObject,
 } from '@belay/core';
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
 import { identityOf, isHook } from '../manifests/manifest.ts';
 import { mapLeaves } from '../manifests/tree.ts';
+import { escapedFormsFinder } from '../redaction/escaped.ts';
 import { secretsAmong } from '../redaction/secret-parts.ts';
 import { encodingsOf, hidden, hideAll, isSecret } from '../redaction/secret-values.ts';
 
@@ -69,14 +74,18 @@ export function diffPrinter(
   objects: readonly JsonObject[],
   { values = [], secrets = [] }: SecretHints = {},
 ): DiffPrinter {
-  const encodings = encodingsOf(secretsAmong([...objects, ...secrets], values));
+  const all = secretsAmong([...objects, ...secrets], values);
+  const [encodings, escapedIn] = [encodingsOf(all), escapedFormsFinder(all)];
   return {
     diff(from, to) {
       const text = stringifyJson([from, to]);
-      const present = encodings.filter((encoding) => text.includes(JSON.stringify(encoding).slice(1, -1)));
+      const present = [
+        ...encodings.filter((encoding) => text.includes(JSON.stringify(encoding).slice(1, -1))),
+        ...escapedIn(textsIn([from ?? null, to ?? null]).join('\0')),
+      ];
       return unified(print(from, to, 'old', present), print(to, from, 'new', present));
     },
-    hide: (text) => hideAll(text, encodings),
+    hide: (text) => hideAll(text, [...encodings, ...escapedIn(text)]),
   };
 }
 
@@ -100,7 +109,7 @@ function print(
     const text = conceal(String(value));
     if (text === String(value)) return value;
     // A change must show even where all that has changed is hidden.
-    const counterpart = valueAt(other, ...path);
+    const counterpart = counterpartAt(object, other, path);
     const looksTheSame = whole ? other !== undefined : conceal(textAt(counterpart) ?? '') === text;
     return looksTheSame && !sameJson(value, counterpart) ? text.replaceAll(hidden, `(hidden, ${age})`) : text;
   });
@@ -110,6 +119,19 @@ function print(
     { ...shown, apiVersion: object.apiVersion, kind: object.kind, metadata },
     { lineWidth: 0, sortMapEntries: true, aliasDuplicateObjects: false },
   );
+}
+
+/** What the other object has at this path. An item with a name is found by that, wherever it has moved. */
+function counterpartAt(
+  own: Json | undefined,
+  other: Json | undefined,
+  [key, ...rest]: FieldPath,
+): Json | undefined {
+  if (key === undefined) return other;
+  const name = typeof key === 'number' ? textAt(own, key, 'name') : undefined;
+  const next =
+    name === undefined ? valueAt(other, key) : listAt(other).find((item) => textAt(item, 'name') === name);
+  return counterpartAt(valueAt(own, key), next, rest);
 }
 
 /** Finding the shortest diff of two huge, unlike texts takes minutes, and nobody would read it. */

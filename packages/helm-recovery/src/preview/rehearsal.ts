@@ -1,5 +1,13 @@
 // What a dry run and a diff both have to know of an upgrade.
-import { BelayError, textAt, textsIn, valueAt, type ErrorCode, type JsonObject } from '@belay/core';
+import {
+  BelayError,
+  textAt,
+  textsIn,
+  valueAt,
+  type ErrorCode,
+  type FieldPath,
+  type JsonObject,
+} from '@belay/core';
 import type { CallOptions } from '@belay/kube';
 import { earlierRevisions, findLeftovers, isUnreadable, type Leftover } from '../cleanup/leftovers.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
@@ -115,10 +123,14 @@ export async function secretHintsOf({
   rendered,
 }: Rehearsal): Promise<Required<SecretHints>> {
   const values = [...upgrade.values.texts, ...textsIn(base?.values), ...textsIn(rendered?.values)];
-  // What a secret value replaces was secret too.
-  const given = upgrade.values.secretValues
-    .flatMap(leavesOf)
-    .flatMap(([leaf, path]) => [String(leaf), ...textsIn(valueAt(base?.values, ...path))]);
+  const { secretValues } = upgrade.values;
+  // A stored value may have been secret too, if a secret one replaces it or nothing does.
+  const mayHaveBeenSecret = (path: FieldPath): boolean =>
+    valueAt(rendered?.values, ...path) === undefined ||
+    secretValues.some((now) => valueAt(now, ...path) !== undefined);
+  const stored =
+    secretValues.length > 0 ? leavesOf(base?.values ?? {}).filter(([, path]) => mayHaveBeenSecret(path)) : [];
+  const given = [...secretValues.flatMap(leavesOf), ...stored].map(([leaf]) => String(leaf));
   const stringData = Object.fromEntries(given.entries());
   const secrets = await lookedUpSecrets(upgrade, scope);
   return { values, secrets: [...secrets, { apiVersion: 'v1', kind: 'Secret', stringData }] };

@@ -86,7 +86,7 @@ test.for([
 test('settings become fields and flags, and what has no equivalent is named', () => {
   const { settings, todo } = settingsOf(
     map(`interval: 1h, timeout: 1m, maxHistory: 3, test: {enable: false}, postRenderers: [{}], invented: 1,
-      install: {createNamespace: true}, upgrade: {crds: CreateReplace, disableWait: true, force: true, remediation: {retries: 3}}`),
+      install: {createNamespace: true, crds: Skip}, upgrade: {crds: CreateReplace, disableWait: true, force: true, remediation: {retries: 3}}`),
   );
   expect(settings).toEqual({
     createNamespace: true,

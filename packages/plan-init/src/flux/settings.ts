@@ -37,10 +37,11 @@ export function settingsOf(spec: JsonObject): Pick<ComponentDraft, 'settings' | 
   const rollsBack =
     (numberAt(upgrade, 'remediation', 'retries') ?? 0) !== 0 ||
     objectAt(upgrade, 'remediation')?.remediateLastFailure === true;
+  const appliesCrds = upgrade.crds === 'CreateReplace';
   const helmArgs = [
     ...[...flags].flatMap(([field, flag]) => (upgrade[field] === true ? flag : [])),
     ...(rollsBack ? ['--atomic'] : []),
-    ...(install.crds === 'Skip' || install.skipCRDs === true ? ['--skip-crds'] : []),
+    ...(!appliesCrds && (install.crds === 'Skip' || install.skipCRDs === true) ? ['--skip-crds'] : []),
     ...(history === undefined ? [] : [`--history-max=${history}`]),
   ];
   const others = entriesOf(spec).filter(([field, value]) => {
@@ -57,7 +58,7 @@ export function settingsOf(spec: JsonObject): Pick<ComponentDraft, 'settings' | 
       createNamespace: install.createNamespace === true || undefined,
       wait: upgrade.disableWait === true ? false : undefined,
       timeout: textAt(upgrade, 'timeout') ?? textAt(spec, 'timeout'),
-      crds: upgrade.crds === 'CreateReplace' ? 'apply' : undefined,
+      crds: appliesCrds ? 'apply' : undefined,
       helmArgs,
     },
     todo: others.map(

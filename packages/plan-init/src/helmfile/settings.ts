@@ -31,7 +31,7 @@ const flags = new Map(
 
 /** Those that helmfile has resolved, or that the draft takes from its call of Helm. */
 const carried =
-  /^(name|namespace|chart|directory|version|labels|needs|values|secrets|set|setString|env|kubeContext|createNamespace|timeout|args|postRenderer(Args)?|installed|condition|inherit|valuesPathPrefix|missingFileHandler(Config)?|\w+Template)$/;
+  /^(name|namespace|chart(Path)?|directory|version|labels|needs|values|secrets|set|setString|env|kubeContext|createNamespace|timeout|args|postRenderer(Args)?|installed|condition|inherit|valuesPathPrefix|missingFileHandler(Config)?|\w+Template)$/;
 /** Those that play no part in an upgrade: they are for helmfile's diff, delete, tests or progress. */
 const irrelevant =
   /^(diffArgs|templateArgs|suppress\w+|disableValidation\w*|disableAutoDetected\w+|apiVersions|kubeVersion|cascade|delete\w+|unitTests|skipDeps|skipRefresh|waitRetries|cleanupOnFail|track\w+|skipKinds|kubedog\w+|helmStuckGrace)$/;

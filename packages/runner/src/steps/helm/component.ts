@@ -66,6 +66,8 @@ export function checkComponent(
   if (helmArgs.some(hasTags)) return problems;
   const invalid = problemsOf(['helmArgs'], () => {
     const flags = readHelmArgs(helmArgs);
+    if (component.crds === 'apply' && flags.isOn('skip-crds'))
+      problems.push(errorAt(['helmArgs'], "--skip-crds contradicts 'crds: apply'. Keep one."));
     for (const [field, flag] of flagFields) {
       if (component[field] === undefined || flags.value(flag) === undefined) continue;
       problems.push(errorAt(['helmArgs'], `--${flag} is also set by the field '${field}'. Keep one.`));
