@@ -4,6 +4,7 @@ import { apiOf } from '../manifests/manifest.ts';
 import { objectsOf } from '../records/contents.ts';
 import type { ReleaseId } from '../records/history.ts';
 import type { ReleaseRecord } from '../records/revision.ts';
+import { escapedFormsFinder } from './escaped.ts';
 import {
   contentsOfSecret,
   encodingsOf,
@@ -67,7 +68,7 @@ export function redact(error: string, values: Iterable<string>, names: Iterable<
       [...head.matchAll(pattern)].map(({ index, 0: { length } }) => ({ start: index, end: index + length })),
     ),
   ];
-  const text = hideAll(quoted, encodingsOf(values), shown)
+  const text = hideAll(quoted, [...encodingsOf(values), ...escapedFormsFinder(values)(quoted)], shown)
     .replace(/(:\/\/)[^/\s"@]*@/g, `$1${hidden}@`)
     .replace(/(:\/\/[^\s"?]*\?)[^\s"]+/g, `$1${hidden}`)
     // These errors quote a piece of a value that Helm parsed as YAML or as a template.

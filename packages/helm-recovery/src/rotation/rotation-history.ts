@@ -28,10 +28,16 @@ function digestOf(text = ''): string {
   return createHash('sha256').update(text.replace(/\s/g, '')).digest('hex').slice(0, 32);
 }
 
-/** The digest of each certificate in a value, which may be PEM or PEM in base64. */
+/** A value may be PEM, or PEM in base64. */
+function pemIn(text: string): string {
+  return text.includes('-----BEGIN') ? text : Buffer.from(text, 'base64').toString();
+}
+
+/** The digest of each certificate in a value. */
 function certificatesIn(text = ''): string[] {
-  const pem = text.includes('-----BEGIN') ? text : Buffer.from(text, 'base64').toString();
-  return (pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? []).map(digestOf);
+  return (pemIn(text).match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? []).map(
+    digestOf,
+  );
 }
 
 /** The history after a rotation has put `text` at the first of `paths`, in place of what each of `before` has there. */
@@ -95,7 +101,7 @@ export function restoredPaths(rotations: RotationHistory, next: JsonObject, depl
     const isCurrent = rotations.some(({ paths, current }) => paths[0] === path && current === digestOf(text));
     const present = digestsIn(live.get(path));
     const restores = digestsIn(text).some((digest) => replaced.has(digest) && !present.includes(digest));
-    return restores && !isCurrent && certificatesIn(text).length > 0 ? path : [];
+    return restores && !isCurrent && pemIn(text).includes('-----BEGIN') ? path : [];
   });
 }
 

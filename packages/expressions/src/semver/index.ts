@@ -1,0 +1,2 @@
+export { satisfies } from './constraint.ts';
+export { Version } from './version.ts';
