@@ -3,6 +3,7 @@ import { parseDuration } from '@belay/core';
 import { duplicateReleases } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
+import { usage } from '../helm/policy.ts';
 import type { CommonOptions } from '../options.ts';
 import { loadPlan } from '../plans/load.ts';
 import { warnOnce } from '../plans/warnings.ts';
@@ -12,6 +13,7 @@ import { openPlanCluster } from './cluster.ts';
 
 export interface CertsCheckOptions extends CommonOptions {
   readonly plan?: string | undefined;
+  readonly environment?: string | undefined;
   readonly within: string;
 }
 
@@ -22,13 +24,15 @@ export async function check(
 ): Promise<ExitStatus> {
   const line = readClusterFlags(args);
   const within = parseDuration(options.within, { days: true });
+  if (options.plan === undefined && options.environment !== undefined)
+    throw usage("--environment chooses one of a plan's", 'Add --plan, or leave it out.');
   const source =
     options.plan === undefined
       ? undefined
       : { ...(await loadPlan({ ...options, plan: options.plan }, line, terminal)), planFile: options.plan };
   if (source) expectCertificates(source.plan.authorities, "leave --plan out to check the cluster's");
   await using cluster = await (source
-    ? openPlanCluster({ ...options, plan: source.planFile }, line, source.plan, terminal)
+    ? openPlanCluster(source.target, line, source.plan, terminal)
     : openHelmCluster(options, line));
   const duplicates = duplicateReleases(source?.plan.components ?? [], cluster.namespace);
   if (source && duplicates.length > 0) throw source.reject(duplicates);

@@ -2,12 +2,12 @@ import { nodeKubeconfig } from '@belay/certificates';
 import { ignoreCode, type HelmCluster, type HelmCommandLine } from '@belay/helm-recovery';
 import type { Plan } from '@belay/upgrade-plan';
 import { openHelmCluster } from '../helm/cluster.ts';
-import type { CommonOptions } from '../options.ts';
+import type { PlanFileOptions } from '../plans/load.ts';
 import type { Terminal } from '../terminal.ts';
 
 /** Unless a flag chooses the cluster, a plan of control-plane nodes is about their cluster, and never about another. */
 export async function openPlanCluster(
-  options: CommonOptions & { readonly plan: string },
+  options: PlanFileOptions,
   line: HelmCommandLine,
   plan: Plan,
   terminal: Terminal,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { defineWithHelmFlags, staleAfter } from '../helm/commands.ts';
+import { defineWithHelmFlags, environment, staleAfter } from '../helm/commands.ts';
 import { collect, withCommonOptions } from '../options.ts';
 import type { CertsCheckOptions } from './check.ts';
 import type { CertsInitOptions } from './init.ts';
@@ -16,6 +16,7 @@ export function defineCertsCommands(program: Command): void {
       .command('init')
       .description("write a plan's certificate sections, from its releases' values or from kubeadm's folders")
       .requiredOption('--plan <file>', 'the plan to write them in')
+      .option(...environment)
       .option('--kubeadm <folder>', "a control-plane node's /etc/kubernetes; may be repeated", collect)
       .option(
         '--authorities <folder>',
@@ -37,6 +38,7 @@ export function defineCertsCommands(program: Command): void {
       .command('check')
       .description("list a plan's certificates, or the cluster's, by expiry; exit 1 if one needs attention")
       .option('--plan <file>', 'check the certificates of this plan')
+      .option(...environment)
       .option('--within <duration>', 'flag what expires this soon', '30d'),
     ['belay certs check --within 60d', 'belay certs check --plan control-plane.yaml'],
     async () => (await import('./check.ts')).check,
@@ -47,6 +49,7 @@ export function defineCertsCommands(program: Command): void {
       .command('rotate')
       .description("renew a plan's certificates, restart what uses them, and check what is served")
       .requiredOption('--plan <file>', 'the plan that lists them')
+      .option(...environment)
       .option('--only <name>', 'only this certificate or kubeconfig; may be repeated', collect)
       .option('--renew-ca <name>', 'reissue this authority with the same key, and renew its leaves')
       .option('--ca <name>', 'replace this authority: trust both, then switch the leaves')
@@ -76,6 +79,7 @@ export function defineCertsCommands(program: Command): void {
       .command('write-values')
       .description("write what earlier rotations have put in a plan's releases to its values files")
       .requiredOption('--plan <file>', 'the plan that lists them')
+      .option(...environment)
       .option('--dry-run', 'say what would be written, and change nothing'),
     ['belay certs write-values --plan control-plane.yaml'],
     async () => (await import('./write-values.ts')).writeValuesBack,

@@ -4,14 +4,12 @@ import { duplicateReleases } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
 import { usage } from '../helm/policy.ts';
-import type { CommonOptions } from '../options.ts';
-import { loadPlan } from '../plans/load.ts';
+import { loadPlan, type PlanFileOptions } from '../plans/load.ts';
 import { warnOnce } from '../plans/warnings.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 
-export interface CertsInitOptions extends CommonOptions {
-  readonly plan: string;
+export interface CertsInitOptions extends PlanFileOptions {
   readonly kubeadm?: readonly string[] | undefined;
   readonly authorities?: readonly string[] | undefined;
   readonly newAuthority?: string | undefined;
@@ -35,14 +33,14 @@ export async function init(
       `'${newAuthority}' cannot name an authority's files`,
       'Use up to 55 letters, digits, dots and dashes.',
     );
-  const loaded = existsSync(planFile) ? await loadPlan(planFile, terminal) : undefined;
+  const loaded = existsSync(planFile) ? await loadPlan(options, line, terminal) : undefined;
   if (!loaded && !kubeadm)
     throw usage(
       `there is no plan ${planFile} whose releases to search`,
       'Write one with belay plan init, or add --kubeadm FOLDER.',
     );
 
-  await using cluster = kubeadm ? undefined : await openHelmCluster(options, line);
+  await using cluster = kubeadm ? undefined : await openHelmCluster(loaded?.target ?? options, line);
   const duplicates = duplicateReleases(loaded?.plan.components ?? [], cluster?.namespace);
   if (loaded && duplicates.length > 0) throw loaded.reject(duplicates);
   const result = await initCertificates(cluster ? { cluster } : { kubeadm: kubeadm ?? [] }, loaded?.plan, {

@@ -4,15 +4,13 @@ import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { readClusterFlags } from '../helm/cluster.ts';
 import { readPolicy, usage, type PolicyOptions } from '../helm/policy.ts';
 import { listenForInterrupts } from '../interrupts.ts';
-import type { CommonOptions } from '../options.ts';
-import { loadPlan } from '../plans/load.ts';
+import { loadPlan, type PlanFileOptions } from '../plans/load.ts';
 import { warnOnce } from '../plans/warnings.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 import { openPlanCluster } from './cluster.ts';
 
-export interface RotateOptions extends CommonOptions, PolicyOptions {
-  readonly plan: string;
+export interface RotateOptions extends PlanFileOptions, PolicyOptions {
   readonly only?: readonly string[] | undefined;
   readonly renewCa?: string | undefined;
   readonly ca?: string | undefined;
@@ -32,8 +30,8 @@ export async function rotate(
 ): Promise<ExitStatus> {
   const line = readClusterFlags(args);
   const [request, policy] = [requestOf(options), readPolicy(options)];
-  const { plan, reject } = await loadPlan(options.plan, terminal);
-  await using cluster = await openPlanCluster(options, line, plan, terminal);
+  const { plan, target, reject } = await loadPlan(options, line, terminal);
+  await using cluster = await openPlanCluster(target, line, plan, terminal);
   await using rotation = await prepareRotation(cluster, plan, {
     ...policy,
     request,
@@ -77,7 +75,7 @@ export async function rotate(
     ...(rows.length > 0 ? table([['CERTIFICATE', 'EXPIRES', 'SHA-256'], ...rows]) : []),
     ...result.written.map((file) => `Wrote ${describeWritten(file)}.`),
     result.next
-      ? `The old ${options.serviceAccountKey ? 'key' : 'authority'} is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}${options.writeValues ? ' --write-values' : ''}`
+      ? `The old ${options.serviceAccountKey ? 'key' : 'authority'} is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}${options.environment ? ` -e ${options.environment}` : ''}${options.writeValues ? ' --write-values' : ''}`
       : 'Done.',
   ]);
 }

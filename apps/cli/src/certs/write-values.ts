@@ -1,13 +1,11 @@
 import { describeWritten, expectCertificates, writeValues } from '@belay/certificates';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
-import type { CommonOptions } from '../options.ts';
-import { loadPlan } from '../plans/load.ts';
+import { loadPlan, type PlanFileOptions } from '../plans/load.ts';
 import { warnOnce } from '../plans/warnings.ts';
 import type { Terminal } from '../terminal.ts';
 
-export interface WriteValuesOptions extends CommonOptions {
-  readonly plan: string;
+export interface WriteValuesOptions extends PlanFileOptions {
   readonly dryRun?: boolean | undefined;
 }
 
@@ -18,9 +16,9 @@ export async function writeValuesBack(
   terminal: Terminal,
 ): Promise<ExitStatus> {
   const line = readClusterFlags(args);
-  const { plan, reject } = await loadPlan(options.plan, terminal);
+  const { plan, target, reject } = await loadPlan(options, line, terminal);
   if (!plan.serviceAccountKey) expectCertificates(plan.authorities);
-  await using cluster = await openHelmCluster(options, line);
+  await using cluster = await openHelmCluster(target, line);
   const { dryRun = false } = options;
   const written = await writeValues(cluster, plan, {
     dryRun,

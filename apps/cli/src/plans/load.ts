@@ -21,7 +21,7 @@ export interface LoadedPlan {
   /** As the chosen environment has it. */
   readonly plan: Plan;
   /** The command's options, with that environment's context and namespace. */
-  readonly target: CommonOptions;
+  readonly target: PlanFileOptions;
   /** Shows problems that were found later, at their lines in the file, and gives the error to throw. */
   readonly reject: (problems: readonly Problem[]) => InvalidFiles;
 }
@@ -57,9 +57,9 @@ export async function loadPlan(
 
 function targetOf(
   environment: Environment,
-  options: CommonOptions,
+  options: PlanFileOptions,
   { cluster }: HelmCommandLine,
-): CommonOptions {
+): PlanFileOptions {
   const agreed = (field: 'context' | 'namespace'): string | undefined => {
     const [wanted, given] = [environment[field], options[field] ?? cluster[field]];
     if (wanted === undefined || given === undefined || given === wanted) return wanted ?? options[field];

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { integerFlags } from './integer-flags.ts';
 import { deletedObjects, hasOtherChange, objectsWithOtherChanges } from './other-changes.ts';
 import { indexObjects, withoutVolatileMetadata } from './rendered-objects.ts';
 
@@ -52,12 +51,4 @@ test("a hook Job's name and the revision's number do not count, but its image do
       [],
     );
   expect([changed('v1'), changed('v2')]).toEqual([[], ['Job n/hook-1']]);
-});
-
-test('only numbers that were deployed as integers go on the command line', () => {
-  const values = { 'a.b': [{ id: 20_240_101 }], port: 8080, float: 3_000_000, pin: 12_345_678 };
-  const secret = (text: string) => [{ kind: 'Secret', data: { text: btoa(text) } }];
-  expect(
-    integerFlags(values, secret('20240101 8080 3e+06'), secret('2.0240101e+07 %!d(float64=8080) 3e+06')),
-  ).toEqual(['--set=a\\.b[0].id=20240101', '--set=port=8080']);
 });

@@ -1,5 +1,6 @@
 import { sameJson, type JsonObject } from '@belay/core';
 import {
+  integersPrintedAsFloats,
   readHelmArgs,
   renderUpgrade,
   valueIn,
@@ -9,7 +10,6 @@ import {
 import type { PlanComponent, ReadyComponent } from '@belay/plan-components';
 import { chartValuesOf } from '../inventory/locations.ts';
 import type { PlanScope } from '../inventory/snapshot.ts';
-import { integerFlags } from './integer-flags.ts';
 import { indexObjects, type ObjectIndex } from './rendered-objects.ts';
 
 export interface RenderContext extends PlanScope {
@@ -33,11 +33,18 @@ export class ReleaseRenderer {
     const { values } = deployed;
     const renderer = new ReleaseRenderer(context, prepared);
     const rendered = await renderer.render(values);
-    const integers = integerFlags(values, [...renderer.index(deployed).values()], [...rendered.values()]);
+    const integers = integersPrintedAsFloats(
+      values,
+      [...renderer.index(deployed).values()],
+      [...rendered.values()],
+    );
     if (integers.length === 0) return renderer;
     const flags = readHelmArgs(prepared.component.helmArgs ?? []);
     const others = flags.all.filter((flag) => !flags.for('values', 'reuse').includes(flag));
-    const helmArgs = [...others.map(({ name, value }) => `--${name}=${value}`), ...integers];
+    const helmArgs = [
+      ...others.map(({ name, value }) => `--${name}=${value}`),
+      ...integers.map(({ flag }) => flag),
+    ];
     const layers = [{ kind: 'inline', path: ['components', prepared.component.index], values }] as const;
     const [exact] = await context.prepare([{ ...prepared.component, layers, helmArgs }]);
     return new ReleaseRenderer(context, prepared, exact?.asWritten);
