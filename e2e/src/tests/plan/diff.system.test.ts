@@ -86,8 +86,10 @@ test.for(helmMajors)('Helm %i then does what the diff showed, and the diff wrote
 
   const writes: string[] = [];
   const proxy = await proxyForTest(kubeconfig, {
-    beforeRequest: ({ method, url = '' }) =>
-      void (method === 'GET' || url.includes('dryRun=All') || writes.push(url)),
+    beforeRequest: ({ method, url = '' }) => {
+      if (method !== 'GET' && !url.includes('dryRun=All')) writes.push(url);
+      return undefined;
+    },
   });
   const live = async () => ({
     ...(await api('apps/v1:deployments/web')),

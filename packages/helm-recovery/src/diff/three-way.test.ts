@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { objectAt, parseYaml, sameJson } from '@belay/core';
+import { objectAt, parseYaml } from '@belay/core';
 import { expect, test } from 'vitest';
 import { mergeThreeWay, withoutDrift } from './three-way.ts';
 
@@ -80,7 +80,9 @@ test('an object that nobody has touched becomes exactly the new one', () => {
   const leaf = fc.oneof(fc.integer({ min: 1, max: 3 }), fc.array(key, { maxLength: 2 }));
   const object = fc.dictionary(key, fc.oneof(leaf, fc.dictionary(key, leaf)));
   fc.assert(
-    fc.property(object, object, (old, next) => sameJson(mergeThreeWay(old, old, next, []), next)),
+    fc.property(object, object, (old, next) => {
+      expect(mergeThreeWay(old, old, next, [])).toEqual(next);
+    }),
     { seed: 1 },
   );
 });

@@ -45,9 +45,12 @@ function mergeField(
   if (next === undefined || next === null) return old === undefined || old === null ? live : undefined;
   if (sameJson(old, next) && resembles(live, next)) return live;
   if (isJsonObject(live) && isJsonObject(next)) return mergeThreeWay(live, objectAt(old), next, fields);
-  const itemKeys = [...new Set(fields.flatMap(Object.keys))].filter((key) => /^[kv]:/.test(key));
-  const isKeyedList = Array.isArray(live) && Array.isArray(next) && itemKeys.length > 0;
-  return isKeyedList ? mergeList(live, listAt(old), next, fields, itemKeys) : next;
+  const isKeyedList = Array.isArray(live) && Array.isArray(next) && itemKeysIn(fields).length > 0;
+  return isKeyedList ? mergeList(live, listAt(old), next, fields) : next;
+}
+
+function itemKeysIn(fields: FieldSets): string[] {
+  return [...new Set(fields.flatMap(Object.keys))].filter((key) => /^[kv]:/.test(key));
 }
 
 function mergeList(
@@ -55,9 +58,8 @@ function mergeList(
   old: readonly Json[],
   next: readonly Json[],
   fields: FieldSets,
-  itemKeys: readonly string[],
 ): Json[] {
-  const handles = itemKeys.map((key) => ({ key, handle: parseJson(key.slice(2)) }));
+  const handles = itemKeysIn(fields).map((key) => ({ key, handle: parseJson(key.slice(2)) }));
   const keyOf = (item: Json): string | undefined =>
     handles.find(({ handle }) => hasHandle(item, handle))?.key;
   const byKey = (list: readonly Json[]): Map<string | undefined, Json> =>

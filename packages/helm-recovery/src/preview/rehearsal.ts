@@ -88,7 +88,8 @@ export async function rehearse(
   const same = options.skipIfCurrent ? await unchangedRevision(upgrade, history, calls, fresh) : undefined;
   const drift = same && (await findDrift(scope, same));
   const action = drift?.length === 0 ? 'skip' : base ? 'upgrade' : 'install';
-  const rendered = action === 'skip' ? same : await accept(upgrade, history, scope, options, await fresh());
+  const rendered =
+    action === 'skip' ? same : await accept({ upgrade, history, scope }, options, await fresh());
   const known = { upgrade, history, scope, action, base, rendered, drift } as const;
   if (rendered === undefined) return { ...known, crds: [], leftovers: [] };
 
@@ -138,9 +139,7 @@ export async function secretHintsOf({
 
 /** What Helm's dry run rendered. Undefined for a chart that renders only once an earlier component has run. */
 async function accept(
-  upgrade: PreparedUpgrade,
-  history: History,
-  scope: RequestScope,
+  { upgrade, history, scope }: Pick<Rehearsal, 'upgrade' | 'history' | 'scope'>,
   options: RehearsalOptions,
   result: ReleaseRecord | HelmExit,
 ): Promise<ReleaseRecord | undefined> {

@@ -60,7 +60,9 @@ export async function unchangedRevision(
   if (!isLabelled && !isSameIn(valuesAndVersion)) return undefined;
   if (isSameIn(({ manifest, hooks }) => [manifest, hooks.map((hook) => hook.manifest)])) return newest;
   if (!isLabelled && !isSameIn((record) => record.chartTexts('templates').toSorted())) return undefined;
-  return (await lookupsUnchanged(upgrade, history, newest, calls, fresh)) ? newest : undefined;
+  return (await lookupsUnchanged(upgrade, history, { deployed: newest, asUpgrade: fresh }, calls))
+    ? newest
+    : undefined;
 }
 
 function valuesAndVersion({ values, fields }: ReleaseRecord): Json {
@@ -75,9 +77,8 @@ const fluxLabel = /^helm\.toolkit\.fluxcd\.io\/name(space)?$/;
 async function lookupsUnchanged(
   upgrade: PreparedUpgrade,
   history: History,
-  deployed: Revision,
+  { deployed, asUpgrade }: { readonly deployed: Revision; readonly asUpgrade: ReleaseRecord | HelmExit },
   calls: CallOptions,
-  asUpgrade: ReleaseRecord | HelmExit,
 ): Promise<boolean> {
   const operation = isInstall(deployed) ? await installOf(upgrade, deployed.values) : undefined;
   const numbered = !operation && (await upgrade.mentions(/\.Revision\b/));

@@ -11,10 +11,11 @@ import type { RunState } from '../run-state.ts';
 import { enterTemplate } from '../scope/inputs.ts';
 import { errorOutcome, type ActiveTemplate, type Call, type CallResult } from './call.ts';
 import { runDag } from './dag.ts';
-import { deadlineOf, runStep, runSuspend } from './leaves.ts';
+import { deadlineOf, runStep } from './leaves.ts';
 import { recall, remember } from './memoize.ts';
 import { measureNode } from './metrics.ts';
 import { runSteps } from './steps.ts';
+import { runSuspend } from './suspend.ts';
 
 /** How deeply templates may call templates. */
 const maxDepth = 100;

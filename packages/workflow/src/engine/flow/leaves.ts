@@ -1,9 +1,9 @@
-// Templates that call no others: steps, which the runtime carries out, and `suspend`.
+// The templates that the runtime carries out as steps.
 import { parseDuration } from '@belay/core';
 import { StepRepository } from '../../artifacts/repository.ts';
 import type { Upload } from '../../artifacts/uploads.ts';
 import { claimVolumes, containerNamesOf, hasContainer, podRequestOf, isDaemon } from '../../spec/pod.ts';
-import { readCount, readSeconds } from '../../spec/settings.ts';
+import { readCount } from '../../spec/settings.ts';
 import { actionRecorded, isActionRecorded, progressOf, stoppingOn } from '../../status/messages.ts';
 import { kindOf, type Step } from '../../templates/kinds.ts';
 import type { Deadline } from '../coroutines/cancel-scope.ts';
@@ -13,7 +13,7 @@ import type { Cancellation } from '../protocol/effects.ts';
 import type { StepEvent } from '../protocol/events.ts';
 import type { StepResult } from '../protocol/step-contract.ts';
 import type { RunState } from '../run-state.ts';
-import { outputParameters, withDefaults } from '../scope/outputs.ts';
+import { outputParameters } from '../scope/outputs.ts';
 import type { ActiveTemplate } from './call.ts';
 import { ContainerNodes } from './container-nodes.ts';
 
@@ -166,19 +166,4 @@ function outcomeOf(
     outputs,
     host,
   };
-}
-
-/** Without a duration, the node ends only when another writer finishes it, as `argo resume` does. */
-export function* runSuspend(
-  run: RunState,
-  { node, template, scope, cancelScope }: ActiveTemplate,
-  duration: string | undefined,
-): Routine<NodeOutcome> {
-  const pause = duration ? readSeconds(scope.fill(duration)) : Infinity;
-  const parameters = outputParameters(template, scope);
-  run.nodes.declareOutputs(node, parameters && { parameters });
-  yield* cancelScope.sleepUntil(run.nodes.timeOf(node, 'startedAt') + pause);
-  return cancelScope.cancellation
-    ? { phase: 'Failed', message: cancelScope.cancellation.message }
-    : { phase: 'Succeeded', outputs: withDefaults(node.outputs) };
 }
