@@ -1,9 +1,10 @@
-import { hasStatus, KubeClient, loadAccess } from '@belay/kube';
+import { hasStatus, KubeClient, loadAccess, type Access } from '@belay/kube';
 import type { CommonOptions } from './options.ts';
 import type { Terminal } from './terminal.ts';
 
 export interface Cluster extends AsyncDisposable {
   readonly client: KubeClient;
+  readonly access: Access;
   readonly server: string;
   /** With `context`, this points another program at the same cluster and identity. */
   readonly kubeconfig: string | undefined;
@@ -12,16 +13,26 @@ export interface Cluster extends AsyncDisposable {
 
 /** The user's cluster. Nothing is sent until a command needs it. */
 export async function connect({ kubeconfig, context }: CommonOptions, terminal: Terminal): Promise<Cluster> {
+  return clusterAt(await loadAccess({ kubeconfig, context }), kubeconfig, (warning) =>
+    terminal.warning(warning),
+  );
+}
+
+export function clusterAt(
+  access: Access,
+  kubeconfig: string | undefined,
+  onWarning: (warning: string) => void,
+): Cluster {
   let lastWarning: string | undefined;
-  const access = await loadAccess({ kubeconfig, context });
   const client = new KubeClient(access, {
     onRetry: ({ object, reason }) => {
       if (reason !== lastWarning)
-        terminal.warning(`${object ?? 'discovery'}: ${(lastWarning = reason)}; trying again`);
+        onWarning(`${object ?? 'discovery'}: ${(lastWarning = reason)}; trying again`);
     },
   });
   return {
     client,
+    access,
     server: access.endpoint.server,
     kubeconfig,
     context: access.context,

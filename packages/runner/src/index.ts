@@ -8,5 +8,6 @@ export { deleteOwned } from './requests/owned-resources.ts';
 export { findRepository } from './requests/repositories.ts';
 export { templatesIn } from './requests/templates.ts';
 export { createRuntime } from './runtime.ts';
+export type { StepCluster } from './steps/executor.ts';
 export { executeStep } from './steps/executors.ts';
 export { podValidators, validators } from './steps/validators.ts';

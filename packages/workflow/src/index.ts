@@ -67,14 +67,16 @@ export { importLateTemplate } from './read/late-template.ts';
 export { lintDocument, templateKinds } from './read/lint.ts';
 export { readWorkflow, type ReadOptions, type ReadResult } from './read/read-workflow.ts';
 export type { Sample, Samples } from './metrics/samples.ts';
+export { clusterAnnotation, clusterNamedBy } from './spec/cluster.ts';
 export type { KeyRef } from './spec/fields.ts';
 export type { Lock } from './spec/locks.ts';
 export { specOver } from './spec/merge.ts';
 export { ownerMetadata } from './spec/owner.ts';
 export { hasContainer, podFieldsIn, readPodSpecPatch, type PodRequest } from './spec/pod.ts';
 export type { Artifact, Template, Workflow } from './spec/schema.ts';
-export { templatesOf } from './spec/template-library.ts';
+export { templatesInUse, templatesOf } from './spec/template-library.ts';
 export { givenFields } from './spec/unsupported-fields.ts';
+export { clusterOf, inCluster } from './status/cluster.ts';
 export { compressNodes, decompressNodes, readStoredStatus } from './status/compression.ts';
 export { heldLocksIn } from './status/locks.ts';
 export { failedByChild, isActionRecorded } from './status/messages.ts';
@@ -94,6 +96,7 @@ export { resultAnnotation, unpackRatioAnnotation } from './spec/settings.ts';
 export type { ContainerStep, StepContainer } from './templates/container/kind.ts';
 export {
   builtInStepSchema,
+  clusterOfStep,
   isBuiltInStep,
   type BuiltInStep,
   type Step,

@@ -1,3 +1,4 @@
+import { clusterOf } from '@belay/workflow';
 import type { Terminal } from '../terminal.ts';
 import { isLeaf, type Step, type StepTree, type View, type ViewLook } from './step-tree.ts';
 
@@ -25,5 +26,8 @@ function statusLineOf(step: Step, { formatDuration }: ViewLook): string | undefi
   if (!isLeaf(step)) return undefined;
   const ran = node.phase !== 'Omitted' && node.phase !== 'Skipped';
   const outcome = ran ? `${node.phase} after ${formatDuration(finishedAt - startedAt)}` : node.phase;
-  return node.message ? `${outcome}: ${node.message}` : outcome;
+  // A step's message names its cluster already.
+  if (node.message) return `${outcome}: ${node.message}`;
+  const cluster = clusterOf(node);
+  return cluster === undefined ? outcome : `${outcome} in cluster ${cluster}`;
 }

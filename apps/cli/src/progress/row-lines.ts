@@ -1,4 +1,4 @@
-import type { NodePhase, NodeStatus } from '@belay/workflow';
+import { clusterOf, type NodePhase, type NodeStatus } from '@belay/workflow';
 import type { Style } from '../terminal.ts';
 import type { Row } from './outline.ts';
 import { isLeaf } from './step-tree.ts';
@@ -29,7 +29,10 @@ export function linesOf({ guide, item }: Row, look: RowLook): string[] {
   const { node, label, startedAt, finishedAt } = item;
   const [symbol, style] = symbols[node.phase] ?? [unfinished, 'cyan'];
   const took = style === 'dim' ? '' : formatDuration((finishedAt ?? now) - startedAt);
-  const facts = [took, ...(detail?.(node) ?? [])].flatMap((fact) => (fact ? `  ${fact}` : []));
+  const cluster = clusterOf(node);
+  const facts = [took, cluster && `in cluster ${cluster}`, ...(detail?.(node) ?? [])].flatMap((fact) =>
+    fact ? `  ${fact}` : [],
+  );
   const heading = `${lead}${paint(symbol, style)} ${paint(label)}${paint(facts.join(''), 'dim')}`;
   const message = node.message ?? (node.type === 'Suspend' && finishedAt === undefined ? 'suspended' : '');
   // The message of a template that has failed only repeats that of its step.

@@ -15,6 +15,7 @@ import { summaryOf } from '../progress/summary.ts';
 import { openView } from '../progress/view.ts';
 import type { Terminal } from '../terminal.ts';
 import type { ArtifactStorage } from './artifacts.ts';
+import { Contexts } from './contexts.ts';
 import { reviewingLateTemplates } from './late-templates.ts';
 import type { LoadedWorkflow } from './load.ts';
 import type { LocalObjects } from './local-objects.ts';
@@ -40,6 +41,8 @@ export async function execute(
   const { workflow, cluster, find, sandbox, stored, save } = execution;
   const { name = '', namespace } = workflow.metadata;
   const { client } = cluster;
+  await using contexts = new Contexts(cluster, terminal);
+  await contexts.expectNamedIn(workflow);
   await using helm = helmForSteps(cluster);
   if (templatesOf(workflow).some(({ plugin }) => plugin?.helm)) await helm.open();
   const startedAt = Date.now();
@@ -63,6 +66,7 @@ export async function execute(
     ...configMaps,
     placement: asUser({
       helm: helm.open,
+      openCluster: (context) => contexts.open(context),
       localStore: execution.artifacts.localStore,
       serveArtifacts: execution.artifacts.serveArtifacts,
       keepsPods: save !== undefined,

@@ -19,6 +19,8 @@ export interface KubeconfigOptions {
   readonly context?: string | undefined;
   readonly env?: Environment | undefined;
   readonly overrides?: Overrides | undefined;
+  /** For a context of another cluster, where the namespace of this process's pod means nothing. */
+  readonly ignoresPod?: boolean | undefined;
   /** Where a pod finds its token. */
   readonly serviceAccountFolder?: string | undefined;
 }
@@ -40,7 +42,7 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
   for (const path of paths) files.push(await readKubeconfigFile(path));
 
   const context = options.context || files.find((file) => file['current-context'])?.['current-context'];
-  const pod = await inCluster(env, options.serviceAccountFolder);
+  const pod = options.ignoresPod ? undefined : await inCluster(env, options.serviceAccountFolder);
   const { overrides = {} } = options;
   const bare = overrides.server ? { cluster: {}, user: {}, namespace: undefined } : undefined;
   const selection: Selection | undefined = context ? select(files, context) : (bare ?? pod);

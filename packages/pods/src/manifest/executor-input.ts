@@ -10,7 +10,8 @@ const restartRule = z.object({ codes: z.array(z.number()), isExcept: z.boolean()
 const schemas = {
   /** Runs a built-in step. */
   execute: z.object({
-    format: z.literal(3),
+    /** A step in another cluster has 4, so that an executor which would run it in its own refuses it. */
+    format: z.literal([3, 4]),
     node: z.string(),
     idempotencyKey: z.string(),
     /** Whether an earlier pod finished the step's action, so that only its wait is left. */

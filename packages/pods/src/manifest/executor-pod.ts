@@ -1,5 +1,5 @@
 import { asPod, BelayError, overlay, type JsonObject } from '@belay/core';
-import { ownerMetadata, type Artifact, type BuiltInStep, type Start } from '@belay/workflow';
+import { clusterOfStep, ownerMetadata, type Artifact, type BuiltInStep, type Start } from '@belay/workflow';
 import type { PodOwner } from '../environment.ts';
 import { newReportKey, reportKeyVariable } from '../results/report.ts';
 import { basePod, containerOf, dropArgoContainers } from './base-pod.ts';
@@ -26,7 +26,7 @@ export function executorPod(owner: PodOwner, start: Start, step: BuiltInStep, ac
   const [workflow, metadata] = [{ name, namespace, uid }, ownerMetadata(owner.workflow, owner.stored)];
   const log = request.uploads.find(({ logOf }) => logOf)?.artifact;
   const { args, env } = taskFields('execute', {
-    format: 3,
+    format: clusterOfStep(step) === undefined ? 3 : 4,
     node,
     idempotencyKey,
     acted,

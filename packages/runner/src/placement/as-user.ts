@@ -5,7 +5,9 @@ import { runInProcess } from './in-process.ts';
 import { identityOf, type StepPlacement } from './placement.ts';
 
 export interface AsUserOptions
-  extends Pick<StepEnvironment, 'helm' | 'localStore'>, Pick<PodEnvironment, 'serveArtifacts'> {
+  extends
+    Pick<StepEnvironment, 'helm' | 'openCluster' | 'localStore'>,
+    Pick<PodEnvironment, 'serveArtifacts'> {
   /** Whether a pod stays until its step's result is stored, for a run that may be continued after a crash. */
   readonly keepsPods: boolean;
   /** Aborts at Ctrl-C. From then on, a pod that is being stopped is not waited for long. */
@@ -16,6 +18,7 @@ export interface AsUserOptions
 /** For `belay run`: containers run as pods, and every other step runs in this process with the client's own rights. */
 export function asUser({
   helm,
+  openCluster,
   localStore,
   serveArtifacts,
   keepsPods,
@@ -28,7 +31,14 @@ export function asUser({
     runnerFor: (podEnv, onSecret) => async (start, context) => {
       const { step, node } = start;
       if (step.kind !== 'container') {
-        const environment = { ...podEnv, workflow: identityOf(podEnv), helm, localStore, onSecret };
+        const environment = {
+          ...podEnv,
+          workflow: identityOf(podEnv),
+          helm,
+          openCluster,
+          localStore,
+          onSecret,
+        };
         return runInProcess({ ...start, step }, context, environment);
       }
       const { runWithLog } = await import('@belay/pods');

@@ -4,9 +4,18 @@ import type { KubeClient } from '@belay/kube';
 import type { StepOptions } from '@belay/resource-step';
 import type { StepContext, StepResult } from '@belay/workflow';
 
+/** A cluster that a step acts in, and one identity there. */
+export interface StepCluster {
+  readonly client: KubeClient;
+  readonly helm: () => Promise<HelmCluster>;
+}
+
 /** What the built-in steps of one workflow run with. */
 export interface StepEnvironment {
+  /** For the workflow's own cluster, where its Secrets and ConfigMaps are. */
   readonly client: KubeClient;
+  /** Opens the cluster that a `belay/cluster` names, or rejects. The caller closes what it opens. */
+  readonly openCluster?: ((name: string) => Promise<StepCluster>) | undefined;
   /** The client's cluster and identity, for Helm. Only a Helm step asks for it. */
   readonly helm?: (() => Promise<HelmCluster>) | undefined;
   /** `stored` says whether the Workflow is an object in the cluster, and so can own others. */

@@ -1,4 +1,6 @@
 import {
+  clusterOfStep,
+  inCluster,
   resultOfError,
   type BuiltInStep,
   type StepContext,
@@ -38,7 +40,7 @@ function executorOf<K extends Kind>(kind: K): StepExecutor<StepOf<K>> {
 }
 
 export function reachesOtherHosts(step: BuiltInStep): boolean {
-  return executorOf(step.kind).reachesOtherHosts(step);
+  return clusterOfStep(step) !== undefined || executorOf(step.kind).reachesOtherHosts(step);
 }
 
 export function isRepeatable(step: BuiltInStep): boolean {
@@ -56,7 +58,8 @@ export function executeStep(
   { signal, onProgress, onRunning }: Pick<StepContext, 'signal' | 'onProgress' | 'onRunning'>,
   environment: StepEnvironment,
 ): Promise<StepResult> {
-  const onWarning = (warning: string): void => environment.onWarning(node, warning);
+  const onWarning = (warning: string): void =>
+    environment.onWarning(node, inCluster(clusterOfStep(step), warning));
   const context = { ...environment, idempotencyKey, acted, signal, onProgress, onRunning, onWarning };
   return executorOf(step.kind).run(step, context).catch(resultOfError);
 }

@@ -9,7 +9,7 @@ const inherited = ['nodeSelector', 'affinity', 'tolerations'];
 
 /** The pod settings that a workflow and a template have in common. */
 export function checkPodFields(field: Field, owner: Template | WorkflowSpec): void {
-  const keys = [...podFieldsIn(owner), 'serviceAccountName'];
+  const keys = [...podFieldsIn(owner), 'metadata', 'serviceAccountName'];
   for (const [key, value] of Object.entries(owner)) if (keys.includes(key)) field.at(key).checkTags(value);
   const { podSpecPatch: patch } = owner;
   if (patch && !hasTags(patch)) field.at('podSpecPatch').attempt(() => readPodSpecPatch(patch));

@@ -12,6 +12,7 @@ import {
 import { kindOf, type Step, type StepOf } from '../templates/kinds.ts';
 import { bodiesOf, bodyFields } from '../templates/schemas.ts';
 import { checkLocation } from './artifacts.ts';
+import { checkTemplateCluster } from './cluster.ts';
 import type { CheckContext, StepValidators } from './context.ts';
 import { checkDag } from './dag.ts';
 import type { Field } from './field.ts';
@@ -34,6 +35,7 @@ export async function checkTemplate(outer: CheckContext, field: Field, template:
     const inside = at.knowing(extend(at.known, templateVariables(next)));
     checkInputs(inside.at('inputs'), next.inputs, context.omittedInputs.get(next));
     checkSettings(inside, next);
+    checkTemplateCluster(context, inside, next);
     checkMemoize(context, inside.at('memoize'), next);
     checkBody(context, inside, next);
     const draft = kindOf(next)?.draftOf?.(next);

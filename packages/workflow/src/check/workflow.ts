@@ -3,6 +3,7 @@ import type { Workflow, WorkflowSpec } from '../spec/schema.ts';
 import { describeTemplateScope, TemplateLibrary, templatesInUse } from '../spec/template-library.ts';
 import { unsupportedFields } from '../spec/unsupported-fields.ts';
 import { checkCall, checkHooks } from './calls.ts';
+import { checkWorkflowCluster } from './cluster.ts';
 import type { CheckContext, CheckOptions } from './context.ts';
 import { checkArguments, checkParameterCycles, hasValue } from './data.ts';
 import { Field } from './field.ts';
@@ -26,6 +27,7 @@ export async function checkWorkflow(workflow: Workflow, options: WorkflowCheck):
   const root = new Field([], [], globalVariables(workflow, options, lookupFailures.size === 0));
   const field = root.at('spec');
   checkWorkflowName(root.at('metadata'), workflow.metadata);
+  checkWorkflowCluster(root, workflow);
   checkSettings(field, spec, options);
   if (spec.entrypoint || !isTemplate) {
     const site = { key: 'entrypoint', reference: { template: spec.entrypoint } };

@@ -50,7 +50,14 @@ export function hasContainer({ container, script, containerSet }: Template): boo
 /** The fields that are set and that mean something only to a pod. */
 export function podFieldsIn(owner: WorkflowSpec | Template): string[] {
   const known = 'name' in owner ? templatePodFields : workflowPodFields;
-  return givenFields(owner).filter((field) => Object.hasOwn(known, field));
+  const given = givenFields(owner).filter((field) => Object.hasOwn(known, field));
+  return 'name' in owner && !describesPod(owner) ? given.filter((field) => field !== 'metadata') : given;
+}
+
+/** A template's `metadata` may hold nothing but Belay's own annotations, which need no pod. */
+function describesPod({ metadata }: Template): boolean {
+  const keys = Object.keys(metadata?.annotations ?? {});
+  return Object.keys(metadata?.labels ?? {}).length > 0 || keys.some((key) => !key.startsWith('belay/'));
 }
 
 interface PodInputs {

@@ -44,6 +44,18 @@ export function isBuiltInStep(template: Template): boolean {
   return kindOf(template)?.stepSchema !== undefined;
 }
 
+/** The other cluster that a step acts in, if it does. */
+export function clusterOfStep(step: Step): string | undefined {
+  return 'cluster' in step ? step.cluster : undefined;
+}
+
+/** Only resource and Helm steps are ever given a cluster. */
+export function withCluster(step: Step, cluster: string | undefined): Step {
+  if (cluster === undefined) return step;
+  if (step.kind === 'undo') return { ...step, cluster, resource: { ...step.resource, cluster } };
+  return step.kind === 'resource' || step.kind === 'helm' ? { ...step, cluster } : step;
+}
+
 /** The output parameters that a template declares, and those that its kind adds. */
 export function outputsOf(template: Template): Output[] {
   const declared = template.outputs?.parameters ?? [];

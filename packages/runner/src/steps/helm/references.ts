@@ -14,7 +14,7 @@ import type { CallOptions, KubeClient } from '@belay/kube';
 import { canonicalRegistry, loginOf } from '@belay/pods/registry-logins';
 import type { ValuesSource } from './settings.ts';
 
-/** Where a step's Secrets and ConfigMaps are: always the Workflow's namespace. */
+/** Where a step's Secrets and ConfigMaps are: always the Workflow's namespace, in its own cluster. */
 export interface ObjectSource {
   readonly client: KubeClient;
   readonly namespace: string;

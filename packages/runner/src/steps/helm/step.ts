@@ -8,6 +8,7 @@ import {
 } from '@belay/helm-recovery';
 import { resultOfError, type StepOf, type StepResult } from '@belay/workflow';
 import type { ExecutorContext } from '../executor.ts';
+import { otherCluster } from '../other-cluster.ts';
 import { optionsOf, requestOf } from './component.ts';
 import { readCredentials, readValues, type ObjectSource } from './references.ts';
 import { readSettings, type Settings } from './settings.ts';
@@ -18,12 +19,14 @@ const inspectTimeout = 3000;
 /** It needs no idempotency key to be repeated safely: a release that is already current is left alone. */
 export async function runHelmStep(step: StepOf<'helm'>, context: ExecutorContext): Promise<StepResult> {
   const {
-    helm,
+    client,
     workflow: { namespace },
     signal,
     onProgress,
     onWarning,
   } = context;
+  const other = step.cluster === undefined ? undefined : await otherCluster(step.cluster, context);
+  const { helm } = other ?? context;
   if (helm === undefined) throw new Error('a Helm step was run without a HelmCluster');
   context.onRunning();
   const cluster = await helm();
@@ -32,10 +35,13 @@ export async function runHelmStep(step: StepOf<'helm'>, context: ExecutorContext
     const lines = problems.map((problem) => describeProblem(problem, ['plugin', 'helm']));
     return { phase: 'Failed', reason: 'InvalidWorkflow', message: lines.join('; ') };
   }
-  const release = { name: settings.name, namespace: settings.namespace ?? namespace };
+  const release = {
+    name: settings.name,
+    namespace: settings.namespace ?? other?.client.namespace ?? namespace,
+  };
   try {
     const request = await resolve(settings, {
-      client: cluster.client,
+      client,
       namespace,
       calls: { signal, onWarning },
     });

@@ -7,6 +7,7 @@ import {
 } from '@belay/resource-step';
 import { resultOfError, type StepOf, type StepResult } from '@belay/workflow';
 import type { ExecutorContext, StepExecutor } from '../executor.ts';
+import { otherCluster } from '../other-cluster.ts';
 import { storeAccessOf } from '../secrets.ts';
 
 type ResourceStep = StepOf<'resource'>;
@@ -15,15 +16,21 @@ export const resourceExecutor: StepExecutor<ResourceStep> = {
   reachesOtherHosts: ({ manifestFrom }) => manifestFrom !== undefined,
   isRepeatable: isRepeatableStep,
   run: async (step, context) =>
-    resultOf(await runResourceStep(await withManifest(step, context), optionsFor(context)), context),
+    resultOf(
+      await runResourceStep(await withManifest(step, context), await optionsFor(step.cluster, context)),
+      context,
+    ),
 };
 
 export const undoExecutor: StepExecutor<StepOf<'undo'>> = {
   reachesOtherHosts: ({ resource }) => resourceExecutor.reachesOtherHosts(resource),
   isRepeatable: () => true,
-  async run({ resource, idempotencyKeys }, context) {
+  async run({ cluster, resource, idempotencyKeys }, context) {
     const step = await withManifest(resource, context);
-    return resultOf(await undoResourceStep(step, idempotencyKeys, optionsFor(context)), context);
+    return resultOf(
+      await undoResourceStep(step, idempotencyKeys, await optionsFor(cluster, context)),
+      context,
+    );
   },
 };
 
@@ -34,15 +41,20 @@ async function withManifest(step: ResourceStep, context: ExecutorContext): Promi
   return { ...step, manifest };
 }
 
-function optionsFor(context: ExecutorContext): StepOptions {
+async function optionsFor(cluster: string | undefined, context: ExecutorContext): Promise<StepOptions> {
   const { workflow, idempotencyKey, onRunning } = context;
-  return {
+  const options = {
     ...context,
     namespace: workflow.namespace,
     owner: workflow,
     mark: idempotencyKey,
     onActed: onRunning,
   };
+  if (cluster === undefined) return options;
+  const { client } = await otherCluster(cluster, context);
+  // There, an owner reference to the workflow would get the object collected.
+  const owner = { ...workflow, stored: false };
+  return { ...options, client, namespace: client.namespace, owner, connect: undefined };
 }
 
 function resultOf(

@@ -4,8 +4,9 @@ import { StepRepository } from '../../artifacts/repository.ts';
 import type { Upload } from '../../artifacts/uploads.ts';
 import { claimVolumes, containerNamesOf, hasContainer, podRequestOf, isDaemon } from '../../spec/pod.ts';
 import { readCount } from '../../spec/settings.ts';
+import { clusterOf, inCluster } from '../../status/cluster.ts';
 import { actionRecorded, isActionRecorded, progressOf, stoppingOn } from '../../status/messages.ts';
-import { kindOf, type Step } from '../../templates/kinds.ts';
+import { kindOf, withCluster, type Step } from '../../templates/kinds.ts';
 import type { Deadline } from '../coroutines/cancel-scope.ts';
 import type { Inbox, Routine } from '../coroutines/scheduler.ts';
 import type { NodeOutcome } from '../nodes/node-tree.ts';
@@ -64,7 +65,7 @@ export function* runStep(run: RunState, active: ActiveTemplate, step: Step): Rou
   const events = outbox.start({
     node: node.id,
     nodeName: node.name,
-    step,
+    step: withCluster(step, clusterOf(node)),
     pod,
     onExit,
     resumed,
@@ -114,9 +115,10 @@ function* awaitResult(
     else if (event.type === 'selfReported') nodes.setProgress(node, event.progress);
     else if (event.type === 'stopping') nodes.setMessage(node, stoppingOn(node, event.host));
     else if (event.type === 'acting') nodes.setMessage(node, actionRecorded(progressOf(node)));
-    else if (event.type === 'progress')
-      nodes.setMessage(node, isActionRecorded(node) ? actionRecorded(event.message) : event.message);
-    else nodes.setMessage(node, progressOf(node));
+    else if (event.type === 'progress') {
+      const message = inCluster(clusterOf(node), event.message);
+      nodes.setMessage(node, isActionRecorded(node) ? actionRecorded(message) : message);
+    } else nodes.setMessage(node, progressOf(node));
     if (event.type === 'progress') nodes.setHost(node, event.host);
     if (event.type === 'running') nodes.setRunning(node, event.host);
     if (event.type === 'running' && event.ip !== undefined) {
@@ -132,7 +134,9 @@ function outcomeOf(
   cancellation: Cancellation | undefined,
   uploads: readonly Upload[],
 ): NodeOutcome {
-  const { phase, message, result, host } = stepResult;
+  const { phase, result, host } = stepResult;
+  const cluster = clusterOf(node);
+  const message = inCluster(cluster, stepResult.message);
   if (phase === 'Skipped') return { phase, message };
   const stored = uploads.flatMap(({ record }) => (stepResult.artifacts?.includes(record.name) ? record : []));
   const artifacts = stored.length > 0 ? stored : undefined;
@@ -162,7 +166,9 @@ function outcomeOf(
   if (succeeded || cancellation === undefined) return { phase, message, outputs, host };
   return {
     phase: 'Failed',
-    message: [cancellation.message, progressOf(node)].filter(Boolean).join('; '),
+    message: [cancellation.message, progressOf(node) ?? inCluster(cluster, cluster && 'stopped')]
+      .filter(Boolean)
+      .join('; '),
     outputs,
     host,
   };

@@ -1,4 +1,5 @@
 import { onStopOf } from '../../spec/settings.ts';
+import { clusterOf, inputsWithCluster } from '../../status/cluster.ts';
 import { isFinished, type NodeStatus } from '../../status/types.ts';
 import { CancelScope } from '../coroutines/cancel-scope.ts';
 import type { Routine } from '../coroutines/scheduler.ts';
@@ -40,7 +41,7 @@ function* undo(run: RunState, source: NodeSource): Routine<void> {
   if (existing !== undefined && isFinished(existing)) return;
   const node = nodes.ensure(
     { name, boundary: parent?.node, templateScope, after: () => [original], flag: { hooked: true } },
-    { type: 'Pod', templateName, templateRef },
+    { type: 'Pod', templateName, templateRef, inputs: inputsWithCluster(undefined, clusterOf(original)) },
   );
   try {
     const { step: resource, scope } = restoreStep(run, source);

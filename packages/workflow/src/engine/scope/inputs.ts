@@ -1,8 +1,10 @@
 import { BelayError } from '@belay/core';
 import { variablesFrom, type Authored, type Scope, type Variables } from '@belay/expressions';
 import { argo } from '../../names.ts';
+import { clusterAnnotation, clusterNamedBy, readClusterName, takesCluster } from '../../spec/cluster.ts';
 import { parametersJson } from '../../spec/go-records.ts';
 import type { Parameter, Parameters } from '../../spec/schema.ts';
+import { clusterOf, isCluster } from '../../status/cluster.ts';
 import type { NodeStatus, ParameterValue } from '../../status/types.ts';
 import type { Routine } from '../coroutines/scheduler.ts';
 import type { Call } from '../flow/call.ts';
@@ -26,7 +28,9 @@ export function enterTemplate(
   const outer = outerScope(run, call);
   const stored = run.nodes.named(call.name)?.inputs;
   const caller = callerScope(run, call);
-  const parameters = stored?.parameters ?? resolveInputs(call, inputScope(call, outer, caller));
+  const parameters =
+    stored?.parameters?.filter((input) => !isCluster(input)) ??
+    resolveInputs(call, inputScope(call, outer, caller));
   const inputs = variablesFrom(parameters.map(({ name, value }) => [`inputs.parameters.${name}`, value]));
   const all = (): string =>
     parametersJson(parameters.map((input, index) => ({ ...template.inputs?.parameters?.[index], ...input })));
@@ -58,6 +62,23 @@ export function enterTemplate(
       displayName: title ? scope.fill(title) : undefined,
     },
   };
+}
+
+/** The template's own `belay/cluster`, or else its boundary's. A stored node keeps the one that it began with. */
+export function clusterFor(run: RunState, call: TemplateCall, scope: Scope): string | undefined {
+  const { name, template, boundary } = call;
+  if (!takesCluster(template)) return undefined;
+  const existing = run.nodes.named(name);
+  const stored = existing && clusterOf(existing);
+  if (stored !== undefined) return stored;
+  const written = clusterNamedBy(template);
+  const cluster =
+    written === undefined
+      ? boundary && clusterOf(boundary)
+      : readClusterName(scope.fill(written, { strict: true }));
+  if (existing === undefined || cluster === undefined) return cluster;
+  const reason = `it was begun without ${clusterAnnotation}, and cannot move to the cluster ${cluster}`;
+  throw new BelayError('InvalidWorkflow', reason, { remedy: 'Submit the workflow again.' });
 }
 
 /** The call's arguments, with the value of each input that comes from a ConfigMap. */

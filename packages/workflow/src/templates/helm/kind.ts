@@ -1,10 +1,10 @@
 import * as z from 'zod/mini';
-import { map } from '../../spec/fields.ts';
+import { map, text } from '../../spec/fields.ts';
 import { fillMap } from '../../spec/fill.ts';
 import type { TemplateKind, TemplateWith } from '../kind.ts';
 
 /** The runtime owns the schema of `settings`, which it shares with the components of a plan. */
-const stepSchema = z.object({ kind: z.literal('helm'), settings: map });
+const stepSchema = z.object({ kind: z.literal('helm'), settings: map, cluster: text });
 
 export type HelmStep = z.infer<typeof stepSchema>;
 

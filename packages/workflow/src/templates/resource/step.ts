@@ -9,6 +9,8 @@ import type { StepInputs, TemplateWith } from '../kind.ts';
 
 export const resourceStepSchema = z.object({
   kind: z.literal('resource'),
+  /** The name in `belay/cluster`. Without it, the step acts in the workflow's own cluster. */
+  cluster: text,
   action: z.string(),
   manifest: text,
   /** A manifest that has to be downloaded first. */
@@ -24,6 +26,7 @@ export const resourceStepSchema = z.object({
 /** For `belay/on-stop: delete`: deletes what a resource step created under any of these keys. */
 export const undoStepSchema = z.object({
   kind: z.literal('undo'),
+  cluster: text,
   resource: resourceStepSchema,
   idempotencyKeys: z.array(z.string()),
 });
