@@ -20,6 +20,7 @@ const mayImport = {
   archive: ['kube', 'workflow'],
   pods: ['kube', 'workflow'],
   runner: ['kube', 'resource-step', 'helm-recovery', 'expressions', 'workflow', 'artifacts', 'pods'],
+  'dry-run': ['kube', 'resource-step', 'helm-recovery', 'workflow', 'pods', 'runner'],
   'plan-components': ['helm-recovery', 'runner'],
   certificates: ['conditions', 'kube', 'helm-recovery', 'plan-components'],
   'upgrade-plan': ['helm-recovery', 'expressions', 'workflow', 'runner', 'plan-components', 'certificates'],

@@ -35,6 +35,8 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
       .option('--executor-image <image>', "Belay's executor image, for steps with outputs or artifacts")
       .option('--artifacts <folder>', 'keep artifacts there, and not in a repository')
       .option('--state <file>', 'save progress there, so that the same command continues after a crash')
+      .option('--dry-run', 'show what each step would change, and change nothing')
+      .option('--exit-code', 'with --dry-run: exit 1 if anything would change')
       .option('--sandbox', 'run against a throwaway control plane on this machine')
       .addOption(strictOption()),
     ['belay run provision.yaml -p team=payments', 'belay run provision.yaml --sandbox -o json'],

@@ -14,11 +14,15 @@ export interface LookupOptions {
   readonly retryMissesFor?: number | undefined;
 }
 
+type SettledOptions = LookupOptions & { readonly retryMissesFor: number };
+
 /** What a cluster serves, read when first needed and again on a miss. Nothing is ever guessed. */
 export class Discovery {
   readonly #fetch: DiscoveryFetch;
   readonly #versions = new Map<string, CachedRead<DiscoveredVersion>>();
   #catalogue = this.#newCatalogue();
+  readonly #assumed: DiscoveredVersion[] = [];
+  #retryMissesFor = 6000;
 
   constructor(fetch: DiscoveryFetch) {
     this.#fetch = fetch;
@@ -26,8 +30,12 @@ export class Discovery {
 
   /** The resource of a manifest's `apiVersion` and `kind`. It needs that one group and no other. */
   async resolveKind(apiVersion: string, kind: string, options: LookupOptions = {}): Promise<ApiResource> {
+    const isWanted = (resource: ApiResource): boolean =>
+      resource.apiVersion === apiVersion && resource.kind === kind;
+    const assumed = this.#assumed.flatMap(({ resources }) => resources).find(isWanted);
+    if (assumed !== undefined) return assumed;
     const read = this.#version(groupVersionOf(apiVersion));
-    const { source: entry, found } = await search(read, options, ({ resources }) =>
+    const { source: entry, found } = await search(read, this.#settle(options), ({ resources }) =>
       resources.find((resource) => resource.kind === kind),
     );
     if (found !== undefined) return found;
@@ -37,8 +45,8 @@ export class Discovery {
 
   /** The resource of a name as kubectl takes it: `pods`, `Pod`, `po`, `deploy.apps`, `jobs.v1.batch`. */
   async resolveType(type: string, options: LookupOptions = {}): Promise<ApiResource> {
-    const { source, found } = await search(this.#catalogue, options, (discovered) =>
-      findType(discovered, type),
+    const { source, found } = await search(this.#catalogue, this.#settle(options), (discovered) =>
+      findType([...discovered, ...this.#assumed], type),
     );
     if (found === undefined) throw unknownType(source, type);
     return found;
@@ -72,10 +80,26 @@ export class Discovery {
       throw unknownKind(ofGroup, resource.apiVersion, resource.kind);
   }
 
+  /** For a dry run, which creates no CRD: a miss is final from now on, and these kinds count as served. */
+  assume(resources: readonly ApiResource[]): void {
+    this.#retryMissesFor = 0;
+    for (const resource of resources)
+      this.#assumed.push({
+        group: resource.group,
+        version: resource.version,
+        available: true,
+        resources: [resource],
+      });
+  }
+
   /** Clears the cache. Call it when a path from here turns out not to be served any more. */
   invalidate(): void {
     this.#versions.clear();
     this.#catalogue = this.#newCatalogue();
+  }
+
+  #settle({ signal, retryMissesFor = this.#retryMissesFor }: LookupOptions): SettledOptions {
+    return { signal, retryMissesFor };
   }
 
   #all(fresh: boolean, { signal }: LookupOptions): Promise<DiscoveredVersion[]> {
@@ -124,7 +148,7 @@ export class Discovery {
 /** Searches the cache, then fresh reads until `retryMissesFor` has passed. */
 async function search<Source>(
   read: CachedRead<Source>,
-  { signal, retryMissesFor = 6000 }: LookupOptions,
+  { signal, retryMissesFor }: SettledOptions,
   find: (source: Source) => ApiResource | undefined,
 ): Promise<{ source: Source; found: ApiResource | undefined }> {
   // Only pauses count as waiting, so that an outage during a read does not end the search.

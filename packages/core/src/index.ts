@@ -41,5 +41,6 @@ export { RoundRobin } from './round-robin.ts';
 export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';
 export { readAtMost, readBytes, readTextFile } from './text-file.ts';
+export { hasUnknown, hasUnknownText, replaceUnknown, unknownValue } from './unknown.ts';
 export { parseYaml, type YamlDocument } from './yaml/documents.ts';
 export { quantityOf } from './objects/quantity.ts';

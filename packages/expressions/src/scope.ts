@@ -1,4 +1,4 @@
-import { BelayError } from '@belay/core';
+import { BelayError, hasUnknown, unknownValue } from '@belay/core';
 import { excerpt } from './errors.ts';
 import { evaluateCondition, evaluateExpression, type ExpressionContext } from './expr/expression.ts';
 import { isReserved, substitute } from './tags.ts';
@@ -32,6 +32,8 @@ export function variablesFrom(entries: Iterable<readonly [string, string | Autho
 export interface ClockAndSeed {
   readonly now: () => number;
   readonly seed: string;
+  /** In a dry run, an expression that uses a placeholder, the time or a random value gives a placeholder. */
+  readonly isDryRun?: boolean | undefined;
 }
 
 const deepestReference = 100;
@@ -124,7 +126,7 @@ export class Scope {
 
   /** An expression's value as text. Nil is an `UnresolvedTag`. */
   evaluate(source: string, seed?: string): string {
-    const value = namingExpression(source, () => evaluateExpression(source, this.#context(seed)));
+    const value = namingExpression(source, () => this.#run(source, seed, evaluateExpression, unknownValue));
     if (value !== undefined) return value;
     throw new BelayError('UnresolvedTag', 'it has no value', {
       object: nameOf(source),
@@ -132,12 +134,42 @@ export class Scope {
     });
   }
 
-  holds(condition: string): boolean {
-    return namingExpression(condition, () => evaluateCondition(condition, this.#context(undefined)));
+  /** Undefined if a dry run cannot know. */
+  holds(condition: string): boolean | undefined {
+    return namingExpression(condition, () =>
+      this.#run<boolean | undefined>(condition, undefined, evaluateCondition, () => undefined),
+    );
   }
 
-  #context(seed = `${this.#clockAndSeed.seed}/${this.#evaluations++}`): ExpressionContext {
-    return { variables: treeOf(this), now: this.#clockAndSeed.now(), seed };
+  #run<T>(
+    source: string,
+    given: string | undefined,
+    evaluate: (source: string, context: ExpressionContext) => T,
+    ifUnknown: (seed: string) => T,
+  ): T {
+    const { now, isDryRun } = this.#clockAndSeed;
+    const seed = given ?? `${this.#clockAndSeed.seed}/${this.#evaluations++}`;
+    if (!isDryRun) return evaluate(source, { variables: treeOf(this), now: now(), seed });
+
+    // The same expression of the same placeholders gives the same one.
+    const causes = hasUnknown(source) ? [source] : [];
+    const watched = this.mapping((_, read) => {
+      const value = read();
+      if (value !== undefined && hasUnknown(value)) causes.push(value);
+      return value;
+    });
+    try {
+      const result = evaluate(source, {
+        variables: treeOf(watched),
+        now: now(),
+        seed,
+        onVolatile: () => void causes.push(seed),
+      });
+      if (causes.length === 0) return result;
+    } catch (error) {
+      if (causes.length === 0) throw error;
+    }
+    return ifUnknown([source, ...causes].join());
   }
 }
 

@@ -1,3 +1,4 @@
+export { holdsData } from './cleanup/data-guard.ts';
 export { HelmCluster, type ClusterOptions } from './cluster/helm-cluster.ts';
 export { ignoreCode, ignoreStatus } from './cluster/ignore.ts';
 export { OperationContext } from './cluster/operation-context.ts';
@@ -24,7 +25,7 @@ export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inp
 export { parseValuePath, valueIn } from './inputs/value-path.ts';
 export type { GivenValues } from './inputs/values.ts';
 export { findLive, targetOf } from './live/objects.ts';
-export { isHook } from './manifests/manifest.ts';
+export { isCustom, isHook } from './manifests/manifest.ts';
 export { leavesOf, mapLeaves } from './manifests/tree.ts';
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';

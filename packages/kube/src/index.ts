@@ -1,11 +1,12 @@
 export type { Access, Credential, Endpoint, Entry } from './auth/access.ts';
 export { ApiError, hasStatus } from './http/api-error.ts';
-export { KubeClient, type ClientOptions, type WriteOptions } from './client.ts';
+export { KubeClient, type ClientOptions, type PatchType, type WriteOptions } from './client.ts';
 export type { ApiRequest, CallOptions } from './http/connection.ts';
 export { loadAccess, type KubeconfigOptions } from './auth/kubeconfig.ts';
 export type { Overrides } from './auth/overrides.ts';
 export { Lease } from './lease/lease.ts';
 export { createdBy, generatedName } from './idempotency.ts';
+export type { ListOptions, Page } from './listing.ts';
 export { Outages } from './http/outages.ts';
 export { RateLimit } from './http/rate-limit.ts';
 export { isQuotaExceeded } from './quota-queue.ts';

@@ -1,4 +1,5 @@
 export type { PodEnvironment, PodSettings } from './environment.ts';
+export { draftPod } from './manifest/container-pod.ts';
 export { readTask, type ExecutorCommand, type TaskOf } from './manifest/executor-input.ts';
 export { authoritiesFolder, authoritiesSecret } from './manifest/executor-pod.ts';
 export { progressFile } from './manifest/argo-environment.ts';

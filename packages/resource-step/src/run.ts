@@ -77,7 +77,7 @@ async function wait(session: StepSession, plan: Plan, targets: readonly Located[
   return waitForAll(client, targets, { signal, onProgress, onWarning, success, failure, origin });
 }
 
-async function resultOf(
+export async function resultOf(
   session: StepSession,
   { work, flags, outputs }: Plan,
   targets: readonly Located[],
@@ -115,7 +115,7 @@ const remedies: Readonly<Record<string, string>> = {
   BadRequest: 'Correct what the message names.',
 };
 
-function withRemedy(thrown: unknown, { signal }: StepOptions): BelayError {
+export function withRemedy(thrown: unknown, { signal }: StepOptions): BelayError {
   if (thrown instanceof ApiError && thrown.remedy === undefined) {
     const { code, reason, object, statusReason } = thrown;
     return new BelayError(code, reason, { object, remedy: remedies[statusReason], cause: thrown });

@@ -32,6 +32,7 @@ export { nodeSelector } from './edits/node-selector.ts';
 export { retried, withRetryCompleted, type RetryOptions } from './edits/retry.ts';
 export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';
 export { resumed, suspended, withSuspendNodesSet } from './edits/suspend.ts';
+export { enclosingNames } from './engine/assumptions.ts';
 export { Engine, type Transition, type WorkflowSnapshot } from './engine/engine.ts';
 export { failureAnnotationFor, failureIn } from './engine/failure.ts';
 export type { Effect, Start } from './engine/protocol/effects.ts';

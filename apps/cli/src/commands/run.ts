@@ -20,6 +20,8 @@ export interface RunOptions extends CommonOptions, ParameterOptions {
   readonly artifacts?: string | undefined;
   readonly sandbox?: boolean | undefined;
   readonly state?: string | undefined;
+  readonly dryRun?: boolean | undefined;
+  readonly exitCode?: boolean | undefined;
   readonly strict: boolean;
 }
 
@@ -28,6 +30,16 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     const other = options.state ? '--state' : '--kubeconfig or --context';
     const remedy = options.state ? 'A sandbox does not outlive its run.' : 'Choose one cluster.';
     throw new BelayError('Usage', `--sandbox cannot be used with ${other}`, { remedy });
+  }
+  if (options.exitCode && !options.dryRun)
+    throw new BelayError('Usage', '--exit-code is for a dry run', {
+      remedy: 'Add --dry-run, or leave it out.',
+    });
+  if (options.dryRun && (options.state ?? options.artifacts) !== undefined) {
+    const reason = `--dry-run cannot be used with ${options.state ? '--state' : '--artifacts'}`;
+    throw new BelayError('Usage', reason, {
+      remedy: 'A dry run starts from the beginning, and writes no file.',
+    });
   }
   const overrides = { parameters: await parametersOf(options), entrypoint: options.entrypoint };
   const files = await readRunFiles(paths, overrides, terminal);
@@ -52,7 +64,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     (await connecting?.catch(() => undefined))?.client.close();
     throw error;
   });
-  if (options.sandbox) expectNoContainers(loaded.workflow);
+  if (options.sandbox && !options.dryRun) expectNoContainers(loaded.workflow);
 
   using interrupts = listenForInterrupts();
   await using cluster = await (options.sandbox
@@ -71,6 +83,22 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     stored,
   };
   await using artifacts = await openArtifactStorage(workflow, choice);
+  if (options.dryRun) {
+    const { dryRun } = await import('../dry-run/dry-run.ts');
+    const unnamed = { ...loaded.workflow, repository: artifacts.repository };
+    return await dryRun(
+      {
+        workflow: unnamed,
+        cluster,
+        namespace,
+        find,
+        localObjects: files.localObjects,
+        signal: interrupts.first,
+      },
+      options,
+      terminal,
+    );
+  }
   const save =
     state &&
     ((progress: WorkflowSnapshot, shutdown: SavedRun['shutdown']) =>

@@ -14,6 +14,8 @@ export interface ExpressionContext {
   readonly now: number;
   /** Decides the random values. */
   readonly seed: string;
+  /** Is called when the expression reads the time or draws a random value. */
+  readonly onVolatile?: (() => void) | undefined;
 }
 
 const dialect = { functions, refusedFunctions };
@@ -36,15 +38,27 @@ export function inspectExpression(source: string): VariableUse[] {
   return variablesOf(parse(source, dialect));
 }
 
-function valueOf(source: string, { variables, now, seed }: ExpressionContext, budget: Budget): Value {
+function valueOf(
+  source: string,
+  { variables, now, seed, onVolatile }: ExpressionContext,
+  budget: Budget,
+): Value {
   let draws = 0;
   const random = (): number => {
     budget.spend(10);
+    onVolatile?.();
     const { buffer } = sha256(new TextEncoder().encode(`${seed}/${draws++}`));
     return Number(new DataView(buffer).getBigUint64(0) >> 11n) / 2 ** 53;
   };
   const frame = {
-    env: { budget, now, random },
+    env: {
+      budget,
+      random,
+      get now(): number {
+        onVolatile?.();
+        return now;
+      },
+    },
     variables: Dict.over(variables),
     local: () => null,
   };

@@ -2,7 +2,7 @@ import { BelayError, checkShape, entriesOf, formatPath, isJsonObject, sameJson, 
 import type { FieldPath, Json, JsonObject, YamlDocument } from '@belay/core';
 import * as z from 'zod/mini';
 
-const operationShape = z.object({
+export const operationShape = z.object({
   op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']),
   path: z.string(),
   from: z.optional(z.string()),
@@ -51,6 +51,25 @@ export function outcomeOf(
   if (changedPaths.every((keys) => sameJson(read(before, keys), read(now, keys)))) return 'lost';
   const expected = operations.reduce<Json | undefined>(perform, before);
   return changedPaths.every((keys) => covers(read(now, keys), read(expected, keys))) ? 'applied' : 'unknown';
+}
+
+/** The patched object, or the operation that the server would refuse. */
+export function applyOperations(
+  object: JsonObject,
+  operations: readonly Operation[],
+): { patched: JsonObject } | { refused: Operation } {
+  let root: Json | undefined = object;
+  for (const operation of operations) {
+    const { op, path, from = path, value } = operation;
+    const [source, parent] = [read(root, keysOf(from)), read(root, keysOf(path).slice(0, -1))];
+    const isPossible =
+      op === 'test'
+        ? sameJson(source ?? null, value ?? null)
+        : parent !== undefined && (op === 'add' || source !== undefined);
+    if (!isPossible) return { refused: operation };
+    root = perform(root, operation);
+  }
+  return { patched: isJsonObject(root) ? root : object };
 }
 
 function keysOf(pointer: string): string[] {

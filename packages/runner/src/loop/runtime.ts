@@ -23,6 +23,8 @@ export interface Runtime {
   readonly admission?: Admission | undefined;
   /** Is given the samples of a workflow's own `metrics`, once what they measure is stored. `node` is empty for the workflow. */
   readonly onSamples?: ((node: string, samples: Samples) => void) | undefined;
+  /** In a dry run: is told of each node that may or may not run, before any step in it starts. */
+  readonly onAssumption?: ((nodeName: string, reason: string) => void) | undefined;
   /** Is given the stack of each defect that ends a step or a request, and not the run. */
   readonly onDefect?: ((stack: string) => void) | undefined;
 }

@@ -145,6 +145,8 @@ export class WorkflowRun {
   async #act(events: readonly WorkflowEvent[], transitions: readonly Transition[]): Promise<void> {
     this.#detached.signal.throwIfAborted();
     const effects = transitions.flatMap((transition) => transition.effects);
+    for (const effect of effects)
+      if (effect.type === 'assume') this.#runtime.onAssumption?.(effect.nodeName, effect.reason);
     this.#requests.carryOut(effects);
     // A new engine may ask to start a step whose result came in the same batch of events.
     const ended = new Set(events.flatMap((event) => (event.type === 'finished' ? event.node : [])));

@@ -1,6 +1,7 @@
 import type { Workflow } from '../spec/schema.ts';
 import { TemplateLibrary } from '../spec/template-library.ts';
 import type { WorkflowStatus } from '../status/types.ts';
+import { Assumptions } from './assumptions.ts';
 import { CancelScope } from './coroutines/cancel-scope.ts';
 import { ParallelismLimit } from './coroutines/parallelism.ts';
 import { Scheduler } from './coroutines/scheduler.ts';
@@ -36,6 +37,7 @@ export function createRunState(
   const { metadata, spec } = workflow;
   const scheduler = new Scheduler(now);
   const outbox = new Outbox(metadata.uid ?? '', attemptOf(metadata.annotations, stored));
+  const assumptions = workflow.isDryRun ? new Assumptions(outbox) : undefined;
   const exported = new ExportedOutputs(stored.outputs);
   const imported = { ...workflow.imported, ...stored.storedTemplates };
   const hasClaims =
@@ -45,7 +47,7 @@ export function createRunState(
     spec,
     repository: workflow.repository,
     scheduler,
-    nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler),
+    nodes: new NodeTree(metadata.name ?? '', Object.values(stored.nodes ?? {}), scheduler, assumptions),
     outbox,
     locks: new Locks(workflow, stored.phase && stored.synchronization, outbox, onRevised),
     footprint: new Footprint(scheduler),
@@ -53,6 +55,7 @@ export function createRunState(
     globals: new Globals(workflow, exported, { now: () => scheduler.now, startedAt }),
     exported,
     owned: { claims: [], budgets: [], hasClaims },
+    assumptions,
     isTakingOver: hasStarted(stored) && metadata.annotations?.[attemptAnnotation] === undefined,
     unmeasured: stored.endedElsewhere && new Set(stored.endedElsewhere),
     workflowParallelism: new ParallelismLimit(scheduler, spec.parallelism),

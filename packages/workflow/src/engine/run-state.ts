@@ -1,6 +1,7 @@
 import type { JsonObject } from '@belay/core';
 import type { Workflow, WorkflowSpec } from '../spec/schema.ts';
 import type { TemplateLibrary } from '../spec/template-library.ts';
+import type { Assumptions } from './assumptions.ts';
 import type { CancelScope } from './coroutines/cancel-scope.ts';
 import type { ParallelismLimit } from './coroutines/parallelism.ts';
 import type { Routine, Scheduler } from './coroutines/scheduler.ts';
@@ -27,6 +28,8 @@ export interface RunState {
   readonly exported: ExportedOutputs;
   /** The manifests of the workflow's owned resources, once they are known. `hasClaims` says whether the claims exist. */
   readonly owned: { claims: JsonObject[]; budgets: JsonObject[]; hasClaims: boolean };
+  /** Only a dry run has them. */
+  readonly assumptions: Assumptions | undefined;
   /** Whether this is the first engine of a run that another controller began. */
   readonly isTakingOver: boolean;
   /** The finished nodes whose `metrics` have yet to be measured. Each is taken out when they are. */

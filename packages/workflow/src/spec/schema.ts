@@ -182,6 +182,8 @@ export type Workflow = z.infer<typeof workflowSchema> & {
   readonly imported?: Readonly<Record<string, Template>> | undefined;
   /** Its artifact repository, if it has one. */
   readonly repository?: RepositoryStatus | undefined;
+  /** Whether values may be placeholders, and nothing is waited for. No document can set this. */
+  readonly isDryRun?: boolean | undefined;
 };
 export type WorkflowSpec = z.infer<typeof spec>;
 export type Template = z.infer<typeof plainTemplate> & {

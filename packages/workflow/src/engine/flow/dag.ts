@@ -1,5 +1,5 @@
 import { BelayError } from '@belay/core';
-import { isSatisfied, type TaskTerm } from '@belay/expressions';
+import { isSatisfied, termsOf, type TaskTerm } from '@belay/expressions';
 import type { Dag } from '../../spec/schema.ts';
 import { taskGraph, withDependencies, type Vertex } from '../../spec/task-graph.ts';
 import { childFailed } from '../../status/messages.ts';
@@ -42,7 +42,10 @@ export function* runDag(
     const position = { name, boundary, templateScope, after };
     if (nodes.named(name) === undefined && active.template.failFast) yield* scheduler.afterOthers();
     if (nodes.named(name) === undefined && members.blockedBecause !== undefined) return undefined;
-    return isSatisfied(depends, (term) => holds(term, results.get(term.task)))
+    const open =
+      run.assumptions && termsOf(depends).find((term) => isOpen(run, term, results.get(term.task)));
+    if (open) run.assumptions.add(name, `it depends on ${open.task}, which may not run`, 'Omitted');
+    return open || isSatisfied(depends, (term) => holds(term, results.get(term.task)))
       ? yield* members.run(task, position)
       : members.omit(task, position);
   }
@@ -81,6 +84,12 @@ export function* runDag(
     targets.map(({ node }) => node),
     failedChild && { phase: failedChild.phase, message: childFailed(failedChild) },
   );
+}
+
+/** Whether a dry run cannot know if the term holds. One that names no result holds for a skipped task too. */
+function isOpen({ assumptions }: RunState, { result }: TaskTerm, task: TaskResult | undefined): boolean {
+  const alternative = task && assumptions?.alternativeOf(task.node.name);
+  return alternative === 'Omitted' || (alternative !== undefined && result !== undefined);
 }
 
 function holds({ result }: TaskTerm, task: TaskResult | undefined): boolean {

@@ -72,12 +72,13 @@ export class Hooks {
   }
 
   #ifDue(hook: Hook, context: CallContext, hasEnded: boolean): Routine<CallResult> | undefined {
-    const { nodes, invoke } = this.#run;
+    const { nodes, invoke, assumptions } = this.#run;
     const { caller, name } = context;
     try {
       const isDue =
         nodes.named(name) !== undefined || !hook.expression || caller.holds(caller.fill(hook.expression));
-      return isDue ? invoke({ ...context, reference: hook }) : undefined;
+      if (isDue === undefined) assumptions?.add(name, `its expression '${hook.expression}' is not known yet`);
+      return isDue === false ? undefined : invoke({ ...context, reference: hook });
     } catch (error) {
       const outcome = errorOutcome(error);
       if (!hasEnded || (isUnresolved(error) && context.cancelScope.cancellation)) return undefined;

@@ -1,4 +1,5 @@
-import type { Scope } from '@belay/expressions';
+import { hasUnknown, unknownValue } from '@belay/core';
+import type { Scope, Variables } from '@belay/expressions';
 import type { Item } from '../../spec/items.ts';
 import { itemsOf } from '../../spec/loops.ts';
 import type { WorkflowStep } from '../../spec/schema.ts';
@@ -34,4 +35,25 @@ export function readLoopList(
     return value;
   });
   return { items, toStore };
+}
+
+/** For a dry run: one placeholder in the place of a list that cannot be read yet. Undefined for any other list. */
+export function unknownLoopItem(member: WorkflowStep, scope: Scope): Item | undefined {
+  let unknown: string | undefined;
+  try {
+    itemsOf(member, (text) => {
+      const value = scope.fill(text, { strict: true });
+      if (hasUnknown(value)) unknown = value;
+      return value;
+    });
+    return undefined;
+  } catch {
+    return unknown && JSON.stringify(unknownValue(`an item of ${unknown}`));
+  }
+}
+
+/** An unknown item may be a map, and then each of its fields is unknown too. */
+export function unknownItemFields(item: Item): Variables {
+  const isUnknown = item.startsWith('"') && hasUnknown(item);
+  return (name) => (isUnknown && /^item\../.test(name) ? unknownValue(`${item} ${name}`) : undefined);
 }

@@ -1,3 +1,4 @@
+import { hasUnknown } from '@belay/core';
 import { evaluateWhen, variablesFrom, type Scope } from '@belay/expressions';
 import { itemVariables } from '../../spec/items.ts';
 import { loopsOf } from '../../spec/loops.ts';
@@ -16,7 +17,7 @@ import { errorOutcome, type ActiveTemplate, type CallContext, type CallResult } 
 import { Daemons } from './daemons.ts';
 import { Hooks } from './hooks.ts';
 import { iterationsOf } from './iterations.ts';
-import { readLoopList, type LoopList } from './loop-list.ts';
+import { readLoopList, unknownItemFields, unknownLoopItem, type LoopList } from './loop-list.ts';
 
 const failedFast = 'template has failed or errored children and failFast enabled';
 
@@ -65,7 +66,7 @@ export class Members {
   }
 
   *#loop(member: WorkflowStep, position: NodePosition, scope: Scope): Routine<MemberResult | undefined> {
-    const { nodes, scheduler, outbox, footprint } = this.#run;
+    const { nodes, scheduler, outbox, footprint, assumptions } = this.#run;
     const { cancelScope } = this.#boundary;
     const existing = nodes.named(position.name);
     if (existing?.type === 'Skipped')
@@ -78,17 +79,16 @@ export class Members {
       iterationsOf(nodes, { name: position.name, parent }, () => []).length === 0
     )
       return undefined;
+    const unknownItem = assumptions && unknownLoopItem(member, scope);
     let iterations;
     let list: LoopList | undefined;
     try {
-      iterations = iterationsOf(
-        nodes,
-        { name: position.name, parent },
-        () => (list = readLoopList(member, scope, parent, outbox.attempt)).items,
+      iterations = iterationsOf(nodes, { name: position.name, parent }, () =>
+        unknownItem ? [unknownItem] : (list = readLoopList(member, scope, parent, outbox.attempt)).items,
       );
     } catch (error) {
       // A member that `when` skips does not need a valid list.
-      const outcome = this.#skippedByWhen(member, scope);
+      const outcome = this.#skippedByWhen(member, scope, position.name);
       const skipped = this.#skip(
         member,
         position,
@@ -108,7 +108,12 @@ export class Members {
     const release = footprint.holdItems(iterations.length, cancelScope);
     const ended = yield* scheduler.all(iterations, ({ name, item }) => {
       const caller = scope.with(itemVariables(item), { seed: outbox.seedOf(`call ${name}`) });
-      return this.#runOne(member, { ...position, name, after }, caller);
+      if (unknownItem) assumptions.add(name, 'its list of items is not known yet');
+      return this.#runOne(
+        member,
+        { ...position, name, after },
+        assumptions ? caller.with(unknownItemFields(item)) : caller,
+      );
     });
     release();
     const started = ended.filter((node) => node !== undefined);
@@ -163,7 +168,8 @@ export class Members {
       // After a restart, the stored failures of other members have to be seen first.
       if (template.failFast) yield* run.scheduler.afterOthers();
       if (this.blockedBecause !== undefined) return undefined;
-      const outcome = this.#skippedByWhen(member, caller);
+      const outcome =
+        this.#skippedByWhen(member, caller, position.name) ?? this.#skippedAsRecursion(member, position.name);
       if (outcome !== undefined) return this.#skip(member, position, outcome);
     }
     const context: CallContext = {
@@ -209,15 +215,30 @@ export class Members {
   }
 
   /** Undefined if the member is to run. */
-  #skippedByWhen({ when }: WorkflowStep, scope: Scope): NodeOutcome | undefined {
+  #skippedByWhen({ when }: WorkflowStep, scope: Scope, name: string): NodeOutcome | undefined {
     try {
       const text = when ? scope.fill(when, { strict: true }) : '';
-      return evaluateWhen(text)
+      const assumptions = hasUnknown(text) ? this.#run.assumptions : undefined;
+      assumptions?.add(name, `when '${text.trim()}' is not known yet`);
+      return assumptions || evaluateWhen(text)
         ? undefined
         : { phase: 'Skipped', message: `when '${text.trim()}' evaluated false` };
     } catch (error) {
       return errorOutcome(error);
     }
+  }
+
+  /** In a dry run, nothing known would end a recursion that depends on an unknown value. */
+  #skippedAsRecursion({ template, templateRef }: WorkflowStep, name: string): NodeOutcome | undefined {
+    const { nodes, assumptions } = this.#run;
+    if (!assumptions?.covers(name)) return undefined;
+    const [callee, { node }] = [template ?? templateRef?.template, this.#boundary];
+    const callers = [node, ...nodes.boundariesOf(node)].map(
+      (each) => each.templateName ?? each.templateRef?.template,
+    );
+    if (callee === undefined || !callers.includes(callee)) return undefined;
+    assumptions.add(name, 'it is a recursion');
+    return { phase: 'Skipped', message: `it would run ${callee} again, an unknown number of times` };
   }
 
   /** Makes the node of a member that does not run. */

@@ -67,7 +67,9 @@ export function* retry(run: RunState, call: Call, strategy: RetryStrategy): Rout
         if (nodes.named(next.name) === undefined) {
           if (!isFailure(phase)) return { phase, outputs };
           if (cancelScope.cancellation) return { phase, outputs, message: cancelScope.cancellation.message };
-          if (!policyRetries(rules.policy, last)) return { phase, outputs, message: last.message };
+          // In a dry run, another attempt would only fail in the same way.
+          if (run.assumptions || !policyRetries(rules.policy, last))
+            return { phase, outputs, message: last.message };
           if (number > rules.limit) return { phase, outputs, message: 'No more retries left' };
           const stopped =
             strategy.expression &&

@@ -1,3 +1,4 @@
+import { unknownValue } from '@belay/core';
 import { readSeconds } from '../../spec/settings.ts';
 import type { Routine } from '../coroutines/scheduler.ts';
 import type { NodeOutcome } from '../nodes/node-tree.ts';
@@ -14,6 +15,15 @@ export function* runSuspend(
   const pause = duration ? readSeconds(scope.fill(duration)) : Infinity;
   const parameters = outputParameters(template, scope);
   run.nodes.declareOutputs(node, parameters && { parameters });
+  if (run.assumptions) {
+    // A person may supply an output at any time before the end.
+    const supplied = parameters?.map(({ name, value, globalName }) => ({
+      name,
+      value: value ?? unknownValue(`${node.name} ${name}`),
+      globalName,
+    }));
+    return { phase: 'Succeeded', outputs: supplied && { parameters: supplied } };
+  }
   yield* cancelScope.sleepUntil(run.nodes.timeOf(node, 'startedAt') + pause);
   return cancelScope.cancellation
     ? { phase: 'Failed', message: cancelScope.cancellation.message }

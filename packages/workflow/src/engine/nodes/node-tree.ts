@@ -45,10 +45,16 @@ export interface NodeOutcome {
   readonly finishedAt?: number | undefined;
 }
 
+/** Has the last word on how a node ends. */
+export interface OutcomeReviser {
+  revise(node: NodeStatus, outcome: NodeOutcome): NodeOutcome;
+}
+
 /** `status.nodes`, indexed by name. Every change to a node goes through here, so none can go unreported. */
 export class NodeTree {
   readonly #workflow: string;
   readonly #clock: { readonly now: number };
+  readonly #reviser: OutcomeReviser | undefined;
   readonly #byId = new Map<string, NodeStatus>();
   readonly #byName = new Map<string, NodeStatus>();
   readonly #exactTimes = new Map<NodeStatus, { startedAt?: number; finishedAt?: number }>();
@@ -59,8 +65,14 @@ export class NodeTree {
   #done = 0;
   #total = 0;
 
-  constructor(workflow: string, stored: readonly NodeStatus[], clock: { readonly now: number }) {
+  constructor(
+    workflow: string,
+    stored: readonly NodeStatus[],
+    clock: { readonly now: number },
+    reviser?: OutcomeReviser,
+  ) {
     this.#workflow = workflow;
+    this.#reviser = reviser;
     this.#clock = clock;
     // `argo resubmit --memoized` drops nodes but leaves them in `children`, where they would then be listed twice.
     const ids = new Set(stored.map(({ id }) => id));
@@ -223,7 +235,9 @@ export class NodeTree {
     this.#changed.add(node);
   }
 
-  finish(node: NodeStatus, outcome: NodeOutcome): NodeStatus {
+  finish(node: NodeStatus, given: NodeOutcome): NodeStatus {
+    if (isFinished(node)) return node;
+    const outcome = this.#reviser?.revise(node, given) ?? given;
     const {
       phase,
       message,
@@ -232,7 +246,6 @@ export class NodeTree {
       host,
       resourcesDuration = this.#resources.of(node),
     } = outcome;
-    if (isFinished(node)) return node;
     if (resourcesDuration)
       this.#resources.add(Object.assign(node, { resourcesDuration }), this.boundariesOf(node));
     // A pod's times are by another clock.

@@ -50,5 +50,7 @@ export type Effect =
   | ({ readonly type: 'cancel'; readonly node: string } & Cancellation)
   /** `node` is empty for the workflow's own metrics. Later samples of a node take the place of its realtime gauges. */
   | ({ readonly type: 'measure'; readonly node: string } & Samples)
+  /** In a dry run: the node of this name, and all that it contains, may or may not run. */
+  | { readonly type: 'assume'; readonly nodeName: string; readonly reason: string }
   | { readonly type: 'ask'; readonly id: string; readonly request: Request }
   | { readonly type: 'release'; readonly id: string };

@@ -47,6 +47,10 @@ export class Outbox {
     this.#effects.push({ type: 'measure', node, ...samples });
   }
 
+  assume(nodeName: string, reason: string): void {
+    this.#effects.push({ type: 'assume', nodeName, reason });
+  }
+
   /** `id` must be the same whenever this request is made again. */
   ask(id: string, request: Request): Inbox<RequestEvent> {
     const inbox = new Inbox<RequestEvent>();

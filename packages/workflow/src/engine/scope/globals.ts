@@ -1,4 +1,4 @@
-import { BelayError } from '@belay/core';
+import { BelayError, unknownValue } from '@belay/core';
 import { Scope, type Authored } from '@belay/expressions';
 import { fixedGlobals } from '../../spec/fixed-globals.ts';
 import type { Parameter, Parameters, Workflow } from '../../spec/schema.ts';
@@ -30,6 +30,8 @@ export class Globals {
     this.#clock = clock;
     this.#parameters = workflow.spec.arguments?.parameters ?? [];
     const lookUp = (name: string): string | Authored | undefined => {
+      if (workflow.isDryRun && /^workflow\.(duration|creationTimestamp)/.test(name))
+        return unknownValue(name);
       if (name === 'workflow.status') return this.result?.phase ?? 'Running';
       if (name === 'workflow.failures') return this.result?.failures;
       if (name === 'workflow.duration') return ((clock.now() - clock.startedAt()) / 1000).toFixed(6);
@@ -43,6 +45,7 @@ export class Globals {
     this.scope = new Scope(Object.assign(lookUp, { names }), {
       now: () => clock.now(),
       seed: workflow.metadata.uid ?? '',
+      isDryRun: workflow.isDryRun,
     });
   }
 

@@ -1,9 +1,10 @@
 // The variables through which later steps read the results of earlier ones.
-import { goJson, htmlEscaped, isJsonObject, jsonChildren, tryParseJson } from '@belay/core';
+import { goJson, htmlEscaped, isJsonObject, jsonChildren, tryParseJson, unknownValue } from '@belay/core';
 import type { Authored, Variables } from '@belay/expressions';
 import type { Template, WorkflowStep } from '../../spec/schema.ts';
 import type { NodePhase, NodeStatus } from '../../status/types.ts';
 import { outputsOf } from '../../templates/kinds.ts';
+import type { Assumptions } from '../assumptions.ts';
 import type { RunState } from '../run-state.ts';
 import { artifactValue } from './artifacts.ts';
 
@@ -49,6 +50,8 @@ export function resultVariables(
     const [, root, member = '', field = ''] = /^([^.]*)\.([^.]*)\.(.*)$/.exec(name) ?? [];
     const result = root === prefix ? results.get(member) : undefined;
     if (result === undefined) return undefined;
+    if (run.assumptions && isUnknown(run.assumptions, result, field))
+      return unknownValue(`${(result.node ?? result.items?.[0])?.name} ${field}`);
     if (field === 'status') return result.phase;
     if (result.items && field.startsWith('outputs.artifacts.')) return undefined;
     if (result.items && field.startsWith('outputs.')) {
@@ -64,6 +67,13 @@ export function resultVariables(
       return [...fields, ...outputs].map((field) => `${prefix}.${member}.${field}`);
     });
   return Object.assign(lookUp, { names });
+}
+
+function isUnknown(assumptions: Assumptions, { node, items = [] }: MemberResult, field: string): boolean {
+  if (field.startsWith('outputs.artifacts.')) return false;
+  const isAssumed = (each: NodeStatus | undefined): boolean =>
+    each !== undefined && assumptions.alternativeOf(each.name) !== undefined;
+  return /^(id|startedAt|finishedAt|hostNodeName)$/.test(field) || isAssumed(node) || items.some(isAssumed);
 }
 
 function fieldOf(

@@ -1,0 +1,86 @@
+import { replaceUnknown } from '@belay/core';
+import { DryRunClient, dryRunWorkflow, type DryRunCluster } from '@belay/dry-run';
+import { loadAccess } from '@belay/kube';
+import type { TemplateFinder, Workflow } from '@belay/workflow';
+import type { Cluster } from '../cluster.ts';
+import { exitStatus, type ExitStatus } from '../exit-status.ts';
+import { helmForSteps } from '../helm/for-steps.ts';
+import type { CommonOptions } from '../options.ts';
+import { inRunOrder } from '../progress/run-order.ts';
+import { StepTree } from '../progress/step-tree.ts';
+import type { Terminal } from '../terminal.ts';
+import type { LocalObjects } from '../workflows/local-objects.ts';
+import { reportOf, summaryOf } from './report.ts';
+
+export interface LocalDryRun {
+  readonly workflow: Workflow;
+  readonly cluster: Cluster;
+  readonly namespace: string;
+  readonly find: TemplateFinder;
+  readonly localObjects: LocalObjects;
+  readonly signal: AbortSignal;
+}
+
+/** `belay run --dry-run` */
+export async function dryRun(
+  { workflow, cluster, namespace, find, localObjects, signal }: LocalDryRun,
+  options: CommonOptions & { readonly exitCode?: boolean | undefined },
+  terminal: Terminal,
+): Promise<ExitStatus> {
+  const closers: (() => PromiseLike<void> | void)[] = [];
+  const open = async (context: string | undefined, chosen?: string): Promise<DryRunCluster> => {
+    const access = await loadAccess({ kubeconfig: cluster.kubeconfig, context });
+    const [client, helm] = [new DryRunClient(access), helmForSteps({ ...cluster, context })];
+    closers.push(() => client.close(), helm[Symbol.asyncDispose]);
+    return { client, helm: helm.open, namespace: chosen ?? access.namespace, releases: new Set() };
+  };
+  const others = new Map<string, Promise<DryRunCluster>>();
+  const warnings = new Map<string, string>();
+  const result = await dryRunWorkflow(workflow, {
+    home: await open(cluster.context, namespace),
+    clusterNamed(name) {
+      const opened = others.get(name) ?? open(name);
+      others.set(name, opened);
+      return opened;
+    },
+    find,
+    given: localObjects.configMaps,
+    signal,
+    onWarning: (node, warning) => void (warnings.has(warning) || warnings.set(warning, node)),
+    onSecret: (value) => terminal.secrets.add(value),
+  }).finally(() => Promise.all(closers.map(async (close) => close())));
+
+  const { phase = 'Error', message, nodes = {}, outputs } = result.snapshot.status;
+  const all = inRunOrder(nodes);
+  const tree = new StepTree(all[0]?.name ?? '');
+  tree.update(all, 0);
+  for (const [warning, node] of warnings)
+    terminal.warning(`${replaceUnknown(tree.pathOf(node))}: ${warning}`);
+  const show = (text: string): string => terminal.secrets.conceal(replaceUnknown(text));
+  const { steps, lines } = reportOf(result, tree, (text) => terminal.secrets.conceal(text));
+  const differs = steps.some(
+    ({ known, changes }) => !known || changes.some(({ action }) => action !== 'ignore'),
+  );
+  const values = (outputs?.parameters ?? []).map(({ name, value = '' }) => ({ name, value: show(value) }));
+  if (options.output === 'json')
+    terminal.json({
+      dryRun: true,
+      phase,
+      message: message && show(message),
+      differs,
+      steps,
+      outputs: values,
+      warnings: terminal.warnings,
+    });
+  else
+    terminal.result([
+      ...lines,
+      '',
+      ...values.map(({ name, value }) => `${name}: ${value}`),
+      ...(phase === 'Succeeded'
+        ? []
+        : [`The workflow would end as ${phase}${message ? `: ${show(message)}` : ''}`]),
+      `${summaryOf(steps)}. This was a dry run; nothing was changed.`,
+    ]);
+  return phase !== 'Succeeded' || (options.exitCode && differs) ? exitStatus.failed : exitStatus.done;
+}

@@ -1,0 +1,346 @@
+import {
+  BelayError,
+  hasUnknownText,
+  isJsonObject,
+  metadataOf,
+  stringifyJson,
+  unknownValue,
+  type Json,
+  type JsonObject,
+  type KubeObject,
+} from '@belay/core';
+import {
+  ApiError,
+  generatedName,
+  hasStatus,
+  KubeClient,
+  type Access,
+  type ApiRequest,
+  type CallOptions,
+  type ClientOptions,
+  type Collection,
+  type ListOptions,
+  type Page,
+  type PatchType,
+  type Target,
+  type WriteOptions,
+} from '@belay/kube';
+import { withMetadata } from '../metadata.ts';
+import { withoutPlaceholders, withPlaceholders } from './assigned.ts';
+import { patchLocally, refusal } from './patch.ts';
+import { keyOf, PlannedObjects, resourcesDefinedBy } from './planned-objects.ts';
+
+/** A write that a real run would make. It holds Secrets: never log it. */
+export interface PlannedWrite {
+  readonly target: Target;
+  readonly before: KubeObject | undefined;
+  readonly after: KubeObject | undefined;
+  /** Why the API server has not checked it, if it has not. */
+  readonly unchecked: string | undefined;
+}
+
+/** What one step did with the client. */
+export interface StepLog {
+  readonly writes: PlannedWrite[];
+  /** Whether it met an object that a real run may find otherwise. */
+  isUncertain: boolean;
+  /** Whether it looked in vain in a namespace, or for a kind, that an earlier step would create. */
+  missedInNew: boolean;
+  /** By `keyOf`: how much of an object's state, as the step got it, a real run is sure to get too. */
+  readonly knowledge: Map<string, 'whole' | 'all-but-status' | 'name'>;
+}
+
+type Answer = { readonly reply: JsonObject; readonly unchecked?: string | undefined };
+
+/**
+ * A client that changes nothing. Each write goes to the server as a dry run, and later requests see its result. Steps
+ * have to use it one at a time.
+ */
+export class DryRunClient extends KubeClient {
+  /** Whether something has run whose effects on the cluster are not known, such as a pod. */
+  mayHaveChanged = false;
+  /** Whether the real run would have taken a while by now, so that any status may have moved on. */
+  hasWaited = false;
+  readonly #planned = new PlannedObjects();
+  readonly #uncertain = new Set<string>();
+  #log = newLog();
+  #writes = 0;
+
+  constructor(access: Access, options?: ClientOptions) {
+    super(access, options);
+    this.discovery.assume([]);
+  }
+
+  get hasWritten(): boolean {
+    return this.#writes > 0;
+  }
+
+  beginStep(): StepLog {
+    return (this.#log = newLog());
+  }
+
+  /** A real run may find this object otherwise than it is here. */
+  doubt(target: Target): void {
+    this.#uncertain.add(keyOf(target));
+  }
+
+  override request(request: ApiRequest & Pick<WriteOptions, 'once'>): Promise<Json> {
+    const isSafe = (request.method ?? 'GET') === 'GET' || request.query?.dryRun === 'All';
+    return isSafe ? super.request(request) : Promise.reject(BelayError.from('a dry run was about to write'));
+  }
+
+  override async get(target: Target, options: CallOptions = {}): Promise<KubeObject> {
+    const planned = this.#planned.get(target);
+    const isNew = this.#planned.missingFor(target) !== undefined;
+    this.#know(
+      target,
+      planned ? (planned.isChecked ? 'all-but-status' : 'name') : this.hasWaited ? 'all-but-status' : 'whole',
+    );
+    if (planned?.object) return planned.object;
+    if (planned === undefined && !isNew) return super.get(target, options);
+    this.#log.missedInNew ||= planned === undefined;
+    throw refusal(target, 404, 'NotFound', `${target.resource.plural} "${target.name}" not found`);
+  }
+
+  override async list(collection: Collection, options: ListOptions = {}): Promise<Page> {
+    const real = this.#planned.missingFor(collection)
+      ? { items: [], version: undefined }
+      : await super.list(collection, options);
+    const items = this.#planned.over(collection, real.items, options);
+    for (const {
+      metadata: { name = '', namespace },
+    } of items) {
+      const target = { ...collection, namespace, name };
+      if (this.#planned.get(target)) await this.get(target);
+      else this.#know(target, this.hasWaited ? 'all-but-status' : 'whole');
+    }
+    return { ...real, items };
+  }
+
+  /** Whether the object is in a namespace or of a kind that an earlier step would create. */
+  #isInNew(collection: Collection): boolean {
+    return this.#planned.missingFor(collection) !== undefined;
+  }
+
+  override async create(
+    collection: Collection | Target,
+    given: JsonObject,
+    options: WriteOptions = {},
+  ): Promise<KubeObject> {
+    const body = withUnknownName(given);
+    const target = { ...collection, name: metadataOf(body).name ?? '' };
+    const planned = this.#planned.get(target);
+    if (planned?.object) {
+      this.#know(target, 'name');
+      throw refusal(
+        target,
+        409,
+        'AlreadyExists',
+        `${target.resource.plural} "${target.name}" already exists`,
+      );
+    }
+    const answer = await this.#ask(target, body, () => super.create(target, body, asDryRun(options))).catch(
+      (error: unknown) => {
+        // Admission and validation have passed by the time that the server looks for the name.
+        if (!planned || !hasStatus(error, 409)) throw error;
+        return {
+          reply: body,
+          unchecked: 'it replaces an object that is still there, so its defaults are not shown',
+        };
+      },
+    );
+    return this.#record(target, { before: undefined, request: body, real: undefined }, answer, options);
+  }
+
+  override async replace(target: Target, body: JsonObject, options: WriteOptions = {}): Promise<KubeObject> {
+    if (this.#planned.get(target) ?? this.#isInNew(target))
+      return this.#rewrite(target, async () => body, options);
+    return this.#update(target, body, options, () => super.replace(target, body, asDryRun(options)));
+  }
+
+  override async patch(
+    target: Target,
+    type: PatchType,
+    body: Json,
+    options: WriteOptions = {},
+  ): Promise<KubeObject> {
+    const planned = this.#planned.get(target);
+    const isCreation =
+      type === 'apply' &&
+      isJsonObject(body) &&
+      planned?.object === undefined &&
+      (planned ?? this.#isInNew(target));
+    if (isCreation)
+      return this.create(target, body, { ...options, query: { ...options.query, force: undefined } });
+    if (planned === undefined && !this.#isInNew(target))
+      return this.#update(target, body, options, () => super.patch(target, type, body, asDryRun(options)));
+    // Only the server knows which fields a server-side apply would remove.
+    if (type === 'apply') this.doubt(target);
+    return this.#rewrite(target, (object) => patchLocally(this, target, object, { type, body }), options);
+  }
+
+  override async delete(
+    target: Target,
+    deleteOptions: JsonObject = {},
+    options: WriteOptions = {},
+  ): Promise<KubeObject | undefined> {
+    const before = await this.#read(target, options);
+    const missing = this.#planned.missingFor(target);
+    // For an object that it does not have yet, the server still checks the right to delete it.
+    const body = { ...deleteOptions, preconditions: undefined, dryRun: ['All'] };
+    const reply = missing ? undefined : await super.delete(target, body, asDryRun(options));
+    const deleted = this.#planned.get(target) ? before : (before ?? reply);
+    if (deleted === undefined || deleteOptions.dryRun) return undefined;
+    this.#planned.set({ target, object: undefined, real: undefined, isChecked: true });
+    this.#log.writes.push({
+      target,
+      before: deleted,
+      after: undefined,
+      unchecked: missing && notYet(missing),
+    });
+    return undefined;
+  }
+
+  /** A write of an object that no earlier step has touched. */
+  async #update(
+    target: Target,
+    request: Json,
+    options: WriteOptions,
+    send: () => Promise<KubeObject>,
+  ): Promise<KubeObject> {
+    const before = await this.#read(target, options);
+    const answer = await this.#ask(target, request, send, before);
+    if (target.subresource === undefined)
+      return this.#record(target, { before, request, real: before }, answer, options);
+    const after = withPlaceholders(answer.reply, before ? [before] : [], `${this.#writes++}`);
+    if (options.query?.dryRun) return after;
+    this.#log.writes.push({ target, before, after, unchecked: answer.unchecked });
+    this.doubt(target);
+    return after;
+  }
+
+  /** A write of a planned object. The server is asked about the result, since it cannot start from that object. */
+  async #rewrite(
+    target: Target,
+    change: (object: KubeObject) => Promise<JsonObject>,
+    options: WriteOptions,
+  ): Promise<KubeObject> {
+    const before = await this.get(target);
+    const { real } = this.#planned.get(target) ?? {};
+    const changed = await change(before);
+    const check = (object: JsonObject): Promise<KubeObject> => {
+      const [body, { query }] = [withoutPlaceholders(object), asDryRun(options)];
+      const calls = { ...options, query: { ...query, force: undefined } };
+      return real
+        ? super.replace(target, withMetadata(body, { resourceVersion: real.metadata.resourceVersion }), calls)
+        : super.create(target, body, calls);
+    };
+    const local = (unchecked: string): Answer => ({ reply: changed, unchecked });
+    const answer = target.subresource
+      ? local('the server cannot check a subresource of an object that an earlier step changes')
+      : await this.#ask(target, changed, () => check(changed)).catch(async (error: unknown) => {
+          const isOfThisWrite = await check(before).then(
+            () => true,
+            () => false,
+          );
+          if (isOfThisWrite || !(error instanceof ApiError)) throw error;
+          return local('the server cannot check it before the earlier steps have run');
+        });
+    if (target.subresource) this.doubt(target);
+    const after = this.#record(target, { before, request: changed, real }, answer, options);
+    this.#know(target, answer.unchecked ? 'name' : 'all-but-status');
+    return after;
+  }
+
+  /** The server's reply. If only the earlier steps or the placeholders stand in its way, `fallback` or else the request. */
+  async #ask(
+    target: Target,
+    request: Json,
+    send: () => Promise<KubeObject>,
+    fallback?: KubeObject,
+  ): Promise<Answer> {
+    const unchecked = (reason: string): Answer => {
+      if (fallback) this.doubt(target);
+      return { reply: fallback ?? (isJsonObject(request) ? request : {}), unchecked: reason };
+    };
+    const missing = this.#planned.missingFor(target);
+    if (missing) return unchecked(notYet(missing));
+    try {
+      return { reply: await send() };
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      const [, plural, name = ''] = /(\S+) "([^"]+)" not found/.exec(error.reason) ?? [];
+      const isItself = plural?.split('.')[0] === target.resource.plural && name === target.name;
+      if (name && !isItself && this.#planned.hasNew(name)) return unchecked(notYet(`${plural} ${name}`));
+      if (name && !isItself && this.mayHaveChanged)
+        return unchecked(`it needs ${plural} ${name}, which an earlier step may create`);
+      const isAboutValues = [400, 422, 500].includes(error.status) || hasUnknownText(name);
+      if (isAboutValues && !isItself && hasUnknownText(stringifyJson([request, target.namespace ?? null])))
+        return unchecked('the server cannot check it without the values that are unknown');
+      throw error;
+    }
+  }
+
+  #record(
+    target: Target,
+    {
+      before,
+      request,
+      real,
+    }: { before: KubeObject | undefined; request: Json; real: KubeObject | undefined },
+    { reply, unchecked }: Answer,
+    { query }: WriteOptions,
+  ): KubeObject {
+    const known = [before, request].filter((object) => isJsonObject(object));
+    const after = withPlaceholders(reply, known, `${keyOf(target)} ${this.#writes++}`);
+    // A Secret has its placeholders in base64, where nothing finds them.
+    const isChecked = !unchecked && !(after.kind === 'Secret' && hasUnknownText(stringifyJson(request)));
+    this.#know(target, isChecked ? (before && this.hasWaited ? 'all-but-status' : 'whole') : 'name');
+    // The step itself has asked for a dry run.
+    if (query?.dryRun) return after;
+    this.#planned.set({ target, object: after, real, isChecked });
+    this.#log.writes.push({ target, before, after, unchecked });
+    this.discovery.assume(resourcesDefinedBy(after));
+    return after;
+  }
+
+  /** Undefined also for an object that the step may write but not read. */
+  #read(target: Target, { signal }: CallOptions): Promise<KubeObject | undefined> {
+    return this.find(target, { signal }).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      this.#log.isUncertain = true;
+      return undefined;
+    });
+  }
+
+  #know(target: Target, knowledge: 'whole' | 'all-but-status' | 'name'): void {
+    const key = keyOf(target);
+    const isUncertain = this.#uncertain.has(key) || hasUnknownText(key);
+    this.#log.isUncertain ||= isUncertain;
+    this.#log.knowledge.set(key, isUncertain ? 'name' : knowledge);
+  }
+}
+
+function newLog(): StepLog {
+  return { writes: [], isUncertain: false, missedInNew: false, knowledge: new Map() };
+}
+
+function notYet(missing: string): string {
+  return `it needs ${missing}, which an earlier step would create`;
+}
+
+function asDryRun(options: WriteOptions): WriteOptions {
+  return { ...options, query: { ...options.query, dryRun: 'All' } };
+}
+
+/** A generated name depends on the run's uid. */
+function withUnknownName(body: JsonObject): JsonObject {
+  const { name = '', generateName } = metadataOf(body);
+  const isGenerated =
+    generateName &&
+    name.length === generatedName(generateName).length &&
+    generateName.startsWith(name.slice(0, -5));
+  return isGenerated
+    ? withMetadata(body, { name: generateName.slice(0, 53) + unknownValue(name, 'name') })
+    : body;
+}

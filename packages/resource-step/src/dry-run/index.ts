@@ -1,0 +1,2 @@
+export { DryRunClient, type PlannedWrite, type StepLog } from './client.ts';
+export { dryRunResourceStep, type DryRunResult } from './step.ts';

@@ -1,0 +1,117 @@
+import { judge } from '@belay/conditions';
+import {
+  metadataOf,
+  objectAt,
+  parseJson,
+  replaceUnknown,
+  stringifyJson,
+  unknownValue,
+  type BelayError,
+} from '@belay/core';
+import { hasStatus } from '@belay/kube';
+import { act } from '../actions/act.ts';
+import type { Located } from '../locate.ts';
+import { writesSpec, type Plan } from '../plan/plan.ts';
+import { openSession, resultOf, withRemedy, type ResourceStepResult } from '../run.ts';
+import type { StepOptions, StepSession } from '../session.ts';
+import type { ResourceStep } from '../step.ts';
+import type { DryRunClient, StepLog } from './client.ts';
+import { keyOf } from './planned-objects.ts';
+
+export interface DryRunResult extends ResourceStepResult {
+  /** The wait that it assumed to succeed, if it needed one. */
+  readonly assumed?: string | undefined;
+  /** Whether the error is that an object or a kind is not there. */
+  readonly isMissing?: boolean | undefined;
+}
+
+type Knowledge = NonNullable<ReturnType<StepLog['knowledge']['get']>>;
+
+const mentionsStatus = /status|ready\(\)|\.\./;
+const onlyName = /^[\s{'"]*\.?metadata\.name(space)?[\s}'"]*$/;
+
+/** Carries out a step's action with a client that changes nothing. An output that only a real run can know is a placeholder. */
+export async function dryRunResourceStep(
+  step: ResourceStep,
+  options: StepOptions & { readonly client: DryRunClient },
+  log: StepLog,
+): Promise<DryRunResult> {
+  const { client } = options;
+  try {
+    const { session, plan } = await openSession(step, options);
+    const targets = await act(session, { ...plan, success: undefined, failure: undefined });
+    const levels = targets.map(({ target }) => log.knowledge.get(keyOf(target)) ?? 'name');
+    const least = (['name', 'all-but-status'] as const).find((level) => levels.includes(level)) ?? 'whole';
+
+    const isAboutStatus = mentionsStatus.test(step.successCondition ?? '');
+    const state = await stateOf(plan, targets);
+    const isMet =
+      step.successCondition === undefined || (state === 'met' && (least === 'whole' || !isAboutStatus));
+    if (isMet) return await outputsOf({ step, session, plan }, targets, least);
+    client.hasWaited = true;
+    // Someone has to change more than its status.
+    if (!isAboutStatus) for (const { target } of targets) client.doubt(target);
+    const result = await outputsOf(
+      { step, session, plan },
+      targets,
+      isAboutStatus && least !== 'name' && targets.length > 0 ? 'all-but-status' : 'name',
+    );
+    const warning = state === 'failed' ? ', although its failureCondition holds now' : '';
+    return { ...result, assumed: `the wait for ${step.successCondition} is assumed to succeed${warning}` };
+  } catch (thrown) {
+    const error: BelayError = withRemedy(thrown, options);
+    return {
+      error,
+      outputs: {},
+      secrets: [],
+      isMissing: hasStatus(thrown, 404) || error.code === 'UnknownKind',
+    };
+  }
+}
+
+async function stateOf(plan: Plan, targets: readonly Located[]): Promise<'met' | 'failed' | 'pending'> {
+  const verdicts = targets.map(async ({ object = {} }) => {
+    const generation = writesSpec(plan) ? metadataOf(object).generation : undefined;
+    return (await judge(object, { ...plan, generation }).catch(() => undefined))?.state ?? 'pending';
+  });
+  const states = await Promise.all(verdicts);
+  return states.includes('failed')
+    ? 'failed'
+    : states.length === 0 || states.includes('pending')
+      ? 'pending'
+      : 'met';
+}
+
+async function outputsOf(
+  { step, session, plan }: { step: ResourceStep; session: StepSession; plan: Plan },
+  targets: readonly Located[],
+  knowledge: Knowledge,
+): Promise<ResourceStepResult> {
+  const isSure = ({ jsonPath, jqFilter = '' }: ResourceStep['outputs'][number]): boolean => {
+    const source = jsonPath ?? jqFilter;
+    if (knowledge === 'name') return targets.length === 1 && onlyName.test(source);
+    return knowledge === 'whole' || !mentionsStatus.test(source);
+  };
+  const sure = {
+    ...plan,
+    outputs: plan.outputs.filter((_, index) => step.outputs[index] && isSure(step.outputs[index])),
+  };
+  const result = await resultOf(session, sure, targets, undefined);
+
+  // An output may be computed from a placeholder. It is then different for other placeholders.
+  const vary = (text: string): string => replaceUnknown(text, (placeholder) => `${placeholder}x`);
+  const varied = targets.map(({ target, object }) => ({
+    target,
+    object: objectAt(parseJson(vary(stringifyJson(object ?? null)))),
+  }));
+  const again = await resultOf({ ...session, onWarning: () => {} }, sure, varied, undefined);
+  const outputs = step.outputs.map(({ name }) => {
+    const value = result.outputs[name];
+    const isKnown =
+      value !== undefined &&
+      vary(value) === again.outputs[name] &&
+      (knowledge === 'whole' || !value.includes('"status":'));
+    return [name, isKnown ? value : unknownValue(`${session.idempotencyKey} ${name}`)];
+  });
+  return { ...result, outputs: Object.fromEntries(outputs) };
+}
