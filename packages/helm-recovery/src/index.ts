@@ -22,6 +22,7 @@ export { readArchive } from './inputs/chart-files.ts';
 export { integersIn, integersPrintedAsFloats, type IntegerValue } from './inputs/integers.ts';
 export { cachedArchives, chartsInRepositories, scratchFolder } from './inputs/known-charts.ts';
 export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inputs/prepare.ts';
+export { SharedInputs } from './inputs/shared-inputs.ts';
 export { parseValuePath, valueIn } from './inputs/value-path.ts';
 export type { GivenValues } from './inputs/values.ts';
 export { findLive, targetOf } from './live/objects.ts';

@@ -75,7 +75,7 @@ export async function rotate(
     ...(rows.length > 0 ? table([['CERTIFICATE', 'EXPIRES', 'SHA-256'], ...rows]) : []),
     ...result.written.map((file) => `Wrote ${describeWritten(file)}.`),
     result.next
-      ? `The old ${options.serviceAccountKey ? 'key' : 'authority'} is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}${options.environment ? ` -e ${options.environment}` : ''}${options.writeValues ? ' --write-values' : ''}`
+      ? `The old ${options.serviceAccountKey ? 'key' : 'authority'} is still trusted. Once nothing depends on it: ${result.next} --plan ${options.plan}${options.environment ? ` -e ${options.environment}` : ''}${options.context ? ` --context ${options.context}` : ''}${options.writeValues ? ' --write-values' : ''}`
       : 'Done.',
   ]);
 }

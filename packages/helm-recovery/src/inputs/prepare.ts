@@ -12,6 +12,7 @@ import type { ReleaseRecord } from '../records/revision.ts';
 import { redactFor } from '../redaction/redact.ts';
 import { pinChart, type PinnedChart } from './chart.ts';
 import type { Credentials } from './download.ts';
+import type { SharedInputs } from './shared-inputs.ts';
 import { PinnedValues, type GivenValues } from './values.ts';
 
 export interface UpgradeRequest {
@@ -30,6 +31,8 @@ export interface UpgradeRequest {
   readonly credentials?: Credentials | undefined;
   /** What relative paths start from. Default: the working folder. */
   readonly folder?: string | undefined;
+  /** Where to get the chart and the values files, if other upgrades must get the same. */
+  readonly shared?: SharedInputs | undefined;
 }
 
 type Parts = Pick<PreparedUpgrade, 'release' | 'cluster' | 'helm' | 'version' | 'flags' | 'chart' | 'values'>;
@@ -134,7 +137,8 @@ export async function prepareUpgrade(
   request: UpgradeRequest,
   { signal }: { readonly signal?: AbortSignal | undefined } = {},
 ): Promise<PreparedUpgrade> {
-  const { folder = process.cwd(), valuesFiles = [], values: inline = [] } = request;
+  const { folder = process.cwd(), valuesFiles = [], values: inline = [], shared } = request;
+  const { chart, credentials } = request;
   const release = releaseIn(cluster, request.name, request.namespace);
   const flags = new HelmFlags(
     readHelmArgs(request.helmArgs ?? []).all.map((flag) => withAbsolutePath(folder, flag)),
@@ -142,8 +146,8 @@ export async function prepareUpgrade(
   const helm = await cluster.helm();
   const context = { helm, flags, folder, signal, scratch: await helm.scratch() };
   const pin = async (): Promise<Pick<PreparedUpgrade, 'values' | 'chart'>> => ({
-    values: await PinnedValues.pin(context, valuesFiles, inline),
-    chart: await pinChart(context, request.chart, request.credentials),
+    values: await PinnedValues.pin(context, valuesFiles, inline, shared),
+    chart: await (shared?.chart(context, chart, credentials) ?? pinChart(context, chart, credentials)),
   });
   const pinning = pin();
   // A missing Helm is the cause of whatever else went wrong, so it is reported first.

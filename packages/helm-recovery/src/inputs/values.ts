@@ -16,6 +16,7 @@ import { finalError } from '../helm/failure.ts';
 import { redact } from '../redaction/redact.ts';
 import { withoutCredentials } from '../redaction/secret-values.ts';
 import type { InputContext } from './input-context.ts';
+import type { SharedInputs } from './shared-inputs.ts';
 
 /** Values that the caller has read already. */
 export interface GivenValues {
@@ -40,9 +41,11 @@ export class PinnedValues {
   readonly #context: InputContext;
   readonly #copies = new Map<string, Copy>();
   readonly #flags: Flag[] = [];
+  readonly #shared: SharedInputs | undefined;
 
-  private constructor(context: InputContext) {
+  private constructor(context: InputContext, shared?: SharedInputs) {
     this.#context = context;
+    this.#shared = shared;
   }
 
   /** Later sources override earlier ones: `files`, then `inline`, then the flags. */
@@ -50,8 +53,9 @@ export class PinnedValues {
     context: InputContext,
     files: readonly (string | GivenValues)[],
     inline: readonly (JsonObject | string)[],
+    shared?: SharedInputs,
   ): Promise<PinnedValues> {
-    const pinned = new PinnedValues(context);
+    const pinned = new PinnedValues(context, shared);
     const add = (name: string, value: string): void => void pinned.#flags.push({ name, value });
     for (const file of files)
       add(
@@ -172,12 +176,10 @@ export class PinnedValues {
     const isUrl = /^[a-z][a-z\d+.-]*:\/\//i.test(source);
     const name = source.trim() === '-' ? 'standard input' : withoutCredentials(source);
     const key = isUrl ? source : name;
+    const read = (): Promise<Buffer> => (isUrl ? this.#download(source, name) : this.#load(source, name));
     return (
       this.#copies.get(key) ??
-      this.#keep(key, {
-        name,
-        bytes: isUrl ? await this.#download(source, name) : await this.#load(source, name),
-      })
+      this.#keep(key, { name, bytes: await (this.#shared?.file(this.#context, key, read) ?? read()) })
     );
   }
 
