@@ -1,6 +1,6 @@
-import { BelayError, hasUnknown, stringifyJson } from '@belay/core';
+import { BelayError, describeProblem, hasUnknown, stringifyJson } from '@belay/core';
 import { diffRelease, type ReleaseDiff } from '@belay/helm-recovery';
-import { prepareHelmStep } from '@belay/runner/helm';
+import { prepareHelmStep, readSettings } from '@belay/runner/helm';
 import { resultOfError, type StepOf } from '@belay/workflow';
 import type { Prediction, PredictionContext } from './prediction.ts';
 
@@ -8,9 +8,14 @@ export async function predictHelmStep(step: StepOf<'helm'>, context: PredictionC
   const { home, cluster, log, signal, onWarning } = context;
   const { client } = cluster;
   const mayBeMissing = client.mayHaveChanged || client.hasWritten;
+  const { settings, problems } = readSettings(step.settings);
+  if (settings === undefined)
+    return {
+      result: { phase: 'Failed', message: problems.map((problem) => describeProblem(problem)).join('; ') },
+    };
   try {
     const source = { client: home.client, namespace: home.namespace, calls: { signal, onWarning } };
-    const { upgrade, settings } = await prepareHelmStep(step, await cluster.helm(), {
+    const upgrade = await prepareHelmStep(settings, await cluster.helm(), {
       source,
       namespace: cluster.namespace,
     });

@@ -16,6 +16,7 @@ import {
   type StepRunner,
 } from '@belay/runner';
 import {
+  clusterOfStep,
   enclosingNames,
   type Start,
   type TemplateFinder,
@@ -80,7 +81,7 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
   };
 
   const predict = async (start: Start, stopped: AbortSignal): Promise<Prediction> => {
-    const name = clusterOf(start);
+    const name = clusterOfStep(start.step);
     if (name !== undefined && hasUnknown(name))
       return {
         result: withUnknowns(start, { phase: 'Succeeded' }),
@@ -113,7 +114,7 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
   const runStep: StepRunner = async (start, context) => {
     const { step, node, idempotencyKey } = start;
     const prediction = await inTurn(() => predict(start, context.signal));
-    predictions.set(node, { ...prediction, cluster: clusterOf(start) });
+    predictions.set(node, { ...prediction, cluster: clusterOfStep(step) });
     if (step.kind !== 'container' || !step.daemon || prediction.result.phase !== 'Succeeded')
       return prediction.result;
     context.onRunning(undefined, unknownValue(`${idempotencyKey} ip`));
@@ -155,10 +156,6 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
     nodes.set(id, { assumption, known, cluster: prediction?.cluster, note: prediction?.note, changes });
   }
   return { snapshot, nodes };
-}
-
-function clusterOf({ step }: Start): string | undefined {
-  return 'cluster' in step && typeof step.cluster === 'string' ? step.cluster : undefined;
 }
 
 /** With a placeholder for what the real run makes up. */

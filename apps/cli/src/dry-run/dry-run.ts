@@ -1,6 +1,5 @@
 import { replaceUnknown } from '@belay/core';
 import { DryRunClient, dryRunWorkflow, type DryRunCluster } from '@belay/dry-run';
-import { loadAccess } from '@belay/kube';
 import type { TemplateFinder, Workflow } from '@belay/workflow';
 import type { Cluster } from '../cluster.ts';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
@@ -9,6 +8,7 @@ import type { CommonOptions } from '../options.ts';
 import { inRunOrder } from '../progress/run-order.ts';
 import { StepTree } from '../progress/step-tree.ts';
 import type { Terminal } from '../terminal.ts';
+import { Contexts } from '../workflows/contexts.ts';
 import type { LocalObjects } from '../workflows/local-objects.ts';
 import { reportOf, summaryOf } from './report.ts';
 
@@ -27,20 +27,24 @@ export async function dryRun(
   options: CommonOptions & { readonly exitCode?: boolean | undefined },
   terminal: Terminal,
 ): Promise<ExitStatus> {
-  const closers: (() => PromiseLike<void> | void)[] = [];
-  const open = async (context: string | undefined, chosen?: string): Promise<DryRunCluster> => {
-    const access = await loadAccess({ kubeconfig: cluster.kubeconfig, context });
-    const [client, helm] = [new DryRunClient(access), helmForSteps({ ...cluster, context })];
-    closers.push(() => client.close(), helm[Symbol.asyncDispose]);
-    return { client, helm: helm.open, namespace: chosen ?? access.namespace, releases: new Set() };
+  await using contexts = new Contexts(cluster, terminal);
+  await contexts.expectNamedIn(workflow);
+  await using helm = helmForSteps(cluster);
+  const clients: DryRunClient[] = [];
+  const dryly = ({ access }: Pick<Cluster, 'access'>, openHelm: DryRunCluster['helm']): DryRunCluster => {
+    const client = new DryRunClient(access);
+    clients.push(client);
+    return { client, helm: openHelm, namespace: access.namespace, releases: new Set() };
   };
-  const others = new Map<string, Promise<DryRunCluster>>();
+  const home = dryly(cluster, helm.open);
+  const byContext = new Map([[cluster.context, home]]);
   const warnings = new Map<string, string>();
   const result = await dryRunWorkflow(workflow, {
-    home: await open(cluster.context, namespace),
-    clusterNamed(name) {
-      const opened = others.get(name) ?? open(name);
-      others.set(name, opened);
+    home: { ...home, namespace },
+    async clusterNamed(name) {
+      const context = await contexts.open(name);
+      const opened = byContext.get(name) ?? dryly(context, context.helm);
+      byContext.set(name, opened);
       return opened;
     },
     find,
@@ -48,7 +52,7 @@ export async function dryRun(
     signal,
     onWarning: (node, warning) => void (warnings.has(warning) || warnings.set(warning, node)),
     onSecret: (value) => terminal.secrets.add(value),
-  }).finally(() => Promise.all(closers.map(async (close) => close())));
+  }).finally(() => clients.forEach((client) => client.close()));
 
   const { phase = 'Error', message, nodes = {}, outputs } = result.snapshot.status;
   const all = inRunOrder(nodes);

@@ -48,7 +48,7 @@ export function reportOf({ nodes }: DryRunResult, tree: StepTree, conceal: (text
   const records = rows.map(({ guide, step }) => ({ guide, step, record: recordOf(step) }));
   const lines = records.flatMap(({ guide, step, record }) => {
     const indent = `${guide.replace('├─', '│ ').replace('└─', '  ')}${step.children.length > 0 ? '│ ' : '  '}`;
-    const where = record.cluster === undefined ? '' : ` (cluster ${record.cluster})`;
+    const where = record.cluster === undefined ? '' : `  in cluster ${show(record.cluster)}`;
     const details = [...record.notes, ...record.changes.flatMap(linesOf)];
     return [`${guide}${markOf(record)} ${show(step.label)}${where}`, ...details.map((line) => indent + line)];
   });

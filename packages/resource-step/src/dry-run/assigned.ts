@@ -68,6 +68,8 @@ function hideAllocated(
       item === 'None' ||
       listAt(item)[0] === 'None' ||
       known.some((each) => isReal(valueAt(each, key.replace(/s$/, ''))));
+    const earlier = at(key).find((each) => each !== undefined && !isReal(each) && each);
+    if (!isKnown && earlier) return [key, earlier];
     const placeholder = unknownValue(`${seed} ${key}`, 'name');
     return [key, isKnown ? item : Array.isArray(item) ? [placeholder] : placeholder];
   });

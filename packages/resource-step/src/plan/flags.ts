@@ -95,7 +95,7 @@ function valueOfFlag(
   }
 }
 
-const otherCluster = 'A step acts on the cluster that its workflow runs against; choose that one instead.';
+const otherCluster = 'To act in another cluster, name it with the annotation belay/cluster alone.';
 const alternatives: ReadonlyMap<string, string> = new Map([
   ['--kubeconfig', otherCluster],
   ['--context', otherCluster],

@@ -7,6 +7,7 @@ import {
   textAt,
   type JsonObject,
 } from '@belay/core';
+import { clusterAnnotation } from '../spec/cluster.ts';
 import { withoutNullFields } from '../spec/fields.ts';
 import { withTemplateDefaults } from '../spec/merge.ts';
 import { templateSchema, type Template, type TemplateRef } from '../spec/schema.ts';
@@ -85,7 +86,11 @@ export async function fetchSource(
 ): Promise<JsonObject | LookupFailure> {
   const name = describeTemplateScope(templateScopeOf(source));
   try {
-    return (await find(source)) ?? { message: `the ${name} was not found`, isNotFound: true };
+    const found = await find(source);
+    if (found === undefined) return { message: `the ${name} was not found`, isNotFound: true };
+    if (textAt(found, 'metadata', 'annotations', clusterAnnotation) === undefined) return found;
+    const message = `the ${name} has ${clusterAnnotation}, which has no effect there. Put it in the annotations of a template`;
+    return { message, isNotFound: false };
   } catch (error) {
     if (!(error instanceof BelayError) || !['ApiRefused', 'InvalidName'].includes(error.code)) throw error;
     return { message: `cannot read the ${name}: ${error.reason}`, isNotFound: false };

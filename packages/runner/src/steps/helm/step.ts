@@ -1,17 +1,11 @@
 import { describeProblem } from '@belay/core';
-import {
-  inspectRelease,
-  prepareUpgrade,
-  upgradeRelease,
-  type UpgradeRequest,
-  type UpgradeResult,
-} from '@belay/helm-recovery';
+import { inspectRelease, upgradeRelease, type UpgradeResult } from '@belay/helm-recovery';
 import { resultOfError, type StepOf, type StepResult } from '@belay/workflow';
 import type { ExecutorContext } from '../executor.ts';
 import { otherCluster } from '../other-cluster.ts';
-import { optionsOf, requestOf } from './component.ts';
-import { readCredentials, readValues, type ObjectSource } from './references.ts';
-import { readSettings, type Settings } from './settings.ts';
+import { optionsOf } from './component.ts';
+import { prepareHelmStep } from './prepare.ts';
+import { readSettings } from './settings.ts';
 
 /** How long a failed step may spend on reading its release. The failure may have been an outage. */
 const inspectTimeout = 3000;
@@ -40,12 +34,8 @@ export async function runHelmStep(step: StepOf<'helm'>, context: ExecutorContext
     namespace: settings.namespace ?? other?.client.namespace ?? namespace,
   };
   try {
-    const request = await resolve(settings, {
-      client,
-      namespace,
-      calls: { signal, onWarning },
-    });
-    const prepared = await prepareUpgrade(cluster, { ...request, ...release }, { signal });
+    const source = { client, namespace, calls: { signal, onWarning } };
+    const prepared = await prepareHelmStep(settings, cluster, { source, namespace: release.namespace });
     prepared.warnings.forEach((warning) => onWarning(warning));
     return succeeded(
       await upgradeRelease(prepared, { ...optionsOf(settings), signal, onProgress, onWarning }),
@@ -65,15 +55,4 @@ export function succeeded({ action, revision, status }: UpgradeResult): StepResu
   const message =
     action === 'skipped' ? `revision ${revision} is current` : `${action} as revision ${revision}`;
   return { phase: 'Succeeded', message, outputs: { revision: String(revision), status } };
-}
-
-/** The request, with what it takes from Secrets and ConfigMaps. Inline values override those. */
-async function resolve(settings: Settings, source: ObjectSource): Promise<UpgradeRequest> {
-  const { valuesFrom = [], credentialsSecret, repo, chart } = settings;
-  const request = requestOf(settings);
-  const [values, credentials] = await Promise.all([
-    Promise.all(valuesFrom.map((item) => readValues(source, item))),
-    credentialsSecret === undefined ? undefined : readCredentials(source, credentialsSecret, repo ?? chart),
-  ]);
-  return { ...request, values: [...values, ...(request.values ?? [])], credentials };
 }

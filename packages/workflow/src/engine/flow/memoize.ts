@@ -5,6 +5,8 @@ import { strategyOf } from '../../artifacts/garbage.ts';
 import { hasStore } from '../../artifacts/location.ts';
 import { withoutNullFields } from '../../spec/fields.ts';
 import { readCacheKey } from '../../spec/settings.ts';
+import { clusterOf } from '../../status/cluster.ts';
+import { nodeHash } from '../../status/node-id.ts';
 import { outputs as outputsSchema } from '../../status/read.ts';
 import { timestamp } from '../../status/timestamp.ts';
 import type { NodeStatus, Outputs } from '../../status/types.ts';
@@ -28,7 +30,10 @@ export function* recall(
   if (template.memoize === undefined || node.memoizationStatus) return undefined;
   const fill = (text: string): string => scope.fill(text, { strict: true });
   const { key: written, maxAge, cache } = template.memoize;
-  const where = { key: readCacheKey(fill(written)), cacheName: fill(cache.configMap.name) };
+  const cluster = clusterOf(node);
+  // What was done in one cluster has not been done in another.
+  const suffix = cluster === undefined ? '' : `-cluster-${nodeHash(cluster)}`;
+  const where = { key: readCacheKey(fill(written) + suffix), cacheName: fill(cache.configMap.name) };
   const text = yield* ask(
     run.outbox,
     { kind: 'readCache', ...where },

@@ -5,9 +5,10 @@ import { itemVariables } from '../../spec/items.ts';
 import { loopsOf } from '../../spec/loops.ts';
 import type { Artifact, WorkflowStep } from '../../spec/schema.ts';
 import { membersOf, type Callee } from '../../spec/template-library.ts';
+import { clusterOf } from '../../status/cluster.ts';
 import { hadNoItems } from '../../status/messages.ts';
 import { isFailure, isFinished, type NodeStatus } from '../../status/types.ts';
-import { kindOf, type Step } from '../../templates/kinds.ts';
+import { kindOf, withCluster, type Step } from '../../templates/kinds.ts';
 import { iterationsOf } from '../flow/iterations.ts';
 import { readLoopList } from '../flow/loop-list.ts';
 import type { RunState } from '../run-state.ts';
@@ -42,10 +43,8 @@ export function restoreStep(run: RunState, source: NodeSource): { step: Step | u
   const scope = restoreScope(run, source);
   const fill = (text: string): string => scope.fill(text);
   const locate = (artifact: Artifact): Artifact => new StepRepository(run, template, fill).locate(artifact);
-  return {
-    step: kindOf(template)?.stepOf(template, { fill, locate, artifacts: node.inputs?.artifacts }),
-    scope,
-  };
+  const step = kindOf(template)?.stepOf(template, { fill, locate, artifacts: node.inputs?.artifacts });
+  return { step: step && withCluster(step, clusterOf(node)), scope };
 }
 
 function restoreScope(run: RunState, { node, template, parent, member }: NodeSource): Scope {
