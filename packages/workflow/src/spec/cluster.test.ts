@@ -71,8 +71,8 @@ const oneStep = (cluster: string, fields = 'resource: {action: create, manifest:
 test('a step stays in the cluster that it began in, and its inputs do not list that', async () => {
   const fields =
     "inputs: {parameters: [{name: a, value: b}]}, resource: {action: create, manifest: 'hang {{inputs.parameters}}'}";
-  const run = await begin(oneStep('east', fields));
-  const changed = await validWorkflow(oneStep('west', fields));
+  const run = await begin(oneStep("{{='east'}}", fields));
+  const changed = await validWorkflow(oneStep("{{='west'}}", fields));
   const { effects } = new Engine(changed, run.status, 0).apply({ type: 'tick' }, 0);
   expect(effects).toMatchObject([{ step: { cluster: 'east', manifest: 'hang [{"name":"a","value":"b"}]' } }]);
 });
@@ -82,6 +82,20 @@ test('a step that was begun without the annotation is not carried on anywhere', 
   const engine = new Engine(await validWorkflow(oneStep('west')), run.status, 0);
   expect(engine.apply({ type: 'tick' }, 0).effects).toEqual([]);
   expect(engine.snapshot().status.message).toContain('cannot move to the cluster west');
+});
+
+test('a retry with another parameter does not go on in the cluster of the old one', async () => {
+  const specOf = (to: string) => `
+    arguments: {parameters: [{name: to, value: ${to}}]}
+    ${oneStep('{{workflow.parameters.to}}', 'steps: [[{name: a, template: hang}]]')}`;
+  const { status } = await begin(specOf('east'));
+  const changed = await validWorkflow(specOf('west'));
+  const metadata = { ...changed.metadata, annotations: { 'belay/attempt': '1' } };
+  const engine = new Engine({ ...changed, metadata }, { ...status, phase: undefined }, 0);
+  expect(engine.apply({ type: 'tick' }, 0).effects).toEqual([]);
+  expect(engine.snapshot().status.message).toContain(
+    'began in the cluster east, and cannot move to the cluster west',
+  );
 });
 
 test('each attempt may have its own cluster, which its message names', async () => {

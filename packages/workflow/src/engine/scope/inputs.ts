@@ -1,7 +1,7 @@
 import { BelayError } from '@belay/core';
 import { variablesFrom, type Authored, type Scope, type Variables } from '@belay/expressions';
 import { argo } from '../../names.ts';
-import { clusterAnnotation, clusterNamedBy, readClusterName, takesCluster } from '../../spec/cluster.ts';
+import { clusterNamedBy, readClusterName, takesCluster } from '../../spec/cluster.ts';
 import { parametersJson } from '../../spec/go-records.ts';
 import type { Parameter, Parameters } from '../../spec/schema.ts';
 import { clusterOf, isCluster } from '../../status/cluster.ts';
@@ -64,21 +64,27 @@ export function enterTemplate(
   };
 }
 
-/** The template's own `belay/cluster`, or else its boundary's. A stored node keeps the one that it began with. */
+/** The template's own `belay/cluster`, or else its boundary's. A node that has begun never moves to another cluster. */
 export function clusterFor(run: RunState, call: TemplateCall, scope: Scope): string | undefined {
   const { name, template, boundary } = call;
   if (!takesCluster(template)) return undefined;
   const existing = run.nodes.named(name);
   const stored = existing && clusterOf(existing);
-  if (stored !== undefined) return stored;
   const written = clusterNamedBy(template);
+  // A tag may give another value by now. That matters only if a retry may have been given another parameter.
+  const mayBeOverridden = run.outbox.attempt > 1 && written?.includes('workflow.parameters');
+  if (stored !== undefined && written?.includes('{{') && !mayBeOverridden) return stored;
   const cluster =
     written === undefined
       ? boundary && clusterOf(boundary)
       : readClusterName(scope.fill(written, { strict: true }));
-  if (existing === undefined || cluster === undefined) return cluster;
-  const reason = `it was begun without ${clusterAnnotation}, and cannot move to the cluster ${cluster}`;
-  throw new BelayError('InvalidWorkflow', reason, { remedy: 'Submit the workflow again.' });
+  if (existing === undefined || cluster === stored) return cluster;
+  const [from, to] = [stored, cluster].map((each) =>
+    each === undefined ? "the workflow's own cluster" : `the cluster ${each}`,
+  );
+  throw new BelayError('InvalidWorkflow', `it began in ${from}, and cannot move to ${to}`, {
+    remedy: 'Submit the workflow again.',
+  });
 }
 
 /** The call's arguments, with the value of each input that comes from a ConfigMap. */
