@@ -4,7 +4,7 @@ import { Badge } from '../components/badge.tsx';
 import { Properties, type Property } from '../components/properties.tsx';
 import { Elapsed } from '../components/time.tsx';
 import { Log } from './log.tsx';
-import { labelOf } from './steps.ts';
+import { clusterInput, clusterOf, labelOf } from './steps.ts';
 
 function timingsOf(timed: Step | Workflow['status']): Property[] {
   const local = (time: string | null | undefined): string | undefined =>
@@ -60,8 +60,19 @@ export function StepDetails({ workflow, step, onClose }: StepDetailsProps): VNod
         </button>
       </header>
       {step.message && <p class="message">{step.message}</p>}
-      <Properties properties={[['Template', template], ['Node', step.hostNodeName], ...timingsOf(step)]} />
-      <Properties title="Inputs" properties={propertiesOf(step.inputs)} isCode />
+      <Properties
+        properties={[
+          ['Template', template],
+          ['Cluster', clusterOf(step)],
+          ['Node', step.hostNodeName],
+          ...timingsOf(step),
+        ]}
+      />
+      <Properties
+        title="Inputs"
+        properties={propertiesOf(step.inputs).filter(([name]) => name !== clusterInput)}
+        isCode
+      />
       <Properties title="Outputs" properties={propertiesOf(step.outputs)} isCode />
       {(step.type === 'Pod' || step.type === 'Plugin') && <Log workflow={workflow} step={step} />}
     </>

@@ -5,8 +5,16 @@ export function stateOf({ spec, status }: Workflow): string {
   return spec.suspend && !status.finishedAt ? 'Suspended' : status.phase;
 }
 
+/** The input in which a node keeps its cluster, if that is not the workflow's own. */
+export const clusterInput = 'belay/cluster';
+
+export function clusterOf({ inputs }: Step): string | undefined {
+  return inputs?.parameters.find(({ name }) => name === clusterInput)?.value;
+}
+
 export function labelOf(step: Step): string {
-  return step.displayName ?? step.name;
+  const [name, cluster] = [step.displayName ?? step.name, clusterOf(step)];
+  return cluster === undefined ? name : `${name} in ${cluster}`;
 }
 
 export function isUnfinished({ phase }: Step): boolean {
