@@ -15,6 +15,7 @@ import { executeStep } from '@belay/runner';
 import type { StepResult } from '@belay/workflow';
 import { failedExitCode, type Exit } from './exit.ts';
 import { log, logSoFar, print } from './log.ts';
+import type { OtherCluster } from './other-cluster.ts';
 import { Reporter } from './reporter.ts';
 import { readMountedSecret } from './store-access.ts';
 
@@ -25,7 +26,7 @@ export async function execute(podEnv: NodeJS.ProcessEnv, signal: AbortSignal): P
   const env = { ...podEnv, KUBECONFIG: undefined };
   const client = new KubeClient(await loadAccess({ env }), { knownReachable: true });
   await using helm =
-    task.step.kind === 'helm'
+    task.step.kind === 'helm' && task.step.cluster === undefined
       ? await (await import('@belay/helm-recovery')).HelmCluster.open({ env })
       : undefined;
   const reporter = new Reporter(client, task, signal);
@@ -35,8 +36,18 @@ export async function execute(podEnv: NodeJS.ProcessEnv, signal: AbortSignal): P
     reporter.progress(message);
   };
   const context = { signal, onProgress, onRunning: () => reporter.running() };
+  let other: OtherCluster | undefined;
+  const openCluster = async (name: string): Promise<OtherCluster> => {
+    const source = { client, namespace: task.workflow.namespace, env };
+    other = await (
+      await import('./other-cluster.ts')
+    ).OtherCluster.open(name, source, { acted: task.acted, signal });
+    log(`acting in cluster ${name}, at ${other.access.endpoint.server}`);
+    return other;
+  };
   const result = await executeStep(task, context, {
     client,
+    openCluster,
     helm: helm && (async () => helm),
     workflow: { ...task.workflow, stored: true },
     connect: async (flags) => new KubeClient(await loadAccess(flags)),
@@ -44,6 +55,7 @@ export async function execute(podEnv: NodeJS.ProcessEnv, signal: AbortSignal): P
     onSecret: () => {},
     readStoreSecret: readMountedSecret,
   });
+  await other?.[Symbol.asyncDispose]();
   const hasEnded = !signal.aborted || result.phase === 'Succeeded';
   if (result.stack !== undefined) log(result.stack);
   log(hasEnded ? [result.phase, result.message].filter(Boolean).join(': ') : 'interrupted');

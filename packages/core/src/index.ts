@@ -40,6 +40,7 @@ export {
 export { RoundRobin } from './round-robin.ts';
 export { Secrets } from './secrets.ts';
 export { checkShape, withoutNulls } from './shape.ts';
+export { legacyHookDecode as decodeText } from '@exodus/bytes/encoding-lite.js';
 export { readAtMost, readBytes, readTextFile } from './text-file.ts';
 export { hasUnknown, hasUnknownText, replaceUnknown, unknownValue } from './unknown.ts';
 export { parseYaml, type YamlDocument } from './yaml/documents.ts';

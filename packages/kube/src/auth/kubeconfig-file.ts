@@ -79,7 +79,7 @@ export async function readKubeconfigFile(path: string): Promise<KubeconfigFile> 
   return file;
 }
 
-function parseKubeconfig(path: string, source: string): KubeconfigFile {
+export function parseKubeconfig(path: string, source: string): KubeconfigFile {
   try {
     const [document] = parseYaml(source);
     const { value, problems } = checkShape(kubeconfig, withoutNulls(document?.value ?? {}));

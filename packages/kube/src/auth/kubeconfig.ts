@@ -48,6 +48,16 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
   const selection: Selection | undefined = context ? select(files, context) : (bare ?? pod);
   if (selection === undefined) throw noCluster(paths, candidates);
 
+  // In a pod, kubectl falls back on the pod's namespace even when it has a kubeconfig.
+  const namespace = selection.namespace || pod?.namespace;
+  return { ...(await accessTo({ ...selection, namespace }, env, overrides)), context: context || undefined };
+}
+
+export async function accessTo(
+  selection: Selection,
+  env: Environment,
+  overrides: Overrides = {},
+): Promise<Access> {
   const cluster = overrideCluster(selection.cluster, overrides);
   const user = overrideUser(selection.user, overrides);
   const endpoint = await endpointOf(cluster, env);
@@ -62,19 +72,17 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
       groups: user['as-groups'],
       extra: user['as-user-extra'],
     },
-    context: context || undefined,
     origin: {
       authority: endpoint.ca && !overrides.caFile ? selection.origin?.authority : undefined,
       client:
         user['client-certificate'] || user['client-certificate-data'] ? selection.origin?.client : undefined,
     },
-    // In a pod, kubectl falls back on the pod's namespace even when it has a kubeconfig.
-    namespace: selection.namespace || pod?.namespace || 'default',
+    namespace: selection.namespace || 'default',
   };
 }
 
 /** The first file that has a name wins. */
-function select(files: readonly KubeconfigFile[], contextName: string): Selection {
+export function select(files: readonly KubeconfigFile[], contextName: string): Selection {
   const contexts = files.flatMap((file) => file.contexts);
   const clusters = files.flatMap((file) => file.clusters.map((entry) => ({ ...entry, file: file.path })));
   const users = files.flatMap((file) => file.users.map((entry) => ({ ...entry, file: file.path })));

@@ -15,6 +15,7 @@ const task = (step) => ({
 });
 const resource = {
   kind: 'resource',
+  cluster: 'east',
   action: 'patch',
   manifest: `$(HOME) ${randomBytes(200_000).toString('hex')}`,
   flags: ['-n', 'x'],
@@ -27,8 +28,8 @@ const resource = {
 
 test.each([
   resource,
-  { kind: 'undo', resource, idempotencyKeys: ['m'] },
-  { kind: 'helm', settings: { chart: 'c' } },
+  { kind: 'undo', cluster: 'east', resource, idempotencyKeys: ['m'] },
+  { kind: 'helm', cluster: 'east', settings: { chart: 'c' } },
 ])('a task arrives whole (%#)', (step) => {
   const env = taskFields('execute', task(step)).env.map(({ name, value }) => [name, value]);
   for (const [, value] of env) expect(value).toMatch(/^[\w+/=]{1,100000}$/);

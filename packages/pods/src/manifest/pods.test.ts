@@ -3,6 +3,7 @@ import { Engine, readWorkflow } from '@belay/workflow';
 import { expect, test } from 'vitest';
 import type { PodSettings } from '../environment.ts';
 import { commandOf, containerPod } from './container-pod.ts';
+import { readTask } from './executor-input.ts';
 import { executorPod } from './executor-pod.ts';
 import { fitResources } from './fit-resources.ts';
 
@@ -43,6 +44,18 @@ const container = 'container: {image: app, command: [go]}';
 const wrapped = `${container}, outputs: {parameters: [{name: f, valueFrom: {path: /f}}]}`;
 const resource = 'resource: {action: get, flags: [configmap, a]}';
 const names = (items: { name: string }[]) => items.map(({ name }) => name);
+
+test.each([
+  ['', 3],
+  ['annotations: {belay/cluster: east}, ', 4],
+])(
+  '%s: only a step in another cluster has the format that an older executor refuses',
+  async (fields, format) => {
+    const { env } = (await podOf(fields + resource)).spec.containers[0];
+    const variables = Object.fromEntries(env.map(({ name, value }) => [name, value]));
+    expect(readTask('execute', variables).format).toBe(format);
+  },
+);
 
 test('a step that needs nothing is a plain pod of one container', async () => {
   expect(await podOf(container, '', {})).toEqual({
