@@ -13,6 +13,7 @@ import { nonEmpty, port, strictOption, withCommonOptions, withParameterOptions }
 import { definePlanCommands } from './plans/commands.ts';
 import { defineReleaseCommands } from './releases/commands.ts';
 import { storedSummaries } from './stored/summaries.ts';
+import { defineTestCommand } from './test/commands.ts';
 
 /** The commands and their options. Each one's code is loaded only when it runs, so that help is instant. */
 export async function createProgram(args: readonly string[]): Promise<Command> {
@@ -67,6 +68,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     ['belay lint workflows/'],
     async () => (await import('./commands/lint.ts')).lint,
   );
+  defineTestCommand(program);
 
   // These have many options, which are declared only if one of them may be meant.
   if (args.some((word) => Object.hasOwn(storedSummaries, word)))

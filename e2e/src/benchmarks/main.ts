@@ -14,6 +14,7 @@ import { againstArgo, pods } from './pods.ts';
 import { listing } from './releases.ts';
 import { amongFinished, burst, fanOut, waitsOfFew, waitsOfMany } from './scale.ts';
 import { healthyUpgrade, retry } from './upgrades.ts';
+import { manyTests } from './workflow-tests.ts';
 import { againstKubectl, growth, help } from './workflows.ts';
 
 const benchmarks: Readonly<Record<string, Benchmark>> = {
@@ -34,6 +35,7 @@ const benchmarks: Readonly<Record<string, Benchmark>> = {
   'fan-out': fanOut,
   finished: amongFinished,
   archive: archivePages,
+  test: manyTests,
   help,
   dashboard,
 };

@@ -14,6 +14,7 @@ import { lintDocument } from '@belay/workflow';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import type { CommonOptions } from '../options.ts';
 import type { Terminal } from '../terminal.ts';
+import { isTestManifest, readIfTests, SuiteLoader } from '../test/test-files.ts';
 import { LocalObjects } from '../workflows/local-objects.ts';
 import {
   counted,
@@ -43,7 +44,7 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
   for (const { path, isNamed } of await filesIn(paths)) {
     const file = await readManifests(path);
     // A folder also holds values files and charts' templates, which are skipped without a message.
-    if (isNamed || file.mayBeOurs) files.push(file);
+    if (isNamed || file.mayBeOurs || (await readIfTests(path))) files.push(file);
   }
   if (files.length === 0)
     throw new BelayError('Usage', 'there is no workflow and no plan there', {
@@ -54,8 +55,10 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
   // A run that checks nothing must not pass.
   const isSkipped = (manifest: Manifest): boolean => isForeign(manifest) && !isPlanManifest(manifest);
   const skipProblem = files.some(({ manifests }) => !manifests.every(isSkipped)) ? warningAt : errorAt;
-  const check = async (manifest: Manifest, neighbours: readonly Manifest[]): Promise<Diagnostic[]> => {
+  const tests = new SuiteLoader();
+  const check = async (manifest: Manifest, file: ManifestFile): Promise<Diagnostic[]> => {
     const { value, locate } = manifest;
+    if (isTestManifest(manifest)) return (await tests.load(manifest, file)).diagnostics;
     if (isPlanManifest(manifest)) {
       const { readPlan, todosOf } = await import('@belay/upgrade-plan');
       const { plan, problems } = readPlan(value);
@@ -69,15 +72,15 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
     const problems = await lintDocument(withParameters(value, parameters), {
       strict: options.strict,
       validators: podValidators,
-      find: localObjects.finder(undefined, neighbours),
+      find: localObjects.finder(undefined, file.manifests),
     });
     return inFileOrder(problems.map(locate));
   };
 
   const found: (readonly Diagnostic[])[] = [];
-  for (const { manifests, diagnostics } of files) {
-    found.push(diagnostics);
-    for (const manifest of manifests) found.push(await check(manifest, manifests));
+  for (const file of files) {
+    found.push(file.diagnostics);
+    for (const manifest of file.manifests) found.push(await check(manifest, file));
   }
   if (parameters.size > 0) {
     const documents = files.flatMap(({ manifests }) => manifests.map(({ value }) => value));
@@ -86,7 +89,8 @@ export async function lint(paths: string[], options: LintOptions, terminal: Term
     for (const warning of unusedParameters(all, stringifyJson(documents), { parameters }))
       terminal.warning(warning);
   }
-  const problems = found.flat();
+  // A broken file may be named by several test files too.
+  const problems = [...new Map(found.flat().map((problem) => [stringifyJson(problem), problem])).values()];
   const valid = !problems.some(isError);
   showDiagnostics(problems, terminal);
   if (options.output === 'json') terminal.json({ valid, problems });

@@ -36,6 +36,7 @@ test.for([
   'run',
   'wait',
   'lint',
+  'test',
   'submit',
   'list',
   'get',
