@@ -69,7 +69,6 @@ export class Coverage {
     };
     for (const record of records) {
       const { type, message } = record.node;
-      if (type === 'StepGroup' || type === 'TaskGroup' || type === 'Container') continue;
       const call = callOf(record);
       if (type !== 'Skipped') for (const location of [call, templateOf(record)]) mark(location);
       else if (message?.startsWith('when ')) mark(call, ' skipped');

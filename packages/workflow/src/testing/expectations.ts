@@ -18,12 +18,11 @@ import type { NodeRecord } from './node-records.ts';
 import { durationOf } from './read-suite.ts';
 import { renderedOf } from './rendered.ts';
 import { renderedFieldNames, type StepExpectation, type Test } from './schema.ts';
-import { describeSelector, formatStepPath, matcherOf, parsePath } from './step-path.ts';
+import { describeSelector, matcherOf, parsePath } from './step-path.ts';
 import { suggestionFor } from './stubs.ts';
 
 /** A step, a task or a hook, with all of its attempts. `node` is the one whose result counts. */
 export interface RunStep extends NodeRecord {
-  readonly name: string;
   readonly attempts: readonly NodeRecord[];
 }
 
@@ -33,19 +32,15 @@ export interface FinishedRun {
   readonly steps: readonly RunStep[];
 }
 
-const groupTypes = new Set(['StepGroup', 'TaskGroup', 'Container']);
-
 export function stepsOf(records: readonly NodeRecord[]): RunStep[] {
   const steps = new Map<string, RunStep & { attempts: NodeRecord[] }>();
   for (const record of records) {
     const { type, nodeFlag } = record.node;
-    if (groupTypes.has(type)) continue;
-    const name = formatStepPath(record.path);
-    const key = record.isRoot ? '' : name;
+    const key = record.isRoot ? '' : record.name;
     const known = steps.get(key);
     const attempts = known?.attempts ?? [];
     if (type !== 'Retry' && type !== 'Skipped') attempts.push(record);
-    if (known === undefined || !nodeFlag?.retried) steps.set(key, { ...record, name, attempts });
+    if (known === undefined || !nodeFlag?.retried) steps.set(key, { ...record, attempts });
   }
   // A step that has the entrypoint's name is the one that the name stands for.
   const root = steps.get('');

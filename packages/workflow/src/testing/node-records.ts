@@ -1,15 +1,14 @@
 // What a test remembers about each node, beyond the status.
 import type { FieldPath } from '@belay/core';
 import type { Template, Workflow } from '../spec/schema.ts';
-import { membersOf, TemplateLibrary } from '../spec/template-library.ts';
+import { membersOf, TemplateLibrary, templateScopeOf } from '../spec/template-library.ts';
 import { isFinished, type NodeStatus, type WorkflowStatus } from '../status/types.ts';
 import type { Step } from '../templates/kinds.ts';
 import { TestAborted } from './failure.ts';
-import { formatStepPath, pathOf, type StepPath } from './step-path.ts';
+import { formatStepPath, pathOf, templateNameOf, type NamedNode } from './step-path.ts';
 
-export interface NodeRecord {
+export interface NodeRecord extends NamedNode {
   node: NodeStatus;
-  readonly path: StepPath;
   /** Whether it is the entrypoint, whose name is not in the paths of the steps inside it. */
   readonly isRoot: boolean;
   /** The Steps or DAG node around it. */
@@ -23,14 +22,19 @@ export interface NodeRecord {
 
 /** Far below the engine's own limit, so that a workflow without an end fails within seconds. */
 const maxNodes = 20_000;
-const maxAttempts = 2000;
+const maxAttempts = 1000;
+const maxRecursions = 1000;
 
+const groupTypes = new Set(['StepGroup', 'TaskGroup', 'Container']);
+
+/** Has a record for each node that a test can name. */
 export class NodeRecords {
   readonly #workflow: Workflow;
   readonly #at: FieldPath;
   readonly #byId = new Map<string, NodeRecord>();
   #library: TemplateLibrary | undefined;
   #decisions = 0;
+  #recursions = 0;
 
   /** `at` is where the test is in its file. */
   constructor(workflow: Workflow, at: FieldPath) {
@@ -52,7 +56,8 @@ export class NodeRecords {
   /** Throws `TestAborted` when the workflow turns out to have no end. */
   update(changed: readonly NodeStatus[]): NodeRecord[] {
     const decision = this.#decisions++;
-    return changed.map((node) => {
+    const steps = changed.filter(({ type }) => !groupTypes.has(type));
+    return steps.map((node) => {
       const record = this.#byId.get(node.id) ?? this.#add(node, decision);
       record.node = node;
       if (isFinished(node)) record.ended ??= decision;
@@ -80,12 +85,21 @@ export class NodeRecords {
     const inner = pathOf(node.name.slice(metadata.name?.length));
     const isRoot = inner.length === 0;
     const path = isRoot ? [{ name: spec.entrypoint ?? '' }] : inner;
-    const record = { node, path, isRoot, boundary: this.#byId.get(node.boundaryID ?? ''), began };
+    const record = {
+      node,
+      path,
+      name: formatStepPath(path),
+      isRoot,
+      boundary: this.#byId.get(node.boundaryID ?? ''),
+      began,
+    };
     this.#byId.set(node.id, record);
     if (node.nodeFlag?.retried && node.name.endsWith(`(${maxAttempts})`))
       this.#abort(`the workflow is still retrying after ${maxAttempts} attempts`, record);
+    if (isRecursion(record) && ++this.#recursions > maxRecursions)
+      this.#abort(`the workflow is still recursing after ${maxRecursions} calls`, record);
     if (this.#byId.size > maxNodes)
-      this.#abort(`the workflow is still growing at ${maxNodes} nodes, the limit of a test`, record);
+      this.#abort(`the workflow is still growing at ${maxNodes} steps, the limit of a test`, record);
     return record;
   }
 
@@ -93,4 +107,15 @@ export class NodeRecords {
     const shown = path.length > 6 ? [...path.slice(0, 3), { name: '...' }, ...path.slice(-3)] : path;
     throw new TestAborted({ path: this.#at, message: `${reason}, at ${formatStepPath(shown)}` });
   }
+}
+
+function isRecursion({ node, boundary }: NodeRecord): boolean {
+  const template = (node.type === 'Steps' || node.type === 'DAG') && templateNameOf(node);
+  for (let outer = boundary; template && outer; outer = outer.boundary)
+    if (templateNameOf(outer.node) === template && scopeOf(outer.node) === scopeOf(node)) return true;
+  return false;
+}
+
+function scopeOf({ templateRef, templateScope }: NodeStatus): string {
+  return templateRef ? templateScopeOf(templateRef) : templateScope;
 }

@@ -42,7 +42,8 @@ export function readTestSuite(document: Json): ReadSuite {
 }
 
 /** Milliseconds. A bare number is seconds. */
-export function durationOf(text = '0'): number {
+export function durationOf(text: string | undefined): number {
+  if (text === undefined) return 0;
   return text === 'forever' ? Infinity : parseDuration(text, { bareSeconds: true, days: true });
 }
 

@@ -274,7 +274,7 @@ describe('fails', () => {
       limits,
     ],
     [
-      'still retrying after 2000 attempts, at a',
+      'still retrying after 1000 attempts, at a',
       main(callsFlaky, retried('{}')),
       '{stubs: [{step: a, exitCode: 1}]}',
     ],
@@ -296,7 +296,24 @@ describe('fails', () => {
     const spec = `{arguments: {parameters: [{name: go, value: 'true'}]}, templates: [{name: main,
       steps: [[{name: w, template: job}], [{name: a, template: main, withItems: [1, 2, 3], when: '{{workflow.parameters.go}}'}]]}]}`;
     expect(await failures(spec, '{stubs: [{step: w}]}')).toEqual([
-      expect.stringMatching(/still growing .* at a\(/),
+      expect.stringMatching(/still recursing .* at a\(/),
+    ]);
+  });
+
+  test("a value outside its parameter's enum, after a test with a valid one", async () => {
+    const workflow = workflowOf(
+      `{arguments: {parameters: [{name: in, enum: [x, z]}]}, entrypoint: job, templates: []}`,
+    );
+    const tests = ['x', 'z', 'w'].map((name) => ({
+      name,
+      parameters: { in: name },
+      expect: { steps: [{ step: 'job', command: ['echo', name] }] },
+    }));
+    const result = await runTestSuite(validSuite({ stubs: [{ step: 'job' }], tests }), [workflow]);
+    expect(result.tests.map((each) => each.failures[0]?.message)).toEqual([
+      undefined,
+      undefined,
+      'the value must be one of: x, z',
     ]);
   });
 

@@ -11,10 +11,13 @@ export interface Segment {
 
 export type StepPath = readonly Segment[];
 
+const segmentPattern = /\.([^.([]+)(?:\((\d+:[^()]*)\))?/g;
+
 /** From what follows the workflow's name in a node's name. Groups and attempts leave no mark, so all attempts share a path. */
 export function pathOf(nodeName: string): StepPath {
-  const parts = nodeName.matchAll(/\.([^.([]+)(?:\((\d+:[^()]*)\))?/g);
-  return Array.from(parts, ([, name = '', item]) => ({ name, item }));
+  const path: Segment[] = [];
+  for (let part; (part = segmentPattern.exec(nodeName));) path.push({ name: part[1] ?? '', item: part[2] });
+  return path;
 }
 
 export function formatStepPath(path: StepPath): string {
@@ -38,6 +41,8 @@ export function templateNameOf({ templateRef, templateName }: NodeStatus): strin
 export interface NamedNode {
   readonly node: NodeStatus;
   readonly path: StepPath;
+  /** The path as text. */
+  readonly name: string;
 }
 
 export function matcherOf({ step, template, withInputs = {} }: Selector): (named: NamedNode) => boolean {

@@ -2,7 +2,7 @@ import { didYouMean, type FieldPath } from '@belay/core';
 import { isStep } from '../status/types.ts';
 import type { Failure } from './failure.ts';
 import type { Outcome, Stub } from './schema.ts';
-import { describeSelector, formatStepPath, matcherOf, templateNameOf, type NamedNode } from './step-path.ts';
+import { describeSelector, matcherOf, templateNameOf, type NamedNode } from './step-path.ts';
 
 /** How a step is to end, and where the test file says so. */
 export interface StubbedOutcome {
@@ -61,10 +61,8 @@ export function suggestionFor(
   { step, template = '' }: Pick<Stub, 'step' | 'template'>,
   nodes: readonly NamedNode[],
 ): string | undefined {
-  const known = nodes.flatMap(({ node, path }) =>
-    step === undefined
-      ? (templateNameOf(node) ?? [])
-      : [formatStepPath(path), ...path.slice(-1).map(({ name }) => name)],
+  const known = nodes.flatMap(({ node, path, name: whole }) =>
+    step === undefined ? (templateNameOf(node) ?? []) : [whole, ...path.slice(-1).map(({ name }) => name)],
   );
   return known.includes(step ?? template) ? undefined : didYouMean(step ?? template, known);
 }
@@ -83,7 +81,7 @@ export class StubTable {
   take(named: NamedNode): StubbedOutcome | undefined {
     const stub = this.#stubs.find(({ matches }) => matches(named));
     if (stub === undefined) return undefined;
-    const step = formatStepPath(named.path);
+    const step = named.name;
     const [attempts = 0, calls = 0] = [this.#attempts.get(step), this.#calls.get(stub)];
     this.#attempts.set(step, attempts + 1);
     this.#calls.set(stub, calls + 1);

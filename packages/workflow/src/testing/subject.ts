@@ -61,14 +61,12 @@ export class TestObjects {
 
   /** Rejects with `TestAborted` if there is no one valid workflow for the test at `at`. */
   async subjectOf(test: Test, at: FieldPath): Promise<Subject> {
-    const key = JSON.stringify([
-      test.workflow,
-      test.entrypoint,
-      test.parameters,
-      test.namespace,
-      test.startTime,
-    ]);
-    const subject = this.#read.get(key) ?? (await this.#readSubject(test, at));
+    const { parameters = {} } = test;
+    // Checking a workflow costs as much as running it, and only a value's tags and its `enum` bear on the check.
+    const checked = Object.entries(parameters).map(([name, value]) => [name, value.includes('{{') && value]);
+    const key = JSON.stringify([test.workflow, test.entrypoint, test.namespace, test.startTime, checked]);
+    const known = this.#read.get(key);
+    const subject = (known && withValues(known, parameters)) ?? (await this.#readSubject(test, at));
     this.#read.set(key, subject);
     return subject;
   }
@@ -106,6 +104,22 @@ export class TestObjects {
     // A test stands in for whoever would resume it.
     return { workflow: { ...workflow, spec: { ...workflow.spec, suspend: undefined } }, source, owner };
   }
+}
+
+/** Undefined if a value is not one that its parameter allows. */
+function withValues(subject: Subject, values: Readonly<Record<string, string>>): Subject | undefined {
+  const { spec } = subject.workflow;
+  const parameters = spec.arguments?.parameters?.map((parameter) =>
+    Object.hasOwn(values, parameter.name) ? { ...parameter, value: values[parameter.name] } : parameter,
+  );
+  if (
+    parameters?.some(({ value, enum: choices }) => value !== undefined && choices && !choices.includes(value))
+  )
+    return undefined;
+  return {
+    ...subject,
+    workflow: { ...subject.workflow, spec: { ...spec, arguments: { ...spec.arguments, parameters } } },
+  };
 }
 
 function nameOf(document: JsonObject): string {

@@ -23,7 +23,7 @@ import { listed, TestAborted } from './failure.ts';
 import { NodeRecords, type NodeRecord } from './node-records.ts';
 import { durationOf } from './read-suite.ts';
 import { Requests, type RequestSources } from './requests.ts';
-import { formatStepPath, templateNameOf } from './step-path.ts';
+import { templateNameOf } from './step-path.ts';
 import { checkFields, timelineOf, type StubbedStep } from './stubbed-step.ts';
 import type { StubTable } from './stubs.ts';
 
@@ -165,13 +165,13 @@ export class VirtualRun {
   #stubFor(record: NodeRecord): StubbedStep | undefined {
     const found = this.#runtime.stubs.take(record);
     const { namespace = '' } = this.#workflow.metadata;
-    return found && { ...found, name: formatStepPath(record.path), namespace, now: this.#now };
+    return found && { ...found, name: record.name, namespace, now: this.#now };
   }
 
-  #unstubbed({ node, path }: NodeRecord): never {
+  #unstubbed({ node, path, name }: NodeRecord): never {
     const template = templateNameOf(node);
     const selectors = `'step: ${path.at(-1)?.name}'${template ? ` or 'template: ${template}'` : ''}`;
-    const message = `the step ${formatStepPath(path)} has no stub. Add one with ${selectors}.`;
+    const message = `the step ${name} has no stub. Add one with ${selectors}.`;
     throw new TestAborted({ path: this.#runtime.at, message });
   }
 
@@ -251,7 +251,7 @@ export class VirtualRun {
       .filter(
         ({ node }) => !isFinished(node) && !node.daemoned && (this.#running.has(node.id) || node.message),
       )
-      .map(({ node, path }) => `${formatStepPath(path)}${node.message ? ` (${node.message})` : ''}`);
+      .map(({ node, name }) => `${name}${node.message ? ` (${node.message})` : ''}`);
     const span = next === Infinity ? 'for ever' : `for more than ${maxYears} years`;
     const where = listed(waiting) || `its start (${this.status.message})`;
     const message = `after ${formatDuration(this.#now - this.#startedAt)}, the workflow would wait ${span} at ${where}`;
