@@ -15,14 +15,14 @@ export function renderedOf(step: Step): JsonObject {
     case 'resource': {
       const manifests = manifestsOf(step);
       const manifest = manifests.length > 1 ? manifests : manifests[0];
-      return { action: step.action, manifest, flags: step.flags ?? [] };
+      return { cluster: step.cluster, action: step.action, manifest, flags: step.flags ?? [] };
     }
     case 'container': {
       const containers = new Map(step.containers.map(({ name, spec }) => [name, containerOf(spec)]));
       return { ...containers.get('main'), source: step.source, containers: Object.fromEntries(containers) };
     }
     case 'helm':
-      return { helm: step.settings };
+      return { cluster: step.cluster, helm: step.settings };
     case 'http': {
       const { method, url, body } = step;
       const headers = step.headers.map(({ name, value, secret }): [string, Json] => [

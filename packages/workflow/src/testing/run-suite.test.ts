@@ -162,6 +162,14 @@ describe('passes', () => {
       `{stubs: [{step: main, response: {statusCode: 404, headers: {x-a: b}, body: {a: 1}}}], expect: {steps: [{step: main, result: {a: 1}, http: {method: GET}}]}}`,
     ],
     [
+      'a step in another cluster',
+      main(
+        'steps: [[{name: a, template: far}, {name: b, template: widget}]]',
+        '{name: far, metadata: {annotations: {belay/cluster: east}}, plugin: {helm: {name: r}}}',
+      ),
+      '{stubs: [{step: a}, {step: b, outputs: {id: 1}}], expect: {steps: [{step: a, cluster: east, outputs: {revision: 1}}, {step: b, cluster: null}]}}',
+    ],
+    [
       'a cache',
       main(
         'steps: [[{name: a, template: cached}], [{name: b, template: cached}]]',

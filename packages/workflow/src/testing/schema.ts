@@ -43,6 +43,7 @@ const stubs = z.optional(z.array(stub));
 
 /** What a step was asked to do, with its tags filled. */
 const renderedFields = {
+  cluster: z.optional(z.nullable(z.string())),
   action: text,
   manifest: z.optional(z.union([map, z.array(map)], 'must be a map, or a list of them')),
   flags: z.optional(z.array(scalar)),
