@@ -1,12 +1,6 @@
 import { BelayError, type JsonObject } from '@belay/core';
 import { Lane, observeResourceStep, type ObservedObjects } from '@belay/resource-step';
-import {
-  clusterOf,
-  readStoredStatus,
-  readWorkflow,
-  runningSteps,
-  type WorkflowStatus,
-} from '@belay/workflow';
+import { readStoredStatus, readWorkflow, runningSteps } from '@belay/workflow';
 import * as z from 'zod/mini';
 import { streamEvents, type EventStream } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
@@ -57,8 +51,7 @@ export function addWaitRoutes(routes: Routes): void {
 async function sendWaits(context: RequestContext, nodeIds: string[], events: EventStream): Promise<void> {
   const { client, namespace = '', signal } = context;
   const { target, object } = await getWorkflow(context);
-  const { status } = await readStoredStatus(object);
-  const stepAt = await readRunningSteps(context, object, status);
+  const stepAt = await readRunningSteps(context, object);
   const owner = { name: target.name, uid: object.metadata.uid ?? '', stored: true };
   const lane = new Lane();
   events.open();
@@ -71,8 +64,7 @@ async function sendWaits(context: RequestContext, nodeIds: string[], events: Eve
     );
     const reportProblem = (problem: string): void => report({ objects: [], total: 0, problem });
     // Only an executor pod connects there, and an object of the same name here is another object.
-    const cluster = clusterOf(status?.nodes?.[node] ?? {});
-    if (cluster !== undefined) return reportProblem(`it waits in the cluster ${cluster}`);
+    if (step.cluster !== undefined) return reportProblem(`it waits in the cluster ${step.cluster}`);
     if (step.manifestFrom) return reportProblem('its manifest is fetched from elsewhere');
     try {
       await observeResourceStep(step, { client, namespace, mark, owner, lane, signal }, report);
@@ -88,8 +80,8 @@ async function sendWaits(context: RequestContext, nodeIds: string[], events: Eve
 async function readRunningSteps(
   { client, namespace, signal, validation }: RequestContext,
   object: JsonObject,
-  status: WorkflowStatus | undefined,
 ): Promise<ReturnType<typeof runningSteps>> {
+  const { status } = await readStoredStatus(object);
   // The controller has validated the steps already.
   const validators = { resource: async () => [], helm: async () => [] };
   const find = validation.templatesIn(client, namespace, { signal });

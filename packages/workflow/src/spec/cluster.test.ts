@@ -170,6 +170,35 @@ test.each([
   expect((await read(documentOf(spec))).errors).toEqual([expect.stringContaining(message)]);
 });
 
+test.each([
+  `templates: [{name: main, steps: [[{name: a, template: ok, ${east}}]]}]`,
+  `templates: [{name: main, dag: {tasks: [{name: a, template: ok, metadata: {${east}}}]}}]`,
+  `templates: [{name: main, belay/cluster: east, ${get}}]`,
+  `{entrypoint: ok, ${east}}`,
+])('%s is refused even where unknown fields are only warnings', async (spec) => {
+  const { errors } = await read(documentOf(spec), { strict: false });
+  expect(errors).toEqual([expect.stringContaining('belay/cluster has no effect here')]);
+});
+
+test('the annotation of a WorkflowTemplate itself is refused', async () => {
+  const spec =
+    'templates: [{name: main, steps: [[{name: a, templateRef: {name: library, template: inner}}]]}]';
+  const find = async () => ({ ...library, metadata: { annotations: { 'belay/cluster': 'east' } } });
+  expect((await read(documentOf(spec), { find })).errors).toEqual([
+    expect.stringContaining('has no effect there'),
+  ]);
+});
+
+test('each cluster has its own entry in a cache', async () => {
+  const fields = `memoize: {key: same, cache: {configMap: {name: cache}}}, ${get}`;
+  const runs = await Promise.all(
+    ['east', 'west', 'east'].map((cluster) => simulate(oneStep(cluster, fields))),
+  );
+  const [first, other, again] = runs.map((run) => run.node('wf').memoizationStatus?.key);
+  expect(other).not.toBe(first);
+  expect(again).toBe(first);
+});
+
 test('the annotation of a Workflow itself is refused', async () => {
   const metadata = { name: 'wf', annotations: { 'belay/cluster': 'east' } };
   const { errors } = await read({ ...documentOf('entrypoint: ok'), metadata });
