@@ -20,7 +20,7 @@ export function reviewingLateTemplates(
       const { serviceAccountName } = workflow.spec;
       const late = { ...workflow, spec: { serviceAccountName }, imported };
       if (sandbox) expectNoContainers(late);
-      for (const problem of limitationsOf(late, {}, undefined)) {
+      for (const problem of limitationsOf(late, {})) {
         if (isError(problem)) throw new BelayError('InvalidWorkflow', describeProblem(problem));
         onWarning(describeProblem(problem));
       }

@@ -23,7 +23,10 @@ const nobodyResumes =
 export function limitationsOf(
   workflow: Workflow,
   document: JsonObject,
-  namespace: string | undefined,
+  {
+    namespace,
+    dryRun,
+  }: { readonly namespace?: string | undefined; readonly dryRun?: boolean | undefined } = {},
 ): Problem[] {
   const { metadata, spec } = workflow;
   const templates = templatesOf(workflow);
@@ -77,9 +80,9 @@ export function limitationsOf(
     const path = spec.synchronization ? ['spec', 'synchronization'] : at(locking, 'synchronization');
     warn(path, 'holds only within this run. To share locks among workflows, use the controller.');
   }
-  if (spec.suspend) problems.push(errorAt(['spec', 'suspend'], nobodyResumes));
+  if (spec.suspend && !dryRun) problems.push(errorAt(['spec', 'suspend'], nobodyResumes));
   templates.forEach((template, index) => {
-    if (template.suspend && !template.suspend.duration)
+    if (template.suspend && !template.suspend.duration && !dryRun)
       problems.push(errorAt(at(index, 'suspend'), `has no duration, and ${nobodyResumes}`));
     const unstaged = template.inputs?.artifacts?.some(
       ({ name, path }) => path && name !== template.resource?.manifestFrom?.artifact.name,

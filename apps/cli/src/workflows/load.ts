@@ -27,6 +27,8 @@ export interface RunFiles {
 export interface LoadOptions extends Overrides {
   readonly strict: boolean;
   readonly namespace: string | undefined;
+  /** Nothing waits in one, so it may pass a suspend step that only a person could end. */
+  readonly dryRun?: boolean | undefined;
   readonly find: TemplateFinder;
   readonly stored: WorkflowStatus | undefined;
 }
@@ -77,10 +79,7 @@ export async function loadWorkflow(
     ...files.diagnostics,
     ...inFileOrder(problems.map(locate)),
     ...(workflow
-      ? [
-          ...limitationsOf(workflow, document, options.namespace).map(locate),
-          ...files.localObjects.review(whole),
-        ]
+      ? [...limitationsOf(workflow, document, options).map(locate), ...files.localObjects.review(whole)]
       : []),
   ];
   const declaring = workflow?.spec.workflowTemplateRef ? {} : files.written;

@@ -239,7 +239,7 @@ test('Secrets are hidden, a Helm step has a diff, and no request or claim is mad
       name: 'call',
       inline: { http: { url: `http://127.0.0.1:${port}/hooks/private-token`, method: 'POST' } },
     },
-    { name: 'gate', inline: { suspend: { duration: '1h' } } },
+    { name: 'gate', inline: { suspend: {} } },
   ]);
   for (const secret of ['swordfish', 'hunter222', 'open-sesame', 'private-token'])
     expect(text).not.toMatch(new RegExp(`${secret}|${btoa(secret)}`));
