@@ -25,6 +25,7 @@ export { prepareUpgrade, type PreparedUpgrade, type UpgradeRequest } from './inp
 export { SharedInputs } from './inputs/shared-inputs.ts';
 export { parseValuePath, valueIn } from './inputs/value-path.ts';
 export type { GivenValues } from './inputs/values.ts';
+export { lacksNamespace } from './live/namespace.ts';
 export { findLive, targetOf } from './live/objects.ts';
 export { isCustom, isHook } from './manifests/manifest.ts';
 export { leavesOf, mapLeaves } from './manifests/tree.ts';

@@ -61,9 +61,18 @@ export async function init(
       ...table([['FOUND', 'NAME', 'WHERE'], ...rowsOf(result)]),
       '',
       `${dryRun ? 'Would write' : 'Wrote'} ${[...result.files, planFile].join(', ')}.`,
-      ...(dryRun ? [] : [`Next: belay certs rotate --plan ${planFile} --dry-run`]),
+      ...(dryRun ? [] : [`Next: ${nextStep(result, planFile)}`]),
     ]);
   return exitStatus.done;
+}
+
+function nextStep({ authorities, certificates, serviceAccountKey }: InitResult, planFile: string): string {
+  const isUsed = authorities.some(
+    ({ trustedBy = [], signers = [] }) => trustedBy.length + signers.length > 0,
+  );
+  return certificates.length > 0 || isUsed || serviceAccountKey
+    ? `belay certs rotate --plan ${planFile} --dry-run`
+    : `nothing uses the authority yet, so there is nothing to rotate. Add entries to 'certificates' in ${planFile}.`;
 }
 
 function rowsOf({
@@ -76,7 +85,8 @@ function rowsOf({
     file?: string | undefined;
     component?: string | undefined;
     value?: string | undefined;
-  }): string => place.file ?? (place.value ? `${place.value} of ${place.component}` : 'your kubeconfig');
+  }): string =>
+    place.file ?? (place.value ? `${place.value} of ${place.component}` : 'the kubeconfig that Belay uses');
   return [
     ...authorities.flatMap(({ name, certFile, trustedBy = [], signers = [] }) => [
       ['authority', name, certFile],

@@ -1,6 +1,7 @@
-import { hasFinding, listReleases, readKubeVersion } from '@belay/helm-recovery';
+import { hasFinding, lacksNamespace, listReleases, readKubeVersion } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster, readClusterFlags } from '../helm/cluster.ts';
+import { usage } from '../helm/policy.ts';
 import { problemLines } from '../helm/reports.ts';
 import type { CommonOptions } from '../options.ts';
 import { table } from '../table.ts';
@@ -26,6 +27,15 @@ export async function releases(
     kubeVersion,
     onWarning: (warning) => terminal.warning(warning),
   });
+  const { client, namespace } = cluster;
+  // Otherwise a mistyped name would pass a pipeline's check.
+  if (
+    options.check &&
+    !allNamespaces &&
+    reports.length === 0 &&
+    (await lacksNamespace({ client, namespace, calls: {} }))
+  )
+    throw usage(`the namespace ${namespace} does not exist`, 'Check its name, or add -A for all.');
   const affected = reports.filter(hasFinding).length;
 
   if (options.output === 'json')

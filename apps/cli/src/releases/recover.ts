@@ -118,7 +118,7 @@ function reportAll(
     terminal.json({ dryRun, releases, warnings: terminal.warnings });
   } else {
     const shown = recoveries.filter(({ actions, release }) => actions.length > 0 || hasFinding(release));
-    const counts = `${dryRun ? 'to repair' : 'repaired'}: ${changed.length}; still to mend: ${unfinished.length + errors.length}`;
+    const counts = `${dryRun ? 'to repair' : 'repaired'}: ${changed.length}; still blocked or not ready: ${unfinished.length + errors.length}`;
     terminal.result([
       ...shown.flatMap((recovery) => linesOf(recovery, options)),
       `Releases: ${outcomes.length}; ${counts}.`,

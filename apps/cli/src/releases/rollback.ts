@@ -56,7 +56,7 @@ export async function rollback(
     const { changes } = result;
     terminal.result([
       ...diffOf(changes),
-      `${subject}: would roll ${back}; objects that differ: ${changes.length}`,
+      `${subject}: would roll ${back}; objects that differ: ${new Set(changes.map(({ object }) => object)).size}`,
     ]);
   } else {
     const took = formatDuration(Date.now() - startedAt);

@@ -59,6 +59,25 @@ describe.concurrent.each(helmMajors)('Helm %i', (major) => {
     expect(await configMapsOf(ours)).toEqual(await configMapsOf(theirs));
   });
 
+  test("an edit by hand shows in a dry run, and another writer's field is not met halfway", async (context) => {
+    const release = await testRelease(context, major);
+    for (const values of [good, bad]) await release.deploy(values);
+    await expectExit(0, rollback(release));
+    await release.patch('configmaps/settings', { data: { a: 'edited' } });
+    const force = major === 4 ? ['--force-conflicts'] : [];
+    for (const flags of major === 4 ? [['--dry-run'], []] : []) {
+      const { stderr } = await expectExit(1, rollback(release, ...flags));
+      expect(stderr).toMatch(
+        /another writer owns, in ConfigMap settings.*belay rollback web 1 .*--force-conflicts/s,
+      );
+    }
+    expect(await release.history()).toHaveLength(3);
+    const { stdout } = await expectExit(0, rollback(release, '--dry-run', ...force));
+    expect(stdout).toMatch(/- {2}a: edited\n.*\+ {2}a: "1".*objects that differ: 1/s);
+    await expectExit(0, rollback(release, ...force));
+    expect((await configMapsOf(release)).settings).toEqual({ a: '1' });
+  });
+
   test('killed before Helm has applied anything, it goes on to the same revision', async (context) => {
     const release = await testRelease(context, major);
     const { rope, path } = await defineRopes(release);
@@ -100,7 +119,8 @@ describe.concurrent.each(helmMajors)('Helm %i', (major) => {
       method?: string | undefined;
       url?: string | undefined;
     }) => {
-      if (method === 'PATCH' && url.includes('/configmaps/settings')) awayUntil ??= Date.now() + 2000;
+      if (method === 'PATCH' && url.includes('/configmaps/settings') && !url.includes('dryRun'))
+        awayUntil ??= Date.now() + 2000;
       return Date.now() < (awayUntil ?? 0) ? ('drop' as const) : undefined;
     };
     const { kubeconfig } = await proxyForTest(release.kubeconfig, { beforeRequest }, context);
@@ -148,6 +168,16 @@ describe.concurrent('guards', () => {
     await release.helm('uninstall', 'web', '--keep-history');
     await expectExit(0, rollback(release, '3'));
     expect(await release.message()).toBe('v3');
+  });
+
+  test('a check of a mistyped namespace fails, and a migration names an old record that is damaged', async (context) => {
+    const release = await testRelease(context, 3);
+    const typo = await expectExit(2, release.belay(['releases', '--check', '-n', 'no-such-namespace']));
+    expect(typo.stderr).toContain('the namespace no-such-namespace does not exist');
+    for (const values of [good, bad]) await release.deploy(values);
+    await release.patch(release.recordPath(1), { data: { release: btoa('garbage') } });
+    const { stderr } = await expectExit(0, release.belay(['recover', '--all', '--migrate-apis']));
+    expect(stderr).toContain('the record of revision 1 cannot be decoded');
   });
 
   test('a dry run shows no Secret, not even one that the chart looked up', async (context) => {

@@ -4,7 +4,9 @@ import { holdsGeneratedValue } from '../cleanup/in-use.ts';
 import { commandsFor } from '../diagnosis/commands.ts';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
+import type { HelmFlags } from '../helm/arguments.ts';
 import { removedApiFinder, removedApiProblem } from '../live/apis.ts';
+import { findConflicts } from '../live/conflicts.ts';
 import { helmWouldDelete, type LiveObject } from '../live/objects.ts';
 import type { History } from '../records/history.ts';
 import { displacedRevision } from '../records/lineage.ts';
@@ -56,6 +58,28 @@ export async function checkRollback(
   if (effect.lost.length === 0) return effect;
   const reason = `${subject} delete ${effect.lost.join(', ')}`;
   throw refusal({ reason, remedy: `${remedy}; or add --allow-data-loss.` });
+}
+
+/** Throws if Helm would apply server-side and fail on another writer's field, with part of the rollback done. */
+export async function checkConflicts(
+  session: ReleaseSession,
+  history: History,
+  target: Revision,
+  flags: HelmFlags,
+): Promise<void> {
+  const { major } = await (await session.cluster.helm()).version;
+  const isForced = ['force', 'force-replace', 'force-conflicts'].some((flag) => flags.isOn(flag));
+  if (major < 4 || isForced || target.applyMethod !== 'ssa' || flags.value('server-side') === 'false') return;
+  const conflicts = await session.request((scope) => findConflicts(scope, target.manifest));
+  if (conflicts.length === 0) return;
+  const force = commandsFor(history).belay(
+    'rollback',
+    history.name,
+    String(target.number),
+    '--force-conflicts',
+  );
+  const reason = `a rollback to revision ${target.number} would fail on fields that another writer owns, in ${conflicts.join(', ')}`;
+  throw session.error('RollbackRefused', reason, `To take them over: ${force}`);
 }
 
 export function rollbackHooksOf({ hooks }: Revision): HelmHook[] {

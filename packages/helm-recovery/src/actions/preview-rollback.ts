@@ -1,6 +1,10 @@
 import { textsIn, type JsonObject } from '@belay/core';
 import { earlierRevisions, findLeftovers } from '../cleanup/leftovers.ts';
+import { repairedOf } from '../diff/objects.ts';
+import { findDrift } from '../live/drift.ts';
 import { identityOf, objectsIn } from '../manifests/manifest.ts';
+import { namedAs } from '../manifests/named.ts';
+import { asStored } from '../manifests/resemblance.ts';
 import type { Change } from '../preview/changes.ts';
 import { secretsLookedUpBy } from '../preview/looked-up-secrets.ts';
 import { changesBetween } from '../preview/preview.ts';
@@ -43,13 +47,31 @@ export async function previewRollback(
   const templates = records.flatMap((record) => record.chartTexts('templates'));
   // A record holds no subchart's templates, and one of those may have copied from the namespace's Secrets.
   const lookedUp = await session.request((scope) => secretsLookedUpBy(templates, scope, [namespace]));
-  return changesBetween(
-    [...leftovers.map(({ declared }) => declared), ...before],
-    [...wanted, ...hooks],
-    namespace,
-    {
-      values: records.flatMap(({ values }) => textsIn(values)),
-      secrets: [...records.flatMap(objectsOf).filter(isSecret), ...lookedUp],
-    },
-  );
+  const hints = {
+    values: records.flatMap(({ values }) => textsIn(values)),
+    secrets: [...records.flatMap(objectsOf).filter(isSecret), ...lookedUp],
+  };
+  const [live, repaired] = await driftUndone(session, base, new Set(wanted.map(identity)));
+  const gone = leftovers.map(({ declared }) => declared);
+  return [
+    ...(await changesBetween(live, repaired, namespace, hints)),
+    ...(await changesBetween([...gone, ...before], [...wanted, ...hooks], namespace, hints)),
+  ];
+}
+
+/** The objects that stay and that someone has changed or deleted: as they are, and as the revision has them. */
+async function driftUndone(
+  session: ReleaseSession,
+  base: Revision | undefined,
+  staying: ReadonlySet<string>,
+): Promise<[JsonObject[], JsonObject[]]> {
+  const [live, repaired]: [JsonObject[], JsonObject[]] = [[], []];
+  // What a failed revision has not applied is no drift.
+  const drifts = base?.status === 'deployed' ? await session.request((scope) => findDrift(scope, base)) : [];
+  for (const drift of drifts.filter(({ identity }) => staying.has(identity))) {
+    const { found } = drift;
+    if (found) live.push(namedAs(asStored(found.live), found.declared));
+    repaired.push(found ? namedAs(repairedOf(found, found.declared, drift), found.declared) : drift.repaired);
+  }
+  return [live, repaired];
 }

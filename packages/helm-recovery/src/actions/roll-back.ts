@@ -11,7 +11,7 @@ import { waitForOtherWriters } from '../session/other-writers.ts';
 import { pauseOrGiveUp } from '../session/outcome.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 import { runHelm } from '../session/run-helm.ts';
-import { checkRollback } from './check-rollback.ts';
+import { checkRollback, rollbackHooksOf } from './check-rollback.ts';
 import { cleanUp } from './clean-up.ts';
 import { protectingData } from './protect-data.ts';
 import { undoStaleFieldsEarly } from './undo-stale-fields.ts';
@@ -88,10 +88,15 @@ export async function rollBack(
       !wasMended && /no \w+ with the name ".*" found|original object .* not found/.test(outcome.reason);
     wasMended ||= mendsItself;
     const withoutHooks = commandsFor(history).belay('rollback', history.name, command.operand, '--no-hooks');
+    const ranHooks = rollbackHooksOf(target).length > 0 && !flags.isOn('no-hooks');
+    const remedies = [
+      outcome.remedy?.replace(/\.$/, ''),
+      ranHooks && `If one of its hooks is at fault: ${withoutHooks}`,
+    ];
     const failed = {
       failure: mendsItself ? 'interrupted' : outcome.failure,
       reason: `the rollback to revision ${target.number} failed: ${outcome.reason}`,
-      remedy: `${outcome.remedy ? `${outcome.remedy.replace(/\.$/, '')}. ` : ''}If one of its hooks is at fault: ${withoutHooks}`,
+      remedy: remedies.filter(Boolean).join('. ') || 'Mend the cause, and repeat the rollback.',
     } as const;
     await pauseOrGiveUp(session, failed, attempt++);
   }

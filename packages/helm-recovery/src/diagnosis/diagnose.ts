@@ -109,7 +109,7 @@ function explain(
         remedy: `If it was cut off, unlock it and repeat the upgrade: ${belay('recover', name)}${orBack}`,
       };
     case 'failed': {
-      const cause = knownCause(newest.description, history);
+      const cause = knownCause(newest.description, history, isRollback(newest) ? 'rollback' : 'upgrade');
       return {
         reason: `${revision} failed${cause ? `: ${cause.reason}` : ''}; objects may be part old, part new`,
         remedy: cause?.remedy ?? `Repeat the upgrade: ${upgrade}${orBack}`,

@@ -122,7 +122,7 @@ async function compareObject(
   return [...steps, { ...last, action: mustRecreate ? 'recreate' : 'change', refusal, holdsData }];
 }
 
-function repairedOf({ live }: LiveObject, old: JsonObject, drift: Drift): JsonObject {
+export function repairedOf({ live }: LiveObject, old: JsonObject, drift: Drift): JsonObject {
   if (drift.exact) return drift.repaired;
   const declared = asStored(declaredFields(old));
   return mergeThreeWay(asStored(live), declared, declared, fieldSetsOf(live));

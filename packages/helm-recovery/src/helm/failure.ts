@@ -142,25 +142,32 @@ export function isTimeout(error: string): boolean {
 }
 
 /** Recognises the failures that have a specific remedy. It quotes nothing from the error but an object's name. */
-export function knownCause(error: string, history: History): ReleaseProblem | undefined {
+export function knownCause(
+  error: string,
+  history: History,
+  verb: 'upgrade' | 'rollback' = 'upgrade',
+): ReleaseProblem | undefined {
   const { belay, kubectl } = commandsFor(history);
   const job = /jobs\.batch \\?"([-\w.]+)\\?" already exists/.exec(error)?.[1];
   if (job !== undefined) {
     return {
       reason: `the hook Job ${job} was left by an earlier run`,
-      remedy: `If its work is over, delete it and repeat the upgrade: ${kubectl('delete', 'job', job)}`,
+      remedy: `If its work is over, delete it and repeat the ${verb}: ${kubectl('delete', 'job', job)}`,
     };
   }
   if (/Apply failed with \d+ conflict/.test(error)) {
     return {
       reason: 'another writer owns a field that the chart sets',
-      remedy: `A rollback would fail the same way. To take the field over: ${belay('upgrade', history.name, 'CHART', '--force-conflicts')}`,
+      remedy:
+        verb === 'rollback'
+          ? `To take the field over: ${belay('rollback', history.name, '--force-conflicts')}`
+          : `A rollback would fail the same way. To take the field over: ${belay('upgrade', history.name, 'CHART', '--force-conflicts')}`,
     };
   }
   if (/current release manifest[^]*no matches for kind/.test(error)) {
     return {
       reason: 'its stored manifest uses an API that the cluster no longer serves',
-      remedy: `Rewrite the stored manifest, then upgrade: ${belay('recover', history.name, '--migrate-apis')}`,
+      remedy: `Rewrite the stored manifest, then repeat the ${verb}: ${belay('recover', history.name, '--migrate-apis')}`,
     };
   }
   const [fixed] = immutableObjects(error).filter(({ kind }) =>
@@ -169,13 +176,13 @@ export function knownCause(error: string, history: History): ReleaseProblem | un
   if (fixed !== undefined) {
     return {
       reason: `a field of ${fixed.kind} ${fixed.name} cannot be changed`,
-      remedy: `Undo that change; or, if it can be away for a moment, delete it and repeat the upgrade: ${kubectl('delete', fixed.kind.toLowerCase(), fixed.name)}`,
+      remedy: `Undo that change; or, if it can be away for a moment, delete it and repeat the ${verb}: ${kubectl('delete', fixed.kind.toLowerCase(), fixed.name)}`,
     };
   }
   if (/is forbidden: User/.test(error)) {
     return {
       reason: 'a right was missing',
-      remedy: 'Grant the right that Helm was refused, and repeat the upgrade.',
+      remedy: `Grant the right that Helm was refused, and repeat the ${verb}.`,
     };
   }
   return undefined;

@@ -47,6 +47,8 @@ export async function planMigration(
   const inUse = revisionsInUse(history);
   const migrations: ApiMigration[] = [];
   const [warnings, postponed] = [new Set<string>(), new Set<string>()];
+  for (const { number } of history.revisions.filter(({ body }) => body === undefined))
+    warnings.add(`the record of revision ${number} cannot be decoded, so it is not migrated.`);
   // Those in use come last: for as long as the work is unfinished, `belay releases` then says so.
   const older = history.revisions.filter((revision) => !inUse.includes(revision) && hasWorked(revision));
   for (const revision of [...older, ...inUse]) {

@@ -29,7 +29,7 @@ export interface Drift {
 }
 
 /** Each takes a connection, and a TLS handshake costs more than a read. */
-const readsAtOnce = 6;
+export const readsAtOnce = 6;
 
 /** The objects that are gone, or in which someone has changed what the manifest sets. Writes nothing. */
 export async function findDrift(scope: RequestScope, revision: Revision): Promise<Drift[]> {

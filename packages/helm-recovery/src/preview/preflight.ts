@@ -1,6 +1,5 @@
 import type { BelayError } from '@belay/core';
 import type { CallOptions } from '@belay/kube';
-import { ignoreStatus } from '../cluster/ignore.ts';
 import { OperationContext, type OperationOptions } from '../cluster/operation-context.ts';
 import { storedElsewhere } from '../diagnosis/controllers.ts';
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
@@ -12,6 +11,7 @@ import { doesNotLoad } from '../inputs/chart-files.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
 import { removedApiFinder, removedApiProblem, revisionsInUse, unavailableApis } from '../live/apis.ts';
 import { differingCrdsOrWarn, type DifferingCrd } from '../live/crds.ts';
+import { lacksNamespace } from '../live/namespace.ts';
 import type { RequestScope } from '../live/objects.ts';
 import { describeRelease, readHistory, type History } from '../records/history.ts';
 
@@ -80,12 +80,6 @@ async function blockerOf(scope: RequestScope, history: History): Promise<Release
   if (elsewhere) return elsewhere;
   const removed = await removedApiFinder(scope)(revisionsInUse(history));
   return removed.length > 0 ? removedApiProblem(removed, history) : undefined;
-}
-
-async function lacksNamespace({ client, namespace: name, calls }: RequestScope): Promise<boolean> {
-  const resource = await client.discovery.resolveKind('v1', 'Namespace', calls);
-  const isMissing = client.find({ resource, name }, calls).then((found) => found === undefined);
-  return (await isMissing.catch(ignoreStatus(403))) ?? false;
 }
 
 async function checkRendering(upgrade: PreparedUpgrade, history: History, calls: CallOptions): Promise<void> {

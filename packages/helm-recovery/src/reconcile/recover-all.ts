@@ -33,15 +33,18 @@ export async function recoverReleases(
     // A listing leaves out the bodies of superseded revisions, which a migration rewrites too.
     const history = options.migrateApis ? await readHistory(cluster, listed, calls) : listed;
     const scope = { client: cluster.client, namespace, calls };
-    const { migrations, postponed } = await migrationPlanFor(scope, history, options, target);
+    const { migrations, postponed, warnings } = await migrationPlanFor(scope, history, options, target);
+    const onWarning = (warning: string): void => options.onWarning?.(`${namespace}/${name}: ${warning}`);
     // Most releases need nothing, and so no Lease.
-    if (recoverActionsFor(recoveryStateOf(history), migrations, {}).length === 0)
+    if (recoverActionsFor(recoveryStateOf(history), migrations, {}).length === 0) {
+      for (const warning of warnings) onWarning(warning);
       return { actions: [], postponed, backups: [], release: await report(history) };
+    }
     return recoverRelease(cluster, name, {
       ...options,
       namespace,
       onProgress: (message) => options.onProgress?.(`${namespace}/${name}: ${message}`),
-      onWarning: (warning) => options.onWarning?.(`${namespace}/${name}: ${warning}`),
+      onWarning,
     });
   };
   return mapConcurrently(await listHistories(cluster, within, calls), concurrency, async (listed) => ({

@@ -1,4 +1,4 @@
-import { checkRollback } from '../actions/check-rollback.ts';
+import { checkConflicts, checkRollback } from '../actions/check-rollback.ts';
 import { cleanUp } from '../actions/clean-up.ts';
 import { clearHooks } from '../actions/clear-hooks.ts';
 import { previewRollback } from '../actions/preview-rollback.ts';
@@ -100,6 +100,7 @@ async function goBack(
   target: Revision,
   flags: HelmFlags,
 ): Promise<Outcome> {
+  await checkConflicts(session, history, target, flags);
   if (session.options.dryRun) {
     const changes = await previewRollback(session, history, target, !flags.isOn('no-hooks'));
     return { dryRun: true, action: 'rollback', target: target.number, changes };

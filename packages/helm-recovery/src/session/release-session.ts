@@ -113,7 +113,7 @@ export class ReleaseSession<Options extends SessionOptions = SessionOptions> ext
 
   /** Someone else is at work. Reports that this session waits, or throws if it may not. */
   waitOrThrow(reason: string, remedy: string): void {
-    if (this.#mode === 'wait' && !this.pastDeadline) return this.say(`waiting: ${reason}`);
+    if (this.#mode === 'wait' && !this.pastDeadline) return this.say(`waiting: ${reason}. ${remedy}`);
     throw this.error(this.changed ? 'ReleaseStuck' : 'Busy', reason, remedy);
   }
 

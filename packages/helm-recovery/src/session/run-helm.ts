@@ -65,7 +65,11 @@ export async function runHelm(
     return { failure: 'interrupted', reason: 'Helm could not record its success', remedy: undefined };
   // A rollback stays pending whenever a hook fails, so there it is no sign of trouble with the server.
   const leftPending = verb !== 'rollback' && written?.isPending;
-  const failed = await failureOf(session, run.result, { ...facts, leftPending });
+  const failed = await failureOf(session, run.result, {
+    ...facts,
+    leftPending,
+    isRollback: verb === 'rollback',
+  });
   if (written === undefined || failed.failure !== 'permanent' || !isTimeout(finalError(stderr)))
     return failed;
   // Helm 3 does not say what it was waiting for.
@@ -81,6 +85,7 @@ interface RunFacts {
   readonly upgrade: PreparedUpgrade | undefined;
   readonly outage: boolean;
   readonly leftPending?: boolean | undefined;
+  readonly isRollback?: boolean | undefined;
 }
 
 /** Why a Helm failed, in words that are fit for a log, and whether to try again. */
@@ -106,7 +111,7 @@ export async function failureOf(
   return {
     failure: classify({ stderr, killed, outage, leftPending, unavailableGroups }),
     reason: killed ? 'Helm was killed' : oneLine(redacted(error, facts)),
-    remedy: knownCause(error, history)?.remedy,
+    remedy: knownCause(error, history, facts.isRollback ? 'rollback' : 'upgrade')?.remedy,
   };
 }
 
