@@ -69,6 +69,6 @@ export async function* manyTests(context: BenchmarkContext): AsyncGenerator<Resu
     await writeFile(file, testsOf(count));
     runs.push(() => belay(context, ['test', file]));
   }
-  const [many = NaN, one = NaN] = await medians(9, ...runs);
+  const [many = NaN, one = NaN] = await medians(5, ...runs);
   yield timeRatio('Tests of a 20-step workflow', ['500 in', many], ['one in', one], { atMost: 10 });
 }

@@ -71,7 +71,7 @@ export function unmetExpectations({ expect = {} }: Test, run: FinishedRun, test:
   }
   const took = Date.parse(status.finishedAt ?? '') - Date.parse(status.startedAt ?? '');
   if (duration !== undefined && Math.floor(durationOf(duration) / 1000) * 1000 !== took) {
-    const message = `the workflow: duration: expected ${duration}, but found ${took < 3_600_000 ? formatDuration(took) : `${took / 1000}s`}`;
+    const message = `the workflow: duration: expected ${duration}, but found ${exactDuration(took)}`;
     failures.push({ path: [...at, 'duration'], message });
   }
   return [
@@ -82,6 +82,13 @@ export function unmetExpectations({ expect = {} }: Test, run: FinishedRun, test:
     ...notRan.flatMap((step, index) => unmetNotRan(step, run, [...at, 'notRan', index])),
     ...(expect.steps ?? []).flatMap((each, index) => unmetOfStep(each, steps, [...at, 'steps', index])),
   ];
+}
+
+/** `formatDuration` rounds the seconds of an hour or more away. */
+function exactDuration(milliseconds: number): string {
+  const rest = milliseconds % 3_600_000;
+  const parts = [milliseconds - rest, rest].filter((part) => part > 0);
+  return parts.map(formatDuration).join('') || '0s';
 }
 
 function valuesOf(parameters: readonly OutputValue[] = []): JsonObject {

@@ -264,7 +264,11 @@ describe('fails', () => {
       main("steps: [[{name: a, template: job, when: 'false'}]]"),
       '{expect: {steps: [{step: a}]}}',
     ],
-    ['duration: expected 1m, but found 0', two, `{${both}, expect: {duration: 1m}}`],
+    [
+      'duration: expected 1m, but found 2h2s',
+      two,
+      `{stubs: [{template: job, takes: 1h1s}], expect: {duration: 1m}}`,
+    ],
     ['outputs.id: expected "1", but found nothing', two, `{${both}, expect: {outputs: {id: 1}}}`],
     ["parameters.sise: the workflow has no parameter 'sise'", two, `{${both}, parameters: {sise: 1}}`],
     ['stopAfter: the workflow had ended by then', two, `{${both}, stopAfter: 1h}`],
