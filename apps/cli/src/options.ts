@@ -3,7 +3,10 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 /** What every command takes. */
 export interface CommonOptions {
   readonly kubeconfig?: string | undefined;
+  /** Undefined if several are given. */
   readonly context?: string | undefined;
+  /** Only if several different ones are given, to a command that takes several. */
+  readonly contexts?: readonly string[] | undefined;
   readonly namespace?: string | undefined;
   readonly output?: 'json' | 'text' | Format | undefined;
   /** Only where a command has `--no-color`. */
@@ -12,6 +15,18 @@ export interface CommonOptions {
 
 /** The formats of Argo's CLI, which some commands have besides JSON. */
 export type Format = 'yaml' | 'name' | 'wide' | 'short';
+
+const takingSeveralContexts = new WeakSet<Command>();
+
+/** Lets a command have a repeated `--context`, which any other refuses. Call it before `define`. */
+export function withSeveralContexts(command: Command): Command {
+  takingSeveralContexts.add(command);
+  return command;
+}
+
+export function takesSeveralContexts(command: Command): boolean {
+  return takingSeveralContexts.has(command);
+}
 
 /** `--output` also takes Helm's format names where the command stands in for Helm. */
 export function withCommonOptions(command: Command, formats: readonly Format[] = []): Command {
@@ -23,7 +38,11 @@ export function withCommonOptions(command: Command, formats: readonly Format[] =
       'the kubeconfig to use, instead of $KUBECONFIG or ~/.kube/config',
       nonEmpty,
     )
-    .option('--context <name>', 'the kubeconfig context to use', nonEmpty)
+    .option(
+      '--context <name>',
+      `the kubeconfig context to use${takesSeveralContexts(command) ? '; may be repeated' : ''}`,
+      (name: string, earlier: string[] | undefined) => [...(earlier ?? []), nonEmpty(name)],
+    )
     .option('-n, --namespace <name>', "the namespace, instead of the context's", nonEmpty)
     .addOption(
       new Option('-o, --output <format>', 'json prints one JSON document on standard output')

@@ -6,6 +6,8 @@ export interface CommandOptions {
   readonly env?: NodeJS.ProcessEnv | undefined;
   /** In milliseconds. */
   readonly timeout?: number | undefined;
+  /** Kills the program. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 /** `failure` ends with the last lines of standard error. It never quotes standard output, which may be secret. */
@@ -24,6 +26,7 @@ export function runCommand(
       (error, output, stderr) => {
         if (error === null) return resolve({ output });
         const causes: Record<string, string> = {
+          ABORT_ERR: 'it was interrupted',
           ENOENT: `there is no program '${program}'`,
           EACCES: `'${program}' is not executable`,
           ERR_CHILD_PROCESS_STDIO_MAXBUFFER: `it printed more than ${limits.bytes / 2 ** 20} MiB`,

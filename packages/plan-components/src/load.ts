@@ -19,6 +19,7 @@ import {
 import { requestOf } from '@belay/runner/helm';
 import type { PlanComponent, ValuesLayer } from './component.ts';
 import { duplicateReleases } from './references.ts';
+import type { SharedSources } from './shared-sources.ts';
 import { ValuesCommands } from './values-commands.ts';
 
 /** How many components are worked on at once. Each may start Helm, which takes a core and about 100 MB. */
@@ -29,6 +30,8 @@ export interface LoadOptions {
   readonly folder: string;
   /** Whether to leave it to a later Helm to find that a chart or its values do not parse. */
   readonly isUnchecked?: boolean | undefined;
+  /** For a plan that is loaded more than once. */
+  readonly shared?: SharedSources | undefined;
 }
 
 /** Valid until its cluster is closed. */
@@ -58,7 +61,7 @@ export async function loadComponents(
   const writes = components.some(({ helmArgs = [] }) =>
     helmArgs.some((flag) => flag.startsWith('--dependency-update')),
   );
-  const commands = new ValuesCommands(options.folder);
+  const commands = options.shared?.commands ?? new ValuesCommands(options.folder);
   const results = await mapConcurrently(components, writes ? 1 : helmConcurrency, (one) =>
     load(cluster, one, commands, options),
   );
@@ -86,7 +89,7 @@ async function load(
   cluster: HelmCluster,
   component: PlanComponent,
   commands: ValuesCommands,
-  { folder, isUnchecked }: LoadOptions,
+  { folder, isUnchecked, shared }: LoadOptions,
 ): Promise<LoadedComponent | Problem[]> {
   const problems: Problem[] = [];
   const inputs = new Map<ValuesLayer, string | GivenValues>();
@@ -105,6 +108,7 @@ async function load(
         values: [],
         valuesFiles: [...inputs.values()],
         folder,
+        shared: shared?.inputs,
       });
       if (!isUnchecked) await checkInputs(upgrade);
       return problems.length > 0 ? problems : { component, asWritten: upgrade };

@@ -24,6 +24,8 @@ export interface PrepareOptions {
   readonly folder: string;
   /** How many milliseconds to wait for an unreachable API server. */
   readonly deadline?: number | undefined;
+  /** Stops the inspection. */
+  readonly signal?: AbortSignal | undefined;
   readonly onProgress: (message: string) => void;
   readonly onWarning: (component: string, warning: string) => void;
 }
@@ -52,7 +54,15 @@ export async function preparePlan(
   options: PrepareOptions,
 ): Promise<PreparedPlan> {
   const { loaded, problems } = await loadComponents(cluster, components, options);
-  if (loaded === undefined) return { ready: undefined, problems };
+  return loaded ? inspectComponents(cluster, loaded, options) : { ready: undefined, problems };
+}
+
+/** Looks at each component's release, and finds the charts that cannot render. Writes nothing to the cluster. */
+export async function inspectComponents(
+  cluster: HelmCluster,
+  loaded: readonly LoadedComponent[],
+  options: Omit<PrepareOptions, 'folder'>,
+): Promise<PreparedPlan> {
   const ready = await mapConcurrently(loaded, helmConcurrency, (one) => inspect(cluster, one, options));
   return { ready: ready.every(isValid) ? ready : undefined, problems: problemsAmong(ready) };
 }
@@ -60,14 +70,15 @@ export async function preparePlan(
 async function inspect(
   cluster: HelmCluster,
   { component, asWritten }: LoadedComponent,
-  options: PrepareOptions,
+  options: Omit<PrepareOptions, 'folder'>,
 ): Promise<ReadyComponent | Problem[]> {
   const onWarning = (warning: string): void => options.onWarning(component.id, warning);
   asWritten.warnings.forEach(onWarning);
-  const waiting = { deadline: options.deadline, onProgress: options.onProgress, onWarning };
+  const { deadline, signal, onProgress } = options;
+  const waiting = { deadline, signal, onProgress, onWarning };
   try {
     const operation = new OperationContext(describeRelease(asWritten.release), waiting);
-    const { kept, upgrade } = await operation.withDeadline(undefined, async (calls) => {
+    const { kept, upgrade } = await operation.withDeadline(signal, async (calls) => {
       await cluster.untilReady(calls);
       return withRotatedValues(asWritten, { ...calls, retryForever: true });
     });

@@ -1,7 +1,6 @@
-import { BelayError, didYouMean, errorAt, type FieldPath, type Json, type Problem } from '@belay/core';
-import type { PlanComponent } from '@belay/plan-components';
+import { BelayError, didYouMean, type Problem } from '@belay/core';
 import type { WrittenEnvironment } from './schema.ts';
-import { checkSettings, readSettings, withSettings, type Settings } from './settings.ts';
+import { readOverrides, type Overrides, type PlanSoFar } from './settings.ts';
 
 export interface Environment {
   readonly name: string;
@@ -9,32 +8,15 @@ export interface Environment {
   readonly context?: string | undefined;
   /** For the components that name none. */
   readonly namespace?: string | undefined;
-  /** By component id. */
-  readonly settings: ReadonlyMap<string, Settings>;
-}
-
-interface PlanSoFar {
-  readonly document: Json;
-  readonly components: readonly PlanComponent[];
-  /** Gives a reference's id, and reports one that has none. */
-  readonly resolve: (reference: string, path: FieldPath) => string;
+  readonly settings: Overrides;
 }
 
 export function readEnvironment(
   name: string,
-  { components: written = {}, ...cluster }: WrittenEnvironment,
-  { document, components, resolve }: PlanSoFar,
+  { components = {}, ...cluster }: WrittenEnvironment,
+  plan: PlanSoFar,
 ): { environment: Environment; problems: Problem[] } {
-  const settings = new Map<string, Settings>();
-  const problems = Object.entries(written).flatMap(([reference, fields]) => {
-    const at = ['environments', name, 'components', reference];
-    const id = resolve(reference, at);
-    if (settings.has(id)) return errorAt(at, `'${id}' is here twice. Merge the two.`);
-    const own = readSettings(fields, document, at);
-    settings.set(id, own);
-    const component = components.find((found) => found.id === id);
-    return component ? checkSettings(withSettings(component, own), own, at) : [];
-  });
+  const { settings, problems } = readOverrides(components, ['environments', name, 'components'], plan);
   return { environment: { name, ...cluster, settings }, problems };
 }
 

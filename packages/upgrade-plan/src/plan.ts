@@ -11,6 +11,7 @@ import {
 import { duplicateReleases, findComponent, idOf, type PlanComponent } from '@belay/plan-components';
 import { describeCycle, orderOrCycle } from '@belay/workflow';
 import { readEnvironment, type Environment } from './environments.ts';
+import { readFleet, type FleetCluster } from './fleet/fleet.ts';
 import { planSchema } from './schema.ts';
 import { checkSettings, readSettings } from './settings.ts';
 
@@ -18,6 +19,8 @@ export interface Plan extends Pki {
   /** Each comes after all that it needs, and otherwise in the order written. */
   readonly components: readonly PlanComponent[];
   readonly environments: readonly Environment[];
+  /** In the order of their waves, and otherwise as written. Empty unless the plan is for a fleet. */
+  readonly clusters: readonly FleetCluster[];
 }
 
 export interface ReadPlan {
@@ -69,10 +72,12 @@ export function readPlan(document: Json): ReadPlan {
     problems.push(...read.problems);
     return read.environment;
   });
+  const fleet = readFleet(value, environments, { document, components, resolve });
+  problems.push(...fleet.problems);
   const pki = withComponentIds(value, resolve);
   if (components.length === 0 && pki.authorities.length === 0)
     problems.push(errorAt(['components'], 'must not be empty'));
   problems.push(...checkPki(pki));
-  const plan = { ...pki, components: order, environments };
+  const plan = { ...pki, components: order, environments, clusters: fleet.clusters };
   return { plan: problems.length > 0 ? undefined : plan, problems };
 }

@@ -18,6 +18,12 @@ export interface PlanRunOptions {
   >;
   /** Told of the workflow's nodes as they change. */
   readonly store: Store;
+  /** The workflow's name. Default: `planWorkflow`. */
+  readonly name?: string | undefined;
+  /** Awaited before each component starts. */
+  readonly beforeComponent?: ((signal: AbortSignal) => Promise<void>) | undefined;
+  /** Called as soon as a component has failed, while others may still be running. */
+  readonly onFailure?: (() => void) | undefined;
   /** Stops the running components, and leaves releases that the next run can continue. */
   readonly signal?: AbortSignal | undefined;
   readonly onWarning: (component: string, warning: string) => void;
@@ -30,6 +36,7 @@ export async function runPlan(
 ): Promise<ComponentOutcome[]> {
   const blocked = blockedOutcomes(ready);
   if (blocked !== undefined) return blocked;
+  if (ready.length === 0) return [];
   const byId = new Map(ready.map((item) => [item.component.id, item]));
   const outcomes = new Map<ReadyComponent, ComponentOutcome>();
   let failed: string | undefined;
@@ -42,6 +49,7 @@ export async function runPlan(
     const { component, upgrade } = item;
     const startedAt = Date.now();
     try {
+      await options.beforeComponent?.(signal);
       const result = await upgradeRelease(upgrade, {
         ...options.policy,
         ...optionsOf(component),
@@ -58,6 +66,7 @@ export async function runPlan(
     } catch (thrown) {
       const error = BelayError.from(thrown);
       failed ??= component.id;
+      options.onFailure?.();
       outcomes.set(item, {
         ...upgrade.release,
         action: 'failed',
@@ -74,14 +83,18 @@ export async function runPlan(
   const store: Store = { save: (changed, ...rest) => options.store.save(changed.map(reworded), ...rest) };
 
   options.signal?.throwIfAborted();
-  const run = new WorkflowRun(workflowOf(ready.map(({ component }) => component)), { runStep, store });
+  const workflow = workflowOf(
+    options.name ?? planWorkflow,
+    ready.map(({ component }) => component),
+  );
+  const run = new WorkflowRun(workflow, { runStep, store });
   const leave = onAbort(options.signal, () => run.shutDown('Stop'));
   await run.finished.finally(leave);
   return ready.map((item) => outcomes.get(item) ?? { ...item.upgrade.release, action: 'not-started' });
 }
 
 /** A step holds only its component's id, so nothing else in the plan can be taken for a tag. */
-function workflowOf(components: readonly PlanComponent[]): Workflow {
+function workflowOf(name: string, components: readonly PlanComponent[]): Workflow {
   const templateOf = (id: string): string => `upgrade-${id}`;
   const tasks = components.map(({ id, needs }) => ({
     name: id,
@@ -92,7 +105,7 @@ function workflowOf(components: readonly PlanComponent[]): Workflow {
   return {
     apiVersion: 'argoproj.io/v1alpha1',
     kind: 'Workflow',
-    metadata: { name: planWorkflow, uid: randomUUID() },
+    metadata: { name, uid: randomUUID() },
     spec: { entrypoint: planWorkflow, templates: [{ name: planWorkflow, dag: { tasks } }, ...steps] },
   };
 }

@@ -28,12 +28,35 @@ const environmentSchema = z.strictObject({
   components: z.optional(z.record(z.string(), z.partial(settingsSchema))),
 });
 
+const maxParallel = z.optional(z.int().check(z.minimum(1)));
+
+const clusterSchema = z.extend(environmentSchema, {
+  context: text,
+  wave: z.optional(text),
+  environment: z.optional(text),
+});
+
+const waveSchema = z.strictObject({
+  name: text,
+  maxParallel,
+  pause: z.optional(text),
+  check: z.optional(
+    z.strictObject({ command: z.array(z.string()).check(z.minLength(1)), timeout: z.optional(text) }),
+  ),
+});
+
 export const planSchema = z.extend(pkiSchema, {
   apiVersion: z.literal('belay/v1'),
   kind: z.literal('UpgradePlan'),
   components: z._default(z.array(planComponentSchema), []),
   environments: z._default(z.record(z.string(), environmentSchema), {}),
+  clusters: z.optional(z.array(clusterSchema).check(z.minLength(1))),
+  waves: z.optional(z.array(waveSchema).check(z.minLength(1))),
+  maxParallel,
 });
 
 export type WrittenSettings = Partial<z.infer<typeof settingsSchema>>;
+export type WrittenPlan = z.infer<typeof planSchema>;
+export type WrittenCluster = z.infer<typeof clusterSchema>;
+export type WrittenWave = z.infer<typeof waveSchema>;
 export type WrittenEnvironment = z.infer<typeof environmentSchema>;

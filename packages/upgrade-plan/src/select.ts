@@ -1,9 +1,10 @@
-// Narrows a plan to an environment and to some of its components.
+// Narrows a plan to an environment or a cluster, and to some of its components.
 import { BelayError, matchesSelector, parseSelector } from '@belay/core';
 import { findComponent, type PlanComponent } from '@belay/plan-components';
 import { findEnvironment, type Environment } from './environments.ts';
+import type { FleetCluster } from './fleet/fleet.ts';
 import type { Plan } from './plan.ts';
-import { withSettings } from './settings.ts';
+import { withOverrides, type Overrides } from './settings.ts';
 
 /** The plan as that environment has it, without the components that are not enabled there. */
 export function inEnvironment(
@@ -11,11 +12,17 @@ export function inEnvironment(
   name: string | undefined,
 ): { plan: Plan; environment: Environment | undefined } {
   const environment = findEnvironment(plan.environments, name);
-  const components = plan.components.map((component) => {
-    const settings = environment?.settings.get(component.id);
-    return settings ? withSettings(component, settings) : component;
-  });
-  return { environment, plan: keeping({ ...plan, components }, ({ enabled = true }) => enabled) };
+  return { environment, plan: overridden(plan, [environment?.settings]) };
+}
+
+/** The same for a cluster of a fleet, whose own settings go over those of its environment. */
+export function inCluster(plan: Plan, { environment, settings }: FleetCluster): Plan {
+  return overridden(plan, [environment?.settings, settings]);
+}
+
+function overridden(plan: Plan, layers: readonly (Overrides | undefined)[]): Plan {
+  const components = layers.reduce(withOverrides, plan.components);
+  return keeping({ ...plan, components }, ({ enabled = true }) => enabled);
 }
 
 /** Keeps only the components that are named, and those that match any of the label selectors. */

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { defineWithHelmFlags, environment, staleAfter } from '../helm/commands.ts';
-import { collect, withCommonOptions } from '../options.ts';
+import { collect, withCommonOptions, withSeveralContexts } from '../options.ts';
 import type { CertsCheckOptions } from './check.ts';
 import type { CertsInitOptions } from './init.ts';
 import type { RotateOptions } from './rotate.ts';
@@ -34,8 +34,7 @@ export function defineCertsCommands(program: Command): void {
   );
 
   defineWithHelmFlags<CertsCheckOptions>(
-    certs
-      .command('check')
+    withSeveralContexts(certs.command('check'))
       .description("list a plan's certificates, or the cluster's, by expiry; exit 1 if one needs attention")
       .option('--plan <file>', 'check the certificates of this plan')
       .option(...environment)

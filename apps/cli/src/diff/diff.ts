@@ -1,13 +1,13 @@
-import { dirname, resolve } from 'node:path';
-import { errorCodes } from '@belay/core';
-import { diffRelease, prepareUpgrade, type HelmCommandLine } from '@belay/helm-recovery';
+import { diffRelease, prepareUpgrade, SharedInputs, type UpgradeRequest } from '@belay/helm-recovery';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
+import { showReport, type ClusterReader, type ClusterReport } from '../helm/cluster-report.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
 import { readUpgradeLine, releaseAndChart, type ReleaseOrPlanOptions } from '../helm/release-or-plan.ts';
 import type { CommonOptions } from '../options.ts';
 import { warnOnce } from '../plans/warnings.ts';
+import { forContext } from '../several-contexts.ts';
 import type { Terminal } from '../terminal.ts';
-import { describeDiffs, describeReleaseDiff, recordOf } from './report.ts';
+import { describeReleaseDiff, recordOf } from './report.ts';
 
 export interface DiffOptions extends CommonOptions, ReleaseOrPlanOptions {
   readonly exitCode?: boolean | undefined;
@@ -16,49 +16,37 @@ export interface DiffOptions extends CommonOptions, ReleaseOrPlanOptions {
 /** `belay diff` */
 export async function diff(args: string[], options: DiffOptions, terminal: Terminal): Promise<ExitStatus> {
   const line = readUpgradeLine(args);
-  if (options.plan !== undefined) return diffOfPlan(line, { ...options, plan: options.plan }, terminal);
-  const request = releaseAndChart('diff', line, options);
-  await using cluster = await openHelmCluster(options, line);
-  await cluster.warmUp();
-  const upgrade = await prepareUpgrade(cluster, { ...request, helmArgs: line.helmArgs });
-  const onWarning = (warning: string): void => warnOnce(terminal, warning);
-  upgrade.warnings.forEach(onWarning);
-  const { action, differs, changes } = await diffRelease(upgrade, { onWarning });
-  const result = { ...upgrade.release, action, differs, changes };
-  if (options.output === 'json') terminal.json({ ...recordOf(result), warnings: terminal.warnings });
-  else terminal.result(describeReleaseDiff(result));
-  return options.exitCode && differs ? exitStatus.failed : exitStatus.done;
+  const { plan, contexts, exitCode } = options;
+  if (plan !== undefined) return (await import('./plan.ts')).diffOfPlan(line, { ...options, plan }, terminal);
+  const request = { ...releaseAndChart('diff', line, options), helmArgs: line.helmArgs };
+  if (contexts === undefined) {
+    await using cluster = await openHelmCluster(options, line);
+    const onWarning = (warning: string): void => warnOnce(terminal, warning);
+    return showReport(await compare({ cluster, onWarning }, request, exitCode), options, terminal);
+  }
+  const { openClusters, readClusters, showReports } = await import('../helm/across-clusters.ts');
+  await using clusters = await openClusters(
+    contexts.map((context) => ({ target: forContext(options, context) })),
+    line,
+  );
+  const { connection } = clusters.all[0];
+  const shared = { ...request, shared: new SharedInputs(connection) };
+  // An input that is missing is the same error for all.
+  await prepareUpgrade(connection, shared);
+  const reports = await readClusters(clusters, terminal, (reader) => compare(reader, shared, exitCode));
+  return showReports(reports, options, terminal);
 }
 
-async function diffOfPlan(
-  line: HelmCommandLine,
-  options: DiffOptions & { readonly plan: string },
-  terminal: Terminal,
-): Promise<ExitStatus> {
-  const [{ diffPlan, loadComponents }, { loadSelection }] = await Promise.all([
-    import('@belay/upgrade-plan'),
-    import('../plans/load.ts'),
-  ]);
-  const { plan, target, reject } = await loadSelection(options, line, terminal);
-  await using cluster = await openHelmCluster(target, line);
+async function compare(
+  { cluster, onWarning }: ClusterReader,
+  request: UpgradeRequest,
+  exitCode: boolean | undefined,
+): Promise<ClusterReport> {
   await cluster.warmUp();
-  const folder = dirname(resolve(options.plan));
-  const { loaded, problems } = await loadComponents(cluster, plan.components, { folder, isUnchecked: true });
-  if (loaded === undefined) throw reject(problems);
-  const onWarning = (component: string, warning: string): void => warnOnce(terminal, warning, component);
-  for (const { component, asWritten } of loaded)
-    for (const warning of asWritten.warnings) onWarning(component.id, warning);
-  // Otherwise every component would fail alike on a cluster that cannot be reached.
-  await cluster.kubernetesVersion({});
-
-  const diffs = await diffPlan(loaded, onWarning);
-  const differs = diffs.some((each) => 'differs' in each && each.differs);
-  const failures = new Set(diffs.flatMap((each) => ('error' in each ? errorCodes[each.error.code] : [])));
-  const status =
-    failures.size === 0 ? 'done' : failures.size === 1 && failures.has('other') ? 'busy' : 'failed';
-  if (options.output === 'json')
-    terminal.json({ status, differs, components: diffs.map(recordOf), warnings: terminal.warnings });
-  else terminal.result(describeDiffs(diffs));
-  if (failures.has('input')) return exitStatus.badInput;
-  return status === 'done' && options.exitCode && differs ? exitStatus.failed : exitStatus[status];
+  const upgrade = await prepareUpgrade(cluster, request);
+  for (const warning of upgrade.warnings) onWarning(warning);
+  const { action, differs, changes } = await diffRelease(upgrade, { onWarning });
+  const result = { ...upgrade.release, action, differs, changes };
+  const status = exitCode && differs ? exitStatus.failed : exitStatus.done;
+  return { status, document: recordOf(result), lines: describeReleaseDiff(result) };
 }

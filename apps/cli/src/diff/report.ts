@@ -1,5 +1,6 @@
 import { describeRelease, type Difference } from '@belay/helm-recovery';
 import type { ComponentDiff } from '@belay/upgrade-plan';
+import { errorRecord } from '../helm/reports.ts';
 import { table } from '../table.ts';
 import { counted } from '../workflows/diagnostic.ts';
 
@@ -71,6 +72,5 @@ function summaryOf({ differs, changes }: Compared): string {
 export function recordOf(entry: ComponentDiff): object {
   if ('changes' in entry)
     return { ...entry, changes: entry.changes.map((change) => ({ ...change, diff: undefined })) };
-  const { code, message, object, remedy } = entry.error;
-  return { ...entry, error: { code, message, object, remedy } };
+  return { ...entry, error: errorRecord(entry.error) };
 }

@@ -1,9 +1,11 @@
 import { HelmCluster, readHelmCommandLine, type HelmCommandLine } from '@belay/helm-recovery';
 import type { CommonOptions } from '../options.ts';
+import { tooManyContexts } from '../several-contexts.ts';
 import { usage } from './policy.ts';
 
 /** The cluster that Helm would use, given Belay's own options and Helm's. */
 export function openHelmCluster(options: CommonOptions, { cluster }: HelmCommandLine): Promise<HelmCluster> {
+  if (options.contexts) throw tooManyContexts(options.contexts);
   if (options.context !== undefined && cluster.context && cluster.context !== options.context) {
     throw usage('--context and --kube-context name different contexts', 'Give one.');
   }

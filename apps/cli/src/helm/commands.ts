@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { UpgradeOptions } from '../commands/upgrade.ts';
 import { define } from '../define.ts';
 import type { DiffOptions } from '../diff/diff.ts';
-import { collect, nonEmpty } from '../options.ts';
+import { collect, nonEmpty, withSeveralContexts } from '../options.ts';
 
 export const staleAfter = [
   '--stale-after <duration>',
@@ -19,6 +19,7 @@ export const environment = [
   nonEmpty,
 ] as const;
 const only = ['--only <name>', 'with --plan: only this component; may be repeated', collect] as const;
+const wave = ['--wave <name>', "with a fleet's plan: only this wave; may be repeated", collect] as const;
 const selector = [
   '--selector <labels>',
   'with --plan: only the components with these labels; may be repeated',
@@ -31,8 +32,7 @@ export const defineWithHelmFlags: typeof define = (command, examples, load) =>
 
 export function defineHelmCommands(program: Command): void {
   defineWithHelmFlags<UpgradeOptions>(
-    program
-      .command('upgrade')
+    withSeveralContexts(program.command('upgrade'))
       .summary('helm upgrade --install that finishes, for one release or for a plan')
       .description(
         'helm upgrade --install that finishes. It takes the flags of Helm 3 and 4, in any position.',
@@ -42,6 +42,7 @@ export function defineHelmCommands(program: Command): void {
       .option(...only)
       .option(...selector)
       .option(...environment)
+      .option(...wave)
       .option('--dry-run', 'show a diff, with Secret values hidden, and change nothing')
       .option('--show-notes', "print the chart's notes, which may hold passwords")
       .option(
@@ -58,13 +59,13 @@ export function defineHelmCommands(program: Command): void {
     [
       'belay upgrade web ./chart -n shop -f values.yaml --wait',
       'belay upgrade --plan control-plane.yaml --dry-run',
+      'belay upgrade --plan fleet.yaml --wave canary',
     ],
     async () => (await import('../commands/upgrade.ts')).upgrade,
   );
 
   defineWithHelmFlags<DiffOptions>(
-    program
-      .command('diff')
+    withSeveralContexts(program.command('diff'))
       .summary('show what an upgrade would do to the live objects, and their drift')
       .description(
         'Shows what an upgrade would do to the live objects. It takes the flags of helm upgrade, and changes nothing.',
@@ -74,6 +75,7 @@ export function defineHelmCommands(program: Command): void {
       .option(...only)
       .option(...selector)
       .option(...environment)
+      .option(...wave)
       .option('--exit-code', 'exit 1 if anything would change'),
     ['belay diff web ./chart -n shop -f values.yaml', 'belay diff --plan plan.yaml --exit-code'],
     async () => (await import('../diff/diff.ts')).diff,

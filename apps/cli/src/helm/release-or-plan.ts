@@ -6,6 +6,7 @@ import { usage } from './policy.ts';
 export interface ReleaseOrPlanOptions extends SelectionOptions {
   readonly plan?: string | undefined;
   readonly environment?: string | undefined;
+  readonly wave?: readonly string[] | undefined;
 }
 
 /** Also starts to ask Helm for its version, which takes a while. */
@@ -17,7 +18,7 @@ export function readUpgradeLine(args: readonly string[]): HelmCommandLine {
 export function releaseAndChart(
   command: string,
   { operands: [name, chart, ...extra] }: HelmCommandLine,
-  { only, selector, environment }: ReleaseOrPlanOptions,
+  { only, selector, environment, wave }: ReleaseOrPlanOptions,
 ): { name: string; chart: string } {
   if (name === undefined || chart === undefined || extra.length > 0)
     throw usage(`belay ${command} takes a release and a chart, or --plan`, 'Add --help to see the usage.');
@@ -26,5 +27,6 @@ export function releaseAndChart(
       `belay ${command} takes --only, --selector and --environment only with --plan`,
       'Leave them out.',
     );
+  if (wave) throw usage(`belay ${command} takes --wave only with --plan`, 'Leave it out.');
   return { name, chart };
 }

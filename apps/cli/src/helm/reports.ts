@@ -1,3 +1,4 @@
+import type { BelayError } from '@belay/core';
 import type { Change, ReleaseId, ReleaseReport } from '@belay/helm-recovery';
 
 /** Each thing that is wrong with a release, with its remedy below it. */
@@ -22,6 +23,11 @@ export function diffOf(changes: readonly Change[]): string[] {
 /** For JSON output, which pipelines store. A diff holds values, so it is left out. */
 export function withoutDiffs(changes: readonly Change[]): Omit<Change, 'diff'>[] {
   return changes.map(({ object, action, hook }) => ({ object, action, hook }));
+}
+
+/** An error as JSON output has it. */
+export function errorRecord({ code, message, object, remedy }: BelayError): object {
+  return { code, message, object, remedy };
 }
 
 export function notesOf({

@@ -1,8 +1,17 @@
 import { errorAt, type Problem } from '@belay/core';
 import type { HelmCommandLine } from '@belay/helm-recovery';
-import { inEnvironment, readPlan, selectComponents, type Environment, type Plan } from '@belay/upgrade-plan';
+import {
+  inCluster,
+  inEnvironment,
+  pickClusters,
+  readPlan,
+  selectComponents,
+  type FleetCluster,
+  type Plan,
+} from '@belay/upgrade-plan';
 import { usage } from '../helm/policy.ts';
 import type { CommonOptions } from '../options.ts';
+import { contextsOf, forContext } from '../several-contexts.ts';
 import type { Terminal } from '../terminal.ts';
 import { inFileOrder, InvalidFiles, showDiagnostics, type Diagnostic } from '../workflows/diagnostic.ts';
 import { isPlanManifest, readManifests } from '../workflows/files.ts';
@@ -10,6 +19,7 @@ import { isPlanManifest, readManifests } from '../workflows/files.ts';
 export interface PlanFileOptions extends CommonOptions {
   readonly plan: string;
   readonly environment?: string | undefined;
+  readonly wave?: readonly string[] | undefined;
 }
 
 export interface SelectionOptions {
@@ -17,21 +27,63 @@ export interface SelectionOptions {
   readonly selector?: readonly string[] | undefined;
 }
 
-export interface LoadedPlan {
-  /** As the chosen environment has it. */
+export interface PlanTarget {
+  /** As the chosen environment, or this cluster of the fleet, has it. */
   readonly plan: Plan;
-  /** The command's options, with that environment's context and namespace. */
+  /** The command's options, with that one's context and namespace. */
   readonly target: PlanFileOptions;
-  /** Shows problems that were found later, at their lines in the file, and gives the error to throw. */
-  readonly reject: (problems: readonly Problem[]) => InvalidFiles;
+  /** Only for a fleet's plan. */
+  readonly cluster?: FleetCluster | undefined;
 }
 
-/** Reads the one plan in a file. Shows every problem, and rejects if there is any. */
+/** Shows problems that were found later, at their lines in the file, and gives the error to throw. */
+export type Reject = (problems: readonly Problem[]) => InvalidFiles;
+
+export interface LoadedTargets {
+  readonly targets: readonly [PlanTarget, ...PlanTarget[]];
+  /** Whether the plan is a fleet's, or several contexts are given. */
+  readonly isForSeveral: boolean;
+  readonly reject: Reject;
+}
+
+/** For a command that writes a plan's files, which belong to one cluster. */
 export async function loadPlan(
   options: PlanFileOptions,
   line: HelmCommandLine,
   terminal: Terminal,
-): Promise<LoadedPlan> {
+): Promise<PlanTarget & { readonly reject: Reject }> {
+  const { plan, reject } = await readPlanFile(options, terminal);
+  if (plan.clusters.length > 0)
+    throw usage(
+      `${options.plan} is the plan of a fleet, whose clusters would all get the keys and files that are written for one`,
+      'Give the certificates of each cluster a plan of their own. Upgrades of the fleet keep what that rotates.',
+    );
+  return { ...inEnvironmentOf(plan, options, line, {}), reject };
+}
+
+/** The plan for each cluster that the options choose. */
+export async function loadTargets(
+  options: PlanFileOptions & SelectionOptions,
+  line: HelmCommandLine,
+  terminal: Terminal,
+): Promise<LoadedTargets> {
+  const { plan, reject } = await readPlanFile(options, terminal);
+  const isFleet = plan.clusters.length > 0;
+  if (options.wave && !isFleet) throw usage("--wave is for a plan that has 'clusters'", 'Leave it out.');
+  const [first, ...others] = isFleet
+    ? inFleet(plan, options, line)
+    : (options.contexts?.map((context) => forContext(options, context)) ?? [options]).map((one) =>
+        inEnvironmentOf(plan, one, line, options),
+      );
+  if (first === undefined) throw new Error('no cluster was chosen');
+  return { targets: [first, ...others], isForSeveral: isFleet || others.length > 0, reject };
+}
+
+/** Reads the one plan in a file. Shows every problem, and rejects if there is any. */
+async function readPlanFile(
+  options: PlanFileOptions,
+  terminal: Terminal,
+): Promise<{ plan: Plan; reject: Reject }> {
   const reject = (found: readonly Diagnostic[]): InvalidFiles => {
     const diagnostics = inFileOrder(found);
     showDiagnostics(diagnostics, terminal);
@@ -50,21 +102,69 @@ export async function loadPlan(
   const { plan, problems } = readPlan(chosen.value);
   const all = [...diagnostics, ...unusedManifest, ...problems.map(chosen.locate)];
   if (plan === undefined || all.length > 0) throw reject(all);
-  const { plan: narrowed, environment } = inEnvironment(plan, options.environment);
-  const target = environment ? targetOf(environment, options, line) : options;
-  return { plan: narrowed, target, reject: (later) => reject(later.map(chosen.locate)) };
+  return { plan, reject: (later) => reject(later.map(chosen.locate)) };
+}
+
+function inEnvironmentOf(
+  whole: Plan,
+  options: PlanFileOptions,
+  line: HelmCommandLine,
+  selection: SelectionOptions,
+): PlanTarget {
+  const { plan, environment } = inEnvironment(whole, options.environment);
+  const target = environment ? targetOf('environment', environment, options, line) : options;
+  return { plan: selected(plan, selection), target };
+}
+
+function inFleet(
+  whole: Plan,
+  options: PlanFileOptions & SelectionOptions,
+  line: HelmCommandLine,
+): PlanTarget[] {
+  const { environment, wave, only, selector } = options;
+  if (line.cluster.server || process.env.HELM_KUBEAPISERVER)
+    throw usage(
+      "a fleet's clusters are reached by their contexts",
+      'Leave out --kube-apiserver and HELM_KUBEAPISERVER.',
+    );
+  const choice = { context: contextsOf(options, line), wave, environment: environment ? [environment] : [] };
+  // Selected first, since a component may be enabled in only some of the clusters.
+  const plan = selected(whole, options);
+  const targets = pickClusters(plan.clusters, choice).map((cluster) => ({
+    cluster,
+    plan: inCluster(plan, cluster),
+    target: targetOf(
+      'cluster',
+      { ...cluster, name: cluster.context },
+      forContext(options, cluster.context),
+      line,
+    ),
+  }));
+  const enabled = new Set(targets.flatMap((each) => each.plan.components.map(({ id }) => id)));
+  const named = selected(whole, { only: only ?? [] }).components.find(({ id }) => !enabled.has(id));
+  if (named || (selector && enabled.size === 0))
+    throw usage(
+      `${named?.id ?? 'what --selector matches'} is enabled in none of these clusters`,
+      'Choose other components or clusters.',
+    );
+  return targets;
+}
+
+function selected(plan: Plan, { only, selector }: SelectionOptions): Plan {
+  return only || selector ? selectComponents(plan, only ?? [], selector) : plan;
 }
 
 function targetOf(
-  environment: Environment,
+  kind: 'environment' | 'cluster',
+  owner: Pick<CommonOptions, 'context' | 'namespace'> & { readonly name: string },
   options: PlanFileOptions,
   { cluster }: HelmCommandLine,
 ): PlanFileOptions {
   const agreed = (field: 'context' | 'namespace'): string | undefined => {
-    const [wanted, given] = [environment[field], options[field] ?? cluster[field]];
+    const [wanted, given] = [owner[field], options[field] ?? cluster[field]];
     if (wanted === undefined || given === undefined || given === wanted) return wanted ?? options[field];
-    const reason = `the environment ${environment.name} is for the ${field} ${wanted}, and the command line names ${given}`;
-    throw usage(reason, 'Leave that option out, or choose another environment.');
+    const reason = `the ${kind} ${owner.name} is for the ${field} ${wanted}, and the command line names ${given}`;
+    throw usage(reason, `Leave that option out, or choose another ${kind}.`);
   };
   return { ...options, context: agreed('context'), namespace: agreed('namespace') };
 }
@@ -74,7 +174,7 @@ export async function loadSelection(
   options: PlanFileOptions & SelectionOptions,
   line: HelmCommandLine,
   terminal: Terminal,
-): Promise<LoadedPlan> {
+): Promise<LoadedTargets> {
   const flags = [...new Set(line.helmArgs.map((flag) => flag.replace(/=.*/s, '')))];
   const remedy = flags.includes('--labels')
     ? 'To pick components by label, write --selector.'
@@ -82,7 +182,5 @@ export async function loadSelection(
   if (flags.length > 0) throw usage(`${flags.join(', ')} cannot be used with --plan`, remedy);
   if (line.operands.length > 0)
     throw usage('--plan takes no release and no chart', 'Pick components with --only.');
-  const loaded = await loadPlan(options, line, terminal);
-  const { only, selector } = options;
-  return only || selector ? { ...loaded, plan: selectComponents(loaded.plan, only ?? [], selector) } : loaded;
+  return loadTargets(options, line, terminal);
 }

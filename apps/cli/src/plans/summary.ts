@@ -1,7 +1,7 @@
 import { formatDuration } from '@belay/core';
 import { describeRelease } from '@belay/helm-recovery';
 import { idOf, type ComponentOutcome, type ComponentPreview } from '@belay/upgrade-plan';
-import { diffOf, notesOf, withoutDiffs } from '../helm/reports.ts';
+import { diffOf, errorRecord, notesOf, withoutDiffs } from '../helm/reports.ts';
 import { table } from '../table.ts';
 
 type ComponentResult = ComponentOutcome | ComponentPreview;
@@ -26,18 +26,13 @@ export function describeOutcomes(outcomes: readonly ComponentOutcome[], took: nu
 }
 
 export function describePreviews(previews: readonly ComponentPreview[]): string[] {
-  const diffs = previews.flatMap((preview) =>
-    'changes' in preview && preview.changes.length > 0
-      ? [`# ${preview.namespace}/${preview.name}`, ...diffOf(preview.changes), '']
-      : [],
-  );
   const rows = previews.map((preview) => [
     preview.name,
     preview.namespace,
     ...('changes' in preview ? [preview.action, String(preview.changes.length)] : ['fail', '-']),
   ]);
   return [
-    ...diffs,
+    ...diffsOf(previews),
     ...previews.flatMap(notesOf),
     ...table([['COMPONENT', 'NAMESPACE', 'WOULD', 'OBJECTS THAT DIFFER'], ...rows]),
     ...causesOf(previews),
@@ -45,7 +40,16 @@ export function describePreviews(previews: readonly ComponentPreview[]): string[
   ];
 }
 
-function causesOf(entries: readonly ComponentResult[]): string[] {
+/** `prefix` names the cluster, where there are several. */
+export function diffsOf(entries: readonly ComponentResult[], prefix = ''): string[] {
+  return entries.flatMap((entry) =>
+    'changes' in entry && entry.changes.length > 0
+      ? [`# ${prefix}${entry.namespace}/${entry.name}`, ...diffOf(entry.changes), '']
+      : [],
+  );
+}
+
+export function causesOf(entries: readonly ComponentResult[]): string[] {
   return entries.flatMap((entry) => {
     if (!('error' in entry)) return [];
     // An error about the release itself need not name it twice.
@@ -56,7 +60,5 @@ function causesOf(entries: readonly ComponentResult[]): string[] {
 /** One component in the JSON document. */
 export function recordOf(entry: ComponentResult): object {
   if ('changes' in entry) return { ...entry, changes: withoutDiffs(entry.changes) };
-  if (!('error' in entry)) return entry;
-  const { code, message, object, remedy } = entry.error;
-  return { ...entry, error: { code, message, object, remedy } };
+  return 'error' in entry ? { ...entry, error: errorRecord(entry.error) } : entry;
 }

@@ -1,31 +1,29 @@
 import { dirname, resolve } from 'node:path';
-import { withRemedy, type HelmCommandLine } from '@belay/helm-recovery';
+import { type HelmCommandLine } from '@belay/helm-recovery';
 import {
   blockedOutcomes,
   planWorkflow,
   preparePlan,
   previewPlan,
-  remarksOn,
   runPlan,
   verdictOf,
+  verdictOfPreviews,
   type ComponentOutcome,
   type PlanRunOptions,
   type ReadyComponent,
 } from '@belay/upgrade-plan';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
 import { openHelmCluster } from '../helm/cluster.ts';
-import { listenForInterrupts } from '../interrupts.ts';
 import { StepTree } from '../progress/step-tree.ts';
 import { openView } from '../progress/view.ts';
+import { tooManyContexts } from '../several-contexts.ts';
 import type { Terminal } from '../terminal.ts';
-import { loadSelection, type PlanFileOptions, type SelectionOptions } from './load.ts';
+import { loadSelection } from './load.ts';
+import type { PlanOptions } from './options.ts';
+import { showRemarks } from './remarks.ts';
+import { stopOnInterrupt } from './stopping.ts';
 import { describeOutcomes, describePreviews, recordOf } from './summary.ts';
 import { warnOnce } from './warnings.ts';
-
-export interface PlanOptions extends PlanFileOptions, SelectionOptions {
-  readonly dryRun: boolean;
-  readonly policy: PlanRunOptions['policy'];
-}
 
 /** `belay upgrade --plan` */
 export async function upgradePlan(
@@ -35,7 +33,13 @@ export async function upgradePlan(
 ): Promise<ExitStatus> {
   const { dryRun, policy } = options;
   const startedAt = Date.now();
-  const { plan, target, reject } = await loadSelection(options, line, terminal);
+  const loaded = await loadSelection(options, line, terminal);
+  const {
+    targets: [{ plan, target, cluster: ofFleet }],
+    reject,
+  } = loaded;
+  if (ofFleet) return (await import('./fleet.ts')).upgradeFleet(loaded, line, options, terminal);
+  if (options.contexts) throw tooManyContexts(options.contexts);
 
   await using cluster = await openHelmCluster(target, line);
   const onWarning = (component: string, warning: string): void => warnOnce(terminal, warning, component);
@@ -48,13 +52,7 @@ export async function upgradePlan(
     onWarning,
   });
   if (ready === undefined) throw reject(problems);
-  for (const prepared of ready) {
-    const { component, before, rotatedValues } = prepared;
-    for (const api of before.unavailableApis) warnOnce(terminal, withRemedy(api));
-    if (rotatedValues.size > 0)
-      terminal.note(`${component.id}: keeping the rotated ${[...rotatedValues.keys()].join(', ')}`);
-    for (const remark of remarksOn(prepared, ready)) onWarning(component.id, remark);
-  }
+  showRemarks(ready, terminal);
 
   const finish = (status: keyof typeof exitStatus, components: object[], text: string[]): ExitStatus => {
     if (options.output === 'json') terminal.json({ status, dryRun, components, warnings: terminal.warnings });
@@ -65,10 +63,7 @@ export async function upgradePlan(
   if (blocked) terminal.error('a release is in a state that only you can resolve; nothing was changed');
   else if (dryRun) {
     const previews = await previewPlan(ready, onWarning, policy);
-    const errors = previews.flatMap((preview) => ('error' in preview ? preview.error : []));
-    const status =
-      errors.length === 0 ? 'done' : errors.every(({ code }) => code === 'Busy') ? 'busy' : 'failed';
-    return finish(status, previews.map(recordOf), describePreviews(previews));
+    return finish(verdictOfPreviews(previews), previews.map(recordOf), describePreviews(previews));
   }
   const outcomes = blocked ?? (await execute(ready, { policy, onWarning }, terminal));
   return finish(
@@ -83,10 +78,7 @@ async function execute(
   options: Pick<PlanRunOptions, 'policy' | 'onWarning'>,
   terminal: Terminal,
 ): Promise<ComponentOutcome[]> {
-  using interrupts = listenForInterrupts();
-  interrupts.first.addEventListener('abort', () =>
-    terminal.note('Stopping. Run the same command again to continue.'),
-  );
+  using interrupts = stopOnInterrupt(terminal);
   const tree = new StepTree(planWorkflow);
   const view = await openView(tree, terminal);
   return await runPlan(ready, {

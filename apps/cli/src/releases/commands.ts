@@ -1,18 +1,22 @@
 import type { Command } from 'commander';
 import { allowDataLoss, defineWithHelmFlags, staleAfter } from '../helm/commands.ts';
+import { withSeveralContexts } from '../options.ts';
 import type { ReleasesOptions } from './list.ts';
 import type { RecoverCommandOptions } from './recover.ts';
 import type { RollbackCommandOptions } from './rollback.ts';
 
 export function defineReleaseCommands(program: Command): void {
   defineWithHelmFlags<ReleasesOptions>(
-    program
-      .command('releases')
+    withSeveralContexts(program.command('releases'))
       .description('list Helm releases, with what is wrong with each and the remedy')
       .option('-A, --all-namespaces', 'in every namespace')
       .option('--kube-version <version>', 'report what would be wrong on this version of Kubernetes')
       .option('--check', 'exit 1 if anything is wrong with a release'),
-    ['belay releases -A', 'belay releases -A --kube-version 1.36 --check'],
+    [
+      'belay releases -A',
+      'belay releases -A --kube-version 1.36 --check',
+      'belay releases -A --context eu --context us',
+    ],
     async () => (await import('./list.ts')).releases,
   );
 
