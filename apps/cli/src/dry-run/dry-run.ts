@@ -50,7 +50,7 @@ export async function dryRun(
     find,
     given: localObjects.configMaps,
     signal,
-    onWarning: (node, warning) => void (warnings.has(warning) || warnings.set(warning, node)),
+    onWarning: (node, warning) => void warnings.set(warning, warnings.get(warning) ?? node),
     onSecret: (value) => terminal.secrets.add(value),
   }).finally(() => clients.forEach((client) => client.close()));
 

@@ -16,6 +16,7 @@ import {
   type JsonObject,
   type KubeObject,
 } from '@belay/core';
+import { generatedName } from '@belay/kube';
 import { withMetadata } from '../metadata.ts';
 
 /** The fields of a Service that the server allocates, unless the request has them. */
@@ -62,7 +63,7 @@ function hideAllocated(
   if (Array.isArray(value))
     return value.map((item, index) => hideAllocated(item, at(index), `${seed} ${index}`) ?? item);
   if (!isJsonObject(value)) return value;
-  const fields = entriesOf(value).map(([key, item]) => {
+  const fields = entriesOf(value).map(([key, item]): [string, Json | undefined] => {
     if (!allocated.has(key)) return [key, hideAllocated(item, at(key), seed)];
     const isKnown =
       item === 'None' ||
@@ -96,4 +97,16 @@ export function withoutPlaceholders(object: JsonObject): JsonObject {
     generation: undefined,
   };
   return withMetadata({ ...object, spec }, assigned);
+}
+
+/** A generated name depends on the run's uid. */
+export function withUnknownName(body: JsonObject): JsonObject {
+  const { name = '', generateName } = metadataOf(body);
+  const isGenerated =
+    generateName &&
+    name.length === generatedName(generateName).length &&
+    generateName.startsWith(name.slice(0, -5));
+  return isGenerated
+    ? withMetadata(body, { name: generateName.slice(0, 53) + unknownValue(name, 'name') })
+    : body;
 }

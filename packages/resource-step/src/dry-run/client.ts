@@ -4,14 +4,12 @@ import {
   isJsonObject,
   metadataOf,
   stringifyJson,
-  unknownValue,
   type Json,
   type JsonObject,
   type KubeObject,
 } from '@belay/core';
 import {
   ApiError,
-  generatedName,
   hasStatus,
   KubeClient,
   type Access,
@@ -26,29 +24,11 @@ import {
   type WriteOptions,
 } from '@belay/kube';
 import { withMetadata } from '../metadata.ts';
-import { withoutPlaceholders, withPlaceholders } from './assigned.ts';
+import { withoutPlaceholders, withPlaceholders, withUnknownName } from './assigned.ts';
 import { patchLocally, refusal } from './patch.ts';
 import { keyOf, PlannedObjects, resourcesDefinedBy } from './planned-objects.ts';
-
-/** A write that a real run would make. It holds Secrets: never log it. */
-export interface PlannedWrite {
-  readonly target: Target;
-  readonly before: KubeObject | undefined;
-  readonly after: KubeObject | undefined;
-  /** Why the API server has not checked it, if it has not. */
-  readonly unchecked: string | undefined;
-}
-
-/** What one step did with the client. */
-export interface StepLog {
-  readonly writes: PlannedWrite[];
-  /** Whether it met an object that a real run may find otherwise. */
-  isUncertain: boolean;
-  /** Whether it looked in vain in a namespace, or for a kind, that an earlier step would create. */
-  missedInNew: boolean;
-  /** By `keyOf`: how much of an object's state, as the step got it, a real run is sure to get too. */
-  readonly knowledge: Map<string, 'whole' | 'all-but-status' | 'name'>;
-}
+import { newLog, type StepLog } from './step-log.ts';
+import { notYet, whyUnchecked } from './unchecked.ts';
 
 type Answer = { readonly reply: JsonObject; readonly unchecked?: string | undefined };
 
@@ -269,14 +249,9 @@ export class DryRunClient extends KubeClient {
       return { reply: await send() };
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      const [, plural, name = ''] = /(\S+) "([^"]+)" not found/.exec(error.reason) ?? [];
-      const isItself = plural?.split('.')[0] === target.resource.plural && name === target.name;
-      if (name && !isItself && this.#planned.hasNew(name)) return unchecked(notYet(`${plural} ${name}`));
-      if (name && !isItself && this.mayHaveChanged)
-        return unchecked(`it needs ${plural} ${name}, which an earlier step may create`);
-      const isAboutValues = [400, 422, 500].includes(error.status) || hasUnknownText(name);
-      if (isAboutValues && !isItself && hasUnknownText(stringifyJson([request, target.namespace ?? null])))
-        return unchecked('the server cannot check it without the values that are unknown');
+      const create = (name: string): boolean => this.#planned.hasNew(name);
+      const reason = whyUnchecked(error, target, request, { create, mayHaveChanged: this.mayHaveChanged });
+      if (reason) return unchecked(reason);
       throw error;
     }
   }
@@ -321,26 +296,6 @@ export class DryRunClient extends KubeClient {
   }
 }
 
-function newLog(): StepLog {
-  return { writes: [], isUncertain: false, missedInNew: false, knowledge: new Map() };
-}
-
-function notYet(missing: string): string {
-  return `it needs ${missing}, which an earlier step would create`;
-}
-
 function asDryRun(options: WriteOptions): WriteOptions {
   return { ...options, query: { ...options.query, dryRun: 'All' } };
-}
-
-/** A generated name depends on the run's uid. */
-function withUnknownName(body: JsonObject): JsonObject {
-  const { name = '', generateName } = metadataOf(body);
-  const isGenerated =
-    generateName &&
-    name.length === generatedName(generateName).length &&
-    generateName.startsWith(name.slice(0, -5));
-  return isGenerated
-    ? withMetadata(body, { name: generateName.slice(0, 53) + unknownValue(name, 'name') })
-    : body;
 }

@@ -1,2 +1,3 @@
-export { DryRunClient, type PlannedWrite, type StepLog } from './client.ts';
+export { DryRunClient } from './client.ts';
+export type { PlannedWrite, StepLog } from './step-log.ts';
 export { dryRunResourceStep, type DryRunResult } from './step.ts';

@@ -15,7 +15,8 @@ import { writesSpec, type Plan } from '../plan/plan.ts';
 import { openSession, resultOf, withRemedy, type ResourceStepResult } from '../run.ts';
 import type { StepOptions, StepSession } from '../session.ts';
 import type { ResourceStep } from '../step.ts';
-import type { DryRunClient, StepLog } from './client.ts';
+import type { DryRunClient } from './client.ts';
+import type { StepLog } from './step-log.ts';
 import { keyOf } from './planned-objects.ts';
 
 export interface DryRunResult extends ResourceStepResult {
@@ -105,7 +106,7 @@ async function outputsOf(
     object: objectAt(parseJson(vary(stringifyJson(object ?? null)))),
   }));
   const again = await resultOf({ ...session, onWarning: () => {} }, sure, varied, undefined);
-  const outputs = step.outputs.map(({ name }) => {
+  const outputs = step.outputs.map(({ name }): [string, string] => {
     const value = result.outputs[name];
     const isKnown =
       value !== undefined &&
