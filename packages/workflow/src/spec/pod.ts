@@ -97,7 +97,9 @@ export function podRequestOf(template: Template, inputs: PodInputs): PodRequest 
   const uploads = stepUploads(template, repository, fill);
   const unpackRatio = annotationIn(template, unpackRatioAnnotation);
   const first = (field: keyof Template & keyof WorkflowSpec, between?: Template): Json | undefined =>
-    [template[field], between?.[field], workflow[field]].find((value) => givenFields({ value }).length > 0);
+    [template[field], between?.[field], workflow[field]].find(
+      (value) => value !== undefined && givenFields({ value }).length > 0,
+    );
   const { activeDeadlineSeconds: seconds, initContainers = [], sidecars = [] } = template;
   const hostAliases = [...(workflow.hostAliases ?? []), ...(template.hostAliases ?? [])];
   const executorAccount = textAt(first('executor'), 'serviceAccountName');

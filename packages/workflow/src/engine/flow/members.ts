@@ -27,6 +27,16 @@ export function continuesOn({ continueOn }: WorkflowStep, phase: NodePhase): boo
   );
 }
 
+/** `owner` is how tags name the member, such as `steps.build`. */
+function* runEndHooks(hooks: Hooks, ended: NodeStatus, scopeOf: () => Scope, owner: string): Routine<void> {
+  hooks.fire(ended, scopeOf(), true);
+  yield* hooks.awaitFired();
+  // As in Argo, an output that a failed step did not give is empty here, so that its clean-up still runs.
+  const missing = (name: string): string | undefined =>
+    isFailure(ended.phase) && name.startsWith(`${owner}.outputs.parameters.`) ? '' : undefined;
+  yield* hooks.runExitHook(scopeOf().orElse(missing), [ended]);
+}
+
 /** Runs the members of one Steps or DAG node, which are its steps or tasks, and gives later ones the results of earlier ones. */
 export class Members {
   readonly #run: RunState;
@@ -199,18 +209,15 @@ export class Members {
     if (node === undefined) return undefined;
     this.#hasFailure ||= isFailure(this.effectivePhase(node));
     if (node.type === 'Skipped') return node;
-    function* runEndHooks(ended: NodeStatus): Routine<void> {
-      hooks.fire(ended, scopeWith(ended, ended.phase), true);
-      yield* hooks.awaitFired();
-      // As in Argo, an output that a failed step did not give is empty here, so that its clean-up still runs.
-      const missing = (name: string): string | undefined =>
-        isFailure(ended.phase) && name.startsWith(`${where.prefix}.${member.name}.outputs.parameters.`)
-          ? ''
-          : undefined;
-      yield* hooks.runExitHook(scopeWith(ended, ended.phase).orElse(missing), [ended]);
-    }
-    if (isFinished(node) && !run.nodes.wasReady(node)) yield* runEndHooks(node);
-    else this.#daemons.defer(runEndHooks(node));
+    if (member.onExit === undefined && member.hooks === undefined) return node;
+    const endHooks = runEndHooks(
+      hooks,
+      node,
+      () => scopeWith(node, node.phase),
+      `${this.#prefix}.${member.name}`,
+    );
+    if (isFinished(node) && !run.nodes.wasReady(node)) yield* endHooks;
+    else this.#daemons.defer(endHooks);
     return node;
   }
 
