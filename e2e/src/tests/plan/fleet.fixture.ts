@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { ignoreStatus } from '@belay/helm-recovery';
 import { loadAccess } from '@belay/kube';
 import { inject } from 'vitest';
 import type { ScratchCluster } from '../../harness/scratch-cluster.ts';
@@ -36,8 +37,15 @@ export async function fleetWorkspace(staging: ScratchCluster, europe: ScratchClu
     'production-us': inject('kubeconfig'),
   };
   const body = { metadata: { name: namespace } };
-  for (const { client } of [staging, europe])
+  for (const { client } of [staging, europe]) {
     await client.request({ method: 'POST', path: '/api/v1/namespaces', body });
+    // A Pod needs it, and the controller manager may still be backing off from an API server that was killed.
+    const account = {
+      path: `/api/v1/namespaces/${namespace}/serviceaccounts`,
+      body: { metadata: { name: 'default' } },
+    };
+    await client.request({ method: 'POST', ...account }).catch(ignoreStatus(409));
+  }
   const connect = async (changes: Record<string, string> = {}) =>
     write({ kubeconfig: await kubeconfigOf({ ...kubeconfigs, ...changes }, namespace) });
   await connect();
