@@ -24,7 +24,8 @@ export async function untilServerReady(
       const calls = { signal, onRetry: noteTrouble, patient: true };
       await client.retrying(() => probe(client, signal), calls);
     } catch (error) {
-      if (BelayError.from(error).code === 'Unreachable') continue;
+      // The signal's own reason may be such an error.
+      if (BelayError.from(error).code === 'Unreachable' && !signal?.aborted) continue;
       if (!hidesReadyz(error)) throw error;
     }
     if (!wasAway || ++streak >= answersInARow) return wasAway;
