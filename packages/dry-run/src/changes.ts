@@ -8,7 +8,7 @@ import {
   type JsonObject,
   type KubeObject,
 } from '@belay/core';
-import { changesBetween, holdsData, isSecret, type Difference } from '@belay/helm-recovery';
+import { changesBetween, holdsData, isSecret, secretsHider, type Difference } from '@belay/helm-recovery';
 import { createdBy, describeTarget } from '@belay/kube';
 import type { PlannedWrite } from '@belay/resource-step/dry-run';
 import type { Prediction } from './prediction.ts';
@@ -36,6 +36,8 @@ export async function changesOf(
   { writes = [], differences = [] }: Prediction,
   { isSure, secrets }: { readonly isSure: boolean; readonly secrets: readonly JsonObject[] },
 ): Promise<PredictedChange[]> {
+  // Helm's diff knows only the release's own Secrets.
+  const hide = differences.length > 0 ? await secretsHider(secrets) : (text: string): string => text;
   const changes: PredictedChange[] = differences.map(
     ({ object, action, holdsData: hasData, hook, note, diff, cause }) => ({
       object,
@@ -43,7 +45,7 @@ export async function changesOf(
       holdsData: hasData,
       hook,
       note: note ?? (cause === 'drift' ? 'drift' : undefined),
-      diff,
+      diff: diff.map(hide),
       known: isSure,
     }),
   );

@@ -26,6 +26,7 @@ import {
 import { changesOf, secretsIn, type PredictedChange } from './changes.ts';
 import type { DryRunCluster, Prediction } from './prediction.ts';
 import { dryRunRequests } from './requests.ts';
+import { SecretValues } from './secret-values.ts';
 import { isOpaque, predictStep, withUnknowns } from './steps.ts';
 
 export interface DryRunOptions {
@@ -62,14 +63,17 @@ export interface DryRunResult {
 /** Walks a workflow, and changes nothing. */
 export async function dryRunWorkflow(written: Workflow, options: DryRunOptions): Promise<DryRunResult> {
   const { home, signal, onWarning } = options;
-  const workflow = asDryRun(written, home.namespace);
+  const secrets = new SecretValues(options.onSecret);
+  const workflow: Workflow = {
+    ...asDryRun(written, home.namespace),
+    onComputed: (value, inputs) => secrets.follow(value, inputs),
+  };
   const assumptions = new Map<string, string>();
   const assumptionOf = (name: string): string | undefined =>
     enclosingNames(name)
       .map((each) => assumptions.get(each))
       .findLast(Boolean);
   const predictions = new Map<string, Prediction & { readonly cluster?: string | undefined }>();
-  const secrets: string[] = [];
   const clusters = new Set([home]);
   const turns = new Semaphore(1);
   const inTurn = <T>(work: () => Promise<T>): Promise<T> => turns.run(work);
@@ -90,10 +94,6 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
       };
     const cluster = name === undefined ? home : await options.clusterNamed(name);
     clusters.add(cluster);
-    const onSecret = (value: string): void => {
-      secrets.push(value);
-      options.onSecret(value);
-    };
     const mayNotRun = assumptionOf(start.nodeName) !== undefined;
     const log = cluster.client.beginStep();
     const context = {
@@ -103,7 +103,7 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
       cluster,
       log,
       signal: stopped,
-      onSecret,
+      onSecret: (value: string) => secrets.add(value),
       onWarning: (warning: string) => onWarning(start.node, replaceUnknown(warning)),
     };
     const prediction = await predictStep(context, mayNotRun);
@@ -147,7 +147,7 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
   const leave = onAbort(signal, () => run.detach());
   const snapshot = await run.finished.finally(leave);
 
-  const hidden = secretsIn(predictions.values(), secrets);
+  const hidden = secretsIn(predictions.values(), secrets.all);
   const nodes = new Map<string, PredictedNode>();
   for (const { id, name } of Object.values(snapshot.status.nodes ?? {})) {
     const [prediction, assumption] = [predictions.get(id), assumptionOf(name)];

@@ -34,6 +34,8 @@ export interface ClockAndSeed {
   readonly seed: string;
   /** In a dry run, an expression that uses a placeholder, the time or a random value gives a placeholder. */
   readonly isDryRun?: boolean | undefined;
+  /** In a dry run, is given each value that an expression makes, with the texts that it was made from. */
+  readonly onComputed?: ((value: string, inputs: readonly string[]) => void) | undefined;
 }
 
 const deepestReference = 100;
@@ -147,14 +149,16 @@ export class Scope {
     evaluate: (source: string, context: ExpressionContext) => T,
     ifUnknown: (seed: string) => T,
   ): T {
-    const { now, isDryRun } = this.#clockAndSeed;
+    const { now, isDryRun, onComputed } = this.#clockAndSeed;
     const seed = given ?? `${this.#clockAndSeed.seed}/${this.#evaluations++}`;
     if (!isDryRun) return evaluate(source, { variables: treeOf(this), now: now(), seed });
 
     // The same expression of the same placeholders gives the same one.
     const causes = hasUnknown(source) ? [source] : [];
+    const inputs = [source];
     const watched = this.mapping((_, read) => {
       const value = read();
+      if (value !== undefined) inputs.push(value);
       if (value !== undefined && hasUnknown(value)) causes.push(value);
       return value;
     });
@@ -165,6 +169,7 @@ export class Scope {
         seed,
         onVolatile: () => void causes.push(seed),
       });
+      if (typeof result === 'string') onComputed?.(result, inputs);
       if (causes.length === 0) return result;
     } catch (error) {
       if (causes.length === 0) throw error;

@@ -31,7 +31,7 @@ export { isCustom, isHook } from './manifests/manifest.ts';
 export { leavesOf, mapLeaves } from './manifests/tree.ts';
 export type { Change } from './preview/changes.ts';
 export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
-export { changesBetween, previewUpgrade, type Preview } from './preview/preview.ts';
+export { changesBetween, secretsHider, previewUpgrade, type Preview } from './preview/preview.ts';
 export type { ProvidedObject } from './preview/provided.ts';
 export type { RehearsalOptions } from './preview/rehearsal.ts';
 export type { RecoverOptions } from './reconcile/recover-actions.ts';

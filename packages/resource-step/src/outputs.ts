@@ -1,5 +1,5 @@
 import type { Extractor } from '@belay/conditions';
-import { BelayError, metadataOf, type JsonObject } from '@belay/core';
+import { BelayError, metadataOf, textsIn, type JsonObject } from '@belay/core';
 
 export interface Output {
   readonly name: string;
@@ -26,11 +26,19 @@ export async function extractOutputs(
   return { values: Object.fromEntries(values), errors };
 }
 
-/** The outputs read from a Secret, except its name, namespace and UID, which later messages need to show. */
+/**
+ * The outputs read from a Secret, except its name, namespace and UID, which later messages need to show. So are the
+ * values of its `data` that they hold, also decoded, as a later step will use them.
+ */
 export function secretsAmong(outputs: Record<string, string>, objects: readonly JsonObject[]): string[] {
   if (!objects.some(({ apiVersion, kind }) => apiVersion === 'v1' && kind === 'Secret')) return [];
   const names = objects.flatMap((object) =>
     (['name', 'namespace', 'uid'] as const).map((field) => metadataOf(object)[field]),
   );
-  return Object.values(outputs).filter((value) => !names.includes(value));
+  const values = Object.values(outputs).filter((value) => !names.includes(value));
+  const held = objects
+    .flatMap((object) => (object.kind === 'Secret' ? textsIn(object.data) : []))
+    .filter((encoded) => values.some((value) => value.includes(encoded)))
+    .flatMap((encoded) => [encoded, Buffer.from(encoded, 'base64').toString()]);
+  return [...new Set([...values, ...held.filter((value) => !names.includes(value))])];
 }

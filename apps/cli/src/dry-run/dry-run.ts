@@ -66,11 +66,15 @@ export async function dryRun(
     ({ known, changes }) => !known || changes.some(({ action }) => action !== 'ignore'),
   );
   const values = (outputs?.parameters ?? []).map(({ name, value = '' }) => ({ name, value: show(value) }));
+  const [failed] = phase === 'Succeeded' ? [] : tree.rootFailures();
+  const cause = failed
+    ? `${tree.pathOf(failed.node.id)}: ${failed.node.message ?? failed.node.phase}`
+    : message;
   if (options.output === 'json')
     terminal.json({
       dryRun: true,
       phase,
-      message: message && show(message),
+      message: cause && show(cause),
       differs,
       steps,
       outputs: values,
@@ -83,7 +87,7 @@ export async function dryRun(
       ...values.map(({ name, value }) => `${name}: ${value}`),
       ...(phase === 'Succeeded'
         ? []
-        : [`The workflow would end as ${phase}${message ? `: ${show(message)}` : ''}`]),
+        : [`The workflow would end as ${phase}${cause ? `: ${show(cause)}` : ''}`]),
       `${summaryOf(steps)}. This was a dry run; nothing was changed.`,
     ]);
   return phase !== 'Succeeded' || (options.exitCode && differs) ? exitStatus.failed : exitStatus.done;

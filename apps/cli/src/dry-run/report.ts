@@ -42,14 +42,19 @@ export function reportOf({ nodes }: DryRunResult, tree: StepTree, conceal: (text
       known,
       cluster,
       notes: notes.flatMap((text) => (text ? show(text) : [])),
-      changes,
+      changes: changes.map((change) => ({
+        ...change,
+        object: show(change.object),
+        unchecked: change.unchecked && show(change.unchecked),
+      })),
     };
   };
   const records = rows.map(({ guide, step }) => ({ guide, step, record: recordOf(step) }));
   const lines = records.flatMap(({ guide, step, record }) => {
     const indent = `${guide.replace('├─', '│ ').replace('└─', '  ')}${step.children.length > 0 ? '│ ' : '  '}`;
     const where = record.cluster === undefined ? '' : `  in cluster ${show(record.cluster)}`;
-    const details = [...record.notes, ...record.changes.flatMap(linesOf)];
+    const notes = where ? record.notes.map((note) => note.replace(`${where.trim()}: `, '')) : record.notes;
+    const details = [...notes, ...record.changes.flatMap(linesOf)];
     return [`${guide}${markOf(record)} ${show(step.label)}${where}`, ...details.map((line) => indent + line)];
   });
   return { steps: records.map(({ record }) => record), lines };

@@ -220,6 +220,12 @@ test('Secrets are hidden, a Helm step has a diff, and no request or claim is mad
   const { step, text } = await dryRun(0, [
     resource('read', 'get', object('Secret', 'login'), { outputs: { password: '{.data.password}' } }),
     configMap('copy', 'create', { copied: '{{steps.read.outputs.parameters.password}}' }),
+    configMap('decoded', 'create', {
+      url: 'db://{{=sprig.b64dec(steps.read.outputs.parameters.password)}}@db',
+    }),
+    configMap('changed', 'create', {
+      loud: '{{=sprig.upper(sprig.b64dec(steps.read.outputs.parameters.password))}}',
+    }),
     resource('secret', 'create', object('Secret', 'new', { stringData: { password: 'hunter222' } })),
     configMap('values', 'create', { 'values.yaml': 'size: 7' }),
     {
@@ -229,7 +235,10 @@ test('Secrets are hidden, a Helm step has a diff, and no request or claim is mad
           helm: {
             name: 'web',
             chart: path('chart'),
-            values: { password: 'open-sesame' },
+            values: {
+              password: 'open-sesame',
+              other: '{{=sprig.b64dec(steps.read.outputs.parameters.password)}}',
+            },
             valuesFrom: [{ configMapKeyRef: { name: 'values', key: 'values.yaml' } }],
           },
         },
@@ -241,7 +250,7 @@ test('Secrets are hidden, a Helm step has a diff, and no request or claim is mad
     },
     { name: 'gate', inline: { suspend: {} } },
   ]);
-  for (const secret of ['swordfish', 'hunter222', 'open-sesame', 'private-token'])
+  for (const secret of ['swordfish', 'SWORDFISH', 'hunter222', 'open-sesame', 'private-token'])
     expect(text).not.toMatch(new RegExp(`${secret}|${btoa(secret)}`));
   expect(step('helm').changes).toMatchObject([
     { object: 'Secret web' },

@@ -72,3 +72,9 @@ export async function changesBetween(
   // On demand, since no upgrade should wait for a YAML writer to load.
   return (await import('./changes.ts')).changesBetween(before, after, namespace, known);
 }
+
+/** Hides what these Secrets hold in any text. */
+export async function secretsHider(secrets: readonly JsonObject[]): Promise<(text: string) => string> {
+  const printer = (await import('./changes.ts')).diffPrinter([], { secrets });
+  return (text) => printer.hide(text);
+}

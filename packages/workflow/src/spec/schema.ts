@@ -184,6 +184,8 @@ export type Workflow = z.infer<typeof workflowSchema> & {
   readonly repository?: RepositoryStatus | undefined;
   /** Whether values may be placeholders, and nothing is waited for. No document can set this. */
   readonly isDryRun?: boolean | undefined;
+  /** Lets a dry run follow secrets through expressions. */
+  readonly onComputed?: ((value: string, inputs: readonly string[]) => void) | undefined;
 };
 export type WorkflowSpec = z.infer<typeof spec>;
 export type Template = z.infer<typeof plainTemplate> & {

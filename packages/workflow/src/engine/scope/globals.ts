@@ -46,6 +46,7 @@ export class Globals {
       now: () => clock.now(),
       seed: workflow.metadata.uid ?? '',
       isDryRun: workflow.isDryRun,
+      onComputed: workflow.onComputed,
     });
   }
 
