@@ -58,6 +58,10 @@ export class Scope {
     this.#clockAndSeed = clockAndSeed;
   }
 
+  get isDryRun(): boolean {
+    return this.#clockAndSeed.isDryRun === true;
+  }
+
   /** A scope in which `variables` hide those of this one. */
   with(variables: Variables, clockAndSeed: Partial<ClockAndSeed> = {}): Scope {
     return new Scope([variables].concat(this.#layers), { ...this.#clockAndSeed, ...clockAndSeed });

@@ -10,7 +10,7 @@ const unknown = '{{tasks.first.outputs.result}}';
 async function walk(tasks: string, isDryRun = true) {
   const text = `{apiVersion: argoproj.io/v1alpha1, kind: Workflow, metadata: {name: w}, spec: {entrypoint: main, templates: [
     {name: main, dag: {tasks: [{name: first, template: pod}, ${tasks}]}},
-    {name: pod, container: {image: a}}, {name: gate, suspend: {}, outputs: {parameters: [{name: answer, valueFrom: {supplied: {}}}]}}]}}`;
+    {name: pod, container: {image: a}}, {name: reader, container: {image: a}, inputs: {artifacts: [{name: f, path: /f}]}}, {name: gate, suspend: {}, outputs: {parameters: [{name: answer, valueFrom: {supplied: {}}}]}}]}}`;
   const { workflow, problems } = await readWorkflow(parseYaml(text)[0]?.value ?? null, { strict: true });
   if (workflow === undefined) throw new Error(JSON.stringify(problems));
   const engine = new Engine({ ...workflow, isDryRun }, {}, 0);
@@ -39,6 +39,10 @@ const maybe = `{name: maybe, template: pod, depends: first, when: "${unknown} ==
 
 test.for([
   [maybe, 'maybe?'],
+  [
+    `{name: a, template: reader, depends: first, arguments: {artifacts: [{name: f, fromExpression: "tasks.first.outputs.result == 'a' ? tasks.first.outputs.artifacts.x : tasks.first.outputs.artifacts.y"}]}}`,
+    'a',
+  ],
   [`{name: a, template: pod, depends: first, when: "{{= tasks.first.outputs.result == 'a' }}"}`, 'a?'],
   [`{name: a, template: pod, when: "{{= sprig.randInt(0, 1) == 0 }}"}`, 'a?'],
   [`{name: a, template: pod, when: "{{= 1 == 2 }}"}, {name: b, template: pod, when: "{{= 1 == 1 }}"}`, 'b'],

@@ -1,5 +1,5 @@
 // How artifacts pass from template to template. As a variable, an artifact is its JSON.
-import { BelayError, parseJson, stringifyJson } from '@belay/core';
+import { BelayError, hasUnknown, parseJson, stringifyJson } from '@belay/core';
 import { isUnresolved, type Scope } from '@belay/expressions';
 import * as z from 'zod/mini';
 import { fillLocation, keyOf, locationOf, storeKindOf, within } from '../../artifacts/location.ts';
@@ -120,6 +120,8 @@ function lookUp(
     throw error;
   }
   if (artifactVariable.test(variable)) return find(variable);
+  // A dry run cannot tell which one it is, and reads none.
+  if (hasUnknown(variable) && scope.isDryRun) return { name, raw: { data: variable } };
   throw new BelayError('InvalidWorkflow', `the source of the artifact '${name}' is not an artifact`, {
     remedy: 'Name one, such as steps.NAME.outputs.artifacts.NAME.',
   });
