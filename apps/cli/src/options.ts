@@ -93,6 +93,13 @@ export function nonEmpty(given: string): string {
   return value;
 }
 
+/** For an option whose repetition may be taken to add up, where the last would silently win. */
+export function single(given: string, earlier: string | undefined): string {
+  const value = nonEmpty(given);
+  if (earlier === undefined || earlier === value) return value;
+  throw new InvalidArgumentError(`It is given as '${earlier}' too. Give it once.`);
+}
+
 function readFormat(
   value: string,
   formats: readonly Format[],

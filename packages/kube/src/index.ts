@@ -3,6 +3,7 @@ export { ApiError, hasStatus } from './http/api-error.ts';
 export { KubeClient, type ClientOptions, type PatchType, type WriteOptions } from './client.ts';
 export type { ApiRequest, CallOptions } from './http/connection.ts';
 export { loadAccess, type KubeconfigOptions } from './auth/kubeconfig.ts';
+export { contextOverlay } from './auth/context-overlay.ts';
 export { readInlineKubeconfig, type InlineKubeconfig } from './auth/inline-kubeconfig.ts';
 export type { Overrides } from './auth/overrides.ts';
 export { Lease } from './lease/lease.ts';

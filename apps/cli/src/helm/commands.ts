@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { UpgradeOptions } from '../commands/upgrade.ts';
 import { define } from '../define.ts';
 import type { DiffOptions } from '../diff/diff.ts';
-import { collect, nonEmpty, withSeveralContexts } from '../options.ts';
+import { collect, single, withSeveralContexts } from '../options.ts';
 
 export const staleAfter = [
   '--stale-after <duration>',
@@ -16,7 +16,7 @@ export const allowDataLoss = [
 export const environment = [
   '-e, --environment <name>',
   "which of the plan's environments (default: default)",
-  nonEmpty,
+  single,
 ] as const;
 const only = ['--only <name>', 'with --plan: only this component; may be repeated', collect] as const;
 const wave = ['--wave <name>', "with a fleet's plan: only this wave; may be repeated", collect] as const;

@@ -171,6 +171,31 @@ test('no rerun skips a pause that was cut short, or a check that has failed', as
   expect((await stopInPause('SIGKILL')).pause).toBe('1h');
 });
 
+test("a check looks in the cluster's namespace and shows no value, and a canary must outlive its pause", async () => {
+  const { write, writePlan, connect, start, run, statuses } = await fleetWorkspace(staging, europe);
+  const shown = `'${inject('kubectl')}' config view --minify -o 'jsonpath={..namespace}'`;
+  write({ check: `#!/bin/sh\necho "in $(${shown}), saw zzq-4711-secret" >&2; exit 1\n` });
+  const components = [{ ...web, createNamespace: true, values: { password: 'zzq-4711-secret' } }];
+  const clusters = [{ ...inTwoWaves[0], namespace: 'canary' }, inTwoWaves[1]];
+  writePlan({ components, clusters, waves: waves({ check }) });
+  const { stdout } = await expectExit(1, run(upgrade));
+  expect(stdout).toContain('in canary, saw');
+  expect(stdout).not.toContain('zzq');
+  expect((await expectExit(2, run(`${upgrade} -e a -e b`))).stderr).toContain('Give it once');
+
+  let isAway = false;
+  const proxy = await proxyForTest(staging.sandbox.kubeconfig, {
+    beforeRequest: () => (isAway ? 'drop' : undefined),
+  });
+  await connect({ staging: proxy.kubeconfig });
+  writePlan({ components: [web], clusters: inTwoWaves.slice(0, 2), waves: waves({ pause: '3s' }) });
+  const running = start(`${upgrade} --deadline 10s -o json`);
+  await running.waitForLog(/staging: pausing/);
+  isAway = true;
+  expect(statusesIn((await expectExit(1, running.ended)).json())).toEqual(['unreachable', 'not-started']);
+  expect(await statuses()).toEqual(['deployed', '', '']);
+});
+
 test('an unreachable cluster holds up only itself, and no run succeeds without it', async () => {
   const { write, writePlan, start, run, linesOf, statuses, namespace } = await fleetWorkspace(
     staging,

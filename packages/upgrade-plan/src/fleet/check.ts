@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { BelayError, errorAt, stringifyJson, type Problem } from '@belay/core';
 import { scratchFolder } from '@belay/helm-recovery';
+import { contextOverlay } from '@belay/kube';
 import { runCommand } from '@belay/plan-components';
 import type { Wave } from './fleet.ts';
 import type { FleetMember } from './member.ts';
@@ -26,23 +27,31 @@ async function isExecutable(program: string, folder: string): Promise<boolean> {
   return program !== '' && (await Promise.allSettled(tries)).some(({ status }) => status === 'fulfilled');
 }
 
+interface CheckOptions {
+  readonly folder: string;
+  readonly signal: AbortSignal | undefined;
+  /** For what the check prints, which may quote the releases' values. */
+  readonly redact: (text: string) => string;
+}
+
 /** Runs the check of the member's wave. Resolves to the error if it fails, and rejects if it is interrupted. */
 export async function runCheck(
   { context, wave, cluster }: FleetMember,
   { command, timeout }: NonNullable<Wave['check']>,
-  { folder, signal }: { readonly folder: string; readonly signal: AbortSignal | undefined },
+  { folder, signal, redact }: CheckOptions,
 ): Promise<BelayError | undefined> {
   await using copy = cluster.withAccess(cluster.access);
   // The first kubeconfig that names a current context wins, so a plain kubectl cannot check another cluster.
   const first = join(await scratchFolder(copy), 'kubeconfig');
-  await writeFile(first, stringifyJson({ apiVersion: 'v1', kind: 'Config', 'current-context': context }));
   const usual =
     cluster.connectionFlags.kubeconfig ?? (process.env.KUBECONFIG || join(homedir(), '.kube/config'));
   const files = usual.split(delimiter).flatMap((file) => (file ? resolve(file) : []));
+  await writeFile(first, stringifyJson(await contextOverlay(files, context, cluster.namespace)));
   const env = {
     ...process.env,
     KUBECONFIG: [first, ...files].join(delimiter),
     HELM_KUBECONTEXT: context,
+    HELM_NAMESPACE: cluster.namespace,
     BELAY_CONTEXT: context,
     BELAY_NAMESPACE: cluster.namespace,
     BELAY_WAVE: wave.name,
@@ -51,7 +60,7 @@ export async function runCheck(
   signal?.throwIfAborted();
   if (!('failure' in result)) return undefined;
   // Its arguments may hold a token.
-  return new BelayError('HookFailed', `the check ${command[0]} failed: ${result.failure}`, {
+  return new BelayError('HookFailed', `the check ${command[0]} failed: ${redact(result.failure)}`, {
     remedy: `Mend the cause in ${context}, and run the same command again.`,
   });
 }

@@ -13,6 +13,8 @@ import type { CheckedMember, PreparedFleet } from './prepare.ts';
 import { expectAnswer, isAway, unlessAway, untilAway } from './reachability.ts';
 import { ReadyRecord } from './ready-record.ts';
 
+export const defaultRestartTime = 30_000;
+
 export interface FleetRunOptions extends FleetOptions {
   /** Told of the nodes of a cluster's workflow, which is named after its context. */
   readonly storeFor: (context: string) => Store;
@@ -34,6 +36,8 @@ export interface UpgradedCluster {
   readonly outcome: ClusterOutcome<ComponentOutcome>;
   /** Since when it has been as it is now, if it is done and its wave has a pause. */
   readonly readyAt?: number | undefined;
+  /** Hides the values of its releases in a text, if it is done. */
+  readonly redact?: ((text: string) => string) | undefined;
 }
 
 /** Never rejects. A cluster that is away before it has changed waits without a place, and halts nothing. */
@@ -95,7 +99,9 @@ async function takeTurn(member: CheckedMember, permit: Permit, run: WaveRun): Pr
   const [components] = await Promise.all([upgrading, giveUpWhileAway(member, permit, upgrading, run)]);
   const outcome = { ...notStarted(member), status: verdictOf(components), components };
   if (outcome.status !== 'done') halt.abort();
-  if (outcome.status !== 'done' || wave.pause === 0) return { outcome };
+  const redact = (text: string): string =>
+    ready.reduce((rest, { upgrade }) => upgrade.redact(rest, []), text);
+  if (outcome.status !== 'done' || wave.pause === 0) return { outcome, redact };
 
   const revisions = await revisionsOf(copy, components, signal).catch(() => undefined);
   const changed = components.some((component) => 'changed' in component && component.changed);
@@ -103,7 +109,7 @@ async function takeTurn(member: CheckedMember, permit: Permit, run: WaveRun): Pr
   const readyAt = before && before.revisions === revisions && !changed ? Math.min(before.readyAt, now) : now;
   const warning = revisions === undefined ? undefined : await record.save({ revisions, readyAt });
   if (warning) run.onWarning(context, warning);
-  return { outcome, readyAt };
+  return { outcome, readyAt, redact };
 }
 
 /** The releases as they are now, which may be hours after the checks. The inputs are those that were read then. */
@@ -133,7 +139,7 @@ async function giveUpWhileAway(
   { context, cluster }: CheckedMember,
   permit: Permit,
   upgrading: Promise<unknown>,
-  { restartTime: patience = 30_000, onProgress }: WaveRun,
+  { restartTime: patience = defaultRestartTime, onProgress }: WaveRun,
 ): Promise<void> {
   const ended = new AbortController();
   const { signal } = ended;

@@ -3,10 +3,11 @@ import { dirname } from 'node:path';
 import { formatDuration, onAbort, sleep } from '@belay/core';
 import type { ComponentOutcome } from '../outcome.ts';
 import { runCheck } from './check.ts';
-import { upgradeCluster, type FleetRunOptions, type WaveRun } from './cluster-upgrade.ts';
+import { defaultRestartTime, upgradeCluster, type FleetRunOptions, type WaveRun } from './cluster-upgrade.ts';
 import { aboutCluster, blockedFleet, notStarted, type ClusterOutcome } from './outcome.ts';
 import { WavePermits } from './permits.ts';
 import type { CheckedMember, PreparedFleet } from './prepare.ts';
+import { expectAnswer, isAway } from './reachability.ts';
 import { ReadyRecord } from './ready-record.ts';
 
 type Outcome = ClusterOutcome<ComponentOutcome>;
@@ -38,7 +39,7 @@ export async function runFleet(fleet: PreparedFleet, options: FleetRunOptions): 
 async function runMember(member: CheckedMember, run: WaveRun, isLastWave: boolean): Promise<Outcome> {
   const { context, wave } = member;
   const { halt, signal, planFile } = run;
-  const { outcome, readyAt } = await upgradeCluster(member, run);
+  const { outcome, readyAt, redact = String } = await upgradeCluster(member, run);
   if (outcome.status !== 'done' || (isLastWave && wave.check === undefined)) return outcome;
   try {
     const remaining = readyAt === undefined ? 0 : readyAt + wave.pause - Date.now();
@@ -48,10 +49,15 @@ async function runMember(member: CheckedMember, run: WaveRun, isLastWave: boolea
       await sleep(remaining, halt.signal);
     } else if (readyAt !== undefined && outcome.components.every(({ action }) => action === 'skipped'))
       run.onProgress(context, 'its pause is over, and nothing has changed since');
+    // The pause is there for a fault to show, and this one needs no check to find it.
+    if (readyAt !== undefined) {
+      const patience = Math.min(run.restartTime ?? defaultRestartTime, run.policy.deadline ?? Infinity);
+      await expectAnswer(member.cluster, { until: 'ready', patience, signal });
+    }
     if (wave.check === undefined) return outcome;
     signal?.throwIfAborted();
     run.onProgress(context, 'running the check');
-    const failure = await runCheck(member, wave.check, { folder: dirname(planFile), signal });
+    const failure = await runCheck(member, wave.check, { folder: dirname(planFile), signal, redact });
     if (failure === undefined) return { ...outcome, check: 'passed' };
     halt.abort();
     // Whatever mends the cluster has to last through a whole pause too.
@@ -59,6 +65,10 @@ async function runMember(member: CheckedMember, run: WaveRun, isLastWave: boolea
     return { ...outcome, status: 'failed', check: 'failed', error: aboutCluster(failure, context) };
   } catch (error) {
     if (error === halt.signal.reason || signal?.aborted) return { ...outcome, status: 'stopped' };
+    if (isAway(error)) {
+      await new ReadyRecord(planFile, member).take().catch(() => undefined);
+      return { ...outcome, status: 'unreachable', error: aboutCluster(error, context) };
+    }
     halt.abort();
     return { ...outcome, status: 'failed', error: aboutCluster(error, context) };
   }
