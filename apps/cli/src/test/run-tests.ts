@@ -51,7 +51,9 @@ export async function runTests(
   if (options.output === 'json') terminal.json(report);
   else
     showReport(
-      options.requireCoverage ? { ...report, coverage: { ...counts, unreached: [] } } : report,
+      options.requireCoverage || options.run !== undefined
+        ? { ...report, coverage: { ...counts, unreached: [] } }
+        : report,
       terminal,
     );
   return report.passed ? exitStatus.done : exitStatus.failed;

@@ -18,7 +18,7 @@ import type { NodeRecord } from './node-records.ts';
 import { durationOf } from './read-suite.ts';
 import { renderedOf } from './rendered.ts';
 import { renderedFieldNames, type StepExpectation, type Test } from './schema.ts';
-import { describeSelector, matcherOf, parsePath } from './step-path.ts';
+import { describeSelector, formatStepPath, matcherOf, parsePath } from './step-path.ts';
 import { suggestionFor } from './stubs.ts';
 
 /** A step, a task or a hook, with all of its attempts. `node` is the one whose result counts. */
@@ -114,7 +114,7 @@ function unmetMessage(
   return [{ path: [...at, 'message'], message }];
 }
 
-function namesOf(steps: readonly RunStep[]): string {
+export function namesOf(steps: readonly RunStep[]): string {
   return listed(steps.map(({ name }) => name));
 }
 
@@ -145,6 +145,8 @@ function unmetNotRan(step: string, { workflow, status, steps }: FinishedRun, pat
   const ran = matched.filter(({ attempts }) => attempts.length > 0);
   if (ran.length > 0) return [{ path, message: `${namesOf(ran)} ran` }];
   if (matched.length > 0) return [];
+  const mistake = misnaming(step, steps);
+  if (mistake) return [{ path, message: mistake }];
   const { spec, imported } = workflow;
   const members = templatesOf({ spec, imported: { ...imported, ...status.storedTemplates } }).flatMap(
     membersOf,
@@ -164,10 +166,40 @@ function unmetNotRan(step: string, { workflow, status, steps }: FinishedRun, pat
   ];
 }
 
+/** Why a path that matches nothing was probably meant for a step that is there. */
+function misnaming(step: string, steps: readonly RunStep[]): string | undefined {
+  const segments = parsePath(step);
+  for (const [index, { name, item }] of segments.entries()) {
+    const named = steps.filter(matcherOf({ step: formatStepPath([...segments.slice(0, index), { name }]) }));
+    const parts = item?.split(/[:,]/) ?? [];
+    const like = named.find(({ path }) => {
+      const label = path.at(-1)?.item ?? '';
+      const isOther = label !== item && label.replace(/^\d+:/, '') !== item;
+      return isOther && parts.length > 0 && parts.every((part) => label.split(/[:,]/).includes(part));
+    });
+    if (like)
+      return `no item is named '${item}', but there is ${like.name}. Give its whole name, or use withInputs.`;
+    const inner = segments[index + 1]?.name;
+    if (inner && inner !== 'onExit' && inner !== 'hooks' && named.length > 0 && named.every(isWork))
+      return `${name} has no steps inside it`;
+  }
+  return undefined;
+}
+
+/** Whether the selector's steps are there, and have each input that it names. */
+function hasOtherInputs({ step, template, withInputs }: StepExpectation, steps: readonly RunStep[]): boolean {
+  const inputs = steps
+    .filter(matcherOf({ step, template }))
+    .flatMap(({ node }) => node.inputs?.parameters ?? []);
+  const names = Object.keys(withInputs ?? {});
+  return names.length > 0 && names.every((name) => inputs.some((input) => input.name === name));
+}
+
 function unmetOfStep(expected: StepExpectation, steps: readonly RunStep[], at: FieldPath): Failure[] {
   const matched = steps.filter(matcherOf(expected));
   const subject = describeSelector(expected);
   if (matched.length === 0) {
+    if (expected.count === 0 && hasOtherInputs(expected, steps)) return [];
     const hint = suggestionFor(expected, steps) ?? `The steps were: ${namesOf(steps)}.`;
     return [{ path: at, message: `nothing matches ${subject}. ${hint}` }];
   }
@@ -180,18 +212,13 @@ function unmetOfStep(expected: StepExpectation, steps: readonly RunStep[], at: F
     ...judged.flatMap((step) =>
       step.attempts.length === 0 && (phase ?? count) === undefined
         ? { path: at, message: `${step.name} did not run: it is ${step.node.phase} (${step.node.message})` }
-        : unmetOfOne(expected, step, steps, at),
+        : unmetOfOne(expected, step, at),
     ),
   ];
 }
 
-function unmetOfOne(
-  expected: StepExpectation,
-  step: RunStep,
-  steps: readonly RunStep[],
-  at: FieldPath,
-): Failure[] {
-  const { phase, attempts, inputs, outputs, result, message, after = [] } = expected;
+function unmetOfOne(expected: StepExpectation, step: RunStep, at: FieldPath): Failure[] {
+  const { phase, attempts, inputs, outputs, result, message } = expected;
   const { name, node } = step;
   const last = step.attempts.at(-1) ?? step;
   const actual = {
@@ -205,7 +232,6 @@ function unmetOfOne(
     ...unmetFields(name, { phase, attempts, inputs, outputs, result }, actual, at),
     ...unmetMessage(name, message, [node.message, last.node.message], at),
     ...unmetRendering(expected, name, last, at),
-    ...after.flatMap((other, index) => unmetOrder(step, other, steps, [...at, 'after', index])),
   ];
 }
 
@@ -227,11 +253,4 @@ function unmetRendering(
   } catch (thrown) {
     return [{ path: at, message: `${name}: its manifest is not YAML: ${BelayError.from(thrown).message}` }];
   }
-}
-
-function unmetOrder(step: RunStep, other: string, steps: readonly RunStep[], path: FieldPath): Failure[] {
-  const earlier = steps.filter(matcherOf({ step: other })).filter(({ attempts }) => attempts.length > 0);
-  if (earlier.length === 0) return [{ path, message: `${other} did not run` }];
-  const late = earlier.filter(({ ended = Infinity }) => ended > step.began);
-  return late.length > 0 ? [{ path, message: `${step.name} began before ${namesOf(late)} had ended` }] : [];
 }

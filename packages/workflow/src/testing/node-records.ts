@@ -14,7 +14,7 @@ export interface NodeRecord extends NamedNode {
   /** The Steps or DAG node around it. */
   readonly boundary: NodeRecord | undefined;
   /** The numbers of the decisions that began and ended it, which order what the clock cannot. */
-  readonly began: number;
+  began: number;
   ended?: number;
   /** What it asked the runtime to do. */
   step?: Step;
@@ -65,6 +65,12 @@ export class NodeRecords {
         this.#abort('the workflow recurses until it reaches the limit on depth', record);
       return record;
     });
+  }
+
+  /** A step that has waited for a lock begins only now. */
+  noteStart(record: NodeRecord, step: Step): void {
+    record.step = step;
+    record.began = this.#decisions - 1;
   }
 
   /** `status` is asked for only if the template was imported while the workflow ran. */

@@ -1,12 +1,15 @@
 // Answers the engine's requests from a test's files, as a cluster that held just those would.
-import { BelayError, labelOf, textAt, type JsonObject } from '@belay/core';
+import { BelayError, labelOf, textAt, type FieldPath, type JsonObject } from '@belay/core';
 import type { RequestEvent } from '../engine/protocol/events.ts';
 import type { Answer, Request, RequestKind } from '../engine/protocol/requests.ts';
 import { argo } from '../names.ts';
 import type { Lock } from '../spec/locks.ts';
 import type { Template, TemplateRef } from '../spec/schema.ts';
+import { TestAborted } from './failure.ts';
 
 export interface RequestSources {
+  /** Where the test is in its file. */
+  readonly at: FieldPath;
   readonly configMaps: ReadonlyMap<string, JsonObject>;
   readonly importTemplate: (templateRef: TemplateRef) => Promise<Record<string, Template>>;
 }
@@ -54,6 +57,7 @@ export class Requests {
       this.#waiting.set(id, { locks });
       this.#mayGrant = true;
     } catch (thrown) {
+      if (thrown instanceof TestAborted) throw thrown;
       const { code, message } = BelayError.from(thrown);
       this.#post({ type: 'rejection', id, reason: code, message });
     }
@@ -93,6 +97,10 @@ export class Requests {
 
   #sizeOf({ limit }: Lock): number {
     if (limit === undefined) return 1;
+    if (!this.#sources.configMaps.has(limit.name)) {
+      const message = `the files hold no ConfigMap ${limit.name}, which has a semaphore's size. Add it to them.`;
+      throw new TestAborted({ path: this.#sources.at, message });
+    }
     const size = textAt(this.#sources.configMaps.get(limit.name), 'data', limit.key)?.trim() ?? '';
     if (/^\d{1,9}$/.test(size)) return Number(size);
     throw new BelayError(

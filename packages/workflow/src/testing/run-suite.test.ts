@@ -379,3 +379,43 @@ test('coverage follows references, inline templates and hooks', async () => {
     "spec.templates[2]: no test ran the template 'spare'",
   ]);
 });
+
+const diamond = (depends: string) =>
+  main(
+    `dag: {tasks: [{name: a, template: job}, {name: b, template: job}, {name: c, template: job, depends: '${depends}'}]}`,
+  );
+const ofMaps = main('steps: [[{name: a, template: job, withItems: [{os: linux, tag: x}]}]]');
+const exclusive = main(
+  loop('locked'),
+  '{name: locked, inputs: {parameters: [{name: in}]}, container: {image: i}, synchronization: {mutexes: [{name: m}]}}',
+);
+
+test.for<[string, string, string | undefined]>([
+  [diamond('a && b'), 'steps: [{step: c, after: [a, b]}]', undefined],
+  [
+    diamond('b'),
+    'steps: [{step: c, after: [a, b]}]',
+    'c does not wait: in a slower run, it began before a had ended',
+  ],
+  [exclusive, 'steps: [{step: a(z.1), after: [a(x)]}]', undefined],
+  [ofMaps, "notRan: ['a(linux)']", "no item is named 'linux', but there is a(0:os:linux,tag:x)"],
+  [ofMaps, "notRan: ['a(os:windows,tag:x)']", undefined],
+  [two, 'notRan: [a/b]', 'a has no steps inside it'],
+  [main(loop('job')), 'steps: [{step: a, withInputs: {in: prod}, count: 0}]', undefined],
+  [main(loop('job')), 'steps: [{step: a, withInputs: {on: prod}, count: 0}]', 'nothing matches'],
+  [two, 'outputs: {other: null}, steps: [{step: a, inputs: {other: null}}]', undefined],
+  [limited('two'), 'phase: Error', 'the files hold no ConfigMap limits'],
+])('an expectation proves what it says: %#', async ([spec, expected, failure]) => {
+  const template = spec.includes('locked') ? 'locked' : 'job';
+  const found = await failures(spec, `{stubs: [{template: ${template}}], expect: {${expected}}}`);
+  expect(found).toEqual([failure ?? []].flat().map((text) => expect.stringContaining(text)));
+});
+
+test("a container's result loses its last newline, and a request needs an address", async () => {
+  const printed = '{stubs: [{step: a, result: "5\\n"}], expect: {steps: [{step: a, result: "5"}]}}';
+  expect(await failures(one('job'), printed)).toEqual([]);
+  const request = main('steps: [[{name: a, inline: {http: {url: "{{workflow.name}}"}}}]]');
+  expect(await failures(request, '{stubs: [{step: a}]}')).toEqual([
+    expect.stringContaining('its url is not'),
+  ]);
+});

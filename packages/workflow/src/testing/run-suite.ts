@@ -6,11 +6,12 @@ import type { Step, StepOf } from '../templates/kinds.ts';
 import type { Coverage } from './coverage.ts';
 import { stepsOf, unmetExpectations } from './expectations.ts';
 import { TestAborted, type Failure } from './failure.ts';
+import { unmetOrder, type Rerun } from './order.ts';
 import { durationOf } from './read-suite.ts';
 import type { Stub, Test, TestSuite } from './schema.ts';
 import { StubTable, TrackedStub } from './stubs.ts';
 import { startTimeOf, TestObjects } from './subject.ts';
-import { VirtualRun } from './virtual-run.ts';
+import { VirtualRun, type VirtualRuntime } from './virtual-run.ts';
 
 export interface TestOptions {
   /** With `validators` of `@belay/runner`, steps are checked before and after their tags are filled, as in a real run. */
@@ -84,20 +85,33 @@ async function runTest(
   if (!('workflow' in subject))
     return { result: { name: test.name, path: at, failures: subject, steps: [] }, status: undefined };
   const { workflow } = subject;
-  const run = new VirtualRun(
-    workflow,
-    {
-      at,
-      validate,
-      stubs: new StubTable([...own, ...shared]),
-      configMaps: objects.configMaps,
-      importTemplate: (templateRef) =>
-        importLateTemplate(workflow, templateRef, { find: objects.find, validators }),
-    },
-    startTimeOf(test),
-  );
-  if (test.stopAfter) run.shutDown('Stop', durationOf(test.stopAfter));
-  if (test.terminateAfter) run.shutDown('Terminate', durationOf(test.terminateAfter));
+  const start = (stubs: readonly TrackedStub[], isSlow?: VirtualRuntime['isSlow']): VirtualRun => {
+    const made = new VirtualRun(
+      workflow,
+      {
+        at,
+        validate,
+        isSlow,
+        stubs: new StubTable(stubs),
+        configMaps: objects.configMaps,
+        importTemplate: (templateRef) =>
+          importLateTemplate(workflow, templateRef, { find: objects.find, validators }),
+      },
+      startTimeOf(test),
+    );
+    if (test.stopAfter) made.shutDown('Stop', durationOf(test.stopAfter));
+    if (test.terminateAfter) made.shutDown('Terminate', durationOf(test.terminateAfter));
+    return made;
+  };
+  const rerun: Rerun = async (isSlow) => {
+    const again = start(
+      [...own, ...shared].map((stub) => stub.untracked()),
+      isSlow,
+    );
+    await again.finish().catch(failuresOf);
+    return stepsOf(again.records.all);
+  };
+  const run = start([...own, ...shared]);
   const aborted = await run.finish().then(() => undefined, failuresOf);
   const {
     status,
@@ -107,6 +121,7 @@ async function runTest(
   coverage?.add(records, subject, objects);
   const failures = aborted ?? [
     ...unmetExpectations(test, { workflow, status, steps }, at),
+    ...(await unmetOrder(test, steps, rerun, at)),
     ...own.flatMap((stub) => stub.unused(() => records)),
     ...run.shutdownsLeft.map((strategy) => ({
       path: [...at, strategy === 'Stop' ? 'stopAfter' : 'terminateAfter'],

@@ -16,6 +16,13 @@ const value = z.pipe(
 );
 const values = z.optional(z.record(z.string(), value));
 
+/** Null expects that there is no such parameter. */
+const expectedValue = z.pipe(
+  z.custom<Json>((given) => given !== undefined, 'is required'),
+  z.transform((given) => (typeof given === 'string' || given === null ? given : goJson(given))),
+);
+const expectedValues = z.optional(z.record(z.string(), expectedValue));
+
 const selectorFields = { step: z.optional(name), template: z.optional(name), withInputs: values };
 
 const state = z.strictObject({ after: duration, object: z.optional(map), deleted: flag });
@@ -63,8 +70,8 @@ const stepExpectation = z.strictObject({
   count,
   attempts: count,
   after: names,
-  inputs: values,
-  outputs: values,
+  inputs: expectedValues,
+  outputs: expectedValues,
   result: z.optional(value),
   ...renderedFields,
 });
@@ -73,7 +80,7 @@ const expectation = z.strictObject({
   phase: z.optional(z.enum(['Succeeded', 'Failed', 'Error'])),
   message: z.optional(name),
   duration,
-  outputs: values,
+  outputs: expectedValues,
   ran: names,
   notRan: names,
   steps: z.optional(z.array(stepExpectation)),

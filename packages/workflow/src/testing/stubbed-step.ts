@@ -45,6 +45,10 @@ export function timelineOf(start: Start, stubbed: StubbedStep): Timeline | Promi
   checkFields(step.kind, stubbed);
   if (step.kind === 'resource' && outcome.states)
     return awaitStates(step, outcome.states, { at: [...at, 'states'], namespace });
+  if (step.kind === 'http' && !(/^https?:/i.test(step.url) && URL.canParse(step.url)))
+    return {
+      end: { after: 0, result: { phase: 'Error', message: 'its url is not an http or https address' } },
+    };
   const after = durationOf(outcome.takes);
   const isReady = step.kind === 'container' && step.daemon && phaseOf(outcome) === 'Succeeded';
   const ready = isReady && after < Infinity ? { readyAfter: after } : {};
@@ -77,7 +81,7 @@ function phaseOf({ phase, exitCode }: Outcome): NonNullable<Outcome['phase']> {
 
 function resultOf({ step, pod }: Start, stubbed: StubbedStep): StepResult {
   const { outcome, at, name } = stubbed;
-  const { result } = outcome;
+  const result = outcome.result && asRead(step, outcome.result);
   const phase = phaseOf(outcome);
   const needsResult = step.kind === 'data' || ('result' in step && step.result !== false);
   if (phase === 'Succeeded' && needsResult && result === undefined)
@@ -99,6 +103,11 @@ function resultOf({ step, pod }: Start, stubbed: StubbedStep): StepResult {
   };
 }
 
+/** What a container prints or writes loses its last newline, as in a cluster. */
+function asRead({ kind }: Step, text: string): string {
+  return kind === 'container' && text.endsWith('\n') ? text.slice(0, -1) : text;
+}
+
 /** A step that succeeds has every output that it declares, as it would in a cluster. */
 function outputsOf(step: Step, { outcome, at, name }: StubbedStep): Record<string, string> {
   const { outputs: given = {} } = outcome;
@@ -111,7 +120,7 @@ function outputsOf(step: Step, { outcome, at, name }: StubbedStep): Record<strin
   if (phaseOf(outcome) !== 'Succeeded') return given;
   const outputs = [...defaults].map(([output, fallback]): [string, string] => {
     const value = Object.hasOwn(given, output) ? given[output] : fallback;
-    if (value !== undefined) return [output, value];
+    if (value !== undefined) return [output, asRead(step, value)];
     const remedy = `Give it in this stub's outputs${step.kind === 'resource' ? ', or give the states of the object' : ''}.`;
     throw new TestAborted({ path: at, message: `${name} has the output '${output}'. ${remedy}` });
   });

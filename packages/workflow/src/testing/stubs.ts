@@ -35,6 +35,11 @@ export class TrackedStub {
     return { outcome: outcomes[index] ?? {}, at: field ? [...this.#at, field, index] : this.#at };
   }
 
+  /** A copy whose uses do not count for this one. */
+  untracked(): TrackedStub {
+    return new TrackedStub(this.#stub, this.#at);
+  }
+
   /** A failure if any of it was left unused. `nodes` gives the steps that it could have answered. */
   unused(nodes: () => readonly NamedNode[]): Failure[] {
     const field = this.#sequence;

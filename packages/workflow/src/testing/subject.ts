@@ -72,7 +72,11 @@ export class TestObjects {
   }
 
   #choose({ workflow: name }: Test, at: FieldPath): JsonObject {
-    const named = this.workflows.filter((document) => name === undefined || nameOf(document) === name);
+    const named = this.workflows.filter(
+      (document) =>
+        name === undefined ||
+        [nameOf(document), `${textAt(document, 'kind')}/${nameOf(document)}`].includes(name),
+    );
     const [chosen, other] =
       [
         named.filter((document) => runnableKinds.includes(textAt(document, 'kind') ?? '')),

@@ -31,8 +31,8 @@ export interface VirtualRuntime extends RequestSources {
   readonly stubs: StubTable;
   /** The problems that the runtime would find with a step before it acted. */
   readonly validate: (step: Step) => readonly Problem[] | Promise<readonly Problem[]>;
-  /** Where the test is in its file. */
-  readonly at: FieldPath;
+  /** These steps end only when nothing else is left to end. */
+  readonly isSlow?: ((record: NodeRecord) => boolean) | undefined;
 }
 
 /** A person's answer to a Suspend node. */
@@ -61,6 +61,7 @@ export class VirtualRun {
   readonly #queue = new TinyQueue<Due>([], (a, b) => a.at - b.at || a.order - b.order);
   /** The ids of the steps and Suspend nodes that have been given their stubs, and have not ended. */
   readonly #running = new Set<string>();
+  readonly #slow: Due[] = [];
   readonly #startedAt: number;
   #workflow: Workflow;
   #engine: Engine;
@@ -108,6 +109,11 @@ export class VirtualRun {
   #advance(): Due['event'] {
     let due = this.#queue.peek();
     for (; due && this.#isStale(due); due = this.#queue.peek()) this.#queue.pop();
+    const slow = due === undefined && this.#wakeAt !== this.#now ? this.#slow.shift() : undefined;
+    if (slow) {
+      this.#queue.push(slow);
+      return this.#advance();
+    }
     const at = Math.min(due?.at ?? Infinity, this.#wakeAt ?? Infinity);
     if (at - this.#startedAt > maxYears * 365 * 86_400_000) throw this.#stuck(at);
     this.#now = Math.max(at, this.#now);
@@ -143,7 +149,7 @@ export class VirtualRun {
   async #start(start: Start): Promise<void> {
     const { node, step } = start;
     const record = this.records.get(node);
-    record.step = step;
+    this.records.noteStart(record, step);
     this.#running.add(node);
     const stubbed = isUndo(record.node) ? undefined : (this.#stubFor(record) ?? this.#unstubbed(record));
     const errors = (await this.#runtime.validate(step)).filter(isError);
@@ -169,7 +175,8 @@ export class VirtualRun {
   }
 
   #unstubbed({ node, path, name }: NodeRecord): never {
-    const template = templateNameOf(node);
+    const { templateRef } = node;
+    const template = templateRef ? `${templateRef.name}/${templateRef.template}` : templateNameOf(node);
     const selectors = `'step: ${path.at(-1)?.name}'${template ? ` or 'template: ${template}'` : ''}`;
     const message = `the step ${name} has no stub. Add one with ${selectors}.`;
     throw new TestAborted({ path: this.#runtime.at, message });
@@ -243,7 +250,10 @@ export class VirtualRun {
   }
 
   #post(event: Due['event'], after = 0): void {
-    if (after < Infinity) this.#queue.push({ at: this.#now + after, order: this.#posted++, event });
+    if (after === Infinity) return;
+    const isEnd = event.type === 'finished' || event.type === 'approval';
+    const isSlow = isEnd && this.#runtime.isSlow?.(this.records.get(event.node));
+    (isSlow ? this.#slow : this.#queue).push({ at: this.#now + after, order: this.#posted++, event });
   }
 
   #stuck(next: number): TestAborted {
