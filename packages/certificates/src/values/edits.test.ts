@@ -13,8 +13,12 @@ for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, nam
 /** Where `tls.crt` goes. Each component is given `old` and is to have `new`, unless it says otherwise. */
 async function targets(...components: readonly object[]) {
   const all = components.map(async (fields, index) => {
-    const { crt = 'old', next = 'new', ...component } = Object(fields);
-    const sources = await sourcesOf({ ...component, index }, join(folder, 'plan'));
+    const { crt = 'old', next = 'new', valuesFiles = [], values, ...component } = Object(fields);
+    const layers = [
+      ...valuesFiles.map((file: string) => ({ kind: 'file', file })),
+      ...(values ? [{ kind: 'inline', values, path: ['components', index, 'values'] }] : []),
+    ];
+    const sources = await sourcesOf({ ...component, layers, index }, join(folder, 'plan'));
     return {
       id: `c${index}`,
       sources,

@@ -91,7 +91,10 @@ describe('create', () => {
       failureCondition: 'data.key',
     };
     const failed = await run({ ...step, read: { key: '{.data.key}' } });
-    expect(failed).toMatchObject({ outputs: { key: btoa('hunter2') }, secrets: [btoa('hunter2'), 'hunter2'] });
+    expect(failed).toMatchObject({
+      outputs: { key: btoa('hunter2') },
+      secrets: [btoa('hunter2'), 'hunter2'],
+    });
     const refused = await run({ action: 'apply', manifest: { ...secret, stringData: { key: ['hunter2'] } } });
     for (const { error } of [failed, refused]) expect(error?.message).not.toMatch(/hunter2|aHVudGVy/);
   });
