@@ -13,7 +13,7 @@ const mayImport = {
   conditions: [],
   kube: ['api-paths'],
   'resource-step': ['api-paths', 'conditions', 'kube'],
-  'helm-recovery': ['conditions', 'expressions', 'kube'],
+  'helm-recovery': ['conditions', 'kube'],
   expressions: ['conditions'],
   workflow: ['expressions', 'conditions'],
   artifacts: ['kube', 'workflow'],

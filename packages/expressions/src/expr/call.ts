@@ -1,7 +1,7 @@
 import type { BelayError } from '@belay/core';
+import { Version } from '@belay/core/semver';
 import type { Budget } from '../budget.ts';
 import { failure } from '../errors.ts';
-import { Version } from '../semver/version.ts';
 import { Duration, Instant } from '../time/instant.ts';
 import { isNumber, Dict, numeric, typeOf, type Value } from './values.ts';
 

@@ -1,7 +1,7 @@
 import { goJson } from '@belay/core';
+import { Version } from '@belay/core/semver';
 import type { Budget } from '../budget.ts';
 import { failure } from '../errors.ts';
-import { Version } from '../semver/version.ts';
 import { CalendarValue } from '../time/calendar.ts';
 import { Duration, Instant, Zone } from '../time/instant.ts';
 import { formatTime, rfc3339 } from '../time/layout.ts';

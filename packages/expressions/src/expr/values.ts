@@ -1,7 +1,7 @@
 import { byCodePoint, entriesOf, isJsonObject, limits, type Json } from '@belay/core';
+import { Version } from '@belay/core/semver';
 import type { Budget } from '../budget.ts';
 import { failure } from '../errors.ts';
-import { Version } from '../semver/version.ts';
 import { CalendarValue } from '../time/calendar.ts';
 import { Duration, Instant, Zone } from '../time/instant.ts';
 

@@ -1,6 +1,6 @@
 // A chart's `kubeVersion`, as Helm judges it: by the rules of `sprig.semverCompare`.
 import { BelayError } from '@belay/core';
-import * as semver from '@belay/expressions/semver';
+import * as semver from '@belay/core/semver';
 
 export interface Version {
   /** Major, minor and patch. */

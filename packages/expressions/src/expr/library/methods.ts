@@ -1,5 +1,5 @@
 // The methods of dates, durations and versions. The value that one is called on is its first argument.
-import { Version } from '../../semver/version.ts';
+import { Version } from '@belay/core/semver';
 import { CalendarValue, dayOfYear, yearOfWeek } from '../../time/calendar.ts';
 import { Duration, Instant, remainder, Zone } from '../../time/instant.ts';
 import { formatTime, zoneText } from '../../time/layout.ts';

@@ -1,5 +1,4 @@
-import { satisfies } from '../../semver/constraint.ts';
-import { Version } from '../../semver/version.ts';
+import { satisfies, Version } from '@belay/core/semver';
 import { takes, type Library } from '../call.ts';
 
 export const sprigVersions: Library = {

@@ -1,5 +1,5 @@
 // The constraints of `sprig.semverCompare`. They differ from npm's, as in `!=`, commas and prereleases.
-import { excerpt, failure } from '../errors.ts';
+import { unreadable } from './unreadable.ts';
 import { suffixes, Version } from './version.ts';
 
 interface Comparison {
@@ -22,7 +22,7 @@ export function satisfies(version: Version, constraint: string): boolean {
     .split('||')
     .map((group) => (constraint.length > longest ? [] : comparisonsIn(group)));
   if (groups.some((group) => group.length === 0))
-    throw failure(`${excerpt(constraint)} is not a version constraint`, "Write one such as '>=1.2, <2'.");
+    throw unreadable(constraint, 'a version constraint', "Write one such as '>=1.2, <2'.");
   // A prerelease satisfies only a group that names one.
   return groups.some(
     (group) =>

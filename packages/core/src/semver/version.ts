@@ -1,5 +1,5 @@
-import { byCodePoint } from '@belay/core';
-import { excerpt, failure } from '../errors.ts';
+import { byCodePoint } from '../json-text.ts';
+import { unreadable } from './unreadable.ts';
 
 const identifiers = String.raw`[-\dA-Za-z]+(?:\.[-\dA-Za-z]+)*`;
 /** The prerelease and the metadata, as two groups. */
@@ -24,7 +24,7 @@ export class Version {
     this.metadata = metadata;
     const hasLeadingZero = /(^|\.)0\d+(\.|$)/.test(prerelease);
     if (major === undefined || hasLeadingZero || this.numbers.some((number) => number >= 2n ** 64n))
-      throw failure(`${excerpt(text)} is not a semantic version`, 'Write one such as 1.2.3 or v1.2.0-rc.1.');
+      throw unreadable(text, 'a semantic version', 'Write one such as 1.2.3 or v1.2.0-rc.1.');
   }
 
   /** This version with other parts, and the same `v` or none. */
