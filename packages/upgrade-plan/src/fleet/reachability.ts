@@ -1,5 +1,4 @@
 // Tells a cluster that is away from one that is at work, so that others need not wait for it.
-// No signal here is aborted with the outage as its reason: a wait for the API server would take that for one more failed try.
 import { BelayError, onAbort, setAlarm, sleep } from '@belay/core';
 import type { HelmCluster } from '@belay/helm-recovery';
 
