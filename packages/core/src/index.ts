@@ -45,3 +45,4 @@ export { readAtMost, readBytes, readTextFile } from './text-file.ts';
 export { hasUnknown, hasUnknownText, replaceUnknown, unknownValue } from './unknown.ts';
 export { parseYaml, type YamlDocument } from './yaml/documents.ts';
 export { quantityOf } from './objects/quantity.ts';
+export { excerpt } from './excerpt.ts';

@@ -8,7 +8,4 @@ export function syntaxError(source: string, offset: number, reason: string, reme
   return new BelayError('InvalidExpression', reason, { position: positionAt(source, offset), remedy });
 }
 
-/** A user's text, short enough for a message. */
-export function excerpt(text: string, width = 60): string {
-  return `'${text.length > width ? `${text.slice(0, width)}…` : text}'`;
-}
+export { excerpt } from '@belay/core';
