@@ -54,6 +54,7 @@ export {
   argo,
   argoVersion,
   completedLabel,
+  configMapTypeLabel,
   instanceLabel,
   instanceSelector,
   maxLabelLength,
@@ -103,3 +104,4 @@ export {
   type Step,
   type StepOf,
 } from './templates/kinds.ts';
+export { judgeHttpResponse } from './templates/http/verdict.ts';

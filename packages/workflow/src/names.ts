@@ -10,6 +10,8 @@ export const archivingLabel = `${argo}/workflow-archiving-status`;
 export const instanceLabel = `${argo}/controller-instanceid`;
 /** On a pod: its workflow's name. */
 export const workflowLabel = `${argo}/workflow`;
+/** On a ConfigMap that workflows may read: `Parameter` or `Cache`. */
+export const configMapTypeLabel = `${argo}/configmap-type`;
 export const nodeIdAnnotation = `${argo}/node-id`;
 
 /** The most characters in a label's value. */

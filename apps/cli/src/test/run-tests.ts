@@ -82,7 +82,7 @@ async function loadSuites(paths: readonly string[], terminal: Terminal): Promise
   // Several test files may name one broken file.
   const diagnostics = [...new Set(found.flat())];
   showDiagnostics(diagnostics, terminal);
-  if (diagnostics.length > 0) throw new InvalidFiles(diagnostics);
+  if (diagnostics.length > 0) throw new InvalidFiles(diagnostics, 'InvalidWorkflow', 'no test was run');
   return suites;
 }
 

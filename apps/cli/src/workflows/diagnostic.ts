@@ -19,8 +19,9 @@ export class InvalidFiles extends BelayError {
   constructor(
     diagnostics: readonly Diagnostic[],
     code: 'InvalidWorkflow' | 'InvalidPlan' | 'InvalidManifest' = 'InvalidWorkflow',
+    consequence = 'nothing was changed',
   ) {
-    super(code, `found ${summarize(diagnostics)}; nothing was changed`);
+    super(code, `found ${summarize(diagnostics)}; ${consequence}`);
     this.diagnostics = diagnostics;
   }
 }

@@ -1,9 +1,7 @@
 // The ConfigMaps that hold the entries of `memoize`. Each is in its workflow's namespace.
 import { BelayError, labelOf, textAt, type KubeObject } from '@belay/core';
 import { describeTarget, hasStatus, type CallOptions, type KubeClient, type Target } from '@belay/kube';
-import { argo } from '@belay/workflow';
-
-const typeLabel = `${argo}/configmap-type`;
+import { configMapTypeLabel } from '@belay/workflow';
 
 interface CacheKey {
   readonly namespace: string | undefined;
@@ -26,7 +24,7 @@ export async function writeCache(
 ): Promise<void> {
   const target = await targetOf(client, where, calls);
   const data = { [where.key]: where.entry };
-  const metadata = { name: target.name, labels: { [typeLabel]: 'Cache' } };
+  const metadata = { name: target.name, labels: { [configMapTypeLabel]: 'Cache' } };
   for (;;) {
     const found = await findCache(client, target, calls);
     try {
@@ -47,10 +45,10 @@ async function findCache(
   calls: CallOptions,
 ): Promise<KubeObject | undefined> {
   const found = await client.find(target, calls);
-  if (found === undefined || labelOf(found, typeLabel) === 'Cache') return found;
+  if (found === undefined || labelOf(found, configMapTypeLabel) === 'Cache') return found;
   throw new BelayError('InvalidWorkflow', 'it is not marked as a cache', {
     object: describeTarget(target),
-    remedy: `Give it the label ${typeLabel}: Cache, or name another.`,
+    remedy: `Give it the label ${configMapTypeLabel}: Cache, or name another.`,
   });
 }
 

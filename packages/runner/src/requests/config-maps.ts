@@ -1,7 +1,7 @@
 // The ConfigMaps that hold a workflow's parameters and the sizes of its semaphores.
 import { BelayError, labelOf, textAt, type JsonObject } from '@belay/core';
 import type { CallOptions, KubeClient, Target } from '@belay/kube';
-import { argo } from '@belay/workflow';
+import { configMapTypeLabel } from '@belay/workflow';
 import type { LimitWatch } from './lock-table.ts';
 
 export interface ConfigMapSource {
@@ -9,8 +9,6 @@ export interface ConfigMapSource {
   /** The ConfigMaps that a user gave as files, by name. They take precedence over the cluster's. */
   readonly given?: ReadonlyMap<string, JsonObject> | undefined;
 }
-
-const typeLabel = `${argo}/configmap-type`;
 
 /** Without the label, anyone who may submit a workflow could read any ConfigMap with the controller's rights. */
 export async function readParameter(
@@ -20,10 +18,11 @@ export async function readParameter(
 ): Promise<string | undefined> {
   const found =
     given?.get(name) ?? (await client.find(await targetOf(client, { namespace, name }, calls), calls));
-  if (found === undefined || labelOf(found, typeLabel) === 'Parameter') return textAt(found, 'data', key);
+  if (found === undefined || labelOf(found, configMapTypeLabel) === 'Parameter')
+    return textAt(found, 'data', key);
   throw new BelayError('InvalidWorkflow', 'it is not marked as holding parameters', {
     object: `ConfigMap ${namespace}/${name}`,
-    remedy: `Give it the label ${typeLabel}: Parameter.`,
+    remedy: `Give it the label ${configMapTypeLabel}: Parameter.`,
   });
 }
 

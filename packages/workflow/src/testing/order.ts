@@ -16,14 +16,20 @@ export async function unmetOrder(
   at: FieldPath,
 ): Promise<Failure[]> {
   const failures: Failure[] = [];
+  const reruns = new Map<string, ReturnType<Rerun>>();
   for (const [index, expected] of (test.expect?.steps ?? []).entries())
     for (const [place, other] of (expected.after ?? []).entries()) {
       const matches = matcherOf({ step: other });
       const isSlow = (record: NodeRecord | undefined): boolean =>
         record !== undefined && (matches(record) || isSlow(record.boundary));
+      const slowRun = (): ReturnType<Rerun> => {
+        const run = reruns.get(other) ?? rerun(isSlow);
+        reruns.set(other, run);
+        return run;
+      };
       const message = steps.some((step) => matches(step) && hasRun(step))
         ? (overlap(expected, other, steps, 'began before') ??
-          overlap(expected, other, await rerun(isSlow), 'does not wait: in a slower run, it began before'))
+          overlap(expected, other, await slowRun(), 'does not wait: in a slower run, it began before'))
         : `${other} did not run`;
       if (message) failures.push({ path: [...at, 'expect', 'steps', index, 'after', place], message });
     }

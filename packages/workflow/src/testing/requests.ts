@@ -2,7 +2,7 @@
 import { BelayError, labelOf, textAt, type FieldPath, type JsonObject } from '@belay/core';
 import type { RequestEvent } from '../engine/protocol/events.ts';
 import type { Answer, Request, RequestKind } from '../engine/protocol/requests.ts';
-import { argo } from '../names.ts';
+import { configMapTypeLabel } from '../names.ts';
 import type { Lock } from '../spec/locks.ts';
 import type { Template, TemplateRef } from '../spec/schema.ts';
 import { TestAborted } from './failure.ts';
@@ -19,8 +19,6 @@ type Answerers = {
     request: Request<Kind>,
   ) => Answer<Kind> | Promise<Answer<Kind>>;
 };
-
-const typeLabel = `${argo}/configmap-type`;
 
 export class Requests {
   readonly #sources: RequestSources;
@@ -115,8 +113,8 @@ export class Requests {
 
   #read(name: string, key: string, type: 'Parameter' | 'Cache'): string | undefined {
     const found = this.#sources.configMaps.get(name);
-    if (found === undefined || labelOf(found, typeLabel) === type) return textAt(found, 'data', key);
-    throw new BelayError('InvalidWorkflow', `it lacks the label ${typeLabel}: ${type}`, {
+    if (found === undefined || labelOf(found, configMapTypeLabel) === type) return textAt(found, 'data', key);
+    throw new BelayError('InvalidWorkflow', `it lacks the label ${configMapTypeLabel}: ${type}`, {
       object: `ConfigMap ${name}`,
     });
   }

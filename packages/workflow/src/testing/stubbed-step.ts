@@ -1,13 +1,14 @@
 // From a stub's outcome to what the runtime would have reported for the step.
 import { didYouMean, numberAt } from '@belay/core';
 import type { Start } from '../engine/protocol/effects.ts';
-import type { StepResult } from '../engine/protocol/step-contract.ts';
+import { resultOfError, type StepResult } from '../engine/protocol/step-contract.ts';
+import type { HttpStep } from '../templates/http/kind.ts';
+import { judgeHttpResponse } from '../templates/http/verdict.ts';
 import type { Step } from '../templates/kinds.ts';
 import { awaitStates, type Timeline } from './awaited-object.ts';
 import { TestAborted } from './failure.ts';
-import { judgeResponse } from './http-response.ts';
 import { durationOf } from './read-suite.ts';
-import { outcomeFields, type Outcome } from './schema.ts';
+import { outcomeFields, type HttpResponse, type Outcome } from './schema.ts';
 import type { StubbedOutcome } from './stubs.ts';
 
 export interface StubbedStep extends StubbedOutcome {
@@ -70,9 +71,20 @@ export function timelineOf(start: Start, stubbed: StubbedStep): Timeline | Promi
   if (isReady || after === Infinity) return ready;
   const result =
     step.kind === 'http' && outcome.response
-      ? judgeResponse(step, outcome.response, now + after)
+      ? resultOfResponse(step, outcome.response, now + after)
       : resultOf(start, stubbed);
   return { end: { after, result } };
+}
+
+function resultOfResponse(http: HttpStep, response: HttpResponse, now: number): StepResult {
+  const { statusCode = 200, headers = {}, body = '' } = response;
+  const sent = http.headers.map(({ name, value = '' }) => [name, value] as const);
+  try {
+    const exchange = { sent, statusCode, headers: Object.entries(headers), body };
+    return { ...judgeHttpResponse(http, exchange, now), result: body };
+  } catch (thrown) {
+    return resultOfError(thrown);
+  }
 }
 
 function phaseOf({ phase, exitCode }: Outcome): NonNullable<Outcome['phase']> {

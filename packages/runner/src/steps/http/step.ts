@@ -1,7 +1,6 @@
 import { BelayError, formatDuration } from '@belay/core';
-import { evaluateCondition, LazyMap } from '@belay/expressions';
 import { bytesOf, describeUrl, exchange } from '@belay/kube/web';
-import { maxOutputBytes, type StepOf, type StepResult } from '@belay/workflow';
+import { judgeHttpResponse, maxOutputBytes, type StepOf, type StepResult } from '@belay/workflow';
 import type { ExecutorContext } from '../executor.ts';
 import { secretReader } from '../secrets.ts';
 import { authoritiesFor } from './authorities.ts';
@@ -12,7 +11,7 @@ const defaultTimeoutSeconds = 30;
 export async function runHttpStep(http: StepOf<'http'>, context: ExecutorContext): Promise<StepResult> {
   const { signal } = context;
   const readSecret = secretReader(context);
-  const { method, url, successCondition } = http;
+  const { method, url } = http;
   const headers: [string, string][] = [];
   for (const { name, value, secret } of http.headers) {
     const text = secret ? await readSecret(secret) : (value ?? '');
@@ -52,29 +51,6 @@ export async function runHttpStep(http: StepOf<'http'>, context: ExecutorContext
       reason: 'LimitExceeded',
       message: `the response is larger than the limit of ${maxOutputBytes / 1024} KiB for a result. Ask for less.`,
     };
-  const result = fits ? text : undefined;
-  const variables = LazyMap.of([
-    ['request', { method, url, body: http.body ?? '', headers: goHeaders(headers) }],
-    ['response', { statusCode: status, body: text, headers: goHeaders(Object.entries(response.headers)) }],
-  ]);
-  const succeeded = successCondition
-    ? evaluateCondition(successCondition, { variables, now: Date.now(), seed: url })
-    : status >= 200 && status < 300;
-  if (succeeded) return { phase: 'Succeeded', result };
-  const message = successCondition
-    ? `successCondition '${successCondition}' evaluated false (status ${status})`
-    : `received non-2xx response code: ${status}`;
-  return { phase: 'Failed', reason: 'ConditionFailed', message, result };
-}
-
-/** Headers as Go has them: names like `Content-Type`, each with a list of values. */
-function goHeaders(
-  headers: readonly (readonly [string, string | string[] | undefined])[],
-): Record<string, string[]> {
-  const byName = new Map<string, string[]>();
-  for (const [written, value = []] of headers) {
-    const name = written.toLowerCase().replace(/(^|-)[a-z]/g, (start) => start.toUpperCase());
-    byName.set(name, (byName.get(name) ?? []).concat(value));
-  }
-  return Object.fromEntries(byName);
+  const answer = { sent: headers, statusCode: status, headers: Object.entries(response.headers), body: text };
+  return { ...judgeHttpResponse(http, answer, Date.now()), result: fits ? text : undefined };
 }
