@@ -1,25 +1,15 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { parseRoute, linkTo, type Route } from './route.ts';
+import { watchCluster } from './api/cluster.ts';
 import { fetchJson } from './api/http.ts';
-import { useEvent, useLive } from './api/live.ts';
+import { Outage, useEvent, useLive } from './api/live.ts';
 import { session } from './api/session.ts';
 import * as schemas from './api/schemas.ts';
 import { Header } from './header.tsx';
-import { Empty, Loaded } from './components/notices.tsx';
-import { ReleaseList } from './releases/list.tsx';
-import { ReleaseView } from './releases/view.tsx';
+import { Empty, Loaded, OutageNotice } from './components/notices.tsx';
+import { sections } from './sections.ts';
 import { SignIn } from './sign-in.tsx';
-import { TemplateList } from './templates/list.tsx';
-import { SubmitView } from './templates/submit.tsx';
-import { WorkflowView } from './workflow/view.tsx';
-import { WorkflowList } from './workflow-list/list.tsx';
-
-const views = {
-  workflows: { List: WorkflowList, One: WorkflowView },
-  templates: { List: TemplateList, One: SubmitView },
-  releases: { List: ReleaseList, One: ReleaseView },
-};
 
 export function App(): VNode {
   const { token, endReason } = useEvent(session, 'change', () => session.current);
@@ -34,23 +24,26 @@ function SignedIn(): VNode {
     ]);
     return { name: user.subject, home: info.managedNamespace ?? user.serviceAccountNamespace ?? '' };
   });
+  const cluster = useLive('cluster', watchCluster);
   const fragment = useEvent(window, 'hashchange', () => location.hash);
   const home: Route = { section: 'workflows', namespace: caller.value?.home ?? '' };
   const route = fragment.length <= 2 ? home : parseRoute(fragment);
+  const section = sections.find(({ path }) => path === route?.section);
   const page = route && linkTo({ ...route, query: {} });
 
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
-    document.title = [route?.name ?? route?.section, 'Belay'].filter(Boolean).join(' · ');
+    document.title = [route?.name ?? section?.title, 'Belay'].filter(Boolean).join(' · ');
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [page]);
 
-  const View = route && views[route.section][route.name ? 'One' : 'List'];
+  const View = section?.[route?.name ? 'One' : 'List'];
   return (
-    <>
-      <Header route={route ?? home} user={caller.value?.name} />
+    <Outage value={cluster.failure !== undefined}>
+      <Header route={route && section ? route : home} user={caller.value?.name} cluster={cluster.value} />
       <main ref={main} tabIndex={-1}>
+        <OutageNotice failure={cluster.failure} />
         <Loaded live={caller}>
           {() =>
             route && View ? (
@@ -63,6 +56,6 @@ function SignedIn(): VNode {
           }
         </Loaded>
       </main>
-    </>
+    </Outage>
   );
 }

@@ -1,10 +1,18 @@
 import type { VNode } from 'preact';
-import { linkTo, sections, type Route } from './route.ts';
+import { inNamespace, linkTo, type Route } from './route.ts';
+import type { Cluster } from './api/schemas.ts';
 import { session } from './api/session.ts';
 import { onSubmit } from './components/forms.tsx';
+import { sections } from './sections.ts';
 import { ThemeSwitch } from './theme.tsx';
 
-export function Header({ route, user }: { route: Route; user: string | undefined }): VNode {
+interface HeaderProps {
+  readonly route: Route;
+  readonly user: string | undefined;
+  readonly cluster: Cluster | undefined;
+}
+
+export function Header({ route, user, cluster }: HeaderProps): VNode {
   const { section, namespace } = route;
   return (
     <header class="top">
@@ -12,20 +20,35 @@ export function Header({ route, user }: { route: Route; user: string | undefined
         <img src="icon.svg" alt="" width="24" height="24" />
         Belay
       </a>
+      {cluster?.context && (
+        <span class="context">
+          Context <strong>{cluster.context}</strong>{' '}
+          {cluster.kubeconfig && <small>in {cluster.kubeconfig}</small>}
+        </span>
+      )}
+      <div class="account">
+        <span class="user" title={user}>
+          {user?.replace(/^system:serviceaccount:/, '')}
+        </span>
+        <ThemeSwitch />
+        <button class="quiet" onClick={() => session.end()}>
+          Sign out
+        </button>
+      </div>
       <nav aria-label="Sections">
-        {sections.map((each) => (
+        {sections.map(({ path, title }) => (
           <a
-            key={each}
-            href={linkTo({ section: each, namespace })}
-            aria-current={each === section ? 'page' : undefined}
+            key={path}
+            href={linkTo({ section: path, namespace })}
+            aria-current={path === section ? 'page' : undefined}
           >
-            {each}
+            {title}
           </a>
         ))}
       </nav>
       <form
         onSubmit={onSubmit((field) =>
-          location.assign(linkTo({ section, namespace: field('namespace').trim() })),
+          location.assign(linkTo(inNamespace(route, field('namespace').trim().toLowerCase()))),
         )}
       >
         <label>
@@ -39,13 +62,6 @@ export function Header({ route, user }: { route: Route; user: string | undefined
           />
         </label>
       </form>
-      <span class="user" title={user}>
-        {user?.replace(/^system:serviceaccount:/, '')}
-      </span>
-      <ThemeSwitch />
-      <button class="quiet" onClick={() => session.end()}>
-        Sign out
-      </button>
     </header>
   );
 }

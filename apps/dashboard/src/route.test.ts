@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseRoute, linkTo, sections } from './route.ts';
+import { parseRoute, linkTo } from './route.ts';
 
 test('any names come back from their link unchanged', () => {
   const text = fc.string({ minLength: 1, unit: 'grapheme' }).filter((each) => !/^\.\.?$/.test(each));
   const route = fc.record({
-    section: fc.constantFrom(...sections),
+    section: fc.constantFrom('workflows', 'cron-workflows'),
     namespace: text,
     name: text,
     query: fc.record({ step: text }),
@@ -18,7 +18,7 @@ test('any names come back from their link unchanged', () => {
   );
 });
 
-test.for(['', '#/secrets/a', '#/workflows/%zz', '#/workflows/../a', '#/workflows/a/%2E%2E'])(
+test.for(['', '#/workflows/%zz', '#/workflows/../a', '#/workflows/a/%2E%2E'])(
   "'%s' names no view",
   (fragment) => {
     expect(parseRoute(fragment)).toBeUndefined();

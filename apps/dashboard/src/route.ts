@@ -1,21 +1,18 @@
 // What the page shows is in the URL's fragment, so that any view can be shared as a link.
 
-export const sections = ['workflows', 'templates', 'releases'] as const;
-export type Section = (typeof sections)[number];
-
 export interface Route {
-  readonly section: Section;
+  /** The `path` of a row in sections.ts. */
+  readonly section: string;
   /** Empty for all. */
   readonly namespace: string;
   readonly name?: string | undefined;
   readonly query?: Readonly<Record<string, string | undefined>>;
 }
 
-/** Undefined for a fragment that names no view. */
+/** Undefined for a fragment that is no address of a view. */
 export function parseRoute(fragment: string): Route | undefined {
-  const [, first, namespace = '', name, query] =
-    /^#\/(\w+)\/([^/?]*)(?:\/([^/?]+))?(?:\?(.*))?$/s.exec(fragment) ?? [];
-  const section = sections.find((each) => each === first);
+  const [, section, namespace = '', name, query] =
+    /^#\/([\w-]+)\/([^/?]*)(?:\/([^/?]+))?(?:\?(.*))?$/s.exec(fragment) ?? [];
   try {
     const names = { namespace: decodeURIComponent(namespace), name: name && decodeURIComponent(name) };
     // In the path of an API request, these would select another endpoint.
@@ -30,6 +27,11 @@ export function parseRoute(fragment: string): Route | undefined {
 export function linkTo({ section, namespace, name, query = {} }: Route): string {
   const path = [section, namespace, ...(name ? [name] : [])].map(encodeURIComponent).join('/');
   return `#/${path}${queryString(query)}`;
+}
+
+/** The same list with the same filters, from its first page, in another namespace. */
+export function inNamespace({ section, name, query }: Route, namespace: string): Route {
+  return { section, namespace, query: name ? {} : { ...query, after: undefined } };
 }
 
 /** Begins with `?`, and leaves out empty values. */

@@ -14,6 +14,7 @@ import {
 import { addActionRoutes } from './routes/actions.ts';
 import { addArchiveRoutes } from './routes/archive.ts';
 import { addArtifactRoutes } from './routes/artifacts.ts';
+import { addClusterRoutes } from './routes/cluster.ts';
 import { addEventRoutes, eventsUrl } from './routes/events.ts';
 import { addInfoRoutes, versionText } from './routes/info.ts';
 import { addLogRoutes } from './routes/logs.ts';
@@ -90,4 +91,5 @@ function addRoutes(routes: FastifyInstance, version: string): void {
   addInfoRoutes(routes, version);
   addWaitRoutes(routes);
   addReleaseRoutes(routes);
+  addClusterRoutes(routes);
 }

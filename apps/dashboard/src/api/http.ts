@@ -20,6 +20,11 @@ export class RequestError extends Error {
   get isTransient(): boolean {
     return [0, 410, 429, 502, 503, 504].includes(this.status);
   }
+
+  /** Whether the server has said that the thing is gone, or is not the caller's to see. */
+  get isRefusal(): boolean {
+    return this.status < 500 && !this.isTransient;
+  }
 }
 
 interface RequestOptions {
@@ -111,7 +116,7 @@ async function send(
   );
   if (response.ok) return response;
   const error = errorBody.safeParse(await response.json().catch(() => undefined)).data;
-  signal?.throwIfAborted();
+  if (signal?.aborted) throwUnreachable();
   const failure = new RequestError(
     response.status,
     error?.message ?? `The server answered ${response.status}.`,

@@ -126,11 +126,13 @@ export const release = z.extend(revision, {
 export const releaseList = z.object({ releases: z.array(release) });
 
 export const logLine = z.object({ content: z.string() });
+export const cluster = z.object({ context: text, kubeconfig: text });
 export const info = z.object({ managedNamespace: text });
 export const user = z.object({ subject: text, serviceAccountNamespace: text });
 export const signIn = z.object({ signIn: z.enum(['secret', 'token']) });
 export const redeemed = z.object({ token: z.string() });
 
+export type Cluster = z.output<typeof cluster>;
 export type Parameter = z.output<typeof parameter>;
 export type Values = z.output<typeof values>;
 export type Template = z.output<typeof template>;

@@ -1,6 +1,7 @@
 import type { ComponentChildren, RenderableProps, VNode } from 'preact';
+import { useContext } from 'preact/hooks';
 import type { RequestError } from '../api/http.ts';
-import type { Live } from '../api/live.ts';
+import { Outage, Stale, type Live } from '../api/live.ts';
 
 export function Notice({ tone, children }: RenderableProps<{ tone: 'bad' | 'warn' }>): VNode {
   return (
@@ -34,15 +35,32 @@ export function ErrorNotice({ failure }: { failure: RequestError | undefined }):
   );
 }
 
+/** Stays in view while the page scrolls. */
+export function OutageNotice({ failure }: { failure: RequestError | undefined }): VNode | undefined {
+  if (failure === undefined) return undefined;
+  return (
+    <div class="outage">
+      <Notice tone="warn">
+        <strong>Reconnecting.</strong> What you see may be out of date, and its actions are switched off.
+        <small>{failure.message}</small>
+      </Notice>
+    </div>
+  );
+}
+
 interface LoadedProps<T> {
   readonly live: Live<T>;
+  /** Shown above the notice, with or without a value. */
+  readonly heading?: ComponentChildren;
   readonly children: (value: T) => ComponentChildren;
 }
 
-/** Renders a value once it has loaded. After a failure the last value stays visible, under a notice. */
-export function Loaded<T>({ live: { value, failure }, children }: LoadedProps<T>): VNode {
+/** Renders a value once it has loaded, and any failure above it. While it is stale, the actions inside are disabled. */
+export function Loaded<T>({ live: { value, failure, isStale }, heading, children }: LoadedProps<T>): VNode {
+  const isOutage = useContext(Outage);
   return (
-    <>
+    <Stale value={useContext(Stale) || isOutage || isStale === true}>
+      {heading}
       <ErrorNotice failure={failure} />
       {value !== undefined && children(value)}
       {value === undefined && failure === undefined && (
@@ -50,6 +68,6 @@ export function Loaded<T>({ live: { value, failure }, children }: LoadedProps<T>
           Loading…
         </p>
       )}
-    </>
+    </Stale>
   );
 }

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { linkTo, queryString, type Route } from '../route.ts';
 import { fetchJson, path } from '../api/http.ts';
-import { useLive } from '../api/live.ts';
+import { poll, useLive } from '../api/live.ts';
 import * as schemas from '../api/schemas.ts';
 import { Empty, Loaded } from '../components/notices.tsx';
 import { Table } from '../components/table.tsx';
@@ -32,7 +32,9 @@ export function TemplateList({ route: { namespace } }: { route: Route }): VNode 
 
 /** `target` is the namespace that a cluster template would be submitted to. */
 function Templates({ url, none, target }: { url: string; none: string; target: string }): VNode {
-  const live = useLive(url, (signal) => fetchJson(url + search, schemas.templateList, { signal }));
+  const live = useLive(url, (signal) =>
+    poll(() => fetchJson(url + search, schemas.templateList, { signal }), signal),
+  );
   const row = (template: schemas.WorkflowTemplate): VNode => {
     const { namespace, name } = template.metadata;
     const query = { scope: namespace ? undefined : 'cluster' };

@@ -29,7 +29,7 @@ export function SubmitView({ route }: { route: Route }): VNode {
 function SubmitForm({ template, namespace }: { template: WorkflowTemplate; namespace: string }): VNode {
   const { metadata, spec } = template;
   const parameters = spec.arguments?.parameters ?? [];
-  const { isBusy, failure, run } = useAction();
+  const { isDisabled, failure, run } = useAction();
   const submit = async (field: FieldReader): Promise<void> => {
     // Only changed parameters are sent, so the template decides the others.
     const changed = parameters.filter((parameter) => field(fieldOf(parameter)) !== (parameter.value ?? ''));
@@ -70,7 +70,7 @@ function SubmitForm({ template, namespace }: { template: WorkflowTemplate; names
       </label>
       {failure && <Notice tone="bad">{failure.message}</Notice>}
       <div class="buttons">
-        <button class="primary" disabled={isBusy}>
+        <button class="primary" disabled={isDisabled}>
           Submit
         </button>
       </div>

@@ -23,10 +23,11 @@ function verbsFor({ spec, status }: Workflow): Verb[] {
 
 export function Actions({ workflow }: { workflow: Workflow }): VNode {
   const [confirming, setConfirming] = useState<Verb>();
+  const { isDisabled } = useAction();
   return (
     <div class="buttons">
       {verbsFor(workflow).map((verb) => (
-        <button key={verb} onClick={() => setConfirming(verb)}>
+        <button key={verb} disabled={isDisabled} onClick={() => setConfirming(verb)}>
           {verb}
         </button>
       ))}
@@ -46,7 +47,7 @@ interface ConfirmationProps {
 function Confirmation({ workflow, verb, onClose }: ConfirmationProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
-  const { isBusy, failure, run } = useAction();
+  const { isDisabled, failure, run } = useAction();
   const confirm = async (): Promise<void> => {
     const { namespace, name } = (await sendAction(workflow.metadata, verb.toLowerCase())).metadata;
     dialog.current?.close();
@@ -62,7 +63,7 @@ function Confirmation({ workflow, verb, onClose }: ConfirmationProps): VNode {
         {failure && <Notice tone="bad">{failure.message}</Notice>}
         <div class="buttons">
           <button onClick={() => dialog.current?.close()}>Cancel</button>
-          <button class="primary" disabled={isBusy} onClick={() => run(confirm)}>
+          <button class="primary" disabled={isDisabled} onClick={() => run(confirm)}>
             {verb}
           </button>
         </div>

@@ -7,7 +7,7 @@ import { sendAction } from './requests.ts';
 import { suppliedOutputsOf } from './steps.ts';
 
 export function Approval({ workflow, step }: { workflow: Workflow; step: Step }): VNode {
-  const { isBusy, failure, run } = useAction();
+  const { isDisabled, failure, run } = useAction();
   const outputs = suppliedOutputsOf(workflow, step);
   const end = (change: object): void =>
     run(() => sendAction(workflow.metadata, 'set', { nodeFieldSelector: `id=${step.id}`, ...change }));
@@ -25,10 +25,10 @@ export function Approval({ workflow, step }: { workflow: Workflow; step: Step })
       ))}
       {failure && <Notice tone="bad">{failure.message}</Notice>}
       <div class="buttons">
-        <button class="primary" disabled={isBusy}>
+        <button class="primary" disabled={isDisabled}>
           Approve
         </button>
-        <button type="button" disabled={isBusy} onClick={() => end({ phase: 'Failed' })}>
+        <button type="button" disabled={isDisabled} onClick={() => end({ phase: 'Failed' })}>
           Reject
         </button>
       </div>

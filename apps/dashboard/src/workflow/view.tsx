@@ -18,14 +18,16 @@ const mostCards = 4;
 export function WorkflowView({ route }: { route: Route }): VNode {
   const { namespace, name = '' } = route;
   const live = useLive(name, (signal) => watchWorkflow({ namespace, name }, signal));
+  const title = (
+    <Title route={route}>
+      {live.value && <Badge state={stateOf(live.value)} />}
+      {live.value && <Actions workflow={live.value} />}
+    </Title>
+  );
   return (
-    <>
-      <Title route={route}>
-        {live.value && <Badge state={stateOf(live.value)} />}
-        {live.value && <Actions workflow={live.value} />}
-      </Title>
-      <Loaded live={live}>{(workflow) => <Body workflow={workflow} route={route} />}</Loaded>
-    </>
+    <Loaded live={live} heading={title}>
+      {(workflow) => <Body workflow={workflow} route={route} />}
+    </Loaded>
   );
 }
 
