@@ -7,6 +7,7 @@ import { rollbackActionFor, type RollbackOptions } from './rollback-actions.ts';
 const holding = (number: number, status: string, manifest: string, description = 'Upgrade complete') =>
   record(number, status, { description, body: { manifest } });
 const three = [holding(1, 'superseded', 'a'), holding(2, 'superseded', 'b'), holding(3, 'deployed', 'c')];
+const redeployed = ['1 superseded', '2 superseded', '3 deployed: Rollback to 2'];
 const rolledBack = ['1 superseded', '2 superseded', '3 deployed: Rollback to 1'];
 
 test.for<[string, Parameters<typeof historyOf>, RollbackOptions, string]>([
@@ -48,6 +49,22 @@ test.for<[string, Parameters<typeof historyOf>, RollbackOptions, string]>([
   ['from a finished rollback', rolledBack, {}, 'finish'],
   ['from a finished rollback, by number', rolledBack.slice(1), { revision: 1 }, 'finish'],
   ['from a finished rollback, to what it left', rolledBack, { revision: 2 }, 'roll-back 2'],
+  ['from a rollback to the current revision', redeployed, {}, 'roll-back 1'],
+  ['from that, by number', redeployed, { revision: 2 }, 'finish'],
+  ['from that, with nothing before it', redeployed.slice(1), {}, 'RollbackRefused'],
+  ...[
+    ['3 superseded: Rollback to 2', '4 deployed: Rollback to 2', 'roll-back 1'],
+    ['3 superseded: Rollback to 2', '4 deployed: Rollback to 3', 'roll-back 1'],
+    ['3 superseded: Rollback to 2', '4 deployed: Rollback to 1', 'finish'],
+    ['3 superseded: Rollback to 1', '4 deployed: Rollback to 3', 'finish'],
+    ['3 superseded: Rollback to 1', '4 deployed: Rollback to 2', 'finish'],
+    ['3 failed', '4 deployed: Rollback to 2', 'finish'],
+  ].map(([third = '', fourth = '', expected = '']): [string, string[], RollbackOptions, string] => [
+    `after ${third} and ${fourth}`,
+    ['1 superseded', '2 superseded', third, fourth],
+    {},
+    expected,
+  ]),
   [
     'to an earlier rollback',
     ['1 superseded', '3 superseded: Rollback to 1', '4 deployed'],

@@ -5,7 +5,7 @@ import { managedByController, storedElsewhere } from '../diagnosis/controllers.t
 import type { ReleaseProblem } from '../diagnosis/problem.ts';
 import type { RecoveryState } from '../diagnosis/state.ts';
 import type { History } from '../records/history.ts';
-import { hasWorked, isRollback, rollbackTargetOf } from '../records/lineage.ts';
+import { hasWorked, isRollback, originalOf, rollbackTargetOf } from '../records/lineage.ts';
 import type { Revision } from '../records/revision.ts';
 import type { SessionOptions } from '../session/release-session.ts';
 
@@ -41,8 +41,11 @@ export function rollbackActionFor(state: RecoveryState, options: RollbackOptions
 
   const { newest } = state;
   const finished = state.kind === 'deployed' ? rollbackTargetOf(newest) : undefined;
-  if (finished !== undefined && (options.revision ?? finished) === finished)
-    return { kind: 'finish', revision: newest, to: finished };
+  const isRepeated =
+    options.revision === undefined
+      ? rollbackTargetOf(originalOf(history, newest)) !== undefined
+      : options.revision === finished;
+  if (finished !== undefined && isRepeated) return { kind: 'finish', revision: newest, to: finished };
 
   const pick = `Pick a revision from: ${helm('history', history.name)}`;
   const number = options.revision ?? defaultTarget(state);
@@ -70,7 +73,8 @@ export function rollbackActionFor(state: RecoveryState, options: RollbackOptions
 function defaultTarget({ kind, history, newest }: RecoveryState & { newest: Revision }): number | undefined {
   if (kind === 'uninstalled' || kind === 'reinstall-interrupted') return undefined;
   if (isRollback(newest) && !hasWorked(newest)) return rollbackTargetOf(newest) ?? copiedBy(history, newest);
-  const candidates = kind === 'deployed' ? history.revisions.slice(0, -1) : history.revisions;
+  const end = kind === 'deployed' ? originalOf(history, newest).number : Infinity;
+  const candidates = history.revisions.filter(({ number }) => number < end);
   // An unreadable record is not passed over: it may be the one that was meant.
   return candidates.findLast((revision) => revision.body === undefined || hasWorked(revision))?.number;
 }

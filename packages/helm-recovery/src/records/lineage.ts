@@ -59,6 +59,21 @@ export function rollbackTargetOf({ description }: ReleaseRecord): number | undef
   return number === undefined ? undefined : Number(number);
 }
 
+/** The revision itself, or the one that it only deployed again: a rollback to the current revision goes back nowhere. */
+export function originalOf(history: History, revision: Revision): Revision {
+  const to = rollbackTargetOf(revision);
+  const target = history.revisions.find(({ number }) => number === to);
+  if (target === undefined) return revision;
+  const repeats = history.revisions.filter(
+    (other) =>
+      other.number > target.number &&
+      other.number < revision.number &&
+      hasWorked(other) &&
+      (rollbackTargetOf(other) ?? 0) >= target.number,
+  );
+  return repeats.length === revision.number - target.number - 1 ? originalOf(history, target) : revision;
+}
+
 /** Whether it was deployed at some time, as far as its record tells. */
 export function hasWorked(revision: Revision): boolean {
   return revision.body !== undefined && !neverWorked(revision);
