@@ -70,7 +70,7 @@ export async function checkConflicts(
   const { major } = await (await session.cluster.helm()).version;
   const isForced = ['force', 'force-replace', 'force-conflicts'].some((flag) => flags.isOn(flag));
   if (major < 4 || isForced || target.applyMethod !== 'ssa' || flags.value('server-side') === 'false') return;
-  const conflicts = await session.request((scope) => findConflicts(scope, target.manifest));
+  const conflicts = await session.request((scope) => findConflicts(scope, history, target.manifest));
   if (conflicts.length === 0) return;
   const force = commandsFor(history).belay(
     'rollback',

@@ -1,10 +1,8 @@
 import { textsIn, type JsonObject } from '@belay/core';
 import { earlierRevisions, findLeftovers } from '../cleanup/leftovers.ts';
-import { repairedOf } from '../diff/objects.ts';
-import { findDrift } from '../live/drift.ts';
+import { sidesOfDrift } from '../diff/repaired.ts';
+import { findDrift, type Drift } from '../live/drift.ts';
 import { identityOf, objectsIn } from '../manifests/manifest.ts';
-import { namedAs } from '../manifests/named.ts';
-import { asStored } from '../manifests/resemblance.ts';
 import type { Change } from '../preview/changes.ts';
 import { secretsLookedUpBy } from '../preview/looked-up-secrets.ts';
 import { changesBetween } from '../preview/preview.ts';
@@ -16,12 +14,18 @@ import { isSecret } from '../redaction/secret-values.ts';
 import type { ReleaseSession } from '../session/release-session.ts';
 import { checkRollback, rollbackHooksOf } from './check-rollback.ts';
 
+interface RollbackPreviewOptions {
+  readonly runsHooks: boolean;
+  /** That of the deployed revision, if the caller has found it already. */
+  readonly drift: readonly Drift[] | undefined;
+}
+
 /** What a rollback would change, and the hooks that it would run. Throws where the rollback would be refused. */
 export async function previewRollback(
   session: ReleaseSession,
   history: History,
   target: Revision,
-  runsHooks: boolean,
+  { runsHooks, drift: known }: RollbackPreviewOptions,
 ): Promise<Change[]> {
   const { namespace } = history;
   const { deleted, kept } = await checkRollback(session, history, target);
@@ -51,27 +55,14 @@ export async function previewRollback(
     values: records.flatMap(({ values }) => textsIn(values)),
     secrets: [...records.flatMap(objectsOf).filter(isSecret), ...lookedUp],
   };
-  const [live, repaired] = await driftUndone(session, base, new Set(wanted.map(identity)));
+  // What a failed revision has not applied is no drift.
+  const drift =
+    base?.status === 'deployed' ? (known ?? (await session.request((scope) => findDrift(scope, base)))) : [];
+  const staying = new Set(wanted.map(identity));
+  const { live, repaired } = sidesOfDrift(drift.filter((each) => staying.has(each.identity)));
   const gone = leftovers.map(({ declared }) => declared);
   return [
     ...(await changesBetween(live, repaired, namespace, hints)),
     ...(await changesBetween([...gone, ...before], [...wanted, ...hooks], namespace, hints)),
   ];
-}
-
-/** The objects that stay and that someone has changed or deleted: as they are, and as the revision has them. */
-async function driftUndone(
-  session: ReleaseSession,
-  base: Revision | undefined,
-  staying: ReadonlySet<string>,
-): Promise<[JsonObject[], JsonObject[]]> {
-  const [live, repaired]: [JsonObject[], JsonObject[]] = [[], []];
-  // What a failed revision has not applied is no drift.
-  const drifts = base?.status === 'deployed' ? await session.request((scope) => findDrift(scope, base)) : [];
-  for (const drift of drifts.filter(({ identity }) => staying.has(identity))) {
-    const { found } = drift;
-    if (found) live.push(namedAs(asStored(found.live), found.declared));
-    repaired.push(found ? namedAs(repairedOf(found, found.declared, drift), found.declared) : drift.repaired);
-  }
-  return [live, repaired];
 }

@@ -1,7 +1,7 @@
 // Compares the objects of a release's manifest with the live ones.
 import { sameJson, type JsonObject } from '@belay/core';
 import { holdingData, setsLosingClaims } from '../cleanup/data-guard.ts';
-import { declaredFields, findDrift, repairBeyondHelm, type Drift } from '../live/drift.ts';
+import { findDrift, repairBeyondHelm, type Drift } from '../live/drift.ts';
 import { findLive, isKept, liveOutside, targetOf, type LiveObject } from '../live/objects.ts';
 import { identityOf, objectsIn } from '../manifests/manifest.ts';
 import { namedAs } from '../manifests/named.ts';
@@ -9,8 +9,9 @@ import { asStored } from '../manifests/resemblance.ts';
 import type { Rehearsal } from '../preview/rehearsal.ts';
 import type { ReleaseRecord } from '../records/revision.ts';
 import type { Comparison } from './difference.ts';
-import { fieldSetsOf, predictCreation, predictUpdate, replacesObjects } from './predict.ts';
-import { mergeThreeWay, withoutDrift } from './three-way.ts';
+import { predictCreation, predictUpdate, replacesObjects } from './predict.ts';
+import { repairedOf } from './repaired.ts';
+import { withoutDrift } from './three-way.ts';
 
 /** How the API server says that a field cannot be changed in place. */
 const immutable =
@@ -120,12 +121,6 @@ async function compareObject(
   if (refusal === undefined) return steps;
   const last = steps.pop() ?? { declared, cause: 'chart' };
   return [...steps, { ...last, action: mustRecreate ? 'recreate' : 'change', refusal, holdsData }];
-}
-
-export function repairedOf({ live }: LiveObject, old: JsonObject, drift: Drift): JsonObject {
-  if (drift.exact) return drift.repaired;
-  const declared = asStored(declaredFields(old));
-  return mergeThreeWay(asStored(live), declared, declared, fieldSetsOf(live));
 }
 
 function noteOnDrift({ base, drift: repairedByPlan }: Rehearsal, drift: Drift): string | undefined {

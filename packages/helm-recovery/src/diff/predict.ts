@@ -1,12 +1,12 @@
 // Asks the API server what Helm's write would make of an object.
-import { annotationOf, metadataOf, objectAt, type JsonObject } from '@belay/core';
-import { ApiError, type Target, type WriteOptions } from '@belay/kube';
-import { declaredFields } from '../live/drift.ts';
+import { annotationOf, objectAt, type JsonObject } from '@belay/core';
+import { ApiError, type Target } from '@belay/kube';
+import { dryRunApply, dryRunAsHelm, ownedBy } from '../live/helm-dry-run.ts';
 import type { LiveObject } from '../live/objects.ts';
 import { asStored } from '../manifests/resemblance.ts';
 import { mergePatch } from '../manifests/tree.ts';
 import type { Rehearsal } from '../preview/rehearsal.ts';
-import { mergeThreeWay } from './three-way.ts';
+import { fieldSetsOf, mergeThreeWay } from './three-way.ts';
 
 export interface Prediction {
   /** The object afterwards. If the server gave no answer, it lacks new defaults. */
@@ -24,18 +24,23 @@ export async function predictUpdate(
 ): Promise<Prediction> {
   const { upgrade, scope } = rehearsal;
   if (replacesObjects(rehearsal)) return predictReplacement(rehearsal, { target, live, declared });
-  const before = old && asStored(owned(rehearsal, old));
-  const merged = mergeThreeWay(start, before, asStored(owned(rehearsal, declared)), fieldSetsOf(live));
+  const before = old && asStored(ownedBy(upgrade.release, old));
+  const merged = mergeThreeWay(
+    start,
+    before,
+    asStored(ownedBy(upgrade.release, declared)),
+    fieldSetsOf(live),
+  );
   const attempt = (write: () => Promise<JsonObject>): Promise<Prediction> =>
     predict(rehearsal, merged, write);
   if (!appliesServerSide(rehearsal)) {
     const patch = mergePatch(asStored(live), merged);
-    return attempt(() => scope.client.patch(target, 'merge', patch, dryRunOf(rehearsal)));
+    return attempt(() => scope.client.patch(target, 'merge', patch, dryRunAsHelm(scope)));
   }
   const force = upgrade.flags.isOn('force-conflicts');
-  const first = await attempt(() => apply(rehearsal, target, declared, force));
+  const first = await attempt(() => dryRunApply(scope, upgrade.release, { target, declared }, force));
   if (!first.refusal?.includes('Apply failed with')) return first;
-  const forced = await attempt(() => apply(rehearsal, target, declared, true));
+  const forced = await attempt(() => dryRunApply(scope, upgrade.release, { target, declared }, true));
   return { ...forced, refusal: forced.refusal ?? `${first.refusal}. Add --force-conflicts to take it over` };
 }
 
@@ -48,7 +53,7 @@ function predictReplacement(
   rehearsal: Rehearsal,
   { target, live, declared }: Omit<LiveObject, 'identity'>,
 ): Promise<Prediction> {
-  const wanted = owned(rehearsal, declared);
+  const wanted = ownedBy(rehearsal.upgrade.release, declared);
   // The Deployment controller writes this back at once.
   const revision = 'deployment.kubernetes.io/revision';
   const annotations = {
@@ -60,7 +65,7 @@ function predictReplacement(
     metadata: { ...objectAt(wanted.metadata), annotations, resourceVersion: live.metadata.resourceVersion },
   };
   return predict(rehearsal, asStored(body), () =>
-    rehearsal.scope.client.replace(target, body, dryRunOf(rehearsal)),
+    rehearsal.scope.client.replace(target, body, dryRunAsHelm(rehearsal.scope)),
   );
 }
 
@@ -70,18 +75,14 @@ export async function predictCreation(
   target: Target,
   declared: JsonObject,
 ): Promise<string | undefined> {
-  const { scope } = rehearsal;
+  const { scope, upgrade } = rehearsal;
   const create = (): Promise<JsonObject> =>
     appliesServerSide(rehearsal)
-      ? apply(rehearsal, target, declared, false)
-      : scope.client.create(target, declared, dryRunOf(rehearsal));
+      ? dryRunApply(scope, upgrade.release, { target, declared })
+      : scope.client.create(target, declared, dryRunAsHelm(scope));
   const { refusal } = await predict(rehearsal, declared, create);
   // It may refer to an object that the same upgrade creates, as a Pod does to its service account.
   return refusal === undefined || /not found|already allocated/.test(refusal) ? undefined : refusal;
-}
-
-export function fieldSetsOf(live: JsonObject): JsonObject[] {
-  return (metadataOf(live).managedFields ?? []).map(({ fieldsV1 }) => objectAt(fieldsV1) ?? {});
 }
 
 async function predict(
@@ -111,34 +112,4 @@ function appliesServerSide(rehearsal: Rehearsal): boolean {
     version.major === 4 && !replacesObjects(rehearsal) && flags.value('server-side') !== 'false';
   // When a release changes to server-side apply, Helm first takes over its own client-side fields.
   return isAllowed && (base?.applyMethod ?? 'ssa') === 'ssa';
-}
-
-function apply(
-  rehearsal: Rehearsal,
-  target: Target,
-  declared: JsonObject,
-  force: boolean,
-): Promise<JsonObject> {
-  const options = dryRunOf(rehearsal, { force: String(force) });
-  return rehearsal.scope.client.patch(target, 'apply', owned(rehearsal, declared), options);
-}
-
-function dryRunOf({ scope }: Rehearsal, query: Record<string, string> = {}): WriteOptions {
-  return { ...scope.calls, query: { ...query, fieldManager: 'helm', dryRun: 'All' } };
-}
-
-/** With the label and the annotations that Helm adds. */
-function owned({ upgrade: { release } }: Rehearsal, declared: JsonObject): JsonObject {
-  const fields = declaredFields(declared);
-  const { name, labels, annotations } = objectAt(fields.metadata) ?? {};
-  const metadata = {
-    name,
-    labels: { ...objectAt(labels), 'app.kubernetes.io/managed-by': 'Helm' },
-    annotations: {
-      ...objectAt(annotations),
-      'meta.helm.sh/release-name': release.name,
-      'meta.helm.sh/release-namespace': release.namespace,
-    },
-  };
-  return { ...fields, metadata };
 }

@@ -3,6 +3,7 @@ import {
   entriesOf,
   isJsonObject,
   listAt,
+  metadataOf,
   objectAt,
   parseJson,
   sameJson,
@@ -130,4 +131,8 @@ function undo(live: Json | undefined, repaired: Json | undefined, after: Json | 
     const undone = undo(counterpart(live, item, index), item, counterpart(after, item, index));
     return undone === undefined ? [] : [undone];
   });
+}
+
+export function fieldSetsOf(live: JsonObject): JsonObject[] {
+  return (metadataOf(live).managedFields ?? []).map(({ fieldsV1 }) => objectAt(fieldsV1) ?? {});
 }

@@ -1,8 +1,7 @@
 import type { JsonObject } from '@belay/core';
+import { sidesOfDrift } from '../diff/repaired.ts';
 import type { PreparedUpgrade } from '../inputs/prepare.ts';
-import type { Drift } from '../live/drift.ts';
 import { identityOf } from '../manifests/manifest.ts';
-import { namedAs } from '../manifests/named.ts';
 import { objectsOf } from '../records/contents.ts';
 import type { Change, SecretHints } from './changes.ts';
 import { providedBy, type ProvidedObject } from './provided.ts';
@@ -34,7 +33,11 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
     ...crds.flatMap(({ from }) => (from ? [from] : [])),
   ];
   const after = [...objectsOf(rendered), ...crds.map(({ to }) => to)];
-  const [from, to] = withDrift(before, after, drift, namespace);
+  // An object that has drifted is compared as it is with what it would become.
+  const drifted = new Set(drift.map(({ identity }) => identity));
+  const isIntact = (object: JsonObject): boolean => !drifted.has(identityOf(object, namespace));
+  const { live, repaired } = sidesOfDrift(drift);
+  const [from, to] = [before.filter(isIntact).concat(live), after.filter(isIntact).concat(repaired)];
   const changes = await changesBetween(from, to, namespace, await secretHintsOf(rehearsal));
 
   const unapplied = new Set(crds.flatMap((crd) => (crd.isApplied ? [] : identityOf(crd.to, namespace))));
@@ -45,21 +48,6 @@ export async function previewUpgrade(given: PreparedUpgrade, options: PreviewOpt
     provides: after.filter((object) => changed.has(identityOf(object, namespace))).map(providedBy),
     ...(options.notes && { notes: rendered.notes }),
   };
-}
-
-/** Each object that has drifted is compared as it is with what it would become. */
-function withDrift(
-  before: readonly JsonObject[],
-  after: readonly JsonObject[],
-  drift: readonly Drift[],
-  namespace: string,
-): [JsonObject[], JsonObject[]] {
-  const drifted = new Set(drift.map(({ identity }) => identity));
-  const others = (objects: readonly JsonObject[]): JsonObject[] =>
-    objects.filter((object) => !drifted.has(identityOf(object, namespace)));
-  const live = drift.flatMap(({ found }) => (found ? [namedAs(found.live, found.declared)] : []));
-  const restored = drift.map(({ found, repaired }) => (found ? namedAs(repaired, found.declared) : repaired));
-  return [others(before).concat(live), others(after).concat(restored)];
 }
 
 /** The objects that differ, with secrets hidden. */

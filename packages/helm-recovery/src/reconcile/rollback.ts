@@ -11,7 +11,7 @@ import { withRemedy } from '../diagnosis/problem.ts';
 import { recoveryStateOf } from '../diagnosis/state.ts';
 import { readRollbackArgs, type HelmFlags } from '../helm/arguments.ts';
 import { ignoredFlags } from '../helm/translate.ts';
-import { findDrift } from '../live/drift.ts';
+import { findDrift, type Drift } from '../live/drift.ts';
 import type { Change } from '../preview/changes.ts';
 import { releaseIn, type History, type ReleaseId } from '../records/history.ts';
 import { displacedRevision, failedInHelm, isRollback } from '../records/lineage.ts';
@@ -88,7 +88,7 @@ async function reconcile(session: Session, history: History, flags: HelmFlags): 
       throw session.error(action.code, action.problem.reason, action.problem.remedy);
     case 'roll-back':
       if (action.warning) session.warn(withRemedy(action.warning));
-      return goBack(session, history, action.target, flags);
+      return goBack(session, history, action, flags);
     case 'finish':
       return finish(session, history, action, flags);
   }
@@ -97,12 +97,15 @@ async function reconcile(session: Session, history: History, flags: HelmFlags): 
 async function goBack(
   session: Session,
   history: History,
-  target: Revision,
+  { target, drift }: { readonly target: Revision; readonly drift?: readonly Drift[] },
   flags: HelmFlags,
 ): Promise<Outcome> {
   await checkConflicts(session, history, target, flags);
   if (session.options.dryRun) {
-    const changes = await previewRollback(session, history, target, !flags.isOn('no-hooks'));
+    const changes = await previewRollback(session, history, target, {
+      runsHooks: !flags.isOn('no-hooks'),
+      drift,
+    });
     return { dryRun: true, action: 'rollback', target: target.number, changes };
   }
   const newest = history.revisions.at(-1);
@@ -137,7 +140,7 @@ async function finish(
       `${drift.map(({ identity }) => identity).join(', ')} changed after the rollback to revision ${to}`,
     );
     const target = history.revisions.find(({ number, body }) => number === to && body) ?? revision;
-    return goBack(session, history, target, flags);
+    return goBack(session, history, { target, drift }, flags);
   }
   if (dryRun) return { dryRun, action: 'skip', target: to, changes: [] };
   return {
