@@ -11,7 +11,7 @@ import {
 import { duplicateReleases, findComponent, idOf, type PlanComponent } from '@belay/plan-components';
 import { describeCycle, orderOrCycle } from '@belay/workflow';
 import { readEnvironment, type Environment } from './environments.ts';
-import { readFleet, type FleetCluster } from './fleet/fleet.ts';
+import { emptyFleetFields, readFleet, type FleetCluster } from './fleet/fleet.ts';
 import { planSchema } from './schema.ts';
 import { checkSettings, readSettings } from './settings.ts';
 
@@ -73,7 +73,7 @@ export function readPlan(document: Json): ReadPlan {
     return read.environment;
   });
   const fleet = readFleet(value, environments, { document, components, resolve });
-  problems.push(...fleet.problems);
+  problems.push(...emptyFleetFields(document), ...fleet.problems);
   const pki = withComponentIds(value, resolve);
   if (components.length === 0 && pki.authorities.length === 0)
     problems.push(errorAt(['components'], 'must not be empty'));

@@ -36,12 +36,16 @@ const clusterSchema = z.extend(environmentSchema, {
   environment: z.optional(text),
 });
 
+const duration = z.optional(
+  z.string('must be a number with a unit, such as 30s, 5m or 1h30m').check(z.minLength(1)),
+);
+
 const waveSchema = z.strictObject({
   name: text,
   maxParallel,
-  pause: z.optional(text),
+  pause: duration,
   check: z.optional(
-    z.strictObject({ command: z.array(z.string()).check(z.minLength(1)), timeout: z.optional(text) }),
+    z.strictObject({ command: z.array(z.string()).check(z.minLength(1)), timeout: duration }),
   ),
 });
 

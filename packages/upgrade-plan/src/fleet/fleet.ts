@@ -1,5 +1,15 @@
 // Reads the clusters and the waves of a plan. Pure.
-import { didYouMean, errorAt, parseDuration, problemsOf, type FieldPath, type Problem } from '@belay/core';
+import {
+  didYouMean,
+  errorAt,
+  listAt,
+  parseDuration,
+  problemsOf,
+  valueAt,
+  type FieldPath,
+  type Json,
+  type Problem,
+} from '@belay/core';
 import type { Environment } from '../environments.ts';
 import type { WrittenCluster, WrittenPlan, WrittenWave } from '../schema.ts';
 import { readOverrides, withOverrides, type Overrides, type PlanSoFar } from '../settings.ts';
@@ -26,6 +36,21 @@ export interface FleetCluster {
   /** For the components that name none: its own, or else its environment's. */
   readonly namespace: string | undefined;
   readonly settings: Overrides;
+}
+
+/** YAML reads a field with nothing after it as null. Taken for absent, these would drop a safeguard or change the target. */
+export function emptyFleetFields(document: Json): Problem[] {
+  const inEach = (list: string, ...fields: FieldPath[]): FieldPath[] =>
+    listAt(document, list).flatMap((_, index) => fields.map((field) => [list, index, ...field]));
+  return [
+    ['clusters'],
+    ['waves'],
+    ['maxParallel'],
+    ...inEach('clusters', ['environment'], ['namespace']),
+    ...inEach('waves', ['maxParallel'], ['pause'], ['check'], ['check', 'timeout']),
+  ]
+    .filter((path) => valueAt(document, ...path) === null)
+    .map((path) => errorAt(path, 'is empty. Give it a value, or remove it.'));
 }
 
 export function readFleet(
