@@ -1,6 +1,6 @@
 // Upgrades one cluster of a wave, when it answers and has a place.
 import { dirname } from 'node:path';
-import { BelayError, describeProblem, formatDuration, onAbort, stringifyJson } from '@belay/core';
+import { BelayError, describeProblem, formatDuration, onAbort } from '@belay/core';
 import { inspectRelease, OperationContext, type HelmCluster } from '@belay/helm-recovery';
 import { loadComponents, type ReadyComponent } from '@belay/plan-components';
 import type { Store } from '@belay/runner';
@@ -11,7 +11,7 @@ import { aboutCluster, notStarted, unreachable, type ClusterOutcome } from './ou
 import type { Permit, WavePermits } from './permits.ts';
 import type { CheckedMember, PreparedFleet } from './prepare.ts';
 import { expectAnswer, isAway, unlessAway, untilAway } from './reachability.ts';
-import { ReadyRecord } from './ready-record.ts';
+import { ReadyRecord, readySince, type ReadySince } from './ready-record.ts';
 
 export const defaultRestartTime = 30_000;
 
@@ -106,10 +106,11 @@ async function takeTurn(member: CheckedMember, permit: Permit, run: WaveRun): Pr
   const revisions = await revisionsOf(copy, components, signal).catch(() => undefined);
   const changed = components.some((component) => 'changed' in component && component.changed);
   const now = Date.now();
-  const readyAt = before && before.revisions === revisions && !changed ? Math.min(before.readyAt, now) : now;
-  const warning = revisions === undefined ? undefined : await record.save({ revisions, readyAt });
+  if (revisions === undefined) return { outcome, readyAt: now, redact };
+  const after = readySince(before, { revisions, changed, now });
+  const warning = await record.save(after);
   if (warning) run.onWarning(context, warning);
-  return { outcome, readyAt, redact };
+  return { outcome, readyAt: after.readyAt, redact };
 }
 
 /** The releases as they are now, which may be hours after the checks. The inputs are those that were read then. */
@@ -166,13 +167,16 @@ function revisionsOf(
   cluster: HelmCluster,
   components: readonly ComponentOutcome[],
   given: AbortSignal | undefined,
-): Promise<string> {
+): Promise<ReadySince['revisions']> {
   return unlessAway(cluster, { until: 'ready', signal: given }, async (signal) => {
     const reports = await Promise.all(
       components.map((release) => inspectRelease(cluster, release, { signal })),
     );
-    return stringifyJson(
-      reports.map(({ namespace, name, revision, updated }) => [namespace, name, revision, updated]),
+    return Object.fromEntries(
+      reports.map(({ namespace, name, revision, updated }) => [
+        `${namespace}/${name}`,
+        `${revision} ${updated}`,
+      ]),
     );
   });
 }

@@ -6,10 +6,27 @@ import { BelayError, checkShape, stringifyJson, systemCodeOf, tryParseJson } fro
 import * as z from 'zod/mini';
 import type { FleetMember } from './member.ts';
 
-const recordSchema = z.strictObject({ format: z.literal(1), revisions: z.string(), readyAt: z.number() });
+const recordSchema = z.strictObject({
+  format: z.literal(1),
+  /** By `NAMESPACE/NAME`. */
+  revisions: z.record(z.string(), z.string()),
+  readyAt: z.number(),
+});
 
 /** Since when, in epoch milliseconds, exactly these revisions of a cluster's releases have been ready. */
 export type ReadySince = Omit<z.infer<typeof recordSchema>, 'format'>;
+
+/** The record after a run, which may have had only some of the releases. What is known of the others is kept. */
+export function readySince(
+  before: ReadySince | undefined,
+  { revisions, changed, now }: Pick<ReadySince, 'revisions'> & { changed: boolean; now: number },
+): ReadySince {
+  const isSame = Object.entries(revisions).every(([release, at]) => before?.revisions[release] === at);
+  return {
+    revisions: { ...before?.revisions, ...revisions },
+    readyAt: before && isSame && !changed ? Math.min(before.readyAt, now) : now,
+  };
+}
 
 /** The file by which a rerun continues a cluster's pause. Without it, or if it is damaged, the whole pause is repeated. */
 export class ReadyRecord {
