@@ -2,7 +2,7 @@
 // every Helm when Belay dies, and each Helm that writes when Belay's heartbeat stops.
 import type { ChildProcess } from 'node:child_process';
 import { rmSync } from 'node:fs';
-import { signalGroup, spawnHelm } from './process/spawn.ts';
+import { signalGroup, spawnGroup } from './process/spawn.ts';
 import type { StartRequest, WatchdogEvent, WatchdogRequest } from './process/watchdog-protocol.ts';
 
 /** Shorter than a Lease lasts, so that a frozen Belay's Helm is gone before anyone can take over. */
@@ -22,7 +22,7 @@ function report(message: WatchdogEvent): void {
 
 async function start(request: StartRequest): Promise<void> {
   const { id, writes } = request;
-  const { child, ended } = spawnHelm(request);
+  const { child, ended } = spawnGroup(request);
   running.set(id, { child, writes });
   if (child.pid !== undefined) report({ type: 'started', id, pid: child.pid });
   report({ type: 'ended', id, ...(await ended) });

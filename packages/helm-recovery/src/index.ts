@@ -34,6 +34,7 @@ export { checkInputs, preflight, type Preflight } from './preview/preflight.ts';
 export { changesBetween, secretsHider, previewUpgrade, type Preview } from './preview/preview.ts';
 export type { ProvidedObject } from './preview/provided.ts';
 export type { RehearsalOptions } from './preview/rehearsal.ts';
+export type { HelmExit as ProgramExit } from './process/watchdog-protocol.ts';
 export type { RecoverOptions } from './reconcile/recover-actions.ts';
 export { recoverReleases, type RecoveryOutcome } from './reconcile/recover-all.ts';
 export { recoverRelease, type Recovery } from './reconcile/recover.ts';

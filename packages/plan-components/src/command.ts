@@ -6,8 +6,6 @@ export interface CommandOptions {
   readonly env?: NodeJS.ProcessEnv | undefined;
   /** In milliseconds. */
   readonly timeout?: number | undefined;
-  /** Kills the program. */
-  readonly signal?: AbortSignal | undefined;
 }
 
 /** `failure` ends with the last lines of standard error. It never quotes standard output, which may be secret. */
@@ -26,7 +24,6 @@ export function runCommand(
       (error, output, stderr) => {
         if (error === null) return resolve({ output });
         const causes: Record<string, string> = {
-          ABORT_ERR: 'it was interrupted',
           ENOENT: `there is no program '${program}'`,
           EACCES: `'${program}' is not executable`,
           ERR_CHILD_PROCESS_STDIO_MAXBUFFER: `it printed more than ${limits.bytes / 2 ** 20} MiB`,
@@ -34,18 +31,16 @@ export function runCommand(
         const ending = error.killed
           ? `it took more than ${formatDuration(options.timeout ?? 0)}`
           : `it ended with ${error.signal ?? `status ${error.code}`}`;
-        const lastLines = stderr
-          .split(/\r?\n/)
-          .map((line) => line.trim())
-          .filter(Boolean)
-          .slice(-3)
-          .join(' ');
-        resolve({
-          failure:
-            causes[systemCodeOf(error) ?? ''] ?? (lastLines ? `${ending}: ${lastLines.slice(-500)}` : ending),
-        });
+        const said = lastLinesOf(stderr);
+        resolve({ failure: causes[systemCodeOf(error) ?? ''] ?? (said ? `${ending}: ${said}` : ending) });
       },
     );
     child.stdin?.end();
   });
+}
+
+/** The end of what a program printed, as one short line. */
+export function lastLinesOf(text: string): string {
+  const lines = text.split('\n').map((line) => line.trim());
+  return lines.filter(Boolean).slice(-3).join(' ').slice(-500);
 }

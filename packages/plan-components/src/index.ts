@@ -1,4 +1,4 @@
-export { runCommand } from './command.ts';
+export { lastLinesOf, runCommand } from './command.ts';
 export type { PlanComponent, ValuesLayer } from './component.ts';
 export { helmConcurrency, loadComponents, todosOf, type LoadedComponent } from './load.ts';
 export {

@@ -1,5 +1,5 @@
 // Three real control planes: two of this file's own, whose API servers it kills, and the shared one.
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { HelmCluster } from '@belay/helm-recovery';
 import { prepareFleet, readPlan, runFleet } from '@belay/upgrade-plan';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
@@ -174,7 +174,7 @@ test('no rerun skips a pause that was cut short, or a check that has failed', as
 test("a check looks in the cluster's namespace and shows no value, and a canary must outlive its pause", async () => {
   const { write, writePlan, connect, start, run, statuses } = await fleetWorkspace(staging, europe);
   const shown = `'${inject('kubectl')}' config view --minify -o 'jsonpath={..namespace}'`;
-  write({ check: `#!/bin/sh\necho "in $(${shown}), saw zzq-4711-secret" >&2; exit 1\n` });
+  write({ check: `#!/bin/sh\necho "in $(${shown}), saw zzq-4711-secret"; exit 1\n` });
   const components = [{ ...web, createNamespace: true, values: { password: 'zzq-4711-secret' } }];
   const clusters = [{ ...inTwoWaves[0], namespace: 'canary' }, inTwoWaves[1]];
   writePlan({ components, clusters, waves: waves({ check }) });
@@ -194,6 +194,27 @@ test("a check looks in the cluster's namespace and shows no value, and a canary 
   isAway = true;
   expect(statusesIn((await expectExit(1, running.ended)).json())).toEqual(['unreachable', 'not-started']);
   expect(await statuses()).toEqual(['deployed', '', '']);
+});
+
+test('a check and its children end at its timeout, and with a killed Belay', async () => {
+  const { write, writePlan, start, run, linesOf } = await fleetWorkspace(staging, europe);
+  write({ check: '#!/bin/sh\nsleep 600 &\necho $$ $! >> pids; wait\n' });
+  const planWith = (timeout: string) =>
+    writePlan({
+      components: [web],
+      clusters: inTwoWaves.slice(0, 1),
+      waves: [{ name: 'canary', check: { ...check, timeout } }],
+    });
+  planWith('300ms');
+  expect((await expectExit(1, run(upgrade))).stdout).toContain('it took more than 300ms');
+  planWith('1h');
+  const before = linesOf('pids').length;
+  const running = start(upgrade);
+  await eventually(() => expect(linesOf('pids')).toHaveLength(before + 1));
+  running.child.kill('SIGKILL');
+  const pids = linesOf('pids').flatMap((line) => line.split(' '));
+  // A process that has ended has no working directory, even before it is reaped.
+  await eventually(() => expect(pids.filter((pid) => existsSync(`/proc/${pid}/cwd`))).toEqual([]));
 });
 
 test('an unreachable cluster holds up only itself, and no run succeeds without it', async () => {

@@ -2,9 +2,9 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { BelayError, textAt } from '@belay/core';
 import { KubeClient, loadAccess, type Access, type CallOptions, type Overrides } from '@belay/kube';
-import { Helm } from '../helm/program.ts';
+import { Helm, type ProgramCall } from '../helm/program.ts';
 import { askHelmVersion, type HelmVersion } from '../helm/version.ts';
-import type { Environment } from '../process/watchdog-protocol.ts';
+import type { Environment, HelmExit } from '../process/watchdog-protocol.ts';
 import type { Driver } from '../records/revision.ts';
 import { untilServerReady } from './api-server.ts';
 
@@ -89,6 +89,14 @@ export class HelmCluster {
   async expectHelm(): Promise<void> {
     const helm = await this.helm();
     await helm.version;
+  }
+
+  /**
+   * Runs a user's command so that neither it nor what it starts outlives Belay, however Belay ends. The signal stops it,
+   * and the result has the end of each stream.
+   */
+  async runWatched(command: readonly string[], call: ProgramCall): Promise<HelmExit> {
+    return (await this.helm()).runProgram(command, call);
   }
 
   /** Waits for as long as it takes, even for a server that has never answered. Resolves to whether it had to wait. */

@@ -17,6 +17,11 @@ export interface HelmCall extends HelmSignals {
   readonly writes?: boolean | undefined;
 }
 
+export interface ProgramCall extends Pick<HelmSignals, 'signal'> {
+  readonly cwd: string;
+  readonly env: Environment;
+}
+
 /** The real `helm` program, aimed at one cluster. Every command but `helm version` runs under the watchdog. */
 export class Helm {
   /** Rejects unless this is a Helm that Belay can drive. Asking takes a while, so other calls need not wait for it. */
@@ -50,6 +55,12 @@ export class Helm {
     call.kill?.throwIfAborted();
     call.signal?.throwIfAborted();
     return exit.startError ? { ...exit, stderr: `helm did not start: ${exit.startError}` } : exit;
+  }
+
+  /** Runs another program under the same watchdog, with no shell and no input. */
+  runProgram([name = '', ...args]: readonly string[], { cwd, env, signal }: ProgramCall): Promise<HelmExit> {
+    const request = { program: { name, cwd }, args, env, stdin: undefined, writes: false };
+    return this.#watchdog.run(request, { signal });
   }
 
   /** A new private folder. It is removed on close, and also if Belay is killed. */

@@ -1,5 +1,5 @@
 import { BelayError } from '@belay/core';
-import { spawnHelm } from '../process/spawn.ts';
+import { spawnGroup } from '../process/spawn.ts';
 import type { Environment, HelmExit } from '../process/watchdog-protocol.ts';
 
 export interface HelmVersion {
@@ -14,7 +14,7 @@ export interface HelmVersion {
 export function askHelmVersion(env: Environment): Promise<HelmVersion> {
   const args = ['version', '--template={{.Version}}'];
   // Garbage collection would take a quarter of the run time of `helm version`.
-  const version = spawnHelm({ args, env: { ...env, GOGC: 'off' }, stdin: undefined }).ended.then(versionIn);
+  const version = spawnGroup({ args, env: { ...env, GOGC: 'off' }, stdin: undefined }).ended.then(versionIn);
   version.catch(() => {});
   return version;
 }

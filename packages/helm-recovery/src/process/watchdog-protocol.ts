@@ -10,6 +10,8 @@ export interface StartRequest {
   readonly stdin: string | undefined;
   /** Whether this Helm changes a release. */
   readonly writes: boolean;
+  /** In the place of Helm. Only the end of its output is kept, and what it has started ends with it. */
+  readonly program?: { readonly name: string; readonly cwd: string } | undefined;
 }
 
 export type ProcessControl = 'stop' | 'kill' | 'pause' | 'resume';
@@ -23,6 +25,7 @@ export type WatchdogRequest =
 export interface HelmExit {
   /** Null when a signal ended it. */
   readonly status: number | null;
+  readonly killedBy?: NodeJS.Signals | undefined;
   readonly stdout: string;
   readonly stderr: string;
   /** The error code, such as ENOENT, if Helm could not be started. */

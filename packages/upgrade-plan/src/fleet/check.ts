@@ -2,10 +2,10 @@
 import { access, constants, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import { BelayError, errorAt, stringifyJson, type Problem } from '@belay/core';
-import { scratchFolder } from '@belay/helm-recovery';
+import { BelayError, errorAt, formatDuration, setAlarm, stringifyJson, type Problem } from '@belay/core';
+import { scratchFolder, type ProgramExit } from '@belay/helm-recovery';
 import { contextOverlay } from '@belay/kube';
-import { runCommand } from '@belay/plan-components';
+import { lastLinesOf } from '@belay/plan-components';
 import type { Wave } from './fleet.ts';
 import type { FleetMember } from './member.ts';
 
@@ -56,11 +56,35 @@ export async function runCheck(
     BELAY_NAMESPACE: cluster.namespace,
     BELAY_WAVE: wave.name,
   };
-  const result = await runCommand(command, { cwd: folder, env, timeout, signal });
+  const late = new AbortController();
+  const cancel = setAlarm(Date.now() + timeout, () => late.abort());
+  const stop = AbortSignal.any([late.signal, signal ?? late.signal]);
+  const exit = await copy.runWatched(command, { cwd: folder, env, signal: stop }).finally(cancel);
   signal?.throwIfAborted();
-  if (!('failure' in result)) return undefined;
+  const failure = failureOf(exit, late.signal.aborted ? timeout : undefined, redact);
+  if (failure === undefined) return undefined;
   // Its arguments may hold a token.
-  return new BelayError('HookFailed', `the check ${command[0]} failed: ${redact(result.failure)}`, {
+  return new BelayError('HookFailed', `the check ${command[0]} failed: ${failure}`, {
     remedy: `Mend the cause in ${context}, and run the same command again.`,
   });
+}
+
+/** Why a check has failed, if it has. `exceeded` is its timeout, if that stopped it. */
+export function failureOf(
+  { status, killedBy, startError, stdout, stderr }: ProgramExit,
+  exceeded: number | undefined,
+  redact: CheckOptions['redact'],
+): string | undefined {
+  if (startError) return `it did not start (${startError})`;
+  if (status === 0 && exceeded === undefined) return undefined;
+  const ending =
+    exceeded === undefined
+      ? `it ended with ${status === null ? (killedBy ?? 'a signal') : `status ${status}`}`
+      : `it took more than ${formatDuration(exceeded)}`;
+  // Values are hidden first, since a part of one would not be recognised.
+  const said = Object.entries({ stdout, stderr }).flatMap(([stream, text]) => {
+    const lines = lastLinesOf(redact(text));
+    return lines ? `${stream}: ${lines}` : [];
+  });
+  return [ending, ...said].join('; ');
 }
