@@ -111,6 +111,7 @@ export async function run(paths: string[], options: RunOptions, terminal: Termin
     find,
     sandbox: options.sandbox ?? false,
     stored,
+    stateFile: state?.file,
     save,
     localObjects: files.localObjects,
     executorImage: options.executorImage,

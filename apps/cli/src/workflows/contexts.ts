@@ -12,6 +12,7 @@ import {
 import { clusterAt, type Cluster } from '../cluster.ts';
 import { helmForSteps } from '../helm/for-steps.ts';
 import type { Terminal } from '../terminal.ts';
+import type { UsedContext } from './state.ts';
 
 export type OpenContext = Pick<Cluster, 'access' | 'server'> & StepCluster & AsyncDisposable;
 
@@ -31,6 +32,11 @@ export class Contexts implements AsyncDisposable {
     const opening = this.#opened.get(name) ?? this.#open(name);
     this.#opened.set(name, opening);
     return opening;
+  }
+
+  async locate(name: string): Promise<UsedContext> {
+    const { server, access } = await this.open(name);
+    return { name, server, namespace: access.namespace };
   }
 
   /** Rejects unless the kubeconfig has each context that the workflow names without a tag. */

@@ -19,6 +19,7 @@ import { Contexts } from './contexts.ts';
 import { reviewingLateTemplates } from './late-templates.ts';
 import type { LoadedWorkflow } from './load.ts';
 import type { LocalObjects } from './local-objects.ts';
+import type { StateFile } from './state.ts';
 
 export interface LocalRun extends LoadedWorkflow {
   readonly cluster: Cluster;
@@ -29,6 +30,7 @@ export interface LocalRun extends LoadedWorkflow {
   readonly executorImage: string | undefined;
   /** What an earlier run saved. */
   readonly stored: WorkflowStatus | undefined;
+  readonly stateFile: StateFile | undefined;
   readonly save: ((progress: WorkflowSnapshot, shutdown: Shutdown | undefined) => Promise<void>) | undefined;
 }
 
@@ -38,11 +40,12 @@ export async function execute(
   interrupts: Interrupts,
   terminal: Terminal,
 ): Promise<WorkflowSnapshot> {
-  const { workflow, cluster, find, sandbox, stored, save } = execution;
+  const { workflow, cluster, find, sandbox, stored, stateFile, save } = execution;
   const { name = '', namespace } = workflow.metadata;
   const { client } = cluster;
   await using contexts = new Contexts(cluster, terminal);
   await contexts.expectNamedIn(workflow);
+  await stateFile?.expectContexts((context) => contexts.locate(context));
   await using helm = helmForSteps(cluster);
   if (templatesOf(workflow).some(({ plugin }) => plugin?.helm)) await helm.open();
   const startedAt = Date.now();
@@ -66,7 +69,10 @@ export async function execute(
     ...configMaps,
     placement: asUser({
       helm: helm.open,
-      openCluster: (context) => contexts.open(context),
+      async openCluster(context) {
+        await stateFile?.saveContext(await contexts.locate(context));
+        return contexts.open(context);
+      },
       localStore: execution.artifacts.localStore,
       serveArtifacts: execution.artifacts.serveArtifacts,
       keepsPods: save !== undefined,
