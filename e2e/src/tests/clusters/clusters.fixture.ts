@@ -16,7 +16,7 @@ import { installCrds } from '../../harness/workflow-cluster.ts';
 
 const [node, west] = await Promise.all([startNodeCluster(), startSandbox()]);
 afterAll(() => Promise.all([node.stop(), west.stop()]));
-export { node };
+export { node, west };
 
 const examples = join(node.folder, 'examples');
 cpSync(join(root, 'docs/examples'), examples, { recursive: true });
@@ -92,8 +92,6 @@ await Promise.all([
   node.run(['cp', '-r', join(examples, 'chart'), chart]),
   post('west', '/api/v1/namespaces', { metadata: { name: westNamespace } }),
 ]);
-export const controller = await startController(
-  node.kubeconfig,
-  ['--no-leader-election', `--executor-image=${executorImage}`],
-  node.start,
-);
+export const launchController = () =>
+  startController(node.kubeconfig, ['--no-leader-election', `--executor-image=${executorImage}`], node.start);
+export const controller = await launchController();

@@ -1,10 +1,22 @@
+import { join } from 'node:path';
 import type { NodeStatus } from '@belay/workflow';
 import { describe, expect, test } from 'vitest';
 import { configMap, uniqueName, workflowOf } from '../../harness/belay.fixture.ts';
 import { outputOf } from '../../harness/command.ts';
 import { signalProgram } from '../../harness/process-tree.ts';
 import { codeIn } from '../docs/page.fixture.ts';
-import { chart, controller, get, has, node, post, shell, westNamespace } from './clusters.fixture.ts';
+import {
+  chart,
+  controller,
+  get,
+  has,
+  launchController,
+  node,
+  post,
+  shell,
+  west,
+  westNamespace,
+} from './clusters.fixture.ts';
 
 const configMaps = (namespace = 'default') => `/api/v1/namespaces/${namespace}/configmaps`;
 const sentTo = (cluster: string) => ({ 'belay/cluster': cluster });
@@ -94,25 +106,28 @@ const handover = (name: string) => [
   },
 ];
 
+/** Starts the workflow, with a ConfigMap of the awaited name in west and another in its own namespace. */
+async function begin(command: (namespace: string) => string, second = 'west') {
+  const [namespace, name] = [await namespaceWithSecrets(), uniqueName('handover')];
+  await post('own', configMaps(namespace), { metadata: { name }, data: { word: 'from own' } });
+  await post('west', configMaps(westNamespace), {
+    metadata: { name },
+    data: { uid: 'none', word: 'from west' },
+  });
+  const spec = { arguments: { parameters: [{ name: 'second', value: second }] } };
+  const workflow = workflowOf(handover(name), spec);
+  return { namespace, name, workflow, running: shell(command(namespace), workflow) };
+}
+const waiting = /west\/wait: in cluster west: .*data\.uid/;
+
+const submit = (namespace: string) => `exec belay submit - -n ${namespace} --name it --watch`;
+
 describe.concurrent.for([
   ['belay run', (namespace: string) => `exec belay run - -n ${namespace}`],
-  ['the controller', (namespace: string) => `exec belay submit - -n ${namespace} --name it --watch`],
+  ['the controller', submit],
 ] as const)('under %s', ([runner, command]) => {
-  /** Starts the workflow, with a ConfigMap of the awaited name in west and another in its own namespace. */
-  async function begin(second = 'west') {
-    const [namespace, name] = [await namespaceWithSecrets(), uniqueName('handover')];
-    await post('own', configMaps(namespace), { metadata: { name }, data: { word: 'from own' } });
-    await post('west', configMaps(westNamespace), {
-      metadata: { name },
-      data: { uid: 'none', word: 'from west' },
-    });
-    const spec = { arguments: { parameters: [{ name: 'second', value: second }] } };
-    return { namespace, name, running: shell(command(namespace), workflowOf(handover(name), spec)) };
-  }
-  const waiting = /west\/wait: in cluster west: .*data\.uid/;
-
   test('a workflow makes an object in one cluster, waits in another, and passes values on to Helm there', async () => {
-    const { namespace, name, running } = await begin();
+    const { namespace, name, running } = await begin(command);
     await running.waitForLog(waiting);
     if (runner === 'the controller') await expectNoLocalObjectShown(namespace);
     const { uid, ownerReferences } = (await get('east', `${configMaps()}/${name}`)).metadata;
@@ -128,7 +143,7 @@ describe.concurrent.for([
   });
 
   test('a stop deletes what was made in the other cluster, and not its namesake', async () => {
-    const { namespace, name, running } = await begin();
+    const { namespace, name, running } = await begin(command);
     await running.waitForLog(waiting);
     expect(await has('east', `${configMaps()}/${name}`)).toBe(true);
     if (runner === 'the controller') await outputOf(shell(`belay stop it -n ${namespace}`));
@@ -140,7 +155,7 @@ describe.concurrent.for([
   });
 
   test('an unknown cluster is an error', async () => {
-    const { status, stderr } = await (await begin('north')).running.ended;
+    const { status, stderr } = await (await begin(command, 'north')).running.ended;
     expect(status, stderr).toBe(1);
     expect(stderr).toMatch(
       /west\/wait: Error after \S+ in cluster north: (the kubeconfig has no context|there is no kubeconfig)/,
@@ -172,4 +187,52 @@ test.concurrent('belay run refuses a context that is written out and unknown, be
   expect(status, stderr).toBe(2);
   expect(stderr).toContain("belay/cluster of template 'there': the kubeconfig has no context 'wets'");
   expect(await has('own', `${configMaps()}/${name}`)).toBe(false);
+});
+
+// Last and alone, since the other tests need what it kills.
+test('a wait outlasts a killed API server in the other cluster and a killed controller, and nothing is done twice', async () => {
+  const withState = (namespace: string) =>
+    `exec belay run - -n ${namespace} --state ${join(node.folder, 'state')}`;
+  const runs = await Promise.all([begin(withState), begin(submit)]);
+  const [local, submitted] = runs;
+  await Promise.all(runs.map(({ running }) => running.waitForLog(waiting)));
+  const made = () => Promise.all(runs.map(({ name }) => get('east', `${configMaps()}/${name}`)));
+  const before = await made();
+
+  await Promise.all([west.killApiServer(), controller.stop()]);
+  await local.running.waitForLog(/in cluster west: .*cannot reach the API server/);
+  await west.startApiServer();
+  for (const { metadata } of before)
+    await outputOf(
+      shell(
+        `kubectl --context west patch configmap ${metadata.name} -p '{"data": {"uid": "${metadata.uid}"}}'`,
+      ),
+    );
+  await using _restarted = await launchController();
+
+  for (const { name, running } of runs) {
+    const { status, stderr } = await running.ended;
+    expect(status, stderr).toBe(0);
+    const records = `/api/v1/namespaces/${westNamespace}/secrets?labelSelector=name%3D${name}-release`;
+    expect((await get('west', records)).items).toMatchObject([
+      { metadata: { labels: { status: 'deployed' } } },
+    ]);
+  }
+  expect(await made()).toEqual(before);
+  const { items } = await get(
+    'own',
+    `/api/v1/namespaces/${submitted.namespace}/events?fieldSelector=reason%3DScheduled`,
+  );
+  expect(items, 'one pod for each step').toHaveLength(3);
+
+  // The name of west comes from a parameter, so only the state file knows that the run has used it.
+  const rerun = shell(
+    `kubectl config view --raw > moved; export KUBECONFIG=$PWD/moved
+    kubectl config set-context west --cluster east
+    ${withState(local.namespace)}`,
+    local.workflow,
+  );
+  const { status, stderr } = await rerun.ended;
+  expect(status, stderr).toBe(2);
+  expect(stderr).toContain(`the context west led to the namespace ${westNamespace} on`);
 });
