@@ -63,6 +63,11 @@ describe.concurrent('kubeadm', () => {
     expect((await json(init.replace('/etc/kubernetes', node.folder))).unplaced).toEqual([]);
     const checked = (await json(check)).certificates.map(({ name }) => name).join();
     for (const name of Object.keys(listed)) expect(checked).toContain(name);
+    const asAdmin = { KUBECONFIG: join(node.folder, 'admin.conf') };
+    const rows = (await json(check, asAdmin)).certificates.map(({ name }) => name);
+    expect(rows.filter((name) => name.startsWith('kubeconfig '))).toEqual([]);
+    const [issue] = (await json(`${rotate} --dry-run`, asAdmin)).phases;
+    expect(issue.steps.filter((step) => /^update .*\/admin\.conf/.test(step))).toHaveLength(1);
     await json(`${rotate} --yes`);
     expect([Object.keys(first).length, unchanged(first, node)]).toEqual([12, []]);
     expect(Math.min(...Object.values(await node.residualTimes()))).toBeGreaterThan(99 * 86_400);

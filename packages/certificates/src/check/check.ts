@@ -3,6 +3,7 @@ import { OperationContext, type HelmCluster } from '@belay/helm-recovery';
 import { hasStatus } from '@belay/kube';
 import { ClusterSession } from '../cluster/session.ts';
 import { probe, type ProbeResult } from '../cluster/tls-probe.ts';
+import { isAmong } from '../files/kubeconfig-file.ts';
 import { tlsSecrets } from '../inventory/cluster-pems.ts';
 import { allLocations, describeLocation, isOnNodesOnly } from '../inventory/locations.ts';
 import { readSnapshot, type PlanScope } from '../inventory/snapshot.ts';
@@ -62,5 +63,6 @@ async function observePlan(scope: PlanScope): Promise<CheckTarget[]> {
       served.set(name, [...(served.get(name) ?? []), ...(await probe(session, address))]);
   const isListed = plan.authorities.some(({ trustedBy }) => trustedBy?.some(({ kubeconfig }) => kubeconfig));
   const targets = planTargets(plan, { snapshot, secrets, undeployed, served });
-  return isListed ? [...targets, ...(await kubeconfigTargets(session))] : targets;
+  const hasRows = (file: string | undefined): boolean => isAmong(file, snapshot.kubeconfigs, scope.folder);
+  return isListed ? [...targets, ...(await kubeconfigTargets(session, hasRows))] : targets;
 }

@@ -18,12 +18,17 @@ import { dataTargets } from './data-targets.ts';
 import { outdatedServers, type CertificateFinding, type CheckTarget } from './report.ts';
 import { webhookTargets } from './webhook-targets.ts';
 
-export async function kubeconfigTargets({ cluster: { access } }: ClusterSession): Promise<CheckTarget[]> {
-  const { ca } = access.endpoint;
+/** `hasRows` tells which kubeconfig files are reported on already. */
+export async function kubeconfigTargets(
+  { cluster: { access } }: ClusterSession,
+  hasRows: (file: string | undefined) => boolean = () => false,
+): Promise<CheckTarget[]> {
+  const { authority, client } = access.origin ?? {};
+  const ca = hasRows(authority?.file) ? undefined : access.endpoint.ca;
   const { cert, key } = await access.obtainCredential();
   const managedBy = providerOf(access.endpoint.server);
   // A certificate from a credential plugin may be meant to last only minutes.
-  const isStored = cert !== undefined && access.origin?.client !== undefined;
+  const isStored = cert !== undefined && client !== undefined && !hasRows(client.file);
   return [
     ...(ca === undefined ? [] : [{ name: 'kubeconfig authority', managedBy, pem: () => ca, isBundle: true }]),
     ...(isStored ? [{ name: 'kubeconfig client', managedBy, pem: () => cert, key: () => key }] : []),

@@ -67,6 +67,18 @@ export function clusterAuthorities(
     .filter(({ pem }) => hasAuthority(tryParseCertificates(pem), ...authorities));
 }
 
+/** Whether a kubeconfig, such as the one that Belay connects with, is one of these under any path. */
+export function isAmong(
+  path: string | undefined,
+  listed: readonly Pick<KubeconfigFile, 'file'>[],
+  folder: string,
+): boolean {
+  return (
+    path !== undefined &&
+    listed.some(({ file }) => realPathOf(resolve(folder, file)) === realPathOf(resolve(path)))
+  );
+}
+
 /** Whether a client certificate is in the file in which a kubelet renews its own. */
 export function isRenewedByKubelet({ file = '' }: KubeconfigField): boolean {
   return basename(file) === 'kubelet-client-current.pem';

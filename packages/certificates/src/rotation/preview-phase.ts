@@ -9,6 +9,7 @@ import { annotatedManifest, describeStaticPod, nodesToCopy, podsToRestart } from
 import { summarize } from '../errors.ts';
 import { adminKubeconfigWith } from '../files/admin-kubeconfig.ts';
 import { checkWritable } from '../files/atomic-file.ts';
+import { isAmong } from '../files/kubeconfig-file.ts';
 import { filesAmong } from '../inventory/locations.ts';
 import type { PlanSnapshot } from '../inventory/snapshot.ts';
 import { journalCertificate, type Journal, type PhaseName } from '../phases/journal.ts';
@@ -63,6 +64,7 @@ export async function previewPhase(
   const issueStep = ({ name: leaf, certificate }: Journal['leaves'][number]): string =>
     `issue ${leaf} with a new key, valid until ${dayOf(expiryOf(journalCertificate(certificate)))}`;
   const isPublished = change && trust && !isDown && (await isTrustedByPods(session, change.old));
+  const hasOwnStep = (file: string | undefined): boolean => isAmong(file, phase.kubeconfigs, folder);
   const steps = [
     change && trust && authorityStep(name, change),
     phase.signingKey && signingKeySteps[name],
@@ -70,8 +72,11 @@ export async function previewPhase(
       file ? issueStep({ name: `the client in ${file}`, ...next }) : [],
     ),
     name === 'issue' && journal.leaves.map(issueStep),
-    trust && updatesKubeconfig && `update the authority in ${authority?.file}`,
-    admin && `update the client certificate in ${client?.file}`,
+    trust &&
+      updatesKubeconfig &&
+      !hasOwnStep(authority?.file) &&
+      `update the authority in ${authority?.file}`,
+    admin && !hasOwnStep(client?.file) && `update the client certificate in ${client?.file}`,
     filesAmong(locationsOf(phase)).map((file) => `write ${file}`),
     phase.kubeconfigs.map(({ file }) => `update the kubeconfig ${file}`),
     nodes.map((node) => `copy ${node.folder} to the node ${node.name}: ${node.copy?.[0]}`),
