@@ -33,7 +33,7 @@ export function secretsIn(predictions: Iterable<Prediction>, values: readonly st
 }
 
 export async function changesOf(
-  { writes = [], differences = [] }: Prediction,
+  { writes = [], differences = [], unchecked }: Prediction,
   { isSure, secrets }: { readonly isSure: boolean; readonly secrets: readonly JsonObject[] },
 ): Promise<PredictedChange[]> {
   // Helm's diff knows only the release's own Secrets.
@@ -47,6 +47,7 @@ export async function changesOf(
       note: note ?? (cause === 'drift' ? 'drift' : undefined),
       diff: diff.map(hide),
       known: isSure,
+      unchecked,
     }),
   );
   for (const write of writes) changes.push(...(await changeOf(write, isSure, secrets)));

@@ -8,8 +8,6 @@ export interface DryRunCluster {
   readonly helm: () => Promise<HelmCluster>;
   /** For the objects and releases that name none. */
   readonly namespace: string;
-  /** As `NAMESPACE/NAME`: the releases that earlier steps would change. */
-  readonly releases: Set<string>;
 }
 
 export interface PredictionContext {
@@ -29,6 +27,8 @@ export interface Prediction {
   readonly result: StepResult;
   readonly writes?: readonly PlannedWrite[] | undefined;
   readonly differences?: readonly Difference[] | undefined;
+  /** Why the API server has not checked the `differences`, if it has not. */
+  readonly unchecked?: string | undefined;
   /** What it does beside those changes, or what was assumed. */
   readonly note?: string | undefined;
   /** Whether a real run may do something else. */

@@ -19,7 +19,8 @@ export function dryRunRequests(
           const value = hasUnknownText(name + key)
             ? undefined
             : await real.configMapKey.handle(request, context);
-          const mayAppear = value === undefined && (client.mayHaveChanged || hasUnknownText(name + key));
+          const mayAppear =
+            value === undefined && (client.planned.mayHaveChanged || hasUnknownText(name + key));
           return log.isUncertain || mayAppear ? unknownValue(`${name}/${key}`) : value;
         }),
     },

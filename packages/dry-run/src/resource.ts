@@ -1,3 +1,4 @@
+import { annotationOf } from '@belay/core';
 import { isCustom } from '@belay/helm-recovery';
 import { dryRunResourceStep } from '@belay/resource-step/dry-run';
 import { resultOfError, type StepOf } from '@belay/workflow';
@@ -10,7 +11,7 @@ export async function predictResourceStep(
   const { workflow, start, cluster, log, signal, onWarning } = context;
   const { client, namespace } = cluster;
   if (step.manifestFrom) {
-    client.mayHaveChanged = true;
+    client.planned.mayHaveChanged = true;
     return {
       result: { phase: 'Succeeded' },
       isUncertain: true,
@@ -32,11 +33,17 @@ export async function predictResourceStep(
   const prediction = {
     result: { ...(error ? resultOfError(error, 'Failed') : { phase: 'Succeeded' as const }), outputs },
     writes: log.writes,
-    note: assumed,
+    note: assumed ?? (log.isUncertain ? 'it uses an object that may differ in the real run' : undefined),
     isUncertain: log.isUncertain,
-    isMissing: isMissing && (client.mayHaveChanged || log.missedInNew),
+    isMissing: isMissing && (client.planned.mayHaveChanged || log.missedInNew),
   };
   // An operator may make any object for a custom resource.
-  client.mayHaveChanged ||= log.writes.some(({ target, after }) => after && isCustom(target.resource));
+  client.planned.mayHaveChanged ||= log.writes.some(
+    ({ target, after }) => after && isCustom(target.resource),
+  );
+  for (const { before = {} } of log.writes) {
+    const release = ['namespace', 'name'].map((key) => annotationOf(before, `meta.helm.sh/release-${key}`));
+    if (release.every(Boolean)) client.planned.releases.add(release.join('/'));
+  }
   return prediction;
 }

@@ -18,6 +18,7 @@ import {
 import {
   clusterOfStep,
   enclosingNames,
+  inCluster,
   type Start,
   type TemplateFinder,
   type Workflow,
@@ -74,14 +75,18 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
       .map((each) => assumptions.get(each))
       .findLast(Boolean);
   const predictions = new Map<string, Prediction & { readonly cluster?: string | undefined }>();
-  const clusters = new Set([home]);
   const turns = new Semaphore(1);
   const inTurn = <T>(work: () => Promise<T>): Promise<T> => turns.run(work);
+  // It holds also for a cluster that no step has named yet.
+  const everywhere = { hasWaited: false, mayHaveChanged: false };
+  const catchUp = ({ client: { planned } }: DryRunCluster): void => {
+    planned.hasWaited ||= everywhere.hasWaited;
+    planned.mayHaveChanged ||= everywhere.mayHaveChanged;
+  };
   const timePasses = (mayChange: boolean): void => {
-    for (const { client } of clusters) {
-      client.hasWaited = true;
-      client.mayHaveChanged ||= mayChange;
-    }
+    everywhere.hasWaited = true;
+    everywhere.mayHaveChanged ||= mayChange;
+    catchUp(home);
   };
 
   const predict = async (start: Start, stopped: AbortSignal): Promise<Prediction> => {
@@ -93,7 +98,7 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
         note: 'its cluster is not known yet',
       };
     const cluster = name === undefined ? home : await options.clusterNamed(name);
-    clusters.add(cluster);
+    catchUp(cluster);
     const mayNotRun = assumptionOf(start.nodeName) !== undefined;
     const log = cluster.client.beginStep();
     const context = {
@@ -104,11 +109,12 @@ export async function dryRunWorkflow(written: Workflow, options: DryRunOptions):
       log,
       signal: stopped,
       onSecret: (value: string) => secrets.add(value),
-      onWarning: (warning: string) => onWarning(start.node, replaceUnknown(warning)),
+      onWarning: (warning: string) =>
+        onWarning(start.node, replaceUnknown(name === undefined ? warning : inCluster(name, warning))),
     };
     const prediction = await predictStep(context, mayNotRun);
-    if (mayNotRun) for (const { target } of log.writes) cluster.client.doubt(target);
-    if (isOpaque(start.step)) timePasses(true);
+    if (mayNotRun) for (const { target } of log.writes) cluster.client.planned.doubt(target);
+    if (isOpaque(start.step) || cluster.client.planned.hasWaited) timePasses(isOpaque(start.step));
     return prediction;
   };
   const runStep: StepRunner = async (start, context) => {

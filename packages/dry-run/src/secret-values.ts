@@ -1,3 +1,5 @@
+import { textsIn, tryParseJson } from '@belay/core';
+
 /** What steps have read from Secrets, and whatever expressions have made of that. */
 export class SecretValues {
   readonly #values = new Set<string>();
@@ -15,6 +17,8 @@ export class SecretValues {
     if (value === '' || this.#values.has(value)) return;
     this.#values.add(value);
     this.#onSecret(value);
+    // A loop takes a list apart.
+    if (value.trimStart().startsWith('[')) for (const item of textsIn(tryParseJson(value))) this.add(item);
   }
 
   /** A value is secret if one of its inputs holds a secret. A short secret counts only as a whole input. */

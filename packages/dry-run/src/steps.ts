@@ -1,6 +1,7 @@
 // What each kind of step would do.
 import { hasUnknownText, stringifyJson, unknownValue } from '@belay/core';
 import { withoutCredentials } from '@belay/helm-recovery';
+import { isDenial } from '@belay/resource-step/dry-run';
 import { resultOfError, type Start, type Step, type StepOf, type StepResult } from '@belay/workflow';
 import { predictHelmStep } from './helm.ts';
 import { predictPod } from './pod.ts';
@@ -57,17 +58,18 @@ export async function predictStep(context: PredictionContext, mayNotRun: boolean
   const { phase, message = '', reason } = predicted.result;
   if (phase === 'Succeeded') return { ...predicted, result: withUnknowns(start, predicted.result) };
 
-  const isDenied = /cannot \w+ resource/.test(message) && !hasUnknownText(message);
+  const isDenied = isDenial(message) && !hasUnknownText(message);
+  const hasUnknowns = !context.log.isSureToFail && hasUnknownText(stringifyJson(start.step));
   const isFatal = reason === 'Internal' || reason === 'Unreachable' || reason === 'Interrupted';
   const doubt = predicted.isMissing
     ? 'not checked, since an earlier step may create what it lacks'
-    : !isDenied && (predicted.isUncertain || hasUnknownText(stringifyJson(start.step)))
+    : !isDenied && (predicted.isUncertain || hasUnknowns)
       ? 'not checked, since it needs what is not known yet'
       : mayNotRun
         ? 'it would fail if it ran'
         : undefined;
   if (doubt === undefined || isFatal) return predicted;
-  context.cluster.client.mayHaveChanged = true;
+  context.cluster.client.planned.mayHaveChanged = true;
   return {
     ...predicted,
     result: withUnknowns(start, { phase: 'Succeeded' }),

@@ -1,5 +1,5 @@
 import { replaceUnknown } from '@belay/core';
-import { DryRunClient, dryRunWorkflow, type DryRunCluster } from '@belay/dry-run';
+import { DryRunClient, dryRunWorkflow, PlannedCluster, type DryRunCluster } from '@belay/dry-run';
 import type { TemplateFinder, Workflow } from '@belay/workflow';
 import type { Cluster } from '../cluster.ts';
 import { exitStatus, type ExitStatus } from '../exit-status.ts';
@@ -31,10 +31,13 @@ export async function dryRun(
   await contexts.expectNamedIn(workflow);
   await using helm = helmForSteps(cluster);
   const clients: DryRunClient[] = [];
+  const byServer = new Map<string, PlannedCluster>();
   const dryly = ({ access }: Pick<Cluster, 'access'>, openHelm: DryRunCluster['helm']): DryRunCluster => {
-    const client = new DryRunClient(access);
+    const planned = byServer.get(access.endpoint.server) ?? new PlannedCluster();
+    byServer.set(access.endpoint.server, planned);
+    const client = new DryRunClient(access, planned);
     clients.push(client);
-    return { client, helm: openHelm, namespace: access.namespace, releases: new Set() };
+    return { client, helm: openHelm, namespace: access.namespace };
   };
   const home = dryly(cluster, helm.open);
   const byContext = new Map([[cluster.context, home]]);

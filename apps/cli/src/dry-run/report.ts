@@ -40,7 +40,7 @@ export function reportOf({ nodes }: DryRunResult, tree: StepTree, conceal: (text
       path: show(tree.pathOf(id)),
       phase,
       known,
-      cluster,
+      cluster: cluster && show(cluster),
       notes: notes.flatMap((text) => (text ? show(text) : [])),
       changes: changes.map((change) => ({
         ...change,

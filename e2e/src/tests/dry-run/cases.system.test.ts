@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { changesBetween } from '@belay/helm-recovery';
 import { startSandbox, type Sandbox } from '@belay/sandbox';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { expectExit } from '../../harness/assertions.fixture.ts';
 import { belay } from '../../harness/belay.fixture.ts';
 import { root } from '../../harness/paths.ts';
 
@@ -51,7 +50,7 @@ const pattern = (text: string) =>
 test.for(readdirSync(cases))('%s', async (file) => {
   const run = (...flags: string[]) =>
     belay(['run', join(cases, file), '-o', 'json', ...flags], { kubeconfig: sandbox.kubeconfig });
-  const dry = await writesDuring(() => expectExit(0, run('--dry-run')));
+  const dry = await writesDuring(() => run('--dry-run'));
   expect(dry.writes.map(({ requestURI }) => requestURI).filter((uri) => !uri.includes('dryRun=All'))).toEqual(
     [],
   );
@@ -62,6 +61,8 @@ test.for(readdirSync(cases))('%s', async (file) => {
   expect(known).not.toEqual([]);
 
   const real = await writesDuring(run);
+  const assumesWait = dry.result.stdout.includes('is assumed to succeed');
+  expect(dry.result.status, dry.result.stdout).toBe(assumesWait ? 0 : real.result.status);
   const made = real.writes
     .filter(({ responseStatus }) => responseStatus.code < 300)
     .map(async ({ verb, objectRef, responseObject }) => ({

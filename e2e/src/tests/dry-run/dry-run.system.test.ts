@@ -31,6 +31,15 @@ const pod: Member = {
   name: 'pod',
   inline: { script: { image: 'example.invalid/app', command: ['sh'], source: 'echo' } },
 };
+const tolerated = (step: Member) => ({ ...step, continueOn: { failed: true, error: true } });
+const inContext = (context: string, step: Member): Member => ({
+  ...step,
+  inline: { ...step.inline, annotations: { 'belay/cluster': context } },
+});
+const failsWith = (cause: string) => ({
+  phase: 'Failed',
+  notes: expect.arrayContaining([expect.stringContaining(cause)]),
+});
 
 async function dryRunWorkspace() {
   const workspace = await chartWorkspace();
@@ -48,7 +57,11 @@ async function dryRunWorkspace() {
       step: (path: string) => json().steps.find((step: { path: string }) => step.path === path),
     };
   };
-  return { ...workspace, run, dryRun };
+  const helmStep = (name: string, settings: object): Member => ({
+    name,
+    inline: { plugin: { helm: { name: 'web', chart: workspace.path('chart'), ...settings } } },
+  });
+  return { ...workspace, run, dryRun, helmStep };
 }
 
 const edits = (diff: string[]) =>
@@ -118,7 +131,6 @@ test('later steps see what earlier ones would do to a real object, and the real 
 test('validation, admission, rights and missing objects are found beforehand', async () => {
   const { dryRun, kubectl, namespace, write, path, kubeconfig } = await dryRunWorkspace();
   await kubectl(`label namespace ${namespace} pod-security.kubernetes.io/enforce=restricted`);
-  const tolerated = (step: Member) => ({ ...step, continueOn: { failed: true, error: true } });
   const { steps } = await dryRun(1, [
     tolerated(resource('invalid', 'create', object('Service', 'a', { spec: { ports: [{ port: 99_999 }] } }))),
     tolerated(configMap('absent', 'patch')),
@@ -227,6 +239,14 @@ test('Secrets are hidden, a Helm step has a diff, and no request or claim is mad
       loud: '{{=sprig.upper(sprig.b64dec(steps.read.outputs.parameters.password))}}',
     }),
     resource('secret', 'create', object('Secret', 'new', { stringData: { password: 'hunter222' } })),
+    resource('list', 'get', object('Secret', 'login'), {
+      outputs: { all: '["{.data.password}!", "second-token"]' },
+    }),
+    {
+      name: 'each',
+      withParam: '{{steps.list.outputs.parameters.all}}',
+      inline: configMap('item-{{=len(item)}}', 'apply', { item: '{{item}}' }).inline,
+    },
     configMap('values', 'create', { 'values.yaml': 'size: 7' }),
     {
       name: 'helm',
@@ -250,7 +270,14 @@ test('Secrets are hidden, a Helm step has a diff, and no request or claim is mad
     },
     { name: 'gate', inline: { suspend: {} } },
   ]);
-  for (const secret of ['swordfish', 'SWORDFISH', 'hunter222', 'open-sesame', 'private-token'])
+  for (const secret of [
+    'swordfish',
+    'SWORDFISH',
+    'hunter222',
+    'open-sesame',
+    'private-token',
+    'second-token',
+  ])
     expect(text).not.toMatch(new RegExp(`${secret}|${btoa(secret)}`));
   expect(step('helm').changes).toMatchObject([
     { object: 'Secret web' },
@@ -265,6 +292,72 @@ test('Secrets are hidden, a Helm step has a diff, and no request or claim is mad
   const stdin = workflowOf([{ name: 'main', ...pod.inline }], { volumeClaimTemplates: [claim] });
   await expectExit(0, belay(['run', '-', '--dry-run', '-n', namespace], { stdin }));
   expect((await api('persistentvolumeclaims')).items).toEqual([]);
+});
+
+test('what the real run would refuse is not passed because of an earlier step or an unknown value', async () => {
+  const { dryRun, create, namespace, write, path, kubectl } = await dryRunWorkspace();
+  await create('configmaps', { metadata: { name: 'gate' }, data: { state: 'closed' } });
+  const config = JSON.parse(await kubectl('config view --raw -o json'));
+  const [{ context }] = config.contexts;
+  config.contexts.push({ name: 'alias', context: { ...context, namespace } });
+  write({ aliased: JSON.stringify(config) });
+  const result = '{{steps.pod.outputs.result}}';
+  const frozen = (a: string) => object('ConfigMap', 'frozen', { immutable: true, data: { a } });
+  const service = (port: number) =>
+    object('Service', 'a', { spec: { selector: { a: result }, ports: [{ port }] } });
+  const steps = [
+    resource('gate', 'get', object('ConfigMap', 'gate'), { failureCondition: 'data.state == closed' }),
+    resource('freeze', 'create', frozen('1')),
+    resource('thaw', 'apply', frozen('2')),
+    inContext('alias', resource('twice', 'create', frozen('1'))),
+    pod,
+    resource('port', 'create', service(99_999)),
+    resource('typo', 'create', object('ConfigMap', 'a', { dta: { a: result } })),
+    resource('service', 'create', service(80)),
+    resource('respec', 'patch', object('Service', 'a', { spec: { sessionAffinity: 'ClientIP' } })),
+    { name: 'sweep', inline: { resource: { action: 'delete', flags: ['secrets', '-l', `a=${result}`] } } },
+    inContext(result, configMap('somewhere', 'create')),
+  ];
+  const { step } = await dryRun(0, steps.map(tolerated), '--kubeconfig', path('aliased'));
+  expect(['gate', 'thaw', 'twice', 'port', 'typo'].map(step)).toMatchObject(
+    ['evaluated true', 'immutable', 'already exists', '65535', 'dta'].map(failsWith),
+  );
+  expect(step('respec').changes).toMatchObject([{ unchecked: expect.stringContaining('immutable') }]);
+  expect(step('sweep').known).toBe(false);
+  expect(step('create-somewhere').cluster).toBe('(unknown)');
+
+  const removal = resource('remove', 'delete', object('Namespace', namespace));
+  const late = await dryRun(1, [removal, configMap('late', 'create')]);
+  expect(late.step('create-late')).toMatchObject(failsWith(`namespaces "${namespace}" not found`));
+});
+
+test('Helm steps and resource steps allow for each other, and for rights and namespaces', async () => {
+  const { dryRun, run, helmStep, kubectl, namespace, write, path, kubeconfig } = await dryRunWorkspace();
+  await run(0, [helmStep('install', { values: { size: 1 } })]);
+  const { step } = await dryRun(0, [
+    tolerated(helmStep('nowhere', { namespace: `${namespace}-absent` })),
+    helmStep('upgrade', { values: { size: 2 } }),
+    resource('read', 'get', object('ConfigMap', 'web'), { outputs: { values: '{.data.values}' } }),
+    configMap('copy', 'create', { length: '{{=len(steps.read.outputs.parameters.values)}}' }),
+    configMap('taken', 'create'),
+    helmStep('clash', { name: 'taken' }),
+  ]);
+  expect(step('nowhere')).toMatchObject(failsWith('not found'));
+  expect(['upgrade', 'read', 'clash'].map((name) => step(name).known)).toEqual([true, false, false]);
+  expect(step('create-copy').changes[0].diff).toContain('+  length: (unknown)');
+
+  await kubectl('create role maker --verb=get,list,create --resource=configmaps,secrets');
+  await kubectl('create rolebinding maker --role=maker --user=maker');
+  write({ maker: readFileSync(kubeconfig, 'utf8').replace(/"?token"?:/, '"as": "maker", $&') });
+  const steps = [
+    configMap('a', 'create'),
+    configMap('a', 'patch', { a: 'b' }),
+    helmStep('upgrade', { values: { size: 2 } }),
+  ];
+  const denied = await dryRun(0, steps.map(tolerated), '--kubeconfig', path('maker'));
+  expect(['patch-a', 'upgrade'].map(denied.step)).toMatchObject(
+    ['cannot patch', 'cannot write'].map(failsWith),
+  );
 });
 
 test("the guide's commands", async (context) => {

@@ -1,4 +1,4 @@
-import { checkShape, listAt, objectAt, valueAt, type Json, type JsonObject } from '@belay/core';
+import { checkShape, listAt, objectAt, sameJson, valueAt, type Json, type JsonObject } from '@belay/core';
 import { ApiError, describeTarget, type KubeClient, type PatchType, type Target } from '@belay/kube';
 import * as z from 'zod/mini';
 import { applyPatch } from '../merge/apply-patch.ts';
@@ -39,6 +39,20 @@ export async function patchLocally(
   if (type === 'strategic' && rules === plainRules)
     throw refusal(target, 415, 'UnsupportedMediaType', 'this kind takes no strategic patch');
   return applyPatch(object, objectAt(body) ?? {}, rules);
+}
+
+/** Throws what the server would, for a change to what an immutable ConfigMap or Secret holds. */
+export function checkImmutable(target: Target, before: JsonObject, after: JsonObject): void {
+  if (target.resource.group !== '' || before.immutable !== true) return;
+  const field = ['immutable', 'data', 'binaryData'].find((key) => !sameJson(before[key], after[key]));
+  // A Secret's stringData may say the same as its data.
+  if (field && (field === 'immutable' || after.stringData === undefined))
+    throw refusal(
+      target,
+      422,
+      'Invalid',
+      `${field}: Forbidden: field is immutable when \`immutable\` is set`,
+    );
 }
 
 /** The error that the server would answer with, once the earlier steps had run. */

@@ -29,25 +29,37 @@ export function keyOf({ resource: { group, plural, namespaced }, namespace, name
 
 export class PlannedObjects {
   readonly #byKey = new Map<string, PlannedObject>();
+  /** The kinds of the planned CRDs. It only grows. */
+  readonly definedResources: ApiResource[] = [];
 
   set(planned: PlannedObject): void {
-    this.#byKey.set(keyOf(planned.target), planned);
+    const { target, object } = planned;
+    this.#byKey.set(keyOf(target), planned);
+    if (object?.kind === 'CustomResourceDefinition')
+      this.definedResources.push(...resourcesDefinedBy(object));
+    if (object || !['Namespace', 'CustomResourceDefinition'].includes(target.resource.kind)) return;
+    // What it held does not come back if a later step makes it anew.
+    for (const [key, each] of this.#byKey) if (this.deletedAbove(each.target)) this.#byKey.delete(key);
   }
 
-  /** An object goes with its namespace. */
+  /** An object goes with its namespace, and with its CRD. */
   get(target: Target): PlannedObject | undefined {
-    const [own, namespace] = [this.#byKey.get(keyOf(target)), this.#namespaceOf(target)];
-    const isGone = namespace !== undefined && namespace.object === undefined;
-    return isGone ? { target, object: undefined, real: undefined, isChecked: true } : own;
+    return this.deletedAbove(target)
+      ? { target, object: undefined, real: undefined, isChecked: true }
+      : this.#byKey.get(keyOf(target));
+  }
+
+  /** Its namespace or its CRD, if an earlier step would delete that. */
+  deletedAbove(collection: Collection): Target | undefined {
+    const above = [this.#namespaceOf(collection), this.#definitionOf(collection)];
+    return above.find((planned) => planned && !planned.object)?.target;
   }
 
   /** What an earlier step would create, and the server needs before it can look at this object. */
   missingFor(collection: Collection): string | undefined {
-    const { plural, group, kind } = collection.resource;
     const isNew = (planned: PlannedObject | undefined): boolean =>
       planned?.object !== undefined && planned.real === undefined;
-    if (isNew(this.#byKey.get(`apiextensions.k8s.io customresourcedefinitions  ${plural}.${group}`)))
-      return `the kind ${kind}`;
+    if (isNew(this.#definitionOf(collection))) return `the kind ${collection.resource.kind}`;
     return isNew(this.#namespaceOf(collection)) ? `the namespace ${collection.namespace}` : undefined;
   }
 
@@ -79,6 +91,10 @@ export class PlannedObjects {
       : [...untouched, ...planned].toSorted((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1));
   }
 
+  #definitionOf({ resource: { plural, group } }: Collection): PlannedObject | undefined {
+    return this.#byKey.get(`apiextensions.k8s.io customresourcedefinitions  ${plural}.${group}`);
+  }
+
   #namespaceOf({ resource, namespace }: Collection): PlannedObject | undefined {
     return resource.namespaced ? this.#byKey.get(` namespaces  ${namespace}`) : undefined;
   }
@@ -95,9 +111,7 @@ function matches(object: KubeObject, { labelSelector = '', fieldSelector = '' }:
   );
 }
 
-/** The kinds that a CRD defines. Empty for any other object. */
-export function resourcesDefinedBy(object: JsonObject): ApiResource[] {
-  if (object.kind !== 'CustomResourceDefinition') return [];
+function resourcesDefinedBy(object: JsonObject): ApiResource[] {
   const [group = '', names] = [textAt(object, 'spec', 'group'), objectAt(object, 'spec', 'names')];
   const kind = textAt(names, 'kind') ?? '';
   return listAt(object, 'spec', 'versions')

@@ -15,6 +15,8 @@ export interface StepLog {
   readonly writes: PlannedWrite[];
   /** Whether it met an object that a real run may find otherwise. */
   isUncertain: boolean;
+  /** Whether the server has refused a field that does not depend on any unknown value. */
+  isSureToFail: boolean;
   /** Whether it looked in vain in a namespace, or for a kind, that an earlier step would create. */
   missedInNew: boolean;
   /** By `keyOf`: how much of an object's state, as the step got it, a real run is sure to get too. */
@@ -22,5 +24,5 @@ export interface StepLog {
 }
 
 export function newLog(): StepLog {
-  return { writes: [], isUncertain: false, missedInNew: false, knowledge: new Map() };
+  return { writes: [], isUncertain: false, isSureToFail: false, missedInNew: false, knowledge: new Map() };
 }

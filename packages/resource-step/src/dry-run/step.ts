@@ -1,20 +1,22 @@
 import { judge } from '@belay/conditions';
 import {
+  BelayError,
+  hasUnknownText,
   metadataOf,
   objectAt,
   parseJson,
   replaceUnknown,
   stringifyJson,
   unknownValue,
-  type BelayError,
 } from '@belay/core';
-import { hasStatus } from '@belay/kube';
+import { describeTarget, hasStatus } from '@belay/kube';
 import { act } from '../actions/act.ts';
 import type { Located } from '../locate.ts';
 import { writesSpec, type Plan } from '../plan/plan.ts';
 import { openSession, resultOf, withRemedy, type ResourceStepResult } from '../run.ts';
 import type { StepOptions, StepSession } from '../session.ts';
 import type { ResourceStep } from '../step.ts';
+import { withoutPlaceholders } from './assigned.ts';
 import type { DryRunClient } from './client.ts';
 import type { StepLog } from './step-log.ts';
 import { keyOf } from './planned-objects.ts';
@@ -45,19 +47,25 @@ export async function dryRunResourceStep(
     const least = (['name', 'all-but-status'] as const).find((level) => levels.includes(level)) ?? 'whole';
 
     const isAboutStatus = mentionsStatus.test(step.successCondition ?? '');
-    const state = await stateOf(plan, targets);
-    const isMet =
-      step.successCondition === undefined || (state === 'met' && (least === 'whole' || !isAboutStatus));
+    const { holds, failure } = await verdictOn(plan, targets);
+    if (failure) {
+      const isCurrent =
+        least === 'whole' || (least !== 'name' && !mentionsStatus.test(step.failureCondition ?? ''));
+      if (isCurrent && !targets.some(holdsUnknown))
+        return { ...(await outputsOf({ step, session, plan }, targets, least)), error: failure };
+      log.isUncertain = true;
+    }
+    const isMet = step.successCondition === undefined || (holds && (least === 'whole' || !isAboutStatus));
     if (isMet) return await outputsOf({ step, session, plan }, targets, least);
-    client.hasWaited = true;
+    client.planned.hasWaited = true;
     // Someone has to change more than its status.
-    if (!isAboutStatus) for (const { target } of targets) client.doubt(target);
+    if (!isAboutStatus) for (const { target } of targets) client.planned.doubt(target);
     const result = await outputsOf(
       { step, session, plan },
       targets,
       isAboutStatus && least !== 'name' && targets.length > 0 ? 'all-but-status' : 'name',
     );
-    const warning = state === 'failed' ? ', although its failureCondition holds now' : '';
+    const warning = failure ? ', although its failureCondition holds now' : '';
     return { ...result, assumed: `the wait for ${step.successCondition} is assumed to succeed${warning}` };
   } catch (thrown) {
     const error: BelayError = withRemedy(thrown, options);
@@ -70,17 +78,28 @@ export async function dryRunResourceStep(
   }
 }
 
-async function stateOf(plan: Plan, targets: readonly Located[]): Promise<'met' | 'failed' | 'pending'> {
-  const verdicts = targets.map(async ({ object = {} }) => {
-    const generation = writesSpec(plan) ? metadataOf(object).generation : undefined;
-    return (await judge(object, { ...plan, generation }).catch(() => undefined))?.state ?? 'pending';
-  });
-  const states = await Promise.all(verdicts);
-  return states.includes('failed')
-    ? 'failed'
-    : states.length === 0 || states.includes('pending')
-      ? 'pending'
-      : 'met';
+/** Whether the successCondition holds now, and the step's error if the failureCondition does. */
+async function verdictOn(
+  plan: Plan,
+  targets: readonly Located[],
+): Promise<{ readonly holds: boolean; readonly failure: BelayError | undefined }> {
+  const verdicts = await Promise.all(
+    targets.map(async ({ target, object }) => {
+      const generation = writesSpec(plan) && plan.success ? metadataOf(object).generation : undefined;
+      const verdict = object && (await judge(object, { ...plan, generation }).catch(() => undefined));
+      return { target, verdict };
+    }),
+  );
+  const [failure] = verdicts.flatMap(({ target, verdict }) =>
+    verdict?.state === 'failed'
+      ? [new BelayError('ConditionFailed', verdict.reason, { object: describeTarget(target) })]
+      : [],
+  );
+  return { holds: verdicts.length > 0 && verdicts.every(({ verdict }) => verdict?.state === 'met'), failure };
+}
+
+function holdsUnknown({ object }: Located): boolean {
+  return hasUnknownText(stringifyJson(withoutPlaceholders(object ?? {})));
 }
 
 async function outputsOf(
