@@ -2,7 +2,24 @@ import { textAt } from '@belay/core';
 import { HelmCluster } from '@belay/helm-recovery';
 import { hasStatus, type Access, type KubeClient } from '@belay/kube';
 
-/** One Kubernetes identity's connections, discovery and watches. Callers share none of these. */
+/** Who makes a request. The fields are those of Argo's user info. A token has only a subject, and perhaps an account. */
+export interface Identity {
+  readonly subject: string;
+  readonly issuer?: string | undefined;
+  readonly name?: string | undefined;
+  readonly email?: string | undefined;
+  readonly emailVerified?: boolean | undefined;
+  readonly preferredUsername?: string | undefined;
+  readonly groups?: readonly string[] | undefined;
+  readonly serviceAccountNamespace?: string | undefined;
+  readonly serviceAccountName?: string | undefined;
+}
+
+export function nameOf({ email, preferredUsername, subject }: Identity): string {
+  return email || preferredUsername || subject;
+}
+
+/** One identity's connections, discovery and watches. Callers share none of these. */
 export class Caller {
   readonly helm: HelmCluster;
   readonly client: KubeClient;
@@ -11,19 +28,35 @@ export class Caller {
   openStreams = 0;
   /** Whether Kubernetes has accepted the caller's credentials. */
   isVerified = false;
+  readonly #person: Identity | undefined;
 
-  constructor(access: Access) {
+  /** `person` is the user of single sign-on on whose behalf `access` is used. */
+  constructor(access: Access, person?: Identity) {
     this.helm = HelmCluster.over(access);
     this.client = this.helm.client;
+    this.#person = person;
   }
 
-  /** Undefined before Kubernetes 1.28, which has no SelfSubjectReview. */
+  /** The name to record: a person's email address, user name or subject, or the user that Kubernetes names for a token. */
   async username(signal: AbortSignal): Promise<string | undefined> {
+    const identity = await this.identity(signal);
+    return identity && nameOf(identity);
+  }
+
+  /**
+   * The person who signed in, or else the user that Kubernetes names, so that a bad token throws 401. For a token it
+   * is undefined before Kubernetes 1.28, which has no SelfSubjectReview.
+   */
+  async identity(signal: AbortSignal): Promise<Identity | undefined> {
+    if (this.#person) return this.#person;
     const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
     const path = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
     try {
       const review = await this.client.request({ method: 'POST', path, body, signal });
-      return textAt(review, 'status', 'userInfo', 'username');
+      const subject = textAt(review, 'status', 'userInfo', 'username') ?? '';
+      const [, serviceAccountNamespace, serviceAccountName] =
+        /^system:serviceaccount:(.+):(.+)$/.exec(subject) ?? [];
+      return { subject, serviceAccountNamespace, serviceAccountName };
     } catch (error) {
       if (hasStatus(error, 403, 404)) return undefined;
       throw error;

@@ -2,7 +2,6 @@
 import { describeProblem, isError, metadataOf, objectAt, type JsonObject, type Problem } from '@belay/core';
 import { hasStatus } from '@belay/kube';
 import {
-  argo,
   argoVersion,
   instanceLabel,
   lintDocument,
@@ -11,6 +10,7 @@ import {
   specOver,
   type TemplateFinder,
 } from '@belay/workflow';
+import { labelsOf } from '../auth/attribution.ts';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
 
@@ -24,14 +24,10 @@ export async function withServerMetadata(
   if (kind !== 'ClusterWorkflowTemplate' && (own === undefined || own !== namespace))
     throw new HttpError(400, `the namespace in the path must be that of the ${kind}`);
   if ((given.kind || kind) !== kind) throw new HttpError(400, `this route takes only a ${kind}`);
-  const creator = (await caller.username(signal))
-    ?.replace(/[^-\w.]/g, '-')
-    .slice(-63)
-    .replace(/^[-_.]+|[-_.]+$/g, '');
   const labels = {
     ...objectAt(given, 'metadata', 'labels'),
     [instanceLabel]: settings.instanceId,
-    [`${argo}/creator`]: creator,
+    ...labelsOf('creator', await caller.identity(signal)),
   };
   const metadata = { ...objectAt(given, 'metadata'), namespace, labels };
   return { ...given, apiVersion: given.apiVersion || argoVersion, kind, metadata };

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
+import type { Identity } from '../auth/caller.ts';
 import type { RequestContext } from '../http/request-context.ts';
-import { responses, text, type Routes } from './schemas.ts';
+import { flag, responses, text, texts, type Routes } from './schemas.ts';
 
 const versionInfo = z.object({
   version: z.string(),
@@ -13,22 +14,31 @@ const versionInfo = z.object({
   platform: z.string(),
 });
 const serverInfo = z.object({ managedNamespace: text });
-const userInfo = z.object({ subject: text, serviceAccountNamespace: text, serviceAccountName: text });
+const userInfo = z.object({
+  issuer: text,
+  subject: text,
+  groups: texts,
+  email: text,
+  emailVerified: flag,
+  name: text,
+  serviceAccountNamespace: text,
+  serviceAccountName: text,
+});
 
-type Describe = (context: RequestContext, user: string | undefined) => object;
+type Describe = (context: RequestContext, identity: Identity | undefined) => object;
 
 export function versionText(version: string): string {
   return `v${version}+belay`;
 }
 
-/** Each of these routes asks Kubernetes for the caller's name, so that a bad token gets 401 here too. */
+/** Each of these routes asks who the caller is, so that a bad token gets 401 here too. */
 export function addInfoRoutes(routes: Routes, version: string): void {
   const add = (name: string, summary: string, body: z.ZodMiniType, describe: Describe): void =>
     void routes.route({
       method: 'GET',
       url: `/api/v1/${name.toLowerCase()}`,
       schema: { operationId: `Get${name}`, summary, response: responses(body) },
-      handler: async ({ context }) => describe(context, await context.caller.username(context.signal)),
+      handler: async ({ context }) => describe(context, await context.caller.identity(context.signal)),
     });
   add('Version', "Gives Belay's version", versionInfo, () => ({
     version: versionText(version),
@@ -43,9 +53,10 @@ export function addInfoRoutes(routes: Routes, version: string): void {
   add('Info', 'Gives the namespace that the server is about, if there is one', serverInfo, (context) => ({
     managedNamespace: context.settings.namespace,
   }));
-  add('UserInfo', 'Says who Kubernetes takes the caller for', userInfo, (_context, subject) => {
-    const [, serviceAccountNamespace, serviceAccountName] =
-      /^system:serviceaccount:(.+):(.+)$/.exec(subject ?? '') ?? [];
-    return { subject, serviceAccountNamespace, serviceAccountName };
-  });
+  add(
+    'UserInfo',
+    'Says who the caller is, and which service account it acts as',
+    userInfo,
+    (_context, identity) => userInfo.parse(identity ?? {}),
+  );
 }
