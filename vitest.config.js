@@ -1,4 +1,18 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+// Helm, kubectl and the control planes take most of the tests' processor time. This trades memory for some of it.
+process.env.GOGC ??= '400';
+
+/** Vitest starts large files first. These are small and slow, and would run alone at the end. */
+const isSlow = ({ moduleId }) => /(soak|differential|install)\.system/.test(moduleId);
+
+class SlowFirst extends BaseSequencer {
+  async sort(files) {
+    const sorted = await super.sort(files);
+    return sorted.toSorted((a, b) => isSlow(b) - isSlow(a));
+  }
+}
 
 const clusterTests = '**/*.cluster.test.ts';
 const systemTests = '**/*.system.test.ts';
@@ -12,6 +26,7 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 600_000,
     maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
     projects: [
       {
         extends: true,

@@ -53,13 +53,16 @@ export const etcdArguments: readonly string[] = [
   `--initial-advertise-peer-urls=${etcdPeerSocket}`,
   `--initial-cluster=default=${etcdPeerSocket}`,
   // A single member has nobody to wait for, and throwaway data need not reach the disk.
-  '--heartbeat-interval=10',
-  '--election-timeout=100',
+  '--heartbeat-interval=50',
+  '--election-timeout=250',
   '--unsafe-no-fsync',
 ];
 
-/** etcd 3.4 cannot report progress on request. A variable, since an etcd without this setting ignores it. */
-export const etcdEnvironment = { ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL: '500ms' } as const;
+/**
+ * etcd 3.4 cannot report progress on request, and a watch that names no version waits up to 3 s for a report. Reports
+ * are most of an idle control plane's work. This is a variable, since an etcd without the setting ignores it.
+ */
+export const etcdEnvironment = { ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL: '1s' } as const;
 
 export function apiServerArguments(port: number): string[] {
   return [

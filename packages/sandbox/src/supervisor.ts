@@ -50,7 +50,7 @@ export class Supervisor {
     // A clean environment: a proxy or an ETCD_ variable meant for something else must not reach it.
     const child = spawn('/bin/sh', ['-c', gateScript, program, ...args], {
       cwd: this.folder,
-      env: { PATH: process.env.PATH, HOME: this.folder, ...env },
+      env: { PATH: process.env.PATH, HOME: this.folder, GOGC: process.env.GOGC, ...env },
       stdio: ['pipe', log, log],
       detached: true,
     });

@@ -115,7 +115,7 @@ export class NodeContainer {
     const child = spawn(program, args, {
       detached: true,
       stdio: ['ignore', log, log],
-      env: { PATH: process.env.PATH, HOME: this.folder, ...env },
+      env: { PATH: process.env.PATH, HOME: this.folder, GOGC: process.env.GOGC, ...env },
     });
     closeSync(log);
     const gone = once(child, 'exit');

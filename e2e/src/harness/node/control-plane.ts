@@ -49,7 +49,7 @@ export class ControlPlane {
       `--listen-client-urls=${etcdUrl}`,
       `--advertise-client-urls=${etcdUrl}`,
       // etcd 3.4 cannot report progress on request.
-      '--experimental-watch-progress-notify-interval=500ms',
+      '--experimental-watch-progress-notify-interval=1s',
     ]);
     await this.startApiServer();
     const common = [`--kubeconfig=${this.kubeconfig}`, '--leader-elect=false', '--secure-port=0'];
