@@ -2,6 +2,7 @@ import { BelayError, describeProblem, hasUnknown, stringifyJson } from '@belay/c
 import {
   diffRelease,
   lacksNamespace,
+  readOnlyWarning,
   type Difference,
   type PreparedUpgrade,
   type ReleaseDiff,
@@ -23,7 +24,7 @@ export async function predictHelmStep(step: StepOf<'helm'>, context: PredictionC
   // A diff only warns of a missing right, since its user need not be the one who upgrades.
   let isDenied = false;
   const onWarning = (warning: string): void => {
-    if (warning.startsWith('you may not write')) isDenied = true;
+    if (warning.startsWith(readOnlyWarning)) isDenied = true;
     else context.onWarning(warning);
   };
   try {

@@ -58,16 +58,8 @@ export async function predictStep(context: PredictionContext, mayNotRun: boolean
   const { phase, message = '', reason } = predicted.result;
   if (phase === 'Succeeded') return { ...predicted, result: withUnknowns(start, predicted.result) };
 
-  const isDenied = isDenial(message) && !hasUnknownText(message);
-  const hasUnknowns = !context.log.isSureToFail && hasUnknownText(stringifyJson(start.step));
   const isFatal = reason === 'Internal' || reason === 'Unreachable' || reason === 'Interrupted';
-  const doubt = predicted.isMissing
-    ? 'not checked, since an earlier step may create what it lacks'
-    : !isDenied && (predicted.isUncertain || hasUnknowns)
-      ? 'not checked, since it needs what is not known yet'
-      : mayNotRun
-        ? 'it would fail if it ran'
-        : undefined;
+  const doubt = doubtAbout(predicted, context) ?? (mayNotRun ? 'it would fail if it ran' : undefined);
   if (doubt === undefined || isFatal) return predicted;
   context.cluster.client.planned.mayHaveChanged = true;
   return {
@@ -76,6 +68,20 @@ export async function predictStep(context: PredictionContext, mayNotRun: boolean
     isUncertain: true,
     note: `${doubt}: ${message}`,
   };
+}
+
+/** Why the real run may not fail as the prediction does. */
+function doubtAbout(
+  { result: { message = '' }, isMissing, isUncertain }: Prediction,
+  { start, log, cluster }: PredictionContext,
+): string | undefined {
+  if (isMissing) return 'not checked, since an earlier step may create what it lacks';
+  if (isDenial(message) && !hasUnknownText(message))
+    return cluster.client.planned.mayGrantRights
+      ? 'not checked, since an earlier step may grant the right'
+      : undefined;
+  const hasUnknowns = !log.isSureToFail && hasUnknownText(stringifyJson(start.step));
+  return isUncertain || hasUnknowns ? 'not checked, since it needs what is not known yet' : undefined;
 }
 
 /** With a placeholder for each output that the result lacks. */

@@ -14,6 +14,7 @@ export {
   type ReleaseReport,
 } from './diagnosis/report.ts';
 export { diffRelease, type ReleaseDiff } from './diff/diff-release.ts';
+export { readOnlyWarning } from './diff/predict.ts';
 export type { Difference } from './diff/difference.ts';
 export { attachValues, readHelmArgs, readHelmCommandLine, type HelmCommandLine } from './helm/arguments.ts';
 export { renderUpgrade } from './helm/render.ts';

@@ -358,6 +358,12 @@ test('Helm steps and resource steps allow for each other, and for rights and nam
   expect(['patch-a', 'upgrade'].map(denied.step)).toMatchObject(
     ['cannot patch', 'cannot write'].map(failsWith),
   );
+
+  await kubectl('create role granter --verb=create,get,escalate --resource=roles');
+  await kubectl('create rolebinding granter --role=granter --user=maker');
+  const grant = resource('grant', 'create', object('Role', 'more', {}, 'rbac.authorization.k8s.io/v1'));
+  const granted = await dryRun(0, [grant, ...steps.slice(0, 2)], '--kubeconfig', path('maker'));
+  expect(granted.step('patch-a')).toMatchObject({ phase: 'Succeeded', known: false });
 });
 
 test("the guide's commands", async (context) => {

@@ -85,6 +85,9 @@ export async function predictCreation(
   return refusal === undefined || /not found|already allocated/.test(refusal) ? undefined : refusal;
 }
 
+/** How the warning begins when the user may read a release's objects, but not write them. */
+export const readOnlyWarning = 'you may not write these objects';
+
 async function predict(
   { scope }: Rehearsal,
   fallback: JsonObject,
@@ -97,7 +100,7 @@ async function predict(
     const reason = error.reason.replace(/^Error from server \(.*?\): /, '');
     const mayOnlyRead = /cannot (patch|create|update) resource/.test(reason);
     if (!mayOnlyRead && !/does not support dry run/.test(reason)) return { after: fallback, refusal: reason };
-    const cause = mayOnlyRead ? 'you may not write these objects' : 'a webhook takes no dry run';
+    const cause = mayOnlyRead ? readOnlyWarning : 'a webhook takes no dry run';
     scope.calls.onWarning?.(`${cause}, so the API server has not checked every change`);
     return { after: fallback };
   }

@@ -45,6 +45,8 @@ export class PlannedCluster {
   mayHaveChanged = false;
   /** Whether the real run would have taken a while by now, so that any status may have moved on. */
   hasWaited = false;
+  /** Whether a role or a binding would be written, so that the user may have more rights by now. */
+  mayGrantRights = false;
   writes = 0;
 
   /** Whether an earlier step would write the object, or may. */
@@ -55,6 +57,8 @@ export class PlannedCluster {
   write(planned: PlannedObject): void {
     this.objects.set(planned);
     this.written.add(nameOf(planned.target));
+    if (planned.object && planned.target.resource.group === 'rbac.authorization.k8s.io')
+      this.mayGrantRights = true;
   }
 
   doubt(target: Target): void {
