@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { BelayError, textAt } from '@belay/core';
 import { KubeClient, loadAccess, type Access, type CallOptions, type Overrides } from '@belay/kube';
 import { Helm, type ProgramCall } from '../helm/program.ts';
@@ -43,9 +43,13 @@ export class HelmCluster {
     return new HelmCluster(settings, await loadAccess({ ...settings, overrides: settings }));
   }
 
-  /** For reading releases as someone else: it takes nothing from this machine's kubeconfig or environment. */
+  /**
+   * For reading releases as someone else: it takes nothing from this machine's kubeconfig or environment. Its remedies
+   * are run in another shell, so they name the context and the kubeconfig that `access` came from.
+   */
   static over(access: Access): HelmCluster {
-    return new HelmCluster({ env: { HOME: '' } }, access);
+    const [context, kubeconfig] = [access.context, access.kubeconfigFiles?.join(delimiter)];
+    return new HelmCluster({ env: { HOME: '' }, context, kubeconfig }, access);
   }
 
   private constructor(settings: ClusterOptions & { readonly env: Environment }, access: Access) {

@@ -1,3 +1,4 @@
+import { delimiter } from 'node:path';
 import type { Target } from '@belay/kube';
 import { qualified } from '../manifests/manifest.ts';
 import type { History } from '../records/history.ts';
@@ -7,16 +8,18 @@ type Command = (...words: readonly string[]) => string;
 /** Command lines to show to people, each aimed at this release's cluster, namespace and driver. */
 export function commandsFor(history: History): Record<'belay' | 'helm' | 'kubectl' | 'flux', Command> {
   const { kubeconfig, context, server } = history.connectionFlags ?? {};
+  // The flag takes only one file.
+  const variables = kubeconfig?.includes(delimiter) ? [`KUBECONFIG=${quoted(kubeconfig)}`] : [];
   const command =
     (program: string, contextFlag: string, serverFlag = '--kube-apiserver'): Command =>
     (...words) => {
       const flags = [
         ...(words.includes('-n') || words.includes('--all-namespaces') ? [] : ['-n', history.namespace]),
-        ...(kubeconfig ? ['--kubeconfig', kubeconfig] : []),
+        ...(kubeconfig && variables.length === 0 ? ['--kubeconfig', kubeconfig] : []),
         ...(context ? [contextFlag, context] : []),
         ...(server ? [serverFlag, server] : []),
       ];
-      return [program, ...[...words, ...flags].map(quoted)].join(' ');
+      return [...variables, program, ...[...words, ...flags].map(quoted)].join(' ');
     };
   return {
     belay: command('belay', '--context'),

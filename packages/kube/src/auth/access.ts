@@ -51,6 +51,8 @@ export interface Access {
   readonly impersonate?: Impersonation | undefined;
   /** The kubeconfig context that this came from, if any. */
   readonly context?: string | undefined;
+  /** The absolute paths of the kubeconfig files that were read for that context. */
+  readonly kubeconfigFiles?: readonly string[] | undefined;
   /** Where the kubeconfig holds the authority and the client certificate, if it is what supplies them. */
   readonly origin?:
     | { readonly authority?: Entry | undefined; readonly client?: Entry | undefined }

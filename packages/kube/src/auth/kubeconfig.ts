@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, join, resolve } from 'node:path';
 import { BelayError, didYouMean, readTextFile } from '@belay/core';
 import type { Access, Endpoint, Entry, Environment } from './access.ts';
 import { credentialOf, pemOf } from './credentials.ts';
@@ -50,7 +50,8 @@ export async function loadAccess(options: KubeconfigOptions = {}): Promise<Acces
 
   // In a pod, kubectl falls back on the pod's namespace even when it has a kubeconfig.
   const namespace = selection.namespace || pod?.namespace;
-  return { ...(await accessTo({ ...selection, namespace }, env, overrides)), context: context || undefined };
+  const access = await accessTo({ ...selection, namespace }, env, overrides);
+  return context ? { ...access, context, kubeconfigFiles: paths.map((path) => resolve(path)) } : access;
 }
 
 export async function accessTo(
