@@ -9,6 +9,7 @@ import { addApi, type ApiOptions } from './api.ts';
 import { errorResponseOf, HttpError } from './http/errors.ts';
 import { parseBody, schemaController, useExactJson } from './http/json.ts';
 import { limits } from './limits.ts';
+import { addArgoLinks } from './routes/argo-links.ts';
 
 export interface ServerOptions extends ApiOptions {
   /** The folder of the built dashboard. */
@@ -117,11 +118,6 @@ async function addDashboard(server: FastifyInstance, options: ServerOptions): Pr
     return { token: authenticator.redeemCode(textAt(parseBody(body), 'code') ?? '') };
   });
   if (dashboardFolder === undefined) return;
-  // Argo's clients link to this path, where Argo's UI shows a workflow.
-  server.get<{ Params: { namespace: string; name: string } }>(
-    '/workflows/:namespace/:name',
-    ({ params: { namespace, name } }, reply) =>
-      reply.redirect(`../../#/workflows/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`),
-  );
+  addArgoLinks(server);
   await server.register(staticFiles, { root: dashboardFolder, wildcard: false, cacheControl: false });
 }

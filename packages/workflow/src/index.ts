@@ -31,7 +31,7 @@ export { withArtifactKeys } from './edits/artifact-keys.ts';
 export { nodeSelector } from './edits/node-selector.ts';
 export { retried, withRetryCompleted, type RetryOptions } from './edits/retry.ts';
 export { resubmitted, submitted, withOptions, type SubmitOptions } from './edits/submit.ts';
-export { resumed, suspended, withSuspendNodesSet } from './edits/suspend.ts';
+export { resumed, suspended, unsuspended, withSuspendNodesSet, type NodeChange } from './edits/suspend.ts';
 export { enclosingNames } from './engine/assumptions.ts';
 export { Engine, type Transition, type WorkflowSnapshot } from './engine/engine.ts';
 export { failureAnnotationFor, failureIn } from './engine/failure.ts';
@@ -53,6 +53,7 @@ export {
   archivingLabel,
   argo,
   argoVersion,
+  awaitingApprovalLabel,
   completedLabel,
   configMapTypeLabel,
   instanceLabel,
@@ -81,6 +82,8 @@ export { givenFields } from './spec/unsupported-fields.ts';
 export { clusterOf, inCluster } from './status/cluster.ts';
 export { compressNodes, decompressNodes, readStoredStatus } from './status/compression.ts';
 export { heldLocksIn } from './status/locks.ts';
+export { nodesIn } from './edits/stored.ts';
+export { answeredBy } from './status/answer.ts';
 export { failedByChild, isActionRecorded } from './status/messages.ts';
 export { possibleSecretsIn } from './status/output-secrets.ts';
 export { readRetention, readStatus } from './status/read.ts';

@@ -8,6 +8,8 @@ export const phaseLabel = `${argo}/phase`;
 /** On a finished Workflow: `Pending` or `Archived`. On a copy from the archive: `Persisted`. */
 export const archivingLabel = `${argo}/workflow-archiving-status`;
 export const instanceLabel = `${argo}/controller-instanceid`;
+/** `true` on a Workflow while one of its suspend steps waits for a person. */
+export const awaitingApprovalLabel = 'belay/awaiting-approval';
 /** On a pod: its workflow's name. */
 export const workflowLabel = `${argo}/workflow`;
 /** On a ConfigMap that workflows may read: `Parameter` or `Cache`. */

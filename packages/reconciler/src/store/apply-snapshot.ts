@@ -1,5 +1,10 @@
 import { annotationOf, labelOf, objectAt, overlay, type JsonObject, type KubeObject } from '@belay/core';
-import { archivingLabel, artifactGCFinalizer, type WorkflowSnapshot } from '@belay/workflow';
+import {
+  archivingLabel,
+  artifactGCFinalizer,
+  awaitingApprovalLabel,
+  type WorkflowSnapshot,
+} from '@belay/workflow';
 import { cleanUpLabel } from '../finalize/retention.ts';
 
 /** The object to write: the stored one with the engine's state. What the engine does not know of is kept. Pure. */
@@ -16,7 +21,7 @@ export function withSnapshot(
     ...object,
     // A workflow that runs again may still have the labels of its earlier ending.
     metadata: overlay(object.metadata, {
-      labels: { ...labels, [cleanUpLabel]: null, [archivingLabel]: null },
+      labels: { [awaitingApprovalLabel]: null, ...labels, [cleanUpLabel]: null, [archivingLabel]: null },
       annotations,
     }),
     status: { ...objectAt(object, 'status'), compressedNodes: undefined, ...status, conditions },

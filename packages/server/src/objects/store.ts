@@ -35,6 +35,16 @@ function checkInstanceId({ settings: { instanceId } }: RequestContext, { metadat
   throw new HttpError(400, reason, `This one serves ${served}.`);
 }
 
+/**
+ * Throws 409 if the caller named a UID, and the object has another. A write that follows has to carry the object's
+ * UID or version, so that the API server refuses it if the object is replaced meanwhile.
+ */
+export function checkUid({ metadata }: KubeObject, uid: string | undefined): void {
+  if (!uid || uid === metadata.uid) return;
+  const reason = `'${metadata.name}' has been deleted, and another has been created with its name`;
+  throw new HttpError(409, reason, 'Nothing was changed.');
+}
+
 export interface StoredObject {
   readonly target: Target;
   readonly object: KubeObject;
@@ -75,9 +85,11 @@ export function finishedAtOf(workflow: KubeObject): string | undefined {
 export async function updateWorkflow(
   context: RequestContext,
   change: (workflow: JsonObject) => JsonObject | Promise<JsonObject>,
+  uid?: string,
 ): Promise<JsonObject> {
   return retryingConflicts(async () => {
     const { target, object } = await getWorkflow(context);
+    checkUid(object, uid);
     const changed = await compressNodes(await change(await decompressNodes(object)));
     return decompressNodes(
       await context.client.replace(target, changed, { signal: context.signal, once: true }),

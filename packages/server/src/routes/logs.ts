@@ -1,4 +1,13 @@
-import { byCodePoint, messageOf, Semaphore, statusOf, type KubeObject } from '@belay/core';
+import {
+  byCodePoint,
+  listAt,
+  messageOf,
+  Semaphore,
+  statusOf,
+  textAt,
+  valueAt,
+  type KubeObject,
+} from '@belay/core';
 import { hasStatus, type Collection } from '@belay/kube';
 import { nodeIdAnnotation, workflowLabel } from '@belay/workflow';
 import { RE2JS } from 're2js';
@@ -6,6 +15,7 @@ import * as z from 'zod/mini';
 import { HttpError } from '../http/errors.ts';
 import { streamEvents } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
+import { whileAllowed } from '../http/rights.ts';
 import { sortKeyOf } from '../objects/sort-key.ts';
 import { collectionOf, finishedAtOf, getWorkflow, type StoredObject } from '../objects/store.ts';
 import { queryCount, queryFlag, streamResponses, text, type Routes } from './schemas.ts';
@@ -15,6 +25,8 @@ const logQuery = z.object({
   podName: text,
   grep: z.optional(z.string().check(z.maxLength(1000))),
   selector: text,
+  /** As for a watch of workflows. */
+  endOnOutage: queryFlag,
   'logOptions.container': text,
   'logOptions.follow': queryFlag,
   'logOptions.tailLines': queryCount,
@@ -63,7 +75,9 @@ export function addLogRoutes(routes: Routes): void {
 const longestLine = 64 * 1024;
 const followedAtOnce = 50;
 
-export async function sendLogs(context: RequestContext, query: Query, events: LogSink): Promise<void> {
+export async function sendLogs(given: RequestContext, query: Query, events: LogSink): Promise<void> {
+  const right = { verb: 'get', resource: 'pods', subresource: 'log' };
+  const context = query.endOnOutage ? whileAllowed(given, right) : given;
   const { client, signal } = context;
   const { target, object } = await getWorkflow(context);
   const pods = await collectionOf(context, 'Pod', 'v1');
@@ -75,7 +89,7 @@ export async function sendLogs(context: RequestContext, query: Query, events: Lo
   const failure = new AbortController();
   const fail = (error: unknown): void => failure.abort(error);
   const startReading = (candidates: readonly KubeObject[]): void => {
-    for (const { metadata } of podsToRead(candidates, query.podName)) {
+    for (const { metadata } of podsToRead(candidates, query)) {
       const { name = '', uid } = metadata;
       if (!started.has(uid))
         started.set(uid, readers.run(() => sendPodLog(name), [signal, failure.signal]).catch(fail));
@@ -105,13 +119,27 @@ export async function sendLogs(context: RequestContext, query: Query, events: Lo
   failure.signal.throwIfAborted();
 }
 
-/** The pods that have started, oldest first. */
-function podsToRead(pods: readonly KubeObject[], podName: string | undefined): KubeObject[] {
+/** The pods in which the container has started, oldest first. */
+function podsToRead(pods: readonly KubeObject[], query: Query): KubeObject[] {
+  const { podName } = query;
   const isChosen = ({ metadata }: KubeObject): boolean =>
     !podName || podName === metadata.name || podName === metadata.annotations?.[nodeIdAnnotation];
   return pods
-    .filter((pod) => isChosen(pod) && statusOf(pod).phase !== 'Pending')
+    .filter((pod) => isChosen(pod) && hasStarted(pod, containerOf(query)))
     .sort((a, b) => byCodePoint(sortKeyOf(a).created, sortKeyOf(b).created));
+}
+
+function containerOf(query: Query): string {
+  return query['logOptions.container'] || 'main';
+}
+
+/** An init container runs while its pod is Pending. After one has failed, the others never start. */
+function hasStarted(pod: KubeObject, container: string): boolean {
+  const status = ['initContainerStatuses', 'containerStatuses']
+    .flatMap((field) => listAt(pod, 'status', field))
+    .find((each) => textAt(each, 'name') === container);
+  if (status === undefined) return statusOf(pod).phase !== 'Pending';
+  return !valueAt(status, 'state', 'waiting') || Boolean(valueAt(status, 'lastState', 'terminated'));
 }
 
 async function untilFinished(
@@ -131,7 +159,7 @@ function podLogSender(
   const since = query['logOptions.sinceTime.seconds'];
   const options = {
     signal,
-    container: query['logOptions.container'] || 'main',
+    container: containerOf(query),
     follow: query['logOptions.follow'],
     tailLines: query['logOptions.tailLines'],
     query: {

@@ -10,6 +10,9 @@ export const text = z.optional(z.string());
 export const flag = z.optional(z.boolean());
 export const texts = z.optional(z.array(z.string()));
 
+/** The body of an action. Given a `uid`, it is done only to the object that has it. Argo's clients send none. */
+export const precondition = z.object({ uid: text });
+
 /** Every value in a query string arrives as text. */
 export const queryFlag = z.optional(z.stringbool());
 export const queryCount = z.optional(

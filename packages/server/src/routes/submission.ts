@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { JsonObject } from '@belay/core';
+import type { JsonObject, KubeObject } from '@belay/core';
 import {
   compressNodes,
   decompressNodes,
@@ -13,11 +13,12 @@ import { getLiveOrArchived } from '../archive/fall-back.ts';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import { checkWorkflow, withServerMetadata } from '../objects/admission.ts';
-import { collectionOf } from '../objects/store.ts';
+import { checkUid, collectionOf } from '../objects/store.ts';
 import {
   createOptions,
   flag,
   kubernetesObject,
+  precondition,
   responses,
   text,
   texts,
@@ -90,12 +91,19 @@ export function addSubmissionRoutes(routes: Routes): void {
       body: z.object({
         resourceKind: z.string(),
         resourceName: z.string(),
+        /** With these, a source that is another one, or whose spec has changed, is refused. */
+        uid: text,
+        generation: z.optional(z.int()),
         submitOptions: z.optional(submitOptions),
       }),
       response,
     },
-    async handler({ context, body: { resourceKind, resourceName: name, submitOptions: options = {} } }) {
+    async handler({ context, body }) {
+      const { resourceKind, resourceName: name, uid, generation, submitOptions: options = {} } = body;
       const source = await getSource(context, resourceKind, name);
+      checkUid(source, uid);
+      if (generation !== undefined && generation !== source.metadata.generation)
+        throw new HttpError(409, `'${name}' has changed since you read it`, 'Nothing was submitted.');
       const document = withOptions(
         withArtifactKeys(submitted(source, Date.now()), source, options.artifacts ?? []),
         options,
@@ -111,10 +119,10 @@ export function addSubmissionRoutes(routes: Routes): void {
     schema: {
       operationId: 'ResubmitWorkflow',
       summary: 'Creates a copy of a workflow. A memoized one keeps the results of the steps that succeeded',
-      body: resubmitBody,
+      body: z.extend(resubmitBody, precondition.shape),
       response,
     },
-    handler: async ({ context, body }) => resubmit(context, await getLiveOrArchived(context), body),
+    handler: async ({ context, body }) => resubmit(context, await getLiveOrArchived(context, body.uid), body),
   });
 }
 
@@ -132,7 +140,7 @@ export async function getSource(
   context: RequestContext,
   resourceKind: string,
   name: string,
-): Promise<JsonObject> {
+): Promise<KubeObject> {
   const { kind } = sourceKinds.find(({ pattern }) => pattern.test(resourceKind)) ?? {};
   if (kind === undefined)
     throw new HttpError(400, `Resource kind '${resourceKind}' is not supported for submitting`);

@@ -5,13 +5,14 @@ import type { RequestContext } from '../http/request-context.ts';
 import { checkTemplate, withServerMetadata } from '../objects/admission.ts';
 import { FieldMask } from '../objects/fields.ts';
 import { listPage } from '../objects/list.ts';
-import { collectionOf, getObject, withInstanceSelector } from '../objects/store.ts';
+import { checkUid, collectionOf, getObject, withInstanceSelector } from '../objects/store.ts';
 import {
   createOptions,
   empty,
   kubernetesObject,
   listOf,
   listOptions,
+  precondition,
   responses,
   text,
   type Routes,
@@ -34,9 +35,15 @@ export function addTemplateRoutes(routes: Routes): void {
     routes.route({
       method: 'PUT',
       url: `${urls.CronWorkflow}/:name/${verb.toLowerCase()}`,
-      schema: { operationId: `${verb}CronWorkflow`, summary: `${verb}s its schedule`, body: empty, response },
-      async handler({ context }) {
+      schema: {
+        operationId: `${verb}CronWorkflow`,
+        summary: `${verb}s its schedule`,
+        body: precondition,
+        response,
+      },
+      async handler({ context, body }) {
         const { target, object } = await getObject(context, 'CronWorkflow');
+        checkUid(object, body.uid);
         const patch = {
           metadata: { uid: object.metadata.uid },
           spec: { suspend: verb === 'Suspend' || null },

@@ -5,6 +5,7 @@ import * as z from 'zod/mini';
 import { archivedEntries, getLiveOrArchived } from '../archive/fall-back.ts';
 import { streamEvents, type EventStream } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
+import { whileAllowed } from '../http/rights.ts';
 import { FieldMask } from '../objects/fields.ts';
 import { listPage } from '../objects/list.ts';
 import { collectionOf, getWorkflow, resolveWorkflowName, withInstanceSelector } from '../objects/store.ts';
@@ -31,7 +32,10 @@ const watchQuery = z.object({
   ...schemas.selectors,
   'listOptions.resourceVersion': text,
   fields: text,
-  /** Ends the stream with an error when the API server is down. By default it waits, so that `argo wait` does. */
+  /**
+   * Ends the stream with an error when the API server is down, or the caller loses the right. By default it waits,
+   * so that `argo wait` does.
+   */
   endOnOutage: queryFlag,
 });
 type WatchQuery = z.output<typeof watchQuery>;
@@ -122,8 +126,9 @@ export function addWorkflowRoutes(routes: schemas.Routes): void {
 }
 
 async function watch(context: RequestContext, query: WatchQuery, events: EventStream): Promise<void> {
-  const { client, signal } = context;
   const { name, rest } = splitFieldSelector(query['listOptions.fieldSelector']);
+  const right = { verb: 'watch', group: 'argoproj.io', resource: 'workflows', name };
+  const { client, signal } = query.endOnOutage ? whileAllowed(context, right) : context;
   const collection = await collectionOf(context, 'Workflow');
   const options = {
     signal,

@@ -26,7 +26,7 @@ const type = { apiVersion: argoVersion, kind: 'Workflow' };
 
 /** What describes one run, and must not pass to another. */
 const perRunMetadata =
-  /^(workflows\.argoproj\.io\/(creator.*|actor.*|action|phase|completed|workflow-archiving-status)|belay\/(attempt|failure|clean-up-at|cron-run)|kubectl\.kubernetes\.io\/last-applied-configuration)$/;
+  /^(workflows\.argoproj\.io\/(creator.*|actor.*|action|phase|completed|workflow-archiving-status)|belay\/(attempt|awaiting-approval|failure|clean-up-at|cron-run)|kubectl\.kubernetes\.io\/last-applied-configuration)$/;
 
 /** A new Workflow from a WorkflowTemplate, a ClusterWorkflowTemplate or a CronWorkflow. */
 export function submitted(source: JsonObject, now: number): JsonObject {

@@ -1,4 +1,5 @@
 import { listAt, objectAt, textAt, type JsonObject } from '@belay/core';
+import { inputsWithAnswerer } from '../status/answer.ts';
 import { timestamp } from '../status/timestamp.ts';
 import type { NodeStatus, OutputValue } from '../status/types.ts';
 import { nodeSelector } from './node-selector.ts';
@@ -10,6 +11,8 @@ export interface NodeChange {
   /** Whether the message goes after the one that the node has. */
   readonly keepsMessage?: boolean;
   readonly outputs?: Readonly<Record<string, string>> | undefined;
+  /** Who asks for the change. A node that it ends records the name. */
+  readonly user?: string | undefined;
 }
 
 export function suspended(workflow: JsonObject): JsonObject {
@@ -17,10 +20,20 @@ export function suspended(workflow: JsonObject): JsonObject {
   return withFields(workflow, { spec: { suspend: true } });
 }
 
+/** Lifts `spec.suspend`, and leaves Suspend nodes waiting. */
+export function unsuspended(workflow: JsonObject): JsonObject {
+  return withFields(workflow, { spec: { suspend: undefined } });
+}
+
 /** Lifts `spec.suspend`, and ends every Suspend node that is waiting. */
-export function resumed(workflow: JsonObject, message: string | undefined, now: number): JsonObject {
-  const lifted = withFields(workflow, { spec: { suspend: undefined } });
-  const change = { phase: 'Succeeded', message, keepsMessage: true } as const;
+export function resumed(
+  workflow: JsonObject,
+  message: string | undefined,
+  now: number,
+  user?: string,
+): JsonObject {
+  const lifted = unsuspended(workflow);
+  const change = { phase: 'Succeeded', message, user, keepsMessage: true } as const;
   return nodesIn(workflow).some(isWaiting) ? withSuspendNodesSet(lifted, '', change, now) : lifted;
 }
 
@@ -57,7 +70,7 @@ function isWaiting({ type, phase }: NodeStatus): boolean {
 }
 
 function withChange(node: NodeStatus, change: NodeChange, now: number): NodeStatus {
-  const { phase, message, keepsMessage, outputs = {} } = change;
+  const { phase, message, keepsMessage, user, outputs = {} } = change;
   const given = new Map(Object.entries(outputs));
   if (given.size > 0 && !node.outputs?.parameters?.length)
     throw usageError(
@@ -89,5 +102,6 @@ function withChange(node: NodeStatus, change: NodeChange, now: number): NodeStat
     ...(parameters && { outputs: { ...node.outputs, parameters } }),
     ...(message && { message: keepsMessage && node.message ? `${node.message}; ${message}` : message }),
     ...(phase && { phase, finishedAt: timestamp(now) }),
+    ...(phase && user && { inputs: inputsWithAnswerer(node, user) }),
   };
 }

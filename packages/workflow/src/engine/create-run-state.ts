@@ -55,6 +55,7 @@ export function createRunState(
     globals: new Globals(workflow, exported, { now: () => scheduler.now, startedAt }),
     exported,
     owned: { claims: [], budgets: [], hasClaims },
+    awaitedApprovals: 0,
     assumptions,
     isTakingOver: hasStarted(stored) && metadata.annotations?.[attemptAnnotation] === undefined,
     unmeasured: stored.endedElsewhere && new Set(stored.endedElsewhere),

@@ -1,4 +1,11 @@
-import { argo, completedLabel, maxLabelLength, phaseLabel, templateLabel } from '../names.ts';
+import {
+  argo,
+  awaitingApprovalLabel,
+  completedLabel,
+  maxLabelLength,
+  phaseLabel,
+  templateLabel,
+} from '../names.ts';
 import { claimVolumes } from '../spec/pod.ts';
 import type { Workflow } from '../spec/schema.ts';
 import { timestamp } from '../status/timestamp.ts';
@@ -106,6 +113,7 @@ export class Engine {
       labels: {
         ...added.labels,
         ...(source && { [templateLabel(source.clusterScope)]: source.name.slice(0, maxLabelLength) }),
+        ...(this.#run.awaitedApprovals > 0 && { [awaitingApprovalLabel]: 'true' }),
         [phaseLabel]: phase,
         [completedLabel]: String(this.finished),
       },

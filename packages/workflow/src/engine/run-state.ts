@@ -28,6 +28,8 @@ export interface RunState {
   readonly exported: ExportedOutputs;
   /** The manifests of the workflow's owned resources, once they are known. `hasClaims` says whether the claims exist. */
   readonly owned: { claims: JsonObject[]; budgets: JsonObject[]; hasClaims: boolean };
+  /** The number of Suspend nodes that wait for a person. */
+  awaitedApprovals: number;
   /** Only a dry run has them. */
   readonly assumptions: Assumptions | undefined;
   /** Whether this is the first engine of a run that another controller began. */

@@ -24,7 +24,11 @@ export function* runSuspend(
     }));
     return { phase: 'Succeeded', outputs: supplied && { parameters: supplied } };
   }
+  const asksForOutputs = template.outputs?.parameters?.some(({ valueFrom }) => valueFrom?.supplied);
+  const approvals = pause === Infinity || asksForOutputs ? 1 : 0;
+  run.awaitedApprovals += approvals;
   yield* cancelScope.sleepUntil(run.nodes.timeOf(node, 'startedAt') + pause);
+  run.awaitedApprovals -= approvals;
   return cancelScope.cancellation
     ? { phase: 'Failed', message: cancelScope.cancellation.message }
     : { phase: 'Succeeded', outputs: withDefaults(node.outputs) };
