@@ -21,11 +21,24 @@ const parameter = z.object({
   valueFrom: z.nullish(z.object({ supplied: z.optional(z.unknown()), default: scalar })),
 });
 const values = z.nullish(z.object({ parameters: list(parameter), result: text, exitCode: text }));
-const template = z.object({
+/** A step of a Steps template, or a task of a DAG. */
+const member = z.object({
+  name: scalar,
+  continueOn: z.nullish(z.object({ failed: z.optional(z.unknown()), error: z.optional(z.unknown()) })),
+  inline: z.optional(z.unknown()),
+});
+const containers = z.optional(list(z.object({ name: z.string() })));
+export const template = z.object({
   name: scalar,
   inputs: values,
   container: z.optional(z.unknown()),
   script: z.optional(z.unknown()),
+  containerSet: z.nullish(z.object({ containers })),
+  initContainers: containers,
+  sidecars: containers,
+  suspend: z.nullish(z.object({ duration: scalar })),
+  steps: z.optional(list(list(member))),
+  dag: z.nullish(z.object({ tasks: list(member) })),
 });
 const spec = z.catch(
   z.object({
@@ -40,7 +53,11 @@ const spec = z.catch(
 const metadata = z.object({
   name: z.string(),
   namespace: z.catch(z.string(), ''),
+  /** Empty if a list was asked for other fields only. */
+  uid: z.catch(z.string(), ''),
+  generation: z.optional(z.number()),
   creationTimestamp: z.string(),
+  labels: z.optional(z.record(z.string(), z.string())),
   annotations: z.optional(z.record(z.string(), z.string())),
 });
 const progress = {
@@ -62,7 +79,11 @@ const step = z.object({
   displayName: text,
   type: z.string(),
   templateName: text,
-  templateRef: z.optional(z.object({ name: text, template: text })),
+  templateRef: z.optional(z.object({ name: text, template: text, clusterScope: z.optional(z.boolean()) })),
+  templateScope: text,
+  boundaryID: text,
+  nodeFlag: z.optional(z.object({ retried: z.optional(z.boolean()) })),
+  podIP: text,
   hostNodeName: text,
   inputs: values,
   children: z.optional(z.array(z.string())),
@@ -135,6 +156,7 @@ export const redeemed = z.object({ token: z.string() });
 export type Cluster = z.output<typeof cluster>;
 export type Parameter = z.output<typeof parameter>;
 export type Values = z.output<typeof values>;
+export type Member = z.output<typeof member>;
 export type Template = z.output<typeof template>;
 export type Step = z.output<typeof step>;
 export type Workflow = z.output<typeof workflow>;

@@ -9,6 +9,9 @@ const tones = new Map<string, Tone>([
   ['Running', 'busy'],
   ['Pending', 'warn'],
   ['Suspended', 'warn'],
+  ['Awaiting approval', 'warn'],
+  ['Stopping', 'warn'],
+  ['Terminating', 'warn'],
   ['deployed', 'good'],
   ['failed', 'bad'],
 ]);

@@ -1,5 +1,6 @@
 import type { TargetedEvent, VNode } from 'preact';
 import type { Parameter } from '../api/schemas.ts';
+import { fieldOf, initialValueOf, isFromConfigMap } from './parameters.ts';
 
 export type FieldReader = (name: string) => string;
 
@@ -17,33 +18,27 @@ export function onSubmit(
   };
 }
 
-export const fieldOf = ({ name }: Parameter): string => `parameter:${name}`;
-
 export function ParameterField({ parameter }: { parameter: Parameter }): VNode {
-  const { name, description, enum: choices = [], valueFrom } = parameter;
-  const value = parameter.value ?? parameter.default;
-  const common = { name: fieldOf(parameter), required: value === undefined && !valueFrom };
+  const { name, description, enum: choices = [] } = parameter;
+  const value = initialValueOf(parameter);
+  const placeholder = isFromConfigMap(parameter) ? 'from a ConfigMap' : '';
+  const common = { name: fieldOf(parameter), required: value === undefined && !placeholder };
   return (
     <label>
       {name}
       {choices.length > 0 ? (
         <select {...common}>
-          {value === undefined && <option />}
+          {/* Without a blank option, the browser would choose the first one. */}
+          {value === undefined && <option value="">{placeholder}</option>}
           {choices.map((choice) => (
             <option key={choice} value={choice} selected={choice === value}>
-              {choice}
+              {choice || '(empty)'}
             </option>
           ))}
         </select>
       ) : (
         // An input would drop line breaks.
-        <textarea
-          {...common}
-          rows={1}
-          defaultValue={value}
-          spellcheck={false}
-          placeholder={valueFrom ? 'from a ConfigMap' : ''}
-        />
+        <textarea {...common} rows={1} defaultValue={value} spellcheck={false} placeholder={placeholder} />
       )}
       {description && <small>{description}</small>}
     </label>

@@ -2,8 +2,9 @@ import type { ComponentChildren, RenderableProps, VNode } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { RequestError } from '../api/http.ts';
 import { Outage, Stale, type Live } from '../api/live.ts';
+import { session } from '../api/session.ts';
 
-export function Notice({ tone, children }: RenderableProps<{ tone: 'bad' | 'warn' }>): VNode {
+export function Notice({ tone, children }: RenderableProps<{ tone: 'bad' | 'warn' | 'good' }>): VNode {
   return (
     <p class={`notice ${tone}`} role={tone === 'bad' ? 'alert' : 'status'}>
       {children}
@@ -30,7 +31,12 @@ export function ErrorNotice({ failure }: { failure: RequestError | undefined }):
     </Notice>
   ) : (
     <Notice tone="bad">
-      <strong>{titles[failure.status] ?? 'That failed'}.</strong> {failure.message}
+      <strong>{titles[failure.status] ?? 'That failed'}.</strong> {failure.message}{' '}
+      {failure.status === 403 && (
+        <button class="link" onClick={() => session.end()}>
+          Sign in as someone else
+        </button>
+      )}
     </Notice>
   );
 }

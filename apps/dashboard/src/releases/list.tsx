@@ -3,10 +3,10 @@ import { linkTo, type Route } from '../route.ts';
 import { fetchJson, path } from '../api/http.ts';
 import { poll, useLive } from '../api/live.ts';
 import * as schemas from '../api/schemas.ts';
-import { Badge } from '../components/badge.tsx';
 import { Empty, Loaded } from '../components/notices.tsx';
 import { Table } from '../components/table.tsx';
 import { Ago } from '../components/time.tsx';
+import { ReleaseState } from './state.tsx';
 
 export function ReleaseList({ route: { namespace } }: { route: Route }): VNode {
   const live = useLive(namespace, (signal) =>
@@ -39,7 +39,7 @@ export function ReleaseList({ route: { namespace } }: { route: Route }): VNode {
 }
 
 function Row({ release }: { release: schemas.Release }): VNode {
-  const { namespace, name, state, remedy, reason, findings } = release;
+  const { namespace, name, remedy, reason, findings } = release;
   const diagnosis = remedy ? reason : findings[0]?.reason;
   return (
     <tr>
@@ -48,7 +48,7 @@ function Row({ release }: { release: schemas.Release }): VNode {
       </th>
       <td>{namespace}</td>
       <td>
-        <Badge state={state} />
+        <ReleaseState release={release} />
       </td>
       <td>{release.revision}</td>
       <td>{release.chart}</td>

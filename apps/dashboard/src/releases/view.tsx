@@ -9,6 +9,8 @@ import { Loaded } from '../components/notices.tsx';
 import { Table } from '../components/table.tsx';
 import { Ago } from '../components/time.tsx';
 import { Title } from '../components/title.tsx';
+import { Remedy } from './remedy.tsx';
+import { ReleaseState } from './state.tsx';
 
 export function ReleaseView({ route }: { route: Route }): VNode {
   const { namespace, name = '' } = route;
@@ -17,7 +19,7 @@ export function ReleaseView({ route }: { route: Route }): VNode {
   );
   return (
     <>
-      <Title route={route}>{live.value && <Badge state={live.value.state} />}</Title>
+      <Title route={route}>{live.value && <ReleaseState release={live.value} />}</Title>
       <Loaded live={live}>
         {({ blocked, reason, remedy, findings, history = [], lastGood }) => (
           <>
@@ -72,15 +74,9 @@ function DiagnosisCard({ title, tone, reason, remedy }: DiagnosisProps): VNode {
       <Properties
         properties={[
           ['Diagnosis', reason],
-          ['Remedy', remedy && withCommands(remedy)],
+          ['Remedy', remedy && <Remedy remedy={remedy} />],
         ]}
       />
     </article>
   );
-}
-
-/** A remedy gives each command after a colon. One click selects the whole of it. */
-function withCommands(remedy: string): VNode {
-  const parts = remedy.split(/(?<=: )((?:belay|helm|kubectl) [^;]+);? ?/);
-  return <>{parts.map((part, index) => (index % 2 === 1 ? <code class="command">{part}</code> : part))}</>;
 }

@@ -1,11 +1,14 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import { linkTo, type Route } from '../route.ts';
-import { fetchJson, path } from '../api/http.ts';
-import { useAction, useLive } from '../api/live.ts';
+import { fetchJson, path, RequestError } from '../api/http.ts';
+import { poll, useAction, useLive } from '../api/live.ts';
 import { workflow, workflowTemplate, type WorkflowTemplate } from '../api/schemas.ts';
-import { fieldOf, onSubmit, ParameterField, type FieldReader } from '../components/forms.tsx';
+import { onSubmit, ParameterField, type FieldReader } from '../components/forms.tsx';
 import { Loaded, Notice } from '../components/notices.tsx';
+import { fieldOf } from '../components/parameters.ts';
 import { Title } from '../components/title.tsx';
+import { fieldsOf, parametersFor, stillFits } from './submission.ts';
 
 export function descriptionOf({ metadata }: WorkflowTemplate): string | undefined {
   return metadata.annotations?.['workflows.argoproj.io/description'];
@@ -17,57 +20,86 @@ export function SubmitView({ route }: { route: Route }): VNode {
     query?.scope === 'cluster'
       ? path`api/v1/cluster-workflow-templates/${name}`
       : path`api/v1/workflow-templates/${namespace}/${name}`;
-  const live = useLive(url, (signal) => fetchJson(url, workflowTemplate, { signal }));
+  const read = (signal?: AbortSignal): Promise<WorkflowTemplate> =>
+    fetchJson(url, workflowTemplate, { signal });
+  const live = useLive(url, (signal) => poll(() => read(signal), signal));
+  const [resets, setResets] = useState(0);
   return (
-    <>
-      <Title route={route} />
-      <Loaded live={live}>{(template) => <SubmitForm template={template} namespace={namespace} />}</Loaded>
-    </>
+    <Loaded live={live} heading={<Title route={route} />}>
+      {(latest) => (
+        <SubmitForm key={resets} {...{ latest, read, namespace }} onReset={() => setResets(resets + 1)} />
+      )}
+    </Loaded>
   );
 }
 
-function SubmitForm({ template, namespace }: { template: WorkflowTemplate; namespace: string }): VNode {
-  const { metadata, spec } = template;
-  const parameters = spec.arguments?.parameters ?? [];
+interface FormProps {
+  readonly latest: WorkflowTemplate;
+  readonly read: () => Promise<WorkflowTemplate>;
+  /** Where a cluster template would run. */
+  readonly namespace: string;
+  readonly onReset: () => void;
+}
+
+/** It keeps showing the version of the template that it began with, so that no field changes under the user. */
+function SubmitForm({ latest, read, namespace, onReset }: FormProps): VNode {
+  const [shown] = useState(latest);
+  const { metadata, spec } = shown;
+  const names = spec.templates.flatMap(({ name }) => name ?? []);
+  const [entrypoint, setEntrypoint] = useState(names.find((name) => name === spec.entrypoint) ?? '');
+  const fields = fieldsOf(shown, entrypoint);
   const { isDisabled, failure, run } = useAction();
+
   const submit = async (field: FieldReader): Promise<void> => {
-    // Only changed parameters are sent, so the template decides the others.
-    const changed = parameters.filter((parameter) => field(fieldOf(parameter)) !== (parameter.value ?? ''));
+    const current = await read();
+    if (!stillFits(shown, current, entrypoint))
+      throw new RequestError(409, 'Nothing was submitted, because the template no longer matches this form.');
     const body = {
       resourceKind: metadata.namespace ? 'WorkflowTemplate' : 'ClusterWorkflowTemplate',
       resourceName: metadata.name,
+      uid: current.metadata.uid,
+      generation: current.metadata.generation,
       submitOptions: {
-        entryPoint: field('entrypoint'),
-        parameters: changed.map((parameter) => `${parameter.name}=${field(fieldOf(parameter))}`),
+        entryPoint: entrypoint,
+        parameters: parametersFor(fields, (each) => field(fieldOf(each))),
       },
     };
     const url = path`api/v1/workflows/${metadata.namespace || field('namespace').trim()}/submit`;
     const created = await fetchJson(url, workflow, { method: 'POST', body });
     location.assign(linkTo({ section: 'workflows', ...created.metadata }));
   };
-  const names = spec.templates.map(({ name }) => name);
   return (
     <form class="card fields narrow" onSubmit={onSubmit((field) => run(() => submit(field)))}>
-      {descriptionOf(template) && <p>{descriptionOf(template)}</p>}
+      {descriptionOf(shown) && <p>{descriptionOf(shown)}</p>}
       {!metadata.namespace && (
         <label>
           Run in the namespace
           <input name="namespace" defaultValue={namespace} required pattern="\s*[a-z0-9\-]+\s*" />
         </label>
       )}
-      {parameters.map((parameter) => (
-        <ParameterField key={parameter.name} parameter={parameter} />
-      ))}
       <label>
         Entrypoint
-        <select name="entrypoint">
+        <select required value={entrypoint} onChange={(event) => setEntrypoint(event.currentTarget.value)}>
+          {entrypoint === '' && <option value="" />}
           {names.map((name) => (
-            <option key={name} value={name} selected={name === spec.entrypoint}>
+            <option key={name} value={name}>
               {name}
             </option>
           ))}
         </select>
       </label>
+      {fields.map((field) => (
+        <ParameterField key={field.isInput ? `${entrypoint} ${field.name}` : field.name} parameter={field} />
+      ))}
+      {(latest.metadata.uid !== metadata.uid || latest.metadata.generation !== metadata.generation) && (
+        <Notice tone="warn">
+          <strong>The template has changed since you opened this form.</strong>{' '}
+          {stillFits(shown, latest, entrypoint) && 'A run gets its new steps, with the values above. '}
+          <button type="button" class="link" onClick={onReset}>
+            Load the new version
+          </button>
+        </Notice>
+      )}
       {failure && <Notice tone="bad">{failure.message}</Notice>}
       <div class="buttons">
         <button class="primary" disabled={isDisabled}>

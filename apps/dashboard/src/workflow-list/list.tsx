@@ -8,10 +8,9 @@ import { Empty, Loaded } from '../components/notices.tsx';
 import { Table } from '../components/table.tsx';
 import { Ago, Elapsed } from '../components/time.tsx';
 import { stateOf } from '../workflow/steps.ts';
+import { tabs, tabsIn } from './filters.ts';
 import type { Page } from './page.ts';
 import { watchPage } from './requests.ts';
-
-const phases = ['Running', 'Pending', 'Succeeded', 'Failed', 'Error'];
 
 export function WorkflowList({ route }: { route: Route }): VNode {
   const live = useLive(linkTo(route), (signal) => watchPage(route, signal));
@@ -28,8 +27,12 @@ export function WorkflowList({ route }: { route: Route }): VNode {
       </div>
       <div class="filters">
         <nav class="tabs" aria-label="Phase">
-          {[undefined, ...phases].map((each) => (
-            <a key={each} href={filtered({ phase: each })} aria-current={each === phase ? 'true' : undefined}>
+          {[undefined, ...tabs].map((each) => (
+            <a
+              key={each}
+              href={filtered({ phase: each })}
+              aria-current={(each ? tabsIn(phase).includes(each) : !phase) ? 'true' : undefined}
+            >
               {each ?? 'All'}
             </a>
           ))}

@@ -7,8 +7,7 @@ export interface Page {
   readonly isFirst: boolean;
   /** The continue token of the next page, if there is one. */
   readonly next: string | undefined;
-  /** How many workflows are on later pages. */
-  /** NaN if the server does not count them, as with an archive. */
+  /** How many workflows are on later pages. NaN if the server does not count them, as with an archive. */
   readonly older: number;
   /** The last row as listed, after which the next page begins. */
   readonly end: Workflow | undefined;

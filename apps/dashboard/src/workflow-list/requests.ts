@@ -2,12 +2,17 @@ import { queryString, type Route } from '../route.ts';
 import { fetchJson, RequestError, path, watch } from '../api/http.ts';
 import { sleep } from '../api/live.ts';
 import * as schemas from '../api/schemas.ts';
+import { awaitingApprovalLabel } from '../workflow/steps.ts';
+import { selectorFor } from './filters.ts';
 import { needsRelist, pageSize, withEvent, type Page } from './page.ts';
 
 const fields = [
-  ...['name', 'namespace', 'creationTimestamp'].map((field) => `metadata.${field}`),
+  ...['name', 'namespace', 'creationTimestamp', `labels.${awaitingApprovalLabel}`].map(
+    (field) => `metadata.${field}`,
+  ),
   ...['phase', 'message', 'startedAt', 'finishedAt', 'progress'].map((field) => `status.${field}`),
   'spec.suspend',
+  'spec.shutdown',
 ];
 
 /** Yields the page of workflows that the route selects, and again whenever it changes. */
@@ -15,8 +20,10 @@ export async function* watchPage(
   { namespace, query = {} }: Route,
   signal: AbortSignal,
 ): AsyncGenerator<Page> {
-  const { phase, labels, name = '', after } = query;
-  const labelSelector = [phase && `workflows.argoproj.io/phase=${phase}`, labels].filter(Boolean).join(',');
+  const { phase, labels, after } = query;
+  // Kubernetes allows no capitals in a name.
+  const name = query.name?.toLowerCase() ?? '';
+  const labelSelector = [phase && selectorFor(phase), labels].filter(Boolean).join(',');
   const search = (prefix: string, more: Record<string, string | undefined>): string =>
     queryString({
       'listOptions.labelSelector': labelSelector,

@@ -5,10 +5,11 @@ import { useAction } from '../api/live.ts';
 import type { Workflow } from '../api/schemas.ts';
 import { Notice } from '../components/notices.tsx';
 import { sendAction } from './requests.ts';
+import { stateOf } from './steps.ts';
 
 const consequences = {
   Suspend: 'Steps that have begun go on. No other begins until it is resumed.',
-  Resume: 'It goes on, and every suspend step that is waiting is approved.',
+  Resume: 'New steps begin again. A step that waits for approval goes on waiting.',
   Stop: 'Steps that have begun are ended. Its exit handlers run.',
   Terminate: 'Steps that have begun are ended. Its exit handlers do not run.',
   Retry: 'Failed steps run again, and their pods and logs are deleted. Steps that succeeded are kept.',
@@ -18,6 +19,7 @@ type Verb = keyof typeof consequences;
 
 function verbsFor({ spec, status }: Workflow): Verb[] {
   if (status.finishedAt) return status.phase === 'Succeeded' ? ['Resubmit'] : ['Retry', 'Resubmit'];
+  if (spec.shutdown === 'Terminate') return [];
   return spec.shutdown ? ['Terminate'] : [spec.suspend ? 'Resume' : 'Suspend', 'Stop', 'Terminate'];
 }
 
@@ -49,10 +51,13 @@ function Confirmation({ workflow, verb, onClose }: ConfirmationProps): VNode {
   useEffect(() => dialog.current?.showModal(), []);
   const { isDisabled, failure, run } = useAction();
   const confirm = async (): Promise<void> => {
-    const { namespace, name } = (await sendAction(workflow.metadata, verb.toLowerCase())).metadata;
+    const body = verb === 'Resume' ? { keepSuspendSteps: true } : {};
+    const { namespace, name, uid } = (await sendAction(workflow, verb.toLowerCase(), body)).metadata;
     dialog.current?.close();
-    if (verb === 'Resubmit') location.assign(linkTo({ section: 'workflows', namespace, name }));
+    if (uid !== workflow.metadata.uid)
+      location.assign(linkTo({ section: 'workflows', namespace, name, query: { uid } }));
   };
+  const isOvertaken = !isDisabled && !verbsFor(workflow).includes(verb);
   return (
     <dialog ref={dialog} class="card" aria-labelledby="question" onClose={onClose}>
       <div class="fields">
@@ -60,10 +65,15 @@ function Confirmation({ workflow, verb, onClose }: ConfirmationProps): VNode {
           {verb} {workflow.metadata.name}?
         </h2>
         <p>{consequences[verb]}</p>
+        {isOvertaken && (
+          <Notice tone="warn">
+            The workflow has changed meanwhile. Its state is now: {stateOf(workflow)}.
+          </Notice>
+        )}
         {failure && <Notice tone="bad">{failure.message}</Notice>}
         <div class="buttons">
           <button onClick={() => dialog.current?.close()}>Cancel</button>
-          <button class="primary" disabled={isDisabled} onClick={() => run(confirm)}>
+          <button class="primary" disabled={isDisabled || isOvertaken} onClick={() => run(confirm)}>
             {verb}
           </button>
         </div>

@@ -4,7 +4,7 @@ import { Badge } from '../components/badge.tsx';
 import { Properties, type Property } from '../components/properties.tsx';
 import { Elapsed } from '../components/time.tsx';
 import { Log } from './log.tsx';
-import { clusterInput, clusterOf, labelOf } from './steps.ts';
+import { answererOf, clusterOf, labelOf, ownInputPrefix } from './steps.ts';
 
 function timingsOf(timed: Step | Workflow['status']): Property[] {
   const local = (time: string | null | undefined): string | undefined =>
@@ -62,6 +62,7 @@ export function StepDetails({ workflow, step, onClose }: StepDetailsProps): VNod
       {step.message && <p class="message">{step.message}</p>}
       <Properties
         properties={[
+          [step.phase === 'Succeeded' ? 'Approved by' : 'Rejected by', answererOf(step)],
           ['Template', template],
           ['Cluster', clusterOf(step)],
           ['Node', step.hostNodeName],
@@ -70,11 +71,11 @@ export function StepDetails({ workflow, step, onClose }: StepDetailsProps): VNod
       />
       <Properties
         title="Inputs"
-        properties={propertiesOf(step.inputs).filter(([name]) => name !== clusterInput)}
+        properties={propertiesOf(step.inputs).filter(([name]) => !name.startsWith(ownInputPrefix))}
         isCode
       />
       <Properties title="Outputs" properties={propertiesOf(step.outputs)} isCode />
-      {(step.type === 'Pod' || step.type === 'Plugin') && <Log workflow={workflow} step={step} />}
+      {['Pod', 'Plugin', 'Container'].includes(step.type) && <Log workflow={workflow} step={step} />}
     </>
   );
 }

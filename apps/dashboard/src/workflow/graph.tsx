@@ -1,10 +1,10 @@
 import type { TargetedKeyboardEvent, VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { Step } from '../api/schemas.ts';
-import { StatusIcon, toneOf } from '../components/badge.tsx';
+import type { Step, Workflow } from '../api/schemas.ts';
+import { StatusIcon, toneOf, type Tone } from '../components/badge.tsx';
 import { Elapsed } from '../components/time.tsx';
 import { layOut, neighbourOf, stepSize, type Layout, type Point } from './layout.ts';
-import { sortedByStart, labelOf, needsApproval } from './steps.ts';
+import { attemptOf, sortedByStart, labelOf, nameOf, needsApproval } from './steps.ts';
 
 const directions: Partial<Record<string, Point>> = {
   ArrowUp: { x: 0, y: -1 },
@@ -15,13 +15,14 @@ const directions: Partial<Record<string, Point>> = {
 const zooms = [0.25, 0.5, 0.75, 1];
 
 interface GraphProps {
-  readonly steps: Readonly<Record<string, Step>>;
+  readonly workflow: Workflow;
   readonly selected: string | undefined;
   readonly onSelect: (id: string | undefined) => void;
 }
 
 /** The graph is one tab stop, and the arrow keys move between its steps. */
-export function Graph({ steps, selected, onSelect }: GraphProps): VNode {
+export function Graph({ workflow, selected, onSelect }: GraphProps): VNode {
+  const steps = workflow.status.nodes;
   const layout = useMemo(() => layOut(sortedByStart(Object.values(steps))), [steps]);
   const [zoom, setZoom] = useState(1);
   const [first] = layout.positions.keys();
@@ -54,7 +55,9 @@ export function Graph({ steps, selected, onSelect }: GraphProps): VNode {
           <Lines layout={layout} />
           {[...layout.positions].map(([id, position]) => {
             const [step, isSelected, isCurrent] = [steps[id], id === selected, id === current];
-            return step && <StepButton key={id} {...{ step, position, isSelected, isCurrent, onSelect }} />;
+            if (step === undefined) return undefined;
+            const tone = needsApproval(workflow, step) ? 'warn' : toneOf(step.phase);
+            return <StepButton key={id} {...{ step, tone, position, isSelected, isCurrent, onSelect }} />;
           })}
         </div>
       </div>
@@ -84,15 +87,20 @@ function Lines({ layout: { width, height, lines, frames } }: { layout: Layout })
   );
 }
 
+/** To about two lines. The names of a loop's items differ at the end, so the middle goes. */
+function shortened(name: string): string {
+  return name.replace(/^(.{18}).{5,}(.{18})$/su, '$1…$2');
+}
+
 interface StepProps extends Pick<GraphProps, 'onSelect'> {
   readonly step: Step;
+  readonly tone: Tone;
   readonly position: Point;
   readonly isSelected: boolean;
   readonly isCurrent: boolean;
 }
 
-function StepButton({ step, position: { x, y }, isSelected, isCurrent, onSelect }: StepProps): VNode {
-  const tone = needsApproval(step) ? 'warn' : toneOf(step.phase);
+function StepButton({ step, tone, position: { x, y }, isSelected, isCurrent, onSelect }: StepProps): VNode {
   // An update changes only a few steps of many, so the others are not rendered again.
   return useMemo(
     () => (
@@ -111,10 +119,13 @@ function StepButton({ step, position: { x, y }, isSelected, isCurrent, onSelect 
         onClick={() => onSelect(step.id)}
       >
         <StatusIcon tone={tone} />
-        <span class="name">{labelOf(step)}</span>
-        <small>{tone !== 'idle' && <Elapsed of={step} />}</small>
+        <span class="name">{shortened(nameOf(step))}</span>
+        <small>
+          {attemptOf(step) && <span>attempt {attemptOf(step)}</span>}
+          {tone !== 'idle' && <Elapsed of={step} />}
+        </small>
       </button>
     ),
-    [step.phase, step.startedAt, step.finishedAt, x, y, isSelected, isCurrent],
+    [tone, step.phase, step.startedAt, step.finishedAt, x, y, isSelected, isCurrent],
   );
 }

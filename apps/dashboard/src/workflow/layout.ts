@@ -26,7 +26,7 @@ export interface Layout {
   readonly height: number;
 }
 
-export const stepSize = { width: 184, height: 40 };
+export const stepSize = { width: 184, height: 60 };
 const gap = { x: 16, y: 36, inGrid: 8 };
 const margin = 24;
 /** When more steps than this have the same parents and children, they become a grid with one line in and one out. */

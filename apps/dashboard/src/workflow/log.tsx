@@ -1,30 +1,55 @@
 import type { VNode } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useLive } from '../api/live.ts';
 import type { Step, Workflow } from '../api/schemas.ts';
 import { Loaded } from '../components/notices.tsx';
 import { streamLog, mostLogLines } from './requests.ts';
-import { isUnfinished, runsProgram } from './steps.ts';
+import { isUnfinished } from './steps.ts';
+import { containersOf, runsProgram } from './templates.ts';
 
 // oxlint-disable-next-line no-control-regex
 const colourCodes = /\u001b\[[\d;]*m/g;
 
-export function Log({ workflow, step }: { workflow: Workflow; step: Step }): VNode {
+interface LogProps {
+  readonly workflow: Workflow;
+  readonly step: Step;
+  /** Shown in place of the usual text when a finished step's pod has no log. */
+  readonly whenEmpty?: VNode | undefined;
+}
+
+export function Log({ workflow, step, whenEmpty }: LogProps): VNode {
+  // The node of a container in a containerSet is inside the node of its pod.
+  const isContainer = step.type === 'Container';
+  const id = isContainer ? (step.boundaryID ?? '') : step.id;
+  const containers = isContainer ? [step.name.replace(/^.*\./s, '')] : containersOf(workflow, step);
+  const [container, setContainer] = useState(containers[0]);
   const follow = isUnfinished(step);
-  const live = useLive(`${step.startedAt} ${follow}`, (signal) =>
-    streamLog(workflow.metadata, { id: step.id, follow }, signal),
+  const live = useLive(`${step.startedAt} ${follow} ${container}`, (signal) =>
+    streamLog(workflow.metadata, { id, container, follow }, signal),
   );
   const emptyMessage = !runsProgram(workflow, step)
     ? 'None. A resource step has a log only if it needs a pod.'
     : follow
       ? 'Nothing yet.'
-      : 'None: it wrote nothing, or its pod is gone.';
+      : 'None: it wrote nothing, never started, or its pod is gone.';
+  const empty = (!follow && container === containers[0] && whenEmpty) || <p class="muted">{emptyMessage}</p>;
   return (
     <section>
-      <h3>Log{live.value?.length === mostLogLines && `: the last ${mostLogLines} lines`}</h3>
-      <Loaded live={live}>
-        {(lines) => (lines.length > 0 ? <Lines lines={lines} /> : <p class="muted">{emptyMessage}</p>)}
-      </Loaded>
+      <header class="log-heading">
+        <h3>Log{live.value?.length === mostLogLines && `: the last ${mostLogLines} lines`}</h3>
+        {containers.length > 1 && (
+          <select
+            aria-label="Container"
+            value={container}
+            onChange={(event) => setContainer(event.currentTarget.value)}
+          >
+            {containers.map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        )}
+      </header>
+      <Loaded live={live}>{(lines) => (lines.length > 0 ? <Lines lines={lines} /> : empty)}</Loaded>
     </section>
   );
 }

@@ -1,61 +1,77 @@
-import type { RenderableProps, VNode } from 'preact';
+import type { VNode } from 'preact';
+import { useRef } from 'preact/hooks';
+import { useLive } from '../api/live.ts';
 import type { Step, Wait, Workflow } from '../api/schemas.ts';
-import { StatusIcon, type Tone } from '../components/badge.tsx';
-import { Elapsed } from '../components/time.tsx';
-import { Approval } from './approval.tsx';
-import { Conditions } from './conditions.tsx';
-import { labelOf, needsApproval } from './steps.ts';
+import { ErrorNotice } from '../components/notices.tsx';
+import { useAnswers } from './answers.tsx';
+import { FailureCard, WaitCard } from './cards.tsx';
+import { causesOfFailure } from './causes.ts';
+import { watchWaits } from './requests.ts';
+import { isSuspended, waitingSteps } from './steps.ts';
 
-interface CardProps {
-  readonly step: Step;
+const mostCards = 4;
+
+interface ReasonsProps {
+  readonly workflow: Workflow;
+  readonly selected: Step | undefined;
   readonly onSelect: (id: string) => void;
 }
 
-function Card({ step, onSelect, tone, children }: RenderableProps<CardProps & { tone: Tone }>): VNode {
-  return (
-    <article class={`card reason ${tone}`} aria-label={labelOf(step)}>
-      <header>
-        <StatusIcon tone={tone} />
-        <button class="link" onClick={() => onSelect(step.id)}>
-          {labelOf(step)}
-        </button>
-        <span class="muted">
-          {step.finishedAt ? 'after' : 'for'} <Elapsed of={step} />
-        </span>
-      </header>
-      {children}
-    </article>
-  );
-}
+/** Why it is waiting, or why it failed. Of many steps it shows the first few, and the selected one. */
+export function Reasons({ workflow, selected, onSelect }: ReasonsProps): VNode {
+  const { phase, message } = workflow.status;
+  const hasFailed = phase === 'Failed' || phase === 'Error';
+  const all = hasFailed ? causesOfFailure(workflow) : waitingSteps(workflow);
+  const shown = all.slice(0, mostCards);
+  if (selected && all.includes(selected) && !shown.includes(selected)) shown.splice(-1, 1, selected);
 
-export function FailureCard(props: CardProps): VNode {
-  return (
-    <Card {...props} tone="bad">
-      <p class="message">{props.step.message ?? 'It left no message.'}</p>
-    </Card>
-  );
-}
+  const ids = shown.filter((step) => step.type === 'Pod' && step.phase === 'Running').map(({ id }) => id);
+  const live = useLive(ids.join(), (signal) => watchWaits(workflow.metadata, ids, signal));
+  // A card keeps its clauses while the stream is opened again for another set of steps.
+  const known = useRef<readonly Wait[]>([]);
+  known.current = live.failure?.isRefusal
+    ? []
+    : ids.flatMap((id) => [...(live.value ?? []), ...known.current].find(({ node }) => node === id) ?? []);
+  const { notices, onFailure } = useAnswers(workflow, shown);
 
-type WaitCardProps = CardProps & { readonly workflow: Workflow; readonly wait: Wait | undefined };
-
-export function WaitCard({ workflow, wait, ...props }: WaitCardProps): VNode {
-  const { step } = props;
-  if (needsApproval(step)) {
-    return (
-      <Card {...props} tone="warn">
-        <Approval workflow={workflow} step={step} />
-      </Card>
-    );
-  }
-  const lock = step.synchronizationStatus?.waiting;
+  const title = hasFailed ? 'Why it failed' : 'Why it is waiting';
+  // A deadline, a stop or a limit ends a workflow for a reason that no step need mention.
+  const ownReason =
+    hasFailed &&
+    message &&
+    !message.startsWith("child '") &&
+    !shown.some((step) => step.message?.includes(message));
   return (
-    <Card {...props} tone="busy">
-      {wait && wait.objects.length > 0 ? (
-        <Conditions wait={wait} />
-      ) : (
-        <p class="message">{step.message ?? (lock ? `It waits for the lock ${lock}.` : 'It is at work.')}</p>
+    <>
+      {notices}
+      {(shown.length > 0 || ownReason) && (
+        <section class="reasons" aria-label={title}>
+          <h2>
+            {title}
+            {all.length > shown.length && (
+              <small>
+                {shown.length} of {all.length.toLocaleString('en')} steps. Select another in the graph.
+              </small>
+            )}
+          </h2>
+          <ErrorNotice failure={live.failure} />
+          {ownReason && <p class="notice bad">{message}</p>}
+          <div class="cards">
+            {shown.map((step, index) =>
+              hasFailed ? (
+                <FailureCard key={step.id} {...{ step, onSelect }} />
+              ) : (
+                <WaitCard
+                  key={`${step.id} ${isSuspended(step) && step.startedAt}`}
+                  {...{ workflow, step, onSelect, onFailure }}
+                  position={`${notices.length} ${index}`}
+                  wait={known.current.find(({ node }) => node === step.id)}
+                />
+              ),
+            )}
+          </div>
+        </section>
       )}
-      {wait?.problem && <p class="muted">Its clauses cannot be shown: {wait.problem}</p>}
-    </Card>
+    </>
   );
 }

@@ -12,26 +12,72 @@ export const mostLogLines = 5000;
 
 const pathOf = ({ namespace, name }: WorkflowName): string => path`api/v1/workflows/${namespace}/${name}`;
 
+/** What a view has learnt of its workflow, which outlasts each connection. */
+export interface Identity {
+  uid: string | undefined;
+  isDeleted?: boolean;
+}
+
+/** The workflow that was asked for is gone, and another has its name. */
+export class Replaced extends RequestError {
+  /** The other's UID. */
+  readonly successor: string;
+
+  constructor(successor: string) {
+    super(404, 'This workflow has been deleted, and another has been created with its name.');
+    this.successor = successor;
+  }
+}
+
+/** Follows one workflow: the one with the identity's UID, or else the first that is seen under the name. */
 export async function* watchWorkflow(
-  workflow: WorkflowName,
+  name: WorkflowName,
+  identity: Identity,
   signal: AbortSignal,
 ): AsyncGenerator<schemas.Workflow> {
+  const get = (): Promise<schemas.Workflow> =>
+    fetchJson(pathOf(name) + queryString({ uid: identity.uid }), schemas.workflow, { signal });
+  let successor: string | undefined;
+  try {
+    for await (const { type, object } of eventsOf(name, signal)) {
+      identity.uid ??= object.metadata.uid;
+      if (object.metadata.uid !== identity.uid) successor = object.metadata.uid;
+      if (successor || type === 'DELETED') {
+        identity.isDeleted = true;
+        break;
+      }
+      yield object;
+    }
+    // The archive may have it.
+    yield* poll(get, signal);
+  } catch (thrown) {
+    if (RequestError.from(thrown).status !== 404 || !identity.isDeleted) throw thrown;
+    throw successor ? new Replaced(successor) : new RequestError(404, 'This workflow has been deleted.');
+  }
+}
+
+async function* eventsOf(workflow: WorkflowName, signal: AbortSignal): AsyncGenerator<schemas.WorkflowEvent> {
   const search = queryString({
     'listOptions.fieldSelector': `metadata.name=${workflow.name}`,
     endOnOutage: 'true',
   });
   const url = path`api/v1/workflow-events/${workflow.namespace}` + search;
+  const watching = new AbortController();
   try {
-    for await (const [last] of watch(url, schemas.workflowEvent, { signal, onlyLatest: true })) {
-      if (last?.type === 'DELETED') throw new RequestError(404, 'This workflow has been deleted.');
-      if (last) yield last.object;
-    }
+    const options = { signal: AbortSignal.any([signal, watching.signal]), onlyLatest: true };
+    for await (const events of watch(url, schemas.workflowEvent, options)) yield* events;
   } catch (thrown) {
     // A user who may get the workflow but not watch it polls instead.
     if (RequestError.from(thrown).status !== 403) throw thrown;
-    yield* poll(() => fetchJson(pathOf(workflow), schemas.workflow, { signal }), signal);
+    for await (const object of poll(() => fetchJson(pathOf(workflow), schemas.workflow, { signal }), signal))
+      yield { type: 'MODIFIED', object };
+  } finally {
+    watching.abort();
   }
 }
+
+/** Kubernetes checks the right to watch an object only when the watch begins. */
+const renewWaitsMilliseconds = 30_000;
 
 /** Yields the state of these steps' conditions whenever it changes. */
 export async function* watchWaits(
@@ -44,20 +90,34 @@ export async function* watchWaits(
   await sleep(200);
   const waits = new Map<string, schemas.Wait>();
   const url = path`belay/v1/workflows/${namespace}/${name}/waits` + queryString({ nodes: ids.join(',') });
-  for await (const batch of streamResults(url, schemas.wait, { signal })) {
-    for (const wait of batch) waits.set(wait.node, wait);
-    yield [...waits.values()];
+  while (!signal.aborted) {
+    const renewal = AbortSignal.timeout(renewWaitsMilliseconds);
+    try {
+      for await (const batch of streamResults(url, schemas.wait, {
+        signal: AbortSignal.any([signal, renewal]),
+      })) {
+        for (const wait of batch) waits.set(wait.node, wait);
+        yield [...waits.values()];
+      }
+      // An object that could not be read may be readable later.
+      if (![...waits.values()].some(({ problem }) => problem)) return;
+      await sleep(5000);
+    } catch (thrown) {
+      if (!renewal.aborted) throw thrown;
+    }
   }
 }
 
 /** The end of a step's log, as it grows. */
 export async function* streamLog(
   workflow: WorkflowName,
-  step: { id: string; follow: boolean },
+  step: { id: string; container: string | undefined; follow: boolean },
   signal: AbortSignal,
 ): AsyncGenerator<string[]> {
   const search = queryString({
     podName: step.id,
+    endOnOutage: 'true',
+    'logOptions.container': step.container,
     'logOptions.follow': String(step.follow),
     'logOptions.tailLines': String(mostLogLines),
   });
@@ -66,6 +126,14 @@ export async function* streamLog(
     yield (lines = [...lines, ...batch.map(({ content }) => content)].slice(-mostLogLines));
 }
 
-export function sendAction(workflow: WorkflowName, verb: string, body = {}): Promise<schemas.Workflow> {
-  return fetchJson(`${pathOf(workflow)}/${verb}`, schemas.workflow, { method: 'PUT', body });
+/** The server refuses it if the name has come to mean another workflow. */
+export function sendAction(
+  { metadata }: schemas.Workflow,
+  verb: string,
+  body = {},
+): Promise<schemas.Workflow> {
+  const { uid, labels } = metadata;
+  const isArchived = labels?.['workflows.argoproj.io/workflow-archiving-status'] === 'Persisted';
+  const url = isArchived ? path`api/v1/archived-workflows/${uid}` : pathOf(metadata);
+  return fetchJson(`${url}/${verb}`, schemas.workflow, { method: 'PUT', body: { ...body, uid } });
 }

@@ -1,20 +1,46 @@
 // What the views need to know about a workflow's steps.
-import type { Parameter, Step, Template, Workflow } from '../api/schemas.ts';
+import type { Parameter, Step, Workflow } from '../api/schemas.ts';
+import { durationOf, runsProgram, templateOf } from './templates.ts';
 
-export function stateOf({ spec, status }: Workflow): string {
-  return spec.suspend && !status.finishedAt ? 'Suspended' : status.phase;
+/** The controller sets it while a suspend step waits for a person. */
+export const awaitingApprovalLabel = 'belay/awaiting-approval';
+
+/** The phase, or for an unfinished workflow what is holding or ending it. */
+export function stateOf({ metadata, spec, status }: Workflow): string {
+  if (status.finishedAt) return status.phase;
+  if (spec.shutdown) return spec.shutdown === 'Stop' ? 'Stopping' : 'Terminating';
+  if (spec.suspend) return 'Suspended';
+  return metadata.labels?.[awaitingApprovalLabel] ? 'Awaiting approval' : status.phase;
 }
 
-/** The input in which a node keeps its cluster, if that is not the workflow's own. */
-export const clusterInput = 'belay/cluster';
+/** Belay keeps facts of its own among a node's inputs, under this prefix. */
+export const ownInputPrefix = 'belay/';
 
-export function clusterOf({ inputs }: Step): string | undefined {
-  return inputs?.parameters.find(({ name }) => name === clusterInput)?.value;
+function inputOf({ inputs }: Step, wanted: string): string | undefined {
+  return inputs?.parameters.find(({ name }) => name === wanted)?.value;
+}
+
+/** Undefined for the workflow's own cluster. */
+export const clusterOf = (step: Step): string | undefined => inputOf(step, `${ownInputPrefix}cluster`);
+
+/** Who approved or rejected a suspend step. */
+export const answererOf = (step: Step): string | undefined => inputOf(step, `${ownInputPrefix}answered-by`);
+
+/** Counted from 1. Undefined for a step without retries. */
+export function attemptOf({ name, nodeFlag }: Step): number | undefined {
+  return nodeFlag?.retried ? Number(/\((\d+)\)$/.exec(name)?.[1] ?? 0) + 1 : undefined;
+}
+
+/** Without the number of its attempt. */
+export function nameOf(step: Step): string {
+  const [given, cluster] = [step.displayName ?? step.name, clusterOf(step)];
+  const name = step.nodeFlag?.retried ? given.replace(/\(\d+\)$/, '') : given;
+  return cluster === undefined ? name : `${name} in ${cluster}`;
 }
 
 export function labelOf(step: Step): string {
-  const [name, cluster] = [step.displayName ?? step.name, clusterOf(step)];
-  return cluster === undefined ? name : `${name} in ${cluster}`;
+  const attempt = attemptOf(step);
+  return attempt === undefined ? nameOf(step) : `${nameOf(step)}, attempt ${attempt}`;
 }
 
 export function isUnfinished({ phase }: Step): boolean {
@@ -27,21 +53,6 @@ export function sortedByStart(steps: readonly Step[]): Step[] {
 }
 const { compare: byText } = new Intl.Collator('en', { numeric: true });
 
-function templateOf({ spec, status }: Workflow, step: Step): Template | undefined {
-  const { templateRef: reference, templateName } = step;
-  if (reference)
-    return Object.entries(status.storedTemplates).find(([key]) =>
-      key.endsWith(`/${reference.name}/${reference.template}`),
-    )?.[1];
-  const { templates } = status.storedWorkflowTemplateSpec ?? spec;
-  return [...templates, ...Object.values(status.storedTemplates)].find(({ name }) => name === templateName);
-}
-
-export function runsProgram(workflow: Workflow, step: Step): boolean {
-  const { container, script } = templateOf(workflow, step) ?? {};
-  return Boolean(container ?? script);
-}
-
 /** The unfinished steps that are waiting for something, and not running a container. Approvals come first. */
 export function waitingSteps(workflow: Workflow): Step[] {
   if (workflow.status.finishedAt) return [];
@@ -49,12 +60,21 @@ export function waitingSteps(workflow: Workflow): Step[] {
   const isWaiting = (step: Step): boolean =>
     step.type === 'Pod' && step.phase === 'Running'
       ? !runsProgram(workflow, step)
-      : Boolean(step.message ?? step.synchronizationStatus?.waiting);
-  return [...open.filter(needsApproval), ...open.filter((step) => !needsApproval(step) && isWaiting(step))];
+      : isSuspended(step) || Boolean(step.message ?? step.synchronizationStatus?.waiting);
+  const isGate = (step: Step): boolean => needsApproval(workflow, step);
+  return [...open.filter(isGate), ...open.filter((step) => !isGate(step) && isWaiting(step))];
 }
 
-export function needsApproval({ type, phase }: Step): boolean {
+export function isSuspended({ type, phase }: Step): boolean {
   return type === 'Suspend' && phase === 'Running';
+}
+
+/** A suspend step with a duration is only a pause, unless it asks for outputs. */
+export function needsApproval(workflow: Workflow, step: Step): boolean {
+  return (
+    isSuspended(step) &&
+    (durationOf(workflow, step) === undefined || suppliedOutputsOf(workflow, step).length > 0)
+  );
 }
 
 /** The outputs that a suspend step asks for. As in Argo, an input of the same name gives choices and a description. */
@@ -65,17 +85,7 @@ export function suppliedOutputsOf(workflow: Workflow, step: Step): Parameter[] {
     .map(({ name, valueFrom }) => ({
       ...inputs.find((input) => input.name === name),
       name,
-      value: valueFrom?.default ?? step.inputs?.parameters.find((input) => input.name === name)?.value,
+      value: valueFrom?.default ?? inputOf(step, name),
       valueFrom: undefined,
     }));
-}
-
-/** The failed steps, newest first, without the groups that only contain them. */
-export function failedSteps({ status }: Workflow): Step[] {
-  const hasFailed = ({ phase }: Step): boolean => phase === 'Failed' || phase === 'Error';
-  const isGroup = ({ type }: Step): boolean =>
-    ['Steps', 'StepGroup', 'DAG', 'TaskGroup', 'Retry'].includes(type);
-  return sortedByStart(
-    Object.values(status.nodes).filter((step) => hasFailed(step) && !isGroup(step)),
-  ).reverse();
 }

@@ -2,13 +2,12 @@ import { join } from 'node:path';
 import type { Locator } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { openBrowser } from '../../harness/browser.ts';
-import { address } from './server.fixture.ts';
 
 const browser = await openBrowser();
 afterAll(() => browser.close());
 
 /** A tab with storage of its own. The test fails if its page throws, breaks the CSP or asks another origin. */
-export async function openTab(origin = address) {
+export async function openTab(origin: string) {
   const context = await browser.newContext({
     viewport: { width: 1280, height: 860 },
     deviceScaleFactor: process.env.SCREENSHOTS ? 1.5 : 1,
@@ -36,10 +35,20 @@ export async function openTab(origin = address) {
     },
     press: (name: string, within: Pick<Locator, 'getByRole'> = page) =>
       within.getByRole('button', { name, exact: true }).click(),
-    /** Saves a picture, if `SCREENSHOTS` names a folder. */
+    /** Saves pictures, wide and narrow, light and dark, if `SCREENSHOTS` names a folder. */
     screenshot: async (name: string) => {
-      if (process.env.SCREENSHOTS)
-        await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+      const folder = process.env.SCREENSHOTS;
+      if (!folder) return;
+      for (const width of [390, 1280]) {
+        await page.setViewportSize({ width, height: 860 });
+        for (const colorScheme of ['dark', 'light'] as const) {
+          await page.emulateMedia({ colorScheme });
+          await page.screenshot({
+            path: join(folder, `${name}-${width}-${colorScheme}.png`),
+            fullPage: width < 500,
+          });
+        }
+      }
     },
   };
 }

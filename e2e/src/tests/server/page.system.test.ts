@@ -6,7 +6,7 @@ import { create, fanOut, gate, pause, resourceStep, sequence } from '../../harne
 import { instanceLabel } from '../../harness/workflow-cluster.ts';
 import { testRelease } from '../helm/release.fixture.ts';
 import { expectText, openTab } from './page.fixture.ts';
-import { cluster, namespaceWithToken, node, sh } from './server.fixture.ts';
+import { cluster, controller, namespaceWithToken, node, sh } from './server.fixture.ts';
 
 const markup = '<img src=x onerror=alert(1)><b>bold</b>';
 
@@ -61,7 +61,7 @@ function rollout() {
 
 test('a waiting step shows each clause with its value now, and follows the object', async () => {
   const ns = await namespaceWithToken();
-  const { page, signIn, press, screenshot } = await openTab();
+  const { page, signIn, press, screenshot } = await openTab(controller.address);
   await cluster.kubectl(
     `-n ${ns.namespace} create rolebinding steps --clusterrole=edit --group=system:serviceaccounts:${ns.namespace}`,
   );
@@ -103,7 +103,7 @@ test('a waiting step shows each clause with its value now, and follows the objec
 
 test('submit from a template, approve, stop and retry', async () => {
   const ns = await namespaceWithToken();
-  const { page, signIn, press, screenshot } = await openTab();
+  const { page, signIn, press, screenshot } = await openTab(controller.address);
   const approve = {
     ...pause,
     inputs: {
@@ -166,7 +166,7 @@ test('submit from a template, approve, stop and retry', async () => {
 
 test('a message that holds HTML is shown as text, and the keyboard reaches every step', async () => {
   const ns = await namespaceWithToken();
-  const { page, signIn, screenshot } = await openTab();
+  const { page, signIn, screenshot } = await openTab(controller.address);
   await ns.make('ConfigMap', 'door', { data: { state: markup } });
   const check = resourceStep(
     'get',
@@ -190,7 +190,7 @@ test('a message that holds HTML is shown as text, and the keyboard reaches every
 
 test('a user without rights is told what they lack', async () => {
   const ns = await namespaceWithToken();
-  const { page, signIn, press, screenshot } = await openTab();
+  const { page, signIn, press, screenshot } = await openTab(controller.address);
   await ns.make('ConfigMap', 'door');
   await ns.submit('it', sequence({ door: gate('door') }));
   await signIn('not-a-token');
@@ -214,7 +214,7 @@ test('a user without rights is told what they lack', async () => {
 
 test('a graph of 1,000 steps is drawn whole, and kept up to date', async () => {
   const ns = await namespaceWithToken();
-  const { page, signIn, screenshot } = await openTab();
+  const { page, signIn, screenshot } = await openTab(controller.address);
   await ns.make('ConfigMap', 'door');
   await ns.submit('wide', fanOut(1000, gate('door')));
   await signIn(ns.token, `#/workflows/${ns.namespace}/wide`);
@@ -265,7 +265,7 @@ test('belay dashboard opens by its link once, and pages and filters a live list'
 
 test('a stuck release shows its diagnosis, remedy and history, and none of its values', async (context) => {
   const release = await testRelease(context, 4, { kubeconfig: cluster.kubeconfig });
-  const { page, signIn, screenshot } = await openTab();
+  const { page, signIn, screenshot } = await openTab(controller.address);
   for (const message of ['hunter2', 'hunter2-again']) await release.deploy(`--set=message=${message}`);
   await release.rewrite(1, (body) => (body.info.status = 'deployed'));
   await release.rewrite(2, (body) =>
@@ -291,7 +291,7 @@ test('a stuck release shows its diagnosis, remedy and history, and none of its v
 
 test('the page says when it is reconnecting, and catches up', async () => {
   const ns = await namespaceWithToken();
-  const { page, signIn, screenshot } = await openTab();
+  const { page, signIn, screenshot } = await openTab(controller.address);
   await ns.submit('before', sequence({ wait: pause }));
   await signIn(ns.token);
   await expectText(page.locator('tbody'), 'before');

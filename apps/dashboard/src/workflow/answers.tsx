@@ -1,0 +1,50 @@
+// An answered step's card goes away, so what became of the step is said separately.
+import type { VNode } from 'preact';
+import { useRef, useState } from 'preact/hooks';
+import type { RequestError } from '../api/http.ts';
+import type { Step, Workflow } from '../api/schemas.ts';
+import { Notice } from '../components/notices.tsx';
+import type { ApprovalProps } from './approval.tsx';
+import { answererOf, isSuspended, labelOf } from './steps.ts';
+
+const mostAnswers = 3;
+
+interface Answers extends Pick<ApprovalProps, 'onFailure'> {
+  readonly notices: readonly VNode[];
+}
+
+/** Reports the user's answers that failed, and who answered the steps that the user saw waiting. */
+export function useAnswers({ status }: Workflow, shown: readonly Step[]): Answers {
+  const [failures, setFailures] = useState<ReadonlyMap<string, RequestError | undefined>>(new Map());
+  const { current: seen } = useRef(new Set<string>());
+  for (const { id } of shown.filter(isSuspended)) seen.add(id);
+
+  const steps = [...seen].flatMap((id) => status.nodes[id] ?? []);
+  const answered = steps.filter(answererOf).slice(-mostAnswers);
+  const notices = steps.flatMap((step) => {
+    const failure = failures.get(step.id);
+    if (failure) return <Failure key={step.id} step={step} failure={failure} />;
+    return answered.includes(step) ? <Answer key={step.id} step={step} /> : [];
+  });
+  return { notices, onFailure: ({ id }, failure) => setFailures((old) => new Map(old).set(id, failure)) };
+}
+
+function Answer({ step }: { step: Step }): VNode {
+  const isApproved = step.phase === 'Succeeded';
+  return (
+    <Notice tone={isApproved ? 'good' : 'warn'}>
+      <strong>{labelOf(step)}</strong> was {isApproved ? 'approved' : 'rejected'} by {answererOf(step)}.
+    </Notice>
+  );
+}
+
+function Failure({ step, failure }: { step: Step; failure: RequestError }): VNode {
+  return (
+    <Notice tone="bad">
+      <strong>
+        Your answer to {labelOf(step)} {failure.isRefusal ? 'was not taken' : 'may not have arrived'}:
+      </strong>{' '}
+      {failure.message}
+    </Notice>
+  );
+}
