@@ -13,6 +13,7 @@ import {
 } from '../../harness/belay.fixture.ts';
 import { kubectlFor } from '../../harness/kubectl.fixture.ts';
 import { root } from '../../harness/paths.ts';
+import { example } from '../docs/page.fixture.ts';
 
 const kubeconfig = inject('kubeconfig');
 const kubectl = kubectlFor(kubeconfig);
@@ -281,11 +282,15 @@ describe('interrupting', () => {
   });
 });
 
-test('the demo runs in a sandbox that leaves nothing behind', async () => {
+test('the demo prints what the README shows, in a sandbox that leaves nothing behind', async () => {
   const folder = scratchFolder();
   const result = await belay(['run', '--sandbox', join(root, 'docs/examples/flock.yaml')], {
     env: { TMPDIR: folder },
   });
   expect(result).toMatchObject({ status: 0, stdout: 'landing: greylag landed in millpond\n' });
+  const linesOf = (text: string) => text.replace(/ after \S+$/gm, '').split('\n');
+  expect(linesOf(result.stderr + result.stdout)).toEqual(
+    expect.arrayContaining(linesOf(example('README.md', 'landed in millpond'))),
+  );
   expect(readdirSync(folder)).toEqual([]);
 });
