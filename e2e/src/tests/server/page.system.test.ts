@@ -148,7 +148,7 @@ test('submit from a template, approve, stop and retry', async () => {
   await press('approve: Succeeded');
   await expectText(
     page.getByLabel('Details'),
-    /Marked Succeeded by.*Inputs\s+window\s+tonight\s+Outputs\s+window\s+now/is,
+    /Approved by\s+system:serviceaccount:.*Inputs\s+window\s+tonight\s+Outputs\s+window\s+now/is,
   );
   await expectText(page.getByRole('article', { name: 'door' }), `${ns.namespace}/front`);
 
@@ -289,16 +289,57 @@ test('a stuck release shows its diagnosis, remedy and history, and none of its v
   expect((await Promise.all(answers)).join()).toMatch(/^(?!.*hunter2).*"history"/s);
 });
 
-test('the page says when it is reconnecting, and catches up', async () => {
+test('the logs of an init container, while it runs, and of a sidecar', async () => {
   const ns = await namespaceWithToken();
-  const { page, signIn, screenshot } = await openTab(controller.address);
-  await ns.submit('before', sequence({ wait: pause }));
-  await signIn(ns.token);
-  await expectText(page.locator('tbody'), 'before');
+  const helper = (name: string, script: string) => [{ name, ...sh(script).container }];
+  const stuck = { ...sh('echo never'), initContainers: helper('fetch', 'echo fetching; sleep 1d') };
+  const served = { ...sh('echo working; sleep 1d'), sidecars: helper('proxy', 'echo listening; sleep 1d') };
+  const steps = [['stuck', 'served'].map((name) => ({ name, template: name }))];
+  const templates = [
+    { name: 'main', steps },
+    { name: 'stuck', ...stuck },
+    { name: 'served', ...served },
+  ];
+  await ns.submit('pods', { entrypoint: 'main', templates });
+  const { page, signIn, press, screenshot } = await openTab(controller.address);
+  await signIn(ns.token, `#/workflows/${ns.namespace}/pods`);
+  await press('stuck: Pending');
+  await page.getByLabel('Container').selectOption('fetch');
+  await expectText(page.getByRole('log'), 'fetching');
+  await press('served: Running');
+  await expectText(page.getByRole('log'), 'working');
+  await page.getByLabel('Container').selectOption('proxy');
+  await expectText(page.getByRole('log'), 'listening');
+  await screenshot('sidecar');
+});
+
+test('the API server restarts with Releases, Templates and workflows open: a notice, no actions, then recovery', async () => {
+  const ns = await namespaceWithToken();
+  const spec = sequence({ wait: pause });
+  await ns.submit('before', spec);
+  await ns.make('WorkflowTemplate', 'before', { spec });
+  const open = async (fragment: string, shown: string) => {
+    const tab = await openTab(controller.address);
+    await tab.signIn(ns.token, `#/${fragment.replace('{ns}', ns.namespace)}`);
+    await expectText(tab.page.locator('main'), shown);
+    return { ...tab, shown, main: tab.page.locator('main') };
+  };
+  const [one, ...lists] = await Promise.all([
+    open('workflows/{ns}/before', 'Approve'),
+    open('releases/{ns}', 'No releases'),
+    open('templates/{ns}', 'before'),
+    open('workflows/{ns}', 'before'),
+  ]);
   await node.killApiServer();
-  await expectText(page.locator('main'), /Reconnecting.*before/s);
-  await screenshot('reconnecting');
+  for (const { main, shown } of [one, ...lists])
+    await expectText(main, new RegExp(`Reconnecting.*out of date.*${shown}`, 's'));
+  expect(await one.main.locator('.buttons button:enabled').count()).toBe(0);
+  await one.screenshot('reconnecting');
   await node.startApiServer();
-  await ns.submit('after', sequence({ wait: pause }));
-  await expectText(page.locator('main'), /^(?!.*Reconnecting).*after/s);
+  await ns.submit('after', spec);
+  await ns.make('WorkflowTemplate', 'after', { spec });
+  for (const [index, { main }] of lists.entries())
+    await expectText(main, index === 0 ? /^(?!.*Reconnecting).*No releases/s : /^(?!.*Reconnecting).*after/s);
+  await one.press('Approve');
+  await expectText(one.page.locator('.title'), 'Succeeded');
 });
