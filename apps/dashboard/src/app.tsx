@@ -25,6 +25,8 @@ function SignedIn(): VNode {
     return { name: user.subject, home: info.managedNamespace ?? user.serviceAccountNamespace ?? '' };
   });
   const cluster = useLive('cluster', watchCluster);
+  // A caller who is refused is told so by each view, which also drops its data.
+  const outage = cluster.failure?.isRefusal ? undefined : cluster.failure;
   const fragment = useEvent(window, 'hashchange', () => location.hash);
   const home: Route = { section: 'workflows', namespace: caller.value?.home ?? '' };
   const route = fragment.length <= 2 ? home : parseRoute(fragment);
@@ -40,10 +42,10 @@ function SignedIn(): VNode {
 
   const View = section?.[route?.name ? 'One' : 'List'];
   return (
-    <Outage value={cluster.failure !== undefined}>
+    <Outage value={outage !== undefined}>
       <Header route={route && section ? route : home} user={caller.value?.name} cluster={cluster.value} />
       <main ref={main} tabIndex={-1}>
-        <OutageNotice failure={cluster.failure} />
+        <OutageNotice failure={outage} />
         <Loaded live={caller}>
           {() =>
             route && View ? (

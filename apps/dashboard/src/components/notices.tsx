@@ -31,7 +31,8 @@ export function ErrorNotice({ failure }: { failure: RequestError | undefined }):
     </Notice>
   ) : (
     <Notice tone="bad">
-      <strong>{titles[failure.status] ?? 'That failed'}.</strong> {failure.message}{' '}
+      <strong>{titles[failure.status] ?? 'That failed'}.</strong>{' '}
+      {failure.message.replace(/^.*?Error from server \(\w+\): /, '')}
       {failure.status === 403 && (
         <button class="link" onClick={() => session.end()}>
           Sign in as someone else

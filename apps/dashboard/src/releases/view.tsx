@@ -39,7 +39,7 @@ export function ReleaseView({ route }: { route: Route }): VNode {
                 .toSorted((a, b) => (b.revision ?? 0) - (a.revision ?? 0))
                 .map(({ revision, state, chart, appVersion, updated }) => (
                   <tr key={revision}>
-                    <th scope="row">{revision}</th>
+                    <th scope="row">Revision {revision}</th>
                     <td>
                       <Badge state={state} />
                     </td>

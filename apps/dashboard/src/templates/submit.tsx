@@ -23,32 +23,44 @@ export function SubmitView({ route }: { route: Route }): VNode {
   const read = (signal?: AbortSignal): Promise<WorkflowTemplate> =>
     fetchJson(url, workflowTemplate, { signal });
   const live = useLive(url, (signal) => poll(() => read(signal), signal));
-  const [resets, setResets] = useState(0);
   return (
     <Loaded live={live} heading={<Title route={route} />}>
-      {(latest) => (
-        <SubmitForm key={resets} {...{ latest, read, namespace }} onReset={() => setResets(resets + 1)} />
-      )}
+      {(latest) => <Versions {...{ latest, read, namespace }} />}
     </Loaded>
   );
 }
 
-interface FormProps {
+interface VersionsProps {
   readonly latest: WorkflowTemplate;
   readonly read: () => Promise<WorkflowTemplate>;
   /** Where a cluster template would run. */
   readonly namespace: string;
-  readonly onReset: () => void;
 }
 
-/** It keeps showing the version of the template that it began with, so that no field changes under the user. */
-function SubmitForm({ latest, read, namespace, onReset }: FormProps): VNode {
-  const [shown] = useState(latest);
+const versionOf = ({ metadata }: WorkflowTemplate): string => `${metadata.uid} ${metadata.generation}`;
+
+/** Keeps to one version of the template until the user asks for another, so that no field changes under them. */
+function Versions(props: VersionsProps): VNode {
+  const [shown, setShown] = useState(props.latest);
+  return <SubmitForm key={versionOf(shown)} {...props} shown={shown} onLoad={setShown} />;
+}
+
+interface FormProps extends VersionsProps {
+  readonly shown: WorkflowTemplate;
+  readonly onLoad: (template: WorkflowTemplate) => void;
+}
+
+function SubmitForm({ shown, latest, read, namespace, onLoad }: FormProps): VNode {
   const { metadata, spec } = shown;
   const names = spec.templates.flatMap(({ name }) => name ?? []);
   const [entrypoint, setEntrypoint] = useState(names.find((name) => name === spec.entrypoint) ?? '');
   const fields = fieldsOf(shown, entrypoint);
   const { isDisabled, failure, run } = useAction();
+  // For a moment after a new version is loaded, the one that was polled is the older.
+  const isOutdated =
+    latest.metadata.uid === metadata.uid
+      ? (latest.metadata.generation ?? 0) > (metadata.generation ?? 0)
+      : latest.metadata.creationTimestamp >= metadata.creationTimestamp;
 
   const submit = async (field: FieldReader): Promise<void> => {
     const current = await read();
@@ -91,16 +103,18 @@ function SubmitForm({ latest, read, namespace, onReset }: FormProps): VNode {
       {fields.map((field) => (
         <ParameterField key={field.isInput ? `${entrypoint} ${field.name}` : field.name} parameter={field} />
       ))}
-      {(latest.metadata.uid !== metadata.uid || latest.metadata.generation !== metadata.generation) && (
+      {failure && <Notice tone="bad">{failure.message}</Notice>}
+      {(isOutdated || failure?.status === 409) && (
         <Notice tone="warn">
-          <strong>The template has changed since you opened this form.</strong>{' '}
-          {stillFits(shown, latest, entrypoint) && 'A run gets its new steps, with the values above. '}
-          <button type="button" class="link" onClick={onReset}>
+          <strong>The template has changed since you opened this form.</strong>
+          {!failure &&
+            stillFits(shown, latest, entrypoint) &&
+            ' A run gets its new steps, with the values above.'}
+          <button type="button" class="link" onClick={() => run(() => read().then(onLoad))}>
             Load the new version
           </button>
         </Notice>
       )}
-      {failure && <Notice tone="bad">{failure.message}</Notice>}
       <div class="buttons">
         <button class="primary" disabled={isDisabled}>
           Submit

@@ -85,7 +85,7 @@ function Rows({ page, pageAfter }: { page: Page; pageAfter: (after?: string) => 
     <>
       <Table columns={['Name', 'Namespace', 'Phase', 'Steps', 'Created', 'Duration', 'Message']}>
         {page.rows.map((row) => (
-          <Row key={`${row.metadata.namespace}/${row.metadata.name}`} workflow={row} />
+          <Row key={row.metadata.uid} workflow={row} />
         ))}
       </Table>
       <nav class="pager" aria-label="Pages">
@@ -110,11 +110,11 @@ function Rows({ page, pageAfter }: { page: Page; pageAfter: (after?: string) => 
 
 function Row({ workflow }: { workflow: Workflow }): VNode {
   const { metadata, status } = workflow;
-  const { namespace, name } = metadata;
+  const { namespace, name, uid } = metadata;
   return (
     <tr>
       <th scope="row">
-        <a href={linkTo({ section: 'workflows', namespace, name })}>{name}</a>
+        <a href={linkTo({ section: 'workflows', namespace, name, query: { uid } })}>{name}</a>
       </th>
       <td>{namespace}</td>
       <td>

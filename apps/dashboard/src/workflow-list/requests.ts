@@ -7,7 +7,7 @@ import { selectorFor } from './filters.ts';
 import { needsRelist, pageSize, withEvent, type Page } from './page.ts';
 
 const fields = [
-  ...['name', 'namespace', 'creationTimestamp', `labels.${awaitingApprovalLabel}`].map(
+  ...['name', 'namespace', 'uid', 'creationTimestamp', `labels.${awaitingApprovalLabel}`].map(
     (field) => `metadata.${field}`,
   ),
   ...['phase', 'message', 'startedAt', 'finishedAt', 'progress'].map((field) => `status.${field}`),

@@ -127,6 +127,13 @@ describe('it acts on the right thing', () => {
     await press('Submit');
     await expectText(page.locator('.title'), /Awaiting approval/);
     expect((await ns.list('Workflow')).map(parametersOf)).toEqual([{ flags: '', target: 'staging' }]);
+
+    await page.goBack();
+    await page.getByLabel('target').waitFor();
+    await change({ name: 'wipe', value: 'true' });
+    await press('Submit');
+    await press('Load the new version');
+    expect(await page.getByLabel('wipe').inputValue()).toBe('true');
   });
 
   test('an enum with an empty value, and a template with no entrypoint, are blank and required choices', async () => {
