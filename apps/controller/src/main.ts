@@ -87,7 +87,7 @@ async function run(): Promise<void> {
   const instanceId = options.instanceId ?? (config().instanceID || undefined);
   if (instanceId !== undefined && !instanceIdPattern.test(instanceId)) {
     throw new BelayError('Usage', `the instanceID '${instanceId}' cannot be a label's value`, {
-      remedy: 'Mend the ConfigMap.',
+      remedy: 'Fix the ConfigMap.',
     });
   }
   const watched = namespaces.watched ?? (config().namespace || undefined);

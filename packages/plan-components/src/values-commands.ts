@@ -29,7 +29,7 @@ export class ValuesCommands {
     if ('failure' in result)
       throw invalid(
         result.failure,
-        "Run it in the plan's folder, and mend it. No shell reads it: each word is one item of the list.",
+        "Run it in the plan's folder, and fix it. No shell reads it: each word is one item of the list.",
       );
     const cause = whyNotValues(result.output);
     if (cause) throw invalid(cause, 'Make it print a map in YAML or JSON. If no values are meant, print {}.');

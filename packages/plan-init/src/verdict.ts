@@ -37,7 +37,7 @@ export function verdictOn(
       };
     return {
       state: 'unchecked',
-      todo: [`Mend this: ${result.reason}${result.remedy ? `. ${result.remedy}` : ''}`],
+      todo: [`Fix this: ${result.reason}${result.remedy ? `. ${result.remedy}` : ''}`],
     };
   }
   const asText = fit.asText.map(

@@ -12,7 +12,7 @@ export function isRefusedAsInvalid(error: unknown): boolean {
   return hasStatus(error, 400, 422) && !/denied (the )?request/.test(error.reason);
 }
 
-/** Whether the same request may succeed later, as when a right, a credential or a webhook has been mended. */
+/** Whether the same request may succeed later, as when a right, a credential or a webhook has been fixed. */
 export function mayPass(error: unknown): boolean {
   const isDefect = BelayError.from(error).code === 'Internal';
   return (

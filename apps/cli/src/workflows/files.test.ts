@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { filesIn } from './files.ts';
 
-test("a folder that cannot be listed is the user's to mend", async () => {
+test("a folder that cannot be listed is the user's to fix", async () => {
   const folder = mkdtempSync(join(tmpdir(), 'belay-test-'));
   // Its name is not UTF-8, which stops root too, as no permission would.
   const inner = Buffer.from(join(folder, 'caf\u00e9'), 'latin1');

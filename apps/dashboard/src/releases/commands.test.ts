@@ -7,8 +7,8 @@ test.for([
   ['Unlock it: «belay recover web --context a.b:c». Here its records are elsewhere.'],
   ['Set it aside: «kubectl get secret a.v1 -o yaml > a.v1.yaml && kubectl delete secret a.v1»'],
   ['Compare them: «kubectl get secret,configmap -l owner=helm,name=web»'],
-  ['Find it with «kubectl get helmreleases --all-namespaces», mend that, and run flux reconcile.'],
-  ['Mend it, then: «KUBECONFIG=/a:/b flux reconcile helmrelease web --force»'],
+  ['Find it with «kubectl get helmreleases --all-namespaces», fix that, and run flux reconcile.'],
+  ['Fix it, then: «KUBECONFIG=/a:/b flux reconcile helmrelease web --force»'],
   [
     String.raw`Unlock it: «belay recover web --kubeconfig '/it'\''s; here. x' --context 'a: helm b'»; or wait`,
   ],

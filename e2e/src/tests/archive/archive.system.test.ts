@@ -251,7 +251,7 @@ describe.concurrent('the archive', () => {
     },
   );
 
-  test('names the cause when it cannot connect, and takes a mended setting', async (context) => {
+  test('names the cause when it cannot connect, and takes a fixed setting', async (context) => {
     const { expect } = context;
     const ns = await archivedNamespace(context);
     const answerWith = async (fields: object) => {

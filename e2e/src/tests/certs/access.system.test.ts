@@ -23,7 +23,7 @@ describe.concurrent('belay certs rotate', () => {
   test.for([
     { expired: 'authority', days: [-400, -1], failure: /certificate has expired/, major: 4 },
     { expired: 'client certificate', days: [-400, 30], failure: /logged in|credentials/, major: 3 },
-  ] as const)('mends a kubeconfig whose $expired has expired', async (row, context) => {
+  ] as const)('fixes a kubeconfig whose $expired has expired', async (row, context) => {
     const { expect } = context;
     const workspace = await certWorkspace(context, row.major);
     const [ca, tls] = [await workspace.authority('ca', { days: row.days }), await workspace.leaf('web')];

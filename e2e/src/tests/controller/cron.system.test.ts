@@ -177,7 +177,7 @@ describe.concurrent('a CronWorkflow', () => {
     await until(async () => (await ns.list('Workflow', 'belay/cron-run')).length === 0);
   });
 
-  test("says what is wrong with it, runs once that is mended, and is left alone if it is another instance's", async () => {
+  test("says what is wrong with it, runs once that is fixed, and is left alone if it is another instance's", async () => {
     const [ns, other] = [await createNamespace(cluster), await createNamespace(cluster)];
     const conditionMessage = async (wanted: string) =>
       (await statusWhen(ns, ({ conditions }) => conditions[0]?.type === wanted)).conditions[0].message;

@@ -62,7 +62,7 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     expect(await release.message()).toBe('given');
   });
 
-  test('after a failed --atomic, the mended command keeps the password, or names the Secret', async (context) => {
+  test('after a failed --atomic, the fixed command keeps the password, or names the Secret', async (context) => {
     const release = await testRelease(context, major);
     writeChart(release.chart, '1.0.0', {
       'templates/install.yaml': installOnly,
@@ -82,7 +82,7 @@ describe.concurrent.for(helmMajors)('Helm %i', (major) => {
     await release.api('configmaps/seeded');
   });
 
-  test('a mended install changes its custom resources before its hooks, and under --atomic replaces what cannot change', async (context) => {
+  test('a fixed install changes its custom resources before its hooks, and under --atomic replaces what cannot change', async (context) => {
     const release = await testRelease(context, major);
     const { rope, path } = await defineRopes(release);
     const objects = (edition: string) => {

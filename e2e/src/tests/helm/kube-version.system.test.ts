@@ -37,7 +37,7 @@ async function expectSameWhenRecreated(release: TestRelease, paths: string[]) {
   expect(await contentsOf(release, paths)).toEqual(before);
 }
 
-test('releases of Kubernetes 1.21 are judged for 1.34 as 1.34 judges them, and are mended', async (context) => {
+test('releases of Kubernetes 1.21 are judged for 1.34 as 1.34 judges them, and are fixed', async (context) => {
   await using cluster = await startScratchCluster({ kubernetesVersion: '1.21.2' });
   const { kubeconfig } = cluster.sandbox;
   const install = async (

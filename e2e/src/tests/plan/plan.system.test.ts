@@ -173,7 +173,7 @@ test('every bad input is reported at its line in one pass, and nothing is instal
   expect(await records()).toEqual([]);
 });
 
-test('a chart that cannot render stops the plan, unless an earlier component may mend that', async () => {
+test('a chart that cannot render stops the plan, unless an earlier component may fix that', async () => {
   const { plan, upgrade, write, records } = await planWorkspace();
   plan('name: first', 'name: second, values: {strict: true}');
   write({ 'chart/templates/check.yaml': '{{ if .Values.strict }}{{ fail "no host" }}{{ end }}' });

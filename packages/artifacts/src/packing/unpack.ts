@@ -81,6 +81,6 @@ export async function unpack(
 
 function refusal(reason: string): BelayError {
   return new BelayError('ArtifactFailed', reason, {
-    remedy: 'Mend the archive, or take it whole with archive.none.',
+    remedy: 'Fix the archive, or take it whole with archive.none.',
   });
 }

@@ -46,7 +46,7 @@ export async function runCommand(
   if (failure === undefined) return;
   throw new BelayError('HookFailed', failure, {
     object: `the ${name}`,
-    remedy: 'Mend it, then run the same command again.',
+    remedy: 'Fix it, then run the same command again.',
   });
 }
 

@@ -8,7 +8,7 @@ import type { UpgradeSession } from '../session/upgrade-session.ts';
 
 /**
  * To `.Capabilities`, an API that is down is not there, so a chart that asks for it would drop the objects that
- * need it. Any other chart goes ahead, and so does the release that serves the API, which may be what mends it.
+ * need it. Any other chart goes ahead, and so does the release that serves the API, which may be what fixes it.
  */
 export async function checkApiServices(
   session: UpgradeSession,

@@ -96,7 +96,7 @@ export async function rollBack(
     const failed = {
       failure: mendsItself ? 'interrupted' : outcome.failure,
       reason: `the rollback to revision ${target.number} failed: ${outcome.reason}`,
-      remedy: remedies.filter(Boolean).join('. ') || 'Mend the cause, and repeat the rollback.',
+      remedy: remedies.filter(Boolean).join('. ') || 'Fix the cause, and repeat the rollback.',
     } as const;
     await pauseOrGiveUp(session, failed, attempt++);
   }

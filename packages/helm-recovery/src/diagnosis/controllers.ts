@@ -13,7 +13,7 @@ export function storedElsewhere(history: History): ReleaseProblem | undefined {
     reason: `its records are in ${history.namespace} and its objects in ${namespace}, so a controller such as Flux manages it, and Helm would copy the objects to ${history.namespace}`,
     remedy:
       fluxRemedy(history) ??
-      `Change it through that controller. For Flux, find its HelmRelease with ${find}, mend or revert that, and run flux reconcile helmrelease NAME --force --reset.`,
+      `Change it through that controller. For Flux, find its HelmRelease with ${find}, fix or revert that, and run flux reconcile helmrelease NAME --force --reset.`,
   };
 }
 
@@ -35,5 +35,5 @@ function fluxRemedy(history: History): string | undefined {
   if (name === undefined || namespace === undefined) return undefined;
   const { flux } = commandsFor(history);
   const reconcile = flux('reconcile', 'helmrelease', name, '-n', namespace, '--force', '--reset');
-  return `Mend or revert the HelmRelease ${namespace}/${name}, then: ${reconcile}`;
+  return `Fix or revert the HelmRelease ${namespace}/${name}, then: ${reconcile}`;
 }

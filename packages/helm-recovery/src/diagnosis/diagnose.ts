@@ -166,7 +166,7 @@ function otherProblems(history: History): ReleaseProblem[] {
   if (newest && status && status !== newest.labels.status) {
     problems.push({
       reason: `the label of revision ${newest.number} disagrees with its body, which says ${status}`,
-      remedy: `Helm goes by the body. Mend the label: ${belay('recover', name)}`,
+      remedy: `Helm goes by the body. Fix the label: ${belay('recover', name)}`,
     });
   }
   const latest = deployed.at(-1);

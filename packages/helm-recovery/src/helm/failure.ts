@@ -16,7 +16,7 @@ export interface FailureFacts {
 
 /**
  * `interrupted` can be tried again at once, `transient` after a pause, and `contested` once the records
- * have been read again. `input` is permanent, and the user's to mend.
+ * have been read again. `input` is permanent, and the user's to fix.
  */
 export type FailureClass = 'interrupted' | 'transient' | 'contested' | 'permanent' | 'input';
 

@@ -118,5 +118,5 @@ export function reasonOf(upgrade: PreparedUpgrade, { stderr }: HelmExit, history
 
 export function renderError(upgrade: PreparedUpgrade, exit: HelmExit, history?: History): BelayError {
   const reason = reasonOf(upgrade, exit, history);
-  return releaseError(upgrade.release, 'InvalidValues', reason, 'Mend the chart or its values.');
+  return releaseError(upgrade.release, 'InvalidValues', reason, 'Fix the chart or its values.');
 }

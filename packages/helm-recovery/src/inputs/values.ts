@@ -102,7 +102,7 @@ export class PinnedValues {
     const values = content && parseJson(content.toString());
     if (isJsonObject(values)) return values;
     throw new BelayError('InvalidValues', redact(this.withSourceNames(finalError(stderr)), this.texts), {
-      remedy: 'Mend it; nothing was changed.',
+      remedy: 'Fix it; nothing was changed.',
     });
   }
 

@@ -49,7 +49,7 @@ export function isActive({ live }: LiveObject): boolean {
 
 /**
  * Whether a hook is still running although its Helm has failed. One that Helm waited for in vain and that never
- * started, say for a wrong image, must not hold up the upgrade that mends it.
+ * started, say for a wrong image, must not hold up the upgrade that fixes it.
  */
 export function outlivedHelm(hook: LiveHook): boolean {
   const { live, phase } = hook;

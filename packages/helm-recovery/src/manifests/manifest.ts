@@ -72,7 +72,7 @@ function parse(document: string): JsonObject[] {
   } catch (cause) {
     const source = /^# Source: (.*)/m.exec(document)?.[1] ?? 'a template';
     const reason = `cannot read what Helm rendered from ${source}: ${BelayError.from(cause).reason}`;
-    throw new BelayError('ReleaseStuck', reason, { remedy: 'Mend the template.', cause });
+    throw new BelayError('ReleaseStuck', reason, { remedy: 'Fix the template.', cause });
   }
 }
 

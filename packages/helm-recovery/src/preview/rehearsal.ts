@@ -178,7 +178,7 @@ function dryRunError(
       'HelmFailed',
       "The CRD is in the chart's crds/, which only a real install creates. Create it first, or use a plan with 'crds: apply'.",
     );
-  return fail('HelmFailed', knownCause(error, history)?.remedy ?? 'Mend the cause; nothing was changed.');
+  return fail('HelmFailed', knownCause(error, history)?.remedy ?? 'Fix the cause; nothing was changed.');
 }
 
 function specOf({ apiVersion, kind, metadata, spec }: JsonObject): JsonObject {

@@ -45,9 +45,9 @@ export function afterFailure(
   { changed, pastDeadline, options }: Pick<ReleaseSession, 'changed' | 'pastDeadline' | 'options'>,
 ): number | (ReleaseProblem & { readonly code: ErrorCode }) {
   if (failure === 'input' && !changed)
-    return { code: 'InvalidValues', reason, remedy: remedy ?? 'Mend it; nothing was changed.' };
+    return { code: 'InvalidValues', reason, remedy: remedy ?? 'Fix it; nothing was changed.' };
   if (failure === 'input' || failure === 'permanent') {
-    const next = 'Trying again would not help: mend the cause, then run the same command.';
+    const next = 'Trying again would not help: fix the cause, then run the same command.';
     return { code: 'HelmFailed', reason, remedy: remedy ?? next };
   }
   const isLast = attempt >= (options.attempts ?? 10);

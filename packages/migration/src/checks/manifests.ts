@@ -27,7 +27,7 @@ import type { Survey } from '../survey/survey.ts';
 
 type Surroundings = Pick<Survey, 'templates' | 'clusterTemplates' | 'watched' | 'isInPlace' | 'settings'>;
 
-const mend = 'Change it, or leave it to Argo with an instance id.';
+const fix = 'Change it, or leave it to Argo with an instance id.';
 
 export class ManifestChecker {
   readonly #templates: ReadonlyMap<string, KubeObject>;
@@ -179,6 +179,6 @@ function findingsOf(object: JsonObject, topic: Finding['topic'], problems: reado
     topic,
     object: describeObject(object),
     message: describeProblem(problem),
-    remedy: isError(problem) ? mend : 'See whether that is meant.',
+    remedy: isError(problem) ? fix : 'See whether that is meant.',
   }));
 }

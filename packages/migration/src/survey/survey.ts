@@ -168,7 +168,7 @@ async function readSettings(
       topic: 'setting',
       object,
       message: 'it does not exist, so neither controller would start',
-      remedy: 'Create it, or mend --configmap.',
+      remedy: 'Create it, or fix --configmap.',
     });
   return undefined;
 }

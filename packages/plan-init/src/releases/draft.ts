@@ -48,7 +48,7 @@ function draftOf(history: History): ComponentDraft {
     ...(isReadable
       ? []
       : [
-          `Helm's newest record of it cannot be decoded. Mend that as belay releases -n ${namespace} says, and check the chart and the values here.`,
+          `Helm's newest record of it cannot be decoded. Fix that as belay releases -n ${namespace} says, and check the chart and the values here.`,
         ]),
     ...(elsewhere
       ? [

@@ -141,7 +141,7 @@ export function readConfig(data: JsonObject): { config: Config; warnings: string
   const errors = [...problems, ...refusalsIn(settings), ...problemsInDefaults(value?.workflowDefaults)];
   if (value === undefined || errors.length > 0) {
     const reason = errors.map(({ path, message }) => `${formatPath(path)} ${message}`).join('; ');
-    throw new BelayError('InvalidManifest', reason, { remedy: 'Mend the setting.' });
+    throw new BelayError('InvalidManifest', reason, { remedy: 'Fix the setting.' });
   }
   const warnings = ignoredIn(settings).map(
     (name) => `the setting '${name}' is not supported by Belay, and is ignored`,
@@ -211,7 +211,7 @@ export function settingsIn(data: JsonObject): JsonObject {
   const { config = '', ...keys } = data;
   const whole = parse('config', config);
   if (whole !== null && !isJsonObject(whole))
-    throw new BelayError('InvalidManifest', 'config must be a map', { remedy: 'Mend the setting.' });
+    throw new BelayError('InvalidManifest', 'config must be a map', { remedy: 'Fix the setting.' });
   const own = entriesOf(keys).map(([key, value]): [string, Json] => {
     // A name such as 123 is text here.
     if (key === 'instanceID' || key === 'namespace')

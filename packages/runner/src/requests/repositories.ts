@@ -39,7 +39,7 @@ export async function findRepository(
     'InvalidWorkflow',
     `failed to find the artifact repository: no ConfigMap '${name}' has ${what}`,
     {
-      remedy: 'Create it, or mend spec.artifactRepositoryRef.',
+      remedy: 'Create it, or fix spec.artifactRepositoryRef.',
     },
   );
 }

@@ -65,7 +65,7 @@ export async function runCheck(
   if (failure === undefined) return undefined;
   // Its arguments may hold a token.
   return new BelayError('HookFailed', `the check ${command[0]} failed: ${failure}`, {
-    remedy: `Mend the cause in ${context}, and run the same command again.`,
+    remedy: `Fix the cause in ${context}, and run the same command again.`,
   });
 }
 

@@ -31,6 +31,6 @@ function claim(contexts: Map<string, string>, key: string, context: string, evid
   contexts.set(key, first);
   if (first !== context)
     throw new BelayError('InvalidPlan', `the contexts ${first} and ${context} are one cluster: ${evidence}`, {
-      remedy: "Keep one of them in 'clusters', or mend the kubeconfig.",
+      remedy: "Keep one of them in 'clusters', or fix the kubeconfig.",
     });
 }

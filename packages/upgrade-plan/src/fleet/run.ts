@@ -60,7 +60,7 @@ async function runMember(member: CheckedMember, run: WaveRun, isLastWave: boolea
     const failure = await runCheck(member, wave.check, { folder: dirname(planFile), signal, redact });
     if (failure === undefined) return { ...outcome, check: 'passed' };
     halt.abort();
-    // Whatever mends the cluster has to last through a whole pause too.
+    // Whatever fixes the cluster has to last through a whole pause too.
     await new ReadyRecord(planFile, member).take();
     return { ...outcome, status: 'failed', check: 'failed', error: aboutCluster(failure, context) };
   } catch (error) {

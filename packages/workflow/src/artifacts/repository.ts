@@ -56,7 +56,7 @@ export function repositoryIn(
     textAt(configMap, 'metadata', 'name'),
   ];
   const refuse = (reason: string): never => {
-    const details = { object: `ConfigMap ${name}`, remedy: 'Mend it, or name another artifact repository.' };
+    const details = { object: `ConfigMap ${name}`, remedy: 'Fix it, or name another artifact repository.' };
     throw new BelayError('InvalidWorkflow', `the key '${key}': ${reason}`, details);
   };
   let document;

@@ -58,7 +58,7 @@ export function submissionFor(binding: JsonObject, event: ReceivedEvent): Submis
   const { value: spec, problems } = checkShape(bindingSpec, withoutNulls(valueAt(binding, 'spec') ?? {}));
   if (spec === undefined) {
     const reason = problems.map((problem) => describeProblem(problem, ['spec'])).join('; ');
-    throw new BelayError('InvalidManifest', reason, { remedy: 'Mend the binding.' });
+    throw new BelayError('InvalidManifest', reason, { remedy: 'Fix the binding.' });
   }
   const { now, seed, ...variables } = event;
   let evaluations = 0;
