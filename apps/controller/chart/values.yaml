@@ -46,6 +46,16 @@ archive:
   # A Secret whose ca.crt is the authority of the database's certificate.
   caSecret: ''
 
+# For the setting `sso`. Its Secrets are in the release's namespace.
+sso:
+  # The Secrets with the client's id and secret, under existingConfigMap. Naming them gives the controller its rights
+  # for single sign-on. With settings.sso, it has those anyway.
+  secrets: []
+  # Lets the service accounts of the namespace that a request is about have rules too. Not with `namespace`.
+  delegation: false
+  # The only namespaces in which they may. When empty, every namespace.
+  delegationNamespaces: []
+
 executor:
   # Needed only once a step has an executor pod, or a result or output file that is used.
   image: ''

@@ -65,7 +65,7 @@ async function run(): Promise<void> {
     log.warn({ flags: options.ignored }, "these flags of Argo's have no effect");
   if (options.isArgoStandIn) await serveHealth(options.host, argoHealthPort);
   const client = new KubeClient(access, shared);
-  // Webhooks that nobody has verified yet must not use up the workflows' share of requests.
+  // Webhooks and cookies that nobody has verified yet must not use up the workflows' share of requests.
   const ownClient = new KubeClient(access);
   server = await serve(options, {
     ownClient,
@@ -98,6 +98,15 @@ async function run(): Promise<void> {
     instanceId,
     namespace: watched,
   });
+  const ssoScope = {
+    ownNamespace: namespace,
+    loginNamespace: watched ?? namespace,
+    delegates: options.ssoDelegation && watched === undefined,
+  };
+  const sso = (): ServerSettings['sso'] => {
+    const written = stored().sso;
+    return written && { ...written, ...ssoScope };
+  };
   settings = () => ({
     instanceId,
     namespace: watched,
@@ -105,6 +114,7 @@ async function run(): Promise<void> {
     artifactRepository: config().artifactRepository,
     artifactStores: config().artifactStores,
     archive,
+    sso: sso(),
   });
 
   // Argo's pod has no writable volume but this one, which outlasts a container too.

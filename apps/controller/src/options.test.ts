@@ -9,6 +9,7 @@ test('by default it listens on loopback, elects a leader and needs no pods for r
     host: '127.0.0.1',
     port: 9090,
     qps: 500,
+    ssoDelegation: false,
     leaderElection: true,
     leaseSeconds: 10,
     resourceSteps: 'auto',

@@ -25,6 +25,7 @@ export interface Options extends ArgoOptions {
   readonly tlsCert?: string;
   readonly tlsKey?: string;
   readonly insecure?: boolean;
+  readonly ssoDelegation: boolean;
   readonly logLevel: string;
 }
 
@@ -93,6 +94,14 @@ export function parseOptions(args: readonly string[], isArgoStandIn = false): Op
       new Option('--insecure', 'serve the API and the dashboard in plain HTTP beyond loopback').conflicts(
         'tlsCert',
       ),
+    )
+    .addOption(
+      new Option(
+        '--sso-delegation',
+        'under single sign-on, also use the rules of the namespace that a request is about',
+      )
+        .default(process.env.SSO_DELEGATE_RBAC_TO_NAMESPACE === 'true', 'SSO_DELEGATE_RBAC_TO_NAMESPACE')
+        .conflicts('namespace'),
     )
     .addOption(
       new Option('--log-level <level>', 'the least that is logged').choices(logLevels).default('info'),

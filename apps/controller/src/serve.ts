@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import type { Endpoint } from '@belay/kube';
 import { podValidators, templatesIn } from '@belay/runner';
-import { bearerTokens, createServer, listen, type ServerOptions } from '@belay/server';
+import { bearerTokens, createServer, listen, SingleSignOn, type ServerOptions } from '@belay/server';
 import Fastify, { type FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import manifest from '../package.json' with { type: 'json' };
@@ -28,6 +28,7 @@ export async function serve(
     settings,
     ownClient,
     authenticator: bearerTokens(endpoint, { insecure }),
+    singleSignOn: ownClient && new SingleSignOn({ client: ownClient, endpoint, log }),
     validation: { validators: podValidators, templatesIn },
     dashboardFolder: fileURLToPath(new URL('dashboard', import.meta.url)),
     tls: files && (await readKeyPair(files)),

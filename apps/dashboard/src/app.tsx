@@ -12,8 +12,8 @@ import { sections } from './sections.ts';
 import { SignIn } from './sign-in.tsx';
 
 export function App(): VNode {
-  const { token, endReason } = useEvent(session, 'change', () => session.current);
-  return token === undefined ? <SignIn endReason={endReason} /> : <SignedIn key={token} />;
+  const { isSignedIn, token, endReason } = useEvent(session, 'change', () => session.current);
+  return isSignedIn ? <SignedIn key={token} /> : <SignIn endReason={endReason} />;
 }
 
 function SignedIn(): VNode {
@@ -22,7 +22,10 @@ function SignedIn(): VNode {
       fetchJson('api/v1/info', schemas.info, { signal }),
       fetchJson('api/v1/userinfo', schemas.user, { signal }),
     ]);
-    return { name: user.subject, home: info.managedNamespace ?? user.serviceAccountNamespace ?? '' };
+    return {
+      name: user.email ?? user.name ?? user.subject,
+      home: info.managedNamespace ?? user.serviceAccountNamespace ?? '',
+    };
   });
   const cluster = useLive('cluster', watchCluster);
   // A caller who is refused is told so by each view, which also drops its data.

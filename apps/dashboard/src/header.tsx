@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { inNamespace, linkTo, type Route } from './route.ts';
 import type { Cluster } from './api/schemas.ts';
-import { session } from './api/session.ts';
 import { onSubmit } from './components/forms.tsx';
 import { sections } from './sections.ts';
+import { SignOut } from './sign-in.tsx';
 import { ThemeSwitch } from './theme.tsx';
 
 interface HeaderProps {
@@ -31,9 +31,7 @@ export function Header({ route, user, cluster }: HeaderProps): VNode {
           {user?.replace(/^system:serviceaccount:/, '')}
         </span>
         <ThemeSwitch />
-        <button class="quiet" onClick={() => session.end()}>
-          Sign out
-        </button>
+        <SignOut />
       </div>
       <nav aria-label="Sections">
         {sections.map(({ path, title }) => (

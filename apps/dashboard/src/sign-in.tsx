@@ -1,10 +1,24 @@
 import type { VNode } from 'preact';
+import * as z from 'zod/mini';
 import { fetchJson } from './api/http.ts';
-import { useLive } from './api/live.ts';
+import { useAction, useEvent, useLive } from './api/live.ts';
 import { session } from './api/session.ts';
-import * as schemas from './api/schemas.ts';
 import { onSubmit } from './components/forms.tsx';
 import { Loaded, Notice } from './components/notices.tsx';
+
+const sessionUrl = 'belay/v1/session';
+const methodsSchema = z.object({
+  signIn: z.enum(['secret', 'token']),
+  signOn: z.optional(z.object({ url: z.string(), hasSession: z.boolean(), problem: z.optional(z.string()) })),
+});
+
+/** Also takes up a session of single sign-on that the browser has, unless this tab has just been refused. */
+async function readMethods(signal: AbortSignal): Promise<z.output<typeof methodsSchema>> {
+  const methods = await fetchJson(sessionUrl, methodsSchema, { signal });
+  if (methods.signOn?.problem) session.end(methods.signOn.problem);
+  else if (methods.signOn?.hasSession && session.current.endReason === undefined) session.begin();
+  return methods;
+}
 
 function signIn(pasted: string): void {
   const token = pasted
@@ -16,20 +30,29 @@ function signIn(pasted: string): void {
 }
 
 export function SignIn({ endReason }: { endReason: string | undefined }): VNode {
-  const method = useLive('sign-in', (signal) => fetchJson('belay/v1/session', schemas.signIn, { signal }));
+  const methods = useLive('sign-in', readMethods);
+  const place = useEvent(window, 'hashchange', () => location.hash);
   return (
     <main class="sign-in">
       <h1 class="brand">
         <img src="icon.svg" alt="" width="32" height="32" />
         Belay
       </h1>
-      <Loaded live={method}>
-        {({ signIn: kind }) => (
+      <Loaded live={methods}>
+        {({ signIn: kind, signOn }) => (
           <form class="card fields" onSubmit={onSubmit((field) => signIn(field('token')))}>
             {endReason && <Notice tone="bad">{endReason}</Notice>}
+            {signOn && (
+              <>
+                <a class="button primary" href={`${signOn.url}?redirect=${encodeURIComponent(place)}`}>
+                  Sign in with single sign-on
+                </a>
+                <p class="divider muted">or</p>
+              </>
+            )}
             <label>
               {kind === 'token' ? 'Kubernetes token' : 'Secret'}
-              <input name="token" type="password" autocomplete="off" required autofocus />
+              <input name="token" type="password" autocomplete="off" required autofocus={!signOn} />
             </label>
             {kind === 'token' ? (
               <p class="muted">
@@ -41,10 +64,40 @@ export function SignIn({ endReason }: { endReason: string | undefined }): VNode 
                 <code>belay dashboard</code> printed it when it started.
               </p>
             )}
-            <button class="primary">Sign in</button>
+            <button class={signOn ? undefined : 'primary'}>
+              {signOn ? 'Sign in with the token' : 'Sign in'}
+            </button>
           </form>
         )}
       </Loaded>
     </main>
+  );
+}
+
+async function signOut(): Promise<void> {
+  // A token is forgotten even if the server cannot be reached, but only the server can end a session.
+  const hasToken = session.current.token !== undefined;
+  await fetchJson(sessionUrl, z.object({}), {
+    method: 'DELETE',
+    signal: AbortSignal.timeout(hasToken ? 2000 : 15_000),
+  }).catch((error: unknown) => {
+    if (!hasToken) throw error;
+  });
+  session.end();
+}
+
+export function SignOut(): VNode {
+  const { isDisabled, failure, run } = useAction();
+  return (
+    <>
+      <button class="quiet" disabled={isDisabled} onClick={() => run(signOut)}>
+        Sign out
+      </button>
+      {failure && (
+        <Notice tone="bad">
+          <strong>You are still signed in.</strong> {failure.message}
+        </Notice>
+      )}
+    </>
   );
 }

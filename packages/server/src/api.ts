@@ -1,14 +1,13 @@
 import type { KubeClient } from '@belay/kube';
 import Fastify, { type FastifyInstance, type FastifyRequest } from 'fastify';
-import type { Authenticator } from './auth/authenticator.ts';
+import { authenticate, checkCredential, type AuthOptions } from './auth/request-auth.ts';
 import { claimsToBeWebhook } from './events/signatures.ts';
 import { Webhooks } from './events/webhooks.ts';
-import { HttpError } from './http/errors.ts';
 import { schemaController, useExactJson } from './http/json.ts';
 import {
   openContext,
+  readSettings,
   type PathParams,
-  type ServerSettings,
   type WorkflowValidation,
 } from './http/request-context.ts';
 import { addActionRoutes } from './routes/actions.ts';
@@ -25,11 +24,8 @@ import { addTemplateRoutes } from './routes/templates.ts';
 import { addWaitRoutes } from './routes/waits.ts';
 import { addWorkflowRoutes } from './routes/workflows.ts';
 
-export interface ApiOptions {
+export interface ApiOptions extends AuthOptions {
   readonly version: string;
-  /** Called at each request. Undefined until the settings have been read. */
-  readonly settings: () => ServerSettings | undefined;
-  readonly authenticator: Authenticator;
   readonly validation: WorkflowValidation;
   /** The server's own rights, which only verify webhooks and record a binding's failure. Without them, no webhook is taken. */
   readonly ownClient?: KubeClient | undefined;
@@ -48,18 +44,17 @@ export async function addApi(server: FastifyInstance, options: ApiOptions): Prom
   await server.register(async (routes) => {
     routes.decorateRequest('context');
     // A request without a token is rejected before any of its body is read, unless a signature of that body stands in.
-    routes.addHook('preParsing', async (request) => {
-      if (!verifierOf(request)) authenticator.authenticate(request.headers.authorization);
+    routes.addHook<{ Params: PathParams }>('preParsing', async (request) => {
+      if (!verifierOf(request)) await checkCredential(options, request);
     });
     routes.addHook<{ Params: PathParams }>('preValidation', async (request, reply) => {
       const { headers, body, params, log } = request;
       const delivery = { headers, body: typeof body === 'string' ? body : '' };
       const lent = await verifierOf(request)?.authorizationFor(params.namespace ?? '', delivery, log);
       // The caller's connections may have been closed as idle while the body arrived.
-      const caller = authenticator.authenticate(lent ?? headers.authorization);
-      const settings = options.settings();
-      if (settings === undefined) throw new HttpError(503, 'the server is starting', 'Try again.');
-      request.context = openContext(request, reply.raw, { caller, settings, validation, ownClient });
+      const who = lent ? { caller: authenticator.authenticate(lent) } : await authenticate(options, request);
+      const settings = readSettings(options.settings);
+      request.context = openContext(request, reply.raw, { ...who, settings, validation, ownClient });
       // Argo's clients read the server's version here.
       reply.header('grpc-metadata-argo-version', versionText(version));
     });

@@ -5,6 +5,10 @@ export const limits = {
   requestsPer10Seconds: 1000,
   /** Callers whose connections to Kubernetes are kept. */
   callers: 500,
+  /** Past this, a sign-in ends the person's oldest session. */
+  sessionsPerPerson: 20,
+  /** What a session holds about its person, which is mostly their groups. */
+  personBytes: 256 * 1024,
   streamsPerCaller: 100,
   streams: 1000,
   /** The size of a list as JSON. */

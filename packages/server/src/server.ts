@@ -3,11 +3,13 @@ import { createServer as createHttpsServer } from 'node:https';
 import { Server as TlsServer, type SecureContextOptions } from 'node:tls';
 import rateLimit from '@fastify/rate-limit';
 import staticFiles from '@fastify/static';
-import { BelayError, messageOf, textAt } from '@belay/core';
+import { BelayError, messageOf } from '@belay/core';
 import Fastify, { errorCodes, LogController, type FastifyBaseLogger, type FastifyInstance } from 'fastify';
 import { addApi, type ApiOptions } from './api.ts';
+import { rateLimitKeyOf } from './auth/request-auth.ts';
+import { addSignInRoutes } from './auth/routes.ts';
 import { errorResponseOf, HttpError } from './http/errors.ts';
-import { parseBody, schemaController, useExactJson } from './http/json.ts';
+import { schemaController, useExactJson } from './http/json.ts';
 import { limits } from './limits.ts';
 import { addArgoLinks } from './routes/argo-links.ts';
 
@@ -29,7 +31,7 @@ const securityHeaders = {
 };
 
 /**
- * The API and the dashboard. Closing the server closes its authenticator. Routes that are added to it later, such as
+ * The API and the dashboard. Closing the server closes its callers. Routes that are added to it later, such as
  * health checks, are neither authenticated nor rate-limited.
  */
 export async function createServer(options: ServerOptions): Promise<FastifyInstance> {
@@ -46,7 +48,10 @@ export async function createServer(options: ServerOptions): Promise<FastifyInsta
     routerOptions: { maxParamLength: 300 },
   });
   server.server.requestTimeout = limits.timeoutMilliseconds;
-  server.addHook('onClose', async () => authenticator.close());
+  server.addHook('onClose', async () => {
+    authenticator.close();
+    options.singleSignOn?.close();
+  });
   await server.register(async (scope) => {
     useExactJson(scope);
     addErrorHandlers(scope);
@@ -94,15 +99,15 @@ function addErrorHandlers(server: FastifyInstance): void {
 }
 
 /** The checks that every request passes, with or without a token. */
-async function addGuards(server: FastifyInstance, { authenticator }: ServerOptions): Promise<void> {
+async function addGuards(server: FastifyInstance, options: ServerOptions): Promise<void> {
   server.addHook('onRequest', async (request, reply) => {
     reply.headers(securityHeaders);
-    authenticator.checkConnection(request.raw);
+    options.authenticator.checkConnection(request.raw);
   });
   await server.register(rateLimit, {
     max: limits.requestsPer10Seconds,
     timeWindow: 10_000,
-    keyGenerator: (request) => authenticator.rateLimitKey(request.headers.authorization) ?? request.ip,
+    keyGenerator: (request) => rateLimitKeyOf(options, request) ?? request.ip,
     errorResponseBuilder: (_request, { max, after }) =>
       new HttpError(429, `more than ${max} requests in 10 seconds`, `Try again in ${after}.`),
   });
@@ -110,13 +115,8 @@ async function addGuards(server: FastifyInstance, { authenticator }: ServerOptio
 
 /** The dashboard's files, and the routes that it signs in with. */
 async function addDashboard(server: FastifyInstance, options: ServerOptions): Promise<void> {
-  const { authenticator, dashboardFolder } = options;
-  server.get('/belay/v1/session', () => ({ signIn: authenticator.redeemCode ? 'secret' : 'token' }));
-  server.post('/belay/v1/session', { bodyLimit: 1024 }, ({ body }) => {
-    if (authenticator.redeemCode === undefined)
-      throw new HttpError(401, 'this server takes no codes', 'Sign in with a Kubernetes token.');
-    return { token: authenticator.redeemCode(textAt(parseBody(body), 'code') ?? '') };
-  });
+  const { dashboardFolder } = options;
+  addSignInRoutes(server, options);
   if (dashboardFolder === undefined) return;
   addArgoLinks(server);
   await server.register(staticFiles, { root: dashboardFolder, wildcard: false, cacheControl: false });

@@ -49,6 +49,9 @@ spec:
             {{- with include "belay.configMap" . }}
             - {{ printf "--configmap=%s" . | quote }}
             {{- end }}
+            {{- if dig "sso" "delegation" false .Values.AsMap }}
+            - --sso-delegation
+            {{- end }}
             {{- if .Values.server.insecure }}
             - --insecure
             {{- end }}

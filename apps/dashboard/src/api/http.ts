@@ -28,7 +28,7 @@ export class RequestError extends Error {
 }
 
 interface RequestOptions {
-  readonly method?: 'POST' | 'PUT';
+  readonly method?: 'POST' | 'PUT' | 'DELETE';
   readonly body?: object;
   readonly signal?: AbortSignal;
 }

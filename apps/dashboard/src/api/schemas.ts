@@ -149,8 +149,7 @@ export const releaseList = z.object({ releases: z.array(release) });
 export const logLine = z.object({ content: z.string() });
 export const cluster = z.object({ context: text, kubeconfig: text });
 export const info = z.object({ managedNamespace: text });
-export const user = z.object({ subject: text, serviceAccountNamespace: text });
-export const signIn = z.object({ signIn: z.enum(['secret', 'token']) });
+export const user = z.object({ subject: text, email: text, name: text, serviceAccountNamespace: text });
 export const redeemed = z.object({ token: z.string() });
 
 export type Cluster = z.output<typeof cluster>;

@@ -1,23 +1,29 @@
 const key = 'belay.token';
 
 interface SessionState {
+  readonly isSignedIn: boolean;
+  /** Undefined under single sign-on, whose cookie the page cannot read. */
   readonly token?: string | undefined;
   /** Why the last session ended. */
   readonly endReason?: string | undefined;
 }
 
-/** The token lives in this tab alone: never in a URL, or in a cookie, which another site could make the browser send. */
+/** A token lives in this tab alone: never in a URL, or in a cookie, which another site could make the browser send. */
 class Session extends EventTarget {
-  current: SessionState = { token: sessionStorage.getItem(key) ?? undefined };
+  current: SessionState = {
+    isSignedIn: sessionStorage.getItem(key) !== null,
+    token: sessionStorage.getItem(key) ?? undefined,
+  };
 
-  begin(token: string): void {
-    sessionStorage.setItem(key, token);
-    this.#setState({ token });
+  /** Without a token, requests rely on the cookie of single sign-on. */
+  begin(token?: string): void {
+    if (token !== undefined) sessionStorage.setItem(key, token);
+    this.#setState({ isSignedIn: true, token });
   }
 
   end(endReason?: string): void {
     sessionStorage.removeItem(key);
-    this.#setState({ endReason });
+    this.#setState({ isSignedIn: false, endReason });
   }
 
   #setState(state: SessionState): void {

@@ -367,10 +367,10 @@ describe('a controller of its own', () => {
     const { instanceId: id, ns } = await isolatedNamespace(context, cluster);
     const launch = (flag: string) => controllerForTest(cluster.kubeconfig, ['--no-leader-election', flag]);
     const defaults = (team: string) => `{metadata: {labels: {team: ${team}}}, spec: {parallelism: 7}}`;
-    const data = { instanceID: id, workflowDefaults: defaults('red'), sso: '{}' };
+    const data = { instanceID: id, workflowDefaults: defaults('red'), navColor: 'red' };
     await ns.make('ConfigMap', 'settings', { data });
     const controller = await launch(`--configmap=${ns.namespace}/settings`);
-    await controller.waitForLog(/the setting 'sso' is not supported/);
+    await controller.waitForLog(/the setting 'navColor' is not supported/);
     const spec = sequence({ make: create('made-') });
     expect(await ns.run('first', spec)).toMatchObject({
       metadata: { labels: { team: 'red' } },

@@ -22,6 +22,9 @@ describe.for(helmMajors)('with Helm %i', (major) => {
     { values: 'resourceSteps=pod', scopes: [] },
     { values: 'resourceSteps=pod,tokenNamespaces={a}', scopes: [] },
     { values: 'resourceSteps=pod,server.webhookNamespaces={a}', scopes: ['a'] },
+    { values: 'resourceSteps=pod,sso.secrets={a}', scopes: ['own'] },
+    { values: 'resourceSteps=pod,sso.secrets={a},namespace=b', scopes: ['b'] },
+    { values: 'resourceSteps=pod,sso.secrets={a},sso.delegation=true', scopes: ['everywhere'] },
   ])('$values allows token requests in $scopes', async ({ values, scopes }) => {
     const roles = parseYaml(await render(values)).filter(({ value }) =>
       listAt(value, 'rules').some((rule) => listAt(rule, 'resources').includes('serviceaccounts/token')),
@@ -48,6 +51,7 @@ describe.for(helmMajors)('with Helm %i', (major) => {
   test.for([
     { values: 'settings.persistence.postgresql.passwordSecret.name=login', name: 'login' },
     { values: 'existingConfigMap=argo,archive.secrets={login}', name: 'login' },
+    { values: 'existingConfigMap=argo,sso.secrets={oidc}', name: 'oidc' },
     { values: 'server.webhookNamespaces={a}', name: 'argo-workflows-webhook-clients' },
   ])('$values allows reading only the Secret $name', async ({ values, name }) => {
     expect(await rulesFor(values, 'secrets')).toMatchObject([{ resourceNames: [name], verbs: ['get'] }]);
@@ -77,6 +81,8 @@ describe.for(helmMajors)('with Helm %i', (major) => {
     { values: 'monitoring.serviceMonitor=true,server.tlsSecret=tls', names: 'needs monitoring.tlsConfig' },
     { values: 'namespace=a,roles.aggregate=true', names: 'needs ClusterRoles' },
     { values: 'namespace=a,roles.executorNamespaces={b}', names: 'executorNamespaces lists b' },
+    { values: 'sso.delegation=true', names: 'needs single sign-on' },
+    { values: 'sso.delegationNamespaces={a}', names: 'needs sso.delegation' },
     { values: 'resourceSteps=never', names: 'resourceSteps' },
     { values: 'instanceID=typo', names: 'instanceID' },
     { values: 'settings.namespace=a', names: 'namespace' },

@@ -35,3 +35,18 @@ test('settings under one key are the same as settings under their own', () => {
   expect(whole).toEqual(own);
   expect(whole.findings).toHaveLength(2);
 });
+
+test.for([
+  [true, 'warning', /carried over/],
+  [false, 'error', /sso.rbac must have enabled: true/],
+] as const)(
+  'single sign-on is kept, and with rbac.enabled %s it gets a %s',
+  ([enabled, severity, message]) => {
+    const key = { name: 'oidc', key: 'id' };
+    const sso = { issuer: 'https://login.example.com', clientId: key, clientSecret: key, rbac: { enabled } };
+    expect(reviewSettings({ sso: JSON.stringify(sso) }, 'settings')).toMatchObject({
+      kept: { sso },
+      findings: [{ severity, message: expect.stringMatching(message) }],
+    });
+  },
+);

@@ -23,10 +23,6 @@ export interface ReviewedSettings {
 }
 
 const remedyByIgnoredSetting = new Map([
-  [
-    'sso',
-    "Belay's API and dashboard take Kubernetes tokens. Keep Argo Server if people need single sign-on.",
-  ],
   ['synchronization', 'Belay has no locks in a database. Use a mutex, or a semaphore in a ConfigMap.'],
   ['artifactDrivers', 'Belay has no artifact plugins. Use a store that it supports.'],
   [
@@ -34,6 +30,13 @@ const remedyByIgnoredSetting = new Map([
     "Belay serves /metrics on the controller's port, under names of its own. Change your scraping and alerts.",
   ],
 ]);
+
+/** The rights and the variable for single sign-on are Argo Server's, so its controller does not show them. */
+const ssoDifference = {
+  message: "sso is carried over, and people sign in to Belay once its redirectUrl leads to Belay's API",
+  remedy:
+    "If Argo Server has SSO_DELEGATE_RBAC_TO_NAMESPACE, set the chart's sso.delegation. Without the chart, give the controller the rights in docs/sso.md.",
+};
 
 /** Has the controller's own reader judge each setting by itself, so that one refusal does not hide another. */
 export function reviewSettings(data: JsonObject, object: string): ReviewedSettings {
@@ -80,6 +83,7 @@ export function reviewSettings(data: JsonObject, object: string): ReviewedSettin
       );
   }
   const config = configOf(accepted);
+  if (config.sso) findings.push({ severity: 'warning', topic: 'setting', object, ...ssoDifference });
   const { instanceID, namespace } = config;
   return { instanceId: instanceID || undefined, namespace: namespace || undefined, kept, config, findings };
 }

@@ -23,12 +23,12 @@ test.for([
 
 test("what Belay does not read is named, and Argo's executor image is not used", () => {
   const { config, warnings } = readConfig({
-    sso: ': [',
+    links: ': [',
     executor: '{image: "argoproj/argoexec:v4", args: [a]}',
   });
   expect(config.executor.image).toBeUndefined();
   expect(warnings.map((warning) => /'(.*?)'/.exec(warning)?.[1])).toEqual([
-    'sso',
+    'links',
     'executor.args',
     'executor.image',
   ]);

@@ -8,7 +8,6 @@ import {
   formatPath,
   isJsonObject,
   objectAt,
-  parseDuration,
   parseYaml,
   withoutNulls,
   type Json,
@@ -19,6 +18,8 @@ import { RateLimit } from '@belay/kube';
 import type { PodSettings } from '@belay/pods';
 import { checkDefaultSpec, repositorySchema, type Repository } from '@belay/workflow';
 import * as z from 'zod/mini';
+import { duration } from './duration.ts';
+import { ssoSchema, type Sso } from './sso.ts';
 
 /** What Belay takes from Argo's controller ConfigMap. */
 export interface Config extends PodSettings {
@@ -38,6 +39,7 @@ export interface Config extends PodSettings {
   readonly parallelism?: number | undefined;
   readonly namespaceParallelism?: number | undefined;
   readonly persistence?: Persistence | undefined;
+  readonly sso?: Sso | undefined;
   /** How many finished Workflows of each phase are kept. A phase without a count has no limit. */
   readonly retentionPolicy?:
     | Readonly<Partial<Record<'completed' | 'failed' | 'errored', number | undefined>>>
@@ -57,17 +59,6 @@ const textList = z.optional(z.array(z.string()));
 const map = z.custom<JsonObject>(isJsonObject, 'must be a map');
 const count = z.optional(z.int().check(z.minimum(0)));
 const enabled = z.optional(z.boolean());
-const duration = z.pipe(
-  z.string(),
-  z.transform((written, { issues }) => {
-    try {
-      return parseDuration(written);
-    } catch {
-      issues.push({ code: 'custom', input: written, message: 'must be a duration, such as 10m' });
-      return 0;
-    }
-  }),
-);
 const executor = {
   image: text,
   imagePullPolicy: text,
@@ -111,6 +102,7 @@ const fields = {
   workflowEvents: z.optional(z.object(partial.workflowEvents)),
   metricsConfig: z.optional(z.object(partial.metricsConfig)),
   persistence: z.optional(persistenceSchema),
+  sso: z.optional(ssoSchema),
   retentionPolicy: z.optional(z.strictObject({ completed: count, failed: count, errored: count })),
   failedPodRestart: z.optional(z.strictObject({ enabled, maxRestarts: count })),
   images: z.optional(z.record(z.string(), z.object({ entrypoint: textList, cmd: textList }))),

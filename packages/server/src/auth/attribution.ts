@@ -3,7 +3,8 @@ import { objectAt, type JsonObject } from '@belay/core';
 import { argo } from '@belay/workflow';
 import type { Identity } from './caller.ts';
 
-export type Action = 'Suspend' | 'Resume' | 'Stop' | 'Terminate' | 'Retry' | 'Update';
+/** Undefined for setting a step, which Argo gives no name. */
+export type Action = 'Suspend' | 'Resume' | 'Stop' | 'Terminate' | 'Retry' | 'Update' | undefined;
 type Labels = Record<string, string | undefined>;
 
 /** What is left of a text in a label: at most its last 63 characters. */

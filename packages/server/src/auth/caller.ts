@@ -1,6 +1,6 @@
 import { textAt } from '@belay/core';
 import { HelmCluster } from '@belay/helm-recovery';
-import { hasStatus, type Access, type KubeClient } from '@belay/kube';
+import { hasStatus, type Access, type CallOptions, type KubeClient } from '@belay/kube';
 
 /** Who makes a request. The fields are those of Argo's user info. A token has only a subject, and perhaps an account. */
 export interface Identity {
@@ -43,23 +43,27 @@ export class Caller {
     return identity && nameOf(identity);
   }
 
-  /**
-   * The person who signed in, or else the user that Kubernetes names, so that a bad token throws 401. For a token it
-   * is undefined before Kubernetes 1.28, which has no SelfSubjectReview.
-   */
+  /** The person who signed in, or else the user that Kubernetes names, so that a bad token throws 401. */
   async identity(signal: AbortSignal): Promise<Identity | undefined> {
-    if (this.#person) return this.#person;
-    const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
-    const path = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
-    try {
-      const review = await this.client.request({ method: 'POST', path, body, signal });
-      const subject = textAt(review, 'status', 'userInfo', 'username') ?? '';
-      const [, serviceAccountNamespace, serviceAccountName] =
-        /^system:serviceaccount:(.+):(.+)$/.exec(subject) ?? [];
-      return { subject, serviceAccountNamespace, serviceAccountName };
-    } catch (error) {
-      if (hasStatus(error, 403, 404)) return undefined;
-      throw error;
-    }
+    return this.#person ?? kubernetesUserOf(this.client, { signal });
+  }
+}
+
+/** Undefined before Kubernetes 1.28, which has no SelfSubjectReview. */
+export async function kubernetesUserOf(
+  client: KubeClient,
+  options: CallOptions,
+): Promise<Identity | undefined> {
+  const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
+  const path = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
+  try {
+    const review = await client.request({ ...options, method: 'POST', path, body });
+    const subject = textAt(review, 'status', 'userInfo', 'username') ?? '';
+    const [, serviceAccountNamespace, serviceAccountName] =
+      /^system:serviceaccount:(.+):(.+)$/.exec(subject) ?? [];
+    return { subject, serviceAccountNamespace, serviceAccountName };
+  } catch (error) {
+    if (hasStatus(error, 403, 404)) return undefined;
+    throw error;
   }
 }

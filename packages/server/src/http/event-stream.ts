@@ -28,7 +28,8 @@ export async function streamEvents(
     events.end();
   } catch (error) {
     if (!events.isOpen) throw error;
-    events.end(signal.aborted ? undefined : errorResponseOf(error));
+    // If the client has gone, nobody reads this. Otherwise it learns why the stream was cut.
+    events.end(errorResponseOf(signal.aborted ? signal.reason : error));
   } finally {
     caller.openStreams--;
     openStreams--;

@@ -7,6 +7,7 @@ import type { CallOptions, KubeClient } from '@belay/kube';
 import type { Repository, TemplateFinder, StepValidators } from '@belay/workflow';
 import type { FastifyRequest } from 'fastify';
 import type { Caller } from '../auth/caller.ts';
+import type { SsoSettings } from '../auth/sso/settings.ts';
 import { limits } from '../limits.ts';
 import { HttpError } from './errors.ts';
 
@@ -21,6 +22,20 @@ export interface ServerSettings {
   readonly artifactRepository?: Repository | undefined;
   readonly artifactStores?: readonly string[] | undefined;
   readonly archive?: Archive | undefined;
+  readonly sso?: SsoSettings | undefined;
+}
+
+/** Throws 503 until the settings have been read. */
+export function readSettings(settings: () => ServerSettings | undefined): ServerSettings {
+  const current = settings();
+  if (current) return current;
+  throw new HttpError(503, 'the server is starting', 'Try again.');
+}
+
+export interface Authenticated {
+  readonly caller: Caller;
+  /** Rejects once the request may no longer act as this caller, or when the signal aborts. */
+  readonly untilRevoked?: (signal: AbortSignal) => Promise<never>;
 }
 
 /** How the controller validates a workflow. The app passes it in, since the server runs no steps. */
@@ -43,7 +58,7 @@ export interface RequestContext {
   readonly namespace: string | undefined;
   /** From the path. */
   readonly name: string;
-  /** Aborts when the response has ended, the client has gone, or the API server has taken too long. */
+  /** Aborts when the response has ended, the client has gone, its session has ended, or the API server has taken too long. */
   readonly signal: AbortSignal;
 }
 
@@ -60,7 +75,7 @@ declare module 'fastify' {
 export function openContext(
   request: FastifyRequest<{ Params: PathParams }>,
   response: ServerResponse,
-  known: Pick<RequestContext, 'caller' | 'settings' | 'validation' | 'ownClient'>,
+  { untilRevoked, ...known }: Authenticated & Pick<RequestContext, 'settings' | 'validation' | 'ownClient'>,
 ): RequestContext {
   const { namespace, name = '' } = request.params;
   const { caller } = known;
@@ -69,6 +84,7 @@ export function openContext(
   const timer = setTimeout(() => {
     if (!response.headersSent) abort.abort(timeoutError(request.method));
   }, limits.timeoutMilliseconds);
+  untilRevoked?.(abort.signal).catch((error: unknown) => abort.abort(error));
   caller.openRequests++;
   finished(response, () => {
     caller.openRequests--;

@@ -17,6 +17,7 @@ import {
 } from '@belay/workflow';
 import type { FastifySchema } from 'fastify';
 import * as z from 'zod/mini';
+import { actorPatch, attribution, withActor, type Action } from '../auth/attribution.ts';
 import { HttpError } from '../http/errors.ts';
 import { parseBody, validate } from '../http/json.ts';
 import type { RequestContext } from '../http/request-context.ts';
@@ -52,7 +53,7 @@ export const retryBody = z.object({ restartSuccessful: flag, nodeFieldSelector: 
 export function addActionRoutes(routes: Routes): void {
   routes.route({
     ...action('Suspend', 'Starts no more steps until it is resumed', precondition),
-    handler: ({ context, body }) => updateWorkflow(context, suspended, body.uid),
+    handler: ({ context, body }) => act(context, 'Suspend', suspended, body.uid),
   });
   routes.route({
     ...action('Resume', 'Lifts a suspension, and ends waiting suspend steps', resumeBody),
@@ -82,12 +83,17 @@ export async function resumeWorkflow(
 ): Promise<JsonObject> {
   if (keepSuspendSteps && nodeFieldSelector)
     throw new HttpError(400, 'keepSuspendSteps cannot be used with a nodeFieldSelector');
-  if (keepSuspendSteps) return updateWorkflow(context, unsuspended, uid);
+  if (keepSuspendSteps) return act(context, 'Resume', unsuspended, uid);
   const user = await nameOfCaller(context);
-  const message = attributed('Resumed', user);
+  const message = await attributed(context, 'Resumed');
   if (nodeFieldSelector)
-    return setSuspendNodes(context, { uid, nodeFieldSelector }, { phase: 'Succeeded', message, user });
-  return updateWorkflow(context, (object) => resumed(object, message, Date.now(), user), uid);
+    return setSuspendNodes(
+      context,
+      { uid, nodeFieldSelector },
+      { phase: 'Succeeded', message, user },
+      'Resume',
+    );
+  return act(context, 'Resume', (object) => resumed(object, message, Date.now(), user), uid);
 }
 
 async function setNodes(context: RequestContext, body: z.output<typeof setBody>): Promise<JsonObject> {
@@ -98,7 +104,7 @@ async function setNodes(context: RequestContext, body: z.output<typeof setBody>)
   return setSuspendNodes(context, body, {
     outputs: validate(z.record(z.string(), z.string()), parseBody(outputParameters, 'outputParameters')),
     phase: phase || undefined,
-    message: message || attributed(`Marked ${phase}`, user),
+    message: message || (phase ? await attributed(context, `Marked ${phase}`) : undefined),
     user,
   });
 }
@@ -109,7 +115,7 @@ export async function stopWorkflow(
 ): Promise<JsonObject> {
   const { uid, nodeFieldSelector, message } = body;
   return nodeFieldSelector
-    ? setSuspendNodes(context, body, { phase: 'Failed', message, user: await nameOfCaller(context) })
+    ? setSuspendNodes(context, body, { phase: 'Failed', message, user: await nameOfCaller(context) }, 'Stop')
     : shutDown(context, 'Stop', uid);
 }
 
@@ -123,7 +129,7 @@ export function retryWorkflow(
     await deletePods(context, object, dropped);
     return reset;
   };
-  return updateWorkflow(context, retry, uid);
+  return act(context, 'Retry', retry, uid);
 }
 
 function setSuspendNodes(
@@ -134,12 +140,24 @@ function setSuspendNodes(
     nodeFieldSelector = '',
   }: Pick<z.output<typeof setBody>, 'uid' | 'nodeId' | 'nodeFieldSelector'>,
   change: NodeChange,
+  name?: Action,
 ): Promise<JsonObject> {
   const set = (object: JsonObject): JsonObject => {
     if (nodeId) checkIsWaiting(object, nodeId);
     return withSuspendNodesSet(object, nodeId ? `id=${nodeId}` : nodeFieldSelector, change, Date.now());
   };
-  return updateWorkflow(context, set, uid);
+  return act(context, name, set, uid);
+}
+
+/** Changes the workflow, and labels it with the action and its caller. */
+async function act(
+  context: RequestContext,
+  name: Action,
+  change: (object: JsonObject) => JsonObject | Promise<JsonObject>,
+  uid: string | undefined,
+): Promise<JsonObject> {
+  const identity = await context.caller.identity(context.signal);
+  return updateWorkflow(context, async (object) => withActor(await change(object), name, identity), uid);
 }
 
 /** Of two answers, the API server stores one. The other is tried again on the new version, and is refused here. */
@@ -160,9 +178,8 @@ function nameOfCaller({ caller, signal }: RequestContext): Promise<string | unde
   return caller.username(signal);
 }
 
-/** Such as `Resumed by: map[User:alice]`, which is how Argo writes it. */
-function attributed(verb: string, user: string | undefined): string | undefined {
-  return user && `${verb} by: map[User:${user}]`;
+async function attributed({ caller, signal }: RequestContext, verb: string): Promise<string | undefined> {
+  return attribution(verb, await caller.identity(signal));
 }
 
 async function shutDown(
@@ -176,7 +193,8 @@ async function shutDown(
     throw new HttpError(400, `cannot shutdown a completed workflow: workflow: "${target.name}"`);
   if (uid && shutdown === 'Stop' && textAt(object, 'spec', 'shutdown') === 'Terminate')
     throw new HttpError(409, `'${target.name}' has already been terminated`, 'Nothing was changed.');
-  const patch = { metadata: { uid: object.metadata.uid }, spec: { shutdown } };
+  const labels = actorPatch(shutdown, await context.caller.identity(context.signal));
+  const patch = { metadata: { uid: object.metadata.uid, labels }, spec: { shutdown } };
   return decompressNodes(await context.client.patch(target, 'merge', patch, { signal: context.signal }));
 }
 

@@ -1,6 +1,7 @@
 import { metadataOf, type JsonObject } from '@belay/core';
 import type { WriteOptions } from '@belay/kube';
 import * as z from 'zod/mini';
+import { withActor } from '../auth/attribution.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import { checkTemplate, withServerMetadata } from '../objects/admission.ts';
 import { FieldMask } from '../objects/fields.ts';
@@ -131,8 +132,9 @@ function addWriteRoutes(routes: Routes, kind: string, url: string): void {
       // Argo's CLI leaves the name out of the path.
       const name = context.name || (metadataOf(given).name ?? '');
       const { target, object } = await getObject(context, kind, name);
+      const updated = withActor(given, 'Update', await context.caller.identity(context.signal));
       // The stored status is kept, since it stops a CronWorkflow from firing twice.
-      return context.client.replace(target, { ...given, status: object.status }, writeOptionsOf(request));
+      return context.client.replace(target, { ...updated, status: object.status }, writeOptionsOf(request));
     },
   });
   routes.route({

@@ -1,0 +1,266 @@
+import { expect, test } from 'vitest';
+import { eventually } from '../../harness/assertions.fixture.ts';
+import { argo, nodeOf } from '../../harness/namespace.fixture.ts';
+import { pause, sequence } from '../../harness/specs.fixture.ts';
+import {
+  configure,
+  cookies,
+  manyGroups,
+  openWindow,
+  origin,
+  own,
+  provider,
+  replicas,
+  runExample,
+  siblingOrigin,
+  team,
+} from './installation.fixture.ts';
+import { clientSecret } from './provider.fixture.ts';
+
+const workflows = `/api/v1/workflows/${team.namespace}`;
+const list = `#/workflows/${team.namespace}`;
+const manifest = (name: string) =>
+  JSON.stringify({ workflow: { metadata: { name }, spec: sequence({ gate: pause }) } });
+
+/** Straight to a replica, as a copied cookie would be used. `request` is a path, after a method unless that is GET. */
+function call(request: string, headers: Record<string, string>, { body = '', replica = 0 } = {}) {
+  const [path = '', method = 'GET'] = request.split(' ').toReversed();
+  return fetch(`${replicas[replica]?.address}${path}`, { method, headers, ...(body && { body }) });
+}
+
+const logs = () => replicas.map((each) => each.log()).join('');
+const userInfo = async (cookie: string) => Object(await (await call('/api/v1/userinfo', { cookie })).json());
+
+/** Resolves once the stream is open. `error` is its last event. */
+async function openStream(cookie: string) {
+  const response = await call(`/api/v1/workflow-events/${team.namespace}`, { cookie }, { replica: 1 });
+  expect(response.status).toBe(200);
+  return { error: response.text().then((text) => JSON.parse(text.trim().split('\n').at(-1) ?? '').error) };
+}
+
+test('a person with 500 groups signs in, sees live updates, approves by name, and signs out everywhere', async () => {
+  const { page, signIn, sessionCookie, shows, screenshots } = await openWindow();
+  await page.goto(origin);
+  await shows('Sign in with single sign-on');
+  await screenshots('sign-in');
+  const cookie = await signIn('alice', list);
+  expect(page.url()).toBe(`${origin}/${list}`);
+  expect(await sessionCookie()).toMatchObject({
+    name: expect.stringMatching(/^__Host-/),
+    value: expect.stringMatching(/^.{45}$/),
+    httpOnly: true,
+    secure: true,
+    sameSite: 'Strict',
+  });
+  expect(await userInfo(cookie)).toEqual({
+    issuer: 'argo-server',
+    subject: 'id|alice',
+    email: 'alice@example.com',
+    emailVerified: true,
+    groups: manyGroups,
+    serviceAccountNamespace: own.namespace,
+    serviceAccountName: 'operators',
+  });
+  const stored = JSON.stringify(await own.list('ConfigMap', 'belay/session'));
+  expect(stored).toContain('"version":"1"');
+  for (const secret of [cookie.slice(-43), 'operators']) expect(stored).not.toContain(secret);
+
+  expect((await call(`POST ${workflows}`, { cookie, origin }, { body: manifest('release') })).status).toBe(
+    200,
+  );
+  await page.getByRole('link', { name: 'release', exact: true }).click();
+  await page.getByRole('button', { name: 'Approve', exact: true }).first().click();
+  const ended = await team.ended('release');
+  expect(JSON.stringify(nodeOf(ended, 'gate'))).toContain('alice@example.com');
+  expect(ended.metadata.labels).toMatchObject({
+    [`${argo}/creator`]: 'id-alice',
+    [`${argo}/creator-email`]: 'alice.at.example.com',
+    [`${argo}/creator-preferred-username`]: 'alice',
+  });
+  await shows('was approved by alice@example.com');
+  await screenshots('signed-in');
+  // The controller may read every namespace, and the person's account may not.
+  expect(await (await call(`/api/v1/workflows/${own.namespace}`, { cookie })).text()).toMatch(
+    /forbidden.*:operators/,
+  );
+
+  const stream = await openStream(cookie);
+  await page.getByRole('button', { name: 'Sign out' }).click();
+  await shows('Sign in with single sign-on');
+  for (const replica of [0, 1]) expect((await call(workflows, { cookie }, { replica })).status).toBe(401);
+  expect(await sessionCookie()).toBeUndefined();
+  expect(await stream.error).toMatchObject({ http_code: 401, message: expect.stringContaining('has ended') });
+});
+
+test('a sign-in that fails says why, and leaves no session', async () => {
+  const { page, trySignIn, sessionCookie, shows, screenshots } = await openWindow();
+  await trySignIn('nobody');
+  await shows("The identity provider did not sign you in: 'unknown user'.");
+  await screenshots('provider-refuses');
+
+  const callback = page.waitForRequest(/oauth2\/callback\?code=/);
+  await trySignIn('dave', list);
+  await shows('No rule gives dave@example.com access to Belay.');
+  expect(page.url()).toBe(`${origin}/${list}`);
+  await screenshots('no-rule');
+
+  await page.goto((await callback).url());
+  await shows('This sign-in has expired, or did not begin in this browser.');
+  await screenshots('stale-attempt');
+  expect(await sessionCookie()).toBeUndefined();
+  expect(await own.list('ConfigMap', 'belay/session=dave.at.example.com')).toEqual([]);
+});
+
+test('a sign-in returns only to the dashboard, and a sibling subdomain cannot use the session', async () => {
+  const { page, answerProvider, sessionCookie, shows } = await openWindow();
+  await page.goto(`${origin}/oauth2/redirect?redirect=${encodeURIComponent(`${siblingOrigin}/blank`)}`);
+  await answerProvider('bob');
+  await shows('bob@example.com');
+  expect(page.url()).toBe(`${origin}/#/`);
+
+  await page.goto(`${siblingOrigin}/blank`);
+  const requests: unknown[] = [];
+  // Chromium withholds the answer from the page, so it is read from the browser's own record.
+  const devTools = await page.context().newCDPSession(page);
+  await devTools.send('Network.enable');
+  devTools.on('Network.requestWillBeSentExtraInfo', ({ headers }) => requests.push(headers));
+  const status = new Promise((resolve) => {
+    devTools.on('Network.responseReceivedExtraInfo', ({ statusCode }) => resolve(statusCode));
+  });
+  await page.evaluate(
+    ({ url, body }) =>
+      fetch(url, { method: 'POST', body, mode: 'no-cors', credentials: 'include' }).then(
+        () => {},
+        () => {},
+      ),
+    { url: origin + workflows, body: manifest('from-sibling') },
+  );
+  expect(await status).toBe(403);
+  const { name, value } = Object(await sessionCookie());
+  const cookie = `${name}=${value}`;
+  expect(requests).toContainEqual(expect.objectContaining({ cookie, 'sec-fetch-site': 'same-site' }));
+  expect(await team.find('Workflow', 'from-sibling')).toBeUndefined();
+
+  expect((await call('DELETE /belay/v1/session', { cookie, origin: siblingOrigin })).status).toBe(403);
+  expect((await call(`POST ${workflows}`, { cookie }, { body: manifest('no-origin') })).status).toBe(403);
+  expect((await call(workflows, { cookie })).status).toBe(200);
+});
+
+test('people who share an account are named and limited apart, and an administrator can end their sessions', async () => {
+  const [first, second] = await Promise.all([openWindow(), openWindow()]);
+  const [alice, bob] = await Promise.all([first.signIn('alice'), second.signIn('bob')]);
+  await team.submit('shared', sequence({ gate: pause }));
+  for (const [cookie, name, action] of [
+    [alice, 'alice', 'Suspend'],
+    [bob, 'bob', 'Terminate'],
+  ] as const) {
+    const response = await call(`PUT ${workflows}/shared/${action.toLowerCase()}`, { cookie, origin });
+    expect(Object(await response.json()).metadata.labels).toMatchObject({
+      [`${argo}/action`]: action,
+      [`${argo}/actor`]: `id-${name}`,
+      [`${argo}/actor-email`]: `${name}.at.example.com`,
+    });
+  }
+  expect(replicas[0].log()).toMatch(/"email":"bob@example.com".*operators.*shared\/terminate/);
+
+  const requestsLeft = async (cookie: string) =>
+    Number((await call('/belay/v1/session', { cookie })).headers.get('x-ratelimit-remaining'));
+  await eventually(async () => {
+    await Promise.all(Array.from({ length: 100 }, () => requestsLeft(bob)));
+    expect(await requestsLeft(bob)).toBeLessThan(900);
+  });
+  expect(await requestsLeft(alice)).toBeGreaterThan(900);
+
+  expect(await runExample('delete configmaps')).toContain('alice.at.example.com');
+  expect((await call(workflows, { cookie: alice })).status).toBe(401);
+});
+
+test("a namespace's own rule can take precedence, and a change of rules reaches open streams and pages", async () => {
+  const { signIn, shows, screenshots } = await openWindow();
+  const cookie = await signIn('carol', list);
+  await shows('release');
+  expect(await userInfo(cookie)).toMatchObject({ serviceAccountName: 'auditors' });
+
+  const stream = await openStream(cookie);
+  await team.patch('ServiceAccount', 'team-auditors', {
+    metadata: { annotations: { [`${argo}/rbac-rule`]: 'false' } },
+  });
+  expect(await stream.error).toMatchObject({ http_code: 410 });
+  expect((await call(workflows, { cookie }, { replica: 1 })).status).toBe(403);
+
+  await own.remove('ServiceAccount', 'auditors');
+  await shows('No rule gives carol@example.com access to Belay.');
+  await screenshots('rule-removed');
+});
+
+test('a session expires with its streams, and the rarer fields of the setting work', async () => {
+  // Without redirectUrl, the address is the one that the browser asked nginx for.
+  await configure({ sessionExpiry: '5s', redirectUrl: '' });
+  const brief = await openWindow();
+  const stream = await openStream(await brief.signIn('alice'));
+  await brief.shows('Your session has ended.');
+  await brief.screenshots('expired');
+  expect(await stream.error).toMatchObject({ http_code: 401 });
+  expect((await call(workflows, { cookie: String(cookies.at(-1)) })).status).toBe(401);
+
+  await configure({
+    issuer: provider.issuer.replace('127.0.0.1', 'localhost'),
+    issuerAlias: provider.issuer,
+    redirectUrl: `${origin}/team/oauth2/callback`,
+    userInfoPath: '/me',
+    filterGroupsRegex: ['^oper', 'info$'],
+  });
+  const { page, signIn } = await openWindow(`${origin}/team`);
+  const cookie = await signIn('dave', list);
+  expect(page.url()).toBe(`${origin}/team/${list}`);
+  expect(await userInfo(cookie)).toMatchObject({ groups: ['operators', 'from-user-info'] });
+  await eventually(async () =>
+    expect(await own.list('ConfigMap', 'belay/session=alice.at.example.com')).toEqual([]),
+  );
+});
+
+test("a wrong secret, and a rule on the controller's own account, let nobody in", async () => {
+  await configure({ clientSecret: { name: 'belay-oidc', key: 'id' } });
+  const { page, trySignIn, shows, sessionCookie } = await openWindow();
+  const annotate = (rule: string | null) =>
+    own.patch('ServiceAccount', 'belay-controller', {
+      metadata: { annotations: { [`${argo}/rbac-rule`]: rule } },
+    });
+  await annotate("'sales' in groups");
+  await trySignIn('dave');
+  await shows('Your sign-in could not be completed.');
+  expect(logs()).toMatch(/single sign-on: .*invalid_client/);
+
+  await configure({});
+  await eventually(async () => {
+    await page.goto(`${origin}/oauth2/redirect`);
+    expect(logs()).toContain("it is the controller's own account");
+  });
+  await annotate(null);
+  expect(await sessionCookie()).toBeUndefined();
+});
+
+test('while the provider is down, sessions and tokens work, and no log has held a secret', async () => {
+  await configure({});
+  const cookie = await (await openWindow()).signIn('alice');
+  provider.stop();
+  // A change of the setting makes the replicas ask the provider anew.
+  await configure({ sessionExpiry: '1h' });
+  const { page, shows, screenshots } = await openWindow();
+  await page.goto(`${origin}/${list}`);
+  await page.getByRole('link', { name: 'single sign-on' }).click();
+  await shows('Single sign-on is not available.');
+  await screenshots('provider-down');
+  expect(logs()).toContain('ECONNREFUSED');
+
+  const token = (await own.kubectl('create token operators')).trim();
+  await page.getByLabel('Kubernetes token').fill(token);
+  await page.keyboard.press('Enter');
+  await shows('release');
+  expect((await call(workflows, { cookie })).status).toBe(200);
+  expect((await call(workflows, { cookie: `authorization=Bearer ${token}` })).status).toBe(200);
+  expect(provider.issued.length).toBeGreaterThan(20);
+  for (const secret of [clientSecret, ...provider.issued, ...cookies.map((each) => each.slice(-43))])
+    expect(logs()).not.toContain(secret);
+  expect(logs()).not.toMatch(/eyJ|"level":"error"/);
+});
