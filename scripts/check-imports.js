@@ -44,6 +44,8 @@ const mayImport = {
     'workflow',
     'artifacts',
     'archive',
+    'pods',
+    'certificates',
   ],
   sandbox: ['kube'],
 };

@@ -18,6 +18,7 @@ export { listAt, numberAt, objectAt, pairsAt, textAt, textsIn, valueAt } from '.
 export { byCodePoint, goJson, parseJson, stringifyJson, tryParseJson } from './json-text.ts';
 export { htmlEscaped, htmlUnescaped, jsonChildren } from './json-text.ts';
 export { limits } from './limits.ts';
+export { localZone } from './local-zone.ts';
 export { didYouMean, nearestNames } from './nearest.ts';
 export { wellTyped, type Described } from './objects/fields.ts';
 export * from './objects/kinds.ts';

@@ -6,3 +6,4 @@ export { runResourceStep, undoResourceStep, type ResourceStepResult } from './ru
 export type { StepOptions } from './session.ts';
 export type { ResourceStep } from './step.ts';
 export { waitForObject, type WaitOptions } from './wait.ts';
+export { findWritten, objectsWrittenBy, type WrittenObject } from './written.ts';

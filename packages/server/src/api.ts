@@ -13,15 +13,19 @@ import {
 import { addActionRoutes } from './routes/actions.ts';
 import { addArchiveRoutes } from './routes/archive.ts';
 import { addArtifactRoutes } from './routes/artifacts.ts';
+import { addCertificateRoutes } from './routes/certificates.ts';
 import { addClusterRoutes } from './routes/cluster.ts';
+import { addCronScheduleRoutes } from './routes/cron-schedules.ts';
 import { addEventRoutes, eventsUrl } from './routes/events.ts';
 import { addInfoRoutes, versionText } from './routes/info.ts';
+import { addLockRoutes } from './routes/locks.ts';
 import { addLogRoutes } from './routes/logs.ts';
 import { addReleaseRoutes } from './routes/releases.ts';
 import { addSubmissionRoutes } from './routes/submission.ts';
 import { addSyncRoutes } from './routes/sync.ts';
 import { addTemplateRoutes } from './routes/templates.ts';
 import { addWaitRoutes } from './routes/waits.ts';
+import { addWorkflowObjectRoutes } from './routes/workflow-objects.ts';
 import { addWorkflowRoutes } from './routes/workflows.ts';
 
 export interface ApiOptions extends AuthOptions {
@@ -86,5 +90,9 @@ function addRoutes(routes: FastifyInstance, version: string): void {
   addInfoRoutes(routes, version);
   addWaitRoutes(routes);
   addReleaseRoutes(routes);
+  addWorkflowObjectRoutes(routes);
+  addCronScheduleRoutes(routes);
+  addLockRoutes(routes);
+  addCertificateRoutes(routes);
   addClusterRoutes(routes);
 }

@@ -25,6 +25,7 @@ export type { Location, Repository, RepositoryStatus } from './artifacts/schema.
 export type { Upload } from './artifacts/uploads.ts';
 export type { StepValidators } from './check/context.ts';
 export { describeCycle, orderOrCycle } from './check/graph.ts';
+export { forecastCron } from './cron/forecast.ts';
 export { planCron, type CronPlan } from './cron/plan.ts';
 export { cronLabel, cronStageLabel, readCronRun, type CronRun } from './cron/runs.ts';
 export { withArtifactKeys } from './edits/artifact-keys.ts';
@@ -48,6 +49,7 @@ export {
   type StepResult,
 } from './engine/protocol/step-contract.ts';
 export { runningSteps } from './engine/running-steps.ts';
+export { storedWork, type StoredStep } from './engine/stored-work.ts';
 export { submissionFor, type ReceivedEvent } from './events/binding.ts';
 export {
   archivingLabel,

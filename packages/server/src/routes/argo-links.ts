@@ -6,6 +6,7 @@ const sections = {
   workflows: 'workflows',
   'workflow-templates': 'templates',
   'cluster-workflow-templates': 'templates',
+  'cron-workflows': 'cron-workflows',
 };
 
 export function addArgoLinks(server: FastifyInstance): void {
