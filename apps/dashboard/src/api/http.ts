@@ -62,6 +62,11 @@ export async function fetchJson<T>(
   return schema.parse(JSON.parse(await response.text().catch(throwUnreachable)));
 }
 
+/** For a body that is not JSON. */
+export function fetchResponse(url: string, signal: AbortSignal): Promise<Response> {
+  return send(url, '*/*', { signal });
+}
+
 /** Yields a stream's results in batches, as they arrive. */
 export async function* streamResults<T>(
   url: string,

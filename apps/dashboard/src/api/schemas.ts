@@ -20,7 +20,10 @@ const parameter = z.object({
   enum: z.optional(list(scalar)),
   valueFrom: z.nullish(z.object({ supplied: z.optional(z.unknown()), default: scalar })),
 });
-const values = z.nullish(z.object({ parameters: list(parameter), result: text, exitCode: text }));
+const artifact = z.object({ name: z.string(), path: text, deleted: z.optional(z.boolean()) });
+const values = z.nullish(
+  z.object({ parameters: list(parameter), artifacts: list(artifact), result: text, exitCode: text }),
+);
 /** A step of a Steps template, or a task of a DAG. */
 const member = z.object({
   name: scalar,

@@ -10,8 +10,13 @@ interface Timed {
   readonly finishedAt?: string | null | undefined;
 }
 
+/** Renders its component again every second. */
+export function useNow(): number {
+  return useEvent(clock, 'tick', Date.now);
+}
+
 function Since({ time, units }: { time: string; units?: 1 | 2 }): VNode {
-  useEvent(clock, 'tick', Date.now);
+  useNow();
   return <>{formatDuration(Date.now() - Date.parse(time), units)}</>;
 }
 

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import type { Step, Values, Workflow } from '../api/schemas.ts';
+import { LiveOrArchivedLog } from '../artifacts/archived-log.tsx';
+import { StepArtifacts } from '../artifacts/list.tsx';
 import { Badge } from '../components/badge.tsx';
 import { Properties, type Property } from '../components/properties.tsx';
 import { Elapsed } from '../components/time.tsx';
-import { Log } from './log.tsx';
 import { answererOf, clusterOf, labelOf, ownInputPrefix } from './steps.ts';
 
 function timingsOf(timed: Step | Workflow['status']): Property[] {
@@ -75,7 +76,10 @@ export function StepDetails({ workflow, step, onClose }: StepDetailsProps): VNod
         isCode
       />
       <Properties title="Outputs" properties={propertiesOf(step.outputs)} isCode />
-      {['Pod', 'Plugin', 'Container'].includes(step.type) && <Log workflow={workflow} step={step} />}
+      <StepArtifacts workflow={workflow} step={step} />
+      {['Pod', 'Plugin', 'Container'].includes(step.type) && (
+        <LiveOrArchivedLog workflow={workflow} step={step} />
+      )}
     </>
   );
 }

@@ -3,12 +3,14 @@ import { useMemo } from 'preact/hooks';
 import { linkTo, type Route } from '../route.ts';
 import { useLive } from '../api/live.ts';
 import type { Workflow } from '../api/schemas.ts';
+import { ArchivedBadge } from '../archive/archived.tsx';
 import { Badge } from '../components/badge.tsx';
 import { Empty, Loaded } from '../components/notices.tsx';
 import { Title } from '../components/title.tsx';
 import { Actions } from './actions.tsx';
 import { StepDetails, WorkflowDetails } from './details.tsx';
 import { Graph } from './graph.tsx';
+import { Panes } from './panes.tsx';
 import { Reasons } from './reasons.tsx';
 import { Replaced, watchWorkflow } from './requests.ts';
 import { stateOf } from './steps.ts';
@@ -20,6 +22,7 @@ export function WorkflowView({ route }: { route: Route }): VNode {
   const title = (
     <Title route={route}>
       {live.value && <Badge state={stateOf(live.value)} />}
+      {live.value && <ArchivedBadge workflow={live.value} />}
       {live.value && <Actions workflow={live.value} />}
       {live.failure instanceof Replaced && (
         <a class="button" href={linkTo({ ...route, query: { uid: live.failure.successor } })}>
@@ -45,7 +48,9 @@ function Body({ workflow, route }: { workflow: Workflow; route: Route }): VNode 
       <Reasons workflow={workflow} selected={selected} onSelect={select} />
       <div class="split">
         {Object.keys(nodes).length > 0 ? (
-          <Graph workflow={workflow} selected={selected?.id} onSelect={select} />
+          <Panes workflow={workflow} route={route} selected={selected?.id} onSelect={select}>
+            <Graph workflow={workflow} selected={selected?.id} onSelect={select} />
+          </Panes>
         ) : (
           <Empty title={workflow.status.finishedAt ? 'No step ran' : 'No step has begun'}>
             {phase === 'Pending' &&
