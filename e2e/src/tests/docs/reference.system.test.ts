@@ -69,7 +69,7 @@ describe.concurrent('the example of', () => {
     const { write, run, host, trust, publish, valuesOf } = await withRegistry(context);
     await publish('/charts', 'shop', '1.2.3');
     const step = fieldsOf(
-      adapted(example('docs/workflows.md', 'valuesFrom:'), { 'registry.example.com': host }),
+      adapted(example('docs/helm-step.md', 'valuesFrom:'), { 'registry.example.com': host }),
     );
     write({
       'workflow.yaml': workflowOf([step], {

@@ -31,8 +31,8 @@ export async function deploy(session: UpgradeSession, history: History): Promise
 
   if (!session.changed) await checkInputs(upgrade, session.signals);
   const mayDelete = outcome.failure === 'permanent' && upgrade.flags.rollsBackOnFailure;
-  const isMended = mayDelete && (await deleteImmutable(session, outcome.reason));
-  await pauseOrGiveUp(session, isMended ? { ...outcome, failure: 'interrupted' } : outcome, session.attempts);
+  const isFixed = mayDelete && (await deleteImmutable(session, outcome.reason));
+  await pauseOrGiveUp(session, isFixed ? { ...outcome, failure: 'interrupted' } : outcome, session.attempts);
   return undefined;
 }
 

@@ -45,7 +45,7 @@ export async function rollBack(
   const { major } = await (await session.cluster.helm()).version;
   const keptData = new Set<string>();
   const cleared: number[] = [];
-  let wasMended = false;
+  let wasFixed = false;
   for (let attempt = 1; ;) {
     const history = await waitForOtherWriters(session);
     const state = recoveryStateOf(history);
@@ -84,9 +84,9 @@ export async function rollBack(
       return { revision: outcome.revision, attempts: attempt, cleared, kept: [...keptData] };
     }
     // Helm 3 fails on an object that exists but is not in the newest manifest. The failed attempt puts it there.
-    const mendsItself: boolean =
-      !wasMended && /no \w+ with the name ".*" found|original object .* not found/.test(outcome.reason);
-    wasMended ||= mendsItself;
+    const fixesItself: boolean =
+      !wasFixed && /no \w+ with the name ".*" found|original object .* not found/.test(outcome.reason);
+    wasFixed ||= fixesItself;
     const withoutHooks = commandsFor(history).belay('rollback', history.name, command.operand, '--no-hooks');
     const ranHooks = rollbackHooksOf(target).length > 0 && !flags.isOn('no-hooks');
     const remedies = [
@@ -94,7 +94,7 @@ export async function rollBack(
       ranHooks && `If one of its hooks is at fault: ${withoutHooks}`,
     ];
     const failed = {
-      failure: mendsItself ? 'interrupted' : outcome.failure,
+      failure: fixesItself ? 'interrupted' : outcome.failure,
       reason: `the rollback to revision ${target.number} failed: ${outcome.reason}`,
       remedy: remedies.filter(Boolean).join('. ') || 'Fix the cause, and repeat the rollback.',
     } as const;
