@@ -266,11 +266,17 @@ describe('it says what is so', () => {
   test('rights are removed, or the token stops working: the data goes, and the sign-in form comes', async () => {
     const ns = await team();
     await ns.submit('private', sequence({ gate: pause }));
+    const revoked = await ns.open('workflows', 'private', await ns.account('revoked'));
+    await expectText(revoked.page.locator('main'), 'Awaiting approval');
+    // As at its expiry, Kubernetes then answers the token with 401, once it has left its cache.
+    await ns.remove('ServiceAccount', 'revoked');
+
     const tabs = await Promise.all([ns.open('workflows', 'private'), ns.open('workflows')]);
     const expectEach = (text: RegExp) =>
       Promise.all(tabs.map(({ page }) => expectText(page.locator('main'), text)));
     await expectEach(/private.*Awaiting approval/s);
-    for (const name of await ns.names('RoleBinding')) await ns.remove('RoleBinding', name);
+    for (const { metadata, subjects } of await ns.list('RoleBinding'))
+      if (subjects[0].name === 'operator') await ns.remove('RoleBinding', metadata.name);
     await expectEach(/You may not see this.*Sign in as someone else/s);
     for (const { page } of tabs)
       expect(await page.locator('tbody, article, .step, .title button').count()).toBe(0);
@@ -279,9 +285,10 @@ describe('it says what is so', () => {
     // A passing 403 leaves no trace.
     await ns.grant('operator', ['*'], ['*']);
     await expectEach(/^(?!.*You may not).*private.*Awaiting approval/s);
-    // As at its expiry, Kubernetes then answers the token with 401.
-    await ns.remove('ServiceAccount', 'operator');
-    await expectEach(/^(?!.*private).*does not accept these credentials.*Kubernetes token/s);
+    await expectText(
+      revoked.page.locator('main'),
+      /^(?!.*private).*does not accept these credentials.*Kubernetes token/s,
+    );
   });
 
   test('a passing 404 does not freeze a view', async () => {
