@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { bundleApp, copyDashboard, commonJs } from '../../scripts/bundle.js';
-import { compile } from './bin/chunks.js';
+import { bytecodePath, compile } from './bin/chunks.js';
 
 // Each group is one chunk, with all that its modules import: Node takes a millisecond to load even the smallest.
 const groups = [
@@ -28,5 +28,5 @@ for (const name of readdirSync('dist').filter((file) => file.endsWith('.cjs'))) 
   setFlagsFromString('--no-lazy');
   const script = compile(name);
   setFlagsFromString('--lazy');
-  writeFileSync(`dist/${name}.bytecode`, script.createCachedData());
+  writeFileSync(bytecodePath(name), script.createCachedData());
 }

@@ -1,11 +1,16 @@
 // Loads the bundle with the bytecode that the build left beside it, since compiling takes longer than most commands'
-// own work. V8 passes over bytecode of another version. From Node 22 on, `module.enableCompileCache` could do this.
-const { readFileSync } = require('node:fs');
+// own work. From Node 22 on, `module.enableCompileCache` could do this.
+const { existsSync, readFileSync } = require('node:fs');
 const path = require('node:path');
 const { Script } = require('node:vm');
 
 const dist = path.join(__dirname, '../dist');
 const modules = new Map();
+
+/** A packed build is run on other machines, and V8 does not check that bytecode is of its own platform. */
+function bytecodePath(name) {
+  return path.join(dist, `${name}.${process.version}-${process.platform}-${process.arch}.bytecode`);
+}
 
 function compile(name, cachedData) {
   const filename = path.join(dist, name);
@@ -19,10 +24,11 @@ function load(name) {
   if (!modules.has(name)) {
     const chunk = { exports: {} };
     modules.set(name, chunk);
-    const run = compile(name, readFileSync(path.join(dist, `${name}.bytecode`))).runInThisContext();
+    const bytecode = bytecodePath(name);
+    const run = compile(name, existsSync(bytecode) ? readFileSync(bytecode) : undefined).runInThisContext();
     run(load, chunk, chunk.exports, path.join(dist, name), dist);
   }
   return modules.get(name).exports;
 }
 
-module.exports = { compile, load };
+module.exports = { bytecodePath, compile, load };
