@@ -1,2 +1,2 @@
-export { installPackages, type ProgramOptions } from './programs.ts';
+export { cacheFolder, installPackages, type ProgramOptions } from './programs.ts';
 export { startSandbox, type Sandbox, type SandboxOptions } from './sandbox.ts';

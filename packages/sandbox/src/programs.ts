@@ -21,6 +21,11 @@ export function searchPath({ env = process.env }: ProgramOptions): string[] {
   return env.PATH?.split(delimiter) ?? [];
 }
 
+/** Where installed programs are kept. */
+export function cacheFolder({ env = process.env }: ProgramOptions = {}): string {
+  return env.BELAY_CACHE_DIR || join(env.XDG_CACHE_HOME || join(env.HOME ?? homedir(), '.cache'), 'belay');
+}
+
 /**
  * The `bin` folder of these conda-forge packages (`name=version`), installed into the cache on first use.
  * It appears whole or not at all, so an interrupted or concurrent install does no harm.
@@ -30,8 +35,7 @@ export async function installPackages(
   options: ProgramOptions = {},
 ): Promise<string> {
   const { env = process.env, signal, onProgress } = options;
-  const cache =
-    env.BELAY_CACHE_DIR || join(env.XDG_CACHE_HOME || join(env.HOME ?? homedir(), '.cache'), 'belay');
+  const cache = cacheFolder(options);
   const prefix = resolve(cache, packages.join('_').replaceAll('=', '-'));
   const bin = join(prefix, 'bin');
   if (existsSync(bin)) return bin;
