@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -24,6 +25,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # The test of an upgrade builds the previous release from the history.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: ${{ matrix.node }}
@@ -33,6 +36,12 @@ jobs:
   images:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        platform: [linux/amd64, linux/arm64]
+    env:
+      DOCKER_DEFAULT_PLATFORM: ${{ matrix.platform }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -40,9 +49,13 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 24
+      - uses: docker/setup-qemu-action@v3
       - run: npm ci && npm run build
       - run: |
           for app in controller executor; do
             docker build --file "apps/$app/Dockerfile" --tag "belay-$app:ci" .
             docker run --rm --read-only "belay-$app:ci" --version
           done
+          docker run --rm --read-only --entrypoint helm belay-executor:ci version
+          docker run --rm --read-only --entrypoint /opt/belay/busybox belay-executor:ci true
+          docker run --rm --read-only --entrypoint git belay-executor:ci --version
