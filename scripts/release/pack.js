@@ -25,7 +25,7 @@ function readOptions() {
 
 const { registry = '', tag, out = 'dist/release' } = readOptions();
 const { version } = readJson('package.json');
-const section = tag === undefined ? (sectionOf('Unreleased') ?? sectionOf(version)) : sectionOf(version);
+const section = tag === undefined ? sectionOf('Unreleased') || sectionOf(version) : sectionOf(version);
 const stale = filesToChange(version).map(({ path }) => path);
 const unbuilt = ['apps/cli', ...libraries].filter((folder) => !existsSync(join(folder, 'dist')));
 

@@ -128,7 +128,9 @@ test('a release has a checksum for each file, and notes whose links lead to its 
   const archives = [`belay-${version}.tgz`, ...[...libraries, 'chart'].map(archiveOf)];
   expect(checked.trim().split('\n').toSorted()).toEqual(archives.map((name) => `${name}: OK`).toSorted());
   const notes = readFileSync(join(release, 'notes.md'), 'utf8');
-  expect(notes).toContain(`](https://github.example.com/team/belay/blob/v${version}/docs/`);
+  const section = notes.slice(notes.indexOf('\n\n'));
+  const base = `https://github.example.com/team/belay/blob/v${version}/`;
+  expect(readFileSync(join(root, 'CHANGELOG.md'), 'utf8')).toContain(section.replaceAll(base, ''));
   expect(notes).not.toMatch(/\]\(docs|^## /m);
 });
 
