@@ -10,7 +10,7 @@ export const staleAfter = [
 ] as const;
 export const allowDataLoss = [
   '--allow-data-loss',
-  'let a rollback delete a volume claim, a namespace or a CRD',
+  'let a rollback delete what holds data, such as a volume claim, a CRD or a generated password',
 ] as const;
 
 export const environment = [

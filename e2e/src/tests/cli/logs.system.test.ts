@@ -30,7 +30,7 @@ test("the manual's commands submit a workflow, and show its steps and its logs",
   const env = { PATH: [join(root, 'node_modules/.bin'), process.env.PATH].join(delimiter) };
   const shell = (script: string) => cluster.start(bash(`cd ${folder}; ${script}`), { env }).ended;
 
-  const manual = await shell(example('docs/cli.md', 'belay submit provision.yaml'));
+  const manual = await shell(example('docs/workflow-commands.md', 'belay submit provision.yaml'));
   expect(manual).toMatchObject({ status: 0, stderr: expect.stringContaining('second: Succeeded') });
   expect(manual.stdout).toMatch(
     /\ntest-\w+ +Succeeded .*└─ ✔ second .*-first-\d+: hello\tpayments\n(\S+: \d+\n){20}$/s,

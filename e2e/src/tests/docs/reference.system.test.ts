@@ -98,7 +98,7 @@ describe.concurrent('the example of', () => {
       kustomize() { shift; kubectl kustomize "$@"; }
       PATH=$JQ:$PATH
       sed 's/generateName: team-/name: team/' team.yaml > provision.yaml
-      ${example('docs/cli.md', 'belay run provision.yaml')}`;
+      ${example('docs/run.md', 'belay run provision.yaml')}`;
     const output = await run(script, { JQ: dirname(await installed('jq')) });
     const { uid } = (await get('namespace/payments')).metadata;
     const [printed, ...rest] = output.split('\n');
