@@ -81,6 +81,11 @@ export function collect(value: string, earlier: readonly string[] = []): string[
   return [...earlier, afterShortFlag(value)];
 }
 
+export function origins(text: string, earlier: readonly string[] = []): string[] {
+  if (/^https?:\/\/[^/]+\/?$/.test(text) && URL.canParse(text)) return [...earlier, text];
+  throw new InvalidArgumentError('Write a scheme and a host, such as https://minio.example:9000.');
+}
+
 export function port(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) < 2 ** 16) return Number(text);
   throw new InvalidArgumentError('It must be a port.');

@@ -9,7 +9,7 @@ import type { WaitOptions } from './commands/wait.ts';
 import { defineCompletionCommands } from './completion/commands.ts';
 import { define } from './define.ts';
 import { defineHelmCommands } from './helm/commands.ts';
-import { nonEmpty, port, strictOption, withCommonOptions, withParameterOptions } from './options.ts';
+import { nonEmpty, origins, port, strictOption, withCommonOptions, withParameterOptions } from './options.ts';
 import { definePlanCommands } from './plans/commands.ts';
 import { defineReleaseCommands } from './releases/commands.ts';
 import { storedSummaries } from './stored/summaries.ts';
@@ -97,7 +97,12 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
       .command('dashboard')
       .description('serve the dashboard and the API on this machine, with your kubeconfig')
       .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', port)
-      .option('--instance-id <id>', 'show the workflows with this instance id (default: those with none)'),
+      .option('--instance-id <id>', 'show the workflows with this instance id (default: those with none)')
+      .option(
+        '--artifact-store <origin>',
+        'a store that artifacts may be read from; may be repeated',
+        origins,
+      ),
     ['belay dashboard', 'belay dashboard -n payments --port 2746'],
     async () => (await import('./commands/dashboard.ts')).dashboard,
   );

@@ -12,6 +12,7 @@ import type { Terminal } from '../terminal.ts';
 export interface DashboardOptions extends CommonOptions {
   readonly port?: number | undefined;
   readonly instanceId?: string | undefined;
+  readonly artifactStore?: readonly string[] | undefined;
 }
 
 /** Serves until it is interrupted. */
@@ -26,7 +27,11 @@ export async function dashboard(
   const { instanceId, namespace = access.namespace, port = 0 } = options;
   await using server = await createServer({
     version: manifest.version,
-    settings: () => ({ instanceId: instanceId || undefined, namespace }),
+    settings: () => ({
+      instanceId: instanceId || undefined,
+      namespace,
+      artifactStores: options.artifactStore,
+    }),
     authenticator,
     validation: { validators: podValidators, templatesIn },
     dashboardFolder: fileURLToPath(new URL('dashboard', import.meta.url)),

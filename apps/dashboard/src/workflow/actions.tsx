@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { linkTo } from '../route.ts';
 import { useAction } from '../api/live.ts';
 import type { Workflow } from '../api/schemas.ts';
-import { Notice } from '../components/notices.tsx';
+import { Confirmation } from '../components/confirm.tsx';
 import { sendAction } from './requests.ts';
 import { stateOf } from './steps.ts';
 
@@ -26,6 +26,12 @@ function verbsFor({ spec, status }: Workflow): Verb[] {
 export function Actions({ workflow }: { workflow: Workflow }): VNode {
   const [confirming, setConfirming] = useState<Verb>();
   const { isDisabled } = useAction();
+  const carryOut = async (verb: Verb): Promise<void> => {
+    const body = verb === 'Resume' ? { keepSuspendSteps: true } : {};
+    const { namespace, name, uid } = (await sendAction(workflow, verb.toLowerCase(), body)).metadata;
+    if (uid !== workflow.metadata.uid)
+      location.assign(linkTo({ section: 'workflows', namespace, name, query: { uid } }));
+  };
   return (
     <div class="buttons">
       {verbsFor(workflow).map((verb) => (
@@ -34,50 +40,20 @@ export function Actions({ workflow }: { workflow: Workflow }): VNode {
         </button>
       ))}
       {confirming && (
-        <Confirmation workflow={workflow} verb={confirming} onClose={() => setConfirming(undefined)} />
+        <Confirmation
+          question={`${confirming} ${workflow.metadata.name}?`}
+          verb={confirming}
+          obstacle={
+            verbsFor(workflow).includes(confirming)
+              ? undefined
+              : `The workflow has changed meanwhile. Its state is now: ${stateOf(workflow)}.`
+          }
+          request={() => carryOut(confirming)}
+          onClose={() => setConfirming(undefined)}
+        >
+          {consequences[confirming]}
+        </Confirmation>
       )}
     </div>
-  );
-}
-
-interface ConfirmationProps {
-  readonly workflow: Workflow;
-  readonly verb: Verb;
-  readonly onClose: () => void;
-}
-
-function Confirmation({ workflow, verb, onClose }: ConfirmationProps): VNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  useEffect(() => dialog.current?.showModal(), []);
-  const { isDisabled, failure, run } = useAction();
-  const confirm = async (): Promise<void> => {
-    const body = verb === 'Resume' ? { keepSuspendSteps: true } : {};
-    const { namespace, name, uid } = (await sendAction(workflow, verb.toLowerCase(), body)).metadata;
-    dialog.current?.close();
-    if (uid !== workflow.metadata.uid)
-      location.assign(linkTo({ section: 'workflows', namespace, name, query: { uid } }));
-  };
-  const isOvertaken = !isDisabled && !verbsFor(workflow).includes(verb);
-  return (
-    <dialog ref={dialog} class="card" aria-labelledby="question" onClose={onClose}>
-      <div class="fields">
-        <h2 id="question">
-          {verb} {workflow.metadata.name}?
-        </h2>
-        <p>{consequences[verb]}</p>
-        {isOvertaken && (
-          <Notice tone="warn">
-            The workflow has changed meanwhile. Its state is now: {stateOf(workflow)}.
-          </Notice>
-        )}
-        {failure && <Notice tone="bad">{failure.message}</Notice>}
-        <div class="buttons">
-          <button onClick={() => dialog.current?.close()}>Cancel</button>
-          <button class="primary" disabled={isDisabled || isOvertaken} onClick={() => run(confirm)}>
-            {verb}
-          </button>
-        </div>
-      </div>
-    </dialog>
   );
 }

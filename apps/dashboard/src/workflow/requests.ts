@@ -2,6 +2,7 @@ import { queryString } from '../route.ts';
 import { fetchJson, RequestError, streamResults, path, watch } from '../api/http.ts';
 import { sleep, poll } from '../api/live.ts';
 import * as schemas from '../api/schemas.ts';
+import { isArchived } from '../archive/archived.tsx';
 
 export interface WorkflowName {
   readonly namespace: string;
@@ -132,8 +133,7 @@ export function sendAction(
   verb: string,
   body = {},
 ): Promise<schemas.Workflow> {
-  const { uid, labels } = metadata;
-  const isArchived = labels?.['workflows.argoproj.io/workflow-archiving-status'] === 'Persisted';
-  const url = isArchived ? path`api/v1/archived-workflows/${uid}` : pathOf(metadata);
+  const { uid } = metadata;
+  const url = isArchived({ metadata }) ? path`api/v1/archived-workflows/${uid}` : pathOf(metadata);
   return fetchJson(`${url}/${verb}`, schemas.workflow, { method: 'PUT', body: { ...body, uid } });
 }

@@ -129,7 +129,9 @@ test('artifacts and archived logs are previewed as text and downloaded whole, or
   await expectText(item('report', viewer.page), /You may not see this.*secrets "store" is forbidden/s);
   const refused = await ns.openLocally('workflows', '/ci?view=artifacts');
   await refused.press('Download', item('report', refused.page));
-  await expectText(item('report', refused.page), 'belay dashboard reads from no store');
+  await expectText(item('report', refused.page), `run belay dashboard with --artifact-store http://${store}`);
+  const allowed = await ns.openLocally('workflows', '/ci?view=artifacts', `--artifact-store=http://${store}`);
+  expect((await downloadFrom(item('image', allowed.page))).bytes.equals(image)).toBe(true);
 
   // A request that names the workflow's UID never gets the artifact of a later one.
   const { uid } = (await ns.find('Workflow', 'ci')).metadata;

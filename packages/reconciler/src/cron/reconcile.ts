@@ -1,5 +1,5 @@
 import { awaitsArchive } from '@belay/archive';
-import { BelayError, metadataOf, type JsonObject } from '@belay/core';
+import { BelayError, localZone, metadataOf, type JsonObject } from '@belay/core';
 import { hasStatus, type Target } from '@belay/kube';
 import {
   cronLabel,
@@ -99,7 +99,5 @@ export async function reconcileCron(
 }
 
 function clock(): { readonly now: number; readonly localZone: string } {
-  // With a TZ that it does not know, Node keeps UTC, and gives its zone no name or this one.
-  const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
-  return { now: Date.now(), localZone: timeZone && timeZone !== 'Etc/Unknown' ? timeZone : 'UTC' };
+  return { now: Date.now(), localZone: localZone() };
 }

@@ -178,7 +178,7 @@ async function open<T>(
   if (origin === undefined || !allowed.includes(origin)) {
     const remedy = isController(context)
       ? "Ask the operator to add it to the controller's setting artifactStores."
-      : "Use the controller's dashboard: belay dashboard reads from no store.";
+      : `If you trust it with the store's keys, run belay dashboard with --artifact-store ${origin ?? 'ORIGIN'}`;
     throw new HttpError(403, `this server may not download from ${origin ?? 'that store'}`, remedy);
   }
   // Read here, so that a refusal keeps its status.

@@ -1,10 +1,11 @@
 import { BelayError, type JsonObject } from '@belay/core';
 import { Lane, observeResourceStep, type ObservedObjects } from '@belay/resource-step';
-import { readStoredStatus, readWorkflow, runningSteps } from '@belay/workflow';
+import { readStoredStatus, runningSteps } from '@belay/workflow';
 import * as z from 'zod/mini';
 import { streamEvents, type EventStream } from '../http/event-stream.ts';
 import type { RequestContext } from '../http/request-context.ts';
 import { getWorkflow } from '../objects/store.ts';
+import { readStoredSpec } from '../objects/stored-spec.ts';
 import { streamResponses, text, type Routes } from './schemas.ts';
 
 const mostNodes = 10;
@@ -78,15 +79,11 @@ async function sendWaits(context: RequestContext, nodeIds: string[], events: Eve
 }
 
 async function readRunningSteps(
-  { client, namespace, signal, validation }: RequestContext,
+  context: RequestContext,
   object: JsonObject,
 ): Promise<ReturnType<typeof runningSteps>> {
   const { status } = await readStoredStatus(object);
-  // The controller has validated the steps already.
-  const validators = { resource: async () => [], helm: async () => [] };
-  const find = validation.templatesIn(client, namespace, { signal });
-  const options = { strict: false, aboutToRun: true, validators, stored: status, find };
-  const { workflow } = await readWorkflow({ ...object, status: undefined }, options);
+  const { workflow } = await readStoredSpec(context, object, status);
   return workflow && status ? runningSteps(workflow, status, Date.now()) : () => undefined;
 }
 

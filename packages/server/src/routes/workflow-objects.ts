@@ -1,10 +1,11 @@
 import { describeProblem, isError, mapConcurrently, type KubeObject, type Problem } from '@belay/core';
-import { readStoredStatus, readWorkflow, storedWork } from '@belay/workflow';
+import { readStoredStatus, storedWork } from '@belay/workflow';
 import * as z from 'zod/mini';
 import { getLiveOrArchived } from '../archive/fall-back.ts';
 import { candidatesIn, lookUp, workflowObject, type Candidate } from '../created/objects.ts';
 import { HttpError } from '../http/errors.ts';
 import type { RequestContext } from '../http/request-context.ts';
+import { readStoredSpec } from '../objects/stored-spec.ts';
 import { queryCount, responses, text, type Routes } from './schemas.ts';
 
 /** `next` is the offset of the next page, if there is one. */
@@ -37,27 +38,14 @@ export function addWorkflowObjectRoutes(routes: Routes): void {
   });
 }
 
-async function readWork(
-  { client, namespace, signal, validation }: RequestContext,
-  object: KubeObject,
-): Promise<ReturnType<typeof storedWork>> {
+async function readWork(context: RequestContext, object: KubeObject): Promise<ReturnType<typeof storedWork>> {
   const unreadable = (part: string, [problem]: readonly Problem[]): HttpError =>
     new HttpError(400, `the workflow's ${part} cannot be read: ${problem && describeProblem(problem)}`);
   const { status, problems } = await readStoredStatus(object);
   if (status === undefined) throw unreadable('status', problems);
   // One that was refused as invalid has done nothing.
   if (Object.keys(status.nodes ?? {}).length === 0) return { owned: [], steps: [] };
-  const read = await readWorkflow(
-    { ...object, status: undefined },
-    {
-      strict: false,
-      aboutToRun: true,
-      stored: status,
-      // The controller has validated the steps already.
-      validators: { resource: async () => [], helm: async () => [] },
-      find: validation.templatesIn(client, namespace, { signal }),
-    },
-  );
+  const read = await readStoredSpec(context, object, status);
   if (read.workflow === undefined) throw unreadable('spec', read.problems.filter(isError));
   return storedWork(read.workflow, status, Date.now());
 }

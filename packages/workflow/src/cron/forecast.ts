@@ -1,9 +1,9 @@
 // When a CronWorkflow will be due, by the rules that the controller follows.
-import { describeProblem, isError, metadataOf, statusOf, valueAt, type JsonObject } from '@belay/core';
-import { maxCronNameLength } from '../names.ts';
+import { describeProblem, isError, statusOf, type JsonObject } from '@belay/core';
 import { dueTimesOf, type Clock } from './due.ts';
+import { readSpecOf } from './plan.ts';
 import { parseSchedule } from './schedule.ts';
-import { readCronSpec, schedulesOf, type CronSpec } from './spec.ts';
+import { schedulesOf, type CronSpec } from './spec.ts';
 import { machineZone } from './zone.ts';
 
 export interface CronForecast {
@@ -19,12 +19,16 @@ export interface CronForecast {
 }
 
 export function forecastCron(cron: JsonObject, clock: Clock, count: number): CronForecast {
-  if ((metadataOf(cron).name ?? '').length > maxCronNameLength)
-    return invalid(`its name must not be longer than ${maxCronNameLength} characters`);
-  const { spec, problems } = readCronSpec(valueAt(cron, 'spec') ?? {}, false);
+  const { spec, problems } = readSpecOf(cron);
   if (spec === undefined) {
-    const errors = problems.filter(isError).map((error) => ({ ...error, path: ['spec', ...error.path] }));
-    return invalid(errors.map((error) => describeProblem(error)).join('; '));
+    const reasons = problems.filter(isError).map((problem) => describeProblem(problem));
+    return {
+      state: 'Invalid',
+      problem: reasons.join('; '),
+      zone: 'UTC',
+      usesLocalZone: false,
+      nextTimes: [],
+    };
   }
   const state = statusOf(cron).phase === 'Stopped' ? 'Stopped' : spec.suspend ? 'Suspended' : 'Active';
   const nextTimes: number[] = [];
@@ -34,10 +38,6 @@ export function forecastCron(cron: JsonObject, clock: Clock, count: number): Cro
     nextTimes.push(next);
   }
   return { state, ...zoneOf(spec, clock.localZone), nextTimes };
-}
-
-function invalid(problem: string): CronForecast {
-  return { state: 'Invalid', problem, zone: 'UTC', usesLocalZone: false, nextTimes: [] };
 }
 
 function zoneOf(spec: CronSpec, localZone: string): Pick<CronForecast, 'zone' | 'usesLocalZone'> {

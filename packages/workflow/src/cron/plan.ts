@@ -94,7 +94,7 @@ export function planCron(snapshot: CronSnapshot): CronPlan {
   };
 }
 
-function readSpecOf(cron: JsonObject): ReturnType<typeof readCronSpec> {
+export function readSpecOf(cron: JsonObject): ReturnType<typeof readCronSpec> {
   const { spec, problems } = readCronSpec(valueAt(cron, 'spec') ?? {}, false);
   const placed = problems.map((problem) => ({ ...problem, path: ['spec', ...problem.path] }));
   if ((metadataOf(cron).name ?? '').length <= maxCronNameLength) return { spec, problems: placed };

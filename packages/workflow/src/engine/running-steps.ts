@@ -1,13 +1,10 @@
 import { BelayError } from '@belay/core';
 import type { Workflow } from '../spec/schema.ts';
-import { isFailure, isFinished, isStep, type WorkflowStatus } from '../status/types.ts';
-import { createRunState } from './create-run-state.ts';
-import { exposeResult } from './lifecycle/entrypoint.ts';
+import { isStep, type WorkflowStatus } from '../status/types.ts';
 import { isUndo } from './lifecycle/on-stop.ts';
-import { prepare } from './lifecycle/prepare.ts';
-import { storedTime } from './nodes/node-tree.ts';
 import type { Start } from './protocol/effects.ts';
 import { nodeSourceOf, restoreStep } from './scope/restore.ts';
+import { restoreRun } from './stored-work.ts';
 
 type RunningStep = Pick<Start, 'step' | 'idempotencyKey'>;
 
@@ -18,14 +15,7 @@ export function runningSteps(
   now: number,
 ): (id: string) => RunningStep | undefined {
   if (stored.phase !== 'Running') return () => undefined;
-  const run = createRunState(workflow, stored, now, {
-    startedAt: () => storedTime(stored.startedAt, now),
-    onRevised() {},
-  });
-  // For a workflow that has started, this resolves the globals and ends without waiting.
-  prepare(run, true, () => {}).next();
-  const root = run.nodes.named(run.metadata.name ?? '');
-  if (root && isFinished(root)) exposeResult(run, isFailure(root.phase) ? root.phase : 'Succeeded');
+  const run = restoreRun(workflow, stored, now);
   return (id) => {
     const node = run.nodes.byId(id);
     const source = node?.phase === 'Running' && isStep(node) && !isUndo(node) && nodeSourceOf(run, node);
