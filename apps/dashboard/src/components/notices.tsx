@@ -34,7 +34,7 @@ export function ErrorNotice({ failure }: { failure: RequestError | undefined }):
       <strong>{titles[failure.status] ?? 'That failed'}.</strong>{' '}
       {failure.message.replace(/^.*?Error from server \(\w+\): /, '')}
       {failure.status === 403 && (
-        <button class="link" onClick={() => session.end()}>
+        <button class="link" onClick={() => session.end('Sign in as someone who has that right.')}>
           Sign in as someone else
         </button>
       )}
