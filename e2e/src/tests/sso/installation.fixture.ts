@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { parseYaml, stringifyJson, textAt } from '@belay/core';
-import { afterAll, inject, onTestFinished } from 'vitest';
+import { afterAll, inject } from 'vitest';
 import { until } from '../../harness/assertions.fixture.ts';
 import { uniqueName } from '../../harness/belay.fixture.ts';
 import { openBrowser } from '../../harness/browser.ts';
@@ -141,15 +141,14 @@ export async function configure(changes: object) {
 /** The session cookies that tests have seen. */
 export const cookies: string[] = [];
 
-/** A browser with no cookies. */
-export async function openWindow(base = origin) {
-  const context = await browser.newContext({
-    ignoreHTTPSErrors: true,
-    viewport: { width: 1280, height: 860 },
-  });
-  const page = await context.newPage();
-  onTestFinished(() => context.close());
-  page.setDefaultTimeout(60_000);
+const context = await browser.newContext({ ignoreHTTPSErrors: true, viewport: { width: 1280, height: 860 } });
+const page = await context.newPage();
+page.setDefaultTimeout(60_000);
+
+/** The one tab, blank and without cookies. */
+export async function clearedTab(base = origin) {
+  await page.goto('about:blank');
+  await context.clearCookies();
   const sessionCookie = async () => (await context.cookies()).find(({ name }) => name.endsWith('-session'));
   const answerProvider = async (name: string) => {
     await page.getByLabel('Name', { exact: true }).fill(name);

@@ -6,7 +6,7 @@ import {
   configure,
   cookies,
   manyGroups,
-  openWindow,
+  clearedTab,
   origin,
   own,
   provider,
@@ -39,7 +39,7 @@ async function openStream(cookie: string) {
 }
 
 test('a person with 500 groups signs in, sees live updates, approves by name, and signs out everywhere', async () => {
-  const { page, signIn, sessionCookie, shows, screenshots } = await openWindow();
+  const { page, signIn, sessionCookie, shows, screenshots } = await clearedTab();
   await page.goto(origin);
   await shows('Sign in with single sign-on');
   await screenshots('sign-in');
@@ -93,7 +93,7 @@ test('a person with 500 groups signs in, sees live updates, approves by name, an
 });
 
 test('a sign-in that fails says why, and leaves no session', async () => {
-  const { page, trySignIn, sessionCookie, shows, screenshots } = await openWindow();
+  const { page, trySignIn, sessionCookie, shows, screenshots } = await clearedTab();
   await trySignIn('nobody');
   await shows("The identity provider did not sign you in: 'unknown user'.");
   await screenshots('provider-refuses');
@@ -112,7 +112,7 @@ test('a sign-in that fails says why, and leaves no session', async () => {
 });
 
 test('a sign-in returns only to the dashboard, and a sibling subdomain cannot use the session', async () => {
-  const { page, answerProvider, sessionCookie, shows } = await openWindow();
+  const { page, answerProvider, sessionCookie, shows } = await clearedTab();
   await page.goto(`${origin}/oauth2/redirect?redirect=${encodeURIComponent(`${siblingOrigin}/blank`)}`);
   await answerProvider('bob');
   await shows('bob@example.com');
@@ -136,6 +136,7 @@ test('a sign-in returns only to the dashboard, and a sibling subdomain cannot us
     { url: origin + workflows, body: manifest('from-sibling') },
   );
   expect(await status).toBe(403);
+  await devTools.detach();
   const { name, value } = Object(await sessionCookie());
   const cookie = `${name}=${value}`;
   expect(requests).toContainEqual(expect.objectContaining({ cookie, 'sec-fetch-site': 'same-site' }));
@@ -147,8 +148,8 @@ test('a sign-in returns only to the dashboard, and a sibling subdomain cannot us
 });
 
 test('people who share an account are named and limited apart, and an administrator can end their sessions', async () => {
-  const [first, second] = await Promise.all([openWindow(), openWindow()]);
-  const [alice, bob] = await Promise.all([first.signIn('alice'), second.signIn('bob')]);
+  const alice = await (await clearedTab()).signIn('alice');
+  const bob = await (await clearedTab()).signIn('bob');
   await team.submit('shared', sequence({ gate: pause }));
   for (const [cookie, name, action] of [
     [alice, 'alice', 'Suspend'],
@@ -165,18 +166,19 @@ test('people who share an account are named and limited apart, and an administra
 
   const requestsLeft = async (cookie: string) =>
     Number((await call('/belay/v1/session', { cookie })).headers.get('x-ratelimit-remaining'));
+  // It is tried again if the 10 seconds that are counted end in between.
   await eventually(async () => {
-    await Promise.all(Array.from({ length: 100 }, () => requestsLeft(bob)));
-    expect(await requestsLeft(bob)).toBeLessThan(900);
+    const before = await requestsLeft(alice);
+    await requestsLeft(bob);
+    expect(await requestsLeft(alice)).toBe(before - 1);
   });
-  expect(await requestsLeft(alice)).toBeGreaterThan(900);
 
   expect(await runExample('delete configmaps')).toContain('alice.at.example.com');
   expect((await call(workflows, { cookie: alice })).status).toBe(401);
 });
 
 test("a namespace's own rule can take precedence, and a change of rules reaches open streams and pages", async () => {
-  const { signIn, shows, screenshots } = await openWindow();
+  const { signIn, shows, screenshots } = await clearedTab();
   const cookie = await signIn('carol', list);
   await shows('release');
   expect(await userInfo(cookie)).toMatchObject({ serviceAccountName: 'auditors' });
@@ -196,7 +198,7 @@ test("a namespace's own rule can take precedence, and a change of rules reaches 
 test('a session expires with its streams, and the rarer fields of the setting work', async () => {
   // Without redirectUrl, the address is the one that the browser asked nginx for.
   await configure({ sessionExpiry: '5s', redirectUrl: '' });
-  const brief = await openWindow();
+  const brief = await clearedTab();
   const stream = await openStream(await brief.signIn('alice'));
   await brief.shows('Your session has ended.');
   await brief.screenshots('expired');
@@ -210,7 +212,7 @@ test('a session expires with its streams, and the rarer fields of the setting wo
     userInfoPath: '/me',
     filterGroupsRegex: ['^oper', 'info$'],
   });
-  const { page, signIn } = await openWindow(`${origin}/team`);
+  const { page, signIn } = await clearedTab(`${origin}/team`);
   const cookie = await signIn('dave', list);
   expect(page.url()).toBe(`${origin}/team/${list}`);
   expect(await userInfo(cookie)).toMatchObject({ groups: ['operators', 'from-user-info'] });
@@ -221,7 +223,7 @@ test('a session expires with its streams, and the rarer fields of the setting wo
 
 test("a wrong secret, and a rule on the controller's own account, let nobody in", async () => {
   await configure({ clientSecret: { name: 'belay-oidc', key: 'id' } });
-  const { page, trySignIn, shows, sessionCookie } = await openWindow();
+  const { page, trySignIn, shows, sessionCookie } = await clearedTab();
   const annotate = (rule: string | null) =>
     own.patch('ServiceAccount', 'belay-controller', {
       metadata: { annotations: { [`${argo}/rbac-rule`]: rule } },
@@ -242,11 +244,11 @@ test("a wrong secret, and a rule on the controller's own account, let nobody in"
 
 test('while the provider is down, sessions and tokens work, and no log has held a secret', async () => {
   await configure({});
-  const cookie = await (await openWindow()).signIn('alice');
+  const cookie = await (await clearedTab()).signIn('alice');
   provider.stop();
   // A change of the setting makes the replicas ask the provider anew.
   await configure({ sessionExpiry: '1h' });
-  const { page, shows, screenshots } = await openWindow();
+  const { page, shows, screenshots } = await clearedTab();
   await page.goto(`${origin}/${list}`);
   await page.getByRole('link', { name: 'single sign-on' }).click();
   await shows('Single sign-on is not available.');
