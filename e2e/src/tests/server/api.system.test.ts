@@ -76,7 +76,7 @@ describe.concurrent('Kubernetes decides who may do what', () => {
         results.push(await ns.call(request, { as, body: request.startsWith('P') ? body : undefined }));
       answers[request] = results.map(({ status, json }) => `${status}/${json().code}`).join(' ');
     }
-    const isForAnyone = (request: string) => /v1\/(version|info|userinfo)/.test(request);
+    const isForAnyone = (request: string) => /v1\/(version|info|userinfo|cluster(?!-))/.test(request);
     expect(answers).toEqual(
       Object.fromEntries(
         requests.map((request) => [

@@ -249,9 +249,10 @@ describe('it says what is so', () => {
   test('two people answer a gate at once: the one who lost is told', async () => {
     const ns = await team();
     await ns.submit('race', sequence({ gate: pause }));
+    const second = await ns.account('second');
     const [winner, loser] = await Promise.all([
       ns.open('workflows', 'race'),
-      ns.open('workflows', 'race', await ns.account('second')),
+      ns.open('workflows', 'race', second),
     ]);
     const held = await holdRequest(loser.page, '**/set');
     await loser.press('Approve');
