@@ -22,14 +22,9 @@ const preview = z.object({
 });
 export type PreviewedFile = z.output<typeof previewedFile>;
 
-export function previewUrl({
-  workflow: { namespace, name: workflow, uid },
-  nodeId,
-  direction,
-  name,
-  file,
-}: ArtifactRef): string {
-  const url = path`belay/v1/workflows/${namespace}/${workflow}/artifacts/${nodeId}/${direction}/${name}`;
+export function previewUrl({ workflow, nodeId, direction, name, file }: ArtifactRef): string {
+  const { namespace, uid } = workflow;
+  const url = path`belay/v1/workflows/${namespace}/${workflow.name}/artifacts/${nodeId}/${direction}/${name}`;
   return url + queryString({ uid, path: file });
 }
 
@@ -37,20 +32,15 @@ export function fetchPreview(artifact: ArtifactRef, signal: AbortSignal): Promis
   return fetchJson(previewUrl(artifact), preview, { signal });
 }
 
-function downloadUrl({
-  workflow: { namespace, name: workflow, uid },
-  nodeId,
-  direction,
-  name,
-  file,
-}: ArtifactRef): string {
-  const url = path`artifact-files/${namespace}/workflows/${workflow}/${nodeId}/${direction}/${name}`;
+function downloadUrl({ workflow, nodeId, direction, name, file }: ArtifactRef): string {
+  const { namespace, uid } = workflow;
+  const url = path`artifact-files/${namespace}/workflows/${workflow.name}/${nodeId}/${direction}/${name}`;
   return url + (file === undefined ? '' : path`/${file}`) + queryString({ uid });
 }
 
 /**
  * Has the browser save the artifact as it is stored. With a cookie, the browser downloads it by itself. A link cannot
- * carry a token, so then the response becomes a Blob, which the browser keeps outside the page, on disk if it is large.
+ * carry a token, so then the response becomes a Blob, which the browser keeps outside the page's process.
  */
 export async function download(artifact: ArtifactRef, signal: AbortSignal): Promise<'saved' | 'folder'> {
   const url = downloadUrl(artifact);

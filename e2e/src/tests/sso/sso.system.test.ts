@@ -1,3 +1,4 @@
+import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { eventually } from '../../harness/assertions.fixture.ts';
 import { argo, nodeOf } from '../../harness/namespace.fixture.ts';
@@ -90,6 +91,23 @@ test('a person with 500 groups signs in, sees live updates, approves by name, an
   for (const replica of [0, 1]) expect((await call(workflows, { cookie }, { replica })).status).toBe(401);
   expect(await sessionCookie()).toBeUndefined();
   expect(await stream.error).toMatchObject({ http_code: 401, message: expect.stringContaining('has ended') });
+});
+
+test('with a session, the browser downloads an artifact by itself, and not through the page', async () => {
+  const { page, signIn } = await openWindow();
+  const artifacts = [{ name: 'notes', path: '/notes', raw: { data: 'release notes' } }];
+  const nodes = { it: { id: 'it', name: 'notes', type: 'Pod', phase: 'Succeeded', outputs: { artifacts } } };
+  const status = { phase: 'Succeeded', finishedAt: '2026-01-01T00:00:00Z', nodes };
+  await team.submit('notes', sequence({ gate: pause }), {}, { status });
+  await signIn('alice', `${list}/notes?view=artifacts`);
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('button', { name: 'Download' }).click(),
+  ]);
+  expect(download.url()).toContain(`${origin}/artifact-files/`);
+  expect(await text(await download.createReadStream())).toBe('release notes');
+  await page.getByRole('button', { name: 'Sign out' }).click();
+  await page.getByText('Sign in with single sign-on').waitFor();
 });
 
 test('a sign-in that fails says why, and leaves no session', async () => {

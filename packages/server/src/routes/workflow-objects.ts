@@ -31,7 +31,7 @@ export function addWorkflowObjectRoutes(routes: Routes): void {
         if (found.length > pageSize) break;
       }
       const objects = await mapConcurrently(found.slice(0, pageSize), 10, (candidate) =>
-        lookUp(context, workflow.metadata.uid ?? '', candidate),
+        lookUp(context, workflow.metadata, candidate),
       );
       return { objects, next: found.length > pageSize ? offset + pageSize : undefined };
     },
