@@ -3,10 +3,10 @@ import * as z from 'zod/mini';
 import { fetchJson } from './api/http.ts';
 import { useAction, useEvent, useLive } from './api/live.ts';
 import { session } from './api/session.ts';
+import { sessionUrl, signOut } from './api/sign-out.ts';
 import { onSubmit } from './components/forms.tsx';
 import { Loaded, Notice } from './components/notices.tsx';
 
-const sessionUrl = 'belay/v1/session';
 const methodsSchema = z.object({
   signIn: z.enum(['secret', 'token']),
   signOn: z.optional(z.object({ url: z.string(), hasSession: z.boolean(), problem: z.optional(z.string()) })),
@@ -72,18 +72,6 @@ export function SignIn({ endReason }: { endReason: string | undefined }): VNode 
       </Loaded>
     </main>
   );
-}
-
-async function signOut(): Promise<void> {
-  // A token is forgotten even if the server cannot be reached, but only the server can end a session.
-  const hasToken = session.current.token !== undefined;
-  await fetchJson(sessionUrl, z.object({}), {
-    method: 'DELETE',
-    signal: AbortSignal.timeout(hasToken ? 2000 : 15_000),
-  }).catch((error: unknown) => {
-    if (!hasToken) throw error;
-  });
-  session.end();
 }
 
 export function SignOut(): VNode {

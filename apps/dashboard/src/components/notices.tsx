@@ -2,7 +2,7 @@ import type { ComponentChildren, RenderableProps, VNode } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { RequestError } from '../api/http.ts';
 import { Outage, Stale, type Live } from '../api/live.ts';
-import { session } from '../api/session.ts';
+import { signOut } from '../api/sign-out.ts';
 
 export function Notice({ tone, children }: RenderableProps<{ tone: 'bad' | 'warn' | 'good' }>): VNode {
   return (
@@ -34,7 +34,10 @@ export function ErrorNotice({ failure }: { failure: RequestError | undefined }):
       <strong>{titles[failure.status] ?? 'That failed'}.</strong>{' '}
       {failure.message.replace(/^.*?Error from server \(\w+\): /, '')}
       {failure.status === 403 && (
-        <button class="link" onClick={() => session.end('Sign in as someone who has that right.')}>
+        <button
+          class="link"
+          onClick={() => void signOut('Sign in as someone who has that right.').catch(() => {})}
+        >
           Sign in as someone else
         </button>
       )}
