@@ -28,9 +28,8 @@ export function ArchiveList({ route }: { route: Route }): VNode {
       <>
         {title}
         <Empty title="No archive">
-          A controller has one if it is given the setting <code>persistence</code>.{' '}
-          <code>belay dashboard</code> never connects to its database, so use the controller's dashboard for
-          it.
+          Give the controller the setting <code>persistence</code> to keep one. Under{' '}
+          <code>belay dashboard</code> there is none, so open the controller's dashboard.
         </Empty>
       </>
     );

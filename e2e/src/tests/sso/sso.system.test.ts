@@ -1,4 +1,4 @@
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { eventually } from '../../harness/assertions.fixture.ts';
 import { argo, nodeOf } from '../../harness/namespace.fixture.ts';
@@ -105,7 +105,7 @@ test('with a session, the browser downloads an artifact by itself, and not throu
     page.getByRole('button', { name: 'Download' }).click(),
   ]);
   expect(download.url()).toContain(`${origin}/artifact-files/`);
-  expect(await text(await download.createReadStream())).toBe('release notes');
+  expect(String(await buffer(await download.createReadStream()))).toBe('release notes');
   await page.getByRole('button', { name: 'Sign out' }).click();
   await page.getByText('Sign in with single sign-on').waitFor();
 });
