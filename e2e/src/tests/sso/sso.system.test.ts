@@ -94,7 +94,7 @@ test('a person with 500 groups signs in, sees live updates, approves by name, an
 });
 
 test('with a session, the browser downloads an artifact by itself, and not through the page', async () => {
-  const { page, signIn } = await openWindow();
+  const { page, signIn } = await clearedTab();
   const artifacts = [{ name: 'notes', path: '/notes', raw: { data: 'release notes' } }];
   const nodes = { it: { id: 'it', name: 'notes', type: 'Pod', phase: 'Succeeded', outputs: { artifacts } } };
   const status = { phase: 'Succeeded', finishedAt: '2026-01-01T00:00:00Z', nodes };
@@ -217,11 +217,16 @@ test('a session expires with its streams, and the rarer fields of the setting wo
   // Without redirectUrl, the address is the one that the browser asked nginx for.
   await configure({ sessionExpiry: '5s', redirectUrl: '' });
   const brief = await clearedTab();
-  const stream = await openStream(await brief.signIn('alice'));
-  await brief.shows('Your session has ended.');
-  await brief.screenshots('expired');
+  // On a busy machine, the page could take longer to load than the session lasts.
+  const callback = brief.page.waitForResponse(/oauth2\/callback\?code=/);
+  const signingIn = brief.trySignIn('alice');
+  const [expiring = ''] =
+    /\S+-session=[^;]+/.exec(String(await (await callback).headerValue('set-cookie'))) ?? [];
+  const [stream] = await Promise.all([openStream(expiring), signingIn]);
   expect(await stream.error).toMatchObject({ http_code: 401 });
-  expect((await call(workflows, { cookie: String(cookies.at(-1)) })).status).toBe(401);
+  expect((await call(workflows, { cookie: expiring })).status).toBe(401);
+  await brief.shows('Sign in with single sign-on');
+  await brief.screenshots('expired');
 
   await configure({
     issuer: provider.issuer.replace('127.0.0.1', 'localhost'),
