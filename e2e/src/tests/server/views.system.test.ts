@@ -180,8 +180,9 @@ test('a CronWorkflow shows its next and recent runs, and is suspended, resumed a
 
   // The page is kept from learning that the CronWorkflow has been replaced, as it is between two of its polls.
   await page.route('**/belay/v1/cron-workflows/**', () => {});
-  await ns.remove('CronWorkflow', 'close-the-books', { propagationPolicy: 'Orphan' });
-  await ns.patch('CronWorkflow', 'close-the-books', { metadata: { finalizers: null } }).catch(() => {});
+  const [run] = await ns.names('Workflow');
+  await ns.patch('Workflow', String(run), { metadata: { ownerReferences: null } });
+  await ns.remove('CronWorkflow', 'close-the-books');
   await add('close-the-books', monthly);
   for (const verb of ['Suspend', 'Run now']) {
     await confirm(verb);
