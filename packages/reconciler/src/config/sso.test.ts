@@ -35,7 +35,7 @@ test.for([
   [{ redirectUrl: 'http://belay.example.com/oauth2/callback' }, /sso.redirectUrl must be an https URL/],
   [{ redirectUrl: 'https://belay.example.com/' }, /ends in \/oauth2\/callback/],
   [{ redirectURL: '' }, /Did you mean 'redirectUrl'/],
-  [{ clientSecret: 'hunter2' }, /^sso.clientSecret must be a map, not text\. Mend/],
+  [{ clientSecret: 'hunter2' }, /^sso.clientSecret must be a map, not text\. Fix/],
   [{ sessionExpiry: '10' }, /sso.sessionExpiry must be a duration/],
   [{ filterGroupsRegex: ['(?=a)'] }, /sso.filterGroupsRegex.*regular expression/],
   [{ rootCA: '/etc/ca.crt' }, /sso.rootCA must be a certificate/],
