@@ -20,6 +20,17 @@ test.for([
     { s10: times(110, 130), s9: times(110, 111), z: times(101, 102) },
     [30, 'z 1-2', 's9 10-11', 's10 10-30'],
   ],
+  [
+    'within one second, in the order in which they ran',
+    times(100, 100),
+    {
+      'a.onExit': times(100, 100),
+      a: times(100, 100),
+      b: { ...times(100, 100), children: ['a'] },
+      c: { ...times(100, 100), children: ['a', 'b'] },
+    },
+    [1, 'c 0-0', 'b 0-0', 'a 0-0', 'a.onExit 0-0'],
+  ],
   ['a running step lasts until now', times(100), { a: times(150) }, [100, 'a 50-100']],
   [
     'a step that was left unfinished ends with its workflow',

@@ -34,10 +34,31 @@ export function timeSpanOf({ status }: Pick<Workflow, 'status'>, now: number): T
     (first, { start }) => Math.min(first, start),
     timeOf(status.startedAt) || Infinity,
   );
+  const depths = depthsOf(status.nodes);
+  const depthOf = ({ step }: Bar): number => depths.get(step.id) ?? 0;
+  // Times are in whole seconds, so steps that ran one after another may seem to start together.
   const bars = timed
     .map(({ step, start, end }) => ({ step, start: start - origin, end: end - origin }))
-    .sort((a, b) => a.start - b.start || byText(a.step.name, b.step.name));
+    .sort((a, b) => a.start - b.start || depthOf(a) - depthOf(b) || byText(a.step.name, b.step.name));
   return { length: bars.reduce((last, { end }) => Math.max(last, end), 1000), bars };
+}
+
+/** The length of the longest chain of nodes that leads to each node. */
+function depthsOf(nodes: Workflow['status']['nodes']): Map<string, number> {
+  const parentsLeft = new Map<string, number>();
+  for (const id of Object.values(nodes).flatMap(({ children = [] }) => children))
+    parentsLeft.set(id, (parentsLeft.get(id) ?? 0) + 1);
+  const all = Object.values(nodes);
+  const roots = all.filter(({ id }) => !parentsLeft.has(id));
+  // No node leads to the exit handler, which runs after all of them.
+  const depths = new Map(roots.map(({ id, name }) => [id, name.endsWith('.onExit') ? all.length : 0]));
+  for (const [id, depth] of depths) {
+    for (const child of nodes[id]?.children ?? []) {
+      parentsLeft.set(child, (parentsLeft.get(child) ?? 0) - 1);
+      if (parentsLeft.get(child) === 0) depths.set(child, depth + 1);
+    }
+  }
+  return depths;
 }
 
 const seconds = [1, 2, 5, 10, 15, 30];
