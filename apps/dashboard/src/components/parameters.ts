@@ -14,3 +14,9 @@ export function initialValueOf(parameter: Parameter): string | undefined {
   const value = isFromConfigMap(parameter) ? undefined : (parameter.value ?? parameter.default);
   return choices.length === 0 || choices.includes(value) ? value : undefined;
 }
+
+/** A browser turns every line break of a field into `\n`, so a value that was not edited is taken from the parameter. */
+export function enteredValueOf(parameter: Parameter, text: string): string {
+  const initial = initialValueOf(parameter);
+  return initial?.replace(/\r\n?/g, '\n') === text ? initial : text;
+}

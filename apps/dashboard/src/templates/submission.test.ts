@@ -35,3 +35,9 @@ test('a form fits a template whose values alone have changed', () => {
   expect(fits([a, b], [{ name: 'c', default: '3' }])).toBe(false);
   expect(fits([a, b], [], 'another')).toBe(false);
 });
+
+test('a value keeps its carriage returns unless it is edited', () => {
+  const fields = fieldsOf(templateWith([{ name: 'a', value: 'x\r\ny\rz' }]), 'main');
+  expect(parametersFor(fields, () => 'x\ny\nz')).toEqual(['a=x\r\ny\rz']);
+  expect(parametersFor(fields, () => 'x\ny')).toEqual(['a=x\ny']);
+});

@@ -1,6 +1,6 @@
 // What the submit form shows of a template, and the parameters that make a run get exactly that.
 import type { Parameter, WorkflowTemplate } from '../api/schemas.ts';
-import { initialValueOf, isFromConfigMap } from '../components/parameters.ts';
+import { enteredValueOf, initialValueOf, isFromConfigMap } from '../components/parameters.ts';
 
 export interface Field extends Parameter {
   /** Whether only the entrypoint declares it. */
@@ -31,9 +31,10 @@ function isLeftToTemplate(field: Field, value: string): boolean {
 
 /** As `name=value`. Unchanged and empty values are sent too, so that no default and no later edit replaces them. */
 export function parametersFor(fields: readonly Field[], valueOf: (field: Field) => string): string[] {
-  return fields
-    .filter((field) => !isLeftToTemplate(field, valueOf(field)))
-    .map((field) => `${field.name}=${valueOf(field)}`);
+  return fields.flatMap((field) => {
+    const value = enteredValueOf(field, valueOf(field));
+    return isLeftToTemplate(field, value) ? [] : `${field.name}=${value}`;
+  });
 }
 
 /** Whether a form made from `shown` still decides every parameter of a run of `current`. */

@@ -4,7 +4,7 @@ import { RequestError } from '../api/http.ts';
 import { useAction } from '../api/live.ts';
 import type { Step, Workflow } from '../api/schemas.ts';
 import { onSubmit, ParameterField, type FieldReader } from '../components/forms.tsx';
-import { fieldOf } from '../components/parameters.ts';
+import { enteredValueOf, fieldOf } from '../components/parameters.ts';
 import { sendAction } from './requests.ts';
 import { needsApproval, suppliedOutputsOf } from './steps.ts';
 import { durationOf } from './templates.ts';
@@ -42,7 +42,9 @@ export function Approval({ workflow, step, position, onFailure }: ApprovalProps)
       );
     });
   const approve = (field: FieldReader): void => {
-    const values = Object.fromEntries(outputs.map((output) => [output.name, field(fieldOf(output))]));
+    const values = Object.fromEntries(
+      outputs.map((output) => [output.name, enteredValueOf(output, field(fieldOf(output)))]),
+    );
     answer({ phase: 'Succeeded', outputParameters: JSON.stringify(values) });
   };
   const [isGate, duration] = [needsApproval(workflow, step), durationOf(workflow, step)];
