@@ -34,6 +34,7 @@ const containers = z.optional(list(z.object({ name: z.string() })));
 export const template = z.object({
   name: scalar,
   inputs: values,
+  outputs: values,
   container: z.optional(z.unknown()),
   script: z.optional(z.unknown()),
   containerSet: z.nullish(z.object({ containers })),

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { Step, Workflow } from '../api/schemas.ts';
 import { Empty } from '../components/notices.tsx';
 import { matches, Search } from '../components/search.tsx';
-import { labelOf, sortedByStart } from '../workflow/steps.ts';
+import { pathOf, sortedByStart } from '../workflow/steps.ts';
 import { ArtifactItem } from './preview.tsx';
 
 type Artifact = NonNullable<Step['outputs']>['artifacts'][number];
@@ -22,7 +22,8 @@ interface ArtifactListProps {
 }
 
 /** The output artifacts and archived logs of all steps. */
-export function ArtifactList({ workflow: { metadata, status }, onSelect }: ArtifactListProps): VNode {
+export function ArtifactList({ workflow, onSelect }: ArtifactListProps): VNode {
+  const { metadata, status } = workflow;
   const [filter, setFilter] = useState('');
   const [count, setCount] = useState(pageSize);
   const steps = Object.values(status.nodes).filter(
@@ -37,7 +38,7 @@ export function ArtifactList({ workflow: { metadata, status }, onSelect }: Artif
         No step has stored one. Logs are stored only with <code>archiveLogs</code>.
       </Empty>
     );
-  const found = all.filter(({ step, artifact }) => matches(filter, artifact.name, labelOf(step)));
+  const found = all.filter(({ step, artifact }) => matches(filter, artifact.name, pathOf(workflow, step)));
   return (
     <section class="card stacked" aria-label="Artifacts">
       <div class="buttons">
@@ -56,7 +57,7 @@ export function ArtifactList({ workflow: { metadata, status }, onSelect }: Artif
               <>
                 {isLog(artifact) ? 'log' : 'output'} of{' '}
                 <button class="link" title={step.name} onClick={() => onSelect(step.id)}>
-                  {labelOf(step)}
+                  {pathOf(workflow, step)}
                 </button>
               </>
             }

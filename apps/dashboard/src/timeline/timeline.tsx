@@ -5,7 +5,7 @@ import { StatusIcon, toneOf } from '../components/badge.tsx';
 import { formatDuration } from '../components/duration.ts';
 import { matches, Search } from '../components/search.tsx';
 import { useNow } from '../components/time.tsx';
-import { labelOf } from '../workflow/steps.ts';
+import { labelOf, pathOf } from '../workflow/steps.ts';
 import { ticksFor, timeSpanOf, type Bar } from './bars.ts';
 
 /** Only the rows in view are drawn, and a few beyond, for the Tab key to reach. */
@@ -36,7 +36,7 @@ export function Timeline({ workflow, selected, onSelect }: TimelineProps): VNode
   const rows = useMemo(
     () =>
       bars
-        .filter(({ step }) => matches(filter, labelOf(step), step.templateName))
+        .filter(({ step }) => matches(filter, pathOf(workflow, step), step.templateName))
         .sort(Object.values(orders)[order]),
     [bars, filter, order],
   );

@@ -5,7 +5,7 @@ import type { RequestError } from '../api/http.ts';
 import type { Step, Workflow } from '../api/schemas.ts';
 import { Notice } from '../components/notices.tsx';
 import type { ApprovalProps } from './approval.tsx';
-import { answererOf, isSuspended, labelOf } from './steps.ts';
+import { answererOf, answerOf, isSuspended, pathOf } from './steps.ts';
 
 const mostAnswers = 3;
 
@@ -14,35 +14,35 @@ interface Answers extends Pick<ApprovalProps, 'onFailure'> {
 }
 
 /** Reports the user's answers that failed, and who answered the steps that the user saw waiting. */
-export function useAnswers({ status }: Workflow, shown: readonly Step[]): Answers {
+export function useAnswers(workflow: Workflow, shown: readonly Step[]): Answers {
   const [failures, setFailures] = useState<ReadonlyMap<string, RequestError | undefined>>(new Map());
   const { current: seen } = useRef(new Set<string>());
   for (const { id } of shown.filter(isSuspended)) seen.add(id);
 
-  const steps = [...seen].flatMap((id) => status.nodes[id] ?? []);
+  const steps = [...seen].flatMap((id) => workflow.status.nodes[id] ?? []);
   const answered = steps.filter(answererOf).slice(-mostAnswers);
   const notices = steps.flatMap((step) => {
     const failure = failures.get(step.id);
-    if (failure) return <Failure key={step.id} step={step} failure={failure} />;
-    return answered.includes(step) ? <Answer key={step.id} step={step} /> : [];
+    if (failure) return <Failure key={step.id} label={pathOf(workflow, step)} failure={failure} />;
+    return answered.includes(step) ? <Answer key={step.id} {...{ workflow, step }} /> : [];
   });
   return { notices, onFailure: ({ id }, failure) => setFailures((old) => new Map(old).set(id, failure)) };
 }
 
-function Answer({ step }: { step: Step }): VNode {
-  const isApproved = step.phase === 'Succeeded';
+function Answer({ workflow, step }: { workflow: Workflow; step: Step }): VNode {
+  const answer = answerOf(workflow, step);
   return (
-    <Notice tone={isApproved ? 'good' : 'warn'}>
-      <strong>{labelOf(step)}</strong> was {isApproved ? 'approved' : 'rejected'} by {answererOf(step)}.
+    <Notice tone={answer === 'Rejected' ? 'warn' : 'good'}>
+      <strong>{pathOf(workflow, step)}</strong> was {answer.toLowerCase()} by {answererOf(step)}.
     </Notice>
   );
 }
 
-function Failure({ step, failure }: { step: Step; failure: RequestError }): VNode {
+function Failure({ label, failure }: { label: string; failure: RequestError }): VNode {
   return (
     <Notice tone="bad">
       <strong>
-        Your answer to {labelOf(step)} {failure.isRefusal ? 'was not taken' : 'may not have arrived'}:
+        Your answer to {label} {failure.isRefusal ? 'was not taken' : 'may not have arrived'}:
       </strong>{' '}
       {failure.message}
     </Notice>

@@ -1,23 +1,31 @@
 import type { RenderableProps, VNode } from 'preact';
-import type { Step, Wait } from '../api/schemas.ts';
+import type { Step, Wait, Workflow } from '../api/schemas.ts';
 import { StatusIcon, type Tone } from '../components/badge.tsx';
 import { Elapsed } from '../components/time.tsx';
 import { Approval, type ApprovalProps } from './approval.tsx';
 import { Conditions } from './conditions.tsx';
-import { answererOf, isSuspended, labelOf, needsApproval } from './steps.ts';
+import { answererOf, isSuspended, needsApproval, pathOf } from './steps.ts';
 
 interface CardProps {
+  readonly workflow: Workflow;
   readonly step: Step;
   readonly onSelect: (id: string) => void;
 }
 
-function Card({ step, onSelect, tone, children }: RenderableProps<CardProps & { tone: Tone }>): VNode {
+function Card({
+  workflow,
+  step,
+  onSelect,
+  tone,
+  children,
+}: RenderableProps<CardProps & { tone: Tone }>): VNode {
+  const label = pathOf(workflow, step);
   return (
-    <article class={`card reason ${tone}`} aria-label={labelOf(step)}>
+    <article class={`card reason ${tone}`} aria-label={label}>
       <header>
         <StatusIcon tone={tone} />
         <button class="link" onClick={() => onSelect(step.id)}>
-          {labelOf(step)}
+          {label}
         </button>
         <span class="muted">
           {step.finishedAt ? 'after' : 'for'} <Elapsed of={step} />
@@ -44,14 +52,14 @@ export function WaitCard({ wait, onSelect, ...props }: WaitCardProps): VNode {
   const { workflow, step } = props;
   if (isSuspended(step)) {
     return (
-      <Card step={step} onSelect={onSelect} tone={needsApproval(workflow, step) ? 'warn' : 'busy'}>
+      <Card {...{ workflow, step, onSelect }} tone={needsApproval(workflow, step) ? 'warn' : 'busy'}>
         <Approval {...props} />
       </Card>
     );
   }
   const lock = step.synchronizationStatus?.waiting;
   return (
-    <Card step={step} onSelect={onSelect} tone="busy">
+    <Card {...{ workflow, step, onSelect }} tone="busy">
       {wait && wait.objects.length > 0 ? (
         <Conditions wait={wait} />
       ) : (

@@ -5,8 +5,14 @@ import { memberNameOf, memberOf } from './templates.ts';
 const hasFailed = ({ phase }: Step): boolean => phase === 'Failed' || phase === 'Error';
 const didNotRun = ({ phase }: Step): boolean => phase === 'Skipped' || phase === 'Omitted';
 
+interface Failures {
+  readonly causes: Step[];
+  /** What failed in the exit handler of a workflow that had failed already, such as its rollback. */
+  readonly afterwards: Step[];
+}
+
 /** Leaves out attempts that were followed by another, and failures that the workflow tolerated or handled. */
-export function causesOfFailure(workflow: Workflow): Step[] {
+export function failuresOf(workflow: Workflow): Failures {
   const { metadata, status } = workflow;
   const nodes = Object.values(status.nodes);
   const failedByBoundary = new Map<string | undefined, Step[]>();
@@ -21,10 +27,10 @@ export function causesOfFailure(workflow: Workflow): Step[] {
     return inner.length > 0 || node.type === 'StepGroup' ? inner : [node];
   };
   // An exit handler decides the result only if the steps have succeeded.
-  const [top] = [metadata.name, `${metadata.name}.onExit`].flatMap((name) =>
+  const [first, second] = [metadata.name, `${metadata.name}.onExit`].flatMap((name) =>
     (failedByBoundary.get(undefined) ?? []).filter((node) => node.name === name),
   );
-  return top ? causesOf(top) : [];
+  return { causes: first ? causesOf(first) : [], afterwards: second ? causesOf(second) : [] };
 }
 
 function childrenOf({ status }: Workflow, { children = [] }: Step): Step[] {

@@ -5,7 +5,7 @@ import { StepArtifacts } from '../artifacts/list.tsx';
 import { Badge } from '../components/badge.tsx';
 import { Properties, type Property } from '../components/properties.tsx';
 import { Elapsed } from '../components/time.tsx';
-import { answererOf, clusterOf, labelOf, ownInputPrefix } from './steps.ts';
+import { answererOf, answerOf, clusterOf, ownInputPrefix, pathOf, readableMessage } from './steps.ts';
 
 function timingsOf(timed: Step | Workflow['status']): Property[] {
   const local = (time: string | null | undefined): string | undefined =>
@@ -25,11 +25,12 @@ function propertiesOf(values: Values): Property[] {
   ];
 }
 
-export function WorkflowDetails({ workflow: { spec, status } }: { workflow: Workflow }): VNode {
+export function WorkflowDetails({ workflow }: { workflow: Workflow }): VNode {
+  const { spec, status } = workflow;
   return (
     <>
       <h2>Workflow</h2>
-      {status.message && <p class="message">{status.message}</p>}
+      {status.message && <p class="message">{readableMessage(workflow, status.message)}</p>}
       <Properties properties={[...timingsOf(status), ['Steps done', status.progress]]} />
       <Properties
         title="Parameters"
@@ -54,16 +55,16 @@ export function StepDetails({ workflow, step, onClose }: StepDetailsProps): VNod
   return (
     <>
       <header>
-        <h2>{labelOf(step)}</h2>
+        <h2>{pathOf(workflow, step)}</h2>
         <Badge state={step.phase} />
         <button class="quiet" onClick={onClose}>
           Close
         </button>
       </header>
-      {step.message && <p class="message">{step.message}</p>}
+      {step.message && <p class="message">{readableMessage(workflow, step.message)}</p>}
       <Properties
         properties={[
-          [step.phase === 'Succeeded' ? 'Approved by' : 'Rejected by', answererOf(step)],
+          [`${answerOf(workflow, step)} by`, answererOf(step)],
           ['Template', template],
           ['Cluster', clusterOf(step)],
           ['Node', step.hostNodeName],

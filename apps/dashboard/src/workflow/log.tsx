@@ -13,15 +13,14 @@ const colourCodes = /\u001b\[[\d;]*m/g;
 interface LogProps {
   readonly workflow: Workflow;
   readonly step: Step;
-  /** Shown in place of the usual text when a finished step's pod has no log. */
-  readonly whenEmpty?: VNode | undefined;
+  /** Shown in place of the usual text when a finished step's pod has no log of this container. */
+  readonly whenEmpty: (container: string | undefined) => VNode | undefined;
 }
 
 export function Log({ workflow, step, whenEmpty }: LogProps): VNode {
   // The node of a container in a containerSet is inside the node of its pod.
-  const isContainer = step.type === 'Container';
-  const id = isContainer ? (step.boundaryID ?? '') : step.id;
-  const containers = isContainer ? [step.name.replace(/^.*\./s, '')] : containersOf(workflow, step);
+  const id = step.type === 'Container' ? (step.boundaryID ?? '') : step.id;
+  const containers = containersOf(workflow, step);
   const [container, setContainer] = useState(containers[0]);
   const follow = isUnfinished(step);
   const live = useLive(`${step.startedAt} ${follow} ${container}`, (signal) =>
@@ -32,7 +31,7 @@ export function Log({ workflow, step, whenEmpty }: LogProps): VNode {
     : follow
       ? 'Nothing yet.'
       : 'None: it wrote nothing, never started, or its pod is gone.';
-  const empty = (!follow && container === containers[0] && whenEmpty) || <p class="muted">{emptyMessage}</p>;
+  const empty = (!follow && whenEmpty(container)) || <p class="muted">{emptyMessage}</p>;
   return (
     <section>
       <header class="log-heading">

@@ -5,11 +5,12 @@ import type { Step, Wait, Workflow } from '../api/schemas.ts';
 import { ErrorNotice } from '../components/notices.tsx';
 import { useAnswers } from './answers.tsx';
 import { FailureCard, WaitCard } from './cards.tsx';
-import { causesOfFailure } from './causes.ts';
+import { failuresOf } from './causes.ts';
 import { watchWaits } from './requests.ts';
 import { isSuspended, waitingSteps } from './steps.ts';
 
 const mostCards = 4;
+const exitTitle = 'Its exit handler failed too';
 
 interface ReasonsProps {
   readonly workflow: Workflow;
@@ -21,7 +22,8 @@ interface ReasonsProps {
 export function Reasons({ workflow, selected, onSelect }: ReasonsProps): VNode {
   const { phase, message } = workflow.status;
   const hasFailed = phase === 'Failed' || phase === 'Error';
-  const all = hasFailed ? causesOfFailure(workflow) : waitingSteps(workflow);
+  const failures = hasFailed ? failuresOf(workflow) : undefined;
+  const all = failures?.causes ?? waitingSteps(workflow);
   const shown = all.slice(0, mostCards);
   if (selected && all.includes(selected) && !shown.includes(selected)) shown.splice(-1, 1, selected);
 
@@ -48,18 +50,14 @@ export function Reasons({ workflow, selected, onSelect }: ReasonsProps): VNode {
         <section class="reasons" aria-label={title}>
           <h2>
             {title}
-            {all.length > shown.length && (
-              <small>
-                {shown.length} of {all.length.toLocaleString('en')} steps. Select another in the graph.
-              </small>
-            )}
+            <Count shown={shown.length} all={all.length} />
           </h2>
           <ErrorNotice failure={live.failure} />
           {ownReason && <p class="notice bad">{message}</p>}
           <div class="cards">
             {shown.map((step, index) =>
               hasFailed ? (
-                <FailureCard key={step.id} {...{ step, onSelect }} />
+                <FailureCard key={step.id} {...{ workflow, step, onSelect }} />
               ) : (
                 <WaitCard
                   key={`${step.id} ${isSuspended(step) && step.startedAt}`}
@@ -72,6 +70,27 @@ export function Reasons({ workflow, selected, onSelect }: ReasonsProps): VNode {
           </div>
         </section>
       )}
+      {failures && failures.afterwards.length > 0 && (
+        <section class="reasons" aria-label={exitTitle}>
+          <h2>
+            {exitTitle}
+            <Count shown={mostCards} all={failures.afterwards.length} />
+          </h2>
+          <div class="cards">
+            {failures.afterwards.slice(0, mostCards).map((step) => (
+              <FailureCard key={step.id} {...{ workflow, step, onSelect }} />
+            ))}
+          </div>
+        </section>
+      )}
     </>
   );
+}
+
+function Count({ shown, all }: { shown: number; all: number }): VNode | null {
+  return all > shown ? (
+    <small>
+      {shown} of {all.toLocaleString('en')} steps. Select another in the graph.
+    </small>
+  ) : null;
 }

@@ -43,6 +43,31 @@ export function labelOf(step: Step): string {
   return attempt === undefined ? nameOf(step) : `${nameOf(step)}, attempt ${attempt}`;
 }
 
+/** Such as `production › approve`. A template that is called twice makes two steps with one label. */
+export function pathOf({ metadata, status }: Workflow, step: Step): string {
+  const steps = new Set([step]);
+  for (const { boundaryID = '' } of steps) {
+    const outer = status.nodes[boundaryID];
+    if (outer && (outer.boundaryID || nameOf(outer) !== metadata.name)) steps.add(outer);
+  }
+  return [...steps].toReversed().map(labelOf).join(' › ');
+}
+
+/** The engine's message names a failed child by its id, which the page shows nowhere. */
+export function readableMessage(workflow: Workflow, message: string): string {
+  return message.replace(/^child '([^']+)' failed/, (whole, id: string) => {
+    const child = workflow.status.nodes[id];
+    return child ? `The step ${pathOf(workflow, child)} failed` : whole;
+  });
+}
+
+/** What the person who answered a suspend step did. Skipping a pause approves nothing. */
+export function answerOf(workflow: Workflow, step: Step): 'Approved' | 'Rejected' | 'Skipped' {
+  if (step.phase !== 'Succeeded') return 'Rejected';
+  const asks = templateOf(workflow, step)?.outputs?.parameters.some(({ valueFrom }) => valueFrom?.supplied);
+  return asks || durationOf(workflow, step) === undefined ? 'Approved' : 'Skipped';
+}
+
 export function isUnfinished({ phase }: Step): boolean {
   return phase === 'Running' || phase === 'Pending';
 }

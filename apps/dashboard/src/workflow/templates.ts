@@ -44,10 +44,18 @@ export function runsProgram(workflow: Workflow, step: Step): boolean {
   return Boolean(container ?? script ?? containerSet);
 }
 
-/** The names of the containers in a step's pod, the main ones first. */
+/** The names of the containers in a step's pod, the main ones first. Of a containerSet, those that failed lead. */
 export function containersOf(workflow: Workflow, step: Step): string[] {
+  if (step.type === 'Container') return [step.name.replace(/^.*\./s, '')];
   const { containerSet, initContainers = [], sidecars = [] } = templateOf(workflow, step) ?? {};
-  const main = containerSet?.containers ?? [{ name: 'main' }];
+  const failed = new Set(
+    Object.values(containerSet ? workflow.status.nodes : {})
+      .filter(({ boundaryID, phase }) => boundaryID === step.id && phase === 'Failed')
+      .flatMap((node) => containersOf(workflow, node)),
+  );
+  const main = (containerSet?.containers ?? [{ name: 'main' }]).toSorted(
+    (a, b) => Number(failed.has(b.name)) - Number(failed.has(a.name)),
+  );
   return [...main, ...initContainers, ...sidecars].map(({ name }) => name);
 }
 

@@ -50,6 +50,21 @@ describe('it acts on the right thing', () => {
     expect([answererOf(stored, 'staging'), nodeOf(stored, 'production').phase]).toEqual([ns.user, 'Running']);
   });
 
+  test('one gate in two environments: each card says which it is', async () => {
+    const ns = await team();
+    const tasks = ['staging', 'production'].map((name) => ({ name, template: 'deploy' }));
+    const templates = [
+      { name: 'main', dag: { tasks } },
+      { name: 'deploy', steps: [[{ name: 'confirm', template: 'ask' }]] },
+      { name: 'ask', ...pause },
+    ];
+    await ns.submit('release', { entrypoint: 'main', templates });
+    const { page, press } = await ns.open('workflows', 'release');
+    await press('Approve', page.getByRole('article', { name: 'staging › confirm' }));
+    await expectText(page.locator('main'), `staging › confirm was approved by ${ns.user}`);
+    await expectText(page.getByRole('article'), /^production › confirm/);
+  });
+
   test('a workflow is deleted and another takes its name: no control reaches the new one', async () => {
     const ns = await team();
     const spec = sequence({ approve: pause });
@@ -238,11 +253,12 @@ describe('it says what is so', () => {
     const why = page.getByLabel('Why it failed');
     await expectText(why, /^Why it failed\n.*absent/s);
     expect((await why.locator('header button').allInnerTexts()).toSorted()).toEqual([
-      'a-cause',
-      'another-cause',
-      'migrate-the-customer-database(0:9), attempt 3',
+      'handles › a-cause',
+      'handles › another-cause',
+      'loop › migrate-the-customer-database(0:9), attempt 3',
       'z-last-cause',
     ]);
+    await expectText(page.getByLabel('Its exit handler failed too'), /loop\.onExit.*absent/s);
     await screenshot('causes');
   });
 

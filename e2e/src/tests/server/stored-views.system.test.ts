@@ -89,6 +89,11 @@ test('artifacts and archived logs are previewed as text and downloaded whole, or
   const steps = [
     { name: 'build', outputs: { artifacts: build } },
     {
+      name: 'lint',
+      templateName: 'set',
+      outputs: { artifacts: [await stored('b-logs', 'ci/lint/b.log', 'no findings')] },
+    },
+    {
       name: 'test',
       span: [20, 95] as const,
       inputs: { artifacts: build.slice(0, 1) },
@@ -112,6 +117,9 @@ test('artifacts and archived logs are previewed as text and downloaded whole, or
     page.getByLabel('Details'),
     `From the artifact main-logs:\n\ncompiled 214 modules\n${markup}\n`,
   );
+  await press('lint', item('b-logs'));
+  await page.getByLabel('Details').getByRole('combobox').selectOption('b');
+  await expectText(page.getByLabel('Details'), 'From the artifact b-logs:\n\nno findings');
   await expectText(item('cache'), /Deleted by artifactGC$/);
   await screenshot('artifacts');
   await expectPreview('timings', /checkout,0\.31.*only its beginning/s);

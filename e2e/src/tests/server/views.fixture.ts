@@ -93,6 +93,10 @@ export function finished(
       templates: [
         { name: 'main', dag: { tasks } },
         { name: 'work', ...pod },
+        {
+          name: 'set',
+          containerSet: { containers: ['a', 'b'].map((each) => ({ ...pod.container, name: each })) },
+        },
       ],
     },
     { labels: { [`${argo}/phase`]: phase, [`${argo}/completed`]: 'true' } },
