@@ -10,6 +10,7 @@ import { listenOnLoopback } from './loopback.ts';
 const rules = {
   'status writes': { apiGroups: ['argoproj.io'], resources: ['workflows'], operations: ['UPDATE'] },
   'new pods': { apiGroups: [''], resources: ['pods'], operations: ['CREATE'] },
+  'changed ingresses': { apiGroups: ['networking.k8s.io'], resources: ['ingresses'], operations: ['UPDATE'] },
 };
 
 export interface WebhookFault {

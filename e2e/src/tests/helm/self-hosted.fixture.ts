@@ -5,8 +5,8 @@ import type { NodeCluster } from '../../harness/node/cluster.ts';
 
 const image = 'localhost/api-server:1';
 
-/** Helm writes Ingresses after workloads, so with this many it is still writing when the API server stops. */
-export const routes = 200;
+/** Helm writes Ingresses after workloads, so these are what is left to write when the API server stops. */
+export const routes = 20;
 
 /** An image of the API server, its flags, and a kubeconfig that reaches the cluster only through this port. */
 export async function importApiServer(cluster: NodeCluster, port: number) {

@@ -1,21 +1,33 @@
 // The API server is a Helm release, and is upgraded through itself. The tests check it through the cluster's first server.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { KubeClient, loadAccess } from '@belay/kube';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { isRunning, type CommandLine, type Environment } from '../../harness/command.ts';
 import { helmEnvironment, helmMajors, writeChart, type HelmMajor } from '../../harness/helm.ts';
 import { busyboxImage, startNodeCluster, type NodeCluster } from '../../harness/node/cluster.ts';
+import { network } from '../../harness/node/machine.ts';
 import { launcher } from '../../harness/paths.ts';
+import { startWebhook, type Webhook } from '../../harness/webhook.ts';
 import { routes, selfHostedChart } from './self-hosted.fixture.ts';
 
 let cluster: NodeCluster;
 let chart: string;
 let throughItself: string;
+let client: KubeClient;
+let webhook: Webhook;
 beforeAll(async () => {
   cluster = await startNodeCluster();
   ({ chart, kubeconfig: throughItself } = await selfHostedChart(cluster));
+  client = new KubeClient(await loadAccess({ kubeconfig: await cluster.forwardedKubeconfig() }));
+  webhook = await startWebhook(cluster.folder, network.nodeAddress);
+  await cluster.exposePort(webhook.port);
 });
-afterAll(() => cluster?.stop());
+afterAll(async () => {
+  client?.close();
+  webhook?.[Symbol.dispose]();
+  await cluster?.stop();
+});
 
 const kubectl = (line: string) => cluster.kubectl(line.split(' '));
 const items = async (line: string) => JSON.parse(await kubectl(`get ${line} -o json`)).items;
@@ -38,13 +50,25 @@ describe.for(helmMajors)('Helm %i', (major) => {
     });
     await cluster.run(['helm', 'install', 'api-server', chart, `--set=kind=${kind},edition=old`], { env });
     await kubectl(`rollout status ${kind}/api-server --timeout=3m`);
-    return (program: CommandLine, ...flags: string[]) =>
-      cluster.start(
+    return async (program: CommandLine, ...flags: string[]) => {
+      // Writes of Ingresses hang until the old server is gone, so that it always goes in the middle of Helm's work.
+      const fault = { does: 'hang', on: 'changed ingresses', namespace: 'default' } as const;
+      const hanging = await webhook.install(client, fault);
+      const { ended } = cluster.start(
         [...program, 'upgrade', 'api-server', chart, `--set=kind=${kind},edition=new`, '--wait', ...flags],
         {
           env: { ...env, KUBECONFIG: throughItself },
         },
-      ).ended;
+      );
+      try {
+        await expect
+          .poll(() => items('pods -l edition=old'), { timeout: 180_000, interval: 250 })
+          .toEqual([]);
+      } finally {
+        await hanging[Symbol.asyncDispose]();
+      }
+      return ended;
+    };
   }
 
   test('by itself is cut off and left pending', async () => {
