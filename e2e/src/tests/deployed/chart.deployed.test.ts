@@ -5,6 +5,12 @@ import { helmMajors } from '../../harness/helm.ts';
 import { root } from '../../harness/paths.ts';
 import { helm } from './namespace.fixture.ts';
 
+const sso =
+  'issuer=a rbac.enabled=true clientId.name=oidc clientId.key=a clientSecret.name=oidc clientSecret.key=b'
+    .split(' ')
+    .map((field) => `settings.sso.${field}`)
+    .join();
+
 describe.for(helmMajors)('with Helm %i', (major) => {
   const render = (values: string) =>
     helm(major, [
@@ -52,6 +58,7 @@ describe.for(helmMajors)('with Helm %i', (major) => {
     { values: 'settings.persistence.postgresql.passwordSecret.name=login', name: 'login' },
     { values: 'existingConfigMap=argo,archive.secrets={login}', name: 'login' },
     { values: 'existingConfigMap=argo,sso.secrets={oidc}', name: 'oidc' },
+    { values: sso, name: 'oidc' },
     { values: 'server.webhookNamespaces={a}', name: 'argo-workflows-webhook-clients' },
   ])('$values allows reading only the Secret $name', async ({ values, name }) => {
     expect(await rulesFor(values, 'secrets')).toMatchObject([{ resourceNames: [name], verbs: ['get'] }]);
@@ -83,6 +90,9 @@ describe.for(helmMajors)('with Helm %i', (major) => {
     { values: 'namespace=a,roles.executorNamespaces={b}', names: 'executorNamespaces lists b' },
     { values: 'sso.delegation=true', names: 'needs single sign-on' },
     { values: 'sso.delegationNamespaces={a}', names: 'needs sso.delegation' },
+    { values: `${sso},settings.sso.rbac.enabled=false`, names: 'enabled' },
+    { values: `${sso},settings.sso.redirectURL=a`, names: 'redirectURL' },
+    { values: `${sso},settings.sso.clientSecret=text`, names: 'clientSecret' },
     { values: 'resourceSteps=never', names: 'resourceSteps' },
     { values: 'instanceID=typo', names: 'instanceID' },
     { values: 'settings.namespace=a', names: 'namespace' },

@@ -35,7 +35,7 @@ const remedyByIgnoredSetting = new Map([
 const ssoDifference = {
   message: "sso is carried over, and people sign in to Belay once its redirectUrl leads to Belay's API",
   remedy:
-    "If Argo Server has SSO_DELEGATE_RBAC_TO_NAMESPACE, set the chart's sso.delegation. Without the chart, give the controller the rights in docs/sso.md.",
+    "Set the chart's server.tlsSecret or server.insecure, which gives that API a Service. If Argo Server has SSO_DELEGATE_RBAC_TO_NAMESPACE, set the chart's sso.delegation. Without the chart, give the controller the rights in docs/sso.md.",
 };
 
 /** Has the controller's own reader judge each setting by itself, so that one refusal does not hide another. */

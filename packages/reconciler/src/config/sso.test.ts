@@ -1,3 +1,4 @@
+import { rootCertificates } from 'node:tls';
 import { expect, test } from 'vitest';
 import { readConfig } from './config.ts';
 
@@ -18,6 +19,7 @@ test.for([
     scopes: ['groups'],
     filterGroupsRegex: ['(?i)argo'],
   },
+  { rootCA: `# Ours\n${rootCertificates.slice(0, 2).join('\n')}` },
   { issuer: 'http://dex:5556/dex', insecureSkipVerify: true },
 ])('%j is taken', (changes) => {
   expect(read({ ...changes, sessionExpiry: '240h' })).toMatchObject({
@@ -37,6 +39,11 @@ test.for([
   [{ redirectURL: '' }, /Did you mean 'redirectUrl'/],
   [{ clientSecret: 'hunter2' }, /^sso.clientSecret must be a map, not text\. Fix/],
   [{ sessionExpiry: '10' }, /sso.sessionExpiry must be a duration/],
+  [{ sessionExpiry: 10 }, /sso.sessionExpiry must be a duration/],
+  [
+    { rootCA: `${rootCertificates[0]}\n${rootCertificates[1]?.slice(0, 200)}` },
+    /sso.rootCA must be a certificate/,
+  ],
   [{ filterGroupsRegex: ['(?=a)'] }, /sso.filterGroupsRegex.*regular expression/],
   [{ rootCA: '/etc/ca.crt' }, /sso.rootCA must be a certificate/],
 ] as const)('%j is refused', ([changes, message]) => {

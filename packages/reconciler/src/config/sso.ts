@@ -24,6 +24,12 @@ function isConfidential(url: string): boolean {
   return /^(https:|http:\/\/(localhost|127\.0\.0\.1|\[::1\])([:/]|$))/.test(url);
 }
 
+/** Throws at any certificate that is damaged, of which TLS would say nothing. */
+function isBundle(pem: string): boolean {
+  const [, ...certificates] = `\n${pem}`.split(/(?=-----BEGIN CERTIFICATE-----)/);
+  return certificates.map((each) => new X509Certificate(each)).length > 0;
+}
+
 const required = z.string().check(z.minLength(1));
 const secretKey = z.strictObject({ name: required, key: required, optional: z.optional(z.literal(false)) });
 const needsRbac =
@@ -50,7 +56,7 @@ export const ssoSchema = z
     filterGroupsRegex: z.optional(
       z.array(textThat((pattern) => RE2JS.compile(pattern), "must be a regular expression in Go's syntax")),
     ),
-    rootCA: z.optional(textThat((pem) => new X509Certificate(pem), 'must be a certificate in PEM')),
+    rootCA: z.optional(textThat(isBundle, 'must be a certificate in PEM, or several')),
     insecureSkipVerify: z.optional(z.boolean()),
   })
   .check(
