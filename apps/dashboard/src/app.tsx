@@ -4,6 +4,7 @@ import { parseRoute, linkTo, type Route } from './route.ts';
 import { watchCluster } from './api/cluster.ts';
 import { fetchJson } from './api/http.ts';
 import { Outage, useEvent, useLive } from './api/live.ts';
+import { useSamePerson } from './api/same-person.ts';
 import { session } from './api/session.ts';
 import * as schemas from './api/schemas.ts';
 import { Header } from './header.tsx';
@@ -23,10 +24,12 @@ function SignedIn(): VNode {
       fetchJson('api/v1/userinfo', schemas.user, { signal }),
     ]);
     return {
-      name: user.email ?? user.name ?? user.subject,
+      subject: user.subject,
+      name: user.email || user.name || user.subject,
       home: info.managedNamespace ?? user.serviceAccountNamespace ?? '',
     };
   });
+  useSamePerson(caller.value?.subject);
   const cluster = useLive('cluster', watchCluster);
   // A caller who is refused is told so by each view, which also drops its data.
   const outage = cluster.failure?.isRefusal ? undefined : cluster.failure;

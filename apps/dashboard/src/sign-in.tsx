@@ -42,6 +42,7 @@ export function SignIn({ endReason }: { endReason: string | undefined }): VNode 
         {({ signIn: kind, signOn }) => (
           <form class="card fields" onSubmit={onSubmit((field) => signIn(field('token')))}>
             {endReason && <Notice tone="bad">{endReason}</Notice>}
+            {endReason && signOn?.hasSession && <SignOut />}
             {signOn && (
               <>
                 <a class="button primary" href={`${signOn.url}?redirect=${encodeURIComponent(place)}`}>
@@ -78,7 +79,7 @@ export function SignOut(): VNode {
   const { isDisabled, failure, run } = useAction();
   return (
     <>
-      <button class="quiet" disabled={isDisabled} onClick={() => run(signOut)}>
+      <button type="button" class="quiet" disabled={isDisabled} onClick={() => run(signOut)}>
         Sign out
       </button>
       {failure && (

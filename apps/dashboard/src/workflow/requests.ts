@@ -133,7 +133,9 @@ export function sendAction(
   verb: string,
   body = {},
 ): Promise<schemas.Workflow> {
-  const { uid } = metadata;
-  const url = isArchived({ metadata }) ? path`api/v1/archived-workflows/${uid}` : pathOf(metadata);
-  return fetchJson(`${url}/${verb}`, schemas.workflow, { method: 'PUT', body: { ...body, uid } });
+  const { uid, namespace } = metadata;
+  const url = isArchived({ metadata })
+    ? path`api/v1/archived-workflows/${uid}/${verb}` + queryString({ namespace })
+    : `${pathOf(metadata)}/${verb}`;
+  return fetchJson(url, schemas.workflow, { method: 'PUT', body: { ...body, uid } });
 }

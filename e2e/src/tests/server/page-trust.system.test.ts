@@ -388,6 +388,8 @@ test("filters ignore case, find approvals and survive a change of namespace, and
 
   await page.goto(`${address}/workflows/${ns.namespace}/${long}?tab=workflow&nodeId=${id}`);
   await expectText(page.getByLabel('Details').locator('h2'), /^gate$/);
+  await page.goto(`${address}/login`);
+  expect(page.url()).toBe(`${address}/`);
   for (const path of [
     'workflows',
     'workflows/',

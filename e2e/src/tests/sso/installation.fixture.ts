@@ -38,7 +38,7 @@ export const manyGroups = ['operators', ...Array.from({ length: 500 }, () => ran
 const authority = await pki.authority('ca');
 export const provider = await startProvider({
   tls: await pki.leaf('server'),
-  redirectUrls: [`${origin}/oauth2/callback`, `${origin}/team/oauth2/callback`],
+  redirectUrls: [`${origin}/oauth2/callback`, `${origin.replace('belay', 'Belay')}/team/oauth2/callback`],
   groupsByName: { alice: manyGroups, bob: ['operators'], carol: ['auditors'], dave: ['sales'] },
 });
 

@@ -157,12 +157,36 @@ test('a sign-in returns only to the dashboard, and a sibling subdomain cannot us
   await devTools.detach();
   const { name, value } = Object(await sessionCookie());
   const cookie = `${name}=${value}`;
-  expect(requests).toContainEqual(expect.objectContaining({ cookie, 'sec-fetch-site': 'same-site' }));
+  expect(requests).toContainEqual(
+    expect.objectContaining({ cookie: expect.stringContaining(cookie), 'sec-fetch-site': 'same-site' }),
+  );
   expect(await team.find('Workflow', 'from-sibling')).toBeUndefined();
 
   expect((await call('DELETE /belay/v1/session', { cookie, origin: siblingOrigin })).status).toBe(403);
   expect((await call(`POST ${workflows}`, { cookie }, { body: manifest('no-origin') })).status).toBe(403);
   expect((await call(workflows, { cookie })).status).toBe(200);
+});
+
+test('a browser has one session, which its other tabs follow, and its history does not hide', async () => {
+  const { page, signIn, answerProvider, shows } = await clearedTab();
+  const callback = page.waitForRequest(/oauth2\/callback\?code=/);
+  const first = await signIn('alice');
+  await page.goto((await callback).url());
+  await shows('alice@example.com');
+
+  const other = await page.context().newPage();
+  await other.goto(origin);
+  await other.getByText('alice@example.com').waitFor();
+  await page.context().clearCookies({ domain: new URL(provider.issuer).hostname });
+  await page.goto(`${origin}/oauth2/redirect`);
+  await answerProvider('bob');
+  await shows('bob@example.com');
+  await other.getByText('bob@example.com').waitFor();
+  await other.close();
+  expect((await call(workflows, { cookie: first })).status).toBe(401);
+  const copy = (await page.context().cookies()).find(({ name }) => name.endsWith('-previous'));
+  expect(copy).toMatchObject({ httpOnly: true, sameSite: 'Lax' });
+  expect((await call(workflows, { cookie: `${copy?.name}=${copy?.value}` })).status).toBe(401);
 });
 
 test('people who share an account are named and limited apart, and an administrator can end their sessions', async () => {
@@ -196,10 +220,16 @@ test('people who share an account are named and limited apart, and an administra
 });
 
 test("a namespace's own rule can take precedence, and a change of rules reaches open streams and pages", async () => {
-  const { signIn, shows, screenshots } = await clearedTab();
+  const { page, signIn, shows, screenshots } = await clearedTab();
   const cookie = await signIn('carol', list);
   await shows('release');
   expect(await userInfo(cookie)).toMatchObject({ serviceAccountName: 'auditors' });
+  // There is no archive here, which only a caller who may list the namespace's workflows is told.
+  const archive = async (query: string) =>
+    (await call(`/api/v1/archived-workflows?${query}`, { cookie })).status;
+  expect(await archive(`namespace=${team.namespace}`)).toBe(501);
+  expect(await archive(`listOptions.fieldSelector=metadata.namespace=${team.namespace}`)).toBe(501);
+  expect(await archive('')).toBe(403);
 
   const stream = await openStream(cookie);
   await team.patch('ServiceAccount', 'team-auditors', {
@@ -211,6 +241,10 @@ test("a namespace's own rule can take precedence, and a change of rules reaches 
   await own.remove('ServiceAccount', 'auditors');
   await shows('No rule gives carol@example.com access to Belay.');
   await screenshots('rule-removed');
+  await page.getByRole('button', { name: 'Sign out' }).click();
+  await eventually(async () =>
+    expect(await own.list('ConfigMap', 'belay/session=carol.at.example.com')).toEqual([]),
+  );
 });
 
 test('a session expires with its streams, and the rarer fields of the setting work', async () => {
@@ -231,7 +265,8 @@ test('a session expires with its streams, and the rarer fields of the setting wo
   await configure({
     issuer: provider.issuer.replace('127.0.0.1', 'localhost'),
     issuerAlias: provider.issuer,
-    redirectUrl: `${origin}/team/oauth2/callback`,
+    // The provider compares it as it is written.
+    redirectUrl: `${origin.replace('belay', 'Belay')}/team/oauth2/callback`,
     userInfoPath: '/me',
     filterGroupsRegex: ['^oper', 'info$'],
   });
@@ -256,6 +291,15 @@ test("a wrong secret, and a rule on the controller's own account, let nobody in"
   await shows('Your sign-in could not be completed.');
   expect(logs()).toMatch(/single sign-on: .*invalid_client/);
 
+  for (const [change, logged] of [
+    [{ rootCA: '' }, /single sign-on: .*certificate.*sso\.rootCA/],
+    [{ issuerAlias: 'https://other.example' }, /single sign-on: .*sso\.issuerAlias/],
+  ] as const) {
+    await configure(change);
+    await page.goto(`${origin}/oauth2/redirect`);
+    await eventually(() => expect(logs()).toMatch(logged));
+  }
+
   await configure({});
   await eventually(async () => {
     await page.goto(`${origin}/oauth2/redirect`);
@@ -276,7 +320,7 @@ test('while the provider is down, sessions and tokens work, and no log has held 
   await page.getByRole('link', { name: 'single sign-on' }).click();
   await shows('Single sign-on is not available.');
   await screenshots('provider-down');
-  expect(logs()).toContain('ECONNREFUSED');
+  expect(logs()).toMatch(/ECONNREFUSED.*Check that the provider is up/);
 
   const token = (await own.kubectl('create token operators')).trim();
   await page.getByLabel('Kubernetes token').fill(token);

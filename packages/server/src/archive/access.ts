@@ -37,9 +37,16 @@ export async function authorize(context: RequestContext, verb: Verb, scope: Scop
   if (await isAllowed(context, verb, scope)) return;
   const { namespace } = scope;
   const [where, remedy] = namespace
-    ? [`namespace "${namespace}"`, 'Ask for that right.']
+    ? [`namespace "${namespace}"`, remedyIn(context)]
     : ['all namespaces', "Name one with the query parameter 'namespace'."];
   throw new HttpError(403, `Permission denied, you are not allowed to ${verb} workflows in ${where}`, remedy);
+}
+
+/** With delegation, a namespace's own rules count only for a request that names it. */
+function remedyIn({ settings }: RequestContext): string {
+  return settings.sso?.delegates
+    ? "Name it with the query parameter 'namespace', or ask for that right."
+    : 'Ask for that right.';
 }
 
 export function exactly(value: string | undefined): Filter['name'] {

@@ -68,9 +68,12 @@ export function ownOriginOf(sso: SsoSettings | undefined): string | undefined {
   return sso?.redirectUrl ? new URL(sso.redirectUrl).origin : undefined;
 }
 
-/** The archive's routes have no namespace in their paths. They take one in the query or the body. */
+/** The archive's routes have no namespace in their paths. They take one in the body, the query or its field selector. */
 function namespaceOf({ params, routeOptions, url, body }: Request): string | undefined {
-  if (!routeOptions.url?.startsWith('/api/v1/archived-workflows')) return params.namespace;
+  if (!/^\/(api\/v1\/archived-workflows|(input-)?artifacts-by-uid)/.test(routeOptions.url ?? ''))
+    return params.namespace;
+  const query = queryOf({ url });
   const inBody = typeof body === 'string' ? textAt(tryParseJson(body), 'namespace') : undefined;
-  return inBody ?? queryOf({ url }).get('namespace') ?? undefined;
+  const selected = /(?:^|,)metadata\.namespace==?([^,]+)/.exec(query.get('listOptions.fieldSelector') ?? '');
+  return inBody || query.get('namespace') || selected?.[1];
 }

@@ -95,8 +95,10 @@ async function finish(
   const [cookies, query] = [ownCookies(sso), queryOf(request)];
   const attemptCookie = cookies.attempt(query.get('state') ?? '');
   const attempt = decodeAttempt(attemptCookie.valueIn(request.headers));
-  const previous = cookies.session.valueIn(request.headers);
+  const previous = cookies.previous.valueIn(request.headers);
   if (attempt === undefined) {
+    // The browser's history has led back to a sign-in that is done.
+    if (previous) return reply.redirect('../#/');
     const problem = 'This sign-in has expired, or did not begin in this browser. Sign in again.';
     return showProblem(sso, reply, problem, '#/');
   }
@@ -105,7 +107,11 @@ async function finish(
     const callback = new URL(`?${query.toString()}`, redirectUrlOf(sso, request));
     const { cookie, seconds } = await signOn.signIn(sso, attempt, callback);
     if (previous) await signOn.signOut(sso, previous);
-    reply.header('set-cookie', [cookies.problem.remove(), cookies.session.set(cookie, seconds)]);
+    reply.header('set-cookie', [
+      cookies.problem.remove(),
+      cookies.session.set(cookie, seconds),
+      cookies.previous.set(cookie, seconds),
+    ]);
     return await reply.redirect(`../${attempt.returnTo}`);
   } catch (error) {
     return showProblem(sso, reply, messageOf(error), attempt.returnTo);
@@ -118,12 +124,12 @@ async function signOut(
   { raw }: FastifyRequest,
   reply: FastifyReply,
 ): Promise<void> {
-  const { session } = ownCookies(sso);
+  const { session, previous } = ownCookies(sso);
   const cookie = session.valueIn(raw.headers);
   if (cookie === undefined) return;
   checkSameOrigin(raw, ownOriginOf(sso));
   await signOn.signOut(sso, cookie);
-  reply.header('set-cookie', session.remove());
+  reply.header('set-cookie', [session.remove(), previous.remove()]);
 }
 
 function showProblem(sso: SsoSettings, reply: FastifyReply, problem: string, place: string): FastifyReply {

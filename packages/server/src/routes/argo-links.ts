@@ -10,6 +10,7 @@ const sections = {
 };
 
 export function addArgoLinks(server: FastifyInstance): void {
+  server.get('/login', (_request, reply) => reply.redirect('./'));
   for (const [first, section] of Object.entries(sections)) {
     const isClusterWide = first.startsWith('cluster-');
     const rests = isClusterWide ? ['', '/:name'] : ['', '/:namespace', '/:namespace/:name'];

@@ -29,6 +29,8 @@ export class OwnCookie {
 
 export interface OwnCookies {
   readonly session: OwnCookie;
+  /** A copy that lets nobody in. It comes along from the provider's site, so that a sign-in can end the one before. */
+  readonly previous: OwnCookie;
   /** Why the last sign-in failed. In a URL, anyone could put words on the page. */
   readonly problem: OwnCookie;
   /** Each sign-in that is under way has its own, so that two tabs do not spoil each other's. */
@@ -47,6 +49,7 @@ export function ownCookies({ redirectUrl }: SsoSettings): OwnCookies {
   const attemptNamed = (name: string): OwnCookie => new OwnCookie(name, 'Lax');
   return {
     session: new OwnCookie(`${prefix}-session`, 'Strict'),
+    previous: new OwnCookie(`${prefix}-previous`, 'Lax'),
     problem: new OwnCookie(`${prefix}-problem`, 'Strict'),
     attempt: (state) => attemptNamed(attemptPrefix + sha256(state).toString('hex', 0, 8)),
     attemptsIn: (headers) =>

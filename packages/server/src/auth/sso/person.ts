@@ -1,5 +1,5 @@
 // What Belay keeps of the provider's claims.
-import { textAt, valueAt, type Json } from '@belay/core';
+import { objectAt, textAt, valueAt, type Json } from '@belay/core';
 import { RE2JS } from 're2js';
 import * as z from 'zod/mini';
 import { HttpError } from '../../http/errors.ts';
@@ -41,6 +41,20 @@ export function personOf(claims: Json, userInfo: Json | undefined, settings: Gro
   if (Buffer.byteLength(JSON.stringify(person)) <= limits.personBytes) return person;
   const reason = `Your groups take more than the limit of ${limits.personBytes / 1024} KiB`;
   throw new HttpError(403, reason, 'Ask an administrator to set sso.filterGroupsRegex.');
+}
+
+/** A claim that is missing is no error, since many providers send none for a person who is in no group. */
+export function groupsWarning(
+  claims: Json,
+  userInfo: Json | undefined,
+  { customGroupClaimName: claim }: GroupSettings,
+): string | undefined {
+  if (!claim || claim === 'groups') return undefined;
+  if (userInfo !== undefined)
+    return 'sso.customGroupClaimName has no effect, since the groups are those of sso.userInfoPath. Remove one.';
+  if (valueAt(claims, claim) !== undefined) return undefined;
+  const names = Object.keys(objectAt(claims) ?? {}).join(', ');
+  return `an ID token has no claim '${claim}', so its person is in no group. It has: ${names}. Check sso.customGroupClaimName and sso.scopes.`;
 }
 
 /** Groups that cannot be read are not taken for none, since a rule may keep a group out. */

@@ -1,10 +1,10 @@
 // The OpenID Connect provider. This module is loaded at the first sign-in.
-import { BelayError, excerpt, messageOf, textAt, tryParseJson, type Json } from '@belay/core';
+import { BelayError, excerpt, textAt, tryParseJson, type Json } from '@belay/core';
 import { bytesOf, describeUrl, exchange } from '@belay/kube/web';
 import * as oidc from 'openid-client';
-import { HttpError } from '../../http/errors.ts';
 import type { Attempt } from './attempt.ts';
-import { personOf, type Person } from './person.ts';
+import { groupsWarning, personOf, type Person } from './person.ts';
+import { providerError } from './provider-errors.ts';
 import type { OAuthClient, SsoSettings } from './settings.ts';
 
 const timeoutSeconds = 10;
@@ -51,10 +51,12 @@ export class Provider {
   }
 
   /** Redeems the code in the address that the provider sent the browser back to, and verifies the ID token. */
-  async identify(callback: URL, attempt: Attempt): Promise<Person> {
+  async identify(callback: URL, attempt: Attempt, warn: (problem: string) => void): Promise<Person> {
     const tokens = await explained(this.#sso, this.#redeem(callback, attempt));
     const claims = tryParseJson(JSON.stringify(tokens.claims() ?? {})) ?? {};
     const userInfo = await explained(this.#sso, this.#userInfo(tokens.access_token, textAt(claims, 'sub')));
+    const warning = groupsWarning(claims, userInfo, this.#sso);
+    if (warning) warn(warning);
     return personOf(claims, userInfo, this.#sso);
   }
 
@@ -118,9 +120,11 @@ function extensionsFor({ issuer }: SsoSettings): ((configuration: oidc.Configura
 }
 
 /** Through the environment's proxy, trusting `rootCA` beside the system's authorities. */
-function fetchFor({ rootCA = '', insecureSkipVerify }: SsoSettings): oidc.CustomFetch {
-  return (url, { method, headers, body, signal = AbortSignal.timeout(timeoutSeconds * 1000) }) =>
-    exchange(
+function fetchFor({ rootCA = '', insecureSkipVerify, redirectUrl }: SsoSettings): oidc.CustomFetch {
+  return (url, { method, headers, body, signal = AbortSignal.timeout(timeoutSeconds * 1000) }) => {
+    // The library normalises this URL, and the provider compares it letter by letter.
+    if (redirectUrl && body instanceof URLSearchParams) body.set('redirect_uri', redirectUrl);
+    return exchange(
       {
         url,
         method,
@@ -140,31 +144,9 @@ function fetchFor({ rootCA = '', insecureSkipVerify }: SsoSettings): oidc.Custom
         return new Response(bytes.length > 0 ? bytes : null, { status: response.status, headers: fields });
       },
     );
+  };
 }
 
-/** The library's errors hold whole responses, with their tokens, so only their own words are passed on. */
-async function explained<T>({ issuer }: SsoSettings, work: Promise<T>): Promise<T> {
-  try {
-    return await work;
-  } catch (error) {
-    if (error instanceof oidc.AuthorizationResponseError) {
-      const why = excerpt(error.error_description ?? error.error, 200);
-      throw new HttpError(403, `The identity provider did not sign you in: ${why}.`);
-    }
-    const cause = error instanceof Error ? error.cause : undefined;
-    const own = [error, cause].find((each) => each instanceof BelayError);
-    if (own) throw own;
-    const detail =
-      error instanceof oidc.ResponseBodyError
-        ? excerpt(error.error)
-        : error instanceof oidc.WWWAuthenticateChallengeError
-          ? excerpt(error.cause[0]?.parameters.error ?? '')
-          : cause instanceof Response
-            ? `status ${cause.status}`
-            : cause instanceof Error && cause.message;
-    throw new BelayError('RequestFailed', [messageOf(error), detail].filter(Boolean).join(': '), {
-      object: issuer,
-      remedy: "Compare the setting sso and its Secrets with the client's registration.",
-    });
-  }
+function explained<T>({ issuer }: SsoSettings, work: Promise<T>): Promise<T> {
+  return work.catch((thrown: unknown) => Promise.reject(providerError(issuer, thrown)));
 }

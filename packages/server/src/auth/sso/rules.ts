@@ -24,6 +24,10 @@ export function ruleAccountsIn(
   return accounts
     .flatMap(({ metadata: { namespace = '', name = '', uid = '', annotations = {}, deletionTimestamp } }) => {
       const { [ruleAnnotation]: rule, [precedenceAnnotation]: written = '0' } = annotations;
+      for (const key of Object.keys(annotations).filter(isMisspeltAnnotation))
+        warn(
+          `${describeAccount({ namespace, name })}: ${key} is neither ${ruleAnnotation} nor ${precedenceAnnotation}`,
+        );
       if (rule === undefined || deletionTimestamp) return [];
       const isInteger = /^[-+]?\d+$/.test(written);
       if (!isInteger)
@@ -35,22 +39,25 @@ export function ruleAccountsIn(
     .sort((a, b) => b.precedence - a.precedence || byCodePoint(a.name, b.name));
 }
 
+function isMisspeltAnnotation(key: string): boolean {
+  return /argoproj\.io\/rbac/i.test(key) && key !== ruleAnnotation && key !== precedenceAnnotation;
+}
+
 /** Throws at a rule that cannot be evaluated: it may be there to keep this person from the accounts that follow. */
 export async function firstMatch(
   accounts: readonly RuleAccount[],
   person: Person,
 ): Promise<RuleAccount | undefined> {
-  const variables = LazyMap.of(
-    Object.entries<Input>({
-      iss: sessionIssuer,
-      sub: person.subject,
-      groups: person.groups,
-      email: person.email ?? '',
-      email_verified: person.emailVerified,
-      name: person.name ?? '',
-      preferred_username: person.preferredUsername ?? '',
-    }),
-  );
+  const claims = {
+    iss: sessionIssuer,
+    sub: person.subject,
+    groups: person.groups,
+    email: person.email ?? '',
+    email_verified: person.emailVerified,
+    name: person.name ?? '',
+    preferred_username: person.preferredUsername ?? '',
+  };
+  const variables = LazyMap.of(Object.entries<Input>(claims));
   for (const account of accounts) {
     try {
       if (evaluateCondition(account.rule, { variables, now: Date.now(), seed: person.subject }))
@@ -59,7 +66,7 @@ export async function firstMatch(
       const reason = `its rbac-rule cannot be evaluated: ${BelayError.from(error).reason}`;
       throw new BelayError('InvalidExpression', reason, {
         object: describeAccount(account),
-        remedy: 'Correct the annotation.',
+        remedy: `Correct the annotation. Its variables are ${Object.keys(claims).join(', ')}.`,
       });
     }
     // A tenant writes the rules of its own namespace, and must not hold up the controller with many slow ones.

@@ -65,7 +65,8 @@ export class SingleSignOn {
   /** Finishes an attempt, and resolves to the new session's cookie. A person who matches no rule gets none. */
   signIn(sso: SsoSettings, attempt: Attempt, callback: URL): Promise<{ cookie: string; seconds: number }> {
     return this.#explaining('Your sign-in could not be completed', async () => {
-      const person = await (await this.#providerOf(sso)).identify(callback, attempt);
+      const provider = await this.#providerOf(sso);
+      const person = await provider.identify(callback, attempt, (problem) => this.#warn(problem));
       const account = await this.#accounts.choose(sso, person);
       const { log } = this.#options;
       if (account === undefined) {
@@ -78,7 +79,7 @@ export class SingleSignOn {
       store.prune(person.subject).catch((error: unknown) => {
         this.#warn(`old sessions cannot be deleted: ${BelayError.from(error).message}`);
       });
-      log.info(logFields(person, account), 'signed in');
+      log.info({ ...logFields(person, account), groupCount: person.groups.length }, 'signed in');
       return { cookie, seconds: milliseconds / 1000 };
     });
   }

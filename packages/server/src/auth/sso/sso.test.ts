@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { decodeAttempt, encodeAttempt, newAttempt, placeInDashboard } from './attempt.ts';
-import { personOf } from './person.ts';
+import { groupsWarning, personOf } from './person.ts';
 import { firstMatch, ruleAccountsIn } from './rules.ts';
 import { configMapNameOf, configMapOf, newCookie, sessionIn } from './session-format.ts';
 import { sessionsToDelete } from './session-store.ts';
@@ -38,6 +38,18 @@ test.for([
   expect(() => personOf(Object(claims), undefined, {})).toThrow(message);
 });
 
+test.for([
+  [{}, undefined, undefined, /^$/],
+  [{ roles: [] }, undefined, 'roles', /^$/],
+  [{ sub: '1', roles: ['a'] }, undefined, 'role', /no claim 'role'.*It has: sub, roles\./],
+  [{ roles: ['a'] }, {}, 'roles', /no effect.*userInfoPath/],
+] as const)(
+  'the claims %j and the user info %j, read by %s, give the warning %s',
+  ([claims, info, name, warning]) => {
+    expect(groupsWarning(Object(claims), info, { customGroupClaimName: name }) ?? '').toMatch(warning);
+  },
+);
+
 function accountsWith(rules: readonly (readonly [string, string?])[], warnings: string[] = []) {
   const accounts = rules.map(([rule, precedence], index) => {
     const annotations = {
@@ -68,13 +80,22 @@ test.for([
 });
 
 test.for(["'a' in", "'a' in grups", 'email', ''])('the broken rule %j lets nobody past it', async (rule) => {
-  await expect(firstMatch(accountsWith([[rule, '1'], ['true']]), person)).rejects.toThrow(/belay\/account-0/);
+  await expect(firstMatch(accountsWith([[rule, '1'], ['true']]), person)).rejects.toThrow(
+    /belay\/account-0.*variables are iss, sub, groups/s,
+  );
 });
 
 test('a precedence that is no integer counts as 0, with a warning', () => {
   const warnings: string[] = [];
   expect(accountsWith([['true', 'high']], warnings)).toMatchObject([{ precedence: 0 }]);
   expect(warnings).toEqual([expect.stringContaining('belay/account-0')]);
+});
+
+test('an annotation that is nearly a rule gets a warning', () => {
+  const warnings: string[] = [];
+  const metadata = { name: 'a', annotations: { 'workflows.argoproj.io/rbac-rules': 'true' } };
+  expect(ruleAccountsIn([{ metadata }], (each) => warnings.push(each))).toEqual([]);
+  expect(warnings).toEqual([expect.stringContaining('rbac-rules is neither')]);
 });
 
 test('a stored session opens only with its cookie and the secret of the server', () => {
