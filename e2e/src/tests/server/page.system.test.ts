@@ -217,6 +217,7 @@ test('a graph of 1,000 steps is drawn whole, and kept up to date', async () => {
   const { page, signIn, screenshot } = await openTab(controller.address);
   await ns.make('ConfigMap', 'door');
   await ns.submit('wide', fanOut(1000, gate('door')));
+  await ns.reaches('wide', 's999');
   await signIn(ns.token, `#/workflows/${ns.namespace}/wide`);
   await expectText(page.getByLabel('Why it is waiting'), /4 of 1,000 steps.*Succeeds when/s);
   await screenshot('wide');
