@@ -7,15 +7,18 @@ import { parseKeyPair } from './rotation/new-certificates.ts';
 import { issueLeaf, newKey, renewAuthority, replaceAuthority, type CertifiedKey } from './x509/issue.ts';
 import { keyToPem, pemBlocks } from './x509/pem.ts';
 
-export const day = 86_400_000;
-export const now = Date.now();
-const valid = (fromDay = -1, untilDay = 90) => ({ from: now + fromDay * day, until: now + untilDay * day });
-
 function selfSigned(name: string) {
   const flags = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 900 -subj /CN=${name}`;
   const pem = execFileSync('openssl', flags.split(' '), { encoding: 'utf8', stdio: 'pipe' });
   return parseKeyPair({ certificate: pem, key: pem }, name);
 }
+
+const [old, partner] = [selfSigned('ca'), selfSigned('partner')];
+
+export const day = 86_400_000;
+/** Read after the authorities are made, since they are valid only from that second on. */
+export const now = Date.now();
+const valid = (fromDay = -1, untilDay = 90) => ({ from: now + fromDay * day, until: now + untilDay * day });
 
 async function leaf(issuer: CertifiedKey, subject: string, period = valid()) {
   const privateKey = await newKey(undefined);
@@ -23,7 +26,6 @@ async function leaf(issuer: CertifiedKey, subject: string, period = valid()) {
   return { certificate: await issueLeaf(template, issuer), privateKey };
 }
 
-const [old, partner] = [selfSigned('ca'), selfSigned('partner')];
 const next = await replaceAuthority(old, valid(-1, 900));
 const pairs = {
   old,
