@@ -13,6 +13,7 @@ import { limits } from '../limits.ts';
 import { checkListSize } from '../objects/list-size.ts';
 import { invalidContinueToken } from '../objects/sort-key.ts';
 import { archiveOf, exactly } from './access.ts';
+import { termsOf } from './field-selector.ts';
 
 export interface Selection {
   readonly namespace: string | undefined;
@@ -34,8 +35,7 @@ export function filterOf({
     'metadata.name': [],
   };
   const started: Partial<Record<string, number>> = {};
-  for (const term of fieldSelector.split(',').filter(Boolean)) {
-    const [, field = '', sign = '', value = ''] = /^(\w+\.\w+)(!=|==?|[<>])(.*)$/.exec(term) ?? [];
+  for (const { term, field, sign, value } of termsOf(fieldSelector)) {
     const equal = (field === 'metadata.name' && nameFilter) || 'Exact';
     if (matches[field] && sign.includes('='))
       matches[field].push({ operator: sign === '!=' ? 'NotEquals' : equal, value });

@@ -1,6 +1,7 @@
 // Turns whatever a request presents into its caller.
 import { textAt, tryParseJson } from '@belay/core';
 import type { FastifyRequest } from 'fastify';
+import { termsOf } from '../archive/field-selector.ts';
 import { checkSameOrigin, queryOf } from '../http/origin.ts';
 import {
   readSettings,
@@ -74,6 +75,8 @@ function namespaceOf({ params, routeOptions, url, body }: Request): string | und
     return params.namespace;
   const query = queryOf({ url });
   const inBody = typeof body === 'string' ? textAt(tryParseJson(body), 'namespace') : undefined;
-  const selected = /(?:^|,)metadata\.namespace==?([^,]+)/.exec(query.get('listOptions.fieldSelector') ?? '');
-  return inBody || query.get('namespace') || selected?.[1];
+  const selected = termsOf(query.get('listOptions.fieldSelector') ?? '').find(
+    ({ field, sign, value }) => field === 'metadata.namespace' && sign.startsWith('=') && value !== '',
+  );
+  return inBody || query.get('namespace') || selected?.value;
 }

@@ -1,5 +1,6 @@
 // Argo's clients and its users' bookmarks link to the paths of Argo's UI. Each leads to the same view in the dashboard.
 import type { FastifyInstance } from 'fastify';
+import { queryOf } from '../http/origin.ts';
 
 /** By the first part of Argo's path. */
 const sections = {
@@ -18,7 +19,7 @@ export function addArgoLinks(server: FastifyInstance): void {
       server.get<{ Params: { namespace?: string; name?: string } }>(
         `/${first}${rest}`,
         ({ url, params }, reply) => {
-          const given = new URLSearchParams(url.replace(/^[^?]*/, ''));
+          const given = queryOf({ url });
           const { namespace = given.get('namespace') ?? '', name } = params;
           const path = [section, namespace, ...(name ? [name] : [])].map(encodeURIComponent).join('/');
           const query = queryFor(given, isClusterWide && Boolean(name));
