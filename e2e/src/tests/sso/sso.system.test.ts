@@ -158,7 +158,10 @@ test('a sign-in returns only to the dashboard, and a sibling subdomain cannot us
   const { name, value } = Object(await sessionCookie());
   const cookie = `${name}=${value}`;
   expect(requests).toContainEqual(
-    expect.objectContaining({ cookie: expect.stringContaining(cookie), 'sec-fetch-site': 'same-site' }),
+    expect.objectContaining({
+      cookie: `${cookie}; ${cookie.replace('-session=', '-previous=')}`,
+      'sec-fetch-site': 'same-site',
+    }),
   );
   expect(await team.find('Workflow', 'from-sibling')).toBeUndefined();
 

@@ -29,7 +29,7 @@ export class OwnCookie {
 
 export interface OwnCookies {
   readonly session: OwnCookie;
-  /** A copy that lets nobody in. It comes along from the provider's site, so that a sign-in can end the one before. */
+  /** The same secret. It comes along from the provider's site, and is read only so that a sign-in can end the one before. */
   readonly previous: OwnCookie;
   /** Why the last sign-in failed. In a URL, anyone could put words on the page. */
   readonly problem: OwnCookie;
