@@ -12,8 +12,9 @@ import {
   type TestNamespace,
 } from '../../harness/namespace.fixture.ts';
 import { installed } from '../../harness/programs.ts';
+import { startScratchCluster } from '../../harness/scratch-cluster.ts';
 import { create, pause, sequence } from '../../harness/specs.fixture.ts';
-import { instanceLabel } from '../../harness/workflow-cluster.ts';
+import { installCrds, instanceLabel } from '../../harness/workflow-cluster.ts';
 
 let cluster: TestCluster;
 
@@ -51,9 +52,13 @@ async function untilIdle(ns: TestNamespace) {
 }
 
 test('without its CRD, Workflows run and the controller is ready; with it, cron starts', async (context) => {
-  const { instanceId, ns, serve } = await isolatedNamespace(context, cluster);
-  await cluster.kubectl('delete crd cronworkflows.argoproj.io');
-  const { client } = cluster;
+  // Deleting the CRD on the shared control plane would take it, and their CronWorkflows, from other tests.
+  await using scratch = await startScratchCluster();
+  const own = await connectToCluster(scratch.sandbox.kubeconfig, undefined);
+  const { client, kubectl } = own;
+  context.onTestFinished(() => client.close());
+  const { instanceId, ns, serve } = await isolatedNamespace(context, own);
+  await kubectl('delete crd cronworkflows.argoproj.io');
   await until(
     async () =>
       !JSON.stringify(await client.request({ path: '/apis/argoproj.io/v1alpha1' })).includes('cron'),
@@ -62,7 +67,7 @@ test('without its CRD, Workflows run and the controller is ready; with it, cron 
   await controller.waitForLog(/CronWorkflows will not run/);
   expect((await ns.run('plain', traced())).status.phase).toBe('Succeeded');
   expect((await controller.get('/readyz')).status).toBe(200);
-  (await connectToCluster(cluster.kubeconfig, undefined)).client.close();
+  await installCrds(kubectl);
   await schedule(ns, { suspend: true, workflowSpec: traced() }, instanceId);
   await statusWhen(ns, ({ phase }) => phase === 'Active');
   await controller.shutDown();
