@@ -15,6 +15,7 @@ const user = z.object({
   uid: text,
   nodeId: text,
   step: text,
+  callers: z.optional(z.array(z.string())),
   pod: text,
   priority: z.optional(z.number()),
   startedAt: text,
@@ -117,7 +118,7 @@ function Users({ title, users, count, namespace, isQueue }: UsersProps): VNode {
 }
 
 function UserName({
-  user: { namespace, workflow, uid, nodeId, step, pod },
+  user: { namespace, workflow, uid, nodeId, step, callers = [], pod },
   prefix,
 }: {
   user: User;
@@ -132,7 +133,7 @@ function UserName({
   return (
     <a href={linkTo({ section: 'workflows', namespace, name: workflow, query: { uid, step: nodeId } })}>
       {prefix + workflow}
-      {step !== undefined && step !== workflow && ` › ${step}`}
+      {step !== undefined && step !== workflow && ` › ${[...callers, step].join(' › ')}`}
     </a>
   );
 }

@@ -5,7 +5,7 @@ import { StatusIcon, toneOf } from '../components/badge.tsx';
 import { formatDuration } from '../components/duration.ts';
 import { matches, Search } from '../components/search.tsx';
 import { useNow } from '../components/time.tsx';
-import { labelOf, pathOf } from '../workflow/steps.ts';
+import { callersOf, labelOf, pathOf } from '../workflow/steps.ts';
 import { ticksFor, timeSpanOf, type Bar } from './bars.ts';
 
 /** Only the rows in view are drawn, and a few beyond, for the Tab key to reach. */
@@ -91,6 +91,7 @@ export function Timeline({ workflow, selected, onSelect }: TimelineProps): VNode
             >
               <span class="label">
                 <StatusIcon tone={toneOf(step.phase)} label={step.phase} />
+                <Callers labels={callersOf(workflow, step)} />
                 <span>{labelOf(step)}</span>
               </span>
               <span class="track">
@@ -103,4 +104,8 @@ export function Timeline({ workflow, selected, onSelect }: TimelineProps): VNode
       </div>
     </section>
   );
+}
+
+function Callers({ labels }: { labels: readonly string[] }): VNode | undefined {
+  return labels.length > 0 ? <span class="callers muted">{labels.join(' › ')} ›</span> : undefined;
 }

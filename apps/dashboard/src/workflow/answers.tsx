@@ -1,6 +1,6 @@
 // An answered step's card goes away, so what became of the step is said separately.
-import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { RequestError } from '../api/http.ts';
 import type { Step, Workflow } from '../api/schemas.ts';
 import { Notice } from '../components/notices.tsx';
@@ -23,10 +23,31 @@ export function useAnswers(workflow: Workflow, shown: readonly Step[]): Answers 
   const answered = steps.filter(answererOf).slice(-mostAnswers);
   const notices = steps.flatMap((step) => {
     const failure = failures.get(step.id);
-    if (failure) return <Failure key={step.id} label={pathOf(workflow, step)} failure={failure} />;
-    return answered.includes(step) ? <Answer key={step.id} {...{ workflow, step }} /> : [];
+    if (!failure && !answered.includes(step)) return [];
+    return (
+      <FocusFallback key={`${step.id} ${Boolean(failure)}`}>
+        {failure ? (
+          <Failure label={pathOf(workflow, step)} failure={failure} />
+        ) : (
+          <Answer {...{ workflow, step }} />
+        )}
+      </FocusFallback>
+    );
   });
   return { notices, onFailure: ({ id }, failure) => setFailures((old) => new Map(old).set(id, failure)) };
+}
+
+/** Takes the focus that the pressed button lost. On the next step's button, one more Enter would approve that too. */
+function FocusFallback({ children }: { children: ComponentChildren }): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (document.activeElement === document.body) box.current?.focus({ preventScroll: true });
+  }, []);
+  return (
+    <div ref={box} tabIndex={-1}>
+      {children}
+    </div>
+  );
 }
 
 function Answer({ workflow, step }: { workflow: Workflow; step: Step }): VNode {

@@ -44,13 +44,18 @@ export function labelOf(step: Step): string {
 }
 
 /** Such as `production › approve`. A template that is called twice makes two steps with one label. */
-export function pathOf({ metadata, status }: Workflow, step: Step): string {
+export function pathOf(workflow: Workflow, step: Step): string {
+  return [...callersOf(workflow, step), labelOf(step)].join(' › ');
+}
+
+/** The labels of the steps that this one is inside, outermost first, without the workflow's own. */
+export function callersOf({ metadata, status }: Workflow, step: Step): string[] {
   const steps = new Set([step]);
   for (const { boundaryID = '' } of steps) {
     const outer = status.nodes[boundaryID];
     if (outer && (outer.boundaryID || nameOf(outer) !== metadata.name)) steps.add(outer);
   }
-  return [...steps].toReversed().map(labelOf).join(' › ');
+  return [...steps].slice(1).toReversed().map(labelOf);
 }
 
 /** The engine's message names a failed child by its id, which the page shows nowhere. */

@@ -59,10 +59,14 @@ describe('it acts on the right thing', () => {
       { name: 'ask', ...pause },
     ];
     await ns.submit('release', { entrypoint: 'main', templates });
-    const { page, press } = await ns.open('workflows', 'release');
+    const { page, press, screenshot } = await ns.open('workflows', 'release');
     await press('Approve', page.getByRole('article', { name: 'staging › confirm' }));
-    await expectText(page.locator('main'), `staging › confirm was approved by ${ns.user}`);
+    await expectText(page.locator('main :focus'), `staging › confirm was approved by ${ns.user}`);
     await expectText(page.getByRole('article'), /^production › confirm/);
+    await page.getByRole('link', { name: 'Timeline' }).click();
+    for (const name of ['staging', 'production'])
+      await expectText(page.getByLabel('Timeline'), new RegExp(`${name} ›\\s+confirm`));
+    await screenshot('timeline-nested');
   });
 
   test('a workflow is deleted and another takes its name: no control reaches the new one', async () => {
@@ -416,4 +420,22 @@ test('a timed suspend does not look like a gate, and a workflow that is being st
   await press('Stop', page.getByRole('dialog'));
   await expectText(page.locator('.title'), /Stopping/);
   await screenshot('stopping');
+});
+
+test('a lock names the steps that its holder is inside, and says once what could not be seen', async () => {
+  const ns = await team();
+  const tasks = ['staging', 'production'].map((name) => ({ name, template: 'deploy' }));
+  const templates = [
+    { name: 'main', dag: { tasks } },
+    { name: 'deploy', steps: [[{ name: 'confirm', template: 'ask' }]] },
+    { name: 'ask', ...pause, synchronization: { mutexes: [{ name: 'deploys' }] } },
+  ];
+  await ns.submit('release', { entrypoint: 'main', templates });
+  await ns.when('release', ({ status }) => status.synchronization?.mutex.waiting?.length);
+  await ns.make('ServiceAccount', 'viewer');
+  await ns.grant('viewer', ['list'], ['workflows']);
+  const { page } = await ns.open('locks', '', (await ns.kubectl('create token viewer')).trim());
+  const main = page.locator('main');
+  for (const { name } of tasks) await expectText(main, `release › ${name} › confirm`);
+  expect((await main.innerText()).match(/may not list the pods/g)).toHaveLength(1);
 });

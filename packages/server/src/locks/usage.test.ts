@@ -14,7 +14,9 @@ const workflow = (name: string, status: object, { priority = 0, created = '1' } 
 function described(...workflows: ReturnType<typeof workflow>[]) {
   return usageOf(workflows.flatMap(lockUsesOf)).map(({ id, holders, waiters }) => {
     const [holding, waiting] = [holders, waiters].map((users) =>
-      users.map((user) => [user.workflow, user.step].filter(Boolean).join('.')).join(),
+      users
+        .map((user) => [user.workflow, ...(user.callers ?? []), user.step].filter(Boolean).join('.'))
+        .join(),
     );
     return `${id}: ${holding} < ${waiting}`;
   });
@@ -25,6 +27,24 @@ test.for([
   [
     'a step holds',
     { synchronization: holds('a/w/n'), nodes: { n: { displayName: 's' } } },
+    [`${mutex}: w.s < `],
+  ],
+  [
+    'a step holds, inside two others',
+    {
+      synchronization: holds('a/w/n'),
+      nodes: {
+        w: { name: 'w', displayName: 'w' },
+        eu: { displayName: 'europe', boundaryID: 'w' },
+        db: { displayName: 'migrate', boundaryID: 'eu' },
+        n: { displayName: 's', boundaryID: 'db' },
+      },
+    },
+    [`${mutex}: w.europe.migrate.s < `],
+  ],
+  [
+    'a step is inside itself',
+    { synchronization: holds('a/w/n'), nodes: { n: { displayName: 's', boundaryID: 'n' } } },
     [`${mutex}: w.s < `],
   ],
   ['a workflow waits', { phase: 'Pending', synchronization: waits }, [`${mutex}:  < w`]],

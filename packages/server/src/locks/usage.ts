@@ -17,6 +17,8 @@ export interface LockUser {
   readonly uid?: string | undefined;
   readonly nodeId?: string | undefined;
   readonly step?: string | undefined;
+  /** The steps that this one is inside, outermost first, without the workflow's own. */
+  readonly callers?: string[] | undefined;
   readonly pod?: string | undefined;
   readonly priority?: number | undefined;
   /** When the workflow was created, by which waiters of one priority are ordered. */
@@ -56,6 +58,7 @@ export function lockUsesOf(workflow: KubeObject): LockUse[] {
       uid,
       nodeId,
       step: textAt(node, 'displayName') ?? nodeId,
+      callers: node && callersOf(node, objectAt(nodes), name),
       priority,
       createdAt: creationTimestamp ?? undefined,
       startedAt: textAt(node, 'startedAt') ?? textAt(startedAt) ?? creationTimestamp ?? undefined,
@@ -85,6 +88,18 @@ export function lockUsesOf(workflow: KubeObject): LockUse[] {
     return (steps.length > 0 ? steps : [userOf()]).map((user) => ({ id, isHolding: false, user }));
   });
   return [...holding, ...waiting];
+}
+
+function callersOf(node: JsonObject, nodes: JsonObject | undefined, workflow: string | undefined): string[] {
+  const chain = new Set([node]);
+  for (const inner of chain) {
+    const outer = objectAt(nodes, textAt(inner, 'boundaryID') ?? '');
+    if (outer && outer.name !== workflow) chain.add(outer);
+  }
+  return [...chain]
+    .slice(1)
+    .toReversed()
+    .flatMap((each) => textAt(each, 'displayName') ?? []);
 }
 
 /** Of a step's locks, its node records the first, and the one that is full. For any other, only the workflow is known. */

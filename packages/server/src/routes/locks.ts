@@ -25,6 +25,7 @@ const user = z.object({
   uid: text,
   nodeId: text,
   step: text,
+  callers: z.optional(z.array(z.string())),
   pod: text,
   priority: z.optional(z.number()),
   createdAt: text,
@@ -45,7 +46,8 @@ const lock = z.object({
   waiterCount: z.int(),
 });
 const report = z.object({ locks: z.array(lock), warnings: z.array(z.string()) });
-type Warn = (warning: string) => void;
+/** Only the first warning about each subject is kept. */
+type Warn = (subject: 'locks' | 'workflows' | 'pods', warning: string) => void;
 
 const [mostLocks, mostUsers] = [200, 50];
 
@@ -64,11 +66,11 @@ export function addLockRoutes(routes: Routes): void {
 }
 
 async function listLocks(context: RequestContext): Promise<z.output<typeof report>> {
-  const warnings: string[] = [];
-  const warn: Warn = (warning) => void warnings.push(warning);
+  const warnings = new Map<string, string>();
+  const warn: Warn = (subject, warning) => void warnings.set(subject, warnings.get(subject) ?? warning);
   const all = usageOf(await withOtherNamespaces(context, await readUses(context, warn), warn));
   if (all.length > mostLocks)
-    warn(`Of ${all.length} locks, the ${mostLocks} with the most waiters are shown.`);
+    warn('locks', `Of ${all.length} locks, the ${mostLocks} with the most waiters are shown.`);
   const configMaps = new Map<string, Promise<KubeObject | undefined>>();
   const locks = await mapConcurrently(all.slice(0, mostLocks), 10, async ({ id, holders, waiters }) => ({
     id,
@@ -79,7 +81,7 @@ async function listLocks(context: RequestContext): Promise<z.output<typeof repor
     waiters: waiters.slice(0, mostUsers),
     waiterCount: waiters.length,
   }));
-  return { locks, warnings: [...new Set(warnings)] };
+  return { locks, warnings: [...warnings.values()] };
 }
 
 /** A workflow may name a lock of any namespace, so the holder of one that is awaited here may be anywhere. */
@@ -94,7 +96,10 @@ async function withOtherNamespaces(context: RequestContext, uses: LockUse[], war
     return [...uses, ...elsewhere];
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
-    warn('Workflows of other namespaces may hold or await these locks too. You may not list them.');
+    warn(
+      'workflows',
+      'Workflows of other namespaces may hold or await these locks too. You may not list them.',
+    );
     return uses;
   }
 }
@@ -142,7 +147,10 @@ async function podsWithLocks(
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     const where = context.namespace ?? 'all namespaces';
-    warn(`A pod that has outlived its workflow may hold a lock too. You may not list the pods of ${where}.`);
+    warn(
+      'pods',
+      `A pod that has outlived its workflow may hold a lock too. You may not list the pods of ${where}.`,
+    );
     return [];
   }
 }
