@@ -1,5 +1,5 @@
 // An answered step's card goes away, so what became of the step is said separately.
-import type { ComponentChildren, VNode } from 'preact';
+import type { RenderableProps, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { RequestError } from '../api/http.ts';
 import type { Step, Workflow } from '../api/schemas.ts';
@@ -38,7 +38,7 @@ export function useAnswers(workflow: Workflow, shown: readonly Step[]): Answers 
 }
 
 /** Takes the focus that the pressed button lost. On the next step's button, one more Enter would approve that too. */
-function FocusFallback({ children }: { children: ComponentChildren }): VNode {
+function FocusFallback({ children }: RenderableProps<object>): VNode {
   const box = useRef<HTMLDivElement>(null);
   useEffect(() => {
     if (document.activeElement === document.body) box.current?.focus({ preventScroll: true });

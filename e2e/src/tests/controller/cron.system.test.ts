@@ -1,3 +1,4 @@
+import { startSandbox } from '@belay/sandbox';
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 import { proxyForTest } from '../../harness/api-proxy.fixture.ts';
 import { until } from '../../harness/assertions.fixture.ts';
@@ -12,7 +13,6 @@ import {
   type TestNamespace,
 } from '../../harness/namespace.fixture.ts';
 import { installed } from '../../harness/programs.ts';
-import { startScratchCluster } from '../../harness/scratch-cluster.ts';
 import { create, pause, sequence } from '../../harness/specs.fixture.ts';
 import { installCrds, instanceLabel } from '../../harness/workflow-cluster.ts';
 
@@ -53,8 +53,9 @@ async function untilIdle(ns: TestNamespace) {
 
 test('without its CRD, Workflows run and the controller is ready; with it, cron starts', async (context) => {
   // Deleting the CRD on the shared control plane would take it, and their CronWorkflows, from other tests.
-  await using scratch = await startScratchCluster();
-  const own = await connectToCluster(scratch.sandbox.kubeconfig, undefined);
+  const sandbox = await startSandbox();
+  context.onTestFinished(() => sandbox.stop());
+  const own = await connectToCluster(sandbox.kubeconfig, undefined);
   const { client, kubectl } = own;
   context.onTestFinished(() => client.close());
   const { instanceId, ns, serve } = await isolatedNamespace(context, own);

@@ -19,6 +19,18 @@ const parametersOf = ({ status }: ReturnType<typeof Object>) =>
     status.storedWorkflowTemplateSpec.arguments.parameters.map(({ name = '', value = '' }) => [name, value]),
   );
 
+const environments = ['staging', 'production'];
+
+/** A spec that calls one template for each environment, which makes two steps named `confirm`. */
+function confirmInEachEnvironment(confirm: object) {
+  const templates = [
+    { name: 'main', dag: { tasks: environments.map((name) => ({ name, template: 'deploy' })) } },
+    { name: 'deploy', steps: [[{ name: 'confirm', template: 'ask' }]] },
+    { name: 'ask', ...confirm },
+  ];
+  return { entrypoint: 'main', templates };
+}
+
 describe('it acts on the right thing', () => {
   test('two gates in a row: a double click on Approve approves only the first', async () => {
     const ns = await team();
@@ -52,19 +64,13 @@ describe('it acts on the right thing', () => {
 
   test('one gate in two environments: each card says which it is', async () => {
     const ns = await team();
-    const tasks = ['staging', 'production'].map((name) => ({ name, template: 'deploy' }));
-    const templates = [
-      { name: 'main', dag: { tasks } },
-      { name: 'deploy', steps: [[{ name: 'confirm', template: 'ask' }]] },
-      { name: 'ask', ...pause },
-    ];
-    await ns.submit('release', { entrypoint: 'main', templates });
+    await ns.submit('release', confirmInEachEnvironment(pause));
     const { page, press, screenshot } = await ns.open('workflows', 'release');
     await press('Approve', page.getByRole('article', { name: 'staging › confirm' }));
     await expectText(page.locator('main :focus'), `staging › confirm was approved by ${ns.user}`);
     await expectText(page.getByRole('article'), /^production › confirm/);
     await page.getByRole('link', { name: 'Timeline' }).click();
-    for (const name of ['staging', 'production'])
+    for (const name of environments)
       await expectText(page.getByLabel('Timeline'), new RegExp(`${name} ›\\s+confirm`));
     await screenshot('timeline-nested');
   });
@@ -424,18 +430,15 @@ test('a timed suspend does not look like a gate, and a workflow that is being st
 
 test('a lock names the steps that its holder is inside, and says once what could not be seen', async () => {
   const ns = await team();
-  const tasks = ['staging', 'production'].map((name) => ({ name, template: 'deploy' }));
-  const templates = [
-    { name: 'main', dag: { tasks } },
-    { name: 'deploy', steps: [[{ name: 'confirm', template: 'ask' }]] },
-    { name: 'ask', ...pause, synchronization: { mutexes: [{ name: 'deploys' }] } },
-  ];
-  await ns.submit('release', { entrypoint: 'main', templates });
+  await ns.submit(
+    'release',
+    confirmInEachEnvironment({ ...pause, synchronization: { mutexes: [{ name: 'deploys' }] } }),
+  );
   await ns.when('release', ({ status }) => status.synchronization?.mutex.waiting?.length);
   await ns.make('ServiceAccount', 'viewer');
   await ns.grant('viewer', ['list'], ['workflows']);
   const { page } = await ns.open('locks', '', (await ns.kubectl('create token viewer')).trim());
   const main = page.locator('main');
-  for (const { name } of tasks) await expectText(main, `release › ${name} › confirm`);
+  for (const name of environments) await expectText(main, `release › ${name} › confirm`);
   expect((await main.innerText()).match(/may not list the pods/g)).toHaveLength(1);
 });
