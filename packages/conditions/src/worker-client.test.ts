@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
@@ -48,6 +49,19 @@ test('jq works out constants as it compiles, so a huge one is refused then', asy
     reason: expect.stringContaining('the limit of'),
   });
 });
+
+test('a crash is blamed on the filter, however late a busy main thread hears of it', async () => {
+  const codes = new Set();
+  // The main thread has to wake between the crash and the end of the worker, which are milliseconds apart.
+  for (let busy = 1; busy <= 12; busy += 0.5) {
+    await parseJq('1');
+    const error = errorOf(() => parseJq('"x" * 300000000'));
+    await setImmediate();
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, busy);
+    codes.add((await error).code);
+  }
+  expect([...codes]).toEqual(['InvalidExpression']);
+}, 60_000);
 
 /** Bundles a program as an app does, far from any node_modules, and runs it to its end. */
 async function runBundled(program: string, { withWorker }: { withWorker: boolean }) {

@@ -58,17 +58,20 @@ function discard(worker: Worker): void {
 function callWorker<T extends Task>(worker: Worker, request: Request<T>): Promise<Tasks[T]['output']> {
   return new Promise((resolve, reject) => {
     let started = false;
+    let crash: unknown = 'it exited';
     let cancelTimeout = (): void => {};
     const finish = (): void => {
       cancelTimeout();
-      worker.off('message', onReply).off('error', onCrash).unref();
+      worker.off('message', onReply).off('error', onError).off('exit', onExit).unref();
     };
     const fail = (error: Error): void => {
       finish();
       discard(worker);
       reject(error);
     };
-    const onCrash = (cause: unknown): void => fail(started ? limitErrorFrom(cause) : startFailure(cause));
+    // An error can overtake the `started` that was sent before it. Only by `exit` has every reply arrived.
+    const onError = (cause: unknown): void => void (crash = cause);
+    const onExit = (): void => fail(started ? limitErrorFrom(crash) : startFailure(crash));
     const onReply = (reply: Reply<T>): void => {
       if (reply.kind === 'done') {
         finish();
@@ -82,8 +85,8 @@ function callWorker<T extends Task>(worker: Worker, request: Request<T>): Promis
       );
     };
 
-    cancelTimeout = afterTimeout(startUpMilliseconds, () => onCrash('it did not answer'));
-    worker.on('message', onReply).on('error', onCrash).ref();
+    cancelTimeout = afterTimeout(startUpMilliseconds, () => fail(startFailure('it did not answer')));
+    worker.on('message', onReply).on('error', onError).on('exit', onExit).ref();
     try {
       worker.postMessage(request);
     } catch (cause) {
