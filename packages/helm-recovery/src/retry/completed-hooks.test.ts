@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { liveObject, type ObjectExtras } from '../live/objects.fixture.ts';
-import { record } from '../records/history.fixture.ts';
+import { historyOf, record, writtenAt } from '../records/history.fixture.ts';
+import type { Revision } from '../records/revision.ts';
 import { hasRun, rerunRisks } from './completed-hooks.ts';
 
 test.for<['install' | 'upgrade', string[], string[], boolean, boolean]>([
@@ -30,8 +31,39 @@ test.for<[string, object, string, ObjectExtras, boolean]>([
   ['the object is older than the revision', job, 'Failed', { body: complete, createdAfter: -1 }, false],
   ['the chart has changed it since', { ...job, spec: {} }, 'Succeeded', { body: complete }, false],
 ])('whether a hook has run when %s', ([, stored, phase, extras, ran]) => {
-  const hooks = [{ manifest: JSON.stringify(stored), last_run: { phase } }];
-  expect(hasRun(record(2, 'failed', { body: { hooks } }), job, liveObject('batch/v1 Job', extras).live)).toBe(
-    ran,
-  );
+  const revision = revisionWith(2, stored, phase);
+  expect(hasRun(historyOf(revision), revision, job, liveObject('batch/v1 Job', extras).live)).toBe(ran);
 });
+
+const oldJob = { ...job, spec: {} };
+
+test.for<[string, string, Revision, number, boolean]>([
+  ['started it in the same second', 'Failed', revisionWith(1, oldJob, 'Succeeded'), 0, false],
+  ['started it in the same second', 'Running', revisionWith(1, oldJob, 'Succeeded'), 0, false],
+  ['started it in the same second', 'Succeeded', revisionWith(1, oldJob, 'Failed'), 0, true],
+  ['ended a second before', 'Running', revisionWith(1, oldJob, 'Succeeded', -1), 0, true],
+  ['ended a second before the object was made', 'Running', revisionWith(1, oldJob, 'Succeeded'), 1, true],
+  ['never started it', 'Running', revisionWith(1, oldJob, ''), 0, true],
+  [
+    'started one of another name',
+    'Running',
+    revisionWith(1, { ...job, metadata: { name: 'other' } }, 'Succeeded'),
+    0,
+    true,
+  ],
+  ['started one of another kind', 'Running', revisionWith(1, { ...job, kind: 'Pod' }, 'Succeeded'), 0, true],
+])(
+  'whether a hook has run if an earlier revision %s, and its own phase is %s',
+  ([, phase, earlier, createdAfter, ran]) => {
+    const revision = revisionWith(2, job, phase);
+    const { live } = liveObject('batch/v1 Job', { body: complete, createdAfter });
+    expect(hasRun(historyOf(earlier, revision), revision, job, live)).toBe(ran);
+  },
+);
+
+function revisionWith(number: number, hook: object, phase: string, createdAfter = 0) {
+  return record(number, 'failed', {
+    body: { hooks: [{ manifest: JSON.stringify(hook), last_run: { phase } }] },
+    metadata: { creationTimestamp: new Date(writtenAt + createdAfter * 1000).toISOString() },
+  });
+}

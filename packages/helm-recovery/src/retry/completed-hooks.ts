@@ -1,5 +1,5 @@
 import { readiness } from '@belay/conditions';
-import { sameJson, type JsonObject, type KubeObject } from '@belay/core';
+import { metadataOf, sameJson, type JsonObject, type KubeObject } from '@belay/core';
 import { holdingData } from '../cleanup/data-guard.ts';
 import type { HelmOperation } from '../helm/operation.ts';
 import { blocksRerun } from '../live/hooks.ts';
@@ -25,7 +25,7 @@ export function hooksToOmit(
       const [object] = stays || mayHoldData ? objectsIn(hook.manifest) : [];
       const found = object && (await findLive(scope, object));
       if (!found || found.live.metadata.deletionTimestamp) continue;
-      const isDone = stays && unfinished.some((revision) => hasRun(revision, object, found.live));
+      const isDone = stays && unfinished.some((revision) => hasRun(history, revision, object, found.live));
       if (!isDone && !(mayHoldData && (await holdingData(scope, [found])).length > 0)) continue;
       omitted.add(hook.manifest);
       session.leftoverHooks.delete(found.identity);
@@ -49,9 +49,23 @@ export function rerunRisks(
 }
 
 /** Whether the revision ran this hook to its end. An object that is older than the revision is what the hook failed on. */
-export function hasRun(revision: Revision, hook: JsonObject, live: KubeObject): boolean {
-  const started = revision.hooks.flatMap(({ phase, manifest }) => (phase ? objectsIn(manifest) : []));
-  const isItsOwn =
-    started.some((object) => sameJson(object, hook)) && creationTime(live) >= revision.createdAt;
-  return isItsOwn && readiness(live).state === 'ready';
+export function hasRun(history: History, revision: Revision, hook: JsonObject, live: KubeObject): boolean {
+  const started = startedHooks(revision).find(({ object }) => sameJson(object, hook));
+  const created = creationTime(live);
+  if (started === undefined || readiness(live).state !== 'ready') return false;
+  if (created !== revision.createdAt) return created > revision.createdAt;
+  // The server's times are whole seconds, so an earlier revision may have made the object in this same one.
+  const mayHaveMadeIt = (other: Revision): boolean =>
+    other.number < revision.number &&
+    other.lastWrittenAt >= created &&
+    startedHooks(other).some(
+      ({ object }) => object.kind === live.kind && metadataOf(object).name === live.metadata.name,
+    );
+  return started.phase === 'Succeeded' || !history.revisions.some(mayHaveMadeIt);
+}
+
+function startedHooks({ hooks }: Revision): { object: JsonObject; phase: string }[] {
+  return hooks.flatMap(({ phase, manifest }) =>
+    phase ? objectsIn(manifest).map((object) => ({ object, phase })) : [],
+  );
 }
