@@ -180,12 +180,23 @@ test('a browser has one session, which its other tabs follow, and its history do
   const other = await page.context().newPage();
   await other.goto(origin);
   await other.getByText('alice@example.com').waitFor();
+  // A tab may hear that the old session has ended before it hears of the new one.
+  const refused = await page.context().newPage();
+  await refused.goto(origin);
+  await refused.getByText('alice@example.com').waitFor();
+  await refused.route(/v1\/cron-workflows/, (route) => route.fulfill({ status: 401 }));
+  await refused.goto(`${origin}/#/cron-workflows/${team.namespace}`);
+  await refused.getByText('Sign in with single sign-on').waitFor();
+  await refused.unrouteAll();
+
   await page.context().clearCookies({ domain: new URL(provider.issuer).hostname });
   await page.goto(`${origin}/oauth2/redirect`);
   await answerProvider('bob');
   await shows('bob@example.com');
-  await other.getByText('bob@example.com').waitFor();
-  await other.close();
+  for (const tab of [other, refused]) {
+    await tab.getByText('bob@example.com').waitFor();
+    await tab.close();
+  }
   expect((await call(workflows, { cookie: first })).status).toBe(401);
   const copy = (await page.context().cookies()).find(({ name }) => name.endsWith('-previous'));
   expect(copy).toMatchObject({ httpOnly: true, sameSite: 'Lax' });
