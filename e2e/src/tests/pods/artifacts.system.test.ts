@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
@@ -167,15 +168,17 @@ describe.concurrent('artifacts', () => {
     'are not stored at all if %s is killed in the middle of the upload',
     async (victim) => {
       const name = `killed-${victim}`;
+      // MinIO keeps an object's unfinished uploads under the digest of its path.
+      const digest = createHash('sha256').update(`bucket/${name}`).digest('hex');
       const uploads = () =>
-        readdirSync(join(data, '.minio.sys/multipart'), { recursive: true }).filter((path) =>
+        readdirSync(join(data, '.minio.sys/multipart', digest), { recursive: true }).filter((path) =>
           path.includes('part.1'),
         );
       const s3 = { ...bucket, key: name };
-      // A sparse file costs nothing to make, and takes minutes to send.
-      await create(
-        workflow(name, { container: sh('truncate -s 100G /tmp/out; echo made'), outputs: gives({ s3 }) }),
-      );
+      // The sparse end costs nothing to make, and takes minutes to send. The random start fills a part at once,
+      // which gigabytes of compressed zeros would do only after starving every other test of the processor.
+      const script = 'head -c 40000000 /dev/urandom >/tmp/out; truncate -s 100G /tmp/out; echo made';
+      await create(workflow(name, { container: sh(script), outputs: gives({ s3 }) }));
       await eventually(async () =>
         expect([await logOf(name), uploads().length > 0]).toEqual(['made\n', true]),
       );
