@@ -3,8 +3,11 @@ import { join, relative } from 'node:path';
 import type { CommandLine } from '../command.ts';
 
 const mountPoint = '/sys/fs/cgroup';
-/** By default a cgroup gets the CPU share of one process, which starves a cluster on a busy machine. */
-const cpuWeightInProcesses = 20;
+/**
+ * By default a cgroup gets the CPU share of one process, which starves a cluster on a busy machine. Much more
+ * starves the other tests: with the kernel's autogroups, they all count as one process together.
+ */
+const cpuWeightInProcesses = 4;
 
 /** Cgroups that only one cluster uses, so that its pods meet no others and can all be removed. */
 export interface Cgroups {
